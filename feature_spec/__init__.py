@@ -1,0 +1,1 @@
+"""What a process did, as numbers. No network, no database, no model."""

@@ -1,0 +1,91 @@
+"""The one event type. Vendors' field names end before it."""
+
+from typing import Literal
+
+import msgspec
+
+Kind = Literal[
+    "process_start",
+    "process_exit",
+    "file_create",
+    "file_write",
+    "file_read",
+    "file_rename",
+    "file_delete",
+    "registry_set",
+    "registry_create",
+    "registry_delete",
+    "network_connect",
+    "dns_query",
+    "module_load",
+    "process_access",
+    "process_inject",
+    "pipe_create",
+    "api_call",
+    "other",
+]
+
+FILE_CHANGES = frozenset({"file_create", "file_write", "file_rename", "file_delete"})
+
+# A colon cannot occur in a host name, so these never meet a real host's process table.
+RECORDING_SCOPE = "recording:"
+TASK_SCOPE = "task:"
+
+
+class Event(msgspec.Struct, gc=False, omit_defaults=True):
+    """One thing that one process did. docs/formats.md says what `target` and `detail` hold for each kind."""
+
+    kind: Kind
+    time: float
+    host: str = ""
+    uid: str = ""
+    pid: int | None = None
+    image: str = ""
+    target: str = ""
+    detail: str = ""
+    command_line: str = ""
+    original_name: str = ""
+    user: str = ""
+    parent_uid: str = ""
+    parent_pid: int | None = None
+    parent_image: str = ""
+    parent_command_line: str = ""
+    # The provenance event type, such as EVENT_READ. Only provenance sensors give one.
+    operation: str = ""
+
+
+class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a sandbox was asked to run."""
+
+    task: str
+    sandbox: str
+    name: str = ""
+    sha256: str = ""
+    link: str = ""
+
+
+class Report(msgspec.Struct):
+    """One finished sandbox run. `main` is the start of the sample's own process."""
+
+    sample: Sample
+    time: float
+    events: list[Event]
+    main: Event | None = None
+    whole_report_facts: dict[str, float] = {}
+
+    @property
+    def scope(self) -> str:
+        return TASK_SCOPE + self.sample.task
+
+
+def names_a_host(scope: str) -> bool:
+    return not scope.startswith((RECORDING_SCOPE, TASK_SCOPE))
+
+
+def base_name(path: str) -> str:
+    """The last part of a Windows or POSIX path."""
+    return path[max(path.rfind("\\"), path.rfind("/")) + 1 :]
+
+
+def program_name(image: str) -> str:
+    return base_name(image).lower().removesuffix(".exe")

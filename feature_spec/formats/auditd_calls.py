@@ -1,0 +1,134 @@
+"""What each audited system call means, on x86-64, aarch64 and i386."""
+
+import ipaddress
+import posixpath
+
+from feature_spec.event import Event
+from feature_spec.formats.batch import BadRecord
+from feature_spec.formats.checkpoint import AuditEvent
+from feature_spec.formats.values import parse_id
+
+_ARCHITECTURES = ("c000003e", "c00000b7", "40000003")
+_NUMBERS = {
+    "execve": (59, 221, 11),
+    "execveat": (322, 281, 358),
+    "exit_group": (231, 94, 252),
+    "open": (2, None, 5),
+    "openat": (257, 56, 295),
+    "openat2": (437, 437, 437),
+    "creat": (85, None, 8),
+    "truncate": (76, 45, 92),
+    "rename": (82, None, 38),
+    "renameat": (264, 38, 302),
+    "renameat2": (316, 276, 353),
+    "unlink": (87, None, 10),
+    "unlinkat": (263, 35, 301),
+    "connect": (42, 203, 362),
+    "ptrace": (101, 117, 26),
+    "process_vm_writev": (311, 271, 348),
+    "init_module": (175, 105, 128),
+    "finit_module": (313, 273, 350),
+    "memfd_create": (319, 279, 356),
+}
+_CALLS = {
+    (architecture, str(number)): name
+    for name, numbers in _NUMBERS.items()
+    for architecture, number in zip(_ARCHITECTURES, numbers, strict=True)
+}
+_TAKES_A_DIRECTORY = frozenset({"openat", "openat2", "renameat", "renameat2", "unlinkat"})
+_AT_FDCWD = "ffffff9c"
+_AT_REMOVEDIR = 0x200
+_EINPROGRESS = "-115"
+_PTRACE_WRITES = frozenset({"4", "5", "d"})
+
+
+def _name(audit: AuditEvent) -> str:
+    return _CALLS.get((audit.call.get("arch", "").lower(), audit.call.get("syscall", "")), "")
+
+
+def is_complete(audit: AuditEvent) -> bool:
+    if not audit.closed or not audit.call or str(len(audit.paths)) != audit.call.get("items", "0"):
+        return False
+    name = _name(audit)
+    if name.startswith("execve") and audit.call.get("success") == "yes" and audit.arguments is None:
+        return False
+    relative = any(path and not path.startswith("/") for _, path, _ in audit.paths.values())
+    return not (relative and not audit.directory) and (name != "connect" or audit.address is not None)
+
+
+def to_event(audit: AuditEvent) -> Event | str:
+    """The event, or the name of the counter that it is skipped under."""
+    call, name = audit.call, _name(audit)
+    if not call:
+        return "auditd_lost_system_call"
+    if not name:
+        return "auditd_other_system_call"
+    if call.get("success") == "no" and call.get("exit") != _EINPROGRESS:
+        return "auditd_failed_call"
+    event = Event("other", audit.time, audit.node, pid=parse_id(call.get("pid", "")), image=call["exe"])
+    if event.pid is None:
+        raise BadRecord("missing_field", "the system call has no pid")
+    event.parent_pid = parse_id(call.get("ppid", ""))
+    if name.startswith("execve"):
+        event.kind, event.command_line = "process_start", (audit.arguments or audit.title).strip()
+        event.user = "root" if call.get("uid") == "0" else call.get("uid", "")
+    elif name == "exit_group":
+        event.kind = "process_exit"
+    elif name == "connect":
+        event.kind, (event.target, event.detail) = "network_connect", _endpoint(audit.address or "")
+        if not event.target:
+            return "auditd_local_socket"
+    elif name == "process_vm_writev" or (name == "ptrace" and call.get("a0") in _PTRACE_WRITES):
+        event.kind, event.detail = "process_inject", "memory write"
+    elif name in ("ptrace", "init_module", "finit_module", "memfd_create"):
+        event.kind, event.target = "api_call", name
+    elif name == "unlinkat" and _hex(call.get("a2")) & _AT_REMOVEDIR:
+        return "auditd_other_system_call"
+    else:
+        _as_file_event(event, name, audit)
+        if not event.target or (event.kind == "file_rename" and not event.detail):
+            return "auditd_lost_path"
+    return event
+
+
+def _as_file_event(event: Event, name: str, audit: AuditEvent) -> None:
+    items = [audit.paths[index] for index in sorted(audit.paths)]
+    folders = [inode for role, _, inode in items if role == "PARENT"] or [""]
+    files = [(role, path) for role, path, _ in items if role != "PARENT" and path]
+    if not files:
+        return
+
+    def resolve(path: str, descriptor: str, folder: str) -> str:
+        if name in _TAKES_A_DIRECTORY and not audit.call.get(descriptor, _AT_FDCWD).endswith(_AT_FDCWD):
+            # The log does not say where an open directory is; its inode still tells folders apart.
+            return posixpath.normpath(posixpath.join(f"<inode {folder}>", path))
+        return posixpath.normpath(posixpath.join(audit.directory, path))
+
+    role, path = files[0]
+    event.target = resolve(path, "a0", folders[0])
+    if name.startswith("rename"):
+        event.kind = "file_rename"
+        event.detail = resolve(files[-1][1], "a2", folders[-1]) if len(files) > 1 else ""
+    elif name.startswith("unlink"):
+        event.kind = "file_delete"
+    elif role == "CREATE" or name == "creat":
+        event.kind = "file_create"
+    else:
+        flags = audit.open_flags if name == "openat2" else _hex(audit.call.get("a1" if name == "open" else "a2"))
+        event.kind = "file_write" if name == "truncate" or (flags or 0) & 3 else "file_read"
+
+
+def _hex(text: str | None) -> int:
+    try:
+        return int(text or "0", 16)
+    except ValueError as error:
+        raise BadRecord("bad_value", f"the argument {text!r} is not a hex number") from error
+
+
+def _endpoint(socket_address: str) -> tuple[str, str]:
+    try:
+        raw = bytes.fromhex(socket_address)
+        address = {2: raw[4:8], 10: raw[8:24]}[raw[0]]
+        return str(ipaddress.ip_address(address)), str(int.from_bytes(raw[2:4]))
+    except (ValueError, LookupError):
+        return "", ""

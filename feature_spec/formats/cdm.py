@@ -1,0 +1,210 @@
+"""DARPA Transparent Computing records, CDM 17 to 20, from JSON or Avro."""
+
+import uuid
+from typing import Any
+
+from feature_spec.event import Event, Kind, base_name
+from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.checkpoint import Checkpoint, ProvenanceObject
+from feature_spec.formats.limits import MAX_FIELD_CHARACTERS
+from feature_spec.formats.values import parse_guid, parse_id, parse_time, text_of
+from feature_spec.masking import mask_secrets
+
+MAX_REMEMBERED_OBJECTS = 20_000
+
+_FILE_KINDS: dict[str, Kind] = {
+    "EVENT_CREATE_OBJECT": "file_create",
+    "EVENT_WRITE": "file_write",
+    "EVENT_TRUNCATE": "file_write",
+    "EVENT_UNLINK": "file_delete",
+    "EVENT_LOADLIBRARY": "module_load",
+}
+_KEY_KINDS: dict[str, Kind] = {
+    "EVENT_CREATE_OBJECT": "registry_create",
+    "EVENT_WRITE": "registry_set",
+    "EVENT_UNLINK": "registry_delete",
+}
+_FLOW_EVENTS = frozenset({"EVENT_ACCEPT", "EVENT_SENDTO", "EVENT_SENDMSG", "EVENT_RECVFROM", "EVENT_RECVMSG"})
+_O_CREAT = {"bsd": 0x200, "linux": 0x40}
+_UNKNOWN = ProvenanceObject("unknown")
+
+
+def read(record: Any, state: Checkpoint, out: Batch) -> None:
+    name, body = _branch(record.get("datum") if isinstance(record, dict) else None)
+    if not isinstance(body, dict):
+        raise BadRecord("unknown_record", "a CDM record without a datum")
+    name = name.rpartition(".")[2]
+    if name == "Event":
+        event = _event(record, body, state)
+        if event is None:
+            out.skipped["cdm_event_without_subject"] += 1
+        else:
+            out.events.append(event)
+        return
+    remembered = _object(name, body)
+    if remembered:
+        _remember(state, _uuid(body.get("uuid")), remembered)
+    command = _text(body.get("cmdLine"))
+    started = _plain(body.get("startTimestampNanos"))
+    if remembered and remembered.kind == "process" and command and started:
+        start = _acting("process_start", parse_time(started), record, body, _uuid(body.get("uuid")), state)
+        start.command_line = command
+        out.events.append(start)
+    else:
+        out.skipped["cdm_definition"] += 1
+
+
+def _branch(union: object) -> tuple[str, Any]:
+    """A union's type name and value: a pair from Avro, an object with one key from JSON."""
+    if isinstance(union, dict) and len(union) == 1:
+        union = next(iter(union.items()))
+    return (str(union[0]), union[1]) if isinstance(union, tuple) else ("", union)
+
+
+def _plain(union: object) -> Any:
+    return _branch(union)[1]
+
+
+def _text(union: object) -> str:
+    return text_of(_plain(union))
+
+
+def _number(union: object) -> int | None:
+    text = _text(union)
+    return None if text.startswith("-") else parse_id(text)
+
+
+def _uuid(union: object) -> str:
+    value = _plain(union)
+    if isinstance(value, bytes):
+        value = str(uuid.UUID(bytes=value)) if len(value) == 16 else value.hex()
+    return parse_guid(text_of(value))
+
+
+def _properties(body: object) -> dict[str, Any]:
+    properties = body.get("properties") if isinstance(body, dict) else None
+    if isinstance(properties, dict) and isinstance(properties.get("map"), dict):
+        return properties["map"]
+    return properties if isinstance(properties, dict) else {}
+
+
+def _object(name: str, body: dict[str, Any]) -> ProvenanceObject | None:
+    if name == "Subject":
+        properties = _properties(body)
+        image = _text(properties.get("path") or properties.get("name")) or _first_word(_text(body.get("cmdLine")))
+        kind = "process" if _text(body.get("type")) in ("SUBJECT_PROCESS", "") else "thread"
+        return ProvenanceObject(kind, image, _number(body.get("cid")), _uuid(body.get("parentSubject")))
+    if name == "Host":
+        return ProvenanceObject("host", _text(body.get("hostName")))
+    if name == "NetFlowObject":
+        return ProvenanceObject("flow", _text(body.get("remoteAddress")), _number(body.get("remotePort")))
+    if name == "RegistryKeyObject":
+        return ProvenanceObject("key", _text(body.get("key")))
+    if name == "FileObject":
+        properties = _properties(body.get("baseObject"))
+        path = _text(properties.get("path") or properties.get("filename"))
+        return ProvenanceObject("file", path) if path else None
+    return None
+
+
+def _first_word(command: str) -> str:
+    command = mask_secrets(command[:MAX_FIELD_CHARACTERS])
+    return command[1:].partition('"')[0] if command.startswith('"') else command.partition(" ")[0]
+
+
+def _remember(state: Checkpoint, key: str, thing: ProvenanceObject) -> None:
+    thing.name = thing.name[:MAX_FIELD_CHARACTERS]
+    known = state.provenance
+    known[key] = thing
+    if len(known) > MAX_REMEMBERED_OBJECTS:
+        # Files and flows are many and short-lived, so they go before processes and hosts.
+        by_worth = sorted(known, key=lambda name: (known[name].kind == "host", known[name].kind == "process"))
+        for name in by_worth[: MAX_REMEMBERED_OBJECTS // 4]:
+            del known[name]
+
+
+def _acting(kind: Kind, time: float, record: Any, body: dict[str, Any], subject: str, state: Checkpoint) -> Event:
+    """An event with its host and acting process filled in."""
+    known = state.provenance
+    properties = _properties(body)
+    process = known.get(subject, _UNKNOWN)
+    if process.kind == "thread" and process.parent:
+        subject, process = process.parent, known.get(process.parent, _UNKNOWN)
+    # The id names the host even where the Host record was in an earlier file.
+    host = _uuid(body.get("hostId") or record.get("hostId") or properties.get("host"))
+    image, executing = process.name, _text(properties.get("exec"))
+    if executing and not base_name(image).startswith(executing):
+        image = executing
+    parent = known.get(process.parent, _UNKNOWN)
+    return Event(
+        kind,
+        time,
+        host,
+        subject,
+        process.number,
+        image,
+        parent_uid=process.parent,
+        parent_pid=_number(properties.get("ppid")) if parent.number is None else parent.number,
+        parent_image=parent.name,
+    )
+
+
+def _event(record: Any, body: dict[str, Any], state: Checkpoint) -> Event | None:
+    subject = _uuid(body.get("subject"))
+    if not subject:
+        return None
+    event = _acting("other", parse_time(_plain(body.get("timestampNanos"))), record, body, subject, state)
+    event.operation = operation = _text(body.get("type"))[:64]
+    properties = _properties(body)
+    object_id = _uuid(body.get("predicateObject"))
+    thing = state.provenance.get(object_id, _UNKNOWN)
+    path = _text(body.get("predicateObjectPath")) or (thing.name if thing.kind == "file" else "")
+    if path == "<unknown>":
+        path = ""
+    if operation == "EVENT_EXECUTE":
+        event.kind, event.image = "process_start", path or event.image
+        event.command_line = _text(properties.get("cmdLine") or properties.get("CommandLine"))
+        if event.uid in state.provenance:
+            state.provenance[event.uid].name = event.image[:MAX_FIELD_CHARACTERS]
+    elif operation in ("EVENT_FORK", "EVENT_CLONE"):
+        if thing.kind == "process":
+            thing.parent, thing.name = thing.parent or event.uid, thing.name or event.image[:MAX_FIELD_CHARACTERS]
+    elif operation == "EVENT_EXIT":
+        event.kind = "process_exit"
+    elif operation == "EVENT_CONNECT" or operation in _FLOW_EVENTS:
+        flow = thing if thing.kind == "flow" else _UNKNOWN
+        event.target = _text(properties.get("address")) or flow.name
+        event.detail = _text(properties.get("port")) or str(flow.number or "")
+        if operation == "EVENT_CONNECT" and event.target:
+            event.kind = "network_connect"
+    elif thing.kind == "key" and operation in _KEY_KINDS:
+        event.kind, event.target = _KEY_KINDS[operation], thing.name
+    elif path and _text(properties.get("return_value")) != "-1":
+        _as_file_event(event, path, body, "bsd" if "FREEBSD" in _text(record.get("source")) else "linux")
+        if event.kind in ("file_create", "file_write") and object_id:
+            _remember(state, object_id, ProvenanceObject("file", path))
+    return event
+
+
+def _as_file_event(event: Event, path: str, body: dict[str, Any], system: str) -> None:
+    kind = _FILE_KINDS.get(event.operation)
+    if event.operation == "EVENT_RENAME":
+        event.detail = _text(body.get("predicateObject2Path"))
+        kind = "file_rename" if event.detail else None
+    elif event.operation == "EVENT_OPEN":
+        flags = _open_flags(body)
+        kind = "file_create" if flags & _O_CREAT[system] else "file_write" if flags & 3 else "file_read"
+    if kind:
+        event.kind, event.target = kind, path
+
+
+def _open_flags(body: dict[str, Any]) -> int:
+    parameters = _plain(body.get("parameters"))
+    for parameter in parameters if isinstance(parameters, list) else []:
+        if isinstance(parameter, dict) and _text(parameter.get("name")) == "flags":
+            value = _plain(parameter.get("valueBytes"))
+            try:
+                return int.from_bytes(value) if isinstance(value, bytes) else int(value, 16)
+            except (TypeError, ValueError):
+                return 0
+    return 0

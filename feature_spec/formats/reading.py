@@ -1,0 +1,58 @@
+"""Reads finished inputs: a file, an archive or a message."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from feature_spec.errors import InputError
+from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.checkpoint import Checkpoint
+from feature_spec.formats.containers import members
+from feature_spec.formats.decoder import Decoder
+
+# Small enough for a piece and its lines to stay in the processor's cache.
+PIECE_BYTES = 1 << 20
+
+
+def rejection(reason: str, explanation: str) -> Batch:
+    batch = Batch()
+    batch.reject(reason, explanation)
+    return batch
+
+
+def read_stream(read: Callable[[int], bytes], decoder: Decoder, live: bool = False) -> Iterator[Batch]:
+    """With `live`, a short read means that the writer has paused, and what has arrived is given out."""
+    try:
+        while not decoder.refused and (piece := read(PIECE_BYTES)):
+            yield decoder.feed(piece)
+            if live and len(piece) < PIECE_BYTES:
+                yield decoder.pause()
+    except BadRecord as error:
+        yield rejection(error.reason, str(error))
+        if error.reason == "too_large":
+            return
+    yield decoder.end()
+
+
+def read_file(file: IO[bytes], forced_format: str | None = None, scope: str = "") -> Iterator[tuple[str, Batch]]:
+    """Each batch, with the name of the archive member that it came from."""
+    for member in members(file):
+        for batch in read_stream(member.read, Decoder(Checkpoint(scope=scope), forced_format)):
+            yield member.name, batch
+
+
+def read_path(path: Path, forced_format: str | None = None) -> Iterator[Batch]:
+    try:
+        with path.open("rb") as file:
+            for _, batch in read_file(file, forced_format):
+                yield batch
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def files_under(paths: Iterable[Path]) -> list[Path]:
+    """The given paths, with each folder replaced by the regular files in it, in name order."""
+    found = []
+    for path in paths:
+        found += sorted(inner for inner in path.rglob("*") if inner.is_file()) if path.is_dir() else [path]
+    return found

@@ -1,0 +1,49 @@
+"""Sends a parsed record to the reader that knows its keys."""
+
+from typing import Any, get_args
+
+from feature_spec.event import Event, Kind
+from feature_spec.formats import anyrun, cdm, cuckoo, windows, windows_shapes
+from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.checkpoint import Checkpoint
+from feature_spec.formats.values import parse_guid, parse_id, parse_time, present, text_of
+
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
+_TEXT_FIELDS = frozenset(Event.__struct_fields__) - {"kind", "time", "pid", "parent_pid", "uid", "parent_uid"}
+
+
+def read_record(record: object, state: Checkpoint, out: Batch) -> None:
+    if not isinstance(record, dict):
+        raise BadRecord("unknown_record", "a JSON value that is not an object")
+    if "kind" in record or "Kind" in record or "KIND" in record:
+        out.events.append(_own_event(record))
+    elif "datum" in record:
+        cdm.read(record, state, out)
+    elif cuckoo.recognises(record):
+        out.reports.append(cuckoo.read(record, out))
+    elif anyrun.recognises(record):
+        out.reports.extend(anyrun.read(record, out))
+    else:
+        windows.read(windows_shapes.unwrap(record), out)
+
+
+def _own_event(record: dict[str, Any]) -> Event:
+    fields = {key.lower(): text_of(value) for key, value in record.items()}
+    kind = _KINDS.get(fields["kind"].strip().lower())
+    if kind is None:
+        raise BadRecord("unknown_record", f"{fields['kind'][:40]!r} is not a kind of event")
+    if not fields.get("time"):
+        raise BadRecord("bad_time", "the event has no time")
+    time = record.get("time")
+    event = Event(
+        kind,
+        parse_time(time if isinstance(time, int | float) else fields["time"]),
+        uid=parse_guid(fields.get("uid", "")),
+        pid=parse_id(fields.get("pid", "")),
+        parent_uid=parse_guid(fields.get("parent_uid", "")),
+        parent_pid=parse_id(fields.get("parent_pid", "")),
+        **{name: present(value) for name, value in fields.items() if name in _TEXT_FIELDS},
+    )
+    if not (event.uid or event.image) and event.pid is None:
+        raise BadRecord("missing_field", "the event names no process: it needs a uid, a pid or an image")
+    return event

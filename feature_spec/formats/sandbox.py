@@ -1,0 +1,24 @@
+"""What the readers of sandbox reports share."""
+
+from feature_spec.event import Event, Kind, Report, Sample
+from feature_spec.formats.batch import BadRecord
+from feature_spec.formats.values import parse_time, text_of
+
+
+def time_or(value: object, fallback: float) -> float:
+    """Within a report, an entry with no readable time still belongs to the run."""
+    try:
+        return parse_time(value)
+    except BadRecord:
+        return fallback
+
+
+def act(start: Event, kind: Kind, time: object, target: object = "", detail: object = "") -> Event:
+    """An event of the process that `start` began. It cannot precede that start."""
+    moment = max(time_or(time, start.time), start.time)
+    return Event(kind, moment, start.host, start.uid, start.pid, start.image, text_of(target), text_of(detail))
+
+
+def finish_report(sample: Sample, time: float, events: list[Event], main: Event | None) -> Report:
+    events.sort(key=lambda event: (event.time, event.kind != "process_start"))
+    return Report(sample, time, events, main)

@@ -1,0 +1,124 @@
+"""Times, numbers and ids, however a sensor or a spreadsheet spelled them."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from feature_spec.formats.batch import BadRecord
+
+PLACEHOLDERS = frozenset({"", "-", "<unknown process>", "(null)", "?", "null", "N/A"})
+
+_EPOCH = datetime(1970, 1, 1)
+_LAST_TIME = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
+_KIBANA = re.compile(r"([A-Za-z]{3} \d\d?, \d{4}) @ (\d\d):(\d\d):(\d\d(?:\.\d+)?)")
+_DOTNET = re.compile(r"/Date\((\d+)[-+\d]*\)/")
+_EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
+
+
+def parse_time(value: object) -> float:
+    """Seconds since 1970. A time without a zone is taken as UTC."""
+    if isinstance(value, str):
+        try:
+            # Without this test a ten-digit number would pass as a compact date.
+            if value[4:5] != "-":
+                raise ValueError
+            moment = datetime.fromisoformat(value)
+            seconds = moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
+        except ValueError:
+            seconds = _parse_other_spelling(value.strip())
+    elif isinstance(value, int | float) and 0 <= value < 1e20:
+        seconds = _from_epoch(value)
+    else:
+        raise BadRecord("bad_time", f"{str(value)[:40]!r} is not a time")
+    if not 0 <= seconds < _LAST_TIME:
+        raise BadRecord("bad_time", f"the time {value!r} is out of range")
+    return seconds
+
+
+def _from_epoch(number: float) -> float:
+    """Seconds, or milli-, micro- or nanoseconds: their size tells them apart."""
+    for unit in (1, 10**3, 10**6):
+        if number < 10**11 * unit:
+            return number / unit
+    return round(number / 10**9, 6)
+
+
+def _parse_other_spelling(text: str) -> float:
+    if match := _KIBANA.fullmatch(text):
+        return round(_parse_date(match[1]) + int(match[2]) * 3600 + int(match[3]) * 60 + float(match[4]), 6)
+    if match := _DOTNET.fullmatch(text):
+        return _from_epoch(int(match[1][:19]))
+    if _EPOCH_NUMBER.fullmatch(text):
+        return _from_epoch(float(text))
+    if not re.search(r"\d:\d\d|\dT\d{6}", text):
+        raise BadRecord("bad_time", f"{text[:40]!r} is not a date with a time of day")
+    return _parse_date(text.replace(" @ ", " "))
+
+
+@lru_cache(maxsize=256)
+def _parse_date(text: str) -> float:
+    from dateutil import parser
+
+    def zone(name: str | None, offset: int | None) -> Any:
+        if offset is None and name:
+            raise BadRecord("bad_time", f"the zone of {text!r} is ambiguous; export in UTC or with an offset")
+        return offset or UTC
+
+    def parse(day_first: bool, default: datetime) -> float:
+        return parser.parse(text[:64], dayfirst=day_first, default=default, tzinfos=zone).timestamp()
+
+    # Dots mean day first, and a leading year means month first. Other dates must read the same both ways.
+    orders = [True] * 2 if re.match(r"\d\d?\.\d\d?\.", text) else [False, not re.match(r"\d{4}", text)]
+    try:
+        first, second = parse(orders[0], datetime(1971, 1, 1)), parse(orders[1], datetime(1972, 3, 3))
+    except (ValueError, ArithmeticError) as error:
+        raise BadRecord("bad_time", f"{text[:40]!r} is not a time") from error
+    if first != second:
+        raise BadRecord("bad_time", f"the date of {text!r} is ambiguous or incomplete; export it as YYYY-MM-DD")
+    return first
+
+
+@lru_cache(maxsize=8192)
+def parse_id(value: int | str) -> int | None:
+    """A process or event id: decimal, hex, or as Kibana and spreadsheets print it (5,584 or 5584.0)."""
+    text = str(value).strip().lower()
+    if text in PLACEHOLDERS or text == "-1":
+        return None
+    if re.fullmatch(r"0x[0-9a-f]{1,12}", text):
+        return int(text, 16)
+    if re.fullmatch(r"[0-9]{1,3}([,. '\xa0\u202f][0-9]{3}){1,3}", text):
+        return int(re.sub(r"\D", "", text))
+    if match := re.fullmatch(r"([0-9]{1,12})([.,]00?)?", text):
+        return int(match[1])
+    raise BadRecord("bad_value", f"{text[:40]!r} is not an id number")
+
+
+@lru_cache(maxsize=8192)
+def parse_guid(value: str) -> str:
+    """Lower case without braces; empty for `-` and the all-zero placeholder."""
+    guid = value.strip("{} ").lower()[:128]
+    return guid if guid.strip("0-") else ""
+
+
+def present(value: str) -> str:
+    return "" if value in PLACEHOLDERS else value
+
+
+def text_of(value: object) -> str:
+    """Any JSON scalar as valid Unicode. Lists and objects give nothing."""
+    if isinstance(value, str):
+        return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)
+    return str(value) if isinstance(value, int | float) else ""
+
+
+def dig(record: object, *keys: str) -> Any:
+    """The value at a path of keys, or None where the path ends early."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record
+
+
+def objects_at(record: object, *keys: str) -> list[dict[str, Any]]:
+    found = dig(record, *keys)
+    return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []

@@ -1,0 +1,225 @@
+"""The one mapping from Sysmon and Windows Security fields to events. Each export shape only unwraps to `Fields`."""
+
+from functools import lru_cache
+
+import msgspec
+
+from feature_spec.event import Event, Kind
+from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.values import PLACEHOLDERS, parse_guid, parse_id, parse_time, present
+
+
+class Fields(msgspec.Struct, gc=False):
+    """The fields in use, under Windows' own names."""
+
+    EventID: int | str = ""
+    Channel: str = ""
+    Hostname: str = ""
+    UtcTime: str = ""
+    TimeCreated: str = ""
+    SourceProcessGUID: str = ""
+    SourceProcessId: int | str = ""
+    SourceImage: str = ""
+    TargetImage: str = ""
+    GrantedAccess: str = ""
+    CallTrace: str = ""
+    ProcessGuid: str = ""
+    ProcessId: int | str = ""
+    Image: str = ""
+    ImageLoaded: str = ""
+    Signed: str = ""
+    EventType: str = ""
+    TargetObject: str = ""
+    Details: str = ""
+    TargetFilename: str = ""
+    User: str = ""
+    CommandLine: str = ""
+    OriginalFileName: str = ""
+    ParentProcessGuid: str = ""
+    ParentProcessId: int | str = ""
+    ParentImage: str = ""
+    ParentCommandLine: str = ""
+    SourceProcessGuid: str = ""
+    StartModule: str = ""
+    DestinationIp: str = ""
+    DestinationPort: int | str = ""
+    Initiated: str = ""
+    QueryName: str = ""
+    PipeName: str = ""
+    NewProcessId: int | str = ""
+    NewProcessName: str = ""
+    ParentProcessName: str = ""
+    ProcessName: str = ""
+    SubjectUserName: str = ""
+    SubjectDomainName: str = ""
+    ObjectType: str = ""
+    ObjectName: str = ""
+    AccessMask: str = ""
+
+
+_SYSMON_FILE_KINDS: dict[int, Kind] = {
+    11: "file_create",
+    15: "file_write",
+    23: "file_delete",
+    26: "file_delete",
+    29: "file_create",
+}
+_SYSMON_IDS = frozenset({1, 3, 5, 7, 8, 10, 12, 13, 17, 22, 25, *_SYSMON_FILE_KINDS})
+_SECURITY_IDS = frozenset({4663, 4688, 4689})
+_DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
+
+
+def read_if_complete(fields: Fields, out: Batch) -> bool:
+    """The shortcut for flat records. False means that the record needs unwrapping."""
+    if not fields.Channel or not fields.Hostname or fields.EventID == "":
+        return False
+    number, skipped_as = _classify(fields.Channel, fields.EventID)
+    if skipped_as:
+        out.skipped[skipped_as] += 1
+    elif number in _SECURITY_IDS:
+        if not fields.TimeCreated or fields.ProcessId == "":
+            return False
+        _read_security(number, fields, out)
+    elif fields.UtcTime and (fields.ProcessId != "" or fields.SourceProcessId != ""):
+        _read_sysmon(number, fields, out)
+    else:
+        return False
+    return True
+
+
+def read(fields: Fields, out: Batch) -> None:
+    number, skipped_as = _classify(fields.Channel, fields.EventID)
+    if skipped_as:
+        out.skipped[skipped_as] += 1
+    elif number in _SECURITY_IDS:
+        _read_security(number, fields, out)
+    else:
+        _read_sysmon(number, fields, out)
+
+
+@lru_cache(maxsize=1024)
+def _classify(channel: str, event_id: int | str) -> tuple[int, str]:
+    """The event's number, and the counter to skip it under if it is of no use."""
+    number = parse_id(event_id)
+    if number is None:
+        raise BadRecord("unknown_record", "not a record that Vedette reads: it has no `kind` and no event id")
+    channel = channel.lower()
+    if "sysmon" in channel or (not channel and number < 256):
+        return number, "" if number in _SYSMON_IDS else f"sysmon_{min(number, 255)}"
+    if not channel or channel == "security" or "security-auditing" in channel:
+        return number, "" if number in _SECURITY_IDS else "windows_security"
+    return number, "other_channel"
+
+
+def _time_of(fields: Fields) -> float:
+    try:
+        return parse_time(fields.UtcTime)
+    except BadRecord:
+        if fields.TimeCreated:
+            return parse_time(fields.TimeCreated)
+        if fields.UtcTime:
+            raise
+        raise BadRecord("bad_time", "the record has no time") from None
+
+
+def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
+    kind: Kind
+    target = detail = ""
+    guid, pid, image = fields.ProcessGuid, fields.ProcessId, fields.Image
+    if number == 10 or number == 8:
+        guid = fields.SourceProcessGUID or fields.SourceProcessGuid or guid
+        pid, image, target = fields.SourceProcessId or pid, fields.SourceImage or image, fields.TargetImage
+        if number == 10:
+            kind, detail = "process_access", _access_mask(fields.GrantedAccess)
+            if "UNKNOWN" in fields.CallTrace:
+                detail += " unbacked"
+        else:
+            kind, detail = "process_inject", "thread" if present(fields.StartModule) else "thread unbacked"
+    elif number == 7:
+        kind, target = "module_load", fields.ImageLoaded
+        detail = "unsigned" if fields.Signed.lower() == "false" else ""
+    elif number == 12:
+        kind = "registry_delete" if fields.EventType.lower().startswith("delete") else "registry_create"
+        target = fields.TargetObject
+    elif number == 13:
+        kind, target, detail = "registry_set", fields.TargetObject, present(fields.Details)
+    elif number in _SYSMON_FILE_KINDS:
+        kind, target = _SYSMON_FILE_KINDS[number], fields.TargetFilename
+    elif number == 3:
+        if fields.Initiated.lower() in ("false", "ingress", "inbound"):
+            out.skipped["inbound_connection"] += 1
+            return
+        kind, target, detail = "network_connect", fields.DestinationIp, str(parse_id(fields.DestinationPort) or "")
+    elif number == 22:
+        kind, target = "dns_query", fields.QueryName
+    elif number == 17:
+        kind, target = "pipe_create", fields.PipeName
+    elif number == 25:
+        kind, target, detail = "process_inject", image, "image replaced"
+    else:
+        kind = "process_start" if number == 1 else "process_exit"
+    event = Event(
+        kind,
+        _time_of(fields),
+        fields.Hostname,
+        parse_guid(guid),
+        parse_id(pid),
+        "" if image in PLACEHOLDERS else image,
+        "" if target in PLACEHOLDERS else target,
+        detail,
+    )
+    if number == 1:
+        event.command_line = present(fields.CommandLine)
+        event.original_name = present(fields.OriginalFileName)
+        event.user = present(fields.User)
+        event.parent_uid = parse_guid(fields.ParentProcessGuid)
+        event.parent_pid = parse_id(fields.ParentProcessId)
+        event.parent_image = present(fields.ParentImage)
+        event.parent_command_line = present(fields.ParentCommandLine)
+    if event.uid or event.image or event.pid is not None:
+        out.events.append(event)
+    elif guid or image or kind in ("dns_query", "network_connect"):
+        out.skipped["process_unknown_to_sensor"] += 1
+    else:
+        raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
+
+
+@lru_cache(maxsize=256)
+def _access_mask(mask: str) -> str:
+    return hex(parse_id(mask) or 0)
+
+
+def _read_security(number: int, fields: Fields, out: Batch) -> None:
+    event = Event("process_exit", _time_of(fields), fields.Hostname)
+    event.pid, event.image = parse_id(fields.ProcessId), present(fields.ProcessName or fields.Image)
+    if number == 4688:
+        event.kind = "process_start"
+        # In its own words, 4688's ProcessId is the creator's. ECS has already moved it to the parent.
+        event.parent_pid = parse_id(fields.ParentProcessId)
+        if fields.NewProcessId != "":
+            event.parent_pid, event.pid = event.parent_pid or event.pid, parse_id(fields.NewProcessId)
+        event.image = present(fields.NewProcessName or fields.Image)
+        event.parent_image = present(fields.ParentProcessName or fields.ParentImage)
+        event.command_line = present(fields.CommandLine)
+        event.user = "\\".join(filter(present, (fields.SubjectDomainName, fields.SubjectUserName)))
+    elif number == 4663:
+        kind = _object_access(fields.ObjectType.lower(), parse_id(fields.AccessMask) or 0)
+        if kind is None:
+            out.skipped["windows_security"] += 1
+            return
+        event.kind, event.target = kind, fields.ObjectName
+        event.detail = _access_mask(fields.AccessMask) if kind == "process_access" else ""
+    if event.pid is None and not event.image:
+        raise BadRecord("missing_field", f"a Security {number} record names no process")
+    out.events.append(event)
+
+
+def _object_access(object_type: str, mask: int) -> Kind | None:
+    if object_type == "process":
+        return "process_access"
+    if object_type != "file":
+        return None
+    if mask & _DELETE:
+        return "file_delete"
+    # 4663 cannot tell a new file from an overwritten one, and neither can Sysmon's FileCreate.
+    return "file_create" if mask & _WRITE_OR_APPEND else "file_read" if mask & _READ else None

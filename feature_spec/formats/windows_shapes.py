@@ -1,0 +1,116 @@
+"""Unwraps the many shapes in which Windows events are exported."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from feature_spec.formats.batch import BadRecord
+from feature_spec.formats.values import PLACEHOLDERS, text_of
+from feature_spec.formats.windows import Fields
+
+# Other names of each field, best first. Windows' own name ranks above them all.
+_ALIASES = {
+    "EventID": ("event_id", "event.code", "eventcode", "event id", "id"),
+    "Channel": ("log_name", "logname", "provider_name", "providername", "provider.name", "provider", "event.provider",
+                "sourcename", "source_name"),
+    "Hostname": ("computer", "computer_name", "computername", "machinename", "host.name", "host.hostname"),
+    "TimeCreated": ("timecreated.systemtime", "systemtime", "@timestamp", "timegenerated", "eventtime", "_time",
+                    "timestamp", "time"),
+    "ProcessGuid": ("process.entity_id",),
+    "ProcessId": ("process.pid",),
+    "Image": ("process.executable",),
+    "CommandLine": ("process.command_line",),
+    "OriginalFileName": ("process.pe.original_file_name",),
+    "User": ("user.name",),
+    "ParentProcessGuid": ("process.parent.entity_id",),
+    "ParentProcessId": ("process.parent.pid",),
+    "ParentImage": ("process.parent.executable",),
+    "ParentCommandLine": ("process.parent.command_line",),
+    "TargetFilename": ("file.path",),
+    "ImageLoaded": ("file.path", "dll.path"),
+    "Signed": ("file.code_signature.signed",),
+    "TargetObject": ("registry.path",),
+    "Details": ("registry.data.strings",),
+    "DestinationIp": ("destination.ip",),
+    "DestinationPort": ("destination.port",),
+    "Initiated": ("network.direction",),
+    "QueryName": ("dns.question.name",),
+    "PipeName": ("file.name",),
+    "Message": (),
+}  # fmt: skip
+_WRAPPERS = re.compile(r"^(?:(?:_source|result|event|payload)\.)*(?:system|eventdata)\.|^(?:_source\.|result\.)?"
+                       r"(?:winlog\.)?(?:event_data\.)?")  # fmt: skip
+_DECORATION = re.compile(r"#attributes\.|\.#text$|\.keyword$|(?<=\.)@(?!timestamp)")
+_EMBEDDED = frozenset({"eventdata", "payload", "_raw"})
+_MESSAGE_LINE = re.compile(r"^(\w+): ([^\r\n]*)", re.MULTILINE)
+_MAX_DEPTH = 6
+
+
+def _ranked_names() -> dict[str, list[tuple[str, int]]]:
+    names: dict[str, list[tuple[str, int]]] = {}
+    for field in (*Fields.__struct_fields__, "Message"):
+        for rank, name in enumerate((field.lower(), *_ALIASES.get(field, ()))):
+            names.setdefault(name, []).append((field, rank))
+    return names
+
+
+_NAMES = _ranked_names()
+
+
+@lru_cache(maxsize=4096)
+def fields_named(key: str) -> list[tuple[str, int]]:
+    """The fields that a dotted key can fill, each with its rank."""
+    name = _WRAPPERS.sub("", _DECORATION.sub("", key.strip().lower()))
+    return _NAMES.get(name) or _NAMES.get(name.replace(" ", "").replace("_", ""), []) * (name != "process_id")
+
+
+def unwrap(record: dict[str, Any]) -> Fields:
+    values: dict[str, str] = {}
+    ranks: dict[str, int] = {}
+    # NXLog's ProcessID is the event log writer's, and it displaces the acting process's ProcessId.
+    writer_key = "ProcessID" if "ThreadID" in record or "SourceModuleName" in record else None
+    for key, value in _leaves(record, "", 0):
+        for field, rank in fields_named(key[:128]):
+            if rank < ranks.get(field, 99) and key != writer_key and (text := text_of(value)) not in PLACEHOLDERS:
+                values[field], ranks[field] = text, rank
+    message = values.pop("Message", "")
+    if "ProcessId" not in values and "SourceProcessId" not in values:
+        for name, text in _MESSAGE_LINE.findall(message):
+            if name in Fields.__struct_fields__:
+                values.setdefault(name, text)
+    if ranks.get("EventID", 0) > _ALIASES["EventID"].index("id") and "Channel" not in values:
+        del values["EventID"]  # Any JSON may have an `id`.
+    return Fields(**values)
+
+
+def _leaves(node: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, object]]:
+    for key, value in node.items():
+        if isinstance(value, str):
+            if key.lower() not in _EMBEDDED or depth >= _MAX_DEPTH:
+                yield prefix + key, value
+            else:
+                yield from _leaves(_parse_embedded(value), "", depth + 1)
+        elif key.lower() == "data" and isinstance(value, list | dict):
+            for entry in value if isinstance(value, list) else [value]:
+                if isinstance(entry, dict):
+                    yield text_of(entry.get("@Name", entry.get("Name"))), entry.get("#text")
+        elif isinstance(value, dict):
+            if depth < _MAX_DEPTH:
+                yield from _leaves(value, f"{prefix}{key}.", depth + 1)
+        else:
+            yield prefix + key, value[0] if isinstance(value, list) and value else value
+
+
+def _parse_embedded(text: str) -> dict[str, Any]:
+    from feature_spec.formats.windows_xml import parse_element
+
+    if text.startswith("<"):
+        return parse_element(text_of(text))
+    try:
+        parsed = orjson.loads(text_of(text)) if text.startswith("{") else {}
+    except orjson.JSONDecodeError as error:
+        raise BadRecord("broken_record", f"the embedded event data is not valid JSON ({error.msg})") from error
+    return parsed

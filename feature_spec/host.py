@@ -1,0 +1,195 @@
+"""The live processes of one host: which process an event belongs to, and when one is forgotten."""
+
+import hashlib
+import statistics
+from collections import Counter
+
+import msgspec
+
+from feature_spec.event import Event, base_name, program_name
+from feature_spec.process import MAX_ANCESTORS, MAX_STORED_COMMAND, Identity, Process, shorten
+
+EXITED_SECONDS = 600
+IDLE_SECONDS = 24 * 3600
+SWEEP_EVENTS = 4096
+
+# These start everything on a host. Each of their children begins a tree of its own and inherits nothing.
+SESSION_ROOTS = frozenset(
+    "system smss wininit winlogon services svchost explorer userinit sihost runtimebroker taskhostw wmiprvse "
+    "init systemd kthreadd sshd cron crond launchd gnome-shell containerd-shim-runc-v2".split()
+)
+
+
+class HostState(msgspec.Struct):
+    """What must be stored, beside its processes, for a host to go on after a restart."""
+
+    name: str
+    events: int = 0
+    seen: int = 0
+    next_sweep: int = SWEEP_EVENTS
+    swept_at: int = 0
+
+
+class Host:
+    def __init__(self, state: HostState, changed: dict[str, Process | None]) -> None:
+        self.state = state
+        self.processes: dict[str, Process] = {}
+        self.index: dict[str, Process] = {}
+        self._changed = changed
+
+    def add(self, process: Process) -> None:
+        self.processes[process.who.id] = process
+        self.index.update(dict.fromkeys(process.keys, process))
+
+    def remove(self, process: Process) -> None:
+        del self.processes[process.who.id]
+        for key in process.keys:
+            del self.index[key]
+        self._changed[process.who.id] = None
+
+    def resolve(self, event: Event, seen: int) -> tuple[Process, bool]:
+        """The process that acted, and whether this event is another sensor's record of a start already seen."""
+        starting = event.kind == "process_start"
+        process = self._find(event.uid, event.pid, event.image, starting)
+        repeated = False
+        if process is not None and starting and process.starts:
+            repeated = bool(event.uid) not in process.starts or process.who.started == event.time
+            if not repeated and not event.uid and event.pid is not None:
+                process = None  # The PID has been reused, or the process has become another program.
+        if process is not None and process.exited and not event.uid and event.pid is not None:
+            # A sensor that gives no GUID cannot tell a reused PID from a late record, so the clock decides.
+            reused = starting or event.time > process.last_time + 2
+            process = None if reused and not repeated and not process.who.uid else process
+        if process is None:
+            process = self._create(event.uid, event.pid, event.image, event.time, seen)
+        who = process.who
+        if starting:
+            process.exited = process.exited and repeated
+            if bool(event.uid) not in process.starts:
+                process.starts += (bool(event.uid),)
+            command = shorten(event.command_line, MAX_STORED_COMMAND)
+            if event.uid or not repeated:
+                who = Identity(
+                    who.id, who.uid, who.pid, "", command or who.command_line, shorten(event.user), event.time
+                )
+        image = who.image or shorten(event.image) or process.who.image
+        who = Identity(who.id, who.uid or event.uid, event.pid if who.pid is None else who.pid, image, *_details(who))
+        if who != process.who:
+            process.who = who
+            self._register(process)
+        if (starting and (event.uid or not repeated)) or not process.ancestors:
+            self._adopt(process, event, seen)
+        return process, repeated
+
+    def _find(self, uid: str, pid: int | None, image: str, starting: bool = False) -> Process | None:
+        index = self.index
+        if uid:
+            process = index.get(uid)
+            if process is not None:
+                # Sysmon for Linux can give two processes one GUID.
+                same = pid is None or process.who.pid in (None, pid)
+                return process if same else index.get(f"{uid} {pid}")
+            process = index.get(_run_key(pid, image)) if pid is not None else None
+            return process if process is not None and not process.who.uid else None
+        if pid is None:
+            return index.get(f"image {shorten(image).lower()}")
+        if image and (process := index.get(_run_key(pid, image))):
+            return process
+        process = index.get(f"pid {pid}")
+        # With no image on one side there is nothing to contradict, unless this is a new start.
+        return process if process is not None and not starting and not (image and process.who.image) else None
+
+    def _create(self, uid: str, pid: int | None, image: str, time: float, seen: int) -> Process:
+        if uid:
+            name = f"{uid} {pid}" if uid in self.index else uid
+        else:
+            name = image.lower() if pid is None else f"{pid} {base_name(image).lower()} {time:.3f}"
+        process_id = _digest(f"{self.state.name.lower()} {name}")
+        while process_id in self.processes:
+            process_id = _digest(process_id)
+        who = Identity(process_id, uid, pid, shorten(image))
+        process = Process(who, self.state.name, process_id, last_time=time, seen=seen)
+        self.processes[process_id] = self._changed[process_id] = process
+        self._register(process)
+        return process
+
+    def _register(self, process: Process) -> None:
+        who = process.who
+        keys = []
+        if who.uid:
+            keys.append(who.uid if self.index.get(who.uid, process) is process else f"{who.uid} {who.pid}")
+        if who.pid is not None:
+            keys += [f"pid {who.pid}", _run_key(who.pid, who.image)]
+        elif not who.uid:
+            keys.append(f"image {who.image.lower()}")
+        for key in process.keys:
+            del self.index[key]
+        for key in keys:
+            if (previous := self.index.get(key)) is not None:
+                previous.keys.remove(key)
+                self._changed[previous.who.id] = previous
+            self.index[key] = process
+        process.keys = keys
+
+    def _adopt(self, process: Process, event: Event, seen: int) -> None:
+        # Where the sensor gives no PID for the actor, processes go by their image, and so must the parent.
+        pid = event.parent_pid if event.uid or event.pid is not None else None
+        if not (event.parent_uid or event.parent_image) and pid is None:
+            return
+        parent = self._find(event.parent_uid, pid, event.parent_image)
+        if parent is None:
+            parent = self._create(event.parent_uid, pid, event.parent_image, event.time, seen)
+        if parent is process or any(ancestor.id == process.who.id for ancestor in parent.ancestors):
+            return
+        if event.parent_command_line and not parent.who.command_line:
+            parent.who = msgspec.structs.replace(parent.who, command_line=event.parent_command_line)
+        parent.seen = seen
+        self._changed[parent.who.id] = parent
+        brief = parent.who
+        if len(brief.command_line) > len(short := shorten(brief.command_line)):
+            brief = msgspec.structs.replace(brief, command_line=short)
+        process.ancestors = (brief, *parent.ancestors[: MAX_ANCESTORS - 1])
+        process.tree = process.who.id if is_session_root(brief) else parent.tree
+
+    def expired(self) -> list[Process]:
+        """Processes that ended, or went idle having done nothing notable."""
+        state = self.state
+        times = [process.last_time for process in self.processes.values() if process.seen > state.swept_at]
+        quiet = [process for process in self.processes.values() if process.seen <= state.swept_at]
+        state.swept_at, state.next_sweep = state.seen, state.events + max(SWEEP_EVENTS, len(self.processes))
+        if len(times) < 3:
+            return []
+        # The median over processes: one with a wrong clock cannot move it.
+        now = statistics.median_low(times)
+        return [
+            process
+            for process in quiet
+            if now - process.last_time > (EXITED_SECONDS if process.exited else IDLE_SECONDS)
+            and (process.exited or not process.notable)
+        ]
+
+    def least_missed(self, count: int) -> list[Process]:
+        """The processes to give up first. A tree that fills the host pays before the others do."""
+        sizes = Counter(process.tree for process in self.processes.values())
+        crowded = len(self.processes) // 4
+
+        def worth(process: Process) -> tuple[bool, bool, bool, int, str]:
+            return not process.exited, sizes[process.tree] <= crowded, process.notable, process.seen, process.who.id
+
+        return sorted(self.processes.values(), key=worth)[:count]
+
+
+def is_session_root(who: Identity) -> bool:
+    return program_name(who.image) in SESSION_ROOTS or who.pid in (0, 1)
+
+
+def _details(who: Identity) -> tuple[str, str, float | None]:
+    return who.command_line, who.user, who.started
+
+
+def _run_key(pid: int | None, image: str) -> str:
+    return f"run {pid} {base_name(image).lower()[-64:]}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()

@@ -1,0 +1,63 @@
+"""Indicators: named behaviours that one event can show, as `specs/indicators/*.yaml` describes them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import yaml
+
+from feature_spec.event import Event, Kind
+
+SPECS = Path(__file__).parent / "specs"
+
+# The key that names what a rule looks at, and the events that have it. A rule with none is about a process start.
+SUBJECTS: dict[str, tuple[Kind, ...]] = {
+    "wrote": ("file_create", "file_write", "file_rename"),
+    "read": ("file_read",),
+    "registry": ("registry_set",),
+    "registry_key": ("registry_create",),
+    "address": ("network_connect",),
+    "dns": ("dns_query",),
+    "module": ("module_load",),
+    "accessed": ("process_access",),
+    "injected": ("process_inject",),
+    "pipe": ("pipe_create",),
+    "api": ("api_call",),
+}
+
+
+class Indicator(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    says: str
+    grade: Literal["context", "weak", "medium", "strong"]
+    example: str | dict[str, str]
+    when: list[dict[str, str | list[str]]]
+    attack: str = ""
+    tactic: str = ""
+
+    def example_event(self) -> Event:
+        """The documented example, as an event that must show this indicator."""
+        given = {"command": self.example} if isinstance(self.example, str) else self.example
+        command = given.get("command", "")
+        event = Event("process_start", 0.0, image=given.get("image") or command.partition(" ")[0] or "tool.exe")
+        event.command_line, event.parent_image = command, given.get("parent", "")
+        event.user, event.original_name = given.get("user", ""), given.get("original_name", "")
+        for subject in SUBJECTS.keys() & given.keys():
+            event.kind, event.target, event.detail = SUBJECTS[subject][0], given[subject], given.get("detail", "")
+        return event
+
+
+def load_bundled(name: str) -> Any:
+    return yaml.load((SPECS / f"{name}.yaml").read_bytes(), yaml.CSafeLoader)
+
+
+@cache
+def all_indicators() -> dict[str, Indicator]:
+    found = {}
+    for path in sorted((SPECS / "indicators").glob("*.yaml")):
+        document = load_bundled(f"indicators/{path.stem}")
+        for indicator in msgspec.convert(document["indicators"], list[Indicator]):
+            indicator.tactic = document["tactic"]
+            found[indicator.name] = indicator
+    return found

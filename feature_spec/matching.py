@@ -1,0 +1,148 @@
+"""Finds the indicators that an event shows.
+
+All patterns for one field are searched in a single pass by RE2, whose time is linear in the text whatever an
+attacker writes.
+"""
+
+import base64
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+
+import re2
+
+from feature_spec.event import Event, program_name
+from feature_spec.indicators import SUBJECTS, Indicator, all_indicators
+
+_WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed"})
+_SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS.items() for kind in kinds}
+_SHELL_NOISE = str.maketrans({"^": None, "`": None, '"': None, "'": None, "\\": "/", "\0": None, "\u2013": "-"})
+_ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/]{16,})""", re.IGNORECASE)
+_MAX_PATTERN_MEMORY = 24 << 20
+
+
+class _Patterns:
+    """The patterns of one field. They are compiled when the field is first searched."""
+
+    def __init__(self, whole_name: bool) -> None:
+        self._whole_name = whole_name
+        self._ids: dict[str, int] = {}
+        self._compiled: re2.Set | None = None
+
+    def add(self, pattern: str, new_id: int) -> int:
+        return self._ids.setdefault(f"^(?:{pattern})$" if self._whole_name else pattern, new_id)
+
+    def search(self, text: str) -> frozenset[int]:
+        if self._compiled is None:
+            options = re2.Options()
+            options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, _MAX_PATTERN_MEMORY
+            self._compiled, self._in_order = re2.Set.SearchSet(options), list(self._ids.values())
+            for pattern in self._ids:
+                self._compiled.Add(pattern.encode())
+            self._compiled.Compile()
+        return frozenset(self._in_order[index] for index in self._compiled.Match(text.encode()) or ())
+
+
+@dataclass
+class Rule:
+    indicator: Indicator
+    # Pattern ids: those about the event itself, and those about the process that acted.
+    needs: set[int] = field(default_factory=set)
+    actor_needs: set[int] = field(default_factory=set)
+    bars: set[int] = field(default_factory=set)
+
+
+class Matcher:
+    def __init__(self, indicators: Iterable[Indicator]) -> None:
+        self._fields: dict[str, _Patterns] = {}
+        self._rules: dict[str, list[Rule]] = defaultdict(list)
+        self._next_id = 0
+        for indicator in indicators:
+            for conditions in indicator.when:
+                subject = next((key for key in conditions if key in SUBJECTS), "start")
+                self._rules[subject].append(self._rule(indicator, conditions, subject))
+        # A start rule is tried only when one of its patterns has matched.
+        self._start_rules: dict[int, list[Rule]] = defaultdict(list)
+        for rule in self._rules["start"]:
+            self._start_rules[min(rule.needs | rule.actor_needs)].append(rule)
+        # Telemetry repeats itself, so most events cost one cache look-up.
+        self.candidates = lru_cache(maxsize=32_768)(self._candidates)
+        self._actor = lru_cache(maxsize=4096)(self._search_actor)
+        self._search_short = lru_cache(maxsize=4096)(self._search)
+
+    def _rule(self, indicator: Indicator, conditions: dict[str, str | list[str]], subject: str) -> Rule:
+        rule = Rule(indicator)
+        for key, patterns in conditions.items():
+            name = key.removeprefix("unless_")
+            of_actor = name in ("image", "program")
+            into = rule.bars if name != key else rule.actor_needs if of_actor else rule.needs
+            name = f"{subject} detail" if name == "detail" else name
+            for pattern in [patterns] if isinstance(patterns, str) else patterns:
+                self._next_id += 1
+                into.add(
+                    self._fields.setdefault(name, _Patterns(name in _WHOLE_NAME_FIELDS)).add(pattern, self._next_id)
+                )
+        return rule
+
+    def _search(self, name: str, text: str) -> frozenset[int]:
+        return self._fields[name].search(text) if name in self._fields else frozenset()
+
+    def _search_actor(self, image: str) -> frozenset[int]:
+        return self._search("image", plain_path(image)) | self._search("program", program_name(image))
+
+    def _candidates(self, kind: str, target: str, detail: str) -> tuple[Rule, ...]:
+        """The rules that an event meets, whoever acted."""
+        subject = _SUBJECT_OF_KIND.get(kind)
+        if subject is None:
+            return ()
+        found = self._search(subject, plain_path(detail if kind == "file_rename" else target))
+        if not found:
+            return ()
+        found |= self._search_short(f"{subject} detail", plain_path(detail))
+        return tuple(rule for rule in self._rules[subject] if rule.needs <= found and rule.bars.isdisjoint(found))
+
+    def for_actor(self, rules: Iterable[Rule], image: str) -> list[Indicator]:
+        found = self._actor(image)
+        return _distinct(rule for rule in rules if rule.actor_needs <= found and rule.bars.isdisjoint(found))
+
+    def at_start(self, event: Event, parent_image: str) -> list[Indicator]:
+        program, original = program_name(event.image), program_name(event.original_name)
+        command = plain_command(event.command_line) or program
+        found = self._actor(event.image) | self._search_short("parent", program_name(parent_image))
+        found |= self._search_short("user", event.user.lower()) | self._search("raw", event.command_line)
+        if original and original != program and (renamed := self._search_short("renamed", original)):
+            found |= renamed
+            command += f" {original} {command.partition(' ')[2]}"
+        found |= self._search("command", command)
+        rules = (rule for pattern in sorted(found) for rule in self._start_rules.get(pattern, ()))
+        return _distinct(
+            rule for rule in rules if rule.needs <= found and rule.actor_needs <= found and rule.bars.isdisjoint(found)
+        )
+
+
+def _distinct(rules: Iterable[Rule]) -> list[Indicator]:
+    return list({rule.indicator.name: rule.indicator for rule in rules}.values())
+
+
+def plain_path(path: str) -> str:
+    return path.lower().replace("\\", "/").removeprefix("/??/").removeprefix("//?/")
+
+
+def plain_command(command: str) -> str:
+    """Lower case, forward slashes, no quotes, escapes or `.exe`; followed by what an -EncodedCommand holds."""
+    decoded = command
+    for _ in range(2):
+        encoded = _ENCODED.search(decoded)
+        if encoded is None:
+            break
+        text = encoded[1][: len(encoded[1]) - (len(encoded[1]) % 4 == 1)]
+        decoded = base64.b64decode(text + "==").decode("utf-16-le", errors="ignore") if text.isascii() else ""
+        command += " " + decoded
+    return (" ".join(command.lower().translate(_SHELL_NOISE).split()) + " ").replace(".exe ", " ").rstrip()
+
+
+@cache
+def bundled_matcher() -> Matcher:
+    return Matcher(all_indicators().values())

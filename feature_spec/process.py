@@ -1,0 +1,75 @@
+"""The bounded state of one process, and the snapshots of it that models score."""
+
+import msgspec
+
+from feature_spec.event import Sample
+from feature_spec.file_activity import FileActivity
+
+MAX_STORED_COMMAND = 2048
+MAX_STORED_TEXT = 260
+MAX_ANCESTORS = 6
+MAX_TIMELINE = 30
+MAX_PROVENANCE_FACTS = 512
+
+
+class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """Who a process is. `id` is ours and is stable across replays; `uid` is the sensor's."""
+
+    id: str
+    uid: str = ""
+    pid: int | None = None
+    image: str = ""
+    command_line: str = ""
+    user: str = ""
+    started: float | None = None
+
+
+class Touch(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    time: float
+    kind: str
+    text: str
+
+
+class Process(msgspec.Struct, omit_defaults=True, gc=False):
+    who: Identity
+    host: str
+    tree: str
+    # Nearest first.
+    ancestors: tuple[Identity, ...] = ()
+    # The names that the host's index knows this process by.
+    keys: list[str] = []
+    # The kinds of sensor that have logged its start: with a GUID, or without.
+    starts: tuple[bool, ...] = ()
+    last_time: float = 0.0
+    # The table's event count when this process last acted. Unlike a clock, no sensor can get it wrong.
+    seen: int = 0
+    events: int = 0
+    exited: bool = False
+    # Whether it has done anything that forgetting it would lose.
+    notable: bool = False
+    facts: dict[str, int] = {}
+    examples: dict[str, str] = {}
+    timeline: list[Touch] = []
+    files: FileActivity | None = None
+    last_delegation: float = 0.0
+    provenance: dict[str, int] | None = None
+
+
+class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
+    """A process at one point that its own events fix, as one spec sees it."""
+
+    spec: str
+    host: str
+    who: Identity
+    tree: str
+    time: float
+    facts: dict[str, float]
+    ancestors: tuple[Identity, ...] = ()
+    examples: dict[str, str] = {}
+    timeline: tuple[Touch, ...] = ()
+    events: int = 0
+    sample: Sample | None = None
+
+
+def shorten(text: str, limit: int = MAX_STORED_TEXT) -> str:
+    return text if len(text) <= limit else f"{text[: limit * 2 // 3]}…{text[-(limit // 3) + 1 :]}"

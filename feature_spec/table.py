@@ -1,0 +1,140 @@
+"""The table of live processes on every host: events in, snapshots out."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from feature_spec.event import Event, Report
+from feature_spec.host import Host, HostState
+from feature_spec.observer import WATCHED_KINDS, Observer, snapshot_of
+from feature_spec.process import Identity, Process, Snapshot
+
+MAX_PROCESSES = 120_000
+MAX_HOSTS = 20_000
+
+
+class ProcessTable:
+    def __init__(self, specs: Collection[str], max_processes: int = MAX_PROCESSES) -> None:
+        self.hosts: dict[str, Host] = {}
+        self.size = 0
+        self.max_processes = max_processes
+        # What a store must write to keep up: None marks a removal.
+        self.changed: dict[str, Process | None] = {}
+        self.changed_hosts: dict[str, HostState | None] = {}
+        self.counters: Counter[str] = Counter()
+        self._seen = 0
+        self.use_specs(specs)
+
+    def use_specs(self, specs: Collection[str]) -> None:
+        self._specs = set(specs)
+        self._observer = Observer(specs)
+
+    def restore(self, hosts: Iterable[HostState], processes: Iterable[Process]) -> None:
+        for state in hosts:
+            self.hosts[state.name.lower()] = Host(state, self.changed)
+            self._seen = max(self._seen, state.seen)
+        for process in processes:
+            self.hosts[process.host.lower()].add(process)
+            self.size += 1
+
+    def observe(self, events: Iterable[Event]) -> list[Snapshot]:
+        # This loop runs once for every event, so it does as little as it can for one that shows nothing.
+        observer, changed, seen = self._observer, self.changed, self._seen
+        candidates = observer.matcher.candidates
+        name = None
+        for event in events:
+            if event.host != name:
+                name = event.host
+                host = self._host(name)
+                state, index = host.state, host.index
+            seen += 1
+            kind = event.kind
+            process = index.get(event.uid)
+            repeated = False
+            if process is None or process.who.pid != event.pid or kind == "process_start" or not process.events:
+                before = len(host.processes)
+                process, repeated = host.resolve(event, seen)
+                self.size += len(host.processes) - before
+            process.seen = state.seen = seen
+            process.last_time = event.time
+            process.events += 1
+            changed[process.who.id] = process
+            rules = candidates(kind, event.target, event.detail)
+            if rules or kind in WATCHED_KINDS:
+                for relative in observer.observe(host, process, event, rules, repeated):
+                    changed[relative.who.id] = relative
+            if event.operation and observer.tracks_provenance:
+                observer.observe_provenance(process, event)
+            state.events += 1
+            if state.events >= state.next_sweep:
+                self._forget(host, host.expired(), "processes.expired")
+            if self.size > self.max_processes:
+                self._evict()
+                name = None
+        self._seen = seen
+        snapshots, observer.snapshots = observer.snapshots, []
+        return snapshots
+
+    def observe_report(self, report: Report) -> tuple[list[Snapshot], list[Snapshot]]:
+        """A report's snapshots, and the last state of each process in the sample's tree. Nothing of it is kept."""
+        scope = ProcessTable(self._specs, self.max_processes)
+        snapshots = scope.observe(report.events)
+        self.counters += scope.counters
+        host = scope.hosts.get(report.scope.lower())
+        main = host.index.get(report.main.uid) if host and report.main else None
+        tree = [process for process in host.processes.values() if process.tree == main.tree] if host and main else []
+        last = [
+            snapshot_of(process, spec, process.last_time)
+            for process in tree
+            for spec in sorted(self._specs & {"ransomware", "intrusion"})
+            if process.events
+        ]
+        if report.whole_report_facts and "anyrun" in self._specs:
+            who = main.who if main else Identity(report.scope)
+            facts = {name: value for name, value in report.whole_report_facts.items() if value}
+            whole = Snapshot("anyrun", report.scope, who, main.tree if main else who.id, report.time, facts)
+            snapshots.append(whole)
+            last.append(whole)
+        for snapshot in (*snapshots, *last):
+            snapshot.sample = report.sample
+        return snapshots, last
+
+    def _host(self, name: str) -> Host:
+        key = name.lower()
+        host = self.hosts.get(key)
+        if host is None:
+            if len(self.hosts) >= MAX_HOSTS:
+                self._drop_hosts()
+            host = self.hosts[key] = Host(HostState(name), self.changed)
+        self.changed_hosts[key] = host.state
+        return host
+
+    def _forget(self, host: Host, processes: list[Process], counter: str) -> None:
+        for process in processes:
+            host.remove(process)
+        self.size -= len(processes)
+        self.counters[counter] += len(processes)
+
+    def _evict(self) -> None:
+        """The largest hosts pay, so one noisy host cannot push out the others."""
+        wanted = self.max_processes - max(1, self.max_processes // 20)
+        while self.size > wanted:
+            by_size = sorted(self.hosts.values(), key=lambda host: (-len(host.processes), host.state.name))
+            floor = len(by_size[0].processes) * 9 // 10
+            for host in by_size:
+                excess = min(len(host.processes) - floor, self.size - wanted)
+                if excess <= 0:
+                    break
+                self._forget(host, host.least_missed(excess), "processes.evicted")
+
+    def _drop_hosts(self) -> None:
+        """Hosts with nothing notable go first, so a flood of made-up names pushes out only itself."""
+
+        def worth(key: str) -> tuple[bool, int]:
+            host = self.hosts[key]
+            return any(process.notable for process in host.processes.values()), host.state.seen
+
+        for key in sorted(self.hosts, key=worth)[: MAX_HOSTS // 10]:
+            host = self.hosts.pop(key)
+            self._forget(host, list(host.processes.values()), "processes.evicted")
+            self.changed_hosts[key] = None
+            self.counters["hosts.evicted"] += 1

@@ -1,0 +1,109 @@
+"""Files that people type or save: text, YAML and delimited tables."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+
+from feature_spec.errors import InputError
+
+T = TypeVar("T")
+
+SEPARATORS = ",;\t|"
+MAX_YAML_BYTES = 1 << 20
+MAX_YAML_NESTING = 32
+
+
+def to_text(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best() or "")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def read_yaml(path: Path, schema: type[T]) -> T:
+    """Load a user's YAML file. Errors name the line or the key."""
+    data = read_bytes(path)
+    if len(data) > MAX_YAML_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES >> 20} MiB")
+    text = to_text(data)
+    try:
+        _refuse_runaway_yaml(text)
+        return msgspec.convert(yaml.load(text, _StrictLoader) or {}, schema, strict=False)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: {' '.join(str(error).split())}".replace(' in "<unicode string>",', " at")) from error
+    except ValueError as error:
+        raise InputError(f"{path}: {str(error).replace('`$.', '`')}") from error
+
+
+def _refuse_runaway_yaml(text: str) -> None:
+    depth = 0
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_YAML_NESTING:
+            raise ValueError(f"nested deeper than the limit of {MAX_YAML_NESTING}")
+        if isinstance(event, yaml.AliasEvent):
+            raise ValueError(
+                f"*{event.anchor} is a YAML alias, which is not supported; quote a value that starts with *"
+            )
+
+
+class _StrictLoader(yaml.CSafeLoader):
+    """Ignores the case of keys, and refuses a repeated key, which YAML would let replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = {}
+        for key_node, value_node in node.value:
+            key = str(key_node.value).lower().replace("-", "_")
+            if key in mapping:
+                raise ValueError(f"line {key_node.start_mark.line + 1}: the key `{key}` is given twice")
+            mapping[key] = self.construct_object(value_node, deep=True)
+        return {key: value for key, value in mapping.items() if value is not None}
+
+
+def table_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The header, then each row, with its line number. Titles above the header and empty rows are left out."""
+    separator, width = _layout(text)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    in_table = False
+    try:
+        for cells in reader:
+            if not any(cells) or not "".join(cells).strip():
+                continue
+            in_table = in_table or _filled(cells) >= width
+            if in_table:
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: {error}") from error
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def _layout(text: str) -> tuple[str, int]:
+    """The separator that splits the first lines most evenly, and how many cells a header must fill."""
+    head = [match[0] for match, _ in zip(re.finditer(r"[^\r\n]+[\r\n]*", text), range(40), strict=False)]
+    best = (0, 0, ",", 1)
+    for separator in SEPARATORS:
+        try:
+            rows = [row for row in csv.reader(head, delimiter=separator, skipinitialspace=True) if _filled(row)]
+        except csv.Error:
+            continue
+        widths = [len(row) for row in rows]
+        usual = max(set(widths), key=lambda width: (widths.count(width), width), default=1)
+        if usual > 1:
+            fullest = max(_filled(row) for row in rows if len(row) == usual)
+            best = max(best, (widths.count(usual), usual, separator, max(min(2, fullest), (fullest + 1) // 2)))
+    return best[2], best[3]
