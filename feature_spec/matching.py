@@ -18,7 +18,8 @@ from feature_spec.indicators import SUBJECTS, Indicator, all_indicators
 
 _WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed"})
 _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS.items() for kind in kinds}
-_SHELL_NOISE = str.maketrans({"^": None, "`": None, '"': None, "'": None, "\\": "/", "\0": None, "\u2013": "-"})
+# Windows programs take several Unicode dashes for a hyphen.
+_SHELL_NOISE = str.maketrans("\\\u2013\u2014\u2015\u2212", "/----", "^`\"'\0")
 _ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/]{16,})""", re.IGNORECASE)
 _MAX_PATTERN_MEMORY = 24 << 20
 

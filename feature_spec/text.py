@@ -2,10 +2,10 @@
 
 import csv
 import io
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from itertools import chain, islice
+from typing import IO, Any, TypeVar, cast
 
 import msgspec
 import yaml
@@ -17,12 +17,18 @@ T = TypeVar("T")
 SEPARATORS = ",;\t|"
 MAX_YAML_BYTES = 1 << 20
 MAX_YAML_NESTING = 32
+_SAMPLE_BYTES = 1 << 20
 
 
-def to_text(data: bytes) -> str:
+def open_text(stream: IO[bytes]) -> io.TextIOWrapper:
     from charset_normalizer import from_bytes
 
-    return str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best() or "")
+    buffered = io.BufferedReader(cast(io.RawIOBase, stream), _SAMPLE_BYTES)
+    sample = buffered.peek(_SAMPLE_BYTES)
+    whole_lines = sample if len(sample) < _SAMPLE_BYTES else sample[: sample.rfind(b"\n")]
+    guess = from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    encoding = guess.encoding.replace("utf_8", "utf_8_sig") if guess else "utf_8_sig"
+    return io.TextIOWrapper(buffered, encoding, errors="replace", newline="")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -37,7 +43,7 @@ def read_yaml(path: Path, schema: type[T]) -> T:
     data = read_bytes(path)
     if len(data) > MAX_YAML_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES >> 20} MiB")
-    text = to_text(data)
+    text = open_text(io.BytesIO(data)).read()
     try:
         _refuse_runaway_yaml(text)
         return msgspec.convert(yaml.load(text, _StrictLoader) or {}, schema, strict=False)
@@ -72,14 +78,16 @@ class _StrictLoader(yaml.CSafeLoader):
         return {key: value for key, value in mapping.items() if value is not None}
 
 
-def table_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+def table_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     """The header, then each row, with its line number. Titles above the header and empty rows are left out."""
-    separator, width = _layout(text)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    lines = iter(lines)
+    head = list(islice(lines, 40))
+    separator, width = _layout(head)
+    reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
     in_table = False
     try:
         for cells in reader:
-            if not any(cells) or not "".join(cells).strip():
+            if not any(map(str.strip, cells)):
                 continue
             in_table = in_table or _filled(cells) >= width
             if in_table:
@@ -92,9 +100,8 @@ def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _layout(text: str) -> tuple[str, int]:
+def _layout(head: list[str]) -> tuple[str, int]:
     """The separator that splits the first lines most evenly, and how many cells a header must fill."""
-    head = [match[0] for match, _ in zip(re.finditer(r"[^\r\n]+[\r\n]*", text), range(40), strict=False)]
     best = (0, 0, ",", 1)
     for separator in SEPARATORS:
         try:

@@ -90,6 +90,11 @@ class Member(io.RawIOBase):
             raise self._fault
         return b"".join(pieces)
 
+    def readinto(self, buffer: Any, /) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
     def _advance(self, position: int) -> None:
         self._position = position
         if position > self._furthest:

@@ -165,7 +165,7 @@ indicators:
     grade: strong
     example: cmstp /s a.inf
     when:
-      - command: '\bcmstp\b.*(/s|/au|\.inf)|\bmavinject\w*\b.*injectrunning|\bodbcconf\b.*(regsvr|[-/]f )|\bmsxsl\b|\bwmic\b.*/format: ?\S*(http|\.xsl|//)|\bpcalua -a|\bsyncappvpublishingserver\S* .*;|\bpubprn\S* .*script:|register-cimprovider.*-path|\binfdefaultinstall\b|\bwuauclt\b.*updatedeploymentprovider .*(/users/|/temp/|/programdata/)|\bmsiexec\b.*(https?://|[-/][yz] \S*\.dll)|\bhh\b.*(-decompile|https?:)|workflow\.compiler\b|\bscriptrunner\b.*-appvscript|\bdiskshadow [-/]s\b|\bmsdt\b.*(it_browseforfile|pcwdiagnostic)|\bttdinject\b|\bconhost\b.*--headless (cmd|powershell)|\bwlrmdr\b.*-u |\bremotefxvgpudisablement|\bgpscript /(logon|startup)|\bdnscmd\b.*serverlevelplugindll|\bcertoc\b.*-loaddll|\bforfiles\b.*/c \S*(calc|powershell|mshta)|\bverclsid\b.*/s /c \{.*/users/|\bextexport\b|\brasautou\b.*-d '
+      - command: '\bcmstp\b.*(/s|/au|\.inf)|\bmavinject\w*\b.*injectrunning|\bodbcconf\b.*(regsvr|[-/]f )|\bmsxsl\b|\bwmic\b.*/format: ?\S*(http|\.xsl|//)|\bpcalua -a|\bsyncappvpublishingserver\S* .*;|\bpubprn\S* .*script:|register-cimprovider.*-path|\binfdefaultinstall\b|\bwuauclt\b.*updatedeploymentprovider .*(/users/|/temp/|/programdata/)|\bmsiexec\b.*(https?://|[-/][yz] \S*\.dll)|\bhh\b.*(-decompile|https?:)|workflow\.compiler\b|\bscriptrunner\b.*-appvscript|\bdiskshadow [-/]s\b|\bmsdt\b.*(it_browseforfile|pcwdiagnostic)|\bttdinject\b|\bconhost\b.*--headless (cmd|powershell)|\bwlrmdr\b.*-u |invoke-\w*remotefxvgpudisablement|\bgpscript /(logon|startup)|\bdnscmd\b.*serverlevelplugindll|\bcertoc\b.*-loaddll|\bforfiles\b.*/c \S*(calc|powershell|mshta)|\bverclsid\b.*/s /c \{.*/users/|\bextexport\b|\brasautou\b.*-d '
       - {command: '\b(installutil|regasm|regsvcs)\b.*(/logtoconsole=false|[-/]u\b|/temp/|/users/)', unless_command: 'program files'}
       - {command: '\bcontrol \S*/\S*\.cpl\b', unless_command: '/(system32|syswow64)/\w+\.cpl|program files'}
   - name: builds_code_on_the_spot
@@ -302,7 +302,7 @@ indicators:
   - name: image_replaced
     says: had its image replaced after it started
     attack: T1055.012
-    grade: medium
+    grade: weak
     example: {injected: a.exe, detail: image replaced}
     when:
       - {injected: '', detail: replaced, unless_image: '^.:/program files|/wbem/|/microsoft/(edge|teams|onedrive)'}

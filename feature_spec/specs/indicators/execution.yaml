@@ -34,7 +34,9 @@ indicators:
     grade: medium
     example: {command: powershell, parent: wscript.exe}
     when:
-      - {parent: '[wc]script|rundll32|forfiles|autoit3|autohotkey\w*', program: 'cmd|powershell|pwsh|mshta|calc|regsvr32|notepad'}
+      - {parent: 'wscript|rundll32|forfiles|autoit3|autohotkey\w*', program: 'cmd|powershell|pwsh|mshta|calc|regsvr32|notepad'}
+      # Logon scripts and Windows' own diagnostics run cmd from cscript all the time.
+      - {parent: cscript, program: 'powershell|pwsh|mshta|calc|regsvr32|notepad'}
   - name: wmi_process_creation
     says: started a process through WMI
     attack: T1047
@@ -119,14 +121,14 @@ indicators:
     grade: weak
     example: {command: a, image: 'C:\Users\ann\Downloads\a.exe'}
     when:
-      - image: '/(te?mp|downloads|desktop|documents)/|/appdata/(roaming|local)/[^/]+$'
+      - image: '/(te?mp|downloads|desktop|documents)/|/(appdata/(roaming|local)|programdata)/[^/]+$'
   - name: runs_from_odd_folder
     says: runs from a folder where programs do not belong
     attack: T1036.005
     grade: strong
     example: {command: a, image: 'C:\Users\Public\a.exe'}
     when:
-      - image: '^.:/(users/(public|default)|perflogs|\$recycle\.bin|windows/(tasks|fonts|debug|help|tracing|addins|media|cursors|system32/(tasks|spool/drivers/color)))/|^.:/programdata/[^/]+$|^/(dev/shm|run/shm|memfd:|(var/)?tmp/\.[^m])|^//[^/]+/(admin|c)\$/|^.:/windows /'
+      - image: '^.:/(users/(public|default)|perflogs|\$recycle\.bin|windows/(tasks|fonts|debug|help|tracing|addins|media|cursors|system32/(tasks|spool/drivers/color)))/|^/(dev/shm|run/shm|memfd:|(var/)?tmp/\.[^m])|^//[^/]+/(admin|c)\$/|^.:/windows /'
   - name: runs_from_share
     says: runs from a network share
     attack: T1570
@@ -173,11 +175,12 @@ indicators:
     when:
       - {module: '/system\.management\.automation(\.ni)?\.dll$', unless_program: 'powershell(_ise)?|pwsh|wsmprovhost|sdiagnhost|mscorsvw|ngen\w*|servermanager|dsac|mmc|w3wp|wmiprvse|runscripthelper|sqlps', unless_image: '^.:/(program files|windowsazure|packages)'}
   - name: unexpected_dotnet
-    says: loaded .NET into a system program that does not use it
+    says: loaded .NET or PowerShell into a program that should not need it
     attack: T1620
     grade: strong
     example: {module: 'C:\Windows\Microsoft.NET\clr.dll', image: notepad.exe}
     when:
+      - {module: '/system\.management\.automation(\.ni)?\.dll$', image: '/(downloads|desktop|public)/[^/]+$', unless_program: pwsh}
       - {module: '/(clr|clrjit)\.dll$', program: 'notepad|wuauclt|[wc]script|mshta|regsvr32|wmic|cmstp|msxsl|werfault|spoolsv|lsass|calc|scrcons|gpupdate'}
   - name: script_engine_in_proxy
     says: loaded a script engine into a signed proxy program

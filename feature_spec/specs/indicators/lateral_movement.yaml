@@ -13,7 +13,7 @@ indicators:
     grade: medium
     example: powershell Enter-PSSession -ComputerName files
     when:
-      - command: '\b(invoke-command|icm|(enter|new)-pssession|new-cimsession)\b.*-(computername|cn)\b|\benable-psremoting|\bwmic\b.*/node:|\bcmdkey /(add|generic)|\bmstsc\b.*/(shadow|restrictedadmin)|\bsshpass\b|\breg (add|query) //'
+      - command: '\b(invoke-command|icm|(enter|new)-pssession|new-cimsession)\b.*-(computername|cn)\b|\benable-psremoting|\bwmic\b.*/node:|\bcmdkey /(add|generic)|\bmstsc\b.*/(shadow|restrictedadmin)|\bsshpass\b|\breg (add|query) //|\bsc //\S+ (query|stop)'
   - name: remotely_started
     says: was started from another computer
     attack: T1021.006

@@ -1,0 +1,1 @@
+"""From snapshots to verdicts: models, their judgement and its explanation."""

@@ -1,0 +1,153 @@
+"""A trained ensemble, run in NumPy."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+MODEL_FORMAT = 1
+
+Array = NDArray[Any]
+# Weights (inputs by outputs) and biases, with ReLU between the layers.
+Layers = list[tuple[Array, Array]]
+
+DetectorName = Literal["ransomware", "intrusion"]
+State = Literal["raw", "latent", "both"]
+Vote = Literal["mean", "auc", "majority", "auc-majority"]
+
+
+class Policy(msgspec.Struct):
+    name: str
+    algorithm: str
+    weight: float = 1.0
+
+
+class Calibration(msgspec.Struct):
+    """score = sigmoid(lean * the ensemble's lean + novelty * the novelty + bias)"""
+
+    lean: float = 4.0
+    novelty: float = 0.0
+    bias: float = 0.0
+
+
+class Thresholds(msgspec.Struct):
+    alert: float = 0.5
+    # A policy whose lean is within this of zero asks for a label.
+    margin: float = 0.4
+    novelty: float | None = None
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format: int = MODEL_FORMAT
+    detector: DetectorName
+    # Empty for a table whose columns no spec computes. Such a model can be evaluated, but not installed.
+    spec: str
+    version: str = ""
+    parent: str = ""
+    features: list[str]
+    logarithm: bool = False
+    state: State = "raw"
+    usual_error: float = 1.0
+    policies: list[Policy] = []
+    vote: Vote = "mean"
+    calibration: Calibration = msgspec.field(default_factory=Calibration)
+    thresholds: Thresholds = msgspec.field(default_factory=Thresholds)
+    # How it was trained and how it did. The agent shows these; only the trainer reads them.
+    recipe: dict[str, Any] = {}
+    labels: list[str] = []
+    figures: dict[str, float] = {}
+    weights_sha256: str = ""
+
+    @property
+    def slot(self) -> str:
+        """One model runs in each slot. A model of whole reports runs beside its detector's model of processes."""
+        return self.detector if self.spec == self.detector else f"{self.detector}-{self.spec or 'table'}"
+
+
+class Assessment(NamedTuple):
+    scores: Array
+    # For each row and policy: the softmax margin from -1 (benign) to 1 (attack).
+    leans: Array
+    novelty: Array
+
+
+@dataclass
+class Model:
+    manifest: Manifest
+    centre: Array
+    scale: Array
+    policies: list[Layers] = field(default_factory=list)
+    # The attention, encoder and decoder networks, or none.
+    autoencoder: list[Layers] = field(default_factory=list)
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.manifest.features)}
+
+    def matrix(self, rows: Iterable[Mapping[str, float]]) -> Array:
+        rows, columns = list(rows), self._columns
+        matrix = np.zeros((len(rows), len(columns)))
+        for index, features in enumerate(rows):
+            for name, value in features.items():
+                if name in columns:
+                    matrix[index, columns[name]] = value
+        return matrix
+
+    def scaled(self, matrix: Array) -> Array:
+        values = np.sign(matrix) * np.log1p(np.abs(matrix)) if self.manifest.logarithm else matrix
+        return (values - self.centre) / self.scale
+
+    def encode(self, scaled: Array) -> tuple[Array, Array]:
+        """The latent vectors and the reconstruction errors."""
+        attention, encoder, decoder = self.autoencoder
+        latent = np.tanh(forward(encoder, scaled * 2 * sigmoid(forward(attention, scaled))))
+        return latent, np.mean((forward(decoder, latent) - scaled) ** 2, axis=1)
+
+    def states(self, matrix: Array) -> tuple[Array, Array]:
+        """What the policies see, and each row's novelty: its reconstruction error on a log scale."""
+        scaled = self.scaled(matrix)
+        if not self.autoencoder:
+            return scaled, np.zeros(len(matrix))
+        latent, error = self.encode(scaled)
+        novelty = np.log1p(error / self.manifest.usual_error) / 4
+        parts = {"raw": [scaled], "latent": [latent, novelty[:, None]], "both": [latent, novelty[:, None], scaled]}
+        return np.hstack(parts[self.manifest.state]), novelty
+
+    def assess(self, matrix: Array) -> Assessment:
+        states, novelty = self.states(np.asarray(matrix, dtype=np.float64))
+        leans = np.zeros((len(matrix), len(self.policies)))
+        for index, layers in enumerate(self.policies):
+            leans[:, index] = lean_of(layers, states)
+        calibration = self.manifest.calibration
+        scores = sigmoid(calibration.lean * self.combine(leans) + calibration.novelty * novelty + calibration.bias)
+        # The last bits of a matrix product depend on the batch's size; a verdict must not.
+        return Assessment(scores.round(9), leans.round(9), novelty.round(9))
+
+    def combine(self, leans: Array) -> Array:
+        weights = np.array([policy.weight for policy in self.manifest.policies])
+        votes = np.where(leans > 0, 1.0, -1.0) if self.manifest.vote.endswith("majority") else leans
+        return votes @ weights / max(weights.sum(), 1e-12)
+
+
+def forward(layers: Layers, inputs: Array) -> Array:
+    for weights, bias in layers[:-1]:
+        inputs = np.maximum(inputs @ weights + bias, 0)
+    return inputs @ layers[-1][0] + layers[-1][1]
+
+
+def margin_of(layers: Layers, states: Array) -> Array:
+    """Q(s, alert) - Q(s, allow), or the same difference of a policy's logits."""
+    outputs = forward(layers, states)
+    return outputs[:, 1] - outputs[:, 0]
+
+
+def lean_of(layers: Layers, states: Array) -> Array:
+    return np.tanh(margin_of(layers, states) / 2)
+
+
+def sigmoid(values: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(values / 2)

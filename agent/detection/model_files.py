@@ -1,0 +1,94 @@
+"""A model on disk: a folder with `manifest.json` and safetensors. Nothing in it is ever executed."""
+
+import hashlib
+import re
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from agent.detection.model import MODEL_FORMAT, Array, Layers, Manifest, Model
+from feature_spec.errors import InputError
+from feature_spec.spec import load_spec
+from feature_spec.text import read_bytes
+
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+# Rehearsal and validation vectors, which only the trainer opens.
+MEMORY = "memory.safetensors"
+
+SHIPPED = Path(__file__).parent.parent / "models"
+_AUTOENCODER_PARTS = ("attention", "encoder", "decoder")
+
+
+def save_model(model: Model, folder: Path) -> None:
+    """Also gives the model its version, which is a digest of its content."""
+    manifest = model.manifest
+    tensors = {"centre": model.centre, "scale": model.scale}
+    names = [*(f"policy{index}" for index in range(len(model.policies))), *_AUTOENCODER_PARTS]
+    for name, layers in zip(names, [*model.policies, *model.autoencoder], strict=False):
+        for depth, (weights, bias) in enumerate(layers):
+            tensors |= {f"{name}.{depth}.weights": weights, f"{name}.{depth}.bias": bias}
+    data = save({name: np.ascontiguousarray(tensor, dtype=np.float32) for name, tensor in tensors.items()})
+    manifest.weights_sha256, manifest.version = hashlib.sha256(data).hexdigest(), ""
+    manifest.version = f"{manifest.slot}-{hashlib.sha256(msgspec.json.encode(manifest)).hexdigest()[:10]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / WEIGHTS).write_bytes(data)
+    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def load_model(folder: Path) -> Model:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} is not a model: it has no {MANIFEST}")
+    return parse_model(read_bytes(folder / MANIFEST), read_bytes(folder / WEIGHTS), str(folder))
+
+
+def parse_model(manifest_json: bytes, weights: bytes, source: str) -> Model:
+    try:
+        found = msgspec.json.decode(manifest_json, type=dict).get("format")
+        if found != MODEL_FORMAT:
+            raise InputError(f"{source} has model format {found}; this release reads format {MODEL_FORMAT}")
+        manifest = msgspec.json.decode(manifest_json, type=Manifest)
+        if hashlib.sha256(weights).hexdigest() != manifest.weights_sha256:
+            raise ValueError("its weights do not match their checksum")
+        if not re.fullmatch(r"\w[\w.-]{0,79}", manifest.version, re.ASCII):
+            raise ValueError("its version is not a plain name")
+        tensors = {name: tensor.astype(np.float64) for name, tensor in load(weights).items()}
+        policies = [_layers(tensors, f"policy{index}") for index in range(len(manifest.policies))]
+        autoencoder = [_layers(tensors, part) for part in _AUTOENCODER_PARTS if f"{part}.0.bias" in tensors]
+        model = Model(manifest, tensors["centre"], tensors["scale"], policies, autoencoder)
+        with np.errstate(all="ignore"):
+            trial = model.assess(np.ones((2, len(manifest.features))))
+        if not np.isfinite(trial.scores).all() or not 0 < manifest.thresholds.alert <= 1:
+            raise ValueError("its scores or its threshold are out of range")
+    except (ValueError, LookupError, SafetensorError, RecursionError) as error:
+        raise InputError(f"{source} is a damaged model: {error}") from error
+    return model
+
+
+def _layers(tensors: dict[str, Array], name: str) -> Layers:
+    layers: Layers = []
+    while f"{name}.{len(layers)}.bias" in tensors:
+        layers.append((tensors[f"{name}.{len(layers)}.weights"], tensors[f"{name}.{len(layers)}.bias"]))
+    return layers
+
+
+def require_runnable(model: Model) -> Model:
+    """Refuse a model that wants features which this agent does not compute."""
+    manifest = model.manifest
+    if not manifest.spec:
+        raise InputError(
+            f"{manifest.version} was trained on a table whose columns no feature spec computes, so the agent has "
+            "nothing to give it (see docs/training.md)"
+        )
+    spec = load_spec(manifest.spec)
+    missing = [name for name in manifest.features if not spec.computes(name)]
+    if missing:
+        raise InputError(f"{manifest.version} needs features that the {spec.name} spec lacks: {', '.join(missing[:5])}")
+    return model
+
+
+def shipped_models() -> dict[str, Model]:
+    return {folder.parent.name: load_model(folder.parent) for folder in sorted(SHIPPED.glob(f"*/{MANIFEST}"))}

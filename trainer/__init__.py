@@ -1,0 +1,1 @@
+"""Training, evaluation and fine-tuning: the `vedette-train` command."""

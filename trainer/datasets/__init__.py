@@ -1,0 +1,1 @@
+"""Labelled data: tables, recordings and the declared synthetic sequences."""

@@ -1,0 +1,153 @@
+"""Labelled vectors, and the ways to split them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import sparse
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+from agent.detection.model import Array
+from feature_spec.errors import InputError
+
+
+@dataclass
+class Dataset:
+    features: list[str]
+    matrix: sparse.csr_array
+    labels: Array
+    # Rows of one case are snapshots of one process. Errors are counted by case.
+    cases: Array
+    # The spec that computes these features, if any does.
+    spec: str = ""
+    # Text for each row: `group` keeps rows on one side of a split; `recording` and `origin` come with recordings.
+    notes: dict[str, Array] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Array) -> "Dataset":
+        notes = {name: values[rows] for name, values in self.notes.items()}
+        return replace(self, matrix=self.matrix[rows], labels=self.labels[rows], cases=self.cases[rows], notes=notes)
+
+    def columns(self, names: list[str]) -> sparse.csr_array:
+        """The matrix under other feature names. A name that is not here gives zeros."""
+        if names == self.features:
+            return self.matrix
+        places = {name: index for index, name in enumerate(self.features)}
+        pairs = np.array([(places[name], index) for index, name in enumerate(names) if name in places]).reshape(-1, 2)
+        shape = (len(self.features), len(names))
+        return self.matrix @ sparse.csr_array((np.ones(len(pairs), np.float32), tuple(pairs.T.astype(int))), shape)
+
+    @property
+    def synthetic(self) -> Array:
+        return self.notes["origin"] == "synthetic" if "origin" in self.notes else np.zeros(len(self), bool)
+
+    def instructive(self) -> "Dataset":
+        """Without the attackers' snapshots that show nothing yet."""
+        return self.take(np.flatnonzero(~self.notes["idle"])) if "idle" in self.notes else self
+
+    @property
+    def of_processes(self) -> bool:
+        return "recording" in self.notes
+
+    def by_case(self, scores: Array) -> tuple[Array, Array]:
+        """Each case's label and highest score: a process is flagged if any of its snapshots is."""
+        _, first, inverse = np.unique(self.cases, return_index=True, return_inverse=True)
+        highest = np.full(len(first), -np.inf)
+        np.maximum.at(highest, inverse, scores)
+        return self.labels[first], highest
+
+
+def from_rows(features: list[str], rows: Iterable[Mapping[str, float]]) -> sparse.csr_array:
+    places = {name: index for index, name in enumerate(features)}
+    columns: list[int] = []
+    values: list[float] = []
+    ends = [0]
+    for row in rows:
+        for name, value in row.items():
+            if value and name in places:
+                columns.append(places[name])
+                values.append(value)
+        ends.append(len(columns))
+    matrix = sparse.csr_array((values, columns, ends), (len(ends) - 1, len(features)), dtype=np.float32)
+    matrix.sort_indices()
+    return matrix
+
+
+def concatenate(parts: list[Dataset]) -> Dataset:
+    """Stack datasets. Their cases stay apart, and the columns are those of the first."""
+    first = parts[0]
+    offsets = np.cumsum([0, *(part.cases.max(initial=-1) + 1 for part in parts)])
+    shared = [name for name in first.notes if all(name in part.notes for part in parts)]
+    return Dataset(
+        first.features,
+        sparse.vstack([part.columns(first.features) for part in parts], format="csr"),
+        np.concatenate([part.labels for part in parts]),
+        np.concatenate([part.cases + offset for part, offset in zip(parts, offsets, strict=False)]),
+        first.spec,
+        {name: np.concatenate([part.notes[name] for part in parts]) for name in shared},
+    )
+
+
+def row_classes(matrix: sparse.csr_array) -> Array:
+    """A number for each row, the same for equal rows, in order of first appearance."""
+    matrix.sort_indices()
+    numbers: dict[bytes, int] = {}
+    indices, values, ends = matrix.indices, matrix.data, matrix.indptr.tolist()
+    keys = (
+        indices[start:end].tobytes() + values[start:end].tobytes() for start, end in zip(ends, ends[1:], strict=False)
+    )
+    return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64, len(ends) - 1)
+
+
+def require_both_classes(data: Dataset) -> None:
+    if not len(data):
+        raise InputError("there are no labelled rows")
+    if data.labels.min() == data.labels.max():
+        kind = "an attack" if data.labels[0] else "benign"
+        raise InputError(f"there is one class only: every row is {kind}, and both are needed")
+
+
+def folds(data: Dataset, count: int, seed: int) -> list[tuple[Array, Array]]:
+    """Training and test rows for each fold. A case is never split, nor a group; synthetic rows are never tested on."""
+    require_both_classes(data)
+    real = np.flatnonzero(~data.synthetic)
+    _, first, inverse = np.unique(data.cases[real], return_index=True, return_inverse=True)
+    labels = data.labels[real[first]]
+    groups = _spread_benign_group(data.notes["group"][real[first]], labels) if "group" in data.notes else None
+    for label, name in ((1, "attacks"), (0, "benign cases")):
+        found = int((labels == label).sum()) if groups is None else len(set(groups[labels == label]))
+        if found < count:
+            what = name if groups is None else f"groups with {name}"
+            raise InputError(f"too few {what} for {count} folds: there are {found}; use fewer --folds")
+    splitter = (StratifiedKFold if groups is None else StratifiedGroupKFold)(count, shuffle=True, random_state=seed)
+    tests = [
+        real[np.isin(inverse, test)]
+        for _, test in splitter.split(labels, labels, *([] if groups is None else [groups]))
+    ]
+    return [(np.setdiff1d(np.arange(len(data)), test), test) for test in tests]
+
+
+def _spread_benign_group(groups: Array, labels: Array) -> Array:
+    """A family column gives all benign rows one value. That is no family, so its rows go to every fold."""
+    numbers = np.unique(groups, return_inverse=True)[1]
+    commonest = np.bincount(numbers[labels == 0]).argmax()
+    members = numbers == commonest
+    if not labels[members].any() and members.sum() > (labels == 0).sum() / 2:
+        numbers[members] = numbers.max() + 1 + np.arange(members.sum())
+    return numbers
+
+
+def hold_out(data: Dataset, share: float, seed: int, fewest: int = 20) -> tuple[Dataset, Dataset]:
+    """Training and validation data. A class with fewer than `fewest` cases is too small to split, and is in both."""
+    chance = np.random.default_rng(seed)
+    held, shared = np.zeros(len(data), bool), np.zeros(len(data), bool)
+    for label in (0, 1):
+        members = data.labels == label
+        cases = np.unique(data.cases[members])
+        if len(cases) < fewest:
+            shared |= members
+        else:
+            held |= np.isin(data.cases, chance.choice(cases, max(1, round(share * len(cases))), replace=False))
+    return data.take(np.flatnonzero(~held)), data.take(np.flatnonzero(held | shared))

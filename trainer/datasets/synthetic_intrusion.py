@@ -1,0 +1,49 @@
+"""SYNTHETIC rows for training only, made from the indicators' grades. No reported figure counts them.
+
+The recordings show a third of the indicators and no ordinary administration. These rows carry over what the grades
+say: a strong sign is an attack in any setting, and weak signs alone are not. A single medium sign under a shell is
+left for real data to decide.
+"""
+
+import random
+from collections.abc import Iterator
+
+from feature_spec.spec import load_spec
+
+_PROGRAMS = ("is_command_shell", "is_powershell", "is_script_host", "", "")
+_PLACES = ("is_system_program", "is_system_program", "is_installed_program", "")
+_PARENTS = (
+    "started_by_shell",
+    "started_by_shell",
+    "started_by_desktop",
+    "started_by_service",
+    "started_by_management",
+    "",
+)
+
+
+def rows(chance: random.Random) -> Iterator[tuple[dict[str, float], int]]:
+    indicators = load_spec("intrusion").indicators.values()
+    strong, medium, weak = (
+        [one.name for one in indicators if one.grade == grade] for grade in ("strong", "medium", "weak")
+    )
+    discovery = [one.name for one in indicators if one.tactic == "discovery" and one.grade == "weak"]
+
+    def row(*signs: str, parent: str | None = None) -> dict[str, float]:
+        setting = [chance.choice(_PROGRAMS), chance.choice(_PLACES), chance.choice(["runs_as_system", ""])]
+        setting.append(chance.choice(_PARENTS) if parent is None else parent)
+        return dict.fromkeys(filter(None, (*setting, *signs)), 1.0)
+
+    def some(names: list[str], most: int, prefix: str = "") -> list[str]:
+        return [prefix + name for name in chance.sample(names, chance.randint(0, most))]
+
+    for _ in range(6):
+        for name in strong:
+            yield row(name, *some(weak, 1)), 1
+        for name in medium:
+            yield row(name, chance.choice([other for other in medium if other != name]), parent="started_by_shell"), 1
+            yield row(name, f"ancestors.{chance.choice(strong)}"), 1
+            yield row(name, *some(weak, 1), parent=chance.choice(["started_by_management", "started_by_service"])), 0
+        for name in weak * 4:
+            yield row(name, *some(weak, 1), *some(discovery, 2, "siblings.")), 0
+            yield row(), 0

@@ -1,0 +1,1 @@
+"""Measuring models: metrics, baselines, cross-validation and the factorial study."""

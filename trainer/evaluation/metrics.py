@@ -1,0 +1,34 @@
+"""Both papers' metrics, computed one way for every model."""
+
+import numpy as np
+from sklearn.metrics import average_precision_score, ndcg_score, roc_auc_score
+
+from agent.detection.model import Array
+
+MISS_COST = 4
+
+
+def decision_metrics(labels: Array, alerts: Array) -> dict[str, float]:
+    attacks, alerts = labels == 1, alerts.astype(bool)
+    caught, false_alarms = int((alerts & attacks).sum()), int((alerts & ~attacks).sum())
+    misses, cleared = int(attacks.sum()) - caught, int((~attacks).sum()) - false_alarms
+    return {
+        "f1": 2 * caught / max(2 * caught + false_alarms + misses, 1),
+        "fnr": misses / max(caught + misses, 1),
+        "fpr": false_alarms / max(false_alarms + cleared, 1),
+        "accuracy": (caught + cleared) / len(labels),
+        "precision": caught / max(caught + false_alarms, 1),
+        "recall": caught / max(caught + misses, 1),
+        "misses": misses,
+        "false_alarms": false_alarms,
+        "cost": MISS_COST * misses + false_alarms,
+    }
+
+
+def all_metrics(labels: Array, scores: Array, alerts: Array) -> dict[str, float]:
+    return {
+        "auc": float(roc_auc_score(labels, scores)),
+        **decision_metrics(labels, alerts),
+        "average_precision": float(average_precision_score(labels, scores)),
+        "ndcg": float(ndcg_score(np.asarray(labels)[None], np.asarray(scores)[None])),
+    }

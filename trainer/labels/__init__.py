@@ -1,0 +1,1 @@
+"""Process labels for the public attack recordings. They are model-labelled: see lineage.yaml."""

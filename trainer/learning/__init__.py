@@ -1,0 +1,1 @@
+"""Fitting an ensemble, and making a fitted one better."""

@@ -1,0 +1,70 @@
+"""Sets a trained model's vote weights, calibration and thresholds."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from agent.detection.model import Array, Calibration, Model, sigmoid
+from trainer.datasets.dataset import Dataset
+from trainer.learning.examples import Examples
+from trainer.learning.scoring import assess
+from trainer.recipe import Recipe
+from trainer.rewards import parse_reward
+
+NOVEL_SHARE = 0.002
+
+
+def calibrate(model: Model, recipe: Recipe, examples: Examples, validation: Dataset, everything: Dataset) -> None:
+    """Weights and calibration come from validation data. A budget of one in thousands needs every benign process."""
+    manifest = model.manifest
+    weigh_votes(model, recipe, validation)
+    benign = everything.take(np.flatnonzero((everything.labels == 0) & ~everything.synthetic))
+    _, leans, novelty = assess(model, benign)
+    highest_novelty = benign.by_case(novelty)[1]
+    if model.autoencoder:
+        manifest.thresholds.novelty = above_all_but(highest_novelty, NOVEL_SHARE)
+    if not model.policies:
+        # AE-RL: with no attack to learn from, what reconstructs worst is flagged.
+        limit = above_all_but(highest_novelty, recipe.false_alarm_budget)
+        manifest.calibration = Calibration(0, 8, -8 * limit)
+        manifest.thresholds.novelty = above_all_but(highest_novelty, 10 * recipe.false_alarm_budget)
+    elif validation.of_processes:
+        _calibrate_to_even_odds(model, validation)
+        limit = max(0.0, above_all_but(benign.by_case(model.combine(leans))[1], recipe.false_alarm_budget))
+        manifest.thresholds.alert = float(
+            sigmoid(np.array(manifest.calibration.lean * limit + manifest.calibration.bias))
+        )
+    elif recipe.threshold == "calibrated":
+        calibrate_to_prevalence(model, recipe, examples)
+
+
+def weigh_votes(model: Model, recipe: Recipe, validation: Dataset) -> None:
+    if recipe.vote.startswith("auc") and len(set(validation.labels)) == 2:
+        for policy, leans in zip(model.manifest.policies, assess(model, validation).leans.T, strict=True):
+            policy.weight = max(float(roc_auc_score(*validation.by_case(leans))), 0.01)
+
+
+def above_all_but(values: Array, share: float) -> float:
+    """The lowest threshold that at most this share of the values reach."""
+    return float(np.sort(values)[::-1][int(share * len(values))]) + 1e-6
+
+
+def _calibrate_to_even_odds(model: Model, validation: Dataset) -> None:
+    """A host's share of attacks is unknown, so the score is the chance of attack if both classes were as common."""
+    labels, highest = validation.by_case(model.combine(assess(model, validation).leans))
+    fitted = LogisticRegression(C=300 / len(labels), class_weight="balanced").fit(highest[:, None], labels)
+    model.manifest.calibration = Calibration(max(float(fitted.coef_[0, 0]), 1.0), 0, float(fitted.intercept_[0]))
+
+
+def calibrate_to_prevalence(model: Model, recipe: Recipe, examples: Examples) -> None:
+    """Balanced sampling overstates attacks. Refit the score to their real share, and alert where the reward breaks even."""
+    _, leans, novelty = model.assess(examples.matrix)
+    inputs = np.column_stack([model.combine(leans), novelty])
+    weights = examples.counts * np.where(examples.labels, KNOBS["w"], 1)
+    fitted = LogisticRegression(C=KNOBS["C"]).fit(inputs, examples.labels, sample_weight=weights)
+    lean, novel = fitted.coef_[0]
+    model.manifest.calibration = Calibration(float(lean), float(novel), float(fitted.intercept_[0]))
+    model.manifest.thresholds.alert = parse_reward(recipe.reward).break_even
+
+
+KNOBS = {"w": 5, "C": 10}

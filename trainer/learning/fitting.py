@@ -1,0 +1,138 @@
+"""Trains ensembles from a recipe. Several fits go together, so that their runs share stacks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from agent.detection.model import Array, Manifest, Model, Policy
+from trainer.datasets.dataset import Dataset, hold_out
+from trainer.environment import Task
+from trainer.learning.calibration import calibrate
+from trainer.learning.examples import Examples, collapse, useful_features
+from trainer.policies import autoencoder, settings_for, train_runs
+from trainer.policies.contract import Run, Settings
+from trainer.recipe import Member, Recipe
+from trainer.rewards import parse_reward
+
+VALIDATION_SHARE = 0.15
+
+
+@dataclass
+class Learner:
+    """A model with what it learns from."""
+
+    model: Model
+    examples: Examples
+    validation: Dataset
+    seed: int
+
+
+def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: bool = False) -> list[Learner]:
+    """One model for each training set and seed. Validation data is held out only where something needs it."""
+    learners = []
+    for data, seed in jobs:
+        data = data.instructive()
+        needed = keep_validation or data.of_processes or recipe.vote.startswith("auc")
+        training, validation = hold_out(data, VALIDATION_SHARE, seed) if needed else (data, data)
+        learners.append(new_learner(recipe, training, validation, seed))
+    train_autoencoders(recipe, learners)
+    train_policies(recipe, learners)
+    for learner, (data, _) in zip(learners, jobs, strict=True):
+        calibrate(learner.model, recipe, learner.examples, learner.validation, data)
+    return learners
+
+
+def new_learner(recipe: Recipe, training: Dataset, validation: Dataset, seed: int) -> Learner:
+    features = useful_features(training)
+    examples = collapse(training.columns(features), training.labels, seed)
+    manifest = Manifest(
+        detector=recipe.detector,
+        spec=training.spec,
+        features=features,
+        logarithm=recipe.logarithm,
+        state=recipe.state,
+        vote=recipe.vote,
+        recipe=msgspec.to_builtins(recipe),
+    )
+    model = Model(manifest, np.zeros(len(features), np.float32), np.ones(len(features), np.float32))
+    values = model.scaled(examples.matrix.astype(np.float64))
+    if recipe.scaling == "standard":
+        model.centre = np.average(values, axis=0, weights=examples.counts).astype(np.float32)
+        spread = np.sqrt(np.average((values - model.centre) ** 2, axis=0, weights=examples.counts))
+    else:
+        # Zero stays zero, and a count that training never saw grow is not blown up.
+        spread = np.maximum(np.abs(values).max(axis=0), np.log(2) if recipe.logarithm else 0)
+    model.scale = np.where(spread > 1e-6, spread, 1).astype(np.float32)
+    return Learner(model, examples, validation, seed)
+
+
+def train_autoencoders(recipe: Recipe, learners: list[Learner], updates: int | None = None) -> None:
+    """On benign rows alone. A model that has an autoencoder goes on from it."""
+    if recipe.autoencoder is None:
+        return
+    lessons = []
+    for learner in learners:
+        benign = learner.examples.take(learner.examples.labels == 0)
+        rows = learner.model.scaled(benign.matrix).astype(np.float32)
+        chances = np.sqrt(benign.counts) * benign.stress
+        lessons.append(autoencoder.Lesson(rows, chances, learner.seed, learner.model.autoencoder))
+    shape = msgspec.structs.replace(recipe.autoencoder, updates=updates or recipe.autoencoder.updates)
+    if updates:
+        shape = msgspec.structs.replace(shape, learning_rate=shape.learning_rate / 5)
+    for learner, lesson, networks in zip(learners, lessons, autoencoder.train(lessons, shape), strict=True):
+        learner.model.autoencoder = networks
+        if not lesson.start:
+            errors = learner.model.encode(lesson.rows)[1]
+            learner.model.manifest.usual_error = max(float(np.average(errors, weights=lesson.chances)), 1e-4)
+
+
+def task_for(recipe: Recipe, member: Member, examples: Examples, states: Array, novelty: Array) -> Task:
+    rewards = parse_reward(recipe.reward).table(examples.labels, novelty, recipe.shaping, recipe.beta)
+    if member.attack_share is None and (examples.stress == 1).all() and examples.counts.sum() <= 4 * len(examples):
+        rows = np.repeat(np.arange(len(examples)), examples.counts.round().astype(int))
+        return Task(states[rows], rewards[rows])
+    chances = examples.counts**member.repeat_power * examples.stress
+    if recipe.shaping == "scaled":
+        chances = chances * (1 + recipe.beta * novelty)
+    if member.attack_share is not None:
+        for label, share in ((0, 1 - member.attack_share), (1, member.attack_share)):
+            members = examples.labels == label
+            chances[members] *= share / max(chances[members].sum(), 1e-12)
+    return Task(states, rewards, chances)
+
+
+def train_policies(
+    recipe: Recipe,
+    learners: list[Learner],
+    adjust: Callable[[Settings], Settings] = lambda settings: settings,
+    stress_for: Callable[[int, int], Array] | None = None,
+) -> None:
+    """A policy that exists goes on from its weights. `stress_for(learner, policy)` gives a policy a buffer of its own."""
+    learners = [learner for learner in learners if learner.examples.labels.any()]
+    seen = [learner.model.states(learner.examples.matrix) for learner in learners]
+    seen = [(states.astype(np.float32), novelty) for states, novelty in seen]
+    trained: list[list] = [[] for _ in learners]
+    first = 0
+    for member in recipe.policies if learners else []:
+        runs = []
+        for number, learner in enumerate(learners):
+            task = task_for(recipe, member, learner.examples, *seen[number])
+            for index in range(first, first + member.count):
+                if stress_for:
+                    examples = Examples(**vars(learner.examples) | {"stress": stress_for(number, index)})
+                    task = task_for(recipe, member, examples, *seen[number])
+                start = learner.model.policies[index] if learner.model.policies else None
+                runs.append(Run(task, member.discount, learner.seed * 1000 + index, start))
+        settings = settings_for(member.algorithm, member.settings)
+        results = train_runs(member.algorithm, runs, adjust(settings) if runs[0].start else settings)
+        for number, layers in enumerate(trained):
+            layers += results[number * member.count : (number + 1) * member.count]
+        first += member.count
+    for learner, layers in zip(learners, trained, strict=True):
+        learner.model.policies = layers
+        learner.model.manifest.policies = learner.model.manifest.policies or [
+            Policy(f"{member.algorithm}-{index + 1}", member.algorithm)
+            for index, member in enumerate(recipe.each_policy())
+        ]

@@ -1,0 +1,38 @@
+"""The learning algorithms. Each module has `DEFAULTS` and `train(runs, settings)`; see `contract`."""
+
+from importlib import import_module
+from typing import Any, cast
+
+import msgspec
+import torch
+
+from agent.detection.model import Layers
+from trainer.policies.contract import Algorithm, Run, Settings
+
+ALGORITHMS = ("dqn", "ddqn", "ppo", "a2c", "q_learning", "adversarial")
+# Past this many weights in a stack, the optimiser's state no longer fits the processor's cache.
+_STACK_WEIGHTS = 1_000_000
+
+
+def load_algorithm(name: str) -> Algorithm:
+    return cast(Algorithm, import_module(f"{__name__}.{name}"))
+
+
+def settings_for(name: str, overrides: dict[str, Any]) -> Settings:
+    return msgspec.convert(msgspec.structs.asdict(load_algorithm(name).DEFAULTS) | overrides, Settings)
+
+
+def train_runs(name: str, runs: list[Run], settings: Settings) -> list[Layers]:
+    """Train in stacks of even size, on one thread, so that results do not depend on the machine's cores."""
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    width = max(run.task.states.shape[1] for run in runs)
+    stacks = -(-len(runs) * width * max(settings.hidden, default=2) // _STACK_WEIGHTS)
+    size = -(-len(runs) // stacks)
+    train = load_algorithm(name).train
+    trained = [layers for start in range(0, len(runs), size) for layers in train(runs[start : start + size], settings)]
+    # Narrower states were padded with zeros to share a stack.
+    return [
+        [(layers[0][0][: run.task.states.shape[1]], layers[0][1]), *layers[1:]]
+        for run, layers in zip(runs, trained, strict=True)
+    ]

@@ -1,0 +1,34 @@
+"""Advantage actor-critic: one update for each short rollout (SA-DRL, equation 29)."""
+
+import torch
+
+from agent.detection.model import Layers
+from trainer.policies.advantage import VALUE_WEIGHT, advantages_of, entropy_of, sample_actions
+from trainer.policies.contract import Run, Settings
+from trainer.policies.stack import Optimiser, Timelines, chosen
+
+DEFAULTS = Settings(learning_rate=7e-4, update_every=5, max_gradient=0.5)
+
+
+def train(runs: list[Run], settings: Settings) -> list[Layers]:
+    length = settings.update_every
+    total = -(-settings.steps // length) * length
+    timelines = Timelines(runs, total, settings.dropout)
+    actor = timelines.networks(settings.hidden, 2, last_gain=0.01)
+    critic = timelines.networks(settings.hidden, 1, last_gain=1.0)
+    optimiser = Optimiser([actor, critic], settings, epsilon=1e-5, rmsprop=True)
+    draws = timelines.uniform(total)
+
+    for start in range(0, total, length):
+        rollout = timelines.span(start, start + length)
+        states = timelines.noisy_states(timelines.span(start, start + length + 1))
+        log_chances, values = actor(states)[:, :-1].log_softmax(dim=2), critic(states)[..., 0]
+        with torch.no_grad():
+            actions = sample_actions(log_chances, draws.gather(1, rollout))
+            rewards, discounts = timelines.rewards(rollout, actions), timelines.discounts.gather(1, rollout)
+            advantages = advantages_of(rewards, values, discounts, smoothing=1.0)
+            returns = advantages + values[:, :-1]
+        gain = (advantages * chosen(log_chances, actions)).mean(dim=1)
+        value_error = (values[:, :-1] - returns).square().mean(dim=1)
+        optimiser.step(VALUE_WEIGHT * value_error - gain - settings.entropy * entropy_of(log_chances), start / total)
+    return actor.export()

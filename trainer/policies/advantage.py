@@ -1,0 +1,24 @@
+"""What the two policy-gradient methods share."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+VALUE_WEIGHT = 0.5
+
+
+def sample_actions(log_chances: Tensor, uniform: Tensor) -> Tensor:
+    return (uniform < log_chances[..., 1].exp()).long()
+
+
+def entropy_of(log_chances: Tensor) -> Tensor:
+    return -(log_chances.exp() * log_chances).sum(dim=2).mean(dim=1)
+
+
+def advantages_of(rewards: Tensor, values: Tensor, discounts: Tensor, smoothing: float) -> Tensor:
+    """Generalised advantage estimates. `values` is one step longer than the rest."""
+    surprises = (rewards + discounts * values[:, 1:] - values[:, :-1]).numpy()
+    carried = (discounts * smoothing).numpy()
+    for step in range(surprises.shape[1] - 2, -1, -1):
+        surprises[:, step] += carried[:, step] * surprises[:, step + 1]
+    return torch.from_numpy(np.ascontiguousarray(surprises))

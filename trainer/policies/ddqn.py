@@ -1,0 +1,18 @@
+"""Double DQN: the online network picks the next action and the target network values it (SA-DRL, equation 26)."""
+
+from torch import Tensor
+
+from agent.detection.model import Layers
+from trainer.policies import dqn
+from trainer.policies.contract import Run, Settings
+from trainer.policies.stack import Networks, chosen
+
+DEFAULTS = Settings(target_every=500)
+
+
+def double_value(online: Networks, target: Networks, following: Tensor) -> Tensor:
+    return chosen(target(following), online(following).argmax(dim=2))
+
+
+def train(runs: list[Run], settings: Settings) -> list[Layers]:
+    return dqn.train(runs, settings, next_value=double_value)

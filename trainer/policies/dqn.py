@@ -1,0 +1,70 @@
+"""Deep Q-learning with a replay buffer and a target network (SA-DRL, equation 25)."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from agent.detection.model import Layers
+from trainer.policies.contract import Run, Settings
+from trainer.policies.stack import Networks, Optimiser, Timelines, chosen
+
+DEFAULTS = Settings()
+WARM_UP_STEPS = 100
+EXPLORING_SHARE = 0.1
+
+Loss = Callable[[Tensor], Tensor]
+
+
+def best_target_value(online: Networks, target: Networks, following: Tensor) -> Tensor:
+    return target(following).amax(dim=2)
+
+
+def clean_loss(loss_on: Loss, states: Tensor, settings: Settings) -> Tensor:
+    return loss_on(states)
+
+
+def train(
+    runs: list[Run],
+    settings: Settings,
+    next_value: Callable[[Networks, Networks, Tensor], Tensor] = best_target_value,
+    total_loss: Callable[[Loss, Tensor, Settings], Tensor] = clean_loss,
+) -> list[Layers]:
+    steps, stride = settings.steps, settings.update_every
+    timelines = Timelines(runs, steps, settings.dropout)
+    online = timelines.networks(settings.hidden, 2)
+    target = Networks(online.export())
+    optimiser = Optimiser([online], settings, epsilon=1e-8)
+    error = functional.smooth_l1_loss if settings.loss == "huber" else functional.mse_loss
+
+    # The replay buffer is just the actions taken: the timeline holds the rest of each transition.
+    actions = (timelines.uniform(steps) < 0.5).long()
+    epsilon = (1 - (1 - settings.exploration) * torch.arange(steps) / (EXPLORING_SHARE * steps)).clamp(
+        settings.exploration
+    )
+    greedy = (timelines.uniform(steps) >= epsilon) & (torch.arange(steps) >= WARM_UP_STEPS)
+    draws = timelines.uniform(steps // stride, settings.batch)
+
+    for update, now in enumerate(range(stride, steps + 1, stride)):
+        with torch.no_grad():
+            recent = slice(now - stride, now)
+            best = online(timelines.states(timelines.span(now - stride, now))).argmax(dim=2)
+            actions[:, recent] = torch.where(greedy[:, recent], best, actions[:, recent])
+            if now % settings.target_every < stride:
+                for old, new in zip(target.parameters, online.parameters, strict=True):
+                    old.copy_(new)
+            if now <= WARM_UP_STEPS:
+                continue
+            replayed = now - 1 - (draws[:, update] * min(now, settings.buffer)).long().clamp(max=now - 1)
+            taken = actions.gather(1, replayed)
+            goal = timelines.rewards(replayed, taken)
+            if any(run.discount for run in runs):
+                future = next_value(online, target, timelines.states(replayed + 1))
+                goal += timelines.discounts.gather(1, replayed) * future
+
+        def loss_on(states: Tensor, taken: Tensor = taken, goal: Tensor = goal) -> Tensor:
+            return error(chosen(online(states), taken), goal, reduction="none").mean(dim=1)
+
+        optimiser.step(total_loss(loss_on, timelines.noisy_states(replayed), settings), now / steps)
+    return online.export()

@@ -1,0 +1,74 @@
+"""A recipe says how to train a model. docs/training.md describes each key."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from agent.detection.model import DetectorName, State, Vote
+from feature_spec.errors import InputError
+from feature_spec.text import read_yaml
+from trainer.policies import ALGORITHMS, settings_for
+from trainer.policies.autoencoder import Shape
+from trainer.policies.contract import Positive
+from trainer.rewards import Shaping, parse_reward
+
+RECIPES = Path(__file__).parent / "recipes"
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Member(msgspec.Struct, forbid_unknown_fields=True):
+    algorithm: str
+    count: Positive = 1
+    discount: Share = 0.1
+    # The share of steps that show an attack. Without it, an episode shows each row once.
+    attack_share: Share | None = None
+    # A row that occurs n times is drawn n to this power times as often.
+    repeat_power: Share = 1.0
+    settings: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        self.algorithm = self.algorithm.lower()
+        if self.algorithm not in ALGORITHMS:
+            raise ValueError(f"the algorithm {self.algorithm!r} is not one of {', '.join(ALGORITHMS)}")
+        settings_for(self.algorithm, self.settings)
+
+
+class Recipe(msgspec.Struct, forbid_unknown_fields=True):
+    detector: DetectorName
+    policies: list[Member] = []
+    reward: str = "R2"
+    logarithm: bool = False
+    scaling: Literal["standard", "range"] = "standard"
+    autoencoder: Shape | None = None
+    state: State = "raw"
+    shaping: Shaping = "none"
+    beta: float = 0.0
+    vote: Vote = "mean"
+    # For tables: whether the policies' own vote decides, or a probability calibrated to the table's share of attacks.
+    threshold: Literal["vote", "calibrated"] = "vote"
+    # For recordings: the share of benign processes that may alert.
+    false_alarm_budget: Share = 0.001
+    # Rounds of Algorithm 1 within training, on a pool kept back from the first fit.
+    active_rounds: Annotated[int, msgspec.Meta(ge=0)] = 0
+
+    def __post_init__(self) -> None:
+        try:
+            parse_reward(self.reward)
+        except InputError as error:
+            raise ValueError(str(error)) from error
+        if self.autoencoder is None and (self.state != "raw" or self.shaping != "none" or not self.policies):
+            raise ValueError("a recipe without `autoencoder` needs `policies`, `state: raw` and `shaping: none`")
+
+    def each_policy(self) -> list[Member]:
+        return [member for member in self.policies for _ in range(member.count)]
+
+
+def load_recipe(name: str) -> Recipe:
+    """A bundled recipe by name, or a YAML file."""
+    bundled = {path.stem: path for path in sorted(RECIPES.rglob("*.yaml"))}
+    path = bundled.get(name.lower(), Path(name))
+    if not path.is_file():
+        raise InputError(f"there is no recipe {name!r}; give a YAML file or one of {', '.join(bundled)}")
+    return read_yaml(path, Recipe)

@@ -1,0 +1,51 @@
+"""What each decision earns."""
+
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from agent.detection.model import Array
+from feature_spec.errors import InputError
+
+Shaping = Literal["none", "paper", "scaled"]
+
+
+class Reward(msgspec.Struct, frozen=True):
+    miss: float
+    false_alarm: float
+    correct: float = 1.0
+
+    @property
+    def break_even(self) -> float:
+        """The chance of attack above which alerting earns more."""
+        return (self.correct + self.false_alarm) / (2 * self.correct + self.false_alarm + self.miss)
+
+    def table(self, labels: Array, novelty: Array | None = None, shaping: Shaping = "none", beta: float = 0) -> Array:
+        """Each sample's reward for (allow, alert).
+
+        `paper` adds beta times the novelty to both, as EAAMARL's equation 9 does, which cannot change the better
+        action. `scaled` makes a novel attack dearer to miss, which can.
+        """
+        bonus = np.zeros(len(labels)) if novelty is None else beta * novelty
+        miss = self.miss * (1 + bonus) if shaping == "scaled" else self.miss
+        table = np.column_stack(
+            [np.where(labels, -miss, self.correct), np.where(labels, self.correct, -self.false_alarm)]
+        )
+        return (table + bonus[:, None] if shaping == "paper" else table).astype(np.float32)
+
+
+NAMED = {"R1": Reward(1.0, 1.0), "R2": Reward(2.0, 0.5), "EQ9": Reward(2.0, 1.0)}
+
+
+def parse_reward(text: str) -> Reward:
+    """R1, R2, EQ9, or MISS:FALSE_ALARM such as 5:0.5."""
+    if text.upper() in NAMED:
+        return NAMED[text.upper()]
+    try:
+        miss, false_alarm = (abs(float(part)) for part in text.split(":"))
+        if np.isfinite(miss + false_alarm):
+            return Reward(miss, false_alarm)
+    except ValueError:
+        pass
+    raise InputError(f"the reward {text!r} is not R1, R2, EQ9, or two penalties such as 5:0.5 (miss:false alarm)")

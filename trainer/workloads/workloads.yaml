@@ -1,0 +1,51 @@
+# Each workload runs in a fresh home folder that holds two trees of dummy documents (Documents and Projects) and
+# copies of real source trees (stdlib and headers). `prepare` is not recorded. No model trains on `kept_out`.
+training:
+  untar_sources: {prepare: tar czf s.tgz stdlib && mkdir out, run: tar xzf s.tgz -C out}
+  unzip_documents: {prepare: zip -qr d.zip Documents, run: unzip -q d.zip -d Restored}
+  git_clone: {prepare: cd stdlib && git init -q && git add . && git commit -qm a, run: git clone -q --no-local stdlib clone}
+  git_checkout:
+    prepare: >-
+      cd Documents && git init -q -b main && git add . && git commit -qm a && git checkout -qb other
+      && find . -path ./.git -prune -o -type f -print0 | xargs -0 truncate -s 9 && git commit -qam b
+    run: git -C Documents checkout -q main
+  pip_install: {prepare: python3 -m venv env, run: env/bin/pip install -q flask requests sphinx}
+  npm_install: {prepare: mkdir app, run: cd app && npm install --silent --ignore-scripts express eslint@8}
+  compile_c:
+    prepare: mkdir c && for n in $(seq 25); do echo "int f$n(void){return $n;}" > c/f$n.c; done
+    run: cd c && gcc --coverage -save-temps -c *.c && ar rc lib.a *.o && gcov *.c
+  compile_python: {run: python3 -m compileall -q stdlib}
+  rsync_documents: {run: rsync -a Documents/ Backup/}
+  rsync_over_old_copy: {prepare: cp -r Documents Backup, run: rsync -aI --backup Documents/ Backup/}
+  copy_over_old_copy: {prepare: cp -r Documents Backup, run: cp -r Documents/. Backup/}
+  gzip_tree: {run: gzip -r Documents}
+  gunzip_tree: {prepare: gzip -r Documents, run: gunzip -r Documents}
+  rename_to_bak: {run: "perl -MFile::Find -e 'find(sub { rename $_, qq($_.bak) if -f }, q(Documents))'"}
+  rename_one_type: {run: "perl -MFile::Find -e 'find(sub { $o = $_; rename $o, $_ if s/txt$/text/ }, q(Documents))'"}
+  rename_with_prefix: {run: "perl -MFile::Find -e 'find(sub { rename $_, qq(final-$_) if -f }, q(Documents))'"}
+  edit_in_place: {run: "find Documents -name '*.txt' -o -name '*.csv' | xargs -d '\\n' sed -i s/a/b/"}
+  delete_tree: {run: rm -r Documents stdlib}
+  split_file: {prepare: truncate -s 60K video.mp4, run: split -b 1K -d video.mp4 video.mp4.}
+  sign_documents: {run: 'cd Documents && for f in $(find . -name "*.pdf" | head -40); do echo a > "$f.sha256"; done'}
+kept_out:
+  untar_documents: {prepare: tar cJf p.txz Projects && mkdir out, run: tar xJf p.txz -C out}
+  unzip_with_python: {prepare: zip -qr h.zip headers Projects, run: python3 -m zipfile -e h.zip out}
+  git_clone_documents: {prepare: cd Projects && git init -q && git add . && git commit -qm a, run: git clone -q Projects clone}
+  pip_install_science: {prepare: python3 -m venv env, run: env/bin/pip install -q numpy pytest networkx}
+  npm_install_webpack: {prepare: mkdir app, run: cd app && npm install --silent --ignore-scripts webpack@5 mocha@10}
+  compile_with_cmake:
+    prepare: >-
+      mkdir c && cd c && for n in $(seq 15); do echo "int f$n(void){return $n;}" > f$n.c; done
+      && printf 'cmake_minimum_required(VERSION 3.10)\nproject(a C)\nfile(GLOB S *.c)\nadd_library(a ${S})\n' > CMakeLists.txt
+    run: cmake -S c -B build && cmake --build build
+  rsync_with_deletion: {prepare: cp -r Documents Mirror, run: rsync -a --delete Projects/ Mirror/}
+  xz_tree: {run: "find Projects -type f -exec xz -0 '{}' +"}
+  bzip2_tree: {run: "find Projects -type f -exec bzip2 '{}' +"}
+  rename_photos:
+    run: >-
+      python3 -c "import pathlib; [p.rename(p.with_suffix('.jpeg')) for p in list(pathlib.Path('Projects').rglob('*.jpg'))]"
+  rename_with_date:
+    run: >-
+      python3 -c "import pathlib; [p.rename(f'{p}.20240131') for p in list(pathlib.Path('Projects').rglob('*.*'))]"
+  move_into_archive: {prepare: mkdir Archive, run: "find Projects -type f -exec mv --backup=numbered -t Archive '{}' +"}
+  find_and_delete: {run: find Projects headers -type f -delete}
