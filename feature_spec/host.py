@@ -15,8 +15,7 @@ SWEEP_EVENTS = 4096
 
 # These start everything on a host. Each of their children begins a tree of its own and inherits nothing.
 SESSION_ROOTS = frozenset(
-    "system smss wininit winlogon services svchost explorer userinit sihost runtimebroker taskhostw wmiprvse "
-    "init systemd kthreadd sshd cron crond launchd gnome-shell containerd-shim-runc-v2".split()
+    ["system", "smss", "wininit", "winlogon", "services", "svchost", "explorer", "userinit", "sihost", "runtimebroker", "taskhostw", "wmiprvse", "init", "systemd", "kthreadd", "sshd", "cron", "crond", "launchd", "gnome-shell", "containerd-shim-runc-v2"]
 )
 
 

@@ -1,5 +1,4 @@
 """Hides passwords and tokens in command lines, before anything else sees them."""
-# ruff: noqa: E501
 
 import re
 

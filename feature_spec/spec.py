@@ -17,6 +17,9 @@ from feature_spec.indicators import Indicator, all_indicators, load_bundled
 SPEC_NAMES = ("ransomware", "intrusion", "provenance", "anyrun")
 RELATIVES = {"ancestors": "an ancestor", "children": "a child", "siblings": "a sibling"}
 
+# The feature that says a process has shown something. Without it, a process can be asked about but cannot alert.
+EVIDENCE = "evidence"
+
 Facts = Mapping[str, float]
 
 
@@ -85,6 +88,7 @@ class Spec:
         self.fact_names = frozenset({*self.indicators, *self.measures, *self._feeds})
         derived = [entry.name for entry in (*self.shares, *self.rollups)]
         self.feature_names = [*self.measures, *derived, *self.indicators, *self.columns]
+        self.feature_names += [EVIDENCE] * bool(self.indicators)
 
     def computes(self, feature: str) -> bool:
         return feature.partition(":")[0] in self.views if self.views else feature in self.feature_names
@@ -95,7 +99,10 @@ class Spec:
             return dict(facts)
         features: dict[str, float] = defaultdict(float)
         # Relatives are context: they count once the process has done something itself.
-        acted = bool(self.behaviours(facts))
+        acted = self.behaviours(facts)
+        # Where a spec measures file work, only that is evidence: tampering alone is the intrusion detector's business.
+        if any(name in self.measures or not self.measures for name in acted):
+            features[EVIDENCE] = 1.0
         for name, count in facts.items():
             if name in self.measures:
                 features[name] = count

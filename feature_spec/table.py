@@ -36,6 +36,10 @@ class ProcessTable:
             self.hosts[process.host.lower()].add(process)
             self.size += 1
 
+    def forget_changes(self) -> None:
+        self.changed.clear()
+        self.changed_hosts.clear()
+
     def observe(self, events: Iterable[Event]) -> list[Snapshot]:
         # This loop runs once for every event, so it does as little as it can for one that shows nothing.
         observer, changed, seen = self._observer, self.changed, self._seen

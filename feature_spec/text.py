@@ -3,8 +3,8 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from itertools import chain, islice
+from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
 import msgspec

@@ -9,6 +9,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from feature_spec.spec import EVIDENCE
+
 MODEL_FORMAT = 1
 
 Array = NDArray[Any]
@@ -124,6 +126,9 @@ class Model:
             leans[:, index] = lean_of(layers, states)
         calibration = self.manifest.calibration
         scores = sigmoid(calibration.lean * self.combine(leans) + calibration.novelty * novelty + calibration.bias)
+        if EVIDENCE in self._columns and self.manifest.spec:
+            ceiling = 0.99 * self.manifest.thresholds.alert
+            scores = np.where(matrix[:, self._columns[EVIDENCE]] > 0, scores, np.minimum(scores, ceiling))
         # The last bits of a matrix product depend on the batch's size; a verdict must not.
         return Assessment(scores.round(9), leans.round(9), novelty.round(9))
 

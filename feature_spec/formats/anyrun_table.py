@@ -28,13 +28,13 @@ _PROCESS_FLAGS = {
 }
 
 
-def _amount(value: object) -> float:
+def amount(value: object) -> float:
     return float(value) if isinstance(value, int | float) and 0 <= value < 1e18 else 0.0
 
 
 def table_row(body: dict[str, Any]) -> dict[str, float]:
     files = objects_at(body, "modified", "files")
-    sizes = [_amount(entry.get("size")) for entry in files]
+    sizes = [amount(entry.get("size")) for entry in files]
     row = {
         "fs_modified_file_count": float(len(files)),
         "fs_modified_file_avg_size_bytes": sum(sizes) / max(len(sizes), 1),
@@ -45,16 +45,16 @@ def table_row(body: dict[str, Any]) -> dict[str, float]:
         "api_dll_load_count": 0.0,
         "api_file_drop_count": float(sum(entry.get("type") == "executable" for entry in files)),
     }
-    row |= {name: _amount(dig(body, "counters", *path)) for name, path in _COUNTERS.items()}
+    row |= {name: amount(dig(body, "counters", *path)) for name, path in _COUNTERS.items()}
     for slot, incident in enumerate(_padded(objects_at(body, "incidents"), 20)):
-        row[f"runtime_{slot}_event_count"] = _amount(incident.get("count"))
-        row[f"runtime_{slot}_event_severity"] = _amount(incident.get("threatLevel"))
+        row[f"runtime_{slot}_event_count"] = amount(incident.get("count"))
+        row[f"runtime_{slot}_event_severity"] = amount(incident.get("threatLevel"))
     for slot, request in enumerate(_padded(objects_at(body, "network", "dnsRequests"), 10)):
-        row[f"dns_endpoint_risk_profile_{slot}"] = _amount(request.get("reputationNumber"))
+        row[f"dns_endpoint_risk_profile_{slot}"] = amount(request.get("reputationNumber"))
     for slot, process in enumerate(_padded(objects_at(body, "processes"), 5)):
         for name, flag in _PROCESS_FLAGS.items():
             specs = dig(process, "scores", "specs")
-            row[f"proc{slot}_{name}"] = _amount(dig(specs, flag) or dig(specs, flag.lower()))
+            row[f"proc{slot}_{name}"] = amount(dig(specs, flag) or dig(specs, flag.lower()))
     return row
 
 

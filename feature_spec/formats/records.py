@@ -2,11 +2,15 @@
 
 from typing import Any, get_args
 
-from feature_spec.event import Event, Kind
+from feature_spec.event import Event, Kind, Report, Sample
 from feature_spec.formats import anyrun, cdm, cuckoo, windows, windows_shapes
+from feature_spec.formats.anyrun_table import amount, table_row
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.values import parse_guid, parse_id, parse_time, present, text_of
+from feature_spec.formats.values import dig, objects_at, parse_guid, parse_id, parse_time, present, text_of
+
+# `vedette replay --to` sends a report under this key, so that it still gets its verdict.
+REPORT_KEY = "vedette_report"
 
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 _TEXT_FIELDS = frozenset(Event.__struct_fields__) - {"kind", "time", "pid", "parent_pid", "uid", "parent_uid"}
@@ -17,6 +21,8 @@ def read_record(record: object, state: Checkpoint, out: Batch) -> None:
         raise BadRecord("unknown_record", "a JSON value that is not an object")
     if "kind" in record or "Kind" in record or "KIND" in record:
         out.events.append(_own_event(record))
+    elif REPORT_KEY in record:
+        out.reports.append(_own_report(record[REPORT_KEY]))
     elif "datum" in record:
         cdm.read(record, state, out)
     elif cuckoo.recognises(record):
@@ -27,9 +33,24 @@ def read_record(record: object, state: Checkpoint, out: Batch) -> None:
         windows.read(windows_shapes.unwrap(record), out)
 
 
+def _own_report(body: object) -> Report:
+    texts = {name: text_of(dig(body, "sample", name))[:512] for name in Sample.__struct_fields__}
+    if not texts["task"]:
+        raise BadRecord("missing_field", "a report without `sample.task`")
+    report = Report(Sample(**texts), parse_time(dig(body, "time")), [])
+    report.events = [_own_event(event) for event in objects_at(body, "events")]
+    for event in report.events:
+        event.host = report.scope
+    report.main = next((event for event in report.events if event.uid == dig(body, "main", "uid")), None)
+    facts = dig(body, "whole_report_facts")
+    if isinstance(facts, dict):
+        report.whole_report_facts = {name: amount(facts.get(name)) for name in table_row({}) if facts}
+    return report
+
+
 def _own_event(record: dict[str, Any]) -> Event:
     fields = {key.lower(): text_of(value) for key, value in record.items()}
-    kind = _KINDS.get(fields["kind"].strip().lower())
+    kind = _KINDS.get(fields.setdefault("kind", "").strip().lower())
     if kind is None:
         raise BadRecord("unknown_record", f"{fields['kind'][:40]!r} is not a kind of event")
     if not fields.get("time"):

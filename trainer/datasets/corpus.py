@@ -116,8 +116,15 @@ def _add_synthetic_ransomware(collector: Collector, chance: random.Random) -> No
         for sensor in chance.sample(SENSORS, 2):
             recording = record_events(sensor(events), "ransomware")
             actor = [one.facts for one in recording.snapshots if one.who.uid == synthetic_ransomware.ACTOR]
-            shown = [facts for facts in actor if not label or _shows_encryption(facts)]
-            collector.add_case(shown[:: max(1, len(shown) // 25)], label, ("synthetic", "synthetic", "synthetic", ""))
+            classes = {0: actor}
+            if label:
+                # Benign programs do a few such things too, so the first steps of an attack teach the policies to wait.
+                early = [facts for facts in actor if _evidence(facts) <= 3 and facts.get("note_folders", 0) <= 3]
+                classes = {1: [facts for facts in actor if _evidence(facts) >= 6], 0: early[:12]}
+            for taught, shown in classes.items():
+                collector.add_case(
+                    shown[:: max(1, len(shown) // 16)], taught, ("synthetic", "synthetic", "synthetic", "")
+                )
 
     for _ in range(SYNTHETIC_ATTACKS):
         add(synthetic_ransomware.attack(chance), 1)
@@ -125,9 +132,9 @@ def _add_synthetic_ransomware(collector: Collector, chance: random.Random) -> No
         add(synthetic_ransomware.look_alike(chance), 0)
 
 
-def _shows_encryption(facts: dict[str, float]) -> bool:
+def _evidence(facts: dict[str, float]) -> float:
     """Some sensors see nothing of some methods. Calling such a view an attack would teach noise."""
     direct = max(facts.get(name, 0) for name in ("lone_note_folders", "extension_added", "documents_made_unknown"))
     scrambled = min(facts.get("one_unknown_extension", 0), facts.get("documents_replaced", 0))
     worded = facts.get("note_folders", 0) if facts.get("note_wording") == 2 else 0
-    return max(direct, scrambled / 2, worded) >= 6
+    return max(direct, scrambled / 2, worded)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -42,6 +43,9 @@ class Dataset:
     @property
     def synthetic(self) -> Array:
         return self.notes["origin"] == "synthetic" if "origin" in self.notes else np.zeros(len(self), bool)
+
+    def real(self) -> "Dataset":
+        return self.take(np.flatnonzero(~self.synthetic))
 
     def instructive(self) -> "Dataset":
         """Without the attackers' snapshots that show nothing yet."""
@@ -96,7 +100,7 @@ def row_classes(matrix: sparse.csr_array) -> Array:
     numbers: dict[bytes, int] = {}
     indices, values, ends = matrix.indices, matrix.data, matrix.indptr.tolist()
     keys = (
-        indices[start:end].tobytes() + values[start:end].tobytes() for start, end in zip(ends, ends[1:], strict=False)
+        indices[start:end].tobytes() + values[start:end].tobytes() for start, end in pairwise(ends)
     )
     return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64, len(ends) - 1)
 

@@ -2,9 +2,9 @@
 
 import random
 
-_WORDS = "budget invoice report notes plan contract photo scan minutes draft summary order letter slides".split()
-_FOLDERS = "finance legal sales travel family archive clients photos school taxes designs team".split()
-OFFICE_TYPES = tuple("docx xlsx pdf jpg jpg png txt txt pptx csv doc zip mp4 odt".split())
+_WORDS = ["budget", "invoice", "report", "notes", "plan", "contract", "photo", "scan", "minutes", "draft", "summary", "order", "letter", "slides"]
+_FOLDERS = ["finance", "legal", "sales", "travel", "family", "archive", "clients", "photos", "school", "taxes", "designs", "team"]
+OFFICE_TYPES = ("docx", "xlsx", "pdf", "jpg", "jpg", "png", "txt", "txt", "pptx", "csv", "doc", "zip", "mp4", "odt")
 
 
 def document_tree(

@@ -14,8 +14,8 @@ from feature_spec.spec import load_spec
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.tables import Table, header_of, read_table, rows_of, same_name
 
-_ATTACK_WORDS = frozenset("1 1.0 1,0 true yes malicious malware ransomware attack apt positive".split())
-_BENIGN_WORDS = frozenset("0 0.0 0,0 false no benign goodware normal clean negative".split())
+_ATTACK_WORDS = frozenset(["1", "1.0", "1,0", "true", "yes", "malicious", "malware", "ransomware", "attack", "apt", "positive"])
+_BENIGN_WORDS = frozenset(["0", "0.0", "0,0", "false", "no", "benign", "goodware", "normal", "clean", "negative"])
 
 
 @dataclass
@@ -65,6 +65,17 @@ def load_tables(paths: list[Path], options: TableOptions) -> Dataset:
         else {}
     )
     return Dataset(table.columns, table.matrix, _labels(table, options), np.arange(len(table.ids)), spec, notes)
+
+
+def giveaways(data: Dataset) -> list[str]:
+    """Columns that are zero for one class and never for the other, as a family or a copy of the label is."""
+    sizes = np.bincount(data.labels, minlength=2)
+    benign, attacks = (
+        np.bincount(data.matrix[np.flatnonzero(data.labels == label)].indices, minlength=len(data.features))
+        for label in (0, 1)
+    )
+    leaking = ((benign == 0) & (attacks == sizes[1])) | ((attacks == 0) & (benign == sizes[0]))
+    return [data.features[index] for index in np.flatnonzero(leaking)] if sizes.min() >= 20 else []
 
 
 def _stack(tables: list[Table]) -> Table:

@@ -10,7 +10,7 @@ import numpy as np
 from feature_spec.event import Event
 from feature_spec.formats.reading import read_path
 from feature_spec.process import Process, Snapshot
-from feature_spec.spec import load_spec
+from feature_spec.spec import EVIDENCE, Spec, load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.dataset import Dataset, from_rows
 
@@ -58,6 +58,15 @@ def read_recording(path: Path, spec: str) -> Recording:
     return recording
 
 
+def shows_something(spec: Spec, facts: dict[str, float]) -> bool:
+    """An attacker's snapshot from before it did anything is not a miss, so nothing is learnt from it."""
+    features = spec.features(facts)
+    if spec.name == "intrusion":
+        telling = ("strong_signs", "medium_signs", "ancestors_strong", "siblings_strong")
+        return any(name in features for name in telling) or features.get("weak_signs", 0) > 2
+    return EVIDENCE in features if spec.indicators else bool(features)
+
+
 class Collector:
     """Gathers labelled snapshots into a dataset."""
 
@@ -87,16 +96,7 @@ class Collector:
             self._labels.append(label)
             self._cases.append(case)
             self._notes.append(notes)
-            self._idle.append(bool(label) and not self._shows_something(facts))
-
-    def _shows_something(self, facts: dict[str, float]) -> bool:
-        """An attacker's snapshot from before it did anything is not a miss, so nothing is learnt from it."""
-        spec = self._spec
-        if spec.name == "intrusion":
-            features = spec.features(facts)
-            telling = ("strong_signs", "medium_signs", "ancestors_strong", "siblings_strong")
-            return any(name in features for name in telling) or features.get("weak_signs", 0) > 2
-        return any(name in spec.measures or not spec.measures for name in spec.behaviours(facts))
+            self._idle.append(bool(label) and not shows_something(self._spec, facts))
 
     def dataset(self, features: list[str] | None = None) -> Dataset:
         features = features or self._spec.feature_names or sorted({name for row in self._rows for name in row})

@@ -42,7 +42,7 @@
 # What the attacker had another process start.
 - {process: '^(wmiprvse|services|dllhost|w3wp|tomcat9|iexplore|scrcons)>(cmd|powershell|whoami|net|notepad|calc|certutil|cscript|mshta|odbcconf|ipconfig|psexesvc|windows_service|atomicservice) (?!.*splunk)|^services>rundll32 .*/temp/',
    label: attack, children: attack, reason: started through a service or a remote call by the attacker}
-- {process: '^svchost>cmd (\S+$|.*rta-master)', recording: 'eqllib|otrf/compound', label: attack, children: attack,
+- {process: '^svchost>(cmd (\S+$|.*rta-master)|rundll32 .*comsvcs)', recording: 'eqllib|otrf/compound', label: attack, children: attack,
    reason: started through a task or an injected service by the attacker}
 - {process: '^svchost>net ', recording: scm_dll_hijack, label: attack, children: attack, reason: the payload of the hijacked library}
 - {process: '>(wsmprovhost|scrcons|excel) ', recording: 'otrf/.*lateral_movement', label: attack, children: attack,

@@ -11,7 +11,9 @@ from trainer.learning.scoring import assess
 from trainer.recipe import Recipe
 from trainer.rewards import parse_reward
 
+# The shares of benign processes that may be asked about for their novelty, and for a policy's low margin.
 NOVEL_SHARE = 0.002
+DOUBTED_SHARE = 0.005
 
 
 def calibrate(model: Model, recipe: Recipe, examples: Examples, validation: Dataset, everything: Dataset) -> None:
@@ -30,6 +32,8 @@ def calibrate(model: Model, recipe: Recipe, examples: Examples, validation: Data
         manifest.thresholds.novelty = above_all_but(highest_novelty, 10 * recipe.false_alarm_budget)
     elif validation.of_processes:
         _calibrate_to_even_odds(model, validation)
+        doubted = above_all_but(benign.by_case(leans.max(axis=1))[1], DOUBTED_SHARE)
+        manifest.thresholds.margin = float(np.clip(-doubted - 0.05, 0, manifest.thresholds.margin))
         limit = max(0.0, above_all_but(benign.by_case(model.combine(leans))[1], recipe.false_alarm_budget))
         manifest.thresholds.alert = float(
             sigmoid(np.array(manifest.calibration.lean * limit + manifest.calibration.bias))
@@ -60,11 +64,7 @@ def calibrate_to_prevalence(model: Model, recipe: Recipe, examples: Examples) ->
     """Balanced sampling overstates attacks. Refit the score to their real share, and alert where the reward breaks even."""
     _, leans, novelty = model.assess(examples.matrix)
     inputs = np.column_stack([model.combine(leans), novelty])
-    weights = examples.counts * np.where(examples.labels, KNOBS["w"], 1)
-    fitted = LogisticRegression(C=KNOBS["C"]).fit(inputs, examples.labels, sample_weight=weights)
+    fitted = LogisticRegression(C=10).fit(inputs, examples.labels, sample_weight=examples.counts)
     lean, novel = fitted.coef_[0]
     model.manifest.calibration = Calibration(float(lean), float(novel), float(fitted.intercept_[0]))
     model.manifest.thresholds.alert = parse_reward(recipe.reward).break_even
-
-
-KNOBS = {"w": 5, "C": 10}

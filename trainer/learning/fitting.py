@@ -107,10 +107,10 @@ def train_policies(
     recipe: Recipe,
     learners: list[Learner],
     adjust: Callable[[Settings], Settings] = lambda settings: settings,
-    stress_for: Callable[[int, int], Array] | None = None,
+    stress_for: Callable[[Learner, int], Array] | None = None,
 ) -> None:
     """A policy that exists goes on from its weights. `stress_for(learner, policy)` gives a policy a buffer of its own."""
-    learners = [learner for learner in learners if learner.examples.labels.any()]
+    learners = [learner for learner in learners if learner.examples.labels.any() and recipe.policies]
     seen = [learner.model.states(learner.examples.matrix) for learner in learners]
     seen = [(states.astype(np.float32), novelty) for states, novelty in seen]
     trained: list[list] = [[] for _ in learners]
@@ -121,7 +121,7 @@ def train_policies(
             task = task_for(recipe, member, learner.examples, *seen[number])
             for index in range(first, first + member.count):
                 if stress_for:
-                    examples = Examples(**vars(learner.examples) | {"stress": stress_for(number, index)})
+                    examples = Examples(**vars(learner.examples) | {"stress": stress_for(learner, index)})
                     task = task_for(recipe, member, examples, *seen[number])
                 start = learner.model.policies[index] if learner.model.policies else None
                 runs.append(Run(task, member.discount, learner.seed * 1000 + index, start))

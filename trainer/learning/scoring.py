@@ -11,10 +11,16 @@ from trainer.datasets.dataset import Dataset, row_classes
 _CHUNK_ROWS = 4096
 
 
-def on_distinct_rows(matrix: sparse.csr_array, score: Callable[[Array], tuple[Array, ...]]) -> list[Array]:
+def distinct_rows(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
+    """The distinct rows, and the place of each row among them."""
     _, first, inverse = np.unique(row_classes(matrix), return_index=True, return_inverse=True)
-    chunks = np.array_split(first, max(1, len(first) // _CHUNK_ROWS))
-    results = [score(matrix[chunk].toarray()) for chunk in chunks]
+    return matrix[first], inverse
+
+
+def on_distinct_rows(matrix: sparse.csr_array, score: Callable[[Array], tuple[Array, ...]]) -> list[Array]:
+    distinct, inverse = distinct_rows(matrix)
+    starts = range(0, max(distinct.shape[0], 1), _CHUNK_ROWS)
+    results = [score(distinct[start : start + _CHUNK_ROWS].toarray()) for start in starts]
     return [np.concatenate(parts)[inverse] for parts in zip(*results, strict=True)]
 
 

@@ -6,7 +6,8 @@ indicators:
     grade: medium
     example: powershell -enc ZABpAHIAIABDADoAXAAgAC0ARgBvAHIAYwBlAA==
     when:
-      - command: '\b(powershell|pwsh)\b.* [-/](e|ec|en|enc\w*) [a-z0-9+/=]{12}'
+      # Management tools spell these switches out. What their commands hold is decoded and inspected all the same.
+      - {command: '\b(powershell|pwsh)\b.* [-/](e|ec|en|enc\w*) [a-z0-9+/=]{12}', unless_command: ' -noninteractive .*-encodedcommand '}
   - name: stager_switches
     says: ran PowerShell with the clipped switches of a stager
     attack: T1059.001

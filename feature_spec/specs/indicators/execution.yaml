@@ -57,7 +57,7 @@ indicators:
     grade: medium
     example: powershell -c "iex $x"
     when:
-      - command: ['powershell|pwsh', '\biex\b|invoke-expression|scriptblock\]::create']
+      - command: ['powershell|pwsh', '\biex\b|invoke-expression']
   - name: powershell_hidden
     says: ran PowerShell in a hidden window
     attack: T1564.003

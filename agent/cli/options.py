@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from agent.store.database import Database
+
+
+def _broker_url(url: str | None) -> str | None:
+    from agent.config import parse_broker_url
+
+    try:
+        return url and parse_broker_url(url) and url
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
+def broker_option(name: str, purpose: str) -> typer.models.OptionInfo:
+    return typer.Option(name, metavar="mqtt://HOST:PORT", callback=_broker_url, help=purpose)
+
+
+State = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The state folder.", show_default="see docs/configuration.md")
+]
+ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A YAML config file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Analyst = Annotated[str | None, typer.Option(metavar="NAME", help="Who answers.", show_default="your user name")]
+Jobs = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Use this many local cores.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use the Dask cluster at this address.")]
+
+
+def open_state(state: Path | None, create: bool = False) -> "Database":
+    from agent.config import default_state_folder
+    from agent.store.database import Database
+
+    return Database(state or default_state_folder(), create)
+
+
+def one_way_to_spread(jobs: int, scheduler: str | None) -> None:
+    if jobs > 1 and scheduler:
+        raise typer.BadParameter("give --jobs or --scheduler, not both")

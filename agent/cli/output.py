@@ -1,0 +1,71 @@
+"""Tables, JSON and progress bars. No text from telemetry is ever taken for markup."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from agent.presentation import json_line, printable, timestamp
+
+
+def print_json(values: Iterable[object]) -> None:
+    for value in values:
+        sys.stdout.buffer.write(json_line(value))
+    sys.stdout.buffer.flush()
+
+
+def print_table(
+    title: str, columns: Sequence[str], rows: Iterable[Sequence[object]], wrapping: Sequence[str] = ()
+) -> None:
+    """On a terminal, the `wrapping` columns give way. In a pipe each row stays on one line."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(
+        title=Text(printable(title), "bold") if title else None,
+        title_justify="left",
+        box=None,
+        pad_edge=False,
+    )
+    for name in columns:
+        table.add_column(name, no_wrap=name not in wrapping, overflow="fold")
+    table.show_header = any(columns)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as capture:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()), end="\n\n", flush=True)
+
+
+def print_findings(findings: Iterable[dict[str, Any]], title: str = "Findings") -> None:
+    rows = [
+        (
+            finding["finding_info"]["uid"][:8],
+            timestamp(finding["finding_info"]["first_seen_time"] / 1000),
+            finding["device"].get("hostname") or finding["device"]["uid"],
+            finding["finding_info"]["types"][0],
+            f"{finding['unmapped']['score']:.2f}",
+            finding["message"],
+        )
+        for finding in findings
+    ]
+    if rows:
+        print_table(
+            title, ("id", "time (UTC)", "host", "detector", "score", "why"), rows, ("time (UTC)", "host", "why")
+        )
+
+
+@contextmanager
+def progress(description: str, total: float) -> Iterator[Callable[[int], None]]:
+    """Gives a function that advances the bar, which is drawn only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda amount: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=total or None)
+        yield lambda amount: bar.advance(task, amount)

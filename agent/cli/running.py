@@ -1,0 +1,55 @@
+"""How both commands start and end: exit codes, errors as messages, and logging."""
+
+import logging
+import os
+import sqlite3
+import sys
+
+import typer
+
+from agent.presentation import printable
+from feature_spec.errors import InputError
+
+_JOURNAL_PRIORITIES = {logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
+
+
+def new_app(purpose: str) -> typer.Typer:
+    return typer.Typer(help=purpose, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def tell(message: object) -> None:
+    """For people, on stderr. Data goes to stdout."""
+    print(printable(message), file=sys.stderr)
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, timed: bool) -> None:
+        super().__init__()
+        self._timed = timed
+
+    def format(self, record: logging.LogRecord) -> str:
+        text = printable(record.getMessage())
+        if "JOURNAL_STREAM" in os.environ and self._timed:
+            return f"<{_JOURNAL_PRIORITIES.get(record.levelno, 6)}>{text}"
+        return f"{self.formatTime(record, '%H:%M:%S')} {record.levelname.lower()}: {text}" if self._timed else text
+
+
+def start_logging(level: int = logging.INFO, timed: bool = False) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(timed))
+    logger = logging.getLogger("vedette")
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(level)
+
+
+def run_app(app: typer.Typer) -> None:
+    # Our matrices are small: more threads would only spin. This must come before NumPy is imported.
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    start_logging()
+    try:
+        app()
+    except (InputError, sqlite3.Error, OSError) as error:
+        tell(f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,87 @@
+"""`vedette run`, `vedette console` and `vedette demo`."""
+
+import logging
+import tempfile
+import threading
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent.cli.options import ConfigFile, State, broker_option, open_state
+from agent.cli.output import print_findings
+from agent.cli.queue import print_queue
+from agent.cli.running import start_logging, tell
+
+Port = Annotated[
+    int, typer.Option(min=0, max=65535, metavar="N", help="The console's port on loopback; 0 picks a free one.")
+]
+CONSOLE_PORT = 8420
+
+
+def run(
+    config: ConfigFile = None,
+    watch: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="A folder to read; may be given again.")
+    ] = None,
+    state: State = None,
+    broker: Annotated[str | None, broker_option("--broker", "Read events from this broker, and publish to it.")] = None,
+) -> None:
+    """Run the agent until it is stopped."""
+    from agent.daemon.signals import Signals
+
+    signals = Signals.installed()
+    if not (config or watch or broker):
+        raise typer.BadParameter("there is nothing to read: give --watch, --broker or --config")
+    from agent.config import load_config
+    from agent.daemon.service import Daemon
+
+    start_logging(timed=True)
+    Daemon(partial(load_config, config, watch, state, broker), signals).run()
+
+
+def console(state: State = None, port: Port = CONSOLE_PORT) -> None:
+    """Serve the analyst's console on loopback, and print its link."""
+    from agent.console.server import serve
+
+    folder = open_state(state).folder
+    assert folder is not None
+    serve(folder, port)
+
+
+def demo(
+    with_console: Annotated[bool, typer.Option("--console", help="Then open the result in the console.")] = False,
+    port: Port = CONSOLE_PORT,
+) -> None:
+    """Pass a synthetic scenario through the real daemon and the shipped models."""
+    from agent.config import load_config
+    from agent.daemon.service import Daemon
+    from agent.daemon.signals import Signals
+    from agent.demo import write_scenario
+    from agent.store.findings import current_findings
+
+    tell("This scenario is synthetic: made-up events from three hosts. The daemon and the models are the real ones.")
+    start_logging(logging.ERROR)
+    with tempfile.TemporaryDirectory(prefix="vedette-demo-") as scratch:
+        inbox, state = Path(scratch, "inbox"), Path(scratch, "state")
+        inbox.mkdir()
+        write_scenario(inbox / "synthetic.jsonl")
+        settings = partial(load_config, None, [inbox], state)
+        Daemon(settings, Signals()).run(until_idle=True)
+        database = open_state(state)
+        print_findings(current_findings(database), "Alerts")
+        print_queue(database)
+        if not with_console:
+            tell("Next: `vedette demo --console` to answer these, or `vedette replay FILE` on your own telemetry.")
+            return
+        from agent.console.server import serve
+
+        signals = Signals()
+        daemon = threading.Thread(target=Daemon(settings, signals).run)
+        daemon.start()
+        try:
+            serve(state, port, open_browser=True)
+        finally:
+            signals.stop = True
+            daemon.join()

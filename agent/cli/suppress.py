@@ -1,0 +1,61 @@
+"""`vedette suppress`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from agent.cli.options import Json, State, open_state
+from agent.cli.output import print_json, print_table
+from agent.cli.running import new_app, tell
+from agent.presentation import timestamp
+
+app = new_app("Hide what matches a pattern, for a reason and until a date.")
+
+Pattern = Annotated[str, typer.Option(metavar="PATTERN", help="* and ? are wild; case does not matter.")]
+
+
+@app.command()
+def add(
+    reason: Annotated[str, typer.Option()],
+    expires: Annotated[str, typer.Option(metavar="YYYY-MM-DD")],
+    host: Pattern = "",
+    image: Pattern = "",
+    parent: Pattern = "",
+    command: Pattern = "",
+    state: State = None,
+) -> None:
+    """Add a suppression. It applies at once."""
+    from agent.config import SuppressionRule
+    from agent.store.answers import current_user, suppress
+
+    try:
+        rule = SuppressionRule(reason=reason, expires=expires, host=host, image=image, parent=parent, command=command)
+        rule.require_in_future()
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from error
+    tell(f"Added; it hides {suppress(open_state(state), rule, current_user()):,} now.")
+
+
+@app.command("list")
+def list_all(as_json: Json = False, state: State = None) -> None:
+    """List the suppressions, and how many cases each hides."""
+    from agent.store.suppressions import all_suppressions, hidden_counts
+
+    database = open_state(state)
+    found, hidden = all_suppressions(database), hidden_counts(database)
+    if as_json:
+        print_json(asdict(one) | {"hidden": hidden[one.id]} for one in found)
+        return
+    rows = (
+        (one.id, one.patterns, one.reason, timestamp(one.expires)[:10], one.author, hidden[one.id]) for one in found
+    )
+    print_table("Suppressions", ("id", "matches", "reason", "expires", "by", "hidden"), rows, ("matches", "reason"))
+
+
+@app.command()
+def remove(number: Annotated[int, typer.Argument(metavar="ID", min=1, max=2**62)], state: State = None) -> None:
+    """Remove a suppression. What it hid comes back."""
+    from agent.store.answers import lift_suppression
+
+    tell(f"Removed; {lift_suppression(open_state(state), number):,} came back.")

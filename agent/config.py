@@ -1,0 +1,195 @@
+"""The configuration file. docs/configuration.md describes each key."""
+
+import ipaddress
+import os
+import socket
+import time
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+
+from feature_spec.errors import InputError
+from feature_spec.table import MAX_PROCESSES
+from feature_spec.text import read_yaml
+
+Positive = Annotated[int, msgspec.Meta(gt=0)]
+SYSTEM_STATE = Path("/var/lib/vedette")
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+    tls: bool
+    username: str
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+
+def parse_broker_url(url: str) -> Address:
+    expected = "must look like mqtt://HOST:PORT or mqtts://HOST:PORT"
+    try:
+        parts = urlsplit(url.strip())
+        port = parts.port
+        (parts.hostname or "").encode("idna")
+    except ValueError as error:
+        raise ValueError(f"the broker's URL {expected}") from error
+    if parts.password:
+        raise ValueError("the broker's URL must not hold a password; put it in a file and set broker.password_file")
+    if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname:
+        raise ValueError(f"the broker's URL {expected}")
+    tls = parts.scheme == "mqtts"
+    return Address(parts.hostname, port or (8883 if tls else 1883), tls, unquote(parts.username or ""))
+
+
+class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Shard(Section):
+    index: Annotated[int, msgspec.Meta(ge=0)]
+    of: Positive
+
+    def __post_init__(self) -> None:
+        if self.index >= self.of:
+            raise ValueError("`index` counts from 0 and must be below `of`")
+
+
+class Broker(Section):
+    url: str
+    username: str = ""
+    password_file: str = ""
+    ca_file: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+    # Whose events to read. By default an agent reads every host's, and a central Vedette reads none.
+    hosts: list[str] | None = None
+    shard: Shard | None = None
+
+    def __post_init__(self) -> None:
+        address = parse_broker_url(self.url)
+        if self.password_file and not (self.username or address.username):
+            raise ValueError("`password_file` needs a `username`")
+        if self.password_file and not address.tls and not address.is_loopback:
+            raise ValueError("`password_file` with mqtt:// would send the password in clear text; use mqtts://")
+        if (self.ca_file or self.cert_file) and not address.tls:
+            raise ValueError("`ca_file` and `cert_file` need an mqtts:// `url`")
+
+
+class SuppressionRule(Section):
+    reason: str
+    expires: object
+    host: str = ""
+    image: str = ""
+    parent: str = ""
+    command: str = ""
+
+    def __post_init__(self) -> None:
+        if not any(pattern.strip("*? ") for pattern in (self.host, self.image, self.parent, self.command)):
+            raise ValueError("a suppression needs a `host`, `image`, `parent` or `command` pattern that is not just *")
+        if not self.reason.strip():
+            raise ValueError("a suppression needs a `reason`")
+        self.expiry_time()
+
+    def require_in_future(self) -> None:
+        if self.expiry_time() < time.time():
+            raise ValueError("`expires` is in the past")
+
+    def expiry_time(self) -> float:
+        from feature_spec.formats.batch import BadRecord
+        from feature_spec.formats.values import parse_time
+
+        text = str(self.expires).strip()
+        try:
+            # A date alone lasts through that day.
+            return parse_time(text if ":" in text else f"{text} 23:59:59")
+        except BadRecord as error:
+            raise ValueError(f"`expires` must be a date such as 2030-01-31: {error}") from error
+
+
+class Queue(Section):
+    daily_budget: Positive = 50
+    cap: Positive = 2000
+
+
+class Limits(Section):
+    processes: Annotated[int, msgspec.Meta(ge=100)] = MAX_PROCESSES
+    retention_days: Positive = 90
+    findings: Positive = 500_000
+    model_versions: Positive = 20
+
+
+class Fleet(Section):
+    role: Literal["alone", "member", "central"] = "alone"
+    trusted_keys: list[str] = []
+    signing_key_file: str = ""
+
+    def __post_init__(self) -> None:
+        if self.role == "central" and not self.signing_key_file:
+            raise ValueError("`role: central` needs a `signing_key_file`; make one with `vedette fleet keygen`")
+
+
+class Config(Section):
+    name: str = msgspec.field(default_factory=socket.gethostname)
+    state: str = ""
+    watch: list[str] | str = []
+    broker: Broker | str | None = None
+    metrics_port: Annotated[int, msgspec.Meta(gt=0, lt=65536)] | None = None
+    queue: Queue = msgspec.field(default_factory=Queue)
+    limits: Limits = msgspec.field(default_factory=Limits)
+    suppressions: list[SuppressionRule] = []
+    fleet: Fleet = msgspec.field(default_factory=Fleet)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.broker, str):
+            try:
+                self.broker = Broker(url=self.broker)
+            except ValueError as error:
+                raise ValueError(f"{error} - at `broker`") from error
+
+    @property
+    def folders(self) -> list[Path]:
+        return [Path(folder) for folder in ([self.watch] if isinstance(self.watch, str) else self.watch)]
+
+    @property
+    def mqtt(self) -> Broker | None:
+        return self.broker if isinstance(self.broker, Broker) else None
+
+
+def load_config(
+    path: Path | None, watch: list[Path] | None = None, state: Path | None = None, broker: str | None = None
+) -> Config:
+    """The file, if any, with the command line's options over it. Paths in the file are relative to the file."""
+    config = read_yaml(path, Config) if path else Config()
+
+    def beside_file(text: str) -> str:
+        return str(path.parent / os.path.expandvars(os.path.expanduser(text))) if path and text else text  # noqa: PTH111
+
+    config.watch = [str(folder) for folder in watch] if watch else [beside_file(str(one)) for one in config.folders]
+    config.state = str(state or beside_file(config.state) or default_state_folder())
+    config.fleet.signing_key_file = beside_file(config.fleet.signing_key_file)
+    if config.mqtt:
+        for key in ("password_file", "ca_file", "cert_file", "key_file"):
+            setattr(config.mqtt, key, beside_file(getattr(config.mqtt, key)))
+    if broker:
+        try:
+            config.broker = msgspec.convert(msgspec.to_builtins(config.mqtt or {}) | {"url": broker}, Broker)
+        except ValueError as error:
+            raise InputError(str(error)) from error
+    if config.fleet.role != "alone" and not config.mqtt:
+        raise InputError(f"{path}: `fleet.role` needs a `broker`")
+    return config
+
+
+def default_state_folder() -> Path:
+    if "VEDETTE_STATE" in os.environ:
+        return Path(os.environ["VEDETTE_STATE"])
+    if os.access(SYSTEM_STATE, os.W_OK):
+        return SYSTEM_STATE
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "vedette"

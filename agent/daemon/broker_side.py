@@ -1,0 +1,117 @@
+"""All that the daemon does with a broker: events in, the outbox out, and the fleet's messages."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import orjson
+
+from agent.config import Broker, Config
+from agent.engine import Engine
+from agent.mqtt.connection import Message, client_options
+from agent.mqtt.courier import Courier
+from agent.mqtt.link import Link, Plan
+from agent.presentation import json_line, topic_level
+from agent.sources.messages import EVENTS_TOPIC, EventMessages, Redeliveries
+from agent.store.database import Database
+from feature_spec.errors import InputError
+from feature_spec.formats.batch import Batch
+from feature_spec.formats.reading import rejection
+
+
+class FleetRole(Protocol):
+    topics: tuple[str, str]
+
+    def receive(self, engine: Engine, topic: str, payload: bytes) -> None: ...
+
+    def announce(self, engine: Engine) -> None: ...
+
+
+def fleet_role(config: Config) -> FleetRole | None:
+    if config.fleet.role == "alone":
+        return None
+    from agent.fleet.central import Central
+    from agent.fleet.member import Member
+
+    return Central(config.fleet) if config.fleet.role == "central" else Member(config.fleet)
+
+
+class BrokerSide:
+    def __init__(self, database: Database, config: Config, broker: Broker, wake: Callable[[], None]) -> None:
+        self._database, self._broker, self.role = database, broker, fleet_role(config)
+        everyone = [] if config.fleet.role == "central" else [f"{EVENTS_TOPIC}#"]
+        events = everyone if broker.hosts is None else [f"{EVENTS_TOPIC}{topic_level(host)}/#" for host in broker.hosts]
+        fleet = list(self.role.topics) if self.role else []
+        stale = sorted(set(database.setting("subscriptions", [])) - {*events, *fleet})
+        database.set_setting("subscriptions", [*events, *fleet, *stale])
+        name = topic_level(config.name)
+        offline = orjson.dumps({"agent": config.name, "running": False, "state": "offline"})
+        plan = Plan(f"vedette-{database.setting('state_id')}", events, fleet, stale, f"vedette/status/{name}", offline)
+        self.link = Link(client_options(broker), plan, wake)
+        self.courier = Courier(database, self.link)
+        # Set when a fleet message may have changed the models or the labels.
+        self.heard_from_fleet = False
+        self.restore()
+
+    def restore(self) -> None:
+        self._redeliveries = Redeliveries(self._database)
+        self._messages = EventMessages(self._database, self._broker.shard)
+        self._taken = 0
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.link.inbox or self._messages.overdue_topics())
+
+    def read(self, engine: Engine, deadline: float) -> None:
+        """Messages stay in the inbox until `committed`, so a failed transaction loses none."""
+        inbox = self.link.inbox
+        self._taken = 0
+        # Single events are gathered, since the pipeline is cheaper by the batch.
+        gathered = Batch()
+        while self._taken < len(inbox) and time.monotonic() < deadline and not self.heard_from_fleet:
+            message = inbox[self._taken]
+            self._taken += 1
+            if message is None:
+                self._redeliveries.forget()
+            elif self._redeliveries.is_repeat(message):
+                engine.counters["mqtt.redelivered"] += 1
+            elif message.topic.startswith(EVENTS_TOPIC[:-1]):
+                engine.counters["mqtt.messages"] += 1
+                for batch in self._messages.read(message):
+                    gathered.events += batch.events
+                    if batch.reports or batch.skipped or batch.rejected:
+                        batch.events = []
+                        engine.take(message.topic, batch)
+                    if len(gathered.events) > 2000:
+                        engine.take("", gathered)
+                        gathered = Batch()
+            else:
+                self._from_fleet(engine, message)
+        engine.take("", gathered)
+        for topic, batch in self._messages.close_overdue():
+            engine.take(topic, batch)
+        self._redeliveries.save()
+        self._messages.save()
+
+    def _from_fleet(self, engine: Engine, message: Message) -> None:
+        if self.role is None or not message.topic.startswith(tuple(topic[:-1] for topic in self.role.topics)):
+            engine.counters["skipped.message_on_other_topic"] += 1
+            return
+        try:
+            self.role.receive(engine, message.topic, message.payload)
+            self.heard_from_fleet = message.topic.startswith("vedette/models/")
+            if message.topic.startswith("vedette/labels/"):
+                engine.take_up_labels()
+        except InputError as error:
+            engine.take(message.topic, rejection("fleet_message", f"refused: {error}"))
+
+    def committed(self) -> None:
+        if self._taken:
+            self.link.committed(self._taken)
+            self._taken = 0
+
+    def publish_status(self, status: dict[str, Any]) -> None:
+        self.link.send(None, self.link.plan.status_topic, json_line(status)[:-1], retain=True)
+
+    def problems(self) -> list[str]:
+        return [problem for problem in (self.link.problem, self.courier.problem) if problem]

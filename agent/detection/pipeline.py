@@ -1,0 +1,56 @@
+"""The one pipeline from events to cases. It is synchronous and touches no database."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from agent.detection.case import Case, ReportOutcome
+from agent.detection.judge import Judge
+from agent.detection.model import Model
+from feature_spec.formats.batch import Batch
+from feature_spec.table import MAX_PROCESSES, ProcessTable
+
+# A finished export arrives whole. Slices bound the snapshots that are held at once.
+_SLICE_EVENTS = 20_000
+
+
+@dataclass
+class Outcome:
+    cases: list[Case] = field(default_factory=list)
+    reports: list[ReportOutcome] = field(default_factory=list)
+    counters: Counter[str] = field(default_factory=Counter)
+    explanations: list[str] = field(default_factory=list)
+
+
+def tally(batch: Batch) -> Outcome:
+    """What reading alone has to say about a batch."""
+    outcome = Outcome(explanations=batch.explanations)
+    outcome.counters["events"] = len(batch.events) + sum(len(report.events) for report in batch.reports)
+    for prefix, counts in (("skipped", batch.skipped), ("rejected", batch.rejected)):
+        outcome.counters.update({f"{prefix}.{name}": count for name, count in counts.items()})
+    return outcome
+
+
+class Pipeline:
+    def __init__(self, models: Mapping[str, Model], max_processes: int = MAX_PROCESSES) -> None:
+        self.table = ProcessTable((), max_processes)
+        self.use_models(models)
+
+    def use_models(self, models: Mapping[str, Model]) -> None:
+        self.models = dict(models)
+        self.judge = Judge(models)
+        self.table.use_specs({model.manifest.spec for model in models.values()})
+
+    def run(self, batch: Batch) -> Outcome:
+        outcome = tally(batch)
+        for start in range(0, len(batch.events), _SLICE_EVENTS):
+            if snapshots := self.table.observe(batch.events[start : start + _SLICE_EVENTS]):
+                outcome.cases += self.judge.judge(snapshots)
+        for report in batch.reports:
+            snapshots, last = self.table.observe_report(report)
+            cases, tree = self.judge.judge(snapshots), self.judge.judge(last, keep_quiet=True)
+            outcome.reports.append(ReportOutcome(report.sample, report.time, cases, tree))
+        if self.table.counters:
+            outcome.counters += self.table.counters
+            self.table.counters.clear()
+        return outcome

@@ -1,0 +1,1 @@
+"""Many agents and one central Vedette, through the broker."""

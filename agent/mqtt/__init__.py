@@ -1,0 +1,1 @@
+"""MQTT, behind one adapter."""

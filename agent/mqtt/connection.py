@@ -1,0 +1,155 @@
+"""The one place that knows aiomqtt.
+
+aiomqtt 2 acknowledges a message before we have seen it, and calls a refused publish a success. Both are put right
+here through its paho client, which is why pyproject.toml holds the two packages to tested versions.
+"""
+
+import asyncio
+import logging
+import os
+import socket
+import ssl
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import aiomqtt
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from agent.config import Broker, parse_broker_url
+from feature_spec.errors import InputError
+from feature_spec.text import read_bytes
+
+RECEIVE_MAXIMUM = 16_384
+SESSION_SECONDS = 30 * 86400
+PASSWORD_CREDENTIAL = "mqtt-password"
+TOO_LARGE = "Packet too large"
+
+_quiet = logging.getLogger("vedette.aiomqtt")
+_quiet.disabled = True
+
+
+class BrokerError(InputError):
+    pass
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    packet_id: int
+    qos: int
+    connection: "Connection"
+
+
+def client_options(broker: Broker) -> dict[str, Any]:
+    """Reads the password and certificates, so that a wrong path is found before anything connects."""
+    address = parse_broker_url(broker.url)
+    options: dict[str, Any] = {"hostname": address.host, "port": address.port}
+    options["username"] = broker.username or address.username or None
+    credential = Path(os.environ.get("CREDENTIALS_DIRECTORY", "/nonexistent"), PASSWORD_CREDENTIAL)
+    if options["username"] and (broker.password_file or credential.exists()):
+        if not address.tls and not address.is_loopback:
+            raise InputError("a password is never sent in clear text beyond loopback; use an mqtts:// broker")
+        options["password"] = read_bytes(Path(broker.password_file or credential)).rstrip(b"\r\n")
+    if address.tls:
+        try:
+            options["tls_context"] = ssl.create_default_context(cafile=broker.ca_file or None)
+            if broker.cert_file:
+                options["tls_context"].load_cert_chain(broker.cert_file, broker.key_file or None, password=b"")
+        except OSError as error:
+            raise InputError(f"`broker.ca_file`, `cert_file` or `key_file` cannot be loaded: {error}") from error
+    return options
+
+
+class Connection:
+    def __init__(
+        self, client: aiomqtt.Client, on_message: Callable[[Message], None], on_new_session: Callable[[], None]
+    ) -> None:
+        self._client, self._paho = client, client._client
+        self._replies: dict[int, asyncio.Future[str]] = {}
+        self._largest_packet = 1 << 28
+        self._paho.manual_ack_set(True)
+        connected = self._paho.on_connect
+
+        def on_connect(paho: Any, data: Any, flags: Any, reason: Any, properties: Any) -> None:
+            self._largest_packet = getattr(properties, "MaximumPacketSize", self._largest_packet)
+            if not reason.is_failure and not flags.session_present:
+                on_new_session()
+            connected(paho, data, flags, reason, properties)  # type: ignore[misc,call-arg]
+
+        def on_publish(paho: Any, data: Any, packet_id: int, reason: Any, properties: Any) -> None:
+            reply = self._replies.pop(packet_id, None)
+            if reply is not None and not reply.done():
+                reply.set_result(str(reason) if reason.is_failure else "")
+
+        self._paho.on_connect, self._paho.on_publish = on_connect, on_publish
+        self._paho.on_message = lambda paho, data, got: on_message(
+            Message(got.topic, got.payload, got.mid, got.qos, self)
+        )
+
+    async def subscribe(self, topics: list[str], fresh_retained: bool = True) -> None:
+        """Without `fresh_retained`, a retained message comes only the first time that the session subscribes."""
+        options = SubscribeOptions(qos=1, retainHandling=0 if fresh_retained else 1)
+        codes = await self._client.subscribe([(topic, options) for topic in topics]) if topics else []
+        for topic, code in zip(topics, codes, strict=True):
+            if getattr(code, "is_failure", False):
+                raise BrokerError(f"the subscription to {topic} was refused ({code})")
+
+    async def unsubscribe(self, topics: list[str]) -> None:
+        if topics:
+            await self._client.unsubscribe(topics)
+
+    def publish(self, topic: str, payload: bytes, retain: bool = False) -> asyncio.Future[str]:
+        """Resolves to the broker's reason for refusing the message, or to an empty string if it took it."""
+        reply: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        if len(payload) + len(topic) + 16 > self._largest_packet:
+            reply.set_result(TOO_LARGE)  # Sending it would only get us disconnected, again and again.
+        else:
+            self._replies[self._paho.publish(topic, payload, 1, retain).mid] = reply
+        return reply
+
+    def acknowledge(self, message: Message) -> None:
+        self._paho.ack(message.packet_id, message.qos)
+
+    async def unless_lost(self, awaited: "asyncio.Future[Any]") -> Any:
+        await asyncio.wait([awaited, self._client._disconnected], return_when=asyncio.FIRST_COMPLETED)
+        if not awaited.done():
+            awaited.cancel()
+            raise BrokerError(f"the connection was lost ({self._client._disconnected.exception()})")
+        return awaited.result()
+
+
+@asynccontextmanager
+async def connect(
+    options: dict[str, Any],
+    on_message: Callable[[Message], None] = lambda message: None,
+    session: str | None = None,
+    on_new_session: Callable[[], None] = lambda: None,
+    will: tuple[str, bytes] | None = None,
+) -> AsyncIterator[Connection]:
+    """With `session`, the broker keeps our subscriptions and their messages while we are away."""
+    properties = Properties(PacketTypes.CONNECT)
+    properties.ReceiveMaximum, properties.SessionExpiryInterval = RECEIVE_MAXIMUM, SESSION_SECONDS if session else 0
+    client = aiomqtt.Client(
+        **options,
+        identifier=session,
+        protocol=aiomqtt.ProtocolVersion.V5,
+        clean_start=session is None,
+        properties=properties,
+        will=will and aiomqtt.Will(*will, qos=1, retain=True),
+        keepalive=30,
+        logger=_quiet,
+        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+    )
+    connection = Connection(client, on_message, on_new_session)
+    try:
+        async with client:
+            yield connection
+    except (aiomqtt.MqttError, BrokerError) as error:
+        raise BrokerError(f"the broker at {options['hostname']}:{options['port']}: {error}") from error
+    finally:
+        if client._disconnected.done() and not client._disconnected.cancelled():
+            client._disconnected.exception()  # Or asyncio logs it as never retrieved.

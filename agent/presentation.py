@@ -1,0 +1,50 @@
+"""Telemetry is hostile text. These keep it text in a terminal, a log line, JSON, a topic and a spreadsheet."""
+
+import re
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+import orjson
+
+# Control characters, line separators, direction overrides, invisible characters and lone surrogates.
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
+_FORMULA = re.compile(r"'*\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def printable(text: object) -> str:
+    return _UNPRINTABLE.sub(_escape, str(text))
+
+
+def json_line(value: object) -> bytes:
+    return safe_json(orjson.dumps(value)) + b"\n"
+
+
+def safe_json(encoded: bytes) -> bytes:
+    """JSON encoders escape ASCII controls only; the rest would reach a terminal as they are."""
+    if encoded.isascii() and b"\x7f" not in encoded:
+        return encoded
+    return b"\n".join(printable(line.decode()).encode() for line in encoded.split(b"\n"))
+
+
+def topic_level(text: str) -> str:
+    """One level of an MQTT topic: no wildcard, no slash, no leading $."""
+    return quote(text, safe=":")[:200] or "-"
+
+
+def spreadsheet_cell(value: object) -> str:
+    """A leading apostrophe stops a formula. Some locales split at semicolons whatever the quotes, so those get one too."""
+    text = re.sub(r";(?=[\s\"']*[=+\-@])", ";'", printable(value))
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def from_spreadsheet_cell(text: str) -> str:
+    text = re.sub(r";'(?=[\s\"']*[=+\-@])", ";", text)
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def timestamp(seconds: float | None) -> str:
+    return "" if seconds is None else datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S")

@@ -1,0 +1,1 @@
+"""`vedette replay`: finished recordings through the pipeline, or out to a broker."""

@@ -1,0 +1,73 @@
+"""Reads the recordings that a command names. A bad one costs no other."""
+
+import io
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from shutil import copyfileobj
+
+from feature_spec.formats.batch import Batch
+from feature_spec.formats.containers import is_container
+from feature_spec.formats.decoder import Decoder
+from feature_spec.formats.reading import read_file, read_stream, rejection
+
+STANDARD_INPUT = Path("-")
+# A longer step between two events is a change of clock or a pause in the recording, and is not waited out.
+_LONGEST_GAP_SECONDS = 300
+
+
+def read_input(
+    path: Path,
+    forced_format: str | None,
+    content: bytes | None = None,
+    advance: Callable[[int], None] = lambda size: None,
+) -> Iterator[tuple[str, Batch]]:
+    """Each batch with its source's name. `advance` hears how many bytes of the file each one took."""
+    try:
+        with (
+            sys.stdin.buffer
+            if path == STANDARD_INPUT
+            else path.open("rb")
+            if content is None
+            else io.BytesIO(content) as file
+        ):
+            if path == STANDARD_INPUT or not file.seekable():
+                yield from ((str(path), batch) for batch in _read_pipe(file, forced_format))  # type: ignore[arg-type]
+                return
+            done = 0
+            for member, batch in read_file(file, forced_format):
+                advance(max(0, file.tell() - done))
+                done = max(done, file.tell())
+                yield "/".join(filter(None, (str(path), member))), batch
+    except OSError as error:
+        yield str(path), rejection("unreadable", f"cannot be read ({error.strerror})")
+
+
+def _read_pipe(pipe: io.BufferedReader, forced_format: str | None) -> Iterator[Batch]:
+    if not is_container(pipe.peek(512)):
+        yield from read_stream(pipe.read1, Decoder(forced_format=forced_format), live=True)
+        return
+    # Archives are read with seeks. The bytes stay packed.
+    with tempfile.SpooledTemporaryFile(256 << 20) as spool:
+        copyfileobj(pipe, spool)
+        yield from (batch for _, batch in read_file(spool, forced_format))
+
+
+def paced(batches: Iterable[tuple[str, Batch]], speed: float) -> Iterator[tuple[str, Batch]]:
+    """Release events `speed` times as fast as they happened."""
+    clock, due = None, time.monotonic()
+    for source, batch in batches:
+        events, batch.events, start = batch.events, [], 0
+        for index, event in enumerate(events):
+            if clock is None or abs(event.time - clock) > _LONGEST_GAP_SECONDS:
+                clock = event.time
+            elif event.time > clock:
+                due, clock = due + (event.time - clock) / speed, event.time
+                if due - time.monotonic() > 0.01:
+                    yield source, Batch(events[start:index])
+                    time.sleep(max(0.0, due - time.monotonic()))
+                    start = index
+        batch.events = events[start:]
+        yield source, batch

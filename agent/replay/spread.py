@@ -1,0 +1,119 @@
+"""Replay on many workers, with the serial result: files are parsed apart, then each host's events are judged in order."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from agent.detection.model import Model
+from agent.detection.pipeline import Outcome, Pipeline, tally
+from agent.parallel import Workers
+from agent.replay.inputs import read_input
+from feature_spec.event import Event
+from feature_spec.formats.batch import Batch
+from feature_spec.host import HostState
+from feature_spec.process import Process
+from feature_spec.table import ProcessTable
+
+
+@dataclass
+class _Setup:
+    models: dict[str, Model]
+    wanted: Collection[str]
+    forced_format: str | None
+    returns_processes: bool
+
+    def pipeline(self) -> Pipeline:
+        pipeline = Pipeline(self.models)
+        pipeline.judge.wanted = self.wanted
+        return pipeline
+
+
+@dataclass
+class _HostJob:
+    pieces: list[bytes] = field(default_factory=list)
+    states: list[HostState] = field(default_factory=list)
+    processes: list[Process] = field(default_factory=list)
+
+
+def _parse(setup: _Setup, job: tuple[Path, bytes | None]) -> tuple[list[tuple[str, Outcome]], dict[str, list[bytes]]]:
+    outcomes, pieces = [], defaultdict(list)
+    for source, batch in read_input(job[0], setup.forced_format, job[1]):
+        by_host = defaultdict(list)
+        for event in batch.events:
+            by_host[event.host.lower()].append(event)
+        for host, events in by_host.items():
+            pieces[host].append(msgspec.msgpack.encode(events))
+        outcome = tally(batch)
+        if batch.reports:
+            outcome.reports = setup.pipeline().run(Batch(reports=batch.reports)).reports
+        outcomes.append((source, outcome))
+    return outcomes, pieces
+
+
+def _judge(setup: _Setup, job: _HostJob) -> tuple[Outcome, dict[str, Process | None], dict[str, HostState | None]]:
+    pipeline, whole = setup.pipeline(), Outcome()
+    pipeline.table.restore(job.states, job.processes)
+    for piece in job.pieces:
+        outcome = pipeline.run(Batch(msgspec.msgpack.decode(piece, type=list[Event])))
+        whole.cases += outcome.cases
+        whole.counters += outcome.counters
+        if not setup.returns_processes:
+            pipeline.table.forget_changes()
+    del whole.counters["events"]  # Counted when they were parsed.
+    return whole, pipeline.table.changed, pipeline.table.changed_hosts
+
+
+def spread(
+    paths: list[Path],
+    pipeline: Pipeline,
+    workers: Workers,
+    forced_format: str | None,
+    remote: bool,
+    keep_processes: bool,
+    advance: Callable[[int], None],
+) -> Iterator[tuple[Path | None, str, Outcome]]:
+    """Outcomes with the path and name of their source. Changed processes are left in the pipeline's table to be saved."""
+    setup = _Setup(pipeline.models, pipeline.judge.wanted, forced_format, keep_processes)
+    # The largest first, so that no worker is left with a long job at the end.
+    order = sorted(range(len(paths)), key=lambda number: -size_of(paths[number]))
+    # A cluster's workers need not see our files.
+    files = ((paths[number], _content(paths[number]) if remote else None) for number in order)
+    parsed = {}
+    for position, result in workers.run(partial(_parse, setup), files):
+        parsed[order[position]] = result
+        advance(size_of(paths[order[position]]))
+    hosts: dict[str, _HostJob] = defaultdict(_HostJob)
+    for number, path in enumerate(paths):
+        outcomes, pieces = parsed.pop(number)
+        yield from ((path, source, outcome) for source, outcome in outcomes)
+        for host, encoded in pieces.items():
+            hosts[host].pieces += encoded
+    jobs = sorted(
+        (_with_stored_state(job, name, pipeline.table) for name, job in hosts.items()),
+        key=lambda job: -sum(map(len, job.pieces)),
+    )
+    for _, (outcome, processes, states) in workers.run(partial(_judge, setup), jobs):
+        pipeline.table.changed.update(processes)
+        pipeline.table.changed_hosts.update(states)
+        yield None, "", outcome
+
+
+def _with_stored_state(job: _HostJob, name: str, table: ProcessTable) -> _HostJob:
+    if host := table.hosts.get(name):
+        job.states, job.processes = [host.state], list(host.processes.values())
+    return job
+
+
+def size_of(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None  # The worker then fails to open it too, and reports that as any reader does.

@@ -1,0 +1,1 @@
+"""Where findings go: OCSF, and the findings file."""

@@ -1,0 +1,126 @@
+"""A case as an OCSF 1.8 Detection Finding. What the sensor did not supply is left out."""
+
+from typing import Any
+
+from agent import VERSION
+from agent.detection.case import WHY, Case
+from agent.detection.explanation import describe, headline, reasons, techniques
+from feature_spec.event import base_name, names_a_host
+from feature_spec.process import Identity
+
+_CLASS_UID = 2004
+_CREATE, _UPDATE, _CLOSE = 1, 2, 3
+_ACTIVITIES = {_CREATE: "Create", _UPDATE: "Update", _CLOSE: "Close"}
+_STATUSES = {
+    "new": (1, "New"),
+    "confirmed": (2, "In Progress"),
+    "suppressed": (3, "Suppressed"),
+    "dismissed": (4, "Resolved"),
+}
+_SEVERITIES = {"ransomware": (5, "Critical"), "intrusion": (4, "High")}
+_MACHINE_LEARNING = 4
+
+
+def to_finding(case: Case, status: str, first_time: float, revision: int = 0, note: str = "") -> dict[str, Any]:
+    snapshot = case.snapshot
+    activity = _CLOSE if status in ("dismissed", "suppressed") else _UPDATE if revision else _CREATE
+    why = reasons(case)
+    process = _process(snapshot.who)
+    child = process
+    for ancestor in snapshot.ancestors:
+        child["parent_process"] = child = _process(ancestor)
+    host = snapshot.host
+    return _without_blanks(
+        {
+            "class_uid": _CLASS_UID,
+            "class_name": "Detection Finding",
+            "category_uid": 2,
+            "activity_id": activity,
+            "activity_name": _ACTIVITIES[activity],
+            "type_uid": _CLASS_UID * 100 + activity,
+            "time": _milliseconds(snapshot.time),
+            "severity_id": _SEVERITIES[case.detector][0],
+            "severity": _SEVERITIES[case.detector][1],
+            "status_id": _STATUSES[status][0],
+            "status": _STATUSES[status][1],
+            "status_detail": note,
+            "is_alert": activity != _CLOSE,
+            "confidence_score": round(100 * case.score),
+            "message": headline(case),
+            "metadata": {
+                "version": "1.8.0",
+                "product": {"name": "Vedette", "vendor_name": "Vedette", "version": VERSION},
+                "correlation_uid": snapshot.tree,
+                "sequence": revision,
+            },
+            "finding_info": {
+                "uid": case.uid,
+                "title": f"{case.detector.capitalize()}: {headline(case)}",
+                "desc": "; ".join(why) or WHY[case.why],
+                "types": [case.detector],
+                "first_seen_time": _milliseconds(first_time),
+                "last_seen_time": _milliseconds(snapshot.time),
+                "attacks": [_attack(technique) for technique in techniques(case)],
+                "analytic": {"type_id": _MACHINE_LEARNING, "name": case.slot, "uid": case.model, "version": case.model},
+            },
+            "device": {"type_id": 0, "hostname" if names_a_host(host) else "uid": host},
+            "evidences": [{"process": process}],
+            "unmapped": {
+                "status": status,
+                "raised_because": WHY[case.why],
+                "reasons": why,
+                "features": [
+                    {"name": fact, "value": snapshot.facts[fact], "push": push, "says": describe(case, fact)}
+                    for fact, push in case.pushes[:8]
+                ],
+                "score": round(case.score, 6),
+                "threshold": round(case.threshold, 6),
+                "votes": [
+                    {"policy": name, "vote": "alert" if lean > 0 else "allow", "lean": lean}
+                    for name, lean in case.votes.items()
+                ],
+                "model_version": case.model,
+                "sample": sample_fields(case),
+            },
+        }
+    )
+
+
+def sample_fields(case: Case) -> dict[str, str] | None:
+    sample = case.snapshot.sample
+    return sample and {name: getattr(sample, name) for name in sample.__struct_fields__}
+
+
+def _process(who: Identity) -> dict[str, Any]:
+    return {
+        "pid": who.pid,
+        # OCSF wants a process to have an id. Ours stands in only where the sensor gave none at all.
+        "uid": who.uid,
+        "cpid": _as_uuid(who.id) if who.pid is None and not who.uid else None,
+        "name": base_name(who.image),
+        "cmd_line": who.command_line,
+        "created_time": who.started and _milliseconds(who.started),
+        "file": {"path": who.image, "name": base_name(who.image) or who.image, "type_id": 1} if who.image else None,
+        "user": {"name": who.user} if who.user else None,
+    }
+
+
+def _as_uuid(process_id: str) -> str:
+    import uuid
+
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, process_id))
+
+
+def _attack(technique: str) -> dict[str, Any]:
+    parent, dot, _ = technique.partition(".")
+    return {"technique": {"uid": parent}, "sub_technique": {"uid": technique} if dot else None}
+
+
+def _milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)
+
+
+def _without_blanks(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_blanks(inner) for key, inner in value.items() if inner not in (None, "", [])}
+    return [_without_blanks(inner) for inner in value] if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""Where telemetry comes from: watched folders and MQTT."""

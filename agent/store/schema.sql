@@ -1,0 +1,78 @@
+-- Format 1 of the state database. A later format comes with a migration in database.py.
+CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE rejections (id INTEGER PRIMARY KEY, time REAL NOT NULL, source TEXT NOT NULL, explanation TEXT NOT NULL);
+
+-- Where reading stands.
+CREATE TABLE files (path BLOB PRIMARY KEY, signature TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE cursors (
+    id INTEGER PRIMARY KEY, owner BLOB NOT NULL, path BLOB NOT NULL, head BLOB NOT NULL, updated REAL NOT NULL,
+    mark BLOB NOT NULL, checkpoint BLOB NOT NULL
+);
+CREATE INDEX cursors_by_owner ON cursors (owner, updated);
+CREATE INDEX cursors_by_head ON cursors (head, updated);
+CREATE INDEX cursors_by_time ON cursors (updated);
+CREATE TABLE messages (id INTEGER PRIMARY KEY, digest BLOB NOT NULL);
+CREATE TABLE topics (topic TEXT PRIMARY KEY, updated REAL NOT NULL, checkpoint BLOB NOT NULL);
+
+-- The process table.
+CREATE TABLE hosts (name TEXT PRIMARY KEY, state BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE processes (id TEXT PRIMARY KEY, text TEXT NOT NULL, state BLOB NOT NULL);
+
+-- Findings and review items. `status` is new, confirmed, dismissed or suppressed.
+CREATE TABLE cases (
+    uid TEXT PRIMARY KEY, detector TEXT NOT NULL, host TEXT NOT NULL, tree TEXT NOT NULL, task TEXT NOT NULL,
+    agent TEXT NOT NULL, level TEXT NOT NULL, status TEXT NOT NULL, is_finding INTEGER NOT NULL, label TEXT,
+    suppression INTEGER, likeness TEXT NOT NULL, grp TEXT NOT NULL, first_time REAL NOT NULL, time REAL NOT NULL,
+    stored REAL NOT NULL, revision INTEGER NOT NULL, announced TEXT NOT NULL, text TEXT NOT NULL
+);
+-- Apart from the rest, so that a search scans narrow rows.
+CREATE TABLE case_bodies (uid TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE, body BLOB NOT NULL);
+CREATE INDEX cases_by_likeness ON cases (likeness);
+CREATE INDEX cases_by_group ON cases (grp, status, level);
+CREATE INDEX cases_by_tree ON cases (tree);
+CREATE INDEX cases_by_task ON cases (task) WHERE task != '';
+CREATE INDEX cases_by_suppression ON cases (suppression) WHERE suppression IS NOT NULL;
+CREATE INDEX cases_by_age ON cases (stored);
+CREATE INDEX findings_by_time ON cases (time, tree, host, detector, status) WHERE is_finding;
+CREATE TABLE queue (
+    grp TEXT PRIMARY KEY, uid TEXT NOT NULL, host TEXT NOT NULL, why TEXT NOT NULL, priority REAL NOT NULL,
+    skipped REAL NOT NULL DEFAULT 0
+);
+CREATE TABLE reports (
+    task TEXT PRIMARY KEY, sandbox TEXT NOT NULL, name TEXT NOT NULL, sha256 TEXT NOT NULL, link TEXT NOT NULL,
+    time REAL NOT NULL, stored REAL NOT NULL, verdict TEXT NOT NULL, score REAL NOT NULL, tree BLOB NOT NULL
+);
+CREATE INDEX reports_by_age ON reports (stored);
+
+-- Labels are never deleted or overwritten. The newest that is not undone decides.
+CREATE TABLE labels (
+    id TEXT PRIMARY KEY, answer TEXT NOT NULL, uid TEXT NOT NULL, slot TEXT NOT NULL, verdict TEXT NOT NULL,
+    analyst TEXT NOT NULL, time REAL NOT NULL, note TEXT NOT NULL, likeness TEXT NOT NULL, behaviours BLOB NOT NULL,
+    task TEXT NOT NULL, undone INTEGER NOT NULL, announced INTEGER NOT NULL, body BLOB
+);
+CREATE INDEX labels_by_case ON labels (uid, time);
+CREATE INDEX labels_by_likeness ON labels (likeness, time);
+CREATE INDEX labels_by_answer ON labels (answer);
+CREATE INDEX labels_by_task ON labels (task, time) WHERE task != '';
+CREATE TABLE suppressions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, image TEXT NOT NULL, parent TEXT NOT NULL,
+    command TEXT NOT NULL, reason TEXT NOT NULL, expires REAL NOT NULL, author TEXT NOT NULL, created REAL NOT NULL
+);
+
+-- Models, and what the gate said of each.
+CREATE TABLE models (
+    id INTEGER PRIMARY KEY, version TEXT NOT NULL, slot TEXT NOT NULL, parent TEXT NOT NULL, time REAL NOT NULL,
+    source TEXT NOT NULL, decision TEXT NOT NULL, reason TEXT NOT NULL, labels INTEGER NOT NULL, figures BLOB NOT NULL
+);
+CREATE TABLE scores (id INTEGER PRIMARY KEY AUTOINCREMENT, version TEXT NOT NULL, time REAL NOT NULL, scores BLOB NOT NULL);
+
+-- What has been committed but not yet delivered.
+CREATE TABLE journal (id INTEGER PRIMARY KEY, line BLOB NOT NULL);
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, lane TEXT NOT NULL, turn INTEGER NOT NULL, time REAL NOT NULL,
+    topic TEXT NOT NULL, retain INTEGER NOT NULL, payload BLOB NOT NULL
+);
+CREATE INDEX outbox_by_turn ON outbox (turn);
+CREATE INDEX outbox_by_lane ON outbox (lane, turn);
+CREATE TABLE agents (name TEXT PRIMARY KEY, time REAL NOT NULL, status BLOB NOT NULL);

@@ -1,0 +1,18 @@
+"""The `vedette-train` command."""
+
+import sys
+from importlib.util import find_spec
+
+from agent.cli.running import new_app, run_app, tell
+from trainer.cli import fitting, loop, study
+
+app = new_app("Trains, evaluates and fine-tunes Vedette's models.")
+for command in (fitting.fit, fitting.evaluate, study.sweep, loop.simulate, loop.finetune, loop.drift):
+    app.command()(command)
+
+
+def main() -> None:
+    if sys.argv[1:] and "--help" not in sys.argv and not all(map(find_spec, ("torch", "sklearn", "river"))):
+        tell("error: training needs the `train` extra. In the checkout: pip install -c constraints.txt '.[train]'")
+        sys.exit(1)
+    run_app(app)

@@ -1,0 +1,86 @@
+"""`vedette-train finetune`, `drift` and `simulate`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent.cli.options import Json, State, open_state
+from agent.cli.output import print_json, print_table, progress
+from agent.cli.running import tell
+from trainer.cli.data import DataOptions, Drop, Group, Inputs, LabelColumn, RecipeName, Seed, Truth
+
+
+def finetune(
+    state: State = None,
+    detector: Annotated[str | None, typer.Option(metavar="NAME", help="By default, all.")] = None,
+    min_labels: Annotated[
+        int, typer.Option(min=1, help="Do nothing with fewer new labels. After drift, one is enough.")
+    ] = 3,
+    if_due: Annotated[
+        bool, typer.Option("--if-due", help="Only once a day, or sooner after drift. For a timer.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Check for drift, fine-tune on the analyst's labels, and promote the result if it is no worse."""
+    from trainer.learning import finetune as finetuning
+    from trainer.learning.drift import watch_drift
+
+    database = open_state(state)
+    watch_drift(database)
+    results = finetuning.finetune(database, min_labels, detector, if_due)
+    if as_json:
+        print_json(map(asdict, results))
+    for result in results:
+        tell(f"{result.slot}: {result.decision}{f' {result.version}' if result.version else ''} ({result.reason})")
+    if any(result.decision == "failed" for result in results):
+        raise typer.Exit(1)
+
+
+def drift(state: State = None, as_json: Json = False) -> None:
+    """Check each detector's scores for drift, and update its running precision."""
+    from agent.store.status import describe_drift
+    from trainer.learning.drift import watch_drift
+
+    found = watch_drift(open_state(state))
+    if as_json:
+        print_json([found])
+    else:
+        print_table("", ("detector", "drift"), ((slot, describe_drift(entry)) for slot, entry in found.items()))
+
+
+def simulate(
+    inputs: Inputs = None,
+    label: LabelColumn = None,
+    truth: Truth = None,
+    drop: Drop = "",
+    group: Group = None,
+    recipe_name: RecipeName = None,
+    rounds: Annotated[int, typer.Option(min=1)] = 50,
+    queries: Annotated[int, typer.Option(min=1, help="Questions a round.")] = 1,
+    seeds: Annotated[int, typer.Option(min=1, help="How many seeds.")] = 10,
+    seed: Seed = 42,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The plot: .png, .svg or .pdf.")] = Path(
+        "learning-curves.png"
+    ),
+    as_json: Json = False,
+) -> None:
+    """Play an oracle, and plot how the model improves with its answers, against random questions."""
+    from trainer.evaluation import simulation
+
+    if out.suffix.lower() not in (".png", ".svg", ".pdf") or not out.absolute().parent.is_dir():
+        raise typer.BadParameter("--out must be a .png, .svg or .pdf file in a folder that exists")
+    data, recipe = DataOptions(inputs, label, truth, drop, group, None, False).load(recipe_name, for_tables="intrusion")
+    with progress("Rounds", rounds) as advance:
+        curves = simulation.simulate(
+            data, recipe, ["vedette", "margin", "random"], rounds, queries, list(range(seed, seed + seeds)), advance
+        )
+    simulation.plot_curves(curves, out)
+    summary = simulation.summarise(curves)
+    if as_json:
+        print_json([summary])
+    else:
+        rows = ((name, *(f"{value:.3f}" for value in figures.values())) for name, figures in summary.items())
+        print_table("On the test set", ("questions", "mean F1", "final F1", "mean AUC", "final AUC"), rows)
+    tell(f"Wrote {out}.")

@@ -1,0 +1,123 @@
+"""A user's recordings and reports, labelled by their folders or by a label file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from feature_spec.errors import InputError
+from feature_spec.event import base_name
+from feature_spec.formats.reading import files_under, read_path
+from feature_spec.formats.values import parse_guid
+from feature_spec.process import Process
+from feature_spec.spec import load_spec
+from trainer.datasets.dataset import Dataset
+from trainer.datasets.labelled_tables import parse_label
+from trainer.datasets.recordings import Collector, Recording, read_recording, shows_something
+from trainer.datasets.tables import rows_of, same_name
+
+_FOLDER_LABELS = {"benign": 0, "malicious": 1}
+
+
+@dataclass
+class _Entry:
+    label: int
+    group: str = ""
+    # The attacker's processes, by GUID, PID or program name.
+    attackers: set[str] = field(default_factory=set)
+
+
+def is_telemetry(path: Path) -> bool:
+    return any(batch.events or batch.reports or batch.skipped for batch in read_path(path))
+
+
+def _holds_anyrun_reports(path: Path) -> bool:
+    first = next((batch for batch in read_path(path) if batch.events or batch.reports), None)
+    return first is None or bool(first.reports and first.reports[0].whole_report_facts)
+
+
+def load_recordings(
+    paths: list[Path], label_file: Path | None, spec: str | None, detector: str, with_verdicts: bool, group: str | None
+) -> Dataset:
+    files = [file for file in files_under(paths) if not (label_file and file.resolve() == label_file.resolve())]
+    entries = _from_label_file(label_file, files, group) if label_file else _from_folders(files)
+    spec = spec or ("anyrun" if all(map(_holds_anyrun_reports, entries)) else detector)
+    collector = Collector(spec)
+    for file, entry in entries.items():
+        _add(collector, read_recording(file, spec), spec, str(file), entry)
+    if spec != "anyrun":
+        return collector.dataset()
+    data = collector.dataset(
+        [name for name, column in load_spec(spec).columns.items() if with_verdicts or not column.verdict]
+    )
+    data.notes = {"group": data.notes["group"]} if group else {}
+    return data
+
+
+def _from_folders(files: list[Path]) -> dict[Path, _Entry]:
+    entries = {}
+    for file in files:
+        folder = next(
+            (part for part in map(str.lower, reversed(file.absolute().parent.parts)) if part in _FOLDER_LABELS), None
+        )
+        if folder:
+            entries[file] = _Entry(_FOLDER_LABELS[folder])
+        elif is_telemetry(file):
+            raise InputError(
+                f"{file} has no label: put recordings in folders named benign and malicious, or give --truth FILE"
+            )
+    if not entries:
+        raise InputError(
+            "there is nothing to learn from: a table needs --label COLUMN or --truth FILE, and recordings need labels"
+        )
+    return entries
+
+
+def _from_label_file(label_file: Path, files: list[Path], group: str | None) -> dict[Path, _Entry]:
+    rows = rows_of(label_file)
+    header = [same_name(name) for name in next(rows, (0, []))[1]]
+    for needed in ("file", "label", *([same_name(group)] if group else [])):
+        if needed not in header:
+            raise InputError(
+                f"{label_file}: there is no column {needed!r}; a label file for recordings has `file` and `label`"
+            )
+    by_name: dict[str, list[Path]] = {}
+    for file in files:
+        by_name.setdefault(file.name, []).append(file)
+    entries: dict[Path, _Entry] = {}
+    for line, cells in rows:
+        row, where = dict(zip(header, map(str.strip, cells), strict=False)), f"{label_file}, line {line}"
+        name = row.get("file", "").replace("\\", "/").removeprefix("./")
+        found = [file for file in by_name.get(base_name(name), []) if f"/{file.absolute()}".endswith(f"/{name}")]
+        if len(found) != 1:
+            raise InputError(f"{where}: {name!r} names {len(found)} of the given recordings, and must name one")
+        label = parse_label(row.get("label", ""), where)
+        entry = entries.setdefault(found[0], _Entry(label, row.get(same_name(group or ""), "")))
+        if entry.label != label:
+            raise InputError(f"{where}: {name!r} is labelled both benign and malicious")
+        entry.attackers |= {parse_guid(row["process"])} if row.get("process") else set()
+    return entries
+
+
+def _add(collector: Collector, recording: Recording, spec: str, name: str, entry: _Entry) -> None:
+    """Unless the attacker is named, a malicious recording's attackers are the processes that show something."""
+    acting = {snapshot.who.id for snapshot in recording.snapshots if shows_something(load_spec(spec), snapshot.facts)}
+
+    def is_named(process: Process) -> bool:
+        return not entry.attackers.isdisjoint(
+            (process.who.uid, str(process.who.pid), base_name(process.who.image).lower())
+        )
+
+    named = {key for key, process in recording.processes.items() if is_named(process)}
+    if entry.label and entry.attackers and not named:
+        raise InputError(f"{name}: no process in it is named {', '.join(sorted(entry.attackers))}")
+
+    def label(process: Process) -> int | None:
+        if not entry.label or spec == "anyrun":
+            return entry.label
+        if named:
+            return 1 if process.who.id in named else None if any(one.id in named for one in process.ancestors) else 0
+        in_sample = not recording.sample_trees or process.tree in recording.sample_trees
+        return 1 if in_sample and process.who.id in acting else None
+
+    collector.add(recording, label, name, entry.group or name)
+    if entry.label and recording.processes and not any(map(label, recording.processes.values())):
+        collector.add_case([{}], 1, (name, entry.group or name, "real", ""))  # Nothing in it shows: one miss.

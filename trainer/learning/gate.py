@@ -1,0 +1,78 @@
+"""Fine-tunes a model on labels, and lets the result through only if it is no worse."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agent.detection.model import Calibration, Model
+from trainer.datasets.dataset import Dataset
+from trainer.evaluation.metrics import decision_metrics
+from trainer.learning.examples import collapse
+from trainer.learning.fitting import Learner
+from trainer.learning.retraining import retrain
+from trainer.learning.scoring import assess
+from trainer.recipe import Recipe
+
+EFFORT = 0.6
+RATE = 0.25
+# Training has its luck, so a few candidates are made, and the first that passes is taken.
+ATTEMPTS = 3
+FEWEST_TO_HOLD_BACK = 4
+
+
+@dataclass
+class Decision:
+    candidate: Learner
+    promoted: bool
+    reason: str
+    figures: dict[str, float]
+
+
+def errors_of(model: Model, data: Dataset) -> dict[str, float]:
+    if not len(data):
+        return {"misses": 0, "false_alarms": 0, "cost": 0}
+    labels, scores = data.by_case(assess(model, data).scores)
+    metrics = decision_metrics(labels, scores >= model.manifest.thresholds.alert)
+    return {name: metrics[name] for name in ("misses", "false_alarms", "cost")}
+
+
+def fine_tune(running: Learner, recipe: Recipe, labelled: Dataset, is_new: np.ndarray) -> Decision:
+    """A quarter of the new labels is held back from a trial model, which tests whether the others generalise."""
+    new = np.random.default_rng(running.seed).permutation(np.flatnonzero(is_new))
+    held = np.isin(np.arange(len(labelled)), new[: len(new) // FEWEST_TO_HOLD_BACK])
+    held_back, features = labelled.take(np.flatnonzero(held)), running.model.manifest.features
+    answers = [
+        collapse(part.columns(features), part.labels) for part in (labelled, labelled.take(np.flatnonzero(~held)))
+    ]
+    starts = [replace(running, seed=running.seed + 10 * attempt) for attempt in range(ATTEMPTS) for _ in answers]
+    trained = retrain(recipe, starts, answers * ATTEMPTS, EFFORT, RATE)
+    decisions = []
+    for candidate, trial in zip(trained[::2], trained[1::2], strict=True):
+        for learner in (candidate, trial):
+            if learner.model.policies and not running.model.policies:
+                learner.model.manifest.calibration = Calibration()  # From a baseline's novelty to the policies' vote.
+        # The labels stay in the state database, so the model's own memory does not grow.
+        candidate.examples = running.examples
+        decisions.append(_judge(running, candidate, trial.model, held_back, labelled))
+    return next((decision for decision in decisions if decision.promoted), decisions[0])
+
+
+def _judge(running: Learner, candidate: Learner, trial: Model, held_back: Dataset, labelled: Dataset) -> Decision:
+    tests = {
+        "validation": (candidate.model, running.validation, "the frozen validation set"),
+        "held_back": (trial, held_back, "the held-back labels"),
+        "labels": (candidate.model, labelled, "the labels themselves"),
+    }
+    figures, objections, comparisons = {}, [], []
+    for key, (model, data, name) in tests.items():
+        before, after = errors_of(running.model, data), errors_of(model, data)
+        figures |= {f"{key}_{metric}": value for metric, value in after.items()}
+        figures |= {f"{key}_{metric}_before": value for metric, value in before.items()}
+        comparison = (
+            f"on {name}, misses go from {before['misses']} to {after['misses']} "
+            f"and false alarms from {before['false_alarms']} to {after['false_alarms']}"
+        )
+        comparisons += [comparison] * bool(len(data))
+        objections += [comparison] * (after["misses"] > before["misses"] or after["cost"] > before["cost"])
+    reason = f"worse: {'; '.join(objections)}" if objections else f"no worse: {'; '.join(comparisons)}"
+    return Decision(candidate, not objections, reason, figures)

@@ -1,0 +1,78 @@
+"""Retrains on an analyst's answers, mixed with rehearsal data so that nothing else is forgotten."""
+
+import copy
+
+import msgspec
+import numpy as np
+
+from agent.detection.model import Array
+from trainer.learning.calibration import weigh_votes
+from trainer.learning.examples import Examples
+from trainer.learning.fitting import Learner, train_autoencoders, train_policies
+from trainer.policies.contract import Settings
+from trainer.recipe import Recipe
+
+# Each answer in a policy's buffer is this share of its class's steps, up to a limit for them all.
+SHARE_PER_ANSWER = 0.03
+BUFFER_SHARE = 0.3
+REFINING_UPDATES = 60
+
+
+def retrain(
+    recipe: Recipe, learners: list[Learner], answers: list[Examples], effort: float, rate: float = 0.5
+) -> list[Learner]:
+    """New learners, with the answers among their examples. `effort` and `rate` are shares of the recipe's steps and learning rate.
+
+    As in EAAMARL's Algorithm 1, each policy has a buffer of its own: the answers that it was unsure or wrong about.
+    """
+    students, buffers = [], []
+    for learner, given in zip(learners, answers, strict=True):
+        leans = learner.model.assess(given.matrix).leans * np.where(given.labels, 1, -1)[:, None]
+        buffers.append(leans < learner.model.manifest.thresholds.margin)
+        student = Learner(copy.deepcopy(learner.model), learner.examples + given, learner.validation, learner.seed + 1)
+        student.examples.stress = _stress(student.examples, np.ones(len(given), bool), 0.5)
+        students.append(student)
+    # Confirmed false alarms refine the autoencoder. That moves the latent space, so the policies must follow.
+    corrected = [student for student, given in zip(students, answers, strict=True) if not given.labels.all()]
+    if corrected:
+        train_autoencoders(recipe, corrected, REFINING_UPDATES)
+    members = recipe.each_policy()
+
+    def stress_for(student: Learner, policy: int) -> Array:
+        buffer = next(buffer for other, buffer in zip(students, buffers, strict=True) if other is student)
+        own = buffer[:, policy] if buffer.shape[1] else np.ones(len(buffer), bool)
+        return _stress(student.examples, own, members[policy].repeat_power)
+
+    def briefly(settings: Settings) -> Settings:
+        steps = max(int(settings.steps * effort), 256)
+        return msgspec.structs.replace(
+            settings,
+            steps=steps,
+            update_every=min(settings.update_every, steps // 2),
+            learning_rate=settings.learning_rate * rate,
+            anneal=True,
+        )
+
+    for fresh in (True, False):
+        train_policies(
+            recipe,
+            [one for one, old in zip(students, learners, strict=True) if (not old.model.policies) == fresh],
+            briefly,
+            stress_for,
+        )
+    for student in students:
+        student.examples.stress = np.ones(len(student.examples))
+        weigh_votes(student.model, recipe, student.validation)
+    return students
+
+
+def _stress(examples: Examples, in_buffer: Array, power: float) -> Array:
+    """`in_buffer` speaks of the last rows, which are the answers."""
+    stress, chances = np.ones(len(examples)), examples.counts**power
+    stressed = np.concatenate([np.zeros(len(examples) - len(in_buffer), bool), in_buffer])
+    for label in (0, 1):
+        rows = stressed & (examples.labels == label)
+        if rows.any():
+            each = min(SHARE_PER_ANSWER, BUFFER_SHARE / rows.sum()) * chances[examples.labels == label].sum()
+            stress[rows] = np.maximum(each / chances[rows], 1)
+    return stress

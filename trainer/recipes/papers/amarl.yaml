@@ -1,0 +1,10 @@
+# EAAMARL's AMARL configuration: adversarially trained Q-learning.
+detector: intrusion
+reward: EQ9
+scaling: range
+autoencoder: {}
+state: latent
+shaping: paper
+beta: 0.5
+policies:
+  - {algorithm: adversarial, attack_share: 0.5, settings: {update_every: 16}}

@@ -1,0 +1,15 @@
+# EAAMARL's EAAMARL configuration: all four policies, with active learning and an AUC-weighted vote.
+detector: intrusion
+reward: EQ9
+scaling: range
+autoencoder: {}
+state: latent
+shaping: paper
+beta: 0.5
+vote: auc-majority
+active_rounds: 50
+policies:
+  - {algorithm: q_learning, attack_share: 0.5, settings: {update_every: 32}}
+  - {algorithm: dqn, attack_share: 0.5, settings: {update_every: 16, target_every: 500}}
+  - {algorithm: ppo, attack_share: 0.5, settings: {epochs: 4}}
+  - {algorithm: adversarial, attack_share: 0.5, settings: {update_every: 16}}
