@@ -9,7 +9,20 @@ from feature_spec.event import Event, Kind
 
 _SYSTEM = "C:\\Windows\\System32\\"
 _POWERSHELL = _SYSTEM + "WindowsPowerShell\\v1.0\\powershell.exe"
-_FOLDERS = ["Contracts", "Invoices", "Payroll", "Photos", "Projects", "Reports", "Scans", "Taxes", "Travel", "Minutes", "Offers", "Archive"]
+_FOLDERS = [
+    "Contracts",
+    "Invoices",
+    "Payroll",
+    "Photos",
+    "Projects",
+    "Reports",
+    "Scans",
+    "Taxes",
+    "Travel",
+    "Minutes",
+    "Offers",
+    "Archive",
+]
 _FILES = ("summary.docx", "figures.xlsx", "signed.pdf")
 
 

@@ -15,7 +15,29 @@ SWEEP_EVENTS = 4096
 
 # These start everything on a host. Each of their children begins a tree of its own and inherits nothing.
 SESSION_ROOTS = frozenset(
-    ["system", "smss", "wininit", "winlogon", "services", "svchost", "explorer", "userinit", "sihost", "runtimebroker", "taskhostw", "wmiprvse", "init", "systemd", "kthreadd", "sshd", "cron", "crond", "launchd", "gnome-shell", "containerd-shim-runc-v2"]
+    [
+        "system",
+        "smss",
+        "wininit",
+        "winlogon",
+        "services",
+        "svchost",
+        "explorer",
+        "userinit",
+        "sihost",
+        "runtimebroker",
+        "taskhostw",
+        "wmiprvse",
+        "init",
+        "systemd",
+        "kthreadd",
+        "sshd",
+        "cron",
+        "crond",
+        "launchd",
+        "gnome-shell",
+        "containerd-shim-runc-v2",
+    ]
 )
 
 
@@ -33,6 +55,7 @@ class Host:
     def __init__(self, state: HostState, changed: dict[str, Process | None]) -> None:
         self.state = state
         self.processes: dict[str, Process] = {}
+        # By GUID, which is in lower case, and by the other keys of `_register`, which cannot be taken for one.
         self.index: dict[str, Process] = {}
         self._changed = changed
 
@@ -87,14 +110,14 @@ class Host:
             if process is not None:
                 # Sysmon for Linux can give two processes one GUID.
                 same = pid is None or process.who.pid in (None, pid)
-                return process if same else index.get(f"{uid} {pid}")
+                return process if same else index.get(f"GUID {uid} {pid}")
             process = index.get(_run_key(pid, image)) if pid is not None else None
             return process if process is not None and not process.who.uid else None
         if pid is None:
-            return index.get(f"image {shorten(image).lower()}")
+            return index.get(f"IMAGE {shorten(image).lower()}")
         if image and (process := index.get(_run_key(pid, image))):
             return process
-        process = index.get(f"pid {pid}")
+        process = index.get(f"PID {pid}")
         # With no image on one side there is nothing to contradict, unless this is a new start.
         return process if process is not None and not starting and not (image and process.who.image) else None
 
@@ -116,11 +139,11 @@ class Host:
         who = process.who
         keys = []
         if who.uid:
-            keys.append(who.uid if self.index.get(who.uid, process) is process else f"{who.uid} {who.pid}")
+            keys.append(who.uid if self.index.get(who.uid, process) is process else f"GUID {who.uid} {who.pid}")
         if who.pid is not None:
-            keys += [f"pid {who.pid}", _run_key(who.pid, who.image)]
+            keys += [f"PID {who.pid}", _run_key(who.pid, who.image)]
         elif not who.uid:
-            keys.append(f"image {who.image.lower()}")
+            keys.append(f"IMAGE {who.image.lower()}")
         for key in process.keys:
             del self.index[key]
         for key in keys:
@@ -187,7 +210,7 @@ def _details(who: Identity) -> tuple[str, str, float | None]:
 
 
 def _run_key(pid: int | None, image: str) -> str:
-    return f"run {pid} {base_name(image).lower()[-64:]}"
+    return f"RUN {pid} {base_name(image).lower()[-64:]}"
 
 
 def _digest(text: str) -> str:

@@ -16,17 +16,21 @@ _PATTERNS = [
     (("://",), r"(://[^\s/:@]{0,128}:)[^\s/]{1,256}(?=@)"),
     (
         ("bearer", "basic", "authorization"),
-        r"(authorization['\"]?\s?[:=]\s?['\"]?(?:\w{3,12} )?|\bbearer )[\w.~+/=-]{4,}",
+        r"(authorization['\"]?\s?[:=]\s?['\"]?(?:\w{3,12} )?+|\bbearer )[\w.~+/=-]{4,}",
     ),
     (
         ("pass", "pwd", "secret", "token", "key", "credential"),
-        rf"""({_SECRET}\\?["']?\s?(?:=|:(?![:\\/]))\s?)(?:\\?"[^"]{{1,512}}"|'[^']{{1,512}}'|[^\s"';&]+)""",
+        rf"""({_SECRET}\\?["']?\s?(?:=|:(?![:\\/]))\s?)(?:\\?"[^"]{{1,512}}"|'[^']{{1,512}}'|[^\s"';&}}]+)""",
     ),
     (
         ("pass", "pwd", "secret", "token", "key"),
         rf"((?<!\S)(?:--?|/)[\w-]{{0,32}}?(?:{_SECRET}|pass)\s+)(?![-/(])(?!pass:){_VALUE}",
     ),
     (("aws_secret", "aws_session"), rf"(\baws_(?:secret_access_key|session_token)\s+){_VALUE}"),
+    (
+        ("chpasswd", "sudo", "stdin"),
+        r"""(\becho (?:-\w )?["']?(?:[\w.-]{1,64}:)?+)[^|]{1,256}?(?=["']? ?\| ?(?:sudo )?(?:chpasswd|sudo (?-i:-S)|[^|]{1,128}-stdin))""",
+    ),
     (("sig=",), r"([?&]sig=)[^\s&\"']+"),
     (("securestring",), rf"(convertto-securestring\s+(?:-(?:string|asplaintext|force)\s+){{0,3}})(?![-$]){_VALUE}"),
     (("securestring",), r"""(\s|^|\()(?:"[^"]{1,256}"|'[^']{1,256}')(?=\s?\|\s?convertto-securestring)"""),

@@ -81,7 +81,7 @@ def demo(
         daemon = threading.Thread(target=Daemon(settings, signals).run)
         daemon.start()
         try:
-            serve(state, port, open_browser=True)
+            serve(state, port)
         finally:
             signals.stop = True
             daemon.join()

@@ -5,8 +5,9 @@ import re
 from typing import Literal
 
 import msgspec
+import numpy as np
 
-from agent.detection.model import DetectorName
+from agent.detection.model import DetectorName, uncertainty
 from feature_spec.event import Sample, program_name
 from feature_spec.process import MAX_ANCESTORS, Snapshot
 from feature_spec.spec import load_spec
@@ -19,7 +20,7 @@ WHY = {
     "label": "an analyst labelled a process like it malicious",
     "disputed": "the policies disagree",
     "near_threshold": "the policies lean to attack, but it has not shown enough for an alert",
-    "low_margin": "a policy is close to its decision boundary",
+    "low_margin": "the policies are close to their decision boundary",
     "novel": "it is unlike anything in the benign training data",
     "audit": "it was drawn at random, to find what the ensemble is wrongly sure of",
     "": "an analyst looked it up",
@@ -65,9 +66,7 @@ class Case(msgspec.Struct, kw_only=True):
 
     @property
     def priority(self) -> float:
-        """Uncertainty plus disagreement."""
-        leans = list(self.votes.values()) or [-1.0]
-        return round(1 - abs(sum(leans) / len(leans)) + (max(leans) - min(leans)) / 2, 6)
+        return float(uncertainty(np.array([list(self.votes.values()) or [-1.0]]))[0])
 
 
 class ReportOutcome(msgspec.Struct):

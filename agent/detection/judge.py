@@ -10,6 +10,8 @@ from feature_spec.process import Snapshot
 from feature_spec.spec import load_spec
 
 AUDIT_ONE_IN = 1000
+# One policy this sure of an attack is worth a question, whatever the others say.
+_FIRM_LEAN = 0.5
 _CACHE_SIZE = 20_000
 _MAX_EXPLAINED_FACTS = 64
 
@@ -46,10 +48,8 @@ class _Scorer:
         thresholds = self.model.manifest.thresholds
         if score >= thresholds.alert:
             return "alert", "score"
-        if leans and max(leans) > 0:
-            return "unsure", "near_threshold" if min(leans) > 0 else "disputed"
-        if leans and max(leans) > -thresholds.margin:
-            return "unsure", "low_margin"
+        if leans and (sum(leans) / len(leans) > -thresholds.margin or max(leans) > _FIRM_LEAN):
+            return "unsure", "near_threshold" if min(leans) > 0 else "disputed" if max(leans) > 0 else "low_margin"
         if thresholds.novelty is not None and novelty >= thresholds.novelty:
             return "unsure", "novel"
         return "quiet", ""

@@ -38,7 +38,7 @@ class Calibration(msgspec.Struct):
 
 class Thresholds(msgspec.Struct):
     alert: float = 0.5
-    # A policy whose lean is within this of zero asks for a label.
+    # A mean lean within this of zero asks for a label.
     margin: float = 0.4
     novelty: float | None = None
 
@@ -126,11 +126,15 @@ class Model:
             leans[:, index] = lean_of(layers, states)
         calibration = self.manifest.calibration
         scores = sigmoid(calibration.lean * self.combine(leans) + calibration.novelty * novelty + calibration.bias)
-        if EVIDENCE in self._columns and self.manifest.spec:
-            ceiling = 0.99 * self.manifest.thresholds.alert
-            scores = np.where(matrix[:, self._columns[EVIDENCE]] > 0, scores, np.minimum(scores, ceiling))
+        scores = self.gated(matrix, scores, 0.99 * self.manifest.thresholds.alert)
         # The last bits of a matrix product depend on the batch's size; a verdict must not.
         return Assessment(scores.round(9), leans.round(9), novelty.round(9))
+
+    def gated(self, matrix: Array, scores: Array, ceiling: float) -> Array:
+        """A process that has shown no evidence scores no higher than `ceiling`."""
+        if EVIDENCE not in self._columns or not self.manifest.spec:
+            return scores
+        return np.where(matrix[:, self._columns[EVIDENCE]] > 0, scores, np.minimum(scores, ceiling))
 
     def combine(self, leans: Array) -> Array:
         weights = np.array([policy.weight for policy in self.manifest.policies])
@@ -152,6 +156,11 @@ def margin_of(layers: Layers, states: Array) -> Array:
 
 def lean_of(layers: Layers, states: Array) -> Array:
     return np.tanh(margin_of(layers, states) / 2)
+
+
+def uncertainty(leans: Array) -> Array:
+    """For each row: how near the mean lean is to zero, plus how far the policies are apart."""
+    return 1 - np.abs(leans.mean(axis=1)) + np.ptp(leans, axis=1) / 2
 
 
 def sigmoid(values: Array) -> Array:

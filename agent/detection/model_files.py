@@ -59,6 +59,8 @@ def parse_model(manifest_json: bytes, weights: bytes, source: str) -> Model:
         policies = [_layers(tensors, f"policy{index}") for index in range(len(manifest.policies))]
         autoencoder = [_layers(tensors, part) for part in _AUTOENCODER_PARTS if f"{part}.0.bias" in tensors]
         model = Model(manifest, tensors["centre"], tensors["scale"], policies, autoencoder)
+        if model.centre.shape != (len(manifest.features),):
+            raise ValueError("its scaler does not fit its features")
         with np.errstate(all="ignore"):
             trial = model.assess(np.ones((2, len(manifest.features))))
         if not np.isfinite(trial.scores).all() or not 0 < manifest.thresholds.alert <= 1:

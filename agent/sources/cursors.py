@@ -75,6 +75,7 @@ class Progress:
 class Cursors:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.being_read: set[bytes] = set()
 
     def save(self, cursor: Cursor) -> None:
         mark, checkpoint = msgspec.msgpack.encode(cursor.mark), msgspec.msgpack.encode(cursor.state)

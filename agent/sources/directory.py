@@ -21,6 +21,7 @@ MIN_SCAN_SECONDS = 1.0
 SCAN_SHARE = 0.004
 _SCAN_SLICE = 2000
 _MAX_READING = 8
+_LONG_READ_SECONDS = 0.2
 # A log that changed lately stays open, so that its last lines are read even if it is deleted or moved away.
 _MAX_OPEN = 64
 _KEEP_OPEN_SECONDS = 30.0
@@ -46,17 +47,22 @@ class DirectorySource:
         self._notifications = Notifications(wake, self._state_folder)
         self._finished: dict[bytes, str] = dict(map(tuple, database.execute("SELECT path, signature FROM files")))
         self._changed: dict[bytes, _Change] = {}
-        self._ready: deque[bytes] = deque()
+        self._fresh: deque[bytes] = deque()
+        self._backlog: deque[bytes] = deque()
         self._deferred: set[bytes] = set()
         self._reading: dict[bytes, Iterator[tuple[str, Batch]]] = {}
         self._open: dict[bytes, tuple[IO[bytes], float]] = {}
         self._vanished: list[bytes] = []
         self._scan: Iterator[None] | None = None
-        self._next_scan = 0.0
+        self._next_scan = self._busy_since = 0.0
 
     @property
     def idle(self) -> bool:
         return not (self._changed or self._reading or self._scan) and self._next_scan > 0
+
+    @property
+    def _ready(self) -> deque[bytes]:
+        return self._fresh or self._backlog
 
     @property
     def scanning(self) -> bool:
@@ -82,9 +88,11 @@ class DirectorySource:
         # Oldest first, so that a rotated log is finished before its successor.
         for path, status in sorted(noticed, key=lambda pair: pair[1].st_mtime_ns if pair[1] else 0):
             self._notice(path, status)
-        for path in [path for path in self._deferred if self._changed[path].due <= now]:
+        for _, path in sorted(
+            (self._changed[path].since, path) for path in self._deferred if self._changed[path].due <= now
+        ):
             self._deferred.remove(path)
-            self._ready.append(path)
+            self._fresh.append(path)
         for path in [path for path, (_, used) in self._open.items() if now - used > _KEEP_OPEN_SECONDS]:
             self._open.pop(path)[0].close()
         return bool(self._ready or self._reading or self._vanished or self._scan)
@@ -132,8 +140,9 @@ class DirectorySource:
             return
         if change is None or path in self._deferred:
             self._deferred.discard(path)
-            # A live log goes ahead of a backlog of finished files.
-            (self._ready.appendleft if path in self._open else self._ready.append)(path)
+            # What has just been written goes ahead of a backlog of finished files.
+            is_fresh = path in self._open or (status and time.time() - status.st_ctime < GIVE_UP_SECONDS)
+            (self._fresh if is_fresh else self._backlog).append(path)
         age = max(0.0, time.time() - status.st_ctime) if status and change is None else 0.0
         self._changed[path] = _Change(signature, status.st_size if status else 0, time.monotonic() - age)
 
@@ -142,8 +151,9 @@ class DirectorySource:
         self._database.execute_many("DELETE FROM files WHERE path = ?", ((path,) for path in self._vanished))
         self._vanished.clear()
         while (self._ready or self._reading) and time.monotonic() < deadline:
-            if self._ready and (len(self._reading) < self._room(self._ready[0])):
+            if self._ready and self._has_room_for(self._ready[0]):
                 path = self._ready.popleft()
+                self._busy_since = self._busy_since if self._reading else time.monotonic()
                 self._reading = {path: self._read_path(path)} | self._reading
             path = next(iter(self._reading))
             reading = self._reading.pop(path)
@@ -151,20 +161,16 @@ class DirectorySource:
                 self._reading[path] = reading
                 yield "/".join(filter(None, (os.fsdecode(path), item[0]))), item[1]
 
-    def _room(self, path: bytes) -> int:
-        """Finished files are read one at a time, in order, since one host's log may span several."""
-        if path in self._open:
-            return _MAX_READING + _MAX_OPEN
-        return (
-            _MAX_READING
-            if time.monotonic() - self._changed[path].since < GIVE_UP_SECONDS and not self._has_kin(path)
-            else 1
-        )
+    def _has_room_for(self, path: bytes) -> bool:
+        """Files are read one at a time, in order, since one host's log may span several.
 
-    def _has_kin(self, path: bytes) -> bool:
-        """Whether a file that may be the same log under another name (app.log, app.log.1.gz) is being read."""
-        stem = os.path.splitext(os.path.basename(path))[0].partition(b".")[0]  # noqa: PTH119, PTH122
-        return any(os.path.basename(other).startswith(stem) for other in self._reading)  # noqa: PTH119
+        Only live logs, and new files that a long read would hold up, go beside it.
+        """
+        if not self._reading or path in self._open:
+            return True
+        now = time.monotonic()
+        is_held_up = now - self._busy_since > _LONG_READ_SECONDS and self._changed[path].since > self._busy_since
+        return is_held_up and len(self._reading) < _MAX_READING
 
     def _read_path(self, path: bytes) -> Iterator[tuple[str, Batch]]:
         change = self._changed[path]
@@ -175,7 +181,7 @@ class DirectorySource:
             if not isinstance(error, FileNotFoundError):
                 yield "", rejection("unreadable", f"cannot be read ({error.strerror})")
         if self._changed[path] is not change:
-            self._ready.append(path)
+            self._fresh.append(path)
         elif patience is not None:
             change.due = change.since + patience
             self._deferred.add(path)

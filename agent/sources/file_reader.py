@@ -27,6 +27,11 @@ def read_new(file: IO[bytes], path: bytes, quiet_for: float, cursors: Cursors) -
     if packed and quiet_for < SETTLE_SECONDS:
         return SETTLE_SECONDS
     for member in members(file):
+        # Two copies of one log must not be read side by side: the second has to see how far the first got.
+        head = member.head(256)
+        while head in cursors.being_read:
+            yield member.name, Batch()
+        cursors.being_read.add(head)
         try:
             cursor = cursors.find(member, owner_of(status, member.name), path)
             if cursor.id is None and not packed and cursors.is_partial_copy(member, cursor.owner, status.st_size):
@@ -37,6 +42,8 @@ def read_new(file: IO[bytes], path: bytes, quiet_for: float, cursors: Cursors) -
                 return GIVE_UP_SECONDS
             yield member.name, rejection(error.reason, str(error))
             continue
+        finally:
+            cursors.being_read.discard(head)
         if patience is not None:
             return patience
     return None
@@ -89,7 +96,7 @@ def _read_member(member: Member, cursor: Cursor, packed: bool, quiet_for: float,
         yield done(_already_read())
     elif decoder.waiting:
         is_live_log = state.format and not state.export and not packed
-        patience = GIVE_UP_SECONDS if is_live_log else SETTLE_SECONDS
+        patience = GIVE_UP_SECONDS if is_live_log or decoder.may_be_cut_off else SETTLE_SECONDS
         if quiet_for < patience:
             return patience
         batch = decoder.end()

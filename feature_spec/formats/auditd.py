@@ -50,7 +50,7 @@ def _read_record(line: str, state: Checkpoint, out: Batch) -> None:
     if record is None:
         if re.search(r"audit\(\d+[/.-]\d+[/.-]", line[:1024]):
             raise BadRecord("broken_record", "a record interpreted by `ausearch -i`; export with `ausearch --raw`")
-        if line.strip("\0- \t\r") and not line.startswith("time->"):
+        if line.strip("\0- \t\r\n") and not line.startswith("time->"):
             raise BadRecord("broken_record", "not an audit record")
         return
     node, record_type, stamp, serial = record.groups("")

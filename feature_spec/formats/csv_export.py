@@ -48,7 +48,7 @@ def read(data: bytes, ended: bool, state: Checkpoint, out: Batch) -> int:
     used = [
         (column, name)
         for column, name in enumerate(header)
-        if windows_shapes.fields_named(name[:128]) or name.lower() in ("payload", "eventdata", "_raw")
+        if windows_shapes.fields_named(name[:128]) or name.lower() in ("payload", "eventdata", "_raw", "threadid")
     ]
     while index < len(lines):
         cells, span = _row_at(lines, index, state.csv_separator)

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import json
+from functools import lru_cache
 from itertools import pairwise
 
 import msgspec
@@ -25,6 +26,8 @@ HEAD_BYTES = 256 << 10
 _REFUSED = "refused"
 _BINARY_SIGNATURES = (b"ElfFile\0", b"Obj\x01")
 _ORDER_AT_ONE_INSTANT = {"process_start": 0, "process_exit": 2}
+# A registry value may be a command line too. Most are the same few values again and again.
+_mask_value = lru_cache(maxsize=1024)(mask_secrets)
 
 
 class Decoder:
@@ -42,6 +45,11 @@ class Decoder:
     def waiting(self) -> bool:
         """Whether `end` would give anything more."""
         return bool(self._pending or self.state.audit_events)
+
+    @property
+    def may_be_cut_off(self) -> bool:
+        """A CSV row that lacks its newline can look whole while its last cell is not."""
+        return self.state.format == "csv" and not self._pending.rstrip(b"\0").endswith((b"\n", b"\r"))
 
     @property
     def refused(self) -> bool:
@@ -151,19 +159,18 @@ class Decoder:
         """Give every event a scope, bound its text and mask its secrets."""
         state = self.state
         for event in events:
-            if event.command_line:
+            if event.command_line or event.parent_command_line:
                 event.command_line = mask_secrets(event.command_line[:MAX_COMMAND_CHARACTERS])
-            if event.parent_command_line:
                 event.parent_command_line = mask_secrets(event.parent_command_line[:MAX_FIELD_CHARACTERS])
-            if len(event.target) > MAX_FIELD_CHARACTERS or len(event.detail) > MAX_FIELD_CHARACTERS:
+            elif event.kind == "registry_set" and " " in event.detail:
+                event.detail = _mask_value(_shorten(event.detail))
+            if len(event.target) + len(event.detail) > MAX_FIELD_CHARACTERS:
                 event.target, event.detail = _shorten(event.target), _shorten(event.detail)
             if not 0 < len(event.host) <= MAX_HOST_CHARACTERS:
                 if not state.scope:
                     first_record = msgspec.json.encode(event)
                     state.scope = RECORDING_SCOPE + hashlib.blake2b(first_record, digest_size=8).hexdigest()
                 event.host = event.host[:MAX_HOST_CHARACTERS] or state.scope
-            if event.kind == "registry_set" and " " in event.detail:
-                event.detail = mask_secrets(event.detail)
 
 
 def _shorten(text: str) -> str:

@@ -18,7 +18,7 @@ _OPENS_ARRAY = re.compile(rb"\s*\[\s*(\{|\]|$)")
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]\0]*")
 _TOO_DEEP = "JSON is nested deeper than the limit of about 1,000 levels"
 
-# Decodes only the fields in use, and skips the long ones (Message, CallTrace's twin) without building them.
+# Decodes only the fields in use, and skips the rest, such as the long Message, without building it.
 _decode_flat = msgspec.json.Decoder(windows.Fields).decode
 _lenient = json.JSONDecoder(strict=False)
 
@@ -58,7 +58,7 @@ def _read_lines(lines: list[bytes], state: Checkpoint, out: Batch) -> None:
                         continue
                 except (ValueError, RecursionError, BadRecord):
                     pass
-            if line.strip(b"\0 \t\r"):
+            if line.strip(b"\0 \t\r\n"):
                 record = _parse(line)
                 try_flat = isinstance(record, dict) and "EventID" in record
                 read_record(record, state, out)
@@ -73,7 +73,7 @@ def _parse(line: bytes) -> object:
         pass
     # orjson refuses a file name that is not valid Unicode, and that must not cost the event.
     try:
-        return _lenient.decode(line.decode(errors="replace").strip("\0\ufeff,\r "))
+        return _lenient.decode(line.decode(errors="replace").strip("\0\ufeff,\r\n "))
     except RecursionError as error:
         raise BadRecord("too_deep", _TOO_DEEP) from error
     except ValueError as error:

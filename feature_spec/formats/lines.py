@@ -1,5 +1,7 @@
 """Splitting a log into lines."""
 
+import io
+
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.limits import MAX_LINE_BYTES
 
@@ -9,12 +11,7 @@ def too_long() -> BadRecord:
 
 
 def split_lines(data: bytes) -> tuple[list[bytes], bytes]:
-    """The finished lines, and the unfinished tail."""
-    # `find` scans with memchr, which is several times faster than `split` on lines this long.
-    lines = []
-    find = data.find
-    start = 0
-    while (end := find(b"\n", start)) >= 0:
-        lines.append(data[start:end])
-        start = end + 1
-    return lines, data[start:]
+    """The finished lines with their newlines, and the unfinished tail."""
+    # `readlines` scans with memchr, which is several times faster than `split` on lines this long.
+    lines = io.BytesIO(data).readlines()
+    return lines, lines.pop() if lines and not lines[-1].endswith(b"\n") else b""

@@ -11,7 +11,7 @@ from feature_spec.formats.containers import members
 from feature_spec.formats.decoder import Decoder
 
 # Small enough for a piece and its lines to stay in the processor's cache.
-PIECE_BYTES = 1 << 20
+PIECE_BYTES = 1 << 19
 
 
 def rejection(reason: str, explanation: str) -> Batch:

@@ -111,13 +111,15 @@ def _classify(channel: str, event_id: int | str) -> tuple[int, str]:
     return number, "other_channel"
 
 
-def _time_of(fields: Fields) -> float:
+# Events come in bursts that share a millisecond.
+@lru_cache(maxsize=64)
+def _time_of(sensor_time: str, log_time: str) -> float:
     try:
-        return parse_time(fields.UtcTime)
+        return parse_time(sensor_time)
     except BadRecord:
-        if fields.TimeCreated:
-            return parse_time(fields.TimeCreated)
-        if fields.UtcTime:
+        if log_time:
+            return parse_time(log_time)
+        if sensor_time:
             raise
         raise BadRecord("bad_time", "the record has no time") from None
 
@@ -160,7 +162,7 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         kind = "process_start" if number == 1 else "process_exit"
     event = Event(
         kind,
-        _time_of(fields),
+        _time_of(fields.UtcTime, fields.TimeCreated),
         fields.Hostname,
         parse_guid(guid),
         parse_id(pid),
@@ -190,7 +192,7 @@ def _access_mask(mask: str) -> str:
 
 
 def _read_security(number: int, fields: Fields, out: Batch) -> None:
-    event = Event("process_exit", _time_of(fields), fields.Hostname)
+    event = Event("process_exit", _time_of(fields.UtcTime, fields.TimeCreated), fields.Hostname)
     event.pid, event.image = parse_id(fields.ProcessId), present(fields.ProcessName or fields.Image)
     if number == 4688:
         event.kind = "process_start"

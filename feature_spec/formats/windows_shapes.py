@@ -41,8 +41,10 @@ _ALIASES = {
     "PipeName": ("file.name",),
     "Message": (),
 }  # fmt: skip
-_WRAPPERS = re.compile(r"^(?:(?:_source|result|event|payload)\.)*(?:system|eventdata)\.|^(?:_source\.|result\.)?"
-                       r"(?:winlog\.)?(?:event_data\.)?")  # fmt: skip
+_WRAPPERS = re.compile(
+    r"^(?:_source\.|result\.)?"
+    r"(?:(?:event\.|payload\.)?(?:system|eventdata)\.|(?:winlog\.)?event_data\.|winlog\.(?=\w+$))?"
+)
 _DECORATION = re.compile(r"#attributes\.|\.#text$|\.keyword$|(?<=\.)@(?!timestamp)")
 _EMBEDDED = frozenset({"eventdata", "payload", "_raw"})
 _MESSAGE_LINE = re.compile(r"^(\w+): ([^\r\n]*)", re.MULTILINE)
@@ -70,8 +72,8 @@ def fields_named(key: str) -> list[tuple[str, int]]:
 def unwrap(record: dict[str, Any]) -> Fields:
     values: dict[str, str] = {}
     ranks: dict[str, int] = {}
-    # NXLog's ProcessID is the event log writer's, and it displaces the acting process's ProcessId.
-    writer_key = "ProcessID" if "ThreadID" in record or "SourceModuleName" in record else None
+    # Beside a thread id of the same spelling, a top-level process id is the log writer's (NXLog, EvtxECmd, PowerShell).
+    writer_key = "ProcessId" if "ThreadId" in record else "ProcessID" if "ThreadID" in record else None
     for key, value in _leaves(record, "", 0):
         for field, rank in fields_named(key[:128]):
             if rank < ranks.get(field, 99) and key != writer_key and (text := text_of(value)) not in PLACEHOLDERS:
@@ -92,11 +94,11 @@ def _leaves(node: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str
             if key.lower() not in _EMBEDDED or depth >= _MAX_DEPTH:
                 yield prefix + key, value
             else:
-                yield from _leaves(_parse_embedded(value), "", depth + 1)
+                yield from _leaves(_parse_embedded(value), "eventdata.", depth + 1)
         elif key.lower() == "data" and isinstance(value, list | dict):
             for entry in value if isinstance(value, list) else [value]:
                 if isinstance(entry, dict):
-                    yield text_of(entry.get("@Name", entry.get("Name"))), entry.get("#text")
+                    yield "eventdata." + text_of(entry.get("@Name", entry.get("Name"))), entry.get("#text")
         elif isinstance(value, dict):
             if depth < _MAX_DEPTH:
                 yield from _leaves(value, f"{prefix}{key}.", depth + 1)

@@ -120,7 +120,7 @@ def _add_synthetic_ransomware(collector: Collector, chance: random.Random) -> No
             if label:
                 # Benign programs do a few such things too, so the first steps of an attack teach the policies to wait.
                 early = [facts for facts in actor if _evidence(facts) <= 3 and facts.get("note_folders", 0) <= 3]
-                classes = {1: [facts for facts in actor if _evidence(facts) >= 6], 0: early[:12]}
+                classes = {1: [facts for facts in actor if _evidence(facts) >= 4], 0: early[:12]}
             for taught, shown in classes.items():
                 collector.add_case(
                     shown[:: max(1, len(shown) // 16)], taught, ("synthetic", "synthetic", "synthetic", "")

@@ -99,9 +99,7 @@ def row_classes(matrix: sparse.csr_array) -> Array:
     matrix.sort_indices()
     numbers: dict[bytes, int] = {}
     indices, values, ends = matrix.indices, matrix.data, matrix.indptr.tolist()
-    keys = (
-        indices[start:end].tobytes() + values[start:end].tobytes() for start, end in pairwise(ends)
-    )
+    keys = (indices[start:end].tobytes() + values[start:end].tobytes() for start, end in pairwise(ends))
     return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64, len(ends) - 1)
 
 

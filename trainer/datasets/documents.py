@@ -2,8 +2,36 @@
 
 import random
 
-_WORDS = ["budget", "invoice", "report", "notes", "plan", "contract", "photo", "scan", "minutes", "draft", "summary", "order", "letter", "slides"]
-_FOLDERS = ["finance", "legal", "sales", "travel", "family", "archive", "clients", "photos", "school", "taxes", "designs", "team"]
+_WORDS = [
+    "budget",
+    "invoice",
+    "report",
+    "notes",
+    "plan",
+    "contract",
+    "photo",
+    "scan",
+    "minutes",
+    "draft",
+    "summary",
+    "order",
+    "letter",
+    "slides",
+]
+_FOLDERS = [
+    "finance",
+    "legal",
+    "sales",
+    "travel",
+    "family",
+    "archive",
+    "clients",
+    "photos",
+    "school",
+    "taxes",
+    "designs",
+    "team",
+]
 OFFICE_TYPES = ("docx", "xlsx", "pdf", "jpg", "jpg", "png", "txt", "txt", "pptx", "csv", "doc", "zip", "mp4", "odt")
 
 

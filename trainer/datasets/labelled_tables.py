@@ -14,7 +14,9 @@ from feature_spec.spec import load_spec
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.tables import Table, header_of, read_table, rows_of, same_name
 
-_ATTACK_WORDS = frozenset(["1", "1.0", "1,0", "true", "yes", "malicious", "malware", "ransomware", "attack", "apt", "positive"])
+_ATTACK_WORDS = frozenset(
+    ["1", "1.0", "1,0", "true", "yes", "malicious", "malware", "ransomware", "attack", "apt", "positive"]
+)
 _BENIGN_WORDS = frozenset(["0", "0.0", "0,0", "false", "no", "benign", "goodware", "normal", "clean", "negative"])
 
 

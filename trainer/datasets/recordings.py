@@ -96,7 +96,7 @@ class Collector:
             self._labels.append(label)
             self._cases.append(case)
             self._notes.append(notes)
-            self._idle.append(bool(label) and not shows_something(self._spec, facts))
+            self._idle.append(bool(label) and notes[2] != "synthetic" and not shows_something(self._spec, facts))
 
     def dataset(self, features: list[str] | None = None) -> Dataset:
         features = features or self._spec.feature_names or sorted({name for row in self._rows for name in row})

@@ -14,7 +14,16 @@ from trainer.datasets.documents import OFFICE_TYPES, document_tree
 ACTOR = "actor"
 
 _METHODS = ("overwrite_then_rename", "rename_only", "copy_then_delete", "delete_then_write", "in_place", "notes_only")
-_NOTES = ["readme.txt", "READ_ME.html", "info.hta", "HOW_TO_DECRYPT.txt", "Restore-My-Files.txt", "!!!RECOVERY!!!.rtf", "_openme.txt", "note.md"]
+_NOTES = [
+    "readme.txt",
+    "READ_ME.html",
+    "info.hta",
+    "HOW_TO_DECRYPT.txt",
+    "Restore-My-Files.txt",
+    "!!!RECOVERY!!!.rtf",
+    "_openme.txt",
+    "note.md",
+]
 _WORDS = ["locked", "enc", "crypt", "encrypted", "crypted", "pay", "aes", "lockd", "cry", "wallet"]
 _TAMPERING = (
     "vssadmin delete shadows /all /quiet",

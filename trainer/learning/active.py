@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from agent.detection.model import Array
+from agent.detection.model import Array, uncertainty
 from trainer.datasets.dataset import Dataset, row_classes
 from trainer.learning.calibration import calibrate_to_prevalence
 from trainer.learning.examples import MAX_DENSE_VALUES, Examples
@@ -48,10 +48,7 @@ def _usefulness(session: Session, turn: int) -> Array:
         return novelty
     if session.strategy == "margin":
         return -np.abs(leans[:, turn % leans.shape[1]])
-    return KNOB[0](leans, novelty, pool.counts, session.learner.model.assess(pool.matrix).scores)
-
-
-KNOB = [lambda leans, novelty, counts, scores: 1 - np.abs(leans.mean(axis=1)) + np.ptp(leans, axis=1) / 2]
+    return uncertainty(leans)
 
 
 def play(recipe: Recipe, sessions: list[Session], rounds: int, queries: int) -> Iterator[None]:

@@ -11,7 +11,7 @@ from trainer.learning.scoring import assess
 from trainer.recipe import Recipe
 from trainer.rewards import parse_reward
 
-# The shares of benign processes that may be asked about for their novelty, and for a policy's low margin.
+# The shares of benign processes that may be asked about for their novelty, and for a low margin.
 NOVEL_SHARE = 0.002
 DOUBTED_SHARE = 0.005
 
@@ -32,8 +32,8 @@ def calibrate(model: Model, recipe: Recipe, examples: Examples, validation: Data
         manifest.thresholds.novelty = above_all_but(highest_novelty, 10 * recipe.false_alarm_budget)
     elif validation.of_processes:
         _calibrate_to_even_odds(model, validation)
-        doubted = above_all_but(benign.by_case(leans.max(axis=1))[1], DOUBTED_SHARE)
-        manifest.thresholds.margin = float(np.clip(-doubted - 0.05, 0, manifest.thresholds.margin))
+        doubted = above_all_but(benign.by_case(leans.mean(axis=1))[1], DOUBTED_SHARE)
+        manifest.thresholds.margin = float(np.clip(-doubted, 0.1, manifest.thresholds.margin))
         limit = max(0.0, above_all_but(benign.by_case(model.combine(leans))[1], recipe.false_alarm_budget))
         manifest.thresholds.alert = float(
             sigmoid(np.array(manifest.calibration.lean * limit + manifest.calibration.bias))

@@ -16,7 +16,7 @@ from trainer.recipe import Recipe
 EFFORT = 0.6
 RATE = 0.25
 # Training has its luck, so a few candidates are made, and the first that passes is taken.
-ATTEMPTS = 3
+ATTEMPTS = 4
 FEWEST_TO_HOLD_BACK = 4
 
 
@@ -53,11 +53,13 @@ def fine_tune(running: Learner, recipe: Recipe, labelled: Dataset, is_new: np.nd
                 learner.model.manifest.calibration = Calibration()  # From a baseline's novelty to the policies' vote.
         # The labels stay in the state database, so the model's own memory does not grow.
         candidate.examples = running.examples
-        decisions.append(_judge(running, candidate, trial.model, held_back, labelled))
+        decisions.append(_judge(running, candidate, trial.model, held_back, labelled, labelled.take(new)))
     return next((decision for decision in decisions if decision.promoted), decisions[0])
 
 
-def _judge(running: Learner, candidate: Learner, trial: Model, held_back: Dataset, labelled: Dataset) -> Decision:
+def _judge(
+    running: Learner, candidate: Learner, trial: Model, held_back: Dataset, labelled: Dataset, new: Dataset
+) -> Decision:
     tests = {
         "validation": (candidate.model, running.validation, "the frozen validation set"),
         "held_back": (trial, held_back, "the held-back labels"),
@@ -73,6 +75,12 @@ def _judge(running: Learner, candidate: Learner, trial: Model, held_back: Datase
             f"and false alarms from {before['false_alarms']} to {after['false_alarms']}"
         )
         comparisons += [comparison] * bool(len(data))
-        objections += [comparison] * (after["misses"] > before["misses"] or after["cost"] > before["cost"])
-    reason = f"worse: {'; '.join(objections)}" if objections else f"no worse: {'; '.join(comparisons)}"
+        objections += [comparison] * (
+            after["misses"] > before["misses"] or after["false_alarms"] > before["false_alarms"]
+        )
+    # A candidate that shrugged wrong labels off is unharmed, but to promote it would call them learnt.
+    unlearnt = errors_of(candidate.model, new)
+    if (stubborn := unlearnt["misses"] + unlearnt["false_alarms"]) > len(new) / 2:
+        objections.append(f"{stubborn} of the {len(new)} new labels contradict the training data, and were not learnt")
+    reason = f"not safe: {'; '.join(objections)}" if objections else f"no worse: {'; '.join(comparisons)}"
     return Decision(candidate, not objections, reason, figures)

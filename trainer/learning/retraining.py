@@ -16,6 +16,7 @@ from trainer.recipe import Recipe
 SHARE_PER_ANSWER = 0.03
 BUFFER_SHARE = 0.3
 REFINING_UPDATES = 60
+SURE_LEAN = 0.4
 
 
 def retrain(
@@ -28,7 +29,7 @@ def retrain(
     students, buffers = [], []
     for learner, given in zip(learners, answers, strict=True):
         leans = learner.model.assess(given.matrix).leans * np.where(given.labels, 1, -1)[:, None]
-        buffers.append(leans < learner.model.manifest.thresholds.margin)
+        buffers.append(leans < SURE_LEAN)
         student = Learner(copy.deepcopy(learner.model), learner.examples + given, learner.validation, learner.seed + 1)
         student.examples.stress = _stress(student.examples, np.ones(len(given), bool), 0.5)
         students.append(student)

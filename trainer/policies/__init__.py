@@ -11,7 +11,7 @@ from trainer.policies.contract import Algorithm, Run, Settings
 
 ALGORITHMS = ("dqn", "ddqn", "ppo", "a2c", "q_learning", "adversarial")
 # Past this many weights in a stack, the optimiser's state no longer fits the processor's cache.
-_STACK_WEIGHTS = 1_000_000
+_STACK_WEIGHTS = 1_500_000
 
 
 def load_algorithm(name: str) -> Algorithm:

@@ -150,7 +150,9 @@ def run_job(study: Study, job: tuple[str, str, int]) -> list[Result]:
         def margins(data: Dataset, model=model, layers=layers) -> Array:  # type: ignore[no-untyped-def]
             # The Q margin, or the log odds of the policy's probability, which rank the same.
             matrix = data.columns(model.manifest.features)
-            return on_distinct_rows(matrix, lambda rows: (margin_of(layers, model.scaled(rows)),))[0]
+            return on_distinct_rows(
+                matrix, lambda rows: (model.gated(rows, margin_of(layers, model.scaled(rows)), 0),)
+            )[0]
 
         results.append(_measure((name, reward, discount, seed, fold), splits[fold], margins, 0, seconds))
     return results

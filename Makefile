@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV := .venv
+PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+SOURCE := feature_spec agent trainer
+
+.PHONY: demo test lint systemd-test system-packages
+
+demo: $(VENV)/.agent
+	$(VENV)/bin/vedette demo
+
+test: $(VENV)/.everything system-packages
+	$(VENV)/bin/pytest --numprocesses 2 --dist worksteal
+
+lint: $(VENV)/.everything
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+# Needs root. It boots a container, so it is not part of `make test`.
+systemd-test: $(VENV)/.everything
+	tests/systemd/run.sh
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.agent: pyproject.toml constraints.txt | $(VENV)/bin/python
+	$(PIP) --editable .
+	$(VENV)/bin/python -m compileall -q $(SOURCE)
+	touch $@
+
+$(VENV)/.everything: $(VENV)/.agent
+	$(PIP) --editable '.[train,cluster,dev]'
+	touch $@
+
+system-packages:
+	@tests/install-system-packages.sh

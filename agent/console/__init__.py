@@ -1,0 +1,1 @@
+"""The analyst's console: server-rendered pages over the state folder."""

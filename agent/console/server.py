@@ -1,0 +1,74 @@
+"""Serves the console on loopback."""
+
+import os
+import secrets
+import socket
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from agent.console import triage, upkeep
+from agent.console.guard import Guard
+from agent.console.rendering import endpoint
+from agent.store.database import Database
+from feature_spec.errors import InputError
+
+LINK_FILE = "console.url"
+
+PAGES = {
+    "/": triage.review,
+    "/review": triage.review,
+    "/findings": triage.findings,
+    "/cases/{uid}": triage.case,
+    "/processes": triage.processes,
+    "/processes/{process}": triage.case,
+    "/samples": triage.samples,
+    "/suppressions": upkeep.suppressions,
+    "/models": upkeep.model_versions,
+    "/health": upkeep.health,
+}
+ACTIONS = {
+    "/label": triage.label,
+    "/skip": triage.skip,
+    "/undo": triage.undo,
+    "/suppress": upkeep.add_suppression,
+    "/lift": upkeep.lift_suppression,
+    "/rollback": upkeep.roll_back,
+    "/analyst": upkeep.set_analyst,
+}
+
+
+def build_app(folder: Path, token: str, port: int) -> Starlette:
+    routes = [
+        *(Route(path, endpoint(folder, page)) for path, page in PAGES.items()),
+        *(Route(path, endpoint(folder, action), methods=["POST"]) for path, action in ACTIONS.items()),
+        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(Guard, token=token, port=port)])
+
+
+def serve(folder: Path, port: int) -> None:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise InputError(
+            f"port {port} cannot be used ({os.strerror(error.errno or 0)}); give another with --port"
+        ) from error
+    port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
+    link = f"http://127.0.0.1:{port}/?token={token}"
+    # Under systemd the link must not reach the journal, so analysts read it from the private state folder.
+    with closing(Database(folder, create=False)) as database, os.fdopen(database.open_private(LINK_FILE), "w") as file:
+        file.truncate()
+        file.write(link + "\n")
+    print("The console is at this link. Ctrl-C stops it.", file=sys.stderr)
+    print(link, flush=True)
+    config = uvicorn.Config(
+        build_app(folder, token, port), log_level="warning", access_log=False, server_header=False, proxy_headers=False
+    )
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Installs Vedette from this checkout as a systemd service. Run it again to upgrade.
+#
+#   install.sh [--no-trainer]   --no-trainer leaves out torch and the fine-tuning timer, as a fleet member wants
+#   install.sh --uninstall      keeps the config and the state
+#   install.sh --purge          removes those too, labels included
+set -euo pipefail
+
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+prefix=/opt/vedette
+units=(vedette.service vedette-console.service vedette-finetune.service vedette-finetune.timer)
+
+fail() {
+  echo "error: $1" >&2
+  exit "${2:-1}"
+}
+
+uninstall() {
+  for unit in "${units[@]}"; do
+    systemctl disable --now --quiet "$unit" 2>/dev/null || true
+    rm -f "/etc/systemd/system/$unit"
+  done
+  systemctl daemon-reload
+  rm -rf "$prefix" /usr/local/bin/vedette /usr/local/bin/vedette-train
+}
+
+install_release() {
+  local extras=$1 python=${PYTHON:-python3}
+  "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
+    fail "Python 3.11 or newer is needed, with its venv module (on Debian: python3-venv)"
+  umask 022
+  # The running version is untouched until the new one has installed and passed its demo.
+  mkdir -p "$prefix"
+  release=$(mktemp -d "$prefix/release.XXXXXX")
+  trap 'rm -rf "$release"' EXIT
+  chmod 755 "$release"
+  "$python" -m venv "$release"
+  "$release/bin/pip" install --quiet --disable-pip-version-check --constraint "$checkout/constraints.txt" "$checkout$extras"
+  id vedette >/dev/null 2>&1 ||
+    useradd --system --user-group --home-dir /var/lib/vedette --no-create-home --shell /usr/sbin/nologin vedette
+  runuser -u vedette -- "$release/bin/vedette" demo >/dev/null 2>&1 ||
+    fail "the new version does not run as the user vedette; is $python in a private folder? Set PYTHON to another"
+  trap - EXIT
+  ln -sfn "$release" "$prefix/next" && mv -T "$prefix/next" "$prefix/current"
+  rm -rf "$prefix/docs" && cp -r "$checkout/docs" "$prefix/docs"
+  ln -sf "$prefix/current/bin/vedette" "$prefix/current/bin/vedette-train" /usr/local/bin/
+
+  install -d -m 750 -g vedette /etc/vedette
+  [ -e /etc/vedette/vedette.yaml ] || install -m 640 -g vedette "$checkout/deploy/vedette.yaml" /etc/vedette/
+  [ -d /var/spool/vedette ] || install -d -m 2770 -o vedette -g vedette /var/spool/vedette
+  for unit in "${units[@]}"; do
+    install -m 644 "$checkout/systemd/$unit" /etc/systemd/system/
+  done
+  systemctl daemon-reload
+  systemctl enable --quiet vedette.service
+  systemctl restart vedette.service
+  systemctl try-restart vedette-console.service
+  if [ -n "$extras" ]; then
+    systemctl enable --now --quiet vedette-finetune.timer
+  else
+    systemctl disable --now --quiet vedette-finetune.timer
+  fi
+  find "$prefix" -maxdepth 1 -name 'release.*' ! -path "$release" -exec rm -rf {} +
+  echo "Vedette is running. Put telemetry in /var/spool/vedette, and see: vedette status" >&2
+}
+
+case ${1:-} in "" | --no-trainer | --uninstall | --purge) ;; *) fail "usage: install.sh [--no-trainer | --uninstall | --purge]" 2 ;; esac
+[ "$(id -u)" -eq 0 ] || fail "run this as root"
+[ -d /run/systemd/system ] || fail "this host does not run systemd; use \`vedette run\` directly"
+
+case ${1:-} in
+  "") install_release "[train]" ;;
+  --no-trainer) install_release "" ;;
+  --uninstall)
+    uninstall
+    echo "Removed. The config, the state and the user vedette are kept; --purge removes them." >&2
+    ;;
+  --purge)
+    uninstall
+    rm -rf /etc/vedette /var/lib/vedette
+    rmdir /var/spool/vedette 2>/dev/null || true
+    userdel vedette 2>/dev/null || true
+    ;;
+esac

@@ -1,0 +1,37 @@
+# Vedette's config. docs/configuration.md describes every key. `systemctl reload vedette` applies a change; a file
+# with a mistake in it is refused, and the old settings stay.
+
+state: /var/lib/vedette
+
+# Folders to read, with their subfolders. The user vedette must be able to read the files.
+watch:
+  - /var/spool/vedette
+
+# Prometheus metrics at /metrics and a health check at /healthz, on loopback.
+metrics_port: 9477
+
+# Read events from a broker and publish findings to it.
+# broker:
+#   url: mqtts://broker.example:8883
+#   username: agent-1                     # must equal `name` under the ACL in mosquitto.acl
+#   password_file: /etc/vedette/mqtt-password
+#   ca_file: /etc/vedette/ca.pem
+# name: agent-1                           # by default, the host name
+
+# queue:
+#   daily_budget: 50                      # questions put to analysts each day
+#   cap: 2000
+
+# limits:
+#   processes: 120000
+#   retention_days: 90
+
+# suppressions:
+#   - image: backup-agent.exe
+#     host: "files-*"
+#     reason: Deletes its own shadow copies each night
+#     expires: 2030-01-31
+
+# fleet:
+#   role: member
+#   trusted_keys: ["the line that `vedette fleet keygen` printed"]

@@ -1,0 +1,178 @@
+import http.client
+import json
+import re
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from agent.console.server import ACTIONS, PAGES
+from tests.support.other_shapes import anyrun_report
+from tests.support.running import BIN, train, wait_for
+from tests.support.stories import Story
+
+HOSTILE = "<img src=x onerror=document.title='owned'>\x1b[2J\u202egpj.exe"
+
+
+class Console:
+    def __init__(self, agent):
+        self.agent = agent
+        self.process = subprocess.Popen(
+            [BIN / "vedette", "console", "--state", agent.state, "--port", "0"], stdout=subprocess.PIPE, text=True
+        )
+        self.link = self.process.stdout.readline().strip()
+        self.address, self.token = urlsplit(self.link).netloc, self.link.partition("token=")[2]
+
+    def ask(self, path, form=None, signed=True, **headers):
+        connection = http.client.HTTPConnection(self.address)
+        cookie = {"Cookie": f"vedette-{self.address.partition(':')[2]}={self.token}"} if signed else {}
+        connection.request("GET" if form is None else "POST", path, form and urlencode(form), cookie | headers)
+        response = connection.getresponse()
+        return response.status, response.read().decode(), response.headers
+
+    def answer_form(self):
+        page = self.ask("/review")[1]
+        return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
+
+
+@pytest.fixture
+def console(new_agent):
+    console = Console(new_agent().start())
+    yield console
+    console.process.terminate()
+    console.process.wait()
+
+
+def feed(console, name, data, events):
+    (console.agent.inbox / name).write_bytes(data)
+    console.agent.wait_for_events(events)
+
+
+def test_nothing_is_shown_or_changed_without_the_token_the_host_the_origin_and_the_csrf_value(console):
+    feed(console, "a.jsonl", Story().doubtful().lines(), 1)
+    for path in (*PAGES, *ACTIONS, "/static/console.js", "/absent", "/?token=wrong", "/?token=%ff"):
+        assert console.ask(path, signed=False)[:2] == (401, "Open the link that `vedette console` printed.")
+    form = console.answer_form() | {"verdict": "benign"}
+    assert console.ask("/review", Host="rebound.example")[0] == 403
+    assert console.ask("/label", form, Origin="http://127.0.0.1:1")[0] == 403
+    assert console.ask("/label", form | {"csrf": "guess"})[0] == 403
+    assert console.ask("/label", form | {"note": "x" * 70_000})[0] == 413
+    assert console.agent.status["labels"] == 0
+    status, _, headers = console.ask("/label", form | {"back": "//elsewhere.example"})
+    assert (status, headers["Location"], console.agent.status["labels"]) == (303, "/review", 1)
+    assert "default-src 'none'" in headers["Content-Security-Policy"]
+    assert "unsafe" not in headers["Content-Security-Policy"]
+
+
+def test_analysts_who_answer_one_item_at_once_lose_no_answer(console):
+    feed(console, "a.jsonl", Story().doubtful().lines(), 1)
+    form = console.answer_form()
+    with ThreadPoolExecutor(8) as pool:
+        list(
+            pool.map(
+                lambda n: console.ask(
+                    "/label", form | {"verdict": ["benign", "malicious"][n % 2], "note": f"note-{n}"}
+                ),
+                range(8),
+            )
+        )
+    page = console.ask(f"/cases/{form['uid']}")[1]
+    assert all(f"note-{number}" in page for number in range(8))
+
+
+def test_odd_queries_and_unknown_ids_get_a_page(console):
+    odd = urlencode(
+        {"search": "%' OR 1 --\0", "host": '"', "page": "-1", "hours": "9" * 30, "status": "x", "detector": "x"}
+    )
+    assert {console.ask(f"{path}?{odd}")[0] for path in PAGES if "{" not in path} == {200}
+    assert {console.ask(path)[0] for path in ("/cases/absent", "/processes/absent")} == {404}
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("chromium-browser"), args=quiet
+        )
+        page, problems = browser.new_page(), []
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(error))
+        expect.set_options(timeout=20_000)
+        yield page
+        browser.close()
+    assert problems == []
+
+
+def press(page, key, notice):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+    expect(page.locator(".notice")).to_contain_text(notice)
+
+
+def test_the_whole_story_in_a_browser(console, page):
+    page.goto(console.link)
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    assert "token" not in page.url
+    page.get_by_role("link", name="Findings").first.click()
+    story = Story().encrypt().doubtful("A").doubtful("B").doubtful("C").run("tool --quiet")
+    feed(console, "attack.jsonl", story.lines(), len(story.events))
+    expect(page.get_by_text("job.exe added an unknown extension")).to_be_visible()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.locator(".tag.confirmed")).to_be_visible()
+    assert console.agent.journal[-1]["unmapped"]["status"] == "confirmed"
+
+    page.get_by_role("link", name="Review").click()
+    expect(page.locator(".item")).to_have_count(3)
+    first = page.locator(".command").inner_text()
+    press(page, "s", "Skipped")
+    assert page.locator(".command").inner_text() != first
+    press(page, "m", "Labelled malicious")
+    press(page, "u", "Undone")
+    page.keyboard.press("n")
+    page.keyboard.type("our backup, mostly")
+    page.keyboard.press("Enter")
+    press(page, "b", "Labelled benign")
+    expect(page.get_by_text("our backup, mostly")).to_be_visible()
+    for _ in range(2):
+        press(page, "b", "Labelled benign")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+
+    page.get_by_role("link", name="Models").click()
+    version = json.loads(train("finetune", "--state", console.agent.state, "--detector", "intrusion", "--json").stdout)[
+        "version"
+    ]
+    expect(page.get_by_role("row").filter(has_text=version).locator(".tag.running")).to_be_visible()
+    wait_for(lambda: console.agent.status["models"]["intrusion"] == version)
+    page.get_by_role("button", name="Roll back").click()
+    expect(page.locator(".notice")).to_contain_text(f"{version} is rolled back")
+
+    page.get_by_role("link", name="Processes").click()
+    page.get_by_label("Search").fill("--quiet")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    with page.expect_navigation():
+        page.get_by_role("link", name="intrusion").click()
+    press(page, "m", "Labelled malicious")
+    assert len(console.agent.findings) == 2
+
+
+def test_hostile_text_stays_text_on_every_page(console, page):
+    story = Story(HOSTILE).doubtful(HOSTILE).encrypt(image=f"C:\\{HOSTILE}")
+    report = anyrun_report(story.events[1:], "task-1", HOSTILE)
+    report["analysis"]["permanentUrl"] = "javascript:document.title='owned'"
+    feed(console, "a.jsonl", story.lines() + json.dumps(report).encode() + b"\n", len(story.events) + 41)
+    page.goto(console.link.replace("/?", "/suppressions?"))
+    page.get_by_label("Image").fill("<img*")
+    page.get_by_label("Reason").fill(HOSTILE)
+    page.get_by_role("button", name="Suppress").click()
+    expect(page.get_by_text("Has hidden 2 cases")).to_be_visible()
+    for path in ("suppressions", "review", "findings?status=all", "processes", "samples"):
+        page.goto(f"http://{console.address}/{path}")
+        assert "onerror=document.title='owned'>\\u001b[2J\\u202egpj.exe" in page.locator("main").inner_text()
+        assert page.locator("main img, [href^=javascript]").count() == 0
+    page.get_by_role("button", name="Malicious").click()
+    expect(page.locator(".tag.malicious")).to_be_visible()

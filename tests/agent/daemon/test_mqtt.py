@@ -1,0 +1,176 @@
+import datetime
+import ipaddress
+import json
+import signal
+import subprocess
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from agent.mqtt.connection import Message
+from agent.sources.messages import Redeliveries, shard_of
+from agent.store.database import Database
+from tests.support.other_shapes import anyrun_report, auditd
+from tests.support.running import wait_for
+from tests.support.stories import Story
+
+
+def test_one_event_many_lines_a_report_or_one_audit_record_a_message(broker, new_agent):
+    agent = new_agent(broker=broker.start().url).start()
+    client = broker.client("vedette/alerts/#", "vedette/verdicts/#")
+    single, many, audited = (
+        Story("a").leave_notes(),
+        Story("b/+#").encrypt(),
+        Story("c", windows=False).encrypt(by="rename"),
+    )
+    client.publish("vedette/events/a", *single.lines().splitlines(), b"junk", b"")
+    client.publish("vedette/events/b", many.lines())
+    client.publish("vedette/events/sandbox", json.dumps(anyrun_report(many.events, "task-1"), indent=2))
+    client.publish("vedette/events/c", *auditd(audited.events).replace(b"node=c ", b"").splitlines())
+    agent.wait_for_events(32 + 81 + 41 + 41)
+    topics = {f"vedette/alerts/{host}/ransomware" for host in ("a", "b%2F%2B%23", "task:task-1", "c")} | {
+        "vedette/verdicts/task-1"
+    }
+    wait_for(lambda: {message.topic for message in client.messages} == topics)
+    assert agent.status["counters"]["rejected.unknown_format"] == 1
+
+
+def test_a_backlog_waits_in_the_session_and_the_will_says_that_we_are_gone(broker, new_agent):
+    agent = new_agent(broker=broker.start().url, name="one").start()
+    client = broker.client("vedette/status/one")
+    wait_for(lambda: [status["running"] for status in client.on("vedette/status")][-1:] == [True])
+    agent.kill()
+    wait_for(lambda: client.on("vedette/status")[-1]["running"] is False)
+    client.publish("vedette/events/desk", *Story().chatter(2999).lines().splitlines())
+    agent.start().wait_for_events(3000)
+    assert agent.stop() == 0
+    late = broker.client("vedette/status/one")
+    assert wait_for(lambda: late.on("vedette/status"))[0]["running"] is False
+
+
+def test_a_retained_event_is_not_counted_again_on_each_connection(broker, new_agent):
+    agent = new_agent(broker=broker.start().url).start()
+    client = broker.client()
+    client.publish("vedette/events/desk", Story().chatter(4).lines(), retain=True)
+    agent.wait_for_events(5)
+    agent.stop()
+    agent.start()
+    client.publish("vedette/events/desk", Story("other").chatter(1).lines())
+    agent.wait_for_events(7)
+
+
+def test_a_redelivery_is_known_after_a_restart_but_an_equal_new_message_is_not():
+    database, message = Database(None), Message("vedette/events/a", b"same", 7, 1, None)
+    before = Redeliveries(database)
+    assert not before.is_repeat(message)
+    before.save()
+    after = Redeliveries(database)
+    assert (after.is_repeat(message), after.is_repeat(message._replace(packet_id=8))) == (True, False)
+    after.forget()
+    assert not after.is_repeat(message)
+
+
+def test_an_agent_detects_while_the_broker_is_down_and_delivers_later(broker, new_agent):
+    client = broker.start().client("vedette/alerts/#")
+    broker.stop()
+    agent = new_agent(broker=broker.url).start(connected=False)
+    (agent.inbox / "a.jsonl").write_bytes(Story().dump_hashes().lines())
+    wait_for(lambda: agent.journal and agent.status["outbox"] == 1 and agent.status["problems"])
+    broker.start()
+    assert wait_for(lambda: client.on("vedette/alerts")) == agent.journal
+    wait_for(lambda: agent.status["outbox"] == 0)
+
+
+def test_a_refused_alert_stays_in_the_outbox_and_holds_up_no_other(broker, new_agent):
+    acl = broker.folder / "acl"
+    acl.write_text("topic read #\ntopic write vedette/status/#\ntopic write vedette/alerts/allowed/#\n")
+    broker.configure(f"allow_anonymous true\nacl_file {acl}")
+    agent = new_agent(broker=broker.start().url).start()
+    client = broker.client("vedette/alerts/#")
+    (agent.inbox / "a.jsonl").write_bytes(
+        Story("denied").dump_hashes().lines() + Story("allowed").dump_hashes().lines()
+    )
+    wait_for(lambda: agent.status["counters"].get("outbox.refused") and client.messages and agent.status["outbox"] == 1)
+    acl.write_text("topic readwrite #\n")
+    broker.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: agent.status["outbox"] == 0 and len(client.messages) == 2)
+
+
+def test_shards_divide_the_hosts_and_never_split_one(broker, new_agent):
+    broker.start()
+    agents = [new_agent(broker={"url": broker.url, "shard": {"index": index, "of": 2}}).start() for index in (0, 1)]
+    agents.append(new_agent(broker={"url": broker.url, "hosts": ["host-3"]}).start())
+    hosts, client = [f"host-{number}" for number in range(8)], broker.client()
+    for host in hosts:
+        client.publish(f"vedette/events/{host}", *Story(host).leave_notes(9).lines().splitlines())
+    shares = [[host for host in hosts if shard_of(host, 2) == index] for index in (0, 1)]
+    assert all(shares)
+    for agent, mine in zip(agents, [*shares, ["host-3"]], strict=True):
+        agent.wait_for_events(10 * len(mine))
+        assert sorted(finding["device"]["hostname"] for finding in agent.findings) == mine
+
+
+def certificate(folder, name, issuer=None, address="127.0.0.1"):
+    key, subject = (
+        ec.generate_private_key(ec.SECP256R1()),
+        x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)]),
+    )
+    signer, signer_name = issuer or (key, subject)
+    now = datetime.datetime.now(datetime.UTC)
+    builder = x509.CertificateBuilder(
+        signer_name,
+        subject,
+        key.public_key(),
+        x509.random_serial_number(),
+        now - datetime.timedelta(1),
+        now + datetime.timedelta(1),
+    )
+    builder = builder.add_extension(x509.BasicConstraints(issuer is None, None), True)
+    builder = builder.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), False)
+    builder = builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False)
+    builder = builder.add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False)
+    builder = builder.add_extension(
+        x509.KeyUsage(True, False, False, False, False, issuer is None, False, False, False), True
+    )
+    pem = serialization.Encoding.PEM
+    (folder / f"{name}.pem").write_bytes(builder.sign(signer, hashes.SHA256()).public_bytes(pem))
+    (folder / f"{name}.key").write_bytes(
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    )
+    return key, subject
+
+
+@pytest.mark.parametrize("fault", [None, "stranger's authority", "another address", "wrong password"])
+def test_tls_is_verified_with_a_client_certificate_and_a_password(broker, new_agent, fault):
+    folder = broker.folder
+    authority = certificate(folder, "ca")
+    certificate(folder, "stranger")
+    certificate(folder, "broker", authority, "127.0.0.2" if fault == "another address" else "127.0.0.1")
+    certificate(folder, "agent", authority)
+    subprocess.run(["mosquitto_passwd", "-b", "-c", folder / "passwords", "agent", "secret"], check=True)
+    (folder / "password").write_text("guess" if fault == "wrong password" else "secret\n")
+    files = {"cafile": "ca.pem", "certfile": "broker.pem", "keyfile": "broker.key", "password_file": "passwords"}
+    broker.configure("require_certificate true\n" + "".join(f"{key} {folder / name}\n" for key, name in files.items()))
+    broker.start()
+    files = {
+        "ca_file": "stranger.pem" if fault == "stranger's authority" else "ca.pem",
+        "cert_file": "agent.pem",
+        "key_file": "agent.key",
+        "password_file": "password",
+    }
+    settings = {key: str(folder / name) for key, name in files.items()} | {
+        "url": broker.url.replace("mqtt", "mqtts"),
+        "username": "agent",
+    }
+    agent = new_agent(broker=settings).start(connected=False)
+    wait_for(
+        lambda: (
+            {None: "connected to the broker", "wrong password": "Not authorized"}.get(
+                fault, "certificate verify failed"
+            )
+            in agent.log
+        )
+    )
+    assert ("connected to the broker" in agent.log) == (fault is None)

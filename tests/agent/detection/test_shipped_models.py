@@ -1,0 +1,165 @@
+import jsonschema
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
+
+from agent.store import queue
+from agent.store.answers import label_target
+from agent.store.findings import current_findings, report_records
+from feature_spec.event import Event
+from feature_spec.formats.reading import files_under, read_path
+from tests.support.other_shapes import FORMATS, UNIX_FORMATS, WINDOWS_FORMATS
+from tests.support.pipeline import Bench, merged
+from tests.support.stories import Story
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_one_behaviour_gets_one_verdict_in_every_format(name):
+    windows = name in WINDOWS_FORMATS
+    assert Bench().feed(FORMATS[name](Story(windows=windows).encrypt().events)).detectors == ["ransomware"]
+    assert Bench().feed(FORMATS[name](Story(windows=windows).compress().events)).detectors == []
+    theft = Story().dump_hashes() if windows else Story(windows=False).run("cat /etc/shadow")
+    assert Bench().feed(FORMATS[name](theft.events)).detectors == ["intrusion"]
+
+
+@pytest.mark.parametrize("name", [*UNIX_FORMATS, "anyrun", "cuckoo", "cape"])
+def test_encryption_seen_only_as_renames_or_modified_files_alerts(name):
+    events = Story(windows=name not in UNIX_FORMATS).encrypt(by="rename").events
+    assert Bench().feed(FORMATS[name](events)).detectors == ["ransomware"]
+
+
+@pytest.mark.parametrize(("notes", "detectors"), [(3, []), (12, ["ransomware"])])
+def test_a_few_notes_are_not_ransomware_and_many_are(notes, detectors):
+    assert Bench().feed(Story().leave_notes(notes)).detectors == detectors
+
+
+def test_a_handful_of_encrypted_files_is_a_question_and_no_alert():
+    bench = Bench().feed(Story().encrypt(5, by="rename"))
+    assert (bench.findings, [item.case.detector for item in queue.ranked_items(bench.database)]) == ([], ["ransomware"])
+
+
+QUIET_STARTS = [
+    ("C:\\Windows\\System32\\services.exe", "C:\\Program Files (x86)\\Google\\Update\\GoogleUpdate.exe", "/svc"),
+    ("C:\\Windows\\explorer.exe", "C:\\Users\\ann\\Downloads\\Setup.exe", "/S"),
+    ("C:\\Users\\ann\\Downloads\\Setup.exe", "C:\\Users\\ann\\AppData\\Local\\Temp\\is-A1.tmp\\Setup.tmp", "/SL5=1"),
+    (
+        "C:\\Windows\\System32\\msiexec.exe",
+        "C:\\Windows\\System32\\schtasks.exe",
+        '/create /tn Up /tr "C:\\Program Files\\a\\up.exe"',
+    ),
+    (
+        "C:\\Windows\\System32\\msiexec.exe",
+        "C:\\Windows\\System32\\netsh.exe",
+        "advfirewall firewall add rule name=App dir=in",
+    ),
+    (
+        "C:\\Windows\\System32\\msiexec.exe",
+        "C:\\Windows\\System32\\regsvr32.exe",
+        '/s "C:\\Program Files\\a\\shell.dll"',
+    ),
+    (
+        "C:\\Windows\\explorer.exe",
+        "C:\\Program Files\\Mozilla Firefox\\firefox.exe",
+        "-url https://example.org/setup.exe",
+    ),
+    (
+        "C:\\Windows\\System32\\powershell.exe",
+        "C:\\Windows\\Microsoft.NET\\csc.exe",
+        '/noconfig @"C:\\Users\\ann\\AppData\\Local\\Temp\\a.cmdline"',
+    ),
+    (
+        "C:\\Windows\\Microsoft.NET\\ngen.exe",
+        "C:\\Windows\\Microsoft.NET\\mscorsvw.exe",
+        "-StartupEvent 1c4 -Comment NGen",
+    ),
+    ("C:\\Windows\\System32\\svchost.exe", "C:\\Windows\\System32\\rundll32.exe", "Startupscan.dll,SusRunTask"),
+    ("C:\\Windows\\System32\\svchost.exe", "C:\\Windows\\System32\\cleanmgr.exe", "/autoclean /d C:"),
+    ("C:\\Windows\\System32\\cmd.exe", "C:\\Windows\\System32\\whoami.exe", ""),
+    ("/bin/bash", "/usr/bin/curl", "-sSL https://example.org/data.json"),
+    ("/bin/bash", "/usr/bin/uname", "-a"),
+    ("/usr/sbin/cron", "/usr/sbin/logrotate", "/etc/logrotate.conf"),
+]
+
+
+@pytest.mark.parametrize(("parent", "image", "arguments"), QUIET_STARTS)
+def test_updaters_installers_browsers_and_maintenance_stay_quiet(parent, image, arguments):
+    story = Story()
+    story.start(image, arguments, story.start(parent))
+    assert Bench().feed(story).findings == []
+
+
+def test_a_finding_says_why_in_plain_words():
+    (finding,) = Bench().feed(Story().leave_notes(32)).findings
+    process = finding["evidences"][0]["process"]
+    assert "wrote readme.txt into 32 folders" in finding["finding_info"]["desc"]
+    assert (process["pid"], process["file"]["path"], process["parent_process"]["name"]) == (
+        1000,
+        "C:\\Tools\\job.exe",
+        "explorer.exe",
+    )
+    assert finding["finding_info"]["attacks"] == [{"technique": {"uid": "T1486"}}]
+    assert {vote["vote"] for vote in finding["unmapped"]["votes"]} == {"alert"}
+    assert finding["finding_info"]["analytic"]["version"].startswith("ransomware-")
+
+
+def test_findings_are_valid_ocsf_whatever_the_sensor_left_out():
+    schema = OcsfJsonSchemaEmbedded(get_ocsf_schema("1.8.0")).get_class_schema(
+        "detection_finding", profiles=["host", "security_control"]
+    )
+    bare = [
+        Event(one.kind, one.time, "recording:1", image=one.image, target=one.target)
+        for one in Story().leave_notes().events
+    ]
+    bench = Bench().feed(Story().encrypt().dump_hashes(), bare, FORMATS["anyrun"](Story().encrypt().events))
+    label_target(bench.database, bench.findings[0]["finding_info"]["uid"], "benign", "ann", "a drill")
+    findings = list(current_findings(bench.database, closed_too=True))
+    for finding in findings:
+        jsonschema.validate(finding, schema)
+    assert len(findings) == 4
+    (anonymous,) = (one for one in findings if one["device"].get("uid") == "recording:1")
+    assert not {"pid", "uid", "cmd_line"} & anonymous["evidences"][0]["process"].keys()
+
+
+def test_findings_of_one_tree_share_an_id():
+    story = Story().dump_hashes()
+    story.start("C:\\Windows\\System32\\vssadmin.exe", "delete shadows /all", story.events[0])
+    trees = [finding["metadata"]["correlation_uid"] for finding in Bench().feed(story.dump_hashes()).findings]
+    assert trees[0] == trees[1] != trees[2]
+
+
+@given(st.integers(1, 60))
+def test_batch_size_changes_no_finding_and_no_announcement(size):
+    events = Story().encrypt().dump_hashes().leave_notes().events
+    whole, pieces = (
+        Bench().feed(events),
+        Bench().feed(*(events[start : start + size] for start in range(0, len(events), size))),
+    )
+    assert pieces.findings == whole.findings
+    announced = [
+        [row[0] for row in bench.database.rows("SELECT payload FROM outbox ORDER BY id")] for bench in (whole, pieces)
+    ]
+    assert announced[0] == announced[1]
+
+
+def test_thousands_of_files_give_one_finding_and_few_updates():
+    bench = Bench().feed(Story().encrypt(3000))
+    assert len(bench.findings) == 1
+    assert bench.database.value("SELECT count(*) FROM outbox") <= 6
+
+
+def test_the_real_installer_is_not_ransomware(public_data):
+    bench = Bench().feed(next((public_data / "anyrun").glob("2020_*")).read_bytes())
+    assert (bench.findings, [report["verdict"] for report in report_records(bench.database)]) == ([], ["quiet"])
+
+
+def test_ordinary_linux_and_bsd_activity_stays_within_the_budget(public_data):
+    attacks = ("sh_", "splunk_", "shm_exfil", "LICENSE")
+    paths = [
+        path for path in files_under([public_data / "auditd", public_data / "cdm"]) if not path.name.startswith(attacks)
+    ]
+    benches = [Bench().feed(merged(read_path(path))) for path in paths]
+    processes = sum(bench.engine.pipeline.table.size for bench in benches)
+    messages = [finding["message"] for bench in benches for finding in bench.findings]
+    assert processes > 900
+    assert len(messages) <= 0.002 * processes, messages

@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.running import CHECKOUT, Agent, Mosquitto
+
+settings.register_profile(
+    "quick", max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = Path(os.environ.get("VEDETTE_DATA", CHECKOUT / "../shared/data")).resolve()
+    if not folder.is_dir():
+        pytest.skip("the public data sets are absent; set VEDETTE_DATA (see docs/training.md)")
+    return folder
+
+
+@pytest.fixture
+def broker(tmp_path):
+    """Not started yet, so that a test can configure it first."""
+    mosquitto = Mosquitto(tmp_path / "broker")
+    yield mosquitto
+    mosquitto.close()
+
+
+@pytest.fixture
+def new_agent(tmp_path):
+    agents = []
+
+    def make(**config):
+        agents.append(Agent(tmp_path / f"agent{len(agents)}", **config))
+        return agents[-1]
+
+    yield make
+    for agent in agents:
+        agent.kill()
+    assert not any("Traceback" in agent.log for agent in agents), [agent.log for agent in agents]

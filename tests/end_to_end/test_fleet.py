@@ -1,0 +1,128 @@
+"""Three agents and a central Vedette with its trainer, under the shipped Mosquitto config and ACL."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from agent.detection.model_files import SHIPPED
+from agent.fleet.protocol import MAX_MODEL_BYTES, pack_release
+from agent.fleet.signing import generate_key, load_signing_key, sign
+from tests.support.running import CHECKOUT, command, json_lines, train, wait_for
+from tests.support.stories import BEGAN, Story
+
+HOSTS = ("desk-1", "desk-2", "desk-3")
+AGENTS = ("agent-1", "agent-2", "agent-3")
+MODELS = "vedette/models/intrusion"
+
+
+@pytest.fixture
+def guarded_broker(broker):
+    folder, acl = broker.folder, (CHECKOUT / "deploy/mosquitto.acl").read_text()
+    block = re.search(r"user agent-1\n(topic .*\n)+", acl)[0]
+    (folder / "vedette.acl").write_text(acl + "".join(block.replace("agent-1", name) for name in AGENTS[1:]))
+    users = (*HOSTS, *AGENTS, "central", "oncall")
+    (folder / "vedette.passwords").write_text("".join(f"{user}:{user}\n" for user in users))
+    subprocess.run(["mosquitto_passwd", "-U", folder / "vedette.passwords"], check=True, capture_output=True)
+    for user in users:
+        (folder / user).write_text(user)
+    settings = (CHECKOUT / "deploy/mosquitto.conf").read_text().replace("/etc/mosquitto", str(folder))
+    broker.configure(re.sub(r"(?m)^(listener|persistence_location) .*", "", settings))
+    return broker.start()
+
+
+def false_alarm(host, began):
+    return Story(host, began=began).run("attrib +h D:\\sync\\state.db").lines()
+
+
+def test_a_fleet_learns_as_one(guarded_broker, new_agent, tmp_path):
+    broker, public_key = guarded_broker, command("fleet", "keygen", tmp_path / "key").stdout.strip()
+
+    def login(name, **rest):
+        return {"url": broker.url, "username": name, "password_file": str(broker.folder / name), **rest}
+
+    central = new_agent(
+        name="central", broker=login("central"), fleet={"role": "central", "signing_key_file": str(tmp_path / "key")}
+    ).start()
+    membership = {"role": "member", "trusted_keys": [public_key]}
+    agents = [
+        new_agent(name=name, broker=login(name, hosts=[host]), fleet=membership).start()
+        for name, host in zip(AGENTS, HOSTS, strict=True)
+    ]
+    sensors, oncall = [broker.client(user=host) for host in HOSTS], broker.client("vedette/alerts/#", user="oncall")
+
+    sensors[0].publish("vedette/events/desk-2", b"{}")
+    sensors[0].publish(MODELS, b"{}")
+    assert sensors[0].refusals == ["Not authorized"] * 2
+
+    # One false alarm, labelled once, while one agent is away.
+    sensors[0].publish("vedette/events/desk-1", false_alarm("desk-1", BEGAN))
+    (finding,) = wait_for(lambda: central.findings)
+    agents[2].stop()
+    central.command("queue", "label", finding["finding_info"]["uid"], "benign")
+    wait_for(lambda: oncall.on("vedette/alerts")[-1]["unmapped"]["status"] == "dismissed")
+
+    # Like behaviour on two hosts is one item. Its answers train a model, which goes out during a broker outage.
+    for host, sensor in zip(HOSTS[:2], sensors, strict=False):
+        sensor.publish(
+            f"vedette/events/{host}", Story(host, began=BEGAN + 10).doubtful("A").doubtful("B").doubtful("C").lines()
+        )
+
+    def queue():
+        return json_lines(central.command("queue", "list", "--json").stdout)
+
+    wait_for(lambda: [item["covers"] for item in queue()] == [2, 2, 2])
+    broker.stop()
+    for item in queue():
+        central.command("queue", "label", item["id"], "benign")
+    (agents[0].inbox / "meanwhile.jsonl").write_bytes(Story("desk-1", began=BEGAN + 20).leave_notes().lines())
+    result = json.loads(train("finetune", "--state", central.state, "--detector", "intrusion", "--json").stdout)
+    assert result["decision"] == "promoted", result
+    broker.start()
+    agents[2].start()
+
+    def versions():
+        fleet = json.loads(central.command("status", "--json").stdout)["fleet"]
+        return {one["agent"]: one["models"].get("intrusion") for one in fleet if one["agent"] != "central"}
+
+    wait_for(lambda: versions() == dict.fromkeys(AGENTS, result["version"]), 60)
+    wait_for(
+        lambda: (
+            all(sensor.paho.is_connected() for sensor in sensors)
+            and all(agent.status["labels"] == 4 for agent in agents)
+        )
+    )
+    for host, sensor in zip(HOSTS, sensors, strict=True):
+        sensor.publish(
+            f"vedette/events/{host}", false_alarm(host, BEGAN + 30), Story(host, began=BEGAN + 40).dump_hashes().lines()
+        )
+    wait_for(lambda: len(central.findings) == 4)
+    expected = sorted([("desk-1", "job.exe"), *((host, "reg.exe") for host in HOSTS)])
+    for findings in (central.findings, [one for agent in agents for one in agent.findings]):
+        assert (
+            sorted((one["device"]["hostname"], one["evidences"][0]["process"]["name"]) for one in findings) == expected
+        )
+    wait_for(lambda: oncall.on("vedette/alerts/desk-1/ransomware"))
+
+    # Even with the central Vedette's broker password, a forged model and an old one are refused.
+    generate_key(tmp_path / "forged")
+    forged = sign(load_signing_key(tmp_path / "forged"), MODELS, pack_release(2**40, SHIPPED / "intrusion"))
+    old = sign(load_signing_key(tmp_path / "key"), MODELS, pack_release(1, SHIPPED / "intrusion"))
+    broker.client(user="central").publish(MODELS, forged, old)
+    wait_for(lambda: all(agent.status["counters"].get("rejected.fleet_message") == 2 for agent in agents))
+    assert all("signature" in agent.log and "older" in agent.log for agent in agents)
+    assert {agent.status["models"]["intrusion"] for agent in agents} == {result["version"]}
+
+    central.command("models", "rollback")
+    wait_for(lambda: result["version"] not in versions().values())
+
+
+def test_an_agent_with_no_key_accepts_no_model(broker, new_agent, tmp_path):
+    generate_key(tmp_path / "key")
+    payload = sign(load_signing_key(tmp_path / "key"), MODELS, pack_release(5, SHIPPED / "intrusion"))
+    broker.start().client().publish(MODELS, payload, retain=True)
+    agent = new_agent(broker=broker.url, fleet={"role": "member"}).start()
+    wait_for(lambda: agent.status["counters"].get("rejected.fleet_message"))
+    assert not (agent.state / "models").exists()
+    assert len(payload) < MAX_MODEL_BYTES

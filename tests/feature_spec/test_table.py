@@ -1,0 +1,163 @@
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from feature_spec import table as table_module
+from feature_spec.event import Event
+from feature_spec.host import SWEEP_EVENTS
+from feature_spec.process import Process
+from feature_spec.table import ProcessTable
+from tests.support.pipeline import decode
+from tests.support.stories import BEGAN, Story
+from tests.support.windows_shapes import as_lines, flat, security
+
+SPECS = ["ransomware", "intrusion"]
+
+
+def acting(table, host="desk"):
+    return [process for process in table.hosts[host].processes.values() if process.events]
+
+
+def observed(events, **options):
+    table = ProcessTable(SPECS, **options)
+    table.observe(events)
+    return table
+
+
+@pytest.mark.parametrize("second_image", ["/bin/a", "/bin/b"])
+def test_a_reused_pid_is_a_new_process(second_image):
+    first = [
+        Event("process_start", 1, "desk", pid=7, image="/bin/a"),
+        Event("file_delete", 2, "desk", pid=7, target="/x"),
+    ]
+    second = [
+        Event("process_start", 9, "desk", pid=7, image=second_image),
+        Event("file_create", 10, "desk", pid=7, target="/y"),
+    ]
+    facts = [
+        (one.facts.get("files_deleted"), one.facts.get("files_created")) for one in acting(observed(first + second))
+    ]
+    assert facts == [(1, None), (None, 1)]
+
+
+def test_one_guid_on_two_pids_is_two_processes():
+    events = [
+        Event(kind, 1, "desk", "same", pid, "/bin/a", "/x")
+        for kind in ("process_start", "file_delete")
+        for pid in (7, 8)
+    ]
+    assert [(one.who.pid, one.events) for one in acting(observed(events))] == [(7, 2), (8, 2)]
+
+
+def test_an_exit_without_a_guid_finds_its_process():
+    (process,) = acting(
+        observed([Event("process_start", 1, "desk", "g", 7, "/bin/a"), Event("process_exit", 2, "desk", pid=7)])
+    )
+    assert process.exited
+
+
+def test_hosts_are_apart_and_their_case_does_not_matter():
+    table = observed([Event("file_delete", 1, host, "g", 7, "/bin/a", "/x") for host in ("desk", "DESK", "other")])
+    assert [[one.events for one in acting(table, host)] for host in ("desk", "other")] == [[2], [1]]
+
+
+@pytest.mark.parametrize("shapes", [(security, flat), (flat, security)])
+@pytest.mark.parametrize("channel_by_channel", [False, True])
+def test_a_process_that_both_windows_sensors_log_is_one_process(shapes, channel_by_channel):
+    events = Story().dump_hashes().events
+    pairs = (
+        [(shape, one) for shape in shapes for one in events]
+        if channel_by_channel
+        else [(shape, one) for one in events for shape in shapes]
+    )
+    table = observed([event for shape, one in pairs for event in decode(as_lines([shape(one)])).events])
+    shell, child = acting(table)
+    assert [shell.who.uid, child.who.uid] == [event.uid for event in events]
+    assert (child.ancestors[0].id, shell.facts["children_started"]) == (shell.who.id, 1)
+
+
+def test_a_tree_ends_at_the_desktop_and_its_members_know_of_each_other():
+    story = Story().run("vssadmin delete shadows /all")
+    story.start("C:\\x\\next.exe", parent=story.events[0])
+    story.start("C:\\x\\unrelated.exe")
+    shell, child, sibling, unrelated = acting(observed(story.events))
+    assert shell.tree == child.tree == sibling.tree != unrelated.tree
+    assert shell.facts["children.shadow_copy_deletion"] == sibling.facts["siblings.shadow_copy_deletion"] == 1
+
+
+def test_the_state_of_one_process_is_bounded():
+    def size(count):
+        events = (Event("file_create", 1, "desk", "g", 7, "a", f"/d{n}/{'n' * 200}{n}.e{n}x") for n in range(count))
+        return len(msgspec.msgpack.encode(acting(observed(events))[0]))
+
+    assert size(30_000) < 30_000
+
+
+def busy(count, time, processes=3):
+    return [Event("other", time, "desk", f"busy{n % processes}", n % processes + 10, "b") for n in range(count)]
+
+
+def test_ended_and_idle_processes_expire_but_a_notable_one_stays():
+    early = [
+        Event("process_exit", 0, "desk", "ended"),
+        Event("other", 0, "desk", "idle"),
+        Event("file_create", 0, "desk", "notable", target="/x"),
+    ]
+    table = observed(early + busy(2 * SWEEP_EVENTS, 2 * 86400))
+    assert {one.who.uid for one in acting(table)} == {"notable", "busy0", "busy1", "busy2"}
+    assert table.counters["processes.expired"] == 2
+
+
+def test_one_wrong_clock_expires_nobody():
+    table = observed([Event("other", 0, "desk", "idle"), *busy(3 * SWEEP_EVENTS, 4e9, processes=1)])
+    assert len(acting(table)) == 2
+
+
+@pytest.mark.parametrize("noisy_host", ["desk", "noisy"])
+def test_a_flood_of_processes_does_not_evict_an_attack_in_progress(noisy_host):
+    attack, flood = Story().encrypt(3), Story(noisy_host, began=BEGAN + 10)
+    bomb = flood.start("C:\\x\\bomb.exe")
+    for _ in range(1000):
+        flood.start("C:\\Windows\\System32\\whoami.exe", parent=bomb)
+    table = observed(attack.events + flood.events, max_processes=200)
+    assert table.size <= 200
+    assert table.counters["processes.evicted"] > 700
+    assert table.hosts["desk"].index[attack.events[0].uid].facts["extension_added"] == 3
+
+
+def test_a_flood_of_host_names_does_not_evict_an_attack_in_progress(monkeypatch):
+    monkeypatch.setattr(table_module, "MAX_HOSTS", 50)
+    table = observed(Story().encrypt(3).events + [Event("other", 1, f"made-up-{n}", "g") for n in range(500)])
+    assert len(table.hosts) <= 50
+    assert acting(table)[0].facts["extension_added"] == 3
+
+
+EVENTS = st.builds(
+    Event,
+    kind=st.sampled_from(["process_start", "process_exit", "file_create", "file_rename", "file_delete"]),
+    time=st.sampled_from([1.0, 2.0, 900.0]),
+    host=st.sampled_from(["a", "b"]),
+    uid=st.sampled_from(["", "g1", "g2", "pid 1"]),
+    pid=st.sampled_from([None, 1, 2, 3]),
+    image=st.sampled_from(["", "/bin/whoami", "/bin/b"]),
+    target=st.sampled_from(["/d/a.pdf", "/e/a.pdf.qq"]),
+    detail=st.just("/d/a.pdf.qq"),
+    parent_uid=st.sampled_from(["", "g1", "g2"]),
+    parent_pid=st.sampled_from([None, 1, 2, 3]),
+)
+
+
+@pytest.mark.parametrize("most", [4, 1000])
+@given(events=st.lists(EVENTS, min_size=20, max_size=60), cut=st.integers(0, 60))
+def test_a_table_restored_from_its_changes_goes_on_as_if_nothing_had_happened(most, events, cut):
+    calm = ProcessTable(SPECS, most).observe(events)
+    first, stored, hosts, snapshots = ProcessTable(SPECS, most), {}, {}, []
+    for event in events[:cut]:
+        snapshots += first.observe([event])
+        stored |= {key: one and msgspec.msgpack.encode(one) for key, one in first.changed.items()}
+        hosts |= first.changed_hosts
+        first.forget_changes()
+    second = ProcessTable(SPECS, most)
+    second.restore(hosts.values(), [msgspec.msgpack.decode(one, type=Process) for one in stored.values() if one])
+    assert snapshots + second.observe(events[cut:]) == calm

@@ -1,0 +1,197 @@
+"""Real parts on loopback: the installed commands, the daemon and Mosquitto."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+import paho.mqtt.client as paho
+import yaml
+
+from agent.store.database import Database
+from agent.store.findings import current_findings
+from agent.store.status import read_status
+
+BIN = Path(sys.executable).parent
+CHECKOUT = Path(__file__).parents[2]
+
+
+def command(*arguments, expect=0, program="vedette", **options):
+    done = subprocess.run(
+        [BIN / program, *map(str, arguments)],
+        capture_output=True,
+        text="input" not in options or isinstance(options["input"], str),
+        **options,
+    )
+    assert done.returncode == expect, done.stderr
+    assert "Traceback" not in str(done.stderr)
+    return done
+
+
+def train(*arguments, **options):
+    return command(*arguments, program="vedette-train", **options)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def wait_for(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Process:
+    process = None
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process and self.process.poll() is None:
+            self.process.send_signal(how)
+        return self.process and self.process.wait(40)
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+
+class Mosquitto(Process):
+    def __init__(self, folder, settings="allow_anonymous true\nmax_queued_messages 0\npersistence true"):
+        self.folder, self.port, self.clients = folder, free_port(), []
+        folder.mkdir(exist_ok=True)
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.configure(settings)
+
+    def configure(self, settings):
+        user = "user root\n" if os.geteuid() == 0 else ""
+        head = f"{user}persistence_location {self.folder}/\nset_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n"
+        (self.folder / "mosquitto.conf").write_text(f"{head}{settings}\n")
+
+    def start(self):
+        program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
+        self.process = subprocess.Popen([program, "-c", self.folder / "mosquitto.conf"], stderr=subprocess.DEVNULL)
+        wait_for(lambda: is_listening(self.port))
+        return self
+
+    def client(self, *topics, user=None):
+        self.clients.append(Client(self.port, topics, user, f"test-{len(self.clients)}"))
+        return self.clients[-1]
+
+    def close(self):
+        for client in self.clients:
+            client.close()
+        self.stop()
+
+
+class Client:
+    """It keeps its session, so it misses nothing while the broker restarts. A user's password is their name."""
+
+    def __init__(self, port, topics, user, name):
+        self.messages, self.refusals = [], []
+        self.paho = paho.Client(paho.CallbackAPIVersion.VERSION2, name, protocol=paho.MQTTv5)
+        if user:
+            self.paho.username_pw_set(user, user)
+        ready = threading.Event()
+        self.paho.on_message = lambda client, data, message: self.messages.append(message)
+        self.paho.on_publish = lambda client, data, number, reason, rest: (
+            reason.is_failure and self.refusals.append(str(reason))
+        )
+        self.paho.on_connect = lambda *_: (
+            self.paho.subscribe([(topic, 1) for topic in topics]) if topics else ready.set()
+        )
+        self.paho.on_subscribe = lambda *_: ready.set()
+        self.paho.reconnect_delay_set(1, 1)
+        properties = paho.Properties(paho.PacketTypes.CONNECT)
+        properties.SessionExpiryInterval = 3600
+        self.paho.connect("127.0.0.1", port, clean_start=False, properties=properties)
+        self.paho.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.paho.loop_start()
+        assert ready.wait(20)
+
+    def publish(self, topic, *payloads, retain=False):
+        for sent in [self.paho.publish(topic, payload, 1, retain) for payload in payloads]:
+            sent.wait_for_publish(30)
+
+    def on(self, prefix):
+        return [json.loads(message.payload) for message in list(self.messages) if message.topic.startswith(prefix)]
+
+    def close(self):
+        self.paho.disconnect()
+        self.paho.loop_stop()
+
+
+class Agent(Process):
+    """`vedette run` on a folder of its own."""
+
+    def __init__(self, folder, **config):
+        self.inbox, self.state, self.config_file, self.log_file = (
+            folder / name for name in ("inbox", "state", "config.yaml", "log")
+        )
+        self.inbox.mkdir(parents=True)
+        self.configure(**config)
+
+    def configure(self, **config):
+        self.config = {"state": str(self.state), "watch": [str(self.inbox)], **config}
+        self.config_file.write_text(yaml.safe_dump(self.config))
+
+    def launch(self, **options):
+        with self.log_file.open("ab") as log:
+            self.process = subprocess.Popen(
+                [BIN / "vedette", "run", "--config", self.config_file], stderr=log, **options
+            )
+        return self
+
+    def start(self, connected=True, **options):
+        """With a broker, waits until the agent has subscribed."""
+        sign = "connected to the broker" if connected and "broker" in self.config else "running; reading"
+        before = self.log.count(sign)
+        self.launch(**options)
+        wait_for(lambda: self.log.count(sign) > before or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        return self
+
+    @property
+    def log(self):
+        return self.log_file.read_text() if self.log_file.exists() else ""
+
+    def _ask(self, question):
+        with closing(Database(self.state, create=False)) as database:
+            return question(database)
+
+    @property
+    def status(self):
+        return self._ask(read_status)
+
+    @property
+    def findings(self):
+        return self._ask(lambda database: list(current_findings(database)))
+
+    @property
+    def journal(self):
+        path = self.state / "findings.jsonl"
+        return json_lines(path.read_text()) if path.exists() else []
+
+    def wait_for_events(self, count, seconds=40):
+        wait_for(lambda: self.status["events"] >= count, seconds)
+        assert self.status["events"] == count
+
+    def command(self, *arguments, **options):
+        return command(*arguments, "--state", self.state, **options)
