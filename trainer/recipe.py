@@ -22,6 +22,8 @@ class Member(msgspec.Struct, forbid_unknown_fields=True):
     algorithm: str
     count: Positive = 1
     discount: Share = 0.1
+    # Instead of the recipe's.
+    reward: str | None = None
     # The share of steps that show an attack. Without it, an episode shows each row once.
     attack_share: Share | None = None
     # A row that occurs n times is drawn n to this power times as often.
@@ -55,7 +57,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         try:
-            parse_reward(self.reward)
+            for reward in (self.reward, *(member.reward for member in self.policies if member.reward)):
+                parse_reward(reward)
         except InputError as error:
             raise ValueError(str(error)) from error
         if self.autoencoder is None and (self.state != "raw" or self.shaping != "none" or not self.policies):

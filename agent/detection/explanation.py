@@ -31,6 +31,8 @@ def reasons(case: Case, most: int = 5) -> list[str]:
         for fact, push in case.pushes
         if push > 0.02 or (fact in behaviours and not spec.views and not spec.columns)
     ]
+    # A score near the threshold can rest on many small pushes.
+    facts = facts or [fact for fact, _ in case.pushes if fact in behaviours]
     return [describe(case, fact) for fact in sorted(facts, key=rank)[:most]]
 
 

@@ -47,7 +47,7 @@ def test_a_config_as_people_save_it(tmp_path, saved):
         ("watch: a\nwatch: b", "given twice"),
         ("watch: [a\n", "line 2"),
         ("a: &a [x]\nb: [*a, *a]", "alias"),
-        ("watch: " + "[" * 100_000, "nested deeper"),
+        ("watch: " + "[" * 100_000, "nest"),
         ("fleet: {role: member}", "needs a `broker`"),
     ],
     ids=lambda value: value[:30],

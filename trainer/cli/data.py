@@ -82,7 +82,8 @@ class DataOptions:
         )
         if reward:
             parse_reward(reward)
-            recipe = msgspec.structs.replace(recipe, reward=reward)
+            members = [msgspec.structs.replace(member, reward=None) for member in recipe.policies]
+            recipe = msgspec.structs.replace(recipe, reward=reward, policies=members)
         data = self._load_tables() if tables else self._load_recordings(recipe.detector)
         real = data.real()
         labels = real.by_case(real.labels)[0]

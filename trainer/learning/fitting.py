@@ -89,7 +89,8 @@ def train_autoencoders(recipe: Recipe, learners: list[Learner], updates: int | N
 
 
 def task_for(recipe: Recipe, member: Member, examples: Examples, states: Array, novelty: Array) -> Task:
-    rewards = parse_reward(recipe.reward).table(examples.labels, novelty, recipe.shaping, recipe.beta)
+    reward = parse_reward(member.reward or recipe.reward)
+    rewards = reward.table(examples.labels, novelty, recipe.shaping, recipe.beta)
     if member.attack_share is None and (examples.stress == 1).all() and examples.counts.sum() <= 4 * len(examples):
         rows = np.repeat(np.arange(len(examples)), examples.counts.round().astype(int))
         return Task(states[rows], rewards[rows])

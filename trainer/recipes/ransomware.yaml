@@ -10,3 +10,5 @@ policies:
     attack_share: 0.5
     repeat_power: 0.5
     settings: {steps: 32000, buffer: 32000, update_every: 16, batch: 64, exploration: 0.5, loss: squared, anneal: true, learning_rate: 0.002, weight_decay: 0.05}
+  # What SOMS picks on the recordings. It misses as little there as DDQN, with fewer false alarms, but more on tables.
+  - {algorithm: ppo, count: 2, reward: R1, discount: 0.1, attack_share: 0.5, repeat_power: 0.5}

@@ -18,7 +18,7 @@ from tests.support.running import BIN, command, json_lines, wait_for
 from tests.support.stories import Story
 from tests.support.windows_shapes import SHAPES
 
-HOSTILE = "=cmd|' /c calc'!A1 <script>alert(1)</script> [bold red]\x1b]0;owned\x07\x9b2J\u202egpj.exe"
+HOSTILE = "=SUM(1)|'a'!A1 <script>alert(1)</script> [bold red]\x1b]0;owned\x07\x9b2J\u202egpj.exe"
 
 
 @pytest.fixture

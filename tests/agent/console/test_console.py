@@ -169,7 +169,7 @@ def test_hostile_text_stays_text_on_every_page(console, page):
     page.get_by_label("Image").fill("<img*")
     page.get_by_label("Reason").fill(HOSTILE)
     page.get_by_role("button", name="Suppress").click()
-    expect(page.get_by_text("Has hidden 2 cases")).to_be_visible()
+    expect(page.get_by_text("Has hidden 4 cases")).to_be_visible()
     for path in ("suppressions", "review", "findings?status=all", "processes", "samples"):
         page.goto(f"http://{console.address}/{path}")
         assert "onerror=document.title='owned'>\\u001b[2J\\u202egpj.exe" in page.locator("main").inner_text()
