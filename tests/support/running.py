@@ -74,7 +74,7 @@ class Process:
 
 
 class Mosquitto(Process):
-    def __init__(self, folder, settings="allow_anonymous true\nmax_queued_messages 0\npersistence true"):
+    def __init__(self, folder, settings="allow_anonymous true\nmax_queued_messages 2000000000\npersistence true"):
         self.folder, self.port, self.clients = folder, free_port(), []
         folder.mkdir(exist_ok=True)
         self.url = f"mqtt://127.0.0.1:{self.port}"
