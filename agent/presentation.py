@@ -36,7 +36,7 @@ def topic_level(text: str) -> str:
 
 
 def spreadsheet_cell(value: object) -> str:
-    """A leading apostrophe stops a formula. Some locales split at semicolons whatever the quotes, so those get one too."""
+    """A leading apostrophe stops a formula. Some locales split at any semicolon, so those get one too."""
     text = re.sub(r";(?=[\s\"']*[=+\-@])", ";'", printable(value))
     return "'" + text if _FORMULA.match(text) else text
 

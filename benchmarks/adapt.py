@@ -80,7 +80,7 @@ def simulation() -> None:
 
 
 def wide(rows: int = 282_104, columns: int = 6435) -> None:
-    """A random sparse table of the paper's largest shape, with every row distinct. It measures memory, not detection."""
+    """A random sparse table of the paper's largest shape, all rows distinct. It measures memory, not detection."""
     chance = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "wide.csv.gz")

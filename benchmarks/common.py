@@ -4,8 +4,11 @@ import lzma
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -40,3 +43,31 @@ def unpack_compound(target: Path) -> Path:
                 while piece := packed.read(1 << 20):
                     file.write(piece)
     return target
+
+
+def run_parts(*parts: Callable[[Path], None]) -> None:
+    """Those named on the command line, or all. Each is given a scratch folder."""
+    for part in parts:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as scratch:
+                part(Path(scratch))
+
+
+@contextmanager
+def running(folder: Path, start: bool = True, **config: object) -> Iterator[Any]:
+    from tests.support.running import Agent
+
+    agent = Agent(folder, **config)
+    try:
+        yield agent.start() if start else agent
+    finally:
+        agent.stop()
+
+
+def cpu_seconds(program: Any) -> float:
+    fields = Path(f"/proc/{program.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes(program: Any, field: str = "VmRSS") -> float:
+    return int(Path(f"/proc/{program.process.pid}/status").read_text().partition(f"{field}:")[2].split()[0]) / 1024

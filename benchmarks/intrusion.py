@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from msgspec.structs import replace
 
 from agent.detection.model import Array, Model, lean_of
 from feature_spec.formats.reading import read_path
@@ -87,7 +86,7 @@ def detection(
 
 
 def robustness(tests: list[Dataset], learners: dict[int, list[Learner]]) -> Iterator[tuple[str, ...]]:
-    """The share of attack snapshots on which a policy still alerts. The two policies differ only in adversarial training."""
+    """The share of attack snapshots on which a policy still alerts. The two differ only in adversarial training."""
     chance = np.random.default_rng(0)
     for algorithm in ("dqn", "adversarial"):
         kept = []

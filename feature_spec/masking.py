@@ -29,7 +29,8 @@ _PATTERNS = [
     (("aws_secret", "aws_session"), rf"(\baws_(?:secret_access_key|session_token)\s+){_VALUE}"),
     (
         ("chpasswd", "sudo", "stdin"),
-        r"""(\becho (?:-\w )?["']?(?:[\w.-]{1,64}:)?+)[^|]{1,256}?(?=["']? ?\| ?(?:sudo )?(?:chpasswd|sudo (?-i:-S)|[^|]{1,128}-stdin))""",
+        r"""(\becho (?:-\w )?["']?(?:[\w.-]{1,64}:)?+)[^|]{1,256}?"""
+        r"""(?=["']? ?\| ?(?:sudo )?(?:chpasswd|sudo (?-i:-S)|[^|]{1,128}-stdin))""",
     ),
     (("sig=",), r"([?&]sig=)[^\s&\"']+"),
     (("securestring",), rf"(convertto-securestring\s+(?:-(?:string|asplaintext|force)\s+){{0,3}})(?![-$]){_VALUE}"),

@@ -81,9 +81,8 @@ class _Inputs:
                 name.partition(".")[2]: count for name, count in self.counters.most_common() if name.startswith(prefix)
             }
             if kinds:
-                tell(
-                    f"{prefix} {sum(kinds.values()):,}: {', '.join(f'{name} {count:,}' for name, count in kinds.items())}"
-                )
+                listed = ", ".join(f"{name} {count:,}" for name, count in kinds.items())
+                tell(f"{prefix} {sum(kinds.values()):,}: {listed}")
         if self._faulty - self._useful:
             raise typer.Exit(1)
 

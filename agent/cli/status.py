@@ -11,7 +11,8 @@ def status(state: State = None, as_json: Json = False) -> None:
     from agent.store.status import describe_drift, describe_source, fleet_status, read_status, recent_rejections
 
     database = open_state(state)
-    now = read_status(database) | {"rejections": recent_rejections(database), "fleet": fleet_status(database)}
+    now = read_status(database)
+    now.update(rejections=recent_rejections(database), fleet=fleet_status(database))
     if not now["running"]:
         now["models"] = {slot: model.manifest.version for slot, model in running_models(database).items()}
     if as_json:

@@ -33,7 +33,7 @@ class MetricsServer:
         self.last_progress = time.monotonic()
         self.storage_problem = ""
         registry = CollectorRegistry()
-        registry.register(self)  # type: ignore[arg-type]
+        registry.register(self)
         metrics = self
 
         class Handler(BaseHTTPRequestHandler):

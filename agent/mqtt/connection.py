@@ -87,7 +87,7 @@ class Connection:
 
         self._paho.on_connect, self._paho.on_publish = on_connect, on_publish
         self._paho.on_message = lambda paho, data, got: on_message(
-            Message(got.topic, got.payload, got.mid, got.qos, self)
+            Message(got.topic, bytes(got.payload), got.mid, got.qos, self)
         )
 
     async def subscribe(self, topics: list[str], fresh_retained: bool = True) -> None:

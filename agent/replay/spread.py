@@ -1,4 +1,4 @@
-"""Replay on many workers, with the serial result: files are parsed apart, then each host's events are judged in order."""
+"""Replay on many workers: files are parsed apart, then each host's events are judged in their serial order."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -76,7 +76,7 @@ def spread(
     keep_processes: bool,
     advance: Callable[[int], None],
 ) -> Iterator[tuple[Path | None, str, Outcome]]:
-    """Outcomes with the path and name of their source. Changed processes are left in the pipeline's table to be saved."""
+    """Outcomes with the path and name of their source. Changed processes stay in the pipeline's table."""
     setup = _Setup(pipeline.models, pipeline.judge.wanted, forced_format, keep_processes)
     # The largest first, so that no worker is left with a long job at the end.
     order = sorted(range(len(paths)), key=lambda number: -size_of(paths[number]))

@@ -88,7 +88,7 @@ def to_finding(case: Case, status: str, first_time: float, revision: int = 0, no
 
 def sample_fields(case: Case) -> dict[str, str] | None:
     sample = case.snapshot.sample
-    return sample and {name: getattr(sample, name) for name in sample.__struct_fields__}
+    return {name: getattr(sample, name) for name in sample.__struct_fields__} if sample else None
 
 
 def _process(who: Identity) -> dict[str, Any]:

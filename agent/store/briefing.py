@@ -57,7 +57,8 @@ def brief(database: Database, case: Case) -> Briefing:
 
 
 def nearest_labels(database: Database, case: Case, most: int = 3) -> list[tuple[Label, float]]:
-    recent = f"id IN (SELECT id FROM labels WHERE slot = ? AND uid != ? AND NOT undone ORDER BY time DESC LIMIT {_LABELS_COMPARED})"
+    recent = "id IN (SELECT id FROM labels WHERE slot = ? AND uid != ? AND NOT undone "
+    recent += f"ORDER BY time DESC LIMIT {_LABELS_COMPARED})"
     labels = select_labels(database, recent, case.slot, case.uid, with_cases=True)
     scored = [(label, _similarity(case, label.case)) for label in labels if label.case]
     return sorted((pair for pair in scored if pair[1] > 0.2), key=lambda pair: -pair[1])[:most]

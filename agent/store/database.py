@@ -99,7 +99,8 @@ class Database:
         """Insert a row, or update the one with its key. The names come from our code, never from input."""
         names = ", ".join(columns)
         updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
-        statement = f"INSERT INTO {table} ({names}) VALUES ({', '.join('?' * len(columns))}) ON CONFLICT DO UPDATE SET {updates}"
+        places = ", ".join("?" * len(columns))
+        statement = f"INSERT INTO {table} ({names}) VALUES ({places}) ON CONFLICT DO UPDATE SET {updates}"
         return self.execute(statement, tuple(columns.values())).lastrowid or 0
 
     def setting(self, name: str, default: Any = None) -> Any:

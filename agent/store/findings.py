@@ -19,8 +19,8 @@ def finding_of(database: Database, row: sqlite3.Row) -> dict[str, Any]:
 def current_findings(database: Database, stored_since: float = 0, closed_too: bool = False) -> Iterator[dict[str, Any]]:
     """Each finding as it stands now, oldest first."""
     statuses = "" if closed_too else "AND status IN ('new', 'confirmed')"
-    query = f"SELECT * FROM cases JOIN case_bodies USING (uid) WHERE is_finding AND stored >= ? {statuses} ORDER BY first_time, uid"
-    return (finding_of(database, row) for row in database.execute(query, (stored_since,)))
+    query = f"SELECT * FROM cases JOIN case_bodies USING (uid) WHERE is_finding AND stored >= ? {statuses}"
+    return (finding_of(database, row) for row in database.execute(f"{query} ORDER BY first_time, uid", (stored_since,)))
 
 
 def report_records(database: Database, search: str = "", most: int = -1, skip: int = 0) -> list[dict[str, Any]]:

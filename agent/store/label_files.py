@@ -38,8 +38,8 @@ COLUMNS = (
     "evidence",
 )
 _VERDICTS: dict[str, Verdict] = {
-    **dict.fromkeys(("malicious", "m", "1", "attack", "true"), "malicious"),  # type: ignore[dict-item]
-    **dict.fromkeys(("benign", "b", "0", "clean", "false"), "benign"),  # type: ignore[dict-item]
+    **dict.fromkeys(("malicious", "m", "1", "attack", "true"), "malicious"),
+    **dict.fromkeys(("benign", "b", "0", "clean", "false"), "benign"),
 }
 _MAX_EVIDENCE_BYTES = 1 << 20
 

@@ -17,7 +17,7 @@ from feature_spec.errors import InputError
 
 
 def promotions(database: Database) -> dict[str, list[str]]:
-    """For each slot, the versions that were promoted and not rolled back, oldest first. The shipped model is beneath."""
+    """Each slot's versions that were promoted and not rolled back, oldest first. The shipped model is beneath."""
     return database.setting("promotions", {})
 
 
@@ -131,8 +131,8 @@ def history(database: Database) -> list[dict[str, Any]]:
     ]
     for model in shipped_models().values():
         manifest = model.manifest
-        entry = {"version": manifest.version, "slot": manifest.slot, "parent": "", "time": None, "source": "shipped"}
-        entries.append(entry | {"decision": "shipped", "reason": "", "labels": 0, "figures": manifest.figures})
+        origin = {"version": manifest.version, "slot": manifest.slot, "parent": "", "time": None, "source": "shipped"}
+        entries.append(origin | {"decision": "shipped", "reason": "", "labels": 0, "figures": manifest.figures})
     for entry in entries:
         entry.pop("id", None)
         entry["running"] = entry["decision"] in ("promoted", "shipped") and entry["version"] in running

@@ -20,8 +20,8 @@ def next_messages(
 ) -> list[sqlite3.Row]:
     ids, lanes = list(except_ids), list(except_lanes)
     return database.rows(
-        f"SELECT * FROM outbox WHERE id NOT IN ({','.join('?' * len(ids))}) AND lane NOT IN ({','.join('?' * len(lanes))}) "
-        "ORDER BY turn, id LIMIT ?",
+        f"SELECT * FROM outbox WHERE id NOT IN ({','.join('?' * len(ids))}) "
+        f"AND lane NOT IN ({','.join('?' * len(lanes))}) ORDER BY turn, id LIMIT ?",
         *ids,
         *lanes,
         count,

@@ -1,6 +1,6 @@
 """Cuckoo and CAPE reports, from their API calls."""
 
-from typing import Any
+from typing import Any, cast
 
 from feature_spec.event import TASK_SCOPE, Event, Kind, Report, Sample
 from feature_spec.formats.batch import BadRecord, Batch
@@ -12,7 +12,7 @@ _PATH = ("filepath", "filename", "handlename")
 _KEY = ("regkey", "fullname", "objectattributes")
 _PID = ("process_identifier", "processid", "processidentifier")
 _CALLS: dict[str, tuple[Kind, tuple[str, ...], tuple[str, ...]]] = {
-    name: (kind, target, detail)
+    name: (cast(Kind, kind), target, detail)
     for names, kind, target, detail in (
         ("NtCreateFile", "file_create", _PATH, ()),
         ("NtWriteFile", "file_write", _PATH, ()),
@@ -36,7 +36,7 @@ _CALLS: dict[str, tuple[Kind, tuple[str, ...], tuple[str, ...]]] = {
         ("CreateRemoteThread NtSetContextThread NtQueueApcThread", "process_inject", _PID, ()),
     )
     for name in names.split()
-}  # type: ignore[misc]
+}
 _CRYPTO_PREFIXES = ("Crypt", "BCrypt", "NCrypt")
 _SUMMARY: dict[str, Kind] = {
     "file_created": "file_create",

@@ -181,7 +181,7 @@ def _shorten(text: str) -> str:
 
 def _encoding_of(head: bytes) -> tuple[str, int]:
     """An encoding that works from the middle of the stream, and the length of the byte-order mark."""
-    encoding = json.detect_encoding(head)
+    encoding: str = json.detect_encoding(head)
     mark = len("".encode(encoding))
     if encoding in ("utf-16", "utf-32"):
         encoding += "-le" if head.startswith(b"\xff") else "-be"

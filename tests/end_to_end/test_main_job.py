@@ -1,4 +1,4 @@
-"""From telemetry to an alert on a real broker, and from a label to a new running model, through the installed commands."""
+"""From telemetry to an alert on a broker, and from a label to a new model, through the installed commands."""
 
 import gzip
 import json

@@ -35,7 +35,8 @@ def audit_records(event, serial, arch="c000003e"):
         ],
     }[event.kind]
     third = "ffffff9c" if event.kind == "file_rename" else "41"
-    call = f"arch={arch} syscall={_CALLS[arch][event.kind]} success=yes exit=0 a0=ffffff9c a1=7f a2={third} items={len(paths)}"
+    call = f"arch={arch} syscall={_CALLS[arch][event.kind]} success=yes exit=0 "
+    call += f"a0=ffffff9c a1=7f a2={third} items={len(paths)}"
     bodies = [
         (
             "SYSCALL",

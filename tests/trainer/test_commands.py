@@ -106,7 +106,9 @@ def test_a_model_from_folders_of_reports_scores_whole_reports(tmp_path):
 
 def test_a_model_from_an_adapt_table_scores_a_cdm_stream(tmp_path):
     rows = [f"p{number},1,{int(number < 10)},{number % 2}" for number in range(100)]
-    table = write(tmp_path / "ProcessEvent.csv", "\n".join(["id,EVENT_EXECUTE,EVENT_RENAME,EVENT_UNLINK", *rows]).encode())
+    table = write(
+        tmp_path / "ProcessEvent.csv", "\n".join(["id,EVENT_EXECUTE,EVENT_RENAME,EVENT_UNLINK", *rows]).encode()
+    )
     truth = write(tmp_path / "truth.csv", "\n".join(["uuid", *(f"p{number}" for number in range(10))]).encode())
     manifest = fit_and_install(tmp_path, table, "--truth", truth)
     stream = write(tmp_path / "cdm.json", cdm_json(Story(windows=False).compress(3).encrypt(3, "rename").events))

@@ -88,7 +88,8 @@ class DataOptions:
         real = data.real()
         labels = real.by_case(real.labels)[0]
         tell(
-            f"{int(labels.sum()):,} attacks and {int((labels == 0).sum()):,} benign cases, with {len(data.features):,} features"
+            f"{int(labels.sum()):,} attacks and {int((labels == 0).sum()):,} benign cases, "
+            f"with {len(data.features):,} features"
         )
         return data, recipe
 
@@ -113,7 +114,8 @@ class DataOptions:
         data = load_tables(self.inputs or [], options)
         if leaks := giveaways(data):
             tell(
-                f"warning: each of these columns alone gives the label away; --drop any that is no feature: {', '.join(leaks[:8])}"
+                "warning: each of these columns alone gives the label away; "
+                f"--drop any that is no feature: {', '.join(leaks[:8])}"
             )
         return data
 

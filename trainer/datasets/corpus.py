@@ -3,7 +3,7 @@
 import csv
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import yaml
@@ -70,12 +70,11 @@ def _add_radar(collector: Collector, data: Path, detector: str) -> None:
             collector.add(recording, label, f"radar/{path.name}", path.name.partition("-")[0])
         else:
             # Its Windows 11 background is benign data; the ransomware is the other detector's business.
-            collector.add(
-                recording,
-                lambda process, label=label: 0 if label(process) == 0 else None,
-                f"radar/{path.name}",
-                "radar",
-            )  # type: ignore[misc]
+            collector.add(recording, _benign_only(label), f"radar/{path.name}", "radar")
+
+
+def _benign_only(label: Callable[[Process], int | None]) -> Callable[[Process], int | None]:
+    return lambda process: 0 if label(process) == 0 else None
 
 
 def process_labels() -> dict[str, dict[str, str]]:

@@ -117,7 +117,8 @@ def _join(tables: list[Table]) -> Table:
         repeated, times = Counter(map(str.casefold, table.ids)).most_common(1)[0] if table.ids else ("", 0)
         if times > 1:
             raise InputError(
-                f"{table.name}: tables with different columns are joined on their first, but {repeated!r} is in it twice"
+                f"{table.name}: tables with different columns are joined on their first, "
+                f"but {repeated!r} is in it twice"
             )
         for key in table.ids:
             rows.setdefault(key.casefold(), len(rows))

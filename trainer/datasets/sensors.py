@@ -1,4 +1,4 @@
-"""One run of a program, as each kind of sensor would log it. Training on every view keeps the sensor from being a label."""
+"""One run of a program, as each kind of sensor would log it. With every view, the sensor cannot become a label."""
 
 from collections.abc import Callable
 

@@ -1,6 +1,7 @@
 """SYNTHETIC event sequences for training only: the known ways of encrypting, and benign look-alikes.
 
-They are event records, not programs. They were written knowing the families in RADAR, and no reported figure counts them.
+They are event records, not programs. They were written knowing the families in RADAR, and
+no reported figure counts them.
 """
 
 import random
@@ -80,10 +81,8 @@ class _Script:
                 self.act(kind, target)
         for kind, most in (("file_create", chance.choice([6, 6, 200])), ("file_delete", 60)):
             for _ in range(chance.randint(1, most) if chance.random() < 0.25 else 0):
-                self.act(
-                    kind,
-                    f"{root}/old{chance.randint(1, 3)}/{self.word(4, 8)}.{chance.choice(_PROGRAM_TYPES + OFFICE_TYPES)}",
-                )  # type: ignore[arg-type]
+                stem = f"{root}/old{chance.randint(1, 3)}/{self.word(4, 8)}"
+                self.act(kind, f"{stem}.{chance.choice(_PROGRAM_TYPES + OFFICE_TYPES)}")
         for _ in range(chance.randint(1, 5) if chance.random() < 0.2 else 0):
             self.run("cmd /c ver")
 

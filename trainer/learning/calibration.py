@@ -61,7 +61,7 @@ def _calibrate_to_even_odds(model: Model, validation: Dataset) -> None:
 
 
 def calibrate_to_prevalence(model: Model, recipe: Recipe, examples: Examples) -> None:
-    """Balanced sampling overstates attacks. Refit the score to their real share, and alert where the reward breaks even."""
+    """Balanced sampling overstates attacks. Refit the score to their real share, and alert at break-even."""
     _, leans, novelty = model.assess(examples.matrix)
     inputs = np.column_stack([model.combine(leans), novelty])
     fitted = LogisticRegression(C=10).fit(inputs, examples.labels, sample_weight=examples.counts)

@@ -1,4 +1,4 @@
-"""Watches each detector's scores for drift, and keeps its running precision. Both are rebuilt from the state each time."""
+"""Watches each detector's scores for drift, and keeps its running precision. Both are rebuilt on each run."""
 
 import time
 from array import array

@@ -53,7 +53,7 @@ def collapse(matrix: sparse.csr_array, labels: Array, seed: int = 0, most: int |
 
 
 def useful_features(data: Dataset) -> list[str]:
-    """All features, unless there are very many: then distinct columns, those seen in attacks and the commonest first."""
+    """All features, unless there are very many: then distinct columns, the attacks' and the commonest first."""
     if len(data.features) <= MAX_FEATURES:
         return data.features
     by_column = sparse.csr_array(data.matrix.T)

@@ -110,7 +110,7 @@ def train_policies(
     adjust: Callable[[Settings], Settings] = lambda settings: settings,
     stress_for: Callable[[Learner, int], Array] | None = None,
 ) -> None:
-    """A policy that exists goes on from its weights. `stress_for(learner, policy)` gives a policy a buffer of its own."""
+    """A policy that exists goes on from its weights. `stress_for(learner, policy)` gives it its own buffer."""
     learners = [learner for learner in learners if learner.examples.labels.any() and recipe.policies]
     seen = [learner.model.states(learner.examples.matrix) for learner in learners]
     seen = [(states.astype(np.float32), novelty) for states, novelty in seen]

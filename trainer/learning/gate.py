@@ -65,7 +65,8 @@ def _judge(
         "held_back": (trial, held_back, "the held-back labels"),
         "labels": (candidate.model, labelled, "the labels themselves"),
     }
-    figures, objections, comparisons = {}, [], []
+    figures: dict[str, float] = {}
+    objections, comparisons = [], []
     for key, (model, data, name) in tests.items():
         before, after = errors_of(running.model, data), errors_of(model, data)
         figures |= {f"{key}_{metric}": value for metric, value in after.items()}

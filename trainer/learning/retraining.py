@@ -22,7 +22,7 @@ SURE_LEAN = 0.4
 def retrain(
     recipe: Recipe, learners: list[Learner], answers: list[Examples], effort: float, rate: float = 0.5
 ) -> list[Learner]:
-    """New learners, with the answers among their examples. `effort` and `rate` are shares of the recipe's steps and learning rate.
+    """New learners that know the answers. `effort` and `rate` are shares of the recipe's steps and learning rate.
 
     As in EAAMARL's Algorithm 1, each policy has a buffer of its own: the answers that it was unsure or wrong about.
     """

@@ -68,7 +68,14 @@ class Study:
 
     def member(self, algorithm: str, discount: float, count: int = 1) -> Member:
         first = self.recipe.policies[0] if self.recipe.policies else Member(algorithm)
-        return Member(algorithm, count, discount, first.attack_share, first.repeat_power, {"steps": self.design.steps})
+        return msgspec.structs.replace(
+            first,
+            algorithm=algorithm,
+            count=count,
+            discount=discount,
+            reward=None,
+            settings={"steps": self.design.steps},
+        )
 
     def recipe_for(self, algorithm: str, reward: str, discount: float, count: int = 1) -> Recipe:
         recipe = self.recipe
@@ -83,7 +90,7 @@ class Study:
         )
 
     def splits(self) -> list[tuple[Dataset, Dataset, Dataset]]:
-        """Training, validation and test data for each fold. Models are chosen on the second and reported on the third."""
+        """Training, validation and test data for each fold. The second chooses a model, the third reports on it."""
         design, data, splits = self.design, self.data, []
         for rest, test in folds(data, design.folds, design.fold_seed):
             training, validation = hold_out(data.take(rest), VALIDATION_SHARE, design.fold_seed, fewest=2)

@@ -1,49 +1,25 @@
-import http.client
 import json
-import re
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from agent.console.server import ACTIONS, PAGES
+from tests.support.console import Console
 from tests.support.other_shapes import anyrun_report
-from tests.support.running import BIN, train, wait_for
+from tests.support.running import train, wait_for
 from tests.support.stories import Story
 
 HOSTILE = "<img src=x onerror=document.title='owned'>\x1b[2J\u202egpj.exe"
-
-
-class Console:
-    def __init__(self, agent):
-        self.agent = agent
-        self.process = subprocess.Popen(
-            [BIN / "vedette", "console", "--state", agent.state, "--port", "0"], stdout=subprocess.PIPE, text=True
-        )
-        self.link = self.process.stdout.readline().strip()
-        self.address, self.token = urlsplit(self.link).netloc, self.link.partition("token=")[2]
-
-    def ask(self, path, form=None, signed=True, **headers):
-        connection = http.client.HTTPConnection(self.address)
-        cookie = {"Cookie": f"vedette-{self.address.partition(':')[2]}={self.token}"} if signed else {}
-        connection.request("GET" if form is None else "POST", path, form and urlencode(form), cookie | headers)
-        response = connection.getresponse()
-        return response.status, response.read().decode(), response.headers
-
-    def answer_form(self):
-        page = self.ask("/review")[1]
-        return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
 
 
 @pytest.fixture
 def console(new_agent):
     console = Console(new_agent().start())
     yield console
-    console.process.terminate()
-    console.process.wait()
+    console.close()
 
 
 def feed(console, name, data, events):

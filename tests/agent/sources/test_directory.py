@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
@@ -156,9 +157,7 @@ def test_a_deleted_log_is_read_to_its_end_and_closed(watched):
     watched.append(lines(100, 300))
     watched.log.unlink()
     assert watched.read().events == EVENTS
-    assert not [
-        link for link in os.scandir("/proc/self/fd") if os.path.lexists(link) and str(watched.log) in os.readlink(link)
-    ]
+    assert not [link for link in Path("/proc/self/fd").iterdir() if str(watched.log) in str(link.resolve())]
 
 
 def test_a_reused_inode_with_the_same_first_lines_inherits_no_position(watched):

@@ -1,0 +1,169 @@
+"""The agent's speed and memory, with both detectors on. Parts: throughput, latency, footprint, soak, folder."""
+
+import json
+import os
+import sys
+import time
+from contextlib import closing
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+
+import msgspec
+import numpy as np
+
+from benchmarks.common import (
+    VEDETTE,
+    cpu_seconds,
+    megabytes,
+    print_table,
+    run_parts,
+    running,
+    unpack_compound,
+    usage_of,
+)  # isort: skip
+from feature_spec.event import Event
+from feature_spec.formats.reading import read_path
+from tests.support.running import Mosquitto, wait_for
+from tests.support.stories import BEGAN, Story
+
+BARE = [sys.executable, "-c", "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"]
+
+
+def throughput(scratch: Path) -> None:
+    log = unpack_compound(scratch / "compound.jsonl")
+    events = sum(len(batch.events) for batch in read_path(log))
+    rounds = []
+    for number in range(5):
+        with running(scratch / f"agent{number}", start=False) as agent:
+            os.link(log, agent.inbox / log.name)
+            agent.start().wait_for_events(events, 120)
+            rounds.append((usage_of([*BARE, log])[0], usage_of([VEDETTE, "replay", log])[0], cpu_seconds(agent)))
+    seconds = np.median(rounds, axis=0)
+    names = ("bare orjson", "replay", "daemon")
+    rows = ((name, f"{one:.2f}", f"{one / seconds[0]:.2f}") for name, one in zip(names, seconds, strict=True))
+    print_table((f"{events:,} events", "CPU seconds", "Ratio"), rows)
+
+
+def _delays(send, listener, lines: list[bytes], name: str) -> np.ndarray:
+    """For 20 s: 100 real lines every 10 ms, and an attack in every fifth lot."""
+    source, sent, start = cycle(lines), {}, time.monotonic()
+    for lot in range(2000):
+        attack = Story(f"{name}-{lot}").dump_hashes().lines() if lot % 5 == 0 else b""
+        data = b"".join(islice(source, 100)) + attack
+        time.sleep(max(0, start + lot / 100 - time.monotonic()))
+        if attack:
+            sent[f"vedette/alerts/{name}-{lot}/intrusion"] = time.monotonic()
+        send(data)
+    wait_for(lambda: sent.keys() <= {message.topic for message in list(listener.messages)})
+    first = {message.topic: message.timestamp for message in reversed(listener.messages)}
+    return 1000 * np.array([first[topic] - when for topic, when in sent.items()])
+
+
+def latency(scratch: Path) -> None:
+    lines = unpack_compound(scratch / "compound.jsonl").read_bytes().splitlines(keepends=True)
+    with closing(Mosquitto(scratch / "broker").start()) as broker:
+        client, rows = broker.client("vedette/alerts/#"), []
+        for way in ("file", "mqtt"):
+            with (
+                running(scratch / way, broker=broker.url, name=way) as agent,
+                (agent.inbox / "log").open("ab", 0) as log,
+            ):
+                send = log.write if way == "file" else lambda data: client.paho.publish("vedette/events/a", data, 1)
+                rows.append((way, *np.percentile(_delays(send, client, lines, way), [50, 99]).round()))
+        print_table(("At 10,000 lines a second", "Median ms", "p99 ms"), rows)
+    print_table(
+        ("Lines a message", "Agent: lines a second", "Bare subscriber", "Ratio"),
+        (_drain(scratch / f"drain{size}", lines[:count], size) for size, count in ((1, 20_000), (100, 200_000))),
+    )
+
+
+def _drain(folder: Path, lines: list[bytes], size: int) -> tuple[object, ...]:
+    """Lines for each CPU second, of the agent and of a client that only receives."""
+    messages = [b"".join(lines[start : start + size]) for start in range(0, len(lines), size)]
+    subscriber = (
+        "import sys, paho.mqtt.subscribe as mqtt; "
+        "mqtt.simple('vedette/events/#', 1, int(sys.argv[2]), port=int(sys.argv[1]), "
+        "client_id='bare', clean_session=False)"
+    )
+    with closing(Mosquitto(folder).start()) as broker, running(folder / "agent", broker=broker.url) as agent:
+        client = broker.client("vedette/alerts/last/#")
+        client.publish("vedette/events/a", b"\n", retain=True)
+        bare_start = usage_of([sys.executable, "-c", subscriber, broker.port, 1])[0]
+        before = cpu_seconds(agent)
+        client.publish("vedette/events/a", *messages, Story("last").dump_hashes().lines())
+        wait_for(lambda: client.messages, 200)
+        ours = cpu_seconds(agent) - before
+        bare = usage_of([sys.executable, "-c", subscriber, broker.port, len(messages)])[0] - bare_start
+    return size, f"{len(lines) / ours:,.0f}", f"{len(lines) / bare:,.0f}", f"{bare / ours:.2f}"
+
+
+def _processes(first: int, count: int, events: int, leave: bool) -> bytes:
+    out = []
+    for number in range(first, first + count):
+        who = (
+            BEGAN + number / 10,
+            f"host-{number % 50}",
+            f"p{number}",
+            number % 60_000,
+            f"C:\\Apps\\app{number % 90}.exe",
+        )
+        out.append(Event("process_start", *who, command_line=f"app --job {number}", parent_uid="shell"))
+        out += [Event("file_create", *who, f"C:\\Data\\{number}\\{step}.dat") for step in range(events - 1 - leave)]
+        out += [Event("process_exit", *who)] * leave
+    return msgspec.json.Encoder().encode_lines(out)
+
+
+def footprint(scratch: Path) -> None:
+    starts = []
+    with running(scratch, start=False) as agent:
+        for _ in range(5):
+            agent.stop()
+            began = time.monotonic()
+            agent.start()
+            starts.append(time.monotonic() - began)
+        time.sleep(2)
+        before = cpu_seconds(agent)
+        time.sleep(20)
+        figures = {
+            "start-up s": median(starts),
+            "idle MB": megabytes(agent),
+            "idle % CPU": 5 * (cpu_seconds(agent) - before),
+        }
+        (agent.inbox / "log").write_bytes(_processes(0, 100_000, 5, leave=False))
+        agent.wait_for_events(500_000, 200)
+        wait_for(lambda: agent.status["processes"] >= 100_000)
+        figures["peak MB with 100,000 live processes"] = megabytes(agent, "VmHWM")
+    print(json.dumps({name: round(value, 2) for name, value in figures.items()}))
+
+
+def soak(scratch: Path) -> None:
+    def rows(agent):
+        for million in range(10):
+            before = cpu_seconds(agent)
+            (agent.inbox / f"{million}").write_bytes(_processes(million * 20_000, 20_000, 50, leave=True))
+            agent.wait_for_events((million + 1) * 1_000_000, 300)
+            (agent.inbox / f"{million}").unlink()
+            yield million + 1, f"{cpu_seconds(agent) - before:.1f}", f"{megabytes(agent):.0f}"
+
+    with running(scratch) as agent:
+        print_table(("Million events", "CPU seconds for the last", "MB"), rows(agent))
+
+
+def folder(scratch: Path) -> None:
+    with running(scratch, start=False) as agent:
+        for number in range(100_000):
+            (agent.inbox / f"{number}.jsonl").write_bytes(_processes(number, 1, 2, leave=True))
+        agent.start().wait_for_events(200_000, 900)
+        first = cpu_seconds(agent)
+        agent.stop()
+        agent.start()
+        time.sleep(15)
+        restart = cpu_seconds(agent)
+        time.sleep(60)
+        idle = (cpu_seconds(agent) - restart) / 0.6
+        print(f"CPU: {first:.0f} s to read, {restart:.1f} s to restart, {idle:.1f}% idle; {megabytes(agent):.0f} MB")
+
+
+if __name__ == "__main__":
+    run_parts(throughput, latency, footprint, soak, folder)

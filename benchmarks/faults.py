@@ -1,0 +1,18 @@
+"""200 kills at random moments, and 20 broker restarts, beside a calm run of the same load."""
+
+from pathlib import Path
+
+from benchmarks.common import print_table, run_parts
+from tests.support.faults import run_with_kills
+
+
+def kills(scratch: Path) -> None:
+    calm, rough = (run_with_kills(scratch / str(kill), 200, 1, kill) for kill in (False, True))
+    rows = ((name, *run[:2], len(run[2]), len(run[3])) for name, run in (("calm", calm), ("killed", rough)))
+    print_table(("Run", "Events sent", "Counted", "Findings", "Journal lines"), rows)
+    print("The findings are", "the same." if calm[2] == rough[2] else "DIFFERENT.")
+    print("Journal lines written twice:", len(rough[3]) - len(set(rough[3])))
+
+
+if __name__ == "__main__":
+    run_parts(kills)
