@@ -7,7 +7,7 @@ import pty
 import signal
 import subprocess
 import sys
-import time
+import termios
 from functools import partial
 
 import pytest
@@ -149,12 +149,12 @@ def test_review_in_a_terminal_takes_one_key_an_answer(hostile_state, tmp_path):
     with subprocess.Popen(
         [BIN / "vedette", "queue", "review", "--state", tmp_path / "state"], stdin=theirs, stdout=theirs, stderr=theirs
     ) as review:
+        os.close(theirs)
         shown = b""
         while b"[q]uit" not in shown:
             shown += os.read(ours, 9999)
-        while review.poll() is None:
-            os.write(ours, b"m")  # Keys typed before the terminal is raw are dropped.
-            time.sleep(0.2)
+        wait_for(lambda: not termios.tcgetattr(ours)[3] & termios.ICANON)
+        os.write(ours, b"m")
     assert (review.returncode, b"schtasks.exe" in shown) == (0, True)
     assert json.loads(hostile_state("status", "--json").stdout)["labels"] == 1
 
