@@ -85,10 +85,24 @@ class Connection:
             if reply is not None and not reply.done():
                 reply.set_result(str(reason) if reason.is_failure else "")
 
+        def watch_if_open(sock: Any) -> None:
+            if self._paho.socket() is sock:
+                loop.add_writer(sock, self._write)
+
+        # aiomqtt defers this too, but then also watches a socket that has closed in between.
+        loop = asyncio.get_running_loop()
+        self._paho.on_socket_register_write = lambda paho, data, sock: loop.call_soon_threadsafe(watch_if_open, sock)  # type: ignore[assignment]
         self._paho.on_connect, self._paho.on_publish = on_connect, on_publish
         self._paho.on_message = lambda paho, data, got: on_message(
             Message(got.topic, bytes(got.payload), got.mid, got.qos, self)
         )
+
+    def _write(self) -> None:
+        try:
+            self._paho.loop_write()
+        except Exception as error:
+            if not self._client._disconnected.done():
+                self._client._disconnected.set_exception(error)
 
     async def subscribe(self, topics: list[str], fresh_retained: bool = True) -> None:
         """Without `fresh_retained`, a retained message comes only the first time that the session subscribes."""

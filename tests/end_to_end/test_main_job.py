@@ -29,7 +29,7 @@ def test_the_main_job(broker, new_agent):
 
     client.publish("vedette/events/desk", Story().doubtful("A").doubtful("B").doubtful("C").lines())
     items = wait_for(lambda: json_lines(agent.command("queue", "list", "--json").stdout))
-    assert "scheduled task" in agent.command("queue", "show", items[0]["id"]).stdout
+    assert "service" in agent.command("queue", "show", items[0]["id"]).stdout
     assert "skipped" in train("finetune", "--state", agent.state).stderr
     for item in items:
         agent.command("queue", "label", item["id"][:8], "malicious")

@@ -76,7 +76,7 @@ class Story:
 
     def doubtful(self, task="Sync"):
         """Something that the shipped intrusion model asks about."""
-        return self.run(f"schtasks /create /tn {task} /tr D:\\tools\\sync.exe /sc hourly", through_shell=False)
+        return self.run(f"sc create {task} binPath= D:\\tools\\sync.exe", through_shell=False)
 
     def chatter(self, count):
         actor = self.start("C:\\Windows\\System32\\svchost.exe")

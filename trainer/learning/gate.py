@@ -1,6 +1,8 @@
 """Fine-tunes a model on labels, and lets the result through only if it is no worse."""
 
+import copy
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -17,6 +19,8 @@ EFFORT = 0.6
 RATE = 0.25
 # Training has its luck, so a few candidates are made, and the first that passes is taken.
 ATTEMPTS = 4
+# If no candidate passes whole, each is tried again with only these shares of its change to the policies.
+SHORTER_STEPS = (0.6, 0.3)
 FEWEST_TO_HOLD_BACK = 4
 
 
@@ -46,15 +50,29 @@ def fine_tune(running: Learner, recipe: Recipe, labelled: Dataset, is_new: np.nd
     ]
     starts = [replace(running, seed=running.seed + 10 * attempt) for attempt in range(ATTEMPTS) for _ in answers]
     trained = retrain(recipe, starts, answers * ATTEMPTS, EFFORT, RATE)
-    decisions = []
-    for candidate, trial in zip(trained[::2], trained[1::2], strict=True):
-        for learner in (candidate, trial):
-            if learner.model.policies and not running.model.policies:
-                learner.model.manifest.calibration = Calibration()  # From a baseline's novelty to the policies' vote.
+    for learner in trained:
         # The labels stay in the state database, so the model's own memory does not grow.
-        candidate.examples = running.examples
-        decisions.append(_judge(running, candidate, trial.model, held_back, labelled, labelled.take(new)))
-    return next((decision for decision in decisions if decision.promoted), decisions[0])
+        learner.examples = running.examples
+        if learner.model.policies and not running.model.policies:
+            learner.model.manifest.calibration = Calibration()  # From a baseline's novelty to the policies' vote.
+    # Policies that read the latent space cannot be moved apart from their autoencoder.
+    can_shorten = running.model.policies and recipe.state == "raw"
+    shortened = [_shorten(running, one, share) for share in SHORTER_STEPS if can_shorten for one in trained]
+    tried = trained + shortened
+    decisions = (
+        _judge(running, candidate, trial.model, held_back, labelled, labelled.take(new))
+        for candidate, trial in zip(tried[::2], tried[1::2], strict=True)
+    )
+    first = next(decisions)
+    return first if first.promoted else next((decision for decision in decisions if decision.promoted), first)
+
+
+def _shorten(running: Learner, trained: Learner, share: float) -> Learner:
+    model = copy.deepcopy(trained.model)
+    for old_layers, new_layers in zip(running.model.policies, model.policies, strict=True):
+        for old, new in zip(chain(*old_layers), chain(*new_layers), strict=True):
+            new += (1 - share) * (old - new)
+    return replace(trained, model=model)
 
 
 def _judge(

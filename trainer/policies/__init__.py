@@ -25,12 +25,16 @@ def settings_for(name: str, overrides: dict[str, Any]) -> Settings:
 def train_runs(name: str, runs: list[Run], settings: Settings) -> list[Layers]:
     """Train in stacks of even size, on one thread, so that results do not depend on the machine's cores."""
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
     width = max(run.task.states.shape[1] for run in runs)
     stacks = -(-len(runs) * width * max(settings.hidden, default=2) // _STACK_WEIGHTS)
     size = -(-len(runs) // stacks)
     train = load_algorithm(name).train
-    trained = [layers for start in range(0, len(runs), size) for layers in train(runs[start : start + size], settings)]
+    # Adam's averages for unused inputs decay into denormal numbers, which are many times slower.
+    torch.set_flush_denormal(True)
+    try:
+        trained = [one for start in range(0, len(runs), size) for one in train(runs[start : start + size], settings)]
+    finally:
+        torch.set_flush_denormal(False)
     # Narrower states were padded with zeros to share a stack.
     return [
         [(layers[0][0][: run.task.states.shape[1]], layers[0][1]), *layers[1:]]

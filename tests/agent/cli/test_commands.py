@@ -91,7 +91,7 @@ def test_exit_status(arguments, status, tmp_path):
 
 @pytest.fixture
 def hostile_state(tmp_path):
-    story = Story(HOSTILE).doubtful(HOSTILE).encrypt(image=f"C:\\{HOSTILE.replace('/', '')}")
+    story = Story(HOSTILE).doubtful("[bold red]\x1b[2J").encrypt(image=f"C:\\{HOSTILE.replace('/', '')}")
     (tmp_path / "a.jsonl").write_bytes(
         story.lines() + json.dumps(anyrun_report(story.events[1:], "task-1", HOSTILE)).encode()
     )
@@ -139,7 +139,7 @@ def test_labels_go_through_a_spreadsheet_and_into_another_state(hostile_state, t
     assert "2 imported" in done.stderr
     hostile_state("queue", "export", tmp_path / "labels.csv")
     assert "vérifié" in (tmp_path / "labels.csv").read_text()
-    assert "0 imported, 2 unchanged" in hostile_state("queue", "import", tmp_path / "labels.csv").stderr
+    assert "0 imported, 3 unchanged" in hostile_state("queue", "import", tmp_path / "labels.csv").stderr
     command("queue", "import", tmp_path / "labels.csv", "--state", tmp_path / "other")
     assert "0 to review" in command("replay", tmp_path / "a.jsonl", "--state", tmp_path / "other").stderr
 
@@ -155,7 +155,7 @@ def test_review_in_a_terminal_takes_one_key_an_answer(hostile_state, tmp_path):
             shown += os.read(ours, 9999)
         wait_for(lambda: not termios.tcgetattr(ours)[3] & termios.ICANON)
         os.write(ours, b"m")
-    assert (review.returncode, b"schtasks.exe" in shown) == (0, True)
+    assert (review.returncode, b"sc.exe" in shown) == (0, True)
     assert json.loads(hostile_state("status", "--json").stdout)["labels"] == 1
 
 

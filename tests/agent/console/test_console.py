@@ -137,7 +137,7 @@ def test_the_whole_story_in_a_browser(console, page):
 
 
 def test_hostile_text_stays_text_on_every_page(console, page):
-    story = Story(HOSTILE).doubtful(HOSTILE).encrypt(image=f"C:\\{HOSTILE}")
+    story = Story(HOSTILE).doubtful("<b>").encrypt(image=f"C:\\{HOSTILE}")
     report = anyrun_report(story.events[1:], "task-1", HOSTILE)
     report["analysis"]["permanentUrl"] = "javascript:document.title='owned'"
     feed(console, "a.jsonl", story.lines() + json.dumps(report).encode() + b"\n", len(story.events) + 41)
