@@ -5,6 +5,7 @@ from feature_spec.event import base_name
 from feature_spec.process import Identity
 from feature_spec.spec import load_spec
 
+_LONGEST_NAME = 48
 _GRADE_ORDER = {"strong": 0, "medium": 1, "weak": 2, "context": 3}
 
 
@@ -37,7 +38,10 @@ def reasons(case: Case, most: int = 5) -> list[str]:
 
 
 def headline(case: Case) -> str:
-    return f"{program(case.snapshot.who)} {next(iter(reasons(case, 1)), 'showed no known sign of attack')}"
+    # Samples are often named by their hash, which would push the reason out of sight.
+    name = program(case.snapshot.who)
+    name = f"{name[:16]}…{name[-10:]}" if len(name) > _LONGEST_NAME else name
+    return f"{name} {next(iter(reasons(case, 1)), 'showed no known sign of attack')}"
 
 
 def techniques(case: Case) -> list[str]:

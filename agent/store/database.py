@@ -123,6 +123,14 @@ class Database:
         assert self.folder is not None
         return 0o660 if self.folder.stat().st_mode & stat.S_ISGID else 0o600
 
+    def make_folder(self, path: Path) -> None:
+        """Not by chmod, which would clear the inherited setgid bit. The units forbid setting it."""
+        umask = os.umask(0)
+        try:
+            path.mkdir(self.file_mode | (self.file_mode & 0o440) >> 2, exist_ok=True)
+        finally:
+            os.umask(umask)
+
     def open_private(self, name: str) -> int:
         assert self.folder is not None
         descriptor = os.open(self.folder / name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
@@ -162,4 +170,6 @@ def _make_private_folder(folder: Path) -> None:
     # A folder that holds other things is not ours to close; every file that we put in it is private all the same.
     status = folder.stat()
     if status.st_uid == os.geteuid() and not any(folder.iterdir()):
-        folder.chmod(0o2770 if status.st_mode & stat.S_ISGID else 0o700)
+        private = 0o2770 if status.st_mode & stat.S_ISGID else 0o700
+        if stat.S_IMODE(status.st_mode) != private:
+            folder.chmod(private)

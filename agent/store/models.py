@@ -50,15 +50,10 @@ def install(
     """Copy a model folder into the state and make it the running one."""
     manifest = require_runnable(load_model(source)).manifest
     target = folder_of(database, manifest.version)
-    folder_mode = database.file_mode | (database.file_mode & 0o440) >> 2 | (database.file_mode & 0o020) << 6
-    if not target.parent.exists():
-        target.parent.mkdir(exist_ok=True)
-        target.parent.chmod(folder_mode)
+    database.make_folder(target.parent)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
-        Path(scratch).chmod(folder_mode)
         staged = Path(scratch, "model")
-        staged.mkdir()
-        staged.chmod(folder_mode)
+        database.make_folder(staged)
         for name in (MANIFEST, WEIGHTS, MEMORY):
             if (source / name).is_file():
                 with (staged / name).open("wb") as copy:

@@ -26,6 +26,7 @@ ExecStart=/bin/bash /inside.sh
 StandardOutput=file:/test.log
 UNIT
 ln -s ../vedette-test.service "$root/etc/systemd/system/multi-user.target.wants/"
-timeout 20m systemd-nspawn --boot --directory "$root" --private-network --register=no --keep-unit --console=passive
+timeout 20m systemd-nspawn --boot --directory "$root" --private-network --register=no --keep-unit --console=passive \
+  >/dev/null
 cat "$root/test.log"
 grep -qx passed "$root/test.log"
