@@ -121,14 +121,17 @@ def began(recording: str) -> float:
     return next(batch.events[0].time for batch in read_path(DATA / "sysmon" / recording) if batch.events)
 
 
-def loop(test: Dataset, learner: Learner, recipe: Recipe) -> Array:
-    """The analyst answers on the earlier half of a lab's recordings; the later half is the test.
+def loop(test: Dataset, learner: Learner, recipe: Recipe, halves: bool) -> Array:
+    """The analyst answers on a lab's earlier recordings, and the later ones are the test.
 
+    The earlier ones are the first half or, without `halves`, those up to the first with a false alarm.
     Alerts are answered first, then the queue, one answer for each distinct vector. Only the weights are judged here:
     in the daemon an answer also settles like processes at once.
     """
     names = sorted(set(test.notes["recording"]), key=began)
-    early = np.isin(test.notes["recording"], names[: len(names) // 2])
+    noisy = test.notes["recording"][alerts_of(learner.model, test) & (test.labels == 0)]
+    cut = len(names) // 2 if halves else 1 + min(map(names.index, noisy), default=0)
+    early = np.isin(test.notes["recording"], names[: min(cut, len(names) - 1)])
     seen, later = test.take(np.flatnonzero(early)).instructive(), test.take(np.flatnonzero(~early))
     seen = seen.take(np.unique(row_classes(seen.matrix), return_index=True)[1])
     scores, threshold = assess(learner.model, seen).scores, learner.model.manifest.thresholds.alert
@@ -163,7 +166,8 @@ def main() -> None:
     )
     print_table(columns, robustness(tests, learners))
     sums = (
-        (lab, sum(loop(tests[index], learners[seed][index], recipe) for seed in SEEDS))
+        (f"{lab}, {cut}", sum(loop(tests[index], learners[seed][index], recipe, cut == "halves") for seed in SEEDS))
+        for cut in ("halves", "first false alarm")
         for index, lab in enumerate(LABS)
     )
     columns = (

@@ -119,6 +119,9 @@ class Decoder:
         export = load_format(name).is_export(head)
         if export and not sure:
             return
+        if not export and b"\n" not in head and b"\r" in head.strip() and not raw.startswith(_BINARY_SIGNATURES):
+            self._refuse(out, "unknown_format", "lines end in a carriage return alone; save it with LF or CRLF")
+            return
         del self._pending[:mark]
         state.offset += mark
         state.format, state.encoding = name, encoding

@@ -66,7 +66,8 @@ _NAMES = _ranked_names()
 def fields_named(key: str) -> list[tuple[str, int]]:
     """The fields that a dotted key can fill, each with its rank."""
     name = _WRAPPERS.sub("", _DECORATION.sub("", key.strip().lower()))
-    return _NAMES.get(name) or _NAMES.get(name.replace(" ", "").replace("_", ""), []) * (name != "process_id")
+    spelt_out = _NAMES.get(name) or _NAMES.get(name.replace(" ", "_"))
+    return spelt_out or _NAMES.get(name.replace(" ", "").replace("_", ""), []) * (name != "process_id")
 
 
 def unwrap(record: dict[str, Any]) -> Fields:

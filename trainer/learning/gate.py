@@ -98,8 +98,11 @@ def _judge(
             after["misses"] > before["misses"] or after["false_alarms"] > before["false_alarms"]
         )
     # A candidate that shrugged wrong labels off is unharmed, but to promote it would call them learnt.
-    unlearnt = errors_of(candidate.model, new)
-    if (stubborn := unlearnt["misses"] + unlearnt["false_alarms"]) > len(new) / 2:
-        objections.append(f"{stubborn} of the {len(new)} new labels contradict the training data, and were not learnt")
+    corrections, unlearnt = (
+        errors["misses"] + errors["false_alarms"]
+        for errors in (errors_of(one.model, new) for one in (running, candidate))
+    )
+    if unlearnt > corrections / 2:
+        objections.append(f"{unlearnt} of the {corrections} labels that correct the running model were not learnt")
     reason = f"not safe: {'; '.join(objections)}" if objections else f"no worse: {'; '.join(comparisons)}"
     return Decision(candidate, not objections, reason, figures)

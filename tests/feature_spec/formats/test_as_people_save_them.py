@@ -209,3 +209,16 @@ def test_deep_nesting_is_refused():
 def test_a_decompression_bomb_is_refused(monkeypatch):
     monkeypatch.setattr(containers, "EXPANSION_GRACE_BYTES", 1 << 20)
     assert decode(bz2.compress(bytes(20 << 20))).rejected == {"too_large": 1}
+
+
+def test_column_names_may_have_spaces_for_underscores():
+    events = Story().dump_hashes().events
+    header, _, rows = SHAPES["kibana"](events).partition(b"\n")
+    assert decode(header.replace(b"_", b" ").title() + b"\n" + rows).events == events
+
+
+@pytest.mark.parametrize("name", ["flat", "auditd"])
+def test_a_log_with_only_carriage_returns_is_refused_by_name(name):
+    read = decode(FORMATS[name](Story(windows=name == "flat").encrypt(3).events).replace(b"\n", b"\r"))
+    assert read.events == []
+    assert "carriage return" in read.explanations[0]
