@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import termios
+import time
 from functools import partial
 
 import pytest
