@@ -144,7 +144,11 @@ class Decoder:
             state.line += bool(start)
         used = len(data)
         if not state.discarding:
-            used = start + load_format(state.format).read(data[start:], ended, state, out)
+            try:
+                used = start + load_format(state.format).read(data[start:], ended, state, out)
+            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+                # The input would be read again after a crash, so one bad record could blind the agent for good.
+                out.reject("reader_fault", f"a fault in Vedette cost {used - start:,} bytes; please report {error!r}")
         if len(data) - used > MAX_LINE_BYTES and not state.export and not state.binary_header:
             out.reject(too_long().reason, str(too_long()), state.line + 1)
             used, state.discarding = len(data), True

@@ -62,6 +62,16 @@ def test_damage_never_crashes_the_reader_or_the_table(name, data):
     read = decode(bytes(damaged))
     ProcessTable(["ransomware", "intrusion", "provenance"]).observe(read.all_events())
     assert read.all_events() or read.rejected or read.skipped
+    assert "reader_fault" not in read.rejected
+
+
+def test_a_fault_in_a_reader_is_counted_and_later_input_is_read(monkeypatch):
+    decoder = Decoder()
+    with monkeypatch.context() as patch:
+        patch.setattr("feature_spec.formats.json_text.read", lambda *arguments: 1 / 0)
+        batches = [decoder.feed(SAMPLES["own"]), decoder.pause()]
+    read = merged([*batches, decoder.end(SAMPLES["own"])])
+    assert (read.events, read.rejected) == (decode(SAMPLES["own"]).events, {"reader_fault": 1})
 
 
 @every_format
