@@ -17,6 +17,10 @@ TALLY_LIMIT = 48
 _USER_PLACE = re.compile(r"(?:^|/)(?:users|home|root|srv|mnt|media|data|shares?|vmfs)/|^//|^[d-z]:/|^<inode")
 _PROGRAM_PLACE = re.compile(r"/(?:appdata|node_modules|site-packages|\.[a-z]+)/")
 _NOTE_WORDS = re.compile(r"decrypt|encrypt|recover|restore|ransom|unlock|how.?to|instruction|your.?files|back.?files|!")
+# Ordinary files are called instructions or how-to, but hardly ever this, in folder after folder.
+_RANSOM_WORDS = re.compile(
+    r"ransom|(?:decrypt|recover|restore|unlock|back).{0,9}(?:files|data|instruction)|to.?(?:decrypt|unlock)|!!"
+)
 _README = re.compile(r"read.?me|help|info|important|attention|warning")
 # Endings that tools make up for a moment: process ids, counters, dates and tmp names.
 _TRANSIENT = re.compile(r"[\d_-]+|.*(?:tmp|temp|~).*|[0-9a-f-]{32,}|.*\s.*")
@@ -143,6 +147,8 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
         if is_note and folders > 1 and file.name not in _types()["per_folder_names"]:
             count("note_folders", folders, base_name(example))
             count("note_wording", 2 if _NOTE_WORDS.search(file.name) else int(bool(_README.search(file.name))), "")
+            if _RANSOM_WORDS.search(file.name):
+                count("ransom_note_folders", folders, base_name(example))
             if _key("busy", file.folder) not in self.recent and self._first("noted", file.folder):
                 self.lone_notes += 1
                 count("lone_note_folders", self.lone_notes, "")

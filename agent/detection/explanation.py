@@ -32,8 +32,9 @@ def reasons(case: Case, most: int = 5) -> list[str]:
         for fact, push in case.pushes
         if push > 0.02 or (fact in behaviours and not spec.views and not spec.columns)
     ]
-    # A score near the threshold can rest on many small pushes.
-    facts = facts or [fact for fact, _ in case.pushes if fact in behaviours]
+    # A score near the threshold can rest on many small pushes, or on counts that are not yet evidence.
+    suggestive = behaviours | {name for name, measure in spec.measures.items() if measure.telling}
+    facts = facts or [fact for fact in case.snapshot.facts if fact in suggestive]
     return [describe(case, fact) for fact in sorted(facts, key=rank)[:most]]
 
 

@@ -144,11 +144,7 @@ class Decoder:
             state.line += bool(start)
         used = len(data)
         if not state.discarding:
-            try:
-                used = start + load_format(state.format).read(data[start:], ended, state, out)
-            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-                # The input would be read again after a crash, so one bad record could blind the agent for good.
-                out.reject("reader_fault", f"a fault in Vedette cost {used - start:,} bytes; please report {error!r}")
+            used = start + _read_records(data[start:], ended, state, out)
         if len(data) - used > MAX_LINE_BYTES and not state.export and not state.binary_header:
             out.reject(too_long().reason, str(too_long()), state.line + 1)
             used, state.discarding = len(data), True
@@ -203,11 +199,20 @@ def _as_utf8(raw: bytes, encoding: str) -> tuple[bytes, int]:
     return decoder.decode(raw).encode(), len(decoder.getstate()[0])
 
 
+def _read_records(data: bytes, ended: bool, state: Checkpoint, out: Batch) -> int:
+    try:
+        return load_format(state.format).read(data, ended, state, out)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        # The input would be read again after a crash, so one bad record could blind the agent for good.
+        out.reject("reader_fault", f"a fault in Vedette cost up to {len(data):,} bytes; please report {error!r}")
+        return len(data)
+
+
 def _is_newest_first(name: str, head: bytes) -> bool:
     if head.count(b"\n") < 2:
         return False
     trial = Batch()
-    load_format(name).read(head, False, Checkpoint(), trial)
+    _read_records(head, False, Checkpoint(format=name), trial)
     return _runs_backwards(trial.events)
 
 

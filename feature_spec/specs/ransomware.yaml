@@ -18,6 +18,7 @@ measures:
   - {name: note_folders, says: 'wrote {example} into {n} folders', attack: T1486, telling: 6}
   - {name: lone_note_folders, says: 'left a note, and no other ordinary file, in {n} folders', attack: T1486, telling: 6}
   - {name: note_wording, says: 'gave its repeated file the name of a ransom note', attack: T1486}
+  - {name: ransom_note_folders, says: 'left the ransom note {example} in {n} folders', attack: T1486, telling: 3}
   - {name: extension_added, says: 'added an unknown extension to {n} documents', attack: T1486, telling: 6}
   - {name: extension_added_types, says: 'put an unknown extension on files of {n} types'}
   - {name: documents_made_unknown, says: 'turned {n} documents into files of an unknown type', attack: T1486, telling: 6}

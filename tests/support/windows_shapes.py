@@ -123,7 +123,16 @@ def kibana(events, separator=","):
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator)
     process = ["entity_id", "pid", "executable", "command_line", "parent.entity_id", "parent.pid", "parent.executable"]
-    writer.writerow(["@timestamp", "event.code", "host.name", *(f"process.{name}" for name in process), "file.path"])
+    writer.writerow(
+        [
+            "@timestamp",
+            "event.code",
+            "host.name",
+            *(f"process.{name}" for name in process),
+            "file.path",
+            "registry.path",
+        ]
+    )
     for event in events:
         when = moment(event).strftime("%b %d, %Y @ %H:%M:%S.%f")[:-3]
         actor = [event.uid, f"{event.pid:,}", event.image, event.command_line]
@@ -135,7 +144,7 @@ def kibana(events, separator=","):
             event.parent_uid,
             event.parent_pid,
             event.parent_image,
-            event.target,
+            *(["", event.target] if event.kind.startswith("registry") else [event.target, ""]),
         ]
         writer.writerow([cell or "-" for cell in cells])
     return text.getvalue().encode()

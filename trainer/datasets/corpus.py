@@ -136,4 +136,4 @@ def _evidence(facts: dict[str, float]) -> float:
     direct = max(facts.get(name, 0) for name in ("lone_note_folders", "extension_added", "documents_made_unknown"))
     scrambled = min(facts.get("one_unknown_extension", 0), facts.get("documents_replaced", 0))
     worded = facts.get("note_folders", 0) if facts.get("note_wording") == 2 else 0
-    return max(direct, scrambled / 2, worded)
+    return max(direct, scrambled / 2, worded, 1.5 * facts.get("ransom_note_folders", 0))

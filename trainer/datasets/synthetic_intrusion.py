@@ -44,8 +44,10 @@ def rows(chance: random.Random) -> Iterator[tuple[dict[str, float], int]]:
             yield row(name, chance.choice([other for other in medium if other != name]), parent="started_by_shell"), 1
             yield row(name, f"ancestors.{chance.choice(strong)}"), 1
             yield row(name, *some(weak, 1), parent=chance.choice(["started_by_management", "started_by_service"])), 0
-            # From the desktop it is mostly an administrator, and sometimes not: a question for the analyst.
-            yield row(name, parent="started_by_desktop"), int(chance.random() < 0.2)
         for name in weak * 4:
             yield row(name, *some(weak, 1), *some(discovery, 2, "siblings.")), 0
             yield row(), 0
+    # From the desktop it is mostly an administrator, and sometimes not: a question for the analyst.
+    for name in medium * 3:
+        doubtful = row(name, parent="started_by_desktop")
+        yield from ((doubtful, label) for label in (1, 0, 0, 0))

@@ -157,7 +157,7 @@ def look_alike(chance: random.Random) -> list[Event]:
         ]
     )
     extension, wrapper = "x" + script.word(2, 6), chance.choice(["gz", "zip", "bak", "old", "part", "1"])
-    note = chance.choice(_NOTES)
+    note = chance.choice(["readme.txt", "README.md", "instructions.txt", "how_to.html", "info.txt", "note.md"])
     files = [(f"{root}/{folder}", name) for folder, names in script.tree().items() for name in names]
     if job == "backup":
         for command in chance.sample(_TAMPERING[:5], chance.randint(1, 2)):

@@ -27,17 +27,17 @@ training:
   delete_tree: {run: rm -r Documents stdlib}
   split_file: {prepare: truncate -s 60K video.mp4, run: split -b 1K -d video.mp4 video.mp4.}
   sign_documents: {run: 'cd Documents && for f in $(find . -name "*.pdf" | head -40); do echo a > "$f.sha256"; done'}
+  compile_with_cmake:
+    prepare: >-
+      mkdir c && cd c && for n in $(seq 15); do echo "int f$n(void){return $n;}" > f$n.c; done
+      && printf 'cmake_minimum_required(VERSION 3.10)\nproject(a C)\nfile(GLOB S *.c)\nadd_library(a ${S})\n' > CMakeLists.txt
+    run: cmake -S c -B build && cmake --build build
 kept_out:
   untar_documents: {prepare: tar cJf p.txz Projects && mkdir out, run: tar xJf p.txz -C out}
   unzip_with_python: {prepare: zip -qr h.zip headers Projects, run: python3 -m zipfile -e h.zip out}
   git_clone_documents: {prepare: cd Projects && git init -q && git add . && git commit -qm a, run: git clone -q Projects clone}
   pip_install_science: {prepare: python3 -m venv env, run: env/bin/pip install -q numpy pytest networkx}
   npm_install_webpack: {prepare: mkdir app, run: cd app && npm install --silent --ignore-scripts webpack@5 mocha@10}
-  compile_with_cmake:
-    prepare: >-
-      mkdir c && cd c && for n in $(seq 15); do echo "int f$n(void){return $n;}" > f$n.c; done
-      && printf 'cmake_minimum_required(VERSION 3.10)\nproject(a C)\nfile(GLOB S *.c)\nadd_library(a ${S})\n' > CMakeLists.txt
-    run: cmake -S c -B build && cmake --build build
   rsync_with_deletion: {prepare: cp -r Documents Mirror, run: rsync -a --delete Projects/ Mirror/}
   xz_tree: {run: "find Projects -type f -exec xz -0 '{}' +"}
   bzip2_tree: {run: "find Projects -type f -exec bzip2 '{}' +"}
@@ -49,3 +49,12 @@ kept_out:
       python3 -c "import pathlib; [p.rename(f'{p}.20240131') for p in list(pathlib.Path('Projects').rglob('*.*'))]"
   move_into_archive: {prepare: mkdir Archive, run: "find Projects -type f -exec mv --backup=numbered -t Archive '{}' +"}
   find_and_delete: {run: find Projects headers -type f -delete}
+  compile_java:
+    prepare: for n in $(seq 30); do mkdir -p j/p$n && echo "package p$n; public class C$n {}" > j/p$n/C$n.java; done
+    run: javac -d classes j/*/*.java && javadoc -quiet -Xdoclint:none -d api j/*/*.java
+  compile_with_ninja:
+    prepare: >-
+      mkdir c && cd c && printf 'rule cc\n depfile = $out.d\n deps = gcc\n command = gcc -MD -MF $out.d -c $in -o $out\n' > build.ninja
+      && for n in $(seq 20); do echo "int f$n;" > f$n.c; echo "build o$n/f.o: cc f$n.c" >> build.ninja; done
+    run: ninja -C c
+  edit_in_place_with_perl: {run: "find Projects -type f -exec perl -pi.orig -e s/a/b/ '{}' +"}

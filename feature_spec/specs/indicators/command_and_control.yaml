@@ -76,12 +76,12 @@ indicators:
     when:
       - command: '\b(anydesk|teamviewer\w*|screenconnect\w*|ammyy|ultraviewer\w*|rustdesk|logmein\w*|gotoassist|remotepc|netsupport\w*|splashtop\w*|meshagent|ultravnc)\b.*(install|silent|/s\b|/qn|set-password)'
   - name: raw_socket_tool
-    says: used a raw socket tool or opened a listener
+    says: used a raw socket tool, or served files
     attack: T1095
     grade: medium
-    example: nc -lvp 4444
+    example: nc 192.0.2.9 4444
     when:
-      - program: 'nc(64)?|ncat|netcat|socat|telnet'
+      - {program: 'nc(64)?|ncat|netcat|socat|telnet', unless_command: '\b(localhost|127\.0\.0\.1)\b|^\S+( -[lkvnpu]+)+ \d+$'}
       - command: 'net\.httplistener|-m (http\.server|simplehttpserver)|\btest-netconnection .*-port|net\.sockets\.'
   - name: proxy_program_on_network
     says: made a network connection from a program that should not

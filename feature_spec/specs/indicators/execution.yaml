@@ -121,7 +121,15 @@ indicators:
     grade: weak
     example: {command: a, image: 'C:\Users\ann\Downloads\a.exe'}
     when:
-      - image: '/(te?mp|downloads|desktop|documents)/|/(appdata/(roaming|local)|programdata)/[^/]+$'
+      - image: '^[^/].*/((te?mp|downloads|desktop|documents)/|(appdata/(roaming|local)|programdata)/[^/]+$)'
+  # Apart from the above, because builds and tests on Unix do this all day.
+  - name: runs_from_unix_temp
+    says: runs from a temporary or download folder
+    attack: T1204.002
+    grade: weak
+    example: {command: a, image: /tmp/a}
+    when:
+      - image: '^(/.*)?/(tmp|downloads)/'
   - name: runs_from_odd_folder
     says: runs from a folder where programs do not belong
     attack: T1036.005

@@ -32,6 +32,7 @@ def recording(tmp_path):
 def test_the_demo_shows_alerts_and_the_queue_and_says_that_it_is_synthetic():
     done = command("demo")
     assert "synthetic" in done.stderr
+    assert "no known sign" not in done.stdout
     assert all(word in done.stdout for word in ("Alerts", "ransomware", "intrusion", "Review queue", "schtasks.exe"))
     assert "7zG" not in done.stdout
 

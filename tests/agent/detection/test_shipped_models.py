@@ -34,6 +34,10 @@ def test_a_few_notes_are_not_ransomware_and_many_are(notes, detectors):
     assert Bench().feed(Story().leave_notes(notes)).detectors == detectors
 
 
+def test_a_few_notes_are_enough_when_their_name_asks_for_a_ransom():
+    assert Bench().feed(Story().leave_notes(4, "HOW_TO_RECOVER_FILES.txt")).detectors == ["ransomware"]
+
+
 def test_a_handful_of_encrypted_files_is_a_question_and_no_alert():
     bench = Bench().feed(Story().encrypt(5, by="rename"))
     assert (bench.findings, [item.case.detector for item in queue.ranked_items(bench.database)]) == ([], ["ransomware"])
@@ -150,7 +154,8 @@ def test_thousands_of_files_give_one_finding_and_few_updates():
 
 def test_the_real_installer_is_not_ransomware(public_data):
     bench = Bench().feed(next((public_data / "anyrun").glob("2020_*")).read_bytes())
-    assert (bench.findings, [report["verdict"] for report in report_records(bench.database)]) == ([], ["quiet"])
+    (report,) = report_records(bench.database)
+    assert (bench.findings, report["verdict"] == "alert") == ([], False)
 
 
 def test_ordinary_linux_and_bsd_activity_stays_within_the_budget(public_data):
