@@ -65,17 +65,9 @@ def jobs(scratch: Path) -> None:
         "--baselines",
         "none",
     ]
+    recordings = sorted([*DATA.glob("sysmon/otrf/*/*.xz"), *DATA.glob("sysmon/radar/*.xz")])
     times = {
-        "replay": [
-            seconds(
-                VEDETTE,
-                "replay",
-                *(DATA / "sysmon" / name for name in ("otrf", "radar", "splunk", "eqllib")),
-                "--jobs",
-                count,
-            )
-            for count in (1, 2)
-        ],
+        "replay": [seconds(VEDETTE, "replay", *recordings, "--jobs", count) for count in (1, 2)],
         "sweep": [
             seconds(
                 f"{VEDETTE}-train",
