@@ -15,6 +15,17 @@ Result = TypeVar("Result")
 _MAX_RESTARTS = 3
 _CLUSTER_WINDOW = 256
 
+# In a local worker: the function, which comes once with the models or data that it holds, and not with every job.
+_installed: list[Callable[[Any], Any]] = []
+
+
+def _install(function: Callable[[Any], Any]) -> None:
+    _installed.append(function)
+
+
+def _call_installed(job: Any) -> Any:
+    return _installed[0](job)
+
 
 class Workers:
     """A job whose worker dies is run again, so jobs must have no side effects."""
@@ -30,9 +41,11 @@ class Workers:
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
 
-    def _connect(self) -> Executor:
+    def _connect(self, function: Callable[[Job], Result]) -> Executor:
         if self._scheduler is None:
-            pool = ProcessPoolExecutor(self._jobs, multiprocessing.get_context(self._start_method))
+            pool = ProcessPoolExecutor(
+                self._jobs, multiprocessing.get_context(self._start_method), _install, (function,)
+            )
             self._resources.callback(pool.shutdown, cancel_futures=True)
             return pool
         try:
@@ -52,9 +65,12 @@ class Workers:
             return
         running: dict[Future[Any], tuple[int, Job]] = {}
         lost: list[tuple[int, Job]] = []
-        restarts = 0
+        restarts, call = 0, function if self._scheduler else _call_installed
+        if self._scheduler is None:
+            self._resources.close()
+            self._executor = None
         while True:
-            self._executor = self._executor or self._connect()
+            self._executor = self._executor or self._connect(function)
             lost += islice(
                 waiting, max(0, (_CLUSTER_WINDOW if self._scheduler else 3 * self._jobs) - len(running) - len(lost))
             )
@@ -62,7 +78,7 @@ class Workers:
                 return
             try:
                 while lost:
-                    running[self._executor.submit(function, lost[0][1])] = lost[0]
+                    running[self._executor.submit(call, lost[0][1])] = lost[0]
                     del lost[0]
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     result = future.result()

@@ -1,11 +1,13 @@
-"""Many hosts and many cores. Parts: hosts, jobs."""
+"""Many hosts and many cores. Parts: hosts, replay, sweep."""
 
 import lzma
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 
 from benchmarks.common import (
     DATA,
@@ -48,44 +50,25 @@ def hosts(scratch: Path, count: int = 200, lines_a_second: int = 20, seconds: in
         print_table(("Program", "% of a core", "MB"), rows)
 
 
-def jobs(scratch: Path) -> None:
-    def seconds(*command: object) -> float:
+def _compare(command: Callable[[int], list[object]], rounds: int) -> None:
+    def seconds(jobs: int) -> float:
         began = time.monotonic()
-        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+        subprocess.run([*map(str, command(jobs)), "--jobs", str(jobs)], check=True, capture_output=True)
         return time.monotonic() - began
 
-    study = [
-        *MLRAN,
-        "--label",
-        "sample_type",
-        "--drop",
-        "family_label,type_label",
-        "--seeds",
-        "1,2",
-        "--baselines",
-        "none",
-    ]
+    one, two = map(median, zip(*((seconds(1), seconds(2)) for _ in range(rounds)), strict=True))
+    print_table(("Seconds with --jobs 1", "With --jobs 2", "Ratio"), [(f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}")])
+
+
+def replay(scratch: Path) -> None:
     recordings = sorted([*DATA.glob("sysmon/otrf/*/*.xz"), *DATA.glob("sysmon/radar/*.xz")])
-    times = {
-        "replay": [seconds(VEDETTE, "replay", *recordings, "--jobs", count) for count in (1, 2)],
-        "sweep": [
-            seconds(
-                f"{VEDETTE}-train",
-                "sweep",
-                *study,
-                "--discounts",
-                "0.1,0.9",
-                "--jobs",
-                count,
-                "--out",
-                scratch / str(count),
-            )
-            for count in (1, 2)
-        ],
-    }
-    rows = ((name, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}") for name, (one, two) in times.items())
-    print_table(("Command", "Seconds with --jobs 1", "With --jobs 2", "Ratio"), rows)
+    _compare(lambda jobs: [VEDETTE, "replay", *recordings], 3)
+
+
+def sweep(scratch: Path) -> None:
+    study = "--label sample_type --drop family_label,type_label --seeds 1,2 --discounts 0.1,0.9 --baselines none"
+    _compare(lambda jobs: [f"{VEDETTE}-train", "sweep", *MLRAN, *study.split(), "--out", scratch / str(jobs)], 1)
 
 
 if __name__ == "__main__":
-    run_parts(hosts, jobs)
+    run_parts(hosts, replay, sweep)

@@ -41,6 +41,7 @@ _VERDICTS: dict[str, Verdict] = {
     **dict.fromkeys(("malicious", "m", "1", "attack", "true"), "malicious"),
     **dict.fromkeys(("benign", "b", "0", "clean", "false"), "benign"),
 }
+_EVIDENCE_FORMAT = "v1:"
 _MAX_EVIDENCE_BYTES = 1 << 20
 
 
@@ -63,7 +64,7 @@ def export_labels(database: Database, file: IO[str], with_queue: bool) -> int:
     rows: list[list[object]] = [list(COLUMNS)]
     for case, answer in entries:
         who = case.snapshot.who
-        evidence = base64.b64encode(zlib.compress(msgspec.json.encode(case))).decode()
+        evidence = _EVIDENCE_FORMAT + base64.b64encode(zlib.compress(msgspec.json.encode(case))).decode()
         rows.append(
             [
                 case.uid,
@@ -122,8 +123,12 @@ def _time_of(row: dict[str, str]) -> float | None:
 
 
 def _decode_evidence(text: str) -> Case:
+    if not text.startswith(_EVIDENCE_FORMAT):
+        raise InputError("the `evidence` cell is damaged or from a later release; empty it to label by `id`")
     try:
-        encoded = zlib.decompressobj().decompress(base64.b64decode(text), _MAX_EVIDENCE_BYTES)
+        encoded = zlib.decompressobj().decompress(
+            base64.b64decode(text.removeprefix(_EVIDENCE_FORMAT)), _MAX_EVIDENCE_BYTES
+        )
         return require_sound(msgspec.json.decode(encoded, type=Case))
     except (ValueError, zlib.error) as error:
         raise InputError(f"the `evidence` cell is damaged ({error}); empty it to label by `id`") from error
