@@ -86,7 +86,7 @@ class Connection:
                 reply.set_result(str(reason) if reason.is_failure else "")
 
         def watch_if_open(sock: Any) -> None:
-            if self._paho.socket() is sock:
+            if sock == self._paho.socket():
                 loop.add_writer(sock, self._write)
 
         # aiomqtt defers this too, but then also watches a socket that has closed in between.
