@@ -68,7 +68,7 @@ def test_a_sweep_resumes_and_workers_give_the_serial_result(table, tmp_path):
     assert (tmp_path / "serial/model/manifest.json").exists()
 
 
-def test_simulate_plots_curves_that_rise(table, tmp_path):
+def test_simulate_reports_and_plots_each_strategy(table, tmp_path):
     options = ["--label", "label", "--drop", "host", "--rounds", 8, "--seeds", 2, "--out", tmp_path / "curves.png"]
     summary = json.loads(train("simulate", table, *options, "--json").stdout)
     assert summary.keys() == {"vedette", "margin", "random"}

@@ -40,6 +40,16 @@ def test_a_right_label_is_promoted_with_its_history_and_rollback_undoes_it(tmp_p
     assert finetune(database, 1, "intrusion")[0].decision == "skipped"
 
 
+def test_a_dismissed_false_alarm_is_learnt_without_losing_other_attacks(tmp_path):
+    database, (case,) = replayed(tmp_path, Story().run("certutil -addstore root D:\\ca.cer"))
+    answers.label_cases(database, [case], "benign", "ann", "")
+    (result,) = finetune(database, 1, "intrusion")
+    assert result.decision == "promoted", result.reason
+    # Another file name, so that the label does not settle it and the weights must.
+    story = Story("later").run("certutil -addstore root D:\\other.cer").dump_hashes()
+    assert [case.snapshot.who.image.rpartition("\\")[2] for case in replayed(tmp_path, story)[1]] == ["reg.exe"]
+
+
 @pytest.mark.parametrize("slot", ["intrusion", "ransomware"])
 def test_a_batch_of_wrong_labels_is_stopped_at_the_gate(slot, tmp_path):
     story = Story().dump_hashes().run("wevtutil cl Security").run("vssadmin delete shadows /all /quiet")

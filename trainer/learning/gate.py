@@ -1,6 +1,5 @@
 """Fine-tunes a model on labels, and lets the result through only if it is no worse."""
 
-import copy
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -11,6 +10,7 @@ from trainer.datasets.dataset import Dataset
 from trainer.evaluation.metrics import decision_metrics
 from trainer.learning.examples import collapse
 from trainer.learning.fitting import Learner
+from trainer.learning.gentler import gentler_steps
 from trainer.learning.retraining import retrain
 from trainer.learning.scoring import assess
 from trainer.recipe import Recipe
@@ -19,8 +19,6 @@ EFFORT = 0.6
 RATE = 0.25
 # Training has its luck, so a few candidates are made, and the first that passes is taken.
 ATTEMPTS = 4
-# If no candidate passes whole, each is tried again with only these shares of its change to the policies.
-SHORTER_STEPS = (0.6, 0.3)
 FEWEST_TO_HOLD_BACK = 4
 
 
@@ -55,24 +53,13 @@ def fine_tune(running: Learner, recipe: Recipe, labelled: Dataset, is_new: np.nd
         learner.examples = running.examples
         if learner.model.policies and not running.model.policies:
             learner.model.manifest.calibration = Calibration()  # From a baseline's novelty to the policies' vote.
-    # Policies that read the latent space cannot be moved apart from their autoencoder.
-    can_shorten = running.model.policies and recipe.state == "raw"
-    shortened = [_shorten(running, one, share) for share in SHORTER_STEPS if can_shorten for one in trained]
-    tried = trained + shortened
+    tried = chain(trained, gentler_steps(running, trained, labelled))
     decisions = (
         _judge(running, candidate, trial.model, held_back, labelled, labelled.take(new))
-        for candidate, trial in zip(tried[::2], tried[1::2], strict=True)
+        for candidate, trial in zip(tried, tried, strict=True)
     )
     first = next(decisions)
     return first if first.promoted else next((decision for decision in decisions if decision.promoted), first)
-
-
-def _shorten(running: Learner, trained: Learner, share: float) -> Learner:
-    model = copy.deepcopy(trained.model)
-    for old_layers, new_layers in zip(running.model.policies, model.policies, strict=True):
-        for old, new in zip(chain(*old_layers), chain(*new_layers), strict=True):
-            new += (1 - share) * (old - new)
-    return replace(trained, model=model)
 
 
 def _judge(
