@@ -18,6 +18,8 @@ SEPARATORS = ",;\t|"
 MAX_YAML_BYTES = 1 << 20
 MAX_YAML_NESTING = 32
 _SAMPLE_BYTES = 1 << 20
+# The first that fits wins. By looks alone, a few Chinese words among ids would pass for Windows-1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def open_text(stream: IO[bytes]) -> io.TextIOWrapper:
@@ -26,7 +28,8 @@ def open_text(stream: IO[bytes]) -> io.TextIOWrapper:
     buffered = io.BufferedReader(cast(io.RawIOBase, stream), _SAMPLE_BYTES)
     sample = buffered.peek(_SAMPLE_BYTES)
     whole_lines = sample if len(sample) < _SAMPLE_BYTES else sample[: sample.rfind(b"\n")]
-    guess = from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    matches = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=10)
+    guess = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     encoding = guess.encoding.replace("utf_8", "utf_8_sig") if guess else "utf_8_sig"
     return io.TextIOWrapper(buffered, encoding, errors="replace", newline="")
 
