@@ -4,7 +4,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trainer.policies.contract import Settings
+from trainer.policies.stack import Networks, Timelines
+
 VALUE_WEIGHT = 0.5
+
+
+def actor_and_critic(timelines: Timelines, settings: Settings) -> tuple[Networks, Networks]:
+    actor = timelines.networks(settings.hidden, 2, last_gain=0.01)
+    return actor, timelines.networks(settings.hidden, 1, last_gain=1.0)
 
 
 def sample_actions(log_chances: Tensor, uniform: Tensor) -> Tensor:

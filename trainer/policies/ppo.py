@@ -3,7 +3,7 @@
 import torch
 
 from agent.detection.model import Layers
-from trainer.policies.advantage import VALUE_WEIGHT, advantages_of, entropy_of, sample_actions
+from trainer.policies.advantage import VALUE_WEIGHT, actor_and_critic, advantages_of, entropy_of, sample_actions
 from trainer.policies.contract import Run, Settings
 from trainer.policies.stack import Optimiser, Timelines, chosen
 
@@ -16,8 +16,7 @@ def train(runs: list[Run], settings: Settings) -> list[Layers]:
     length = settings.update_every
     total = -(-settings.steps // length) * length
     timelines = Timelines(runs, total, settings.dropout)
-    actor = timelines.networks(settings.hidden, 2, last_gain=0.01)
-    critic = timelines.networks(settings.hidden, 1, last_gain=1.0)
+    actor, critic = actor_and_critic(timelines, settings)
     optimiser = Optimiser([actor, critic], settings, epsilon=1e-5)
 
     for start in range(0, total, length):
