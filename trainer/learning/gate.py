@@ -54,40 +54,41 @@ def fine_tune(running: Learner, recipe: Recipe, labelled: Dataset, is_new: np.nd
         if learner.model.policies and not running.model.policies:
             learner.model.manifest.calibration = Calibration()  # From a baseline's novelty to the policies' vote.
     tried = chain(trained, gentler_steps(running, trained, labelled))
+    tests = {"validation": running.validation, "held_back": held_back, "labels": labelled, "new": labelled.take(new)}
+    running_errors = {key: errors_of(running.model, data) for key, data in tests.items()}
     decisions = (
-        _judge(running, candidate, trial.model, held_back, labelled, labelled.take(new))
-        for candidate, trial in zip(tried, tried, strict=True)
+        _judge(candidate, trial.model, tests, running_errors) for candidate, trial in zip(tried, tried, strict=True)
     )
     first = next(decisions)
     return first if first.promoted else next((decision for decision in decisions if decision.promoted), first)
 
 
 def _judge(
-    running: Learner, candidate: Learner, trial: Model, held_back: Dataset, labelled: Dataset, new: Dataset
+    candidate: Learner, trial: Model, tests: dict[str, Dataset], running_errors: dict[str, dict[str, float]]
 ) -> Decision:
-    tests = {
-        "validation": (candidate.model, running.validation, "the frozen validation set"),
-        "held_back": (trial, held_back, "the held-back labels"),
-        "labels": (candidate.model, labelled, "the labels themselves"),
+    compared = {
+        "validation": (candidate.model, "the frozen validation set"),
+        "held_back": (trial, "the held-back labels"),
+        "labels": (candidate.model, "the labels themselves"),
     }
     figures: dict[str, float] = {}
     objections, comparisons = [], []
-    for key, (model, data, name) in tests.items():
-        before, after = errors_of(running.model, data), errors_of(model, data)
+    for key, (model, name) in compared.items():
+        before, after = running_errors[key], errors_of(model, tests[key])
         figures |= {f"{key}_{metric}": value for metric, value in after.items()}
         figures |= {f"{key}_{metric}_before": value for metric, value in before.items()}
         comparison = (
             f"on {name}, misses go from {before['misses']} to {after['misses']} "
             f"and false alarms from {before['false_alarms']} to {after['false_alarms']}"
         )
-        comparisons += [comparison] * bool(len(data))
+        comparisons += [comparison] * bool(len(tests[key]))
         objections += [comparison] * (
             after["misses"] > before["misses"] or after["false_alarms"] > before["false_alarms"]
         )
     # A candidate that shrugged wrong labels off is unharmed, but to promote it would call them learnt.
     corrections, unlearnt = (
         errors["misses"] + errors["false_alarms"]
-        for errors in (errors_of(one.model, new) for one in (running, candidate))
+        for errors in (running_errors["new"], errors_of(candidate.model, tests["new"]))
     )
     if unlearnt > corrections / 2:
         objections.append(f"{unlearnt} of the {corrections} labels that correct the running model were not learnt")
