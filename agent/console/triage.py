@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from starlette.responses import Response
 
 from agent.console.rendering import Visit
-from agent.detection.case import Case
+from agent.detection.case import Case, decode_case
 from agent.detection.judge import Judge
 from agent.store import answers, queue
 from agent.store.briefing import brief
 from agent.store.findings import report_records
 from agent.store.label_files import parse_verdict
-from agent.store.ledger import decode_case
 from agent.store.models import running_models
 from agent.store.processes import find_process, search_processes
 from feature_spec.errors import InputError

@@ -11,10 +11,10 @@ from starlette.responses import Response
 from agent.config import SuppressionRule
 from agent.console.charts import Chart, line_chart
 from agent.console.rendering import ANALYST_COOKIE, Visit
+from agent.detection.case import decode_case
 from agent.presentation import timestamp
 from agent.store import answers, models
 from agent.store.database import Database
-from agent.store.ledger import decode_case
 from agent.store.status import LOSS_PREFIXES, fleet_status, read_status, recent_rejections
 from agent.store.suppressions import all_suppressions, hidden_counts
 from feature_spec.errors import InputError

@@ -108,3 +108,6 @@ def likeness_of(snapshot: Snapshot, detector: str) -> str:
 
 def _digest(*parts: str) -> str:
     return hashlib.blake2b("\0".join(parts).encode(), digest_size=10).hexdigest()
+
+
+decode_case = msgspec.json.Decoder(Case).decode

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import msgspec
 
 from agent.config import SuppressionRule
-from agent.detection.case import Case, Verdict
+from agent.detection.case import Case, Verdict, decode_case
 from agent.sinks.journal import flush_journal
 from agent.store.database import Database
 from agent.store.labels import Label, save_label, select_labels
-from agent.store.ledger import Ledger, decode_case
+from agent.store.ledger import Ledger
 from agent.store.suppressions import FROM_CONFIG, Suppression, all_suppressions, columns_of
 from feature_spec.errors import InputError
 

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from agent.detection.case import WHY, Case
+from agent.detection.case import WHY, Case, decode_case
 from agent.detection.explanation import describe
 from agent.store.database import Database
 from agent.store.labels import Label, select_labels
-from agent.store.ledger import decode_case
 from feature_spec.process import Identity
 
 _LABELS_COMPARED = 300

@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
+from agent.detection.case import decode_case
 from agent.sinks.ocsf import to_finding
 from agent.store.database import Database
 from agent.store.labels import select_labels
-from agent.store.ledger import decode_case, label_note, verdict_record, with_cause
+from agent.store.ledger import label_note, verdict_record, with_cause
 
 
 def finding_of(database: Database, row: sqlite3.Row) -> dict[str, Any]:

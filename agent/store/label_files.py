@@ -12,7 +12,7 @@ from typing import IO
 
 import msgspec
 
-from agent.detection.case import Case, Verdict, require_sound
+from agent.detection.case import Case, Verdict, decode_case, require_sound
 from agent.detection.explanation import reasons
 from agent.presentation import from_spreadsheet_cell, spreadsheet_cell, timestamp
 from agent.store import queue
@@ -129,6 +129,6 @@ def _decode_evidence(text: str) -> Case:
         encoded = zlib.decompressobj().decompress(
             base64.b64decode(text.removeprefix(_EVIDENCE_FORMAT)), _MAX_EVIDENCE_BYTES
         )
-        return require_sound(msgspec.json.decode(encoded, type=Case))
+        return require_sound(decode_case(encoded))
     except (ValueError, zlib.error) as error:
         raise InputError(f"the `evidence` cell is damaged ({error}); empty it to label by `id`") from error

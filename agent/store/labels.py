@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from agent.detection.case import Case, Verdict
+from agent.detection.case import Case, Verdict, decode_case
 from agent.store.database import Database
 
 
@@ -36,7 +36,7 @@ class Label(msgspec.Struct, kw_only=True):
 def _from_row(row: sqlite3.Row, with_case: bool) -> Label:
     fields: dict[str, Any] = {name: row[name] for name in Label.__struct_fields__ if name != "case"}
     fields |= {"behaviours": msgspec.json.decode(row["behaviours"]), "undone": bool(row["undone"])}
-    return Label(**fields, case=msgspec.json.decode(row["body"], type=Case) if with_case and row["body"] else None)
+    return Label(**fields, case=decode_case(row["body"]) if with_case and row["body"] else None)
 
 
 def select_labels(database: Database, condition: str = "1", *parameters: Any, with_cases: bool = False) -> list[Label]:

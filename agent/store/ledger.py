@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from agent.detection.case import Case, ReportOutcome
+from agent.detection.case import Case, ReportOutcome, decode_case
 from agent.detection.explanation import reasons
 from agent.presentation import json_line, topic_level
 from agent.sinks.ocsf import to_finding
@@ -20,8 +20,6 @@ from agent.store.suppressions import active_suppressions
 _RANK = {"quiet": 0, "unsure": 1, "alert": 2}
 _STATUS_OF_VERDICT = {"malicious": "confirmed", "benign": "dismissed"}
 NEVER_ANNOUNCED = -1
-
-decode_case = msgspec.json.Decoder(Case).decode
 
 
 class FleetNews(msgspec.Struct, omit_defaults=True):

@@ -7,7 +7,7 @@ from itertools import zip_longest
 import msgspec
 
 from agent.config import Queue
-from agent.detection.case import Case
+from agent.detection.case import Case, decode_case
 from agent.store.database import Database
 
 _WAITING = "status = 'new' AND level = 'unsure'"
@@ -35,7 +35,7 @@ def sync_group(database: Database, group: str) -> None:
     if body is None:
         database.execute("DELETE FROM queue WHERE grp = ?", (group,))
     else:
-        case = msgspec.json.decode(body, type=Case)
+        case = decode_case(body)
         database.put("queue", grp=group, uid=case.uid, host=case.snapshot.host, why=case.why, priority=case.priority)
 
 
@@ -82,7 +82,7 @@ def ranked_items(database: Database, most: int | None = None) -> list[Item]:
 
 
 def item_for(database: Database, uid: str) -> Item:
-    case = msgspec.json.decode(database.value("SELECT body FROM case_bodies WHERE uid = ?", uid), type=Case)
+    case = decode_case(database.value("SELECT body FROM case_bodies WHERE uid = ?", uid))
     covers, hosts = database.rows("SELECT count(*), count(DISTINCT host) FROM cases WHERE grp = ?", case.group)[0]
     return Item(case, covers, hosts)
 
