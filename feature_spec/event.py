@@ -52,6 +52,10 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     parent_command_line: str = ""
     # The provenance event type, such as EVENT_READ. Only provenance sensors give one.
     operation: str = ""
+    # The program's file hashes in lower case and name order, such as "md5=…,sha256=…". On a process start only.
+    hashes: str = ""
+    # Who sent the event, when that is not the host which it names. Set by the transport, never by the record.
+    reporter: str = ""
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -22,6 +22,10 @@ class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     command_line: str = ""
     user: str = ""
     started: float | None = None
+    original_name: str = ""
+    hashes: str = ""
+    # Set when `command_line` had to be cut: a digest of all of it, masked, so that two long commands stay apart.
+    command_digest: str = ""
 
 
 class Touch(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -53,6 +57,9 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     files: FileActivity | None = None
     last_delegation: float = 0.0
     provenance: dict[str, int] | None = None
+    # The addresses (with their ports) and names that it contacted, in order.
+    destinations: tuple[str, ...] = ()
+    reporter: str = ""
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
@@ -69,6 +76,10 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     timeline: tuple[Touch, ...] = ()
     events: int = 0
     sample: Sample | None = None
+    destinations: tuple[str, ...] = ()
+    reporter: str = ""
+    # True when all that is new is a destination. A label may then no longer fit, but no model is asked again.
+    destination_only: bool = False
 
 
 def shorten(text: str, limit: int = MAX_STORED_TEXT) -> str:

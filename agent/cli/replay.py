@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agent.cli.inputs import Inputs
 from agent.cli.options import ConfigFile, Jobs, Json, Scheduler, broker_option, one_way_to_spread
 from agent.cli.output import print_findings, print_json, print_table, progress
 from agent.cli.running import tell
@@ -35,64 +36,12 @@ Format = Annotated[
 ]
 
 
-class _Inputs:
-    """The files of one command, and what became of their records."""
-
-    def __init__(self, paths: list[Path], forced_format: str | None) -> None:
-        from feature_spec.formats.reading import files_under
-
-        self.paths, self.forced_format = files_under(paths), forced_format
-        self.counters: Counter[str] = Counter()
-        self._useful: set[Path | None] = set()
-        self._faulty: set[Path | None] = set()
-        self._began = time.monotonic()
-
-    def note(self, path: Path | None, outcome: "Outcome") -> None:
-        self.counters.update(outcome.counters)
-        for name, count in outcome.counters.items():
-            if count:
-                (self._faulty if name.startswith("rejected.") else self._useful).add(path)
-        if outcome.reports:
-            self._useful.add(path)
-
-    def read(self, speed: float | None, advance: Callable[[int], None]) -> Iterator[tuple[Path, str, Batch]]:
-        from agent.replay.inputs import paced, read_input
-
-        for path in self.paths:
-            batches = read_input(path, self.forced_format, advance=advance)
-            yield from ((path, source, batch) for source, batch in (paced(batches, speed) if speed else batches))
-
-    def read_aloud(self, speed: float | None, advance: Callable[[int], None]) -> Iterator[Batch]:
-        """For commands that judge nothing."""
-        from agent.detection.pipeline import tally
-
-        for path, source, batch in self.read(speed, advance):
-            self.note(path, tally(batch))
-            for explanation in batch.explanations:
-                tell(f"{source}: {explanation}")
-            yield batch
-
-    def conclude(self, *results: str) -> None:
-        """Say what was read. It is a failure if an input gave nothing but rejections."""
-        parts = [f"{self.counters['events']:,} events from {len(self.paths):,} file{'s' * (len(self.paths) != 1)}"]
-        tell(f"{', '.join([*parts, *results])} ({time.monotonic() - self._began:.1f} s)")
-        for prefix in ("skipped", "rejected"):
-            kinds = {
-                name.partition(".")[2]: count for name, count in self.counters.most_common() if name.startswith(prefix)
-            }
-            if kinds:
-                listed = ", ".join(f"{name} {count:,}" for name, count in kinds.items())
-                tell(f"{prefix} {sum(kinds.values()):,}: {listed}")
-        if self._faulty - self._useful:
-            raise typer.Exit(1)
-
-
 def convert(paths: Paths, forced_format: Format = None) -> None:
     """Print recordings as Vedette's own events, one JSON object a line."""
     import msgspec
 
-    inputs, encode = _Inputs(paths, forced_format), msgspec.json.Encoder().encode_lines
-    for batch in inputs.read_aloud(None, lambda size: None):
+    inputs, encode = Inputs(paths, forced_format), msgspec.json.Encoder().encode_lines
+    for batch in inputs.read_and_report(None, lambda size: None):
         sys.stdout.buffer.write(safe_json(encode(batch.all_events())))
         sys.stdout.buffer.flush()
     inputs.conclude()
@@ -123,10 +72,10 @@ def replay(
         raise typer.BadParameter("--jobs and --scheduler do not go with --speed, --to or standard input")
     if to and (state or model):
         raise typer.BadParameter("--to only publishes, so it does not go with --state or --model")
-    inputs, began = _Inputs(paths, forced_format), time.time()
+    inputs, began = Inputs(paths, forced_format), time.time()
     with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
         if to:
-            _publish(inputs.read_aloud(speed, advance), to, config)
+            _publish(inputs.read_and_report(speed, advance), to, config)
             inputs.conclude(f"published to {to}")
             return
         engine = _open_engine(state, model or [])
@@ -168,7 +117,7 @@ def _open_engine(state: Path | None, folders: list[Path]) -> "Engine":
 
 def _judge(
     engine: "Engine",
-    inputs: _Inputs,
+    inputs: Inputs,
     speed: float | None,
     jobs: int,
     scheduler: str | None,
@@ -200,7 +149,7 @@ def _judge(
     flush_journal(database)
 
 
-def _show(engine: "Engine", inputs: _Inputs, began: float, as_json: bool) -> None:
+def _show(engine: "Engine", inputs: Inputs, began: float, as_json: bool) -> None:
     from agent.store import queue
     from agent.store.findings import current_findings, report_records
 

@@ -49,8 +49,9 @@ class Database:
             self.execute("PRAGMA journal_mode = WAL")
             with self.transaction():
                 if self.value("PRAGMA user_version") == 0:
-                    for statement in Path(__file__).with_name("schema.sql").read_text().split(";\n"):
-                        self.execute(statement)
+                    for path in sorted(Path(__file__).with_name("schema").glob("*.sql")):
+                        for statement in path.read_text().split(";\n"):
+                            self.execute(statement)
                     self.set_setting("state_id", os.urandom(6).hex())
                     self.execute(f"PRAGMA user_version = {STATE_FORMAT}")
         found = self.value("PRAGMA user_version")

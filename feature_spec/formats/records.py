@@ -13,7 +13,15 @@ from feature_spec.formats.values import dig, objects_at, parse_guid, parse_id, p
 REPORT_KEY = "vedette_report"
 
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
-_TEXT_FIELDS = frozenset(Event.__struct_fields__) - {"kind", "time", "pid", "parent_pid", "uid", "parent_uid"}
+_TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
+    "kind",
+    "time",
+    "pid",
+    "parent_pid",
+    "uid",
+    "parent_uid",
+    "reporter",
+}
 
 
 def read_record(record: object, state: Checkpoint, out: Batch) -> None:

@@ -3,18 +3,6 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE rejections (id INTEGER PRIMARY KEY, time REAL NOT NULL, source TEXT NOT NULL, explanation TEXT NOT NULL);
 
--- Where reading stands.
-CREATE TABLE files (path BLOB PRIMARY KEY, signature TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE cursors (
-    id INTEGER PRIMARY KEY, owner BLOB NOT NULL, path BLOB NOT NULL, head BLOB NOT NULL, updated REAL NOT NULL,
-    mark BLOB NOT NULL, checkpoint BLOB NOT NULL
-);
-CREATE INDEX cursors_by_owner ON cursors (owner, updated);
-CREATE INDEX cursors_by_head ON cursors (head, updated);
-CREATE INDEX cursors_by_time ON cursors (updated);
-CREATE TABLE messages (id INTEGER PRIMARY KEY, digest BLOB NOT NULL);
-CREATE TABLE topics (topic TEXT PRIMARY KEY, updated REAL NOT NULL, checkpoint BLOB NOT NULL);
-
 -- The process table.
 CREATE TABLE hosts (name TEXT PRIMARY KEY, state BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE processes (id TEXT PRIMARY KEY, text TEXT NOT NULL, state BLOB NOT NULL);

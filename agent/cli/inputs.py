@@ -1,0 +1,67 @@
+"""The recordings that `replay` and `convert` are given, and what became of their records."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from agent.cli.running import tell
+from feature_spec.formats.batch import Batch
+
+if TYPE_CHECKING:
+    from agent.detection.pipeline import Outcome
+
+
+class Inputs:
+    """The files of one command, and what became of their records."""
+
+    def __init__(self, paths: list[Path], forced_format: str | None) -> None:
+        from feature_spec.formats.reading import files_under
+
+        self.paths, self.forced_format = files_under(paths), forced_format
+        self.counters: Counter[str] = Counter()
+        self._useful: set[Path | None] = set()
+        self._faulty: set[Path | None] = set()
+        self._began = time.monotonic()
+
+    def note(self, path: Path | None, outcome: "Outcome") -> None:
+        self.counters.update(outcome.counters)
+        for name, count in outcome.counters.items():
+            if count:
+                (self._faulty if name.startswith("rejected.") else self._useful).add(path)
+        if outcome.reports:
+            self._useful.add(path)
+
+    def read(self, speed: float | None, advance: Callable[[int], None]) -> Iterator[tuple[Path, str, Batch]]:
+        from agent.replay.inputs import paced, read_input
+
+        for path in self.paths:
+            batches = read_input(path, self.forced_format, advance=advance)
+            yield from ((path, source, batch) for source, batch in (paced(batches, speed) if speed else batches))
+
+    def read_and_report(self, speed: float | None, advance: Callable[[int], None]) -> Iterator[Batch]:
+        """For commands that judge nothing."""
+        from agent.detection.pipeline import tally
+
+        for path, source, batch in self.read(speed, advance):
+            self.note(path, tally(batch))
+            for explanation in batch.explanations:
+                tell(f"{source}: {explanation}")
+            yield batch
+
+    def conclude(self, *results: str) -> None:
+        """Say what was read. It is a failure if an input gave nothing but rejections."""
+        parts = [f"{self.counters['events']:,} events from {len(self.paths):,} file{'s' * (len(self.paths) != 1)}"]
+        tell(f"{', '.join([*parts, *results])} ({time.monotonic() - self._began:.1f} s)")
+        for prefix in ("skipped", "rejected"):
+            kinds = {
+                name.partition(".")[2]: count for name, count in self.counters.most_common() if name.startswith(prefix)
+            }
+            if kinds:
+                listed = ", ".join(f"{name} {count:,}" for name, count in kinds.items())
+                tell(f"{prefix} {sum(kinds.values()):,}: {listed}")
+        if self._faulty - self._useful:
+            raise typer.Exit(1)
