@@ -1,6 +1,10 @@
-"""Hides passwords and tokens in command lines, before anything else sees them."""
+"""Hides passwords and tokens in text that is kept, stored or published."""
 
 import re
+
+import msgspec
+
+from feature_spec.event import Event, base_name
 
 MASK = "***"
 
@@ -65,6 +69,7 @@ _PATTERNS = [
 
 
 def mask_secrets(text: str) -> str:
+    """The text with each password, key and token replaced by `***`."""
     lowered = text.lower()
     for hints, pattern in _PATTERNS:
         for hint in hints:
@@ -72,3 +77,21 @@ def mask_secrets(text: str) -> str:
                 text = re.sub(pattern, rf"\1{MASK}", text, flags=re.IGNORECASE)
                 break
     return text
+
+
+def mask_value(key: str, value: str) -> str:
+    """A registry value, masked. `key` is the value's full name, which may itself say that it is a secret."""
+    if value and not value.startswith(("DWORD (", "QWORD (")) and re.search(rf"(?i){_SECRET}$", base_name(key)):
+        return MASK
+    return mask_secrets(value)
+
+
+def mask_event(event: Event) -> Event:
+    """A copy of the event with its command lines, target and detail masked."""
+    return msgspec.structs.replace(
+        event,
+        command_line=mask_secrets(event.command_line),
+        parent_command_line=mask_secrets(event.parent_command_line),
+        target=mask_secrets(event.target),
+        detail=mask_value(event.target, event.detail) if event.kind == "registry_set" else mask_secrets(event.detail),
+    )
