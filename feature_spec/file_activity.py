@@ -140,7 +140,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             return
         if file.inner and file.extension in _types()["wrappers"]:
             count("known_extension_added", None, example)
-        folders = _tally(self.folders_by_name, file.name[:80])
+        folders = _tally(self.folders_by_name, _name_key(file.name[:80]))
         is_note = file.extension in _types()["notes"] or (not file.extension and bool(_NOTE_WORDS.search(file.name)))
         if folders > 1:
             count("repeated_name_folders", folders, "")
@@ -160,7 +160,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             count("lone_note_folders", self.lone_notes, "")
 
     def _unknown_appeared(self, file: _Name, example: str, count: Count) -> None:
-        files = _tally(self.files_by_extension, file.extension)
+        files = _tally(self.files_by_extension, _name_key(file.extension))
         if files == 1:
             count("unknown_extensions", None, "")
         count("one_unknown_extension", files, "." + file.extension)
@@ -172,6 +172,11 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             self.inner_types.append(file.inner)
             count("extension_added_types", None, "")
         self._pair(file, "copy", "original", example, count)
+
+
+def _name_key(name: str) -> str:
+    """A name is tallied by its hash, so that no unmasked text is kept."""
+    return f"{_key(name):x}"
 
 
 def _stem(file: _Name) -> str:

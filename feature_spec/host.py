@@ -1,13 +1,14 @@
 """The live processes of one host: which process an event belongs to, and when one is forgotten."""
 
-import hashlib
 import statistics
 from collections import Counter
 
 import msgspec
+from msgspec.structs import replace
 
 from feature_spec.event import Event, base_name, program_name
-from feature_spec.process import MAX_ANCESTORS, MAX_STORED_COMMAND, Identity, Process, shorten
+from feature_spec.kept_text import digest, keep_command, keep_name, keep_text
+from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
 
 EXITED_SECONDS = 600
 IDLE_SECONDS = 24 * 3600
@@ -49,6 +50,13 @@ class HostState(msgspec.Struct):
     seen: int = 0
     next_sweep: int = SWEEP_EVENTS
     swept_at: int = 0
+    reporter: str = ""
+
+
+def host_key(name: str, reporter: str = "") -> str:
+    """The key of a host's table. What another sensor says of a host is kept apart from what the host says itself."""
+    # A name in lower case cannot hold the capitals, so no host can pose as a pair.
+    return f"{name.lower()} REPORTED BY {reporter}" if reporter else name.lower()
 
 
 class Host:
@@ -58,6 +66,7 @@ class Host:
         # By GUID, which is in lower case, and by the other keys of `_register`, which cannot be taken for one.
         self.index: dict[str, Process] = {}
         self._changed = changed
+        self._id_key = digest(host_key(state.name, state.reporter)).encode() if state.reporter else b""
 
     def add(self, process: Process) -> None:
         self.processes[process.who.id] = process
@@ -72,7 +81,8 @@ class Host:
     def resolve(self, event: Event, seen: int) -> tuple[Process, bool]:
         """The process that acted, and whether this event is another sensor's record of a start already seen."""
         starting = event.kind == "process_start"
-        process = self._find(event.uid, event.pid, event.image, starting)
+        uid, image = keep_name(event.uid), keep_text(event.image)
+        process = self._find(uid, event.pid, image, starting)
         repeated = False
         if process is not None and starting and process.starts:
             repeated = bool(event.uid) not in process.starts or process.who.started == event.time
@@ -83,19 +93,16 @@ class Host:
             reused = starting or event.time > process.last_time + 2
             process = None if reused and not repeated and not process.who.uid else process
         if process is None:
-            process = self._create(event.uid, event.pid, event.image, event.time, seen)
+            process = self._create(uid, event.pid, event.image, event.time, seen)
         who = process.who
         if starting:
             process.exited = process.exited and repeated
             if bool(event.uid) not in process.starts:
                 process.starts += (bool(event.uid),)
-            command = shorten(event.command_line, MAX_STORED_COMMAND)
-            if event.uid or not repeated:
-                who = Identity(
-                    who.id, who.uid, who.pid, "", command or who.command_line, shorten(event.user), event.time
-                )
-        image = who.image or shorten(event.image) or process.who.image
-        who = Identity(who.id, who.uid or event.uid, event.pid if who.pid is None else who.pid, image, *_details(who))
+            who = _started(who, event, image, repeated)
+        if (uid and not who.uid) or (image and not who.image) or (who.pid is None and event.pid is not None):
+            pid = event.pid if who.pid is None else who.pid
+            who = replace(who, uid=who.uid or uid, pid=pid, image=who.image or image)
         if who != process.who:
             process.who = who
             self._register(process)
@@ -114,7 +121,7 @@ class Host:
             process = index.get(_run_key(pid, image)) if pid is not None else None
             return process if process is not None and not process.who.uid else None
         if pid is None:
-            return index.get(f"IMAGE {shorten(image).lower()}")
+            return index.get(f"IMAGE {image.lower()}")
         if image and (process := index.get(_run_key(pid, image))):
             return process
         process = index.get(f"PID {pid}")
@@ -126,11 +133,11 @@ class Host:
             name = f"{uid} {pid}" if uid in self.index else uid
         else:
             name = image.lower() if pid is None else f"{pid} {base_name(image).lower()} {time:.3f}"
-        process_id = _digest(f"{self.state.name.lower()} {name}")
+        process_id = digest(f"{self.state.name.lower()} {name}", self._id_key)
         while process_id in self.processes:
-            process_id = _digest(process_id)
-        who = Identity(process_id, uid, pid, shorten(image))
-        process = Process(who, self.state.name, process_id, last_time=time, seen=seen)
+            process_id = digest(process_id)
+        who = Identity(process_id, uid, pid, keep_text(image))
+        process = Process(who, self.state.name, process_id, last_time=time, seen=seen, reporter=self.state.reporter)
         self.processes[process_id] = self._changed[process_id] = process
         self._register(process)
         return process
@@ -158,18 +165,18 @@ class Host:
         pid = event.parent_pid if event.uid or event.pid is not None else None
         if not (event.parent_uid or event.parent_image) and pid is None:
             return
-        parent = self._find(event.parent_uid, pid, event.parent_image)
+        uid = keep_name(event.parent_uid)
+        parent = self._find(uid, pid, keep_text(event.parent_image))
         if parent is None:
-            parent = self._create(event.parent_uid, pid, event.parent_image, event.time, seen)
+            parent = self._create(uid, pid, event.parent_image, event.time, seen)
         if parent is process or any(ancestor.id == process.who.id for ancestor in parent.ancestors):
             return
         if event.parent_command_line and not parent.who.command_line:
-            parent.who = msgspec.structs.replace(parent.who, command_line=event.parent_command_line)
+            command, command_digest = keep_command(event.parent_command_line)
+            parent.who = replace(parent.who, command_line=command, command_digest=command_digest)
         parent.seen = seen
         self._changed[parent.who.id] = parent
-        brief = parent.who
-        if len(brief.command_line) > len(short := shorten(brief.command_line)):
-            brief = msgspec.structs.replace(brief, command_line=short)
+        brief = _as_ancestor(parent.who)
         process.ancestors = (brief, *parent.ancestors[: MAX_ANCESTORS - 1])
         process.tree = process.who.id if is_session_root(brief) else parent.tree
 
@@ -205,13 +212,27 @@ def is_session_root(who: Identity) -> bool:
     return program_name(who.image) in SESSION_ROOTS or who.pid in (0, 1)
 
 
-def _details(who: Identity) -> tuple[str, str, float | None]:
-    return who.command_line, who.user, who.started
+def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identity:
+    """Who a process is after a record of its start. Of two sensors' records, the one with a GUID leads."""
+    command, command_digest = keep_command(event.command_line)
+    user, original_name, hashes = keep_text(event.user), keep_text(event.original_name), keep_text(event.hashes, 512)
+    if repeated and not event.uid:
+        return replace(who, original_name=who.original_name or original_name, hashes=who.hashes or hashes)
+    if repeated:
+        original_name, hashes = original_name or who.original_name, hashes or who.hashes
+    if not command:
+        command, command_digest = who.command_line, who.command_digest
+    image = image or who.image
+    return Identity(who.id, who.uid, who.pid, image, command, user, event.time, original_name, hashes, command_digest)
+
+
+def _as_ancestor(who: Identity) -> Identity:
+    """Every descendant holds a copy, so it is small."""
+    command = shorten(who.command_line)
+    if command == who.command_line and not who.hashes and not who.original_name:
+        return who
+    return Identity(who.id, who.uid, who.pid, who.image, command, who.user, who.started)
 
 
 def _run_key(pid: int | None, image: str) -> str:
     return f"RUN {pid} {base_name(image).lower()[-64:]}"
-
-
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()

@@ -22,6 +22,7 @@ _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS
 _SHELL_NOISE = str.maketrans("\\\u2013\u2014\u2015\u2212", "/----", "^`\"'\0")
 _ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/]{16,})""", re.IGNORECASE)
 _MAX_PATTERN_MEMORY = 24 << 20
+_MAX_CACHED_CHARACTERS = 16 << 20
 
 
 class _Patterns:
@@ -71,7 +72,20 @@ class Matcher:
         # Telemetry repeats itself, so most events cost one cache look-up.
         self.candidates = lru_cache(maxsize=32_768)(self._candidates)
         self._actor = lru_cache(maxsize=4096)(self._search_actor)
-        self._search_short = lru_cache(maxsize=4096)(self._search)
+        self._search_short = lru_cache(maxsize=4096)(self._search_and_cache)
+        self._cached_characters = 0
+
+    def _limit_caches(self, new_characters: int) -> None:
+        """The caches' keys are raw text of any length, so their count alone does not bound their size."""
+        self._cached_characters += new_characters
+        if self._cached_characters > _MAX_CACHED_CHARACTERS:
+            self._cached_characters = 0
+            for cached in (self.candidates, self._actor, self._search_short):
+                cached.cache_clear()
+
+    def _search_and_cache(self, name: str, text: str) -> frozenset[int]:
+        self._limit_caches(len(text))
+        return self._search(name, text)
 
     def _rule(self, indicator: Indicator, conditions: dict[str, str | list[str]], subject: str) -> Rule:
         rule = Rule(indicator)
@@ -91,10 +105,12 @@ class Matcher:
         return self._fields[name].search(text) if name in self._fields else frozenset()
 
     def _search_actor(self, image: str) -> frozenset[int]:
+        self._limit_caches(len(image))
         return self._search("image", plain_path(image)) | self._search("program", program_name(image))
 
     def _candidates(self, kind: str, target: str, detail: str) -> tuple[Rule, ...]:
         """The rules that an event meets, whoever acted."""
+        self._limit_caches(len(target) + len(detail))
         subject = _SUBJECT_OF_KIND.get(kind)
         if subject is None:
             return ()

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterable
 
+from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.event import FILE_CHANGES, Event, base_name
 from feature_spec.file_activity import FileActivity
 from feature_spec.host import Host, is_session_root
 from feature_spec.indicators import Indicator, all_indicators
+from feature_spec.kept_text import keep_action, keep_text
 from feature_spec.matching import Rule, bundled_matcher
-from feature_spec.process import MAX_PROVENANCE_FACTS, MAX_TIMELINE, Process, Snapshot, Touch, shorten
+from feature_spec.process import MAX_PROVENANCE_FACTS, MAX_TIMELINE, Process, Snapshot, shorten
 from feature_spec.spec import load_spec
 
 # A long-lived program's file work is judged burst by burst, so that days of ordinary saves never add up to an attack.
@@ -38,6 +40,8 @@ class Observer:
         self._file_facts = load_spec("ransomware").measures.keys() - _QUIET_FACTS
         self._stepped: set[str] = set()
         self._process: Process
+        self.gained_destination = False
+        self._first_of_event = 0
 
     def observe(
         self, host: Host, process: Process, event: Event, rules: Iterable[Rule], repeated: bool
@@ -54,14 +58,19 @@ class Observer:
         elif kind == "process_exit":
             process.exited = True
         elif kind in FILE_CHANGES:
-            self._file_activity(process, event.time).observe(event, self._count)
+            self._file_activity(process, event.time).observe(event, self._count_file_work)
         elif kind in _BACKGROUND:
             process.facts[_BACKGROUND[kind]] = process.facts.get(_BACKGROUND[kind], 0) + 1
+            if kind in DESTINATION_KINDS and event.target:
+                known = process.destinations
+                destination = destination_of(kind, event.target, event.detail)
+                process.destinations = with_destination(known, destination, process.who.id)
+                self.gained_destination, self._first_of_event = process.destinations != known, len(self.snapshots)
         new = [indicator for indicator in shown if indicator.name not in process.facts]
         for indicator in new:
-            self._count(indicator.name, 1, "" if kind == "process_start" else _object_of(event))
+            self._count(indicator.name, 1, "" if kind == "process_start" else keep_action(event).text)
         if event.target and (stepped or (kind in WATCHED_KINDS and len(process.timeline) < MAX_TIMELINE // 3)):
-            process.timeline.append(Touch(event.time, kind, shorten(_object_of(event))))
+            process.timeline.append(keep_action(event))
             if len(process.timeline) > MAX_TIMELINE:
                 del process.timeline[MAX_TIMELINE // 3]
         if kind == "process_start":
@@ -71,6 +80,22 @@ class Observer:
         if new:
             relatives += self._delegate(host, process, new, event.time)
         return relatives
+
+    def announce_destination(self, process: Process, time: float) -> None:
+        """Give each spec a snapshot with the new destination, unless this event has already done so."""
+        self.gained_destination = False
+        taken = {one.spec for one in self.snapshots[self._first_of_event :] if one.who.id == process.who.id}
+        names = [spec.name for spec in self._specs]
+        if self.tracks_provenance and process.provenance:
+            names.append("provenance")
+        for name in names:
+            if name not in taken:
+                self.snapshots.append(snapshot_of(process, name, time))
+                self.snapshots[-1].destination_only = True
+
+    def _count_file_work(self, name: str, value: int | None, example: str) -> None:
+        wanted = name in _HIGHEST_ONLY or not self._process.facts.get(name)
+        self._count(name, value, keep_text(example) if wanted else "")
 
     def _count(self, name: str, value: int | None, example: str) -> None:
         facts = self._process.facts
@@ -137,12 +162,12 @@ class Observer:
 
     def observe_provenance(self, process: Process, event: Event) -> None:
         facts = process.provenance = process.provenance or {}
-        names = [f"event:{event.operation}"]
+        names = [f"event:{keep_text(event.operation)}"]
         for view, who in (("exec", process.who), *(("parent", parent) for parent in process.ancestors[:1])):
             # ADAPT's tables name a program by its file name on Unix, and by its command line on Windows.
             names += [f"{view}:{name}" for name in (base_name(who.image), who.command_line.lower()[:260]) if name]
         if event.target and event.kind in ("network_connect", "other"):
-            names += [f"net:{event.target}", f"net:{event.detail}"]
+            names += [f"net:{keep_text(event.target)}", f"net:{keep_text(event.detail)}"]
         known = len(facts)
         if known < MAX_PROVENANCE_FACTS:
             facts.update(dict.fromkeys(names, 1))
@@ -164,9 +189,6 @@ def snapshot_of(process: Process, spec: str, time: float) -> Snapshot:
         process.examples.copy(),
         tuple(process.timeline),
         process.events,
+        destinations=process.destinations,
+        reporter=process.reporter,
     )
-
-
-def _object_of(event: Event) -> str:
-    joint = {"file_rename": " to ", "registry_set": " = ", "network_connect": ":"}.get(event.kind, ", ")
-    return f"{event.target}{joint}{event.detail}" if event.detail else event.target

@@ -10,6 +10,9 @@ MAX_STORED_TEXT = 260
 MAX_ANCESTORS = 6
 MAX_TIMELINE = 30
 MAX_PROVENANCE_FACTS = 512
+MAX_DESTINATIONS = 32
+
+DETAIL_SEPARATORS = {"file_rename": " to ", "registry_set": " = ", "network_connect": ":"}
 
 
 class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -28,10 +31,20 @@ class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     command_digest: str = ""
 
 
-class Touch(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Action(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """One thing that a process did. `target` and `detail` are the event's, masked and cut."""
+
     time: float
     kind: str
-    text: str
+    target: str
+    detail: str = ""
+
+    @property
+    def text(self) -> str:
+        """The target and the detail in one line, for display."""
+        if not self.detail:
+            return self.target
+        return shorten(f"{self.target}{DETAIL_SEPARATORS.get(self.kind, ', ')}{self.detail}")
 
 
 class Process(msgspec.Struct, omit_defaults=True, gc=False):
@@ -53,7 +66,7 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     notable: bool = False
     facts: dict[str, int] = {}
     examples: dict[str, str] = {}
-    timeline: list[Touch] = []
+    timeline: list[Action] = []
     files: FileActivity | None = None
     last_delegation: float = 0.0
     provenance: dict[str, int] | None = None
@@ -73,7 +86,7 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     facts: dict[str, float]
     ancestors: tuple[Identity, ...] = ()
     examples: dict[str, str] = {}
-    timeline: tuple[Touch, ...] = ()
+    timeline: tuple[Action, ...] = ()
     events: int = 0
     sample: Sample | None = None
     destinations: tuple[str, ...] = ()

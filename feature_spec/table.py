@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from feature_spec.event import Event, Report
-from feature_spec.host import Host, HostState
+from feature_spec.host import Host, HostState, host_key
+from feature_spec.kept_text import keep_name
 from feature_spec.observer import WATCHED_KINDS, Observer, snapshot_of
 from feature_spec.process import Identity, Process, Snapshot
 
@@ -20,6 +21,8 @@ class ProcessTable:
         # What a store must write to keep up: None marks a removal.
         self.changed: dict[str, Process | None] = {}
         self.changed_hosts: dict[str, HostState | None] = {}
+        # The processes that expired or were evicted since `forget_changes`.
+        self.forgotten: list[Process] = []
         self.counters: Counter[str] = Counter()
         self._seen = 0
         self.use_specs(specs)
@@ -30,25 +33,26 @@ class ProcessTable:
 
     def restore(self, hosts: Iterable[HostState], processes: Iterable[Process]) -> None:
         for state in hosts:
-            self.hosts[state.name.lower()] = Host(state, self.changed)
+            self.hosts[host_key(state.name, state.reporter)] = Host(state, self.changed)
             self._seen = max(self._seen, state.seen)
         for process in processes:
-            self.hosts[process.host.lower()].add(process)
+            self.hosts[host_key(process.host, process.reporter)].add(process)
             self.size += 1
 
     def forget_changes(self) -> None:
         self.changed.clear()
         self.changed_hosts.clear()
+        self.forgotten.clear()
 
     def observe(self, events: Iterable[Event]) -> list[Snapshot]:
         # This loop runs once for every event, so it does as little as it can for one that shows nothing.
         observer, changed, seen = self._observer, self.changed, self._seen
         candidates = observer.matcher.candidates
-        name = None
+        name = reporter = None
         for event in events:
-            if event.host != name:
-                name = event.host
-                host = self._host(name)
+            if event.host != name or event.reporter != reporter:
+                name, reporter = event.host, event.reporter
+                host = self._host(keep_name(name), keep_name(reporter))
                 state, index = host.state, host.index
             seen += 1
             kind = event.kind
@@ -68,6 +72,8 @@ class ProcessTable:
                     changed[relative.who.id] = relative
             if event.operation and observer.tracks_provenance:
                 observer.observe_provenance(process, event)
+            if observer.gained_destination:
+                observer.announce_destination(process, event.time)
             state.events += 1
             if state.events >= state.next_sweep:
                 self._forget(host, host.expired(), "processes.expired")
@@ -83,8 +89,9 @@ class ProcessTable:
         scope = ProcessTable(self._specs, self.max_processes)
         snapshots = scope.observe(report.events)
         self.counters += scope.counters
-        host = scope.hosts.get(report.scope.lower())
-        main = host.index.get(report.main.uid) if host and report.main else None
+        reporter = keep_name(report.events[0].reporter) if report.events else ""
+        host = scope.hosts.get(host_key(keep_name(report.scope), reporter))
+        main = host.index.get(keep_name(report.main.uid)) if host and report.main else None
         tree = [process for process in host.processes.values() if process.tree == main.tree] if host and main else []
         last = [
             snapshot_of(process, spec, process.last_time)
@@ -96,25 +103,27 @@ class ProcessTable:
             who = main.who if main else Identity(report.scope)
             facts = {name: value for name, value in report.whole_report_facts.items() if value}
             whole = Snapshot("anyrun", report.scope, who, main.tree if main else who.id, report.time, facts)
+            whole.reporter = reporter
             snapshots.append(whole)
             last.append(whole)
         for snapshot in (*snapshots, *last):
             snapshot.sample = report.sample
         return snapshots, last
 
-    def _host(self, name: str) -> Host:
-        key = name.lower()
+    def _host(self, name: str, reporter: str) -> Host:
+        key = host_key(name, reporter)
         host = self.hosts.get(key)
         if host is None:
             if len(self.hosts) >= MAX_HOSTS:
                 self._drop_hosts()
-            host = self.hosts[key] = Host(HostState(name), self.changed)
+            host = self.hosts[key] = Host(HostState(name, reporter=reporter), self.changed)
         self.changed_hosts[key] = host.state
         return host
 
     def _forget(self, host: Host, processes: list[Process], counter: str) -> None:
         for process in processes:
             host.remove(process)
+        self.forgotten += processes
         self.size -= len(processes)
         self.counters[counter] += len(processes)
 
@@ -122,7 +131,9 @@ class ProcessTable:
         """The largest hosts pay, so one noisy host cannot push out the others."""
         wanted = self.max_processes - max(1, self.max_processes // 20)
         while self.size > wanted:
-            by_size = sorted(self.hosts.values(), key=lambda host: (-len(host.processes), host.state.name))
+            by_size = sorted(
+                self.hosts.values(), key=lambda host: (-len(host.processes), host.state.name, host.state.reporter)
+            )
             floor = len(by_size[0].processes) * 9 // 10
             for host in by_size:
                 excess = min(len(host.processes) - floor, self.size - wanted)

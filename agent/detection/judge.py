@@ -78,7 +78,7 @@ class Judge:
 
     def judge(self, snapshots: Iterable[Snapshot], keep_quiet: bool = False) -> list[Case]:
         """A case for each snapshot that is not quiet, in the snapshots' order."""
-        numbered = list(enumerate(snapshots))
+        numbered = list(enumerate(snapshot for snapshot in snapshots if not snapshot.destination_only))
         cases = []
         for scorer in self._scorers:
             manifest = scorer.model.manifest

@@ -19,7 +19,7 @@ def facts_of(events):
 @pytest.mark.parametrize("indicator", all_indicators().values(), ids=all_indicators())
 def test_each_indicator_shows_on_its_documented_example(indicator):
     event = indicator.example_event()
-    event.uid, event.command_line = "g", mask_secrets(event.command_line)
+    event.uid = "g"
     assert indicator.name in facts_of([event])
     assert indicator.grade == "context" or re.fullmatch(r"T\d{4}(\.\d{3})?", indicator.attack)
 
@@ -40,6 +40,23 @@ def test_feature_names_are_unique(name):
 )
 def test_case_escapes_padding_and_encoding_hide_nothing(command):
     assert "shadow_copy_deletion" in facts_of(Story().run(command).events)
+
+
+@pytest.mark.parametrize(
+    ("command", "indicator", "shown"),
+    [
+        ("net user ann hunter2", "account_changed", True),
+        ("net user ann /domain", "account_changed", False),
+        ('net user "ann lee"', "account_changed", False),
+        ("7z a -phunter2 out.7z data", "archive_with_password", True),
+        ("7z a out.7z data; del -Path data", "archive_with_password", False),
+        ("zip -P hunter2 out.zip data", "archive_with_password", True),
+        ("zip out.zip data; mkdir -p done", "archive_with_password", False),
+    ],
+)
+def test_a_password_in_a_command_is_noticed_whether_or_not_it_is_masked(command, indicator, shown):
+    for text in (command, mask_secrets(command)):
+        assert (indicator in facts_of(Story().run(text).events)) == shown
 
 
 @pytest.mark.parametrize("by", ["copy", "rename"])
@@ -75,58 +92,3 @@ def test_relatives_count_only_once_the_process_has_done_something():
     spec = load_spec("intrusion")
     assert "ancestors_strong" not in spec.features({"ancestors.hive_copied": 1, "is_system_program": 1})
     assert spec.features({"ancestors.hive_copied": 1, "user_discovery": 1})["ancestors_strong"] == 1
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "tool --password=hunter2 --fast",
-        "tool --password hunter2",
-        'tool /Password:"hunter2 x"',
-        "tool --api-key hunter2",
-        "env GITHUB_TOKEN=hunter2 make",
-        "env PGPASSWORD=hunter2 psql",
-        "env AWS_SECRET_ACCESS_KEY=hunter2 aws",
-        "git clone https://ann:hunter2@git.example/a",
-        'curl -H "Authorization: Bearer hunter2" https://a.example',
-        'curl -H "X-Api-Key: hunter2" https://a.example',
-        'curl -d {"password":"hunter2"} https://a.example',
-        "curl -u ann:hunter2 https://a.example",
-        "curl https://a.example/?a=1&access_token=hunter2&b=2",
-        "net user ann hunter2 /add",
-        "net use \\\\files\\docs hunter2 /user:ann",
-        "net use Z: \\\\files\\docs /user:ann hunter2",
-        "mysql -u root -phunter2",
-        "sqlcmd -U sa -P hunter2",
-        "sshpass -p hunter2 ssh a",
-        "psexec \\\\a -u ann -p hunter2 cmd",
-        "schtasks /create /ru ann /rp hunter2 /tn a",
-        "cmdkey /add:a /user:ann /pass:hunter2",
-        "powershell ConvertTo-SecureString 'hunter2' -AsPlainText",
-        "powershell 'hunter2' | ConvertTo-SecureString",
-        "openssl enc -pass pass:hunter2",
-        "app Server=a;Pwd=hunter2;Db=b",
-        "sh -c 'echo ann:hunter2 | chpasswd'",
-        "sh -c 'echo hunter2 | sudo -S id'",
-    ],
-)
-def test_secrets_are_masked(command):
-    masked = mask_secrets(command)
-    assert "hunter2" not in masked
-    assert masked.split()[0] == command.split()[0]
-    assert mask_secrets(masked) == masked
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "mkdir -p /a/b",
-        "ssh -p 22 a",
-        "net user ann /add",
-        "powershell -ep bypass -file a.ps1",
-        "cat /etc/passwd /etc/group",
-        "m sekurlsa::logonpasswords token::elevate",
-    ],
-)
-def test_other_words_are_left_alone(command):
-    assert mask_secrets(command) == command

@@ -161,3 +161,92 @@ def test_a_table_restored_from_its_changes_goes_on_as_if_nothing_had_happened(mo
     second = ProcessTable(SPECS, most)
     second.restore(hosts.values(), [msgspec.msgpack.decode(one, type=Process) for one in stored.values() if one])
     assert snapshots + second.observe(events[cut:]) == calm
+
+
+def start(uid="g", **fields):
+    return Event("process_start", 1, "desk", uid, 7, "/bin/a", **fields)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("hashing_uid", ["g", ""])
+def test_a_hash_is_kept_whichever_sensor_logs_it_and_ancestors_leave_it_out(order, hashing_uid):
+    starts = [start(hashing_uid, hashes="md5=1", original_name="A.EXE"), start("" if hashing_uid else "g")][::order]
+    child = Event("process_start", 2, "desk", "child", 8, "/bin/b", parent_uid="g")
+    parent, child = acting(observed([*starts, child]))
+    assert (parent.who.hashes, parent.who.original_name, child.ancestors[0].hashes) == ("md5=1", "A.EXE", "")
+
+
+def test_long_commands_that_differ_only_where_they_are_cut_stay_apart():
+    commands = ["a " * 2000 + middle + " b" * 2000 for middle in ("x", "y", "--password 1", "--password 2")]
+    x, y, one, two, short = (acting(observed([start(command_line=text)]))[0].who for text in [*commands, "a"])
+    assert x.command_line == y.command_line
+    assert x.command_digest != y.command_digest != one.command_digest == two.command_digest
+    assert short.command_digest == ""
+
+
+def contact(kind, target, detail=""):
+    return Event(kind, 2, "desk", "g", 7, "/bin/a", target, detail)
+
+
+def test_every_spec_hears_of_each_new_destination_once():
+    events = [
+        *(contact("network_connect", "10.0.0.1", port) for port in ("443", "443", "80")),
+        *(contact("network_connect", "127.0.0.1", port) for port in ("50001", "50002")),
+        *(contact("dns_query", name) for name in ("A.example", "a.example")),
+    ]
+    expected = ("10.0.0.1:443", "10.0.0.1:80", "127.0.0.1", "a.example")
+    snapshots = ProcessTable(SPECS).observe(events)
+    for spec in SPECS:
+        assert [one.destinations for one in snapshots if one.spec == spec] == [expected[:n] for n in (1, 2, 3, 4)]
+    assert all(one.destination_only for one in snapshots if one.spec == "ransomware")
+
+
+def test_a_process_with_too_many_destinations_is_like_no_other():
+    (process,) = acting(observed([contact("dns_query", f"{n}.example") for n in range(99)]))
+    assert process.destinations[31:] == ("31.example", f"more:{process.who.id}")
+
+
+def test_what_another_sensor_says_of_a_host_is_kept_apart():
+    table = ProcessTable(["intrusion"])
+    own, claimed = table.observe([start(), start(reporter="relay")])
+    assert [(one.host, one.reporter, one.events) for one in (own, claimed)] == [("desk", "", 1), ("desk", "relay", 1)]
+    assert own.who.id != claimed.who.id
+    restored = ProcessTable(["intrusion"])
+    restored.restore(table.changed_hosts.values(), table.changed.values())
+    assert [(one.who.id, one.events) for one in restored.observe([start(reporter="relay")])] == [(claimed.who.id, 2)]
+
+
+def test_forgotten_processes_are_handed_over_once():
+    table = observed([Event("other", 1, "desk", f"g{n}") for n in range(50)], max_processes=20)
+    assert len(table.forgotten) == 50 - table.size > 0
+    table.forget_changes()
+    assert table.forgotten == []
+
+
+TEXT_FIELDS = ["image", "target", "detail", "command_line", "original_name", "user", "parent_image", "operation"]
+KINDS = ["process_start", "file_create", "file_rename", "registry_set", "network_connect", "dns_query"]
+
+
+def kept_of(field, text):
+    table = ProcessTable([*SPECS, "provenance"])
+    usual = {"host": "desk", "uid": "g", "pid": 7, "target": "/d/x", "parent_uid": "p", "operation": "EVENT_READ"}
+    snapshots = table.observe([Event(kind, 1, **usual | {field: text}) for kind in KINDS])
+    return msgspec.json.encode([snapshots, table.changed, table.changed_hosts])
+
+
+@pytest.mark.parametrize("field", [*TEXT_FIELDS, "parent_command_line"])
+@pytest.mark.parametrize("text", ["a --password hunter2 b", f"a --password {'hunter2' * 60}"], ids=["short", "cut"])
+def test_no_kept_text_holds_a_secret(field, text):
+    assert b"hunter2" not in kept_of(field, text)
+
+
+@pytest.mark.parametrize(
+    "field", [*TEXT_FIELDS, "parent_command_line", "host", "reporter", "uid", "parent_uid", "hashes"]
+)
+def test_every_kept_text_is_bounded(field):
+    assert b"z" * 2000 not in kept_of(field, "z" * 100_000)
+
+
+def test_masking_hides_no_indicator():
+    (process,) = acting(observed([start(command_line='powershell $token="$(vssadmin delete shadows /all)"')]))
+    assert "shadow_copy_deletion" in process.facts

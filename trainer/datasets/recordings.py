@@ -30,9 +30,10 @@ class Recording:
     def observe(self, table: ProcessTable, events: list[Event]) -> None:
         # In slices, so that a process is noted before it can expire.
         for start in range(0, len(events), _SLICE_EVENTS):
-            self.snapshots += table.observe(events[start : start + _SLICE_EVENTS])
+            snapshots = table.observe(events[start : start + _SLICE_EVENTS])
+            self.snapshots += [snapshot for snapshot in snapshots if not snapshot.destination_only]
             self.processes.update((key, process) for key, process in table.changed.items() if process)
-            table.changed.clear()
+            table.forget_changes()
 
 
 def record_events(events: list[Event], spec: str) -> Recording:

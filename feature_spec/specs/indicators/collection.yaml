@@ -7,7 +7,10 @@ indicators:
     grade: strong
     example: 7z a -psecret out.7z C:\data
     when:
-      - command: '\b(7z[ar]?|(win)?rar|wzzip|winzip\w*)\b.* (a|u|-a) .*-(h?p|s)\*\*\*|\b(win)?rar a .*-hp|\bzip\b.* (--password|-p \*\*\*)'
+      - command: '\b(win)?rar a .*-hp|\bzip\b.* --password'
+      # The case of the option matters: -Path is no password, nor is mkdir's -p.
+      - {command: '\b(7z[ar]?|(win)?rar)\b.* (a|u|-a) (.* )?-h?p\S', raw: '\s["'']?-h?p\S'}
+      - {command: '\bzip\b.* -p \S', raw: '\s-P\s'}
   - name: archive_staged
     says: packed files into an archive in a temporary folder
     attack: T1074.001

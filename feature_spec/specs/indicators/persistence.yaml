@@ -110,7 +110,9 @@ indicators:
     grade: medium
     example: net user backup /delete
     when:
-      - {command: '\bnet1? user \S+ (\*\*\*|/del)|\b(set|rename|remove)-(localuser|adaccountpassword)|\b(useradd|adduser|chpasswd)\b|\bnet1? accounts /\w+:|useraccount .*\b(rename|set)\b', unless_command: '--system|nologin|/bin/false'}
+      - {command: '\bnet1? user \S+ /del|\b(set|rename|remove)-(localuser|adaccountpassword)|\b(useradd|adduser|chpasswd)\b|\bnet1? accounts /\w+:|useraccount .*\b(rename|set)\b', unless_command: '--system|nologin|/bin/false'}
+      # A password after the name. A quoted name with a space in it only looks like that.
+      - {command: '\bnet1? user [^\s/&|>]\S* ([^\s/&|>2]|2[^>])', unless_raw: '(?i)\buser\s+"[^"]*\s'}
   - name: added_to_admins
     says: added an account to a privileged group
     attack: T1098.007
