@@ -11,7 +11,9 @@ from typing import IO
 
 from agent.sources.cursors import Cursors
 from agent.sources.file_reader import GIVE_UP_SECONDS, Reading, read_new
+from agent.sources.folders import signature_of, state_prefix, walk
 from agent.sources.notifications import Notifications
+from agent.store import positions
 from agent.store.database import Database
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.reading import rejection
@@ -27,10 +29,6 @@ _MAX_OPEN = 64
 _KEEP_OPEN_SECONDS = 30.0
 
 
-def _signature(status: os.stat_result) -> str:
-    return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
-
-
 @dataclass
 class _Change:
     signature: str
@@ -43,9 +41,9 @@ class DirectorySource:
     def __init__(self, database: Database, roots: list[Path], wake: Callable[[], None]) -> None:
         self._database, self._cursors = database, Cursors(database)
         self.roots = [root.resolve() for root in roots]
-        self._state_folder = os.fsencode((database.folder or Path("/dev/null")).resolve()) + b"/"
+        self._state_folder = state_prefix(database)
         self._notifications = Notifications(wake, self._state_folder)
-        self._finished: dict[bytes, str] = dict(map(tuple, database.execute("SELECT path, signature FROM files")))
+        self._finished = positions.finished_files(database)
         self._changed: dict[bytes, _Change] = {}
         self._fresh: deque[bytes] = deque()
         self._backlog: deque[bytes] = deque()
@@ -102,23 +100,15 @@ class DirectorySource:
         self._next_scan, spent, began = float("inf"), 0.0, time.thread_time()
         present: set[bytes] = set()
         different = []
-        folders = [os.fsencode(root) for root in self.roots]
-        while folders:
-            try:
-                with os.scandir(folders.pop()) as entries:
-                    for entry in entries:
-                        if entry.is_dir(follow_symlinks=False):
-                            folders += [entry.path] * (entry.path + b"/" != self._state_folder)
-                        elif status := _status(entry.path):
-                            present.add(entry.path)
-                            if self._finished.get(entry.path) != _signature(status):
-                                different.append((status.st_mtime_ns, entry.path))
-                            if len(present) % _SCAN_SLICE == 0:
-                                spent += time.thread_time() - began
-                                yield
-                                began = time.thread_time()
-            except OSError:
-                continue  # `problems` reports a root that cannot be listed.
+        unlisted: dict[bytes, str] = {}
+        for path, status in walk(self.roots, self._state_folder, unlisted):
+            present.add(path)
+            if self._finished.get(path) != signature_of(status):
+                different.append((status.st_mtime_ns, path))
+            if len(present) % _SCAN_SLICE == 0:
+                spent += time.thread_time() - began
+                yield
+                began = time.thread_time()
         for path in [*(self._finished.keys() - present), *(path for _, path in sorted(different))]:
             self._notice(path, _status(path))
         pause = max(MIN_SCAN_SECONDS, (spent + time.thread_time() - began) / SCAN_SHARE)
@@ -134,7 +124,7 @@ class DirectorySource:
             if self._finished.pop(path, None):
                 self._vanished.append(path)
             return
-        signature = _signature(status) if status else "0 0"
+        signature = signature_of(status) if status else "0 0"
         change = self._changed.get(path)
         if signature == (change.signature if change else self._finished.get(path)):
             return
@@ -148,7 +138,7 @@ class DirectorySource:
 
     def read(self, deadline: float) -> Iterator[tuple[str, Batch]]:
         """Batches with their source's name, until the deadline. Each one's position is already in the transaction."""
-        self._database.execute_many("DELETE FROM files WHERE path = ?", ((path,) for path in self._vanished))
+        positions.forget_files(self._database, self._vanished)
         self._vanished.clear()
         while (self._ready or self._reading) and time.monotonic() < deadline:
             if self._ready and self._has_room_for(self._ready[0]):
@@ -188,7 +178,7 @@ class DirectorySource:
         else:
             del self._changed[path]
             self._finished[path] = change.signature
-            self._database.put("files", path=path, signature=change.signature)
+            positions.finish_file(self._database, path, change.signature)
 
     def _read_current(self, path: bytes, quiet_for: float) -> Reading:
         status = _status(path)
@@ -212,7 +202,7 @@ class DirectorySource:
             opened = os.fstat(file.fileno())
             if not stat.S_ISREG(opened.st_mode):
                 return None
-            if _signature(opened) != self._changed[path].signature:
+            if signature_of(opened) != self._changed[path].signature:
                 quiet_for = 0
             patience = yield from read_new(file, path, quiet_for, self._cursors)
             if quiet_for < GIVE_UP_SECONDS and len(self._open) < _MAX_OPEN:

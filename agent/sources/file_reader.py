@@ -4,8 +4,10 @@ import os
 from collections.abc import Generator
 from typing import IO
 
-from agent.sources.cursors import Cursor, Cursors, Progress, owner_of
+from agent.sources.cursors import Cursors, Progress, owner_of
+from agent.store.positions import Cursor
 from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.checkpoint import Checkpoint
 from feature_spec.formats.containers import Member, is_container, members
 from feature_spec.formats.decoder import Decoder
 from feature_spec.formats.reading import PIECE_BYTES, rejection
@@ -33,10 +35,10 @@ def read_new(file: IO[bytes], path: bytes, quiet_for: float, cursors: Cursors) -
             yield member.name, Batch()
         cursors.being_read.add(head)
         try:
-            cursor = cursors.find(member, owner_of(status, member.name), path)
+            cursor, state = cursors.find(member, owner_of(status, member.name), path)
             if cursor.id is None and not packed and cursors.is_partial_copy(member, cursor.owner, status.st_size):
-                return (yield from _pass_over(member, cursor, quiet_for, cursors))
-            patience = yield from _read_member(member, cursor, packed, quiet_for, cursors)
+                return (yield from _pass_over(member, cursor, state, quiet_for, cursors))
+            patience = yield from _read_member(member, cursor, state, packed, quiet_for, cursors)
         except BadRecord as error:
             if error.reason == "truncated" and quiet_for < GIVE_UP_SECONDS:
                 return GIVE_UP_SECONDS
@@ -49,17 +51,17 @@ def read_new(file: IO[bytes], path: bytes, quiet_for: float, cursors: Cursors) -
     return None
 
 
-def _pass_over(member: Member, cursor: Cursor, quiet_for: float, cursors: Cursors) -> Reading:
+def _pass_over(member: Member, cursor: Cursor, state: Checkpoint, quiet_for: float, cursors: Cursors) -> Reading:
     """Move the position past a copy of what has been read already."""
     if quiet_for < SETTLE_SECONDS:
         return SETTLE_SECONDS
-    decoder, progress = Decoder(cursor.state), Progress(cursor, member)
+    decoder, progress = Decoder(state), Progress(cursor, state.offset, member)
     while piece := member.read(PIECE_BYTES):
         progress.advance(piece)
         decoder.feed(piece)
         yield member.name, Batch()
     decoder.end()
-    cursors.save(cursor)
+    cursors.save(cursor, state)
     yield member.name, _already_read()
     return None
 
@@ -70,16 +72,18 @@ def _already_read() -> Batch:
     return batch
 
 
-def _read_member(member: Member, cursor: Cursor, packed: bool, quiet_for: float, cursors: Cursors) -> Reading:
-    state, inherited = cursor.state, cursor.mark.length if cursor.id is None else None
-    decoder, progress = Decoder(state), Progress(cursor, member)
+def _read_member(
+    member: Member, cursor: Cursor, state: Checkpoint, packed: bool, quiet_for: float, cursors: Cursors
+) -> Reading:
+    inherited = cursor.fingerprint.length if cursor.id is None else None
+    decoder, progress = Decoder(state), Progress(cursor, state.offset, member)
     if decoder.refused:
         return None
 
     def done(batch: Batch) -> tuple[str, Batch]:
         # A short file that is not recognised yet may only have begun badly, so that is not remembered.
         if state.offset >= (_ENOUGH_TO_REFUSE_BYTES if decoder.refused else 1):
-            cursors.save(cursor)
+            cursors.save(cursor, state)
         return member.name, batch
 
     while not decoder.refused and (piece := member.read(PIECE_BYTES)):
@@ -92,7 +96,7 @@ def _read_member(member: Member, cursor: Cursor, packed: bool, quiet_for: float,
         batch = decoder.pause()
         if state.format and not state.export:
             yield done(batch)
-    if inherited and inherited == cursor.mark.length:
+    if inherited and inherited == cursor.fingerprint.length:
         yield done(_already_read())
     elif decoder.waiting:
         is_live_log = state.format and not state.export and not packed

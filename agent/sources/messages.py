@@ -12,6 +12,7 @@ import msgspec
 
 from agent.config import Shard
 from agent.mqtt.connection import RECEIVE_MAXIMUM, Message
+from agent.store import positions
 from agent.store.database import Database
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.checkpoint import Checkpoint
@@ -31,9 +32,9 @@ class Redeliveries:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._order = deque(digest for (digest,) in database.execute("SELECT digest FROM messages ORDER BY id"))
+        self._order = deque(positions.message_digests(database))
         self._digests = set(self._order)
-        self._unsaved: list[tuple[bytes]] = []
+        self._unsaved: list[bytes] = []
 
     def is_repeat(self, message: Message) -> bool:
         if not message.qos:
@@ -45,7 +46,7 @@ class Redeliveries:
             return True
         self._digests.add(digest)
         self._order.append(digest)
-        self._unsaved.append((digest,))
+        self._unsaved.append(digest)
         if len(self._order) > _REMEMBERED:
             self._digests.discard(self._order.popleft())
         return False
@@ -54,14 +55,11 @@ class Redeliveries:
         """A new session numbers its packets from the start."""
         for held in (self._order, self._digests, self._unsaved):
             held.clear()
-        self._database.execute("DELETE FROM messages")
+        positions.forget_message_digests(self._database)
 
     def save(self) -> None:
         if self._unsaved:
-            self._database.execute_many("INSERT INTO messages (digest) VALUES (?)", self._unsaved)
-            self._database.execute(
-                "DELETE FROM messages WHERE id <= (SELECT max(id) FROM messages) - ?", (_REMEMBERED,)
-            )
+            positions.add_message_digests(self._database, self._unsaved, _REMEMBERED)
             self._unsaved.clear()
 
 
@@ -69,19 +67,36 @@ def shard_of(host: str, shards: int) -> int:
     return zlib.crc32(host.lower().encode()) % shards
 
 
+def _host_of(topic: str) -> str:
+    return unquote(topic.removeprefix(EVENTS_TOPIC).partition("/")[0])[:MAX_HOST_CHARACTERS]
+
+
+def _with_reporter(batch: Batch, topic: str) -> Batch:
+    """A broker vouches only for the topic, so an event that names another host says who sent it."""
+    # A topic that names no host must not be a way to speak for every host.
+    sender = _host_of(topic) or topic
+    own_name = sender.lower()
+    for event in batch.all_events():
+        if event.host.lower() != own_name:
+            event.reporter = sender
+    return batch
+
+
 class EventMessages:
     """Audit events and provenance objects span messages, so each topic that sends them keeps a memory."""
 
     def __init__(self, database: Database, shard: Shard | None) -> None:
         self._database, self._shard = database, shard
-        rows = database.execute("SELECT topic, checkpoint FROM topics")
-        self._memories = {topic: msgspec.msgpack.decode(stored, type=Checkpoint) for topic, stored in rows}
+        self._memories = positions.topic_checkpoints(database)
         self._open_since = {topic: time.monotonic() for topic, memory in self._memories.items() if memory.audit_events}
         self._unsaved: set[str] = set()
 
     def read(self, message: Message) -> Iterator[Batch]:
-        topic = message.topic
-        host = unquote(topic.removeprefix(EVENTS_TOPIC).partition("/")[0])[:MAX_HOST_CHARACTERS]
+        """The batches in one message."""
+        return (_with_reporter(batch, message.topic) for batch in self._decode(message))
+
+    def _decode(self, message: Message) -> Iterator[Batch]:
+        topic, host = message.topic, _host_of(message.topic)
         if self._shard and shard_of(host, self._shard.of) != self._shard.index:
             batch = Batch()
             batch.skipped["message_for_other_shard"] += 1
@@ -112,17 +127,15 @@ class EventMessages:
         """Audit events whose last records never came."""
         for topic in self.overdue_topics():
             state = msgspec.structs.replace(self._memories[topic], format="auditd", encoding="utf-8")
-            yield topic, Decoder(state).end()
+            yield topic, _with_reporter(Decoder(state).end(), topic)
             self._remember(topic, state)
 
     def save(self) -> None:
         for topic in self._unsaved:
             memory = self._memories[topic]
             if memory.audit_events or memory.provenance:
-                self._database.put(
-                    "topics", topic=topic, updated=time.time(), checkpoint=msgspec.msgpack.encode(memory)
-                )
+                positions.save_topic(self._database, topic, memory)
             else:
-                self._database.execute("DELETE FROM topics WHERE topic = ?", (topic,))
+                positions.forget_topic(self._database, topic)
                 del self._memories[topic]
         self._unsaved.clear()

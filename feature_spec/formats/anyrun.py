@@ -7,7 +7,7 @@ import msgspec
 from feature_spec.event import TASK_SCOPE, Event, Kind, Report, Sample
 from feature_spec.formats.anyrun_table import table_row
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.sandbox import act, finish_report, time_or
+from feature_spec.formats.sandbox import act, finish_report, hashes_in, time_or
 from feature_spec.formats.values import dig, objects_at, parse_guid, parse_id, text_of
 
 _UNFINISHED = ("progress", "running", "queue", "pending", "prepar", "start", "wait", "fail", "error")
@@ -98,6 +98,7 @@ def _start(process: dict[str, Any], scope: str, created: float) -> Event:
         user=text_of(dig(process, "context", "userName")),
         parent_uid=parse_guid(text_of(process.get("parentUUID"))),
         parent_pid=parse_id(text_of(process.get("ppid"))),
+        hashes=hashes_in(dig(process, "hashes")),
     )
 
 

@@ -7,7 +7,16 @@ from feature_spec.formats import anyrun, cdm, cuckoo, windows, windows_shapes
 from feature_spec.formats.anyrun_table import amount, table_row
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.values import dig, objects_at, parse_guid, parse_id, parse_time, present, text_of
+from feature_spec.formats.values import (
+    dig,
+    objects_at,
+    parse_guid,
+    parse_hashes,
+    parse_id,
+    parse_time,
+    present,
+    text_of,
+)
 
 # `vedette replay --to` sends a report under this key, so that it still gets its verdict.
 REPORT_KEY = "vedette_report"
@@ -20,6 +29,7 @@ _TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
     "parent_pid",
     "uid",
     "parent_uid",
+    "hashes",
     "reporter",
 }
 
@@ -73,6 +83,8 @@ def _own_event(record: dict[str, Any]) -> Event:
         parent_pid=parse_id(fields.get("parent_pid", "")),
         **{name: present(value) for name, value in fields.items() if name in _TEXT_FIELDS},
     )
+    if kind == "process_start" and "hashes" in fields:
+        event.hashes = parse_hashes(fields["hashes"])
     if not (event.uid or event.image) and event.pid is None:
         raise BadRecord("missing_field", "the event names no process: it needs a uid, a pid or an image")
     return event

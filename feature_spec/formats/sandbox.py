@@ -2,7 +2,7 @@
 
 from feature_spec.event import Event, Kind, Report, Sample
 from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import parse_time, text_of
+from feature_spec.formats.values import dig, parse_hashes, parse_time, text_of
 
 
 def time_or(value: object, fallback: float) -> float:
@@ -11,6 +11,11 @@ def time_or(value: object, fallback: float) -> float:
         return parse_time(value)
     except BadRecord:
         return fallback
+
+
+def hashes_in(entry: object) -> str:
+    """The hashes of a file that a report describes."""
+    return parse_hashes(**{name: text_of(dig(entry, name)) for name in ("md5", "sha1", "sha256")})
 
 
 def act(start: Event, kind: Kind, time: object, target: object = "", detail: object = "") -> Event:

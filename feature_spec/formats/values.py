@@ -13,6 +13,7 @@ _EPOCH = datetime(1970, 1, 1)
 _LAST_TIME = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
 _KIBANA = re.compile(r"([A-Za-z]{3} \d\d?, \d{4}) @ (\d\d):(\d\d):(\d\d(?:\.\d+)?)")
 _DOTNET = re.compile(r"/Date\((\d+)[-+\d]*\)/")
+_DIGESTS = {name: re.compile(f"[0-9a-f]{{{size}}}") for name, size in (("md5", 32), ("sha1", 40), ("sha256", 64))}
 _EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
 
 
@@ -99,6 +100,18 @@ def parse_guid(value: str) -> str:
     """Lower case without braces; empty for `-` and the all-zero placeholder."""
     guid = value.strip("{} ").lower()[:128]
     return guid if guid.strip("0-") else ""
+
+
+def parse_hashes(listed: str = "", **named: str) -> str:
+    """`md5=…,sha1=…,sha256=…` from Sysmon's list, or from digests by name. Malformed ones are left out."""
+    digests = {name.strip(): digest for name, _, digest in (one.partition("=") for one in listed.lower().split(","))}
+    found = []
+    for name, pattern in _DIGESTS.items():
+        candidates = (digests.get(name, "").strip(), named.get(name, "").strip().lower())
+        # Sysmon writes zeros where it could not read the file.
+        if digest := next((one for one in candidates if pattern.fullmatch(one) and one.strip("0")), ""):
+            found.append(f"{name}={digest}")
+    return ",".join(found)
 
 
 def present(value: str) -> str:

@@ -6,7 +6,7 @@ import msgspec
 
 from feature_spec.event import Event, Kind
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.values import PLACEHOLDERS, parse_guid, parse_id, parse_time, present
+from feature_spec.formats.values import PLACEHOLDERS, parse_guid, parse_hashes, parse_id, parse_time, present
 
 
 class Fields(msgspec.Struct, gc=False):
@@ -55,6 +55,10 @@ class Fields(msgspec.Struct, gc=False):
     ObjectType: str = ""
     ObjectName: str = ""
     AccessMask: str = ""
+    Hashes: str = ""
+    MD5: str = ""
+    SHA1: str = ""
+    SHA256: str = ""
 
 
 _SYSMON_FILE_KINDS: dict[int, Kind] = {
@@ -174,6 +178,7 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         event.command_line = present(fields.CommandLine)
         event.original_name = present(fields.OriginalFileName)
         event.user = present(fields.User)
+        event.hashes = parse_hashes(fields.Hashes, md5=fields.MD5, sha1=fields.SHA1, sha256=fields.SHA256)
         event.parent_uid = parse_guid(fields.ParentProcessGuid)
         event.parent_pid = parse_id(fields.ParentProcessId)
         event.parent_image = present(fields.ParentImage)

@@ -24,6 +24,9 @@ _ALIASES = {
     "Image": ("process.executable",),
     "CommandLine": ("process.command_line",),
     "OriginalFileName": ("process.pe.original_file_name",),
+    "MD5": ("process.hash.md5", "hash.md5"),
+    "SHA1": ("process.hash.sha1", "hash.sha1"),
+    "SHA256": ("process.hash.sha256", "hash.sha256"),
     "User": ("user.name",),
     "ParentProcessGuid": ("process.parent.entity_id",),
     "ParentProcessId": ("process.parent.pid",),
@@ -67,7 +70,9 @@ def fields_named(key: str) -> list[tuple[str, int]]:
     """The fields that a dotted key can fill, each with its rank."""
     name = _WRAPPERS.sub("", _DECORATION.sub("", key.strip().lower()))
     spelt_out = _NAMES.get(name) or _NAMES.get(name.replace(" ", "_"))
-    return spelt_out or _NAMES.get(name.replace(" ", "").replace("_", ""), []) * (name != "process_id")
+    if spelt_out or name == "process_id":  # Winlogbeat's `process_id` is the log writer's.
+        return spelt_out or []
+    return _NAMES.get(name.replace(" ", "").replace("_", ""), [])
 
 
 def unwrap(record: dict[str, Any]) -> Fields:

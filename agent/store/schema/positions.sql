@@ -2,7 +2,7 @@
 CREATE TABLE files (path BLOB PRIMARY KEY, signature TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE cursors (
     id INTEGER PRIMARY KEY, owner BLOB NOT NULL, path BLOB NOT NULL, head BLOB NOT NULL, updated REAL NOT NULL,
-    mark BLOB NOT NULL, checkpoint BLOB NOT NULL
+    fingerprint BLOB NOT NULL, checkpoint BLOB NOT NULL
 );
 CREATE INDEX cursors_by_owner ON cursors (owner, updated);
 CREATE INDEX cursors_by_head ON cursors (head, updated);

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from agent.sources import directory, file_reader, notifications
+from agent.sources.backlog import unread_bytes
 from agent.store.database import Database
 from tests.support.other_shapes import anyrun_report
 from tests.support.pipeline import merged
@@ -221,3 +222,18 @@ def test_an_unknown_file_is_named_once_and_costs_no_other(watched):
     watched.restart()
     read = watched.read()
     assert (read.events, read.rejected) == (EVENTS, {"unknown_format": 1})
+
+
+def test_unread_bytes_are_known_without_a_daemon(watched):
+    def unread():
+        return unread_bytes(watched.database, [watched.inbox])
+
+    watched.append(lines(0, 100))
+    assert unread() == len(lines(0, 100))
+    watched.read()
+    assert unread() == 0
+    watched.append(lines(100, 110))
+    assert unread() == len(lines(100, 110))
+    watched.log.write_bytes(lines(110, 300))
+    assert unread() == len(lines(110, 300))
+    assert unread_bytes(watched.database, [watched.inbox / "missing"]) is None

@@ -1,0 +1,42 @@
+"""Lists the files in the watched folders."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent.store.database import Database
+
+
+def signature_of(status: os.stat_result) -> str:
+    """Changes whenever the file does."""
+    return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
+
+
+def state_prefix(database: Database) -> bytes:
+    """How the paths in the state folder begin. They are never telemetry."""
+    return os.fsencode((database.folder or Path("/dev/null")).resolve()) + b"/"
+
+
+def walk(roots: list[Path], ignored: bytes, unlisted: dict[bytes, str]) -> Iterator[tuple[bytes, os.stat_result]]:
+    """All but folders, without following links. A folder that cannot be listed goes in `unlisted`, with the cause."""
+    tops = [os.fsencode(root) for root in roots]
+    folders = tops.copy()
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        if entry.path + b"/" != ignored:
+                            folders.append(entry.path)
+                        continue
+                    try:
+                        yield entry.path, entry.stat(follow_symlinks=False)
+                    except FileNotFoundError:
+                        continue
+                    except OSError as error:
+                        unlisted[folder] = str(error.strerror)
+        except OSError as error:
+            # A subfolder that has just been removed is no problem.
+            if folder in tops or not isinstance(error, FileNotFoundError):
+                unlisted[folder] = str(error.strerror)

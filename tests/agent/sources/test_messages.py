@@ -1,0 +1,32 @@
+import gzip
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from agent.sources.messages import EventMessages
+from agent.store.database import Database
+from tests.support.other_shapes import anyrun_report
+from tests.support.pipeline import decode, merged
+from tests.support.stories import Story
+from tests.support.windows_shapes import as_lines
+
+
+def receive(messages, host, payload):
+    return merged(messages.read(SimpleNamespace(topic=f"vedette/events/{host}", payload=payload)))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_only_an_event_that_names_another_host_has_a_reporter(pack):
+    records = as_lines(
+        {"kind": "other", "time": 5, "pid": 1, "host": host, "reporter": "forged"} for host in ("DESK", "", "vault")
+    )
+    read = receive(EventMessages(Database(None), None), "desk/sysmon", pack(records))
+    assert [(event.host, event.reporter) for event in read.events] == [("DESK", ""), ("desk", ""), ("vault", "desk")]
+    assert [event.reporter for event in decode(records).events] == ["", "", ""]
+
+
+def test_a_report_has_its_reporter():
+    report = json.dumps(anyrun_report(Story().encrypt(2).events)).encode()
+    read = receive(EventMessages(Database(None), None), "sandbox", report)
+    assert {event.reporter for event in read.all_events()} == {"sandbox"}
