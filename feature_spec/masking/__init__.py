@@ -1,0 +1,85 @@
+"""Hides passwords, keys and tokens in text that is kept, stored or published.
+
+Masked text decides whether two commands are the same, and analysts read it. So code and destinations stay visible,
+and only what may be a secret is replaced. Masking twice changes nothing more, and time is linear in the text.
+"""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+import msgspec
+import re2
+
+from feature_spec.event import Event
+from feature_spec.masking import encoded_commands, headers, names, programs, shapes, urls
+from feature_spec.masking.draft import MASK, Draft, Finder, is_code_or_place
+
+__all__ = ["MASK", "decoded_script", "mask_event", "mask_secrets", "mask_value"]
+
+# The first finder to claim a value decides where it ends, so those that know the most about it come first.
+_FINDERS: list[Finder] = [*urls.FINDERS, *headers.FINDERS, *programs.FINDERS, *shapes.FINDERS, *names.FINDERS]
+_ENCODED_HINT = len(_FINDERS)
+# A secret's own quotes or operators can hide a later one until it is masked. Real commands settle in one pass.
+_MAX_PASSES = 8
+
+
+def mask_secrets(text: str) -> str:
+    """The text with each secret replaced by `***`. An encoded command that held one is left decoded and masked."""
+    return _masked(text) if _hints_in(text) else text
+
+
+# A parent's command line comes again with each of its children.
+@lru_cache(maxsize=128)
+def _masked(text: str) -> str:
+    if _ENCODED_HINT in (_hints_in(text) or ()):
+        text = encoded_commands.decode_where_changed(text, mask_secrets)
+    for _ in range(_MAX_PASSES):
+        draft = Draft(text)
+        for hint in sorted(_hints_in(text) or ()):
+            if hint != _ENCODED_HINT:
+                _FINDERS[hint].hide(draft)
+        text = draft.masked()
+        if text == draft.text:
+            break
+    return text
+
+
+def mask_value(key: str, value: str) -> str:
+    """A registry value, masked. `key` is the value's full name, which may itself say that it is a secret."""
+    if names.is_secret_registry_value(key, value) and not is_code_or_place(value):
+        draft = Draft(value)
+        draft.hide(0, len(value))
+        value = draft.masked()
+    return mask_secrets(value)
+
+
+def mask_event(event: Event) -> Event:
+    """A copy of the event with its command lines, target and detail masked."""
+    return msgspec.structs.replace(
+        event,
+        command_line=mask_secrets(event.command_line),
+        parent_command_line=mask_secrets(event.parent_command_line),
+        target=mask_secrets(event.target),
+        detail=mask_value(event.target, event.detail) if event.kind == "registry_set" else mask_secrets(event.detail),
+    )
+
+
+def decoded_script(command: str) -> str:
+    """What PowerShell's -EncodedCommand holds in a raw or masked command, masked. Nested scripts follow, one a line."""
+    return "\n".join(encoded_commands.scripts_in(mask_secrets(command)))
+
+
+def _hints_in(text: str) -> list[int] | None:
+    return _hint_search()(text.encode(errors="replace")) if text else None
+
+
+@cache
+def _hint_search() -> Callable[[bytes], list[int] | None]:
+    """One RE2 pass tells which finders have anything to look at. For most text, none has."""
+    options = re2.Options()
+    options.encoding, options.case_sensitive = re2.Options.Encoding.LATIN1, False
+    hints = re2.Set.SearchSet(options)
+    for hint in [*(finder.hint for finder in _FINDERS), encoded_commands.HINT]:
+        hints.Add(hint.encode())
+    hints.Compile()
+    return hints.Match
