@@ -24,7 +24,7 @@ _MAX_PASSES = 8
 
 
 def mask_secrets(text: str) -> str:
-    """The text with each secret replaced by `***`. An encoded command that held one is left decoded and masked."""
+    """The text with each secret replaced by `***`, and each encoded PowerShell command decoded and masked."""
     return _masked(text) if _hints_in(text) else text
 
 
@@ -32,7 +32,11 @@ def mask_secrets(text: str) -> str:
 @lru_cache(maxsize=128)
 def _masked(text: str) -> str:
     if _ENCODED_HINT in (_hints_in(text) or ()):
-        text = encoded_commands.decode_where_changed(text, mask_secrets)
+        text = encoded_commands.with_scripts(text, cache(_without_secrets))
+    return _without_secrets(text)
+
+
+def _without_secrets(text: str) -> str:
     for _ in range(_MAX_PASSES):
         draft = Draft(text)
         for hint in sorted(_hints_in(text) or ()):
@@ -65,8 +69,8 @@ def mask_event(event: Event) -> Event:
 
 
 def decoded_script(command: str) -> str:
-    """What PowerShell's -EncodedCommand holds in a raw or masked command, masked. Nested scripts follow, one a line."""
-    return "\n".join(encoded_commands.scripts_in(mask_secrets(command)))
+    """What PowerShell's -EncodedCommand holds in a raw or masked command, masked. Several scripts come one a line."""
+    return "\n".join(encoded_commands.spelled_out(mask_secrets(command)))
 
 
 def _hints_in(text: str) -> list[int] | None:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -31,11 +31,15 @@ COMMAND = (
 )
 """A pattern for the start of something that is plainly a command."""
 
-_CODE_OR_PLACE = rf"""["']?{_PLACE}|{_PROGRAM}\s|net\s+(?:use|user|stop|localgroup)\s|[\w.-]{{1,64}}\.exe\b"""
+_FILE_IN_FOLDER = r"(?:[\w.-]{1,64}[/\\]){1,8}[\w.-]{1,64}\.(?:pem|key|gpg|txt|json|csv|zip)(?![\w.+/=-])"
+_WORDS_THEN_OPTION = r"(?-i:(?:[a-z][\w.-]{0,64} ){1,4}(?:--?|/)[a-zA-Z])"
+_CODE_OR_PLACE = (
+    rf"""["']?{_PLACE}|{_PROGRAM}\s|net\s+(?:use|user|stop|localgroup)\s|[\w.-]{{1,64}}\.exe\b|{_WORDS_THEN_OPTION}"""
+)
 _CODE_IN_QUOTES = rf"\s?(?:&&?|\|\|?|;|\n)\s{{0,8}}{COMMAND}|\s(?:&&|\|\|)\s|\s{_PLACE}|\s</decoded>"
 _OPERATOR_IN_WORD = (
     rf"[;&|)}}\],]{{1,8}}(?=\\?[\"']?(?:\s|$))|\){{0,8}}(?:&&?|\|\|?|;|>>?|<)(?={COMMAND})|&(?:amp|gt|lt);"
-    r"|(?:&&|\|\|)(?=(?-i:[a-z]{2,32})\s)|>&\d|>>?[\w-]{1,64}\.(?:txt|log)\b"
+    r"|(?:&&|\|\|)(?=(?-i:[a-z]{2,32})(?:\s|$))|>&\d|>>?[\w-]{1,64}\.(?:txt|log)\b"
 )
 _QUOTE = r"""\\{0,3}(?:"{1,3}|')"""
 _AFTER_CLOSING_QUOTE = r"""$|[\s,;&|<>)}\]+]|\\{0,3}["']"""
@@ -45,7 +49,7 @@ _OPTION_OR_OPERATOR = (
     r"""--|-(?!.(?=\S{0,64}\d)\S{0,64}(?-i:[A-Z]))|/[a-z?]{1,32}(?![^\s:="'])|[&|<>;()]|\d>|[*\\^`](?!\S)"""
 )
 # Vedette 0.1 ended a mask at punctuation, and left the rest of the secret behind it.
-_REST_OF_SECRET = r"""[;&]\S|["'}]?\w"""
+_REST_OF_SECRET = r"""[;&]\S|["'}]?\w|[!#$%*+:=^~]{1,8}\w"""
 _BACKTICK_CODE = r"`[a-z/][\w./-]{0,64}(?: [^`]{1,1024})?`"
 _ECHO = r"(?:\$\(|`)\s?(?:echo|printf)(?: -[ne]{1,2}| '?%s'?)? "
 
@@ -88,6 +92,10 @@ class Draft:
         """The pattern's match at this position."""
         return compiled(pattern).match(self.text, position)
 
+    def words(self, pattern: bytes) -> Iterator[re.Match[bytes]]:
+        """Where a lower-case pattern occurs in any case. Several times as fast as a search that ignores case."""
+        return re.finditer(pattern, self.text.encode("ascii", errors="replace").lower())
+
     def is_hidden(self, position: int) -> bool:
         """Whether a finder has already claimed this character."""
         return bool(self._hidden[position])
@@ -98,11 +106,13 @@ class Draft:
         return self._quotes[count - 1] if count % 2 else -1
 
     def hide(self, start: int, end: int) -> None:
-        """Hide this stretch, except for the commands that a shell would substitute into it."""
+        """Hide this stretch, up to a command that is chained to it, and except for those substituted into it."""
         position = start
-        while found := compiled(r"\$\(|`").search(self.text, position, end):
+        while found := compiled(rf"\$\(|`|(?P<code>{_CODE_IN_QUOTES})").search(self.text, position, end):
             position = found.end()
-            if code_end := self._substitution_end(found.start()):
+            if found["code"]:
+                end = found.start()
+            elif code_end := self._substitution_end(found.start()):
                 self._mark(start, found.start())
                 self._hide_echoed(found.start(), code_end)
                 start = position = code_end
@@ -115,7 +125,7 @@ class Draft:
 
     def hide_value(self, start: int, ends_at: str = "") -> None:
         """Hide the quoted or bare value that starts here. `ends_at` is a pattern that also ends a bare one."""
-        if self._hidden[start] or self.at(_PLACE, start):
+        if self._hidden[start] or self.at(_PLACE, start) or self.at(_FILE_IN_FOLDER, start):
             return
         if self.text.startswith(MASK, start) and not self.at(_REST_OF_SECRET, start + len(MASK)):
             self._mark(start, start + len(MASK))

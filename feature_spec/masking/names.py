@@ -22,7 +22,7 @@ _NAME_AND_SEPARATOR = (
     rf"""{_NAME_END}(?:(?P<quote>\\{{0,3}}["']\]?)?[ ]{{0,8}}(?P<sign>=>|:=|=(?!=)|:(?!:|//|\\))(?P<gap>[ \t]{{0,8}})"""
     r"""|["']?[ \t]++)"""
 )
-_NAME_CORE = r"p(?:ass|w)|secret|token|credential|key|auth"
+_NAME_CORE = rb"""(?:p(?:ass|w)|secret|token|credential|key|auth)(?=[\w-]{0,24}+[\\"' \t=:])"""
 _NAME_START = r"[\w.:/$@-]*"
 _OPTION = r"--?\w[\w.-]*|/[\w-]+"
 # Options that only switch something on: the next word is not theirs.
@@ -34,7 +34,8 @@ _NEXT_FIELD = r";(?=(?:(?:data|initial|user|integrated|persist|connect\w{0,3}) )
 _NEXT_PARAMETER = rf"""{_NEXT_FIELD}|[&,](?=[a-z_][\w.\[\]-]{{0,32}}=(?!=)|\\?["'])"""
 # In PowerShell, what is assigned without quotes is a command or an expression.
 _EXPRESSION = r"[(\[&{]|@[({]|\$[\w:]{1,64}[.\[(]|[a-z][\w.-]{0,64}(?:\(| (?![;&|)}#]|$))"
-_COPY_TOOL = r"\b(?:rclone|rsync|scp)\b"
+_BEFORE_PLACE = r"""\b(?:rclone|rsync|scp)\b|\b[a-z]:\\[^\s"':]*+:$"""
+_PART_OF_PATH = r"\w/[\w-]+$"
 
 _SET_BY_NAME = (
     rf"""\b(?:setx(?:\.exe)?"?(?:[ ]/m)?|setenv|(?:config|configure)[ ](?:set|--global)|set[ ]-\w{{1,3}})"""
@@ -72,7 +73,7 @@ def _names_a_secret(name: str) -> bool:
 
 def _hide_named_values(draft: Draft) -> None:
     text = draft.text
-    for found in _names_and_separators(text):
+    for found in _names_and_separators(draft):
         if draft.is_hidden(found.start()) or draft.at(_SETTING, found.end()):
             continue
         backwards = text[max(0, found.start() - 64) : found.start()][::-1]
@@ -85,10 +86,10 @@ def _hide_named_values(draft: Draft) -> None:
             draft.hide_argument(found.end())
 
 
-def _names_and_separators(text: str) -> Iterator[re.Match[str]]:
+def _names_and_separators(draft: Draft) -> Iterator[re.Match[str]]:
     """The full pattern is slow, so it is tried only around the few words that every such name holds."""
-    pattern, done = compiled(_NAME_AND_SEPARATOR), 0
-    for core in compiled(_NAME_CORE).finditer(text):
+    text, pattern, done = draft.text, compiled(_NAME_AND_SEPARATOR), 0
+    for core in draft.words(_NAME_CORE):
         near = core.start() >= done and pattern.search(text, max(done, core.start() - 16), core.end() + 48)
         if near and (found := pattern.match(text, near.start())):
             done = found.end()
@@ -118,14 +119,22 @@ def _hide_assigned(draft: Draft, found: re.Match[str], name: str, is_option: boo
         return
     elif is_option:
         draft.hide_value(start)
+    elif compiled(_PART_OF_PATH).search(name):
+        draft.hide_value(start, ends_at="[/&]")
+    elif _follows(draft, 'set "', found.start("sign") - len(name)) and (value := draft.at('[^"]{1,256}', start)):
+        draft.hide(*value.span())
     elif not (found["quote"] and draft.at(r"[\[{]", start)):
         is_variable = name.isupper() and not draft.text.endswith(("?", "&"), 0, found.start("sign") - len(name))
         draft.hide_value(start, ends_at=_NEXT_FIELD if is_variable else _NEXT_PARAMETER)
 
 
+def _follows(draft: Draft, words: str, position: int) -> bool:
+    return draft.text[max(0, position - len(words)) : position].lower() == words
+
+
 def _is_host_or_remote(draft: Draft, name: str, start: int) -> bool:
-    """`ann@secret:/backup`, `http://token:8080` and `rclone sync a secret:bucket` name places."""
-    return "@" in name or "/" in name or bool(compiled(_COPY_TOOL).search(draft.text, max(0, start - 256), start))
+    """`ann@secret:/backup`, `http://token:8080`, `rclone sync a secret:bucket` and an NTFS stream name places."""
+    return "@" in name or "/" in name or bool(compiled(_BEFORE_PLACE).search(draft.text, max(0, start - 256), start))
 
 
 def _hide_values_set_by_name(draft: Draft) -> None:

@@ -11,7 +11,7 @@ _COMMAND_END = rf"\s(?:&&?|\|\|?|&amp;)\s|(?:;|&&|\|)\s?(?={COMMAND})|(?<![\\^`\
 _GAP = r"[ \t]++"
 _WORD = r"""(?>(?:\\?"[^"]{0,256}"|'[^']{0,256}'|[^\s"';&|<>]){1,256})"""
 _SWITCHES = rf"(?>(?:{_GAP}/[a-z]{{1,32}}(?::{_WORD})?(?!\S)){{0,16}})"
-_USER = r"""(?P<quote>\\?["'])?(?P<user>[^\s:%"']{0,256}+)"""
+_USER = r"""(?P<quote>\\?["'])?(?P<user>(?(quote)[^:%"']|[^\s:%"']){0,256}+(?:%40[\w.-]{1,64}+(?=:))?)"""
 _IMPACKET = (
     r"impacket-\w{1,16}|(?:secretsdump|(?:wmi|smb|at|dcom)exec|mssqlclient|lookupsid|getuserspns|getnpusers|gettgt|getst"
     r"|rpcdump|samrdump)(?:\.py)?|(?:psexec|smbclient|reg|services)\.py"
@@ -21,7 +21,7 @@ _IMPACKET = (
 def _short(letters: str, flags: str = "", gap: str = r"[ \t]*+") -> str:
     """A short option and the gap after it. `flags` are the options without a value that it may be bundled with."""
     bundle = f"[{flags}]{{0,16}}" if flags else ""
-    return rf"\s(?-i:-{bundle}[{letters}]){gap}"
+    return rf"""\s(?-i:-{bundle}[{letters}]|"-{bundle}[{letters}]"(?=\s)){gap}"""
 
 
 def _long(names: str) -> str:
@@ -68,7 +68,10 @@ class _Option(NamedTuple):
 
 
 _OPTIONS = [
-    _Option("curl", _short("uUE", "fgGiIjJkLnNOqsSvZ46#") + "|" + _long("user|proxy-user|cert"), _hide_after_user),
+    _Option(
+        "curl", _short("uUE", "aBfgGiIjJklLnNOpqRsSvZ0-46#") + "|" + _long("user|proxy-user|cert"), _hide_after_user
+    ),
+    _Option("curl|wget", r"""\s(?:-x)?["']?\w[\w.-]{0,64}+:(?![/\\])(?=[^\s/]{1,256}@)""", _hide_before_host),
     _Option("https?|xh", _short("a") + "|" + _long("auth"), _hide_after_user),
     _Option("lftp", _short("u") + r"[^\s,]{1,128},"),
     _Option(
@@ -76,14 +79,14 @@ _OPTIONS = [
         _short("U", "LNk") + "|" + _long("user"),
         _hide_after_user,
     ),
-    _Option(r"mysql\w{0,8}|mariadb[\w-]{0,8}", _short("p", "ABCfnNqstvX", gap="")),
+    _Option(r"mysql\w{0,8}|mariadb[\w-]{0,8}", _short("p", "ABCfnNqstvX", gap="") + r"(?!(?:rint0?|rune|erm|ath)\b)"),
     _Option("7z[arz]?|(?:win|un)?rar", r"\s(?-i:-h?p)"),
     _Option("(?:un)?zip|zipcloak", _short("P", "0-9ejmoqrtuv")),
     _Option(
         r"p[sa]exec\w{0,2}|ps(?:kill|list|info|service|shutdown|loglist)(?:64)?", rf"\s[-/]p{_GAP}", first_only=True
     ),
     _Option("plink|pscp|psftp|putty", rf"\s-pw{_GAP}"),
-    _Option("login", _short("p") + "(?!assword-)"),
+    _Option("login", _short("p") + r"(?!assword-|f\s)"),
     _Option(r"az(?:\.cmd)?\s+(?:sql|postgres|mysql|ad)", _short("p", gap=_GAP)),
     _Option(r"sqlcmd|osql|isql|bcp|mosquitto_(?:pub|sub|rr|ctrl)|ipmitool", _short("P") + rf"|\s(?-i:/P){_GAP}"),
     _Option(r"mongo(?:sh|dump|restore|export|import|stat|top|files)?|cqlsh|rabbitmqadmin", _short("p")),

@@ -15,7 +15,7 @@ _KEY_LINE = (
 )
 _READS_PASSWORD = (
     r"""(?:sudo[ ])?(?:chpasswd|passwd|smbpasswd|kinit|cryptsetup|su\b|sudo(?:[ ]-\w{1,4}){0,3}[ ](?-i:-\w{0,3}S)"""
-    r"""|[^|]{1,128}(?:-stdin|--with-token|--passphrase-fd))"""
+    r"""|(?=[^|]{0,128}(?:pass|token|secret|key|login))[^|]{1,128}(?:-stdin|--with-token|--passphrase-fd))"""
 )
 
 # Each is a hint, and a pattern whose one group is the secret.
@@ -59,14 +59,15 @@ _SHAPES = {
         r"networkcredential",
         r"""networkcredential(?:\]::new)?[ ]?\([^,()]{1,128},[ ]?\\?["']((?:[^'"\\]|\\(?!["'])){1,256})""",
     ),
+    "password in Oracle's JDBC address": ("jdbc:oracle:", r"jdbc:oracle:\w{1,8}:\w{1,128}/([^\s@]{1,128})"),
     "password in a Go data source name": (r"@(?:tcp|unix)\(", r"(?<![\w.-])[\w.-]{1,64}+:(\S{1,128})@(?:tcp|unix)\("),
 }
 
 _USER_THEN_PASSWORD = (
     r"""\s(?:-u|--user(?:name)?)[ ]{1,8}[^\s-]\S{0,128}[ ]{1,8}(?-i:-p)[ ]{1,8}(?![\d.:,-]{1,32}(?:/\w{3})?(?!\S))"""
 )
-# To these, `-p` after a user is a priority, a property or a prompt.
-_OTHER_USE_OF_P = r"\b(?:mysql|mariadb|journalctl|systemctl|systemd-run|sudo -u|docker (?:run|create)|diff|ps)"
+# To these, `-p` after a user is a port, a priority, a property or a prompt.
+_OTHER_USE_OF_P = r"\b(?:mysql|mariadb|journalctl|systemctl|systemd-run|sudo -u|docker (?:run|create)|diff|ps|httpx)"
 
 
 def _hide_shape(pattern: str, draft: Draft) -> None:

@@ -14,6 +14,8 @@ _QUERY_SECRET = (
     r"[?&;#](?:(?:x-amz-|x-goog-|oauth_)?signature|sig|hmac|key|code|auth|jwt|otp|ticket"
     r"|(?:j|php)?sess(?:ion)?_?(?:id)?)="
 )
+# A redirect's target is a URL within a URL.
+_ESCAPED_QUERY_SECRET = r"%(?:3f|26)(?:[\w-]{0,32}(?:token|secret|password|key|signature)|sig|code|pwd?)%3d"
 # The account or channel before the token says where the data goes, so it stays.
 _BEFORE_WEBHOOK_TOKEN = (
     r"hooks\.slack\.com/(?:services|workflows|triggers)/\w{1,32}/\w{1,32}/(?:\d{1,32}/)?"
@@ -76,6 +78,11 @@ def _hide_query_secrets(draft: Draft) -> None:
         draft.hide_value(name.end(), ends_at="[&#]")
 
 
+def _hide_escaped_query_secrets(draft: Draft) -> None:
+    for parameter in compiled(rf"{_ESCAPED_QUERY_SECRET}((?:[\w.~+-]|%(?!26|23))+)").finditer(draft.text):
+        draft.hide(*parameter.span(1))
+
+
 def _hide_webhook_tokens(draft: Draft) -> None:
     for webhook in compiled(rf"(?:{_BEFORE_WEBHOOK_TOKEN})([\w-]+)").finditer(draft.text):
         draft.hide(*webhook.span(1))
@@ -84,5 +91,6 @@ def _hide_webhook_tokens(draft: Draft) -> None:
 FINDERS = [
     Finder(r"://(?:[^\s/]*(?:@|:\d*[^\d\s/]|:/|:\d{6})|[\w-]{16,}$)", _hide_userinfo),
     Finder(_QUERY_SECRET, _hide_query_secrets),
+    Finder(_ESCAPED_QUERY_SECRET, _hide_escaped_query_secrets),
     Finder(r"hooks\.|webhook|telegram\.org|ifttt\.com", _hide_webhook_tokens),
 ]
