@@ -74,7 +74,7 @@ def _names_a_secret(name: str) -> bool:
 def _hide_named_values(draft: Draft) -> None:
     text = draft.text
     for found in _names_and_separators(draft):
-        if draft.is_hidden(found.start()) or draft.at(_SETTING, found.end()):
+        if draft.is_hidden(found.start()) or (found["sign"] and draft.at(_SETTING, found.end())):
             continue
         backwards = text[max(0, found.start() - 64) : found.start()][::-1]
         prefix = compiled(_NAME_START).findall(backwards)[0][::-1]

@@ -185,6 +185,7 @@ def test_the_secret_goes_and_all_else_stays(command):
             "[Environment]::SetEnvironmentVariable('API_KEY','hunter2')",
             "[Environment]::SetEnvironmentVariable('API_KEY',***)",
         ),
+        ("tool --password 1 a", "tool --password *** a"),
         ("tool --password=***!hunter2 a", "tool --password=*** a"),
         ('set "TOKEN=hunter2 x" && a', 'set "TOKEN=***" && a'),
         ('curl -H "Authorization: Made-Up hunter.two" b', 'curl -H "Authorization: Made-Up ***" b'),
