@@ -1,5 +1,5 @@
-<!-- A Sysmon 13+ config that logs what Vedette's features need: sysmon64 -accepteula -i sysmon.xml -->
-<Sysmon schemaversion="4.82">
+<!-- A Sysmon 13.10+ config that logs what Vedette's features need: sysmon64 -accepteula -i sysmon.xml -->
+<Sysmon schemaversion="4.60">
   <EventFiltering>
     <!-- An empty exclude list logs every event of its kind. -->
     <RuleGroup groupRelation="or"><ProcessCreate onmatch="exclude"/></RuleGroup>
