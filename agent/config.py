@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from agent.patterns import narrows_hosts, narrows_programs
 from feature_spec.errors import InputError
 from feature_spec.table import MAX_PROCESSES
 from feature_spec.text import read_yaml
@@ -19,6 +20,8 @@ SYSTEM_STATE = Path("/var/lib/vedette")
 
 
 class Address(NamedTuple):
+    """The parts of a broker's URL."""
+
     host: str
     port: int
     tls: bool
@@ -26,6 +29,7 @@ class Address(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
+        """Whether the broker is on this machine."""
         try:
             return ipaddress.ip_address(self.host).is_loopback
         except ValueError:
@@ -33,6 +37,7 @@ class Address(NamedTuple):
 
 
 def parse_broker_url(url: str) -> Address:
+    """The URL's parts, or a ValueError that says what it should look like."""
     expected = "must look like mqtt://HOST:PORT or mqtts://HOST:PORT"
     try:
         parts = urlsplit(url.strip())
@@ -49,10 +54,12 @@ def parse_broker_url(url: str) -> Address:
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
-    pass
+    """A part of the file. A key that it does not know is an error."""
 
 
 class Shard(Section):
+    """This agent's share of the hosts."""
+
     index: Annotated[int, msgspec.Meta(ge=0)]
     of: Positive
 
@@ -62,6 +69,8 @@ class Shard(Section):
 
 
 class Broker(Section):
+    """The `broker` section."""
+
     url: str
     username: str = ""
     password_file: str = ""
@@ -83,6 +92,8 @@ class Broker(Section):
 
 
 class SuppressionRule(Section):
+    """A suppression as a user states it."""
+
     reason: str
     expires: object
     host: str = ""
@@ -91,17 +102,23 @@ class SuppressionRule(Section):
     command: str = ""
 
     def __post_init__(self) -> None:
-        if not any(pattern.strip("*? ") for pattern in (self.host, self.image, self.parent, self.command)):
-            raise ValueError("a suppression needs a `host`, `image`, `parent` or `command` pattern that is not just *")
+        programs = (self.image.strip(), self.parent.strip(), self.command.strip())
+        if not narrows_hosts(self.host) and not any(map(narrows_programs, programs)):
+            raise ValueError(
+                "this suppression would match everything; "
+                "give a `host`, `image`, `parent` or `command` pattern that names something"
+            )
         if not self.reason.strip():
             raise ValueError("a suppression needs a `reason`")
         self.expiry_time()
 
     def require_in_future(self) -> None:
+        """A file may hold a suppression that has run out, but nobody means to add one."""
         if self.expiry_time() < time.time():
             raise ValueError("`expires` is in the past")
 
     def expiry_time(self) -> float:
+        """When it ends, in seconds since 1970."""
         from feature_spec.formats.batch import BadRecord
         from feature_spec.formats.values import parse_time
 
@@ -114,18 +131,26 @@ class SuppressionRule(Section):
 
 
 class Queue(Section):
+    """The `queue` section."""
+
     daily_budget: Positive = 50
     cap: Positive = 2000
 
 
 class Limits(Section):
+    """The `limits` section."""
+
     processes: Annotated[int, msgspec.Meta(ge=100)] = MAX_PROCESSES
+    past_processes: Positive = 100_000
     retention_days: Positive = 90
     findings: Positive = 500_000
+    findings_files: Positive = 20
     model_versions: Positive = 20
 
 
 class Fleet(Section):
+    """The `fleet` section."""
+
     role: Literal["alone", "member", "central"] = "alone"
     trusted_keys: list[str] = []
     signing_key_file: str = ""
@@ -136,6 +161,8 @@ class Fleet(Section):
 
 
 class Config(Section):
+    """The whole file."""
+
     name: str = msgspec.field(default_factory=socket.gethostname)
     state: str = ""
     watch: list[str] | str = []
@@ -155,10 +182,12 @@ class Config(Section):
 
     @property
     def folders(self) -> list[Path]:
+        """The watched folders."""
         return [Path(folder) for folder in ([self.watch] if isinstance(self.watch, str) else self.watch)]
 
     @property
     def mqtt(self) -> Broker | None:
+        """The broker, if there is one."""
         return self.broker if isinstance(self.broker, Broker) else None
 
 
@@ -188,6 +217,7 @@ def load_config(
 
 
 def default_state_folder() -> Path:
+    """Where the state is when neither the config nor the command says."""
     if "VEDETTE_STATE" in os.environ:
         return Path(os.environ["VEDETTE_STATE"])
     if os.access(SYSTEM_STATE, os.W_OK):

@@ -1,19 +1,20 @@
 """Joins the pipeline to the store. All that a batch changes is written in the caller's transaction."""
 
 import logging
+import os
 import time
-from array import array
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 
 from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline
+from agent.store import counters, labels, processes, rejections, scores
 from agent.store.database import Database
-from agent.store.labels import malicious_likenesses
-from agent.store.ledger import Ledger
-from agent.store.processes import save_table
-from agent.store.retention import MAX_REJECTIONS
+from agent.store.settings import LAST_EVENT_TIME
+from agent.triage.recorder import Recorder
+from agent.triage.scope import MaliciousRepeats, repeat_key_of
 from feature_spec.formats.batch import Batch
 from feature_spec.table import MAX_PROCESSES
 
@@ -22,53 +23,70 @@ _SCORES_PER_BATCH = 256
 
 
 class Engine:
+    """A pipeline that goes on from the stored processes and labels. Without `publish`, nothing goes to the broker."""
+
     def __init__(
         self, database: Database, models: Mapping[str, Model], publish: bool, max_processes: int = MAX_PROCESSES
     ) -> None:
         self.database, self._publish = database, publish
         self.pipeline = Pipeline(models, max_processes)
         self.counters: Counter[str] = Counter()
-        self._ledger: Ledger | None = None
+        self._recorder: Recorder | None = None
+        processes.restore_table(database, self.pipeline.table)
         self.take_up_labels()
 
     def take_up_labels(self) -> None:
-        self.pipeline.judge.wanted = malicious_likenesses(self.database)
+        """Call it when the labels may have changed."""
+        scopes = [label.scope for label in labels.malicious_in_force(self.database)]
+        self.pipeline.judge.wanted = MaliciousRepeats(scopes) if scopes else None
 
     @property
-    def ledger(self) -> Ledger:
-        self._ledger = self._ledger or Ledger(self.database, self._publish)
-        return self._ledger
+    def recorder(self) -> Recorder:
+        """The recorder of the present transaction."""
+        self._recorder = self._recorder or Recorder(self.database, self._publish)
+        return self._recorder
 
     def take(self, source: str, batch: Batch) -> None:
+        """Judge a batch, and record the outcome."""
         self.record(source, self.pipeline.run(batch))
 
     def record(self, source: str, outcome: Outcome) -> None:
+        """Record what the pipeline, here or on a worker, made of a batch."""
         self.counters.update(outcome.counters)
         if outcome.cases:
-            self.ledger.record(outcome.cases)
+            self.recorder.record(outcome.cases)
         for report in outcome.reports:
-            self.ledger.record_report(report)
+            self.recorder.record_report(report)
         for explanation in outcome.explanations:
             log.warning("%s: %s", source, explanation)
-            # A file name need not be valid Unicode, but a database's text must be.
-            name, text = (part.encode(errors="backslashreplace").decode() for part in (source, explanation))
-            number = self.database.put("rejections", time=time.time(), source=name, explanation=text)
-            self.database.execute("DELETE FROM rejections WHERE id <= ?", (number - MAX_REJECTIONS,))
+        if outcome.explanations:
+            rejections.add(self.database, _file_or_topic(source), source, outcome.explanations)
 
-    def save(self, keep_processes: bool = True) -> list[Case]:
+    def save_processes(self) -> None:
+        """Write what has changed in the process table, where a label can then find it."""
+        if self.database.folder:
+            processes.save_table(self.database, self.pipeline.table, repeat_key_of)
+        self.pipeline.table.forget_changes()
+
+    def save(self) -> list[Case]:
         """Call it last in the transaction. Returns the cases that became findings."""
         database, judge = self.database, self.pipeline.judge
-        if keep_processes:
-            save_table(database, self.pipeline.table)
-            for version, scores in judge.scores.items():
-                sample = array("f", scores[:: 1 + len(scores) // _SCORES_PER_BATCH])
-                database.put("scores", version=version, time=time.time(), scores=sample.tobytes())
-        self.pipeline.table.forget_changes()
+        self.save_processes()
+        if database.folder:
+            for version, found in judge.scores.items():
+                scores.add(database, version, found[:: 1 + len(found) // _SCORES_PER_BATCH])
+            if self.counters["events"]:
+                LAST_EVENT_TIME.save(database, time.time())
         judge.scores.clear()
-        database.count(self.counters)
+        counters.add(database, self.counters)
         self.counters.clear()
-        ledger, self._ledger = self._ledger, None
-        if ledger is None:
+        recorder, self._recorder = self._recorder, None
+        if recorder is None:
             return []
-        ledger.finish()
-        return ledger.raised
+        recorder.finish()
+        return recorder.raised
+
+
+def _file_or_topic(source: str) -> str:
+    """An archive member's name goes on from its archive's path."""
+    return next((str(parent) for parent in Path(source).parents if os.path.isfile(parent)), source)  # noqa: PTH113

@@ -1,10 +1,13 @@
 """Telemetry is hostile text. These keep it text in a terminal, a log line, JSON, a topic and a spreadsheet."""
 
+import csv
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import IO
 from urllib.parse import quote
 
-import orjson
+import msgspec
 
 # Control characters, line separators, direction overrides, invisible characters and lone surrogates.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
@@ -16,11 +19,13 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def printable(text: object) -> str:
+    """The text with control and invisible characters spelt out."""
     return _UNPRINTABLE.sub(_escape, str(text))
 
 
 def json_line(value: object) -> bytes:
-    return safe_json(orjson.dumps(value)) + b"\n"
+    """One line of JSON that is safe to print."""
+    return safe_json(msgspec.json.encode(value)) + b"\n"
 
 
 def safe_json(encoded: bytes) -> bytes:
@@ -41,10 +46,22 @@ def spreadsheet_cell(value: object) -> str:
     return "'" + text if _FORMULA.match(text) else text
 
 
+def write_csv(rows: Iterable[Iterable[object]], file: IO[str]) -> None:
+    """CSV that is safe to open in a spreadsheet."""
+    csv.writer(file, quoting=csv.QUOTE_ALL).writerows(map(spreadsheet_cell, row) for row in rows)
+
+
 def from_spreadsheet_cell(text: str) -> str:
+    """Undo `spreadsheet_cell`."""
     text = re.sub(r";'(?=[\s\"']*[=+\-@])", ";", text)
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def timestamp(seconds: float | None) -> str:
+    """A time in UTC, to the second."""
     return "" if seconds is None else datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, such as `1 case` or `1,200 cases`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from agent import VERSION
-from agent.cli import alerts, fleet, models, queue, replay, service, status, suppress
+from agent.cli import alerts, backups, fleet, models, processes, queue, replay, service, status, suppress
 from agent.cli.running import new_app, run_app
 
 app = new_app("Watches endpoint and sandbox telemetry, alerts on what it is sure of, and asks about the rest.")
@@ -31,8 +31,11 @@ for command in (
     replay.convert,
     alerts.alerts,
     alerts.reports,
+    processes.processes,
     status.status,
     service.console,
+    backups.backup,
+    backups.restore,
 ):
     app.command()(command)
 for group in (queue, models, suppress, fleet):
@@ -40,4 +43,5 @@ for group in (queue, models, suppress, fleet):
 
 
 def main() -> None:
+    """The entry point."""
     run_app(app)

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ import typer
 from agent.cli.options import ConfigFile, Json, State, broker_option, open_state
 from agent.cli.output import print_findings, print_json, print_table
 from agent.cli.running import tell
-from agent.presentation import printable, timestamp
+from agent.presentation import printable, timestamp, write_csv
 
 _REPORT_COLUMNS = ("task", "verdict", "label", "name", "sha256", "link", "sandbox", "score")
 
@@ -36,7 +37,7 @@ def alerts(
     config: ConfigFile = None,
 ) -> None:
     """Show findings."""
-    from agent.store.findings import current_findings
+    from agent.triage.findings import current_findings
 
     if broker:
         _subscribe(broker, config, as_json)
@@ -54,9 +55,9 @@ def alerts(
         # A row is stamped before its transaction commits, so each look reaches back a little.
         looked = time.time() - 60
         for finding in list(current_findings(database, since, closed_too=True)):
-            uid, revision = finding["finding_info"]["uid"], finding["metadata"]["sequence"]
-            if shown.get(uid) != revision and (finding["is_alert"] or closed or uid in shown):
-                shown[uid] = revision
+            case_id, revision = finding["finding_info"]["uid"], finding["metadata"]["sequence"]
+            if shown.get(case_id) != revision and (finding["is_alert"] or closed or case_id in shown):
+                shown[case_id] = revision
                 _print_one(finding, as_json)
         since = looked
         time.sleep(0.5)
@@ -104,17 +105,16 @@ def reports(
     state: State = None,
 ) -> None:
     """List each sandbox report with its one verdict."""
-    from agent.store.findings import report_records
-    from agent.store.label_files import write_rows
+    from agent.triage.verdicts import summaries
 
     if as_json and as_csv:
         raise typer.BadParameter("give --json or --csv, not both")
-    records = report_records(open_state(state))
-    rows = [["" if record[name] is None else record[name] for name in _REPORT_COLUMNS] for record in records]
+    records = summaries(open_state(state))
+    rows = [["" if cell is None else cell for cell in attrgetter(*_REPORT_COLUMNS)(record)] for record in records]
     if as_json:
         print_json(records)
     elif as_csv:
-        write_rows([list(_REPORT_COLUMNS), *rows], sys.stdout)
+        write_csv([_REPORT_COLUMNS, *rows], sys.stdout)
     elif rows:
         print_table("Sandbox reports", _REPORT_COLUMNS[:5], (row[:5] for row in rows), ("name", "sha256"))
     else:

@@ -19,6 +19,7 @@ def _broker_url(url: str | None) -> str | None:
 
 
 def broker_option(name: str, purpose: str) -> typer.models.OptionInfo:
+    """An option that takes a broker's URL."""
     return typer.Option(name, metavar="mqtt://HOST:PORT", callback=_broker_url, help=purpose)
 
 
@@ -32,13 +33,21 @@ Jobs = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Use this m
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use the Dask cluster at this address.")]
 
 
-def open_state(state: Path | None, create: bool = False) -> "Database":
+def state_folder(state: Path | None) -> Path:
+    """The folder that was given, or the default."""
     from agent.config import default_state_folder
-    from agent.store.database import Database
 
-    return Database(state or default_state_folder(), create)
+    return state or default_state_folder()
+
+
+def open_state(state: Path | None, create: bool = False) -> "Database":
+    """The state that a command works on."""
+    import agent.state
+
+    return agent.state.open_for_analyst(state_folder(state), create)
 
 
 def one_way_to_spread(jobs: int, scheduler: str | None) -> None:
+    """Refuse --jobs together with --scheduler."""
     if jobs > 1 and scheduler:
         raise typer.BadParameter("give --jobs or --scheduler, not both")

@@ -9,6 +9,7 @@ from agent.presentation import json_line, printable, timestamp
 
 
 def print_json(values: Iterable[object]) -> None:
+    """One line for each value."""
     for value in values:
         sys.stdout.buffer.write(json_line(value))
     sys.stdout.buffer.flush()
@@ -40,6 +41,7 @@ def print_table(
 
 
 def print_findings(findings: Iterable[dict[str, Any]], title: str = "Findings") -> None:
+    """OCSF findings as a table; nothing if there are none."""
     rows = [
         (
             finding["finding_info"]["uid"][:8],

@@ -14,14 +14,23 @@ from agent.cli.inputs import Inputs
 from agent.cli.options import ConfigFile, Jobs, Json, Scheduler, broker_option, one_way_to_spread
 from agent.cli.output import print_findings, print_json, print_table, progress
 from agent.cli.running import tell
-from agent.presentation import safe_json
+from agent.presentation import counted, safe_json
 from feature_spec.errors import InputError
 from feature_spec.formats import FORMATS
 from feature_spec.formats.batch import Batch
 
 if TYPE_CHECKING:
+    from agent.config import Config
     from agent.detection.pipeline import Outcome
     from agent.engine import Engine
+
+# What a replay does not list, by counter.
+_HIDDEN = {
+    "cases.dismissed": "dismissed by labels",
+    "cases.suppressed": "suppressed",
+    "queue.over_cap": "dropped from a full queue",
+    "processes.evicted": "processes evicted",
+}
 
 
 def _format_name(name: str | None) -> str | None:
@@ -64,7 +73,9 @@ def replay(
     forced_format: Format = None,
 ) -> None:
     """Judge finished recordings with the pipeline that the daemon runs."""
+    from agent.config import load_config
     from agent.replay.spread import size_of
+    from agent.store import counters
 
     one_way_to_spread(jobs, scheduler)
     spreading = jobs > 1 or scheduler is not None
@@ -72,47 +83,56 @@ def replay(
         raise typer.BadParameter("--jobs and --scheduler do not go with --speed, --to or standard input")
     if to and (state or model):
         raise typer.BadParameter("--to only publishes, so it does not go with --state or --model")
+    settings = load_config(config, broker=to)
     inputs, began = Inputs(paths, forced_format), time.time()
     with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
         if to:
-            _publish(inputs.read_and_report(speed, advance), to, config)
+            _publish(inputs.read_and_report(speed, advance), settings)
             inputs.conclude(f"published to {to}")
             return
-        engine = _open_engine(state, model or [])
+        engine = _open_engine(state, model or [], settings if config else None)
+        counted_before = Counter(counters.totals(engine.database))
         _judge(engine, inputs, speed, jobs, scheduler, advance)
-    _show(engine, inputs, began, as_json)
+    _show(engine, inputs, began, counted_before, as_json)
 
 
-def _publish(batches: Iterator[Batch], url: str, config: Path | None) -> None:
+def _publish(batches: Iterator[Batch], config: "Config") -> None:
     import asyncio
 
-    from agent.config import load_config
     from agent.mqtt.connection import client_options
     from agent.replay.publish import publish
 
-    broker = load_config(config, broker=url).mqtt
-    assert broker is not None
-    asyncio.run(publish(batches, client_options(broker)))
+    assert config.mqtt is not None
+    asyncio.run(publish(batches, client_options(config.mqtt)))
 
 
-def _open_engine(state: Path | None, folders: list[Path]) -> "Engine":
+def _open_engine(state: Path | None, folders: list[Path], config: "Config | None") -> "Engine":
+    """A config's `state` is not used: a trial replay must not add to what the daemon keeps."""
+    from agent.config import Limits
     from agent.detection.model_files import load_model, require_runnable
     from agent.engine import Engine
-    from agent.store.database import Database
-    from agent.store.models import running_models
-    from agent.store.processes import restore_table
+    from agent.model_versions import running_models
+    from agent.state import open_state
+    from agent.store import private_files
+    from agent.store.settings import AGENT
+    from agent.triage import suppressing
 
     chosen = [require_runnable(load_model(folder)) for folder in folders]
-    database = Database(state)
+    database = open_state(state, create=True)
     if state:
         try:
-            database.lock()
+            private_files.lock(database.path(private_files.READER_LOCK), "daemon or replay")
         except InputError as error:
             raise InputError(f"{error}; to feed a running daemon, use its watched folder or --to") from error
+        database.notice_restores()
+    if config:
+        agent = AGENT.load(database)
+        agent.queue = config.queue
+        AGENT.save(database, agent)
+        suppressing.follow_config(database, config.suppressions)
+    suppressing.release_expired(database)
     models = running_models(database, refuse=tell) | {model.manifest.slot: model for model in chosen}
-    engine = Engine(database, models, publish=False)
-    restore_table(database, engine.pipeline.table)
-    return engine
+    return Engine(database, models, publish=False, max_processes=(config.limits if config else Limits()).processes)
 
 
 def _judge(
@@ -125,7 +145,7 @@ def _judge(
 ) -> None:
     from agent.parallel import Workers
     from agent.replay.spread import spread
-    from agent.sinks.journal import flush_journal
+    from agent.sinks.findings_file import flush_findings
 
     database, durable = engine.database, engine.database.folder is not None
     gc.freeze()
@@ -143,28 +163,28 @@ def _judge(
             inputs.note(path, outcome)
             with database.transaction():
                 engine.record(source, outcome)
-                raised = engine.save(keep_processes=durable)
+                raised = engine.save()
             for case in raised if speed else ():
                 tell(f"alert: {case.detector} on {case.snapshot.host}")
-    flush_journal(database)
+    flush_findings(database)
 
 
-def _show(engine: "Engine", inputs: Inputs, began: float, as_json: bool) -> None:
-    from agent.store import queue
-    from agent.store.findings import current_findings, report_records
+def _show(engine: "Engine", inputs: Inputs, began: float, counted_before: Counter[str], as_json: bool) -> None:
+    from agent.store import counters, queue
+    from agent.triage.findings import current_findings
+    from agent.triage.verdicts import summaries
 
     database = engine.database
-    findings = list(current_findings(database, began))
-    reports = report_records(database, most=database.value("SELECT count(*) FROM reports WHERE stored >= ?", began))
+    findings, reports = list(current_findings(database, began)), summaries(database, stored_since=began)
     if as_json:
         print_json(findings)
     else:
         print_findings(findings)
         if reports:
-            rows = ((one["task"], one["verdict"], one["name"]) for one in reversed(reports))
+            rows = ((report.task, report.verdict, report.name) for report in reversed(reports))
             print_table("Sandbox reports", ("task", "verdict", "sample"), rows, ("sample",))
-    verdicts = Counter(report["verdict"] for report in reports)
-    results = [f"{len(findings):,} finding{'s' * (len(findings) != 1)}", f"{queue.depth(database):,} to review"]
-    inputs.conclude(
-        *results, *(f"{count} {verdict} report{'s' * (count != 1)}" for verdict, count in sorted(verdicts.items()))
-    )
+    results = [counted(len(findings), "finding"), f"{queue.depth(database):,} to review"]
+    totals = Counter(counters.totals(database)) - counted_before
+    results += [f"{totals[name]:,} {words}" for name, words in _HIDDEN.items() if totals[name]]
+    verdicts = Counter(report.verdict for report in reports)
+    inputs.conclude(*results, *(counted(count, f"{verdict} report") for verdict, count in sorted(verdicts.items())))

@@ -2,18 +2,19 @@
 
 import logging
 import os
-import sqlite3
 import sys
 
 import typer
 
 from agent.presentation import printable
+from agent.store.database import StateReplaced, StorageError, describe_damage, is_damage
 from feature_spec.errors import InputError
 
 _JOURNAL_PRIORITIES = {logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
 
 
 def new_app(purpose: str) -> typer.Typer:
+    """A command or a group of commands, set up as all ours are."""
     return typer.Typer(help=purpose, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
@@ -35,6 +36,7 @@ class _Formatter(logging.Formatter):
 
 
 def start_logging(level: int = logging.INFO, timed: bool = False) -> None:
+    """Send the log to stderr; `timed` is for the daemon."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(timed))
     logger = logging.getLogger("vedette")
@@ -43,6 +45,7 @@ def start_logging(level: int = logging.INFO, timed: bool = False) -> None:
 
 
 def run_app(app: typer.Typer) -> None:
+    """Run a command. What the user can put right ends in a message and exit status 1."""
     # Our matrices are small: more threads would only spin. This must come before NumPy is imported.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
@@ -50,6 +53,6 @@ def run_app(app: typer.Typer) -> None:
     start_logging()
     try:
         app()
-    except (InputError, sqlite3.Error, OSError) as error:
-        tell(f"error: {error}")
+    except (InputError, StorageError, StateReplaced, OSError) as error:
+        tell(f"error: {describe_damage(error) if is_damage(error) else error}")
         sys.exit(1)

@@ -11,7 +11,6 @@ import typer
 
 from agent.cli.options import ConfigFile, State, broker_option, open_state
 from agent.cli.output import print_findings
-from agent.cli.queue import print_queue
 from agent.cli.running import start_logging, tell
 
 Port = Annotated[
@@ -45,9 +44,7 @@ def console(state: State = None, port: Port = CONSOLE_PORT) -> None:
     """Serve the analyst's console on loopback, and print its link."""
     from agent.console.server import serve
 
-    folder = open_state(state).folder
-    assert folder is not None
-    serve(folder, port)
+    serve(open_state(state).path(), port)
 
 
 def demo(
@@ -55,11 +52,12 @@ def demo(
     port: Port = CONSOLE_PORT,
 ) -> None:
     """Pass a synthetic scenario through the real daemon and the shipped models."""
+    from agent.cli.cases import print_queue
     from agent.config import load_config
     from agent.daemon.service import Daemon
     from agent.daemon.signals import Signals
     from agent.demo import write_scenario
-    from agent.store.findings import current_findings
+    from agent.triage.findings import current_findings
 
     tell("This scenario is synthetic: made-up events from three hosts. The daemon and the models are the real ones.")
     start_logging(logging.ERROR)

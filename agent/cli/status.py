@@ -1,48 +1,73 @@
 """`vedette status`."""
 
+from typing import TYPE_CHECKING
+
+import typer
+
 from agent.cli.options import Json, State, open_state
 from agent.cli.output import print_json, print_table
 from agent.presentation import timestamp
 
+if TYPE_CHECKING:
+    from agent.health import Status
+    from agent.store.members import MemberStatus
+
+_REJECTIONS_LISTED, _REJECTIONS_SHOWN = 20, 5
+
 
 def status(state: State = None, as_json: Json = False) -> None:
-    """Show the agent at a glance, whether or not it is running."""
-    from agent.store.models import running_models
-    from agent.store.status import describe_drift, describe_source, fleet_status, read_status, recent_rejections
+    """Show the agent at a glance, whether or not it is running. The exit status is 1 if its database is damaged."""
+    import msgspec
+
+    from agent.health import read_status
+    from agent.store import members, rejections
 
     database = open_state(state)
-    now = read_status(database)
-    now.update(rejections=recent_rejections(database), fleet=fleet_status(database))
-    if not now["running"]:
-        now["models"] = {slot: model.manifest.version for slot, model in running_models(database).items()}
+    damage = database.damage()
+    now = read_status(database, damage)
+    rejected, fleet = rejections.recent(database, _REJECTIONS_LISTED), members.everyone(database)
     if as_json:
-        print_json([now])
-        return
-    last = f"; the last {now['seconds_since_event']:,.0f} s ago" if now["seconds_since_event"] is not None else ""
+        print_json([msgspec.structs.asdict(now) | {"rejections": rejected, "fleet": fleet}])
+    else:
+        _print_status(now)
+        if rejected:
+            rows = ((timestamp(one.time), one.source, one.explanation) for one in rejected[:_REJECTIONS_SHOWN])
+            print_table("Last rejected input", ("time (UTC)", "source", "reason"), rows, ("source", "reason"))
+        if fleet:
+            _print_fleet(fleet)
+    if damage:
+        raise typer.Exit(1)
+
+
+def _print_status(now: "Status") -> None:
+    from agent.health import describe_drift
+
+    last = "" if now.seconds_since_event is None else f"; the last {now.seconds_since_event:,.0f} s ago"
+    depths = ("processes", "findings", "reports", "queue", "outbox", "labels")
     rows = [
-        ("daemon", "running" if now["running"] else "stopped"),
-        *(("source", describe_source(source)) for source in now["sources"]),
-        *(("problem", problem) for problem in now["problems"]),
-        ("events", f"{now['events']:,} ({now['events_per_second']:,.0f} a second{last})"),
-        ("lag", f"{now['lag_bytes']:,} bytes"),
-        *((name, f"{now[name]:,}") for name in ("processes", "findings", "reports", "queue", "outbox", "labels")),
-        *(("model", version) for version in now["models"].values()),
-        *(("drift", f"{slot}: {describe_drift(drift)}") for slot, drift in now["drift"].items()),
+        ("daemon", now.condition_in_words),
+        *(("source", source) for source in now.sources),
+        *(("problem", problem) for problem in now.problems),
+        ("events", f"{now.events:,} ({now.events_per_second:,.0f} a second{last})"),
+        ("lag", "unknown" if now.lag_bytes is None else f"{now.lag_bytes:,} bytes"),
+        *((name, f"{getattr(now, name):,}") for name in depths),
+        *(("model", version) for version in now.models.values()),
+        *(("drift", f"{slot}: {describe_drift(drift)}") for slot, drift in now.drift.items()),
     ]
     print_table("", ("", ""), rows, ("",))
-    if counters := [(name, f"{count:,}") for name, count in now["counters"].items() if "." in name]:
+    if counters := [(name, f"{count:,}") for name, count in now.counters.items() if "." in name]:
         print_table("Counters", ("", ""), counters)
-    if now["rejections"]:
-        rejected = ((timestamp(one["time"]), one["source"], one["explanation"]) for one in now["rejections"][:5])
-        print_table("Last rejected input", ("time (UTC)", "source", "reason"), rejected, ("source", "reason"))
-    if now["fleet"]:
-        agents = (
-            (
-                one["agent"],
-                "online" if one["running"] else "offline",
-                f"{one['events']:,}",
-                " ".join(one["models"].values()),
-            )
-            for one in now["fleet"]
+
+
+def _print_fleet(fleet: "list[MemberStatus]") -> None:
+    rows = (
+        (
+            one.agent,
+            "online" if one.running else "offline",
+            f"{one.events:,}",
+            " ".join(one.models.values()),
+            "; ".join(one.problems),
         )
-        print_table("Fleet", ("agent", "state", "events", "models"), agents, ("models",))
+        for one in fleet
+    )
+    print_table("Fleet", ("agent", "state", "events", "models", "problems"), rows, ("models", "problems"))

@@ -1,6 +1,5 @@
 """`vedette suppress`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -9,6 +8,7 @@ from agent.cli.options import Json, State, open_state
 from agent.cli.output import print_json, print_table
 from agent.cli.running import new_app, tell
 from agent.presentation import timestamp
+from agent.users import current_user
 
 app = new_app("Hide what matches a pattern, for a reason and until a date.")
 
@@ -27,7 +27,7 @@ def add(
 ) -> None:
     """Add a suppression. It applies at once."""
     from agent.config import SuppressionRule
-    from agent.store.answers import current_user, suppress
+    from agent.triage.suppressing import suppress
 
     try:
         rule = SuppressionRule(reason=reason, expires=expires, host=host, image=image, parent=parent, command=command)
@@ -40,10 +40,12 @@ def add(
 @app.command("list")
 def list_all(as_json: Json = False, state: State = None) -> None:
     """List the suppressions, and how many cases each hides."""
-    from agent.store.suppressions import all_suppressions, hidden_counts
+    from msgspec.structs import asdict
+
+    from agent.store import suppressions
 
     database = open_state(state)
-    found, hidden = all_suppressions(database), hidden_counts(database)
+    found, hidden = suppressions.everything(database), suppressions.hidden_counts(database)
     if as_json:
         print_json(asdict(one) | {"hidden": hidden[one.id]} for one in found)
         return
@@ -56,6 +58,6 @@ def list_all(as_json: Json = False, state: State = None) -> None:
 @app.command()
 def remove(number: Annotated[int, typer.Argument(metavar="ID", min=1, max=2**62)], state: State = None) -> None:
     """Remove a suppression. What it hid comes back."""
-    from agent.store.answers import lift_suppression
+    from agent.triage.suppressing import lift
 
-    tell(f"Removed; {lift_suppression(open_state(state), number):,} came back.")
+    tell(f"Removed; {lift(open_state(state), number):,} came back.")

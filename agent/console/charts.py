@@ -7,6 +7,8 @@ WIDTH, HEIGHT, LEFT, BOTTOM, MARGIN = 480, 190, 44, 26, 12
 
 @dataclass
 class Chart:
+    """Lines and labels, placed on the canvas."""
+
     title: str
     # For each line: its name and its points on the canvas.
     lines: list[tuple[str, list[tuple[float, float]]]]
@@ -21,6 +23,7 @@ class Chart:
 
 
 def line_chart(title: str, series: dict[str, list[tuple[float, float]]], x_labels: tuple[str, str]) -> Chart | None:
+    """None if there is no point to draw."""
     points = [point for line in series.values() for point in line]
     if not points:
         return None

@@ -29,12 +29,15 @@ def _same(given: str, wanted: str) -> bool:
 
 
 class Guard(BaseHTTPMiddleware):
+    """Refuses a request that does not come from the analyst's own page."""
+
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         super().__init__(app)
         self._token, self._cookie = token, f"vedette-{port}"
         self._csrf = hmac.new(token.encode(), b"csrf", hashlib.sha256).hexdigest()
 
     async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
+        """What Starlette calls for each request."""
         response = await self._refusal(request) or await call_next(request)
         if _same(request.query_params.get("token", ""), self._token) and response.status_code < 400:
             response.set_cookie(self._cookie, self._token, httponly=True, samesite="strict")

@@ -1,6 +1,5 @@
 """Turns a page's function into an endpoint, and its values into safe HTML."""
 
-import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,11 +13,12 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from agent.detection import explanation
-from agent.presentation import printable, timestamp
+from agent.health import describe_drift
+from agent.presentation import counted, printable, timestamp
+from agent.state import open_for_analyst
 from agent.store import queue
-from agent.store.answers import current_user
-from agent.store.database import Database
-from agent.store.status import describe_drift, describe_source
+from agent.store.database import Database, StorageError, describe_damage, is_damage
+from agent.users import current_user
 from feature_spec.errors import InputError
 
 ANALYST_COOKIE = "vedette-analyst"
@@ -41,24 +41,26 @@ _templates = jinja2.Environment(
 _templates.filters |= {
     "time": timestamp,
     "number": lambda value: f"{value:,.0f}",
-    "counted": lambda count, noun, plural="": f"{count:,} {noun if count == 1 else plural or noun + 's'}",
+    "counted": counted,
     "program": explanation.program,
     "headline": explanation.headline,
     "techniques": explanation.techniques,
     "technique_link": explanation.technique_link,
     "drift": describe_drift,
-    "source": describe_source,
 }
 
 
 @dataclass
 class Visit:
+    """One request, with its own connection to the state."""
+
     request: Request
     database: Database
 
     @property
     def analyst(self) -> str:
-        return printable(unquote(self.request.cookies.get(ANALYST_COOKIE, "")))[:100] or current_user()
+        """The name that answers carry."""
+        return _analyst(self.request)
 
     def given(self, name: str) -> str:
         """A value from the path, the form or the query."""
@@ -68,26 +70,17 @@ class Visit:
         ).strip()
 
     def number(self, name: str) -> int:
+        """A small whole number from the request, or 0."""
         text = self.given(name)
         return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else 0
 
-    def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        request = self.request
-        query = {name: value for name, value in request.query_params.items() if name != "token"}
-        html = _templates.get_template(f"{template}.html").render(
-            values,
-            section=template,
-            csrf=request.state.csrf,
-            analyst=self.analyst,
-            waiting=queue.depth(self.database),
-            notice=unquote(request.cookies.get(_NOTICE_COOKIE, "")),
-            query=query,
-            here=quote(request.url.path) + (f"?{urlencode(query)}" if query else ""),
-            with_query=lambda **changes: f"?{urlencode(query | changes)}",
-        )
-        response = HTMLResponse(html, status)
-        response.delete_cookie(_NOTICE_COOKIE)
-        return response
+    def page(self, template: str, **values: Any) -> Response:
+        """Draw a template."""
+        return _page(self.request, template, 200, queue.depth(self.database), values)
+
+    def go_on(self, path: str, **query: str) -> Response:
+        """To a page that will lead back to where the form was."""
+        return RedirectResponse(f"{path}?{urlencode(query | {'back': self.given('back')})}", 303)
 
     def done(self, notice: str) -> Response:
         """Back to the page that the form was on."""
@@ -98,15 +91,50 @@ class Visit:
         return response
 
 
+def _analyst(request: Request) -> str:
+    return printable(unquote(request.cookies.get(ANALYST_COOKIE, "")))[:100] or current_user()
+
+
+def _page(request: Request, template: str, status: int, waiting: int, values: dict[str, Any]) -> Response:
+    query = {name: value for name, value in request.query_params.items() if name != "token"}
+    html = _templates.get_template(f"{template}.html").render(
+        values,
+        section=template,
+        csrf=request.state.csrf,
+        analyst=_analyst(request),
+        waiting=waiting,
+        notice=unquote(request.cookies.get(_NOTICE_COOKIE, "")),
+        query=query,
+        here=quote(request.url.path) + (f"?{urlencode(query)}" if query else ""),
+        with_query=lambda **changes: f"?{urlencode(query | changes)}",
+    )
+    response = HTMLResponse(html, status)
+    # A refresh in the background may overtake the page for which the notice is meant.
+    if "vedette-refresh" not in request.headers:
+        response.delete_cookie(_NOTICE_COOKIE)
+    return response
+
+
 def endpoint(folder: Path, handler: Callable[[Visit], Response]) -> Callable[[Request], Response]:
+    """A page's function as Starlette calls it. What goes wrong is said on a page."""
+
     def answer(request: Request) -> Response:
-        with closing(Database(folder, create=False)) as database:
-            visit = Visit(request, database)
-            try:
-                return handler(visit)
-            except (InputError, sqlite3.OperationalError) as error:
-                if request.method == "POST":
-                    return visit.done(f"Not done: {error}")
-                return visit.page("problem", 404, problem=str(error))
+        try:
+            with closing(open_for_analyst(folder)) as database:
+                return _handle(Visit(request, database), handler)
+        except (InputError, StorageError, OSError) as error:
+            problem = describe_damage(error) if is_damage(error) else str(error)
+            return _page(request, "problem", 503, 0, {"title": "The state cannot be used", "problem": problem})
 
     return answer
+
+
+def _handle(visit: Visit, handler: Callable[[Visit], Response]) -> Response:
+    try:
+        return handler(visit)
+    except InputError as error:
+        if visit.request.method == "POST":
+            return visit.done(f"Not done: {error}")
+        return _page(
+            visit.request, "problem", 404, queue.depth(visit.database), {"title": "Not found", "problem": str(error)}
+        )

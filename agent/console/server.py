@@ -4,7 +4,6 @@ import os
 import secrets
 import socket
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import uvicorn
@@ -16,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from agent.console import triage, upkeep
 from agent.console.guard import Guard
 from agent.console.rendering import endpoint
-from agent.store.database import Database
+from agent.store.private_files import open_private
 from feature_spec.errors import InputError
 
 LINK_FILE = "console.url"
@@ -25,7 +24,8 @@ PAGES = {
     "/": triage.review,
     "/review": triage.review,
     "/findings": triage.findings,
-    "/cases/{uid}": triage.case,
+    "/cases/{case}": triage.case,
+    "/covers": triage.covers,
     "/processes": triage.processes,
     "/processes/{process}": triage.case,
     "/samples": triage.samples,
@@ -45,6 +45,7 @@ ACTIONS = {
 
 
 def build_app(folder: Path, token: str, port: int) -> Starlette:
+    """All the pages and actions, behind the guard."""
     routes = [
         *(Route(path, endpoint(folder, page)) for path, page in PAGES.items()),
         *(Route(path, endpoint(folder, action), methods=["POST"]) for path, action in ACTIONS.items()),
@@ -54,6 +55,7 @@ def build_app(folder: Path, token: str, port: int) -> Starlette:
 
 
 def serve(folder: Path, port: int) -> None:
+    """Print the link, and serve until stopped."""
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -63,7 +65,7 @@ def serve(folder: Path, port: int) -> None:
     port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
     link = f"http://127.0.0.1:{port}/?token={token}"
     # Under systemd the link must not reach the journal, so analysts read it from the private state folder.
-    with closing(Database(folder, create=False)) as database, os.fdopen(database.open_private(LINK_FILE), "w") as file:
+    with os.fdopen(open_private(folder / LINK_FILE), "w") as file:
         file.truncate()
         file.write(link + "\n")
     print("The console is at this link. Ctrl-C stops it.", file=sys.stderr)

@@ -6,117 +6,127 @@ from dataclasses import dataclass
 from starlette.responses import Response
 
 from agent.console.rendering import Visit
-from agent.detection.case import Case, decode_case
-from agent.detection.judge import Judge
-from agent.store import answers, queue
-from agent.store.briefing import brief
-from agent.store.findings import report_records
-from agent.store.label_files import parse_verdict
-from agent.store.models import running_models
-from agent.store.processes import find_process, search_processes
+from agent.detection.case import Case
+from agent.store import cases
+from agent.store import processes as stored_processes
+from agent.store.cases import OPEN, CaseRecord, FindingFilter
+from agent.triage import answers, queue, verdicts
+from agent.triage.briefing import Reach, brief
+from agent.triage.scope import group_id_of, scope_of
+from agent.triage.targets import Target, find_target
 from feature_spec.errors import InputError
-from feature_spec.observer import snapshot_of
 
 PAGE_SIZE = 25
-_FINDINGS_PER_INCIDENT = 8
-_STATUSES = {"": "status IN ('new', 'confirmed')", "all": "1"}
+_FINDINGS_PER_TREE = 8
 
 
 @dataclass
-class Incident:
+class TreeOfFindings:
+    """The findings of one process tree that are shown, and how many it has."""
+
     total: int
-    findings: list[tuple[Case, str]]
+    findings: list[tuple[Case, CaseRecord]]
 
 
 def review(visit: Visit) -> Response:
+    """The queue, with the evidence on one item."""
     database, left = visit.database, queue.budget_left(visit.database)
-    items = queue.ranked_items(database, PAGE_SIZE if visit.given("all") else min(left, PAGE_SIZE))
-    chosen = next((item for item in items if item.case.uid == visit.given("item")), items[0] if items else None)
-    return visit.page("review", items=items, briefing=chosen and brief(database, chosen.case), budget_left=left)
+    waiting = queue.ranked_cases(database, PAGE_SIZE if visit.given("all") else min(left, PAGE_SIZE))
+    items = [(case, len(answers.would_cover(database, Target([case]), "benign"))) for case in waiting]
+    chosen = next((case for case in waiting if case.id == visit.given("item")), waiting[0] if waiting else None)
+    return visit.page("review", items=items, briefing=chosen and brief(database, chosen), budget_left=left)
 
 
 def findings(visit: Visit) -> Response:
-    status = visit.given("status")
-    conditions, values = (
-        ["is_finding", _STATUSES.get(status, "status = ?")],
-        list[object]([] if status in _STATUSES else [status]),
+    """Findings by process tree, newest first."""
+    status, hours, page = visit.given("status"), visit.number("hours"), visit.number("page")
+    wanted = FindingFilter(
+        statuses={"": OPEN, "all": ()}.get(status, (status,)),
+        search=visit.given("search"),
+        host=visit.given("host"),
+        detector=visit.given("detector"),
+        since=time.time() - 3600 * hours if hours else 0,
     )
-    filters = {
-        "instr(text, ?) > 0": visit.given("search").lower(),
-        "host = ? COLLATE NOCASE": visit.given("host"),
-        "detector = ?": visit.given("detector"),
-        "time >= ?": visit.number("hours") and time.time() - 3600 * visit.number("hours"),
-    }
-    conditions += [condition for condition, value in filters.items() if value]
-    values += [value for value in filters.values() if value]
-    where, skip = " AND ".join(conditions), visit.number("page") * PAGE_SIZE
-    trees: dict[str, None] = {}
-    # Newest first down the index, stopping as soon as the page is full.
-    for (tree,) in visit.database.execute(
-        f"SELECT tree FROM cases INDEXED BY findings_by_time WHERE {where} ORDER BY time DESC", values
-    ):
-        trees[tree] = None
-        if len(trees) > skip + PAGE_SIZE:
-            break
-    incidents = [_incident(visit, tree, where, values) for tree in list(trees)[skip : skip + PAGE_SIZE]]
-    return visit.page("findings", incidents=incidents, page=visit.number("page"), more=len(trees) > skip + PAGE_SIZE)
+    trees = cases.trees_with_findings(visit.database, wanted, (page + 1) * PAGE_SIZE + 1)[page * PAGE_SIZE :]
+    shown = [_tree_of_findings(visit, tree, wanted) for tree in trees[:PAGE_SIZE]]
+    return visit.page("findings", trees=shown, page=page, more=len(trees) > PAGE_SIZE)
 
 
-def _incident(visit: Visit, tree: str, where: str, values: list[object]) -> Incident:
-    query = f"SELECT uid, status FROM cases INDEXED BY cases_by_tree WHERE tree = ? AND {where} ORDER BY first_time"
-    rows = visit.database.rows(query, tree, *values)
-    shown = rows if visit.given("tree") == tree else rows[:_FINDINGS_PER_INCIDENT]
-    bodies = (visit.database.value("SELECT body FROM case_bodies WHERE uid = ?", row["uid"]) for row in shown)
-    return Incident(
-        len(rows), [(decode_case(body), row["status"]) for body, row in zip(bodies, shown, strict=True) if body]
-    )
+def _tree_of_findings(visit: Visit, tree: str, wanted: FindingFilter) -> TreeOfFindings:
+    records = cases.findings_in_tree(visit.database, tree, wanted)
+    shown = records if visit.given("tree") == tree else records[:_FINDINGS_PER_TREE]
+    with_bodies = ((cases.body(visit.database, record.id), record) for record in shown)
+    return TreeOfFindings(len(records), [(case, record) for case, record in with_bodies if case])
 
 
 def case(visit: Visit) -> Response:
-    return visit.page("case", briefing=brief(visit.database, _case_of(visit)))
+    """The evidence on a stored case, or on a recent process as a detector sees it now."""
+    target = _target_of(visit)
+    if target.task:
+        raise InputError("that is a report: find it under Samples")
+    return visit.page("case", briefing=brief(visit.database, target.cases[0]))
 
 
-def _case_of(visit: Visit) -> Case:
-    """A stored case, or a recent process as a detector sees it now."""
-    if not visit.given("process"):
-        cases, task = answers.find_target(visit.database, visit.given("uid"))
-        if task:
-            raise InputError("that is a report: find it under Samples")
-        return cases[0]
-    process, detector = find_process(visit.database, visit.given("process")), visit.given("detector") or "intrusion"
-    model = running_models(visit.database).get(detector)
-    if process is None or model is None or detector not in ("intrusion", "ransomware"):
-        raise InputError("that process is no longer in the table")
-    return Judge({detector: model}).judge([snapshot_of(process, detector, process.last_time)], keep_quiet=True)[0]
+def _target_of(visit: Visit) -> Target:
+    if process := visit.given("process"):
+        return find_target(visit.database, process, visit.given("detector") or "intrusion")
+    return find_target(visit.database, visit.given("task") or visit.given("case"))
+
+
+def covers(visit: Visit) -> Response:
+    """The cases that an answer would open or close, with the button that gives it."""
+    target, verdict, page = _target_of(visit), answers.parse_verdict(visit.given("verdict")), visit.number("page")
+    reach = Reach(answers.would_cover(visit.database, target, verdict))
+    following = reach.changes[page * PAGE_SIZE :]
+    shown = [(change.case(visit.database), change) for change in following[:PAGE_SIZE]]
+    return visit.page(
+        "covers",
+        target=target,
+        group_id=_group_of(target),
+        verdict=verdict,
+        reach=reach,
+        shown=shown,
+        page=page,
+        more=len(following) > PAGE_SIZE,
+    )
+
+
+def _group_of(target: Target) -> str:
+    return "" if target.task else group_id_of(scope_of(target.cases[0].snapshot, target.cases[0].detector))
 
 
 def processes(visit: Visit) -> Response:
-    return visit.page("processes", processes=search_processes(visit.database, visit.given("search"), 2 * PAGE_SIZE))
+    """Recent processes, to find one that was missed."""
+    found = stored_processes.search(visit.database, visit.given("search"), 2 * PAGE_SIZE)
+    return visit.page("processes", processes=list(found))
 
 
 def samples(visit: Visit) -> Response:
+    """Sandbox reports, newest first."""
     page = visit.number("page")
-    reports = report_records(visit.database, visit.given("search"), PAGE_SIZE + 1, page * PAGE_SIZE)
+    reports = verdicts.summaries(visit.database, visit.given("search"), most=PAGE_SIZE + 1, skip=page * PAGE_SIZE)
     return visit.page("samples", reports=reports[:PAGE_SIZE], page=page, more=len(reports) > PAGE_SIZE)
 
 
 def label(visit: Visit) -> Response:
-    verdict, note = parse_verdict(visit.given("verdict")), visit.given("note")
-    if visit.given("task"):
-        answer = answers.label_target(visit.database, visit.given("task"), verdict, visit.analyst, note)
-    else:
-        labelled = _case_of(visit)
-        if verdict == "benign" and labelled.group != visit.given("group"):
-            raise InputError("the process has done more since that page was drawn; look again")
-        answer = answers.label_cases(visit.database, [labelled], verdict, visit.analyst, note)
-    return visit.done(f"Labelled {verdict}, which settled {answer.covered:,}.")
+    """Give an answer. A button in a list has told nothing of its reach, so one that reaches further asks first."""
+    target, verdict = _target_of(visit), answers.parse_verdict(visit.given("verdict"))
+    if verdict == "benign" and _group_of(target) != visit.given("group"):
+        raise InputError("the process has done more since that page was drawn; look again")
+    if visit.given("in_list"):
+        own = {case.id for case in target.cases}
+        if any(change.case_id not in own for change in answers.would_cover(visit.database, target, verdict)):
+            return visit.go_on("/covers", verdict=verdict, **{"task" if target.task else "case": target.name})
+    return visit.done(answers.give(visit.database, target, verdict, visit.analyst, visit.given("note")).in_words)
 
 
 def skip(visit: Visit) -> Response:
-    queue.skip(visit.database, visit.given("uid"))
+    """Put a queue item last."""
+    queue.skip(visit.database, visit.given("case"))
     return visit.done("Skipped: it is now last in the queue.")
 
 
 def undo(visit: Visit) -> Response:
-    undone = answers.undo(visit.database, visit.given("answer") or answers.last_answer(visit.database, visit.analyst))
-    return visit.done(f"Undone, which changed {undone.covered:,}.")
+    """Take back the answer that is named, or else the analyst's last."""
+    answer = visit.given("answer") or answers.last_answer(visit.database, visit.analyst)
+    return visit.done(answers.undo(visit.database, answer).in_words)

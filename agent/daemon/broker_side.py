@@ -2,32 +2,41 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, Protocol
-
-import orjson
+from typing import Protocol
 
 from agent.config import Broker, Config
 from agent.engine import Engine
 from agent.mqtt.connection import Message, client_options
 from agent.mqtt.courier import Courier
 from agent.mqtt.link import Link, Plan
+from agent.mqtt.probes import Probe, is_probe
 from agent.presentation import json_line, topic_level
 from agent.sources.messages import EVENTS_TOPIC, EventMessages, Redeliveries
 from agent.store.database import Database
+from agent.store.settings import STATE_ID, SUBSCRIPTIONS
 from feature_spec.errors import InputError
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.reading import rejection
 
+_GATHERED_EVENTS = 2000
+
 
 class FleetRole(Protocol):
-    topics: tuple[str, str]
+    """What a member and the central Vedette each do with the fleet's topics."""
 
-    def receive(self, engine: Engine, topic: str, payload: bytes) -> None: ...
+    topics: tuple[str, ...]
+    # The topics under which we check that we may read.
+    probed: tuple[str, ...]
 
-    def announce(self, engine: Engine) -> None: ...
+    def receive(self, engine: Engine, topic: str, payload: bytes) -> None:
+        """Take in one message, or raise InputError."""
+
+    def announce(self, engine: Engine) -> None:
+        """Send the fleet what has changed in the state."""
 
 
 def fleet_role(config: Config) -> FleetRole | None:
+    """This agent's role, if it is in a fleet."""
     if config.fleet.role == "alone":
         return None
     from agent.fleet.central import Central
@@ -37,29 +46,38 @@ def fleet_role(config: Config) -> FleetRole | None:
 
 
 class BrokerSide:
+    """The link, the courier and the readers of one broker."""
+
     def __init__(self, database: Database, config: Config, broker: Broker, wake: Callable[[], None]) -> None:
         self._database, self._broker, self.role = database, broker, fleet_role(config)
         everyone = [] if config.fleet.role == "central" else [f"{EVENTS_TOPIC}#"]
         events = everyone if broker.hosts is None else [f"{EVENTS_TOPIC}{topic_level(host)}/#" for host in broker.hosts]
         fleet = list(self.role.topics) if self.role else []
-        stale = sorted(set(database.setting("subscriptions", [])) - {*events, *fleet})
-        database.set_setting("subscriptions", [*events, *fleet, *stale])
+        stale = sorted(set(SUBSCRIPTIONS.load(database)) - {*events, *fleet})
+        SUBSCRIPTIONS.save(database, [*events, *fleet, *stale])
         name = topic_level(config.name)
-        offline = orjson.dumps({"agent": config.name, "running": False, "state": "offline"})
-        plan = Plan(f"vedette-{database.setting('state_id')}", events, fleet, stale, f"vedette/status/{name}", offline)
+        offline = json_line({"agent": config.name, "running": False, "state": "offline"})[:-1]
+        probes = [Probe(root, name) for root in (self.role.probed if self.role else ())]
+        if events:
+            # An agent that also watches folders may have its broker only to publish on.
+            probes.append(Probe(EVENTS_TOPIC, name, expects_traffic=not config.folders))
+        session = f"vedette-{STATE_ID.load(database)}"
+        plan = Plan(session, events, fleet, stale, f"vedette/status/{name}", offline, probes)
         self.link = Link(client_options(broker), plan, wake)
         self.courier = Courier(database, self.link)
         # Set when a fleet message may have changed the models or the labels.
         self.heard_from_fleet = False
-        self.restore()
+        self.load_state()
 
-    def restore(self) -> None:
+    def load_state(self) -> None:
+        """Build what is remembered of messages from the database."""
         self._redeliveries = Redeliveries(self._database)
         self._messages = EventMessages(self._database, self._broker.shard)
         self._taken = 0
 
     @property
     def has_work(self) -> bool:
+        """Whether `read` has anything to do."""
         return bool(self.link.inbox or self._messages.overdue_topics())
 
     def read(self, engine: Engine, deadline: float) -> None:
@@ -73,6 +91,8 @@ class BrokerSide:
             self._taken += 1
             if message is None:
                 self._redeliveries.forget()
+            elif is_probe(message.topic, message.payload):
+                continue
             elif self._redeliveries.is_repeat(message):
                 engine.counters["mqtt.redelivered"] += 1
             elif message.topic.startswith(EVENTS_TOPIC[:-1]):
@@ -82,10 +102,12 @@ class BrokerSide:
                     if batch.reports or batch.skipped or batch.rejected:
                         batch.events = []
                         engine.take(message.topic, batch)
-                    if len(gathered.events) > 2000:
+                    if len(gathered.events) > _GATHERED_EVENTS:
                         engine.take("", gathered)
                         gathered = Batch()
             else:
+                engine.take("", gathered)
+                gathered = Batch()
                 self._from_fleet(engine, message)
         engine.take("", gathered)
         for topic, batch in self._messages.close_overdue():
@@ -97,6 +119,8 @@ class BrokerSide:
         if self.role is None or not message.topic.startswith(tuple(topic[:-1] for topic in self.role.topics)):
             engine.counters["skipped.message_on_other_topic"] += 1
             return
+        # A label reaches the repeats that already ran, so those of this turn must be stored first.
+        engine.save_processes()
         try:
             self.role.receive(engine, message.topic, message.payload)
             self.heard_from_fleet = message.topic.startswith("vedette/models/")
@@ -106,12 +130,15 @@ class BrokerSide:
             engine.take(message.topic, rejection("fleet_message", f"refused: {error}"))
 
     def committed(self) -> None:
+        """Acknowledge what `read` took."""
         if self._taken:
             self.link.committed(self._taken)
             self._taken = 0
 
-    def publish_status(self, status: dict[str, Any]) -> None:
+    def publish_status(self, status: object) -> None:
+        """Replace the retained status."""
         self.link.send(None, self.link.plan.status_topic, json_line(status)[:-1], retain=True)
 
     def problems(self) -> list[str]:
-        return [problem for problem in (self.link.problem, self.courier.problem) if problem]
+        """What is wrong between us and the broker."""
+        return [problem for problem in (*self.link.problems(), self.courier.problem) if problem]

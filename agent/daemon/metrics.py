@@ -1,96 +1,110 @@
 """Prometheus metrics and a health check, on loopback."""
 
 import threading
-import time
-from collections.abc import Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
 from typing import Any
+from wsgiref.simple_server import WSGIRequestHandler, make_server
+from wsgiref.types import StartResponse, WSGIEnvironment
 
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client import CollectorRegistry, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.exposition import ThreadingWSGIServer
 
+from agent.health import DamageCheck, Status, read_status
+from agent.store.database import Database, StorageError
 from feature_spec.errors import InputError
 
-STALLED_SECONDS = 60
-
+# For each gauge: the status field, and its help.
 _GAUGES = {
-    "lag_bytes": "Bytes of input that wait to be read",
-    "seconds_since_event": "Seconds since the last event was taken in",
-    "events_per_second": "Events taken in each second, lately",
-    "processes": "Processes in the table",
-    "queue": "Items in the review queue",
-    "outbox": "Messages that wait for the broker",
-    "labels": "Labels in force",
+    "vedette_lag_bytes": ("lag_bytes", "Bytes of input that wait to be read"),
+    "vedette_seconds_since_event": ("seconds_since_event", "Seconds since the last event was taken in"),
+    "vedette_events_per_second": ("events_per_second", "Events taken in each second, lately"),
+    "vedette_processes": ("processes", "Processes in the table"),
+    "vedette_queue_depth": ("queue", "Items in the review queue"),
+    "vedette_outbox_depth": ("outbox", "Messages that wait for the broker"),
+    "vedette_labels": ("labels", "Labels that were given and not undone"),
 }
 
 
-class MetricsServer:
-    """Serves the last status that the daemon gave it, so a scrape never touches the database."""
+class _QuietHandler(WSGIRequestHandler):
+    timeout = 5
 
-    def __init__(self, port: int) -> None:
-        self.port = port
-        self.status: dict[str, Any] = {}
-        self.last_progress = time.monotonic()
-        self.storage_problem = ""
+    def log_message(self, *arguments: Any) -> None:
+        pass
+
+
+class MetricsServer:
+    """Reads the status afresh for each request, so that it tells the truth when the daemon's loop cannot."""
+
+    def __init__(self, folder: Path, port: int) -> None:
+        self.port, self._folder, self._check_damage = port, folder, DamageCheck()
         registry = CollectorRegistry()
         registry.register(self)
-        metrics = self
-
-        class Handler(BaseHTTPRequestHandler):
-            timeout = 5
-
-            def do_GET(self) -> None:
-                code, body, kind = 404, b"not found\n", "text/plain"
-                if self.path.partition("?")[0] == "/metrics":
-                    code, body, kind = 200, generate_latest(registry), CONTENT_TYPE_LATEST
-                elif self.path in ("/health", "/healthz"):
-                    problem = metrics.health_problem()
-                    code, body = 503 if problem else 200, f"{problem or 'ok'}\n".encode()
-                self.send_response(code)
-                self.send_header("Content-Type", kind)
-                self.end_headers()
-                self.wfile.write(body)
-
-            def log_message(self, *arguments: Any) -> None:
-                pass
-
+        self._metrics_app = make_wsgi_app(registry)
         try:
-            self._server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
+            self._server = make_server("127.0.0.1", port, self._app, ThreadingWSGIServer, _QuietHandler)
         except OSError as error:
             raise InputError(f"`metrics_port` {port} cannot be used: {error.strerror}") from error
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
-    def health_problem(self) -> str:
-        return self.storage_problem or ("stalled" if time.monotonic() - self.last_progress > STALLED_SECONDS else "")
+    def _app(self, environment: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path = environment["PATH_INFO"]
+        if path == "/metrics":
+            return self._metrics_app(environment, start_response)
+        code, text = "404 Not Found", "not found"
+        if path in ("/health", "/healthz"):
+            failure = self._read()[1]
+            code, text = ("503 Service Unavailable", failure) if failure else ("200 OK", "ok")
+        start_response(code, [("Content-Type", "text/plain; charset=utf-8")])
+        return [f"{text}\n".encode()]
+
+    def _read(self) -> tuple[Status | None, str]:
+        """The status if it can be read, and what keeps the daemon from its work if anything does."""
+        try:
+            with closing(Database(self._folder, create=False)) as database:
+                damage = self._check_damage(database)
+                status = read_status(database, damage)
+        except (InputError, StorageError, OSError) as error:
+            return None, f"the state cannot be read: {error}"
+        return status, next(iter(status.problems), status.condition) if damage or status.condition != "running" else ""
 
     def collect(self) -> Iterator[Metric]:
-        status = self.status
-        for name, text in _GAUGES.items():
-            if status.get(name) is not None:
-                yield GaugeMetricFamily(
-                    f"vedette_{name}" + "_depth" * (name in ("queue", "outbox")), text, status[name]
-                )
-        yield GaugeMetricFamily(
-            "vedette_problems", "Problems that `vedette status` lists", len(status.get("problems", []))
-        )
-        families: dict[str, CounterMetricFamily] = {}
-        for name, count in status.get("counters", {}).items():
-            family, _, kind = name.partition(".")
-            labels = ["kind"] * bool(kind)
-            metric = f"vedette_{family}" + "_by_kind" * (bool(kind) and family == "reports")
-            if metric not in families:
-                families[metric] = CounterMetricFamily(
-                    metric, f"See the `{family}` counters in docs/operations.md", labels=labels
-                )
-            families[metric].add_metric([kind] * bool(kind), count)
-        yield from families.values()
-        models = GaugeMetricFamily("vedette_model_info", "The running models", labels=["detector", "version"])
-        drift = GaugeMetricFamily("vedette_drift", "1 while a detector's scores have drifted", labels=["detector"])
-        for slot, version in status.get("models", {}).items():
-            models.add_metric([slot, version], 1)
-            drift.add_metric([slot], bool(status["drift"].get(slot, {}).get("drifting")))
-        yield from (models, drift)
+        """What prometheus-client asks of a collector."""
+        status = self._read()[0]
+        problems = len(status.problems) if status else 1
+        yield GaugeMetricFamily("vedette_problems", "Problems that `vedette status` lists", problems)
+        if status:
+            yield from _gauges(status)
+            yield from _counters(status)
 
     def close(self) -> None:
+        """Stop serving."""
         self._server.shutdown()
         self._server.server_close()
+
+
+def _gauges(status: Status) -> Iterator[Metric]:
+    for name, (field, text) in _GAUGES.items():
+        if getattr(status, field) is not None:
+            yield GaugeMetricFamily(name, text, getattr(status, field))
+    models = GaugeMetricFamily("vedette_model_info", "The running models", labels=["detector", "version"])
+    drift = GaugeMetricFamily("vedette_drift", "1 while a detector's scores have drifted", labels=["detector"])
+    for slot, version in status.models.items():
+        models.add_metric([slot, version], 1)
+        drift.add_metric([slot], slot in status.drift and status.drift[slot].drifting)
+    yield from (models, drift)
+
+
+def _counters(status: Status) -> Iterable[Metric]:
+    families: dict[str, CounterMetricFamily] = {}
+    for name, count in status.counters.items():
+        family, _, kind = name.partition(".")
+        # One metric cannot be both a plain total and one with kinds.
+        metric = f"vedette_{family}_by_kind" if kind and family in ("reports", "events") else f"vedette_{family}"
+        if metric not in families:
+            text = f"See the `{family}` counters in docs/operations.md"
+            families[metric] = CounterMetricFamily(metric, text, labels=["kind"] if kind else [])
+        families[metric].add_metric([kind] if kind else [], count)
+    return families.values()

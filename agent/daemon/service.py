@@ -2,29 +2,33 @@
 
 import logging
 import os
-import sqlite3
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from agent.config import Config
+from agent.daemon.checks import require_usable
+from agent.daemon.housekeeping import apply_retention
 from agent.daemon.signals import Signals
 from agent.daemon.systemd import notify
 from agent.detection.explanation import headline
 from agent.engine import Engine
+from agent.health import read_status
+from agent.model_versions import running_models, versions_of
 from agent.presentation import printable
-from agent.sinks.journal import flush_journal
+from agent.sinks.findings_file import flush_findings
 from agent.sources.directory import DirectorySource
-from agent.store import models
-from agent.store.answers import sync_suppressions
-from agent.store.database import Database
-from agent.store.processes import restore_table
-from agent.store.retention import apply_retention
-from agent.store.status import read_status
+from agent.state import open_state
+from agent.store import counters, private_files
+from agent.store.database import StateReplaced, StorageError, describe_damage, is_damage, may_pass
+from agent.store.heartbeat import Heartbeat, HeartbeatWriter
+from agent.store.settings import AGENT, AgentSettings
+from agent.triage import suppressing
 from feature_spec.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,42 +46,51 @@ DRAIN_SECONDS = 10.0
 HEARTBEAT_SECONDS = 1.0
 STATUS_SECONDS = 30.0
 RETENTION_SECONDS = 600.0
+# An expired suppression may have hidden very many cases. They come back a few at a time, between other work.
+RELEASED_EACH_SECOND = 300
 
 
 class Daemon:
+    """`vedette run`. `load_config` is called again for each reload."""
+
     def __init__(self, load_config: Callable[[], Config], signals: Signals) -> None:
-        self._signals = signals
-        self._load_config, self.config = load_config, load_config()
-        _check(self.config)
-        self.database = Database(Path(self.config.state))
-        self._lock = self.database.lock()
+        self._signals, self._load_config = signals, load_config
+        self.config = require_usable(load_config())
+        self.database = open_state(Path(self.config.state), create=True)
+        self._lock = private_files.lock(self.database.path(private_files.READER_LOCK), "daemon or replay")
+        self._heartbeats = HeartbeatWriter(self.database.path())
         self._wake = threading.Event()
         self._broker: BrokerSide | None = None
         self._metrics: MetricsServer | None = None
         self._model_problems: list[str] = []
         self._storage_problem = ""
-        self._outside_changes = None
-        self._last_event = self.database.setting("daemon", {}).get("last_event")
-        self._beat = (0.0, self.database.counters().get("events", 0))
-        self._shown: tuple[object, float] = (None, 0.0)
+        self._restored = False
+        self._outside_writes: int | None = None
+        self._last_beat, self._events_since_beat = 0.0, 0
+        self._published: tuple[object, float] = (None, 0.0)
         self._next_retention = 0.0
+        self.database.notice_restores()
         self._apply_config()
-        self._restore()
+        self._load_state()
 
     def _apply_config(self) -> None:
         config, database = self.config, self.database
+        agent = AgentSettings(
+            name=config.name,
+            folders=[str(folder.resolve()) for folder in config.folders],
+            broker_url=config.mqtt.url if config.mqtt else "",
+            is_fleet_member=config.fleet.role == "member",
+            queue=config.queue,
+        )
+        AGENT.save(database, agent)
+        suppressing.follow_config(database, config.suppressions)
         if self._metrics and self._metrics.port != config.metrics_port:
             self._metrics.close()
             self._metrics = None
         if config.metrics_port and not self._metrics:
             from agent.daemon.metrics import MetricsServer
 
-            self._metrics = MetricsServer(config.metrics_port)
-        with database.transaction():
-            database.set_setting("has_broker", bool(config.mqtt))
-            database.set_setting("queue", msgspec.to_builtins(config.queue))
-            database.set_setting("member_name", config.name if config.fleet.role == "member" else "")
-        sync_suppressions(database, config.suppressions)
+            self._metrics = MetricsServer(database.path(), config.metrics_port)
         if self._broker:
             self._broker.link.close()
             self._broker = None
@@ -86,135 +99,162 @@ class Daemon:
 
             self._broker = BrokerSide(database, config, config.mqtt, self._wake.set)
 
-    def _restore(self) -> None:
-        """Build all memory from the database: at the start, and after a transaction has failed."""
-        running = models.running_models(self.database)
-        self._engine = Engine(
-            self.database, running, publish=bool(self._broker), max_processes=self.config.limits.processes
-        )
-        restore_table(self.database, self._engine.pipeline.table)
-        self._directory = DirectorySource(self.database, self.config.folders, self._wake.set)
-        self._outside_changes = None
+    def _load_state(self) -> None:
+        """Build all memory from the database: at the start, and whenever the two may have parted."""
+        database = self.database
+        self._engine = Engine(database, running_models(database), True, self.config.limits.processes)
+        self._directory = DirectorySource(database, self.config.folders, self._wake.set)
+        self._outside_writes = None
         if self._broker:
-            self._broker.restore()
+            self._broker.load_state()
 
     def run(self, until_idle: bool = False) -> None:
+        """Work until a signal says to stop or, with `until_idle`, until the folders have been read."""
         sources = [str(folder) for folder in self.config.folders] + ([self.config.mqtt.url] if self.config.mqtt else [])
+        self._beat(stopping=False, tell_systemd=False)
         log.info("running; reading %s; state in %s", ", ".join(sources), self.config.state)
         notify("READY=1")
         while not self._signals.stop and not (until_idle and self._directory.idle):
             began = time.monotonic()
             self._wake.clear()
-            if self._turn():
-                time.sleep(max(0.0, PACE_SECONDS - (time.monotonic() - began)) if not self._directory.scanning else 0)
-            else:
+            if not self._turn():
                 self._wake.wait(IDLE_TICK_SECONDS)
+            elif not self._directory.scanning:
+                time.sleep(max(0.0, PACE_SECONDS - (time.monotonic() - began)))
         self._drain()
 
     def _turn(self) -> bool:
-        """One pass of the loop. A full disk costs time, and nothing else."""
+        """One pass of the loop; true if it had work. A full disk costs time, and nothing else."""
+        worked = False
         try:
-            if self._storage_problem:
-                self._directory.close()
-                self._restore()
-            if self._signals.reload:
-                self._reload()
+            self._recover()
             worked = self._work()
             self._storage_problem = ""
-        except (sqlite3.OperationalError, OSError) as error:
-            if not self._storage_problem:
-                log.error("the state cannot be written (%s); nothing is lost, and work resumes when it can", error)
-            self._storage_problem, worked = f"the state cannot be written: {error}", False
-            notify(f"STATUS={printable(self._storage_problem)}", "WATCHDOG=1")
-            time.sleep(1)
-        if self._metrics:
-            self._metrics.last_progress, self._metrics.storage_problem = time.monotonic(), self._storage_problem
+        except StateReplaced:
+            log.info("a backup was restored; going on from it")
+            self._restored = True
+        except (StorageError, OSError) as error:
+            self._note_failure(error)
+        if time.monotonic() - self._last_beat >= HEARTBEAT_SECONDS:
+            self._beat(stopping=False)
         return worked
+
+    def _recover(self) -> None:
+        if self._restored:
+            self.database.notice_restores()
+            self._apply_config()
+        if self._signals.reload:
+            self._reload()
+        elif self._restored or self._storage_problem:
+            self._directory.close()
+            self._load_state()
+        self._restored = False
+
+    def _note_failure(self, error: Exception) -> None:
+        if is_damage(error):
+            problem = describe_damage(error)
+        elif may_pass(error):
+            problem = f"the state cannot be written: {error}"
+        else:
+            raise error
+        if problem != self._storage_problem:
+            log.error("%s; input waits, and work resumes when it can", problem)
+        self._storage_problem = problem
+        self._beat(stopping=False)
+        time.sleep(1)
 
     def _work(self) -> bool:
         database, engine, broker = self.database, self._engine, self._broker
-        changes = database.value("PRAGMA data_version")
-        if changes != self._outside_changes or (broker and broker.heard_from_fleet):
-            self._take_up_changes()
-            self._outside_changes = changes
+        self._take_up_changes()
         has_work = self._directory.look() or bool(broker and broker.has_work)
         if has_work:
             with database.transaction():
+                # Again under the lock, so that no process is judged without a label that did not find it stored.
+                self._take_up_changes()
                 if broker:
                     broker.read(engine, time.monotonic() + TURN_SECONDS)
                 for source, batch in self._directory.read(time.monotonic() + TURN_SECONDS):
                     engine.take(source, batch)
-                self._last_event = time.time() if engine.counters["events"] else self._last_event
+                events = engine.counters["events"]
                 raised = engine.save()
+            self._events_since_beat += events
             for case in raised:
-                log.warning("%s on %s: %s (finding %s)", case.detector, case.snapshot.host, headline(case), case.uid)
+                log.warning("%s on %s: %s (finding %s)", case.detector, case.snapshot.host, headline(case), case.id)
         if broker:
             broker.committed()
             broker.courier.run()
-        flush_journal(database)
-        if time.monotonic() - self._beat[0] >= HEARTBEAT_SECONDS:
-            self._heartbeat()
+        if time.monotonic() - self._last_beat >= HEARTBEAT_SECONDS:
+            suppressing.release_expired(database, RELEASED_EACH_SECOND)
+        flush_findings(database)
         if time.monotonic() >= self._next_retention:
             apply_retention(database, self.config.limits)
             self._next_retention = time.monotonic() + RETENTION_SECONDS
         return has_work
 
     def _take_up_changes(self) -> None:
-        """Another process has written to the state: there may be new labels or a new model."""
+        """If another process has written to the state, there may be new labels, a new model or a restored backup."""
+        writes, broker = self.database.outside_writes, self._broker
+        if writes == self._outside_writes and not (broker and broker.heard_from_fleet):
+            return
+        self.database.require_not_restored()
         pipeline, problems = self._engine.pipeline, list[str]()
-        running = models.running_models(self.database, pipeline.models, problems.append)
+        running = running_models(self.database, pipeline.models, problems.append)
         for problem in set(problems) - set(self._model_problems):
             log.error("%s; the model before it keeps running", problem)
-            self.database.count({"models.refused": 1})
+            counters.add(self.database, {"models.refused": 1})
         self._model_problems = problems
-        if _versions(running) != _versions(pipeline.models):
+        if versions_of(running) != versions_of(pipeline.models):
             pipeline.use_models(running)
-            log.info("now running %s", ", ".join(_versions(running).values()))
+            log.info("now running %s", ", ".join(versions_of(running).values()))
         self._engine.take_up_labels()
-        if self._broker:
-            self._broker.heard_from_fleet = False
-            if self._broker.role:
-                self._broker.role.announce(self._engine)
+        if broker:
+            broker.heard_from_fleet = False
+            if broker.role:
+                broker.role.announce(self._engine)
+        self._outside_writes = writes
 
-    def _heartbeat(self, running: bool = True) -> None:
-        """Runs only when the loop has come round, so systemd's watchdog sees real progress."""
-        now, events, broker = time.monotonic(), self.database.counters().get("events", 0), self._broker
-        rate = (events - self._beat[1]) / (now - self._beat[0])
-        self._beat = (now, events)
-        sources: list[dict[str, Any]] = [{"folder": printable(root)} for root in self._directory.roots]
-        if broker and self.config.mqtt:
-            sources.append({"broker": self.config.mqtt.url, "connected": running and broker.link.connected})
+    def _beat(self, stopping: bool, tell_systemd: bool = True) -> None:
+        """Runs only when the loop has come round, so that `status` and systemd's watchdog see real progress."""
+        now, broker, pipeline = time.monotonic(), self._broker, self._engine.pipeline
         problems = [*self._directory.problems(), *self._model_problems, *(broker.problems() if broker else [])]
-        live = {
-            "agent": self.config.name,
-            "events_per_second": round(rate, 1),
-            "last_event": self._last_event,
-            "lag_bytes": self._directory.lag_bytes + (broker.link.inbox_bytes if broker else 0),
-            "processes": self._engine.pipeline.table.size,
-            "models": _versions(self._engine.pipeline.models),
-            "sources": sources,
-            "problems": [printable(problem) for problem in problems],
-        }
-        view = (live, self._outside_changes, broker and broker.link.connections)
-        changed = view != self._shown[0] or now - self._shown[1] > STATUS_SECONDS
-        if changed:
-            self._shown = (view, now)
-            self.database.set_setting("daemon", live | {"updated": time.time(), "pid": os.getpid()})
-        if changed or self._metrics:
-            status = read_status(self.database, running)
-            if self._metrics:
-                self._metrics.status = status
-            if broker and running and changed:
-                broker.publish_status(status)
-        notify("WATCHDOG=1", f"STATUS={events:,} events; {'; '.join(map(printable, problems)) or 'no problems'}")
+        heartbeat = Heartbeat(
+            time=time.time(),
+            stopped_cleanly=stopping,
+            storage_problem=printable(self._storage_problem),
+            problems=[printable(problem) for problem in problems],
+            events_per_second=round(self._events_since_beat / (now - self._last_beat), 1),
+            folder_lag_bytes=self._directory.lag_bytes,
+            broker_lag_bytes=broker.link.inbox_bytes if broker else 0,
+            broker_connected=bool(broker and broker.link.connected),
+            processes=pipeline.table.size,
+            models=versions_of(pipeline.models),
+        )
+        self._last_beat, self._events_since_beat = now, 0
+        # If even this cannot be written, the heartbeat goes stale, which `status` reports.
+        with suppress(OSError):
+            self._heartbeats.write(heartbeat)
+        if broker and not stopping:
+            self._publish_status(broker, heartbeat)
+        if tell_systemd:
+            summary = "; ".join(filter(None, (heartbeat.storage_problem, *heartbeat.problems))) or "no problems"
+            notify("WATCHDOG=1", f"STATUS={heartbeat.events_per_second:,.0f} events a second; {summary}")
+
+    def _publish_status(self, broker: "BrokerSide", heartbeat: Heartbeat) -> None:
+        view = (msgspec.structs.replace(heartbeat, time=0), self._outside_writes, broker.link.connections)
+        if view != self._published[0] or time.monotonic() - self._published[1] > STATUS_SECONDS:
+            self._published = (view, time.monotonic())
+            try:
+                broker.publish_status(read_status(self.database))
+            except (StorageError, OSError) as error:
+                problem = heartbeat.storage_problem or f"the state cannot be read: {error}"
+                brief = {"agent": self.config.name, "running": True, "state": "online", "condition": "failing"}
+                broker.publish_status(brief | {"problems": [problem]})
 
     def _reload(self) -> None:
-        self._signals.reload = False
         notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
-        former = self.config
+        self._signals.reload, former = False, self.config
         try:
-            self.config = self._load_config()
-            _check(self.config)
+            self.config = require_usable(self._load_config())
             if self.config.state != former.state:
                 raise InputError("`state` cannot change while the daemon runs")
             self._apply_config()
@@ -223,10 +263,15 @@ class Daemon:
             log.error("the new config is refused, and the old one stays: %s", error)
             self.config = former
             self._apply_config()
-            self.database.count({"config.refused": 1})
+            counters.add(self.database, {"config.refused": 1})
+        except (StorageError, OSError, StateReplaced):
+            # It was only half applied, so it is tried again once the state can be written.
+            self._signals.reload = True
+            raise
+        finally:
+            notify("READY=1")
         self._directory.close()
-        self._restore()
-        notify("READY=1")
+        self._load_state()
 
     def _drain(self) -> None:
         """Finish what has arrived and deliver what is owed, for a while. The rest waits safely for the next start."""
@@ -237,34 +282,13 @@ class Daemon:
                 if not (self._broker and self._broker.courier.busy):
                     break
                 time.sleep(0.01)
-        if not self._storage_problem:
-            self._heartbeat(running=False)
+        self._beat(stopping=True)
         self._directory.close()
         if self._broker:
             self._broker.link.close()
         if self._metrics:
             self._metrics.close()
         self.database.close()
+        self._heartbeats.close()
         os.close(self._lock)
         log.info("stopped")
-
-
-def _versions(running: dict[str, Any]) -> dict[str, str]:
-    return {slot: model.manifest.version for slot, model in running.items()}
-
-
-def _check(config: Config) -> None:
-    """Everything that can be wrong with a config, before any of it is applied."""
-    if not config.folders and not config.mqtt:
-        raise InputError("there is nothing to read: give --watch DIR or --broker URL, or a --config that does")
-    for folder in config.folders:
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"`watch`: {folder} is not a folder")
-        if folder.resolve().is_relative_to(Path(config.state).resolve()):
-            raise InputError(f"`watch`: {folder} is inside the state folder, which is never read as telemetry")
-    if config.mqtt:
-        from agent.daemon.broker_side import fleet_role
-        from agent.mqtt.connection import client_options
-
-        client_options(config.mqtt)
-        fleet_role(config)

@@ -1,14 +1,13 @@
 """A case is one detector's judgement of one process. Findings and review items are both cases."""
 
 import hashlib
-import re
 from typing import Literal
 
 import msgspec
 import numpy as np
 
 from agent.detection.model import DetectorName, uncertainty
-from feature_spec.event import Sample, program_name
+from feature_spec.event import Sample
 from feature_spec.process import MAX_ANCESTORS, Snapshot
 from feature_spec.spec import load_spec
 
@@ -17,7 +16,7 @@ Verdict = Literal["malicious", "benign"]
 
 WHY = {
     "score": "its score is above the alert threshold",
-    "label": "an analyst labelled a process like it malicious",
+    "label": "an analyst labelled it, or a repeat of it, malicious",
     "disputed": "the policies disagree",
     "near_threshold": "the policies lean to attack, but it has not shown enough for an alert",
     "low_margin": "the policies are close to their decision boundary",
@@ -26,13 +25,10 @@ WHY = {
     "": "an analyst looked it up",
 }
 
-_VOLATILE = re.compile(
-    r"(?P<address>\b\d{1,3}(?:\.\d{1,3}){3}\b)|(?<=/users/)[^/\s]+|(?<=/home/)[^/\s]+"
-    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?:0x[0-9a-f]+|[0-9a-f]{8,})\b|\w{1,16}\.tmp\b|(?<![a-z\d])\d+"
-)
-
 
 class Case(msgspec.Struct, kw_only=True):
+    """A snapshot with what one model made of it."""
+
     detector: DetectorName
     slot: str
     model: str
@@ -48,32 +44,35 @@ class Case(msgspec.Struct, kw_only=True):
     snapshot: Snapshot
 
     @property
-    def uid(self) -> str:
-        return case_uid(self.snapshot.who.id, self.detector)
+    def id(self) -> str:
+        """The same for every judgement of this process by this detector."""
+        return case_id_of(self.snapshot.who.id, self.detector)
 
     @property
     def behaviours(self) -> list[str]:
+        """The facts that are evidence in themselves."""
         return load_spec(self.snapshot.spec).behaviours(self.snapshot.facts)
 
     @property
-    def likeness(self) -> str:
-        return likeness_of(self.snapshot, self.detector)
-
-    @property
-    def group(self) -> str:
-        """Cases of one group behave alike, so one answer covers them all."""
-        return _digest(self.likeness, *self.behaviours)
-
-    @property
     def priority(self) -> float:
+        """How much an answer would teach."""
         return float(uncertainty(np.array([list(self.votes.values()) or [-1.0]]))[0])
 
 
+class Contacts(msgspec.Struct):
+    """Where a process has connected to by now. If it has a stored case, the label on that may no longer fit."""
+
+    case_id: str
+    destinations: tuple[str, ...]
+
+
 class ReportOutcome(msgspec.Struct):
+    """A sandbox report, judged."""
+
     sample: Sample
     time: float
     # What was judged alert or unsure, and the last state of the sample's tree, to which a label of the report goes.
-    cases: list[Case]
+    cases: list[Case | Contacts]
     tree: list[Case]
 
 
@@ -81,7 +80,7 @@ def require_sound(case: Case) -> Case:
     """A case from a fleet member or a label file may be forged. It must not be able to break the pages that show it."""
     snapshot = case.snapshot
     load_spec(snapshot.spec)
-    times = (snapshot.time, snapshot.who.started or 0, *(touch.time for touch in snapshot.timeline))
+    times = (snapshot.time, snapshot.who.started or 0, *(action.time for action in snapshot.timeline))
     times += tuple(ancestor.started or 0 for ancestor in snapshot.ancestors)
     shares = (case.score, case.threshold, *case.votes.values(), *(push for _, push in case.pushes))
     counts = (*snapshot.facts.values(), *(who.pid or 0 for who in (snapshot.who, *snapshot.ancestors)))
@@ -93,20 +92,13 @@ def require_sound(case: Case) -> Case:
     return case
 
 
-def case_uid(process_id: str, detector: str) -> str:
-    return _digest(process_id, detector)
+def case_id_of(process_id: str, detector: str) -> str:
+    """The id of a detector's case on a process."""
+    return digest(process_id, detector)
 
 
-def likeness_of(snapshot: Snapshot, detector: str) -> str:
-    """The same program, parent and command line, but for numbers, ids and user names. Addresses must match."""
-    parent = program_name(snapshot.ancestors[0].image) if snapshot.ancestors else ""
-    text = f"{snapshot.who.image}\n{snapshot.who.command_line}".lower().replace("\\", "/")
-    # A process with no name, and a whole report, are like nothing but themselves.
-    alone = snapshot.who.id if not snapshot.who.image or snapshot.spec == "anyrun" else ""
-    return _digest(detector, parent, alone, _VOLATILE.sub(lambda match: match["address"] or "#", text))
-
-
-def _digest(*parts: str) -> str:
+def digest(*parts: str) -> str:
+    """A short id for some texts."""
     return hashlib.blake2b("\0".join(parts).encode(), digest_size=10).hexdigest()
 
 

@@ -1,10 +1,11 @@
 """Scores snapshots and says which deserve an alert or a question."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
-from agent.detection.case import Case, Level, likeness_of
+from agent.detection.case import Case, Contacts, Level, case_id_of
 from agent.detection.model import Model
 from feature_spec.process import Snapshot
 from feature_spec.spec import load_spec
@@ -14,6 +15,9 @@ AUDIT_ONE_IN = 1000
 _FIRM_LEAN = 0.5
 _CACHE_SIZE = 20_000
 _MAX_EXPLAINED_FACTS = 64
+
+# Says of a snapshot and a detector whether to pass it on however it scores.
+Wanted = Callable[[Snapshot, str], bool]
 
 _Key = tuple[tuple[str, float], ...]
 
@@ -62,38 +66,53 @@ class _Scorer:
             without = [{other: count for other, count in key if other != name} for name in names]
             rows = [facts, {}, *without, *({name: facts[name]} for name in names)]
             full, empty, *rest = self.model.assess(self.model.matrix(map(self.spec.features, rows))).scores.tolist()
-            moves = [(full - less + alone - empty) / 2 for less, alone in zip(rest, rest[len(names) :], strict=False)]
+            pairs_of_scores = zip(rest[: len(names)], rest[len(names) :], strict=True)
+            moves = [(full - less + alone - empty) / 2 for less, alone in pairs_of_scores]
             pairs = [(name, round(move, 4)) for name, move in zip(names, moves, strict=True)]
             self._pushes[key] = sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
         return self._pushes[key]
 
 
 class Judge:
+    """The running models, applied to snapshots."""
+
     def __init__(self, models: Mapping[str, Model]) -> None:
         self._scorers = [_Scorer(models[slot]) for slot in sorted(models)]
-        # Likenesses that an analyst has called malicious: these are passed on however they score.
-        self.wanted: Collection[str] = ()
+        self.wanted: Wanted | None = None
         # By model version: the scores since this was last emptied, for watching drift.
         self.scores: dict[str, list[float]] = defaultdict(list)
 
-    def judge(self, snapshots: Iterable[Snapshot], keep_quiet: bool = False) -> list[Case]:
-        """A case for each snapshot that is not quiet, in the snapshots' order."""
-        numbered = list(enumerate(snapshot for snapshot in snapshots if not snapshot.destination_only))
-        cases = []
-        for scorer in self._scorers:
+    def judge(self, snapshots: Iterable[Snapshot]) -> list[Case | Contacts]:
+        """In the snapshots' order: a case for each that needs attention, and the contacts of the others."""
+        found: list[Case | Contacts] = []
+        for scorer, snapshot, key, opinion in self._opinions(snapshots):
             manifest = scorer.model.manifest
-            mine = [(number, snapshot) for number, snapshot in numbered if snapshot.spec == manifest.spec]
+            if snapshot.destination_only:
+                opinion = opinion._replace(level="quiet", why="")
+            else:
+                self.scores[manifest.version].append(opinion.score)
+                if opinion.level == "quiet" and _is_audited(snapshot):
+                    opinion = opinion._replace(level="unsure", why="audit")
+            if opinion.level != "quiet" or (self.wanted and self.wanted(snapshot, manifest.detector)):
+                found.append(_case(scorer, snapshot, key, opinion))
+            elif snapshot.destinations:
+                found.append(Contacts(case_id_of(snapshot.who.id, manifest.detector), snapshot.destinations))
+        return found
+
+    def cases_of(self, snapshots: Iterable[Snapshot]) -> list[Case]:
+        """A case for every snapshot, however quiet. These do not count towards drift."""
+        return [_case(*judged) for judged in self._opinions(snapshots)]
+
+    def _opinions(self, snapshots: Iterable[Snapshot]) -> list[tuple[_Scorer, Snapshot, _Key, _Opinion]]:
+        numbered = list(enumerate(snapshots))
+        judged = []
+        for scorer in self._scorers:
+            spec = scorer.model.manifest.spec
+            mine = [(number, snapshot) for number, snapshot in numbered if snapshot.spec == spec]
             keys = [tuple(snapshot.facts.items()) for _, snapshot in mine]
             for (number, snapshot), key, opinion in zip(mine, keys, scorer.opinions(keys), strict=True):
-                if not keep_quiet:
-                    self.scores[manifest.version].append(opinion.score)
-                if opinion.level == "quiet" and not keep_quiet:
-                    if _is_audited(snapshot):
-                        opinion = opinion._replace(level="unsure", why="audit")
-                    elif not self.wanted or likeness_of(snapshot, manifest.detector) not in self.wanted:
-                        continue
-                cases.append((number, _case(scorer, snapshot, key, opinion)))
-        return [case for _, case in sorted(cases, key=lambda pair: pair[0])]
+                judged.append((number, (scorer, snapshot, key, opinion)))
+        return [entry for _, entry in sorted(judged, key=itemgetter(0))]
 
 
 def _is_audited(snapshot: Snapshot) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from agent.detection.case import Case, ReportOutcome
+from agent.detection.case import Case, Contacts, ReportOutcome
 from agent.detection.judge import Judge
 from agent.detection.model import Model
 from feature_spec.formats.batch import Batch
@@ -16,7 +16,9 @@ _SLICE_EVENTS = 20_000
 
 @dataclass
 class Outcome:
-    cases: list[Case] = field(default_factory=list)
+    """All that came of one batch."""
+
+    cases: list[Case | Contacts] = field(default_factory=list)
     reports: list[ReportOutcome] = field(default_factory=list)
     counters: Counter[str] = field(default_factory=Counter)
     explanations: list[str] = field(default_factory=list)
@@ -32,23 +34,27 @@ def tally(batch: Batch) -> Outcome:
 
 
 class Pipeline:
+    """A process table and the judge of its snapshots."""
+
     def __init__(self, models: Mapping[str, Model], max_processes: int = MAX_PROCESSES) -> None:
         self.table = ProcessTable((), max_processes)
         self.use_models(models)
 
     def use_models(self, models: Mapping[str, Model]) -> None:
+        """Judge with these from now on."""
         self.models = dict(models)
         self.judge = Judge(models)
         self.table.use_specs({model.manifest.spec for model in models.values()})
 
     def run(self, batch: Batch) -> Outcome:
+        """Observe and judge a batch."""
         outcome = tally(batch)
         for start in range(0, len(batch.events), _SLICE_EVENTS):
             if snapshots := self.table.observe(batch.events[start : start + _SLICE_EVENTS]):
                 outcome.cases += self.judge.judge(snapshots)
         for report in batch.reports:
             snapshots, last = self.table.observe_report(report)
-            cases, tree = self.judge.judge(snapshots), self.judge.judge(last, keep_quiet=True)
+            cases, tree = self.judge.judge(snapshots), self.judge.cases_of(last)
             outcome.reports.append(ReportOutcome(report.sample, report.time, cases, tree))
         if self.table.counters:
             outcome.counters += self.table.counters

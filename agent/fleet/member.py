@@ -6,40 +6,45 @@ from pathlib import Path
 
 import msgspec
 
+from agent import model_versions
 from agent.config import Fleet
 from agent.detection.model_files import MANIFEST, WEIGHTS, parse_model, require_runnable
 from agent.engine import Engine
-from agent.fleet.protocol import LABELS, MODELS, unpack_release
+from agent.fleet.protocol import LABELS, MODELS, unpack_label, unpack_release
 from agent.fleet.signing import parse_trusted_keys, verify
-from agent.store import models
-from agent.store.answers import apply_labels
+from agent.store import labels
 from agent.store.database import Database
-from agent.store.labels import Label, select_labels
+from agent.store.settings import PROMOTIONS, RECEIVED_RELEASES
+from agent.triage.answers import apply_labels
 from feature_spec.errors import InputError
 
 
 class Member:
-    topics = (f"{MODELS}+", f"{LABELS}+")
+    """The role of an agent that reports to a central Vedette."""
+
+    topics: tuple[str, ...] = (f"{MODELS}+", f"{LABELS}+")
+    probed: tuple[str, ...] = (MODELS, LABELS)
 
     def __init__(self, fleet: Fleet) -> None:
         self._keys = parse_trusted_keys(fleet.trusted_keys)
 
     def receive(self, engine: Engine, topic: str, payload: bytes) -> None:
+        """Take in a signed model or label."""
         body = verify(self._keys, topic, payload)
         try:
             if topic.startswith(MODELS):
                 _take_model(engine.database, topic.removeprefix(MODELS), body)
             else:
-                _take_label(engine.database, msgspec.json.decode(body, type=Label))
+                _take_label(engine, body)
         except (msgspec.DecodeError, zlib.error) as error:
             raise InputError(f"it is signed, but this release cannot read it: {error}") from error
 
     def announce(self, engine: Engine) -> None:
-        """A member's news goes out with each case; see the ledger."""
+        """A member's news goes out with each case; see `agent.triage.announcer`."""
 
 
 def _take_model(database: Database, slot: str, body: bytes) -> None:
-    release, installed = unpack_release(body), database.setting("releases", {})
+    release, installed = unpack_release(body), RECEIVED_RELEASES.load(database)
     if release.number < installed.get(slot, 0):
         raise InputError(
             f"release {release.number} of {slot} is older than release {installed[slot]}, which is installed"
@@ -53,14 +58,21 @@ def _take_model(database: Database, slot: str, body: bytes) -> None:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, MANIFEST).write_bytes(release.manifest)
             Path(folder, WEIGHTS).write_bytes(release.weights)
-            models.install(database, Path(folder), "fleet", f"release {release.number}")
+            model_versions.install(database, Path(folder), "fleet", f"release {release.number}")
     else:
-        database.set_setting("promotions", models.promotions(database) | {slot: []})
-    database.set_setting("releases", installed | {slot: release.number})
+        PROMOTIONS.save(database, PROMOTIONS.load(database) | {slot: []})
+    RECEIVED_RELEASES.save(database, installed | {slot: release.number})
 
 
-def _take_label(database: Database, label: Label) -> None:
-    known = select_labels(database, "id = ?", label.id)
-    # A label changes once at most, when it is undone, so an old copy sent again can never bring it back.
-    if not known or (label.undone and not known[0].undone):
-        apply_labels(database, [label])
+def _take_label(engine: Engine, body: bytes) -> None:
+    label = unpack_label(body)
+    if label is None:
+        engine.counters["skipped.label_of_format_1"] += 1
+        return
+    known = labels.find(engine.database, label.id)
+    if known:
+        # An old copy that is sent again can never bring an undone label back, nor cut its note short.
+        label.undone |= known.undone
+        label.note = max(label.note, known.note, key=len)
+    if known is None or (label.undone, label.note, label.scope) != (known.undone, known.note, known.scope):
+        apply_labels(engine.database, [label])

@@ -1,4 +1,4 @@
-"""The fleet's topics, and a model as it travels."""
+"""The fleet's topics, and models and labels as they travel."""
 
 import zlib
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from agent.detection.model_files import MANIFEST, WEIGHTS
+from agent.store.labels import Label
 from feature_spec.text import read_bytes
 
 REVIEW, STATUS, MODELS, LABELS = (f"vedette/{name}/" for name in ("review", "status", "models", "labels"))
@@ -22,6 +23,7 @@ class Release(msgspec.Struct):
 
 
 def pack_release(number: int, folder: Path | None) -> bytes:
+    """A model folder as the body of a message."""
     # The rehearsal vectors stay behind: members do not train.
     release = (
         Release(number, read_bytes(folder / MANIFEST), read_bytes(folder / WEIGHTS)) if folder else Release(number)
@@ -30,4 +32,20 @@ def pack_release(number: int, folder: Path | None) -> bytes:
 
 
 def unpack_release(body: bytes) -> Release:
+    """Undo `pack_release`."""
     return msgspec.msgpack.decode(zlib.decompress(body), type=Release)
+
+
+class _SentLabel(msgspec.Struct):
+    # A label of format 1 has other fields, and no scope.
+    label: Label | None = None
+
+
+def pack_label(label: Label) -> bytes:
+    """A label as the body of a message. Its case stays behind."""
+    return msgspec.json.encode(_SentLabel(msgspec.structs.replace(label, case=None)))
+
+
+def unpack_label(body: bytes) -> Label | None:
+    """None for a label of format 1, which the broker retains until the central Vedette is upgraded."""
+    return msgspec.json.decode(body, type=_SentLabel).label

@@ -33,10 +33,12 @@ _quiet.disabled = True
 
 
 class BrokerError(InputError):
-    pass
+    """The broker cannot be reached, or refuses us."""
 
 
 class Message(NamedTuple):
+    """A message that has arrived, and is not yet acknowledged."""
+
     topic: str
     payload: bytes
     packet_id: int
@@ -65,6 +67,8 @@ def client_options(broker: Broker) -> dict[str, Any]:
 
 
 class Connection:
+    """One connection, on which we acknowledge messages ourselves and hear of refused publishes."""
+
     def __init__(
         self, client: aiomqtt.Client, on_message: Callable[[Message], None], on_new_session: Callable[[], None]
     ) -> None:
@@ -112,23 +116,34 @@ class Connection:
             if getattr(code, "is_failure", False):
                 raise BrokerError(f"the subscription to {topic} was refused ({code})")
 
+    async def subscribe_if_allowed(self, topic: str) -> None:
+        """Like `subscribe`, but a refusal is no error."""
+        await self._client.subscribe(topic, qos=1)
+
     async def unsubscribe(self, topics: list[str]) -> None:
+        """End subscriptions."""
         if topics:
             await self._client.unsubscribe(topics)
 
-    def publish(self, topic: str, payload: bytes, retain: bool = False) -> asyncio.Future[str]:
+    def publish(self, topic: str, payload: bytes, retain: bool = False, expires_in: int = 0) -> asyncio.Future[str]:
         """Resolves to the broker's reason for refusing the message, or to an empty string if it took it."""
         reply: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         if len(payload) + len(topic) + 16 > self._largest_packet:
             reply.set_result(TOO_LARGE)  # Sending it would only get us disconnected, again and again.
         else:
-            self._replies[self._paho.publish(topic, payload, 1, retain).mid] = reply
+            properties = None
+            if expires_in:
+                properties = Properties(PacketTypes.PUBLISH)
+                properties.MessageExpiryInterval = expires_in
+            self._replies[self._paho.publish(topic, payload, 1, retain, properties).mid] = reply
         return reply
 
     def acknowledge(self, message: Message) -> None:
+        """Tell the broker that it need not send the message again."""
         self._paho.ack(message.packet_id, message.qos)
 
     async def unless_lost(self, awaited: "asyncio.Future[Any]") -> Any:
+        """The awaited result, or BrokerError if the connection ends first."""
         await asyncio.wait([awaited, self._client._disconnected], return_when=asyncio.FIRST_COMPLETED)
         if not awaited.done():
             awaited.cancel()

@@ -2,10 +2,11 @@
 
 import logging
 import time
+from collections import Counter
 
 from agent.mqtt.connection import TOO_LARGE
 from agent.mqtt.link import CONNECTION_LOST, Link
-from agent.store import outbox
+from agent.store import counters, outbox
 from agent.store.database import Database
 
 log = logging.getLogger("vedette")
@@ -16,6 +17,8 @@ _MAX_RESTING_LANES = 500
 
 
 class Courier:
+    """Keeps a window of outbox messages on their way."""
+
     def __init__(self, database: Database, link: Link) -> None:
         self._database, self._link = database, link
         self._in_flight: dict[int, tuple[str, str]] = {}
@@ -25,19 +28,20 @@ class Courier:
 
     @property
     def busy(self) -> bool:
+        """Whether any message waits for the broker's reply."""
         return bool(self._in_flight)
 
     def run(self) -> None:
+        """Take in the broker's replies, and send what there is room for."""
         if self._link.replies:
             self._settle()
         now = time.monotonic()
         self._resting = {lane: until for lane, until in self._resting.items() if until > now}
         if self._link.connected and len(self._in_flight) < IN_FLIGHT and len(self._resting) < _MAX_RESTING_LANES:
-            for row in outbox.next_messages(
-                self._database, IN_FLIGHT - len(self._in_flight), self._in_flight, self._resting
-            ):
-                self._in_flight[row["id"]] = (row["lane"], row["topic"])
-                self._link.send(row["id"], row["topic"], row["payload"], bool(row["retain"]))
+            room = IN_FLIGHT - len(self._in_flight)
+            for message in outbox.next_messages(self._database, room, self._in_flight, self._resting):
+                self._in_flight[message.id] = (message.lane, message.topic)
+                self._link.send(message.id, message.topic, message.payload, message.retain)
 
     def _settle(self) -> None:
         replies = [self._link.replies.popleft() for _ in range(len(self._link.replies))]
@@ -54,5 +58,4 @@ class Courier:
         names = {"": "outbox.delivered", TOO_LARGE: "outbox.too_large", CONNECTION_LOST: "outbox.retried"}
         with self._database.transaction():
             outbox.remove(self._database, (number for number, refusal in replies if refusal in ("", TOO_LARGE)))
-            for _, refusal in replies:
-                self._database.count({names.get(refusal, "outbox.refused"): 1})
+            counters.add(self._database, Counter(names.get(refusal, "outbox.refused") for _, refusal in replies))

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from agent.mqtt.connection import BrokerError, Connection, Message, connect
+from agent.mqtt.probes import Probe
 
 log = logging.getLogger("vedette")
 
@@ -24,6 +25,8 @@ _MESSAGE_OVERHEAD = 400
 
 @dataclass
 class Plan:
+    """What to do on each connection."""
+
     session: str
     event_topics: list[str]
     fleet_topics: list[str]
@@ -31,9 +34,12 @@ class Plan:
     stale_topics: list[str]
     status_topic: str
     offline_status: bytes
+    probes: list[Probe]
 
 
 class Link:
+    """Connects again and again, and passes messages both ways through queues."""
+
     def __init__(self, options: dict[str, Any], plan: Plan, wake: Callable[[], None]) -> None:
         self._options, self.plan, self._wake = options, plan, wake
         # None marks the start of a new session.
@@ -54,7 +60,12 @@ class Link:
 
     @property
     def connected(self) -> bool:
+        """Whether we are talking to the broker now."""
         return self._connection is not None
+
+    def problems(self) -> list[str]:
+        """What keeps messages from us, if anything does."""
+        return [self.problem] if self.problem else [probe.problem for probe in self.plan.probes if probe.problem]
 
     async def _run(self) -> None:
         plan, delay = self.plan, 0.1
@@ -71,7 +82,7 @@ class Link:
                     self.connections += 1
                     log.info("connected to the broker at %s:%s", self._options["hostname"], self._options["port"])
                     self._wake()
-                    await connection.unless_lost(asyncio.shield(self._stop))
+                    await self._probe_until_stopped(connection)
                     await asyncio.wait(
                         [connection.publish(plan.status_topic, plan.offline_status, retain=True)], timeout=2
                     )
@@ -85,7 +96,18 @@ class Link:
             await asyncio.wait([self._stop], timeout=delay * random.uniform(0.5, 1))
             delay = min(2 * delay, MAX_RETRY_SECONDS)
 
+    async def _probe_until_stopped(self, connection: Connection) -> None:
+        probing = asyncio.gather(*(probe.run(connection) for probe in self.plan.probes), return_exceptions=True)
+        try:
+            await connection.unless_lost(asyncio.shield(self._stop))
+        finally:
+            probing.cancel()
+            with suppress(asyncio.CancelledError):
+                await probing
+
     def _receive(self, message: Message) -> None:
+        for probe in self.plan.probes:
+            probe.notice(message.topic)
         with self._room:
             self._room.wait_for(lambda: self.inbox_bytes < MAX_INBOX_BYTES or self._closing)
             self.inbox_bytes += len(message.payload) + _MESSAGE_OVERHEAD
@@ -125,6 +147,7 @@ class Link:
         self._loop.call_soon_threadsafe(publish)
 
     def close(self) -> None:
+        """Say that we are going offline, and end the thread."""
         with self._room:
             self._closing = True
             self._room.notify()

@@ -1,22 +1,24 @@
 """Replay on many workers: files are parsed apart, then each host's events are judged in their serial order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from backports import zstd
 
-from agent.detection.judge import Judge
+from agent.detection.judge import Judge, Wanted
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline, tally
 from agent.parallel import Workers
 from agent.replay.inputs import read_input
 from feature_spec.event import Event
 from feature_spec.formats.batch import Batch
-from feature_spec.host import HostState
+from feature_spec.host import HostState, host_key
+from feature_spec.kept_text import keep_name
 from feature_spec.process import Process
 from feature_spec.table import ProcessTable
 
@@ -24,7 +26,8 @@ from feature_spec.table import ProcessTable
 @dataclass
 class _Setup:
     models: dict[str, Model]
-    wanted: Collection[str]
+    wanted: Wanted | None
+    max_processes: int
     forced_format: str | None
     returns_processes: bool
 
@@ -34,7 +37,7 @@ class _Setup:
         return Judge(self.models)
 
     def pipeline(self) -> Pipeline:
-        pipeline = Pipeline(self.models)
+        pipeline = Pipeline(self.models, self.max_processes)
         pipeline.judge = self._judge
         pipeline.judge.wanted = self.wanted
         pipeline.judge.scores.clear()
@@ -48,12 +51,19 @@ class _HostJob:
     processes: list[Process] = field(default_factory=list)
 
 
+class _HostResult(NamedTuple):
+    outcome: Outcome
+    changed: dict[str, Process | None]
+    changed_hosts: dict[str, HostState | None]
+    forgotten: list[Process]
+
+
 def _parse(setup: _Setup, job: tuple[Path, bytes | None]) -> tuple[list[tuple[str, Outcome]], dict[str, list[bytes]]]:
     outcomes, pieces = [], defaultdict(list)
     for source, batch in read_input(job[0], setup.forced_format, job[1]):
         by_host = defaultdict(list)
         for event in batch.events:
-            by_host[event.host.lower()].append(event)
+            by_host[host_key(keep_name(event.host), keep_name(event.reporter))].append(event)
         for host, events in by_host.items():
             # Packed, events cost less to pass between processes, and a twentieth as much to hold.
             pieces[host].append(zstd.compress(msgspec.msgpack.encode(events), level=-1))
@@ -64,7 +74,7 @@ def _parse(setup: _Setup, job: tuple[Path, bytes | None]) -> tuple[list[tuple[st
     return outcomes, pieces
 
 
-def _judge(setup: _Setup, job: _HostJob) -> tuple[Outcome, dict[str, Process | None], dict[str, HostState | None]]:
+def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
     pipeline, whole = setup.pipeline(), Outcome()
     pipeline.table.restore(job.states, job.processes)
     for piece in job.pieces:
@@ -74,7 +84,7 @@ def _judge(setup: _Setup, job: _HostJob) -> tuple[Outcome, dict[str, Process | N
         if not setup.returns_processes:
             pipeline.table.forget_changes()
     del whole.counters["events"]  # Counted when they were parsed.
-    return whole, pipeline.table.changed, pipeline.table.changed_hosts
+    return _HostResult(whole, pipeline.table.changed, pipeline.table.changed_hosts, pipeline.table.forgotten)
 
 
 def spread(
@@ -87,7 +97,7 @@ def spread(
     advance: Callable[[int], None],
 ) -> Iterator[tuple[Path | None, str, Outcome]]:
     """Outcomes with the path and name of their source. Changed processes stay in the pipeline's table."""
-    setup = _Setup(pipeline.models, pipeline.judge.wanted, forced_format, keep_processes)
+    setup = _Setup(pipeline.models, pipeline.judge.wanted, pipeline.table.max_processes, forced_format, keep_processes)
     # The largest first, so that no worker is left with a long job at the end.
     order = sorted(range(len(paths)), key=lambda number: -size_of(paths[number]))
     # A cluster's workers need not see our files.
@@ -106,10 +116,11 @@ def spread(
         (_with_stored_state(job, name, pipeline.table) for name, job in hosts.items()),
         key=lambda job: -sum(map(len, job.pieces)),
     )
-    for _, (outcome, processes, states) in workers.run(partial(_judge, setup), jobs):
-        pipeline.table.changed.update(processes)
-        pipeline.table.changed_hosts.update(states)
-        yield None, "", outcome
+    for _, judged in workers.run(partial(_judge, setup), jobs):
+        pipeline.table.changed.update(judged.changed)
+        pipeline.table.changed_hosts.update(judged.changed_hosts)
+        pipeline.table.forgotten += judged.forgotten
+        yield None, "", judged.outcome
 
 
 def _with_stored_state(job: _HostJob, name: str, table: ProcessTable) -> _HostJob:
@@ -119,6 +130,7 @@ def _with_stored_state(job: _HostJob, name: str, table: ProcessTable) -> _HostJo
 
 
 def size_of(path: Path) -> int:
+    """A file's bytes, or 0 for anything else."""
     return path.stat().st_size if path.is_file() else 0
 
 

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import msgspec
+
 from agent import VERSION
 from agent.detection.case import WHY, Case
 from agent.detection.explanation import describe, headline, reasons, techniques
+from agent.store.labels import Label
 from feature_spec.event import base_name, names_a_host
 from feature_spec.process import Identity
 
@@ -21,7 +24,10 @@ _SEVERITIES = {"ransomware": (5, "Critical"), "intrusion": (4, "High")}
 _MACHINE_LEARNING = 4
 
 
-def to_finding(case: Case, status: str, first_time: float, revision: int = 0, note: str = "") -> dict[str, Any]:
+def to_finding(
+    case: Case, status: str, first_time: float, revision: int = 0, label: Label | None = None
+) -> dict[str, Any]:
+    """One revision of a finding. `label` is the one that covers it."""
     snapshot = case.snapshot
     activity = _CLOSE if status in ("dismissed", "suppressed") else _UPDATE if revision else _CREATE
     why = reasons(case)
@@ -43,7 +49,7 @@ def to_finding(case: Case, status: str, first_time: float, revision: int = 0, no
             "severity": _SEVERITIES[case.detector][1],
             "status_id": _STATUSES[status][0],
             "status": _STATUSES[status][1],
-            "status_detail": note,
+            "status_detail": label and _label_in_words(label, case),
             "is_alert": activity != _CLOSE,
             "confidence_score": round(100 * case.score),
             "message": headline(case),
@@ -54,7 +60,7 @@ def to_finding(case: Case, status: str, first_time: float, revision: int = 0, no
                 "sequence": revision,
             },
             "finding_info": {
-                "uid": case.uid,
+                "uid": case.id,
                 "title": f"{case.detector.capitalize()}: {headline(case)}",
                 "desc": "; ".join(why) or WHY[case.why],
                 "types": [case.detector],
@@ -80,15 +86,29 @@ def to_finding(case: Case, status: str, first_time: float, revision: int = 0, no
                     for name, lean in case.votes.items()
                 ],
                 "model_version": case.model,
-                "sample": sample_fields(case),
+                "sample": snapshot.sample and msgspec.structs.asdict(snapshot.sample),
+                "label": label and label_fields(label),
+                "reported_by": snapshot.reporter,
             },
         }
     )
 
 
-def sample_fields(case: Case) -> dict[str, str] | None:
-    sample = case.snapshot.sample
-    return {name: getattr(sample, name) for name in sample.__struct_fields__} if sample else None
+def label_fields(label: Label) -> dict[str, Any]:
+    """A label as it is shown beside a case that it covers."""
+    return {
+        "id": label.answer,
+        "verdict": label.verdict,
+        "analyst": label.analyst,
+        "time": _milliseconds(label.time),
+        "given_on": label.task or label.case_id,
+        "note": label.note,
+    }
+
+
+def _label_in_words(label: Label, case: Case) -> str:
+    on_repeat = "" if label.case_id == case.id else f" on its repeat {label.case_id[:8]}"
+    return f"Labelled {label.verdict} by {label.analyst}{on_repeat}" + (f": {label.note}" if label.note else "")
 
 
 def _process(who: Identity) -> dict[str, Any]:

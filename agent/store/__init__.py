@@ -1,1 +1,1 @@
-"""The state: one SQLite file, and the model versions beside it."""
+"""All the SQL, with typed records in and out. What the records mean is decided in `agent.triage`."""

@@ -1,77 +1,113 @@
-"""Opens the state folder, keeps it private, and runs transactions."""
+"""The connection to the state database, and its transactions."""
 
-import fcntl
 import os
 import sqlite3
-import stat
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import orjson
+import msgspec
 
+from agent.store import private_files
 from feature_spec.errors import InputError
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 DATABASE_FILE = "state.db"
-_LOCK_FILE = "daemon.lock"
+
+Record = TypeVar("Record")
+
+
+class StateReplaced(Exception):
+    """A backup was restored under a process whose memory was built from the state before."""
+
+
+class DamagedState(InputError):
+    """The database's file is too damaged to open."""
+
+
+# What any use of a database may raise: a full disk, a lock that is held too long, damage.
+StorageError = sqlite3.DatabaseError
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether SQLite says that the file itself is unsound."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def describe_damage(found: object) -> str:
+    """What to tell the user when SQLite finds the file damaged."""
+    return f"the state database is damaged ({found}); go back to a backup with `vedette restore`"
+
+
+def may_pass(error: BaseException) -> bool:
+    """Whether it is the kind of failure that ends when space is freed or a lock is given up."""
+    return isinstance(error, sqlite3.OperationalError | OSError)
 
 
 class Database:
-    """With no folder, the state lives in memory."""
+    """An open state. With no folder it lives in memory. `upgrade` is called on a state of an earlier format."""
 
-    def __init__(self, folder: Path | None, create: bool = True) -> None:
+    def __init__(
+        self, folder: Path | None, create: bool = True, upgrade: "Callable[[Database], None] | None" = None
+    ) -> None:
         self.folder = folder
         self._depth = 0
+        self._expected_restore: bytes | None = None
         try:
-            if folder is not None:
-                if not create and not (folder / DATABASE_FILE).exists():
-                    raise InputError(f"there is no state in {folder}; start `vedette run` first, or give --state")
-                _make_private_folder(folder)
-                if not (folder / DATABASE_FILE).exists():
-                    # Only a new file: closing any descriptor of an open database would drop SQLite's locks on it.
-                    os.close(self.open_private(DATABASE_FILE))
-            path = folder / DATABASE_FILE if folder else ":memory:"
-            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-            self._connection.row_factory = sqlite3.Row
-            self._prepare()
+            self._connection = _connect(folder, create)
+            try:
+                self._prepare(upgrade)
+            except BaseException:
+                self.close()
+                raise
         except (OSError, sqlite3.Error) as error:
+            if is_damage(error):
+                raise DamagedState(f"{folder}: {describe_damage(error)}") from error
             raise InputError(f"the state in {folder} cannot be opened: {error}") from error
 
-    def _prepare(self) -> None:
+    def _prepare(self, upgrade: "Callable[[Database], None] | None") -> None:
         self.execute("PRAGMA foreign_keys = ON")
         # A message is acknowledged after its commit, so the commit must survive a power cut.
         self.execute("PRAGMA synchronous = FULL")
         self.execute("PRAGMA journal_size_limit = 67108864")
-        if self.value("PRAGMA user_version") == 0:
-            self.execute("PRAGMA journal_mode = WAL")
-            with self.transaction():
-                if self.value("PRAGMA user_version") == 0:
-                    for path in sorted(Path(__file__).with_name("schema").glob("*.sql")):
-                        for statement in path.read_text().split(";\n"):
-                            self.execute(statement)
-                    self.set_setting("state_id", os.urandom(6).hex())
-                    self.execute(f"PRAGMA user_version = {STATE_FORMAT}")
-        found = self.value("PRAGMA user_version")
-        if found != STATE_FORMAT:
-            raise InputError(f"the state in {self.folder} has format {found}; this release reads format {STATE_FORMAT}")
+        if self.format == 0:
+            raise DamagedState(f"{self.folder}: {describe_damage('it is empty')}")
+        if self.format < STATE_FORMAT and upgrade:
+            upgrade(self)
+        if self.format != STATE_FORMAT:
+            raise InputError(
+                f"the state in {self.folder} has format {self.format}; this release reads format {STATE_FORMAT}"
+            )
 
     def close(self) -> None:
+        """End the connection."""
         self._connection.close()
 
     @property
+    def format(self) -> int:
+        """The number of the stored format; 0 for an empty file."""
+        return self.value("PRAGMA user_version")
+
+    @property
+    def outside_writes(self) -> int:
+        """A number that changes whenever another connection commits."""
+        return self.value("PRAGMA data_version")
+
+    @property
     def in_transaction(self) -> bool:
+        """Whether `transaction` has been entered."""
         return self._depth > 0
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """An inner transaction joins the outer one."""
+        """All of the block's writes, or none. An inner transaction joins the outer one."""
         if not self._depth:
             self.execute("BEGIN IMMEDIATE")
         self._depth += 1
         try:
+            if self._depth == 1:
+                self.require_not_restored()
             yield
             if self._depth == 1:
                 self.execute("COMMIT")
@@ -80,21 +116,70 @@ class Database:
             if not self._depth and self._connection.in_transaction:
                 self.execute("ROLLBACK")
 
+    def notice_restores(self) -> None:
+        """From now on, a transaction raises StateReplaced once a backup has been restored."""
+        self._expected_restore = self._last_restore()
+
+    def require_not_restored(self) -> None:
+        """Raise StateReplaced if a backup has been restored since `notice_restores`."""
+        if self._expected_restore is not None and self._last_restore() != self._expected_restore:
+            raise StateReplaced(f"a backup was restored into {self.folder} meanwhile")
+
+    def _last_restore(self) -> bytes:
+        return self.value("SELECT value FROM settings WHERE name = 'restored_at'") or b""
+
+    def copy_to(self, other: "Database | Path") -> None:
+        """Replace a database, or write a new file, with this one as it stands at one instant."""
+        if isinstance(other, Database):
+            self._connection.backup(other._connection)
+            return
+        os.close(private_files.open_private(other))
+        with closing(sqlite3.connect(other)) as copy:
+            self._connection.backup(copy)
+
+    def damage(self) -> str:
+        """What SQLite finds wrong with the file, or nothing. It reads every page."""
+        try:
+            found = self.value("PRAGMA quick_check(1)")
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError as error:
+            found = str(error)
+        return "" if found == "ok" else found.splitlines()[-1]
+
+    def run_script(self, path: Path) -> None:
+        """Run a file of statements. Unlike `executescript`, this stays inside the open transaction."""
+        for statement in path.read_text().split(";\n"):
+            self.execute(statement)
+
     def execute(self, statement: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> sqlite3.Cursor:
+        """Run one statement."""
         return self._connection.execute(statement, parameters)
 
     def execute_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        """Run one statement for each row of parameters."""
         self._connection.executemany(statement, rows)
 
     def rows(self, statement: str, *parameters: Any) -> list[sqlite3.Row]:
+        """All the rows of a query."""
         return self.execute(statement, parameters).fetchall()
 
     def row(self, statement: str, *parameters: Any) -> sqlite3.Row | None:
+        """The first row of a query, if it has one."""
         return next(iter(self.rows(statement, *parameters)), None)
 
     def value(self, statement: str, *parameters: Any) -> Any:
+        """The first value of a query's first row, or None."""
         row = self.row(statement, *parameters)
         return None if row is None else row[0]
+
+    def column(self, statement: str, *parameters: Any) -> list[Any]:
+        """The first value of each row of a query."""
+        return [row[0] for row in self.execute(statement, parameters)]
+
+    def records(self, kind: type[Record], statement: str, *parameters: Any) -> list[Record]:
+        """A query's rows as records whose fields have the columns' names."""
+        return [msgspec.convert(dict(row), kind, strict=False) for row in self.execute(statement, parameters)]
 
     def put(self, table: str, **columns: Any) -> int:
         """Insert a row, or update the one with its key. The names come from our code, never from input."""
@@ -104,73 +189,45 @@ class Database:
         statement = f"INSERT INTO {table} ({names}) VALUES ({places}) ON CONFLICT DO UPDATE SET {updates}"
         return self.execute(statement, tuple(columns.values())).lastrowid or 0
 
-    def setting(self, name: str, default: Any = None) -> Any:
-        stored = self.value("SELECT value FROM settings WHERE name = ?", name)
-        return default if stored is None else orjson.loads(stored)
-
-    def set_setting(self, name: str, value: object) -> None:
-        self.put("settings", name=name, value=orjson.dumps(value))
-
-    def count(self, counts: Mapping[str, int]) -> None:
-        statement = "INSERT INTO counters VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value"
-        self.execute_many(statement, ((name, count) for name, count in counts.items() if count))
-
-    def counters(self) -> dict[str, int]:
-        return dict(map(tuple, self.rows("SELECT name, value FROM counters ORDER BY name")))
-
-    @property
-    def file_mode(self) -> int:
-        """Analysts share the state through the folder's group, if its setgid bit says so."""
+    def path(self, *names: str) -> Path:
+        """A place in the state folder."""
         assert self.folder is not None
-        return 0o660 if self.folder.stat().st_mode & stat.S_ISGID else 0o600
-
-    def make_folder(self, path: Path) -> None:
-        """Not by chmod, which would clear the inherited setgid bit. The units forbid setting it."""
-        umask = os.umask(0)
-        try:
-            path.mkdir(self.file_mode | (self.file_mode & 0o440) >> 2, exist_ok=True)
-        finally:
-            os.umask(umask)
+        return self.folder.joinpath(*names)
 
     def open_private(self, name: str) -> int:
-        assert self.folder is not None
-        descriptor = os.open(self.folder / name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-        if os.fstat(descriptor).st_uid == os.geteuid():
-            os.fchmod(descriptor, self.file_mode)
-        return descriptor
-
-    def lock(self, name: str = _LOCK_FILE, holder: str = "daemon or replay") -> int:
-        """Held until the descriptor is closed or the process ends."""
-        descriptor = self.open_private(name)
-        # `daemon_is_running` holds the lock for an instant, so one refusal proves nothing.
-        for _ in range(10):
-            if _try_lock(descriptor, fcntl.LOCK_EX):
-                return descriptor
-            time.sleep(0.05)
-        os.close(descriptor)
-        raise InputError(f"another {holder} is already using the state in {self.folder}")
-
-    def daemon_is_running(self) -> bool:
-        descriptor = self.open_private(_LOCK_FILE)
-        try:
-            return not _try_lock(descriptor, fcntl.LOCK_SH)
-        finally:
-            os.close(descriptor)
+        """A descriptor for a private file in the state folder."""
+        return private_files.open_private(self.path(name))
 
 
-def _try_lock(descriptor: int, kind: int) -> bool:
+def _connect(folder: Path | None, create: bool) -> sqlite3.Connection:
+    path = folder / DATABASE_FILE if folder else None
+    if path and not path.exists():
+        if not create:
+            raise InputError(f"there is no state in {folder}; start `vedette run` first, or give --state")
+        _create(path)
+    connection = sqlite3.connect(path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False)
+    connection.row_factory = sqlite3.Row
+    if path is None:
+        _make_tables(connection)
+    return connection
+
+
+def _create(path: Path) -> None:
+    """The file appears with its tables, so an empty one can only be one that has lost them."""
+    private_files.make_state_folder(path.parent)
+    unfinished = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    os.close(private_files.open_private(unfinished))
     try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+        with closing(sqlite3.connect(unfinished, isolation_level=None)) as connection:
+            _make_tables(connection)
+            connection.execute("PRAGMA journal_mode = WAL")
+        # Unlike a rename, a link fails if another process was quicker.
+        with suppress(FileExistsError):
+            path.hardlink_to(unfinished)
+    finally:
+        unfinished.unlink()
 
 
-def _make_private_folder(folder: Path) -> None:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # A folder that holds other things is not ours to close; every file that we put in it is private all the same.
-    status = folder.stat()
-    if status.st_uid == os.geteuid() and not any(folder.iterdir()):
-        private = 0o2770 if status.st_mode & stat.S_ISGID else 0o700
-        if stat.S_IMODE(status.st_mode) != private:
-            folder.chmod(private)
+def _make_tables(connection: sqlite3.Connection) -> None:
+    schema = "".join(path.read_text() for path in sorted(Path(__file__).with_name("schema").glob("*.sql")))
+    connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {STATE_FORMAT}; COMMIT;")

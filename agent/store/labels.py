@@ -1,4 +1,4 @@
-"""Analysts' labels, and which label settles a case."""
+"""Analysts' labels. None is ever deleted."""
 
 import sqlite3
 from typing import Any
@@ -7,73 +7,135 @@ import msgspec
 
 from agent.detection.case import Case, Verdict, decode_case
 from agent.store.database import Database
+from agent.store.scope import Scope, decode_scope
 
 
 class Label(msgspec.Struct, kw_only=True):
+    """One analyst's verdict on one case."""
+
     id: str
     # Labels given by one answer, such as on a whole report, share this and are undone together.
     answer: str
-    uid: str
+    case_id: str
     slot: str
     verdict: Verdict
     analyst: str
     time: float
     note: str = ""
-    likeness: str
-    behaviours: list[str]
+    scope: Scope
+    # Set if the answer was on a whole report.
     task: str = ""
     undone: bool = False
-    # Absent on a label that came from the fleet: one host's command lines do not go to the others.
+    # False once it is undone or corrected.
+    in_force: bool = False
+    # Loaded only where asked for. A label from the fleet has none: one host's command lines do not go to the others.
     case: Case | None = None
 
-    def covers(self, behaviours: list[str]) -> bool:
-        """`benign` excuses only what the analyst saw. `malicious` needs all that the analyst saw."""
-        if self.verdict == "benign":
-            return set(behaviours) <= set(self.behaviours)
-        return set(behaviours) >= set(self.behaviours)
+
+_FIELDS = [name for name in Label.__struct_fields__ if name != "case"]
 
 
-def _from_row(row: sqlite3.Row, with_case: bool) -> Label:
-    fields: dict[str, Any] = {name: row[name] for name in Label.__struct_fields__ if name != "case"}
-    fields |= {"behaviours": msgspec.json.decode(row["behaviours"]), "undone": bool(row["undone"])}
-    return Label(**fields, case=decode_case(row["body"]) if with_case and row["body"] else None)
+def _label(row: sqlite3.Row) -> Label:
+    label = Label(**dict(zip(_FIELDS, row, strict=False)), case=decode_case(row["body"]) if row["body"] else None)
+    label.scope, label.undone, label.in_force = decode_scope(row["scope"]), bool(label.undone), bool(label.in_force)
+    return label
 
 
-def select_labels(database: Database, condition: str = "1", *parameters: Any, with_cases: bool = False) -> list[Label]:
-    """Newest first."""
-    rows = database.rows(f"SELECT * FROM labels WHERE {condition} ORDER BY time DESC, rowid DESC", *parameters)
-    return [_from_row(row, with_cases) for row in rows]
+def _select(
+    database: Database, condition: str, *parameters: Any, with_cases: bool = False, most: int = -1
+) -> list[Label]:
+    columns = ", ".join([*_FIELDS, "body" if with_cases else "NULL AS body"])
+    query = f"SELECT {columns} FROM labels WHERE {condition} ORDER BY time DESC, rowid DESC LIMIT {most}"
+    return [_label(row) for row in database.rows(query, *parameters)]
 
 
-def save_label(database: Database, label: Label) -> None:
-    columns = {name: getattr(label, name) for name in Label.__struct_fields__ if name != "case"}
-    columns["behaviours"] = msgspec.json.encode(label.behaviours)
-    body = {"body": msgspec.json.encode(label.case)} if label.case else {}
-    database.put("labels", **columns, **body, announced=False)
+def save(database: Database, label: Label) -> None:
+    """Store a new or changed label, as not yet sent to the fleet. Its stored case stays if it comes without one."""
+    columns = {name: getattr(label, name) for name in _FIELDS} | {"scope": msgspec.json.encode(label.scope)}
+    if label.case:
+        columns["body"] = msgspec.json.encode(label.case)
+    database.put("labels", **columns, repeat_key=label.scope.repeat_key, sent_to_fleet=False)
 
 
-def in_force(labels: list[Label]) -> list[Label]:
-    """Of labels given newest first: the newest on each case."""
-    newest: dict[str, Label] = {}
-    for label in labels:
-        if not label.undone:
-            newest.setdefault(label.uid, label)
-    return list(newest.values())
+def find(database: Database, label_id: str) -> Label | None:
+    """The label with this id."""
+    return next(iter(_select(database, "id = ?", label_id)), None)
 
 
-def settling_label(labels: list[Label], case: Case) -> Label | None:
-    """A case's own label first; then the newest on a process like it."""
-    behaviours = case.behaviours
-    for label in sorted(labels, key=lambda label: label.uid != case.uid):
-        if label.covers(behaviours) or (label.uid == case.uid and label.verdict == "malicious"):
-            return label
-    return None
+def everything(database: Database) -> list[Label]:
+    """Every label with its case, newest first, as all the lists here are."""
+    return _select(database, "1", with_cases=True)
 
 
-def labels_near(database: Database, uid: str, likeness: str) -> list[Label]:
-    return in_force(select_labels(database, "uid = ? OR likeness = ?", uid, likeness))
+def in_force(database: Database, slot: str | None = None, most: int = -1) -> list[Label]:
+    """The labels in force, with their cases."""
+    return _select(database, "in_force AND (?1 IS NULL OR slot = ?1)", slot, with_cases=True, most=most)
 
 
-def malicious_likenesses(database: Database) -> frozenset[str]:
-    rows = database.rows("SELECT DISTINCT likeness FROM labels WHERE verdict = 'malicious' AND NOT undone")
-    return frozenset(likeness for (likeness,) in rows)
+def malicious_in_force(database: Database) -> list[Label]:
+    """The labels that raise findings."""
+    return _select(database, "in_force AND verdict = 'malicious'")
+
+
+def on_case(database: Database, case_id: str, with_cases: bool = False) -> list[Label]:
+    """All that were ever given on one case."""
+    return _select(database, "case_id = ?", case_id, with_cases=with_cases)
+
+
+def on_task(database: Database, task: str) -> list[Label]:
+    """All that were ever given on one report as a whole."""
+    return _select(database, "task = ? AND task != ''", task)
+
+
+def of_answer(database: Database, answer: str) -> list[Label]:
+    """The labels that one answer gave."""
+    return _select(database, "answer = ?", answer)
+
+
+def last_by(database: Database, analyst: str) -> Label | None:
+    """An analyst's newest label that is not undone."""
+    return next(iter(_select(database, "analyst = ? AND NOT undone", analyst, most=1)), None)
+
+
+def for_case(database: Database, case_id: str, repeat_key: str) -> list[Label]:
+    """The labels in force that might cover one case."""
+    return _select(database, "in_force AND (case_id = ? OR repeat_key = ?)", case_id, repeat_key)
+
+
+def for_repeat_key(database: Database, repeat_key: str) -> list[Label]:
+    """The labels in force that might cover any case with this key."""
+    own = "case_id IN (SELECT id FROM cases WHERE repeat_key = ?1)"
+    return _select(database, f"in_force AND (repeat_key = ?1 OR {own})", repeat_key)
+
+
+def ids_without_scope(database: Database) -> list[str]:
+    """Labels that came from the fleet before an upgrade, and have yet to come again."""
+    return database.column("SELECT id FROM labels WHERE repeat_key = '' AND in_force")
+
+
+def case_ids_starting(database: Database, start: str, most: int) -> list[str]:
+    """Ids of labelled cases that begin with `start`."""
+    query = "SELECT DISTINCT case_id FROM labels WHERE case_id >= ?1 AND case_id < ?1 || '~' LIMIT ?2"
+    return database.column(query, start, most)
+
+
+def answers_starting(database: Database, start: str, most: int) -> list[str]:
+    """Answers whose id, or one of whose labels' ids, begins with `start`."""
+    return database.column("SELECT DISTINCT answer FROM labels WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
+
+
+def count_not_undone(database: Database) -> int:
+    """How many labels were given and not taken back."""
+    return database.value("SELECT count(*) FROM labels WHERE NOT undone")
+
+
+def count_answers_since(database: Database, since: float) -> int:
+    """How many answers were given since then and not taken back."""
+    return database.value("SELECT count(DISTINCT answer) FROM labels WHERE time >= ? AND NOT undone", since)
+
+
+def take_unsent(database: Database) -> list[Label]:
+    """The labels that the fleet has not been sent, which now count as sent."""
+    unsent = _select(database, "NOT sent_to_fleet")
+    database.execute("UPDATE labels SET sent_to_fleet = 1 WHERE NOT sent_to_fleet")
+    return unsent

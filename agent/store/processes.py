@@ -1,4 +1,7 @@
-"""Keeps the process table across restarts."""
+"""The process table across restarts, and a history of the processes that have left it."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
@@ -7,43 +10,82 @@ from feature_spec.host import HostState
 from feature_spec.process import Process
 from feature_spec.table import ProcessTable
 
+RepeatKeyOf = Callable[[Process], str]
+
 _encode = msgspec.msgpack.Encoder().encode
 _decode_process = msgspec.msgpack.Decoder(Process).decode
+_UPSERT = (
+    "INSERT INTO processes (id, is_live, stored, last_time, repeat_key, text, state) VALUES (?, ?, ?, ?, ?, ?, ?) "
+    "ON CONFLICT DO UPDATE SET is_live = excluded.is_live, stored = excluded.stored, last_time = excluded.last_time, "
+    "repeat_key = excluded.repeat_key, text = excluded.text, state = excluded.state"
+)
 
 
 def restore_table(database: Database, table: ProcessTable) -> None:
-    table.restore(
-        (msgspec.msgpack.decode(state, type=HostState) for (state,) in database.execute("SELECT state FROM hosts")),
-        (_decode_process(state) for (state,) in database.execute("SELECT state FROM processes")),
-    )
+    """Fill an empty table with the stored hosts and their live processes."""
+    hosts = (msgspec.msgpack.decode(state, type=HostState) for (state,) in database.execute("SELECT state FROM hosts"))
+    table.restore(hosts, live(database))
 
 
-def save_table(database: Database, table: ProcessTable) -> None:
+def live(database: Database) -> Iterator[Process]:
+    """The processes that are in the table."""
+    return (_decode_process(state) for (state,) in database.execute("SELECT state FROM processes WHERE is_live"))
+
+
+def save_table(database: Database, table: ProcessTable, repeat_key_of: RepeatKeyOf) -> None:
+    """Write what has changed in the table."""
     changed, hosts = table.changed, table.changed_hosts
-    database.execute_many("DELETE FROM processes WHERE id = ?", ((key,) for key, one in changed.items() if one is None))
-    database.execute_many(
-        "INSERT INTO processes VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET text = excluded.text, state = excluded.state",
-        ((key, _search_text(one), _encode(one)) for key, one in changed.items() if one is not None),
-    )
+    save(database, table.forgotten, repeat_key_of, is_live=False)
+    gone = ((key,) for key, process in changed.items() if process is None)
+    database.execute_many("UPDATE processes SET is_live = 0 WHERE id = ? AND is_live", gone)
+    save(database, filter(None, changed.values()), repeat_key_of, is_live=True)
     database.execute_many("DELETE FROM hosts WHERE name = ?", ((key,) for key, one in hosts.items() if one is None))
     database.execute_many(
         "REPLACE INTO hosts VALUES (?, ?)", ((key, _encode(one)) for key, one in hosts.items() if one)
     )
-    table.forget_changes()
+
+
+def save(database: Database, processes: Iterable[Process], repeat_key_of: RepeatKeyOf, is_live: bool) -> None:
+    """Store processes, or replace them."""
+    now = time.time()
+    rows = (
+        (one.who.id, is_live, now, one.last_time, repeat_key_of(one), _search_text(one), _encode(one))
+        for one in processes
+    )
+    database.execute_many(_UPSERT, rows)
 
 
 def _search_text(process: Process) -> str:
-    return f"{process.host} {process.who.pid} {process.who.image} {process.who.command_line[:300]}".lower()
+    who = process.who
+    return f"{process.host} {who.pid} {who.uid} {who.user} {who.image} {who.command_line}".lower()
 
 
-def find_process(database: Database, process_id: str) -> Process | None:
+def find(database: Database, process_id: str) -> Process | None:
+    """The process with this id."""
     state = database.value("SELECT state FROM processes WHERE id = ?", process_id)
-    return state and _decode_process(state)
+    return _decode_process(state) if state else None
 
 
-def search_processes(database: Database, text: str, most: int = 100) -> list[Process]:
-    """Newest first."""
-    rows = database.rows(
-        "SELECT state FROM processes WHERE instr(text, ?) ORDER BY rowid DESC LIMIT ?", text.lower(), most
-    )
-    return [_decode_process(state) for (state,) in rows]
+def ids_starting(database: Database, start: str, most: int) -> list[str]:
+    """Ids that begin with `start`."""
+    return database.column("SELECT id FROM processes WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
+
+
+def with_repeat_key(database: Database, key: str) -> list[Process]:
+    """The runs of one program, parent and command."""
+    return [_decode_process(one) for one in database.column("SELECT state FROM processes WHERE repeat_key = ?", key)]
+
+
+def search(database: Database, text: str, most: int = -1) -> Iterator[Process]:
+    """Processes whose host, ids, user, program or command line holds the text, the last heard of first."""
+    # `+` keeps a search off the index, since one pass over the table is quicker than jumping about in it.
+    order = "+stored" if text else "stored"
+    query = f"SELECT rowid FROM processes WHERE instr(text, ?) ORDER BY {order} DESC, last_time DESC LIMIT ?"
+    for row_id in database.column(query, text.lower(), most):
+        if state := database.value("SELECT state FROM processes WHERE rowid = ?", row_id):
+            yield _decode_process(state)
+
+
+def count_live(database: Database) -> int:
+    """How many processes are in the table."""
+    return database.value("SELECT count(*) FROM processes WHERE is_live")

@@ -1,91 +1,62 @@
-"""The review queue: one item for each group of unsure cases that behave alike."""
-
-import time
-from dataclasses import dataclass
-from itertools import zip_longest
+"""The review queue's rows: one for each group of cases that wait for an answer."""
 
 import msgspec
 
-from agent.config import Queue
-from agent.detection.case import Case, decode_case
+from agent.store.cases import WAITING
 from agent.store.database import Database
 
-_WAITING = "status = 'new' AND level = 'unsure'"
-# Of every ten questions, one goes to a novel process and one to an audit, if there are any.
-_UNCERTAIN_PER_ROUND = 8
+
+class QueueRow(msgspec.Struct):
+    """A group, with the case that stands for it."""
+
+    group_id: str
+    case_id: str
+    host: str
+    why: str
+    priority: float
+    # When an analyst last skipped it, or 0.
+    skipped: float = 0.0
 
 
-@dataclass
-class Item:
-    case: Case
-    covers: int
-    hosts: int
+def save(database: Database, row: QueueRow) -> None:
+    """Add a row, or give its group another case. A skip stays."""
+    columns = msgspec.structs.asdict(row)
+    del columns["skipped"]
+    database.put("queue", **columns)
 
 
-def sync_group(database: Database, group: str) -> None:
-    """Make the group's item exist exactly while one of its cases waits."""
-    current = database.value(
-        f"SELECT 1 FROM queue JOIN cases USING (uid) WHERE queue.grp = ?1 AND cases.grp = ?1 AND {_WAITING}", group
-    )
-    if current:
-        return
-    body = database.value(
-        f"SELECT body FROM cases JOIN case_bodies USING (uid) WHERE grp = ? AND {_WAITING} LIMIT 1", group
-    )
-    if body is None:
-        database.execute("DELETE FROM queue WHERE grp = ?", (group,))
-    else:
-        case = decode_case(body)
-        database.put("queue", grp=group, uid=case.uid, host=case.snapshot.host, why=case.why, priority=case.priority)
+def remove(database: Database, group_id: str) -> None:
+    """Take a group out of the queue."""
+    database.execute("DELETE FROM queue WHERE group_id = ?", (group_id,))
 
 
-def enforce_cap(database: Database, cap: int) -> None:
-    """The host with the most items gives up its least useful ones."""
-    excess = depth(database) - cap
-    while excess > 0:
-        host = database.value("SELECT host FROM queue GROUP BY host ORDER BY count(*) DESC LIMIT 1")
-        groups = database.rows("SELECT grp FROM queue WHERE host = ? ORDER BY priority LIMIT ?", host, min(excess, 50))
-        for (group,) in groups:
-            dropped = database.execute(f"DELETE FROM cases WHERE grp = ? AND {_WAITING} AND revision < 0", (group,))
-            database.execute("DELETE FROM queue WHERE grp = ?", (group,))
-            database.count({"queue.over_cap": dropped.rowcount})
-        excess -= len(groups)
+def is_current(database: Database, group_id: str) -> bool:
+    """Whether the group has a row whose case is still in it, and still waits."""
+    query = "SELECT 1 FROM queue JOIN cases ON id = case_id WHERE queue.group_id = ?1 AND cases.group_id = ?1"
+    return bool(database.value(f"{query} AND {WAITING}", group_id))
+
+
+def ranked(database: Database) -> list[QueueRow]:
+    """Every row by priority, with the skipped ones last."""
+    return database.records(QueueRow, "SELECT * FROM queue ORDER BY skipped, priority DESC, case_id")
 
 
 def depth(database: Database) -> int:
+    """How many rows there are."""
     return database.value("SELECT count(*) FROM queue")
 
 
-def settings_of(database: Database) -> Queue:
-    """The daemon stores its queue settings, so that other commands need no config file."""
-    return msgspec.convert(database.setting("queue", {}), Queue)
+def lowest_of_busiest_host(database: Database, most: int) -> list[str]:
+    """The groups of lowest priority, of the host that has the most."""
+    host = database.value("SELECT host FROM queue GROUP BY host ORDER BY count(*) DESC LIMIT 1")
+    return database.column("SELECT group_id FROM queue WHERE host = ? ORDER BY priority LIMIT ?", host, most)
 
 
-def budget_left(database: Database) -> int:
-    today = time.time() // 86400 * 86400
-    answered = database.value("SELECT count(DISTINCT answer) FROM labels WHERE time >= ? AND NOT undone", today)
-    return max(0, settings_of(database).daily_budget - answered)
+def groups_whose_case_is_gone(database: Database) -> list[str]:
+    """Groups whose case has been deleted."""
+    return database.column("SELECT group_id FROM queue WHERE case_id NOT IN (SELECT id FROM cases)")
 
 
-def ranked_items(database: Database, most: int | None = None) -> list[Item]:
-    """Most useful first; what was skipped goes last. By default, as many as today's budget has left."""
-    rows = database.rows("SELECT uid, why, skipped FROM queue ORDER BY skipped, priority DESC, uid")
-    fresh = [row for row in rows if not row["skipped"]]
-    uncertain = [row for row in fresh if row["why"] not in ("novel", "audit")]
-    rounds = zip_longest(
-        (uncertain[start : start + _UNCERTAIN_PER_ROUND] for start in range(0, len(uncertain), _UNCERTAIN_PER_ROUND)),
-        *([[row] for row in fresh if row["why"] == why] for why in ("novel", "audit")),
-        fillvalue=[],
-    )
-    order = [row for parts in rounds for part in parts for row in part] + rows[len(fresh) :]
-    return [item_for(database, row["uid"]) for row in order[: budget_left(database) if most is None else most]]
-
-
-def item_for(database: Database, uid: str) -> Item:
-    case = decode_case(database.value("SELECT body FROM case_bodies WHERE uid = ?", uid))
-    covers, hosts = database.rows("SELECT count(*), count(DISTINCT host) FROM cases WHERE grp = ?", case.group)[0]
-    return Item(case, covers, hosts)
-
-
-def skip(database: Database, uid: str) -> None:
-    database.execute("UPDATE queue SET skipped = ? WHERE uid = ?", (time.time(), uid))
+def skip(database: Database, case_id: str, when: float) -> None:
+    """Note that an analyst passed over this case's row."""
+    database.execute("UPDATE queue SET skipped = ? WHERE case_id = ?", (when, case_id))

@@ -1,49 +1,47 @@
-"""Keeps the state bounded. Labels are never removed."""
+"""Deletes old rows. Each function returns how many. Labels are never deleted."""
 
-import time
-
-from agent.config import Limits
-from agent.store import models, queue
 from agent.store.database import Database
 
-MAX_REJECTIONS = 1000
 MAX_SCORE_BATCHES = 20_000
-MAX_ORPHANED_CURSORS = 20_000
+# One pass deletes no more cases than this, so that it never holds up an alert for long.
 _AT_ONCE = 20_000
 
 
-def apply_retention(database: Database, limits: Limits) -> None:
-    oldest = time.time() - limits.retention_days * 86400
+def _delete(database: Database, table: str, condition: str, *parameters: object) -> int:
+    return database.execute(f"DELETE FROM {table} WHERE {condition}", parameters).rowcount
 
-    def delete(table: str, condition: str, *parameters: object) -> int:
-        return database.execute(f"DELETE FROM {table} WHERE {condition}", parameters).rowcount
 
-    with database.transaction():
-        cases = delete("cases", "rowid IN (SELECT rowid FROM cases WHERE stored < ? LIMIT ?)", oldest, _AT_ONCE)
-        excess = min(database.value("SELECT count(*) FROM cases") - limits.findings, _AT_ONCE)
-        while excess > 0:
-            # The host with the most pays, so that a noisy one cannot push out the others' findings.
-            host, most = database.rows("SELECT host, count(*) FROM cases GROUP BY host ORDER BY 2 DESC LIMIT 1")[0]
-            mine = "rowid IN (SELECT rowid FROM cases WHERE host = ? OR ? ORDER BY stored LIMIT ?)"
-            removed = delete("cases", mine, host, most < excess, excess)
-            cases, excess = cases + removed, excess - removed
-        for (group,) in database.rows("SELECT grp FROM queue WHERE uid NOT IN (SELECT uid FROM cases)"):
-            queue.sync_group(database, group)
-        database.count(
-            {
-                "retention.cases": cases,
-                "retention.reports": delete("reports", "stored < ?", oldest),
-                "retention.undelivered": delete("outbox", "time < ?", oldest),
-                "retention.model_versions": models.prune(database, limits.model_versions),
-            }
-        )
-        delete("scores", "id <= (SELECT max(id) FROM scores) - ?", MAX_SCORE_BATCHES)
-        delete("topics", "updated < ?", time.time() - 7 * 86400)
-        # A vanished file's position is kept a while, in case it comes back renamed or compressed.
-        orphans = (
-            "SELECT id FROM cursors WHERE path NOT IN (SELECT path FROM files) ORDER BY updated DESC LIMIT -1 OFFSET ?"
-        )
-        delete("cursors", f"id IN ({orphans})", MAX_ORPHANED_CURSORS)
-        # A log that is truncated in place leaves a position behind at each rotation.
-        ranked = "SELECT id, row_number() OVER (PARTITION BY owner, path ORDER BY updated DESC) AS age FROM cursors"
-        delete("cursors", f"id IN (SELECT id FROM ({ranked}) WHERE age > 100)")
+def delete_cases(database: Database, stored_before: float, most_kept: int) -> int:
+    """Old cases, and past the limit the oldest of the host that has the most."""
+    old = "rowid IN (SELECT rowid FROM cases WHERE stored < ? LIMIT ?)"
+    deleted = _delete(database, "cases", old, stored_before, _AT_ONCE)
+    excess = min(database.value("SELECT count(*) FROM cases") - most_kept, _AT_ONCE)
+    while excess > 0:
+        host, count = database.rows("SELECT host, count(*) FROM cases GROUP BY host ORDER BY 2 DESC LIMIT 1")[0]
+        from_any_host = count < excess
+        oldest = "rowid IN (SELECT rowid FROM cases WHERE host = ? OR ? ORDER BY stored LIMIT ?)"
+        removed = _delete(database, "cases", oldest, host, from_any_host, excess)
+        deleted, excess = deleted + removed, excess - removed
+    return deleted
+
+
+def delete_reports(database: Database, stored_before: float) -> int:
+    """Old sandbox reports."""
+    return _delete(database, "reports", "stored < ?", stored_before)
+
+
+def delete_undelivered(database: Database, stored_before: float) -> int:
+    """Messages that the broker never took."""
+    return _delete(database, "outbox", "time < ?", stored_before)
+
+
+def delete_past_processes(database: Database, stored_before: float, most_kept: int) -> int:
+    """The oldest of the processes that have left the table."""
+    past = "SELECT rowid FROM processes WHERE NOT is_live ORDER BY stored DESC LIMIT -1 OFFSET ?"
+    too_many = _delete(database, "processes", f"rowid IN ({past})", most_kept)
+    return too_many + _delete(database, "processes", "stored < ? AND NOT is_live", stored_before)
+
+
+def delete_scores(database: Database) -> int:
+    """All but the last batches of scores."""
+    return _delete(database, "scores", "id <= (SELECT max(id) FROM scores) - ?", MAX_SCORE_BATCHES)

@@ -1,21 +1,16 @@
-"""Patterns that hide matching cases until they expire."""
+"""Stored suppressions."""
 
-import time
 from collections import Counter
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
-from agent.config import SuppressionRule
+import msgspec
+
 from agent.store.database import Database
-from feature_spec.event import base_name
-from feature_spec.process import Snapshot
-
-FROM_CONFIG = "config"
 
 
-@dataclass
-class Suppression:
-    id: int
+class Suppression(msgspec.Struct, kw_only=True):
+    """Patterns that hide the cases which match all of them, until they expire."""
+
+    id: int = 0
     host: str
     image: str
     parent: str
@@ -27,38 +22,45 @@ class Suppression:
 
     @property
     def patterns(self) -> str:
+        """The patterns in words."""
         named = {"host": self.host, "image": self.image, "parent": self.parent, "command": self.command}
         return " and ".join(f"{name} {pattern}" for name, pattern in named.items() if pattern)
 
-    def matches(self, snapshot: Snapshot) -> bool:
-        parent = snapshot.ancestors[0].image if snapshot.ancestors else ""
-        return (
-            _fits(self.host, snapshot.host)
-            and _fits(self.image, snapshot.who.image, base_name(snapshot.who.image))
-            and _fits(self.parent, parent, base_name(parent))
-            and _fits(self.command, snapshot.who.command_line)
+
+def add(database: Database, suppression: Suppression) -> None:
+    """Store a suppression under a new id."""
+    database.put("suppressions", **msgspec.structs.asdict(suppression) | {"id": None})
+
+
+def remove(database: Database, suppression_id: int) -> bool:
+    """Delete a suppression. False if there was none."""
+    return bool(database.execute("DELETE FROM suppressions WHERE id = ?", (suppression_id,)).rowcount)
+
+
+def everything(database: Database) -> list[Suppression]:
+    """All, expired ones too, newest first."""
+    return database.records(Suppression, "SELECT * FROM suppressions ORDER BY id DESC")
+
+
+def active(database: Database, now: float) -> list[Suppression]:
+    """Those that have not expired, newest first."""
+    return database.records(Suppression, "SELECT * FROM suppressions WHERE expires > ? ORDER BY id DESC", now)
+
+
+def ended_but_still_hiding(database: Database, now: float) -> list[int]:
+    """The ids of expired or removed suppressions that cases are still marked with."""
+    # From one distinct id to the next down the index, so that the time does not grow with the hidden cases.
+    query = """
+        WITH RECURSIVE used(id) AS (
+            SELECT min(suppression_id) FROM cases WHERE suppression_id IS NOT NULL
+            UNION ALL
+            SELECT (SELECT min(suppression_id) FROM cases WHERE suppression_id > used.id) FROM used WHERE id IS NOT NULL
         )
-
-
-def _fits(pattern: str, *texts: str) -> bool:
-    # Only * and ? are special: brackets are common in PowerShell.
-    pattern = pattern.lower().replace("[", "[[]")
-    return not pattern or any(fnmatchcase(text.lower(), pattern) for text in texts)
-
-
-def all_suppressions(database: Database) -> list[Suppression]:
-    return [Suppression(*row) for row in database.rows("SELECT * FROM suppressions ORDER BY id DESC")]
-
-
-def active_suppressions(database: Database) -> list[Suppression]:
-    return [one for one in all_suppressions(database) if one.expires > time.time()]
+        SELECT id FROM used WHERE id IS NOT NULL AND id NOT IN (SELECT id FROM suppressions WHERE expires > ?)"""
+    return database.column(query, now)
 
 
 def hidden_counts(database: Database) -> Counter[int]:
-    rows = database.rows("SELECT suppression, count(*) FROM cases WHERE suppression IS NOT NULL GROUP BY suppression")
-    return Counter(dict(map(tuple, rows)))
-
-
-def columns_of(rule: SuppressionRule) -> dict[str, str | float]:
-    patterns = {name: getattr(rule, name).strip() for name in ("host", "image", "parent", "command", "reason")}
-    return patterns | {"expires": rule.expiry_time()}
+    """How many cases each one hides."""
+    query = "SELECT suppression_id, count(*) FROM cases WHERE suppression_id IS NOT NULL GROUP BY suppression_id"
+    return Counter(dict(map(tuple, database.rows(query))))

@@ -42,7 +42,7 @@ def test_a_config_as_people_save_it(tmp_path, saved):
         ("broker: {url: 'mqtt://ann:secret@a.example'}", "must not hold a password"),
         ("broker: {url: 'mqtt://a.example', username: a, password_file: p}", "clear text"),
         ("suppressions: [{image: a.exe, reason: x}]", "`expires`"),
-        ("suppressions: [{image: '*', reason: x, expires: 2030-01-01}]", "not just"),
+        ("suppressions: [{image: '*', reason: x, expires: 2030-01-01}]", "match everything"),
         ("suppressions: [{image: a, reason: x, expires: 01/02/2030}]", "ambiguous"),
         ("watch: a\nwatch: b", "given twice"),
         ("watch: [a\n", "line 2"),

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from agent.detection.model_files import shipped_models
 from agent.engine import Engine
+from agent.store.counters import totals
 from agent.store.database import Database
 from tests.support.other_shapes import FORMATS, WINDOWS_FORMATS
 from tests.support.pipeline import decode
@@ -36,7 +37,7 @@ def take_in(records):
     with database.transaction():
         engine.take("odd", batch)
         engine.save()
-    return database.counters()
+    return totals(database)
 
 
 @pytest.mark.parametrize("name", NAMES)

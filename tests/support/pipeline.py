@@ -1,12 +1,17 @@
 """Bytes or events through the pipeline, in this process."""
 
 import io
+import json
 from functools import cache
 
 from agent.detection.model_files import shipped_models
 from agent.engine import Engine
-from agent.store.database import Database
-from agent.store.findings import current_findings
+from agent.state import open_state
+from agent.store import counters, outbox
+from agent.store.settings import AGENT, AgentSettings
+from agent.triage import answers, queue
+from agent.triage.findings import current_findings
+from agent.triage.targets import find_target
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.reading import read_file
 
@@ -32,8 +37,8 @@ class Bench:
     """An engine and its state."""
 
     def __init__(self, folder=None, running=None):
-        self.database = Database(folder)
-        self.database.set_setting("has_broker", True)
+        self.database = open_state(folder, create=True)
+        AGENT.save(self.database, AgentSettings(broker_url="mqtt://localhost"))
         self.engine = Engine(self.database, running or models(), publish=True)
 
     def feed(self, *inputs):
@@ -53,3 +58,30 @@ class Bench:
     @property
     def detectors(self):
         return sorted({finding["finding_info"]["types"][0] for finding in self.findings})
+
+    @property
+    def finding_ids(self):
+        return [finding["finding_info"]["uid"] for finding in self.findings]
+
+    @property
+    def hosts(self):
+        """The host of each open finding."""
+        return sorted(finding["device"]["hostname"] for finding in self.findings)
+
+    @property
+    def questions(self):
+        return queue.ranked_cases(self.database, 1000)
+
+    @property
+    def counters(self):
+        return counters.totals(self.database)
+
+    def published(self, prefix="vedette/alerts"):
+        messages = sorted(outbox.next_messages(self.database, 100_000), key=lambda message: message.id)
+        return [json.loads(message.payload) for message in messages if message.topic.startswith(prefix)]
+
+    def answer(self, name, verdict, analyst="ann", note=""):
+        return answers.give(self.database, find_target(self.database, name), verdict, analyst, note)
+
+    def covered(self, name, verdict="benign"):
+        return answers.would_cover(self.database, find_target(self.database, name), verdict)

@@ -12,12 +12,13 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import paho.mqtt.client as paho
 import yaml
 
+from agent.health import read_status
 from agent.store.database import Database
-from agent.store.findings import current_findings
-from agent.store.status import read_status
+from agent.triage.findings import current_findings
 
 BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]
@@ -178,7 +179,7 @@ class Agent(Process):
 
     @property
     def status(self):
-        return self._ask(read_status)
+        return msgspec.to_builtins(self._ask(read_status))
 
     @property
     def findings(self):

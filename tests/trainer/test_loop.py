@@ -1,14 +1,16 @@
 """Labels change the running model only for the better, and drift is noticed."""
 
 import json
-from array import array
 
 import numpy as np
 import pytest
 
-from agent.store import answers, models
+from agent import model_versions
+from agent.store import scores
 from agent.store.database import Database
-from agent.store.queue import ranked_items
+from agent.triage import answers
+from agent.triage.queue import ranked_cases
+from agent.triage.targets import Target, find_target
 from tests.support.running import command, json_lines
 from tests.support.stories import Story
 from trainer.learning.drift import watch_drift
@@ -19,21 +21,21 @@ def replayed(tmp_path, story):
     (tmp_path / "events.jsonl").write_bytes(story.lines())
     found = json_lines(command("replay", tmp_path / "events.jsonl", "--state", tmp_path / "state", "--json").stdout)
     database = Database(tmp_path / "state")
-    return database, [answers.find_target(database, one["finding_info"]["uid"])[0][0] for one in found]
+    return database, [find_target(database, one["finding_info"]["uid"]).cases[0] for one in found]
 
 
 def version(database, slot="intrusion"):
-    return models.running_models(database)[slot].manifest.version
+    return model_versions.running_models(database)[slot].manifest.version
 
 
 def test_a_right_label_is_promoted_with_its_history_and_rollback_undoes_it(tmp_path):
     database, _ = replayed(tmp_path, Story().doubtful())
     before = version(database)
-    answers.label_cases(database, [ranked_items(database)[0].case], "malicious", "ann", "")
+    answers.give(database, Target(ranked_cases(database, 1)), "malicious", "ann", "")
     assert [one.decision for one in finetune(database, 3)] == ["skipped", "skipped"]
     (result,) = finetune(database, 1, "intrusion")
     assert result.decision == "promoted", result.reason
-    manifest = models.running_models(database)["intrusion"].manifest
+    manifest = model_versions.running_models(database)["intrusion"].manifest
     assert (manifest.parent, len(manifest.labels), manifest.figures["labels_misses"]) == (before, 1, 0)
     command("models", "rollback", "intrusion", "--state", tmp_path / "state")
     assert version(database) == before
@@ -42,7 +44,7 @@ def test_a_right_label_is_promoted_with_its_history_and_rollback_undoes_it(tmp_p
 
 def test_a_dismissed_false_alarm_is_learnt_without_losing_other_attacks(tmp_path):
     database, (case,) = replayed(tmp_path, Story().run("certutil -addstore root D:\\ca.cer"))
-    answers.label_cases(database, [case], "benign", "ann", "")
+    answers.give(database, Target([case]), "benign", "ann", "")
     (result,) = finetune(database, 1, "intrusion")
     assert result.decision == "promoted", result.reason
     # Another file name, so that the label does not settle it and the weights must.
@@ -57,7 +59,7 @@ def test_a_batch_of_wrong_labels_is_stopped_at_the_gate(slot, tmp_path):
     database, cases = replayed(tmp_path, story)
     before = version(database, slot)
     for case in cases:
-        answers.label_cases(database, [case], "benign", "careless", "")
+        answers.give(database, Target([case]), "benign", "careless", "")
     (result,) = finetune(database, 3, slot)
     assert (result.decision, version(database, slot)) == ("refused", before), result.reason
 
@@ -66,10 +68,9 @@ def test_a_batch_of_wrong_labels_is_stopped_at_the_gate(slot, tmp_path):
 def test_a_lasting_shift_in_scores_is_drift_and_brings_fine_tuning_forward(later, drifting, tmp_path):
     database, _ = replayed(tmp_path, Story().doubtful())
     chance = np.random.default_rng(0)
-    for time, share in enumerate([0.02, 0.02, later, later]):
-        scores = array("f", (chance.random(1500) < share).tolist()).tobytes()
-        database.rows("INSERT INTO scores (time, version, scores) VALUES (?, ?, ?)", time, version(database), scores)
-    assert watch_drift(database)["intrusion"]["drifting"] == drifting
+    for share in [0.02, 0.02, later, later]:
+        scores.add(database, version(database), (chance.random(1500) < share).tolist())
+    assert watch_drift(database)["intrusion"].drifting == drifting
     status = json.loads(command("status", "--json", "--state", tmp_path / "state").stdout)
     assert status["drift"]["intrusion"]["drifting"] == drifting
     assert finetune(database, 3, "intrusion")[0].reason.endswith(f"{1 if drifting else 3} needed")

@@ -40,7 +40,7 @@ def finetune(
 
 def drift(state: State = None, as_json: Json = False) -> None:
     """Check each detector's scores for drift, and update its running precision."""
-    from agent.store.status import describe_drift
+    from agent.health import describe_drift
     from trainer.learning.drift import watch_drift
 
     found = watch_drift(open_state(state))

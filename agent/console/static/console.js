@@ -27,7 +27,9 @@ document.addEventListener("keydown", (event) => {
 const inUse = (part) => part.querySelector("form:hover, :focus") !== null;
 
 async function refresh() {
-  const response = await fetch(location.href);
+  const response = await fetch(location.href, { headers: { "Vedette-Refresh": "1" } });
+  // A page must not go on looking well when the state can no longer be read.
+  if (response.status === 503 && document.getElementById("health")) location.reload();
   if (!response.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of document.querySelectorAll("[data-live]")) {

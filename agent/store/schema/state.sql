@@ -1,46 +1,58 @@
--- Format 1 of the state database. A later format comes with a migration in database.py.
+-- The state database as this release makes it. A change needs a new STATE_FORMAT and a step in ../migrations.
 CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+INSERT INTO settings VALUES ('state_id', CAST(json_quote(lower(hex(randomblob(6)))) AS BLOB));
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE rejections (id INTEGER PRIMARY KEY, time REAL NOT NULL, source TEXT NOT NULL, explanation TEXT NOT NULL);
+CREATE TABLE rejections (
+    id INTEGER PRIMARY KEY, time REAL NOT NULL, source TEXT NOT NULL, explanation TEXT NOT NULL, origin TEXT NOT NULL
+);
 
--- The process table.
+-- The process table, and the processes that have lately left it.
 CREATE TABLE hosts (name TEXT PRIMARY KEY, state BLOB NOT NULL) WITHOUT ROWID;
-CREATE TABLE processes (id TEXT PRIMARY KEY, text TEXT NOT NULL, state BLOB NOT NULL);
+CREATE TABLE processes (
+    id TEXT PRIMARY KEY, is_live INTEGER NOT NULL, stored REAL NOT NULL, last_time REAL NOT NULL,
+    repeat_key TEXT NOT NULL, text TEXT NOT NULL, state BLOB NOT NULL
+);
+CREATE INDEX processes_by_age ON processes (stored, last_time, is_live);
+CREATE INDEX processes_by_repeat_key ON processes (repeat_key);
 
--- Findings and review items. `status` is new, confirmed, dismissed or suppressed.
+-- Findings and review items: see CaseRecord.
 CREATE TABLE cases (
-    uid TEXT PRIMARY KEY, detector TEXT NOT NULL, host TEXT NOT NULL, tree TEXT NOT NULL, task TEXT NOT NULL,
-    agent TEXT NOT NULL, level TEXT NOT NULL, status TEXT NOT NULL, is_finding INTEGER NOT NULL, label TEXT,
-    suppression INTEGER, likeness TEXT NOT NULL, grp TEXT NOT NULL, first_time REAL NOT NULL, time REAL NOT NULL,
-    stored REAL NOT NULL, revision INTEGER NOT NULL, announced TEXT NOT NULL, text TEXT NOT NULL
+    id TEXT PRIMARY KEY, detector TEXT NOT NULL, host TEXT NOT NULL, tree TEXT NOT NULL, task TEXT NOT NULL,
+    agent TEXT NOT NULL, level TEXT NOT NULL, status TEXT NOT NULL, is_finding INTEGER NOT NULL, label_id TEXT,
+    suppression_id INTEGER, repeat_key TEXT NOT NULL, group_id TEXT NOT NULL, first_time REAL NOT NULL,
+    time REAL NOT NULL, stored REAL NOT NULL, revision INTEGER NOT NULL, announced TEXT NOT NULL, text TEXT NOT NULL,
+    uid TEXT NOT NULL, scope BLOB NOT NULL
 );
 -- Apart from the rest, so that a search scans narrow rows.
-CREATE TABLE case_bodies (uid TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE, body BLOB NOT NULL);
-CREATE INDEX cases_by_likeness ON cases (likeness);
-CREATE INDEX cases_by_group ON cases (grp, status, level);
+CREATE TABLE case_bodies (id TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE, body BLOB NOT NULL);
+CREATE INDEX cases_by_repeat_key ON cases (repeat_key);
+CREATE INDEX cases_by_group ON cases (group_id, status, level);
 CREATE INDEX cases_by_tree ON cases (tree);
 CREATE INDEX cases_by_task ON cases (task) WHERE task != '';
-CREATE INDEX cases_by_suppression ON cases (suppression) WHERE suppression IS NOT NULL;
+CREATE INDEX cases_by_uid ON cases (uid) WHERE uid != '';
+CREATE INDEX cases_by_label ON cases (label_id) WHERE label_id IS NOT NULL;
+CREATE INDEX cases_by_suppression ON cases (suppression_id) WHERE suppression_id IS NOT NULL;
 CREATE INDEX cases_by_age ON cases (stored);
 CREATE INDEX findings_by_time ON cases (time, tree, host, detector, status) WHERE is_finding;
 CREATE TABLE queue (
-    grp TEXT PRIMARY KEY, uid TEXT NOT NULL, host TEXT NOT NULL, why TEXT NOT NULL, priority REAL NOT NULL,
+    group_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, host TEXT NOT NULL, why TEXT NOT NULL, priority REAL NOT NULL,
     skipped REAL NOT NULL DEFAULT 0
 );
 CREATE TABLE reports (
     task TEXT PRIMARY KEY, sandbox TEXT NOT NULL, name TEXT NOT NULL, sha256 TEXT NOT NULL, link TEXT NOT NULL,
-    time REAL NOT NULL, stored REAL NOT NULL, verdict TEXT NOT NULL, score REAL NOT NULL, tree BLOB NOT NULL
+    time REAL NOT NULL, stored REAL NOT NULL, verdict TEXT NOT NULL, score REAL NOT NULL, tree BLOB NOT NULL,
+    agent TEXT NOT NULL
 );
 CREATE INDEX reports_by_age ON reports (stored);
+CREATE INDEX reports_by_sample ON reports (sha256);
 
--- Labels are never deleted or overwritten. The newest that is not undone decides.
 CREATE TABLE labels (
-    id TEXT PRIMARY KEY, answer TEXT NOT NULL, uid TEXT NOT NULL, slot TEXT NOT NULL, verdict TEXT NOT NULL,
-    analyst TEXT NOT NULL, time REAL NOT NULL, note TEXT NOT NULL, likeness TEXT NOT NULL, behaviours BLOB NOT NULL,
-    task TEXT NOT NULL, undone INTEGER NOT NULL, announced INTEGER NOT NULL, body BLOB
+    id TEXT PRIMARY KEY, answer TEXT NOT NULL, case_id TEXT NOT NULL, slot TEXT NOT NULL, verdict TEXT NOT NULL,
+    analyst TEXT NOT NULL, time REAL NOT NULL, note TEXT NOT NULL, repeat_key TEXT NOT NULL, scope BLOB NOT NULL,
+    task TEXT NOT NULL, undone INTEGER NOT NULL, sent_to_fleet INTEGER NOT NULL, body BLOB, in_force INTEGER NOT NULL
 );
-CREATE INDEX labels_by_case ON labels (uid, time);
-CREATE INDEX labels_by_likeness ON labels (likeness, time);
+CREATE INDEX labels_by_case ON labels (case_id, time);
+CREATE INDEX labels_by_repeat_key ON labels (repeat_key, time);
 CREATE INDEX labels_by_answer ON labels (answer);
 CREATE INDEX labels_by_task ON labels (task, time) WHERE task != '';
 CREATE TABLE suppressions (

@@ -55,7 +55,7 @@ def test_analysts_who_answer_one_item_at_once_lose_no_answer(console):
                 range(8),
             )
         )
-    page = console.ask(f"/cases/{form['uid']}")[1]
+    page = console.ask(f"/cases/{form['case']}")[1]
     assert all(f"note-{number}" in page for number in range(8))
 
 
@@ -63,8 +63,8 @@ def test_odd_queries_and_unknown_ids_get_a_page(console):
     odd = urlencode(
         {"search": "%' OR 1 --\0", "host": '"', "page": "-1", "hours": "9" * 30, "status": "x", "detector": "x"}
     )
-    assert {console.ask(f"{path}?{odd}")[0] for path in PAGES if "{" not in path} == {200}
-    assert {console.ask(path)[0] for path in ("/cases/absent", "/processes/absent")} == {404}
+    assert {console.ask(f"{path}?{odd}")[0] for path in PAGES if "{" not in path and path != "/covers"} == {200}
+    assert {console.ask(path)[0] for path in ("/cases/absent", "/processes/absent", f"/covers?{odd}")} == {404}
 
 
 @pytest.fixture
@@ -136,6 +136,27 @@ def test_the_whole_story_in_a_browser(console, page):
     assert len(console.agent.findings) == 2
 
 
+def test_an_answer_in_a_list_first_shows_the_other_cases_that_it_covers(console, page):
+    stories = [Story(host).dump_hashes() for host in ("desk-1", "desk-2", "desk-3")]
+    feed(console, "a.jsonl", b"".join(story.lines() for story in stories), 6)
+    page.goto(console.link.replace("/?", "/findings?"))
+    page.get_by_role("button", name="Dismiss").first.click()
+    expect(page.get_by_text("covers 3 cases on 3 hosts")).to_be_visible()
+    expect(page.locator("td.host")).to_have_count(3)
+    assert console.agent.status["labels"] == 0
+    page.get_by_role("button", name="Label benign").click()
+    expect(page.locator(".notice")).to_contain_text("settled 3")
+    assert "/findings" in page.url
+
+    (repeat, *_) = (one for one in console.agent.journal if "on its repeat" in one.get("status_detail", ""))
+    page.goto(f"http://{console.address}/cases/{repeat['finding_info']['uid']}")
+    expect(page.locator(".covered")).to_contain_text("labelled its repeat")
+    page.get_by_role("button", name="Take that answer back").click()
+    page.get_by_role("link", name="3 cases on 3 hosts").first.click()
+    expect(page.locator("td.host")).to_have_count(3)
+    assert len(console.agent.findings) == 3
+
+
 def test_hostile_text_stays_text_on_every_page(console, page):
     story = Story(HOSTILE).doubtful("<b>").encrypt(image=f"C:\\{HOSTILE}")
     report = anyrun_report(story.events[1:], "task-1", HOSTILE)
@@ -145,7 +166,7 @@ def test_hostile_text_stays_text_on_every_page(console, page):
     page.get_by_label("Image").fill("<img*")
     page.get_by_label("Reason").fill(HOSTILE)
     page.get_by_role("button", name="Suppress").click()
-    expect(page.get_by_text("Has hidden 4 cases")).to_be_visible()
+    expect(page.get_by_text("Hides 4 cases")).to_be_visible()
     for path in ("suppressions", "review", "findings?status=all", "processes", "samples"):
         page.goto(f"http://{console.address}/{path}")
         assert "onerror=document.title='owned'>\\u001b[2J\\u202egpj.exe" in page.locator("main").inner_text()

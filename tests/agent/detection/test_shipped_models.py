@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
-from agent.store import queue
-from agent.store.answers import label_target
-from agent.store.findings import current_findings, report_records
+from agent.triage.findings import current_findings
+from agent.triage.verdicts import summaries
 from feature_spec.event import Event
 from feature_spec.formats.reading import files_under, read_path
 from tests.support.other_shapes import FORMATS, UNIX_FORMATS, WINDOWS_FORMATS
@@ -40,7 +39,7 @@ def test_a_few_notes_are_enough_when_their_name_asks_for_a_ransom():
 
 def test_a_handful_of_encrypted_files_is_a_question_and_no_alert():
     bench = Bench().feed(Story().encrypt(5, by="rename"))
-    assert (bench.findings, [item.case.detector for item in queue.ranked_items(bench.database)]) == ([], ["ransomware"])
+    assert (bench.findings, [case.detector for case in bench.questions]) == ([], ["ransomware"])
 
 
 QUIET_STARTS = [
@@ -116,7 +115,7 @@ def test_findings_are_valid_ocsf_whatever_the_sensor_left_out():
         for one in Story().leave_notes().events
     ]
     bench = Bench().feed(Story().encrypt().dump_hashes(), bare, FORMATS["anyrun"](Story().encrypt().events))
-    label_target(bench.database, bench.findings[0]["finding_info"]["uid"], "benign", "ann", "a drill")
+    bench.answer(bench.finding_ids[0], "benign", "ann", "a drill")
     findings = list(current_findings(bench.database, closed_too=True))
     for finding in findings:
         jsonschema.validate(finding, schema)
@@ -154,8 +153,8 @@ def test_thousands_of_files_give_one_finding_and_few_updates():
 
 def test_the_real_installer_is_not_ransomware(public_data):
     bench = Bench().feed(next((public_data / "anyrun").glob("2020_*")).read_bytes())
-    (report,) = report_records(bench.database)
-    assert (bench.findings, report["verdict"] == "alert") == ([], False)
+    (report,) = summaries(bench.database)
+    assert (bench.findings, report.verdict == "alert") == ([], False)
 
 
 def test_ordinary_linux_and_bsd_activity_stays_within_the_budget(public_data):

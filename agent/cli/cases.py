@@ -1,0 +1,136 @@
+"""How the terminal shows the queue, a case, and the cases that an answer covers."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from agent.cli.output import print_json, print_table
+from agent.cli.running import tell
+from agent.detection.case import Case
+from agent.detection.explanation import headline, program, reasons, techniques
+from agent.presentation import counted, timestamp
+from agent.sinks.ocsf import label_fields
+from agent.store import queue as queue_rows
+from agent.store.database import Database
+from agent.store.labels import Label
+from agent.triage import queue
+from agent.triage.answers import would_cover
+from agent.triage.briefing import Briefing, Reach
+from agent.triage.changes import Change
+from agent.triage.targets import Target
+
+_ACTIONS_SHOWN = 8
+
+
+def case_fields(case: Case) -> dict[str, Any]:
+    """A case as JSON. `id` is ours, and `uid` is the sensor's id of the process."""
+    who = case.snapshot.who
+    return {
+        "id": case.id,
+        "detector": case.detector,
+        "host": case.snapshot.host,
+        "pid": who.pid,
+        "uid": who.uid,
+        "image": who.image,
+        "command_line": who.command_line,
+        "score": case.score,
+        "why": case.why,
+        "reasons": reasons(case),
+        "votes": case.votes,
+        "features": case.snapshot.facts,
+        "model_version": case.model,
+    }
+
+
+def print_queue(database: Database, everything: bool = False, as_json: bool = False) -> None:
+    """The queue, as far as today's budget goes unless `everything` is asked for."""
+    depth = queue_rows.depth(database)
+    waiting = queue.ranked_cases(database, depth if everything else None)
+    items = [(case, len(would_cover(database, Target([case]), "benign"))) for case in waiting]
+    if as_json:
+        print_json(case_fields(case) | {"covers": covers} for case, covers in items)
+    elif items:
+        columns = ("id", "host", "detector", "score", "asked", "covers", "what")
+        rows = ((*_summary(case), case.why.replace("_", " "), covers, headline(case)) for case, covers in items)
+        print_table("Review queue", columns, rows, ("host", "asked", "what"))
+    if len(items) < depth:
+        tell(f"{depth - len(items):,} more wait beyond today's budget; --all shows them.")
+    elif not depth:
+        tell("The review queue is empty.")
+
+
+def _summary(case: Case) -> tuple[str, str, str, str]:
+    return case.id[:8], case.snapshot.host, case.detector, f"{case.score:.2f}"
+
+
+def briefing_fields(briefing: Briefing) -> dict[str, Any]:
+    """A briefing as JSON."""
+    return case_fields(briefing.case) | {
+        "status": briefing.status,
+        "label": briefing.covered_by and label_fields(briefing.covered_by),
+        "covers": briefing.if_benign.count,
+        "covers_if_malicious": briefing.if_malicious.count,
+    }
+
+
+def print_briefing(briefing: Briefing) -> None:
+    """All the evidence on one case."""
+    case, snapshot = briefing.case, briefing.case.snapshot
+    lineage = [*briefing.ancestors, snapshot.who]
+    reach = f"benign covers {_reach(briefing.if_benign)}; malicious covers {_reach(briefing.if_malicious)}"
+    sections = {
+        "host": [snapshot.host + (f", as reported by {snapshot.reporter}" if snapshot.reporter else "")],
+        "sample": [f"{snapshot.sample.name} {snapshot.sample.link}"] if snapshot.sample else [],
+        "status": [briefing.status + _cause(briefing.covered_by, case)],
+        "an answer": [reach],
+        "score": [f"{case.score:.2f} (alerts from {case.threshold:.2f}); {briefing.why}"],
+        "votes": [", ".join(f"{name} {lean:+.2f}" for name, lean in case.votes.items())],
+        "tree": [f"{'  ' * depth}{program(who)}  {who.command_line}" for depth, who in enumerate(lineage)],
+        "for attack": [f"{push:+.2f} {text}" for text, push in briefing.towards_attack],
+        "for benign": [f"{push:+.2f} {text}" for text, push in briefing.towards_benign],
+        "ATT&CK": [" ".join(techniques(case))],
+        "touched": [
+            f"{timestamp(action.time)[11:]} {action.kind} {action.text}"
+            for action in snapshot.timeline[-_ACTIONS_SHOWN:]
+        ],
+        "labelled": [_answer_line(label) for label in briefing.labels],
+        "similar": [
+            f"{label.verdict}, {share:.0%} alike: {headline(label.case)}"
+            for label, share in briefing.nearest
+            if label.case
+        ],
+    }
+    rows = [
+        ("" if number else name, line) for name, lines in sections.items() for number, line in enumerate(lines) if line
+    ]
+    title = f"{case.detector}, model {case.model}"
+    print_table("", (case.id[:8], title), rows, (title,))
+
+
+def _reach(reach: Reach) -> str:
+    return f"{counted(reach.count, 'case')} on {counted(reach.hosts, 'host')}" if reach.count else "nothing new"
+
+
+def _cause(label: Label | None, case: Case) -> str:
+    if label is None:
+        return ""
+    on = "it" if label.case_id == case.id else f"its repeat {label.case_id[:8]}"
+    return f": {label.analyst} labelled {on} {label.verdict} (answer {label.answer[:8]})"
+
+
+def _answer_line(label: Label) -> str:
+    no_longer = "" if label.in_force else " (undone)" if label.undone else " (corrected)"
+    return f"{label.verdict} by {label.analyst}{no_longer} {label.note}"
+
+
+def print_changes(database: Database, title: str, changes: Iterable[Change], as_json: bool) -> None:
+    """Cases, each with the status that it has and the one that it would get."""
+    rows = [(change.case(database), change.was, change.standing.status) for change in changes]
+    if as_json:
+        print_json(case_fields(case) | {"status": was, "becomes": becomes} for case, was, becomes in rows)
+    elif rows:
+        columns = ("id", "host", "detector", "score", "is", "becomes", "command")
+        lines = (
+            (*_summary(case), was, becomes, case.snapshot.who.command_line or case.snapshot.who.image)
+            for case, was, becomes in rows
+        )
+        print_table(title, columns, lines, ("host", "command"))

@@ -1,0 +1,59 @@
+"""`vedette processes`."""
+
+from typing import Annotated
+
+import typer
+
+from agent.cli.options import Json, State, open_state
+from agent.cli.output import print_json, print_table
+from agent.cli.running import tell
+from agent.presentation import printable, timestamp
+
+
+def processes(
+    text: Annotated[str, typer.Argument(help="Part of a host, PID, user, program or command line.")] = "",
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="Show at most this many.")] = 50,
+    as_json: Json = False,
+    state: State = None,
+) -> None:
+    """List recent processes, to find one that was missed. `vedette queue label` takes their ids."""
+    from agent.store.processes import search
+
+    found = list(search(open_state(state), printable(text).strip(), limit + 1))
+    shown = found[:limit]
+    if as_json:
+        print_json(
+            {
+                "id": process.who.id,
+                "host": process.host,
+                "pid": process.who.pid,
+                "uid": process.who.uid,
+                "user": process.who.user,
+                "image": process.who.image,
+                "command_line": process.who.command_line,
+                "parent_image": process.ancestors[0].image if process.ancestors else "",
+                "started": process.who.started,
+                "last_seen": process.last_time,
+                "events": process.events,
+            }
+            for process in shown
+        )
+    elif shown:
+        rows = (
+            (
+                # Longer than a case's, since there are many more processes to tell apart.
+                process.who.id[:12],
+                timestamp(process.last_time),
+                process.host,
+                "" if process.who.pid is None else process.who.pid,
+                process.who.user,
+                process.who.command_line or process.who.image,
+            )
+            for process in shown
+        )
+        columns = ("id", "last seen (UTC)", "host", "pid", "user", "command")
+        print_table("Processes", columns, rows, ("last seen (UTC)", "host", "user", "command"))
+    if len(found) > limit:
+        tell(f"These are the last {limit:,}; give some text to search for, or a higher --limit.")
+    elif not found:
+        tell("No process matches." if text else "No process has been seen.")

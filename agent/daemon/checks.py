@@ -1,0 +1,24 @@
+"""Everything that can be wrong with the daemon's config, found before any of it is applied."""
+
+from pathlib import Path
+
+from agent.config import Config
+from feature_spec.errors import InputError
+
+
+def require_usable(config: Config) -> Config:
+    """The config, or an error that names the key."""
+    if not config.folders and not config.mqtt:
+        raise InputError("there is nothing to read: give --watch DIR or --broker URL, or a --config that does")
+    for folder in config.folders:
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"`watch`: {folder} is not a folder")
+        if folder.resolve().is_relative_to(Path(config.state).resolve()):
+            raise InputError(f"`watch`: {folder} is inside the state folder, which is never read as telemetry")
+    if config.mqtt:
+        from agent.daemon.broker_side import fleet_role
+        from agent.mqtt.connection import client_options
+
+        client_options(config.mqtt)
+        fleet_role(config)
+    return config

@@ -1,0 +1,33 @@
+"""Keeps the state bounded."""
+
+import time
+
+from agent import model_versions
+from agent.config import Limits
+from agent.sinks.findings_file import delete_old_files
+from agent.store import counters, retention
+from agent.store import queue as queue_rows
+from agent.store.database import Database
+from agent.store.positions import prune_positions
+from agent.triage import queue
+
+
+def apply_retention(database: Database, limits: Limits) -> None:
+    """Delete what is past its age or number, and count it."""
+    oldest = time.time() - limits.retention_days * 86400
+    with database.transaction():
+        old_files, excess_files = delete_old_files(database, oldest, limits.findings_files)
+        deleted = {
+            "retention.cases": retention.delete_cases(database, oldest, limits.findings),
+            "retention.reports": retention.delete_reports(database, oldest),
+            "retention.undelivered": retention.delete_undelivered(database, oldest),
+            "retention.processes": retention.delete_past_processes(database, oldest, limits.past_processes),
+            "retention.model_versions": model_versions.prune(database, limits.model_versions),
+            "retention.findings_files": old_files,
+            "findings_file.over_limit": excess_files,
+        }
+        counters.add(database, deleted)
+        for group_id in queue_rows.groups_whose_case_is_gone(database):
+            queue.refresh_item(database, group_id)
+        retention.delete_scores(database)
+        prune_positions(database)

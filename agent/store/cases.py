@@ -1,0 +1,191 @@
+"""Findings and review items. A narrow record says how each stands, and its body holds the evidence."""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from agent.detection.case import Case, Level, decode_case
+from agent.store.database import Database
+from agent.store.scope import Scope, decode_scope
+
+Status = Literal["new", "confirmed", "dismissed", "suppressed"]
+OPEN: tuple[Status, ...] = ("new", "confirmed")
+NEVER_ANNOUNCED = -1
+
+WAITING = "status = 'new' AND level = 'unsure'"
+
+
+class CaseRecord(msgspec.Struct, kw_only=True, gc=False):
+    """How a stored case stands."""
+
+    id: str
+    # The sensor's id of the process.
+    uid: str
+    detector: str
+    host: str
+    tree: str
+    task: str
+    # The fleet member that it came from, which announces it itself.
+    agent: str
+    level: Level
+    status: Status
+    is_finding: bool
+    label_id: str | None
+    suppression_id: int | None
+    scope: Scope
+    # Shared by cases of equal scope.
+    group_id: str
+    first_time: float
+    time: float
+    stored: float
+    revision: int
+    # A summary of what was last announced, to tell whether there is news.
+    announced: str
+
+
+class FindingFilter(msgspec.Struct, kw_only=True):
+    """Which findings to list. An empty field lets all through."""
+
+    statuses: tuple[str, ...] = OPEN
+    search: str = ""
+    host: str = ""
+    detector: str = ""
+    since: float = 0.0
+
+
+_COLUMNS = ", ".join(CaseRecord.__struct_fields__)
+
+
+def _record(row: sqlite3.Row) -> CaseRecord:
+    record = CaseRecord(**dict(zip(CaseRecord.__struct_fields__, row, strict=False)))
+    record.scope, record.is_finding = decode_scope(row["scope"]), bool(row["is_finding"])
+    return record
+
+
+def _select(database: Database, condition: str, *parameters: Any) -> list[CaseRecord]:
+    return [_record(row) for row in database.execute(f"SELECT {_COLUMNS} FROM cases WHERE {condition}", parameters)]
+
+
+def _with_bodies(database: Database, condition: str, *parameters: Any) -> Iterator[tuple[CaseRecord, Case]]:
+    query = f"SELECT {_COLUMNS}, body FROM cases JOIN case_bodies USING (id) WHERE {condition}"
+    return ((_record(row), decode_case(row["body"])) for row in database.execute(query, parameters))
+
+
+def save(database: Database, record: CaseRecord, case: Case, search_text: str) -> None:
+    """Store a case, or replace it."""
+    columns = msgspec.structs.asdict(record) | {"scope": msgspec.json.encode(record.scope)}
+    database.put("cases", **columns, repeat_key=record.scope.repeat_key, text=search_text)
+    database.put("case_bodies", id=record.id, body=msgspec.json.encode(case))
+
+
+def find(database: Database, case_id: str) -> CaseRecord | None:
+    """The record with this id."""
+    return next(iter(_select(database, "id = ?", case_id)), None)
+
+
+def body(database: Database, case_id: str) -> Case | None:
+    """The evidence of the case with this id."""
+    stored = database.value("SELECT body FROM case_bodies WHERE id = ?", case_id)
+    return decode_case(stored) if stored else None
+
+
+def all_ids(database: Database) -> list[str]:
+    """Every case's id, in the order of storing."""
+    return database.column("SELECT id FROM cases ORDER BY rowid")
+
+
+def ids_starting(database: Database, start: str, most: int) -> list[str]:
+    """Ids that begin with `start`."""
+    return database.column("SELECT id FROM cases WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
+
+
+def with_uid(database: Database, uid: str) -> list[CaseRecord]:
+    """The cases of the processes to which their sensor gave this id."""
+    return _select(database, "uid = ? AND uid != ''", uid)
+
+
+def with_repeat_key(database: Database, key: str) -> list[CaseRecord]:
+    """The cases of one program, parent and command."""
+    return _select(database, "repeat_key = ?", key)
+
+
+def decided_by(database: Database, label_id: str) -> list[CaseRecord]:
+    """The cases that a label covers."""
+    return _select(database, "label_id = ?", label_id)
+
+
+def hidden_by(database: Database, suppression_id: int, most: int = -1) -> list[CaseRecord]:
+    """The cases that a suppression hides."""
+    return _select(database, "suppression_id = ? LIMIT ?", suppression_id, most)
+
+
+def of_task(database: Database, task: str) -> list[CaseRecord]:
+    """The cases of one sandbox report."""
+    return _select(database, "task = ? AND task != '' ORDER BY id", task)
+
+
+def first_waiting(database: Database, group_id: str) -> Case | None:
+    """One case of a group that waits for an answer."""
+    return next(
+        (case for _, case in list(_with_bodies(database, f"group_id = ? AND {WAITING} LIMIT 1", group_id))), None
+    )
+
+
+def drop_waiting(database: Database, group_id: str) -> int:
+    """Delete a group's unanswered cases, unless they were once findings. Returns how many."""
+    statement = f"DELETE FROM cases WHERE group_id = ? AND {WAITING} AND revision = ?"
+    return database.execute(statement, (group_id, NEVER_ANNOUNCED)).rowcount
+
+
+def in_tree(database: Database, tree: str, most: int) -> list[Case]:
+    """Some cases of one process tree."""
+    return [case for _, case in _with_bodies(database, "tree = ? LIMIT ?", tree, most)]
+
+
+def open_cases(database: Database) -> Iterator[tuple[CaseRecord, Case]]:
+    """Every case that is neither dismissed nor suppressed."""
+    return _with_bodies(database, "status IN (?, ?)", *OPEN)
+
+
+def findings(database: Database, stored_since: float, closed_too: bool) -> Iterator[tuple[CaseRecord, Case]]:
+    """Findings, oldest first."""
+    condition = "is_finding AND stored >= ? AND (? OR status IN (?, ?)) ORDER BY first_time, id"
+    return _with_bodies(database, condition, stored_since, closed_too, *OPEN)
+
+
+def _condition(wanted: FindingFilter) -> tuple[str, list[object]]:
+    conditions, values = ["is_finding"], list[object](wanted.statuses)
+    if wanted.statuses:
+        conditions.append(f"status IN ({', '.join('?' for _ in wanted.statuses)})")
+    for condition, value in (
+        ("instr(text, ?) > 0", wanted.search.lower()),
+        ("host = ? COLLATE NOCASE", wanted.host),
+        ("detector = ?", wanted.detector),
+        ("time >= ?", wanted.since),
+    ):
+        if value:
+            conditions.append(condition)
+            values.append(value)
+    return " AND ".join(conditions), values
+
+
+def trees_with_findings(database: Database, wanted: FindingFilter, most: int) -> list[str]:
+    """The process trees that hold such findings, newest first."""
+    condition, values = _condition(wanted)
+    trees: dict[str, None] = {}
+    # Down the index, stopping as soon as there are enough.
+    query = f"SELECT tree FROM cases INDEXED BY findings_by_time WHERE {condition} ORDER BY time DESC"
+    for (tree,) in database.execute(query, values):
+        trees[tree] = None
+        if len(trees) == most:
+            break
+    return list(trees)
+
+
+def findings_in_tree(database: Database, tree: str, wanted: FindingFilter) -> list[CaseRecord]:
+    """One tree's findings, oldest first."""
+    condition, values = _condition(wanted)
+    query = f"SELECT {_COLUMNS} FROM cases INDEXED BY cases_by_tree WHERE tree = ? AND {condition} ORDER BY first_time"
+    return [_record(row) for row in database.rows(query, tree, *values)]

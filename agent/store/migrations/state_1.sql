@@ -1,0 +1,43 @@
+-- The tables of format 1 become those of format 2. Python fills in the new columns.
+ALTER TABLE rejections ADD COLUMN origin TEXT NOT NULL DEFAULT '';
+UPDATE rejections SET origin = source;
+
+ALTER TABLE processes RENAME TO processes_1;
+CREATE TABLE processes (
+    id TEXT PRIMARY KEY, is_live INTEGER NOT NULL, stored REAL NOT NULL, last_time REAL NOT NULL,
+    repeat_key TEXT NOT NULL, text TEXT NOT NULL, state BLOB NOT NULL
+);
+INSERT INTO processes SELECT id, 1, 0, 0, '', '', state FROM processes_1 ORDER BY rowid;
+DROP TABLE processes_1;
+CREATE INDEX processes_by_age ON processes (stored, last_time, is_live);
+CREATE INDEX processes_by_repeat_key ON processes (repeat_key);
+
+ALTER TABLE cases RENAME COLUMN uid TO id;
+ALTER TABLE cases RENAME COLUMN label TO label_id;
+ALTER TABLE cases RENAME COLUMN suppression TO suppression_id;
+ALTER TABLE cases RENAME COLUMN likeness TO repeat_key;
+ALTER TABLE cases RENAME COLUMN grp TO group_id;
+ALTER TABLE cases ADD COLUMN uid TEXT NOT NULL DEFAULT '';
+ALTER TABLE cases ADD COLUMN scope BLOB NOT NULL DEFAULT '{"detector": ""}';
+ALTER TABLE case_bodies RENAME COLUMN uid TO id;
+DROP INDEX cases_by_likeness;
+CREATE INDEX cases_by_repeat_key ON cases (repeat_key);
+CREATE INDEX cases_by_uid ON cases (uid) WHERE uid != '';
+CREATE INDEX cases_by_label ON cases (label_id) WHERE label_id IS NOT NULL;
+
+ALTER TABLE queue RENAME COLUMN grp TO group_id;
+ALTER TABLE queue RENAME COLUMN uid TO case_id;
+
+ALTER TABLE reports ADD COLUMN agent TEXT NOT NULL DEFAULT '';
+UPDATE reports SET agent = coalesce((SELECT max(agent) FROM cases WHERE cases.task = reports.task AND task != ''), '');
+CREATE INDEX reports_by_sample ON reports (sha256);
+
+ALTER TABLE labels RENAME COLUMN uid TO case_id;
+ALTER TABLE labels RENAME COLUMN likeness TO repeat_key;
+ALTER TABLE labels RENAME COLUMN behaviours TO scope;
+ALTER TABLE labels RENAME COLUMN announced TO sent_to_fleet;
+ALTER TABLE labels ADD COLUMN in_force INTEGER NOT NULL DEFAULT 0;
+-- The old likeness took in too much. Until it has a new key, a label covers only its own case.
+UPDATE labels SET repeat_key = '', scope = json_object('detector', '', 'behaviours', json(CAST(scope AS TEXT)));
+DROP INDEX labels_by_likeness;
+CREATE INDEX labels_by_repeat_key ON labels (repeat_key, time);

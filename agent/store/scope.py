@@ -1,0 +1,23 @@
+"""The stored form of a scope. `agent.triage.scope` makes and compares them."""
+
+from functools import lru_cache
+
+import msgspec
+
+
+class Scope(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What decides whether one case is a repeat of another. It holds no command or address, so a fleet can share it."""
+
+    detector: str
+    # Equal for runs of the same program, parent and command. Empty on a label that the fleet has yet to send again.
+    repeat_key: str = ""
+    hashes: str = ""
+    # The SHA-256 of the sandbox's sample, or its task if it has none.
+    sample: str = ""
+    behaviours: tuple[str, ...] = ()
+    # Digests of the addresses, names, files and keys that it reached for.
+    destinations: tuple[str, ...] = ()
+
+
+# Repeats share their scope, and there can be very many of them.
+decode_scope = lru_cache(maxsize=256)(msgspec.json.Decoder(Scope).decode)

@@ -1,0 +1,83 @@
+"""The single values that the state holds, each with its type."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import msgspec
+
+from agent.config import Queue
+from agent.store.database import Database
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Setting(Generic[Value]):
+    """One named value, stored as JSON."""
+
+    name: str
+    kind: type[Value]
+    default: Callable[[], Value]
+
+    def load(self, database: Database) -> Value:
+        """The stored value, or the default."""
+        stored = database.value("SELECT value FROM settings WHERE name = ?", self.name)
+        return self.default() if stored is None else msgspec.json.decode(stored, type=self.kind)
+
+    def save(self, database: Database, value: Value) -> None:
+        """Replace the stored value."""
+        database.put("settings", name=self.name, value=msgspec.json.encode(value))
+
+
+class AgentSettings(msgspec.Struct, kw_only=True):
+    """What the daemon stores of its config, so that other commands need no config file."""
+
+    name: str = ""
+    folders: list[str] = []
+    broker_url: str = ""
+    is_fleet_member: bool = False
+    queue: Queue = msgspec.field(default_factory=Queue)
+
+
+class Shift(msgspec.Struct, rename={"before": "from", "after": "to"}):
+    """When a detector's mean score moved, and how far."""
+
+    time: float
+    before: float
+    after: float
+
+
+class Drift(msgspec.Struct):
+    """The last check of one model's scores, with its precision over the last `verdicts` labelled alerts."""
+
+    version: str
+    drifting: bool
+    shift: Shift | None
+    precision: float | None
+    verdicts: int
+    checked: float
+
+
+class SentModel(msgspec.Struct):
+    """What the central Vedette last sent for a slot. No version means that it withdrew the model."""
+
+    version: str | None
+    release: int
+
+
+AGENT = Setting("agent", AgentSettings, AgentSettings)
+# Made with the state. It names the MQTT session.
+STATE_ID = Setting("state_id", str, str)
+SUBSCRIPTIONS = Setting("subscriptions", list[str], list)
+LAST_EVENT_TIME = Setting("last_event", float, float)
+FINDINGS_FILE_SIZE = Setting("journal_size", int, int)
+RESTORED_AT = Setting("restored_at", float, float)
+
+# The rest go by model slot. Versions that were promoted and not rolled back, oldest first:
+PROMOTIONS = Setting("promotions", dict[str, list[str]], dict)
+DRIFT = Setting("drift", dict[str, Drift], dict)
+# A digest of the model and labels of the last fine-tuning.
+LAST_ATTEMPTS = Setting("last_attempts", dict[str, str], dict)
+SENT_MODELS = Setting("announced_models", dict[str, SentModel], dict)
+RECEIVED_RELEASES = Setting("releases", dict[str, int], dict)

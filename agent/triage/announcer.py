@@ -1,0 +1,68 @@
+"""Tells the findings file, the broker and the central Vedette what has changed."""
+
+from typing import Any
+
+import msgspec
+
+from agent.detection.case import Case, ReportOutcome
+from agent.presentation import json_line, topic_level
+from agent.store import journal, outbox
+from agent.store.database import Database
+from agent.store.settings import AGENT
+from feature_spec.event import Sample
+
+NEWS_FORMAT = 2
+_MAX_TREE_SENT = 50
+
+
+class ReportNews(msgspec.Struct):
+    """A report whose cases have gone ahead, with some of its tree."""
+
+    sample: Sample
+    time: float
+    tree: list[Case]
+
+
+class FleetNews(msgspec.Struct, omit_defaults=True):
+    """What a member tells the central Vedette."""
+
+    # The first release did not send it.
+    format: int = 1
+    case: Case | None = None
+    report: ReportNews | None = None
+
+
+class Announcer:
+    """All that it sends is written in the caller's transaction, and delivered after the commit."""
+
+    def __init__(self, database: Database, publish: bool) -> None:
+        agent = AGENT.load(database)
+        self._database, self._publish = database, publish and bool(agent.broker_url)
+        self._member_name = agent.name if self._publish and agent.is_fleet_member else ""
+
+    def finding(self, case: Case, finding: dict[str, Any]) -> None:
+        """Send one revision of a finding."""
+        line, host = json_line(finding), case.snapshot.host
+        if self._database.folder:
+            journal.add(self._database, line)
+        if self._publish:
+            outbox.enqueue(self._database, f"vedette/alerts/{topic_level(host)}/{case.detector}", line[:-1], host)
+
+    def verdict(self, task: str, message: object) -> None:
+        """Send a report's verdict."""
+        if self._publish:
+            outbox.enqueue(self._database, f"vedette/verdicts/{topic_level(task)}", json_line(message)[:-1], "verdicts")
+
+    def case_to_central(self, case: Case) -> None:
+        """On a fleet member, pass a case on."""
+        self._to_central(FleetNews(NEWS_FORMAT, case=case), case.snapshot.host)
+
+    def report_to_central(self, report: ReportOutcome) -> None:
+        """On a fleet member, pass a report on."""
+        brief = ReportNews(report.sample, report.time, report.tree[:_MAX_TREE_SENT])
+        self._to_central(FleetNews(NEWS_FORMAT, report=brief), report.sample.task)
+
+    def _to_central(self, news: FleetNews, lane: str) -> None:
+        if self._member_name:
+            topic = f"vedette/review/{topic_level(self._member_name)}"
+            outbox.enqueue(self._database, topic, msgspec.json.encode(news), f"review {lane}")

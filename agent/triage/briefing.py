@@ -1,0 +1,98 @@
+"""All that an analyst is shown about one case, in the terminal or the console."""
+
+import math
+from dataclasses import dataclass
+
+from agent.detection.case import WHY, Case
+from agent.detection.explanation import describe
+from agent.store import cases, labels
+from agent.store.cases import Status
+from agent.store.database import Database
+from agent.store.labels import Label
+from agent.triage.answers import would_cover
+from agent.triage.changes import Change
+from agent.triage.findings import with_cause
+from agent.triage.scope import group_id_of, scope_of
+from agent.triage.targets import Target
+from feature_spec.process import Identity
+
+_LABELS_COMPARED = 300
+_RELATIVES_SHOWN = 12
+
+
+@dataclass
+class Reach:
+    """The cases that one answer would open or close."""
+
+    changes: list[Change]
+
+    @property
+    def count(self) -> int:
+        """How many cases."""
+        return len(self.changes)
+
+    @property
+    def hosts(self) -> int:
+        """On how many hosts."""
+        return len({change.host.lower() for change in self.changes})
+
+
+@dataclass
+class Briefing:
+    """A case, how it stands, and what bears on the answer."""
+
+    case: Case
+    status: Status
+    is_finding: bool
+    why: str
+    group_id: str
+    # The label that gave it its status: its own, or one on a repeat.
+    covered_by: Label | None
+    if_benign: Reach
+    if_malicious: Reach
+    # Oldest ancestor first.
+    ancestors: list[Identity]
+    relatives: list[Case]
+    towards_attack: list[tuple[str, float]]
+    towards_benign: list[tuple[str, float]]
+    labels: list[Label]
+    nearest: list[tuple[Label, float]]
+
+
+def brief(database: Database, case: Case) -> Briefing:
+    """Gather a case's briefing."""
+    record = cases.find(database, case.id)
+    covered_by = labels.find(database, record.label_id) if record and record.label_id else None
+    relatives = [one for one in cases.in_tree(database, case.snapshot.tree, _RELATIVES_SHOWN + 1) if one.id != case.id]
+    behaviours = set(case.behaviours)
+    rising = [(fact, push) for fact, push in case.pushes if push > 0.005 or (push >= 0 and fact in behaviours)]
+    falling = [(fact, push) for fact, push in reversed(case.pushes) if push < -0.005]
+    return Briefing(
+        case=case,
+        status=record.status if record else "new",
+        is_finding=bool(record and record.is_finding),
+        why=WHY[with_cause(case, covered_by).why],
+        group_id=group_id_of(scope_of(case.snapshot, case.detector)),
+        covered_by=covered_by,
+        if_benign=Reach(would_cover(database, Target([case]), "benign")),
+        if_malicious=Reach(would_cover(database, Target([case]), "malicious")),
+        ancestors=list(reversed(case.snapshot.ancestors)),
+        relatives=sorted(relatives[:_RELATIVES_SHOWN], key=lambda relative: relative.snapshot.time),
+        towards_attack=[(describe(case, fact), push) for fact, push in rising[:8]],
+        towards_benign=[(describe(case, fact), push) for fact, push in falling[:5]],
+        labels=labels.on_case(database, case.id),
+        nearest=_nearest_labels(database, case),
+    )
+
+
+def _nearest_labels(database: Database, case: Case) -> list[tuple[Label, float]]:
+    recent = labels.in_force(database, case.slot, _LABELS_COMPARED)
+    scored = [(label, _similarity(case, label.case)) for label in recent if label.case and label.case_id != case.id]
+    return sorted((pair for pair in scored if pair[1] > 0.2), key=lambda pair: -pair[1])[:3]
+
+
+def _similarity(one: Case, other: Case) -> float:
+    """The cosine of their facts on a log scale."""
+    left, right = ({name: math.log1p(count) for name, count in case.snapshot.facts.items()} for case in (one, other))
+    lengths = math.hypot(*left.values()) * math.hypot(*right.values())
+    return sum(value * right.get(name, 0) for name, value in left.items()) / lengths if lengths else 0.0

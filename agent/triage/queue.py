@@ -1,0 +1,63 @@
+"""The review queue: one item for each group of unsure cases that are repeats of each other."""
+
+import time
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from agent.detection.case import Case
+from agent.store import cases, counters, labels
+from agent.store import queue as rows
+from agent.store.database import Database
+from agent.store.queue import QueueRow
+from agent.store.settings import AGENT
+
+# Of every ten questions, one goes to a novel process and one to an audit, if there are any.
+_UNCERTAIN_PER_ROUND = 8
+_DROPPED_AT_ONCE = 50
+
+
+def refresh_item(database: Database, group_id: str) -> None:
+    """Make the group's item exist exactly while one of its cases waits."""
+    if rows.is_current(database, group_id):
+        return
+    if case := cases.first_waiting(database, group_id):
+        rows.save(database, QueueRow(group_id, case.id, case.snapshot.host, case.why, case.priority))
+    else:
+        rows.remove(database, group_id)
+
+
+def enforce_cap(database: Database) -> None:
+    """The host with the most items gives up its least useful ones."""
+    excess = rows.depth(database) - AGENT.load(database).queue.cap
+    while excess > 0:
+        for group_id in rows.lowest_of_busiest_host(database, min(excess, _DROPPED_AT_ONCE)):
+            counters.add(database, {"queue.over_cap": cases.drop_waiting(database, group_id)})
+            rows.remove(database, group_id)
+            excess -= 1
+
+
+def budget_left(database: Database) -> int:
+    """How many more questions may be asked today (UTC)."""
+    answered = labels.count_answers_since(database, time.time() // 86400 * 86400)
+    return max(0, AGENT.load(database).queue.daily_budget - answered)
+
+
+def ranked_cases(database: Database, most: int | None = None) -> list[Case]:
+    """Most useful first; what was skipped goes last. By default, as many as today's budget has left."""
+    everything = rows.ranked(database)
+    fresh = [row for row in everything if not row.skipped]
+    uncertain = [row for row in fresh if row.why not in ("novel", "audit")]
+    rounds: Iterable[tuple[list[QueueRow], ...]] = zip_longest(
+        (uncertain[start : start + _UNCERTAIN_PER_ROUND] for start in range(0, len(uncertain), _UNCERTAIN_PER_ROUND)),
+        ([row] for row in fresh if row.why == "novel"),
+        ([row] for row in fresh if row.why == "audit"),
+        fillvalue=[],
+    )
+    order = [row for parts in rounds for part in parts for row in part] + everything[len(fresh) :]
+    bodies = (cases.body(database, row.case_id) for row in order[: budget_left(database) if most is None else most])
+    return [case for case in bodies if case]
+
+
+def skip(database: Database, case_id: str) -> None:
+    """Put an item last."""
+    rows.skip(database, case_id, time.time())

@@ -1,0 +1,179 @@
+"""Stores cases and reports as they stand, and has each change announced and queued."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from agent.detection.case import Case, Contacts, ReportOutcome, digest
+from agent.detection.explanation import reasons
+from agent.sinks.findings_file import flush_findings
+from agent.store import cases, counters, labels, reports, suppressions
+from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
+from agent.store.database import Database
+from agent.store.reports import ReportRecord
+from agent.store.scope import Scope
+from agent.triage import queue, verdicts
+from agent.triage.announcer import Announcer
+from agent.triage.findings import finding_of
+from agent.triage.scope import group_id_of, scope_of
+from agent.triage.standing import Standing, standing_of
+
+_RANK = {"quiet": 0, "unsure": 1, "alert": 2}
+
+
+class Recorder:
+    """Use it within one transaction, and call `finish` last."""
+
+    def __init__(self, database: Database, publish: bool = True) -> None:
+        self._database = database
+        self._announcer = Announcer(database, publish)
+        self._suppressions = suppressions.active(database, time.time())
+        self._counters: Counter[str] = Counter()
+        self._changed_tasks: set[str] = set()
+        # The cases that became findings.
+        self.raised: list[Case] = []
+
+    def record(self, judged: Iterable[Case | Contacts], agent: str = "") -> None:
+        """Take in what a judge found. `agent` names the fleet member that it came from."""
+        for one in judged:
+            before = cases.find(self._database, one.id if isinstance(one, Case) else one.case_id)
+            if isinstance(one, Case) and (before is None or _replaces(one, before)):
+                self._take(one, before, agent)
+            elif before:
+                self._add_destinations(before, one.snapshot.destinations if isinstance(one, Case) else one.destinations)
+
+    def _add_destinations(self, before: CaseRecord, destinations: tuple[str, ...]) -> None:
+        case = cases.body(self._database, before.id) if destinations else None
+        if case and len(destinations) > len(case.snapshot.destinations):
+            case.snapshot.destinations = destinations
+            self._take(case, before, before.agent)
+
+    def _take(self, case: Case, before: CaseRecord | None, agent: str) -> None:
+        scope = scope_of(case.snapshot, case.detector)
+        near = labels.for_case(self._database, case.id, scope.repeat_key)
+        standing = standing_of(case.id, case.level, scope, near, self._suppressions, lambda: case.snapshot)
+        if before or case.level != "quiet" or standing.is_finding:
+            self.store(case, scope, standing, before, agent)
+
+    def store(self, case: Case, scope: Scope, standing: Standing, before: CaseRecord | None, agent: str) -> None:
+        """Write a case whose standing has been decided. `before` is its stored record, if it has one."""
+        record = _record_of(case, scope, standing, before, agent)
+        if not agent:
+            self._announce(case, record, standing, before)
+        cases.save(self._database, record, case, search_text_of(case))
+        self._count(record, before)
+        if record.task:
+            self._changed_tasks.add(record.task)
+        queue.refresh_item(self._database, record.group_id)
+        if before and before.group_id != record.group_id:
+            queue.refresh_item(self._database, before.group_id)
+
+    def _announce(self, case: Case, record: CaseRecord, standing: Standing, before: CaseRecord | None) -> None:
+        has_news = before is None or before.announced != record.announced
+        if has_news and (record.revision != NEVER_ANNOUNCED or (record.is_finding and record.status in OPEN)):
+            record.revision += 1
+            self._announcer.finding(case, finding_of(case, record, standing.label))
+            if record.revision == 0:
+                self._counters[f"findings.{case.detector}"] += 1
+                self.raised.append(case)
+        # The central Vedette decides a case's status itself, so it hears only of new evidence.
+        if before is None or before.scope != record.scope or (has_news and before.status == record.status):
+            self._announcer.case_to_central(case)
+
+    def _count(self, record: CaseRecord, before: CaseRecord | None) -> None:
+        if record.status != (before.status if before else "new"):
+            self._counters["cases.reopened" if record.status == "new" else f"cases.{record.status}"] += 1
+        if before is None and record.level == "unsure" and record.status == "new":
+            self._counters["queue.added"] += 1
+
+    def record_report(self, report: ReportOutcome, agent: str = "") -> None:
+        """Take in a judged report, and give it its verdict."""
+        database, task = self._database, report.sample.task
+        self.record(report.cases, agent)
+        before = reports.find(database, task)
+        scores = [case.score for case in (*report.cases, *report.tree) if isinstance(case, Case)]
+        record = ReportRecord(
+            **msgspec.structs.asdict(report.sample),
+            time=report.time,
+            stored=time.time(),
+            verdict=verdicts.verdict_of(database, task),
+            score=max(scores, default=0.0),
+            agent=agent,
+        )
+        reports.save(database, record, report.tree)
+        self._counters["reports.repeated" if before else "reports"] += 1
+        if not agent and (before is None or before.verdict != record.verdict):
+            self._announcer.verdict(task, verdicts.summary_of(database, record))
+            self._announcer.report_to_central(report)
+
+    def finish(self) -> None:
+        """Revise the verdicts of reports whose cases have changed, and store the counts."""
+        database = self._database
+        for task in sorted(self._changed_tasks):
+            report, verdict = reports.find(database, task), verdicts.verdict_of(database, task)
+            if report and report.verdict != verdict:
+                report.verdict = verdict
+                reports.set_verdict(database, task, verdict)
+                if not report.agent:
+                    self._announcer.verdict(task, verdicts.summary_of(database, report))
+        if self._counters["queue.added"]:
+            queue.enforce_cap(database)
+        counters.add(database, self._counters)
+
+
+@contextmanager
+def recording(database: Database) -> Iterator[Recorder]:
+    """A recorder in a transaction. What it announces has reached the findings file when the block ends."""
+    with database.transaction():
+        recorder = Recorder(database)
+        yield recorder
+        recorder.finish()
+    flush_findings(database)
+
+
+def _replaces(case: Case, before: CaseRecord) -> bool:
+    """A finding keeps the evidence that raised it, but a dismissed case takes in any new behaviour."""
+    if _RANK[case.level] >= _RANK[before.level]:
+        return True
+    return before.status == "dismissed" and not set(case.behaviours) <= set(before.scope.behaviours)
+
+
+def _record_of(case: Case, scope: Scope, standing: Standing, before: CaseRecord | None, agent: str) -> CaseRecord:
+    snapshot = case.snapshot
+    return CaseRecord(
+        id=case.id,
+        uid=snapshot.who.uid,
+        detector=case.detector,
+        host=snapshot.host,
+        tree=snapshot.tree,
+        task=snapshot.sample.task if snapshot.sample else "",
+        agent=agent,
+        level=case.level,
+        status=standing.status,
+        is_finding=standing.is_finding,
+        label_id=standing.label.id if standing.label else None,
+        suppression_id=standing.suppression_id,
+        scope=scope,
+        group_id=group_id_of(scope),
+        first_time=before.first_time if before and before.is_finding else snapshot.time,
+        time=snapshot.time,
+        stored=time.time(),
+        revision=before.revision if before else NEVER_ANNOUNCED,
+        announced=news_of(case, scope, standing),
+    )
+
+
+def news_of(case: Case, scope: Scope, standing: Standing) -> str:
+    """A finding is announced again only when this changes: for a new behaviour, but not for each further file."""
+    digits = len(str(int(max(case.snapshot.facts.values(), default=0))))
+    evidence = digest(scope.repeat_key, case.snapshot.who.uid, *scope.behaviours)
+    return f"{case.level} {standing.status} {standing.is_finding} {digits} {evidence}"
+
+
+def search_text_of(case: Case) -> str:
+    """What the console's search looks in."""
+    who = case.snapshot.who
+    return " ".join([case.snapshot.host, who.image, who.command_line[:300], *reasons(case, 2)]).lower()

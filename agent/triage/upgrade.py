@@ -1,0 +1,52 @@
+"""After a migration, works out again all that the state derives from its evidence."""
+
+import msgspec
+
+from agent.store import cases, labels, processes
+from agent.store import queue as queue_rows
+from agent.store.database import Database
+from agent.triage import queue
+from agent.triage.answers import apply_labels
+from agent.triage.labels_in_force import revised
+from agent.triage.recorder import news_of, search_text_of
+from agent.triage.scope import group_id_of, repeat_key_of, scope_of
+from agent.triage.standing import Standing
+
+
+def derive_again(database: Database) -> None:
+    """Give labels, cases and processes today's scope, and announce each case that then opens or closes."""
+    processes.save(database, list(processes.live(database)), repeat_key_of, is_live=True)
+    skipped = {row.group_id: row.skipped for row in queue_rows.ranked(database) if row.skipped}
+    groups = {row.group_id for row in queue_rows.ranked(database)}
+    skipped_cases = {}
+    for case_id in cases.all_ids(database):
+        record, case = cases.find(database, case_id), cases.body(database, case_id)
+        if record and case:
+            was_queued, was_skipped = record.group_id in groups, skipped.get(record.group_id)
+            record.scope, record.uid = scope_of(case.snapshot, case.detector), case.snapshot.who.uid
+            record.group_id = group_id_of(record.scope)
+            record.announced = news_of(case, record.scope, Standing(record.status, record.is_finding))
+            cases.save(database, record, case, search_text_of(case))
+            if was_queued:
+                queue.refresh_item(database, record.group_id)
+            if was_skipped:
+                skipped_cases[case_id] = was_skipped
+    for group_id in groups:
+        queue.refresh_item(database, group_id)
+    for case_id, when in skipped_cases.items():
+        queue_rows.skip(database, case_id, when)
+    _scope_labels(database)
+
+
+def _scope_labels(database: Database) -> None:
+    stored = labels.everything(database)
+    # A label from the fleet has no case to take a scope from. The central Vedette sends it again.
+    from_fleet = [label for label in stored if label.case is None]
+    for label in revised(database, from_fleet).values():
+        labels.save(database, label)
+    rescoped = [
+        msgspec.structs.replace(label, scope=scope_of(label.case.snapshot, label.case.detector))
+        for label in stored
+        if label.case
+    ]
+    apply_labels(database, rescoped)
