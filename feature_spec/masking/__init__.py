@@ -25,13 +25,14 @@ _MAX_PASSES = 8
 
 def mask_secrets(text: str) -> str:
     """The text with each secret replaced by `***`, and each encoded PowerShell command decoded and masked."""
-    return _masked(text) if _hints_in(text) else text
+    hints = _hints_in(text)
+    return _masked(text, _ENCODED_HINT in hints) if hints else text
 
 
 # A parent's command line comes again with each of its children.
 @lru_cache(maxsize=128)
-def _masked(text: str) -> str:
-    if _ENCODED_HINT in (_hints_in(text) or ()):
+def _masked(text: str, may_be_encoded: bool) -> str:
+    if may_be_encoded:
         text = encoded_commands.with_scripts(text, cache(_without_secrets))
     return _without_secrets(text)
 
