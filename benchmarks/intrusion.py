@@ -9,7 +9,7 @@ import numpy as np
 
 from agent.detection.model import Array, Model, lean_of
 from feature_spec.formats.reading import read_path
-from feature_spec.spec import load_spec
+from feature_spec.indicators import all_indicators
 from trainer.datasets.corpus import load_corpus
 from trainer.datasets.dataset import Dataset, row_classes
 from trainer.evaluation.baselines import BASELINES
@@ -44,8 +44,7 @@ def tally(data: Dataset, alerts: Array) -> Array:
 def starts_only(data: Dataset) -> Dataset:
     """A process's first snapshot is its start, which is all that many hosts log."""
     rows = np.unique(data.cases, return_index=True)[1]
-    indicators = load_spec("intrusion").indicators
-    later = [name for name, one in indicators.items() if one.example_event().kind != "process_start"]
+    later = [name for name, one in all_indicators().items() if one.example_event().kind != "process_start"]
     return data.take(rows[data.take(rows).columns(later).sum(axis=1) == 0])
 
 

@@ -37,7 +37,7 @@ def sample_run(path: Path) -> tuple[Dataset, list[int], int]:
         is_sample = label(Process(Identity("", image=event.image), "", "")) == 1
         operations += is_sample and event.kind in FILE_CHANGES
         for snapshot in table.observe([event]):
-            if is_sample and snapshot.who.image.lower() == event.image.lower():
+            if is_sample and not snapshot.destination_only and snapshot.who.image.lower() == event.image.lower():
                 collector.add_case([snapshot.facts], 1, ("", "", "real", ""))
                 before.append(operations)
     return collector.dataset(load_spec("ransomware").feature_names), before, operations
@@ -55,7 +55,8 @@ def detectors(trainings: list[Dataset], seed: int) -> dict[str, list[Alerts]]:
         "Ensemble": ensembles(trainings),
         "Ensemble without synthetic sequences": ensembles([part.real() for part in trainings]),
         "Logistic regression": [lambda data, score=score: score(data) >= 0.5 for score in scorers],
-        "Rule: any telling measure": [lambda data: data.columns([EVIDENCE]).toarray()[:, 0] > 0] * len(trainings),
+        "Rule: any measure that is evidence": [lambda data: data.columns([EVIDENCE]).toarray()[:, 0] > 0]
+        * len(trainings),
     }
 
 

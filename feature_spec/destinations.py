@@ -4,7 +4,7 @@ import ipaddress
 from functools import lru_cache
 
 from feature_spec.kept_text import keep_text
-from feature_spec.process import MAX_DESTINATIONS
+from feature_spec.process import MAX_DESTINATIONS, MORE_DESTINATIONS
 
 DESTINATION_KINDS = frozenset({"network_connect", "dns_query"})
 
@@ -22,7 +22,7 @@ def with_destination(known: tuple[str, ...], destination: str, process_id: str) 
     """`known` and one more. Past the bound, a last entry that names the process makes it like no other."""
     if destination in known or len(known) > MAX_DESTINATIONS:
         return known
-    return (*known, destination if len(known) < MAX_DESTINATIONS else f"more:{process_id}")
+    return (*known, destination if len(known) < MAX_DESTINATIONS else MORE_DESTINATIONS + process_id)
 
 
 @lru_cache(maxsize=4096)

@@ -8,11 +8,36 @@ from typing import NamedTuple
 
 import msgspec
 
+from feature_spec.bundled import load_bundled
 from feature_spec.event import Event, base_name
-from feature_spec.indicators import load_bundled
 
 RECENT_LIMIT = 1024
 TALLY_LIMIT = 48
+
+# Every measure that is counted here.
+FILE_MEASURES = (
+    "files_created",
+    "files_overwritten",
+    "files_renamed",
+    "files_deleted",
+    "folders_changed",
+    "user_folders_changed",
+    "ordinary_files_created",
+    "documents_replaced",
+    "document_types_replaced",
+    "repeated_name_folders",
+    "note_folders",
+    "lone_note_folders",
+    "note_wording",
+    "ransom_note_folders",
+    "extension_added",
+    "extension_added_types",
+    "documents_made_unknown",
+    "one_unknown_extension",
+    "unknown_extension_folders",
+    "unknown_extensions",
+    "known_extension_added",
+)
 
 _USER_PLACE = re.compile(r"(?:^|/)(?:users|home|root|srv|mnt|media|data|shares?|vmfs)/|^//|^[d-z]:/|^<inode")
 _PROGRAM_PLACE = re.compile(r"/(?:appdata|node_modules|site-packages|\.[a-z]+)/")
@@ -62,7 +87,8 @@ def _key(*parts: str) -> int:
 
 
 class FileActivity(msgspec.Struct, array_like=True, gc=False):
-    last_time: float
+    """One burst of a process's changes to files. It holds hashes and well-known extensions, and no other text."""
+
     # Hashes of what was counted lately, oldest first, so that repeats count once.
     recent: dict[int, bool] = {}
     folders_by_name: dict[str, int] = {}
@@ -72,31 +98,32 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
     lone_notes: int = 0
 
     def observe(self, event: Event, count: Count) -> None:
-        self.last_time = event.time
+        """Report to `count` each measure that one change to a file moves."""
         path = event.target
         file = _parse(path)
-        if self._first("folder", file.folder):
+        if self._is_new("folder", file.folder):
             count("folders_changed", None, "")
             if _USER_PLACE.search(file.folder + "/") and not _PROGRAM_PLACE.search(file.folder + "/"):
                 count("user_folders_changed", None, "")
         own = _key("made", file.folder, file.name) in self.recent
         if event.kind == "file_create":
-            if self._first("made", file.folder, file.name):
+            if self._is_new("made", file.folder, file.name):
                 count("files_created", None, path)
                 self._appeared(file, path, count)
         elif event.kind == "file_rename":
             self._renamed(file, own, event, count)
         elif event.kind == "file_delete":
-            if self._first("gone", file.folder, file.name):
+            if self._is_new("gone", file.folder, file.name):
                 count("files_deleted", None, path)
                 if not own:
                     self._replaced(file, path, count)
                     self._pair(file, "original", "copy", path, count)
-        elif not own and self._first("written", file.folder, file.name):
+        elif not own and self._is_new("written", file.folder, file.name):
             count("files_overwritten", None, path)
             self._replaced(file, path, count)
 
-    def _first(self, *parts: str) -> bool:
+    def _is_new(self, *parts: str) -> bool:
+        """Whether this has not been counted lately. From now on it has."""
         key = _key(*parts)
         first = self.recent.pop(key, True)
         self.recent[key] = False
@@ -106,7 +133,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
 
     def _renamed(self, old: _Name, own: bool, event: Event, count: Count) -> None:
         new = _parse(event.detail)
-        if not self._first("made", new.folder, new.name):
+        if not self._is_new("made", new.folder, new.name):
             return
         example = f"{event.target} to {base_name(event.detail)}"
         count("files_renamed", None, example)
@@ -115,11 +142,11 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
         if new.extension != old.extension or own:
             self._appeared(new, example, count)
         is_document = old.extension in _types()["documents"]
-        if new.unknown and is_document and self._first("paired", old.folder, _stem(old)):
+        if new.unknown and is_document and self._is_new("paired", old.folder, _stem(old)):
             count("documents_made_unknown", None, example)
 
     def _replaced(self, file: _Name, path: str, count: Count) -> None:
-        if file.extension in _types()["documents"] and self._first("replaced", file.folder, file.name):
+        if file.extension in _types()["documents"] and self._is_new("replaced", file.folder, file.name):
             count("documents_replaced", None, path)
             if file.extension not in self.document_types:
                 self.document_types.append(file.extension)
@@ -130,8 +157,8 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
         if side == "original" and file.extension not in _types()["documents"]:
             return
         stem = _stem(file)
-        self._first(side, file.folder, stem)
-        if _key(other_side, file.folder, stem) in self.recent and self._first("paired", file.folder, stem):
+        self._is_new(side, file.folder, stem)
+        if _key(other_side, file.folder, stem) in self.recent and self._is_new("paired", file.folder, stem):
             count("documents_made_unknown", None, example)
 
     def _appeared(self, file: _Name, example: str, count: Count) -> None:
@@ -140,7 +167,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             return
         if file.inner and file.extension in _types()["wrappers"]:
             count("known_extension_added", None, example)
-        folders = _tally(self.folders_by_name, _name_key(file.name[:80]))
+        folders = _tally(self.folders_by_name, tally_key(file.name[:80]))
         is_note = file.extension in _types()["notes"] or (not file.extension and bool(_NOTE_WORDS.search(file.name)))
         if folders > 1:
             count("repeated_name_folders", folders, "")
@@ -149,22 +176,22 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             count("note_wording", 2 if _NOTE_WORDS.search(file.name) else int(bool(_README.search(file.name))), "")
             if _RANSOM_WORDS.search(file.name):
                 count("ransom_note_folders", folders, base_name(example))
-            if _key("busy", file.folder) not in self.recent and self._first("noted", file.folder):
+            if _key("busy", file.folder) not in self.recent and self._is_new("noted", file.folder):
                 self.lone_notes += 1
                 count("lone_note_folders", self.lone_notes, "")
             return
         if folders == 1:
             count("ordinary_files_created", None, "")
-        if self._first("busy", file.folder) and _key("noted", file.folder) in self.recent:
+        if self._is_new("busy", file.folder) and _key("noted", file.folder) in self.recent:
             self.lone_notes -= 1
             count("lone_note_folders", self.lone_notes, "")
 
     def _unknown_appeared(self, file: _Name, example: str, count: Count) -> None:
-        files = _tally(self.files_by_extension, _name_key(file.extension))
+        files = _tally(self.files_by_extension, tally_key(file.extension))
         if files == 1:
             count("unknown_extensions", None, "")
         count("one_unknown_extension", files, "." + file.extension)
-        if self._first("unknown", file.folder):
+        if self._is_new("unknown", file.folder):
             count("unknown_extension_folders", None, "")
         if file.inner in _types()["documents"]:
             count("extension_added", None, example)
@@ -174,8 +201,8 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
         self._pair(file, "copy", "original", example, count)
 
 
-def _name_key(name: str) -> str:
-    """A name is tallied by its hash, so that no unmasked text is kept."""
+def tally_key(name: str) -> str:
+    """The hash by which a name is tallied, so that no unmasked text is kept."""
     return f"{_key(name):x}"
 
 

@@ -1,11 +1,11 @@
 """The live processes of one host: which process an event belongs to, and when one is forgotten."""
 
-import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 
 import msgspec
 from msgspec.structs import replace
 
+from feature_spec.clock import ABSURD_SECONDS, HostClock, Sensor, sensor_of
 from feature_spec.event import Event, base_name, program_name
 from feature_spec.kept_text import digest, keep_command, keep_name, keep_text
 from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
@@ -13,6 +13,8 @@ from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
 EXITED_SECONDS = 600
 IDLE_SECONDS = 24 * 3600
 SWEEP_EVENTS = 4096
+# A record without a GUID that comes later than this after an exit is of another process.
+LATE_RECORD_SECONDS = 2
 
 # These start everything on a host. Each of their children begins a tree of its own and inherits nothing.
 SESSION_ROOTS = frozenset(
@@ -51,6 +53,7 @@ class HostState(msgspec.Struct):
     next_sweep: int = SWEEP_EVENTS
     swept_at: int = 0
     reporter: str = ""
+    clock: HostClock = msgspec.field(default_factory=HostClock)
 
 
 def host_key(name: str, reporter: str = "") -> str:
@@ -60,6 +63,8 @@ def host_key(name: str, reporter: str = "") -> str:
 
 
 class Host:
+    """One host's processes, with an index to them."""
+
     def __init__(self, state: HostState, changed: dict[str, Process | None]) -> None:
         self.state = state
         self.processes: dict[str, Process] = {}
@@ -69,10 +74,16 @@ class Host:
         self._id_key = digest(host_key(state.name, state.reporter)).encode() if state.reporter else b""
 
     def add(self, process: Process) -> None:
+        """Take back a stored process."""
         self.processes[process.who.id] = process
-        self.index.update(dict.fromkeys(process.keys, process))
+        self._claim(process, process.keys)
+
+    def mark_changed(self, process: Process) -> None:
+        """Have a process stored again."""
+        self._changed[process.who.id] = process
 
     def remove(self, process: Process) -> None:
+        """Forget a process."""
         del self.processes[process.who.id]
         for key in process.keys:
             del self.index[key]
@@ -84,21 +95,21 @@ class Host:
         uid, image = keep_name(event.uid), keep_text(event.image)
         process = self._find(uid, event.pid, image, starting)
         repeated = False
-        if process is not None and starting and process.starts:
-            repeated = bool(event.uid) not in process.starts or process.who.started == event.time
+        if process is not None and starting and process.start_times:
+            # Another sensor's stamp says nothing, since its clock may differ.
+            repeated = process.start_times.get(sensor_of(event)) in (None, event.time)
             if not repeated and not event.uid and event.pid is not None:
                 process = None  # The PID has been reused, or the process has become another program.
         if process is not None and process.exited and not event.uid and event.pid is not None:
             # A sensor that gives no GUID cannot tell a reused PID from a late record, so the clock decides.
-            reused = starting or event.time > process.last_time + 2
+            reused = starting or event.time > process.last_time + LATE_RECORD_SECONDS
             process = None if reused and not repeated and not process.who.uid else process
         if process is None:
-            process = self._create(uid, event.pid, event.image, event.time, seen)
+            process = self._create(uid, event.pid, event.image, event, seen)
         who = process.who
         if starting:
             process.exited = process.exited and repeated
-            if bool(event.uid) not in process.starts:
-                process.starts += (bool(event.uid),)
+            process.start_times[sensor_of(event)] = event.time
             who = _started(who, event, image, repeated)
         if (uid and not who.uid) or (image and not who.image) or (who.pid is None and event.pid is not None):
             pid = event.pid if who.pid is None else who.pid
@@ -118,26 +129,27 @@ class Host:
                 # Sysmon for Linux can give two processes one GUID.
                 same = pid is None or process.who.pid in (None, pid)
                 return process if same else index.get(f"GUID {uid} {pid}")
-            process = index.get(_run_key(pid, image)) if pid is not None else None
+            process = index.get(run_key(pid, image)) if pid is not None else None
             return process if process is not None and not process.who.uid else None
         if pid is None:
             return index.get(f"IMAGE {image.lower()}")
-        if image and (process := index.get(_run_key(pid, image))):
+        if image and (process := index.get(run_key(pid, image))):
             return process
         process = index.get(f"PID {pid}")
         # With no image on one side there is nothing to contradict, unless this is a new start.
         return process if process is not None and not starting and not (image and process.who.image) else None
 
-    def _create(self, uid: str, pid: int | None, image: str, time: float, seen: int) -> Process:
+    def _create(self, uid: str, pid: int | None, image: str, event: Event, seen: int) -> Process:
         if uid:
             name = f"{uid} {pid}" if uid in self.index else uid
         else:
-            name = image.lower() if pid is None else f"{pid} {base_name(image).lower()} {time:.3f}"
+            name = image.lower() if pid is None else f"{pid} {base_name(image).lower()} {event.time:.3f}"
         process_id = digest(f"{self.state.name.lower()} {name}", self._id_key)
         while process_id in self.processes:
             process_id = digest(process_id)
         who = Identity(process_id, uid, pid, keep_text(image))
-        process = Process(who, self.state.name, process_id, last_time=time, seen=seen, reporter=self.state.reporter)
+        process = Process(who, self.state.name, process_id, seen=seen, reporter=self.state.reporter)
+        process.last_time, process.last_sensor = event.time, sensor_of(event)
         self.processes[process_id] = self._changed[process_id] = process
         self._register(process)
         return process
@@ -148,11 +160,14 @@ class Host:
         if who.uid:
             keys.append(who.uid if self.index.get(who.uid, process) is process else f"GUID {who.uid} {who.pid}")
         if who.pid is not None:
-            keys += [f"PID {who.pid}", _run_key(who.pid, who.image)]
+            keys += [f"PID {who.pid}", run_key(who.pid, who.image)]
         elif not who.uid:
             keys.append(f"IMAGE {who.image.lower()}")
         for key in process.keys:
             del self.index[key]
+        self._claim(process, keys)
+
+    def _claim(self, process: Process, keys: list[str]) -> None:
         for key in keys:
             if (previous := self.index.get(key)) is not None:
                 previous.keys.remove(key)
@@ -168,12 +183,11 @@ class Host:
         uid = keep_name(event.parent_uid)
         parent = self._find(uid, pid, keep_text(event.parent_image))
         if parent is None:
-            parent = self._create(uid, pid, event.parent_image, event.time, seen)
+            parent = self._create(uid, pid, event.parent_image, event, seen)
         if parent is process or any(ancestor.id == process.who.id for ancestor in parent.ancestors):
             return
         if event.parent_command_line and not parent.who.command_line:
-            command, command_digest = keep_command(event.parent_command_line)
-            parent.who = replace(parent.who, command_line=command, command_digest=command_digest)
+            parent.who = _with_command(parent.who, event.parent_command_line)
         parent.seen = seen
         self._changed[parent.who.id] = parent
         brief = _as_ancestor(parent.who)
@@ -183,21 +197,19 @@ class Host:
     def expired(self) -> list[Process]:
         """Processes that ended, or went idle having done nothing notable."""
         state = self.state
-        times = [process.last_time for process in self.processes.values() if process.seen > state.swept_at]
-        quiet = [process for process in self.processes.values() if process.seen <= state.swept_at]
+        times: dict[Sensor, list[float]] = defaultdict(list)
+        quiet = []
+        for process in self.processes.values():
+            if process.seen > state.swept_at:
+                times[process.last_sensor].append(process.last_time)
+            else:
+                quiet.append(process)
         state.swept_at, state.next_sweep = state.seen, state.events + max(SWEEP_EVENTS, len(self.processes))
-        if len(times) < 3:
-            return []
-        # The median over processes: one with a wrong clock cannot move it.
-        now = statistics.median_low(times)
-        return [
-            process
-            for process in quiet
-            if now - process.last_time > (EXITED_SECONDS if process.exited else IDLE_SECONDS)
-            and (process.exited or not process.notable)
-        ]
+        # Each sensor's own time, as the lower quartile over processes: stamps that run ahead cannot move it.
+        now = {sensor: sorted(stamps)[len(stamps) // 4] for sensor, stamps in times.items() if len(stamps) >= 3}
+        return [one for one in quiet if one.last_sensor in now and _has_expired(one, now[one.last_sensor])]
 
-    def least_missed(self, count: int) -> list[Process]:
+    def first_to_evict(self, count: int) -> list[Process]:
         """The processes to give up first. A tree that fills the host pays before the others do."""
         sizes = Counter(process.tree for process in self.processes.values())
         crowded = len(self.processes) // 4
@@ -208,22 +220,33 @@ class Host:
         return sorted(self.processes.values(), key=worth)[:count]
 
 
+def _has_expired(process: Process, now: float) -> bool:
+    if process.notable and not process.exited:
+        return False
+    return (EXITED_SECONDS if process.exited else IDLE_SECONDS) < now - process.last_time < ABSURD_SECONDS
+
+
 def is_session_root(who: Identity) -> bool:
+    """Whether a process is one of those that start everything on a host."""
     return program_name(who.image) in SESSION_ROOTS or who.pid in (0, 1)
 
 
 def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identity:
     """Who a process is after a record of its start. Of two sensors' records, the one with a GUID leads."""
-    command, command_digest = keep_command(event.command_line)
     user, original_name, hashes = keep_text(event.user), keep_text(event.original_name), keep_text(event.hashes, 512)
     if repeated and not event.uid:
         return replace(who, original_name=who.original_name or original_name, hashes=who.hashes or hashes)
     if repeated:
         original_name, hashes = original_name or who.original_name, hashes or who.hashes
-    if not command:
-        command, command_digest = who.command_line, who.command_digest
-    image = image or who.image
-    return Identity(who.id, who.uid, who.pid, image, command, user, event.time, original_name, hashes, command_digest)
+    who = replace(
+        who, image=image or who.image, user=user, started=event.time, original_name=original_name, hashes=hashes
+    )
+    return _with_command(who, event.command_line) if event.command_line else who
+
+
+def _with_command(who: Identity, raw_command: str) -> Identity:
+    command, command_digest = keep_command(raw_command)
+    return replace(who, command_line=command, command_digest=command_digest)
 
 
 def _as_ancestor(who: Identity) -> Identity:
@@ -234,5 +257,6 @@ def _as_ancestor(who: Identity) -> Identity:
     return Identity(who.id, who.uid, who.pid, who.image, command, who.user, who.started)
 
 
-def _run_key(pid: int | None, image: str) -> str:
+def run_key(pid: int | None, image: str) -> str:
+    """The index's key for a PID together with its program."""
     return f"RUN {pid} {base_name(image).lower()[-64:]}"

@@ -1,15 +1,12 @@
 """Indicators: named behaviours that one event can show, as `specs/indicators/*.yaml` describes them."""
 
 from functools import cache
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
-import yaml
 
+from feature_spec.bundled import SPECS, load_bundled
 from feature_spec.event import Event, Kind
-
-SPECS = Path(__file__).parent / "specs"
 
 # The key that names what a rule looks at, and the events that have it. A rule with none is about a process start.
 SUBJECTS: dict[str, tuple[Kind, ...]] = {
@@ -28,6 +25,8 @@ SUBJECTS: dict[str, tuple[Kind, ...]] = {
 
 
 class Indicator(msgspec.Struct, forbid_unknown_fields=True):
+    """One behaviour. docs/features.md describes each key."""
+
     name: str
     says: str
     grade: Literal["context", "weak", "medium", "strong"]
@@ -48,12 +47,9 @@ class Indicator(msgspec.Struct, forbid_unknown_fields=True):
         return event
 
 
-def load_bundled(name: str) -> Any:
-    return yaml.load((SPECS / f"{name}.yaml").read_bytes(), yaml.CSafeLoader)
-
-
 @cache
 def all_indicators() -> dict[str, Indicator]:
+    """The bundled indicators, by name."""
     found = {}
     for path in sorted((SPECS / "indicators").glob("*.yaml")):
         document = load_bundled(f"indicators/{path.stem}")

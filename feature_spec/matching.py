@@ -49,14 +49,19 @@ class _Patterns:
 
 @dataclass
 class Rule:
+    """One entry under an indicator's `when`."""
+
     indicator: Indicator
     # Pattern ids: those about the event itself, and those about the process that acted.
     needs: set[int] = field(default_factory=set)
     actor_needs: set[int] = field(default_factory=set)
-    bars: set[int] = field(default_factory=set)
+    # Those of its `unless_` keys.
+    forbids: set[int] = field(default_factory=set)
 
 
 class Matcher:
+    """Some indicators, compiled."""
+
     def __init__(self, indicators: Iterable[Indicator]) -> None:
         self._fields: dict[str, _Patterns] = {}
         self._rules: dict[str, list[Rule]] = defaultdict(list)
@@ -91,8 +96,10 @@ class Matcher:
         rule = Rule(indicator)
         for key, patterns in conditions.items():
             name = key.removeprefix("unless_")
-            of_actor = name in ("image", "program")
-            into = rule.bars if name != key else rule.actor_needs if of_actor else rule.needs
+            if key.startswith("unless_"):
+                into = rule.forbids
+            else:
+                into = rule.actor_needs if name in ("image", "program") else rule.needs
             name = f"{subject} detail" if name == "detail" else name
             for pattern in [patterns] if isinstance(patterns, str) else patterns:
                 self._next_id += 1
@@ -118,13 +125,15 @@ class Matcher:
         if not found:
             return ()
         found |= self._search_short(f"{subject} detail", plain_path(detail))
-        return tuple(rule for rule in self._rules[subject] if rule.needs <= found and rule.bars.isdisjoint(found))
+        return tuple(rule for rule in self._rules[subject] if rule.needs <= found and rule.forbids.isdisjoint(found))
 
     def for_actor(self, rules: Iterable[Rule], image: str) -> list[Indicator]:
+        """The indicators that an event's `candidates` show, given the program that acted."""
         found = self._actor(image)
-        return _distinct(rule for rule in rules if rule.actor_needs <= found and rule.bars.isdisjoint(found))
+        return _distinct(rule for rule in rules if rule.actor_needs <= found and rule.forbids.isdisjoint(found))
 
     def at_start(self, event: Event, parent_image: str) -> list[Indicator]:
+        """The indicators that a process start shows."""
         program, original = program_name(event.image), program_name(event.original_name)
         command = plain_command(event.command_line) or program
         found = self._actor(event.image) | self._search_short("parent", program_name(parent_image))
@@ -135,7 +144,9 @@ class Matcher:
         found |= self._search("command", command)
         rules = (rule for pattern in sorted(found) for rule in self._start_rules.get(pattern, ()))
         return _distinct(
-            rule for rule in rules if rule.needs <= found and rule.actor_needs <= found and rule.bars.isdisjoint(found)
+            rule
+            for rule in rules
+            if rule.needs <= found and rule.actor_needs <= found and rule.forbids.isdisjoint(found)
         )
 
 
@@ -144,6 +155,7 @@ def _distinct(rules: Iterable[Rule]) -> list[Indicator]:
 
 
 def plain_path(path: str) -> str:
+    """Lower case, forward slashes and no device prefix."""
     return path.lower().replace("\\", "/").removeprefix("/??/").removeprefix("//?/")
 
 
@@ -162,4 +174,5 @@ def plain_command(command: str) -> str:
 
 @cache
 def bundled_matcher() -> Matcher:
+    """The matcher of the bundled indicators."""
     return Matcher(all_indicators().values())

@@ -1,18 +1,21 @@
-"""The bounded state of one process, and the snapshots of it that models score."""
+"""The bounded state of one process, and the snapshots of it that models score. All their text is masked."""
+
+from typing import Any
 
 import msgspec
 
+from feature_spec.clock import Sensor
 from feature_spec.event import Sample
-from feature_spec.file_activity import FileActivity
 
 MAX_STORED_COMMAND = 2048
 MAX_STORED_TEXT = 260
 MAX_ANCESTORS = 6
-MAX_TIMELINE = 30
-MAX_PROVENANCE_FACTS = 512
 MAX_DESTINATIONS = 32
 
+# What stands between an action's target and its detail, where it is not a comma.
 DETAIL_SEPARATORS = {"file_rename": " to ", "registry_set": " = ", "network_connect": ":"}
+# The start of the entry that stands for all destinations past the bound.
+MORE_DESTINATIONS = "more:"
 
 
 class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -48,30 +51,39 @@ class Action(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class Process(msgspec.Struct, omit_defaults=True, gc=False):
+    """All that the table knows of one process."""
+
     who: Identity
     host: str
+    # The id of the process at the top of its tree.
     tree: str
     # Nearest first.
     ancestors: tuple[Identity, ...] = ()
     # The names that the host's index knows this process by.
     keys: list[str] = []
-    # The kinds of sensor that have logged its start: with a GUID, or without.
-    starts: tuple[bool, ...] = ()
+    # When it started, according to each kind of sensor that logged that.
+    start_times: dict[Sensor, float] = {}
+    exited: bool = False
+    # When it last acted, and by whose clock.
     last_time: float = 0.0
+    last_sensor: Sensor = "guid"
     # The table's event count when this process last acted. Unlike a clock, no sensor can get it wrong.
     seen: int = 0
     events: int = 0
-    exited: bool = False
     # Whether it has done anything that forgetting it would lose.
     notable: bool = False
     facts: dict[str, int] = {}
     examples: dict[str, str] = {}
+    # Each extractor's own state (see `observation.state_of`).
+    states: dict[str, Any] = {}
     timeline: list[Action] = []
-    files: FileActivity | None = None
-    last_delegation: float = 0.0
-    provenance: dict[str, int] | None = None
+    # The places in the timeline of the actions that newer ones will push out.
+    temporary_places: tuple[int, ...] = ()
+    # By kind of event: the first targets, which are in the timeline for good.
+    sampled: dict[str, tuple[str, ...]] = {}
     # The addresses (with their ports) and names that it contacted, in order.
     destinations: tuple[str, ...] = ()
+    # Who sent its events, if that was not the host which they name.
     reporter: str = ""
 
 
@@ -96,4 +108,5 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 def shorten(text: str, limit: int = MAX_STORED_TEXT) -> str:
+    """The text within a limit. Both ends are kept, since the end of a path says the most."""
     return text if len(text) <= limit else f"{text[: limit * 2 // 3]}…{text[-(limit // 3) + 1 :]}"

@@ -1,163 +1,120 @@
-"""Feature specs: which facts about a process a model sees, and the features derived from them.
+"""Feature specs: which extractors a model reads, and which of their features. Each is a file in `specs/`."""
 
-A fact is a raw count with a name, such as `note_folders` or `ancestors.encoded_powershell`. Facts are what is stored;
-features are derived from them on demand, so stored labels outlive a change of spec.
-"""
-
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from functools import cache
-from typing import Literal
+from typing import Any, TypeVar
 
 import msgspec
 
+from feature_spec.bundled import load_bundled
 from feature_spec.errors import InputError
-from feature_spec.indicators import Indicator, all_indicators, load_bundled
+from feature_spec.extractor import Explanation, Extractor, Facts
+from feature_spec.extractors import EXTRACTORS
 
+# In the order in which one event's snapshots are taken.
 SPEC_NAMES = ("ransomware", "intrusion", "provenance", "anyrun")
-RELATIVES = {"ancestors": "an ancestor", "children": "a child", "siblings": "a sibling"}
 
 # The feature that says a process has shown something. Without it, a process can be asked about but cannot alert.
 EVIDENCE = "evidence"
 
-Facts = Mapping[str, float]
-
-
-class _Entry(msgspec.Struct, forbid_unknown_fields=True):
-    name: str
-    says: str
-
-
-class Measure(_Entry):
-    attack: str = ""
-    telling: int = 0
-
-
-class Share(_Entry):
-    part: str
-    whole: list[str]
-
-
-class Rollup(_Entry):
-    tags: list[str]
-    of: Literal["own", "ancestors", "children", "siblings"] = "own"
-
-
-class View(_Entry):
-    table: str
-    prefix: str
-
-
-class Column(_Entry):
-    slots: int = 1
-    verdict: bool = False
+SomeExtractor = TypeVar("SomeExtractor", bound=Extractor)
 
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
-    indicators: list[str] = []
-    borrowed: list[str] = []
-    measures: list[Measure] = []
-    shares: list[Share] = []
-    rollups: list[Rollup] = []
-    views: list[View] = []
-    columns: list[Column] = []
+    """A spec's file. docs/features.md describes each key."""
+
+    extractors: dict[str, Any]
+    whole_report: bool = False
+    scored_at_start: bool = False
+    needs_own_facts: bool = False
+    evidence_from: list[str] = []
+    attack_shows_from: dict[str, float] = {}
 
 
 class Spec:
+    """What one model sees. It only joins its extractors' answers."""
+
     def __init__(self, name: str, document: _Document) -> None:
         self.name = name
-        self.indicators: dict[str, Indicator] = {
-            indicator.name: indicator
-            for indicator in all_indicators().values()
-            if indicator.tactic in document.indicators or indicator.name in document.borrowed
+        self.extractors = {key: EXTRACTORS[key](section) for key, section in document.extractors.items()}
+        # Whether it describes a whole sandbox report rather than a process.
+        self.whole_report = document.whole_report
+        self.scored_at_start = document.scored_at_start
+        self._document = document
+        self._parts = parts = list(self.extractors.values())
+        self._fact_names = frozenset(fact for part in parts for fact in part.fact_names)
+        self._prefixes = tuple(prefix for part in parts for prefix in part.prefixes)
+        # Those that can be listed. Others are named by the telemetry.
+        self.feature_names = [feature for part in parts for feature in part.feature_names]
+        if document.evidence_from:
+            self.feature_names.append(EVIDENCE)
+
+    def extractor(self, kind: type[SomeExtractor]) -> SomeExtractor | None:
+        """Its extractor of one class, if it reads one."""
+        return next((part for part in self._parts if isinstance(part, kind)), None)
+
+    def select(self, facts: Facts) -> dict[str, float]:
+        """The facts that it reads, of those that are not zero."""
+        names, prefixes = self._fact_names, self._prefixes
+        return {
+            name: count
+            for name, count in facts.items()
+            if count and (name in names or (prefixes and name.startswith(prefixes)))
         }
-        self.measures = {measure.name: measure for measure in document.measures}
-        self.views = {view.name: view for view in document.views}
-        self.columns = {
-            column.name.format(slot=slot): msgspec.structs.replace(column, says=column.says.format(slot=slot))
-            for column in document.columns
-            for slot in range(column.slots)
-        }
-        self.shares, self.rollups = document.shares, document.rollups
-        self._feeds: dict[str, list[Rollup]] = defaultdict(list)
-        for rollup in self.rollups:
-            for indicator in self.indicators.values():
-                if {indicator.tactic, indicator.grade} >= set(rollup.tags):
-                    fact = indicator.name if rollup.of == "own" else f"{rollup.of}.{indicator.name}"
-                    self._feeds[fact].append(rollup)
-        self.fact_names = frozenset({*self.indicators, *self.measures, *self._feeds})
-        derived = [entry.name for entry in (*self.shares, *self.rollups)]
-        self.feature_names = [*self.measures, *derived, *self.indicators, *self.columns]
-        self.feature_names += [EVIDENCE] * bool(self.indicators)
+
+    def reads_any(self, facts: Collection[str]) -> bool:
+        """Whether it reads one of these facts."""
+        if not self._fact_names.isdisjoint(facts):
+            return True
+        return bool(self._prefixes) and any(fact.startswith(self._prefixes) for fact in facts)
+
+    def applies_to(self, facts: Facts) -> bool:
+        """Whether it can judge a process with these facts. Some specs need a sensor of their own."""
+        return not self._document.needs_own_facts or self.reads_any(facts)
 
     def computes(self, feature: str) -> bool:
-        return feature.partition(":")[0] in self.views if self.views else feature in self.feature_names
+        """Whether a model that wants this feature can get it."""
+        return feature in self.feature_names or feature.startswith(self._prefixes)
 
     def features(self, facts: Facts) -> dict[str, float]:
         """The features that are not zero."""
-        if self.views or self.columns:
-            return dict(facts)
-        features: dict[str, float] = defaultdict(float)
-        # Relatives are context: they count once the process has done something itself.
-        acted = self.behaviours(facts)
-        # Where a spec measures file work, only that is evidence: tampering alone is the intrusion detector's business.
-        if any(name in self.measures or not self.measures for name in acted):
-            features[EVIDENCE] = 1.0
-        for name, count in facts.items():
-            if name in self.measures:
-                features[name] = count
-            elif name in self.indicators:
-                features[name] = 1.0
-            for rollup in self._feeds.get(name, ()):
-                if rollup.of == "children":
-                    features[rollup.name] += count
-                elif rollup.of == "own" or acted:
-                    features[rollup.name] += 1
-        for share in self.shares:
-            if part := facts.get(share.part):
-                features[share.name] = part / max(part, sum(facts.get(name, 0) for name in share.whole))
+        acting = {
+            key
+            for key, part in self.extractors.items()
+            if any(part.is_behaviour(name, count) for name, count in facts.items())
+        }
+        features = {} if acting.isdisjoint(self._document.evidence_from) else {EVIDENCE: 1.0}
+        for part in self._parts:
+            features |= part.features(facts, bool(acting))
         return features
 
     def behaviours(self, facts: Facts) -> list[str]:
         """The facts that are evidence in themselves."""
-        if self.views or self.columns:
-            return sorted(facts)
-        return sorted(name for name, count in facts.items() if self._is_behaviour(name, count))
+        return sorted(name for part in self._parts for name, count in facts.items() if part.is_behaviour(name, count))
 
-    def _is_behaviour(self, name: str, count: float) -> bool:
-        if name in self.measures:
-            return 0 < self.measures[name].telling <= count
-        indicator = self.indicators.get(name.removeprefix("children."))
-        return indicator is not None and indicator.grade != "context"
+    def shows_attack(self, facts: Facts) -> bool:
+        """Whether an attacker's process has done enough by now that staying quiet about it would be a miss."""
+        features, lowest = self.features(facts), self._document.attack_shows_from
+        return any(features.get(name, 0) >= value for name, value in lowest.items()) if lowest else bool(features)
 
-    def describe(self, name: str, count: float, example: str = "") -> str:
-        """One fact in plain words."""
-        relative, _, own_name = name.rpartition(".")
-        view, _, value = name.partition(":")
-        if view in self.views:
-            return self.views[view].says.format(value=value)
-        if name in self.columns:
-            return f"{self.columns[name].says}: {count:g}"
-        if name in self.measures:
-            says = self.measures[name].says
-            text = says.format(n=int(count), example=example)
-            return text if "{example}" in says or not example else f"{text} (such as {example})"
-        if own_name not in self.indicators:
-            return name
-        text = self.indicators[own_name].says + (f" ({example})" if example else "")
-        if relative == "children" and count > 1:
-            return f"{int(count)} children each {text}"
-        return f"{RELATIVES[relative]} {text}" if relative else text
+    def explain(self, fact: str, count: float = 1, example: str = "") -> Explanation:
+        """One fact in plain words. A fact that no extractor knows any more is given by its name."""
+        answers = (part.explain(fact, count, example) for part in self._parts)
+        return next((answer for answer in answers if answer), Explanation(fact))
 
     def techniques(self, behaviours: Iterable[str]) -> list[str]:
-        entries = (
-            self.measures.get(name) or self.indicators.get(name.removeprefix("children.")) for name in behaviours
-        )
-        return sorted({entry.attack for entry in entries if entry and entry.attack})
+        """The ATT&CK ids of some behaviours."""
+        return sorted({self.explain(name).technique for name in behaviours} - {""})
 
 
 @cache
 def load_spec(name: str) -> Spec:
+    """A spec by its name."""
     if name not in SPEC_NAMES:
         raise InputError(f"there is no feature spec named {name!r}; there are {', '.join(SPEC_NAMES)}")
     return Spec(name, msgspec.convert(load_bundled(name), _Document))
+
+
+def spec_reading(kind: type[SomeExtractor]) -> tuple[Spec, SomeExtractor]:
+    """The first spec that reads an extractor of one class, and that extractor."""
+    return next((spec, found) for spec in map(load_spec, SPEC_NAMES) if (found := spec.extractor(kind)))

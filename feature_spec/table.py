@@ -1,19 +1,25 @@
 """The table of live processes on every host: events in, snapshots out."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
+from msgspec.structs import replace
+
+from feature_spec.clock import sensor_of
 from feature_spec.event import Event, Report
 from feature_spec.host import Host, HostState, host_key
 from feature_spec.kept_text import keep_name
-from feature_spec.observer import WATCHED_KINDS, Observer, snapshot_of
+from feature_spec.observer import Observer, snapshot_of
 from feature_spec.process import Identity, Process, Snapshot
+from feature_spec.spec import SPEC_NAMES, load_spec
 
 MAX_PROCESSES = 120_000
 MAX_HOSTS = 20_000
 
 
 class ProcessTable:
+    """The processes of all hosts, within one bound on their number."""
+
     def __init__(self, specs: Collection[str], max_processes: int = MAX_PROCESSES) -> None:
         self.hosts: dict[str, Host] = {}
         self.size = 0
@@ -28,10 +34,12 @@ class ProcessTable:
         self.use_specs(specs)
 
     def use_specs(self, specs: Collection[str]) -> None:
-        self._specs = set(specs)
-        self._observer = Observer(specs)
+        """From now on, take snapshots for these specs."""
+        self._specs = [load_spec(name) for name in SPEC_NAMES if name in specs]
+        self._observer = Observer([spec for spec in self._specs if not spec.whole_report])
 
     def restore(self, hosts: Iterable[HostState], processes: Iterable[Process]) -> None:
+        """Go on from what a store has kept of `changed_hosts` and `changed`."""
         for state in hosts:
             self.hosts[host_key(state.name, state.reporter)] = Host(state, self.changed)
             self._seen = max(self._seen, state.seen)
@@ -40,20 +48,25 @@ class ProcessTable:
             self.size += 1
 
     def forget_changes(self) -> None:
+        """Empty `changed`, `changed_hosts` and `forgotten`. They grow until this is called."""
         self.changed.clear()
         self.changed_hosts.clear()
         self.forgotten.clear()
 
     def observe(self, events: Iterable[Event]) -> list[Snapshot]:
+        """Update the table, and return the snapshots that are worth scoring, in the events' order."""
         # This loop runs once for every event, so it does as little as it can for one that shows nothing.
         observer, changed, seen = self._observer, self.changed, self._seen
-        candidates = observer.matcher.candidates
+        observe = observer.observe
         name = reporter = None
         for event in events:
             if event.host != name or event.reporter != reporter:
                 name, reporter = event.host, event.reporter
                 host = self._host(keep_name(name), keep_name(reporter))
-                state, index = host.state, host.index
+                state, index, clock = host.state, host.index, host.state.clock
+            if not clock.believes(event.time):
+                event = replace(event, time=clock.time)
+                self.counters["times.replaced"] += 1
             seen += 1
             kind = event.kind
             process = index.get(event.uid)
@@ -63,17 +76,12 @@ class ProcessTable:
                 process, repeated = host.resolve(event, seen)
                 self.size += len(host.processes) - before
             process.seen = state.seen = seen
-            process.last_time = event.time
+            process.last_time, process.last_sensor = event.time, sensor_of(event)
             process.events += 1
             changed[process.who.id] = process
-            rules = candidates(kind, event.target, event.detail)
-            if rules or kind in WATCHED_KINDS:
-                for relative in observer.observe(host, process, event, rules, repeated):
-                    changed[relative.who.id] = relative
-            if event.operation and observer.tracks_provenance:
-                observer.observe_provenance(process, event)
-            if observer.gained_destination:
-                observer.announce_destination(process, event.time)
+            if kind == "process_exit":
+                process.exited = True
+            observe(host, process, event, repeated)
             state.events += 1
             if state.events >= state.next_sweep:
                 self._forget(host, host.expired(), "processes.expired")
@@ -86,29 +94,36 @@ class ProcessTable:
 
     def observe_report(self, report: Report) -> tuple[list[Snapshot], list[Snapshot]]:
         """A report's snapshots, and the last state of each process in the sample's tree. Nothing of it is kept."""
-        scope = ProcessTable(self._specs, self.max_processes)
-        snapshots = scope.observe(report.events)
-        self.counters += scope.counters
+        table = ProcessTable([spec.name for spec in self._specs], self.max_processes)
+        snapshots = table.observe(report.events)
+        self.counters += table.counters
         reporter = keep_name(report.events[0].reporter) if report.events else ""
-        host = scope.hosts.get(host_key(keep_name(report.scope), reporter))
+        host = table.hosts.get(host_key(keep_name(report.scope), reporter))
         main = host.index.get(keep_name(report.main.uid)) if host and report.main else None
         tree = [process for process in host.processes.values() if process.tree == main.tree] if host and main else []
         last = [
-            snapshot_of(process, spec, process.last_time)
+            snapshot_of(process, spec.name, process.last_time)
             for process in tree
-            for spec in sorted(self._specs & {"ransomware", "intrusion"})
-            if process.events
+            for spec in sorted(self._observer.specs, key=lambda spec: spec.name)
+            if process.events and spec.applies_to(process.facts)
         ]
-        if report.whole_report_facts and "anyrun" in self._specs:
-            who = main.who if main else Identity(report.scope)
-            facts = {name: value for name, value in report.whole_report_facts.items() if value}
-            whole = Snapshot("anyrun", report.scope, who, main.tree if main else who.id, report.time, facts)
-            whole.reporter = reporter
-            snapshots.append(whole)
-            last.append(whole)
+        whole = list(self._whole_report_snapshots(report, main, reporter))
+        snapshots, last = snapshots + whole, last + whole
         for snapshot in (*snapshots, *last):
             snapshot.sample = report.sample
         return snapshots, last
+
+    def _whole_report_snapshots(self, report: Report, main: Process | None, reporter: str) -> Iterator[Snapshot]:
+        who, tree = (main.who, main.tree) if main else (Identity(report.scope), report.scope)
+        for spec in self._specs:
+            if spec.whole_report:
+                facts: dict[str, float] = {}
+                for extractor in spec.extractors.values():
+                    facts.update(extractor.observe_report(report))
+                if facts:
+                    yield Snapshot(
+                        spec.name, report.scope, who, tree, report.time, spec.select(facts), reporter=reporter
+                    )
 
     def _host(self, name: str, reporter: str) -> Host:
         key = host_key(name, reporter)
@@ -128,7 +143,7 @@ class ProcessTable:
         self.counters[counter] += len(processes)
 
     def _evict(self) -> None:
-        """The largest hosts pay, so one noisy host cannot push out the others."""
+        """The largest hosts lose processes first, so one noisy host cannot push out the others."""
         wanted = self.max_processes - max(1, self.max_processes // 20)
         while self.size > wanted:
             by_size = sorted(
@@ -139,7 +154,7 @@ class ProcessTable:
                 excess = min(len(host.processes) - floor, self.size - wanted)
                 if excess <= 0:
                     break
-                self._forget(host, host.least_missed(excess), "processes.evicted")
+                self._forget(host, host.first_to_evict(excess), "processes.evicted")
 
     def _drop_hosts(self) -> None:
         """Hosts with nothing notable go first, so a flood of made-up names pushes out only itself."""

@@ -2,43 +2,48 @@
 
 from agent.detection.case import Case
 from feature_spec.event import base_name
+from feature_spec.extractor import Explanation
 from feature_spec.process import Identity
 from feature_spec.spec import load_spec
 
 _LONGEST_NAME = 48
-_GRADE_ORDER = {"strong": 0, "medium": 1, "weak": 2, "context": 3}
+_SMALL_PUSH = 0.02
+# The technique that a detector's finding is about, whichever behaviours raised it.
+_DETECTOR_TECHNIQUES = {"ransomware": ["T1486"]}
 
 
 def program(who: Identity) -> str:
+    """The shortest name that a person would know a process by."""
     return base_name(who.image) or (f"process {who.pid}" if who.pid is not None else "an unnamed process")
 
 
 def describe(case: Case, fact: str) -> str:
+    """One of a case's facts in plain words."""
+    return _explain(case, fact).text
+
+
+def _explain(case: Case, fact: str) -> Explanation:
     snapshot = case.snapshot
-    return load_spec(snapshot.spec).describe(fact, snapshot.facts.get(fact, 0), snapshot.examples.get(fact, ""))
+    return load_spec(snapshot.spec).explain(fact, snapshot.facts.get(fact, 0), snapshot.examples.get(fact, ""))
 
 
 def reasons(case: Case, most: int = 5) -> list[str]:
     """What it did that counts against it: evidence in itself first, each kind by how far it pushed the score."""
-    spec = load_spec(case.snapshot.spec)
     behaviours = set(case.behaviours)
-
-    def rank(fact: str) -> tuple[bool, int]:
-        indicator = spec.indicators.get(fact)
-        return fact not in behaviours, _GRADE_ORDER[indicator.grade] if indicator else int("." in fact)
-
+    explained = {fact: _explain(case, fact) for fact, _ in case.pushes}
     facts = [
-        fact
-        for fact, push in case.pushes
-        if push > 0.02 or (fact in behaviours and not spec.views and not spec.columns)
+        fact for fact, push in case.pushes if push > _SMALL_PUSH or (fact in behaviours and explained[fact].is_sign)
     ]
-    # A score near the threshold can rest on many small pushes, or on counts that are not yet evidence.
-    suggestive = behaviours | {name for name, measure in spec.measures.items() if measure.telling}
-    facts = facts or [fact for fact in case.snapshot.facts if fact in suggestive]
-    return [describe(case, fact) for fact in sorted(facts, key=rank)[:most]]
+    if not facts:
+        # A score near the threshold can rest on many small pushes, or on counts that are not yet evidence.
+        explained = {fact: _explain(case, fact) for fact in case.snapshot.facts}
+        facts = [fact for fact in explained if fact in behaviours or explained[fact].is_sign]
+    facts.sort(key=lambda fact: (fact not in behaviours, explained[fact].order))
+    return [explained[fact].text for fact in facts[:most]]
 
 
 def headline(case: Case) -> str:
+    """The program and its first reason, in one line."""
     # Samples are often named by their hash, which would push the reason out of sight.
     name = program(case.snapshot.who)
     name = f"{name[:16]}…{name[-10:]}" if len(name) > _LONGEST_NAME else name
@@ -46,9 +51,11 @@ def headline(case: Case) -> str:
 
 
 def techniques(case: Case) -> list[str]:
+    """A case's ATT&CK ids."""
     found = load_spec(case.snapshot.spec).techniques(case.behaviours)
-    return sorted({*found, "T1486"}) if case.detector == "ransomware" else found
+    return sorted({*found, *_DETECTOR_TECHNIQUES.get(case.detector, [])})
 
 
 def technique_link(technique: str) -> str:
+    """The address of a technique's page at ATT&CK."""
     return f"https://attack.mitre.org/techniques/{technique.replace('.', '/')}/"

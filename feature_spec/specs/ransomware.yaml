@@ -1,45 +1,52 @@
-# Features of the ransomware detector. docs/features.md explains the four kinds.
-indicators: [impact, crypto]
-borrowed: [run_key, run_key_to_script, startup_folder, defender_disabled, security_tool_stopped, logs_cleared,
+# Features of the ransomware detector. docs/features.md explains the keys.
+
+# Tampering alone is the intrusion detector's business.
+evidence_from: [file_work]
+attack_shows_from: {evidence: 1}
+
+extractors:
+  file_work:
+    # Counts of distinct files or folders. `evidence_at` is the count from which a measure is evidence in itself.
+    measures:
+      - {name: files_created, says: 'created {n} files'}
+      - {name: files_overwritten, says: 'wrote to {n} files that it had not created'}
+      - {name: files_renamed, says: 'renamed {n} files'}
+      - {name: files_deleted, says: 'deleted {n} files'}
+      - {name: folders_changed, says: 'changed files in {n} folders'}
+      - {name: user_folders_changed, says: 'changed files in {n} folders of users or shares'}
+      - {name: ordinary_files_created, says: 'created {n} files of ordinary types, each under a name of its own'}
+      - {name: documents_replaced, says: 'renamed, overwrote or deleted {n} documents'}
+      - {name: document_types_replaced, says: 'renamed, overwrote or deleted documents of {n} types'}
+      - {name: repeated_name_folders, says: 'created one file name in {n} folders'}
+      - {name: note_folders, says: 'wrote {example} into {n} folders', attack: T1486, evidence_at: 6}
+      - {name: lone_note_folders, says: 'left a note, and no other ordinary file, in {n} folders', attack: T1486, evidence_at: 6}
+      - {name: note_wording, says: 'gave its repeated file the name of a ransom note', attack: T1486}
+      - {name: ransom_note_folders, says: 'left the ransom note {example} in {n} folders', attack: T1486, evidence_at: 3}
+      - {name: extension_added, says: 'added an unknown extension to {n} documents', attack: T1486, evidence_at: 6}
+      - {name: extension_added_types, says: 'put an unknown extension on files of {n} types'}
+      - {name: documents_made_unknown, says: 'turned {n} documents into files of an unknown type', attack: T1486, evidence_at: 6}
+      - {name: one_unknown_extension, says: 'gave {n} files the same unknown extension, {example}', attack: T1486, evidence_at: 6}
+      - {name: unknown_extension_folders, says: 'left files of an unknown type in {n} folders'}
+      - {name: unknown_extensions, says: 'used {n} different unknown extensions'}
+      - {name: known_extension_added, says: 'added a well-known extension, such as .gz or .bak, to {n} files'}
+      - {name: registry_values_set, says: 'set {n} registry values'}
+      - {name: connections_made, says: 'made {n} network connections or DNS lookups'}
+      - {name: children_started, says: 'started {n} processes'}
+
+    shares:
+      - {name: lone_note_share, says: the share of its folders that got only a note, part: lone_note_folders, whole: [folders_changed]}
+      - {name: extension_added_share, says: the share of its new files with an added unknown extension, part: extension_added, whole: [files_created, files_renamed]}
+      - {name: unknown_extension_share, says: the share of its new files with one unknown extension, part: one_unknown_extension, whole: [files_created, files_renamed]}
+
+  indicators:
+    tactics: [impact, crypto]
+    also: [run_key, run_key_to_script, startup_folder, defender_disabled, security_tool_stopped, logs_cleared,
            deletes_itself, scheduled_task, security_setting_weakened]
-
-# Counts of distinct files or folders. `telling` is the count from which a measure is evidence in itself.
-measures:
-  - {name: files_created, says: 'created {n} files'}
-  - {name: files_overwritten, says: 'wrote to {n} files that it had not created'}
-  - {name: files_renamed, says: 'renamed {n} files'}
-  - {name: files_deleted, says: 'deleted {n} files'}
-  - {name: folders_changed, says: 'changed files in {n} folders'}
-  - {name: user_folders_changed, says: 'changed files in {n} folders of users or shares'}
-  - {name: ordinary_files_created, says: 'created {n} files of ordinary types, each under a name of its own'}
-  - {name: documents_replaced, says: 'renamed, overwrote or deleted {n} documents'}
-  - {name: document_types_replaced, says: 'renamed, overwrote or deleted documents of {n} types'}
-  - {name: repeated_name_folders, says: 'created one file name in {n} folders'}
-  - {name: note_folders, says: 'wrote {example} into {n} folders', attack: T1486, telling: 6}
-  - {name: lone_note_folders, says: 'left a note, and no other ordinary file, in {n} folders', attack: T1486, telling: 6}
-  - {name: note_wording, says: 'gave its repeated file the name of a ransom note', attack: T1486}
-  - {name: ransom_note_folders, says: 'left the ransom note {example} in {n} folders', attack: T1486, telling: 3}
-  - {name: extension_added, says: 'added an unknown extension to {n} documents', attack: T1486, telling: 6}
-  - {name: extension_added_types, says: 'put an unknown extension on files of {n} types'}
-  - {name: documents_made_unknown, says: 'turned {n} documents into files of an unknown type', attack: T1486, telling: 6}
-  - {name: one_unknown_extension, says: 'gave {n} files the same unknown extension, {example}', attack: T1486, telling: 6}
-  - {name: unknown_extension_folders, says: 'left files of an unknown type in {n} folders'}
-  - {name: unknown_extensions, says: 'used {n} different unknown extensions'}
-  - {name: known_extension_added, says: 'added a well-known extension, such as .gz or .bak, to {n} files'}
-  - {name: registry_values_set, says: 'set {n} registry values'}
-  - {name: connections_made, says: 'made {n} network connections or DNS lookups'}
-  - {name: children_started, says: 'started {n} processes'}
-
-shares:
-  - {name: lone_note_share, says: the share of its folders that got only a note, part: lone_note_folders, whole: [folders_changed]}
-  - {name: extension_added_share, says: the share of its new files with an added unknown extension, part: extension_added, whole: [files_created, files_renamed]}
-  - {name: unknown_extension_share, says: the share of its new files with one unknown extension, part: one_unknown_extension, whole: [files_created, files_renamed]}
-
-rollups:
-  - {name: impact_signs, says: signs of tampering with recovery or services, tags: [impact]}
-  - {name: evasion_signs, says: signs of tampering with defences, tags: [defense_evasion]}
-  - {name: persistence_signs, says: signs of persistence, tags: [persistence]}
-  - {name: children_impact, says: acts of its children against recovery or data, tags: [impact], of: children}
-  - {name: children_evasion, says: acts of its children against defences, tags: [defense_evasion], of: children}
-  - {name: ancestors_impact, says: signs of tampering with recovery in its ancestors, tags: [impact], of: ancestors}
-  - {name: siblings_impact, says: signs of tampering with recovery in its siblings, tags: [impact], of: siblings}
+    rollups:
+      - {name: impact_signs, says: signs of tampering with recovery or services, tags: [impact]}
+      - {name: evasion_signs, says: signs of tampering with defences, tags: [defense_evasion]}
+      - {name: persistence_signs, says: signs of persistence, tags: [persistence]}
+      - {name: children_impact, says: acts of its children against recovery or data, tags: [impact], of: children}
+      - {name: children_evasion, says: acts of its children against defences, tags: [defense_evasion], of: children}
+      - {name: ancestors_impact, says: signs of tampering with recovery in its ancestors, tags: [impact], of: ancestors}
+      - {name: siblings_impact, says: signs of tampering with recovery in its siblings, tags: [impact], of: siblings}

@@ -12,6 +12,7 @@ from feature_spec.errors import InputError
 from feature_spec.event import Event
 from feature_spec.formats.reading import read_path
 from feature_spec.process import Process
+from feature_spec.spec import load_spec
 from trainer.datasets import synthetic_intrusion, synthetic_ransomware
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.recordings import Collector, Labeller, Recording, read_recording, record_events
@@ -42,7 +43,7 @@ def load_corpus(detector: str) -> Dataset:
     if detector == "ransomware":
         _add_synthetic_ransomware(collector, chance)
     else:
-        for facts, label in synthetic_intrusion.rows(chance):
+        for facts, label in synthetic_intrusion.rows(load_spec(detector), chance):
             collector.add_case([facts], label, ("synthetic", "synthetic", "synthetic", ""))
     return collector.dataset()
 

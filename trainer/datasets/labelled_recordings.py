@@ -5,13 +5,14 @@ from pathlib import Path
 
 from feature_spec.errors import InputError
 from feature_spec.event import base_name
+from feature_spec.extractors.report_columns import ReportColumns
 from feature_spec.formats.reading import files_under, read_path
 from feature_spec.formats.values import parse_guid
 from feature_spec.process import Process
-from feature_spec.spec import load_spec
+from feature_spec.spec import load_spec, spec_reading
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.labelled_tables import parse_label
-from trainer.datasets.recordings import Collector, Recording, read_recording, shows_something
+from trainer.datasets.recordings import Collector, Recording, read_recording
 from trainer.datasets.tables import rows_of, same_name
 
 _FOLDER_LABELS = {"benign": 0, "malicious": 1}
@@ -29,7 +30,7 @@ def is_telemetry(path: Path) -> bool:
     return any(batch.events or batch.reports or batch.skipped for batch in read_path(path))
 
 
-def _holds_anyrun_reports(path: Path) -> bool:
+def _holds_report_columns(path: Path) -> bool:
     first = next((batch for batch in read_path(path) if batch.events or batch.reports), None)
     return first is None or bool(first.reports and first.reports[0].whole_report_facts)
 
@@ -39,15 +40,14 @@ def load_recordings(
 ) -> Dataset:
     files = [file for file in files_under(paths) if not (label_file and file.resolve() == label_file.resolve())]
     entries = _from_label_file(label_file, files, group) if label_file else _from_folders(files)
-    spec = spec or ("anyrun" if all(map(_holds_anyrun_reports, entries)) else detector)
+    spec = spec or (spec_reading(ReportColumns)[0].name if all(map(_holds_report_columns, entries)) else detector)
     collector = Collector(spec)
     for file, entry in entries.items():
         _add(collector, read_recording(file, spec), spec, str(file), entry)
-    if spec != "anyrun":
+    columns = load_spec(spec).extractor(ReportColumns)
+    if columns is None:
         return collector.dataset()
-    data = collector.dataset(
-        [name for name, column in load_spec(spec).columns.items() if with_verdicts or not column.verdict]
-    )
+    data = collector.dataset(columns.column_names(with_verdicts))
     data.notes = {"group": data.notes["group"]} if group else {}
     return data
 
@@ -99,7 +99,7 @@ def _from_label_file(label_file: Path, files: list[Path], group: str | None) -> 
 
 def _add(collector: Collector, recording: Recording, spec: str, name: str, entry: _Entry) -> None:
     """Unless the attacker is named, a malicious recording's attackers are the processes that show something."""
-    acting = {snapshot.who.id for snapshot in recording.snapshots if shows_something(load_spec(spec), snapshot.facts)}
+    acting = {snapshot.who.id for snapshot in recording.snapshots if load_spec(spec).shows_attack(snapshot.facts)}
 
     def is_named(process: Process) -> bool:
         return not entry.attackers.isdisjoint(
@@ -111,7 +111,7 @@ def _add(collector: Collector, recording: Recording, spec: str, name: str, entry
         raise InputError(f"{name}: no process in it is named {', '.join(sorted(entry.attackers))}")
 
     def label(process: Process) -> int | None:
-        if not entry.label or spec == "anyrun":
+        if not entry.label or load_spec(spec).whole_report:
             return entry.label
         if named:
             return 1 if process.who.id in named else None if any(one.id in named for one in process.ancestors) else 0

@@ -10,7 +10,9 @@ from scipy import sparse
 
 from agent.detection.model import Array
 from feature_spec.errors import InputError
-from feature_spec.spec import load_spec
+from feature_spec.extractors.provenance_views import ProvenanceViews
+from feature_spec.extractors.report_columns import ReportColumns
+from feature_spec.spec import SPEC_NAMES, load_spec, spec_reading
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.tables import Table, header_of, read_table, rows_of, same_name
 
@@ -45,20 +47,19 @@ def load_tables(paths: list[Path], options: TableOptions) -> Dataset:
             raise InputError(f"there is no column {name!r}; did you mean {', '.join(names[key] for key in close)}?")
     as_text = {same_name(name) for name in (options.label, options.group) if name}
     dropped = {same_name(name) for name in options.drop}
-    report_columns = load_spec("anyrun").columns
-    if report_columns.keys() <= names.keys():
-        allowed = {name for name, column in report_columns.items() if options.with_verdicts or not column.verdict}
-        dropped |= names.keys() - allowed
+    _, report_columns = spec_reading(ReportColumns)
+    if report_columns.fact_names <= names.keys():
+        dropped |= names.keys() - report_columns.column_names(options.with_verdicts)
     layouts: dict[frozenset[str], list[Path]] = {}
     for path, header in zip(paths, headers, strict=True):
         layouts.setdefault(frozenset(map(same_name, header)) - {""}, []).append(path)
     first_is_id = len(layouts) > 1 or options.truth is not None
     stacks = [_stack([read_table(path, as_text, dropped, first_is_id) for path in same]) for same in layouts.values()]
-    spec = "provenance" if all(map(_name_by_view, stacks)) else ""
+    spec = spec_reading(ProvenanceViews)[0].name if all(map(_name_by_view, stacks)) else ""
     table = stacks[0] if len(stacks) == 1 else _join(stacks)
     if not table.columns:
         raise InputError(f"{table.name}: no column of numbers is left to learn from")
-    for name in ("anyrun", "ransomware", "intrusion"):
+    for name in SPEC_NAMES:
         if not spec and all(load_spec(name).computes(same_name(column)) for column in table.columns):
             spec, table.columns = name, [same_name(column) for column in table.columns]
     notes = (
@@ -97,7 +98,8 @@ def _stack(tables: list[Table]) -> Table:
 
 def _name_by_view(table: Table) -> bool:
     """Give an ADAPT table's columns the names of the provenance spec. False if it is no such table."""
-    views = load_spec("provenance").views.values()
+    spec, extractor = spec_reading(ProvenanceViews)
+    views = extractor.views.values()
     for view in views:
         if view.table.lower() in table.name.lower():
             table.columns = [f"{view.name}:{column}" for column in table.columns]
@@ -107,7 +109,7 @@ def _name_by_view(table: Table) -> bool:
         table.columns = [f"{by_prefix[column[:3]]}:{column[3:]}" for column in table.columns]
     elif all(column.startswith("EVENT_") for column in table.columns):
         table.columns = [f"event:{column}" for column in table.columns]
-    return all(map(load_spec("provenance").computes, table.columns))
+    return all(map(spec.computes, table.columns))
 
 
 def _join(tables: list[Table]) -> Table:

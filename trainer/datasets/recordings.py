@@ -10,7 +10,7 @@ import numpy as np
 from feature_spec.event import Event
 from feature_spec.formats.reading import read_path
 from feature_spec.process import Process, Snapshot
-from feature_spec.spec import EVIDENCE, Spec, load_spec
+from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.dataset import Dataset, from_rows
 
@@ -51,21 +51,12 @@ def read_recording(path: Path, spec: str) -> Recording:
         for report in batch.reports:
             snapshots, last = table.observe_report(report)
             recording.sample_trees.update(snapshot.tree for snapshot in last)
-            if spec == "anyrun":
+            if load_spec(spec).whole_report:
                 recording.snapshots += snapshots
                 recording.processes |= {one.who.id: Process(one.who, one.host, one.tree, events=1) for one in snapshots}
             else:
                 recording.observe(ProcessTable([spec]), report.events)
     return recording
-
-
-def shows_something(spec: Spec, facts: dict[str, float]) -> bool:
-    """An attacker's snapshot from before it did anything is not a miss, so nothing is learnt from it."""
-    features = spec.features(facts)
-    if spec.name == "intrusion":
-        telling = ("strong_signs", "medium_signs", "ancestors_strong", "siblings_strong")
-        return any(name in features for name in telling) or features.get("weak_signs", 0) > 2
-    return EVIDENCE in features if spec.indicators else bool(features)
 
 
 class Collector:
@@ -97,7 +88,7 @@ class Collector:
             self._labels.append(label)
             self._cases.append(case)
             self._notes.append(notes)
-            self._idle.append(bool(label) and notes[2] != "synthetic" and not shows_something(self._spec, facts))
+            self._idle.append(bool(label) and notes[2] != "synthetic" and not self._spec.shows_attack(facts))
 
     def dataset(self, features: list[str] | None = None) -> Dataset:
         features = features or self._spec.feature_names or sorted({name for row in self._rows for name in row})

@@ -8,7 +8,8 @@ left for real data to decide.
 import random
 from collections.abc import Iterator
 
-from feature_spec.spec import load_spec
+from feature_spec.indicators import all_indicators
+from feature_spec.spec import Spec
 
 _PROGRAMS = ("is_command_shell", "is_powershell", "is_script_host", "", "")
 _PLACES = ("is_system_program", "is_system_program", "is_installed_program", "")
@@ -22,8 +23,9 @@ _PARENTS = (
 )
 
 
-def rows(chance: random.Random) -> Iterator[tuple[dict[str, float], int]]:
-    indicators = load_spec("intrusion").indicators.values()
+def rows(spec: Spec, chance: random.Random) -> Iterator[tuple[dict[str, float], int]]:
+    """Facts and their labels, for the indicators that a spec reads."""
+    indicators = [indicator for name, indicator in all_indicators().items() if spec.computes(name)]
     strong, medium, weak = (
         [one.name for one in indicators if one.grade == grade] for grade in ("strong", "medium", "weak")
     )

@@ -51,7 +51,7 @@ def label_processes(name: str, processes: dict[str, Process], rules: list[Rule])
 
 def _describe(process: Process) -> str:
     who = process.who
-    if not process.starts:
+    if not process.start_times:
         return f"?>{program_name(who.image)} pid {who.pid}"
     parent = program_name(process.ancestors[0].image) if process.ancestors else ""
     return f"{parent}>{program_name(who.image)} {plain_command(who.command_line)}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from feature_spec.spec import load_spec
+from feature_spec.indicators import all_indicators
 from trainer.datasets.dataset import Dataset
 from trainer.learning.fitting import Learner
 
@@ -21,7 +21,7 @@ def gentler_steps(running: Learner, trained: list[Learner], labelled: Dataset) -
         return
     yield from (_shorter(running, one, share) for share in SHORTER_SHARES for one in trained)
     # Not a strong sign: a label that calls one benign is likelier a slip, and must face the whole validation set.
-    indicators = load_spec(manifest.spec).indicators
+    indicators = all_indicators()
     shown = [
         column
         for column in sorted(set(labelled.columns(manifest.features).indices))

@@ -1,22 +1,59 @@
 """Processes, hosts and snapshots as state format 1 held them."""
 
 import re
+from typing import Any, cast
 
 import msgspec
 from msgspec.structs import replace
 
+from feature_spec.clock import LastSeen, Sensor
 from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
-from feature_spec.event import FILE_CHANGES, Event
-from feature_spec.file_activity import _name_key as name_key
-from feature_spec.host import HostState
+from feature_spec.event import FILE_CHANGES, Event, Kind
+from feature_spec.extractors import file_work, indicators, provenance_views
+from feature_spec.file_activity import FileActivity, tally_key
+from feature_spec.host import HostState, run_key
 from feature_spec.indicators import all_indicators
 from feature_spec.kept_text import digest, keep_action, keep_command, keep_name, keep_text
-from feature_spec.process import DETAIL_SEPARATORS, Action, Identity, Process, Snapshot
+from feature_spec.process import DETAIL_SEPARATORS, MORE_DESTINATIONS, Action, Identity, Process, Snapshot
+from feature_spec.timeline import add_action, is_new_sample
 
 # Format 1 cut a parent's command line at 1,024 characters without a mark, and masking then changed its length a little.
 _MAYBE_CUT_PARENT_COMMAND = 960
 # What follows a cut may be the rest of a secret or of an encoded command, which masking can no longer recognise.
 _WORD_AFTER_CUT = re.compile(r"…\S+")
+# Format 1 kept this many first actions for good.
+_LASTING_ACTIONS = 10
+
+
+class _Files(msgspec.Struct, array_like=True):
+    last_time: float
+    recent: dict[int, bool] = {}
+    folders_by_name: dict[str, int] = {}
+    files_by_extension: dict[str, int] = {}
+    document_types: list[str] = []
+    inner_types: list[str] = []
+    lone_notes: int = 0
+
+
+class _Process(msgspec.Struct):
+    who: Identity
+    host: str
+    tree: str
+    ancestors: tuple[Identity, ...] = ()
+    keys: list[str] = []
+    # For each kind of sensor that logged its start: whether that gives a GUID.
+    starts: list[bool] = []
+    last_time: float = 0.0
+    seen: int = 0
+    events: int = 0
+    exited: bool = False
+    notable: bool = False
+    facts: dict[str, int] = {}
+    examples: dict[str, str] = {}
+    timeline: list[Action] = []
+    files: _Files | None = None
+    last_delegation: float = 0.0
+    provenance: dict[str, int] | None = None
 
 
 def upgrade_host(blob: bytes) -> HostState:
@@ -27,16 +64,30 @@ def upgrade_host(blob: bytes) -> HostState:
 
 def upgrade_process(blob: bytes) -> Process:
     """A stored process, ready for its next event."""
-    process = msgspec.msgpack.decode(blob, type=Process)
-    process.who, process.host = _identity(process.who), keep_name(process.host)
-    process.ancestors = tuple(map(_ancestor, process.ancestors))
-    process.examples = _examples(process.examples)
-    process.timeline = [_action(action) for action in process.timeline]
-    process.destinations = _destinations(process.who, process.timeline, process.facts.get("connections_made", 0))
-    process.provenance = process.provenance and {_fact(name): 1 for name in process.provenance}
-    if files := process.files:
-        files.folders_by_name = {name_key(name): count for name, count in files.folders_by_name.items()}
-        files.files_by_extension = {name_key(name): count for name, count in files.files_by_extension.items()}
+    old = msgspec.msgpack.decode(blob, type=_Process)
+    who, timeline = _identity(old.who), [_action(action) for action in old.timeline]
+    sensor: Sensor = "guid" if who.uid else "pid"
+    process = Process(
+        who,
+        keep_name(old.host),
+        old.tree,
+        tuple(map(_ancestor, old.ancestors)),
+        keys=[_key(key, old.who, who) for key in old.keys],
+        start_times={"guid" if has_guid else "pid": who.started or 0.0 for has_guid in old.starts},
+        exited=old.exited,
+        last_time=old.last_time,
+        last_sensor=sensor,
+        seen=old.seen,
+        events=old.events,
+        notable=old.notable,
+        facts=old.facts | {_fact(name): 1 for name in old.provenance or ()},
+        examples=_examples(old.examples),
+        states=_states(old, sensor),
+        destinations=_destinations(who, timeline, old.facts.get("connections_made", 0)),
+    )
+    for place, action in enumerate(timeline):
+        event = _event(action)
+        add_action(process, event, lasting=is_new_sample(process, event) or place < _LASTING_ACTIONS)
     return process
 
 
@@ -55,17 +106,43 @@ def upgrade_snapshot(snapshot: Snapshot) -> Snapshot:
     )
 
 
-def _identity(who: Identity) -> Identity:
-    command, command_digest = keep_command(_WORD_AFTER_CUT.sub("…", who.command_line))
-    if "…" in command or (who.started is None and len(who.command_line) >= _MAYBE_CUT_PARENT_COMMAND):
+def _key(key: str, old: Identity, who: Identity) -> str:
+    """An index's key holds the image or the GUID, as they are kept."""
+    if key.startswith("RUN "):
+        return run_key(who.pid, who.image)
+    if key.startswith("IMAGE "):
+        return f"IMAGE {who.image.lower()}"
+    return key.replace(old.uid, who.uid)
+
+
+def _states(old: _Process, sensor: Sensor) -> dict[str, Any]:
+    states: dict[str, Any] = {}
+    if files := old.files:
+        folders = {tally_key(name): count for name, count in files.folders_by_name.items()}
+        extensions = {tally_key(name): count for name, count in files.files_by_extension.items()}
+        activity = FileActivity(
+            files.recent, folders, extensions, files.document_types, files.inner_types, files.lone_notes
+        )
+        burst = file_work.Burst(activity, LastSeen([(sensor, files.last_time)]))
+        states[file_work.STATE_KEY] = file_work.FileWorkState(burst)
+    if any(name.startswith("children.") for name in old.facts):
+        states[indicators.STATE_KEY] = indicators.IndicatorState(LastSeen([(sensor, old.last_delegation)]))
+    if old.provenance:
+        states[provenance_views.STATE_KEY] = provenance_views.ProvenanceState(len(old.provenance))
+    return states
+
+
+def _identity(old: Identity) -> Identity:
+    command, command_digest = keep_command(_WORD_AFTER_CUT.sub("…", old.command_line))
+    if "…" in old.command_line or (old.started is None and len(old.command_line) >= _MAYBE_CUT_PARENT_COMMAND):
         # The rest of the command is gone, so no other can be known to be the same.
-        command_digest = digest(who.id)
-    image, user = keep_text(who.image), keep_text(who.user)
-    return Identity(who.id, keep_name(who.uid), who.pid, image, command, user, who.started, "", "", command_digest)
+        command_digest = digest(old.id)
+    uid, image, user = keep_name(old.uid), keep_text(old.image), keep_text(old.user)
+    return Identity(old.id, uid, old.pid, image, command, user, old.started, command_digest=command_digest)
 
 
-def _ancestor(who: Identity) -> Identity:
-    return replace(_identity(who), command_line=_short_command(who.command_line), command_digest="")
+def _ancestor(old: Identity) -> Identity:
+    return replace(_identity(old), command_line=_short_command(old.command_line), command_digest="")
 
 
 def _short_command(command: str) -> str:
@@ -84,7 +161,11 @@ def _action(old: Action) -> Action:
     separator = DETAIL_SEPARATORS.get(old.kind, "" if old.kind in FILE_CHANGES else ", ")
     if separator and separator in target and not detail:
         target, _, detail = target.rpartition(":") if separator == ":" else target.partition(separator)
-    return keep_action(Event(old.kind, old.time, target=target, detail=detail))  # type: ignore[arg-type]
+    return keep_action(_event(Action(old.time, old.kind, target, detail)))
+
+
+def _event(action: Action) -> Event:
+    return Event(cast(Kind, action.kind), action.time, target=action.target, detail=action.detail)
 
 
 def _examples(examples: dict[str, str]) -> dict[str, str]:
@@ -106,4 +187,4 @@ def _destinations(who: Identity, timeline: list[Action], connections_made: float
     known: tuple[str, ...] = ()
     for action in contacts:
         known = with_destination(known, destination_of(action.kind, action.target, action.detail), who.id)
-    return with_destination(known, f"more:{who.id}", who.id) if connections_made > len(contacts) else known
+    return with_destination(known, MORE_DESTINATIONS + who.id, who.id) if connections_made > len(contacts) else known

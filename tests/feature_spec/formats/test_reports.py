@@ -59,7 +59,7 @@ def test_a_report_gives_the_papers_103_columns():
         .reports[0]
         .whole_report_facts
     )
-    columns = load_spec("anyrun").columns
+    columns = load_spec("anyrun").extractors["report_columns"].columns
     assert row.keys() == columns.keys()
     assert len(row) == 103
     assert {name: value for name, value in row.items() if value and not columns[name].verdict} == {
@@ -78,7 +78,7 @@ def test_a_report_gives_the_papers_103_columns():
 
 def test_the_columns_are_named_as_in_the_authors_table(public_data):
     header = next(csv.reader((public_data / "tables/rande/sample_preview.csv").open()))
-    assert set(header[:-2]) == load_spec("anyrun").columns.keys()
+    assert set(header[:-2]) == load_spec("anyrun").extractors["report_columns"].columns.keys()
 
 
 def test_the_web_applications_real_task_objects_are_refused(public_data):

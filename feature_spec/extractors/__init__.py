@@ -1,0 +1,15 @@
+"""One module for each kind of evidence. `feature_spec.extractor` is their contract."""
+
+from feature_spec.extractor import Extractor
+from feature_spec.extractors.file_work import FileWork
+from feature_spec.extractors.indicators import Indicators
+from feature_spec.extractors.provenance_views import ProvenanceViews
+from feature_spec.extractors.report_columns import ReportColumns
+
+# By the name of their section in a spec, in the order in which they see an event.
+EXTRACTORS: dict[str, type[Extractor]] = {
+    "file_work": FileWork,
+    "indicators": Indicators,
+    "provenance_views": ProvenanceViews,
+    "report_columns": ReportColumns,
+}

@@ -1,0 +1,165 @@
+"""The indicators that a process shows, and those that its ancestors, siblings and children have shown."""
+
+from collections import defaultdict
+from typing import Any, Literal
+
+import msgspec
+
+from feature_spec.clock import LastSeen
+from feature_spec.event import Event
+from feature_spec.extractor import Explanation, Extractor, Facts
+from feature_spec.indicators import SUBJECTS, Indicator, all_indicators
+from feature_spec.matching import bundled_matcher
+from feature_spec.observation import Observation, state_of
+from feature_spec.process import Process
+
+# After this long without a sign from any child, a process's children start with a clean record.
+CHILDREN_GAP_SECONDS = 600
+STATE_KEY = "indicators"
+
+_CHILDREN = "children."
+_RELATIVES = {"ancestors": "an ancestor", "children": "a child", "siblings": "a sibling"}
+_GRADE_ORDER = {"strong": 0, "medium": 1, "weak": 2, "context": 3}
+
+
+class _Rollup(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    says: str
+    # It sums the indicators that have all of these tactics and grades.
+    tags: list[str]
+    of: Literal["own", "ancestors", "children", "siblings"] = "own"
+
+
+class _Section(msgspec.Struct, forbid_unknown_fields=True):
+    tactics: list[str]
+    # Single indicators of other tactics.
+    also: list[str] = []
+    rollups: list[_Rollup] = []
+
+
+class IndicatorState(msgspec.Struct, array_like=True, gc=False):
+    """When one of a process's children last showed a sign, and what they had shown before the last pause."""
+
+    last_sign: LastSeen = msgspec.field(default_factory=LastSeen)
+    # Kept in case the pause was only another clock.
+    last_earlier_sign: LastSeen | None = None
+    earlier_facts: dict[str, int] = {}
+
+
+class Indicators(Extractor):
+    """An indicator is a fact and a feature. A relative's is a fact such as `siblings.NAME`, which rollups sum."""
+
+    kinds = frozenset({"process_start", *(kind for kinds in SUBJECTS.values() for kind in kinds)})
+
+    def __init__(self, section: Any) -> None:
+        chosen = msgspec.convert(section, _Section)
+        self.indicators = {
+            name: indicator
+            for name, indicator in all_indicators().items()
+            if indicator.tactic in chosen.tactics or name in chosen.also
+        }
+        self._rollups_by_fact: dict[str, list[_Rollup]] = defaultdict(list)
+        for rollup in chosen.rollups:
+            for name, indicator in self.indicators.items():
+                if {indicator.tactic, indicator.grade} >= set(rollup.tags):
+                    self._rollups_by_fact[name if rollup.of == "own" else f"{rollup.of}.{name}"].append(rollup)
+        self.fact_names = frozenset({*self.indicators, *self._rollups_by_fact})
+        self.feature_names = [*(rollup.name for rollup in chosen.rollups), *self.indicators]
+        self._matcher = bundled_matcher()
+        self._signs = frozenset(name for name, indicator in all_indicators().items() if indicator.grade != "context")
+
+    def observe(self, event: Event, observation: Observation) -> None:
+        if event.kind == "process_start":
+            ancestors = observation.process.ancestors
+            if not observation.repeated_start:
+                self._inherit(event, observation)
+            shown = self._matcher.at_start(event, ancestors[0].image if ancestors else event.parent_image)
+            self._record(shown, event, observation)
+        elif rules := self._matcher.candidates(event.kind, event.target, event.detail):
+            self._record(self._matcher.for_actor(rules, observation.process.who.image), event, observation)
+
+    def _record(self, shown: list[Indicator], event: Event, observation: Observation) -> None:
+        process, new_signs = observation.process, []
+        for indicator in shown:
+            if indicator.name not in process.facts:
+                observation.count(process, indicator.name, 1, "" if event.kind == "process_start" else event)
+                observation.keep_event = True
+                if indicator.name in self._signs:
+                    new_signs.append(indicator.name)
+        if new_signs:
+            process.notable = True
+            self._tell_ancestors(new_signs, event, observation)
+
+    def _inherit(self, event: Event, observation: Observation) -> None:
+        """A new process learns what its close ancestors, and lately their other children, have shown."""
+        facts, ancestors = observation.process.facts, observation.close_ancestors()
+        for ancestor in ancestors:
+            if STATE_KEY in ancestor.states:
+                _age_children(ancestor, event)
+            for name in ancestor.facts:
+                if name in self._signs:
+                    facts[f"ancestors.{name}"] = 1
+                elif name.startswith(_CHILDREN) and (sign := name.removeprefix(_CHILDREN)) not in ancestors[0].facts:
+                    facts[f"siblings.{sign}"] = 1
+
+    def _tell_ancestors(self, signs: list[str], event: Event, observation: Observation) -> None:
+        ancestors = observation.close_ancestors()
+        # `sh -c X` and X itself both show what X does; the ancestors hear of it once.
+        signs = [name for name in signs if ancestors and name not in ancestors[0].facts]
+        if not signs:
+            return
+        for ancestor in ancestors:
+            state_of(ancestor, STATE_KEY, IndicatorState).last_sign.note(event, CHILDREN_GAP_SECONDS)
+            for name in signs:
+                observation.count(ancestor, _CHILDREN + name, example=observation.process.who.command_line)
+
+    def features(self, facts: Facts, acted: bool) -> dict[str, float]:
+        features: dict[str, float] = defaultdict(float)
+        for name, count in facts.items():
+            if name in self.indicators:
+                features[name] = 1.0
+            for rollup in self._rollups_by_fact.get(name, ()):
+                if rollup.of == "children":
+                    features[rollup.name] += count
+                # Ancestors and siblings are context: they count once the process has done something itself.
+                elif rollup.of == "own" or acted:
+                    features[rollup.name] += 1
+        return features
+
+    def is_behaviour(self, fact: str, count: float) -> bool:
+        name = fact.removeprefix(_CHILDREN)
+        return name in self.indicators and name in self._signs
+
+    def explain(self, fact: str, count: float, example: str) -> Explanation | None:
+        relative, _, name = fact.rpartition(".")
+        indicator = self.indicators.get(name)
+        if indicator is None or (relative and relative not in _RELATIVES):
+            return None
+        text = f"{indicator.says} ({example})" if example else indicator.says
+        if relative == "children" and count > 1:
+            text = f"{int(count)} children each {text}"
+        elif relative:
+            text = f"{_RELATIVES[relative]} {text}"
+        order = _GRADE_ORDER["medium" if relative else indicator.grade]
+        return Explanation(text, indicator.attack, self.is_behaviour(fact, count), order)
+
+
+def _age_children(parent: Process, start: Event) -> None:
+    """Set aside what a process's children showed before a pause, or take it back if there was no pause after all."""
+    state, gap = state_of(parent, STATE_KEY, IndicatorState), CHILDREN_GAP_SECONDS
+    if state.last_sign.is_recent(start, gap):
+        return
+    if state.last_earlier_sign and state.last_earlier_sign.is_recent(start, gap):
+        for name, count in state.earlier_facts.items():
+            parent.facts[name] = parent.facts.get(name, 0) + count
+        state.last_sign.stamps += state.last_earlier_sign.stamps
+        state.last_sign.note(start, gap)
+        state.last_earlier_sign, state.earlier_facts = None, {}
+    elif state.last_sign.seems_past(start, gap):
+        state.earlier_facts = {
+            name: parent.facts.pop(name) for name in list(parent.facts) if name.startswith(_CHILDREN)
+        }
+        state.last_earlier_sign, state.last_sign = state.last_sign, LastSeen()
+    elif state.last_sign.stamps:
+        # This clock has stamped no sign, so by it the pause can be measured only from now.
+        state.last_sign.note(start, gap)

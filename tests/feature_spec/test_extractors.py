@@ -1,0 +1,168 @@
+"""The contract that every extractor keeps. A new one needs only an entry in `SHOWING`."""
+
+import copy
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from feature_spec import spec as spec_module
+from feature_spec.event import Event, Report, Sample
+from feature_spec.extractor import Explanation, Extractor
+from feature_spec.extractors import EXTRACTORS
+from feature_spec.kept_text import keep_text
+from feature_spec.process import Process, Snapshot
+from feature_spec.rereading import read_again
+from feature_spec.spec import load_spec, spec_reading
+from feature_spec.table import ProcessTable
+from tests.support.stories import Story
+
+
+def flows(count):
+    return [Event("network_connect", 1, "desk", "g", 7, "/bin/a", f"10.0.0.{n}", "80", operation="EVENT_CONNECT")
+            for n in range(count)]  # fmt: skip
+
+
+# For each extractor: what to show it, and one fact with its count and words.
+SHOWING = {
+    "file_work": (Story().leave_notes(8).events, {}, "note_folders", 8, "wrote readme.txt into 8 folders"),
+    "indicators": (
+        Story().run("vssadmin delete shadows /all").events,
+        {},
+        "children.shadow_copy_deletion",
+        1,
+        "a child deleted",
+    ),
+    "provenance_views": (flows(3), {}, "net:10.0.0.2", 1, "10.0.0.2"),
+    "report_columns": ([], {"reg_ops_read": 7, "reg_ops_write": 0}, "reg_ops_read", 7, "registry reads: 7"),
+}
+
+
+class Subject:
+    def __init__(self, name):
+        self.spec, self.extractor = spec_reading(EXTRACTORS[name])
+        self.events, self.columns, self.fact, self.count, self.words = SHOWING[name]
+
+    def snapshots(self, events=None):
+        events = [replace(event, host="task:1") for event in (self.events if events is None else events)]
+        report = Report(Sample("1", "cape"), 1.0, events, whole_report_facts=self.columns)
+        return ProcessTable([self.spec.name]).observe_report(report)[0]
+
+    def own_facts(self, snapshot):
+        return {name: count for name, count in snapshot.facts.items() if self.extractor.reads(name)}
+
+
+@pytest.fixture(params=EXTRACTORS)
+def subject(request):
+    return Subject(request.param)
+
+
+def test_it_finds_its_fact_and_explains_it(subject):
+    last = subject.snapshots()[-1]
+    assert last.facts[subject.fact] == subject.count
+    assert subject.words in subject.spec.explain(subject.fact, subject.count, last.examples.get(subject.fact, "")).text
+
+
+def test_it_explains_all_its_own_facts_and_no_others(subject):
+    for fact in {*subject.extractor.fact_names, *subject.own_facts(subject.snapshots()[-1])}:
+        text = subject.extractor.explain(fact, 2, "x").text
+        assert text not in ("", fact)
+        assert "{" not in text
+    assert subject.extractor.explain("no_such_fact", 1, "") is None
+    assert not subject.extractor.is_behaviour("no_such_fact", 99)
+
+
+def test_its_features_are_declared_positive_and_its_own(subject):
+    facts = subject.snapshots()[-1].facts
+    before = dict(facts)
+    features = subject.extractor.features(facts, True)
+    assert features
+    assert all(value > 0 and subject.spec.computes(name) for name, value in features.items())
+    assert subject.extractor.features(facts | {"no_such_fact": 1}, True) == features
+    assert subject.extractor.features({}, False) == {}
+    assert facts == before
+
+
+def test_it_shares_no_name_with_another_extractor(subject):
+    for other in (Subject(name).extractor for name in EXTRACTORS):
+        if other is not subject.extractor:
+            assert not any(map(other.reads, [*subject.extractor.fact_names, *subject.extractor.prefixes]))
+            assert set(subject.extractor.feature_names).isdisjoint(other.feature_names)
+
+
+def test_it_changes_no_event_and_no_earlier_snapshot(subject):
+    events, table, taken, copies = copy.deepcopy(subject.events), ProcessTable([subject.spec.name]), [], []
+    for event in events:
+        new = table.observe([event])
+        taken, copies = taken + new, copies + copy.deepcopy(new)
+    assert (events, taken) == (subject.events, copies)
+
+
+def test_it_goes_on_from_its_stored_state_at_any_event(subject):
+    calm = ProcessTable([subject.spec.name]).observe(subject.events)
+    for cut in range(len(subject.events) + 1):
+        first, second = ProcessTable([subject.spec.name]), ProcessTable([subject.spec.name])
+        snapshots = first.observe(subject.events[:cut])
+        stored = msgspec.msgpack.encode(list(first.changed.values()))
+        second.restore(first.changed_hosts.values(), msgspec.msgpack.decode(stored, type=list[Process]))
+        assert snapshots + second.observe(subject.events[cut:]) == calm
+
+
+def test_host_user_and_date_are_no_features(subject):
+    moved = [replace(event, time=event.time + 4e7, user="CORP\\bob") for event in subject.events]
+    assert [one.facts for one in subject.snapshots(moved)] == [one.facts for one in subject.snapshots()]
+
+
+def test_its_state_is_bounded_and_masked(subject):
+    table = ProcessTable([subject.spec.name])
+    for number in range(1500):
+        text = f"/d{number}/{'n' * 300} --password hunter2 {number}.e{number}x"
+        fields = {"command_line": text, "operation": f"EVENT_{number}"}
+        kinds = sorted(subject.extractor.kinds)
+        table.observe(Event(kind, 4000 * (number // 20), "desk", "g", 7, "a", text, text, **fields) for kind in kinds)
+    stored = msgspec.msgpack.encode(table.changed)
+    assert len(stored) < 200_000
+    assert b"hunter2" not in stored
+
+
+class Arguments(Extractor):
+    """An extractor that no bundled spec has."""
+
+    kinds = frozenset({"process_start", "dns_query"})
+    prefixes = ("word:",)
+
+    def __init__(self, section):
+        self._most = section["most"]
+
+    def observe(self, event, observation):
+        for word in keep_text(event.target or event.command_line).split()[-self._most :]:
+            observation.count(observation.process, f"word:{word}", 1)
+
+    def explain(self, fact, count, example):
+        return Explanation(f"used the word {fact[5:]}") if self.reads(fact) else None
+
+
+@pytest.fixture
+def add_arguments(monkeypatch):
+    def add():
+        document = spec_module.load_bundled("intrusion")
+        document["extractors"]["arguments"] = {"most": 2}
+        monkeypatch.setitem(EXTRACTORS, "arguments", Arguments)
+        monkeypatch.setattr(spec_module, "load_bundled", lambda name: document)
+        load_spec.cache_clear()
+
+    yield add
+    load_spec.cache_clear()
+
+
+def test_a_new_extractor_is_one_class_and_can_read_an_old_snapshot(add_arguments):
+    story = Story().run("whoami --token hunter2", through_shell=False)
+    story.act(story.events[0], "dns_query", "a.example")
+    stored = msgspec.json.encode(ProcessTable(["intrusion"]).observe(story.events)[-1])
+    add_arguments()
+    live = ProcessTable(["intrusion"]).observe(story.events)[-1]
+    again, spec = read_again(msgspec.json.decode(stored, type=Snapshot)), load_spec("intrusion")
+    features = spec.features(again.facts)
+    assert features == spec.features(live.facts)
+    assert {"word:--token", "word:***", "word:a.example", "user_discovery"} <= features.keys()
+    assert spec.explain("word:--token").text == "used the word --token"
