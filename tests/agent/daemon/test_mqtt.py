@@ -13,6 +13,7 @@ from agent.mqtt.connection import Message
 from agent.sources.messages import Redeliveries, shard_of
 from agent.store.database import Database
 from tests.support.other_shapes import anyrun_report, auditd
+from tests.support.pipeline import Bench
 from tests.support.running import wait_for
 from tests.support.stories import Story
 
@@ -35,6 +36,24 @@ def test_one_event_many_lines_a_report_or_one_audit_record_a_message(broker, new
     }
     wait_for(lambda: {message.topic for message in client.messages} == topics)
     assert agent.status["counters"]["rejected.unknown_format"] == 1
+
+
+def test_a_sensor_cannot_write_into_another_hosts_table_and_a_collector_is_named(broker, new_agent):
+    agent, client = new_agent(broker=broker.start().url).start(), broker.client()
+    attack = Story("desk").encrypt()
+    forged = Story("desk")
+    forged.act(attack.events[0], "process_exit")
+    forged.act(attack.events[0], "file_create", "C:\\planted.txt")
+    first, *rest = attack.lines().splitlines()
+    client.publish("vedette/events/desk", first)
+    client.publish("vedette/events/rogue", forged.lines())
+    client.publish("vedette/events/DESK", b"\n".join(rest))
+    client.publish("vedette/events/collector", Story("far").dump_hashes().lines())
+    agent.wait_for_events(len(attack.events) + 4)
+    reporters = {one["device"]["hostname"]: one["unmapped"].get("reported_by") for one in agent.findings}
+    assert reporters == {"desk": None, "far": "collector"}
+    (encryption,) = (one for one in agent.findings if one["device"]["hostname"] == "desk")
+    assert encryption == Bench().feed(attack).findings[0]
 
 
 def test_a_backlog_waits_in_the_session_and_the_will_says_that_we_are_gone(broker, new_agent):

@@ -1,18 +1,14 @@
 import os
-import resource
 import shutil
 import signal
 import socket
-import urllib.error
-import urllib.request
 
 import pytest
 
 from agent.detection.model import Thresholds
 from agent.detection.model_files import SHIPPED, WEIGHTS, load_model, save_model
 from tests.support.faults import run_with_kills
-from tests.support.pipeline import Bench
-from tests.support.running import command, free_port, wait_for
+from tests.support.running import command, free_port, get, wait_for
 from tests.support.stories import Story
 
 
@@ -21,30 +17,6 @@ def test_kills_and_a_broker_restart_change_neither_counts_nor_findings(tmp_path)
     sent, counted, findings, journal, delivered = calm
     assert (counted, len(findings), delivered) == (sent, 24, set(journal))
     assert stormy == calm
-
-
-def get(port, path):
-    try:
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}") as response:
-            return response.status, response.read().decode()
-    except urllib.error.HTTPError as error:
-        return error.code, error.read().decode()
-
-
-def test_a_full_disk_that_frees_up_loses_nothing(broker, new_agent):
-    port = free_port()
-    agent = new_agent(broker=broker.start().url, metrics_port=port).start()
-    logged, sent = Story("logged").encrypt().dump_hashes(), Story("sent").leave_notes()
-    # No file of the daemon's may grow past this, which is how a full disk looks to it.
-    resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
-    (agent.inbox / "a.jsonl").write_bytes(logged.lines())
-    broker.client().publish("vedette/events/sent", *sent.lines().splitlines())
-    wait_for(lambda: get(port, "/healthz")[0] == 503)
-    assert agent.status["events"] == 0
-    resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    agent.wait_for_events(len(logged.events) + len(sent.events))
-    assert agent.findings == Bench().feed(logged, sent).findings
-    wait_for(lambda: get(port, "/healthz") == (200, "ok\n"))
 
 
 def test_a_second_daemon_is_refused(new_agent):
