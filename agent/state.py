@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from agent.sinks.findings_file import flush_findings
 from agent.store.database import Database, StorageError
 from agent.store.heartbeat import daemon_is_alive
 from agent.store.migrations import migrate
@@ -17,10 +18,11 @@ def open_state(folder: Path | None, create: bool = False) -> Database:
 
 
 def open_for_analyst(folder: Path, create: bool = False) -> Database:
-    """Like `open_state`, but what expired suppressions hid comes back even if no daemon is there to see to it."""
+    """Like `open_state`, but with no daemon there, expired suppressions are released and owed findings written."""
     database = open_state(folder, create)
     if not daemon_is_alive(folder):
         # `status` must still be able to say that the disk is full or the database damaged.
         with suppress(StorageError, OSError):
             release_expired(database)
+            flush_findings(database)
     return database

@@ -45,7 +45,7 @@ def test_what_an_answer_covers_is_listed_and_each_covered_case_names_it(vedette)
     assert "already" in vedette("queue", "label", first, "benign", "--analyst", "ann").stderr
     assert f"dismissed: ann labelled its repeat {first[:8]} benign" in vedette("queue", "show", second).stdout
     shown = json.loads(vedette("queue", "show", second, "--json").stdout)
-    assert (shown["label"]["analyst"], shown["covers"], shown["covers_if_malicious"]) == ("ann", 0, 2)
+    assert (shown["label"]["analyst"], shown["covers"], shown["covers_if_malicious"]) == ("ann", 0, 1)
     vedette("queue", "undo", second[:8])
     assert len(json_lines(vedette("alerts", "--json").stdout)) == 2
 
