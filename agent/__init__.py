@@ -1,3 +1,3 @@
 """The daemon and the `vedette` command. Models run here in NumPy; nothing imports torch."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
