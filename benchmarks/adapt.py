@@ -1,10 +1,8 @@
 """EAAMARL on the ADAPT tables. Parts: recipe, configurations, simulation, wide."""
 
-from benchmarks.common import VEDETTE, print_table, usage_of  # isort: skip
+from benchmarks.common import VEDETTE, print_table, run_parts, usage_of  # isort: skip
 
 import gzip
-import sys
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -35,7 +33,8 @@ def mean_metrics(data: Dataset, recipe: Recipe, baselines: list[str], seeds: Ite
     )
 
 
-def recipe() -> None:
+def recipe(scratch: Path) -> None:
+    """The `intrusion` recipe beside two baselines, on each table."""
     baselines = ["logistic_regression", "random_forest"]
     results = {
         name: mean_metrics(data, load_recipe("intrusion"), baselines, SEEDS) for name, data in adapt_tables().items()
@@ -51,7 +50,8 @@ def recipe() -> None:
     print_table(("Table", "Ensemble: AUC / F1", "Logistic regression", "Random forest", "Ensemble: AP / nDCG"), rows)
 
 
-def configurations() -> None:
+def configurations(scratch: Path) -> None:
+    """The paper's eight configurations, and variations of ours."""
     ours, tables = load_recipe("intrusion"), adapt_tables().values()
     recipes = {name: load_recipe(name) for name in CONFIGURATIONS} | {
         "intrusion": ours,
@@ -66,7 +66,8 @@ def configurations() -> None:
     print_table(("Recipe", "AUC", "F1"), ((name, f"{mean[0]:.3f}", f"{mean[1]:.3f}") for name, mean in means))
 
 
-def simulation() -> None:
+def simulation(scratch: Path) -> None:
+    """Our choice of questions beside random ones."""
     areas = {}
     for name, data in adapt_tables().items():
         if len(data) > 1000:
@@ -79,34 +80,22 @@ def simulation() -> None:
     print_table(("Table", "Our questions: mean F1", "Random distinct rows", "Ratio"), rows)
 
 
-def wide(rows: int = 282_104, columns: int = 6435) -> None:
+def wide(scratch: Path, rows: int = 282_104, columns: int = 6435) -> None:
     """A random sparse table of the paper's largest shape, all rows distinct. It measures memory, not detection."""
     chance = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "wide.csv.gz")
-        with gzip.open(path, "wb", compresslevel=1) as file:
-            file.write(",".join(["label", *(f"c{index}" for index in range(columns))]).encode() + b"\n")
-            for row in range(rows):
-                line = np.frombuffer(bytearray(b"0," * columns + b"0\n"), np.uint8)
-                line[2 * chance.integers(1, columns + 1, 12)] = ord("1")
-                line[0] += row % 6000 == 0
-                file.write(line.tobytes())
-        seconds, megabytes = usage_of(
-            [
-                f"{VEDETTE}-train",
-                "fit",
-                path,
-                "--label",
-                "label",
-                "--recipe",
-                "intrusion",
-                "--out",
-                Path(scratch, "model"),
-            ]
-        )
+    path = scratch / "wide.csv.gz"
+    with gzip.open(path, "wb", compresslevel=1) as file:
+        file.write(",".join(["label", *(f"c{index}" for index in range(columns))]).encode() + b"\n")
+        for row in range(rows):
+            line = np.frombuffer(bytearray(b"0," * columns + b"0\n"), np.uint8)
+            line[2 * chance.integers(1, columns + 1, 12)] = ord("1")
+            if row % 6000 == 0:
+                line[0] = ord("1")
+            file.write(line.tobytes())
+    options = ["--label", "label", "--recipe", "intrusion", "--out", scratch / "model"]
+    seconds, megabytes = usage_of([f"{VEDETTE}-train", "fit", path, *options])
     print(f"{rows:,} x {columns:,}: {seconds:.0f} CPU seconds, {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("recipe", "configurations", "simulation", "wide"):
-        {"recipe": recipe, "configurations": configurations, "simulation": simulation, "wide": wide}[part]()
+    run_parts(recipe, configurations, simulation, wide)

@@ -47,6 +47,9 @@ def unpack_compound(target: Path) -> Path:
 
 def run_parts(*parts: Callable[[Path], None]) -> None:
     """Those named on the command line, or all. Each is given a scratch folder."""
+    names = [part.__name__ for part in parts]
+    if unknown := [name for name in sys.argv[1:] if name not in names]:
+        raise SystemExit(f"there is no part {unknown[0]!r}; there are {', '.join(names)}")
     for part in parts:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:

@@ -24,6 +24,7 @@ ANSWERS = 25
 
 
 def alerts_of(model: Model, data: Dataset) -> Array:
+    """Whether the model alerts, for each row."""
     return assess(model, data).scores >= model.manifest.thresholds.alert
 
 
@@ -51,6 +52,8 @@ def starts_only(data: Dataset) -> Dataset:
 def detection(
     rest: list[Dataset], tests: list[Dataset], learners: dict[int, list[Learner]], recipe: Recipe
 ) -> Iterator[tuple[str, ...]]:
+    """The table's rows for the ensemble, its variations and the baselines."""
+
     def row(name: str, counts: Array) -> tuple[str, ...]:
         caught, recordings, flagged, benign = counts
         return (
@@ -92,7 +95,7 @@ def robustness(tests: list[Dataset], learners: dict[int, list[Learner]]) -> Iter
         for learner, test in (
             pair for seed in SEEDS for pair in zip(learners[seed], tests, strict=True) if pair[1].labels.any()
         ):
-            model, shown = learner.model, test.instructive()
+            model, shown = learner.model, test.without_early_rows()
             layers = model.policies[[policy.algorithm for policy in model.manifest.policies].index(algorithm)]
             attacks, benign = (shown.matrix[np.flatnonzero(shown.labels == label)].toarray() for label in (1, 0))
             states = model.states(attacks)[0]
@@ -117,6 +120,7 @@ def robustness(tests: list[Dataset], learners: dict[int, list[Learner]]) -> Iter
 
 @cache
 def began(recording: str) -> float:
+    """The time of a recording's first event."""
     return next(batch.events[0].time for batch in read_path(DATA / "sysmon" / recording) if batch.events)
 
 
@@ -131,7 +135,7 @@ def loop(test: Dataset, learner: Learner, recipe: Recipe, halves: bool) -> Array
     noisy = test.notes["recording"][alerts_of(learner.model, test) & (test.labels == 0)]
     cut = len(names) // 2 if halves else 1 + min(map(names.index, noisy), default=0)
     early = np.isin(test.notes["recording"], names[: min(cut, len(names) - 1)])
-    seen, later = test.take(np.flatnonzero(early)).instructive(), test.take(np.flatnonzero(~early))
+    seen, later = test.take(np.flatnonzero(early)).without_early_rows(), test.take(np.flatnonzero(~early))
     seen = seen.take(np.unique(row_classes(seen.matrix), return_index=True)[1])
     scores, threshold = assess(learner.model, seen).scores, learner.model.manifest.thresholds.alert
     answered = seen.take(np.lexsort((np.abs(scores - threshold), scores < threshold))[:ANSWERS])
@@ -148,6 +152,7 @@ def loop(test: Dataset, learner: Learner, recipe: Recipe, halves: bool) -> Array
 
 
 def main() -> None:
+    """Print the three tables."""
     corpus, recipe = load_corpus("intrusion"), load_recipe("intrusion")
     rest, tests = (
         [corpus.take(np.flatnonzero((corpus.notes["group"] == lab) == inside)) for lab in LABS]

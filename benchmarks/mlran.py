@@ -17,6 +17,7 @@ SEEDS = (42, 43, 44, 45, 46)
 
 
 def measure(splits: list[Split], seed: int) -> dict[str, dict[str, float]]:
+    """Each model's metrics on some splits."""
     results = evaluate_splits(splits, load_recipe("ransomware"), BASELINES, seed)
     alerts = [peer_alerts("dqn", *standardised(*split), seed, target_every=500) for split in splits]
     results["Stable-Baselines3 DQN"] = decision_metrics(
@@ -26,6 +27,8 @@ def measure(splits: list[Split], seed: int) -> dict[str, dict[str, float]]:
 
 
 def report(title: str, runs: list[dict[str, dict[str, float]]]) -> None:
+    """Print means over seeds."""
+
     def row(name: str) -> tuple[str, ...]:
         costs, first = [run[name]["cost"] for run in runs], runs[0][name]
         means = (f"{np.mean([run[name][metric] for run in runs]):.4f}" for metric in ("fnr", "fpr", "f1"))
@@ -40,6 +43,7 @@ def report(title: str, runs: list[dict[str, dict[str, float]]]) -> None:
 
 
 def main() -> None:
+    """Print a table for each way of splitting."""
     by_family = mlran()
     for title, data in (("Stratified", replace(by_family, notes={})), ("Families apart", by_family)):
         report(

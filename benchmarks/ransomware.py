@@ -17,7 +17,7 @@ from feature_spec.spec import EVIDENCE, load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.corpus import load_corpus, radar_labeller, workloads
 from trainer.datasets.dataset import Dataset
-from trainer.datasets.recordings import Collector
+from trainer.datasets.recordings import Collector, Notes
 from trainer.evaluation.baselines import BASELINES
 from trainer.learning.fitting import fit_many
 from trainer.learning.scoring import assess
@@ -35,15 +35,18 @@ def sample_run(path: Path) -> tuple[Dataset, list[int], int]:
     before, operations = [], 0
     for event in (event for batch in read_path(path) for event in batch.events):
         is_sample = label(Process(Identity("", image=event.image), "", "")) == 1
-        operations += is_sample and event.kind in FILE_CHANGES
+        if is_sample and event.kind in FILE_CHANGES:
+            operations += 1
         for snapshot in table.observe([event]):
             if is_sample and not snapshot.destination_only and snapshot.who.image.lower() == event.image.lower():
-                collector.add_case([snapshot.facts], 1, ("", "", "real", ""))
+                collector.add_case([snapshot.facts], 1, Notes(path.name, ""))
                 before.append(operations)
     return collector.dataset(load_spec("ransomware").feature_names), before, operations
 
 
 def detectors(trainings: list[Dataset], seed: int) -> dict[str, list[Alerts]]:
+    """Each kind of detector, trained on each training set."""
+
     def ensembles(parts: list[Dataset]) -> list[Alerts]:
         models = [learner.model for learner in fit_many(load_recipe("ransomware"), [(part, seed) for part in parts])]
         return [
@@ -55,15 +58,15 @@ def detectors(trainings: list[Dataset], seed: int) -> dict[str, list[Alerts]]:
         "Ensemble": ensembles(trainings),
         "Ensemble without synthetic sequences": ensembles([part.real() for part in trainings]),
         "Logistic regression": [lambda data, score=score: score(data) >= 0.5 for score in scorers],
-        "Rule: any measure that is evidence": [lambda data: data.columns([EVIDENCE]).toarray()[:, 0] > 0]
-        * len(trainings),
+        "Rule: any evidence": [lambda data: data.columns([EVIDENCE]).toarray()[:, 0] > 0 for _ in trainings],
     }
 
 
 def main() -> None:
+    """Print the table."""
     corpus, kept_out = load_corpus("ransomware"), Collector("ransomware")
     for name, recording in workloads("kept_out", "ransomware"):
-        kept_out.add(recording, lambda process: 0, name, "")
+        kept_out.add(recording, lambda process: 0, Notes(name, ""))
     busy, groups = kept_out.dataset(), corpus.notes["group"]
     otrf = sorted({group for group in groups if group.startswith("otrf")})
     held = [np.isin(groups, [family, *otrf[index :: len(FAMILIES)]]) for index, family in enumerate(FAMILIES)]

@@ -16,6 +16,7 @@ MLRAN = [DATA / f"tables/mlran/MLRan_X_{part}_RFE.csv.gz" for part in ("train", 
 
 
 def mlran(paths: list[Path] = MLRAN) -> Dataset:
+    """MLRan, grouped by family."""
     return load_tables(paths, TableOptions(label="sample_type", drop=["type_label"], group="family_label"))
 
 
@@ -31,6 +32,7 @@ def adapt_tables() -> dict[str, Dataset]:
 
 
 def standardised(training: Dataset, test: Dataset) -> tuple[Task, np.ndarray]:
+    """The training data as a task under R2, and the test rows on its scale."""
     rows = training.matrix.toarray()
     centre, spread = rows.mean(axis=0), np.where(rows.std(axis=0) > 1e-6, rows.std(axis=0), 1)
     return Task((rows - centre) / spread, NAMED["R2"].table(training.labels)), (test.matrix.toarray() - centre) / spread

@@ -16,6 +16,7 @@ from trainer.study.sweep import Design, Study, run_job
 
 
 def compare(study: Study) -> Iterator[tuple[str, ...]]:
+    """A row of the table for each algorithm."""
     splits = study.splits()
     for algorithm in ("dqn", "ppo", "a2c"):
         # Our time is a whole job of the sweep: splitting, scaling, training and scoring.
@@ -35,6 +36,7 @@ def compare(study: Study) -> Iterator[tuple[str, ...]]:
 
 
 def main() -> None:
+    """Print a table for each size of data."""
     data = replace(mlran(), notes={})
     # The shape of the paper's own table, which is not public: 2,000 rows by 103 columns.
     chance = np.random.default_rng(0)

@@ -173,7 +173,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             count("repeated_name_folders", folders, "")
         if is_note and folders > 1 and file.name not in _types()["per_folder_names"]:
             count("note_folders", folders, base_name(example))
-            count("note_wording", 2 if _NOTE_WORDS.search(file.name) else int(bool(_README.search(file.name))), "")
+            count("note_wording", _note_wording(file.name), "")
             if _RANSOM_WORDS.search(file.name):
                 count("ransom_note_folders", folders, base_name(example))
             if _key("busy", file.folder) not in self.recent and self._is_new("noted", file.folder):
@@ -204,6 +204,13 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
 def tally_key(name: str) -> str:
     """The hash by which a name is tallied, so that no unmasked text is kept."""
     return f"{_key(name):x}"
+
+
+def _note_wording(name: str) -> int:
+    """2 for the name of a ransom note, 1 for that of a read-me, and otherwise 0."""
+    if _NOTE_WORDS.search(name):
+        return 2
+    return 1 if _README.search(name) else 0
 
 
 def _stem(file: _Name) -> str:

@@ -11,6 +11,8 @@ from agent.detection.model import Array
 
 @dataclass
 class Task:
+    """The samples that a policy learns from, with their rewards."""
+
     states: Array
     # For each sample: the reward of allowing it, and of alerting on it.
     rewards: Array
@@ -18,6 +20,7 @@ class Task:
     chances: Array | None = None
 
     def episode(self, generator: np.random.Generator) -> Array:
+        """The order of one episode's samples."""
         count = len(self.states)
         if self.chances is None:
             return generator.permutation(count)
@@ -45,11 +48,13 @@ class DetectionEnvironment(gymnasium.Env[Array, int]):
         self.action_space = gymnasium.spaces.Discrete(2)  # type: ignore[assignment]
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        """Begin an episode in a new order."""
         super().reset(seed=seed)
         self._order, self._step = self._task.episode(self.np_random), 0
         return self._observation(), {}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Reward the action, and show the next sample."""
         reward = float(self._task.rewards[self._order[self._step], action])
         self._step += 1
         return self._observation(), reward, self._step == len(self._order), False, {}

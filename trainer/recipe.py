@@ -19,6 +19,8 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 class Member(msgspec.Struct, forbid_unknown_fields=True):
+    """One or more policies of an ensemble that are trained alike."""
+
     algorithm: str
     count: Positive = 1
     discount: Share = 0.1
@@ -38,6 +40,8 @@ class Member(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Recipe(msgspec.Struct, forbid_unknown_fields=True):
+    """How to train one model."""
+
     detector: DetectorName
     policies: list[Member] = []
     reward: str = "R2"
@@ -65,6 +69,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError("a recipe without `autoencoder` needs `policies`, `state: raw` and `shaping: none`")
 
     def each_policy(self) -> list[Member]:
+        """The member behind each policy, in the model's order."""
         return [member for member in self.policies for _ in range(member.count)]
 
 

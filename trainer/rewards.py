@@ -12,6 +12,8 @@ Shaping = Literal["none", "paper", "scaled"]
 
 
 class Reward(msgspec.Struct, frozen=True):
+    """The penalties for a miss and a false alarm, and the reward for a right decision."""
+
     miss: float
     false_alarm: float
     correct: float = 1.0

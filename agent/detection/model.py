@@ -23,6 +23,8 @@ Vote = Literal["mean", "auc", "majority", "auc-majority"]
 
 
 class Policy(msgspec.Struct):
+    """One member of the ensemble, with its weight in the vote."""
+
     name: str
     algorithm: str
     weight: float = 1.0
@@ -37,6 +39,8 @@ class Calibration(msgspec.Struct):
 
 
 class Thresholds(msgspec.Struct):
+    """Where a score alerts, and where a process is asked about."""
+
     alert: float = 0.5
     # A mean lean within this of zero asks for a label.
     margin: float = 0.4
@@ -44,6 +48,8 @@ class Thresholds(msgspec.Struct):
 
 
 class Manifest(msgspec.Struct, kw_only=True):
+    """All of a model but its weights: `manifest.json`."""
+
     format: int = MODEL_FORMAT
     detector: DetectorName
     # Empty for a table whose columns no spec computes. Such a model can be evaluated, but not installed.
@@ -71,6 +77,8 @@ class Manifest(msgspec.Struct, kw_only=True):
 
 
 class Assessment(NamedTuple):
+    """What a model makes of some rows."""
+
     scores: Array
     # For each row and policy: the softmax margin from -1 (benign) to 1 (attack).
     leans: Array
@@ -79,6 +87,8 @@ class Assessment(NamedTuple):
 
 @dataclass
 class Model:
+    """A manifest with its scaler and networks."""
+
     manifest: Manifest
     centre: Array
     scale: Array
@@ -91,6 +101,7 @@ class Model:
         return {name: index for index, name in enumerate(self.manifest.features)}
 
     def matrix(self, rows: Iterable[Mapping[str, float]]) -> Array:
+        """Named features as rows in the model's columns. Features that it does not know are left out."""
         rows, columns = list(rows), self._columns
         matrix = np.zeros((len(rows), len(columns)))
         for index, features in enumerate(rows):
@@ -100,6 +111,7 @@ class Model:
         return matrix
 
     def scaled(self, matrix: Array) -> Array:
+        """Rows on the scale that the networks were trained on."""
         values = np.sign(matrix) * np.log1p(np.abs(matrix)) if self.manifest.logarithm else matrix
         return (values - self.centre) / self.scale
 
@@ -120,6 +132,7 @@ class Model:
         return np.hstack(parts[self.manifest.state]), novelty
 
     def assess(self, matrix: Array) -> Assessment:
+        """Score unscaled rows."""
         states, novelty = self.states(np.asarray(matrix, dtype=np.float64))
         leans = np.zeros((len(matrix), len(self.policies)))
         for index, layers in enumerate(self.policies):
@@ -137,12 +150,14 @@ class Model:
         return np.where(matrix[:, self._columns[EVIDENCE]] > 0, scores, np.minimum(scores, ceiling))
 
     def combine(self, leans: Array) -> Array:
+        """The ensemble's vote on each row, from -1 to 1."""
         weights = np.array([policy.weight for policy in self.manifest.policies])
         votes = np.where(leans > 0, 1.0, -1.0) if self.manifest.vote.endswith("majority") else leans
         return votes @ weights / max(weights.sum(), 1e-12)
 
 
 def forward(layers: Layers, inputs: Array) -> Array:
+    """One network's outputs."""
     for weights, bias in layers[:-1]:
         inputs = np.maximum(inputs @ weights + bias, 0)
     return inputs @ layers[-1][0] + layers[-1][1]
@@ -155,6 +170,7 @@ def margin_of(layers: Layers, states: Array) -> Array:
 
 
 def lean_of(layers: Layers, states: Array) -> Array:
+    """One policy's softmax margin, from -1 (benign) to 1 (attack)."""
     return np.tanh(margin_of(layers, states) / 2)
 
 
@@ -164,4 +180,5 @@ def uncertainty(leans: Array) -> Array:
 
 
 def sigmoid(values: Array) -> Array:
+    """The logistic function, in a form that cannot overflow."""
     return 0.5 + 0.5 * np.tanh(values / 2)

@@ -40,12 +40,14 @@ def save_model(model: Model, folder: Path) -> None:
 
 
 def load_model(folder: Path) -> Model:
+    """The model in a folder."""
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a model: it has no {MANIFEST}")
     return parse_model(read_bytes(folder / MANIFEST), read_bytes(folder / WEIGHTS), str(folder))
 
 
 def parse_model(manifest_json: bytes, weights: bytes, source: str) -> Model:
+    """A model from its two files' content, checked for damage. `source` names it in errors."""
     try:
         found = msgspec.json.decode(manifest_json, type=dict).get("format")
         if found != MODEL_FORMAT:
@@ -93,4 +95,5 @@ def require_runnable(model: Model) -> Model:
 
 
 def shipped_models() -> dict[str, Model]:
+    """The models that come with Vedette, by slot."""
     return {folder.parent.name: load_model(folder.parent) for folder in sorted(SHIPPED.glob(f"*/{MANIFEST}"))}

@@ -12,6 +12,7 @@ for command in (fitting.fit, fitting.evaluate, study.sweep, loop.simulate, loop.
 
 
 def main() -> None:
+    """The entry point."""
     if sys.argv[1:] and "--help" not in sys.argv and not all(map(find_spec, ("torch", "sklearn", "river"))):
         tell("error: training needs the `train` extra. In the checkout: pip install -c constraints.txt '.[train]'")
         sys.exit(1)

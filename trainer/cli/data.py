@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from trainer.datasets.dataset import Dataset
     from trainer.recipe import Recipe
 
+USUAL_RECIPE = "ransomware"
+# It has an autoencoder, and so can learn from few attacks or none.
+ANOMALY_RECIPE = "intrusion"
+
 Inputs = Annotated[
     list[Path] | None,
     typer.Argument(help="Tables, or recordings and reports. With none, the recipe's public data.", readable=False),
@@ -36,10 +40,12 @@ Folds = Annotated[int, typer.Option(min=2)]
 
 
 def split_list(text: str) -> list[str]:
+    """The distinct entries of a list with commas."""
     return list(dict.fromkeys(part.strip() for part in text.split(",") if part.strip()))
 
 
 def baseline_names(text: str) -> list[str]:
+    """The baselines that --baselines names."""
     from trainer.evaluation.baselines import BASELINES
 
     names = {"all": list(BASELINES), "none": []}.get(text.lower(), split_list(text.lower()))
@@ -50,6 +56,8 @@ def baseline_names(text: str) -> list[str]:
 
 @dataclass
 class DataOptions:
+    """The options that say what data to load, and how it is labelled."""
+
     inputs: list[Path] | None
     label: str | None
     truth: Path | None
@@ -59,7 +67,7 @@ class DataOptions:
     with_verdicts: bool
 
     def load(
-        self, recipe_name: str | None, reward: str | None = None, for_tables: str = "ransomware"
+        self, recipe_name: str | None, reward: str | None = None, for_tables: str = USUAL_RECIPE
     ) -> tuple["Dataset", "Recipe"]:
         """Without --recipe: `intrusion` for a table with a truth file and for benign recordings alone."""
         import msgspec
@@ -76,10 +84,9 @@ class DataOptions:
                 raise InputError(f"{path}: no such file or folder")
         tables = self._are_tables()
         benign_only = not tables and not self.truth and not self._has_malicious_folder()
-        recipe = load_recipe(
-            recipe_name
-            or ("intrusion" if benign_only or (tables and self.truth) else for_tables if tables else "ransomware")
-        )
+        if not recipe_name and (benign_only or (tables and self.truth)):
+            recipe_name = ANOMALY_RECIPE
+        recipe = load_recipe(recipe_name or (for_tables if tables else USUAL_RECIPE))
         if reward:
             parse_reward(reward)
             members = [msgspec.structs.replace(member, reward=None) for member in recipe.policies]
@@ -108,11 +115,11 @@ class DataOptions:
         )
 
     def _load_tables(self) -> "Dataset":
-        from trainer.datasets.labelled_tables import TableOptions, giveaways, load_tables
+        from trainer.datasets.labelled_tables import TableOptions, leaking_columns, load_tables
 
         options = TableOptions(self.label, self.truth, split_list(self.drop), self.group, self.with_verdicts)
         data = load_tables(self.inputs or [], options)
-        if leaks := giveaways(data):
+        if leaks := leaking_columns(data):
             tell(
                 "warning: each of these columns alone gives the label away; "
                 f"--drop any that is no feature: {', '.join(leaks[:8])}"

@@ -41,6 +41,7 @@ _SHOWN = {
 
 
 def fit_and_save(recipe: "Recipe", data: "Dataset", seed: int, folder: Path) -> None:
+    """Train one model, write it with its memory, and say how to run it."""
     from trainer.learning.gate import errors_of
     from trainer.learning.memory import save_learner
     from trainer.learning.training import train_models
@@ -106,7 +107,8 @@ def evaluate(
     data, recipe = options.load(recipe_name, reward)
     if test:
         tested, _ = replace(options, inputs=test).load(recipe_name)
-        if missing := [] if data.spec else sorted(set(data.features) - set(tested.features)):
+        missing = sorted(set(data.features) - set(tested.features))
+        if missing and not data.spec:
             raise InputError(f"the test data lacks the columns {', '.join(missing[:5])}")
         for part in (data, tested):
             dataset.require_both_classes(part)

@@ -88,7 +88,7 @@ def sweep(
         recipe.policies[0].attack_share = 0.5
     study = Study(data, design, recipe)
     total = sum(map(design.runs_in, design.jobs()))
-    with Workers(jobs, scheduler, start_method="spawn") as workers, progress(f"{total} runs", total) as advance:
+    with Workers(jobs, scheduler) as workers, progress(f"{total} runs", total) as advance:
         results = run_study(study, out, workers, advance)
     everything = configurations(results)
     winner = select([one for one in everything if one.reward], ceiling, tolerance)

@@ -1,9 +1,12 @@
 """The data that each shipped model is trained on. docs/training.md says where each set is published."""
 
-import csv
 import os
 import random
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import yaml
@@ -11,13 +14,14 @@ import yaml
 from feature_spec.errors import InputError
 from feature_spec.event import Event
 from feature_spec.formats.reading import read_path
-from feature_spec.process import Process
+from feature_spec.process import Process, Snapshot
 from feature_spec.spec import load_spec
 from trainer.datasets import synthetic_intrusion, synthetic_ransomware
 from trainer.datasets.dataset import Dataset
-from trainer.datasets.recordings import Collector, Labeller, Recording, read_recording, record_events
-from trainer.datasets.sensors import SENSORS
-from trainer.labels.derive import LABELS, recordings_in
+from trainer.datasets.recordings import SYNTHETIC, Collector, Labeller, Notes, Recording, read_recording, record_events
+from trainer.datasets.sensors import SENSORS, Sensor, every_call
+from trainer.datasets.sources import Reference, reference_to
+from trainer.labels.table import match_labels, read_labels, recordings_in
 
 WORKLOADS = Path(__file__).parent.parent / "workloads"
 SYNTHETIC_ATTACKS = 400
@@ -25,6 +29,7 @@ SYNTHETIC_LOOK_ALIKES = 500
 
 
 def data_folder() -> Path:
+    """The folder of the public data."""
     folder = Path(os.environ.get("VEDETTE_DATA", "../shared/data"))
     if not (folder / "sysmon" / "radar").is_dir():
         raise InputError(
@@ -34,18 +39,58 @@ def data_folder() -> Path:
 
 
 def load_corpus(detector: str) -> Dataset:
-    data, collector = data_folder(), Collector(detector)
-    _add_radar(collector, data, detector)
-    _add_attack_recordings(collector, data, detector)
-    for name, recording in workloads("training", detector):
-        collector.add(recording, lambda process: 0, name, "workloads", "workload")
-    chance = random.Random(0)
-    if detector == "ransomware":
-        _add_synthetic_ransomware(collector, chance)
-    else:
-        for facts, label in synthetic_intrusion.rows(load_spec(detector), chance):
-            collector.add_case([facts], label, ("synthetic", "synthetic", "synthetic", ""))
+    """All the training data of a shipped model."""
+    collector = Collector(detector, is_public=True)
+    _CORPORA[detector](collector, data_folder(), detector)
     return collector.dataset()
+
+
+def look_up(references: Iterable[Reference], spec: str) -> dict[Reference, Snapshot]:
+    """The snapshots that a shipped model refers to, as they are read today. A process that is gone is left out."""
+    found = {}
+    for name, wanted in groupby(sorted(references, key=attrgetter("recording")), attrgetter("recording")):
+        recording = _workload(name, spec) or read_recording(data_folder() / "sysmon" / name, spec)
+        by_process: dict[str, list[Snapshot]] = defaultdict(list)
+        for _, snapshots in recording.histories(spec):
+            for snapshot in snapshots:
+                by_process[reference_to(snapshot, name).process].append(snapshot)
+        for reference in wanted:
+            if reference.process in by_process:
+                found[reference] = min(by_process[reference.process], key=partial(_distance, reference))
+    return found
+
+
+def _distance(reference: Reference, snapshot: Snapshot) -> tuple[float, int]:
+    """A later reader or extractor may take snapshots at other points, so the nearest one serves."""
+    return abs(snapshot.time - reference.time), abs(snapshot.events - reference.events)
+
+
+def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
+    for name, path in _radar_runs(data).items():
+        collector.add(read_recording(path, spec), radar_labeller(path), Notes(name, path.name.partition("-")[0]))
+    for name, recording, label in _attack_recordings(data, spec, "otrf/"):
+        # Beside the ransomware families, each recording is a group of its own.
+        collector.add(recording, partial(_benign_only, label), Notes(name, name))
+    _add_workloads(collector, spec, SENSORS)
+    _add_synthetic_ransomware(collector, spec, random.Random(0))
+
+
+def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
+    for name, path in _radar_runs(data).items():
+        # Its Windows 11 background is benign data; the ransomware is the other detector's business.
+        collector.add(read_recording(path, spec), partial(_benign_only, radar_labeller(path)), Notes(name, "radar"))
+    for name, recording, label in _attack_recordings(data, spec):
+        collector.add(recording, label, Notes(name, name.partition("/")[0]))
+    _add_workloads(collector, spec, [every_call])
+    for facts, is_attack in synthetic_intrusion.rows(load_spec(spec), random.Random(0)):
+        collector.add_case([facts], is_attack, SYNTHETIC)
+
+
+_CORPORA = {"ransomware": _add_ransomware_corpus, "intrusion": _add_intrusion_corpus}
+
+
+def _radar_runs(data: Path) -> dict[str, Path]:
+    return {f"radar/{path.name}": path for path in sorted((data / "sysmon" / "radar").glob("*.csv*"))}
 
 
 def radar_labeller(path: Path) -> Labeller:
@@ -63,58 +108,53 @@ def radar_labeller(path: Path) -> Labeller:
     return label
 
 
-def _add_radar(collector: Collector, data: Path, detector: str) -> None:
-    for path in sorted((data / "sysmon" / "radar").glob("*.csv*")):
-        label = radar_labeller(path)
-        recording = read_recording(path, detector)
-        if detector == "ransomware":
-            collector.add(recording, label, f"radar/{path.name}", path.name.partition("-")[0])
-        else:
-            # Its Windows 11 background is benign data; the ransomware is the other detector's business.
-            collector.add(recording, _benign_only(label), f"radar/{path.name}", "radar")
+def _benign_only(label: Labeller, process: Process) -> int | None:
+    return 0 if label(process) == 0 else None
 
 
-def _benign_only(label: Callable[[Process], int | None]) -> Callable[[Process], int | None]:
-    return lambda process: 0 if label(process) == 0 else None
+def _attack_recordings(data: Path, spec: str, prefix: str = "") -> Iterator[tuple[str, Recording, Labeller]]:
+    labels, paths = read_labels(), recordings_in(data)
+    if missing := sorted(name for name in labels.keys() - paths.keys() if name.startswith(prefix)):
+        raise InputError(f"{data} lacks {len(missing)} of the labelled recordings, such as sysmon/{missing[0]}")
+    for name, path in paths.items():
+        if name.startswith(prefix):
+            recording = read_recording(path, spec)
+            known = match_labels(name, labels.get(name, {}), recording.processes.values())
+            yield name, recording, partial(_class_of, known)
 
 
-def process_labels() -> dict[str, dict[str, str]]:
-    """By recording and process id: `attack` or `doubtful`. Any other process is benign."""
-    labels: dict[str, dict[str, str]] = {}
-    with LABELS.open(newline="") as file:
-        for row in csv.DictReader(file):
-            labels.setdefault(row["recording"], {})[row["process"]] = row["label"]
-    return labels
+def _class_of(labels: dict[str, str], process: Process) -> int | None:
+    return {"benign": 0, "attack": 1, "doubtful": None}[labels.get(process.who.id, "benign")]
 
 
-def _add_attack_recordings(collector: Collector, data: Path, detector: str) -> None:
-    labels = process_labels()
-    classes = {"benign": 0, "attack": 1 if detector == "intrusion" else None, "doubtful": None}
-    for name, path in recordings_in(data).items():
-        lab = name.partition("/")[0]
-        if detector == "intrusion" or lab == "otrf":
-            known = labels.get(name, {})
-            collector.add(
-                read_recording(path, detector),
-                lambda process, known=known: classes[known.get(process.who.id, "benign")],  # type: ignore[misc]
-                name,
-                # Among ransomware families, each OTRF recording is a group of its own.
-                lab if detector == "intrusion" else name,
-            )
-
-
-def workloads(part: str, detector: str) -> Iterator[tuple[str, Recording]]:
+def workloads(part: str, spec: str, sensors: list[Sensor] = SENSORS) -> Iterator[tuple[str, Recording]]:
     """Each workload of `training` or `kept_out`, as each sensor would log it."""
     for name in yaml.safe_load((WORKLOADS / "workloads.yaml").read_text())[part]:
-        events = [event for batch in read_path(WORKLOADS / "recordings" / f"{name}.jsonl.xz") for event in batch.events]
-        for sensor in SENSORS if detector == "ransomware" else SENSORS[:1]:
-            yield f"{name} ({sensor.__name__})", record_events(sensor(events), detector)
+        events = _workload_events(name)
+        for sensor in sensors:
+            yield f"{name} ({sensor.__name__})", record_events(sensor(events), spec)
 
 
-def _add_synthetic_ransomware(collector: Collector, chance: random.Random) -> None:
+def _workload(full_name: str, spec: str) -> Recording | None:
+    """The workload that `workloads` gives under this name, if it is such a name."""
+    name, _, ending = full_name.partition(" ")
+    sensor = next((sensor for sensor in SENSORS if ending == f"({sensor.__name__})"), None)
+    return record_events(sensor(_workload_events(name)), spec) if sensor else None
+
+
+def _workload_events(name: str) -> list[Event]:
+    return [event for batch in read_path(WORKLOADS / "recordings" / f"{name}.jsonl.xz") for event in batch.events]
+
+
+def _add_workloads(collector: Collector, spec: str, sensors: list[Sensor]) -> None:
+    for name, recording in workloads("training", spec, sensors):
+        collector.add(recording, lambda process: 0, Notes(name, "workloads", "workload"))
+
+
+def _add_synthetic_ransomware(collector: Collector, spec: str, chance: random.Random) -> None:
     def add(events: list[Event], label: int) -> None:
         for sensor in chance.sample(SENSORS, 2):
-            recording = record_events(sensor(events), "ransomware")
+            recording = record_events(sensor(events), spec)
             actor = [one.facts for one in recording.snapshots if one.who.uid == synthetic_ransomware.ACTOR]
             classes = {0: actor}
             if label:
@@ -122,9 +162,7 @@ def _add_synthetic_ransomware(collector: Collector, chance: random.Random) -> No
                 early = [facts for facts in actor if _evidence(facts) <= 3 and facts.get("note_folders", 0) <= 3]
                 classes = {1: [facts for facts in actor if _evidence(facts) >= 4], 0: early[:12]}
             for taught, shown in classes.items():
-                collector.add_case(
-                    shown[:: max(1, len(shown) // 16)], taught, ("synthetic", "synthetic", "synthetic", "")
-                )
+                collector.add_case(shown[:: max(1, len(shown) // 16)], taught, SYNTHETIC)
 
     for _ in range(SYNTHETIC_ATTACKS):
         add(synthetic_ransomware.attack(chance), 1)

@@ -14,6 +14,8 @@ from feature_spec.errors import InputError
 
 @dataclass
 class Dataset:
+    """Sparse rows with their labels: 1 for an attack and 0 for benign."""
+
     features: list[str]
     matrix: sparse.csr_array
     labels: Array
@@ -21,13 +23,14 @@ class Dataset:
     cases: Array
     # The spec that computes these features, if any does.
     spec: str = ""
-    # Text for each row: `group` keeps rows on one side of a split; `recording` and `origin` come with recordings.
+    # A value for each row. `group` keeps rows on one side of a split; the others come from `recordings.Collector`.
     notes: dict[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Array) -> "Dataset":
+        """Some of the rows, by their numbers."""
         notes = {name: values[rows] for name, values in self.notes.items()}
         return replace(self, matrix=self.matrix[rows], labels=self.labels[rows], cases=self.cases[rows], notes=notes)
 
@@ -42,17 +45,20 @@ class Dataset:
 
     @property
     def synthetic(self) -> Array:
+        """Whether each row was made up."""
         return self.notes["origin"] == "synthetic" if "origin" in self.notes else np.zeros(len(self), bool)
 
     def real(self) -> "Dataset":
+        """Without the synthetic rows."""
         return self.take(np.flatnonzero(~self.synthetic))
 
-    def instructive(self) -> "Dataset":
+    def without_early_rows(self) -> "Dataset":
         """Without the attackers' snapshots that show nothing yet."""
-        return self.take(np.flatnonzero(~self.notes["idle"])) if "idle" in self.notes else self
+        return self.take(np.flatnonzero(~self.notes["too_early"])) if "too_early" in self.notes else self
 
     @property
     def of_processes(self) -> bool:
+        """Whether the rows are snapshots from recordings, rather than a table's."""
         return "recording" in self.notes
 
     def by_case(self, scores: Array) -> tuple[Array, Array]:
@@ -64,6 +70,7 @@ class Dataset:
 
 
 def from_rows(features: list[str], rows: Iterable[Mapping[str, float]]) -> sparse.csr_array:
+    """Named features as a sparse matrix. Other names are left out."""
     places = {name: index for index, name in enumerate(features)}
     columns: list[int] = []
     values: list[float] = []
@@ -104,6 +111,7 @@ def row_classes(matrix: sparse.csr_array) -> Array:
 
 
 def require_both_classes(data: Dataset) -> None:
+    """Refuse data that lacks attacks or benign rows."""
     if not len(data):
         raise InputError("there are no labelled rows")
     if data.labels.min() == data.labels.max():

@@ -12,7 +12,7 @@ from feature_spec.process import Process
 from feature_spec.spec import load_spec, spec_reading
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.labelled_tables import parse_label
-from trainer.datasets.recordings import Collector, Recording, read_recording
+from trainer.datasets.recordings import Collector, Notes, Recording, read_recording
 from trainer.datasets.tables import rows_of, same_name
 
 _FOLDER_LABELS = {"benign": 0, "malicious": 1}
@@ -27,6 +27,7 @@ class _Entry:
 
 
 def is_telemetry(path: Path) -> bool:
+    """Whether a file is in a format that the agent reads."""
     return any(batch.events or batch.reports or batch.skipped for batch in read_path(path))
 
 
@@ -38,6 +39,7 @@ def _holds_report_columns(path: Path) -> bool:
 def load_recordings(
     paths: list[Path], label_file: Path | None, spec: str | None, detector: str, with_verdicts: bool, group: str | None
 ) -> Dataset:
+    """Without `spec`, reports are read for their columns if they have any, and the rest by the detector's spec."""
     files = [file for file in files_under(paths) if not (label_file and file.resolve() == label_file.resolve())]
     entries = _from_label_file(label_file, files, group) if label_file else _from_folders(files)
     spec = spec or (spec_reading(ReportColumns)[0].name if all(map(_holds_report_columns, entries)) else detector)
@@ -93,7 +95,8 @@ def _from_label_file(label_file: Path, files: list[Path], group: str | None) -> 
         entry = entries.setdefault(found[0], _Entry(label, row.get(same_name(group or ""), "")))
         if entry.label != label:
             raise InputError(f"{where}: {name!r} is labelled both benign and malicious")
-        entry.attackers |= {parse_guid(row["process"])} if row.get("process") else set()
+        if row.get("process"):
+            entry.attackers.add(parse_guid(row["process"]))
     return entries
 
 
@@ -101,23 +104,25 @@ def _add(collector: Collector, recording: Recording, spec: str, name: str, entry
     """Unless the attacker is named, a malicious recording's attackers are the processes that show something."""
     acting = {snapshot.who.id for snapshot in recording.snapshots if load_spec(spec).shows_attack(snapshot.facts)}
 
-    def is_named(process: Process) -> bool:
-        return not entry.attackers.isdisjoint(
-            (process.who.uid, str(process.who.pid), base_name(process.who.image).lower())
-        )
-
-    named = {key for key, process in recording.processes.items() if is_named(process)}
-    if entry.label and entry.attackers and not named:
-        raise InputError(f"{name}: no process in it is named {', '.join(sorted(entry.attackers))}")
+    names = {
+        key: {process.who.uid, str(process.who.pid), base_name(process.who.image).lower()}
+        for key, process in recording.processes.items()
+    }
+    named = {key for key in names if names[key] & entry.attackers}
+    if entry.label and (unmatched := entry.attackers.difference(*names.values())):
+        raise InputError(f"{name}: no process in it is named {', '.join(sorted(unmatched))}")
 
     def label(process: Process) -> int | None:
         if not entry.label or load_spec(spec).whole_report:
             return entry.label
+        if process.who.id in named:
+            return 1
         if named:
-            return 1 if process.who.id in named else None if any(one.id in named for one in process.ancestors) else 0
+            return None if any(one.id in named for one in process.ancestors) else 0
         in_sample = not recording.sample_trees or process.tree in recording.sample_trees
         return 1 if in_sample and process.who.id in acting else None
 
-    collector.add(recording, label, name, entry.group or name)
+    notes = Notes(name, entry.group or name)
+    collector.add(recording, label, notes)
     if entry.label and recording.processes and not any(map(label, recording.processes.values())):
-        collector.add_case([{}], 1, (name, entry.group or name, "real", ""))  # Nothing in it shows: one miss.
+        collector.add_case([{}], 1, notes)  # Nothing in it shows: one miss.

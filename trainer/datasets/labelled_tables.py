@@ -24,6 +24,8 @@ _BENIGN_WORDS = frozenset(["0", "0.0", "0,0", "false", "no", "benign", "goodware
 
 @dataclass
 class TableOptions:
+    """Where a table's labels are, and which of its columns are no features."""
+
     label: str | None = None
     truth: Path | None = None
     drop: list[str] = field(default_factory=list)
@@ -32,6 +34,7 @@ class TableOptions:
 
 
 def parse_label(text: str, where: str) -> int:
+    """1 for a word that means attack, and 0 for one that means benign."""
     word = text.strip().lower()
     if word not in _ATTACK_WORDS | _BENIGN_WORDS:
         raise InputError(f"{where}: the label {text[:40]!r} is neither 0 or `benign` nor 1 or `malicious`")
@@ -39,6 +42,7 @@ def parse_label(text: str, where: str) -> int:
 
 
 def load_tables(paths: list[Path], options: TableOptions) -> Dataset:
+    """Tables as one dataset: stacked where their columns agree, and otherwise joined."""
     headers = [header_of(path) for path in paths]
     names = {same_name(name): name for header in headers for name in header}
     for name in filter(None, (options.label, options.group, *options.drop)):
@@ -70,7 +74,7 @@ def load_tables(paths: list[Path], options: TableOptions) -> Dataset:
     return Dataset(table.columns, table.matrix, _labels(table, options), np.arange(len(table.ids)), spec, notes)
 
 
-def giveaways(data: Dataset) -> list[str]:
+def leaking_columns(data: Dataset) -> list[str]:
     """Columns that are zero for one class and never for the other, as a family or a copy of the label is."""
     sizes = np.bincount(data.labels, minlength=2)
     benign, attacks = (

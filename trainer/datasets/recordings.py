@@ -1,18 +1,22 @@
 """Recordings as training rows, made by the pipeline that the daemon runs."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from feature_spec.event import Event
 from feature_spec.formats.reading import read_path
+from feature_spec.observer import snapshot_of
 from feature_spec.process import Process, Snapshot
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.dataset import Dataset, from_rows
+from trainer.datasets.sources import Source, excerpt_of, reference_to
 
 # 1 for an attack, 0 for benign, None to leave the process out of both classes.
 Labeller = Callable[[Process], int | None]
@@ -22,12 +26,15 @@ _SLICE_EVENTS = 2000
 
 @dataclass
 class Recording:
+    """The snapshots that the agent would score, and the last state of each process by its id."""
+
     snapshots: list[Snapshot] = field(default_factory=list)
     processes: dict[str, Process] = field(default_factory=dict)
     # For sandbox reports: the tree of each sample.
     sample_trees: set[str] = field(default_factory=set)
 
     def observe(self, table: ProcessTable, events: list[Event]) -> None:
+        """Add what a table makes of some more events."""
         # In slices, so that a process is noted before it can expire.
         for start in range(0, len(events), _SLICE_EVENTS):
             snapshots = table.observe(events[start : start + _SLICE_EVENTS])
@@ -35,14 +42,27 @@ class Recording:
             self.processes.update((key, process) for key, process in table.changed.items() if process)
             table.forget_changes()
 
+    def histories(self, spec: str) -> Iterator[tuple[Process, list[Snapshot]]]:
+        """Each process that acted, with its snapshots. One that was never worth scoring has one without facts."""
+        by_process: dict[str, list[Snapshot]] = {}
+        for snapshot in self.snapshots:
+            by_process.setdefault(snapshot.who.id, []).append(snapshot)
+        for key, process in self.processes.items():
+            if key in by_process:
+                yield process, by_process[key]
+            elif process.events:
+                yield process, [replace(snapshot_of(process, spec, process.last_time), facts={})]
+
 
 def record_events(events: list[Event], spec: str) -> Recording:
+    """Some events as one spec sees them."""
     recording = Recording()
     recording.observe(ProcessTable([spec]), events)
     return recording
 
 
 def read_recording(path: Path, spec: str) -> Recording:
+    """A file as one spec sees it. What cannot be read is told on standard error."""
     recording, table = Recording(), ProcessTable([spec])
     for batch in read_path(path):
         for explanation in batch.explanations:
@@ -59,41 +79,58 @@ def read_recording(path: Path, spec: str) -> Recording:
     return recording
 
 
-class Collector:
-    """Gathers labelled snapshots into a dataset."""
+class Notes(NamedTuple):
+    """What a dataset notes about each row of a case."""
 
-    def __init__(self, spec: str) -> None:
-        self._spec = load_spec(spec)
+    recording: str
+    group: str
+    # `real`, `workload` or `synthetic`.
+    origin: str = "real"
+
+
+SYNTHETIC = Notes("synthetic", "synthetic", "synthetic")
+
+
+class Collector:
+    """Gathers labelled snapshots into a dataset. Rows of public data get references to their source, not its text."""
+
+    def __init__(self, spec: str, is_public: bool = False) -> None:
+        self._spec, self._is_public = load_spec(spec), is_public
         self._rows: list[dict[str, float]] = []
-        self._notes: list[tuple[str, str, str, str]] = []
+        self._notes: list[Notes] = []
         self._labels: list[int] = []
         self._cases: list[int] = []
-        self._idle: list[bool] = []
+        self._too_early: list[bool] = []
+        self._sources: list[Source | None] = []
 
-    def add(self, recording: Recording, labeller: Labeller, name: str, group: str, origin: str = "real") -> None:
-        by_process: dict[str, list[Snapshot]] = {}
-        for snapshot in recording.snapshots:
-            by_process.setdefault(snapshot.who.id, []).append(snapshot)
-        for key, process in recording.processes.items():
-            label = labeller(process) if process.events else None
-            if label is not None:
-                # A process that never earned a snapshot still counts: as a quiet one, or as a miss.
-                facts = [snapshot.facts for snapshot in by_process.get(key, [])] or [{}]
-                self.add_case(facts, label, (name, group, origin, key))
+    def add(self, recording: Recording, labeller: Labeller, notes: Notes) -> None:
+        """Add a case for each process that gets a label."""
+        for process, snapshots in recording.histories(self._spec.name):
+            if (label := labeller(process)) is not None:
+                sources = [
+                    reference_to(one, notes.recording) if self._is_public else excerpt_of(one) for one in snapshots
+                ]
+                self.add_case([one.facts for one in snapshots], label, notes, sources)
 
-    def add_case(self, snapshots: Iterable[dict[str, float]], label: int, notes: tuple[str, str, str, str]) -> None:
+    def add_case(
+        self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()
+    ) -> None:
+        """Add the facts of one process's snapshots."""
         case = self._cases[-1] + 1 if self._cases else 0
         for facts in snapshots:
             self._rows.append(self._spec.features(facts))
             self._labels.append(label)
             self._cases.append(case)
             self._notes.append(notes)
-            self._idle.append(bool(label) and notes[2] != "synthetic" and not self._spec.shows_attack(facts))
+            self._too_early.append(label == 1 and notes != SYNTHETIC and not self._spec.shows_attack(facts))
+        self._sources += sources or [None for _ in snapshots]
 
     def dataset(self, features: list[str] | None = None) -> Dataset:
-        features = features or self._spec.feature_names or sorted({name for row in self._rows for name in row})
-        columns = np.array(self._notes, dtype=object).reshape(-1, 4).T
-        notes = dict(zip(("recording", "group", "origin", "process"), columns, strict=True))
-        notes["idle"] = np.array(self._idle, dtype=bool)
+        """All that was added. By default its features are those that the spec lists, and then any others seen."""
+        listed = self._spec.feature_names
+        features = features or [*listed, *sorted({name for row in self._rows for name in row}.difference(listed))]
+        notes = {name: np.array([getattr(one, name) for one in self._notes], object) for name in Notes._fields}
+        notes["too_early"] = np.array(self._too_early, bool)
+        notes["source"] = np.fromiter(self._sources, object, len(self._sources))
         labels, cases = np.array(self._labels, np.int8), np.array(self._cases, np.int64)
         return Dataset(features, from_rows(features, self._rows), labels, cases, self._spec.name, notes)

@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from feature_spec.event import FILE_CHANGES, Event
 
+Sensor = Callable[[list[Event]], list[Event]]
+
 # Common Sysmon configurations log new files of a few types only.
 _WATCHED_ENDINGS = (".txt", ".html", ".hta", ".exe", ".dll", ".bat", ".ps1", ".docx", ".xlsx", ".pdf", ".zip")
 
@@ -27,10 +29,12 @@ def creates_and_deletes(events: list[Event]) -> list[Event]:
 
 
 def creates(events: list[Event]) -> list[Event]:
+    """Sysmon without its events for deletion."""
     return [event for event in creates_and_deletes(events) if event.kind != "file_delete"]
 
 
 def creates_of_watched_types(events: list[Event]) -> list[Event]:
+    """Sysmon with a common configuration."""
     return [e for e in creates(events) if e.kind != "file_create" or e.target.lower().endswith(_WATCHED_ENDINGS)]
 
 
@@ -47,7 +51,7 @@ def files_left_behind(events: list[Event]) -> list[Event]:
     return sorted([*others, *left.values()], key=lambda event: event.time)
 
 
-SENSORS: list[Callable[[list[Event]], list[Event]]] = [
+SENSORS: list[Sensor] = [
     every_call,
     renames_and_deletes,
     creates_and_deletes,

@@ -96,6 +96,7 @@ class _Script:
 
 
 def attack(chance: random.Random) -> list[Event]:
+    """One run of encryption, by a method drawn at random."""
     script, root, method = _Script(chance), chance.choice(_ROOTS), chance.choice(_METHODS)
     script.background(root)
     for command in chance.sample(_TAMPERING, chance.choice([0, 0, 0, 1, 2, 4])):

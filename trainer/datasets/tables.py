@@ -24,6 +24,8 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 @dataclass
 class Table:
+    """A table's numeric columns, with each row's id and line."""
+
     name: str
     columns: list[str]
     matrix: sparse.csr_array
@@ -48,6 +50,7 @@ def rows_of(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def header_of(path: Path) -> list[str]:
+    """A table's column names. A repeated one is numbered."""
     _, names = next(rows_of(path), (0, []))
     if not names:
         raise InputError(f"{path}: the table is empty")
@@ -60,6 +63,7 @@ def header_of(path: Path) -> list[str]:
 
 
 def same_name(name: str) -> str:
+    """A column's name, whatever its case and separators."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 

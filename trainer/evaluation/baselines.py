@@ -1,5 +1,6 @@
 """The supervised models that the policies must beat. Each sees the same folds."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -27,11 +28,14 @@ Scorer = Callable[[Dataset], Array]
 
 @dataclass
 class Baseline:
+    """A way to train a scorer, and the score from which it alerts."""
+
     train: Callable[[Dataset, int], Scorer]
     threshold: float = 0.5
 
     def fit(self, data: Dataset, seed: int) -> Scorer:
-        return self.train(data.instructive(), seed)
+        """Train on the rows that the policies would."""
+        return self.train(data.without_early_rows(), seed)
 
 
 def _logistic(data: Dataset, seed: int, attack_weight: float, strength: float) -> Scorer:
@@ -75,7 +79,7 @@ def _network(data: Dataset, seed: int, build: Callable[[int], nn.Module]) -> Sco
     torch.set_flush_denormal(True)
     torch.manual_seed(seed)
     features = useful_features(data)
-    examples = collapse(data.columns(features), data.labels, seed)
+    examples = collapse(data, features, seed)
     scaler = StandardScaler(with_std=not (data.matrix.data == 1).all()).fit(
         examples.matrix, sample_weight=examples.counts
     )
@@ -83,7 +87,7 @@ def _network(data: Dataset, seed: int, build: Callable[[int], nn.Module]) -> Sco
     network = build(len(features))
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     loss = nn.BCEWithLogitsLoss(pos_weight=torch.tensor(float(ATTACK_WEIGHT)))
-    updates = min(_MAX_UPDATES, _EPOCHS * -(-len(data) // _BATCH))
+    updates = min(_MAX_UPDATES, _EPOCHS * math.ceil(len(data) / _BATCH))
     for rows in torch.multinomial(torch.tensor(examples.counts), updates * _BATCH, replacement=True).split(_BATCH):
         optimiser.zero_grad()
         loss(network(inputs[rows])[:, 0], labels[rows]).backward()

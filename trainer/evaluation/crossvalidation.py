@@ -18,7 +18,7 @@ Split = tuple[Dataset, Dataset]
 
 def evaluate_splits(
     splits: list[Split],
-    recipe: Recipe | None,
+    recipe: Recipe,
     baselines: Iterable[str],
     seed: int,
     advance: Callable[[int], None] = lambda steps: None,
@@ -30,15 +30,13 @@ def evaluate_splits(
         labels, highest = test.by_case(scores)
         pooled[name].append((labels, highest, highest >= threshold))
 
-    if recipe:
-        for learner, (_, test) in zip(
-            train_models(recipe, [(training, seed) for training, _ in splits]), splits, strict=True
-        ):
-            manifest, assessment = learner.model.manifest, assess(learner.model, test)
-            note("ensemble", test, assessment.scores, manifest.thresholds.alert)
-            for policy, leans in zip(manifest.policies, assessment.leans.T, strict=True):
-                note(policy.name, test, leans, 1e-9)
-        advance(1)
+    learners = train_models(recipe, [(training, seed) for training, _ in splits])
+    for learner, (_, test) in zip(learners, splits, strict=True):
+        manifest, assessment = learner.model.manifest, assess(learner.model, test)
+        note("ensemble", test, assessment.scores, manifest.thresholds.alert)
+        for policy, leans in zip(manifest.policies, assessment.leans.T, strict=True):
+            note(policy.name, test, leans, 1e-9)
+    advance(1)
     for name in baselines:
         for training, test in splits:
             note(name, test, BASELINES[name].fit(training, seed)(test), BASELINES[name].threshold)

@@ -9,6 +9,7 @@ MISS_COST = 4
 
 
 def decision_metrics(labels: Array, alerts: Array) -> dict[str, float]:
+    """The metrics that need only each case's decision."""
     attacks, alerts = labels == 1, alerts.astype(bool)
     caught, false_alarms = int((alerts & attacks).sum()), int((alerts & ~attacks).sum())
     misses, cleared = int(attacks.sum()) - caught, int((~attacks).sum()) - false_alarms
@@ -26,6 +27,7 @@ def decision_metrics(labels: Array, alerts: Array) -> dict[str, float]:
 
 
 def all_metrics(labels: Array, scores: Array, alerts: Array) -> dict[str, float]:
+    """The metrics of the decisions, and of the ranking by score."""
     return {
         "auc": float(roc_auc_score(labels, scores)),
         **decision_metrics(labels, alerts),

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from agent.detection.model import Array
 from trainer.datasets.dataset import Dataset, folds
 from trainer.evaluation.metrics import decision_metrics
-from trainer.learning.active import Session, Strategy, new_session, play
+from trainer.learning.active import Session, Strategy, new_session, run_rounds
 from trainer.learning.fitting import fit_many
 from trainer.learning.scoring import distinct_rows
 from trainer.recipe import Recipe
@@ -38,7 +38,7 @@ def simulate(
     starts, pools, tests = [], [], []
     for seed in seeds:
         other, test = (data.take(rows) for rows in folds(data, 2, seed)[0])
-        other, chance = other.instructive(), np.random.default_rng(seed)
+        other, chance = other.without_early_rows(), np.random.default_rng(seed)
         drawn = [
             chance.permutation(np.flatnonzero(other.labels == label))[:count]
             for label, count in STARTING_LABELS.items()
@@ -67,7 +67,7 @@ def simulate(
         return [measure(session, *test) for session, test in zip(sessions, prepared * len(strategies), strict=True)]
 
     history = [measure_all()]
-    for _ in play(recipe, sessions, rounds, queries):
+    for _ in run_rounds(recipe, sessions, rounds, queries):
         history.append(measure_all())
         advance(1)
     values = np.array(history).reshape(rounds + 1, len(strategies), len(seeds), 2)
@@ -86,6 +86,7 @@ def summarise(curves: Curves) -> dict[str, dict[str, float]]:
 
 
 def plot_curves(curves: Curves, path: Path) -> None:
+    """Write the learning curves as an image."""
     figure = Figure(figsize=(10, 4), layout="constrained")
     for axes, metric in zip(figure.subplots(1, 2), ("f1", "auc"), strict=True):
         for name, metrics in curves.items():

@@ -13,14 +13,15 @@ from feature_spec.event import program_name
 from feature_spec.matching import plain_command
 from feature_spec.process import Process
 from trainer.datasets.recordings import read_recording
-
-LABELS = Path(__file__).with_name("processes.csv")
-LABELLED_SETS = ("otrf/atomic", "otrf/compound", "splunk", "eqllib")
+from trainer.datasets.sources import recorded_name
+from trainer.labels.table import LABELS, recordings_in
 
 Label = Literal["attack", "doubtful", "benign"]
 
 
 class Rule(msgspec.Struct, forbid_unknown_fields=True):
+    """One entry of lineage.yaml, which describes the keys."""
+
     process: str
     label: Label
     reason: str
@@ -31,6 +32,7 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def label_processes(name: str, processes: dict[str, Process], rules: list[Rule]) -> dict[str, Rule]:
+    """The rule that decides each process of a recording, by process id."""
     decided: dict[str, Rule] = {}
     rules = [rule for rule in rules if re.search(rule.recording, name)]
 
@@ -57,21 +59,30 @@ def _describe(process: Process) -> str:
     return f"{parent}>{program_name(who.image)} {plain_command(who.command_line)}"
 
 
-def recordings_in(data: Path) -> dict[str, Path]:
-    paths = (path for name in LABELLED_SETS for path in sorted((data / "sysmon" / name).rglob("*.xz")))
-    return {str(path.relative_to(data / "sysmon")): path for path in paths}
+def rules_by_name(processes: dict[str, Process], decided: dict[str, Rule]) -> dict[str, Rule]:
+    """By `recorded_name`. Where processes share a name and their labels differ, the name is doubtful."""
+    by_name: dict[str, Rule] = {}
+    for key, rule in decided.items():
+        if processes[key].events:
+            name = recorded_name(processes[key])
+            if by_name.setdefault(name, rule).label != rule.label:
+                by_name[name] = Rule("", "doubtful", "processes of this name have different labels")
+    return by_name
 
 
 def main() -> None:
+    """Write the table anew."""
     rules = msgspec.convert(yaml.safe_load(Path(__file__).with_name("lineage.yaml").read_text()), list[Rule])
-    with LABELS.open("w", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["recording", "process", "label", "reason", "source"])
-        for name, path in recordings_in(Path(sys.argv[1])).items():
-            processes = read_recording(path, "intrusion").processes
-            for key, rule in sorted(label_processes(name, processes, rules).items()):
-                if rule.label != "benign" and processes[key].events:
-                    writer.writerow([name, key, rule.label, rule.reason, "model-labelled"])
+    rows = [("recording", "process", "label", "reason", "source")]
+    for name, path in recordings_in(Path(sys.argv[1])).items():
+        processes = read_recording(path, "intrusion").processes
+        for process, rule in sorted(rules_by_name(processes, label_processes(name, processes, rules)).items()):
+            if rule.label != "benign":
+                rows.append((name, process, rule.label, rule.reason, "model-labelled"))
+    if len(rows) == 1:
+        raise SystemExit(f"{sys.argv[1]} holds none of the recordings (see docs/training.md)")
+    with LABELS.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
 
 
 if __name__ == "__main__":

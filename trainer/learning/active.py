@@ -9,7 +9,7 @@ import numpy as np
 from agent.detection.model import Array, uncertainty
 from trainer.datasets.dataset import Dataset, row_classes
 from trainer.learning.calibration import calibrate_to_prevalence
-from trainer.learning.examples import MAX_DENSE_VALUES, Examples
+from trainer.learning.examples import MAX_DENSE_VALUES, Examples, sources_by_class
 from trainer.learning.fitting import Learner
 from trainer.learning.retraining import retrain
 from trainer.recipe import Recipe
@@ -20,6 +20,8 @@ ROUND_EFFORT = 0.1
 
 @dataclass
 class Session:
+    """One learner, with the pool that it may ask about."""
+
     learner: Learner
     # One row for each distinct vector that has not been asked about. Its label is for the oracle alone.
     pool: Examples
@@ -33,8 +35,10 @@ def new_session(learner: Learner, pool: Dataset, strategy: Strategy) -> Session:
     shuffled = pool.take(chance.permutation(len(pool)))
     matrix = shuffled.columns(learner.model.manifest.features)
     most = MAX_DENSE_VALUES // 8 // matrix.shape[1]
-    _, first, counts = (part[:most] for part in np.unique(row_classes(matrix), return_index=True, return_counts=True))
-    rows = Examples(matrix[first].toarray(), shuffled.labels[first], counts.astype(float), np.ones(len(first)))
+    classes = row_classes(matrix)
+    _, first, counts = (part[:most] for part in np.unique(classes, return_index=True, return_counts=True))
+    sources = sources_by_class(shuffled, classes * 2 + shuffled.labels, first)
+    rows = Examples(matrix[first].toarray(), shuffled.labels[first], counts.astype(float), np.ones(len(first)), sources)
     return Session(learner, rows, strategy, chance)
 
 
@@ -51,7 +55,7 @@ def _usefulness(session: Session, turn: int) -> Array:
     return uncertainty(leans)
 
 
-def play(recipe: Recipe, sessions: list[Session], rounds: int, queries: int) -> Iterator[None]:
+def run_rounds(recipe: Recipe, sessions: list[Session], rounds: int, queries: int) -> Iterator[None]:
     """Yields after each round, when every session's learner is the retrained one."""
     for number in range(rounds):
         asking = [session for session in sessions if len(session.pool)]

@@ -43,6 +43,7 @@ def calibrate(model: Model, recipe: Recipe, examples: Examples, validation: Data
 
 
 def weigh_votes(model: Model, recipe: Recipe, validation: Dataset) -> None:
+    """Where the recipe asks for it, weigh each policy by its AUC."""
     if recipe.vote.startswith("auc") and len(set(validation.labels)) == 2:
         for policy, leans in zip(model.manifest.policies, assess(model, validation).leans.T, strict=True):
             policy.weight = max(float(roc_auc_score(*validation.by_case(leans))), 0.01)

@@ -1,5 +1,6 @@
 """Training rows with their duplicates collapsed, and the choice of columns for very wide tables."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,36 +8,45 @@ from scipy import sparse
 
 from agent.detection.model import Array
 from trainer.datasets.dataset import Dataset, row_classes
+from trainer.datasets.sources import Source
 
 MAX_FEATURES = 512
 # A run sees a few tens of thousands of rows at most, so no more than this are made dense.
 MAX_DENSE_VALUES = 16_000_000
+MAX_SOURCES_PER_ROW = 1000
 
 
 @dataclass
 class Examples:
+    """Distinct rows, each with its label and how often it occurs."""
+
     matrix: Array
     labels: Array
     counts: Array
     # How much more often than its count says a row is replayed: an analyst's answers are stressed.
     stress: Array
+    # For each row, a tuple of some of the `Source`s that gave it, in random order.
+    sources: Array
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Array) -> "Examples":
-        return Examples(self.matrix[rows], self.labels[rows], self.counts[rows], self.stress[rows])
+        """Some of the rows."""
+        return Examples(*(column[rows] for column in vars(self).values()))
 
     def __add__(self, other: "Examples") -> "Examples":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Examples(*(np.concatenate(pair) for pair in pairs))
 
 
-def collapse(matrix: sparse.csr_array, labels: Array, seed: int = 0, most: int | None = None) -> Examples:
-    """Distinct rows with their counts. Past `most` rows, each class is sampled and keeps its total count."""
-    _, first, counts = np.unique(row_classes(matrix) * 2 + labels, return_index=True, return_counts=True)
+def collapse(data: Dataset, features: list[str], seed: int = 0) -> Examples:
+    """Distinct rows with their counts. If they are too many, each class is sampled and keeps its total count."""
+    matrix, labels = data.columns(features), data.labels
+    classes = row_classes(matrix) * 2 + labels
+    _, first, counts = np.unique(classes, return_index=True, return_counts=True)
     weights = counts.astype(np.float64)
-    most = most or MAX_DENSE_VALUES // matrix.shape[1]
+    most = MAX_DENSE_VALUES // matrix.shape[1]
     if len(first) > most:
         chance = np.random.default_rng(seed)
         rarer_first = sorted((np.flatnonzero(labels[first] == label) for label in (0, 1)), key=len)
@@ -49,7 +59,19 @@ def collapse(matrix: sparse.csr_array, labels: Array, seed: int = 0, most: int |
             kept.append(chosen)
         rows = np.sort(np.concatenate(kept))
         first, weights = first[rows], weights[rows]
-    return Examples(matrix[first].toarray(), labels[first], weights, np.ones(len(first)))
+    return Examples(
+        matrix[first].toarray(), labels[first], weights, np.ones(len(first)), sources_by_class(data, classes, first)
+    )
+
+
+def sources_by_class(data: Dataset, classes: Array, rows: Array) -> Array:
+    """For each of `rows`, a tuple of sources drawn from all the rows of its class."""
+    drawn: dict[int, list[Source]] = defaultdict(list)
+    if "source" in data.notes:
+        for row in np.random.default_rng(0).permutation(len(data)):
+            if (source := data.notes["source"][row]) and len(drawn[classes[row]]) < MAX_SOURCES_PER_ROW:
+                drawn[classes[row]].append(source)
+    return np.fromiter((tuple(drawn.get(number, ())) for number in classes[rows]), object, len(rows))
 
 
 def useful_features(data: Dataset) -> list[str]:

@@ -1,7 +1,7 @@
 """Trains ensembles from a recipe. Several fits go together, so that their runs share stacks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -33,7 +33,7 @@ def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: b
     """One model for each training set and seed. Validation data is held out only where something needs it."""
     learners = []
     for data, seed in jobs:
-        data = data.instructive()
+        data = data.without_early_rows()
         needed = keep_validation or data.of_processes or recipe.vote.startswith("auc")
         training, validation = hold_out(data, VALIDATION_SHARE, seed) if needed else (data, data)
         learners.append(new_learner(recipe, training, validation, seed))
@@ -45,8 +45,9 @@ def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: b
 
 
 def new_learner(recipe: Recipe, training: Dataset, validation: Dataset, seed: int) -> Learner:
+    """A learner with its features and scaler, and no networks yet."""
     features = useful_features(training)
-    examples = collapse(training.columns(features), training.labels, seed)
+    examples = collapse(training, features, seed)
     manifest = Manifest(
         detector=recipe.detector,
         spec=training.spec,
@@ -72,23 +73,26 @@ def train_autoencoders(recipe: Recipe, learners: list[Learner], updates: int | N
     """On benign rows alone. A model that has an autoencoder goes on from it."""
     if recipe.autoencoder is None:
         return
-    lessons = []
+    training_sets = []
     for learner in learners:
         benign = learner.examples.take(learner.examples.labels == 0)
         rows = learner.model.scaled(benign.matrix).astype(np.float32)
         chances = np.sqrt(benign.counts) * benign.stress
-        lessons.append(autoencoder.Lesson(rows, chances, learner.seed, learner.model.autoencoder))
+        training_sets.append(autoencoder.TrainingSet(rows, chances, learner.seed, learner.model.autoencoder))
     shape = msgspec.structs.replace(recipe.autoencoder, updates=updates or recipe.autoencoder.updates)
     if updates:
         shape = msgspec.structs.replace(shape, learning_rate=shape.learning_rate / 5)
-    for learner, lesson, networks in zip(learners, lessons, autoencoder.train(lessons, shape), strict=True):
+    for learner, training_set, networks in zip(
+        learners, training_sets, autoencoder.train(training_sets, shape), strict=True
+    ):
         learner.model.autoencoder = networks
-        if not lesson.start:
-            errors = learner.model.encode(lesson.rows)[1]
-            learner.model.manifest.usual_error = max(float(np.average(errors, weights=lesson.chances)), 1e-4)
+        if not training_set.start:
+            errors = learner.model.encode(training_set.rows)[1]
+            learner.model.manifest.usual_error = max(float(np.average(errors, weights=training_set.chances)), 1e-4)
 
 
 def task_for(recipe: Recipe, member: Member, examples: Examples, states: Array, novelty: Array) -> Task:
+    """What one member learns from: the rewards, and how often each row is drawn."""
     reward = parse_reward(member.reward or recipe.reward)
     rewards = reward.table(examples.labels, novelty, recipe.shaping, recipe.beta)
     if member.attack_share is None and (examples.stress == 1).all() and examples.counts.sum() <= 4 * len(examples):
@@ -112,17 +116,19 @@ def train_policies(
 ) -> None:
     """A policy that exists goes on from its weights. `stress_for(learner, policy)` gives it its own buffer."""
     learners = [learner for learner in learners if learner.examples.labels.any() and recipe.policies]
+    if not learners:
+        return
     seen = [learner.model.states(learner.examples.matrix) for learner in learners]
     seen = [(states.astype(np.float32), novelty) for states, novelty in seen]
     trained: list[list] = [[] for _ in learners]
     first = 0
-    for member in recipe.policies if learners else []:
+    for member in recipe.policies:
         runs = []
         for number, learner in enumerate(learners):
             task = task_for(recipe, member, learner.examples, *seen[number])
             for index in range(first, first + member.count):
                 if stress_for:
-                    examples = Examples(**vars(learner.examples) | {"stress": stress_for(learner, index)})
+                    examples = replace(learner.examples, stress=stress_for(learner, index))
                     task = task_for(recipe, member, examples, *seen[number])
                 start = learner.model.policies[index] if learner.model.policies else None
                 runs.append(Run(task, member.discount, learner.seed * 1000 + index, start))

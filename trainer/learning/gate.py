@@ -1,7 +1,6 @@
 """Fine-tunes a model on labels, and lets the result through only if it is no worse."""
 
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 
@@ -24,6 +23,8 @@ FEWEST_TO_HOLD_BACK = 4
 
 @dataclass
 class Decision:
+    """Whether a fine-tuned model may run, and why."""
+
     candidate: Learner
     promoted: bool
     reason: str
@@ -31,6 +32,7 @@ class Decision:
 
 
 def errors_of(model: Model, data: Dataset) -> dict[str, float]:
+    """A model's misses, false alarms and their cost, counted by case."""
     if not len(data):
         return {"misses": 0, "false_alarms": 0, "cost": 0}
     labels, scores = data.by_case(assess(model, data).scores)
@@ -43,9 +45,7 @@ def fine_tune(running: Learner, recipe: Recipe, labelled: Dataset, is_new: np.nd
     new = np.random.default_rng(running.seed).permutation(np.flatnonzero(is_new))
     held = np.isin(np.arange(len(labelled)), new[: len(new) // FEWEST_TO_HOLD_BACK])
     held_back, features = labelled.take(np.flatnonzero(held)), running.model.manifest.features
-    answers = [
-        collapse(part.columns(features), part.labels) for part in (labelled, labelled.take(np.flatnonzero(~held)))
-    ]
+    answers = [collapse(labelled, features), collapse(labelled.take(np.flatnonzero(~held)), features)]
     starts = [replace(running, seed=running.seed + 10 * attempt) for attempt in range(ATTEMPTS) for _ in answers]
     trained = retrain(recipe, starts, answers * ATTEMPTS, EFFORT, RATE)
     for learner in trained:
@@ -53,11 +53,15 @@ def fine_tune(running: Learner, recipe: Recipe, labelled: Dataset, is_new: np.nd
         learner.examples = running.examples
         if learner.model.policies and not running.model.policies:
             learner.model.manifest.calibration = Calibration()  # From a baseline's novelty to the policies' vote.
-    tried = chain(trained, gentler_steps(running, trained, labelled))
+    # Each attempt gave a candidate, from all the labels, and its trial model.
+    pairs = list(zip(trained[::2], trained[1::2], strict=True))
+    steps = [lambda learner: learner, *gentler_steps(running, labelled)]
     tests = {"validation": running.validation, "held_back": held_back, "labels": labelled, "new": labelled.take(new)}
     running_errors = {key: errors_of(running.model, data) for key, data in tests.items()}
     decisions = (
-        _judge(candidate, trial.model, tests, running_errors) for candidate, trial in zip(tried, tried, strict=True)
+        _judge(step(candidate), step(trial).model, tests, running_errors)
+        for step in steps
+        for candidate, trial in pairs
     )
     first = next(decisions)
     return first if first.promoted else next((decision for decision in decisions if decision.promoted), first)
@@ -81,10 +85,10 @@ def _judge(
             f"on {name}, misses go from {before['misses']} to {after['misses']} "
             f"and false alarms from {before['false_alarms']} to {after['false_alarms']}"
         )
-        comparisons += [comparison] * bool(len(tests[key]))
-        objections += [comparison] * (
-            after["misses"] > before["misses"] or after["false_alarms"] > before["false_alarms"]
-        )
+        if len(tests[key]):
+            comparisons.append(comparison)
+        if after["misses"] > before["misses"] or after["false_alarms"] > before["false_alarms"]:
+            objections.append(comparison)
     # A candidate that shrugged wrong labels off is unharmed, but to promote it would call them learnt.
     corrections, unlearnt = (
         errors["misses"] + errors["false_alarms"]

@@ -1,8 +1,9 @@
 """Smaller changes to the running model, for when a fine-tuned one disturbs cases that the labels say nothing of."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from feature_spec.indicators import all_indicators
@@ -13,13 +14,13 @@ SHORTER_SHARES = (0.6, 0.3)
 LOCAL_GAINS = (1, 1.5, 2, 3, 4, 6, 8, 12)
 
 
-def gentler_steps(running: Learner, trained: list[Learner], labelled: Dataset) -> Iterator[Learner]:
-    """Each variation of all the trained learners, in their order."""
+def gentler_steps(running: Learner, labelled: Dataset) -> list[Callable[[Learner], Learner]]:
+    """Ways to take only part of the step from the running learner to a trained one, in the order to try them."""
     manifest = running.model.manifest
     # Policies that read the latent space cannot be moved apart from their autoencoder.
     if not running.model.policies or manifest.state != "raw":
-        return
-    yield from (_shorter(running, one, share) for share in SHORTER_SHARES for one in trained)
+        return []
+    steps: list[Callable[[Learner], Learner]] = [partial(_shorter, running, share=share) for share in SHORTER_SHARES]
     # Not a strong sign: a label that calls one benign is likelier a slip, and must face the whole validation set.
     indicators = all_indicators()
     shown = [
@@ -27,7 +28,9 @@ def gentler_steps(running: Learner, trained: list[Learner], labelled: Dataset) -
         for column in sorted(set(labelled.columns(manifest.features).indices))
         if (indicator := indicators.get(manifest.features[column])) and indicator.grade in ("weak", "medium")
     ]
-    yield from (_local(running, one, shown, gain) for gain in LOCAL_GAINS if shown for one in trained)
+    if shown:
+        steps += [partial(_local, running, columns=shown, gain=gain) for gain in LOCAL_GAINS]
+    return steps
 
 
 def _shorter(running: Learner, trained: Learner, share: float) -> Learner:

@@ -26,25 +26,25 @@ def retrain(
 
     As in EAAMARL's Algorithm 1, each policy has a buffer of its own: the answers that it was unsure or wrong about.
     """
-    students, buffers = [], []
+    copies, buffers = [], []
     for learner, given in zip(learners, answers, strict=True):
         leans = learner.model.assess(given.matrix).leans * np.where(given.labels, 1, -1)[:, None]
         buffers.append(leans < SURE_LEAN)
-        student = Learner(copy.deepcopy(learner.model), learner.examples + given, learner.validation, learner.seed + 1)
-        student.examples.stress = _stress(student.examples, np.ones(len(given), bool), 0.5)
-        students.append(student)
+        copied = Learner(copy.deepcopy(learner.model), learner.examples + given, learner.validation, learner.seed + 1)
+        copied.examples.stress = _stress(copied.examples, np.ones(len(given), bool), 0.5)
+        copies.append(copied)
     # Confirmed false alarms refine the autoencoder. That moves the latent space, so the policies must follow.
-    corrected = [student for student, given in zip(students, answers, strict=True) if not given.labels.all()]
+    corrected = [copied for copied, given in zip(copies, answers, strict=True) if not given.labels.all()]
     if corrected:
         train_autoencoders(recipe, corrected, REFINING_UPDATES)
     members = recipe.each_policy()
 
-    def stress_for(student: Learner, policy: int) -> Array:
-        buffer = next(buffer for other, buffer in zip(students, buffers, strict=True) if other is student)
+    def stress_for(copied: Learner, policy: int) -> Array:
+        buffer = next(buffer for other, buffer in zip(copies, buffers, strict=True) if other is copied)
         own = buffer[:, policy] if buffer.shape[1] else np.ones(len(buffer), bool)
-        return _stress(student.examples, own, members[policy].repeat_power)
+        return _stress(copied.examples, own, members[policy].repeat_power)
 
-    def briefly(settings: Settings) -> Settings:
+    def shortened(settings: Settings) -> Settings:
         steps = max(int(settings.steps * effort), 256)
         return msgspec.structs.replace(
             settings,
@@ -57,14 +57,14 @@ def retrain(
     for fresh in (True, False):
         train_policies(
             recipe,
-            [one for one, old in zip(students, learners, strict=True) if (not old.model.policies) == fresh],
-            briefly,
+            [one for one, old in zip(copies, learners, strict=True) if (not old.model.policies) == fresh],
+            shortened,
             stress_for,
         )
-    for student in students:
-        student.examples.stress = np.ones(len(student.examples))
-        weigh_votes(student.model, recipe, student.validation)
-    return students
+    for copied in copies:
+        copied.examples.stress = np.ones(len(copied.examples))
+        weigh_votes(copied.model, recipe, copied.validation)
+    return copies
 
 
 def _stress(examples: Examples, in_buffer: Array, power: float) -> Array:

@@ -18,6 +18,7 @@ def distinct_rows(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
 
 
 def on_distinct_rows(matrix: sparse.csr_array, score: Callable[[Array], tuple[Array, ...]]) -> list[Array]:
+    """Apply `score` to each distinct row once, and give its results for all rows."""
     distinct, inverse = distinct_rows(matrix)
     starts = range(0, max(distinct.shape[0], 1), _CHUNK_ROWS)
     results = [score(distinct[start : start + _CHUNK_ROWS].toarray()) for start in starts]
@@ -25,4 +26,5 @@ def on_distinct_rows(matrix: sparse.csr_array, score: Callable[[Array], tuple[Ar
 
 
 def assess(model: Model, data: Dataset) -> Assessment:
+    """What a model makes of each row."""
     return Assessment(*on_distinct_rows(data.columns(model.manifest.features), model.assess))

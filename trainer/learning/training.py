@@ -1,9 +1,7 @@
 """From a recipe and data to finished models."""
 
-from collections import deque
-
 from trainer.datasets.dataset import Dataset, hold_out
-from trainer.learning.active import new_session, play
+from trainer.learning.active import new_session, run_rounds
 from trainer.learning.fitting import Learner, fit_many
 from trainer.recipe import Recipe
 
@@ -14,10 +12,11 @@ def train_models(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validatio
     """With `active_rounds`, half of the training data starts unlabelled, and each policy asks about it each round."""
     if not recipe.active_rounds:
         return fit_many(recipe, jobs, keep_validation)
-    halves = [hold_out(data.instructive(), POOL_SHARE, seed, fewest=2) for data, seed in jobs]
+    halves = [hold_out(data.without_early_rows(), POOL_SHARE, seed, fewest=2) for data, seed in jobs]
     learners = fit_many(
         recipe, [(known, seed) for (known, _), (_, seed) in zip(halves, jobs, strict=True)], keep_validation
     )
     sessions = [new_session(learner, pool, "margin") for learner, (_, pool) in zip(learners, halves, strict=True)]
-    deque(play(recipe, sessions, recipe.active_rounds, len(recipe.each_policy())), maxlen=0)
+    for _ in run_rounds(recipe, sessions, recipe.active_rounds, len(recipe.each_policy())):
+        pass
     return [session.learner for session in sessions]

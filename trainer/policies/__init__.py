@@ -1,5 +1,6 @@
 """The learning algorithms. Each module has `DEFAULTS` and `train(runs, settings)`; see `contract`."""
 
+import math
 from importlib import import_module
 from typing import Any, cast
 
@@ -15,10 +16,12 @@ _STACK_WEIGHTS = 1_500_000
 
 
 def load_algorithm(name: str) -> Algorithm:
+    """The module of one of `ALGORITHMS`."""
     return cast(Algorithm, import_module(f"{__name__}.{name}"))
 
 
 def settings_for(name: str, overrides: dict[str, Any]) -> Settings:
+    """An algorithm's defaults with a recipe's changes."""
     return msgspec.convert(msgspec.structs.asdict(load_algorithm(name).DEFAULTS) | overrides, Settings)
 
 
@@ -26,8 +29,8 @@ def train_runs(name: str, runs: list[Run], settings: Settings) -> list[Layers]:
     """Train in stacks of even size, on one thread, so that results do not depend on the machine's cores."""
     torch.set_num_threads(1)
     width = max(run.task.states.shape[1] for run in runs)
-    stacks = -(-len(runs) * width * max(settings.hidden, default=2) // _STACK_WEIGHTS)
-    size = -(-len(runs) // stacks)
+    stacks = math.ceil(len(runs) * width * max(settings.hidden, default=2) / _STACK_WEIGHTS)
+    size = math.ceil(len(runs) / stacks)
     train = load_algorithm(name).train
     # Adam's averages for unused inputs decay into denormal numbers, which are many times slower.
     torch.set_flush_denormal(True)

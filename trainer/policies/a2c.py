@@ -1,5 +1,7 @@
 """Advantage actor-critic: one update for each short rollout (SA-DRL, equation 29)."""
 
+import math
+
 import torch
 
 from agent.detection.model import Layers
@@ -11,16 +13,17 @@ DEFAULTS = Settings(learning_rate=7e-4, update_every=5, max_gradient=0.5)
 
 
 def train(runs: list[Run], settings: Settings) -> list[Layers]:
+    """An actor for each run."""
     length = settings.update_every
-    total = -(-settings.steps // length) * length
-    timelines = Timelines(runs, total, settings.dropout)
+    total = math.ceil(settings.steps / length) * length
+    timelines = Timelines(runs, total)
     actor, critic = actor_and_critic(timelines, settings)
     optimiser = Optimiser([actor, critic], settings, epsilon=1e-5, rmsprop=True)
     draws = timelines.uniform(total)
 
     for start in range(0, total, length):
         rollout = timelines.span(start, start + length)
-        states = timelines.noisy_states(timelines.span(start, start + length + 1))
+        states = timelines.states(timelines.span(start, start + length + 1))
         log_chances, values = actor(states)[:, :-1].log_softmax(dim=2), critic(states)[..., 0]
         with torch.no_grad():
             actions = sample_actions(log_chances, draws.gather(1, rollout))

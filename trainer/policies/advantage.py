@@ -11,22 +11,25 @@ VALUE_WEIGHT = 0.5
 
 
 def actor_and_critic(timelines: Timelines, settings: Settings) -> tuple[Networks, Networks]:
+    """The policy and value networks of each run."""
     actor = timelines.networks(settings.hidden, 2, last_gain=0.01)
     return actor, timelines.networks(settings.hidden, 1, last_gain=1.0)
 
 
 def sample_actions(log_chances: Tensor, uniform: Tensor) -> Tensor:
+    """Actions drawn by the policy's chances, given uniform random numbers."""
     return (uniform < log_chances[..., 1].exp()).long()
 
 
 def entropy_of(log_chances: Tensor) -> Tensor:
+    """Each run's mean entropy."""
     return -(log_chances.exp() * log_chances).sum(dim=2).mean(dim=1)
 
 
 def advantages_of(rewards: Tensor, values: Tensor, discounts: Tensor, smoothing: float) -> Tensor:
     """Generalised advantage estimates. `values` is one step longer than the rest."""
-    surprises = (rewards + discounts * values[:, 1:] - values[:, :-1]).numpy()
+    errors = (rewards + discounts * values[:, 1:] - values[:, :-1]).numpy()
     carried = (discounts * smoothing).numpy()
-    for step in range(surprises.shape[1] - 2, -1, -1):
-        surprises[:, step] += carried[:, step] * surprises[:, step + 1]
-    return torch.from_numpy(np.ascontiguousarray(surprises))
+    for step in range(errors.shape[1] - 2, -1, -1):
+        errors[:, step] += carried[:, step] * errors[:, step + 1]
+    return torch.from_numpy(np.ascontiguousarray(errors))

@@ -18,4 +18,5 @@ def clean_and_worst_loss(loss_on: dqn.Loss, states: Tensor, settings: Settings) 
 
 
 def train(runs: list[Run], settings: Settings) -> list[Layers]:
+    """A Q-network for each run."""
     return dqn.train(runs, settings, total_loss=clean_and_worst_loss)

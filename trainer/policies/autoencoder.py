@@ -15,6 +15,8 @@ _BATCH = 64
 
 
 class Shape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An autoencoder's size, and how long it is trained."""
+
     latent: Positive = 8
     hidden: Positive = 32
     updates: Positive = 400
@@ -22,7 +24,7 @@ class Shape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass
-class Lesson:
+class TrainingSet:
     """Scaled benign rows, how often to draw each, and the networks to go on from."""
 
     rows: Array
@@ -31,15 +33,17 @@ class Lesson:
     start: list[Layers]
 
 
-def train(lessons: list[Lesson], shape: Shape) -> list[list[Layers]]:
-    """For each lesson: the attention, encoder and decoder networks."""
+def train(training_sets: list[TrainingSet], shape: Shape) -> list[list[Layers]]:
+    """For each training set: the attention, encoder and decoder networks."""
     torch.set_num_threads(1)
-    runs = [Run(Task(one.rows, np.zeros((len(one.rows), 2), np.float32), one.chances), 0, one.seed) for one in lessons]
+    runs = [
+        Run(Task(one.rows, np.zeros((len(one.rows), 2), np.float32), one.chances), 0, one.seed) for one in training_sets
+    ]
     timelines = Timelines(runs, shape.updates * _BATCH)
-    widths = [lesson.rows.shape[1] for lesson in lessons]
+    widths = [training_set.rows.shape[1] for training_set in training_sets]
     starts = [
-        lesson.start or _new(chance, width, shape)
-        for lesson, chance, width in zip(lessons, timelines.generators, widths, strict=True)
+        training_set.start or _new(chance, width, shape)
+        for training_set, chance, width in zip(training_sets, timelines.generators, widths, strict=True)
     ]
     attention, encoder, decoder = map(
         Networks, zip(*(_resize(start, timelines.width) for start in starts), strict=True)

@@ -32,11 +32,12 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # Ours: none is in the papers.
     weight_decay: float = 0.0
     anneal: bool = False
-    dropout: float = 0.0
 
 
 @dataclass
 class Run:
+    """One network to train."""
+
     task: Task
     discount: float
     seed: int
@@ -45,6 +46,8 @@ class Run:
 
 
 class Algorithm(Protocol):
+    """What an algorithm's module holds."""
+
     DEFAULTS: Settings
 
     def train(self, runs: list[Run], settings: Settings) -> list[Layers]:

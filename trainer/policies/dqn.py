@@ -18,10 +18,12 @@ Loss = Callable[[Tensor], Tensor]
 
 
 def best_target_value(online: Networks, target: Networks, following: Tensor) -> Tensor:
+    """The target network's value of its own best action."""
     return target(following).amax(dim=2)
 
 
 def clean_loss(loss_on: Loss, states: Tensor, settings: Settings) -> Tensor:
+    """The loss on the states as they are."""
     return loss_on(states)
 
 
@@ -31,8 +33,9 @@ def train(
     next_value: Callable[[Networks, Networks, Tensor], Tensor] = best_target_value,
     total_loss: Callable[[Loss, Tensor, Settings], Tensor] = clean_loss,
 ) -> list[Layers]:
+    """A Q-network for each run. Variants of DQN replace `next_value` or `total_loss`."""
     steps, stride = settings.steps, settings.update_every
-    timelines = Timelines(runs, steps, settings.dropout)
+    timelines = Timelines(runs, steps)
     online = timelines.networks(settings.hidden, 2)
     target = Networks(online.export())
     optimiser = Optimiser([online], settings, epsilon=1e-8)
@@ -66,5 +69,5 @@ def train(
         def loss_on(states: Tensor, taken: Tensor = taken, goal: Tensor = goal) -> Tensor:
             return error(chosen(online(states), taken), goal, reduction="none").mean(dim=1)
 
-        optimiser.step(total_loss(loss_on, timelines.noisy_states(replayed), settings), now / steps)
+        optimiser.step(total_loss(loss_on, timelines.states(replayed), settings), now / steps)
     return online.export()

@@ -1,5 +1,7 @@
 """Proximal policy optimisation with the clipped objective (SA-DRL, equation 27)."""
 
+import math
+
 import torch
 
 from agent.detection.model import Layers
@@ -13,9 +15,10 @@ SMOOTHING = 0.95
 
 
 def train(runs: list[Run], settings: Settings) -> list[Layers]:
+    """An actor for each run."""
     length = settings.update_every
-    total = -(-settings.steps // length) * length
-    timelines = Timelines(runs, total, settings.dropout)
+    total = math.ceil(settings.steps / length) * length
+    timelines = Timelines(runs, total)
     actor, critic = actor_and_critic(timelines, settings)
     optimiser = Optimiser([actor, critic], settings, epsilon=1e-5)
 
@@ -32,7 +35,7 @@ def train(runs: list[Run], settings: Settings) -> list[Layers]:
 
         for epoch in range(settings.epochs):
             for picked in timelines.uniform(length).argsort(dim=1).split(settings.batch, dim=1):
-                states = timelines.noisy_states(start + picked)
+                states = timelines.states(start + picked)
                 gain = advantages.gather(1, picked)
                 gain = (gain - gain.mean(dim=1, keepdim=True)) / (gain.std(dim=1, keepdim=True).nan_to_num() + 1e-8)
                 log_chances = actor(states).log_softmax(dim=2)

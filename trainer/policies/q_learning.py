@@ -10,7 +10,8 @@ DEFAULTS = Settings(hidden=(), learning_rate=0.01, update_every=16, exploration=
 
 
 def train(runs: list[Run], settings: Settings) -> list[Layers]:
-    timelines = Timelines(runs, settings.steps, settings.dropout)
+    """A Q-function for each run."""
+    timelines = Timelines(runs, settings.steps)
     values = timelines.networks(settings.hidden, 2)
     optimiser = Optimiser([values], settings, epsilon=1e-8)
     exploring = timelines.uniform(settings.steps) < settings.exploration
@@ -18,7 +19,7 @@ def train(runs: list[Run], settings: Settings) -> list[Layers]:
 
     for start in range(0, settings.steps, settings.update_every):
         steps = timelines.span(start, min(start + settings.update_every, settings.steps))
-        estimates = values(timelines.noisy_states(steps))
+        estimates = values(timelines.states(steps))
         with torch.no_grad():
             actions = torch.where(exploring.gather(1, steps), coin.gather(1, steps), estimates.argmax(dim=2))
             future = timelines.discounts.gather(1, steps) * values(timelines.states(steps + 1)).amax(dim=2)

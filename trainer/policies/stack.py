@@ -28,6 +28,7 @@ class Networks:
         return inputs
 
     def export(self) -> list[Layers]:
+        """Each run's weights, copied to NumPy."""
         arrays = [parameter.detach().numpy().copy() for parameter in self.parameters]
         return [
             [(weights[run], bias[run]) for weights, bias in zip(arrays[::2], arrays[1::2], strict=True)]
@@ -52,6 +53,7 @@ def new_layers(generator: np.random.Generator, sizes: Sequence[int], last_gain: 
 
 
 def pad(array: Array, axis: int, size: int) -> Array:
+    """The array with zeros added along one axis, up to `size`."""
     return np.pad(array, [(0, size - length if index == axis else 0) for index, length in enumerate(array.shape)])
 
 
@@ -60,9 +62,13 @@ class Optimiser:
 
     def __init__(self, networks: Sequence[Networks], settings: Settings, epsilon: float, rmsprop: bool = False) -> None:
         self._parameters = [parameter for network in networks for parameter in network.parameters]
-        self._settings, self._epsilon, self._rmsprop, self._updates = settings, epsilon, rmsprop, 0
-        betas = (0.0, 0.99) if rmsprop else (0.9, 0.999)
-        self._adam = torch.optim.AdamW(self._parameters, betas=betas, weight_decay=settings.weight_decay, fused=True)
+        self._settings = settings
+        decay = settings.weight_decay
+        self._optimiser: torch.optim.Optimizer = (
+            torch.optim.RMSprop(self._parameters, alpha=0.99, eps=epsilon, weight_decay=decay, foreach=True)
+            if rmsprop
+            else torch.optim.AdamW(self._parameters, eps=epsilon, weight_decay=decay, fused=True)
+        )
 
     def step(self, losses: Tensor, progress: float) -> None:
         """`losses` holds one loss for each run; `progress` goes from 0 to 1."""
@@ -72,19 +78,16 @@ class Optimiser:
         clipping = bool((shrink < 1).any())
         for parameter, gradient in zip(self._parameters, gradients, strict=True):
             parameter.grad = gradient.mul_(shrink.view(-1, *[1] * (gradient.dim() - 1))) if clipping else gradient
-        self._updates += 1
-        # RMSprop is Adam without momentum or bias correction. Undoing the latter lets it use Adam's fused kernel.
-        undo = (1 - 0.99**self._updates) ** -0.5 if self._rmsprop else 1.0
         rate = self._settings.learning_rate * (1 - progress if self._settings.anneal else 1)
-        self._adam.param_groups[0].update(lr=rate * undo, eps=self._epsilon * undo)
-        self._adam.step()
+        self._optimiser.param_groups[0]["lr"] = rate
+        self._optimiser.step()
 
 
 class Timelines:
     """What each run's environment shows at each step. Steps are given as (run, sample) tensors."""
 
-    def __init__(self, runs: list[Run], steps: int, dropout: float = 0.0) -> None:
-        self.runs, self._dropout = runs, dropout
+    def __init__(self, runs: list[Run], steps: int) -> None:
+        self.runs = runs
         self.generators = [np.random.default_rng(run.seed) for run in runs]
         self.width = max(run.task.states.shape[1] for run in runs)
         # Runs on the same fold share one copy of its states.
@@ -99,32 +102,25 @@ class Timelines:
         self.discounts = torch.tensor(np.stack([~ends for _, ends in drawn])) * torch.tensor(
             [[run.discount] for run in runs]
         )
-        if dropout:
-            self._masks = self.uniform(256, self.width) >= dropout
-            self._mask_choice = 0
 
     def span(self, start: int, stop: int) -> Tensor:
+        """The same consecutive steps for every run."""
         return torch.arange(start, stop).expand(len(self.runs), -1)
 
     def states(self, steps: Tensor) -> Tensor:
+        """The states shown at some steps."""
         return self._states.index_select(0, self._rows.gather(1, steps).flatten()).view(*steps.shape, -1)
 
-    def noisy_states(self, steps: Tensor) -> Tensor:
-        """With dropout, some inputs are hidden, so that no policy rests on one feature."""
-        states = self.states(steps)
-        if not self._dropout:
-            return states
-        self._mask_choice += 37
-        masks = self._masks[:, (self._mask_choice + torch.arange(steps.shape[1])) % 256]
-        return states * masks / (1 - self._dropout)
-
     def rewards(self, steps: Tensor, actions: Tensor) -> Tensor:
+        """What some actions earn at some steps."""
         return self._rewards.gather(1, 2 * steps + actions)
 
     def uniform(self, *shape: int) -> Tensor:
+        """Random numbers from each run's own generator."""
         return torch.from_numpy(np.stack([chance.random(shape, dtype=np.float32) for chance in self.generators]))
 
     def networks(self, hidden: Sequence[int], outputs: int, last_gain: float | None = None) -> Networks:
+        """A network for each run. One that chooses actions begins from the run's `start`, if it has one."""
         each = []
         for run, chance in zip(self.runs, self.generators, strict=True):
             states = run.task.states
@@ -138,4 +134,5 @@ class Timelines:
 
 
 def chosen(values: Tensor, actions: Tensor) -> Tensor:
+    """The value of each action taken."""
     return values.gather(2, actions[..., None])[..., 0]

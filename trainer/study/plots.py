@@ -23,6 +23,7 @@ def _inline(figure: Figure) -> str:
 
 
 def roc_curves(shown: list[Configuration]) -> str:
+    """Each configuration's ROC curve, for its first seed."""
     figure, axes = _new()
     for one in shown:
         runs = [run for run in one.runs if run.seed == one.runs[0].seed]
@@ -50,6 +51,7 @@ def _grid(axes: Axes, values: np.ndarray, pattern: str, colours: str) -> None:
 
 
 def confusion_matrix(winner: Configuration) -> str:
+    """The winner's decisions, as a mean over seeds."""
     figure, axes = _new()
     seeds = len({run.seed for run in winner.runs})
     totals = np.bincount(np.frombuffer(b"".join(run.labels for run in winner.runs), np.int8), minlength=2) / seeds
@@ -61,6 +63,7 @@ def confusion_matrix(winner: Configuration) -> str:
 
 
 def miss_rate_map(policies: list[Configuration]) -> str:
+    """The miss rate by algorithm, reward and discount."""
     figure, axes = _new()
     rates = {(one.model, one.reward, one.discount): one.test("fnr") for one in policies}
     rows, discounts = list(dict.fromkeys(key[:2] for key in rates)), list(dict.fromkeys(key[2] for key in rates))
@@ -72,6 +75,7 @@ def miss_rate_map(policies: list[Configuration]) -> str:
 
 
 def reward_bars(policies: list[Configuration]) -> str:
+    """Each algorithm's miss rate under each reward."""
     figure, axes = _new()
     models, rewards = (list(dict.fromkeys(getattr(one, name) for one in policies)) for name in ("model", "reward"))
     for index, reward in enumerate(rewards):
@@ -88,6 +92,7 @@ def reward_bars(policies: list[Configuration]) -> str:
 
 
 def f1_against_time(shown: list[Configuration]) -> str:
+    """Each configuration's F1 against its training time."""
     figure, axes = _new()
     for one in shown:
         axes.scatter(max(one.train_seconds, 1e-3), one.test("f1"), marker="o" if one.reward else "x", label=one.name)

@@ -14,6 +14,7 @@ _METRICS = ("accuracy", "precision", "recall", "f1", "fnr", "fpr", "auc", "cost"
 
 
 def write_results(results: list[Result], path: Path) -> None:
+    """Write one row of CSV for each run."""
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         validation = [f"validation_{name}" for name in ("f1", "fnr", "fpr")]
@@ -52,6 +53,7 @@ def write_results(results: list[Result], path: Path) -> None:
 def write_report(
     study: Study, results: list[Result], winner: Configuration, ceiling: float, tolerance: float, path: Path
 ) -> None:
+    """Write the study as one HTML page."""
     everything = configurations(results)
     policies, baselines = [one for one in everything if one.reward], [one for one in everything if not one.reward]
     best = [

@@ -13,6 +13,8 @@ _SIMILAR_TIME = 1.5
 
 @dataclass
 class Configuration:
+    """A model, reward and discount, with its runs over seeds and folds."""
+
     model: str
     reward: str
     discount: float | None
@@ -20,6 +22,7 @@ class Configuration:
 
     @property
     def name(self) -> str:
+        """Its name in tables and figures."""
         return (
             f"{self.model.upper()}, {self.reward}, discount {self.discount}"
             if self.reward
@@ -28,16 +31,20 @@ class Configuration:
 
     @property
     def train_seconds(self) -> float:
+        """The mean CPU time of a run."""
         return fmean(run.train_seconds for run in self.runs)
 
     def validation(self, metric: str) -> float:
+        """A metric's mean on validation data."""
         return fmean(run.validation[metric] for run in self.runs)
 
     def test(self, metric: str) -> float:
+        """A metric's mean on the test folds that have it."""
         return fmean([run.test[metric] for run in self.runs if metric in run.test] or [float("nan")])
 
 
 def configurations(results: list[Result]) -> list[Configuration]:
+    """The runs, grouped by configuration."""
     grouped = defaultdict(list)
     for result in results:
         grouped[result.model, result.reward, result.discount].append(result)

@@ -25,6 +25,8 @@ from trainer.recipe import Member, Recipe
 
 
 class Design(msgspec.Struct, frozen=True):
+    """The study's factors. The defaults are the paper's."""
+
     algorithms: tuple[str, ...] = ("dqn", "ddqn", "ppo", "a2c")
     rewards: tuple[str, ...] = ("R1", "R2")
     discounts: tuple[float, ...] = (0.1, 0.5, 0.9, 0.99)
@@ -39,6 +41,7 @@ class Design(msgspec.Struct, frozen=True):
         return [*product(self.algorithms, self.rewards, self.seeds), *product(self.baselines, [""], self.seeds)]
 
     def runs_in(self, job: tuple[str, str, int]) -> int:
+        """How many runs a job holds."""
         return self.folds * (len(self.discounts) if job[1] else 1)
 
 
@@ -61,12 +64,15 @@ class Result(msgspec.Struct):
 
 @dataclass
 class Study:
+    """A design with the data to run it on."""
+
     data: Dataset
     design: Design
     # Gives the scaling and the sampling. The policies are the design's, with Table 3's settings.
     recipe: Recipe
 
     def member(self, algorithm: str, discount: float, count: int = 1) -> Member:
+        """The recipe's first member, with the study's algorithm and settings."""
         first = self.recipe.policies[0] if self.recipe.policies else Member(algorithm)
         return msgspec.structs.replace(
             first,
@@ -78,6 +84,7 @@ class Study:
         )
 
     def recipe_for(self, algorithm: str, reward: str, discount: float, count: int = 1) -> Recipe:
+        """A recipe for one configuration."""
         recipe = self.recipe
         policies = [self.member(algorithm, discount, count)]
         return Recipe(
@@ -94,10 +101,11 @@ class Study:
         design, data, splits = self.design, self.data, []
         for rest, test in folds(data, design.folds, design.fold_seed):
             training, validation = hold_out(data.take(rest), VALIDATION_SHARE, design.fold_seed, fewest=2)
-            splits.append((training.instructive(), validation.real(), data.take(test)))
+            splits.append((training.without_early_rows(), validation.real(), data.take(test)))
         return splits
 
     def fingerprint(self) -> str:
+        """A digest of the data and settings, so that a study is resumed only on the same."""
         matrix, groups = self.data.matrix, self.data.notes.get("group", np.array([]))
         parts = [
             array.tobytes()
@@ -130,6 +138,7 @@ def _measure(
 
 
 def run_job(study: Study, job: tuple[str, str, int]) -> list[Result]:
+    """Train and measure the runs of one job."""
     (name, reward, seed), splits, results = job, study.splits(), []
     if not reward:
         for fold, split in enumerate(splits):
@@ -166,6 +175,7 @@ def run_job(study: Study, job: tuple[str, str, int]) -> list[Result]:
 
 
 def run_study(study: Study, folder: Path, workers: Workers, advance: Callable[[int], None]) -> list[Result]:
+    """The results of all jobs. Only those that `folder` lacks are run."""
     study.splits()  # Wrong input is reported before anything is written.
     saved = folder / "runs"
     saved.mkdir(parents=True, exist_ok=True)

@@ -20,7 +20,8 @@ from trainer.workloads import strace
 HERE = Path(__file__).parent
 
 
-def furnish(home: Path) -> None:
+def fill_home(home: Path) -> None:
+    """Put documents and sources into a home folder, for workloads to work on."""
     for seed, tree in enumerate(("Documents", "Projects")):
         for folder, names in document_tree(random.Random(seed), 30, 12).items():
             (home / tree / folder).mkdir(parents=True, exist_ok=True)
@@ -32,9 +33,10 @@ def furnish(home: Path) -> None:
 
 
 def record(name: str, prepare: str, run: str) -> None:
+    """Run one workload under strace, and write its events."""
     with tempfile.TemporaryDirectory() as scratch:
         home, trace = Path(scratch, "home"), Path(scratch, "trace")
-        furnish(home)
+        fill_home(home)
         author = {f"GIT_{role}_{key}": "vedette" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
         caches = {"npm_config_cache": f"{home}/.npm", "PIP_CACHE_DIR": f"{home}/.cache/pip"}
         path = f"{sys.base_prefix}/bin:/usr/local/bin:/usr/bin:/bin:{Path(shutil.which('npm') or '').parent}"
@@ -56,6 +58,7 @@ def record(name: str, prepare: str, run: str) -> None:
 
 
 def main() -> None:
+    """Record the workloads named on the command line, or all."""
     for workloads in yaml.safe_load((HERE / "workloads.yaml").read_text()).values():
         for name, steps in workloads.items():
             if name in sys.argv[1:] or not sys.argv[1:]:
