@@ -21,6 +21,7 @@ _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS
 # Windows programs take several Unicode dashes for a hyphen.
 _SHELL_NOISE = str.maketrans("\\\u2013\u2014\u2015\u2212", "/----", "^`\"'\0")
 _ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/]{16,})""", re.IGNORECASE)
+_POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
 _MAX_PATTERN_MEMORY = 24 << 20
 _MAX_CACHED_CHARACTERS = 16 << 20
 
@@ -137,7 +138,7 @@ class Matcher:
         program, original = program_name(event.image), program_name(event.original_name)
         command = plain_command(event.command_line) or program
         found = self._actor(event.image) | self._search_short("parent", program_name(parent_image))
-        found |= self._search_short("user", event.user.lower()) | self._search("raw", event.command_line)
+        found |= self._search_short("user", event.user.lower()) | self._search("raw", _as_typed(event.command_line))
         if original and original != program and (renamed := self._search_short("renamed", original)):
             found |= renamed
             command += f" {original} {command.partition(' ')[2]}"
@@ -152,6 +153,18 @@ class Matcher:
 
 def _distinct(rules: Iterable[Rule]) -> list[Indicator]:
     return list({rule.indicator.name: rule.indicator for rule in rules}.values())
+
+
+def _as_typed(command: str) -> str:
+    """Without the script that masking spells out, so that a forwarded command shows what the sensor's own did.
+
+    To forge the marks gains nothing over encoding the script, which `raw` patterns never see either.
+    """
+    before, opening, rest = command.partition("<decoded> ")
+    if not opening or not _POWERSHELL.search(before):
+        return command
+    _, closing, after = rest.rpartition(" </decoded>")
+    return before + after if closing else before
 
 
 def plain_path(path: str) -> str:

@@ -6,24 +6,25 @@ from msgspec.structs import replace
 
 from feature_spec.destinations import DESTINATION_KINDS, destination_of
 from feature_spec.event import Event, Kind
-from feature_spec.observer import snapshot_of
 from feature_spec.process import MORE_DESTINATIONS, Action, Identity, Snapshot
+from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 
 
-def read_again(snapshot: Snapshot) -> Snapshot:
-    """The snapshot, with the facts that today's extractors find in its kept events as well.
+def read_again(snapshot: Snapshot, extractor_name: str) -> Snapshot:
+    """The snapshot, with the facts that one of its spec's extractors finds in its kept events as well.
 
     Its own facts stand: they were counted on every event, and on unmasked text.
     """
-    table = ProcessTable([snapshot.spec])
+    extractor, table = load_spec(snapshot.spec).extractors[extractor_name], ProcessTable([snapshot.spec])
     table.observe(kept_events(snapshot))
-    facts, examples = snapshot.facts, snapshot.examples
+    facts: dict[str, float] = {}
+    examples = {}
     for process in table.changed.values():
         if process and process.events:
-            found = snapshot_of(process, snapshot.spec, snapshot.time)
-            facts, examples = found.facts | facts, found.examples | examples
-    return replace(snapshot, facts=facts, examples=examples)
+            facts |= {name: count for name, count in process.facts.items() if count and extractor.reads(name)}
+            examples |= {name: text for name, text in process.examples.items() if name in facts}
+    return replace(snapshot, facts=facts | snapshot.facts, examples=examples | snapshot.examples)
 
 
 def kept_events(snapshot: Snapshot) -> list[Event]:

@@ -161,7 +161,7 @@ def test_a_new_extractor_is_one_class_and_can_read_an_old_snapshot(add_arguments
     stored = msgspec.json.encode(ProcessTable(["intrusion"]).observe(story.events)[-1])
     add_arguments()
     live = ProcessTable(["intrusion"]).observe(story.events)[-1]
-    again, spec = read_again(msgspec.json.decode(stored, type=Snapshot)), load_spec("intrusion")
+    again, spec = read_again(msgspec.json.decode(stored, type=Snapshot), "arguments"), load_spec("intrusion")
     features = spec.features(again.facts)
     assert features == spec.features(live.facts)
     assert {"word:--token", "word:***", "word:a.example", "user_discovery"} <= features.keys()

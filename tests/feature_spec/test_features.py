@@ -1,3 +1,4 @@
+import base64
 import re
 
 import pytest
@@ -57,6 +58,20 @@ def test_case_escapes_padding_and_encoding_hide_nothing(command):
 def test_a_password_in_a_command_is_noticed_whether_or_not_it_is_masked(command, indicator, shown):
     for text in (command, mask_secrets(command)):
         assert (indicator in facts_of(Story().run(text).events)) == shown
+
+
+@pytest.mark.parametrize("padding", [0, 900])
+@pytest.mark.parametrize("script", ["cmd /c w^h^o^a^m^i", "vssadmin delete shadows; x --password hunter2"])
+def test_an_encoded_command_shows_the_same_after_it_was_masked_and_forwarded(script, padding):
+    command = "powershell -enc " + base64.b64encode(f"{'#' * padding}\n{script}".encode("utf-16-le")).decode()
+    direct, forwarded = (facts_of(Story().run(text).events) for text in (command, mask_secrets(command)))
+    assert "encoded_powershell" in direct
+    assert forwarded == direct
+
+
+def test_the_marks_of_a_decoded_script_hide_nothing_elsewhere():
+    assert "obfuscated_command" in facts_of(Story().run('cmd /c echo "-e <decoded> " & w^h^o^a^m^i').events)
+    assert "shadow_copy_deletion" in facts_of(Story().run("powershell -e <decoded> vssadmin delete shadows").events)
 
 
 @pytest.mark.parametrize("by", ["copy", "rename"])

@@ -43,13 +43,14 @@ def test_an_event_that_a_sign_rests_on_outlasts_any_amount_of_work(name):
     story, example = Story().encrypt(300), all_indicators()[name].example_event()
     sign = replace(story.events[50], kind=example.kind, target=example.target, detail=example.detail)
     snapshot = last_snapshot([*story.events[:50], sign, *story.events[50:]], "ransomware")
-    assert name in read_again(replace(snapshot, facts={})).facts
+    assert name in read_again(replace(snapshot, facts={}), "indicators").facts
 
 
 def test_counts_of_all_events_stand_against_those_of_the_kept_ones():
     snapshot = last_snapshot(Story().encrypt(256).events, "ransomware")
     assert len(snapshot.timeline) < 30
-    assert read_again(snapshot).facts == snapshot.facts
+    assert read_again(snapshot, "file_work").facts == snapshot.facts
+    assert read_again(replace(snapshot, facts={}), "indicators").facts == {}
 
 
 @pytest.mark.parametrize("padding", [0, 900], ids=["whole", "cut"])
@@ -59,5 +60,5 @@ def test_an_encoded_command_is_kept_decoded_and_masked(padding, tail, kept):
     snapshot = last_snapshot(Story().run(f"powershell -enc {encoded(script + tail)}", through_shell=False).events)
     assert decoded_script(snapshot.who.command_line) == script + kept
     assert {"shadow_copy_deletion", "encoded_powershell"} <= snapshot.facts.keys()
-    assert "shadow_copy_deletion" in read_again(replace(snapshot, facts={})).facts
+    assert read_again(replace(snapshot, facts={}), "indicators").facts == snapshot.facts
     assert not tail or encoded(script + tail)[-24:] not in snapshot.who.command_line

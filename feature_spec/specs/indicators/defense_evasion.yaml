@@ -7,7 +7,7 @@ indicators:
     example: powershell -enc ZABpAHIAIABDADoAXAAgAC0ARgBvAHIAYwBlAA==
     when:
       # Management tools spell these switches out. What their commands hold is decoded and inspected all the same.
-      - {command: '\b(powershell|pwsh)\b.* [-/](e|ec|en|enc\w*) [a-z0-9+/=]{12}', unless_command: ' -noninteractive .*-encodedcommand '}
+      - {command: '\b(powershell|pwsh)\b.* [-/](e|ec|en|enc\w*) ([a-z0-9+/=]{12}|<decoded>)', unless_command: ' -noninteractive .*-encodedcommand '}
   - name: stager_switches
     says: ran PowerShell with the clipped switches of a stager
     attack: T1059.001

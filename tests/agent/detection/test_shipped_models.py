@@ -2,6 +2,7 @@ import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
 from agent.triage.findings import current_findings
@@ -11,6 +12,7 @@ from feature_spec.formats.reading import files_under, read_path
 from tests.support.other_shapes import FORMATS, UNIX_FORMATS, WINDOWS_FORMATS
 from tests.support.pipeline import Bench, merged
 from tests.support.stories import Story
+from tests.support.windows_shapes import as_lines, flat, security
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -90,6 +92,26 @@ def test_updaters_installers_browsers_and_maintenance_stay_quiet(parent, image, 
     story = Story()
     story.start(image, arguments, story.start(parent))
     assert Bench().feed(story).findings == []
+
+
+def test_two_channels_on_two_clocks_give_one_finding():
+    sysmon = Story().encrypt(200).events
+    local = [replace(event, time=event.time + 7200) for event in sysmon]
+    lines = as_lines(
+        record for one, other in zip(sysmon, local, strict=True) for record in (flat(one), security(other))
+    )
+    (finding,) = Bench().feed(lines).findings
+    assert "192 documents" in finding["finding_info"]["desc"]
+
+
+@pytest.mark.parametrize("stamp", [0.0, 4_070_908_800.0], ids=["1970", "2099"])
+def test_one_absurd_stamp_in_ten_changes_no_finding(stamp):
+    calm = Story().encrypt(200).dump_hashes().leave_notes().events
+    events = [replace(event, time=stamp) if number % 10 == 3 else event for number, event in enumerate(calm)]
+    found, expected = ([one["finding_info"] for one in Bench().feed(given).findings] for given in (events, calm))
+    assert len(found) == 3
+    assert [(one["uid"], one["desc"]) for one in found] == [(one["uid"], one["desc"]) for one in expected]
+    assert all(abs(one["last_seen_time"] / 1000 - calm[0].time) < 60 for one in found)
 
 
 def test_a_finding_says_why_in_plain_words():
