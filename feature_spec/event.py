@@ -38,6 +38,7 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     kind: Kind
     time: float
     host: str = ""
+    # The process's id within its host's table, as the sensor gave it: a GUID, for example.
     uid: str = ""
     pid: int | None = None
     image: str = ""
@@ -79,10 +80,12 @@ class Report(msgspec.Struct):
 
     @property
     def scope(self) -> str:
+        """The name that stands for a host in the report's events."""
         return TASK_SCOPE + self.sample.task
 
 
 def names_a_host(scope: str) -> bool:
+    """Whether a scope is a real host, rather than a recording or a sandbox task."""
     return not scope.startswith((RECORDING_SCOPE, TASK_SCOPE))
 
 
@@ -92,4 +95,5 @@ def base_name(path: str) -> str:
 
 
 def program_name(image: str) -> str:
+    """A program's file name in lower case, without `.exe`."""
     return base_name(image).lower().removesuffix(".exe")

@@ -28,37 +28,54 @@ class Inputs:
         self._began = time.monotonic()
 
     def note(self, path: Path | None, outcome: "Outcome") -> None:
-        self.counters.update(outcome.counters)
-        for name, count in outcome.counters.items():
-            if count:
-                (self._faulty if name.startswith("rejected.") else self._useful).add(path)
-        if outcome.reports:
+        """Count what came of a batch of the file at `path`."""
+        counters = outcome.counters
+        self.counters.update(counters)
+        if counters["events"] or counters["skipped.duplicate_event"] or outcome.reports:
             self._useful.add(path)
+        if any(name.startswith("rejected.") for name in +counters):
+            self._faulty.add(path)
 
     def read(self, speed: float | None, advance: Callable[[int], None]) -> Iterator[tuple[Path, str, Batch]]:
-        from agent.replay.inputs import paced, read_input
+        """Each batch with its file and its source's name, without the events that an earlier input gave."""
+        from agent.replay.inputs import RepeatFilter, paced, read_input
 
-        for path in self.paths:
-            batches = read_input(path, self.forced_format, advance=advance)
+        repeats = RepeatFilter()
+
+        def without_repeats(number: int, path: Path) -> Iterator[tuple[str, Batch]]:
+            for source, batch in read_input(path, self.forced_format, advance=advance):
+                if len(self.paths) > 1 or source != str(path):
+                    repeats.drop_repeats((number, source), batch)
+                yield source, batch
+
+        for number, path in enumerate(self.paths):
+            batches = without_repeats(number, path)
             yield from ((path, source, batch) for source, batch in (paced(batches, speed) if speed else batches))
 
     def read_and_report(self, speed: float | None, advance: Callable[[int], None]) -> Iterator[Batch]:
-        """For commands that judge nothing."""
+        """For commands that judge nothing, and so hand the events on: their secrets are masked."""
         from agent.detection.pipeline import tally
+        from feature_spec.masking import mask_event
 
         for path, source, batch in self.read(speed, advance):
             self.note(path, tally(batch))
             for explanation in batch.explanations:
                 tell(f"{source}: {explanation}")
+            batch.events = list(map(mask_event, batch.events))
+            for report in batch.reports:
+                report.events[:] = map(mask_event, report.events)
+                report.main = report.main and mask_event(report.main)
             yield batch
 
     def conclude(self, *results: str) -> None:
-        """Say what was read. It is a failure if an input gave nothing but rejections."""
+        """Say what was read. It is a failure if an input gave rejections and no event."""
         parts = [f"{self.counters['events']:,} events from {len(self.paths):,} file{'s' * (len(self.paths) != 1)}"]
         tell(f"{', '.join([*parts, *results])} ({time.monotonic() - self._began:.1f} s)")
-        for prefix in ("skipped", "rejected"):
+        for prefix in ("skipped", "replaced", "rejected"):
             kinds = {
-                name.partition(".")[2]: count for name, count in self.counters.most_common() if name.startswith(prefix)
+                name.partition(".")[2]: count
+                for name, count in (+self.counters).most_common()
+                if name.startswith(prefix)
             }
             if kinds:
                 listed = ", ".join(f"{name} {count:,}" for name, count in kinds.items())

@@ -15,8 +15,7 @@ from agent.sources.messages import EVENTS_TOPIC, EventMessages, Redeliveries
 from agent.store.database import Database
 from agent.store.settings import STATE_ID, SUBSCRIPTIONS
 from feature_spec.errors import InputError
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.reading import rejection
+from feature_spec.formats.batch import Batch, rejection
 
 _GATHERED_EVENTS = 2000
 
@@ -99,7 +98,7 @@ class BrokerSide:
                 engine.counters["mqtt.messages"] += 1
                 for batch in self._messages.read(message):
                     gathered.events += batch.events
-                    if batch.reports or batch.skipped or batch.rejected:
+                    if batch.reports or batch.skipped or batch.rejected or batch.bad_bytes:
                         batch.events = []
                         engine.take(message.topic, batch)
                     if len(gathered.events) > _GATHERED_EVENTS:

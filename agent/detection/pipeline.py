@@ -28,6 +28,8 @@ def tally(batch: Batch) -> Outcome:
     """What reading alone has to say about a batch."""
     outcome = Outcome(explanations=batch.explanations)
     outcome.counters["events"] = len(batch.events) + sum(len(report.events) for report in batch.reports)
+    if batch.bad_bytes:
+        outcome.counters["replaced.bad_bytes"] = batch.bad_bytes
     for prefix, counts in (("skipped", batch.skipped), ("rejected", batch.rejected)):
         outcome.counters.update({f"{prefix}.{name}": count for name, count in counts.items()})
     return outcome

@@ -4,14 +4,18 @@ import io
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from shutil import copyfileobj
+from typing import IO, cast
 
-from feature_spec.formats.batch import Batch
+from agent.sources.overlaps import Overlaps
+from agent.store.database import Database
+from feature_spec.formats.batch import Batch, rejection
 from feature_spec.formats.containers import is_container
 from feature_spec.formats.decoder import Decoder
-from feature_spec.formats.reading import read_file, read_stream, rejection
+from feature_spec.formats.reading import read_file, read_stream
 
 STANDARD_INPUT = Path("-")
 # A longer step between two events is a change of clock or a pause in the recording, and is not waited out.
@@ -26,33 +30,54 @@ def read_input(
 ) -> Iterator[tuple[str, Batch]]:
     """Each batch with its source's name. `advance` hears how many bytes of the file each one took."""
     try:
-        with (
-            sys.stdin.buffer
-            if path == STANDARD_INPUT
-            else path.open("rb")
-            if content is None
-            else io.BytesIO(content) as file
-        ):
+        with _open(path, content) as file:
             if path == STANDARD_INPUT or not file.seekable():
-                yield from ((str(path), batch) for batch in _read_pipe(file, forced_format))  # type: ignore[arg-type]
+                for member, batch in _read_pipe(cast(io.BufferedReader, file), forced_format):
+                    yield _source_name(path, member), batch
                 return
             done = 0
             for member, batch in read_file(file, forced_format):
                 advance(max(0, file.tell() - done))
                 done = max(done, file.tell())
-                yield "/".join(filter(None, (str(path), member))), batch
+                yield _source_name(path, member), batch
     except OSError as error:
         yield str(path), rejection("unreadable", f"cannot be read ({error.strerror})")
 
 
-def _read_pipe(pipe: io.BufferedReader, forced_format: str | None) -> Iterator[Batch]:
+def _source_name(path: Path, member: str) -> str:
+    return f"{path}/{member}" if member else str(path)
+
+
+def _open(path: Path, content: bytes | None) -> IO[bytes]:
+    if path == STANDARD_INPUT:
+        return sys.stdin.buffer
+    return path.open("rb") if content is None else io.BytesIO(content)
+
+
+def _read_pipe(pipe: io.BufferedReader, forced_format: str | None) -> Iterator[tuple[str, Batch]]:
     if not is_container(pipe.peek(512)):
-        yield from read_stream(pipe.read1, Decoder(forced_format=forced_format), live=True)
+        yield from (("", batch) for batch in read_stream(pipe.read1, Decoder(forced_format=forced_format), live=True))
         return
     # Archives are read with seeks. The bytes stay packed.
-    with tempfile.SpooledTemporaryFile(256 << 20) as spool:
+    with tempfile.SpooledTemporaryFile(64 << 20) as spool:
         copyfileobj(pipe, spool)
-        yield from (batch for _, batch in read_file(spool, forced_format))
+        yield from read_file(spool, forced_format)
+
+
+class RepeatFilter:
+    """Drops from each of one command's inputs the events that an earlier one gave."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+
+    @cached_property
+    def _overlaps(self) -> Overlaps:
+        return Overlaps(Database(None))
+
+    def drop_repeats(self, input_name: Hashable, batch: Batch) -> None:
+        """`input_name` tells the inputs apart: files, and the members of an archive."""
+        if batch.events:
+            self._overlaps.drop_repeats(self._numbers.setdefault(input_name, len(self._numbers)), batch)
 
 
 def paced(batches: Iterable[tuple[str, Batch]], speed: float) -> Iterator[tuple[str, Batch]]:

@@ -35,6 +35,7 @@ def _messages(batch: Batch) -> Iterator[tuple[str, bytes]]:
 
 
 async def publish(batches: Iterable[Batch], options: dict[str, Any]) -> None:
+    """Send each host's events on its own topic. Raises BrokerError if the broker refuses any."""
     remaining = iter(batches)
     async with connect(options) as connection:
         # Reading and pacing block, so they run beside the loop that keeps the connection alive.

@@ -14,7 +14,7 @@ from agent.detection.judge import Judge, Wanted
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline, tally
 from agent.parallel import Workers
-from agent.replay.inputs import read_input
+from agent.replay.inputs import RepeatFilter, read_input
 from feature_spec.event import Event
 from feature_spec.formats.batch import Batch
 from feature_spec.host import HostState, host_key
@@ -46,7 +46,8 @@ class _Setup:
 
 @dataclass
 class _HostJob:
-    pieces: list[bytes] = field(default_factory=list)
+    # Packed events, each lot with the number of its file and the name of its source.
+    pieces: list[tuple[tuple[int, str], bytes]] = field(default_factory=list)
     states: list[HostState] = field(default_factory=list)
     processes: list[Process] = field(default_factory=list)
 
@@ -58,7 +59,9 @@ class _HostResult(NamedTuple):
     forgotten: list[Process]
 
 
-def _parse(setup: _Setup, job: tuple[Path, bytes | None]) -> tuple[list[tuple[str, Outcome]], dict[str, list[bytes]]]:
+def _parse(
+    setup: _Setup, job: tuple[Path, bytes | None]
+) -> tuple[list[tuple[str, Outcome]], dict[str, list[tuple[str, bytes]]]]:
     outcomes, pieces = [], defaultdict(list)
     for source, batch in read_input(job[0], setup.forced_format, job[1]):
         by_host = defaultdict(list)
@@ -66,7 +69,7 @@ def _parse(setup: _Setup, job: tuple[Path, bytes | None]) -> tuple[list[tuple[st
             by_host[host_key(keep_name(event.host), keep_name(event.reporter))].append(event)
         for host, events in by_host.items():
             # Packed, events cost less to pass between processes, and a twentieth as much to hold.
-            pieces[host].append(zstd.compress(msgspec.msgpack.encode(events), level=-1))
+            pieces[host].append((source, zstd.compress(msgspec.msgpack.encode(events), level=-1)))
         outcome = tally(batch)
         if batch.reports:
             outcome.reports = setup.pipeline().run(Batch(reports=batch.reports)).reports
@@ -77,13 +80,18 @@ def _parse(setup: _Setup, job: tuple[Path, bytes | None]) -> tuple[list[tuple[st
 def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
     pipeline, whole = setup.pipeline(), Outcome()
     pipeline.table.restore(job.states, job.processes)
-    for piece in job.pieces:
-        outcome = pipeline.run(Batch(msgspec.msgpack.decode(zstd.decompress(piece), type=list[Event])))
+    repeats, may_overlap = RepeatFilter(), len({origin for origin, _ in job.pieces}) > 1
+    for origin, piece in job.pieces:
+        batch = Batch(msgspec.msgpack.decode(zstd.decompress(piece), type=list[Event]))
+        if may_overlap:
+            repeats.drop_repeats(origin, batch)
+        outcome = pipeline.run(batch)
         whole.cases += outcome.cases
         whole.counters += outcome.counters
         if not setup.returns_processes:
             pipeline.table.forget_changes()
-    del whole.counters["events"]  # Counted when they were parsed.
+    # Events were counted when they were parsed, and the repeats among them too.
+    whole.counters["events"] = -whole.counters["skipped.duplicate_event"]
     return _HostResult(whole, pipeline.table.changed, pipeline.table.changed_hosts, pipeline.table.forgotten)
 
 
@@ -111,10 +119,10 @@ def spread(
         outcomes, pieces = parsed.pop(number)
         yield from ((path, source, outcome) for source, outcome in outcomes)
         for host, encoded in pieces.items():
-            hosts[host].pieces += encoded
+            hosts[host].pieces += [((number, source), piece) for source, piece in encoded]
     jobs = sorted(
         (_with_stored_state(job, name, pipeline.table) for name, job in hosts.items()),
-        key=lambda job: -sum(map(len, job.pieces)),
+        key=lambda job: -sum(len(piece) for _, piece in job.pieces),
     )
     for _, judged in workers.run(partial(_judge, setup), jobs):
         pipeline.table.changed.update(judged.changed)

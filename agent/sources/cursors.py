@@ -3,19 +3,139 @@
 import hashlib
 import os
 import zlib
-from typing import IO
+from collections import deque
+from collections.abc import Generator
+from typing import IO, NamedTuple
 
 from agent.store import positions
 from agent.store.database import Database
 from agent.store.positions import Cursor, Fingerprint
 from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.containers import Member, members
+from feature_spec.formats.containers import Member
 
 _WINDOW_BYTES = 4096
 _HEAD_LENGTHS = (0, 64, 256, 1024, 4096)
-# A file's own position is checked against its whole content up to this size, and against both ends beyond it.
+# A log's own position is checked against its whole content up to this size, and against both ends beyond it.
 _CHEAP_TO_CHECK_BYTES = 1 << 20
-_CANDIDATES = 20
+_CHECKED_IN_ONE_STEP = 2 << 20
+_WAYPOINT_BYTES = 1 << 20
+_MAX_WAYPOINTS = 64
+_MAX_GAPS = 16
+
+
+class Start(NamedTuple):
+    """Where to read a stream from."""
+
+    cursor: Cursor
+    checkpoint: Checkpoint
+    # The stream is a copy, up to here, of a log that has been read further than the stream goes.
+    copied_bytes: int = 0
+
+
+class Progress:
+    """Keeps a fingerprint true to the bytes that a decoder has taken. Those that it still waits on may yet change."""
+
+    def __init__(self, fingerprint: Fingerprint, offset: int, member: Member) -> None:
+        self._fingerprint, self._position = fingerprint, offset
+        self._head = member.head(min(offset, _WINDOW_BYTES)) if offset else b""
+        self._tail = window_before(member, offset)
+        self._fed: deque[memoryview] = deque()
+
+    def feed(self, piece: bytes) -> None:
+        """Note the next bytes that the decoder was given."""
+        self._fed.append(memoryview(piece))
+
+    def note_gap(self, offset: int) -> None:
+        """Zeros were passed over here. If they are filled in later, the stream is no longer the one that was read."""
+        gaps = self._fingerprint.gaps
+        if offset not in gaps and len(gaps) < _MAX_GAPS:
+            gaps.append(offset)
+
+    def advance(self, offset: int) -> None:
+        """Cover the bytes up to `offset`."""
+        while self._position < offset:
+            piece = self._fed.popleft()
+            if self._position + len(piece) > offset:
+                self._fed.appendleft(piece[offset - self._position :])
+                piece = piece[: offset - self._position]
+            self._cover(piece)
+
+    def _cover(self, piece: memoryview) -> None:
+        fingerprint = self._fingerprint
+        self._head += piece[: _WINDOW_BYTES - len(self._head)]
+        self._tail = (self._tail + piece[-_WINDOW_BYTES:])[-_WINDOW_BYTES:]
+        self._position += len(piece)
+        if self._position <= fingerprint.length:
+            return
+        fingerprint.checksum = zlib.crc32(piece[fingerprint.length - self._position :], fingerprint.checksum)
+        fingerprint.length, fingerprint.window = self._position, _digest(self._tail)
+        if len(fingerprint.heads) < len(_HEAD_LENGTHS):
+            fingerprint.heads = _heads(self._head)
+        waypoints = fingerprint.waypoints
+        if fingerprint.length >= (waypoints[-1][0] if waypoints else 0) + _WAYPOINT_BYTES:
+            waypoints[:] = [*waypoints[1 - _MAX_WAYPOINTS :], (fingerprint.length, fingerprint.checksum)]
+
+
+def find_start(database: Database, member: Member, owner: bytes, path: bytes) -> Generator[None, None, Start]:
+    """The furthest position whose bytes this stream begins with: its own, another file's, or the start.
+
+    It yields now and then, since checking a large file takes time.
+    """
+    heads = _heads(member.head(_WINDOW_BYTES))
+    own = [one for one in positions.cursors_of(database, owner) if one.fingerprint.heads[-1] in heads]
+    alike = own + [one for head in heads for one in positions.cursors_beginning(database, head, owner)]
+    best = next((one for one in own if _is_long_log(one.fingerprint) and ends_alike(member, one.fingerprint)), None)
+    position, checksum = (best.fingerprint.length, best.fingerprint.checksum) if best else (0, 0)
+    own_id, copied_bytes = best.id if best else None, 0
+    checks = [(one.fingerprint.length, one.owner == owner, one.fingerprint.checksum, one) for one in alike]
+    waypoints = [(length, False, crc, None) for one in alike for length, crc in one.fingerprint.waypoints]
+    checkpoint = positions.checkpoint_of(database, best) if best else None
+    # One pass over the stream checks them all. Past its own trusted position, only what is new is read.
+    member.seek(position)
+    for length, is_own, expected, cursor in sorted([*checks, *waypoints], key=lambda check: check[:2]):
+        while position < length and (piece := member.read(min(length - position, _CHECKED_IN_ONE_STEP))):
+            position, checksum = position + len(piece), zlib.crc32(piece, checksum)
+            if len(piece) > _WAYPOINT_BYTES // 2:
+                yield
+        if (position, checksum) != (length, expected):
+            continue
+        copied_bytes = length
+        # A position that has moved since it was listed has lost the checkpoint that went with it.
+        if cursor and cursor is not best and (found := positions.checkpoint_of(database, cursor)):
+            best, checkpoint, own_id = cursor, found, cursor.id if is_own else own_id
+    if best is None or checkpoint is None:
+        return Start(Cursor(owner, path, Fingerprint()), Checkpoint(), copied_bytes)
+    copied_bytes = copied_bytes if copied_bytes > best.fingerprint.length else 0
+    return Start(Cursor(owner, path, best.fingerprint, own_id), checkpoint, copied_bytes)
+
+
+def _is_long_log(fingerprint: Fingerprint) -> bool:
+    return fingerprint.length > _CHEAP_TO_CHECK_BYTES and not fingerprint.of_export
+
+
+def ends_alike(member: Member | IO[bytes], fingerprint: Fingerprint) -> bool:
+    """The cheap check that a stream still holds the bytes that were read: their last ones, and their gaps."""
+    for offset in fingerprint.gaps:
+        member.seek(offset)
+        if member.read(8).strip(b"\0"):
+            return False
+    return window_digest(member, fingerprint.length) == fingerprint.window
+
+
+def window_digest(member: Member | IO[bytes], position: int) -> bytes:
+    """A digest of the last bytes before a position."""
+    return _digest(window_before(member, position))
+
+
+def window_before(member: Member | IO[bytes], position: int) -> bytes:
+    """The last bytes before a position. The stream is left there."""
+    member.seek(max(0, position - _WINDOW_BYTES))
+    return member.read(min(position, _WINDOW_BYTES))
+
+
+def owner_of(status: os.stat_result, member_name: str) -> bytes:
+    """The device number can change at a reboot; the content is what finally decides, so the inode is enough."""
+    return f"{status.st_ino} {member_name}".encode(errors="backslashreplace")
 
 
 def _digest(data: bytes) -> bytes:
@@ -24,92 +144,3 @@ def _digest(data: bytes) -> bytes:
 
 def _heads(head: bytes) -> list[bytes]:
     return [_digest(head[:length]) for length in _HEAD_LENGTHS if length <= len(head)]
-
-
-def window_before(member: Member | IO[bytes], position: int) -> bytes:
-    member.seek(max(0, position - _WINDOW_BYTES))
-    return member.read(min(position, _WINDOW_BYTES))
-
-
-class Progress:
-    """Follows the bytes that a decoder is fed, and keeps a cursor's fingerprint true to them."""
-
-    def __init__(self, cursor: Cursor, offset: int, member: Member) -> None:
-        self._fingerprint, self._head = cursor.fingerprint, member.head(_WINDOW_BYTES)
-        self._position = offset
-        self._tail = window_before(member, self._position)
-
-    def advance(self, piece: bytes) -> None:
-        fingerprint = self._fingerprint
-        self._tail = (self._tail + piece[-_WINDOW_BYTES:])[-_WINDOW_BYTES:]
-        self._position += len(piece)
-        if self._position > fingerprint.length:
-            fingerprint.checksum = zlib.crc32(
-                memoryview(piece)[fingerprint.length - self._position :], fingerprint.checksum
-            )
-            fingerprint.length, fingerprint.window, fingerprint.heads = (
-                self._position,
-                _digest(self._tail),
-                _heads(self._head[: self._position]),
-            )
-
-
-class Cursors:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self.being_read: set[bytes] = set()
-
-    def save(self, cursor: Cursor, checkpoint: Checkpoint) -> None:
-        positions.save_cursor(self._database, cursor, checkpoint)
-
-    def find(self, member: Member, owner: bytes, path: bytes) -> tuple[Cursor, Checkpoint]:
-        """The furthest position whose bytes this stream begins with: its own, another file's, or the start."""
-        database, heads = self._database, _heads(member.head(_WINDOW_BYTES))
-        own = [one for one in positions.cursors_of(database, owner) if one.fingerprint.heads[-1] in heads]
-        alike = own + [one for head in heads for one in positions.cursors_beginning(database, head, owner)]
-        long = (one for one in own if one.fingerprint.length > _CHEAP_TO_CHECK_BYTES)
-        best = next((one for one in long if ends_alike(member, one.fingerprint)), None)
-        # One pass over the stream checks every candidate. Past its own trusted position, only what is new is read.
-        position, checksum = (best.fingerprint.length, best.fingerprint.checksum) if best else (0, 0)
-        mine = best.id if best else None
-        member.seek(position)
-        for one in sorted(alike, key=lambda one: (one.fingerprint.length, one.owner == owner)):
-            length = one.fingerprint.length
-            while position < length and (piece := member.read(min(length - position, 1 << 20))):
-                position, checksum = position + len(piece), zlib.crc32(piece, checksum)
-            if (position, checksum) == (length, one.fingerprint.checksum):
-                best, mine = one, one.id if one.owner == owner else mine
-        if best is None:
-            return Cursor(owner, path, Fingerprint()), Checkpoint()
-        return Cursor(owner, path, best.fingerprint, mine), positions.checkpoint_of(database, best)
-
-    def is_partial_copy(self, member: Member, owner: bytes, size: int) -> bool:
-        """Whether a plain file is the start of a log that has been read further than it goes.
-
-        Copy-truncate rotation makes one: the log grows a little between the copy and the truncation.
-        """
-        heads = _heads(member.head(_WINDOW_BYTES))
-        for cursor in positions.latest_cursors(self._database) if len(heads) > 1 else []:
-            other, path, fingerprint = cursor.owner, cursor.path, cursor.fingerprint
-            if other != owner and fingerprint.length > size and fingerprint.heads[: len(heads)] == heads:
-                try:
-                    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-                    with os.fdopen(descriptor, "rb") as file:
-                        if owner_of(os.fstat(descriptor), "") != other:
-                            continue
-                        original = next(members(file))
-                        truncated = not ends_alike(original, fingerprint)
-                        if truncated or window_before(original, size) == window_before(member, size):
-                            return True
-                except OSError:
-                    continue
-        return False
-
-
-def ends_alike(member: Member | IO[bytes], fingerprint: Fingerprint) -> bool:
-    return _digest(window_before(member, fingerprint.length)) == fingerprint.window
-
-
-def owner_of(status: os.stat_result, member_name: str) -> bytes:
-    # The device number can change at a reboot; the content is what finally decides, so the inode is enough.
-    return f"{status.st_ino} {member_name}".encode(errors="backslashreplace")

@@ -1,110 +1,291 @@
-"""Reads what is new in one file."""
+"""Reads what is new in one file, and decides when its writer must be waited for."""
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from typing import IO
 
-from agent.sources.cursors import Cursors, Progress, owner_of
-from agent.store.positions import Cursor
-from feature_spec.formats.batch import BadRecord, Batch
+from msgspec.structs import replace
+
+from agent.sources.cursors import Progress, Start, find_start, owner_of
+from agent.sources.folders import signature_of
+from agent.sources.overlaps import Overlaps
+from agent.store import positions
+from agent.store.database import Database
+from feature_spec.formats.batch import BadRecord, Batch, rejection
 from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.containers import Member, is_container, members
+from feature_spec.formats.containers import Member, is_container, is_tar, members
 from feature_spec.formats.decoder import Decoder
-from feature_spec.formats.reading import PIECE_BYTES, rejection
+from feature_spec.formats.reader import Ending
+from feature_spec.formats.reading import PIECE_BYTES
+from feature_spec.formats.recognition import unwritten_zeros
 
 # An export or an archive is read once it has not changed for this long.
 SETTLE_SECONDS = 1.0
 # An unfinished record is called truncated once its file has not changed for this long.
 GIVE_UP_SECONDS = 5.0
-_ENOUGH_TO_REFUSE_BYTES = 4096
+# A copy that has plainly stalled is given this long, if reading its first part alone could change the findings.
+STALL_SECONDS = 60.0
+
+# A shorter file that has given nothing may only have begun badly, so no position is kept for it.
+_ENOUGH_TO_JUDGE_BYTES = 4096
+# Only one file at a time may hold more than this in memory.
+_LARGE_HOLD_BYTES = 8 << 20
+# More zeros than a finished file ends in.
+_PADDING_BYTES, _TAR_PADDING_BYTES = 64, 16384
 
 # Yields each batch with its archive member's name, once its position is saved. Returns None when the file is done
 # with, or else how long it must have been unchanged before it is worth another look.
 Reading = Generator[tuple[str, Batch], None, float | None]
 
 
-def read_new(file: IO[bytes], path: bytes, quiet_for: float, cursors: Cursors) -> Reading:
-    status = os.fstat(file.fileno())
-    packed = is_container(os.pread(file.fileno(), 512, 0))
-    if packed and quiet_for < SETTLE_SECONDS:
-        return SETTLE_SECONDS
-    for member in members(file):
-        # Two copies of one log must not be read side by side: the second has to see how far the first got.
-        head = member.head(256)
-        while head in cursors.being_read:
-            yield member.name, Batch()
-        cursors.being_read.add(head)
+@dataclass
+class Shared:
+    """What the files that are being read have in common."""
+
+    database: Database
+    overlaps: Overlaps
+    large_holder: "Visit | None" = None
+
+
+@dataclass
+class Visit:
+    """One look at an open file."""
+
+    file: IO[bytes]
+    path: bytes
+    status: os.stat_result
+    # How long the file had been unchanged when it was opened, and how long some part of it has been waiting.
+    quiet_for: float
+    waited_for: float
+    # Whether it has turned out to be an export or an archive, and so not a live log.
+    is_finished_kind: bool = False
+    # Whether the memory that it takes is still growing.
+    is_filling_memory: bool = False
+
+    def has_been_quiet(self, seconds: float) -> bool:
+        """Whether the file is as it was when it was opened, and had been so for this long."""
+        return self.quiet_for >= seconds and signature_of(os.fstat(self.file.fileno())) == signature_of(self.status)
+
+
+def read_new(visit: Visit, shared: Shared) -> Reading:
+    """Read each stream in a file from its stored position."""
+    head = os.pread(visit.file.fileno(), 512, 0)
+    packed = visit.is_finished_kind = is_container(head)
+    if packed:
+        padding = _TAR_PADDING_BYTES if is_tar(head) else _PADDING_BYTES
+        is_unfilled = os.pread(visit.file.fileno(), padding, max(0, visit.status.st_size - padding)) == bytes(padding)
+        patience = STALL_SECONDS if is_unfilled else SETTLE_SECONDS
+        if not visit.has_been_quiet(patience):
+            return patience
+    for member in members(visit.file):
         try:
-            cursor, state = cursors.find(member, owner_of(status, member.name), path)
-            if cursor.id is None and not packed and cursors.is_partial_copy(member, cursor.owner, status.st_size):
-                return (yield from _pass_over(member, cursor, state, quiet_for, cursors))
-            patience = yield from _read_member(member, cursor, state, packed, quiet_for, cursors)
+            wait = yield from _read_member(member, packed, visit, shared)
         except BadRecord as error:
-            if error.reason == "truncated" and quiet_for < GIVE_UP_SECONDS:
+            if not visit.has_been_quiet(GIVE_UP_SECONDS if error.reason == "truncated" else 0):
                 return GIVE_UP_SECONDS
             yield member.name, rejection(error.reason, str(error))
             continue
         finally:
-            cursors.being_read.discard(head)
-        if patience is not None:
-            return patience
+            if shared.large_holder is visit:
+                shared.large_holder = None
+        if wait is not None:
+            return wait
     return None
 
 
-def _pass_over(member: Member, cursor: Cursor, state: Checkpoint, quiet_for: float, cursors: Cursors) -> Reading:
-    """Move the position past a copy of what has been read already."""
-    if quiet_for < SETTLE_SECONDS:
-        return SETTLE_SECONDS
-    decoder, progress = Decoder(state), Progress(cursor, state.offset, member)
-    while piece := member.read(PIECE_BYTES):
-        progress.advance(piece)
-        decoder.feed(piece)
-        yield member.name, Batch()
-    decoder.end()
-    cursors.save(cursor, state)
-    yield member.name, _already_read()
-    return None
+def _read_member(member: Member, packed: bool, visit: Visit, shared: Shared) -> Reading:
+    finding = find_start(shared.database, member, owner_of(visit.status, member.name), visit.path)
+    try:
+        while True:
+            next(finding)
+            yield member.name, Batch()
+    except StopIteration as found:
+        start: Start = found.value
+    if start.checkpoint.export_end:
+        resumed = _Stream(member, packed, start, visit, shared)
+        yield from resumed.finish_export()
+        start = Start(start.cursor, resumed.saved)
+    if start.checkpoint.refused:
+        return None
+    return (yield from _Stream(member, packed, start, visit, shared).read())
 
 
-def _already_read() -> Batch:
-    batch = Batch()
-    batch.skipped["file_already_read"] += 1
-    return batch
+class _Stream:
+    """One file or archive member, from a checkpoint to its present end."""
 
+    def __init__(self, member: Member, packed: bool, start: Start, visit: Visit, shared: Shared) -> None:
+        self._member, self._packed, self._visit, self._shared = member, packed, visit, shared
+        self._cursor, self.saved, self._copied_bytes = start
+        self._unwritten = b"" if packed else unwritten_zeros(member.head(16))
+        self._decoder = Decoder(self.saved)
+        self._progress = Progress(self._cursor.fingerprint, self.saved.offset, member)
+        self._position = self.saved.offset
+        # Whether all that follows the bytes read is zeros: room that a copy has made.
+        self._is_unfilled = False
+        self._damage: BadRecord | None = None
 
-def _read_member(
-    member: Member, cursor: Cursor, state: Checkpoint, packed: bool, quiet_for: float, cursors: Cursors
-) -> Reading:
-    inherited = cursor.fingerprint.length if cursor.id is None else None
-    decoder, progress = Decoder(state), Progress(cursor, state.offset, member)
-    if decoder.refused:
+    def read(self) -> Reading:
+        decoder, name = self._decoder, self._member.name
+        inherited = self._cursor.fingerprint.length if self._cursor.id is None else 0
+        while True:
+            for piece in self._pieces():
+                yield from self._feed(piece)
+                if decoder.is_export and not self._visit.has_been_quiet(SETTLE_SECONDS):
+                    return SETTLE_SECONDS
+            if not self._packed and not decoder.refused and not self.saved.reader:
+                yield name, self._given(decoder.pause())
+            if decoder.holds_growing_log:
+                yield from self._give_out(decoder.release())
+            if not self._is_unfilled:
+                break
+            # A copy may fill a file in any order, so zeros are a gap only once they have stayed.
+            if self._position and max(self._visit.quiet_for, self._visit.waited_for) < GIVE_UP_SECONDS:
+                return GIVE_UP_SECONDS
+            if not (yield from self._cross_gap()):
+                break
+        if decoder.is_waiting or self._damage or (self._is_unfilled and not self._position):
+            if (wait := (yield from self._end())) is not None:
+                return wait
+        elif inherited and inherited == self._cursor.fingerprint.length:
+            self._copied_bytes = inherited
+        if self._copied_bytes:
+            batch = Batch()
+            batch.skipped["file_already_read"] += 1
+            if not self._cursor.id:
+                self._save(decoder.checkpoint())
+            yield name, batch
         return None
 
-    def done(batch: Batch) -> tuple[str, Batch]:
-        # A short file that is not recognised yet may only have begun badly, so that is not remembered.
-        if state.offset >= (_ENOUGH_TO_REFUSE_BYTES if decoder.refused else 1):
-            cursors.save(cursor, state)
-        return member.name, batch
+    def finish_export(self) -> Iterator[tuple[str, Batch]]:
+        """Read an export again that a restart interrupted, and give out the batches that were not done."""
+        end = self.saved.export_end
+        while self._position < end and (piece := self._member.read(min(PIECE_BYTES, end - self._position))):
+            yield from self._feed(piece)
+        yield from self._give_out(self._decoder.end(), self.saved.batches_done)
 
-    while not decoder.refused and (piece := member.read(PIECE_BYTES)):
-        progress.advance(piece)
+    def _pieces(self) -> Iterator[bytes]:
+        """The bytes up to the stream's end, or up to the first zeros that stand where nothing is written yet."""
+        self._is_unfilled = False
+        self._member.seek(self._position)
+        while not (self._decoder.refused or self._is_unfilled):
+            uncopied = self._copied_bytes - self._position
+            try:
+                piece = self._member.read(min(uncopied, PIECE_BYTES) if uncopied > 0 else PIECE_BYTES)
+            except BadRecord as error:
+                if error.reason == "too_large":
+                    raise
+                self._damage = error
+                return
+            if not piece:
+                return
+            if self._unwritten and b"\0" in piece and (zeros := piece.find(self._unwritten)) >= 0:
+                self._is_unfilled = True
+                piece = piece[: self._end_of_written(zeros)]
+            if piece:
+                yield piece
+
+    def _end_of_written(self, zeros: int) -> int:
+        """The last character of UTF-16 or UTF-32 text ends in zeros of its own."""
+        return zeros + -(self._position + zeros) % 4 if zeros else 0
+
+    def _cross_gap(self) -> Generator[tuple[str, Batch], None, bool]:
+        """Feed the zeros ahead if anything follows them. False if nothing does."""
+        member, start = self._member, self._position
+        end = member.seek(start)
+        while (piece := member.read(PIECE_BYTES)) and piece == bytes(len(piece)):
+            end += len(piece)
+            yield member.name, Batch()
+        if not piece:
+            return False
+        end += len(piece) - len(piece.lstrip(b"\0"))
+        # They are read again, since the writer may have passed them meanwhile.
+        member.seek(start)
+        while self._position < end and (piece := member.read(min(PIECE_BYTES, end - self._position))):
+            if piece != bytes(len(piece)):
+                break
+            self._progress.note_gap(start)
+            yield from self._feed(piece)
+        return True
+
+    def _feed(self, piece: bytes) -> Iterator[tuple[str, Batch]]:
+        decoder, shared, visit = self._decoder, self._shared, self._visit
+        while decoder.held_bytes > _LARGE_HOLD_BYTES and shared.large_holder is not visit:
+            if shared.large_holder is None:
+                shared.large_holder, visit.is_filling_memory = visit, True
+            yield self._member.name, Batch()
+        self._position += len(piece)
+        self._progress.feed(piece)
         batch = decoder.feed(piece)
-        if state.export and quiet_for < SETTLE_SECONDS:
+        visit.is_finished_kind |= decoder.is_export
+        yield self._member.name, self._given(batch)
+
+    def _end(self) -> Reading:
+        """Read what waits for the stream's end, once the writer has had long enough to go on."""
+        decoder, visit = self._decoder, self._visit
+        if not visit.has_been_quiet(SETTLE_SECONDS):
             return SETTLE_SECONDS
-        yield (member.name, batch) if state.export and not decoder.refused else done(batch)
-    if not packed and not state.format:
-        batch = decoder.pause()
-        if state.format and not state.export:
-            yield done(batch)
-    if inherited and inherited == cursor.fingerprint.length:
-        yield done(_already_read())
-    elif decoder.waiting:
-        is_live_log = state.format and not state.export and not packed
-        patience = GIVE_UP_SECONDS if is_live_log or decoder.may_be_cut_off else SETTLE_SECONDS
-        if quiet_for < patience:
+        decoder.read_to_end()
+        visit.is_finished_kind |= decoder.is_export
+        patience = self._patience()
+        if not visit.has_been_quiet(patience):
             return patience
-        batch = decoder.end()
-        if quiet_for < GIVE_UP_SECONDS and batch.rejected.keys() & {"truncated", "unknown_format"}:
-            return GIVE_UP_SECONDS
-        yield done(batch)
-    return None
+        yield from self._give_out(decoder.end())
+        if self._damage:
+            yield self._member.name, rejection(self._damage.reason, str(self._damage))
+        elif self._is_unfilled and not self._position:
+            yield self._member.name, rejection("truncated", "it holds nothing but zeros")
+        return None
+
+    def _patience(self) -> float:
+        decoder = self._decoder
+        ending = Ending.CUT_OFF if self._damage and self._damage.reason == "truncated" else decoder.ending
+        if ending is Ending.UNFILLED or (self._is_unfilled and ending is not Ending.CLOSED):
+            return STALL_SECONDS
+        if ending is Ending.CUT_OFF:
+            return GIVE_UP_SECONDS if decoder.holds_in_order else STALL_SECONDS
+        is_finished = self._packed or (decoder.is_holding and ending is not Ending.DOUBTFUL)
+        return SETTLE_SECONDS if is_finished else GIVE_UP_SECONDS
+
+    def _give_out(self, batches: Iterator[Batch], done: int = 0) -> Iterator[tuple[str, Batch]]:
+        """While an export's batches are given out, the position says how many are done."""
+        decoder, name = self._decoder, self._member.name
+        self._progress.advance(decoder.offset)
+        batch = next(batches)
+        for number in range(1, decoder.batches_at_end):
+            if number > done:
+                self._save(replace(self.saved, export_end=decoder.offset, batches_done=number))
+                yield name, self._without_repeats(batch)
+            self._visit.is_filling_memory &= not batch.events
+            del batch  # A large report must go before the next is unpacked.
+            batch = next(batches)
+        yield name, self._given(batch)
+
+    def _given(self, batch: Batch) -> Batch:
+        """Save the position after a batch, unless the decoder is holding back what came before that position."""
+        decoder = self._decoder
+        self._progress.advance(decoder.offset)
+        if decoder.is_holding or not self._is_worth_a_position(batch):
+            return batch
+        if self._position <= self._copied_bytes:
+            batch = Batch()
+        self._save(decoder.checkpoint())
+        return self._without_repeats(batch)
+
+    def _is_worth_a_position(self, batch: Batch) -> bool:
+        decoder = self._decoder
+        if self._cursor.id or batch.events or batch.reports or decoder.offset >= _ENOUGH_TO_JUDGE_BYTES:
+            return decoder.offset > 0
+        if "unknown_format" in batch.rejected or not decoder.offset:
+            return False
+        return bool(batch.skipped or (batch.rejected and not decoder.is_export))
+
+    def _save(self, checkpoint: Checkpoint) -> None:
+        self._cursor.fingerprint.of_export = self._decoder.is_export
+        positions.save_cursor(self._shared.database, self._cursor, checkpoint)
+        self.saved = checkpoint
+
+    def _without_repeats(self, batch: Batch) -> Batch:
+        assert self._cursor.id is not None
+        self._shared.overlaps.drop_repeats(self._cursor.id, batch)
+        return batch

@@ -12,6 +12,11 @@ def signature_of(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
 
 
+def size_in(signature: str) -> int:
+    """The size that a file had."""
+    return int(signature.split()[1])
+
+
 def state_prefix(database: Database) -> bytes:
     """How the paths in the state folder begin. They are never telemetry."""
     return os.fsencode((database.folder or Path("/dev/null")).resolve()) + b"/"

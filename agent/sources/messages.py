@@ -1,25 +1,19 @@
 """Turns MQTT messages into batches, once each."""
 
 import hashlib
-import io
 import time
 import zlib
 from collections import deque
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-import msgspec
-
 from agent.config import Shard
 from agent.mqtt.connection import RECEIVE_MAXIMUM, Message
 from agent.store import positions
 from agent.store.database import Database
 from feature_spec.formats.batch import Batch
-from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.containers import is_container
-from feature_spec.formats.decoder import Decoder
 from feature_spec.formats.limits import MAX_HOST_CHARACTERS
-from feature_spec.formats.reading import read_file
+from feature_spec.formats.message_stream import MessageStream
 
 EVENTS_TOPIC = "vedette/events/"
 # More than can be unacknowledged, and fewer than the 65,535 ids after which a broker starts again.
@@ -37,6 +31,7 @@ class Redeliveries:
         self._unsaved: list[bytes] = []
 
     def is_repeat(self, message: Message) -> bool:
+        """Whether this message has come before. It is remembered from now on."""
         if not message.qos:
             return False
         digest = hashlib.blake2b(
@@ -58,12 +53,14 @@ class Redeliveries:
         positions.forget_message_digests(self._database)
 
     def save(self) -> None:
+        """Call it in the transaction that the messages were read in."""
         if self._unsaved:
             positions.add_message_digests(self._database, self._unsaved, _REMEMBERED)
             self._unsaved.clear()
 
 
 def shard_of(host: str, shards: int) -> int:
+    """Which of so many agents reads a host."""
     return zlib.crc32(host.lower().encode()) % shards
 
 
@@ -83,59 +80,53 @@ def _with_reporter(batch: Batch, topic: str) -> Batch:
 
 
 class EventMessages:
-    """Audit events and provenance objects span messages, so each topic that sends them keeps a memory."""
+    """An event's records may span messages, so a topic that has left something open keeps its stream."""
 
     def __init__(self, database: Database, shard: Shard | None) -> None:
         self._database, self._shard = database, shard
-        self._memories = positions.topic_checkpoints(database)
-        self._open_since = {topic: time.monotonic() for topic, memory in self._memories.items() if memory.audit_events}
+        stored = positions.topic_states(database)
+        self._streams = {topic: MessageStream(_host_of(topic), states) for topic, states in stored.items()}
+        self._open_since = {topic: time.monotonic() for topic, one in self._streams.items() if one.has_open_records()}
         self._unsaved: set[str] = set()
 
     def read(self, message: Message) -> Iterator[Batch]:
         """The batches in one message."""
-        return (_with_reporter(batch, message.topic) for batch in self._decode(message))
-
-    def _decode(self, message: Message) -> Iterator[Batch]:
         topic, host = message.topic, _host_of(message.topic)
         if self._shard and shard_of(host, self._shard.of) != self._shard.index:
             batch = Batch()
             batch.skipped["message_for_other_shard"] += 1
             yield batch
-        elif is_container(message.payload[:512]):
-            yield from (batch for _, batch in read_file(io.BytesIO(message.payload), scope=host))
-        else:
-            state = Checkpoint(scope=host)
-            if memory := self._memories.get(topic):
-                state.audit_events, state.provenance = memory.audit_events, memory.provenance
-            yield Decoder(state).end(message.payload, more_may_follow=True)
-            if memory or state.audit_events or state.provenance:
-                self._remember(topic, state)
+            return
+        stream = self._streams.get(topic) or MessageStream(host, {})
+        for batch in stream.read(message.payload):
+            yield _with_reporter(batch, topic)
+        if stream.remembers or topic in self._streams:
+            self._remember(topic, stream)
 
-    def _remember(self, topic: str, state: Checkpoint) -> None:
-        self._memories[topic] = Checkpoint(
-            scope=state.scope, audit_events=state.audit_events, provenance=state.provenance
-        )
+    def _remember(self, topic: str, stream: MessageStream) -> None:
+        self._streams[topic] = stream
         self._unsaved.add(topic)
         self._open_since.pop(topic, None)
-        if state.audit_events:
+        if stream.has_open_records():
             self._open_since[topic] = time.monotonic()
 
     def overdue_topics(self) -> list[str]:
+        """The topics that have been silent for too long in the middle of an event."""
         return [topic for topic, since in self._open_since.items() if time.monotonic() - since > _OPEN_EVENT_SECONDS]
 
     def close_overdue(self) -> Iterator[tuple[str, Batch]]:
-        """Audit events whose last records never came."""
+        """The events whose last records never came, each batch with its topic."""
         for topic in self.overdue_topics():
-            state = msgspec.structs.replace(self._memories[topic], format="auditd", encoding="utf-8")
-            yield topic, _with_reporter(Decoder(state).end(), topic)
-            self._remember(topic, state)
+            for batch in self._streams[topic].close_open_records():
+                yield topic, _with_reporter(batch, topic)
+            self._remember(topic, self._streams[topic])
 
     def save(self) -> None:
+        """Call it in the transaction that the messages were read in."""
         for topic in self._unsaved:
-            memory = self._memories[topic]
-            if memory.audit_events or memory.provenance:
-                positions.save_topic(self._database, topic, memory)
+            if self._streams[topic].remembers:
+                positions.save_topic(self._database, topic, self._streams[topic].stored())
             else:
                 positions.forget_topic(self._database, topic)
-                del self._memories[topic]
+                del self._streams[topic]
         self._unsaved.clear()

@@ -27,6 +27,8 @@ _MAX_PATHS = 10_000
 
 
 class Notifications(events.FileSystemEventHandler):
+    """Collects the paths that changed, on watchdog's thread. Those that begin with `ignored` wake nobody."""
+
     def __init__(self, wake: Callable[[], None], ignored: bytes) -> None:
         self._wake, self._ignored = wake, ignored
         self._lock = threading.Lock()
@@ -37,6 +39,7 @@ class Notifications(events.FileSystemEventHandler):
         self._observer.start()
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
+        """Note one change."""
         paths = {os.fsencode(path) for path in (event.src_path, event.dest_path) if path}
         if paths and all(path.startswith(self._ignored) for path in paths):
             return
@@ -79,4 +82,5 @@ class Notifications(events.FileSystemEventHandler):
         return True
 
     def close(self) -> None:
+        """Stop watching."""
         self._observer.stop()

@@ -23,6 +23,12 @@ class Fingerprint(msgspec.Struct):
     # Digests of the first bytes at several lengths, and of the last bytes.
     heads: list[bytes] = []
     window: bytes = b""
+    # The length and checksum at earlier places, by which a shorter copy is known.
+    waypoints: list[tuple[int, int]] = []
+    # Where runs of zeros were passed over.
+    gaps: list[int] = []
+    # An export may be rewritten anywhere, so its ends say nothing about the rest.
+    of_export: bool = False
 
 
 @dataclass
@@ -66,10 +72,12 @@ def save_cursor(database: Database, cursor: Cursor, checkpoint: Checkpoint) -> N
     cursor.id = cursor.id or number
 
 
-def checkpoint_of(database: Database, cursor: Cursor) -> Checkpoint:
-    """What the decoder knew at a stored position."""
-    stored = database.value("SELECT checkpoint FROM cursors WHERE id = ?", cursor.id)
-    return msgspec.msgpack.decode(stored, type=Checkpoint)
+def checkpoint_of(database: Database, cursor: Cursor) -> Checkpoint | None:
+    """What the decoder knew at a stored position, or None if that has moved since the cursor was loaded."""
+    row = database.row("SELECT fingerprint, checkpoint FROM cursors WHERE id = ?", cursor.id)
+    if row is None or msgspec.msgpack.decode(row[0], type=Fingerprint) != cursor.fingerprint:
+        return None
+    return msgspec.msgpack.decode(row[1], type=Checkpoint)
 
 
 def cursors_of(database: Database, owner: bytes) -> list[Cursor]:
@@ -80,11 +88,6 @@ def cursors_of(database: Database, owner: bytes) -> list[Cursor]:
 def cursors_beginning(database: Database, head: bytes, other_than: bytes) -> list[Cursor]:
     """The latest positions in other files whose first bytes have this digest."""
     return _cursors(database, "head = ? AND owner != ?", head, other_than)
-
-
-def latest_cursors(database: Database) -> list[Cursor]:
-    """The positions that moved last."""
-    return _cursors(database, "1")
 
 
 def _cursors(database: Database, condition: str, *parameters: object) -> list[Cursor]:
@@ -111,15 +114,15 @@ def forget_message_digests(database: Database) -> None:
     database.execute("DELETE FROM messages")
 
 
-def topic_checkpoints(database: Database) -> dict[str, Checkpoint]:
+def topic_states(database: Database) -> dict[str, dict[str, bytes]]:
     """What each topic's messages have left for its next one."""
-    rows = database.execute("SELECT topic, checkpoint FROM topics")
-    return {topic: msgspec.msgpack.decode(stored, type=Checkpoint) for topic, stored in rows}
+    rows = database.execute("SELECT topic, states FROM topics")
+    return {topic: msgspec.msgpack.decode(stored, type=dict[str, bytes]) for topic, stored in rows}
 
 
-def save_topic(database: Database, topic: str, checkpoint: Checkpoint) -> None:
+def save_topic(database: Database, topic: str, states: dict[str, bytes]) -> None:
     """Store what a topic has left for its next message."""
-    database.put("topics", topic=topic, updated=time.time(), checkpoint=msgspec.msgpack.encode(checkpoint))
+    database.put("topics", topic=topic, updated=time.time(), states=msgspec.msgpack.encode(states))
 
 
 def forget_topic(database: Database, topic: str) -> None:

@@ -1,33 +1,37 @@
-"""Bytes to events. `decoder.Decoder` is the way in; this table lists what it can read."""
+"""Bytes to events. `decoder.Decoder` is the way in; these tables list what it can read."""
 
+from functools import cache
 from importlib import import_module
-from typing import Protocol, cast
 
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.checkpoint import Checkpoint
+from feature_spec.formats.reader import Reader
 
-# Tried in order. Each module is imported only when its turn comes.
+# The module and class of each reader, tried in order. A module is imported only when its turn comes.
+_READERS = {
+    "evtx": "evtx_file.EvtxFile",
+    "avro": "avro_file.AvroFile",
+    "json_documents": "json_documents.JsonDocuments",
+    "xml_document": "text_log.XmlDocument",
+    "csv": "csv_export.CsvExport",
+    "text_log": "text_log.TextLog",
+}
+READERS = tuple(_READERS)
+# It decides record by record, so it is given any text that no reader recognises by its first bytes.
+FALLBACK_READER = "text_log"
+
+# The readers that each name of `--format` allows. The last needs no recognising.
 FORMATS = {
-    "json": "json_text",
-    "evtx": "evtx_file",
-    "avro": "avro_file",
-    "auditd": "auditd",
-    "xml": "windows_xml",
-    "csv": "csv_export",
+    "json": ("json_documents", "text_log"),
+    "evtx": ("evtx",),
+    "avro": ("avro",),
+    "auditd": ("text_log",),
+    "xml": ("xml_document", "text_log"),
+    "csv": ("csv",),
 }
 
 
-class Format(Protocol):
-    """What a module in FORMATS provides."""
-
-    def recognises(self, head: bytes) -> bool: ...
-
-    def is_export(self, head: bytes) -> bool:
-        """Whether this is a finished export, read whole and put in time order, rather than a log that may grow."""
-
-    def read(self, data: bytes, ended: bool, state: Checkpoint, out: Batch) -> int:
-        """Put the complete records of `data` in `out`, and return how many bytes they took."""
-
-
-def load_format(name: str) -> Format:
-    return cast(Format, import_module(f"{__name__}.{FORMATS[name]}"))
+@cache
+def load_reader(name: str) -> type[Reader]:
+    """The class of one of `READERS`."""
+    module, _, attribute = _READERS[name].partition(".")
+    reader: type[Reader] = getattr(import_module(f"{__name__}.{module}"), attribute)
+    return reader

@@ -5,15 +5,39 @@ from typing import Any
 import msgspec
 
 from feature_spec.event import TASK_SCOPE, Event, Kind, Report, Sample
-from feature_spec.formats.anyrun_table import table_row
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.sandbox import act, finish_report, hashes_in, time_or
+from feature_spec.formats.anyrun_table import COUNTER_PARTS, SCORE_PARTS, table_row
+from feature_spec.formats.batch import BadRecord, Batch, quoted
+from feature_spec.formats.report_parts import Parts, values
+from feature_spec.formats.sandbox import act, finish_report, hashes_in, sample_text, time_or
 from feature_spec.formats.values import dig, objects_at, parse_guid, parse_id, text_of
 
 _UNFINISHED = ("progress", "running", "queue", "pending", "prepar", "start", "wait", "fail", "error")
 
+_HASHES = values("md5 sha1 sha256")
+_BODY: dict[str, Parts] = {
+    "status": {},
+    "analysis": values("uuid creation permanentUrl")
+    | {"content": {"mainObject": values("filename url") | {"hashes": _HASHES}}},
+    "processes": values("pid ppid uuid parentUUID image fileName commandLine mainProcess")
+    | {"times": values("start terminate"), "context": values("userName"), "modules": values("time image")}
+    | {"hashes": _HASHES, "scores": SCORE_PARTS},
+    "modified": {
+        "files": values("process time filename size type"),
+        "registry": values("process time operation key name value"),
+    },
+    "network": {
+        "connections": values("process time ip port"),
+        "dnsRequests": values("process time domain reputationNumber"),
+    },
+    "counters": COUNTER_PARTS,
+    "incidents": values("count threatLevel"),
+}
+# All that this module and `anyrun_table` read of a report, in each envelope.
+PARTS = _BODY | values("error message uuid public times") | {"data": _BODY, "reports": _BODY | {"data": _BODY}}
+
 
 def recognises(record: dict[str, Any]) -> bool:
+    """Whether a record is a report, or something that ANY.RUN gives in a report's place."""
     if record.get("error") is True or "analysis" in record or "reports" in record or _is_task(record):
         return True
     body = record.get("data")
@@ -25,6 +49,7 @@ def _is_task(record: dict[str, Any]) -> bool:
 
 
 def read(record: dict[str, Any], out: Batch) -> list[Report]:
+    """The reports in an envelope."""
     if record.get("error") is True:
         raise BadRecord("api_error", f"an ANY.RUN API error, not a report: {text_of(record.get('message'))}")
     if _is_task(record):
@@ -41,7 +66,7 @@ def read(record: dict[str, Any], out: Batch) -> list[Report]:
 def _report(body: Any, out: Batch) -> Report:
     status = text_of(dig(body, "status")).lower()
     if any(word in status for word in _UNFINISHED) or (status.isdigit() and status != "100"):
-        raise BadRecord("unfinished_report", f"an unfinished ANY.RUN report (its status is {status[:40]!r})")
+        raise BadRecord("unfinished_report", f"an unfinished ANY.RUN report (its status is {quoted(status)})")
     task = text_of(dig(body, "analysis", "uuid"))[:128]
     for key, found in (("analysis.uuid", task), ("processes", isinstance(dig(body, "processes"), list))):
         if not found:
@@ -50,9 +75,9 @@ def _report(body: Any, out: Batch) -> Report:
     sample = Sample(
         task,
         "ANY.RUN",
-        name=text_of(dig(subject, "filename") or dig(subject, "url"))[:255],
+        name=sample_text(dig(subject, "filename") or dig(subject, "url"), 255),
         sha256=text_of(dig(subject, "hashes", "sha256"))[:64].lower(),
-        link=text_of(dig(body, "analysis", "permanentUrl"))[:512],
+        link=sample_text(dig(body, "analysis", "permanentUrl"), 512),
     )
     created = time_or(dig(body, "analysis", "creation"), 0.0)
     events: list[Event] = []

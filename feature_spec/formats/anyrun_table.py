@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from feature_spec.formats.report_parts import Parts, values
 from feature_spec.formats.values import dig, objects_at
 
 _COUNTERS = {
@@ -27,12 +28,19 @@ _PROCESS_FLAGS = {
     "privilege_change_behavior": "privEscalation",
 }
 
+COUNTER_PARTS: Parts = {
+    group: {name: {} for other, name in _COUNTERS.values() if other == group} for group, _ in _COUNTERS.values()
+}
+SCORE_PARTS: Parts = {"specs": values(" ".join(f"{flag} {flag.lower()}" for flag in _PROCESS_FLAGS.values()))}
+
 
 def amount(value: object) -> float:
+    """A count or size from a report. Anything else is zero."""
     return float(value) if isinstance(value, int | float) and 0 <= value < 1e18 else 0.0
 
 
 def table_row(body: dict[str, Any]) -> dict[str, float]:
+    """The 103 columns of one report."""
     files = objects_at(body, "modified", "files")
     sizes = [amount(entry.get("size")) for entry in files]
     row = {

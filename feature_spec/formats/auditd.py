@@ -1,18 +1,26 @@
 """Linux audit logs, raw or enriched: gathers each event's records, which may be interleaved or out of order."""
 
+import io
 import re
+from typing import ClassVar, Self
 
-from feature_spec.formats.auditd_calls import is_complete, to_event
+from msgspec.structs import replace
+
+from feature_spec.formats.auditd_calls import AuditEvent, is_complete, to_event
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import AuditEvent, Checkpoint
-from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS, MAX_LINE_BYTES
-from feature_spec.formats.lines import split_lines, too_long
+from feature_spec.formats.bounds import bound_command, bound_field
+from feature_spec.formats.checkpoint import ResumeState, ResumeStates
+from feature_spec.formats.limits import LINE_TOO_LONG, MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS, MAX_LINE_BYTES
+from feature_spec.formats.reader import Unread
 from feature_spec.formats.values import parse_time
 from feature_spec.masking import mask_secrets
 
 MAX_OPEN_EVENTS = 64
 _MAX_PATHS = 16
+# Past the limit on a command line, so that masking sees what follows the place where it is cut.
+_MAX_ARGUMENT_CHARACTERS = 2 * MAX_COMMAND_CHARACTERS
 
+_ANY_RECORD = re.compile(rb"\btype=\S{1,64} (?:msg=)?audit\(\d")
 _RECORD = re.compile(r"(?:\bnode=(\S{1,255}) )?\btype=(\S{1,64}) (?:msg=)?audit\((\d{1,11}\.\d{1,9}):(\d{1,20})\):?")
 _FIELD = re.compile(r'(?<!\S)([\w\[\]-]+)=("[^"]*"|\S*)')
 _ARGUMENT = re.compile(r"a\d+(\[\d+\])?")
@@ -20,55 +28,103 @@ _CALL_FIELDS = ("arch", "syscall", "success", "exit", "a0", "a1", "a2", "items",
 _PARTS_OF_A_CALL = frozenset({"SYSCALL", "EXECVE", "CWD", "PATH", "SOCKADDR", "OPENAT2", "PROCTITLE", "EOE"})
 
 
-def recognises(head: bytes) -> bool:
-    return bool(re.search(rb"""^[^\n<"{]{0,400}\btype=\S+ (msg=)?audit\(\d""", head[:16384], re.MULTILINE))
+class OpenAuditEvents(ResumeState):
+    """The events whose records have not all arrived, oldest first."""
+
+    name: ClassVar[str] = "auditd"
+    spans_messages: ClassVar[bool] = True
+    events: dict[str, AuditEvent] = {}  # noqa: RUF012
+
+    def masked(self) -> Self:
+        """A copy with each command line and path masked."""
+        return replace(self, events={key: _masked(event) for key, event in self.events.items()})
 
 
-def is_export(head: bytes) -> bool:
-    return False
+def _masked(event: AuditEvent) -> AuditEvent:
+    return replace(
+        event,
+        call={name: mask_secrets(value) for name, value in event.call.items()},
+        arguments=event.arguments and mask_secrets(event.arguments),
+        title=mask_secrets(event.title),
+        directory=mask_secrets(event.directory),
+        paths={item: (role, mask_secrets(path), inode) for item, (role, path, inode) in event.paths.items()},
+    )
 
 
-def read(data: bytes, ended: bool, state: Checkpoint, out: Batch) -> int:
-    lines, tail = split_lines(data)
-    if ended and tail:
-        lines, tail = [*lines, tail], b""
-    for line in lines:
-        state.line += 1
-        try:
-            if len(line) > MAX_LINE_BYTES:
-                raise too_long()
-            _read_record(line.decode(errors="replace"), state, out)
-        except BadRecord as error:
-            out.reject(error.reason, str(error), state.line)
-    while ended and state.audit_events:
-        _release(next(iter(state.audit_events)), state, out)
-    return len(data) - len(tail)
+class AuditRecords:
+    """The audit records of a text log."""
 
+    complaint: ClassVar[str] = "not an audit record"
 
-def _read_record(line: str, state: Checkpoint, out: Batch) -> None:
-    record = _RECORD.search(line, 0, 1024)
-    if record is None:
-        if re.search(r"audit\(\d+[/.-]\d+[/.-]", line[:1024]):
-            raise BadRecord("broken_record", "a record interpreted by `ausearch -i`; export with `ausearch --raw`")
-        if line.strip("\0- \t\r\n") and not line.startswith("time->"):
-            raise BadRecord("broken_record", "not an audit record")
-        return
-    node, record_type, stamp, serial = record.groups("")
-    key = f"{node} {stamp}:{serial}"
-    if record_type not in _PARTS_OF_A_CALL:
-        out.skipped["auditd_not_a_system_call"] += 1
-        return
-    event = state.audit_events.get(key)
-    if event is None:
-        if record_type == "EOE":
+    def __init__(self, states: ResumeStates) -> None:
+        self._open = states.of(OpenAuditEvents).events
+
+    @staticmethod
+    def find(line: bytes) -> int | None:
+        """Where in the line a record begins. Text before it is the node's name or a syslog header."""
+        found = _ANY_RECORD.search(line) if b"audit(" in line else None
+        return found.start() if found else None
+
+    def read(self, unread: Unread, out: Batch) -> None:
+        """Take lines until one is unfinished or may be of another kind."""
+        lines = io.BytesIO(unread.data)
+        lines.seek(unread.position)
+        for count, raw in enumerate(lines):
+            if not (unread.ended or raw.endswith(b"\n")):
+                return
+            line = raw.decode(errors="replace")
+            record = _RECORD.search(line, 0, 1024)
+            if count and (record is None or record.start()):
+                return
+            unread.position, unread.line = unread.position + len(raw), unread.line + 1
+            try:
+                if len(raw) > MAX_LINE_BYTES:
+                    raise BadRecord("too_large", LINE_TOO_LONG)
+                if record is None:
+                    raise _unreadable(line)
+                self._read_record(line, record, out)
+            except BadRecord as error:
+                out.reject(error.reason, str(error), unread.line)
+
+    def close(self, out: Batch) -> None:
+        """Give out the events whose last records never came."""
+        while self._open:
+            self._release(next(iter(self._open)), out)
+
+    def _read_record(self, line: str, record: re.Match[str], out: Batch) -> None:
+        node, record_type, stamp, serial = record.groups("")
+        key = f"{node} {stamp}:{serial}"
+        if record_type not in _PARTS_OF_A_CALL:
+            out.skipped["auditd_not_a_system_call"] += 1
             return
-        event = state.audit_events[key] = AuditEvent(node, parse_time(float(stamp)))
-    # An enriched record repeats its fields, interpreted, after a group separator.
-    _add(event, record_type, dict(_FIELD.findall(line[record.end() :].partition("\x1d")[0])))
-    if is_complete(event):
-        _release(key, state, out)
-    elif len(state.audit_events) > MAX_OPEN_EVENTS:
-        _release(next(iter(state.audit_events)), state, out)
+        event = self._open.get(key)
+        if event is None:
+            if record_type == "EOE":
+                return
+            event = self._open[key] = AuditEvent(node, parse_time(float(stamp)))
+        # An enriched record repeats its fields, interpreted, after a group separator.
+        _add(event, record_type, dict(_FIELD.findall(line[record.end() :].partition("\x1d")[0])))
+        if is_complete(event):
+            self._release(key, out)
+        elif len(self._open) > MAX_OPEN_EVENTS:
+            self._release(next(iter(self._open)), out)
+
+    def _release(self, key: str, out: Batch) -> None:
+        try:
+            result = to_event(self._open.pop(key))
+        except BadRecord as error:
+            out.reject(error.reason, f"audit event {key.strip()}: {error}")
+            return
+        if isinstance(result, str):
+            out.skipped[result] += 1
+        else:
+            out.events.append(result)
+
+
+def _unreadable(line: str) -> BadRecord:
+    if re.search(r"audit\(\d+[/.-]\d+[/.-]", line[:1024]):
+        return BadRecord("broken_record", "a record interpreted by `ausearch -i`; export with `ausearch --raw`")
+    return BadRecord("broken_record", "not a whole audit record")
 
 
 def _add(event: AuditEvent, record_type: str, fields: dict[str, str]) -> None:
@@ -78,11 +134,11 @@ def _add(event: AuditEvent, record_type: str, fields: dict[str, str]) -> None:
     elif record_type == "EXECVE":
         command = event.arguments or ""
         for name, value in fields.items():
-            if (argument := _ARGUMENT.fullmatch(name)) and len(command) < MAX_COMMAND_CHARACTERS:
+            if (argument := _ARGUMENT.fullmatch(name)) and len(command) < _MAX_ARGUMENT_CHARACTERS:
                 word = _decode(value)
                 continues = argument[1] not in (None, "[0]")
                 command += word if continues else f' "{word}"' if " " in word and not argument[1] else f" {word}"
-        event.arguments = mask_secrets(command[:MAX_COMMAND_CHARACTERS])
+        event.arguments = bound_command(command, _MAX_ARGUMENT_CHARACTERS)
     elif record_type == "CWD":
         event.directory = _path(fields.get("cwd", ""))
     elif record_type == "PATH":
@@ -97,7 +153,7 @@ def _add(event: AuditEvent, record_type: str, fields: dict[str, str]) -> None:
         event.open_flags = int(flags, 8) if re.fullmatch("[0-7]{1,12}", flags) else 0
     else:
         event.closed = True
-        event.title = event.title or mask_secrets(_path(fields.get("proctitle", "")).replace("\0", " "))
+        event.title = event.title or bound_command(_decode(fields.get("proctitle", "")).replace("\0", " "))
 
 
 def _decode(value: str) -> str:
@@ -111,16 +167,4 @@ def _decode(value: str) -> str:
 
 
 def _path(value: str) -> str:
-    return _decode(value)[: 4 * MAX_FIELD_CHARACTERS]
-
-
-def _release(key: str, state: Checkpoint, out: Batch) -> None:
-    try:
-        result = to_event(state.audit_events.pop(key))
-    except BadRecord as error:
-        out.reject(error.reason, f"audit event {key.strip()}: {error}")
-        return
-    if isinstance(result, str):
-        out.skipped[result] += 1
-    else:
-        out.events.append(result)
+    return bound_field(_decode(value), 4 * MAX_FIELD_CHARACTERS)

@@ -3,9 +3,10 @@
 import ipaddress
 import posixpath
 
+import msgspec
+
 from feature_spec.event import Event
-from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.checkpoint import AuditEvent
+from feature_spec.formats.batch import BadRecord, quoted
 from feature_spec.formats.values import parse_id
 
 _ARCHITECTURES = ("c000003e", "c00000b7", "40000003")
@@ -42,11 +43,28 @@ _EINPROGRESS = "-115"
 _PTRACE_WRITES = frozenset({"4", "5", "d"})
 
 
+class AuditEvent(msgspec.Struct, omit_defaults=True):
+    """What the records of one audit event have said so far."""
+
+    node: str
+    time: float
+    call: dict[str, str] = {}
+    arguments: str | None = None
+    title: str = ""
+    directory: str = ""
+    # By item number: the path's role, its name and its inode.
+    paths: dict[int, tuple[str, str, str]] = {}
+    address: str | None = None
+    open_flags: int | None = None
+    closed: bool = False
+
+
 def _name(audit: AuditEvent) -> str:
     return _CALLS.get((audit.call.get("arch", "").lower(), audit.call.get("syscall", "")), "")
 
 
 def is_complete(audit: AuditEvent) -> bool:
+    """Whether every record that the event needs has arrived."""
     if not audit.closed or not audit.call or str(len(audit.paths)) != audit.call.get("items", "0"):
         return False
     name = _name(audit)
@@ -122,7 +140,7 @@ def _hex(text: str | None) -> int:
     try:
         return int(text or "0", 16)
     except ValueError as error:
-        raise BadRecord("bad_value", f"the argument {text!r} is not a hex number") from error
+        raise BadRecord("bad_value", f"the argument {quoted(text)} is not a hex number") from error
 
 
 def _endpoint(socket_address: str) -> tuple[str, str]:

@@ -2,17 +2,21 @@
 
 import io
 import json
+import zlib
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 from feature_spec.formats import cdm
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import Checkpoint
+from feature_spec.formats.checkpoint import ResumeState
 from feature_spec.formats.limits import MAX_DOCUMENT_BYTES
+from feature_spec.formats.reader import Reader, Unread
 
 _SYNC_BYTES = 16
 _MAX_BLOCK_BYTES = MAX_DOCUMENT_BYTES // 8
 _MAX_BLOCK_RECORDS = 1_000_000
+_RECORDS_HELD = 10_000
 _HEADER_SCHEMA = {
     "type": "record",
     "name": "Header",
@@ -24,37 +28,42 @@ _HEADER_SCHEMA = {
 }
 
 
-def recognises(head: bytes) -> bool:
-    return head.startswith(b"Obj\x01")
+class AvroState(ResumeState):
+    """The container's header: its schema, its codec, and the marker that ends each block."""
+
+    name: ClassVar[str] = "avro"
+    header: bytes = b""
 
 
-def is_export(head: bytes) -> bool:
-    return False
+class AvroFile(Reader):
+    """Every block ends with the header's marker, so reading picks up again after a damaged one."""
 
+    signature = b"Obj\x01"
+    unwritten = bytes(4096)
 
-def read(data: bytes, ended: bool, state: Checkpoint, out: Batch) -> int:
-    position = 0
-    if not state.binary_header:
-        position = _header_length(data)
-        if not position:
-            return 0
-        state.binary_header = data[:position]
-    # Every block ends with the header's marker, so reading picks up again after a damaged one.
-    marker = state.binary_header[-_SYNC_BYTES:]
-    while (end := data.find(marker, position)) >= 0:
-        try:
-            for record in _records(state.binary_header, data[position:end]):
-                try:
-                    cdm.read(record, state, out)
-                except BadRecord as error:
-                    out.reject(error.reason, str(error))
-        except BadRecord as error:
-            out.reject(error.reason, str(error))
-        position = end + _SYNC_BYTES
-    if len(data) - position > _MAX_BLOCK_BYTES:
-        out.reject("too_large", f"an Avro block is larger than the limit of {_MAX_BLOCK_BYTES >> 20} MiB")
-        return len(data)
-    return position
+    def read(self, unread: Unread, out: Batch) -> None:
+        """Take the header, and then whole blocks."""
+        data, state, objects = unread.data, self.states.of(AvroState), self.states.of(cdm.KnownObjects)
+        if not state.header:
+            unread.position = _header_length(data)
+            if not unread.position and len(data) > _MAX_BLOCK_BYTES:
+                raise BadRecord("damaged_file", "the Avro header cannot be read")
+            if not unread.position:
+                return
+            state.header = data[: unread.position]
+        while (end := data.find(state.header[-_SYNC_BYTES:], unread.position)) >= 0:
+            try:
+                for record in _records(state.header, data[unread.position : end]):
+                    try:
+                        cdm.read(record, objects, out)
+                    except BadRecord as error:
+                        out.reject(error.reason, str(error))
+            except BadRecord as error:
+                out.reject(error.reason, str(error))
+            unread.position = end + _SYNC_BYTES
+        if len(data) - unread.position > _MAX_BLOCK_BYTES:
+            out.reject("too_large", f"an Avro block is larger than the limit of {_MAX_BLOCK_BYTES >> 20} MiB")
+            unread.position = len(data)
 
 
 def _header_length(data: bytes) -> int:
@@ -66,7 +75,8 @@ def _header_length(data: bytes) -> int:
         schemaless_reader(stream, _HEADER_SCHEMA)
     except Exception:  # fastavro raises many types on damaged input
         return 0
-    return stream.tell()
+    # A header that runs into zeros parses too, where a copy has made room for the rest.
+    return 0 if data.endswith(bytes(4), 0, stream.tell()) else stream.tell()
 
 
 @lru_cache(maxsize=4)
@@ -77,9 +87,7 @@ def _schema_and_codec(header: bytes) -> tuple[Any, bytes]:
     return parse_schema(json.loads(parsed["meta"]["avro.schema"])), parsed["meta"].get("avro.codec", b"null")
 
 
-def _records(header: bytes, block: bytes) -> list[Any]:
-    import zlib
-
+def _records(header: bytes, block: bytes) -> Iterator[Any]:
     from fastavro import schemaless_reader
 
     try:
@@ -95,6 +103,8 @@ def _records(header: bytes, block: bytes) -> list[Any]:
             raise ValueError("its record count is impossible")
         body = io.BytesIO(payload)
         options: dict[str, Any] = {"return_record_name": True, "handle_unicode_errors": "replace"}
-        return [schemaless_reader(body, schema, **options) for _ in range(count)]
+        # A damaged block gives nothing, unless it is too large to be held whole.
+        for start in range(0, count, _RECORDS_HELD):
+            yield from [schemaless_reader(body, schema, **options) for _ in range(min(_RECORDS_HELD, count - start))]
     except Exception as error:  # fastavro raises many types on damaged input
         raise BadRecord("damaged_chunk", f"an Avro block cannot be read: {error}") from error

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from feature_spec.event import Event, Report
 from feature_spec.formats.limits import MAX_NAMED_REJECTIONS
+from feature_spec.masking import mask_secrets
 
 
 class BadRecord(Exception):
@@ -15,18 +16,43 @@ class BadRecord(Exception):
         self.reason = reason
 
 
-@dataclass
+@dataclass(slots=True)
 class Batch:
+    """Events and reports, and the count of all else that was read with them."""
+
     events: list[Event] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
     explanations: list[str] = field(default_factory=list)
+    # The places where bytes that are not text became U+FFFD.
+    bad_bytes: int = 0
 
-    def reject(self, reason: str, explanation: str, line: int | None = None) -> None:
-        self.rejected[reason] += 1
+    def reject(self, reason: str, explanation: str, line: int | None = None, count: int = 1) -> None:
+        """Count what cannot be used, and keep the first few explanations."""
+        self.rejected[reason] += count
         if len(self.explanations) < MAX_NAMED_REJECTIONS:
-            self.explanations.append((f"line {line}: " if line else "") + explanation[:300])
+            self.explanations.append((f"line {line}: " if line else "") + mask_secrets(explanation)[:300])
+
+    def add_counts(self, other: "Batch") -> None:
+        """Take over all of another batch but its events and reports."""
+        self.skipped.update(other.skipped)
+        self.rejected.update(other.rejected)
+        self.explanations += other.explanations[: max(0, MAX_NAMED_REJECTIONS - len(self.explanations))]
+        self.bad_bytes += other.bad_bytes
 
     def all_events(self) -> list[Event]:
+        """The events, then those of each report."""
         return self.events + [event for report in self.reports for event in report.events]
+
+
+def rejection(reason: str, explanation: str) -> Batch:
+    """A batch that holds one rejection."""
+    batch = Batch()
+    batch.reject(reason, explanation)
+    return batch
+
+
+def quoted(value: object) -> str:
+    """The start of a value from the input, for an explanation."""
+    return repr(mask_secrets(str(value))[:40])

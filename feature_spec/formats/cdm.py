@@ -1,12 +1,14 @@
 """DARPA Transparent Computing records, CDM 17 to 20, from JSON or Avro."""
 
 import uuid
-from typing import Any
+from typing import Any, ClassVar, Self
+
+import msgspec
 
 from feature_spec.event import Event, Kind, base_name
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import Checkpoint, ProvenanceObject
-from feature_spec.formats.limits import MAX_FIELD_CHARACTERS
+from feature_spec.formats.bounds import bound_field
+from feature_spec.formats.checkpoint import ResumeState
 from feature_spec.formats.values import parse_guid, parse_id, parse_time, text_of
 from feature_spec.masking import mask_secrets
 
@@ -26,10 +28,42 @@ _KEY_KINDS: dict[str, Kind] = {
 }
 _FLOW_EVENTS = frozenset({"EVENT_ACCEPT", "EVENT_SENDTO", "EVENT_SENDMSG", "EVENT_RECVFROM", "EVENT_RECVMSG"})
 _O_CREAT = {"bsd": 0x200, "linux": 0x40}
+
+
+class ProvenanceObject(msgspec.Struct, array_like=True, gc=False):
+    """A subject, file, key or flow that later events name only by its id."""
+
+    kind: str
+    name: str = ""
+    number: int | None = None
+    parent: str = ""
+
+
+class KnownObjects(ResumeState, dict=True):
+    """The objects that earlier records defined, by their ids."""
+
+    name: ClassVar[str] = "cdm"
+    spans_messages: ClassVar[bool] = True
+    objects: dict[str, ProvenanceObject] = {}  # noqa: RUF012
+
+    def masked(self) -> Self:
+        """A copy with each name masked. It is stored often, so only the names that are new are looked at."""
+        before: dict[str, str] = getattr(self, "_masked_names", {})
+        names = {one.name: before.get(one.name) or mask_secrets(one.name) for one in self.objects.values()}
+        self._masked_names = names
+        changed = {
+            key: msgspec.structs.replace(one, name=names[one.name])
+            for key, one in self.objects.items()
+            if names[one.name] != one.name
+        }
+        return msgspec.structs.replace(self, objects=self.objects | changed) if changed else self
+
+
 _UNKNOWN = ProvenanceObject("unknown")
 
 
-def read(record: Any, state: Checkpoint, out: Batch) -> None:
+def read(record: Any, state: KnownObjects, out: Batch) -> None:
+    """Read one record: an event, or the definition of an object."""
     name, body = _branch(record.get("datum") if isinstance(record, dict) else None)
     if not isinstance(body, dict):
         raise BadRecord("unknown_record", "a CDM record without a datum")
@@ -108,13 +142,12 @@ def _object(name: str, body: dict[str, Any]) -> ProvenanceObject | None:
 
 
 def _first_word(command: str) -> str:
-    command = mask_secrets(command[:MAX_FIELD_CHARACTERS])
     return command[1:].partition('"')[0] if command.startswith('"') else command.partition(" ")[0]
 
 
-def _remember(state: Checkpoint, key: str, thing: ProvenanceObject) -> None:
-    thing.name = thing.name[:MAX_FIELD_CHARACTERS]
-    known = state.provenance
+def _remember(state: KnownObjects, key: str, thing: ProvenanceObject) -> None:
+    thing.name = bound_field(thing.name)
+    known = state.objects
     known[key] = thing
     if len(known) > MAX_REMEMBERED_OBJECTS:
         # Files and flows are many and short-lived, so they go before processes and hosts.
@@ -123,9 +156,9 @@ def _remember(state: Checkpoint, key: str, thing: ProvenanceObject) -> None:
             del known[name]
 
 
-def _acting(kind: Kind, time: float, record: Any, body: dict[str, Any], subject: str, state: Checkpoint) -> Event:
+def _acting(kind: Kind, time: float, record: Any, body: dict[str, Any], subject: str, state: KnownObjects) -> Event:
     """An event with its host and acting process filled in."""
-    known = state.provenance
+    known = state.objects
     properties = _properties(body)
     process = known.get(subject, _UNKNOWN)
     if process.kind == "thread" and process.parent:
@@ -149,7 +182,7 @@ def _acting(kind: Kind, time: float, record: Any, body: dict[str, Any], subject:
     )
 
 
-def _event(record: Any, body: dict[str, Any], state: Checkpoint) -> Event | None:
+def _event(record: Any, body: dict[str, Any], state: KnownObjects) -> Event | None:
     subject = _uuid(body.get("subject"))
     if not subject:
         return None
@@ -157,18 +190,18 @@ def _event(record: Any, body: dict[str, Any], state: Checkpoint) -> Event | None
     event.operation = operation = _text(body.get("type"))[:64]
     properties = _properties(body)
     object_id = _uuid(body.get("predicateObject"))
-    thing = state.provenance.get(object_id, _UNKNOWN)
+    thing = state.objects.get(object_id, _UNKNOWN)
     path = _text(body.get("predicateObjectPath")) or (thing.name if thing.kind == "file" else "")
     if path == "<unknown>":
         path = ""
     if operation == "EVENT_EXECUTE":
         event.kind, event.image = "process_start", path or event.image
         event.command_line = _text(properties.get("cmdLine") or properties.get("CommandLine"))
-        if event.uid in state.provenance:
-            state.provenance[event.uid].name = event.image[:MAX_FIELD_CHARACTERS]
+        if event.uid in state.objects:
+            state.objects[event.uid].name = bound_field(event.image)
     elif operation in ("EVENT_FORK", "EVENT_CLONE"):
         if thing.kind == "process":
-            thing.parent, thing.name = thing.parent or event.uid, thing.name or event.image[:MAX_FIELD_CHARACTERS]
+            thing.parent, thing.name = thing.parent or event.uid, thing.name or bound_field(event.image)
     elif operation == "EVENT_EXIT":
         event.kind = "process_exit"
     elif operation == "EVENT_CONNECT" or operation in _FLOW_EVENTS:

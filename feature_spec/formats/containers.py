@@ -37,7 +37,13 @@ _DAMAGE = (
 
 
 def is_container(head: bytes) -> bool:
-    return head.startswith((*_COMPRESSIONS, *_ZIP)) or head[257:262] == b"ustar"
+    """Whether a file that begins so is compressed or an archive."""
+    return head.startswith((*_COMPRESSIONS, *_ZIP)) or is_tar(head)
+
+
+def is_tar(head: bytes) -> bool:
+    """Whether a file that begins so is an uncompressed tar archive."""
+    return head[257:262] == b"ustar"
 
 
 def _damage(error: BaseException) -> BadRecord:
@@ -66,6 +72,8 @@ class Member(io.RawIOBase):
     def __init__(self, name: str, stream: IO[bytes] | BadRecord, budget: _Budget, depth: int) -> None:
         self.name = name
         self._stream: Any = stream
+        # A file is read unbuffered, so that bytes which were zeros a moment ago are never served again.
+        self._read_some: Any = getattr(stream, "read1", None) or getattr(stream, "read", None)
         self._fault = stream if isinstance(stream, BadRecord) else None
         self._budget, self._depth = budget, depth
         self._position = self._furthest = 0
@@ -75,7 +83,7 @@ class Member(io.RawIOBase):
         left = size if size >= 0 else self._budget.limit + 1
         while left and not self._fault:
             try:
-                piece = self._stream.read1(min(left, 1 << 22))
+                piece = self._read_some(min(left, 1 << 22))
                 self._advance(self._position + len(piece))
             except BadRecord as error:
                 self._fault = error

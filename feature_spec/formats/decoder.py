@@ -1,232 +1,294 @@
 """Turns a stream of bytes into events, whatever its format and however it is cut into pieces."""
 
-import codecs
 import hashlib
-import json
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from feature_spec.event import RECORDING_SCOPE, Event
-from feature_spec.formats import FORMATS, load_format
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.limits import (
-    MAX_COMMAND_CHARACTERS,
-    MAX_DOCUMENT_BYTES,
-    MAX_FIELD_CHARACTERS,
-    MAX_HOST_CHARACTERS,
-    MAX_LINE_BYTES,
-)
-from feature_spec.formats.lines import too_long
-from feature_spec.masking import mask_secrets
-
-HEAD_BYTES = 256 << 10
-_REFUSED = "refused"
-_BINARY_SIGNATURES = (b"ElfFile\0", b"Obj\x01")
-_ORDER_AT_ONE_INSTANT = {"process_start": 0, "process_exit": 2}
-# A registry value may be a command line too. Most are the same few values again and again.
-_mask_value = lru_cache(maxsize=1024)(mask_secrets)
+from feature_spec.formats import load_reader
+from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.bounds import bound_events
+from feature_spec.formats.checkpoint import Checkpoint, ResumeStates, Trend
+from feature_spec.formats.encoding import as_utf8, count_bad_bytes
+from feature_spec.formats.limits import LINE_TOO_LONG, MAX_DOCUMENT_BYTES, MAX_HOST_CHARACTERS, MAX_LINE_BYTES
+from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
+from feature_spec.formats.recognition import recognise
+from feature_spec.formats.time_order import Export, follow, is_newest_first, runs_forwards
 
 
 class Decoder:
     """Call `feed` with each piece, `pause` when no more has arrived for now, and `end` when the input is over.
 
-    `state` can be stored after any call. A decoder made from it goes on with the bytes from `state.offset`.
+    A log's events are given out as they are read. An export's are held, and given out in time order at its end.
+    While nothing is held, `checkpoint` tells where to go on from.
     """
 
-    def __init__(self, state: Checkpoint | None = None, forced_format: str | None = None) -> None:
-        self.state = state or Checkpoint()
+    def __init__(
+        self, start: Checkpoint | None = None, forced_format: str | None = None, states: ResumeStates | None = None
+    ) -> None:
+        self._place = replace(start, trend=replace(start.trend)) if start else Checkpoint()
+        self._states = states or ResumeStates(self._place.states)
         self._forced_format = forced_format
-        self._pending = bytearray()
+        self._pending: list[bytes] = []
+        self._pending_bytes = 0
+        self._reader: Reader | None = None
+        self._export = Export() if self._place.export_end else None
+        # Whether a log is known to be a newest-first export.
+        self._is_backwards = bool(self._place.export_end)
+        self._last: Batch | None = None
+        # The offset and line at which the reader last stood between two records.
+        self._between_records = (self._place.offset, self._place.line)
+        self.ending = Ending.BETWEEN_RECORDS
+        # How many batches the latest call of `end` or `release` gives.
+        self.batches_at_end = 1
+        if self._place.reader:
+            self._start_reader()
 
     @property
-    def waiting(self) -> bool:
-        """Whether `end` would give anything more."""
-        return bool(self._pending or self.state.audit_events)
-
-    @property
-    def may_be_cut_off(self) -> bool:
-        """A CSV row that lacks its newline can look whole while its last cell is not."""
-        return self.state.format == "csv" and not self._pending.rstrip(b"\0").endswith((b"\n", b"\r"))
+    def offset(self) -> int:
+        """How much of the input has been taken."""
+        return self._place.offset
 
     @property
     def refused(self) -> bool:
-        return self.state.format == _REFUSED
+        """Whether the rest of the input is of no use."""
+        return self._place.refused
+
+    @property
+    def is_export(self) -> bool:
+        """Whether the input's format is one that is only read once it is finished."""
+        return bool(self._reader and self._reader.is_export)
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether anything has been read that waits to be put in time order."""
+        return self._export is not None
+
+    @property
+    def held_bytes(self) -> int:
+        """How much of the input is being held."""
+        return self._export.input_bytes if self._export else 0
+
+    @property
+    def holds_in_order(self) -> bool:
+        """Whether what is held came in time order, so that the rest of the input is unlikely to precede it."""
+        return self._export is None or runs_forwards(self._export.trend)
+
+    @property
+    def holds_growing_log(self) -> bool:
+        """Whether what began like a newest-first export has passed its first event's time, as only a log does."""
+        export = self._export
+        return export is not None and not self.is_export and export.trend.last > export.trend.first
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether `end` would give anything more."""
+        if self.refused:
+            return False
+        has_open_records = self._reader is not None and self._reader.has_open_records
+        return self.is_holding or has_open_records or any(piece.strip(BLANK) for piece in self._pending)
+
+    def checkpoint(self) -> Checkpoint:
+        """The place after all that has been given out."""
+        offset, line = self._between_records
+        place, states = self._place, self._states.stored()
+        return replace(
+            place, offset=offset, line=line, trend=replace(place.trend), states=states, export_end=0, batches_done=0
+        )
 
     def feed(self, data: bytes) -> Batch:
+        """What can be given out, now that these bytes have arrived too."""
+        # A log's direction is decided on its first bytes, however the pieces fall.
+        deciding = HEAD_BYTES - self._place.trend_bytes - self._pending_bytes
+        if not 0 < deciding < len(data) or self.is_export:
+            return self._feed(data)
+        first, rest = self._feed(data[:deciding]), self._feed(data[deciding:])
+        first.events += rest.events
+        first.reports += rest.reports
+        first.add_counts(rest)
+        return first
+
+    def _feed(self, data: bytes) -> Batch:
         out = Batch()
-        state = self.state
+        self._pending.append(data)
+        self._pending_bytes += len(data)
+        if self._reader is None and self._pending_bytes >= HEAD_BYTES:
+            self._recognise(out, ended=False)
         if self.refused:
-            state.offset += len(data)
-        elif state.format and not state.export:
-            self._read(bytes(self._pending) + data, False, out)
-        else:
-            self._pending += data
-            if len(self._pending) > MAX_DOCUMENT_BYTES:
-                self._refuse(out, "too_large", f"a document is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
-            elif not state.format and len(self._pending) >= HEAD_BYTES:
-                self._start(out, sure=True)
+            self._take(self._pending_bytes)
+        elif self._reader and self._pending_bytes >= self._reader.wanted_bytes:
+            return self._read(self._reader, ended=False)
         return out
 
     def pause(self) -> Batch:
+        """What can be given out of an input that is still too short to be sure of its format."""
         out = Batch()
-        if not self.state.format:
-            self._start(out, sure=False)
+        if self._reader is None:
+            self._recognise(out, ended=False)
+            if self._reader:
+                return self._read(self._reader, ended=False)
         return out
 
-    def end(self, last: bytes = b"", *, more_may_follow: bool = False) -> Batch:
-        """With `more_may_follow`, events that span several records stay open for the next input."""
-        out = Batch()
-        self._pending += last
-        if not self.state.format:
-            self._recognise(out, sure=True, ended=True)
-        if self.state.format and not self.refused:
-            if more_may_follow and self.state.format == "auditd":
-                self._read(bytes(self._pending) + b"\n", False, out)
-            else:
-                self._read(bytes(self._pending), True, out)
-            if self._pending.strip(b"\0 \t\r\n"):
-                out.reject("truncated", "the input ends in the middle of a record", self.state.line + 1)
-        return out
+    def read_to_end(self, last: bytes = b"", more_may_follow: bool = False) -> None:
+        """The first half of `end`: it gives nothing out, but sets `ending`."""
+        self._last = out = Batch()
+        self._pending.append(last)
+        self._pending_bytes += len(last)
+        if self._reader is None:
+            self._recognise(out, ended=True)
+        if self._reader and not self.refused:
+            self._last = self._read(self._reader, ended=True, more_may_follow=more_may_follow)
+        elif self.offset and not self.refused:
+            out.reject("truncated", "it holds nothing but zeros")
+            self.ending = Ending.UNFILLED
 
-    def _start(self, out: Batch, sure: bool) -> None:
-        self._recognise(out, sure, ended=False)
-        if self.state.format and not self.refused and not self.state.export:
-            self._read(bytes(self._pending), False, out)
+    def end(self, last: bytes = b"", more_may_follow: bool = False) -> Iterator[Batch]:
+        """All that is left. With `more_may_follow`, events that span several records stay open for the next input."""
+        if self._last is None:
+            self.read_to_end(last, more_may_follow)
+        assert self._last is not None
+        return self.release() if self.is_holding else iter([self._last])
 
-    def _recognise(self, out: Batch, sure: bool, ended: bool) -> None:
-        state = self.state
+    def release(self) -> Iterator[Batch]:
+        """What is held, in time order. The direction of what follows is decided anew."""
+        assert self._export is not None
+        export, self._export, self._is_backwards = self._export, None, False
+        self._place.trend, self._place.trend_bytes, self.batches_at_end = Trend(), 0, export.batch_count
+        return map(self._with_scopes, export.in_time_order())
+
+    def _joined(self) -> bytes:
+        self._pending = [b"".join(filter(None, self._pending))]
+        return self._pending[0]
+
+    def _take(self, count: int) -> None:
+        self._pending = [self._joined()[count:]]
+        self._pending_bytes -= count
+        self._place.offset += count
+        if self.refused or not (self._reader and self._reader.is_inside_record):
+            self._between_records = (self._place.offset, self._place.line)
+
+    def _recognise(self, out: Batch, ended: bool) -> None:
+        if self.refused:
+            return
+        raw = self._joined()
         # A writer that keeps its offset through a copy-truncate rotation leaves a hole of zeros.
-        if self._pending.startswith(b"\0\0\0\0"):
-            hole = len(self._pending) - len(self._pending.lstrip(b"\0"))
-            del self._pending[:hole]
-            state.offset += hole
-            sure = ended or len(self._pending) >= HEAD_BYTES
-        raw = bytes(self._pending[:HEAD_BYTES])
-        encoding, mark = ("utf-8", 0) if raw.startswith(_BINARY_SIGNATURES) else _encoding_of(raw)
-        head, _ = _as_utf8(raw[mark:], encoding)
-        if not head.strip() and len(raw) < HEAD_BYTES:
+        if raw.startswith(bytes(4)) or self.offset:
+            self._take(len(raw) - len(raw.lstrip(b"\0")))
+        try:
+            found = recognise(self._joined(), self._forced_format, ended)
+        except BadRecord as error:
+            self._refuse(out, error)
             return
-        if not sure and b"\n" not in head.lstrip() and not head.endswith((b"}", b"</Event>")):
-            return
-        name = self._forced_format or next((name for name in FORMATS if load_format(name).recognises(head)), None)
-        if name is None:
-            if sure:
-                self._refuse(out, "unknown_format", "not a format that Vedette reads (see docs/formats.md)")
-            return
-        export = load_format(name).is_export(head)
-        if export and not sure:
-            return
-        if not export and b"\n" not in head and b"\r" in head.strip() and not raw.startswith(_BINARY_SIGNATURES):
-            self._refuse(out, "unknown_format", "lines end in a carriage return alone; save it with LF or CRLF")
-            return
-        del self._pending[:mark]
-        state.offset += mark
-        state.format, state.encoding = name, encoding
-        state.json_documents = export and name == "json"
-        state.export = export or _is_newest_first(name, head)
+        if found:
+            self._place.reader, self._place.encoding = found.reader, found.encoding
+            self._take(found.mark_length)
+            self._start_reader()
 
-    def _refuse(self, out: Batch, reason: str, explanation: str) -> None:
-        out.reject(reason, explanation)
-        self.state.format = _REFUSED
-        self.state.offset += len(self._pending)
-        self._pending.clear()
+    def _start_reader(self) -> None:
+        self._reader = load_reader(self._place.reader)(self._states, self._forced_format)
 
-    def _read(self, raw: bytes, ended: bool, out: Batch) -> None:
-        state = self.state
-        data, undecoded = _as_utf8(raw, state.encoding)
-        start = 0
-        if state.discarding:
-            start = data.find(b"\n") + 1
-            state.discarding = not start
-            state.line += bool(start)
-        used = len(data)
-        if not state.discarding:
-            used = start + _read_records(data[start:], ended, state, out)
-        if len(data) - used > MAX_LINE_BYTES and not state.export and not state.binary_header:
-            out.reject(too_long().reason, str(too_long()), state.line + 1)
-            used, state.discarding = len(data), True
-        rest = data[used:] if state.encoding == "utf-8" else data[used:].decode().encode(state.encoding)
-        left = len(rest) + undecoded
-        self._pending = bytearray(raw[len(raw) - left :])
-        state.offset += len(raw) - left
-        if state.export:
-            put_in_time_order(out.events)
-        self._complete(out.events)
-        for report in out.reports:
-            self._complete(report.events)
+    def _refuse(self, out: Batch, error: BadRecord) -> None:
+        out.reject(error.reason, str(error))
+        self._place.refused, self._export = True, None
+        self._take(self._pending_bytes)
 
-    def _complete(self, events: list[Event]) -> None:
-        """Give every event a scope, bound its text and mask its secrets."""
-        state = self.state
-        for event in events:
-            if event.command_line or event.parent_command_line:
-                event.command_line = mask_secrets(event.command_line[:MAX_COMMAND_CHARACTERS])
-                event.parent_command_line = mask_secrets(event.parent_command_line[:MAX_FIELD_CHARACTERS])
-            elif event.kind == "registry_set" and " " in event.detail:
-                event.detail = _mask_value(_shorten(event.detail))
-            if len(event.target) + len(event.detail) > MAX_FIELD_CHARACTERS:
-                event.target, event.detail = _shorten(event.target), _shorten(event.detail)
+    def _read(self, reader: Reader, ended: bool, more_may_follow: bool = False) -> Batch:
+        out, began = Batch(), self.offset
+        try:
+            while self._read_pending(reader, ended, out):
+                pass
+            if self.held_bytes + self.offset - began > MAX_DOCUMENT_BYTES:
+                raise BadRecord("too_large", f"a document is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
+        except BadRecord as error:
+            out = Batch()
+            self._refuse(out, error)
+            return out
+        if ended:
+            reader.close(out, more_may_follow)
+            self._judge_ending(reader, out)
+        for events in (out.events, *(report.events for report in out.reports)):
+            bound_events(events)
+        return self._give_or_hold(reader, out, self.offset - began)
+
+    def _read_pending(self, reader: Reader, ended: bool, out: Batch) -> bool:
+        """Hand the reader what waits. True if it has stopped short of a large record, and must be called again."""
+        place, raw = self._place, self._joined()
+        data, undecoded = as_utf8(raw, place.encoding or "utf-8")
+        unread = Unread(data, place.offset, place.line, ended)
+        if place.discarding:
+            _discard_line(unread, place)
+        if not place.discarding:
+            _read_records(reader, unread, out)
+        left = len(data) - unread.position
+        if left > MAX_LINE_BYTES and place.encoding and not unread.position:
+            out.reject("too_large", LINE_TOO_LONG, unread.line + 1)
+            _discard_line(unread, place)
+        rest = data[unread.position :]
+        if data is not raw:
+            rest = rest.decode().encode(place.encoding)
+        taken = len(raw) - len(rest) - undecoded
+        if place.encoding:
+            out.bad_bytes += count_bad_bytes(raw, taken, place.encoding)
+        place.line = unread.line
+        self._take(taken)
+        return bool(place.encoding and unread.position and left > MAX_LINE_BYTES)
+
+    def _judge_ending(self, reader: Reader, out: Batch) -> None:
+        self.ending = reader.ending()
+        if reader.is_inside_record or self._joined().strip(BLANK):
+            self.ending = Ending.CUT_OFF
+            out.reject("truncated", "the input ends in the middle of a record", self._between_records[1] + 1)
+        elif self.ending is Ending.CUT_OFF:
+            out.reject("truncated", "the input ends before its closing mark", self._place.line + 1)
+
+    def _with_scopes(self, batch: Batch) -> Batch:
+        """Events that name no host are a scope of their own, which is named after the first of them."""
+        place = self._place
+        for event in batch.events:
             if not 0 < len(event.host) <= MAX_HOST_CHARACTERS:
-                if not state.scope:
-                    first_record = msgspec.json.encode(event)
-                    state.scope = RECORDING_SCOPE + hashlib.blake2b(first_record, digest_size=8).hexdigest()
-                event.host = event.host[:MAX_HOST_CHARACTERS] or state.scope
+                if not place.scope:
+                    first_record = msgspec.json.encode(replace(event, hashes=""))
+                    place.scope = RECORDING_SCOPE + hashlib.blake2b(first_record, digest_size=8).hexdigest()
+                event.host = event.host[:MAX_HOST_CHARACTERS] or place.scope
+        return batch
+
+    def _give_or_hold(self, reader: Reader, out: Batch, input_bytes: int) -> Batch:
+        if reader.is_export or self._log_runs_backwards(out.events, input_bytes):
+            self._export = self._export or Export()
+            if reader.is_inside_record:
+                self._export.pack_reports()
+            self._export.add(out, input_bytes)
+            return Batch()
+        if self._export:
+            # It only began out of order, as real logs often do.
+            self._export.add(out, input_bytes)
+            out, self._export = self._export.as_it_came(), None
+        return self._with_scopes(out)
+
+    def _log_runs_backwards(self, events: list[Event], input_bytes: int) -> bool:
+        place = self._place
+        if self._is_backwards or place.trend_bytes >= HEAD_BYTES:
+            return self._is_backwards
+        follow(place.trend, events)
+        place.trend_bytes += input_bytes
+        if place.trend_bytes + self._pending_bytes >= HEAD_BYTES:
+            place.trend_bytes, self._is_backwards = HEAD_BYTES, is_newest_first(place.trend)
+        return is_newest_first(place.trend)
 
 
-def _shorten(text: str) -> str:
-    """Keeps both ends, since a path's end says the most."""
-    half = MAX_FIELD_CHARACTERS // 2
-    return text if len(text) <= MAX_FIELD_CHARACTERS else text[:half] + text[-half:]
+def _discard_line(unread: Unread, place: Checkpoint) -> None:
+    line_end = unread.data.find(b"\n") + 1
+    place.discarding = not line_end
+    unread.advance(line_end or len(unread.data))
 
 
-def _encoding_of(head: bytes) -> tuple[str, int]:
-    """An encoding that works from the middle of the stream, and the length of the byte-order mark."""
-    encoding: str = json.detect_encoding(head)
-    mark = len("".encode(encoding))
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if head.startswith(b"\xff") else "-be"
-    return encoding.removesuffix("-sig"), mark
-
-
-def _as_utf8(raw: bytes, encoding: str) -> tuple[bytes, int]:
-    """The text as UTF-8, and the count of bytes at the end that are only part of a character."""
-    if encoding == "utf-8":
-        return raw, 0
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-    return decoder.decode(raw).encode(), len(decoder.getstate()[0])
-
-
-def _read_records(data: bytes, ended: bool, state: Checkpoint, out: Batch) -> int:
+def _read_records(reader: Reader, unread: Unread, out: Batch) -> None:
     try:
-        return load_format(state.format).read(data, ended, state, out)
+        reader.read(unread, out)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         # The input would be read again after a crash, so one bad record could blind the agent for good.
-        out.reject("reader_fault", f"a fault in Vedette cost up to {len(data):,} bytes; please report {error!r}")
-        return len(data)
-
-
-def _is_newest_first(name: str, head: bytes) -> bool:
-    if head.count(b"\n") < 2:
-        return False
-    trial = Batch()
-    _read_records(head, False, Checkpoint(format=name), trial)
-    return _runs_backwards(trial.events)
-
-
-def _runs_backwards(events: list[Event]) -> bool:
-    # Some exports order by whole seconds only, so those count for themselves.
-    for times, needed in (([event.time for event in events], 1), ([event.time // 1 for event in events], 2)):
-        back = sum(later < earlier for earlier, later in pairwise(times))
-        forward = sum(later > earlier for earlier, later in pairwise(times))
-        if back >= needed and back > 2 * forward:
-            return True
-    return False
-
-
-def put_in_time_order(events: list[Event]) -> None:
-    if _runs_backwards(events):
-        events.reverse()
-    events.sort(key=lambda event: (event.time, _ORDER_AT_ONE_INSTANT.get(event.kind, 1)))
+        lost = len(unread.data) - unread.position
+        out.reject("reader_fault", f"a fault in Vedette cost up to {lost:,} bytes; please report {error!r}")
+        unread.advance(len(unread.data))

@@ -2,43 +2,71 @@
 
 import io
 import struct
-from typing import Any
+from typing import Any, ClassVar
 
 import orjson
 
 from feature_spec.formats import windows, windows_shapes
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import Checkpoint
+from feature_spec.formats.checkpoint import ResumeState
+from feature_spec.formats.reader import Ending, Reader, Unread
 
 _HEADER_BYTES = 4096
 _CHUNK_BYTES = 65536
 _CHUNK_COUNT = struct.Struct("<42xH")
+_FREE_SPACE_OFFSET = struct.Struct("<48xI")
 
 
-def recognises(head: bytes) -> bool:
-    return head.startswith(b"ElfFile\0")
+class EvtxState(ResumeState):
+    """The file's header, which each chunk is parsed under."""
+
+    name: ClassVar[str] = "evtx"
+    header: bytes = b""
 
 
-def is_export(head: bytes) -> bool:
-    return True
+class EvtxFile(Reader):
+    """Chunks are padded with zeros, and a log that was in use ends in whole chunks of them."""
+
+    signature = b"ElfFile\0"
+    unwritten = b""
+    is_export = True
+    _ending = Ending.BETWEEN_RECORDS
+
+    def read(self, unread: Unread, out: Batch) -> None:
+        """Take the header, and then whole chunks."""
+        data, state = unread.data, self.states.of(EvtxState)
+        if not state.header:
+            if len(data) < _HEADER_BYTES:
+                return
+            state.header, unread.position = data[:_HEADER_BYTES], _HEADER_BYTES
+            self._ending = Ending.CUT_OFF if _CHUNK_COUNT.unpack_from(data)[0] else Ending.DOUBTFUL
+        (chunks_in_use,) = _CHUNK_COUNT.unpack_from(state.header)
+        while unread.position + _CHUNK_BYTES <= len(data):
+            chunk = data[unread.position : unread.position + _CHUNK_BYTES]
+            number = (unread.offset + unread.position) // _CHUNK_BYTES
+            unread.position += _CHUNK_BYTES
+            is_empty = chunk == bytes(_CHUNK_BYTES)
+            if chunk.startswith(b"ElfChnk\0"):
+                _read_chunk(state.header + chunk, number, out)
+            elif number < chunks_in_use or not is_empty:
+                out.reject("damaged_chunk", f"chunk {number} is damaged")
+            if not is_empty and _is_half_written(chunk):
+                self._ending = Ending.UNFILLED
+            elif not is_empty:
+                self._ending = Ending.CUT_OFF if number + 1 < chunks_in_use else Ending.BETWEEN_RECORDS
+            elif self._ending is not Ending.UNFILLED:
+                # The header of a log that was in use counts too few chunks, so only waiting can tell.
+                self._ending = Ending.UNFILLED if number < chunks_in_use else Ending.DOUBTFUL
+
+    def ending(self) -> Ending:
+        """What the header's count and the last chunks say."""
+        return self._ending
 
 
-def read(data: bytes, ended: bool, state: Checkpoint, out: Batch) -> int:
-    position = 0
-    if not state.binary_header:
-        if len(data) < _HEADER_BYTES:
-            return 0
-        state.binary_header, position = data[:_HEADER_BYTES], _HEADER_BYTES
-    (chunks_in_use,) = _CHUNK_COUNT.unpack_from(state.binary_header)
-    while position + _CHUNK_BYTES <= len(data):
-        chunk = data[position : position + _CHUNK_BYTES]
-        number = (state.offset + position) // _CHUNK_BYTES
-        position += _CHUNK_BYTES
-        if chunk.startswith(b"ElfChnk\0"):
-            _read_chunk(state.binary_header + chunk, number, out)
-        elif number < chunks_in_use or chunk.strip(b"\0"):
-            out.reject("damaged_chunk", f"chunk {number} is damaged")
-    return position
+def _is_half_written(chunk: bytes) -> bool:
+    """A chunk says where its records end, and a record ends in its size, which is never zero."""
+    (end,) = _FREE_SPACE_OFFSET.unpack_from(chunk)
+    return len(chunk.rstrip(b"\0")) < min(max(end - 3, _FREE_SPACE_OFFSET.size), _CHUNK_BYTES) and end <= _CHUNK_BYTES
 
 
 def _read_chunk(image: bytes, number: int, out: Batch) -> None:

@@ -5,19 +5,13 @@ from pathlib import Path
 from typing import IO
 
 from feature_spec.errors import InputError
-from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.batch import BadRecord, Batch, rejection
 from feature_spec.formats.checkpoint import Checkpoint
 from feature_spec.formats.containers import members
 from feature_spec.formats.decoder import Decoder
 
 # Small enough for a piece and its lines to stay in the processor's cache.
 PIECE_BYTES = 1 << 19
-
-
-def rejection(reason: str, explanation: str) -> Batch:
-    batch = Batch()
-    batch.reject(reason, explanation)
-    return batch
 
 
 def read_stream(read: Callable[[int], bytes], decoder: Decoder, live: bool = False) -> Iterator[Batch]:
@@ -31,7 +25,7 @@ def read_stream(read: Callable[[int], bytes], decoder: Decoder, live: bool = Fal
         yield rejection(error.reason, str(error))
         if error.reason == "too_large":
             return
-    yield decoder.end()
+    yield from decoder.end()
 
 
 def read_file(file: IO[bytes], forced_format: str | None = None, scope: str = "") -> Iterator[tuple[str, Batch]]:
@@ -41,10 +35,11 @@ def read_file(file: IO[bytes], forced_format: str | None = None, scope: str = ""
             yield member.name, batch
 
 
-def read_path(path: Path, forced_format: str | None = None) -> Iterator[Batch]:
+def read_path(path: Path) -> Iterator[Batch]:
+    """The batches of one file."""
     try:
         with path.open("rb") as file:
-            for _, batch in read_file(file, forced_format):
+            for _, batch in read_file(file):
                 yield batch
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error

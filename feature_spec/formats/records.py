@@ -5,8 +5,9 @@ from typing import Any, get_args
 from feature_spec.event import Event, Kind, Report, Sample
 from feature_spec.formats import anyrun, cdm, cuckoo, windows, windows_shapes
 from feature_spec.formats.anyrun_table import amount, table_row
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import Checkpoint
+from feature_spec.formats.batch import BadRecord, Batch, quoted
+from feature_spec.formats.report_parts import Parts, values
+from feature_spec.formats.sandbox import sample_text
 from feature_spec.formats.values import (
     dig,
     objects_at,
@@ -33,8 +34,24 @@ _TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
     "reporter",
 }
 
+_OWN_REPORT_PARTS: Parts = {
+    "sample": values(" ".join(Sample.__struct_fields__)),
+    "time": {},
+    "events": values(" ".join(Event.__struct_fields__)),
+    "main": values("uid"),
+    "whole_report_facts": values(" ".join(table_row({}))),
+}
+# All that is read of a report of any kind.
+REPORT_PARTS: Parts = cuckoo.PARTS | anyrun.PARTS | {REPORT_KEY: _OWN_REPORT_PARTS}
 
-def read_record(record: object, state: Checkpoint, out: Batch) -> None:
+
+def is_report(record: object) -> bool:
+    """Whether a record is one of the kinds that may be larger than a line."""
+    return isinstance(record, dict) and (REPORT_KEY in record or cuckoo.recognises(record) or anyrun.recognises(record))
+
+
+def read_record(record: object, objects: cdm.KnownObjects, out: Batch) -> None:
+    """Read one JSON value."""
     if not isinstance(record, dict):
         raise BadRecord("unknown_record", "a JSON value that is not an object")
     if "kind" in record or "Kind" in record or "KIND" in record:
@@ -42,7 +59,7 @@ def read_record(record: object, state: Checkpoint, out: Batch) -> None:
     elif REPORT_KEY in record:
         out.reports.append(_own_report(record[REPORT_KEY]))
     elif "datum" in record:
-        cdm.read(record, state, out)
+        cdm.read(record, objects, out)
     elif cuckoo.recognises(record):
         out.reports.append(cuckoo.read(record, out))
     elif anyrun.recognises(record):
@@ -52,7 +69,7 @@ def read_record(record: object, state: Checkpoint, out: Batch) -> None:
 
 
 def _own_report(body: object) -> Report:
-    texts = {name: text_of(dig(body, "sample", name))[:512] for name in Sample.__struct_fields__}
+    texts = {name: sample_text(dig(body, "sample", name), 512) for name in Sample.__struct_fields__}
     if not texts["task"]:
         raise BadRecord("missing_field", "a report without `sample.task`")
     report = Report(Sample(**texts), parse_time(dig(body, "time")), [])
@@ -70,7 +87,7 @@ def _own_event(record: dict[str, Any]) -> Event:
     fields = {key.lower(): text_of(value) for key, value in record.items()}
     kind = _KINDS.get(fields.setdefault("kind", "").strip().lower())
     if kind is None:
-        raise BadRecord("unknown_record", f"{fields['kind'][:40]!r} is not a kind of event")
+        raise BadRecord("unknown_record", f"{quoted(fields['kind'])} is not a kind of event")
     if not fields.get("time"):
         raise BadRecord("bad_time", "the event has no time")
     time = record.get("time")

@@ -3,6 +3,7 @@
 from feature_spec.event import Event, Kind, Report, Sample
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.values import dig, parse_hashes, parse_time, text_of
+from feature_spec.masking import mask_secrets
 
 
 def time_or(value: object, fallback: float) -> float:
@@ -11,6 +12,11 @@ def time_or(value: object, fallback: float) -> float:
         return parse_time(value)
     except BadRecord:
         return fallback
+
+
+def sample_text(value: object, limit: int) -> str:
+    """A sample's name or link. These are stored and published as they are, and a URL may hold a secret."""
+    return mask_secrets(text_of(value))[:limit]
 
 
 def hashes_in(entry: object) -> str:
@@ -25,5 +31,6 @@ def act(start: Event, kind: Kind, time: object, target: object = "", detail: obj
 
 
 def finish_report(sample: Sample, time: float, events: list[Event], main: Event | None) -> Report:
+    """A report with its events in time order."""
     events.sort(key=lambda event: (event.time, event.kind != "process_start"))
     return Report(sample, time, events, main)

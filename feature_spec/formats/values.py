@@ -1,11 +1,12 @@
 """Times, numbers and ids, however a sensor or a spreadsheet spelled them."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, wraps
+from typing import Any, TypeVar
 
-from feature_spec.formats.batch import BadRecord
+from feature_spec.formats.batch import BadRecord, quoted
 
 PLACEHOLDERS = frozenset({"", "-", "<unknown process>", "(null)", "?", "null", "N/A"})
 
@@ -15,6 +16,27 @@ _KIBANA = re.compile(r"([A-Za-z]{3} \d\d?, \d{4}) @ (\d\d):(\d\d):(\d\d(?:\.\d+)
 _DOTNET = re.compile(r"/Date\((\d+)[-+\d]*\)/")
 _DIGESTS = {name: re.compile(f"[0-9a-f]{{{size}}}") for name, size in (("md5", 32), ("sha1", 40), ("sha256", 64))}
 _EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
+
+
+Result = TypeVar("Result")
+_LONGEST_CACHED = 256
+
+
+def cache_short(size: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """Like `lru_cache`, but input cannot fill the memory: at most one entry has a long argument."""
+
+    def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
+        @lru_cache(size)
+        @wraps(function)
+        def cached(*arguments: int | str) -> Result:
+            for argument in arguments:
+                if isinstance(argument, str) and len(argument) > _LONGEST_CACHED:
+                    cached.cache_clear()
+            return function(*arguments)
+
+        return cached
+
+    return decorate
 
 
 def parse_time(value: object) -> float:
@@ -31,9 +53,9 @@ def parse_time(value: object) -> float:
     elif isinstance(value, int | float) and 0 <= value < 1e20:
         seconds = _from_epoch(value)
     else:
-        raise BadRecord("bad_time", f"{str(value)[:40]!r} is not a time")
+        raise BadRecord("bad_time", f"{quoted(value)} is not a time")
     if not 0 <= seconds < _LAST_TIME:
-        raise BadRecord("bad_time", f"the time {value!r} is out of range")
+        raise BadRecord("bad_time", f"the time {quoted(value)} is out of range")
     return seconds
 
 
@@ -53,17 +75,17 @@ def _parse_other_spelling(text: str) -> float:
     if _EPOCH_NUMBER.fullmatch(text):
         return _from_epoch(float(text))
     if not re.search(r"\d:\d\d|\dT\d{6}", text):
-        raise BadRecord("bad_time", f"{text[:40]!r} is not a date with a time of day")
+        raise BadRecord("bad_time", f"{quoted(text)} is not a date with a time of day")
     return _parse_date(text.replace(" @ ", " "))
 
 
-@lru_cache(maxsize=256)
+@cache_short(256)
 def _parse_date(text: str) -> float:
     from dateutil import parser
 
     def zone(name: str | None, offset: int | None) -> Any:
         if offset is None and name:
-            raise BadRecord("bad_time", f"the zone of {text!r} is ambiguous; export in UTC or with an offset")
+            raise BadRecord("bad_time", f"the zone of {quoted(text)} is ambiguous; export in UTC or with an offset")
         return offset or UTC
 
     def parse(day_first: bool, default: datetime) -> float:
@@ -74,16 +96,18 @@ def _parse_date(text: str) -> float:
     try:
         first, second = parse(orders[0], datetime(1971, 1, 1)), parse(orders[1], datetime(1972, 3, 3))
     except (ValueError, ArithmeticError) as error:
-        raise BadRecord("bad_time", f"{text[:40]!r} is not a time") from error
+        raise BadRecord("bad_time", f"{quoted(text)} is not a time") from error
     if first != second:
-        raise BadRecord("bad_time", f"the date of {text!r} is ambiguous or incomplete; export it as YYYY-MM-DD")
+        raise BadRecord("bad_time", f"the date of {quoted(text)} is ambiguous or incomplete; export it as YYYY-MM-DD")
     return first
 
 
-@lru_cache(maxsize=8192)
+@cache_short(8192)
 def parse_id(value: int | str) -> int | None:
     """A process or event id: decimal, hex, or as Kibana and spreadsheets print it (5,584 or 5584.0)."""
     text = str(value).strip().lower()
+    if len(text) <= 12 and text.isascii() and text.isdigit():
+        return int(text)
     if text in PLACEHOLDERS or text == "-1":
         return None
     if re.fullmatch(r"0x[0-9a-f]{1,12}", text):
@@ -92,10 +116,10 @@ def parse_id(value: int | str) -> int | None:
         return int(re.sub(r"\D", "", text))
     if match := re.fullmatch(r"([0-9]{1,12})([.,]00?)?", text):
         return int(match[1])
-    raise BadRecord("bad_value", f"{text[:40]!r} is not an id number")
+    raise BadRecord("bad_value", f"{quoted(value)} is not an id number")
 
 
-@lru_cache(maxsize=8192)
+@cache_short(8192)
 def parse_guid(value: str) -> str:
     """Lower case without braces; empty for `-` and the all-zero placeholder."""
     guid = value.strip("{} ").lower()[:128]
@@ -115,6 +139,7 @@ def parse_hashes(listed: str = "", **named: str) -> str:
 
 
 def present(value: str) -> str:
+    """The value, or nothing if it only stands in for a missing one."""
     return "" if value in PLACEHOLDERS else value
 
 
@@ -133,5 +158,6 @@ def dig(record: object, *keys: str) -> Any:
 
 
 def objects_at(record: object, *keys: str) -> list[dict[str, Any]]:
+    """The objects in the list at a path of keys."""
     found = dig(record, *keys)
     return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []

@@ -6,7 +6,15 @@ import msgspec
 
 from feature_spec.event import Event, Kind
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.values import PLACEHOLDERS, parse_guid, parse_hashes, parse_id, parse_time, present
+from feature_spec.formats.values import (
+    PLACEHOLDERS,
+    cache_short,
+    parse_guid,
+    parse_hashes,
+    parse_id,
+    parse_time,
+    present,
+)
 
 
 class Fields(msgspec.Struct, gc=False):
@@ -92,6 +100,7 @@ def read_if_complete(fields: Fields, out: Batch) -> bool:
 
 
 def read(fields: Fields, out: Batch) -> None:
+    """Read one record, or count it as skipped."""
     number, skipped_as = _classify(fields.Channel, fields.EventID)
     if skipped_as:
         out.skipped[skipped_as] += 1
@@ -101,7 +110,7 @@ def read(fields: Fields, out: Batch) -> None:
         _read_sysmon(number, fields, out)
 
 
-@lru_cache(maxsize=1024)
+@cache_short(1024)
 def _classify(channel: str, event_id: int | str) -> tuple[int, str]:
     """The event's number, and the counter to skip it under if it is of no use."""
     number = parse_id(event_id)
@@ -116,7 +125,7 @@ def _classify(channel: str, event_id: int | str) -> tuple[int, str]:
 
 
 # Events come in bursts that share a millisecond.
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def _time_of(sensor_time: str, log_time: str) -> float:
     try:
         return parse_time(sensor_time)
@@ -191,7 +200,7 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
 
 
-@lru_cache(maxsize=256)
+@cache_short(256)
 def _access_mask(mask: str) -> str:
     return hex(parse_id(mask) or 0)
 

@@ -76,6 +76,7 @@ def fields_named(key: str) -> list[tuple[str, int]]:
 
 
 def unwrap(record: dict[str, Any]) -> Fields:
+    """The fields of a record, wherever and under whatever names its exporter put them."""
     values: dict[str, str] = {}
     ranks: dict[str, int] = {}
     # Beside a thread id of the same spelling, a top-level process id is the log writer's (NXLog, EvtxECmd, PowerShell).

@@ -26,6 +26,7 @@ def merged(batches):
         whole.skipped += batch.skipped
         whole.rejected += batch.rejected
         whole.explanations += batch.explanations
+        whole.bad_bytes += batch.bad_bytes
     return whole
 
 

@@ -9,12 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from agent.sources import directory, file_reader, notifications
+from agent.sources import notifications
 from agent.sources.backlog import unread_bytes
-from agent.store.database import Database
 from tests.support.other_shapes import anyrun_report
-from tests.support.pipeline import merged
 from tests.support.stories import Story
+from tests.support.watching import Watched, shorten_waits
 from tests.support.windows_shapes import SHAPES
 
 EVENTS = Story().chatter(299).events
@@ -25,46 +24,14 @@ def lines(start, stop):
     return b"".join(LINES[start:stop])
 
 
-class Watched:
-    def __init__(self, folder):
-        self.inbox, self.database, self.batches = folder / "inbox", Database(folder / "state"), []
-        self.inbox.mkdir()
-        self.log = self.inbox / "a.log"
-        self.source = None
-
-    def restart(self):
-        if self.source:
-            self.source.close()
-        self.source = directory.DirectorySource(self.database, [self.inbox], lambda: None)
-
-    def append(self, data, path=None):
-        with (path or self.log).open("ab") as file:
-            file.write(data)
-
-    def read(self, seconds=0.15, until_idle=True):
-        if self.source is None:
-            self.restart()
-        began = time.monotonic()
-        while time.monotonic() - began < seconds or (until_idle and not self.source.idle):
-            assert time.monotonic() - began < 20
-            if self.source.look():
-                with self.database.transaction():
-                    self.batches += [batch for _, batch in self.source.read(time.monotonic() + 1)]
-            time.sleep(0.005)
-        return merged(self.batches)
-
-
 @pytest.fixture(params=["notified", "polled"])
 def watched(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(file_reader, "SETTLE_SECONDS", 0.1)
-    monkeypatch.setattr(file_reader, "GIVE_UP_SECONDS", 1.0)
-    monkeypatch.setattr(directory, "MIN_SCAN_SECONDS", 0.03 if request.param == "polled" else 600)
-    monkeypatch.setattr(directory, "SCAN_SHARE", 1)
+    shorten_waits(monkeypatch, scan=0.03 if request.param == "polled" else 600)
     if request.param == "polled":
         monkeypatch.setattr(notifications.Notifications, "dispatch", lambda self, event: None)
     watched = Watched(tmp_path)
     yield watched
-    watched.source.close()
+    watched.close()
 
 
 def test_files_present_at_start_subfolders_and_growth_across_a_restart(watched):
@@ -169,11 +136,12 @@ def test_a_reused_inode_with_the_same_first_lines_inherits_no_position(watched):
 
 
 @pytest.mark.parametrize("other_length", [60, 200])
-def test_another_file_with_the_same_first_lines_is_read_whole(watched, other_length):
+def test_another_file_with_the_same_first_lines_gives_what_is_new(watched, other_length):
     watched.append(lines(0, 100))
     watched.read()
     watched.append(lines(0, 20) + lines(100, 100 + other_length), watched.inbox / "b.log")
-    assert len(watched.read().events) == 120 + other_length
+    read = watched.read()
+    assert (read.events, read.skipped) == (EVENTS[: 100 + other_length], {"duplicate_event": 20})
 
 
 def test_reports_that_differ_only_in_the_middle_are_both_read_and_a_copy_is_not(watched):

@@ -37,7 +37,7 @@ def test_any_split_into_pieces_gives_the_same_events(name, data):
     batches = []
     for start, end in zip([0, *cuts], [*cuts, len(whole)], strict=True):
         batches += [decoder.feed(whole[start:end]), decoder.pause()]
-    read = merged([*batches, decoder.end()])
+    read = merged([*batches, *decoder.end()])
     assert read.all_events()
     assert (read.all_events(), read.rejected) == (decode(whole).all_events(), {})
 
@@ -47,8 +47,10 @@ def test_any_split_into_pieces_gives_the_same_events(name, data):
 def test_resuming_from_a_checkpoint_gives_the_same_events(name, data):
     whole, first = SAMPLES[name], Decoder()
     batches = [first.feed(whole[: data.draw(st.integers(0, len(whole)))]), first.pause()]
-    state = msgspec.msgpack.decode(msgspec.msgpack.encode(first.state), type=Checkpoint)
-    read = merged([*batches, Decoder(state).end(whole[state.offset :])])
+    # While a decoder holds an export back, the place to go on from is where that began.
+    state = Checkpoint() if first.is_holding else first.checkpoint()
+    state = msgspec.msgpack.decode(msgspec.msgpack.encode(state), type=Checkpoint)
+    read = merged([*batches, *Decoder(state).end(whole[state.offset :])])
     assert (read.all_events(), read.rejected) == (decode(whole).all_events(), {})
 
 
@@ -68,9 +70,9 @@ def test_damage_never_crashes_the_reader_or_the_table(name, data):
 def test_a_fault_in_a_reader_is_counted_and_later_input_is_read(monkeypatch):
     decoder = Decoder()
     with monkeypatch.context() as patch:
-        patch.setattr("feature_spec.formats.json_text.read", lambda *arguments: 1 / 0)
+        patch.setattr("feature_spec.formats.json_lines.JsonLines.read", lambda *arguments: 1 / 0)
         batches = [decoder.feed(SAMPLES["own"]), decoder.pause()]
-    read = merged([*batches, decoder.end(SAMPLES["own"])])
+    read = merged([*batches, *decoder.end(SAMPLES["own"])])
     assert (read.events, read.rejected) == (decode(SAMPLES["own"]).events, {"reader_fault": 1})
 
 

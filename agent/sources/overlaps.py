@@ -1,0 +1,109 @@
+"""Drops the events that another input has given already, as overlapping exports of one host do."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from operator import attrgetter
+from zlib import crc32
+
+import msgspec
+
+from agent.store import event_digests
+from agent.store.database import Database
+from agent.store.event_digests import Digests
+from feature_spec.event import Event
+from feature_spec.formats.batch import Batch
+
+# Digests are stored by the hour, so that one wrong clock does not make every input overlap every other.
+_PERIOD_SECONDS = 3600
+# A sensor does log the same few things twice in one instant, and a rotation can fall between the two.
+_MOST_REPEATS_AT_ROTATION = 4
+_MAX_INPUTS_NOTED = 100_000
+
+_host_of, _time_of = attrgetter("host"), attrgetter("time")
+_encode = msgspec.msgpack.Encoder().encode
+
+# An event's time, and the checksum of all its fields.
+Key = tuple[float, int]
+
+
+class Overlaps:
+    """An event that one input holds three times and another twice has happened three times."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._begun: set[tuple[int, str]] = set()
+
+    def drop_repeats(self, input_id: int, batch: Batch) -> None:
+        """Remember the batch's events, and count as skipped those that came from another input before."""
+        repeats: set[int] = set()
+        for host, events in _by_host(batch.events).items():
+            found = [repeat for part, times in _by_period(events) for repeat in self._repeats(input_id, part, times)]
+            if (input_id, host) in self._begun or not _may_be_a_rotation(found):
+                repeats.update(map(id, found))
+            if len(self._begun) >= _MAX_INPUTS_NOTED:
+                self._begun.clear()
+            self._begun.add((input_id, host))
+        if repeats:
+            batch.events = [event for event in batch.events if id(event) not in repeats]
+            batch.skipped["duplicate_event"] += len(repeats)
+
+    def _repeats(self, input_id: int, events: list[Event], times: list[float]) -> list[Event]:
+        """Of the events of one host and period."""
+        database, host = self._database, events[0].host
+        checksums = array("I", map(crc32, map(_encode, events)))
+        first, last = min(times), max(times)
+        span = (host, first, last, (first // _PERIOD_SECONDS + 1) * _PERIOD_SECONDS)
+        repeats = []
+        if others := event_digests.of_other_inputs(database, input_id, *span):
+            keys = list(zip(times, checksums, strict=True))
+            if known := _most_in_one_input(others, set(keys)):
+                known -= _most_in_one_input(event_digests.of_input(database, input_id, *span), set(known))
+            for event, key in zip(events, keys, strict=True):
+                if known.get(key):
+                    known[key] -= 1
+                    repeats.append(event)
+        digests = Digests(input_id, array("d", times).tobytes(), checksums.tobytes())
+        event_digests.add(database, host, first, last, len(events), digests)
+        return repeats
+
+
+def _by_host(events: list[Event]) -> dict[str, list[Event]]:
+    hosts = set(map(_host_of, events))
+    if len(hosts) <= 1:
+        return dict.fromkeys(hosts, events)
+    groups = defaultdict(list)
+    for event in events:
+        groups[event.host].append(event)
+    return groups
+
+
+def _by_period(events: list[Event]) -> Iterator[tuple[list[Event], list[float]]]:
+    times = list(map(_time_of, events))
+    if min(times) // _PERIOD_SECONDS == max(times) // _PERIOD_SECONDS:
+        yield events, times
+        return
+    groups = defaultdict(list)
+    for event in events:
+        groups[event.time // _PERIOD_SECONDS].append(event)
+    for group in groups.values():
+        yield group, list(map(_time_of, group))
+
+
+def _most_in_one_input(rows: list[Digests], wanted: set[Key]) -> Counter[Key]:
+    """How often each wanted event occurs in the input that holds it most often."""
+    by_input: dict[int, Counter[Key]] = defaultdict(Counter)
+    for row in rows:
+        keys = zip(array("d", row.times), array("I", row.checksums), strict=True)
+        by_input[row.input_id].update(filter(wanted.__contains__, keys))
+    most: Counter[Key] = Counter()
+    for counts in by_input.values():
+        most |= counts
+    return most
+
+
+def _may_be_a_rotation(repeats: list[Event]) -> bool:
+    """Whether what an input begins by repeating is no more than one instant that it shares with the log before it."""
+    if len(set(map(_time_of, repeats))) > 1 or any(event.kind == "process_start" for event in repeats):
+        return False
+    return len(set(map(_encode, repeats))) <= _MOST_REPEATS_AT_ROTATION

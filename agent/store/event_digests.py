@@ -1,0 +1,44 @@
+"""Digests of the events that were read last, by which the same events are known when another input holds them."""
+
+from typing import NamedTuple
+
+from agent.store.database import Database
+
+MAX_EVENTS = 5_000_000
+# What a row costs beside its digests, counted in events.
+_ROW_WEIGHT = 8
+
+
+class Digests(NamedTuple):
+    """The times and checksums of some events that one input gave of one host, as packed arrays."""
+
+    input_id: int
+    times: bytes
+    checksums: bytes
+
+
+def add(database: Database, host: str, first: float, last: float, count: int, digests: Digests) -> None:
+    """Remember `count` events from between two times, and forget the oldest. An id counts all that came before it."""
+    statement = "INSERT INTO event_digests SELECT coalesce(max(id), 0) + ?, ?, ?, ?, ?, ?, ? FROM event_digests"
+    number = database.execute(statement, (count + _ROW_WEIGHT, host, first, last, *digests)).lastrowid or 0
+    if number > MAX_EVENTS:
+        database.execute("DELETE FROM event_digests WHERE id < ?", (number - MAX_EVENTS,))
+
+
+_BETWEEN = "FROM event_digests WHERE host = ? AND last BETWEEN ? AND ? AND first <= ?"
+
+
+def of_other_inputs(
+    database: Database, input_id: int, host: str, first: float, last: float, period_end: float
+) -> list[Digests]:
+    """What other inputs gave of a host between two times. No row reaches past the end of the period that it is in."""
+    query = f"SELECT input_id, times, checksums {_BETWEEN} AND input_id != ?"
+    return [Digests(*row) for row in database.rows(query, host, first, period_end, last, input_id)]
+
+
+def of_input(
+    database: Database, input_id: int, host: str, first: float, last: float, period_end: float
+) -> list[Digests]:
+    """What one input gave of a host between two times."""
+    query = f"SELECT input_id, times, checksums {_BETWEEN} AND input_id = ?"
+    return [Digests(*row) for row in database.rows(query, host, first, period_end, last, input_id)]

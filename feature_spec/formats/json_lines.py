@@ -1,0 +1,92 @@
+"""JSON records, one a line."""
+
+import io
+import json
+import re
+from typing import ClassVar
+
+import msgspec
+import orjson
+
+from feature_spec.formats import cdm, windows
+from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.checkpoint import ResumeStates
+from feature_spec.formats.limits import LINE_TOO_LONG, MAX_LINE_BYTES, TOO_DEEP
+from feature_spec.formats.reader import BLANK, Unread
+from feature_spec.formats.records import read_record
+
+_OPENS_RECORD = re.compile(rb'[\s\0,]*(?:\xef\xbb\xbf)?\{\s*["}]')
+
+# Decodes only the fields in use, and skips the rest, such as the long Message, without building it.
+_decode_flat = msgspec.json.Decoder(windows.Fields).decode
+LENIENT_JSON = json.JSONDecoder(strict=False)
+
+
+class JsonLines:
+    """The JSON records of a text log."""
+
+    complaint: ClassVar[str] = "not valid JSON"
+
+    def __init__(self, states: ResumeStates) -> None:
+        self._objects = states.of(cdm.KnownObjects)
+
+    @staticmethod
+    def find(line: bytes) -> int | None:
+        """Where in the line a record begins."""
+        return 0 if _OPENS_RECORD.match(line) else None
+
+    def read(self, unread: Unread, out: Batch) -> None:
+        """Take lines until one is unfinished or of another kind."""
+        lines = io.BytesIO(unread.data)
+        lines.seek(unread.position)
+        number = unread.line
+        # Records of one shape come together, so the flat shortcut is tried only while it keeps paying.
+        try_flat = True
+        line = b"\n"
+        for number, line in enumerate(lines, unread.line + 1):
+            try:
+                if len(line) > MAX_LINE_BYTES and line.endswith(b"\n"):
+                    raise BadRecord("too_large", LINE_TOO_LONG)
+                if try_flat:
+                    try:
+                        if windows.read_if_complete(_decode_flat(line), out):
+                            continue
+                    except (ValueError, RecursionError, BadRecord):
+                        pass
+                try:
+                    record = orjson.loads(line)
+                except orjson.JSONDecodeError:
+                    if not (_OPENS_RECORD.match(line) and (line.endswith(b"\n") or is_whole_record(line))):
+                        unread.position, unread.line = lines.tell() - len(line), number - 1
+                        return
+                    record = _parse_leniently(line)
+                try_flat = isinstance(record, dict) and "EventID" in record
+                read_record(record, self._objects, out)
+            except BadRecord as error:
+                out.reject(error.reason, str(error), number)
+        if line.endswith(b"\n"):
+            unread.position, unread.line = len(unread.data), number
+        else:
+            # The newline after a whole record may never come. Zeros in its place may yet be overwritten.
+            unread.position, unread.line = len(unread.data) - len(line) + len(line.rstrip(b"\0")), number - 1
+
+
+def is_whole_record(line: bytes) -> bool:
+    """Whether a line that has no newline yet is a whole JSON object."""
+    if not line.rstrip(BLANK).endswith(b"}") or len(line) > MAX_LINE_BYTES:
+        return False
+    try:
+        _parse_leniently(line)
+    except BadRecord:
+        return False
+    return True
+
+
+def _parse_leniently(line: bytes) -> object:
+    """orjson refuses a file name that is not valid Unicode, and that must not cost the event."""
+    try:
+        return LENIENT_JSON.decode(line.decode(errors="replace").strip("\0\ufeff,\r\n "))
+    except RecursionError as error:
+        raise BadRecord("too_deep", TOO_DEEP) from error
+    except ValueError as error:
+        raise BadRecord("broken_record", f"not valid JSON ({getattr(error, 'msg', error)})") from error

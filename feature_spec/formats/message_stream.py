@@ -1,0 +1,49 @@
+"""The messages of one sender. Each is an input of its own, but an event's records may span several."""
+
+import io
+from collections.abc import Iterator
+
+from feature_spec.formats import FALLBACK_READER
+from feature_spec.formats.batch import Batch
+from feature_spec.formats.checkpoint import Checkpoint, ResumeStates
+from feature_spec.formats.containers import is_container
+from feature_spec.formats.decoder import Decoder
+from feature_spec.formats.reading import PIECE_BYTES, read_file
+
+
+class MessageStream:
+    """`scope` is the host of events that name none, and `stored` is what `stored()` gave before a restart."""
+
+    def __init__(self, scope: str, stored: dict[str, bytes]) -> None:
+        self._scope, self._states = scope, ResumeStates(stored)
+        # Whether anything is kept for the next message.
+        self.remembers = bool(stored)
+
+    def read(self, payload: bytes) -> Iterator[Batch]:
+        """The batches in one message."""
+        if is_container(payload[:512]):
+            yield from (batch for _, batch in read_file(io.BytesIO(payload), scope=self._scope))
+            return
+        decoder = Decoder(Checkpoint(scope=self._scope), states=self._states)
+        last = max(0, len(payload) - 1) // PIECE_BYTES * PIECE_BYTES
+        for start in range(0, last, PIECE_BYTES):
+            yield decoder.feed(payload[start : start + PIECE_BYTES])
+        yield from decoder.end(payload[last:], more_may_follow=True)
+        self.remembers = self._states.end_message()
+
+    def has_open_records(self) -> bool:
+        """Whether records wait for others of their event."""
+        return self.remembers and self._resumed().is_waiting
+
+    def close_open_records(self) -> Iterator[Batch]:
+        """The events whose last records never came."""
+        yield from self._resumed().end()
+        self.remembers = self._states.end_message()
+
+    def stored(self) -> dict[str, bytes]:
+        """What the next message may need, masked."""
+        self._states.end_message()
+        return self._states.stored()
+
+    def _resumed(self) -> Decoder:
+        return Decoder(Checkpoint(scope=self._scope, reader=FALLBACK_READER, encoding="utf-8"), states=self._states)

@@ -1,0 +1,31 @@
+"""How a report's reader says which parts of the report it uses, so that a large one need not be held whole."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+
+@dataclass(frozen=True)
+class Condensed:
+    """For entries so many that each is boiled down as it is parsed: to a tuple, or to None if it is of no use."""
+
+    parts: Mapping[str, "Parts"]
+    condense: Callable[[dict[str, Any]], tuple[Any, ...] | None]
+
+
+# The keys that are used of an object, or of each object in a list, each with the parts used of its value.
+Parts: TypeAlias = Mapping[str, "Parts"] | Condensed
+
+
+class Entries(list[Any]):
+    """What is kept of a list, and the count of its entries that were of no use."""
+
+    __slots__ = ("unused",)
+
+    def __init__(self) -> None:
+        self.unused = 0
+
+
+def values(names: str) -> dict[str, Parts]:
+    """The parts of an object whose named values are plain: numbers, texts, or lists of them."""
+    return {name: {} for name in names.split()}
