@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -17,24 +18,35 @@ T = TypeVar("T")
 SEPARATORS = ",;\t|"
 MAX_YAML_BYTES = 1 << 20
 MAX_YAML_NESTING = 32
-_SAMPLE_BYTES = 1 << 20
-# The first that fits wins. By looks alone, a few Chinese words among ids would pass for Windows-1252.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
-def open_text(stream: IO[bytes]) -> io.TextIOWrapper:
-    from charset_normalizer import from_bytes
+def text_lines(stream: IO[bytes]) -> Iterator[str]:
+    """The lines of UTF-8, UTF-16 or UTF-32 text. Other encodings cannot be told apart, so they are refused."""
+    buffered = io.BufferedReader(cast(io.RawIOBase, stream))
+    count = 0
+    try:
+        for line in io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), newline=""):
+            count += 1
+            yield line
+    except UnicodeDecodeError as error:
+        number = count + error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        raise InputError(f"line {number}: the text is not UTF-8, UTF-16 or UTF-32; save it as UTF-8") from error
 
-    buffered = io.BufferedReader(cast(io.RawIOBase, stream), _SAMPLE_BYTES)
-    sample = buffered.peek(_SAMPLE_BYTES)
-    whole_lines = sample if len(sample) < _SAMPLE_BYTES else sample[: sample.rfind(b"\n")]
-    matches = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=10)
-    guess = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    encoding = guess.encoding.replace("utf_8", "utf_8_sig") if guess else "utf_8_sig"
-    return io.TextIOWrapper(buffered, encoding, errors="replace", newline="")
+
+def read_lines(path: Path) -> list[str]:
+    """All the lines of a text file."""
+    return _lines_of(read_bytes(path), path)
+
+
+def _lines_of(data: bytes, path: Path) -> list[str]:
+    try:
+        return list(text_lines(io.BytesIO(data)))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def read_bytes(path: Path) -> bytes:
+    """A whole file, or an error that names it."""
     try:
         return path.read_bytes()
     except OSError as error:
@@ -46,7 +58,7 @@ def read_yaml(path: Path, schema: type[T]) -> T:
     data = read_bytes(path)
     if len(data) > MAX_YAML_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES >> 20} MiB")
-    text = open_text(io.BytesIO(data)).read()
+    text = "".join(_lines_of(data, path))
     try:
         _refuse_runaway_yaml(text)
         return msgspec.convert(yaml.load(text, _StrictLoader) or {}, schema, strict=False)

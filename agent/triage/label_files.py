@@ -1,7 +1,6 @@
 """Labels as CSV that is safe to open in a spreadsheet, and back."""
 
 import base64
-import io
 import time
 import zlib
 from collections import Counter
@@ -24,7 +23,7 @@ from agent.triage.targets import Target, find_target
 from feature_spec.errors import InputError
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.values import parse_time
-from feature_spec.text import open_text, read_bytes, table_rows
+from feature_spec.text import read_lines, table_rows
 
 _COLUMNS = "id verdict note analyst time detector host image command_line reasons evidence".split()  # noqa: SIM905
 # The number before the colon in an `evidence` cell.
@@ -87,7 +86,7 @@ def import_labels(database: Database, path: Path, analyst: str, complain: Callab
 
 
 def _named_cells(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    rows = table_rows(open_text(io.BytesIO(read_bytes(path))))
+    rows = table_rows(read_lines(path))
     names = next(rows, (0, []))[1]
     header = [name.strip().lower() for name in names]
     if not {"id", "verdict"} <= set(header):

@@ -17,7 +17,7 @@ def load(tmp_path, text):
     [
         GOOD.encode("utf-16"),
         GOOD.encode("utf-8-sig"),
-        GOOD.encode("cp1252"),
+        GOOD.encode("utf-16-be"),
         GOOD.replace("\n", "\r\n"),
         GOOD.replace("daily_budget: 7", 'Daily-Budget: "7"').replace("watch", "WATCH"),
         GOOD + "limits:\n",

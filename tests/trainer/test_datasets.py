@@ -32,7 +32,7 @@ SAVED = {
     "gzip": gzip.compress(text_of().encode()),
     "byte-order mark": text_of().encode("utf-8-sig"),
     "Excel's Unicode text": text_of(delimiter="\t").encode("utf-16"),
-    "German Excel": text_of(delimiter=";").replace(".", ",").encode("cp1252"),
+    "German Excel": text_of(delimiter=";").replace(".", ",").encode("utf-8-sig"),
     "all quoted": text_of(quoting=csv.QUOTE_ALL),
     "title and empty rows": text_of([["Samples", "", "", ""], [], *ROWS[:2], ["", "", "", ""], *ROWS[2:], []]),
     "separator line": "sep=;\r\n" + text_of(delimiter=";"),

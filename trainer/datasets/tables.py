@@ -14,7 +14,7 @@ from agent.detection.model import Array
 from feature_spec.errors import InputError
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.containers import members
-from feature_spec.text import open_text, table_rows
+from feature_spec.text import table_rows, text_lines
 
 _ID_NAME = re.compile(r"|(.*[_ ])?(id|uuid|guid)|sha256|md5|unnamed: 0", re.IGNORECASE)
 _WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
@@ -42,7 +42,7 @@ def rows_of(path: Path) -> Iterator[tuple[int, list[str]]]:
             for index, member in enumerate(members(file)):
                 if index or member.name.endswith(".xml"):
                     raise InputError("is an archive or a workbook; save the table as one CSV file")
-                yield from table_rows(open_text(member))  # type: ignore[arg-type]
+                yield from table_rows(text_lines(member))  # type: ignore[arg-type]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (BadRecord, InputError) as error:

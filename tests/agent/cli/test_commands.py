@@ -136,6 +136,9 @@ def test_labels_go_through_a_spreadsheet_and_into_another_state(hostile_state, t
         ]
     )
     (tmp_path / "answers.csv").write_bytes(text.getvalue().encode("cp1252"))
+    refused = hostile_state("queue", "import", tmp_path / "answers.csv", expect=1).stderr
+    assert "answers.csv: line 4: the text is not UTF-8" in refused
+    (tmp_path / "answers.csv").write_bytes(text.getvalue().encode("utf-8-sig"))
     done = hostile_state("queue", "import", tmp_path / "answers.csv", expect=1)
     assert "line 6" in done.stderr
     assert "2 imported" in done.stderr
