@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from typing import ClassVar
 
 from feature_spec.formats import cdm
@@ -113,6 +114,8 @@ class JsonDocuments(Reader):
 
     def _read_value(self, text: str, start: int, unread: Unread, out: Batch) -> int:
         """Where the value ends, or `start` if it must wait for more."""
+        if start == 0 and len(unread.data) > MAX_LINE_BYTES and self._begins_large_value(text, unread.line + 1):
+            return len(text)
         try:
             record, end = LENIENT_JSON.raw_decode(text, start)
         except RecursionError:
@@ -125,14 +128,20 @@ class JsonDocuments(Reader):
                 line = unread.line + 1 + text.count("\n", start, getattr(error, "pos", start))
                 self._reject_damaged(error, line, out)
                 return start + 1
-            if start == 0 and len(unread.data) > MAX_LINE_BYTES:
-                self._large, self._large_line = LargeValue(REPORT_PARTS, MAX_REPORT_MEMORY), unread.line + 1
-                return self._stream(text, out)
             # Parsing a long value again with each piece would cost its square.
             self.wanted_bytes = MAX_LINE_BYTES + 1 if len(text) - start > HEAD_BYTES else 0
             return start
         self._use(record, unread.line + 1, out)
         return end
+
+    def _begins_large_value(self, text: str, line: int) -> bool:
+        """Whether the first value goes on past all this text. If so, it is being streamed from now on."""
+        large = LargeValue(REPORT_PARTS, MAX_REPORT_MEMORY)
+        with suppress(ValueError, RecursionError):  # The whole parse names the damage.
+            if large.feed(text) is None:
+                self._note_opening(text, 0)
+                self._large, self._large_line = large, line
+        return self._large is not None
 
     def _stream(self, text: str, out: Batch) -> int:
         """Give the large value more text. Returns how much of it the value took."""
@@ -143,7 +152,7 @@ class JsonDocuments(Reader):
         except (ValueError, RecursionError) as error:
             self._large = None
             self._reject_damaged(error, self._large_line, out)
-            return max(1, len(text) - large.unparsed_length)
+            return max(0, len(text) - large.unparsed_length)
         if left is None:
             return len(text)
         self._large = None

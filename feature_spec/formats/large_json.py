@@ -14,11 +14,14 @@ from feature_spec.formats.limits import MAX_LINE_BYTES
 from feature_spec.formats.report_parts import Condensed, Entries, Parts
 
 _MAX_DEPTH = 64
+# The parser gives up on each object that is open at the end of the text at hand, so that is kept short.
+_SLICE_CHARACTERS = 1 << 17
 _SPACE = re.compile(r"[ \t\r\n]*")
+_COMMA = re.compile(r"[ \t\r\n]*,[ \t\r\n]*")
 _STRING_BODY = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
 # What a kept entry comes to cost beside its text: itself, its event, and its place in the lists that hold them.
-_OBJECT_BYTES = 560
-_CONDENSED_BYTES = 340
+_OBJECT_BYTES = 660
+_CONDENSED_BYTES = 270
 _SCALAR_BYTES = 48
 
 # A step of the walk. It yields when it needs more text, and is sent that.
@@ -37,7 +40,7 @@ class LargeValue:
         self.value: Any = None
         self.left_out = 0
         self._budget = budget
-        self._text, self._position = "", 0
+        self._text, self._position, self._unsent = "", 0, 0
         self._texts: dict[str, str] = {}
         self._walk = self._value(parts, 0)
         next(self._walk)
@@ -45,16 +48,18 @@ class LargeValue:
     @property
     def unparsed_length(self) -> int:
         """How much of the text that was fed lies after the place reached."""
-        return len(self._text) - self._position
+        return len(self._text) - self._position + self._unsent
 
     def feed(self, text: str) -> int | None:
         """None while the value goes on, and then the length of the text after it. Raises ValueError for damage."""
-        try:
-            self._walk.send(text)
-        except StopIteration as finished:
-            self.value = finished.value
-            self._texts.clear()
-            return self.unparsed_length
+        for start in range(0, len(text), _SLICE_CHARACTERS):
+            self._unsent = max(0, len(text) - start - _SLICE_CHARACTERS)
+            try:
+                self._walk.send(text[start : start + _SLICE_CHARACTERS])
+            except StopIteration as finished:
+                self.value = finished.value
+                self._texts.clear()
+                return self.unparsed_length
         return None
 
     def _more(self) -> Walk:
@@ -118,12 +123,29 @@ class LargeValue:
         closed = (yield from self._peek()) == "]"
         self._position += closed
         while not closed:
+            self._whole_entries(kept, parts)
             has_room = self._budget > 0
             value = yield from self._value(parts if has_room else None, depth)
             if parts is not None:
                 self._add(kept, value, has_room)
             closed = (yield from self._expect(",]")) == "]"
         return kept
+
+    def _whole_entries(self, kept: Entries, parts: Parts | None) -> None:
+        """The shortcut through an array: take each entry that is at hand with its comma."""
+        text, scan = self._text, LENIENT_JSON.scan_once  # type: ignore[attr-defined]
+        self._position = _SPACE.match(text, self._position).end()  # type: ignore[union-attr]
+        while True:
+            try:
+                entry, end = scan(text, self._position)
+            except (StopIteration, ValueError):
+                return
+            comma = _COMMA.match(text, end)
+            if comma is None:
+                return
+            self._position = comma.end()
+            if parts is not None:
+                self._add_pruned(kept, entry, parts)
 
     def _string(self, wanted: bool) -> Walk:
         """A string of any length can be passed over. One past the limit on a record is left out."""
@@ -146,26 +168,23 @@ class LargeValue:
 
     def _literal(self) -> Walk:
         """A number, true, false or null. It is whole once something else follows it."""
-        while self.unparsed_length < 64 and not re.search(r"[\s,\]}]", self._text[self._position :]):
+        while len(self._text) - self._position < 64 and not re.search(r"[\s,\]}]", self._text[self._position :]):
             yield from self._more()
         value, self._position = LENIENT_JSON.raw_decode(self._text, self._position)
         return value
 
     def _pruned(self, value: Any, parts: Parts) -> Any:
-        if isinstance(value, str):
-            return self._shared(value)
+        if isinstance(value, dict):
+            if isinstance(parts, Condensed):
+                return self._condensed(value, parts.condense)
+            self._budget -= _OBJECT_BYTES
+            return {key: self._pruned(value[key], inner) for key, inner in parts.items() if key in value}
         if isinstance(value, list):
             kept = Entries()
             for entry in value:
-                has_room = self._budget > 0
-                self._add(kept, self._pruned(entry, parts) if has_room else None, has_room)
+                self._add_pruned(kept, entry, parts)
             return kept
-        if not isinstance(value, dict):
-            return value
-        if isinstance(parts, Condensed):
-            return self._condensed(value, parts.condense)
-        self._budget -= _OBJECT_BYTES
-        return {key: self._pruned(value[key], inner) for key, inner in parts.items() if key in value}
+        return self._shared(value) if isinstance(value, str) else value
 
     def _condensed(self, entry: dict[str, Any], condense: Callable[[dict[str, Any]], tuple[Any, ...] | None]) -> Any:
         fields = condense(entry)
@@ -173,6 +192,10 @@ class LargeValue:
             return None
         self._budget -= _CONDENSED_BYTES
         return tuple([self._shared(field) if isinstance(field, str) else field for field in fields])
+
+    def _add_pruned(self, kept: Entries, entry: Any, parts: Parts) -> None:
+        has_room = self._budget > 0
+        self._add(kept, self._pruned(entry, parts) if has_room else None, has_room)
 
     def _add(self, kept: Entries, entry: Any, has_room: bool) -> None:
         if not has_room:

@@ -3,7 +3,7 @@
 MAX_LINE_BYTES = 4 << 20
 MAX_DOCUMENT_BYTES = 512 << 20
 # What the parts of one report that give events may take in memory: about a million events.
-MAX_REPORT_MEMORY = 448 << 20
+MAX_REPORT_MEMORY = 512 << 20
 MAX_EXPANDED_BYTES = 64 << 30
 # Real logs shrink by 200 times at most. The ratio applies only past the grace size.
 MAX_EXPANSION_RATIO = 1000

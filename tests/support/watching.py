@@ -34,7 +34,7 @@ class Watched:
         with (path or self.log).open("ab") as file:
             file.write(data)
 
-    def step(self):
+    def step(self, seconds=0.01):
         """One short transaction."""
         if self.source is None:
             self.restart()
@@ -42,7 +42,7 @@ class Watched:
             time.sleep(0.003)
             return
         with self.database.transaction():
-            self.batches += [batch for _, batch in self.source.read(time.monotonic() + 0.01)]
+            self.batches += [batch for _, batch in self.source.read(time.monotonic() + seconds)]
 
     def read(self, seconds=0.15, until_idle=True):
         began = time.monotonic()

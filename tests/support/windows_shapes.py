@@ -54,7 +54,8 @@ def ecs(event):
         process |= {"command_line": event.command_line, "parent": parent}
     winlog = {"channel": CHANNEL, "computer_name": event.host, "process": {"pid": 77}}
     head = {"@timestamp": iso(event), "event": {"code": str(_IDS[event.kind]), "kind": "event"}}
-    return head | {"winlog": winlog, "process": process, "file": {"path": event.target}}
+    target = {"registry" if event.kind == "registry_create" else "file": {"path": event.target}}
+    return head | {"winlog": winlog, "process": process} | target
 
 
 def evtx_dump(event):

@@ -6,7 +6,7 @@ import pytest
 
 from agent.sources.messages import EventMessages
 from agent.store.database import Database
-from tests.support.other_shapes import anyrun_report
+from tests.support.other_shapes import anyrun_report, auditd
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines
@@ -30,3 +30,23 @@ def test_a_report_has_its_reporter():
     report = json.dumps(anyrun_report(Story().encrypt(2).events)).encode()
     read = receive(EventMessages(Database(None), None), "sandbox", report)
     assert {event.reporter for event in read.all_events()} == {"sandbox"}
+
+
+def test_an_audit_event_may_span_messages_and_a_restart():
+    events = Story(windows=False).encrypt(2).events
+    database, found = Database(None), []
+    for line in auditd(events).splitlines():
+        messages = EventMessages(database, None)
+        found += receive(messages, "desk", line).events
+        messages.save()
+    assert found == decode(auditd(events)).events
+    assert database.value("SELECT count(*) FROM topics") == 0
+
+
+def test_an_event_whose_last_records_never_come_is_closed_with_its_reporter(monkeypatch):
+    monkeypatch.setattr("agent.sources.messages._OPEN_EVENT_SECONDS", -1)
+    messages, lines = EventMessages(Database(None), None), auditd(Story(windows=False).run("id").events).splitlines()
+    assert receive(messages, "collector", b"\n".join(lines[:2])).events == []
+    (event,) = merged(batch for _, batch in messages.close_overdue()).events
+    assert (event.command_line, event.host, event.reporter) == ("/bin/bash", "desk", "collector")
+    assert messages.overdue_topics() == []

@@ -1,0 +1,25 @@
+import json
+
+import pytest
+
+from tests.support.other_shapes import anyrun_report
+from tests.support.running import command
+from tests.support.stories import Story
+
+SKIPPED = b'{"EventID": 4624, "Channel": "Security", "Hostname": "desk"}\n'
+
+
+@pytest.mark.parametrize(("data", "status"), [(SKIPPED, 0), (SKIPPED + b"junk\n", 1), (b'{"a": 1}\n', 1)])
+def test_a_file_that_gives_rejections_and_no_event_is_a_failure(tmp_path, data, status):
+    (tmp_path / "good").write_bytes(Story().chatter(1).lines() + b"junk\n")
+    (tmp_path / "other").write_bytes(data)
+    assert "2 events from 2 files" in command("replay", tmp_path, expect=status).stderr
+
+
+def test_convert_prints_no_secret_and_counts_bad_bytes(tmp_path):
+    story = Story().run("curl https://bob:Tr0ub4dor@files.example/QQ", through_shell=False)
+    (tmp_path / "log").write_bytes(story.lines().replace(b"QQ", b"\xff"))
+    (tmp_path / "report").write_text(json.dumps(anyrun_report(story.events)))
+    done = command("convert", tmp_path)
+    assert (done.stdout.count("bob:***@files.example"), "Tr0ub4dor" in done.stdout) == (2, False)
+    assert "replaced 1: bad_bytes 1" in done.stderr
