@@ -40,6 +40,22 @@ class HostClock(msgspec.Struct, array_like=True, gc=False):
         return True
 
 
+class SettledTime(msgspec.Struct, array_like=True, gc=False):
+    """Follows a sensor's time, but follows a leap only once time has run on from there. It may be another clock."""
+
+    latest: float
+    leapt_from: float = 0.0
+    leapt_to: float | None = None
+
+    def advance(self, time: float, leap: float) -> float:
+        """Take note of the time, and return the latest that is settled. A step longer than `leap` is a leap."""
+        if abs(time - self.latest) > leap:
+            self.leapt_from, self.leapt_to = self.latest, time
+        self.latest = time
+        is_settled = self.leapt_to is None or time - self.leapt_to > leap
+        return time if is_settled else min(time, self.leapt_from)
+
+
 class LastSeen(msgspec.Struct, array_like=True, gc=False):
     """When something last happened, by each clock that has stamped it. Stamps within `gap` are of one clock."""
 

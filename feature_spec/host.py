@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import msgspec
 from msgspec.structs import replace
 
-from feature_spec.clock import ABSURD_SECONDS, HostClock, Sensor, sensor_of
+from feature_spec.clock import ABSURD_SECONDS, HostClock, Sensor, SettledTime, sensor_of
 from feature_spec.event import Event, base_name, program_name
 from feature_spec.kept_text import digest, keep_command, keep_name, keep_text
 from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
@@ -54,6 +54,7 @@ class HostState(msgspec.Struct):
     swept_at: int = 0
     reporter: str = ""
     clock: HostClock = msgspec.field(default_factory=HostClock)
+    sweep_times: dict[Sensor, SettledTime] = {}
 
 
 def host_key(name: str, reporter: str = "") -> str:
@@ -205,9 +206,13 @@ class Host:
             else:
                 quiet.append(process)
         state.swept_at, state.next_sweep = state.seen, state.events + max(SWEEP_EVENTS, len(self.processes))
-        # Each sensor's own time, as the lower quartile over processes: stamps that run ahead cannot move it.
-        now = {sensor: sorted(stamps)[len(stamps) // 4] for sensor, stamps in times.items() if len(stamps) >= 3}
+        now = {sensor: self._time_of(sensor, stamps) for sensor, stamps in times.items() if len(stamps) >= 3}
         return [one for one in quiet if one.last_sensor in now and _has_expired(one, now[one.last_sensor])]
+
+    def _time_of(self, sensor: Sensor, stamps: list[float]) -> float:
+        """A sensor's present, from its active processes' lower quartile: stamps that run ahead cannot move that."""
+        time = sorted(stamps)[len(stamps) // 4]
+        return self.state.sweep_times.setdefault(sensor, SettledTime(time)).advance(time, EXITED_SECONDS)
 
     def first_to_evict(self, count: int) -> list[Process]:
         """The processes to give up first. A tree that fills the host pays before the others do."""

@@ -10,7 +10,7 @@ from feature_spec.host import Host
 from feature_spec.observation import Observation
 from feature_spec.process import Process, Snapshot
 from feature_spec.spec import Spec, load_spec
-from feature_spec.timeline import add_action, is_new_sample
+from feature_spec.timeline import TARGETS_PER_KIND, add_action, is_new_sample
 
 _KINDS_WITHOUT_ACTIONS = frozenset({"process_start", "process_exit", "other"})
 
@@ -36,7 +36,10 @@ class Observer:
             observe(event, observation)
         new_destination = False
         if event.target and kind not in _KINDS_WITHOUT_ACTIONS:
-            lasting = is_new_sample(process, event) or observation.keep_event
+            # Nearly every event fails this test, so it is made here, without a call.
+            samples = process.sampled.get(kind, ())
+            may_be_new = len(samples) < TARGETS_PER_KIND and event.target not in samples
+            lasting = (may_be_new and is_new_sample(process, event)) or observation.keep_event
             if lasting or observation.news:
                 add_action(process, event, lasting)
             if kind in DESTINATION_KINDS:

@@ -19,7 +19,7 @@ def read_again(snapshot: Snapshot, extractor_name: str) -> Snapshot:
     extractor, table = load_spec(snapshot.spec).extractors[extractor_name], ProcessTable([snapshot.spec])
     table.observe(kept_events(snapshot))
     facts: dict[str, float] = {}
-    examples = {}
+    examples: dict[str, str] = {}
     for process in table.changed.values():
         if process and process.events:
             facts |= {name: count for name, count in process.facts.items() if count and extractor.reads(name)}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from feature_spec.clock import sensor_of
+from feature_spec.clock import Sensor, sensor_of
 from feature_spec.event import Event, Report
 from feature_spec.host import Host, HostState, host_key
 from feature_spec.kept_text import keep_name
@@ -58,6 +58,7 @@ class ProcessTable:
         # This loop runs once for every event, so it does as little as it can for one that shows nothing.
         observer, changed, seen = self._observer, self.changed, self._seen
         observe = observer.observe
+        guid_sensor: Sensor = "guid"
         name = reporter = None
         for event in events:
             if event.host != name or event.reporter != reporter:
@@ -70,13 +71,13 @@ class ProcessTable:
             seen += 1
             kind = event.kind
             process = index.get(event.uid)
-            repeated = False
+            repeated, sensor = False, guid_sensor
             if process is None or process.who.pid != event.pid or kind == "process_start" or not process.events:
-                before = len(host.processes)
+                before, sensor = len(host.processes), sensor_of(event)
                 process, repeated = host.resolve(event, seen)
                 self.size += len(host.processes) - before
             process.seen = state.seen = seen
-            process.last_time, process.last_sensor = event.time, sensor_of(event)
+            process.last_time, process.last_sensor = event.time, sensor
             process.events += 1
             changed[process.who.id] = process
             if kind == "process_exit":

@@ -12,8 +12,7 @@ MAX_LATEST_ACTIONS = 16
 def is_new_sample(process: Process, event: Event) -> bool:
     """Whether the event's target is among the first few distinct ones of its kind. If so, it is no longer new."""
     known = process.sampled.get(event.kind, ())
-    # Most text has nothing to mask, so a repeat is usually recognised without masking it.
-    if len(known) >= TARGETS_PER_KIND or event.target in known or (target := keep_text(event.target)) in known:
+    if len(known) >= TARGETS_PER_KIND or (target := keep_text(event.target)) in known:
         return False
     process.sampled[event.kind] = (*known, target)
     return True

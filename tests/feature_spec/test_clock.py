@@ -132,12 +132,14 @@ def busy(times, with_guids=True):
 @pytest.mark.parametrize(
     ("stamp", "later", "expired"),
     [
-        (BEGAN, busy([BEGAN + 2 * DAY]), 2),
-        (BEGAN, busy([BEGAN + 2 * DAY], with_guids=False), 0),
-        (BEGAN, busy([BEGAN, BEGAN + 2 * DAY]), 0),
-        (IN_1970, busy([BEGAN]), 0),
+        (BEGAN, busy([BEGAN + 2 * DAY]) + busy([BEGAN + 2 * DAY + 601]), 2),
+        (BEGAN, busy([BEGAN + 400]) + busy([BEGAN + 800]), 1),
+        (BEGAN, busy([BEGAN + 2 * DAY]) + busy([BEGAN + 2 * DAY + 599]), 0),
+        (BEGAN, busy([BEGAN + 2 * DAY], with_guids=False) + busy([BEGAN + 3 * DAY], with_guids=False), 0),
+        (BEGAN, busy([BEGAN, BEGAN + 2 * DAY]) + busy([BEGAN, BEGAN + 3 * DAY]), 0),
+        (IN_1970, busy([BEGAN]) + busy([BEGAN + DAY]), 0),
     ],
-    ids=["time has passed", "another sensor's clock", "two clocks", "absurd"],
+    ids=["days have passed", "minutes have passed", "a leap", "another sensor's clock", "two clocks", "absurd"],
 )
 def test_a_process_expires_only_by_its_own_clock(stamp, later, expired):
     table = ProcessTable(SPECS)

@@ -104,7 +104,7 @@ def test_ended_and_idle_processes_expire_but_a_notable_one_stays():
         Event("other", 0, "desk", "idle"),
         Event("file_create", 0, "desk", "notable", target="/x"),
     ]
-    table = observed(early + busy(2 * SWEEP_EVENTS, 2 * 86400))
+    table = observed(early + busy(2 * SWEEP_EVENTS, 2 * 86400) + busy(SWEEP_EVENTS, 2 * 86400 + 601))
     assert {one.who.uid for one in acting(table)} == {"notable", "busy0", "busy1", "busy2"}
     assert table.counters["processes.expired"] == 2
 
