@@ -14,6 +14,7 @@ from agent.store.database import Database
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.limits import MAX_HOST_CHARACTERS
 from feature_spec.formats.message_stream import MessageStream
+from feature_spec.formats.values import cache_short
 
 EVENTS_TOPIC = "vedette/events/"
 # More than can be unacknowledged, and fewer than the 65,535 ids after which a broker starts again.
@@ -64,6 +65,7 @@ def shard_of(host: str, shards: int) -> int:
     return zlib.crc32(host.lower().encode()) % shards
 
 
+@cache_short(4096)
 def _host_of(topic: str) -> str:
     return unquote(topic.removeprefix(EVENTS_TOPIC).partition("/")[0])[:MAX_HOST_CHARACTERS]
 

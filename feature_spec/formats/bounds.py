@@ -5,6 +5,7 @@ from the word that gives it away.
 """
 
 from feature_spec.event import Event
+from feature_spec.formats.batch import Batch
 from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS
 from feature_spec.masking import mask_secrets, mask_value
 
@@ -21,8 +22,14 @@ def bound_command(command: str, limit: int = MAX_COMMAND_CHARACTERS) -> str:
     return command if len(command) <= limit else mask_secrets(command)[:limit]
 
 
-def bound_events(events: list[Event]) -> None:
+def bound_batch(batch: Batch) -> None:
     """Bound every text field but the host and the ids, which are bounded where they are made."""
+    _bound_events(batch.events)
+    for report in batch.reports:
+        _bound_events(report.events)
+
+
+def _bound_events(events: list[Event]) -> None:
     for event in events:
         if len(event.image) + len(event.target) + len(event.detail) > MAX_FIELD_CHARACTERS:
             if event.kind == "registry_set" and max(len(event.target), len(event.detail)) > MAX_FIELD_CHARACTERS:

@@ -44,8 +44,8 @@ class ResumeStates:
 
     def end_message(self) -> bool:
         """Forget what concerned one message only. True if anything is left."""
-        self._in_use = {name: state for name, state in self._in_use.items() if state.spans_messages}
-        self._in_use = {name: state for name, state in self._in_use.items() if state != type(state)()}
+        in_use = self._in_use.items()
+        self._in_use = {name: state for name, state in in_use if state.spans_messages and state != type(state)()}
         return bool(self._in_use or self._stored)
 
 

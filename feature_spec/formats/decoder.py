@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from feature_spec.event import RECORDING_SCOPE, Event
 from feature_spec.formats import load_reader
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.bounds import bound_events
+from feature_spec.formats.bounds import bound_batch
 from feature_spec.formats.checkpoint import Checkpoint, ResumeStates, Trend
 from feature_spec.formats.encoding import as_utf8, count_bad_bytes
 from feature_spec.formats.limits import LINE_TOO_LONG, MAX_DOCUMENT_BYTES, MAX_HOST_CHARACTERS, MAX_LINE_BYTES
-from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
+from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread, read_guarded
 from feature_spec.formats.recognition import recognise
 from feature_spec.formats.time_order import Export, follow, is_newest_first, runs_forwards
 
@@ -159,7 +159,8 @@ class Decoder:
         return map(self._with_scopes, export.in_time_order())
 
     def _joined(self) -> bytes:
-        self._pending = [b"".join(filter(None, self._pending))]
+        if len(self._pending) != 1:
+            self._pending = [b"".join(filter(None, self._pending))]
         return self._pending[0]
 
     def _take(self, count: int) -> None:
@@ -208,8 +209,7 @@ class Decoder:
         if ended:
             reader.close(out, more_may_follow)
             self._judge_ending(reader, out)
-        for events in (out.events, *(report.events for report in out.reports)):
-            bound_events(events)
+        bound_batch(out)
         return self._give_or_hold(reader, out, self.offset - began)
 
     def _read_pending(self, reader: Reader, ended: bool, out: Batch) -> bool:
@@ -220,7 +220,7 @@ class Decoder:
         if place.discarding:
             _discard_line(unread, place)
         if not place.discarding:
-            _read_records(reader, unread, out)
+            read_guarded(reader.read, unread, out)
         left = len(data) - unread.position
         if left > MAX_LINE_BYTES and place.encoding and not unread.position:
             out.reject("too_large", LINE_TOO_LONG, unread.line + 1)
@@ -282,13 +282,3 @@ def _discard_line(unread: Unread, place: Checkpoint) -> None:
     line_end = unread.data.find(b"\n") + 1
     place.discarding = not line_end
     unread.advance(line_end or len(unread.data))
-
-
-def _read_records(reader: Reader, unread: Unread, out: Batch) -> None:
-    try:
-        reader.read(unread, out)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        # The input would be read again after a crash, so one bad record could blind the agent for good.
-        lost = len(unread.data) - unread.position
-        out.reject("reader_fault", f"a fault in Vedette cost up to {lost:,} bytes; please report {error!r}")
-        unread.advance(len(unread.data))

@@ -26,6 +26,7 @@ _WHOLE_LINE = re.compile(rb'^\{\s?"[^\n]*\}[ \t\r]*\n', re.MULTILINE)
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]\0]*")
 _OPENING = re.compile(r'\{\s{0,64}"[^"]{0,64}"')
 _LONGEST_OPENING = 132
+_LONGEST_MARK = 5
 
 
 class DocumentState(ResumeState):
@@ -78,6 +79,10 @@ class JsonDocuments(Reader):
     def read(self, unread: Unread, out: Batch) -> None:
         """Take each whole value, and all of a large one that has arrived."""
         self.wanted_bytes = 0
+        is_first_read = unread.offset < _LONGEST_MARK and not unread.ended
+        if is_first_read and len(unread.data) <= MAX_LINE_BYTES and _OPENS_OBJECT.match(unread.data):
+            self.wanted_bytes = MAX_LINE_BYTES + 1  # It is most likely one report, and a part of that is of no use.
+            return
         text, length = codecs.utf_8_decode(unread.data, "surrogateescape", unread.ended)
         position = 0
         if self._large:
@@ -129,7 +134,7 @@ class JsonDocuments(Reader):
                 self._reject_damaged(error, line, out)
                 return start + 1
             # Parsing a long value again with each piece would cost its square.
-            self.wanted_bytes = MAX_LINE_BYTES + 1 if len(text) - start > HEAD_BYTES else 0
+            self.wanted_bytes = MAX_LINE_BYTES + 1 if len(text) - start > HEAD_BYTES // 2 else 0
             return start
         self._use(record, unread.line + 1, out)
         return end

@@ -5,9 +5,14 @@ from collections.abc import Iterator
 
 from feature_spec.formats import FALLBACK_READER
 from feature_spec.formats.batch import Batch
+from feature_spec.formats.bounds import bound_batch
 from feature_spec.formats.checkpoint import Checkpoint, ResumeStates
 from feature_spec.formats.containers import is_container
 from feature_spec.formats.decoder import Decoder
+from feature_spec.formats.encoding import count_bad_bytes
+from feature_spec.formats.json_lines import JsonLines
+from feature_spec.formats.limits import MAX_HOST_CHARACTERS
+from feature_spec.formats.reader import HEAD_BYTES, Unread, read_guarded
 from feature_spec.formats.reading import PIECE_BYTES, read_file
 
 
@@ -21,6 +26,10 @@ class MessageStream:
 
     def read(self, payload: bytes) -> Iterator[Batch]:
         """The batches in one message."""
+        if batch := self._read_single_record(payload):
+            yield batch
+            self.remembers = self._states.end_message()
+            return
         if is_container(payload[:512]):
             yield from (batch for _, batch in read_file(io.BytesIO(payload), scope=self._scope))
             return
@@ -30,6 +39,22 @@ class MessageStream:
             yield decoder.feed(payload[start : start + PIECE_BYTES])
         yield from decoder.end(payload[last:], more_may_follow=True)
         self.remembers = self._states.end_message()
+
+    def _read_single_record(self, payload: bytes) -> Batch | None:
+        """The shortcut for the commonest message, one line of JSON, which costs less than recognising it would."""
+        line = payload.rstrip()
+        is_one_line = line.startswith(b'{"') and line.endswith(b"}") and b"\n" not in line and len(line) < HEAD_BYTES
+        if not (is_one_line and self._scope):
+            return None
+        out, unread = Batch(), Unread(line, offset=0, line=0, ended=True)
+        read_guarded(JsonLines(self._states).read, unread, out)
+        if not unread.position:
+            return None
+        out.bad_bytes = count_bad_bytes(line, len(line), "utf-8")
+        bound_batch(out)
+        for event in out.events:
+            event.host = event.host[:MAX_HOST_CHARACTERS] or self._scope
+        return out
 
     def has_open_records(self) -> bool:
         """Whether records wait for others of their event."""

@@ -1,6 +1,7 @@
 """The contract that the reader of each format meets."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar
@@ -87,3 +88,14 @@ class Reader(ABC):
     def ending(self) -> Ending:
         """How the bytes that were taken end."""
         return Ending.BETWEEN_RECORDS
+
+
+def read_guarded(read: Callable[[Unread, Batch], None], unread: Unread, out: Batch) -> None:
+    """Call a reader. A fault in it is a rejection."""
+    try:
+        read(unread, out)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        # The input would be read again after a crash, so one bad record could blind the agent for good.
+        lost = len(unread.data) - unread.position
+        out.reject("reader_fault", f"a fault in Vedette cost up to {lost:,} bytes; please report {error!r}")
+        unread.advance(len(unread.data))

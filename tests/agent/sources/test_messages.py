@@ -6,7 +6,7 @@ import pytest
 
 from agent.sources.messages import EventMessages
 from agent.store.database import Database
-from tests.support.other_shapes import anyrun_report, auditd
+from tests.support.other_shapes import FORMATS, anyrun_report, auditd
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines
@@ -50,3 +50,12 @@ def test_an_event_whose_last_records_never_come_is_closed_with_its_reporter(monk
     (event,) = merged(batch for _, batch in messages.close_overdue()).events
     assert (event.command_line, event.host, event.reporter) == ("/bin/bash", "desk", "collector")
     assert messages.overdue_topics() == []
+
+
+@pytest.mark.parametrize("name", ["flat", "ecs", "xml_lines", "cdm_json"])
+def test_one_record_a_message_gives_what_one_message_gives(name):
+    data = FORMATS[name](Story(windows=name != "cdm_json").encrypt(3).events).replace(b"report 1", b"report \xff")
+    messages = EventMessages(Database(None), None)
+    singly = merged(receive(messages, "desk", line) for line in data.splitlines())
+    assert singly == receive(EventMessages(Database(None), None), "desk", data)
+    assert (len(singly.events), singly.bad_bytes) == (7, data.count(b"\xff"))
