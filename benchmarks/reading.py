@@ -74,11 +74,7 @@ def _write(path: Path, writer: Writer, size: int) -> int:
 
 
 def _read_through(agent, count: int) -> dict[str, int]:
-    def accounted_for() -> int:
-        counters = agent.status["counters"]
-        return counters.get("events", 0) + counters.get("rejected.too_large", 0)
-
-    while accounted_for() < count:
+    while sum(agent.status["counters"].get(name, 0) for name in ("events", "rejected.too_large")) < count:
         assert agent.process.poll() is None, agent.log
         time.sleep(2)
     return agent.status["counters"]

@@ -56,7 +56,7 @@ def _open(path: Path, content: bytes | None) -> IO[bytes]:
 
 def _read_pipe(pipe: io.BufferedReader, forced_format: str | None) -> Iterator[tuple[str, Batch]]:
     if not is_container(pipe.peek(512)):
-        yield from (("", batch) for batch in read_stream(pipe.read1, Decoder(forced_format=forced_format), live=True))
+        yield from (("", batch) for batch in read_stream(pipe.read1, Decoder(forced_format=forced_format)))
         return
     # Archives are read with seeks. The bytes stay packed.
     with tempfile.SpooledTemporaryFile(64 << 20) as spool:

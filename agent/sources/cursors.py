@@ -88,7 +88,8 @@ def find_start(database: Database, member: Member, owner: bytes, path: bytes) ->
     position, checksum = (best.fingerprint.length, best.fingerprint.checksum) if best else (0, 0)
     own_id, copied_bytes = best.id if best else None, 0
     checks = [(one.fingerprint.length, one.owner == owner, one.fingerprint.checksum, one) for one in alike]
-    waypoints = [(length, False, crc, None) for one in alike for length, crc in one.fingerprint.waypoints]
+    logs = [one.fingerprint for one in alike if not one.fingerprint.of_export]
+    waypoints = [(length, False, crc, None) for log in logs for length, crc in log.waypoints if length > position]
     checkpoint = positions.checkpoint_of(database, best) if best else None
     # One pass over the stream checks them all. Past its own trusted position, only what is new is read.
     member.seek(position)

@@ -43,7 +43,7 @@ class _Change:
     signature: str
     size: int
     since: float
-    # When the first version that is still unfinished was noticed.
+    # Since when, through all its versions, the zeros in it have not been looked past.
     waiting_since: float
     due: float = 0.0
 
@@ -252,6 +252,8 @@ class DirectorySource:
             quiet_for = now - change.since if signature_of(opened) == change.signature else 0.0
             visit = Visit(raw, path, opened, quiet_for, now - change.waiting_since)
             patience = yield from self._visit(visit)
+            if visit.waited_for >= file_reader.GIVE_UP_SECONDS:
+                self._changed[path].waiting_since = now
             if quiet_for < file_reader.GIVE_UP_SECONDS and not visit.is_finished_kind:
                 self._keep_open(path, raw)
             return patience

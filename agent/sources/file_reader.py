@@ -1,6 +1,7 @@
 """Reads what is new in one file, and decides when its writer must be waited for."""
 
 import os
+from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -29,6 +30,8 @@ STALL_SECONDS = 60.0
 
 # A shorter file that has given nothing may only have begun badly, so no position is kept for it.
 _ENOUGH_TO_JUDGE_BYTES = 4096
+# An export's records are slow to parse, and an alert waits for the piece that is being read.
+_EXPORT_PIECE_BYTES = PIECE_BYTES // 4
 # Only one file at a time may hold more than this in memory.
 _LARGE_HOLD_BYTES = 8 << 20
 # More zeros than a finished file ends in.
@@ -126,15 +129,13 @@ class _Stream:
         self._damage: BadRecord | None = None
 
     def read(self) -> Reading:
-        decoder, name = self._decoder, self._member.name
+        decoder = self._decoder
         inherited = self._cursor.fingerprint.length if self._cursor.id is None else 0
         while True:
             for piece in self._pieces():
                 yield from self._feed(piece)
                 if decoder.is_export and not self._visit.has_been_quiet(SETTLE_SECONDS):
                     return SETTLE_SECONDS
-            if not self._packed and not decoder.refused and not self.saved.reader:
-                yield name, self._given(decoder.pause())
             if decoder.holds_growing_log:
                 yield from self._give_out(decoder.release())
             if not self._is_unfilled:
@@ -148,19 +149,14 @@ class _Stream:
             if (wait := (yield from self._end())) is not None:
                 return wait
         elif inherited and inherited == self._cursor.fingerprint.length:
-            self._copied_bytes = inherited
-        if self._copied_bytes:
-            batch = Batch()
-            batch.skipped["file_already_read"] += 1
-            if not self._cursor.id:
-                self._save(decoder.checkpoint())
-            yield name, batch
+            self._save(decoder.checkpoint())
+            yield self._member.name, Batch(skipped=Counter(file_already_read=1))
         return None
 
     def finish_export(self) -> Iterator[tuple[str, Batch]]:
         """Read an export again that a restart interrupted, and give out the batches that were not done."""
         end = self.saved.export_end
-        while self._position < end and (piece := self._member.read(min(PIECE_BYTES, end - self._position))):
+        while self._position < end and (piece := self._member.read(min(_EXPORT_PIECE_BYTES, end - self._position))):
             yield from self._feed(piece)
         yield from self._give_out(self._decoder.end(), self.saved.batches_done)
 
@@ -169,9 +165,10 @@ class _Stream:
         self._is_unfilled = False
         self._member.seek(self._position)
         while not (self._decoder.refused or self._is_unfilled):
+            size = _EXPORT_PIECE_BYTES if self._decoder.is_holding else PIECE_BYTES
             uncopied = self._copied_bytes - self._position
             try:
-                piece = self._member.read(min(uncopied, PIECE_BYTES) if uncopied > 0 else PIECE_BYTES)
+                piece = self._member.read(min(uncopied, size) if uncopied > 0 else size)
             except BadRecord as error:
                 if error.reason == "too_large":
                     raise
@@ -216,9 +213,12 @@ class _Stream:
             yield self._member.name, Batch()
         self._position += len(piece)
         self._progress.feed(piece)
-        batch = decoder.feed(piece)
-        visit.is_finished_kind |= decoder.is_export
-        yield self._member.name, self._given(batch)
+        for batch in decoder.feed(piece):
+            visit.is_finished_kind |= decoder.is_export
+            batch = self._given(batch)
+            if self._position <= self._copied_bytes:
+                batch = Batch(skipped=Counter(duplicate_event=len(batch.events) + batch.skipped["duplicate_event"]))
+            yield self._member.name, batch
 
     def _end(self) -> Reading:
         """Read what waits for the stream's end, once the writer has had long enough to go on."""
@@ -267,8 +267,6 @@ class _Stream:
         self._progress.advance(decoder.offset)
         if decoder.is_holding or not self._is_worth_a_position(batch):
             return batch
-        if self._position <= self._copied_bytes:
-            batch = Batch()
         self._save(decoder.checkpoint())
         return self._without_repeats(batch)
 

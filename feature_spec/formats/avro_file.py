@@ -51,7 +51,11 @@ class AvroFile(Reader):
             if not unread.position:
                 return
             state.header = data[: unread.position]
+        self.stopped_early = False
         while (end := data.find(state.header[-_SYNC_BYTES:], unread.position)) >= 0:
+            if len(out.events) >= _RECORDS_HELD and not unread.ended:
+                self.stopped_early = True
+                return
             try:
                 for record in _records(state.header, data[unread.position : end]):
                     try:

@@ -48,15 +48,17 @@ class KnownObjects(ResumeState, dict=True):
 
     def masked(self) -> Self:
         """A copy with each name masked. It is stored often, so only the names that are new are looked at."""
-        before: dict[str, str] = getattr(self, "_masked_names", {})
-        names = {one.name: before.get(one.name) or mask_secrets(one.name) for one in self.objects.values()}
-        self._masked_names = names
+        names = {one.name for one in self.objects.values()}
+        secret = {name for name in names - getattr(self, "_harmless_names", set()) if mask_secrets(name) != name}
+        self._harmless_names = names - secret
+        if not secret:
+            return self
         changed = {
-            key: msgspec.structs.replace(one, name=names[one.name])
+            key: msgspec.structs.replace(one, name=mask_secrets(one.name))
             for key, one in self.objects.items()
-            if names[one.name] != one.name
+            if one.name in secret
         }
-        return msgspec.structs.replace(self, objects=self.objects | changed) if changed else self
+        return msgspec.structs.replace(self, objects=self.objects | changed)
 
 
 _UNKNOWN = ProvenanceObject("unknown")

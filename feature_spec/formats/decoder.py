@@ -19,7 +19,7 @@ from feature_spec.formats.time_order import Export, follow, is_newest_first, run
 
 
 class Decoder:
-    """Call `feed` with each piece, `pause` when no more has arrived for now, and `end` when the input is over.
+    """Call `feed` with each piece, and `end` when the input is over.
 
     A log's events are given out as they are read. An export's are held, and given out in time order at its end.
     While nothing is held, `checkpoint` tells where to go on from.
@@ -98,23 +98,21 @@ class Decoder:
             place, offset=offset, line=line, trend=replace(place.trend), states=states, export_end=0, batches_done=0
         )
 
-    def feed(self, data: bytes) -> Batch:
-        """What can be given out, now that these bytes have arrived too."""
+    def feed(self, data: bytes) -> Iterator[Batch]:
+        """What can be given out, now that these bytes have arrived too. It is at least one batch."""
         # A log's direction is decided on its first bytes, however the pieces fall.
         deciding = HEAD_BYTES - self._place.trend_bytes - self._pending_bytes
-        if not 0 < deciding < len(data) or self.is_export:
-            return self._feed(data)
-        first, rest = self._feed(data[:deciding]), self._feed(data[deciding:])
-        first.events += rest.events
-        first.reports += rest.reports
-        first.add_counts(rest)
-        return first
+        is_split = 0 < deciding < len(data) and not self.is_export
+        for part in (data[:deciding], data[deciding:]) if is_split else (data,):
+            yield self._feed(part)
+        while self._reader and self._reader.stopped_early and not self.refused:
+            yield self._read(self._reader, ended=False)
 
     def _feed(self, data: bytes) -> Batch:
         out = Batch()
         self._pending.append(data)
         self._pending_bytes += len(data)
-        if self._reader is None and self._pending_bytes >= HEAD_BYTES:
+        if self._reader is None:
             self._recognise(out, ended=False)
         if self.refused:
             self._take(self._pending_bytes)
@@ -122,20 +120,9 @@ class Decoder:
             return self._read(self._reader, ended=False)
         return out
 
-    def pause(self) -> Batch:
-        """What can be given out of an input that is still too short to be sure of its format."""
-        out = Batch()
-        if self._reader is None:
-            self._recognise(out, ended=False)
-            if self._reader:
-                return self._read(self._reader, ended=False)
-        return out
-
-    def read_to_end(self, last: bytes = b"", more_may_follow: bool = False) -> None:
+    def read_to_end(self, more_may_follow: bool = False) -> None:
         """The first half of `end`: it gives nothing out, but sets `ending`."""
         self._last = out = Batch()
-        self._pending.append(last)
-        self._pending_bytes += len(last)
         if self._reader is None:
             self._recognise(out, ended=True)
         if self._reader and not self.refused:
@@ -144,10 +131,10 @@ class Decoder:
             out.reject("truncated", "it holds nothing but zeros")
             self.ending = Ending.UNFILLED
 
-    def end(self, last: bytes = b"", more_may_follow: bool = False) -> Iterator[Batch]:
+    def end(self, more_may_follow: bool = False) -> Iterator[Batch]:
         """All that is left. With `more_may_follow`, events that span several records stay open for the next input."""
         if self._last is None:
-            self.read_to_end(last, more_may_follow)
+            self.read_to_end(more_may_follow)
         assert self._last is not None
         return self.release() if self.is_holding else iter([self._last])
 

@@ -22,7 +22,7 @@ from feature_spec.formats.records import REPORT_PARTS, is_report, read_record
 
 _OPENS_OBJECT = re.compile(rb'\s*\{\s*("|\}|$)')
 _OPENS_ARRAY = re.compile(rb"\s*\[\s*(\{|\]|$)")
-_WHOLE_LINE = re.compile(rb'^\{\s?"[^\n]*\}[ \t\r]*\n', re.MULTILINE)
+_WHOLE_LINE = re.compile(rb'\n\{\s?"[^\n]*\}[ \t\r]*\n')
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]\0]*")
 _OPENING = re.compile(r'\{\s{0,64}"[^"]{0,64}"')
 _LONGEST_OPENING = 132

@@ -34,10 +34,9 @@ class MessageStream:
             yield from (batch for _, batch in read_file(io.BytesIO(payload), scope=self._scope))
             return
         decoder = Decoder(Checkpoint(scope=self._scope), states=self._states)
-        last = max(0, len(payload) - 1) // PIECE_BYTES * PIECE_BYTES
-        for start in range(0, last, PIECE_BYTES):
-            yield decoder.feed(payload[start : start + PIECE_BYTES])
-        yield from decoder.end(payload[last:], more_may_follow=True)
+        for start in range(0, len(payload), PIECE_BYTES):
+            yield from decoder.feed(payload[start : start + PIECE_BYTES])
+        yield from decoder.end(more_may_follow=True)
         self.remembers = self._states.end_message()
 
     def _read_single_record(self, payload: bytes) -> Batch | None:

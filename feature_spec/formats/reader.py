@@ -62,6 +62,8 @@ class Reader(ABC):
         self.states, self.forced_format = states, forced_format
         # It is no use calling `read` again with fewer bytes than this, unless the input is over.
         self.wanted_bytes = 0
+        # Whether `read` left whole records for its next call, because they expand to too much for one batch.
+        self.stopped_early = False
 
     @classmethod
     def recognises(cls, head: bytes, ended: bool) -> bool | None:

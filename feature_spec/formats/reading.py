@@ -1,5 +1,6 @@
 """Reads finished inputs: a file, an archive or a message."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -14,13 +15,11 @@ from feature_spec.formats.decoder import Decoder
 PIECE_BYTES = 1 << 19
 
 
-def read_stream(read: Callable[[int], bytes], decoder: Decoder, live: bool = False) -> Iterator[Batch]:
-    """With `live`, a short read means that the writer has paused, and what has arrived is given out."""
+def read_stream(read: Callable[[int], bytes], decoder: Decoder) -> Iterator[Batch]:
+    """The batches of one stream, each as soon as its bytes have been read."""
     try:
         while not decoder.refused and (piece := read(PIECE_BYTES)):
-            yield decoder.feed(piece)
-            if live and len(piece) < PIECE_BYTES:
-                yield decoder.pause()
+            yield from decoder.feed(piece)
     except BadRecord as error:
         yield rejection(error.reason, str(error))
         if error.reason == "too_large":
@@ -46,8 +45,20 @@ def read_path(path: Path) -> Iterator[Batch]:
 
 
 def files_under(paths: Iterable[Path]) -> list[Path]:
-    """The given paths, with each folder replaced by the regular files in it, in name order."""
-    found = []
-    for path in paths:
-        found += sorted(inner for inner in path.rglob("*") if inner.is_file()) if path.is_dir() else [path]
-    return found
+    """The given paths, with each folder replaced by the regular files in it, in name order.
+
+    What cannot be listed or looked at stays in the list, so that the attempt to read it names it.
+    """
+    return [found for path in paths for found in (sorted(_walk(path)) if os.path.isdir(path) else [path])]  # noqa: PTH112
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    unlisted: list[OSError] = []
+    for folder, _, names in os.walk(top, onerror=unlisted.append):
+        for path in (Path(folder, name) for name in names):
+            try:
+                if path.is_file():
+                    yield path
+            except OSError:
+                yield path
+    yield from (Path(error.filename) for error in unlisted)

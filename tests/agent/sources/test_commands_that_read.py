@@ -1,7 +1,10 @@
+import errno
 import json
+import os
 
 import pytest
 
+from feature_spec.formats.reading import files_under
 from tests.support.other_shapes import anyrun_report
 from tests.support.running import command
 from tests.support.stories import Story
@@ -23,3 +26,17 @@ def test_convert_prints_no_secret_and_counts_bad_bytes(tmp_path):
     done = command("convert", tmp_path)
     assert (done.stdout.count("bob:***@files.example"), "Tr0ub4dor" in done.stdout) == (2, False)
     assert "replaced 1: bad_bytes 1" in done.stderr
+
+
+def test_a_subfolder_that_cannot_be_listed_is_among_the_inputs(tmp_path, monkeypatch):
+    (tmp_path / "closed").mkdir()
+    (tmp_path / "log").touch()
+    scandir = os.scandir
+
+    def refusing(path):
+        if path.endswith("closed"):
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    assert files_under([tmp_path]) == [tmp_path / "closed", tmp_path / "log"]

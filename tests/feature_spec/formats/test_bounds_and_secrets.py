@@ -11,7 +11,7 @@ from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARAC
 from feature_spec.formats.values import parse_guid
 from feature_spec.masking import mask_event
 from tests.support.other_shapes import anyrun_report, auditd, cdm_json, cuckoo
-from tests.support.pipeline import decode
+from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines
 
@@ -57,18 +57,16 @@ def test_no_cut_leaves_a_part_of_a_secret(name):
 def test_open_audit_records_are_stored_masked_and_read_true():
     data = auditd(Story(windows=False).run(f"curl {URL}", through_shell=False).events)
     cut, decoder = data.index(b"\n", data.index(SECRET.encode())) + 1, Decoder()
-    decoder.feed(data[:cut])
-    decoder.pause()
+    assert merged(decoder.feed(data[:cut])).events == []
     stored = msgspec.msgpack.encode(decoder.checkpoint())
     assert (b"files.example" in stored, SECRET.encode() in stored) == (True, False)
-    assert decoder.feed(data[cut:]).events[0].command_line.endswith(URL)
+    assert merged(decoder.feed(data[cut:])).events[0].command_line.endswith(URL)
 
 
 def test_provenance_objects_are_stored_masked():
     story, decoder = Story(windows=False), Decoder()
     story.start(f"/tmp/x?token={SECRET}")
-    decoder.feed(cdm_json(story.events))
-    assert SECRET in decoder.pause().events[0].image
+    assert SECRET in merged(decoder.feed(cdm_json(story.events))).events[0].image
     stored = msgspec.msgpack.encode(decoder.checkpoint())
     assert (b"/tmp/x" in stored, SECRET.encode() in stored) == (True, False)
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from feature_spec.formats.checkpoint import Checkpoint
 from feature_spec.formats.decoder import Decoder
-from feature_spec.formats.reading import files_under, read_file, read_path
+from feature_spec.formats.reading import files_under, read_file, read_path, read_stream
 from feature_spec.table import ProcessTable
 from tests.support.other_shapes import FORMATS, WINDOWS_FORMATS
 from tests.support.pipeline import decode, merged
@@ -36,7 +36,7 @@ def test_any_split_into_pieces_gives_the_same_events(name, data):
     cuts = sorted(data.draw(st.lists(st.integers(0, len(whole)), max_size=6)))
     batches = []
     for start, end in zip([0, *cuts], [*cuts, len(whole)], strict=True):
-        batches += [decoder.feed(whole[start:end]), decoder.pause()]
+        batches += decoder.feed(whole[start:end])
     read = merged([*batches, *decoder.end()])
     assert read.all_events()
     assert (read.all_events(), read.rejected) == (decode(whole).all_events(), {})
@@ -46,11 +46,11 @@ def test_any_split_into_pieces_gives_the_same_events(name, data):
 @given(data=st.data())
 def test_resuming_from_a_checkpoint_gives_the_same_events(name, data):
     whole, first = SAMPLES[name], Decoder()
-    batches = [first.feed(whole[: data.draw(st.integers(0, len(whole)))]), first.pause()]
+    batches = list(first.feed(whole[: data.draw(st.integers(0, len(whole)))]))
     # While a decoder holds an export back, the place to go on from is where that began.
     state = Checkpoint() if first.is_holding else first.checkpoint()
     state = msgspec.msgpack.decode(msgspec.msgpack.encode(state), type=Checkpoint)
-    read = merged([*batches, *Decoder(state).end(whole[state.offset :])])
+    read = merged([*batches, *read_stream(io.BytesIO(whole[state.offset :]).read, Decoder(state))])
     assert (read.all_events(), read.rejected) == (decode(whole).all_events(), {})
 
 
@@ -71,8 +71,8 @@ def test_a_fault_in_a_reader_is_counted_and_later_input_is_read(monkeypatch):
     decoder = Decoder()
     with monkeypatch.context() as patch:
         patch.setattr("feature_spec.formats.json_lines.JsonLines.read", lambda *arguments: 1 / 0)
-        batches = [decoder.feed(SAMPLES["own"]), decoder.pause()]
-    read = merged([*batches, *decoder.end(SAMPLES["own"])])
+        batches = list(decoder.feed(SAMPLES["own"]))
+    read = merged([*batches, *decoder.feed(SAMPLES["own"]), *decoder.end()])
     assert (read.events, read.rejected) == (decode(SAMPLES["own"]).events, {"reader_fault": 1})
 
 

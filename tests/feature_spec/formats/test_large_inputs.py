@@ -7,13 +7,13 @@ import random
 import msgspec
 import pytest
 
-from feature_spec.formats import json_documents, reading, time_order
+from feature_spec.formats import avro_file, json_documents, reading, time_order
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.cdm import KnownObjects
 from feature_spec.formats.containers import members
 from feature_spec.formats.large_json import LargeValue
 from feature_spec.formats.records import REPORT_KEY, REPORT_PARTS, read_record
-from tests.support.other_shapes import FORMATS, anyrun_report, cuckoo
+from tests.support.other_shapes import FORMATS, anyrun_report, cdm_avro, cuckoo
 from tests.support.pipeline import decode
 from tests.support.stories import Story
 from tests.support.windows_shapes import SHAPES
@@ -98,6 +98,15 @@ def test_reports_that_are_held_packed_come_out_whole(monkeypatch):
     monkeypatch.setattr(time_order, "_RUN_BYTES", 1)
     monkeypatch.setattr(reading, "PIECE_BYTES", 30_001)
     assert (len(expected), decode(data).reports) == (80, expected)
+
+
+def test_avro_blocks_that_expand_far_come_in_small_batches(monkeypatch):
+    data = cdm_avro(Story(windows=False).encrypt(500).events, "deflate")
+    expected = decode(data).events
+    monkeypatch.setattr(avro_file, "_RECORDS_HELD", 100)
+    batches = [batch.events for _, batch in reading.read_file(io.BytesIO(data))]
+    assert max(map(len, batches)) < 150
+    assert [event for events in batches for event in events] == expected
 
 
 def test_a_csv_cell_of_several_lines_may_span_pieces(monkeypatch):

@@ -83,14 +83,14 @@ def test_a_log_that_begins_out_of_order_is_not_held_back(seconds):
     events = Story().chatter(30).events
     events[1].time = events[0].time - seconds
     decoder, lines = Decoder(), SHAPES["flat"](events).splitlines(keepends=True)
-    batches = [decoder.feed(b"".join(lines[:2])), decoder.pause(), decoder.feed(b"".join(lines[2:]))]
+    batches = [*decoder.feed(b"".join(lines[:2])), *decoder.feed(b"".join(lines[2:]))]
     assert merged(batches).events == events
 
 
 def test_a_log_whose_first_line_is_very_long_is_still_a_log():
     first = json.dumps(flat(EVENTS[0]) | {"Message": "x" * 900_000}).encode() + b"\n"
     decoder = Decoder()
-    assert merged([decoder.feed(first[:500_000]), decoder.feed(first[500_000:])]).events == EVENTS[:1]
+    assert merged([*decoder.feed(first[:500_000]), *decoder.feed(first[500_000:])]).events == EVENTS[:1]
 
 
 @pytest.mark.parametrize("name", ["flat", "array", "xml_lines", "kibana"])
