@@ -10,7 +10,7 @@ from benchmarks.tables import MLRAN, mlran, peer_alerts, standardised
 from trainer.datasets.dataset import folds
 from trainer.evaluation.baselines import BASELINES
 from trainer.evaluation.crossvalidation import Split, evaluate_splits
-from trainer.evaluation.metrics import decision_metrics
+from trainer.metrics import decision_metrics
 from trainer.recipe import load_recipe
 
 SEEDS = (42, 43, 44, 45, 46)

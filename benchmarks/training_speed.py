@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.tables import mlran, peer_alerts, standardised
-from trainer.evaluation.metrics import decision_metrics
+from trainer.metrics import decision_metrics
 from trainer.recipe import load_recipe
 from trainer.study.sweep import Design, Study, run_job
 

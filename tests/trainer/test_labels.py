@@ -6,9 +6,9 @@ from feature_spec.errors import InputError
 from feature_spec.event import Event
 from tests.support.stories import Story
 from trainer.datasets.labelled_recordings import load_recordings
+from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
 from trainer.datasets.recordings import read_recording, record_events
 from trainer.labels.derive import Rule, rules_by_name
-from trainer.labels.table import match_labels, read_labels, recordings_in
 
 EVENTS = [
     Event("process_start", 1, "Desk", "a-guid", 7, "C:\\x\\One.exe"),

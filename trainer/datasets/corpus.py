@@ -18,10 +18,10 @@ from feature_spec.process import Process, Snapshot
 from feature_spec.spec import load_spec
 from trainer.datasets import synthetic_intrusion, synthetic_ransomware
 from trainer.datasets.dataset import Dataset
+from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
 from trainer.datasets.recordings import SYNTHETIC, Collector, Labeller, Notes, Recording, read_recording, record_events
 from trainer.datasets.sensors import SENSORS, Sensor, every_call
 from trainer.datasets.sources import Reference, reference_to
-from trainer.labels.table import match_labels, read_labels, recordings_in
 
 WORKLOADS = Path(__file__).parent.parent / "workloads"
 SYNTHETIC_ATTACKS = 400

@@ -1,1 +1,1 @@
-"""Measuring models: metrics, baselines, cross-validation and the factorial study."""
+"""Measuring models: baselines, cross-validation and learning curves."""

@@ -8,9 +8,9 @@ import numpy as np
 from agent.detection.model import Array
 from trainer.datasets.dataset import Dataset
 from trainer.evaluation.baselines import BASELINES
-from trainer.evaluation.metrics import all_metrics
 from trainer.learning.scoring import assess
 from trainer.learning.training import train_models
+from trainer.metrics import all_metrics
 from trainer.recipe import Recipe
 
 Split = tuple[Dataset, Dataset]

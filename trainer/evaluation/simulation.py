@@ -12,10 +12,10 @@ from sklearn.metrics import roc_auc_score
 
 from agent.detection.model import Array
 from trainer.datasets.dataset import Dataset, folds
-from trainer.evaluation.metrics import decision_metrics
 from trainer.learning.active import Session, Strategy, new_session, run_rounds
 from trainer.learning.fitting import fit_many
 from trainer.learning.scoring import distinct_rows
+from trainer.metrics import decision_metrics
 from trainer.recipe import Recipe
 
 STARTING_LABELS = {1: 1, 0: 10}

@@ -12,9 +12,9 @@ import yaml
 from feature_spec.event import program_name
 from feature_spec.matching import plain_command
 from feature_spec.process import Process
+from trainer.datasets.process_labels import LABELS, recordings_in
 from trainer.datasets.recordings import read_recording
 from trainer.datasets.sources import recorded_name
-from trainer.labels.table import LABELS, recordings_in
 
 Label = Literal["attack", "doubtful", "benign"]
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from agent.detection.model import Calibration, Model
 from trainer.datasets.dataset import Dataset
-from trainer.evaluation.metrics import decision_metrics
 from trainer.learning.examples import collapse
 from trainer.learning.fitting import Learner
 from trainer.learning.gentler import gentler_steps
 from trainer.learning.retraining import retrain
 from trainer.learning.scoring import assess
+from trainer.metrics import decision_metrics
 from trainer.recipe import Recipe
 
 EFFORT = 0.6

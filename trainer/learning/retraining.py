@@ -54,13 +54,11 @@ def retrain(
             anneal=True,
         )
 
-    for fresh in (True, False):
-        train_policies(
-            recipe,
-            [one for one, old in zip(copies, learners, strict=True) if (not old.model.policies) == fresh],
-            shortened,
-            stress_for,
-        )
+    # A baseline model has no policies yet. Its first ones get the recipe's full training, in stacks of their own.
+    baselines = [one for one in copies if not one.model.policies]
+    others = [one for one in copies if one.model.policies]
+    for group in (baselines, others):
+        train_policies(recipe, group, shortened, stress_for)
     for copied in copies:
         copied.examples.stress = np.ones(len(copied.examples))
         weigh_votes(copied.model, recipe, copied.validation)

@@ -16,9 +16,9 @@ from agent.parallel import Workers
 from feature_spec.errors import InputError
 from trainer.datasets.dataset import Dataset, folds, hold_out
 from trainer.evaluation.baselines import BASELINES
-from trainer.evaluation.metrics import all_metrics, decision_metrics
 from trainer.learning.fitting import VALIDATION_SHARE, new_learner, task_for
 from trainer.learning.scoring import on_distinct_rows
+from trainer.metrics import all_metrics, decision_metrics
 from trainer.policies import settings_for, train_runs
 from trainer.policies.contract import Run
 from trainer.recipe import Member, Recipe

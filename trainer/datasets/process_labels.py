@@ -8,7 +8,7 @@ from feature_spec.errors import InputError
 from feature_spec.process import Process
 from trainer.datasets.sources import recorded_name
 
-LABELS = Path(__file__).with_name("processes.csv")
+LABELS = Path(__file__).parent.parent / "labels" / "processes.csv"
 LABELLED_SETS = ("otrf/atomic", "otrf/compound", "splunk", "eqllib")
 
 
@@ -18,10 +18,10 @@ def recordings_in(data: Path) -> dict[str, Path]:
     return {path.relative_to(data / "sysmon").as_posix(): path for path in paths}
 
 
-def read_labels(path: Path = LABELS) -> dict[str, dict[str, str]]:
+def read_labels() -> dict[str, dict[str, str]]:
     """By recording and `recorded_name`: `attack` or `doubtful`. Any other process is benign."""
     labels: dict[str, dict[str, str]] = {}
-    with path.open(newline="", encoding="utf-8") as file:
+    with LABELS.open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
             labels.setdefault(row["recording"], {})[row["process"]] = row["label"]
     return labels
