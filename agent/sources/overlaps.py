@@ -11,13 +11,13 @@ import msgspec
 from agent.store import event_digests
 from agent.store.database import Database
 from agent.store.event_digests import Digests
-from feature_spec.event import Event
+from feature_spec.event import FILE_CHANGES, Event
 from feature_spec.formats.batch import Batch
 
 # Digests are stored by the hour, so that one wrong clock does not make every input overlap every other.
 _PERIOD_SECONDS = 3600
-# A sensor does log the same few things twice in one instant, and a rotation can fall between the two.
-_MOST_REPEATS_AT_ROTATION = 4
+# A sensor logs the same keys and accesses many times in one instant, but only ever a few of the same files.
+_MOST_FILES_AT_ROTATION = 4
 _MAX_INPUTS_NOTED = 100_000
 
 _host_of, _time_of = attrgetter("host"), attrgetter("time")
@@ -106,4 +106,4 @@ def _may_be_a_rotation(repeats: list[Event]) -> bool:
     """Whether what an input begins by repeating is no more than one instant that it shares with the log before it."""
     if len(set(map(_time_of, repeats))) > 1 or any(event.kind == "process_start" for event in repeats):
         return False
-    return len(set(map(_encode, repeats))) <= _MOST_REPEATS_AT_ROTATION
+    return len({event.target for event in repeats if event.kind in FILE_CHANGES}) <= _MOST_FILES_AT_ROTATION

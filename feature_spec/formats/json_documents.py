@@ -63,7 +63,7 @@ class JsonDocuments(Reader):
         if line_end >= 0:
             is_line = line_end - first <= MAX_LINE_BYTES and head[first:line_end].rstrip().endswith(b"}")
             return not is_line and (line_end > HEAD_BYTES or not _WHOLE_LINE.search(head, 0, HEAD_BYTES))
-        if len(head) < HEAD_BYTES and (b"}\r{" in head or is_whole_record(head)):
+        if len(head) < HEAD_BYTES and (b"}\r{" in head or (b"\r" not in head.strip() and is_whole_record(head))):
             return False
         return True if ended or len(head) > MAX_LINE_BYTES else None
 

@@ -109,7 +109,7 @@ class TextLog(Reader):
     def _read_records(self, kind: str, unread: Unread, out: Batch) -> None:
         state = self._state
         if state.unknown_lines:
-            explanation = f"{state.unknown_lines:,} lines before the first record are not records that Vedette reads"
+            explanation = "the text up to here is no record that Vedette reads"
             out.reject("broken_record", explanation, unread.line, state.unknown_lines)
         state.kind, state.unknown_lines, state.follows_syslog = kind, 0, False
         if kind not in self._readers:

@@ -46,6 +46,10 @@ def test_wrong_clocks_do_not_hide_an_overlap():
 def test_a_rotation_between_two_equal_events_loses_neither():
     assert given((1, EVENTS[:3]), (2, EVENTS[2:])) == [*EVENTS[:3], *EVENTS[2:]]
     assert given((1, EVENTS[:1]), (2, EVENTS)) == EVENTS
+    burst = [replace(event, time=5.0) for event in Story().chatter(30).events[1:]]
+    assert given((1, burst), (2, burst)) == burst * 2
+    files = [replace(event, time=5.0) for event in EVENTS[1:20]]
+    assert given((1, files), (2, files)) == files
 
 
 def test_only_the_latest_events_are_remembered(monkeypatch):

@@ -217,6 +217,10 @@ def test_column_names_may_have_spaces_for_underscores():
     assert decode(header.replace(b"_", b" ").title() + b"\n" + rows).events == events
 
 
+def test_a_document_with_only_carriage_returns_is_read():
+    assert decode(json.dumps(flat(EVENTS[0]), indent=1).replace("\n", "\r").encode()).events == EVENTS[:1]
+
+
 @pytest.mark.parametrize("name", ["flat", "auditd"])
 def test_a_log_with_only_carriage_returns_is_refused_by_name(name):
     read = decode(FORMATS[name](Story(windows=name == "flat").encrypt(3).events).replace(b"\n", b"\r"))
