@@ -1,8 +1,9 @@
 """Sets a file aside once the daemon has died twice of reading it.
 
 A death rolls the transaction back, so what is being read is noted in a file beside the database. A file is blamed if
-the daemon crashed while reading it, or was killed while it filled the memory. A kill at any other time says nothing
-about a file: reading a log takes little memory, and must go on however often the daemon is killed.
+the daemon crashed while reading it, or was killed while it was held in memory and large enough to fill that. A kill at
+any other time says nothing about a file: reading a log takes little memory, and must go on however often the daemon is
+killed.
 """
 
 import atexit

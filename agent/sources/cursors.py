@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 from agent.store import positions
 from agent.store.database import Database
 from agent.store.positions import Cursor, Fingerprint
+from feature_spec.formats.batch import Batch
 from feature_spec.formats.checkpoint import Checkpoint
 from feature_spec.formats.containers import Member
 
@@ -76,10 +77,12 @@ class Progress:
             waypoints[:] = [*waypoints[1 - _MAX_WAYPOINTS :], (fingerprint.length, fingerprint.checksum)]
 
 
-def find_start(database: Database, member: Member, owner: bytes, path: bytes) -> Generator[None, None, Start]:
+def find_start(
+    database: Database, member: Member, owner: bytes, path: bytes
+) -> Generator[tuple[str, Batch], None, Start]:
     """The furthest position whose bytes this stream begins with: its own, another file's, or the start.
 
-    It yields now and then, since checking a large file takes time.
+    It yields an empty batch now and then, since checking a large file takes time.
     """
     heads = _heads(member.head(_WINDOW_BYTES))
     own = [one for one in positions.cursors_of(database, owner) if one.fingerprint.heads[-1] in heads]
@@ -97,7 +100,7 @@ def find_start(database: Database, member: Member, owner: bytes, path: bytes) ->
         while position < length and (piece := member.read(min(length - position, _CHECKED_IN_ONE_STEP))):
             position, checksum = position + len(piece), zlib.crc32(piece, checksum)
             if len(piece) > _WAYPOINT_BYTES // 2:
-                yield
+                yield member.name, Batch()
         if (position, checksum) != (length, expected):
             continue
         copied_bytes = length

@@ -1,6 +1,7 @@
 """Reads what is new in one file, and decides when its writer must be waited for."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -30,10 +31,13 @@ STALL_SECONDS = 60.0
 
 # A shorter file that has given nothing may only have begun badly, so no position is kept for it.
 _ENOUGH_TO_JUDGE_BYTES = 4096
-# An export's records are slow to parse, and an alert waits for the piece that is being read.
-_EXPORT_PIECE_BYTES = PIECE_BYTES // 4
+# An alert waits for the piece that is being read, so a format that takes longer than this is read in smaller ones.
+_PIECE_SECONDS = 0.04
+_SMALLEST_PIECE_BYTES = PIECE_BYTES // 8
 # Only one file at a time may hold more than this in memory.
 _LARGE_HOLD_BYTES = 8 << 20
+# A smaller input cannot fill the memory, so it is never blamed for a kill.
+_RISKY_BYTES = 64 << 20
 # More zeros than a finished file ends in.
 _PADDING_BYTES, _TAR_PADDING_BYTES = 64, 16384
 
@@ -98,13 +102,7 @@ def read_new(visit: Visit, shared: Shared) -> Reading:
 
 
 def _read_member(member: Member, packed: bool, visit: Visit, shared: Shared) -> Reading:
-    finding = find_start(shared.database, member, owner_of(visit.status, member.name), visit.path)
-    try:
-        while True:
-            next(finding)
-            yield member.name, Batch()
-    except StopIteration as found:
-        start: Start = found.value
+    start = yield from find_start(shared.database, member, owner_of(visit.status, member.name), visit.path)
     if start.checkpoint.export_end:
         resumed = _Stream(member, packed, start, visit, shared)
         yield from resumed.finish_export()
@@ -123,7 +121,7 @@ class _Stream:
         self._unwritten = b"" if packed else unwritten_zeros(member.head(16))
         self._decoder = Decoder(self.saved)
         self._progress = Progress(self._cursor.fingerprint, self.saved.offset, member)
-        self._position = self.saved.offset
+        self._position, self._piece_bytes = self.saved.offset, PIECE_BYTES
         # Whether all that follows the bytes read is zeros: room that a copy has made.
         self._is_unfilled = False
         self._damage: BadRecord | None = None
@@ -156,7 +154,7 @@ class _Stream:
     def finish_export(self) -> Iterator[tuple[str, Batch]]:
         """Read an export again that a restart interrupted, and give out the batches that were not done."""
         end = self.saved.export_end
-        while self._position < end and (piece := self._member.read(min(_EXPORT_PIECE_BYTES, end - self._position))):
+        while self._position < end and (piece := self._member.read(min(self._piece_bytes, end - self._position))):
             yield from self._feed(piece)
         yield from self._give_out(self._decoder.end(), self.saved.batches_done)
 
@@ -165,8 +163,7 @@ class _Stream:
         self._is_unfilled = False
         self._member.seek(self._position)
         while not (self._decoder.refused or self._is_unfilled):
-            size = _EXPORT_PIECE_BYTES if self._decoder.is_holding else PIECE_BYTES
-            uncopied = self._copied_bytes - self._position
+            size, uncopied = self._piece_bytes, self._copied_bytes - self._position
             try:
                 piece = self._member.read(min(uncopied, size) if uncopied > 0 else size)
             except BadRecord as error:
@@ -209,16 +206,28 @@ class _Stream:
         decoder, shared, visit = self._decoder, self._shared, self._visit
         while decoder.held_bytes > _LARGE_HOLD_BYTES and shared.large_holder is not visit:
             if shared.large_holder is None:
-                shared.large_holder, visit.is_filling_memory = visit, True
+                shared.large_holder = visit
             yield self._member.name, Batch()
+        visit.is_filling_memory = max(decoder.held_bytes, visit.status.st_size) > _RISKY_BYTES
         self._position += len(piece)
         self._progress.feed(piece)
+        began = time.thread_time()
         for batch in decoder.feed(piece):
+            self._adapt_pieces(time.thread_time() - began)
             visit.is_finished_kind |= decoder.is_export
             batch = self._given(batch)
             if self._position <= self._copied_bytes:
                 batch = Batch(skipped=Counter(duplicate_event=len(batch.events) + batch.skipped["duplicate_event"]))
             yield self._member.name, batch
+            began = time.thread_time()
+
+    def _adapt_pieces(self, seconds: float) -> None:
+        """Resume state is saved after each piece, so pieces stay above its size."""
+        smallest = max(_SMALLEST_PIECE_BYTES, sum(map(len, self.saved.states.values())))
+        if seconds > _PIECE_SECONDS and self._piece_bytes // 2 >= smallest:
+            self._piece_bytes //= 2
+        elif seconds < _PIECE_SECONDS / 4:
+            self._piece_bytes = min(PIECE_BYTES, 2 * self._piece_bytes)
 
     def _end(self) -> Reading:
         """Read what waits for the stream's end, once the writer has had long enough to go on."""

@@ -19,7 +19,7 @@ from agent.sources import directory, file_reader
 from agent.store.database import Database
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-file_reader.SETTLE_SECONDS = file_reader._LARGE_HOLD_BYTES = 0
+file_reader.SETTLE_SECONDS = file_reader._LARGE_HOLD_BYTES = file_reader._RISKY_BYTES = 0
 folder, death = Path(sys.argv[1]), sys.argv[2]
 database = Database(folder / "state")
 source = directory.DirectorySource(database, [folder / "inbox"], lambda: None)
