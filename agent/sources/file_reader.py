@@ -33,7 +33,8 @@ STALL_SECONDS = 60.0
 _ENOUGH_TO_JUDGE_BYTES = 4096
 # An alert waits for the piece that is being read, so a format that takes longer than this is read in smaller ones.
 _PIECE_SECONDS = 0.04
-_SMALLEST_PIECE_BYTES = PIECE_BYTES // 8
+# Each piece also costs a saved position and a call of the judge, so a quick format is read in larger ones.
+_SMALLEST_PIECE_BYTES, _LARGEST_PIECE_BYTES = PIECE_BYTES // 8, PIECE_BYTES * 4
 # Only one file at a time may hold more than this in memory.
 _LARGE_HOLD_BYTES = 8 << 20
 # A smaller input cannot fill the memory, so it is never blamed for a kill.
@@ -227,7 +228,7 @@ class _Stream:
         if seconds > _PIECE_SECONDS and self._piece_bytes // 2 >= smallest:
             self._piece_bytes //= 2
         elif seconds < _PIECE_SECONDS / 4:
-            self._piece_bytes = min(PIECE_BYTES, 2 * self._piece_bytes)
+            self._piece_bytes = min(_LARGEST_PIECE_BYTES, 2 * self._piece_bytes)
 
     def _end(self) -> Reading:
         """Read what waits for the stream's end, once the writer has had long enough to go on."""

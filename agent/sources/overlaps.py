@@ -3,10 +3,9 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from operator import attrgetter
-from zlib import crc32
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from agent.store import event_digests
 from agent.store.database import Database
@@ -20,11 +19,7 @@ _PERIOD_SECONDS = 3600
 _MOST_FILES_AT_ROTATION = 4
 _MAX_INPUTS_NOTED = 100_000
 
-_host_of, _time_of = attrgetter("host"), attrgetter("time")
 _encode = msgspec.msgpack.Encoder().encode
-
-# An event's time, and the checksum of all its fields.
-Key = tuple[float, int]
 
 
 class Overlaps:
@@ -38,7 +33,7 @@ class Overlaps:
         """Remember the batch's events, and count as skipped those that came from another input before."""
         repeats: set[int] = set()
         for host, events in _by_host(batch.events).items():
-            found = [repeat for part, times in _by_period(events) for repeat in self._repeats(input_id, part, times)]
+            found = [repeat for part in _by_period(events) for repeat in self._repeats(input_id, *part)]
             if (input_id, host) in self._begun or not _may_be_a_rotation(found):
                 repeats.update(map(id, found))
             if len(self._begun) >= _MAX_INPUTS_NOTED:
@@ -48,55 +43,50 @@ class Overlaps:
             batch.events = [event for event in batch.events if id(event) not in repeats]
             batch.skipped["duplicate_event"] += len(repeats)
 
-    def _repeats(self, input_id: int, events: list[Event], times: list[float]) -> list[Event]:
+    def _repeats(self, input_id: int, events: list[Event], first: float, last: float) -> list[Event]:
         """Of the events of one host and period."""
         database, host = self._database, events[0].host
-        checksums = array("I", map(crc32, map(_encode, events)))
-        first, last = min(times), max(times)
+        keys = array("Q", map(xxh3_64_intdigest, map(_encode, events)))
         span = (host, first, last, (first // _PERIOD_SECONDS + 1) * _PERIOD_SECONDS)
         repeats = []
         if others := event_digests.of_other_inputs(database, input_id, *span):
-            keys = list(zip(times, checksums, strict=True))
             if known := _most_in_one_input(others, set(keys)):
                 known -= _most_in_one_input(event_digests.of_input(database, input_id, *span), set(known))
             for event, key in zip(events, keys, strict=True):
                 if known.get(key):
                     known[key] -= 1
                     repeats.append(event)
-        digests = Digests(input_id, array("d", times).tobytes(), checksums.tobytes())
-        event_digests.add(database, host, first, last, len(events), digests)
+        event_digests.add(database, host, first, last, len(events), Digests(input_id, keys.tobytes()))
         return repeats
 
 
 def _by_host(events: list[Event]) -> dict[str, list[Event]]:
-    hosts = set(map(_host_of, events))
-    if len(hosts) <= 1:
-        return dict.fromkeys(hosts, events)
     groups = defaultdict(list)
     for event in events:
         groups[event.host].append(event)
     return groups
 
 
-def _by_period(events: list[Event]) -> Iterator[tuple[list[Event], list[float]]]:
-    times = list(map(_time_of, events))
-    if min(times) // _PERIOD_SECONDS == max(times) // _PERIOD_SECONDS:
-        yield events, times
+def _by_period(events: list[Event]) -> Iterator[tuple[list[Event], float, float]]:
+    """The events of each period, with their first and last time."""
+    times = [event.time for event in events]
+    first, last = min(times), max(times)
+    if first // _PERIOD_SECONDS == last // _PERIOD_SECONDS:
+        yield events, first, last
         return
     groups = defaultdict(list)
     for event in events:
         groups[event.time // _PERIOD_SECONDS].append(event)
     for group in groups.values():
-        yield group, list(map(_time_of, group))
+        yield from _by_period(group)
 
 
-def _most_in_one_input(rows: list[Digests], wanted: set[Key]) -> Counter[Key]:
+def _most_in_one_input(rows: list[Digests], wanted: set[int]) -> Counter[int]:
     """How often each wanted event occurs in the input that holds it most often."""
-    by_input: dict[int, Counter[Key]] = defaultdict(Counter)
+    by_input: dict[int, Counter[int]] = defaultdict(Counter)
     for row in rows:
-        keys = zip(array("d", row.times), array("I", row.checksums), strict=True)
-        by_input[row.input_id].update(filter(wanted.__contains__, keys))
-    most: Counter[Key] = Counter()
+        by_input[row.input_id].update(filter(wanted.__contains__, array("Q", row.packed)))
+    most: Counter[int] = Counter()
     for counts in by_input.values():
         most |= counts
     return most
@@ -104,6 +94,6 @@ def _most_in_one_input(rows: list[Digests], wanted: set[Key]) -> Counter[Key]:
 
 def _may_be_a_rotation(repeats: list[Event]) -> bool:
     """Whether what an input begins by repeating is no more than one instant that it shares with the log before it."""
-    if len(set(map(_time_of, repeats))) > 1 or any(event.kind == "process_start" for event in repeats):
+    if len({event.time for event in repeats}) > 1 or any(event.kind == "process_start" for event in repeats):
         return False
     return len({event.target for event in repeats if event.kind in FILE_CHANGES}) <= _MOST_FILES_AT_ROTATION

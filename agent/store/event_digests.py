@@ -10,16 +10,15 @@ _ROW_WEIGHT = 8
 
 
 class Digests(NamedTuple):
-    """The times and checksums of some events that one input gave of one host, as packed arrays."""
+    """The digests of some events that one input gave of one host, as a packed array."""
 
     input_id: int
-    times: bytes
-    checksums: bytes
+    packed: bytes
 
 
 def add(database: Database, host: str, first: float, last: float, count: int, digests: Digests) -> None:
     """Remember `count` events from between two times, and forget the oldest. An id counts all that came before it."""
-    statement = "INSERT INTO event_digests SELECT coalesce(max(id), 0) + ?, ?, ?, ?, ?, ?, ? FROM event_digests"
+    statement = "INSERT INTO event_digests SELECT coalesce(max(id), 0) + ?, ?, ?, ?, ?, ? FROM event_digests"
     number = database.execute(statement, (count + _ROW_WEIGHT, host, first, last, *digests)).lastrowid or 0
     if number > MAX_EVENTS:
         database.execute("DELETE FROM event_digests WHERE id < ?", (number - MAX_EVENTS,))
@@ -32,7 +31,7 @@ def of_other_inputs(
     database: Database, input_id: int, host: str, first: float, last: float, period_end: float
 ) -> list[Digests]:
     """What other inputs gave of a host between two times. No row reaches past the end of the period that it is in."""
-    query = f"SELECT input_id, times, checksums {_BETWEEN} AND input_id != ?"
+    query = f"SELECT input_id, digests {_BETWEEN} AND input_id != ?"
     return [Digests(*row) for row in database.rows(query, host, first, period_end, last, input_id)]
 
 
@@ -40,5 +39,5 @@ def of_input(
     database: Database, input_id: int, host: str, first: float, last: float, period_end: float
 ) -> list[Digests]:
     """What one input gave of a host between two times."""
-    query = f"SELECT input_id, times, checksums {_BETWEEN} AND input_id = ?"
+    query = f"SELECT input_id, digests {_BETWEEN} AND input_id = ?"
     return [Digests(*row) for row in database.rows(query, host, first, period_end, last, input_id)]

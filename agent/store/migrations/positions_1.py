@@ -9,7 +9,7 @@ _STATEMENTS = (
     "ALTER TABLE topics RENAME COLUMN checkpoint TO states",
     """CREATE TABLE event_digests (
     id INTEGER PRIMARY KEY, host TEXT NOT NULL, first REAL NOT NULL, last REAL NOT NULL, input_id INTEGER NOT NULL,
-    times BLOB NOT NULL, checksums BLOB NOT NULL
+    digests BLOB NOT NULL
 )""",
     "CREATE INDEX event_digests_by_time ON event_digests (host, last, first, input_id)",
 )
