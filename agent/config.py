@@ -170,6 +170,7 @@ class Config(Section):
     metrics_port: Annotated[int, msgspec.Meta(gt=0, lt=65536)] | None = None
     queue: Queue = msgspec.field(default_factory=Queue)
     limits: Limits = msgspec.field(default_factory=Limits)
+    false_alarm_budget: Annotated[float, msgspec.Meta(ge=0, le=0.1)] | None = None
     suppressions: list[SuppressionRule] = []
     fleet: Fleet = msgspec.field(default_factory=Fleet)
 

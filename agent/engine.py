@@ -10,7 +10,7 @@ from pathlib import Path
 from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline
-from agent.store import counters, labels, processes, rejections, scores
+from agent.store import counters, labels, processes, rejections, scores, site_sample
 from agent.store.database import Database
 from agent.store.settings import LAST_EVENT_TIME
 from agent.triage.recorder import Recorder
@@ -29,7 +29,7 @@ class Engine:
         self, database: Database, models: Mapping[str, Model], publish: bool, max_processes: int = MAX_PROCESSES
     ) -> None:
         self.database, self._publish = database, publish
-        self.pipeline = Pipeline(models, max_processes)
+        self.pipeline = Pipeline(models, max_processes, keeps_sample=database.folder is not None)
         self.counters: Counter[str] = Counter()
         self._recorder: Recorder | None = None
         processes.restore_table(database, self.pipeline.table)
@@ -55,6 +55,7 @@ class Engine:
         self.counters.update(outcome.counters)
         if outcome.cases:
             self.recorder.record(outcome.cases)
+        site_sample.add(self.database, outcome.examined)
         for report in outcome.reports:
             self.recorder.record_report(report)
         for explanation in outcome.explanations:

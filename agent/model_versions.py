@@ -23,6 +23,11 @@ MODELS_FOLDER = "models"
 _shipped_models = cache(shipped_models)
 
 
+def shipped_model(slot: str) -> Model | None:
+    """The model that this release has for a slot, if it has one."""
+    return _shipped_models().get(slot)
+
+
 def folder_of(database: Database, version: str) -> Path:
     """Where a promoted version is kept."""
     return database.path(MODELS_FOLDER, version)

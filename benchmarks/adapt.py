@@ -1,9 +1,10 @@
-"""EAAMARL on the ADAPT tables. Parts: recipe, configurations, simulation, wide."""
+"""EAAMARL on the ADAPT tables. Parts: recipe, thinned, configurations, simulation, wide."""
 
 from benchmarks.common import VEDETTE, print_table, run_parts, usage_of  # isort: skip
 
 import gzip
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,28 @@ def recipe(scratch: Path) -> None:
         for name, one in (results | means).items()
     )
     print_table(("Table", "Ensemble: AUC / F1", "Logistic regression", "Random forest", "Ensemble: AP / nDCG"), rows)
+
+
+def thinned(scratch: Path) -> None:
+    """The bovia tables, which nothing was tuned on, with only a few attacks left in each training fold."""
+
+    def errors(attacks: int) -> np.ndarray:
+        found = []
+        for data, seed in product((data for name, data in adapt_tables().items() if "bovia" in name), SEEDS[:3]):
+            splits = []
+            for rest, test in folds(data, 4, seed):
+                surplus = np.random.default_rng(seed).permutation(rest[data.labels[rest] == 1])[attacks:]
+                splits.append((data.take(np.setdiff1d(rest, surplus)), data.take(test)))
+            results = evaluate_splits(splits, load_recipe("intrusion"), ["logistic_regression"], seed)
+            baseline, ensemble = results.pop("logistic_regression"), results.pop("ensemble")
+            pairs = [[one["misses"], one["false_alarms"]] for one in (ensemble, baseline, *results.values())]
+            found.append([pairs[0], np.mean(pairs[2:], axis=0), pairs[1]])
+        return np.sum(found, axis=0)
+
+    rows = ((attacks, *(f"{misses:.0f} / {alarms:.0f}" for misses, alarms in errors(attacks))) for attacks in (2, 4))
+    print_table(
+        ("Attacks to train on", "Ensemble: misses / false alarms", "Its mean policy", "Logistic regression"), rows
+    )
 
 
 def configurations(scratch: Path) -> None:
@@ -98,4 +121,4 @@ def wide(scratch: Path, rows: int = 282_104, columns: int = 6435) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(recipe, configurations, simulation, wide)
+    run_parts(recipe, thinned, configurations, simulation, wide)

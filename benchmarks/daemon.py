@@ -1,9 +1,12 @@
-"""The agent's speed and memory, with both detectors on. Parts: throughput, latency, footprint, soak, folder."""
+"""The agent's speed and memory, with both detectors on. Parts: throughput, starts, latency, footprint, soak, folder."""
 
 import json
+import lzma
 import os
+import random
 import sys
 import time
+import uuid
 from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
@@ -12,8 +15,10 @@ from statistics import median
 import msgspec
 import numpy as np
 
+from agent.detection.model_files import SHIPPED
 from benchmarks.common import (
     VEDETTE,
+    compound_recordings,
     cpu_seconds,
     megabytes,
     print_table,
@@ -22,6 +27,9 @@ from benchmarks.common import (
     unpack_compound,
     usage_of,
 )  # isort: skip
+from benchmarks.site import Trial
+from benchmarks.site_commands import documented, one_liners
+from benchmarks.site_data import windows_busy
 from feature_spec.event import Event
 from feature_spec.formats.reading import read_path
 from tests.support.running import Mosquitto, wait_for
@@ -43,6 +51,41 @@ def throughput(scratch: Path) -> None:
     names = ("bare orjson", "replay", "daemon")
     rows = ((name, f"{one:.2f}", f"{one / seconds[0]:.2f}") for name, one in zip(names, seconds, strict=True))
     print_table((f"{events:,} events", "CPU seconds", "Ratio"), rows)
+
+
+def distinct_starts(target: Path, count: int = 100_000) -> Path:
+    """OTRF's records of process starts, each with a GUID of its own and a published command that no other has."""
+    starts = (
+        line for path in compound_recordings() for line in lzma.open(path) if b'"EventID":1,' in line.replace(b" ", b"")
+    )
+    records = [record for record in map(json.loads, starts) if "CommandLine" in record]
+    commands = [command.text for command in (*documented("windows"), *documented("common"), *one_liners())]
+    with target.open("w") as file:
+        for number, record, command in zip(range(count), cycle(records), cycle(commands)):
+            own = {"ProcessGuid": f"{{{uuid.UUID(int=number + 1)}}}", "ProcessId": str(10_000 + number)}
+            # Letters, since numbers are no words and would let equal vectors be scored once.
+            ending = "".join(chr(ord("a") + int(digit)) for digit in str(number))
+            file.write(json.dumps(record | own | {"CommandLine": f"{command} {ending}"}, separators=(",", ":")) + "\n")
+    return target
+
+
+def _taught_model(scratch: Path) -> Path:
+    """A site's intrusion model, so that words are read."""
+    trial = Trial(windows_busy(random.Random(1)), 1, SHIPPED / "intrusion", scratch)
+    return trial.four_days("taught").running_model() or sys.exit("no model was promoted")
+
+
+def starts(scratch: Path) -> None:
+    """Replay against bare parsing, on process starts alone and on OTRF's mix, with and without words."""
+    taught, rows = _taught_model(scratch), []
+    for name, log in (
+        ("100,000 distinct starts", distinct_starts(scratch / "a.jsonl")),
+        ("OTRF's mix", unpack_compound(scratch / "b.jsonl")),
+    ):
+        commands = ([*BARE, log], [VEDETTE, "replay", log], [VEDETTE, "replay", log, "--model", taught])
+        bare, *others = np.median([[usage_of(command)[0] for command in commands] for _ in range(3)], axis=0)
+        rows.append((name, f"{bare:.2f}", *(f"{seconds / bare:.1f}" for seconds in others)))
+    print_table(("Input", "Bare orjson, CPU seconds", "Times that: shipped models", "With words"), rows)
 
 
 def _delays(send, listener, lines: list[bytes], name: str) -> np.ndarray:
@@ -166,4 +209,4 @@ def folder(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(throughput, latency, footprint, soak, folder)
+    run_parts(throughput, starts, latency, footprint, soak, folder)

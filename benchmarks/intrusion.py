@@ -1,26 +1,32 @@
-"""The `intrusion` recipe, leaving one lab out at a time: detection, adversarial training, and the analyst's loop."""
+"""The `intrusion` recipe, leaving one lab out at a time: detection, words, and adversarial training."""
 
-from benchmarks.common import DATA, print_table  # isort: skip
+from benchmarks.common import print_table  # isort: skip
 
+import random
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 
 from agent.detection.model import Array, Model, lean_of
-from feature_spec.formats.reading import read_path
+from agent.detection.terms import Familiar, word_keys
+from benchmarks.site_commands import documented, one_liners, start_of
 from feature_spec.indicators import all_indicators
+from feature_spec.spec import load_spec
+from feature_spec.table import ProcessTable
 from trainer.datasets.corpus import load_corpus
-from trainer.datasets.dataset import Dataset, row_classes
+from trainer.datasets.dataset import Dataset
+from trainer.datasets.sources import words_of
 from trainer.evaluation.baselines import BASELINES
 from trainer.learning.fitting import Learner, fit_many
-from trainer.learning.gate import fine_tune
 from trainer.learning.scoring import assess
 from trainer.recipe import Recipe, load_recipe
+from trainer.site.improvement import Improver
+from trainer.site.rows import Rows
 
 LABS = ("otrf", "splunk", "eqllib", "radar")
 SEEDS = (42, 43, 44)
-ANSWERS = 25
+# Each training row's share of an answer's weight. With more, words did more harm.
+WORDS_TRUST = 0.03
 
 
 def alerts_of(model: Model, data: Dataset) -> Array:
@@ -76,6 +82,16 @@ def detection(
     yield from (row(f"… on {lab}", counts) for lab, counts in zip(LABS, by_lab, strict=True))
     from_starts = mean_over_seeds(learners, list(map(starts_only, tests))).sum(axis=0)
     yield row("… from process starts alone", np.array([from_starts[0], by_lab[:, 1].sum(), *from_starts[2:]]))
+    for name, more_benign in (
+        ("… with words", None),
+        ("… with words, and published commands as benign", benign_commands(learners[SEEDS[0]][0].model)),
+    ):
+        counts = (
+            tally(test, alerts_with_words(learner.model, part, test, more_benign))
+            for seed in SEEDS
+            for learner, part, test in zip(learners[seed], rest, tests, strict=True)
+        )
+        yield row(name, sum(counts) / len(SEEDS))
     plain = {seed: fit_many(recipe, [(part.real(), seed) for part in rest]) for seed in SEEDS}
     yield row("Ensemble without synthetic rows", mean_over_seeds(plain, tests).sum(axis=0))
     scored = (
@@ -118,41 +134,42 @@ def robustness(tests: list[Dataset], learners: dict[int, list[Learner]]) -> Iter
         yield algorithm, *(f"{share:.1%}" for share in np.mean(kept, axis=0))
 
 
-@cache
-def began(recording: str) -> float:
-    """The time of a recording's first event."""
-    return next(batch.events[0].time for batch in read_path(DATA / "sysmon" / recording) if batch.events)
+def rows_with_words(data: Dataset) -> Rows:
+    """The dataset's vectors, each with the words of its source."""
+    return Rows(data.matrix.toarray(), [words_of(source) for source in data.notes["source"]])
 
 
-def loop(test: Dataset, learner: Learner, recipe: Recipe, halves: bool) -> Array:
-    """The analyst answers on a lab's earlier recordings, and the later ones are the test.
+def benign_commands(model: Model) -> Rows:
+    """tldr's examples and NL2Bash's one-liners, as process starts."""
+    chance, spec = random.Random(0), load_spec("intrusion")
+    commands = [(one, "windows") for one in documented("windows")] + [(one, "linux") for one in one_liners()]
+    commands += [(one, chance.choice(["windows", "linux"])) for one in documented("common") + documented("linux")]
+    starts = [start_of(*command, number, number, chance) for number, command in enumerate(commands)]
+    snapshots = ProcessTable([spec.name]).observe(starts)
+    matrix = model.matrix(spec.features(one.facts) for one in snapshots)
+    return Rows(matrix, [word_keys(spec.words(one)) for one in snapshots])
 
-    The earlier ones are the first half or, without `halves`, those up to the first with a false alarm.
-    Alerts are answered first, then the queue, one answer for each distinct vector. Only the weights are judged here:
-    in the daemon an answer also settles like processes at once.
-    """
-    names = sorted(set(test.notes["recording"]), key=began)
-    noisy = test.notes["recording"][alerts_of(learner.model, test) & (test.labels == 0)]
-    cut = len(names) // 2 if halves else 1 + min(map(names.index, noisy), default=0)
-    early = np.isin(test.notes["recording"], names[: min(cut, len(names) - 1)])
-    seen, later = test.take(np.flatnonzero(early)).without_early_rows(), test.take(np.flatnonzero(~early))
-    seen = seen.take(np.unique(row_classes(seen.matrix), return_index=True)[1])
-    scores, threshold = assess(learner.model, seen).scores, learner.model.manifest.thresholds.alert
-    answered = seen.take(np.lexsort((np.abs(scores - threshold), scores < threshold))[:ANSWERS])
-    decision = fine_tune(learner, recipe, answered, np.ones(len(answered), bool))
-    before, after = (
-        tally(later, alerts_of(one.model, later))
-        for one in (learner, decision.candidate if decision.promoted else learner)
+
+def alerts_with_words(model: Model, training: Dataset, test: Dataset, more_benign: Rows | None) -> Array:
+    """The alerts if the model also learnt word weights from its training labs, as a site's model does from answers."""
+    real = training.real().without_early_rows()
+    rows = rows_with_words(real)
+    distinct = np.array(
+        list({(one, label): row for row, (one, label) in enumerate(zip(rows.words, real.labels, strict=True))}.values())
     )
-    firm = np.argsort(scores)
-    wrong = seen.take(np.concatenate([firm[-(ANSWERS - 10) :], firm[:10]]))
-    wrong.labels = (1 - wrong.labels).astype(np.int8)
-    stopped = not fine_tune(learner, recipe, wrong, np.ones(len(wrong), bool)).promoted
-    return np.array([decision.promoted, before[2], after[2], before[0], after[0], stopped], dtype=float)
+    rows, labels = rows.take(distinct), real.labels[distinct]
+    if more_benign:
+        rows = Rows(np.vstack([rows.matrix, more_benign.matrix]), rows.words + more_benign.words)
+        labels = np.concatenate([labels, np.zeros(len(more_benign))])
+    improver = Improver(model, rows, Familiar(np.zeros(0, np.int64), np.zeros(0)), np.zeros(0, np.int64))
+    buffer = improver.prepare(rows, of_site=False)
+    weights = improver.improve(buffer, labels[:, None], WORDS_TRUST * improver.stakes(labels, buffer.novelty))
+    scores = improver.scores(improver.prepare(rows_with_words(test), of_site=False), weights)
+    return scores >= model.manifest.thresholds.alert
 
 
 def main() -> None:
-    """Print the three tables."""
+    """Print the two tables."""
     corpus, recipe = load_corpus("intrusion"), load_recipe("intrusion")
     rest, tests = (
         [corpus.take(np.flatnonzero((corpus.notes["group"] == lab) == inside)) for lab in LABS]
@@ -169,21 +186,6 @@ def main() -> None:
         "Benign snapshots",
     )
     print_table(columns, robustness(tests, learners))
-    sums = (
-        (f"{lab}, {cut}", sum(loop(tests[index], learners[seed][index], recipe, cut == "halves") for seed in SEEDS))
-        for cut in ("halves", "first false alarm")
-        for index, lab in enumerate(LABS)
-    )
-    columns = (
-        "Lab (sums over seeds)",
-        "Promoted",
-        "False alarms before",
-        "After",
-        "Recordings caught before",
-        "After",
-        "Wrong batches stopped",
-    )
-    print_table(columns, ((lab, *(f"{count:g}" for count in counts)) for lab, counts in sums))
 
 
 if __name__ == "__main__":

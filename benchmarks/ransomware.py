@@ -38,7 +38,7 @@ def sample_run(path: Path) -> tuple[Dataset, list[int], int]:
         if is_sample and event.kind in FILE_CHANGES:
             operations += 1
         for snapshot in table.observe([event]):
-            if is_sample and not snapshot.destination_only and snapshot.who.image.lower() == event.image.lower():
+            if is_sample and not snapshot.text_only and snapshot.who.image.lower() == event.image.lower():
                 collector.add_case([snapshot.facts], 1, Notes(path.name, ""))
                 before.append(operations)
     return collector.dataset(load_spec("ransomware").feature_names), before, operations

@@ -9,8 +9,8 @@ The protocol, for each site and seed:
 - Random questions: the same number of answers, on commands drawn at random.
 - Logistic regression gets our answers and terms, and the best threshold that has no more false alarms than we have.
 - Slips: the four days again, with one answer in twenty wrong.
-- Two wrong batches follow the fourth day, each on a copy. One dismisses 15 true findings and calls 10 benign commands
-  malicious. The other is the next day's work with every answer reversed.
+- Two wrong batches take the place of the fourth day's answers, each on a copy. One dismisses up to 15 true findings and
+  calls 10 benign commands malicious. The other is that day's work with every answer reversed.
 
 Settings were tuned on seeds from 100 up, and never on `kept-lab`.
 """
@@ -69,11 +69,13 @@ class Trial:
     def _replay(self, analyst: Analyst, day: int) -> None:
         analyst.vedette("replay", self._folder / f"{day}.jsonl", "--json")
 
-    def four_days(self, name: str, slips: bool) -> Analyst:
+    def four_days(self, name: str, slips: bool = False, wrong_batches: bool = False) -> Analyst:
         """Answer our own questions, and count the batches that are promoted."""
         analyst = self._analyst(name)
         for day in range(DAYS):
             self._replay(analyst, day)
+            if wrong_batches and day == DAYS - 1:
+                self._wrong_batches(analyst)
             items, given = analyst.days_work(), len(analyst.answered) + self._seed
             analyst.answer(items, {place for place in range(len(items)) if slips and (given + place) % SLIP_EVERY == 0})
             self.counts[f"{name} batches"] += 1
@@ -89,7 +91,7 @@ class Trial:
         analyst.finetune()
         return analyst
 
-    def wrong_batches(self, honest: Analyst) -> None:
+    def _wrong_batches(self, honest: Analyst) -> None:
         """Count the batches that are stopped."""
         for name in ("firm", "reversed"):
             analyst = honest.copy(self._folder / name)
@@ -108,9 +110,8 @@ class Trial:
 
     def measure(self) -> Counter[str]:
         """Run the whole protocol."""
-        analysts = {"own": self.four_days("own", False), "slips": self.four_days("slips", True)}
+        analysts = {"own": self.four_days("own", wrong_batches=True), "slips": self.four_days("slips", slips=True)}
         analysts["random"] = self.random_questions()
-        self.wrong_batches(analysts["own"])
         answered = set().union(*(analyst.answered for analyst in analysts.values()))
         judged = {name: truth for name, truth in self._site.truths(DAYS).items() if truth.command not in answered}
         self._count("all", set(judged.values()))
@@ -134,7 +135,9 @@ class Trial:
 
 def _measure(job: tuple[Site, int, Path]) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder:
-        return Trial(*job, Path(folder)).measure()
+        counts = Trial(*job, Path(folder)).measure()
+    print(f"seed {job[1]}: {dict(counts)}", file=sys.stderr, flush=True)
+    return counts
 
 
 def print_results(results: dict[str, Counter[str]]) -> None:

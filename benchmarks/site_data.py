@@ -11,8 +11,8 @@ from benchmarks.common import DATA
 from benchmarks.site_commands import Command, abuses, documented, one_liners, start_of
 from feature_spec.event import Event, base_name
 from feature_spec.formats.reading import read_path
+from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
 from trainer.datasets.recordings import record_events
-from trainer.labels.table import match_labels, read_labels, recordings_in
 
 DAYS = 4
 LATER_SHARE = 0.4

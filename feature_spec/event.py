@@ -91,7 +91,7 @@ def names_a_host(scope: str) -> bool:
 
 def base_name(path: str) -> str:
     """The last part of a Windows or POSIX path."""
-    return path[max(path.rfind("\\"), path.rfind("/")) + 1 :]
+    return path.rpartition("\\")[2].rpartition("/")[2]
 
 
 def program_name(image: str) -> str:

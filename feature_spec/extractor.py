@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from feature_spec.event import Event, Report
 from feature_spec.observation import Observation
+from feature_spec.process import Snapshot
 
 Facts = Mapping[str, float]
 
@@ -35,6 +36,9 @@ class Extractor(ABC):
     # The kinds of event that `observe` is given.
     kinds: ClassVar[frozenset[str]] = frozenset()
 
+    # The kinds of event whose first few targets `words` reads, so that each is worth a snapshot.
+    text_kinds: frozenset[str] = frozenset()
+
     # The facts that the spec reads and the features that it gets, where they can be listed.
     fact_names: frozenset[str] = frozenset()
     feature_names: Sequence[str] = ()
@@ -50,6 +54,10 @@ class Extractor(ABC):
     def observe_report(self, report: Report) -> Facts:
         """The facts of a whole sandbox report."""
         return {}
+
+    def words(self, snapshot: Snapshot) -> list[str]:
+        """Features that are read from a snapshot's kept text whenever it is scored. `explain` takes them too."""
+        return []
 
     def features(self, facts: Facts, acted: bool) -> dict[str, float]:
         """Its features that are not zero. `acted` says whether any extractor of the spec found a behaviour."""

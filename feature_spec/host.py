@@ -1,6 +1,7 @@
 """The live processes of one host: which process an event belongs to, and when one is forgotten."""
 
 from collections import Counter, defaultdict
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -105,6 +106,7 @@ class Host:
             # A sensor that gives no GUID cannot tell a reused PID from a late record, so the clock decides.
             reused = starting or event.time > process.last_time + LATE_RECORD_SECONDS
             process = None if reused and not repeated and not process.who.uid else process
+        is_new = process is None
         if process is None:
             process = self._create(uid, event.pid, event.image, event, seen)
         who = process.who
@@ -115,9 +117,11 @@ class Host:
         if (uid and not who.uid) or (image and not who.image) or (who.pid is None and event.pid is not None):
             pid = event.pid if who.pid is None else who.pid
             who = replace(who, uid=who.uid or uid, pid=pid, image=who.image or image)
-        if who != process.who:
-            process.who = who
-            self._register(process)
+        if who is not process.who:
+            before, process.who = process.who, who
+            # A process that was made for this event has its keys already.
+            if who != before and not (is_new and who.image == before.image):
+                self._register(process)
         if (starting and (event.uid or not repeated)) or not process.ancestors:
             self._adopt(process, event, seen)
         return process, repeated
@@ -233,7 +237,12 @@ def _has_expired(process: Process, now: float) -> bool:
 
 def is_session_root(who: Identity) -> bool:
     """Whether a process is one of those that start everything on a host."""
-    return program_name(who.image) in SESSION_ROOTS or who.pid in (0, 1)
+    return _starts_everything(who.image) or who.pid in (0, 1)
+
+
+@lru_cache(maxsize=4096)
+def _starts_everything(image: str) -> bool:
+    return program_name(image) in SESSION_ROOTS
 
 
 def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identity:
@@ -243,10 +252,12 @@ def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identit
         return replace(who, original_name=who.original_name or original_name, hashes=who.hashes or hashes)
     if repeated:
         original_name, hashes = original_name or who.original_name, hashes or who.hashes
-    who = replace(
-        who, image=image or who.image, user=user, started=event.time, original_name=original_name, hashes=hashes
+    command, command_digest = (
+        keep_command(event.command_line) if event.command_line else (who.command_line, who.command_digest)
     )
-    return _with_command(who, event.command_line) if event.command_line else who
+    return Identity(
+        who.id, who.uid, who.pid, image or who.image, command, user, event.time, original_name, hashes, command_digest
+    )
 
 
 def _with_command(who: Identity, raw_command: str) -> Identity:

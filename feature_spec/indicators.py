@@ -33,6 +33,7 @@ class Indicator(msgspec.Struct, forbid_unknown_fields=True):
     example: str | dict[str, str]
     when: list[dict[str, str | list[str]]]
     attack: str = ""
+    blatant: bool = False
     tactic: str = ""
 
     def example_event(self) -> Event:

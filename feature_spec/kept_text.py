@@ -18,7 +18,10 @@ _cached_mask_value = lru_cache(maxsize=2048)(mask_value)
 
 def keep_text(text: str, limit: int = MAX_STORED_TEXT) -> str:
     """A path, name or other short text, masked and cut."""
-    return shorten(_mask(text), limit) if text else ""
+    if len(text) > _LONGEST_CACHED:
+        return shorten(mask_secrets(text), limit)
+    masked = _cached_mask(text)
+    return masked if len(masked) <= limit else shorten(masked, limit)
 
 
 def keep_command(command: str) -> tuple[str, str]:

@@ -1,7 +1,6 @@
 """Finds the indicators that an event shows.
 
-All patterns for one field are searched in a single pass by RE2, whose time is linear in the text whatever an
-attacker writes.
+All patterns for one field are searched together by RE2, whose time is linear in the text whatever an attacker writes.
 """
 
 import base64
@@ -9,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import re2
 
@@ -23,29 +22,38 @@ _SHELL_NOISE = str.maketrans("\\\u2013\u2014\u2015\u2212", "/----", "^`\"'\0")
 _ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/]{16,})""", re.IGNORECASE)
 _POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
 _MAX_PATTERN_MEMORY = 24 << 20
+_NONE = frozenset[int]()
 _MAX_CACHED_CHARACTERS = 16 << 20
 
 
 class _Patterns:
     """The patterns of one field. They are compiled when the field is first searched."""
 
-    def __init__(self, whole_name: bool) -> None:
-        self._whole_name = whole_name
+    def __init__(self, name: str) -> None:
+        self._name, self._whole_name = name, name in _WHOLE_NAME_FIELDS
         self._ids: dict[str, int] = {}
-        self._compiled: re2.Set | None = None
+        self._compiled: re2.Set | re2.Filter | None = None
 
     def add(self, pattern: str, new_id: int) -> int:
         return self._ids.setdefault(f"^(?:{pattern})$" if self._whole_name else pattern, new_id)
 
     def search(self, text: str) -> frozenset[int]:
         if self._compiled is None:
-            options = re2.Options()
-            options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, _MAX_PATTERN_MEMORY
-            self._compiled, self._in_order = re2.Set.SearchSet(options), list(self._ids.values())
-            for pattern in self._ids:
-                self._compiled.Add(pattern.encode())
-            self._compiled.Compile()
-        return frozenset(self._in_order[index] for index in self._compiled.Match(text.encode()) or ())
+            self._compiled, self._in_order = self._compile(), list(self._ids.values())
+        found = self._compiled.Match(text.encode())
+        return frozenset([self._in_order[index] for index in found]) if found else _NONE
+
+    def _compile(self) -> "re2.Set | re2.Filter":
+        options = re2.Options()
+        options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, _MAX_PATTERN_MEMORY
+        # Commands are so varied that one automaton for all patterns never stops growing. A filter first looks for each
+        # pattern's literal parts, and tries only those patterns whose parts are there.
+        compiled = re2.Filter() if self._name == "command" else re2.Set.SearchSet(options)
+        add = partial(compiled.Add, options=options) if self._name == "command" else compiled.Add
+        for pattern in self._ids:
+            add(pattern.encode())
+        compiled.Compile()
+        return compiled
 
 
 @dataclass
@@ -79,6 +87,8 @@ class Matcher:
         self.candidates = lru_cache(maxsize=32_768)(self._candidates)
         self._actor = lru_cache(maxsize=4096)(self._search_actor)
         self._search_short = lru_cache(maxsize=4096)(self._search_and_cache)
+        self._setting = lru_cache(maxsize=8192)(self._search_setting)
+        self._shown = lru_cache(maxsize=8192)(self._indicators_shown)
         self._cached_characters = 0
 
     def _limit_caches(self, new_characters: int) -> None:
@@ -86,7 +96,7 @@ class Matcher:
         self._cached_characters += new_characters
         if self._cached_characters > _MAX_CACHED_CHARACTERS:
             self._cached_characters = 0
-            for cached in (self.candidates, self._actor, self._search_short):
+            for cached in (self.candidates, self._actor, self._search_short, self._setting):
                 cached.cache_clear()
 
     def _search_and_cache(self, name: str, text: str) -> frozenset[int]:
@@ -104,9 +114,7 @@ class Matcher:
             name = f"{subject} detail" if name == "detail" else name
             for pattern in [patterns] if isinstance(patterns, str) else patterns:
                 self._next_id += 1
-                into.add(
-                    self._fields.setdefault(name, _Patterns(name in _WHOLE_NAME_FIELDS)).add(pattern, self._next_id)
-                )
+                into.add(self._fields.setdefault(name, _Patterns(name)).add(pattern, self._next_id))
         return rule
 
     def _search(self, name: str, text: str) -> frozenset[int]:
@@ -135,14 +143,26 @@ class Matcher:
 
     def at_start(self, event: Event, parent_image: str) -> list[Indicator]:
         """The indicators that a process start shows."""
-        program, original = program_name(event.image), program_name(event.original_name)
+        program, renamed_from, setting = self._setting(event.image, event.original_name, parent_image, event.user)
         command = plain_command(event.command_line) or program
-        found = self._actor(event.image) | self._search_short("parent", program_name(parent_image))
-        found |= self._search_short("user", event.user.lower()) | self._search("raw", _as_typed(event.command_line))
-        if original and original != program and (renamed := self._search_short("renamed", original)):
-            found |= renamed
-            command += f" {original} {command.partition(' ')[2]}"
-        found |= self._search("command", command)
+        if renamed_from:
+            command += f" {renamed_from} {command.partition(' ')[2]}"
+        return self._shown(
+            setting, self._search("raw", _as_typed(event.command_line)), self._search("command", command)
+        )
+
+    def _search_setting(
+        self, image: str, original_name: str, parent: str, user: str
+    ) -> tuple[str, str, frozenset[int]]:
+        """The program's name, its original name if that is a system tool's, and the patterns that its setting meets."""
+        self._limit_caches(len(image) + len(original_name) + len(parent) + len(user))
+        program, original = program_name(image), program_name(original_name)
+        found = self._actor(image) | self._search("parent", program_name(parent)) | self._search("user", user.lower())
+        renamed = self._search("renamed", original) if original and original != program else _NONE
+        return program, original if renamed else "", found | renamed
+
+    def _indicators_shown(self, *patterns: frozenset[int]) -> list[Indicator]:
+        found = _NONE.union(*patterns)
         rules = (rule for pattern in sorted(found) for rule in self._start_rules.get(pattern, ()))
         return _distinct(
             rule

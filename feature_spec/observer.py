@@ -24,6 +24,7 @@ class Observer:
         self._observation = Observation()
         in_use = {name: extractor for spec in specs for name, extractor in spec.extractors.items()}
         extractors = [in_use[name] for name in EXTRACTORS if name in in_use]
+        self._text_kinds = frozenset(kind for spec in specs for kind in spec.text_kinds)
         self._by_kind = {kind: [one.observe for one in extractors if kind in one.kinds] for kind in get_args(Kind)}
 
     def observe(self, host: Host, process: Process, event: Event, repeated_start: bool) -> None:
@@ -34,22 +35,23 @@ class Observer:
         observation.repeated_start = repeated_start
         for observe in self._by_kind[kind]:
             observe(event, observation)
-        new_destination = False
+        new_destination = new_text = False
         if event.target and kind not in _KINDS_WITHOUT_ACTIONS:
             # Nearly every event fails this test, so it is made here, without a call.
             samples = process.sampled.get(kind, ())
             may_be_new = len(samples) < TARGETS_PER_KIND and event.target not in samples
-            lasting = (may_be_new and is_new_sample(process, event)) or observation.keep_event
+            is_sampled = may_be_new and is_new_sample(process, event)
+            lasting, new_text = is_sampled or observation.keep_event, is_sampled and kind in self._text_kinds
             if lasting or observation.news:
                 add_action(process, event, lasting)
             if kind in DESTINATION_KINDS:
                 new_destination = _add_destination(process, event)
         observation.keep_event = False
-        if observation.news or new_destination or kind == "process_start":
-            self._take_snapshots(process, event, new_destination)
+        if observation.news or new_destination or new_text or kind == "process_start":
+            self._take_snapshots(process, event, new_destination, new_text)
             observation.news.clear()
 
-    def _take_snapshots(self, process: Process, event: Event, new_destination: bool) -> None:
+    def _take_snapshots(self, process: Process, event: Event, new_destination: bool, new_text: bool) -> None:
         own_facts = []
         relatives: dict[str, tuple[Process, list[str]]] = {}
         for owner, fact in self._observation.news:
@@ -60,9 +62,9 @@ class Observer:
         for spec in self.specs:
             if (spec.scored_at_start and event.kind == "process_start") or spec.reads_any(own_facts):
                 self.snapshots.append(snapshot_of(process, spec.name, event.time))
-            elif new_destination and spec.applies_to(process.facts):
+            elif (new_destination or (new_text and spec.text_kinds)) and spec.applies_to(process.facts):
                 snapshot = snapshot_of(process, spec.name, event.time)
-                snapshot.destination_only = True
+                snapshot.text_only = True
                 self.snapshots.append(snapshot)
         for relative, facts in relatives.values():
             self.snapshots += [

@@ -33,6 +33,16 @@ class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     # Set when `command_line` had to be cut: a digest of all of it, masked, so that two long commands stay apart.
     command_digest: str = ""
 
+    @property
+    def arguments(self) -> str:
+        """The command line without the program."""
+        command = self.command_line.lstrip()
+        if command.startswith('"'):
+            return command[1:].partition('"')[2]
+        if self.image and command[: len(self.image)].lower() == self.image.lower():
+            return command[len(self.image) :]
+        return command.partition(" ")[2]
+
 
 class Action(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """One thing that a process did. `target` and `detail` are the event's, masked and cut."""
@@ -103,8 +113,8 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     sample: Sample | None = None
     destinations: tuple[str, ...] = ()
     reporter: str = ""
-    # True when all that is new is a destination. A label may then no longer fit, but no model is asked again.
-    destination_only: bool = False
+    # True when all that is new is a destination or another target. Only a model that reads words is asked again.
+    text_only: bool = False
 
 
 def shorten(text: str, limit: int = MAX_STORED_TEXT) -> str:

@@ -10,6 +10,8 @@ from feature_spec.bundled import load_bundled
 from feature_spec.errors import InputError
 from feature_spec.extractor import Explanation, Extractor, Facts
 from feature_spec.extractors import EXTRACTORS
+from feature_spec.indicators import all_indicators
+from feature_spec.process import Snapshot
 
 # In the order in which one event's snapshots are taken.
 SPEC_NAMES = ("ransomware", "intrusion", "provenance", "anyrun")
@@ -29,6 +31,7 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
     needs_own_facts: bool = False
     evidence_from: list[str] = []
     attack_shows_from: dict[str, float] = {}
+    blatant_from: dict[str, float] = {}
 
 
 class Spec:
@@ -48,6 +51,14 @@ class Spec:
         self.feature_names = [feature for part in parts for feature in part.feature_names]
         if document.evidence_from:
             self.feature_names.append(EVIDENCE)
+        self.text_kinds = frozenset(kind for part in parts for kind in part.text_kinds)
+        self.words_are_evidence = "words" in document.evidence_from
+        # What a site's answers may not simply outweigh: see `agent.detection.terms`. Where the spec names blatant
+        # measures, any evidence is a strong sign, and a whole program is never excused, since it may be an interpreter.
+        strong = [one for one in all_indicators().values() if one.grade == "strong" and one.name in self.feature_names]
+        self.excused_by_command_only = bool(document.blatant_from)
+        self.strong_features = {EVIDENCE} if document.blatant_from else {one.name for one in strong}
+        self.blatant_from = document.blatant_from or {one.name: 1.0 for one in strong if one.blatant}
 
     def extractor(self, kind: type[SomeExtractor]) -> SomeExtractor | None:
         """Its extractor of one class, if it reads one."""
@@ -87,6 +98,11 @@ class Spec:
         for part in self._parts:
             features |= part.features(facts, bool(acting))
         return features
+
+    def words(self, snapshot: Snapshot) -> list[str]:
+        """The words of a snapshot, if the spec reads any."""
+        reader = self.extractors.get("words")
+        return reader.words(snapshot) if reader else []
 
     def behaviours(self, facts: Facts) -> list[str]:
         """The facts that are evidence in themselves."""

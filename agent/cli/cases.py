@@ -1,5 +1,6 @@
 """How the terminal shows the queue, a case, and the cases that an answer covers."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,11 +12,12 @@ from agent.presentation import counted, timestamp
 from agent.sinks.ocsf import label_fields
 from agent.store import queue as queue_rows
 from agent.store.database import Database
+from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
-from agent.triage import queue
 from agent.triage.answers import would_cover
 from agent.triage.briefing import Briefing, Reach
 from agent.triage.changes import Change
+from agent.triage.reranking import next_questions
 from agent.triage.targets import Target
 
 _ACTIONS_SHOWN = 8
@@ -37,14 +39,14 @@ def case_fields(case: Case) -> dict[str, Any]:
         "reasons": reasons(case),
         "votes": case.votes,
         "features": case.snapshot.facts,
+        "words": dict(case.word_pushes),
         "model_version": case.model,
     }
 
 
 def print_queue(database: Database, everything: bool = False, as_json: bool = False) -> None:
     """The queue, as far as today's budget goes unless `everything` is asked for."""
-    depth = queue_rows.depth(database)
-    waiting = queue.ranked_cases(database, depth if everything else None)
+    waiting, depth = next_questions(database, sys.maxsize if everything else None), queue_rows.depth(database)
     items = [(case, len(would_cover(database, Target([case]), "benign"))) for case in waiting]
     if as_json:
         print_json(case_fields(case) | {"covers": covers} for case, covers in items)
@@ -87,12 +89,13 @@ def print_briefing(briefing: Briefing) -> None:
         "tree": [f"{'  ' * depth}{program(who)}  {who.command_line}" for depth, who in enumerate(lineage)],
         "for attack": [f"{push:+.2f} {text}" for text, push in briefing.towards_attack],
         "for benign": [f"{push:+.2f} {text}" for text, push in briefing.towards_benign],
+        "at this site": [briefing.rarity],
         "ATT&CK": [" ".join(techniques(case))],
         "touched": [
             f"{timestamp(action.time)[11:]} {action.kind} {action.text}"
             for action in snapshot.timeline[-_ACTIONS_SHOWN:]
         ],
-        "labelled": [_answer_line(label) for label in briefing.labels],
+        "labelled": [_answer_line(label, briefing.outcomes.get(label.id)) for label in briefing.labels],
         "similar": [
             f"{label.verdict}, {share:.0%} alike: {headline(label.case)}"
             for label, share in briefing.nearest
@@ -117,9 +120,11 @@ def _cause(label: Label | None, case: Case) -> str:
     return f": {label.analyst} labelled {on} {label.verdict} (answer {label.answer[:8]})"
 
 
-def _answer_line(label: Label) -> str:
+def _answer_line(label: Label, outcome: LabelOutcome | None) -> str:
     no_longer = "" if label.in_force else " (undone)" if label.undone else " (corrected)"
-    return f"{label.verdict} by {label.analyst}{no_longer} {label.note}"
+    return f"{label.verdict} by {label.analyst}{no_longer} {label.note}".strip() + (
+        f"; {outcome.in_words}" if outcome else ""
+    )
 
 
 def print_changes(database: Database, title: str, changes: Iterable[Change], as_json: bool) -> None:

@@ -10,6 +10,7 @@ from agent.cli.output import print_json, print_table
 from agent.cli.running import new_app, tell
 from agent.presentation import timestamp
 from agent.users import current_user
+from feature_spec.errors import InputError
 
 app = new_app("List, install and roll back model versions.")
 
@@ -31,12 +32,27 @@ def list_versions(as_json: Json = False, state: State = None) -> None:
 
 
 @app.command()
-def install(folder: Annotated[Path, typer.Argument(metavar="DIR")], state: State = None) -> None:
-    """Make a model folder the running model of its detector. A running daemon takes it up at once."""
+def install(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    force: Annotated[bool, typer.Option("--force", help="Install it even if the gate objects.")] = False,
+    state: State = None,
+) -> None:
+    """Make a model folder the running model of its detector, if it passes the gate. A daemon takes it up at once."""
     from agent import model_versions
+    from agent.detection.model_files import load_model, require_runnable
+    from agent.triage.install_gate import objections_to
 
-    model = model_versions.install(open_state(state, create=True), folder, "install", f"installed by {current_user()}")
-    tell(f"{model.manifest.version} is now the running model.")
+    model, database = require_runnable(load_model(folder)), open_state(state, create=True)
+    manifest, objections = model.manifest, "; ".join(objections_to(database, model))
+    if objections and not force:
+        model_versions.log_decision(database, model, "install", "refused", objections)
+        raise InputError(
+            f"{manifest.version} would replace the {manifest.slot} model, and is worse: {objections}. "
+            "To install it all the same, give --force"
+        )
+    reason = f"installed by {current_user()}" + (f", with --force: {objections}" if objections else "")
+    model_versions.install(database, folder, "install", reason)
+    tell(f"{manifest.version} is now the running {manifest.slot} model.")
 
 
 @app.command()

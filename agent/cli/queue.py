@@ -123,12 +123,13 @@ def review(analyst: Analyst = None, state: State = None) -> None:
     from agent.cli.cases import print_briefing
     from agent.triage import answers, queue
     from agent.triage.briefing import brief
+    from agent.triage.reranking import next_questions
     from agent.triage.targets import Target
 
     database, who = open_state(state), printable(analyst or current_user())
     given: list[Answer] = []
     skipped, note = set[str](), ""
-    while case := next((one for one in queue.ranked_cases(database) if one.id not in skipped), None):
+    while case := next((one for one in next_questions(database) if one.id not in skipped), None):
         if not note:
             print_briefing(brief(database, case))
         tell("[m]alicious  [b]enign  [s]kip  [u]ndo  [n]ote  [q]uit")

@@ -114,7 +114,7 @@ def _open_engine(state: Path | None, folders: list[Path], config: "Config | None
     from agent.model_versions import running_models
     from agent.state import open_state
     from agent.store import private_files
-    from agent.store.settings import AGENT
+    from agent.store.settings import AGENT, FALSE_ALARM_BUDGET
     from agent.triage import suppressing
 
     chosen = [require_runnable(load_model(folder)) for folder in folders]
@@ -129,6 +129,8 @@ def _open_engine(state: Path | None, folders: list[Path], config: "Config | None
         agent = AGENT.load(database)
         agent.queue = config.queue
         AGENT.save(database, agent)
+        if config.false_alarm_budget is not None:
+            FALSE_ALARM_BUDGET.save(database, config.false_alarm_budget)
         suppressing.follow_config(database, config.suppressions)
     suppressing.release_expired(database)
     models = running_models(database, refuse=tell) | {model.manifest.slot: model for model in chosen}

@@ -1,5 +1,6 @@
 """How both commands start and end: exit codes, errors as messages, and logging."""
 
+import gc
 import logging
 import os
 import sys
@@ -49,6 +50,8 @@ def run_app(app: typer.Typer) -> None:
     # Our matrices are small: more threads would only spin. This must come before NumPy is imported.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
+    # We make many small objects and hardly any cycles, so the collector's default pace only costs time.
+    gc.set_threshold(50_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     start_logging()
     try:

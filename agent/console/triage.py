@@ -12,6 +12,7 @@ from agent.store import processes as stored_processes
 from agent.store.cases import OPEN, CaseRecord, FindingFilter
 from agent.triage import answers, queue, verdicts
 from agent.triage.briefing import Reach, brief
+from agent.triage.reranking import next_questions
 from agent.triage.scope import group_id_of, scope_of
 from agent.triage.targets import Target, find_target
 from feature_spec.errors import InputError
@@ -31,7 +32,7 @@ class TreeOfFindings:
 def review(visit: Visit) -> Response:
     """The queue, with the evidence on one item."""
     database, left = visit.database, queue.budget_left(visit.database)
-    waiting = queue.ranked_cases(database, PAGE_SIZE if visit.given("all") else min(left, PAGE_SIZE))
+    waiting = next_questions(database, PAGE_SIZE if visit.given("all") else min(left, PAGE_SIZE))
     items = [(case, len(answers.would_cover(database, Target([case]), "benign"))) for case in waiting]
     chosen = next((case for case in waiting if case.id == visit.given("item")), waiting[0] if waiting else None)
     return visit.page("review", items=items, briefing=chosen and brief(database, chosen), budget_left=left)

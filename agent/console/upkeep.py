@@ -13,7 +13,7 @@ from agent.console.charts import Chart, line_chart
 from agent.console.rendering import ANALYST_COOKIE, Visit
 from agent.health import LOSS_PREFIXES, DamageCheck, read_status
 from agent.presentation import timestamp
-from agent.store import cases, members, rejections, scores
+from agent.store import cases, label_outcomes, members, rejections, scores
 from agent.store import suppressions as stored_suppressions
 from agent.store.database import Database
 from agent.store.model_history import ModelDecision
@@ -61,8 +61,14 @@ def model_versions(visit: Visit) -> Response:
         slots.setdefault(entry.slot, []).append(entry)
     running = {slot: next((entry for entry in entries if entry.running), None) for slot, entries in slots.items()}
     charts = {slot: [_quality_chart(entries), _drift_chart(database, running[slot])] for slot, entries in slots.items()}
+    outcomes = {slot: label_outcomes.of_slot(database, slot) for slot in slots}
     return visit.page(
-        "models", slots=dict(sorted(slots.items())), running=running, charts=charts, drift=DRIFT.load(database)
+        "models",
+        outcomes=outcomes,
+        slots=dict(sorted(slots.items())),
+        running=running,
+        charts=charts,
+        drift=DRIFT.load(database),
     )
 
 
@@ -76,7 +82,7 @@ def _quality_chart(entries: list[ModelDecision]) -> Chart | None:
 
     series = {
         name: [(0.0, errors(tuned[0], key, "_before")), *((entry.labels, errors(entry, key)) for entry in tuned)]
-        for name, key in (("on the validation set", "validation"), ("on the labels", "labels"))
+        for name, key in (("on the validation set", "validation"), ("on the labels, by cross-validation", "labels"))
     }
     most = max(entry.labels for entry in tuned)
     return line_chart("Errors against labels learnt from", series, ("0 labels", f"{most} labels"))

@@ -5,7 +5,7 @@ import time
 from agent import model_versions
 from agent.config import Limits
 from agent.sinks.findings_file import delete_old_files
-from agent.store import counters, retention
+from agent.store import counters, retention, site_sample
 from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.positions import prune_positions
@@ -22,6 +22,7 @@ def apply_retention(database: Database, limits: Limits) -> None:
             "retention.reports": retention.delete_reports(database, oldest),
             "retention.undelivered": retention.delete_undelivered(database, oldest),
             "retention.processes": retention.delete_past_processes(database, oldest, limits.past_processes),
+            "retention.sample": site_sample.delete_old(database, oldest),
             "retention.model_versions": model_versions.prune(database, limits.model_versions),
             "retention.findings_files": old_files,
             "findings_file.over_limit": excess_files,

@@ -27,8 +27,9 @@ from agent.state import open_state
 from agent.store import counters, private_files
 from agent.store.database import StateReplaced, StorageError, describe_damage, is_damage, may_pass
 from agent.store.heartbeat import Heartbeat, HeartbeatWriter
-from agent.store.settings import AGENT, AgentSettings
+from agent.store.settings import AGENT, FALSE_ALARM_BUDGET, AgentSettings
 from agent.triage import suppressing
+from agent.triage.announcer import Announcer
 from feature_spec.errors import InputError
 
 if TYPE_CHECKING:
@@ -83,6 +84,8 @@ class Daemon:
             queue=config.queue,
         )
         AGENT.save(database, agent)
+        if config.false_alarm_budget is not None:
+            FALSE_ALARM_BUDGET.save(database, config.false_alarm_budget)
         suppressing.follow_config(database, config.suppressions)
         if self._metrics and self._metrics.port != config.metrics_port:
             self._metrics.close()
@@ -188,6 +191,8 @@ class Daemon:
         flush_findings(database)
         if time.monotonic() >= self._next_retention:
             apply_retention(database, self.config.limits)
+            with database.transaction():
+                Announcer(database, publish=True).sample_to_central()
             self._next_retention = time.monotonic() + RETENTION_SECONDS
         return has_work
 

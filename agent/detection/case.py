@@ -22,11 +22,12 @@ WHY = {
     "low_margin": "the policies are close to their decision boundary",
     "novel": "it is unlike anything in the benign training data",
     "audit": "it was drawn at random, to find what the ensemble is wrongly sure of",
+    "looked_back": "it ran earlier, and a newer model would learn much from the answer",
     "": "an analyst looked it up",
 }
 
 
-class Case(msgspec.Struct, kw_only=True):
+class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
     """A snapshot with what one model made of it."""
 
     detector: DetectorName
@@ -42,6 +43,9 @@ class Case(msgspec.Struct, kw_only=True):
     # How far each fact moves the score, largest rise first.
     pushes: list[tuple[str, float]]
     snapshot: Snapshot
+    # Under a site's model: the same for the words that counted, and how often the site had run such a command.
+    word_pushes: list[tuple[str, float]] = []
+    times_seen: int | None = None
 
     @property
     def id(self) -> str:
@@ -66,6 +70,14 @@ class Contacts(msgspec.Struct):
     destinations: tuple[str, ...]
 
 
+class Examined(msgspec.Struct, gc=False):
+    """Snapshots that a model cannot tell apart, for the site's sample."""
+
+    key: str
+    snapshot: Snapshot
+    count: int = 0
+
+
 class ReportOutcome(msgspec.Struct):
     """A sandbox report, judged."""
 
@@ -78,18 +90,24 @@ class ReportOutcome(msgspec.Struct):
 
 def require_sound(case: Case) -> Case:
     """A case from a fleet member or a label file may be forged. It must not be able to break the pages that show it."""
-    snapshot = case.snapshot
+    require_sound_snapshot(case.snapshot)
+    pushes = (push for _, push in (*case.pushes, *case.word_pushes))
+    if not all(abs(share) <= 1 for share in (case.score, case.threshold, *case.votes.values(), *pushes)):
+        raise ValueError("a score in the case is out of range")
+    if case.why not in WHY or not case.snapshot.facts.keys() >= dict(case.pushes).keys():
+        raise ValueError("the case's judgement does not fit its facts")
+    return case
+
+
+def require_sound_snapshot(snapshot: Snapshot) -> None:
+    """Raise ValueError unless its times and counts are in range."""
     load_spec(snapshot.spec)
     times = (snapshot.time, snapshot.who.started or 0, *(action.time for action in snapshot.timeline))
     times += tuple(ancestor.started or 0 for ancestor in snapshot.ancestors)
-    shares = (case.score, case.threshold, *case.votes.values(), *(push for _, push in case.pushes))
     counts = (*snapshot.facts.values(), *(who.pid or 0 for who in (snapshot.who, *snapshot.ancestors)))
     in_range = all(0 <= time < 2e11 for time in times) and all(0 <= count < 1e18 for count in counts)
-    if not in_range or any(abs(share) > 1 for share in shares) or len(snapshot.ancestors) > MAX_ANCESTORS:
-        raise ValueError("a time, count or score in the case is out of range")
-    if case.why not in WHY or not snapshot.facts.keys() >= dict(case.pushes).keys():
-        raise ValueError("the case's judgement does not fit its facts")
-    return case
+    if not in_range or len(snapshot.ancestors) > MAX_ANCESTORS:
+        raise ValueError("a time or count in the case is out of range")
 
 
 def case_id_of(process_id: str, detector: str) -> str:

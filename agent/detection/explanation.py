@@ -8,6 +8,7 @@ from feature_spec.spec import load_spec
 
 _LONGEST_NAME = 48
 _SMALL_PUSH = 0.02
+_WORDS_NAMED = 4
 # The technique that a detector's finding is about, whichever behaviours raised it.
 _DETECTOR_TECHNIQUES = {"ransomware": ["T1486"]}
 
@@ -18,7 +19,7 @@ def program(who: Identity) -> str:
 
 
 def describe(case: Case, fact: str) -> str:
-    """One of a case's facts in plain words."""
+    """One of a case's facts or words in plain words."""
     return _explain(case, fact).text
 
 
@@ -39,7 +40,25 @@ def reasons(case: Case, most: int = 5) -> list[str]:
         explained = {fact: _explain(case, fact) for fact in case.snapshot.facts}
         facts = [fact for fact in explained if fact in behaviours or explained[fact].is_sign]
     facts.sort(key=lambda fact: (fact not in behaviours, explained[fact].order))
-    return [explained[fact].text for fact in facts[:most]]
+    own = [explained[fact].text for fact in facts if fact in behaviours]
+    context = [explained[fact].text for fact in facts if fact not in behaviours]
+    return [*own, *_words_reason(case), *context][:most]
+
+
+def _words_reason(case: Case) -> list[str]:
+    words = [word.partition(":")[2] for word, push in case.word_pushes if push > 0][:_WORDS_NAMED]
+    if sum(push for _, push in case.word_pushes) <= _SMALL_PUSH:
+        return []
+    return [f"has words that this site's answers tie to attacks ({', '.join(map(_shortened, dict.fromkeys(words)))})"]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_NAME else f"{text[:_LONGEST_NAME]}…"
+
+
+def all_pushes(case: Case) -> list[tuple[str, float]]:
+    """Its facts and words together, largest rise first."""
+    return sorted((*case.pushes, *case.word_pushes), key=lambda pair: -pair[1])
 
 
 def headline(case: Case) -> str:

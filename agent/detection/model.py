@@ -1,19 +1,22 @@
 """A trained ensemble, run in NumPy."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from feature_spec.spec import EVIDENCE
+from agent.detection.terms import Array, Signs, SiteWeights, TermReader, WordKeys, flatten
+from feature_spec.spec import EVIDENCE, load_spec
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+# Under a site's weights, a network's own margin counts up to this, so that the surest policy can still be taught.
+SUREST_MARGIN = 2.5
+# Words that add this much to the margin are evidence in themselves, where the spec allows it.
+_EVIDENT_WORDS = 0.5
 
-Array = NDArray[Any]
 # Weights (inputs by outputs) and biases, with ReLU between the layers.
 Layers = list[tuple[Array, Array]]
 
@@ -47,6 +50,14 @@ class Thresholds(msgspec.Struct):
     novelty: float | None = None
 
 
+class Base(msgspec.Struct):
+    """The model that a site's model was built from. Its networks are the site model's own."""
+
+    version: str
+    is_shipped: bool
+    alert_threshold: float
+
+
 class Manifest(msgspec.Struct, kw_only=True):
     """All of a model but its weights: `manifest.json`."""
 
@@ -56,6 +67,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     spec: str
     version: str = ""
     parent: str = ""
+    base: Base | None = None
     features: list[str]
     logarithm: bool = False
     state: State = "raw"
@@ -85,6 +97,16 @@ class Assessment(NamedTuple):
     novelty: Array
 
 
+class FromFeatures(NamedTuple):
+    """What some rows' features alone say."""
+
+    margins: Array
+    novelty: Array
+    has_evidence: Array
+    sign_keys: Array
+    is_blatant: Array
+
+
 @dataclass
 class Model:
     """A manifest with its scaler and networks."""
@@ -95,6 +117,12 @@ class Model:
     policies: list[Layers] = field(default_factory=list)
     # The attention, encoder and decoder networks, or none.
     autoencoder: list[Layers] = field(default_factory=list)
+    site: SiteWeights | None = None
+
+    @cached_property
+    def term_reader(self) -> TermReader:
+        """Finds the terms that a site's weights go by."""
+        return TermReader(load_spec(self.manifest.spec), self.manifest.features)
 
     @cached_property
     def _columns(self) -> dict[str, int]:
@@ -131,23 +159,63 @@ class Model:
         parts = {"raw": [scaled], "latent": [latent, novelty[:, None]], "both": [latent, novelty[:, None], scaled]}
         return np.hstack(parts[self.manifest.state]), novelty
 
-    def assess(self, matrix: Array) -> Assessment:
-        """Score unscaled rows."""
+    def margins(self, matrix: Array) -> tuple[Array, Array]:
+        """Each network's margin on each row, and each row's novelty. With no policies, novelty gives the one margin."""
         states, novelty = self.states(np.asarray(matrix, dtype=np.float64))
-        leans = np.zeros((len(matrix), len(self.policies)))
-        for index, layers in enumerate(self.policies):
-            leans[:, index] = lean_of(layers, states)
-        calibration = self.manifest.calibration
-        scores = sigmoid(calibration.lean * self.combine(leans) + calibration.novelty * novelty + calibration.bias)
-        scores = self.gated(matrix, scores, 0.99 * self.manifest.thresholds.alert)
-        # The last bits of a matrix product depend on the batch's size; a verdict must not.
-        return Assessment(scores.round(9), leans.round(9), novelty.round(9))
+        if not self.policies:
+            calibration = self.manifest.calibration
+            return (calibration.novelty * novelty + calibration.bias)[:, None], novelty
+        return np.column_stack([margin_of(layers, states) for layers in self.policies]), novelty
 
-    def gated(self, matrix: Array, scores: Array, ceiling: float) -> Array:
-        """A process that has shown no evidence scores no higher than `ceiling`."""
+    def from_features(self, matrix: Array) -> FromFeatures:
+        """The part of scoring that needs no words. Many processes share a vector, so callers may keep the result."""
+        margins, novelty = self.margins(matrix)
+        signs = Signs(np.zeros(len(matrix), np.int64), np.zeros(len(matrix), bool))
+        if self.site:
+            signs = self.term_reader.signs(matrix)
+            from_terms = self.site.add_up(self.term_reader.feature_terms(matrix, signs), len(matrix))
+            margins = margins.clip(-SUREST_MARGIN, SUREST_MARGIN) + from_terms
+        return FromFeatures(margins, novelty, self.has_evidence(matrix), *signs)
+
+    def with_words(self, so_far: FromFeatures, words: Sequence[WordKeys]) -> Assessment:
+        """Finish scoring. Only a site's model reads the words."""
+        margins, has_evidence = so_far.margins, so_far.has_evidence
+        if site := self.site:
+            reader, signs, flat = self.term_reader, Signs(so_far.sign_keys, so_far.is_blatant), flatten(words)
+            from_words = site.add_up(reader.word_terms(flat, signs), len(words))
+            margins = margins + from_words + site.add_up(reader.rarity_terms(flat, signs, site.familiar), len(words))
+            has_evidence = has_evidence | self.are_evident(from_words)
+        scores = self.scores_of(margins, so_far.novelty)
+        scores = np.where(has_evidence, scores, np.minimum(scores, 0.99 * self.manifest.thresholds.alert))
+        leans = np.tanh(margins[:, : len(self.policies)] / 2)
+        # The last bits of a matrix product depend on the batch's size; a verdict must not.
+        return Assessment(scores.round(9), leans.round(9), so_far.novelty.round(9))
+
+    def assess(self, matrix: Array) -> Assessment:
+        """Score unscaled vectors that have no words."""
+        return self.with_words(self.from_features(matrix), [()] * len(matrix))
+
+    def alerts(self, matrix: Array) -> Array:
+        """Whether each row would alert."""
+        return self.assess(matrix).scores >= self.manifest.thresholds.alert
+
+    def scores_of(self, margins: Array, novelty: Array) -> Array:
+        """The policies' calibrated vote."""
+        if not self.policies:
+            return sigmoid(margins[:, 0])
+        calibration, lean = self.manifest.calibration, self.combine(np.tanh(margins / 2))
+        return sigmoid(calibration.lean * lean + calibration.novelty * novelty + calibration.bias)
+
+    def has_evidence(self, matrix: Array) -> Array:
+        """Whether each row's features let it alert. Without evidence it can only be asked about."""
         if EVIDENCE not in self._columns or not self.manifest.spec:
-            return scores
-        return np.where(matrix[:, self._columns[EVIDENCE]] > 0, scores, np.minimum(scores, ceiling))
+            return np.ones(len(matrix), bool)
+        return matrix[:, self._columns[EVIDENCE]] > 0
+
+    def are_evident(self, from_words: Array) -> Array:
+        """Whether what words add to each row's margins is evidence in itself."""
+        allowed = bool(self.manifest.spec) and load_spec(self.manifest.spec).words_are_evidence
+        return allowed & (from_words.mean(axis=1) >= _EVIDENT_WORDS)
 
     def combine(self, leans: Array) -> Array:
         """The ensemble's vote on each row, from -1 to 1."""

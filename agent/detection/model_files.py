@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from agent.detection.model import MODEL_FORMAT, Array, Layers, Manifest, Model
+from agent.detection.terms import Familiar, SiteWeights
 from feature_spec.errors import InputError
 from feature_spec.spec import load_spec
 from feature_spec.text import read_bytes
@@ -31,7 +32,16 @@ def save_model(model: Model, folder: Path) -> None:
     for name, layers in zip(names, [*model.policies, *model.autoencoder], strict=False):
         for depth, (weights, bias) in enumerate(layers):
             tensors |= {f"{name}.{depth}.weights": weights, f"{name}.{depth}.bias": bias}
-    data = save({name: np.ascontiguousarray(tensor, dtype=np.float32) for name, tensor in tensors.items()})
+    keys = {}
+    if site := model.site:
+        tensors |= {
+            "site.raising": site.raising,
+            "site.lowering": site.lowering,
+            "familiar.counts": site.familiar.counts,
+        }
+        keys = {"site.keys": site.keys, "familiar.keys": site.familiar.keys}
+    data = save(keys | {name: np.ascontiguousarray(tensor, dtype=np.float32) for name, tensor in tensors.items()})
+    manifest.format = MODEL_FORMAT
     manifest.weights_sha256, manifest.version = hashlib.sha256(data).hexdigest(), ""
     manifest.version = f"{manifest.slot}-{hashlib.sha256(msgspec.json.encode(manifest)).hexdigest()[:10]}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -50,8 +60,8 @@ def parse_model(manifest_json: bytes, weights: bytes, source: str) -> Model:
     """A model from its two files' content, checked for damage. `source` names it in errors."""
     try:
         found = msgspec.json.decode(manifest_json, type=dict).get("format")
-        if found != MODEL_FORMAT:
-            raise InputError(f"{source} has model format {found}; this release reads format {MODEL_FORMAT}")
+        if found not in range(1, MODEL_FORMAT + 1):
+            raise InputError(f"{source} has model format {found}; this release reads formats up to {MODEL_FORMAT}")
         manifest = msgspec.json.decode(manifest_json, type=Manifest)
         if hashlib.sha256(weights).hexdigest() != manifest.weights_sha256:
             raise ValueError("its weights do not match their checksum")
@@ -60,7 +70,7 @@ def parse_model(manifest_json: bytes, weights: bytes, source: str) -> Model:
         tensors = {name: tensor.astype(np.float64) for name, tensor in load(weights).items()}
         policies = [_layers(tensors, f"policy{index}") for index in range(len(manifest.policies))]
         autoencoder = [_layers(tensors, part) for part in _AUTOENCODER_PARTS if f"{part}.0.bias" in tensors]
-        model = Model(manifest, tensors["centre"], tensors["scale"], policies, autoencoder)
+        model = Model(manifest, tensors["centre"], tensors["scale"], policies, autoencoder, _site(tensors))
         if model.centre.shape != (len(manifest.features),):
             raise ValueError("its scaler does not fit its features")
         with np.errstate(all="ignore"):
@@ -77,6 +87,24 @@ def _layers(tensors: dict[str, Array], name: str) -> Layers:
     while f"{name}.{len(layers)}.bias" in tensors:
         layers.append((tensors[f"{name}.{len(layers)}.weights"], tensors[f"{name}.{len(layers)}.bias"]))
     return layers
+
+
+def _site(tensors: dict[str, Array]) -> SiteWeights | None:
+    if "site.keys" not in tensors:
+        return None
+    familiar = Familiar(tensors["familiar.keys"].astype(np.int64), tensors["familiar.counts"])
+    site = SiteWeights(
+        tensors["site.keys"].astype(np.int64), tensors["site.raising"], tensors["site.lowering"], familiar
+    )
+    amounts = (site.raising, site.lowering, familiar.counts)
+    fits = site.raising.shape == site.lowering.shape and site.raising.shape[:1] == site.keys.shape
+    if (
+        not fits
+        or familiar.keys.shape != familiar.counts.shape
+        or not all(((one >= 0) & (one < 1e30)).all() for one in amounts)
+    ):
+        raise ValueError("its site weights are out of shape or out of range")
+    return site
 
 
 def require_runnable(model: Model) -> Model:

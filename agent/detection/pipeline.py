@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from agent.detection.case import Case, Contacts, ReportOutcome
-from agent.detection.judge import Judge
+from agent.detection.case import Case, Contacts, Examined, ReportOutcome
+from agent.detection.judge import Judge, Tally
 from agent.detection.model import Model
 from feature_spec.formats.batch import Batch
 from feature_spec.table import MAX_PROCESSES, ProcessTable
@@ -20,6 +20,7 @@ class Outcome:
 
     cases: list[Case | Contacts] = field(default_factory=list)
     reports: list[ReportOutcome] = field(default_factory=list)
+    examined: list[Examined] = field(default_factory=list)
     counters: Counter[str] = field(default_factory=Counter)
     explanations: list[str] = field(default_factory=list)
 
@@ -38,7 +39,10 @@ def tally(batch: Batch) -> Outcome:
 class Pipeline:
     """A process table and the judge of its snapshots."""
 
-    def __init__(self, models: Mapping[str, Model], max_processes: int = MAX_PROCESSES) -> None:
+    def __init__(
+        self, models: Mapping[str, Model], max_processes: int = MAX_PROCESSES, keeps_sample: bool = False
+    ) -> None:
+        self.keeps_sample = keeps_sample
         self.table = ProcessTable((), max_processes)
         self.use_models(models)
 
@@ -51,9 +55,13 @@ class Pipeline:
     def run(self, batch: Batch) -> Outcome:
         """Observe and judge a batch."""
         outcome = tally(batch)
+        # Sandbox runs stay out of the sample: they are not what the site ordinarily does.
+        examined: Tally | None = {} if self.keeps_sample else None
         for start in range(0, len(batch.events), _SLICE_EVENTS):
             if snapshots := self.table.observe(batch.events[start : start + _SLICE_EVENTS]):
-                outcome.cases += self.judge.judge(snapshots)
+                outcome.cases += self.judge.judge(snapshots, examined)
+        if examined:
+            outcome.examined = list(examined.values())
         for report in batch.reports:
             snapshots, last = self.table.observe_report(report)
             cases, tree = self.judge.judge(snapshots), self.judge.cases_of(last)

@@ -9,12 +9,12 @@ import msgspec
 
 from agent import model_versions
 from agent.config import Fleet
-from agent.detection.case import Case, ReportOutcome, require_sound
+from agent.detection.case import Case, ReportOutcome, require_sound, require_sound_snapshot
 from agent.detection.model_files import SHIPPED
 from agent.engine import Engine
 from agent.fleet.protocol import LABELS, MAX_MODEL_BYTES, MODELS, REVIEW, STATUS, pack_label, pack_release
 from agent.fleet.signing import load_signing_key, sign
-from agent.store import counters, labels, members, outbox
+from agent.store import counters, labels, members, outbox, site_sample
 from agent.store.members import MemberStatus
 from agent.store.migrations.cases_1 import upgrade_case, upgrade_sample
 from agent.store.settings import PROMOTIONS, SENT_MODELS, SentModel
@@ -64,6 +64,11 @@ class Central:
             require_sound(case)
             return upgrade_case(case) if news.format == 1 else case
 
+        for examined in news.sample:
+            require_sound_snapshot(examined.snapshot)
+            if not 0 < examined.count < 1e12:
+                raise ValueError("a count in its sample is out of range")
+        site_sample.add(engine.database, news.sample, agent)
         if news.case:
             engine.recorder.record([accepted(news.case)], agent)
         if report := news.report:

@@ -37,7 +37,7 @@ class _Setup:
         return Judge(self.models)
 
     def pipeline(self) -> Pipeline:
-        pipeline = Pipeline(self.models, self.max_processes)
+        pipeline = Pipeline(self.models, self.max_processes, keeps_sample=self.returns_processes)
         pipeline.judge = self._judge
         pipeline.judge.wanted = self.wanted
         pipeline.judge.scores.clear()
@@ -87,6 +87,7 @@ def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
             repeats.drop_repeats(origin, batch)
         outcome = pipeline.run(batch)
         whole.cases += outcome.cases
+        whole.examined += outcome.examined
         whole.counters += outcome.counters
         if not setup.returns_processes:
             pipeline.table.forget_changes()

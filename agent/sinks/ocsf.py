@@ -6,7 +6,7 @@ import msgspec
 
 from agent import VERSION
 from agent.detection.case import WHY, Case
-from agent.detection.explanation import describe, headline, reasons, techniques
+from agent.detection.explanation import all_pushes, describe, headline, reasons, techniques
 from agent.store.labels import Label
 from feature_spec.event import base_name, names_a_host
 from feature_spec.process import Identity
@@ -76,9 +76,10 @@ def to_finding(
                 "raised_because": WHY[case.why],
                 "reasons": why,
                 "features": [
-                    {"name": fact, "value": snapshot.facts[fact], "push": push, "says": describe(case, fact)}
-                    for fact, push in case.pushes[:8]
+                    {"name": fact, "value": snapshot.facts.get(fact, 1), "push": push, "says": describe(case, fact)}
+                    for fact, push in all_pushes(case)[:8]
                 ],
+                "times_seen": case.times_seen,
                 "score": round(case.score, 6),
                 "threshold": round(case.threshold, 6),
                 "votes": [

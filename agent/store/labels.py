@@ -25,6 +25,8 @@ class Label(msgspec.Struct, kw_only=True):
     scope: Scope
     # Set if the answer was on a whole report.
     task: str = ""
+    # Set if it answered a question of the queue: see `QueueRow.kind`.
+    question_kind: str = ""
     undone: bool = False
     # False once it is undone or corrected.
     in_force: bool = False
@@ -129,9 +131,12 @@ def count_not_undone(database: Database) -> int:
     return database.value("SELECT count(*) FROM labels WHERE NOT undone")
 
 
-def count_answers_since(database: Database, since: float) -> int:
-    """How many answers were given since then and not taken back."""
-    return database.value("SELECT count(DISTINCT answer) FROM labels WHERE time >= ? AND NOT undone", since)
+def kinds_answered_since(database: Database, since: float) -> list[str]:
+    """The kind of each question of the queue that was answered since then, unless the answer was taken back."""
+    query = (
+        "SELECT max(question_kind) FROM labels WHERE time >= ? AND question_kind != '' AND NOT undone GROUP BY answer"
+    )
+    return database.column(query, since)
 
 
 def take_unsent(database: Database) -> list[Label]:

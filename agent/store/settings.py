@@ -73,11 +73,15 @@ SUBSCRIPTIONS = Setting("subscriptions", list[str], list)
 LAST_EVENT_TIME = Setting("last_event", float, float)
 FINDINGS_FILE_SIZE = Setting("journal_size", int, int)
 RESTORED_AT = Setting("restored_at", float, float)
+# The share of processes that may be false alarms, or 0 if the user has not said.
+FALSE_ALARM_BUDGET = Setting("false_alarm_budget", float, float)
 
 # The rest go by model slot. Versions that were promoted and not rolled back, oldest first:
 PROMOTIONS = Setting("promotions", dict[str, list[str]], dict)
 DRIFT = Setting("drift", dict[str, Drift], dict)
-# A digest of the model and labels of the last fine-tuning.
+# The version that the queue was last ranked by.
+RANKED_BY = Setting("ranked_by", dict[str, str], dict)
+# A digest of the base model, labels and budget of the last fine-tuning.
 LAST_ATTEMPTS = Setting("last_attempts", dict[str, str], dict)
 SENT_MODELS = Setting("announced_models", dict[str, SentModel], dict)
 RECEIVED_RELEASES = Setting("releases", dict[str, int], dict)

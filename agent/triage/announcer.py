@@ -4,15 +4,16 @@ from typing import Any
 
 import msgspec
 
-from agent.detection.case import Case, ReportOutcome
+from agent.detection.case import Case, Examined, ReportOutcome
 from agent.presentation import json_line, topic_level
-from agent.store import journal, outbox
+from agent.store import journal, outbox, site_sample
 from agent.store.database import Database
 from agent.store.settings import AGENT
 from feature_spec.event import Sample
 
 NEWS_FORMAT = 2
 _MAX_TREE_SENT = 50
+_MAX_SAMPLE_SENT, _SAMPLE_ROWS_A_MESSAGE = 100, 25
 
 
 class ReportNews(msgspec.Struct):
@@ -30,6 +31,7 @@ class FleetNews(msgspec.Struct, omit_defaults=True):
     format: int = 1
     case: Case | None = None
     report: ReportNews | None = None
+    sample: list[Examined] = []
 
 
 class Announcer:
@@ -61,6 +63,12 @@ class Announcer:
         """On a fleet member, pass a report on."""
         brief = ReportNews(report.sample, report.time, report.tree[:_MAX_TREE_SENT])
         self._to_central(FleetNews(NEWS_FORMAT, report=brief), report.sample.task)
+
+    def sample_to_central(self) -> None:
+        """On a fleet member, pass on a draw from what it has lately examined, for the central Vedette to train with."""
+        drawn = site_sample.take_unsent(self._database, _MAX_SAMPLE_SENT) if self._member_name else []
+        for start in range(0, len(drawn), _SAMPLE_ROWS_A_MESSAGE):
+            self._to_central(FleetNews(NEWS_FORMAT, sample=drawn[start : start + _SAMPLE_ROWS_A_MESSAGE]), "sample")
 
     def _to_central(self, news: FleetNews, lane: str) -> None:
         if self._member_name:

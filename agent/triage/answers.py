@@ -13,6 +13,7 @@ from agent.store.database import Database
 from agent.store.labels import Label
 from agent.triage.changes import Change, carry_out, changes_from_labels
 from agent.triage.labels_in_force import revised
+from agent.triage.queue import kind_of
 from agent.triage.recorder import recording
 from agent.triage.scope import scope_of
 from agent.triage.targets import Target, answer_named, find_target
@@ -77,6 +78,10 @@ def give(
             for label in standing:
                 _add_note(database, label, given[0].note)
             return Answer(standing, [], repeated=True)
+        for label in given:
+            record = None if target.task else cases.find(database, label.case_id)
+            if label.case and record and (record.level, record.status) == ("unsure", "new"):
+                label.question_kind = kind_of(label.case)
         changed = apply_labels(database, given)
     flush_findings(database)
     return Answer(given, changed)

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass
 
 from agent.detection.case import WHY, Case
-from agent.detection.explanation import describe
-from agent.store import cases, labels
+from agent.detection.explanation import all_pushes, describe
+from agent.presentation import counted
+from agent.store import cases, label_outcomes, labels
 from agent.store.cases import Status
 from agent.store.database import Database
+from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
 from agent.triage.answers import would_cover
 from agent.triage.changes import Change
@@ -56,7 +58,17 @@ class Briefing:
     towards_attack: list[tuple[str, float]]
     towards_benign: list[tuple[str, float]]
     labels: list[Label]
+    # By the id of a label in force: what the last fine-tuning made of it.
+    outcomes: dict[str, LabelOutcome]
     nearest: list[tuple[Label, float]]
+
+    @property
+    def rarity(self) -> str:
+        """How usual such a command is, if a site's model has said."""
+        seen = self.case.times_seen
+        if seen is None:
+            return ""
+        return f"such a command had run {counted(seen, 'time')}" if seen else "no such command had run before"
 
 
 def brief(database: Database, case: Case) -> Briefing:
@@ -65,8 +77,10 @@ def brief(database: Database, case: Case) -> Briefing:
     covered_by = labels.find(database, record.label_id) if record and record.label_id else None
     relatives = [one for one in cases.in_tree(database, case.snapshot.tree, _RELATIVES_SHOWN + 1) if one.id != case.id]
     behaviours = set(case.behaviours)
-    rising = [(fact, push) for fact, push in case.pushes if push > 0.005 or (push >= 0 and fact in behaviours)]
-    falling = [(fact, push) for fact, push in reversed(case.pushes) if push < -0.005]
+    rising = [(fact, push) for fact, push in all_pushes(case) if push > 0.005 or (push >= 0 and fact in behaviours)]
+    falling = [(fact, push) for fact, push in reversed(all_pushes(case)) if push < -0.005]
+    given = labels.on_case(database, case.id)
+    outcomes = (label_outcomes.find(database, label.id) for label in given if label.in_force)
     return Briefing(
         case=case,
         status=record.status if record else "new",
@@ -80,7 +94,8 @@ def brief(database: Database, case: Case) -> Briefing:
         relatives=sorted(relatives[:_RELATIVES_SHOWN], key=lambda relative: relative.snapshot.time),
         towards_attack=[(describe(case, fact), push) for fact, push in rising[:8]],
         towards_benign=[(describe(case, fact), push) for fact, push in falling[:5]],
-        labels=labels.on_case(database, case.id),
+        labels=given,
+        outcomes={outcome.label_id: outcome for outcome in outcomes if outcome},
         nearest=_nearest_labels(database, case),
     )
 

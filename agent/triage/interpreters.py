@@ -23,14 +23,5 @@ def runs_unseen_code(who: Identity) -> bool:
     """True of an interpreter that has no command line, or takes its commands from its input."""
     if not any(_INTERPRETER.fullmatch(program_name(name)) for name in (who.image, who.original_name)):
         return False
-    arguments = "".join(f"{word} " for word in _arguments_of(who).lower().split())
+    arguments = "".join(f"{word} " for word in who.arguments.lower().split())
     return bool(_ONLY_OPTIONS.fullmatch(arguments) or _STAYS_OPEN.match(arguments))
-
-
-def _arguments_of(who: Identity) -> str:
-    command = who.command_line.strip()
-    if command.startswith('"'):
-        return command[1:].partition('"')[2]
-    if command.lower().startswith(who.image.lower()):
-        return command[len(who.image) :]
-    return command.partition(" ")[2]

@@ -1,6 +1,7 @@
 """Labels as CSV that is safe to open in a spreadsheet, and back."""
 
 import base64
+import sys
 import time
 import zlib
 from collections import Counter
@@ -15,10 +16,10 @@ from agent.detection.case import Case, Verdict, decode_case, require_sound
 from agent.detection.explanation import reasons
 from agent.presentation import from_spreadsheet_cell, timestamp, write_csv
 from agent.store import labels
-from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.migrations.cases_1 import upgrade_case
-from agent.triage import answers, queue
+from agent.triage import answers
+from agent.triage.reranking import next_questions
 from agent.triage.targets import Target, find_target
 from feature_spec.errors import InputError
 from feature_spec.formats.batch import BadRecord
@@ -54,9 +55,7 @@ def export_labels(database: Database, file: IO[str], with_queue: bool) -> int:
         if label.case
     ]
     if with_queue:
-        entries += [
-            (_Evidence(case), ["", "", "", ""]) for case in queue.ranked_cases(database, queue_rows.depth(database))
-        ]
+        entries += [(_Evidence(case), ["", "", "", ""]) for case in next_questions(database, sys.maxsize)]
     rows = []
     for evidence, answer in entries:
         case, who = evidence.case, evidence.case.snapshot.who

@@ -1,19 +1,23 @@
 """The review queue: one item for each group of unsure cases that are repeats of each other."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from agent.detection.case import Case
+from agent.detection.case import Case, digest
 from agent.store import cases, counters, labels
 from agent.store import queue as rows
 from agent.store.database import Database
 from agent.store.queue import QueueRow
 from agent.store.settings import AGENT
+from feature_spec.event import program_name
 
 # Of every ten questions, one goes to a novel process and one to an audit, if there are any.
 _UNCERTAIN_PER_ROUND = 8
 _DROPPED_AT_ONCE = 50
+# A question's priority falls by this for each one of its kind that is ahead of it, or was answered today.
+_SAME_KIND_PENALTY = 0.12
 
 
 def refresh_item(database: Database, group_id: str) -> None:
@@ -21,9 +25,19 @@ def refresh_item(database: Database, group_id: str) -> None:
     if rows.is_current(database, group_id):
         return
     if case := cases.first_waiting(database, group_id):
-        rows.save(database, QueueRow(group_id, case.id, case.snapshot.host, case.why, case.priority))
+        rows.save(database, row_for(group_id, case))
     else:
         rows.remove(database, group_id)
+
+
+def row_for(group_id: str, case: Case) -> QueueRow:
+    """The queue's row for a group that this case stands for."""
+    return QueueRow(group_id, case.id, case.snapshot.host, case.why, case.priority, kind_of(case))
+
+
+def kind_of(case: Case) -> str:
+    """Equal for cases of one program with the same behaviours, whose answers teach much the same."""
+    return digest(case.detector, program_name(case.snapshot.who.image), *case.behaviours)
 
 
 def enforce_cap(database: Database) -> None:
@@ -37,15 +51,26 @@ def enforce_cap(database: Database) -> None:
 
 
 def budget_left(database: Database) -> int:
-    """How many more questions may be asked today (UTC)."""
-    answered = labels.count_answers_since(database, time.time() // 86400 * 86400)
-    return max(0, AGENT.load(database).queue.daily_budget - answered)
+    """How many more questions may be asked today (UTC). Answers on findings, processes and reports are free."""
+    return max(0, AGENT.load(database).queue.daily_budget - len(_answered_today(database)))
+
+
+def _answered_today(database: Database) -> list[str]:
+    return labels.kinds_answered_since(database, time.time() // 86400 * 86400)
+
+
+def _with_variety(ranked: list[QueueRow], answered: list[str]) -> list[QueueRow]:
+    ahead, worth = Counter(answered), {}
+    for row in ranked:
+        worth[row.group_id] = row.priority - _SAME_KIND_PENALTY * ahead[row.kind]
+        ahead[row.kind] += 1
+    return sorted(ranked, key=lambda row: -worth[row.group_id])
 
 
 def ranked_cases(database: Database, most: int | None = None) -> list[Case]:
     """Most useful first; what was skipped goes last. By default, as many as today's budget has left."""
     everything = rows.ranked(database)
-    fresh = [row for row in everything if not row.skipped]
+    fresh = _with_variety([row for row in everything if not row.skipped], _answered_today(database))
     uncertain = [row for row in fresh if row.why not in ("novel", "audit")]
     rounds: Iterable[tuple[list[QueueRow], ...]] = zip_longest(
         (uncertain[start : start + _UNCERTAIN_PER_ROUND] for start in range(0, len(uncertain), _UNCERTAIN_PER_ROUND)),

@@ -1,5 +1,6 @@
 """Which cases are true repeats of each other. A label covers those at once; to go further is the model's job."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
@@ -15,6 +16,8 @@ from feature_spec.process import Identity, Process, Snapshot
 from feature_spec.spec import load_spec
 
 _steady_image = lru_cache(maxsize=1024)(steady_image)
+_steady_command = lru_cache(maxsize=2048)(steady_command)
+_MAY_HOLD_A_TIME = re.compile(r"\d{10}")
 
 
 def repeat_key_of(process: Process | Snapshot) -> str:
@@ -32,8 +35,10 @@ def _repeat_key(who: Identity, ancestors: tuple[Identity, ...]) -> str:
 
 
 def _steady(text: str, who: Identity, ancestors: tuple[Identity, ...]) -> str:
-    pids = [one.pid for one in (who, *ancestors)]
-    return steady_command(text, is_windows_path(who.image), pids, who.started or 0.0)
+    # Most commands hold no PID and no time, and then all their runs share one cache entry.
+    pids = tuple(one.pid for one in (who, *ancestors) if str(one.pid) in text)
+    started = (who.started or 0.0) if _MAY_HOLD_A_TIME.search(text) else 0.0
+    return _steady_command(text, is_windows_path(who.image), pids, started)
 
 
 def scope_of(snapshot: Snapshot, detector: str) -> Scope:

@@ -33,6 +33,9 @@ def derive_again(database: Database) -> None:
                 skipped_cases[case_id] = was_skipped
     for group_id in groups:
         queue.refresh_item(database, group_id)
+    for row in queue_rows.ranked(database):
+        if case := cases.body(database, row.case_id):
+            queue_rows.save(database, queue.row_for(row.group_id, case))
     for case_id, when in skipped_cases.items():
         queue_rows.skip(database, case_id, when)
     _scope_labels(database)

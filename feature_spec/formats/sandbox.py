@@ -21,7 +21,7 @@ def sample_text(value: object, limit: int) -> str:
 
 def hashes_in(entry: object) -> str:
     """The hashes of a file that a report describes."""
-    return parse_hashes(**{name: text_of(dig(entry, name)) for name in ("md5", "sha1", "sha256")})
+    return parse_hashes("", *(text_of(dig(entry, name)) for name in ("md5", "sha1", "sha256")))
 
 
 def act(start: Event, kind: Kind, time: object, target: object = "", detail: object = "") -> Event:

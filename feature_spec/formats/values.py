@@ -126,12 +126,13 @@ def parse_guid(value: str) -> str:
     return guid if guid.strip("0-") else ""
 
 
-def parse_hashes(listed: str = "", **named: str) -> str:
+@cache_short(4096)
+def parse_hashes(listed: str = "", md5: str = "", sha1: str = "", sha256: str = "", /) -> str:
     """`md5=…,sha1=…,sha256=…` from Sysmon's list, or from digests by name. Malformed ones are left out."""
     digests = {name.strip(): digest for name, _, digest in (one.partition("=") for one in listed.lower().split(","))}
-    found = []
+    named, found = {"md5": md5, "sha1": sha1, "sha256": sha256}, []
     for name, pattern in _DIGESTS.items():
-        candidates = (digests.get(name, "").strip(), named.get(name, "").strip().lower())
+        candidates = (digests.get(name, "").strip(), named[name].strip().lower())
         # Sysmon writes zeros where it could not read the file.
         if digest := next((one for one in candidates if pattern.fullmatch(one) and one.strip("0")), ""):
             found.append(f"{name}={digest}")

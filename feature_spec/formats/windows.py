@@ -187,7 +187,7 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         event.command_line = present(fields.CommandLine)
         event.original_name = present(fields.OriginalFileName)
         event.user = present(fields.User)
-        event.hashes = parse_hashes(fields.Hashes, md5=fields.MD5, sha1=fields.SHA1, sha256=fields.SHA256)
+        event.hashes = parse_hashes(fields.Hashes, fields.MD5, fields.SHA1, fields.SHA256)
         event.parent_uid = parse_guid(fields.ParentProcessGuid)
         event.parent_pid = parse_id(fields.ParentProcessId)
         event.parent_image = present(fields.ParentImage)

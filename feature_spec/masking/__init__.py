@@ -14,7 +14,7 @@ from feature_spec.event import Event
 from feature_spec.masking import encoded_commands, headers, names, programs, shapes, urls
 from feature_spec.masking.draft import MASK, Draft, Finder, is_code_or_place
 
-__all__ = ["MASK", "decoded_script", "mask_event", "mask_secrets", "mask_value"]
+__all__ = ["MASK", "mask_event", "mask_secrets", "mask_value"]
 
 # The first finder to claim a value decides where it ends, so those that know the most about it come first.
 _FINDERS: list[Finder] = [*urls.FINDERS, *headers.FINDERS, *programs.FINDERS, *shapes.FINDERS, *names.FINDERS]
@@ -67,11 +67,6 @@ def mask_event(event: Event) -> Event:
         target=mask_secrets(event.target),
         detail=mask_value(event.target, event.detail) if event.kind == "registry_set" else mask_secrets(event.detail),
     )
-
-
-def decoded_script(command: str) -> str:
-    """What PowerShell's -EncodedCommand holds in a raw or masked command, masked. Several scripts come one a line."""
-    return "\n".join(encoded_commands.spelled_out(mask_secrets(command)))
 
 
 def _hints_in(text: str) -> list[int] | None:

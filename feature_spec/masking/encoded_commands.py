@@ -51,21 +51,6 @@ def _scripts_in(command: str) -> Iterator[str]:
             yield from _scripts_in(script)
 
 
-def spelled_out(masked: str) -> Iterator[str]:
-    """The outermost scripts that `with_scripts` wrote into a command. The last one may have been cut."""
-    depth = start = 0
-    for marker in compiled(f"{_OPENING}|{_CLOSING}").finditer(masked):
-        if marker[0] == _OPENING:
-            start = start if depth else marker.end()
-            depth += 1
-        elif depth:
-            depth -= 1
-            if not depth:
-                yield masked[start : marker.start()]
-    if depth:
-        yield masked[start:]
-
-
 def _script(found: re.Match[str]) -> str:
     """As much of the script as is there, since the command may have been cut. Empty if this is no script."""
     encoded = found[2].replace("^", "").rstrip("=")

@@ -1,9 +1,11 @@
 # Features of the intrusion detector. docs/features.md explains the keys.
 scored_at_start: true
-evidence_from: [indicators]
+evidence_from: [indicators, words]
 attack_shows_from: {strong_signs: 1, medium_signs: 1, weak_signs: 3, ancestors_strong: 1, siblings_strong: 1}
 
 extractors:
+  words: {touched: true}
+
   indicators:
     tactics: [context, execution, persistence, privilege_escalation, defense_evasion, credential_access, discovery,
               lateral_movement, collection, command_and_control, impact]

@@ -3,8 +3,11 @@
 # Tampering alone is the intrusion detector's business.
 evidence_from: [file_work]
 attack_shows_from: {evidence: 1}
+blatant_from: {ransom_note_folders: 3, extension_added: 12, documents_made_unknown: 12, lone_note_folders: 30}
 
 extractors:
+  words: {}
+
   file_work:
     # Counts of distinct files or folders. `evidence_at` is the count from which a measure is evidence in itself.
     measures:

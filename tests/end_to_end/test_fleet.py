@@ -9,6 +9,8 @@ import pytest
 from agent.detection.model_files import SHIPPED
 from agent.fleet.protocol import MAX_MODEL_BYTES, pack_release
 from agent.fleet.signing import generate_key, load_signing_key, sign
+from agent.store import site_sample
+from agent.store.database import Database
 from tests.support.running import CHECKOUT, command, json_lines, train, wait_for
 from tests.support.stories import BEGAN, Story
 
@@ -116,6 +118,21 @@ def test_a_fleet_learns_as_one(guarded_broker, new_agent, tmp_path):
 
     central.command("models", "rollback")
     wait_for(lambda: result["version"] not in versions().values())
+
+
+def test_a_member_sends_the_central_vedette_a_sample_of_what_it_runs(broker, new_agent, tmp_path):
+    key = command("fleet", "keygen", tmp_path / "key").stdout.strip()
+    broker.start()
+    central = new_agent(
+        name="central", broker=broker.url, fleet={"role": "central", "signing_key_file": str(tmp_path / "key")}
+    )
+    member = new_agent(name="member", broker=broker.url, fleet={"role": "member", "trusted_keys": [key]})
+    (tmp_path / "a.jsonl").write_bytes(Story().run("git status", False).run("git status", False).lines())
+    member.command("replay", tmp_path / "a.jsonl")
+    central.start()
+    member.start()
+    (row,) = wait_for(lambda: site_sample.of_spec(Database(central.state), "intrusion"))
+    assert (row.snapshot.who.arguments, row.count, row.agent) == (" status", 2, "member")
 
 
 def test_an_agent_with_no_key_accepts_no_model(broker, new_agent, tmp_path):

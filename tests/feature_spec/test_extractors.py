@@ -35,12 +35,16 @@ SHOWING = {
     ),
     "provenance_views": (flows(3), {}, "net:10.0.0.2", 1, "10.0.0.2"),
     "report_columns": ([], {"reg_ops_read": 7, "reg_ops_write": 0}, "reg_ops_read", 7, "registry reads: 7"),
+    "words": (Story().run("backup --nightly").events[1:], {}, "word:--nightly", 1, "has the word `--nightly`"),
 }
 
 
 class Subject:
     def __init__(self, name):
         self.spec, self.extractor = spec_reading(EXTRACTORS[name])
+        if name == "words":  # The first spec that reads them scores no process that has only started.
+            self.spec = load_spec("intrusion")
+            self.extractor = self.spec.extractors[name]
         self.events, self.columns, self.fact, self.count, self.words = SHOWING[name]
 
     def snapshots(self, events=None):
@@ -49,7 +53,8 @@ class Subject:
         return ProcessTable([self.spec.name]).observe_report(report)[0]
 
     def own_facts(self, snapshot):
-        return {name: count for name, count in snapshot.facts.items() if self.extractor.reads(name)}
+        facts = {name: count for name, count in snapshot.facts.items() if self.extractor.reads(name)}
+        return facts | dict.fromkeys(self.extractor.words(snapshot), 1)
 
 
 @pytest.fixture(params=EXTRACTORS)
@@ -59,7 +64,7 @@ def subject(request):
 
 def test_it_finds_its_fact_and_explains_it(subject):
     last = subject.snapshots()[-1]
-    assert last.facts[subject.fact] == subject.count
+    assert subject.own_facts(last)[subject.fact] == subject.count
     assert subject.words in subject.spec.explain(subject.fact, subject.count, last.examples.get(subject.fact, "")).text
 
 
@@ -76,7 +81,7 @@ def test_its_features_are_declared_positive_and_its_own(subject):
     facts = subject.snapshots()[-1].facts
     before = dict(facts)
     features = subject.extractor.features(facts, True)
-    assert features
+    assert features or subject.extractor.words(subject.snapshots()[-1])
     assert all(value > 0 and subject.spec.computes(name) for name, value in features.items())
     assert subject.extractor.features(facts | {"no_such_fact": 1}, True) == features
     assert subject.extractor.features({}, False) == {}
@@ -110,7 +115,7 @@ def test_it_goes_on_from_its_stored_state_at_any_event(subject):
 
 def test_host_user_and_date_are_no_features(subject):
     moved = [replace(event, time=event.time + 4e7, user="CORP\\bob") for event in subject.events]
-    assert [one.facts for one in subject.snapshots(moved)] == [one.facts for one in subject.snapshots()]
+    assert list(map(subject.own_facts, subject.snapshots(moved))) == list(map(subject.own_facts, subject.snapshots()))
 
 
 def test_its_state_is_bounded_and_masked(subject):
@@ -118,7 +123,7 @@ def test_its_state_is_bounded_and_masked(subject):
     for number in range(1500):
         text = f"/d{number}/{'n' * 300} --password hunter2 {number}.e{number}x"
         fields = {"command_line": text, "operation": f"EVENT_{number}"}
-        kinds = sorted(subject.extractor.kinds)
+        kinds = sorted(subject.extractor.kinds | subject.extractor.text_kinds)
         table.observe(Event(kind, 4000 * (number // 20), "desk", "g", 7, "a", text, text, **fields) for kind in kinds)
     stored = msgspec.msgpack.encode(table.changed)
     assert len(stored) < 200_000
@@ -129,17 +134,17 @@ class Arguments(Extractor):
     """An extractor that no bundled spec has."""
 
     kinds = frozenset({"process_start", "dns_query"})
-    prefixes = ("word:",)
+    prefixes = ("argument:",)
 
     def __init__(self, section):
         self._most = section["most"]
 
     def observe(self, event, observation):
         for word in keep_text(event.target or event.command_line).split()[-self._most :]:
-            observation.count(observation.process, f"word:{word}", 1)
+            observation.count(observation.process, f"argument:{word}", 1)
 
     def explain(self, fact, count, example):
-        return Explanation(f"used the word {fact[5:]}") if self.reads(fact) else None
+        return Explanation(f"was given {fact.partition(':')[2]}") if self.reads(fact) else None
 
 
 @pytest.fixture
@@ -164,5 +169,5 @@ def test_a_new_extractor_is_one_class_and_can_read_an_old_snapshot(add_arguments
     again, spec = read_again(msgspec.json.decode(stored, type=Snapshot), "arguments"), load_spec("intrusion")
     features = spec.features(again.facts)
     assert features == spec.features(live.facts)
-    assert {"word:--token", "word:***", "word:a.example", "user_discovery"} <= features.keys()
-    assert spec.explain("word:--token").text == "used the word --token"
+    assert {"argument:--token", "argument:***", "argument:a.example", "user_discovery"} <= features.keys()
+    assert spec.explain("argument:--token").text == "was given --token"

@@ -6,8 +6,9 @@ import pytest
 
 from feature_spec.event import Event
 from feature_spec.kept_text import keep_command
-from feature_spec.masking import decoded_script, mask_event, mask_secrets, mask_value
+from feature_spec.masking import mask_event, mask_secrets, mask_value
 from feature_spec.process import shorten
+from tests.support.decoded import decoded_script
 from tests.support.pipeline import Bench
 from tests.support.stories import Story
 

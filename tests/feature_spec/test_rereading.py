@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from feature_spec.event import Event
 from feature_spec.indicators import all_indicators
-from feature_spec.masking import decoded_script
 from feature_spec.rereading import kept_events, read_again
 from feature_spec.table import ProcessTable
+from tests.support.decoded import decoded_script
 from tests.support.stories import Story
 
 

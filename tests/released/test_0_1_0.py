@@ -65,7 +65,7 @@ def test_everything_opens_whole_and_only_what_was_wrongly_closed_changes(stored)
     announced = json_lines((state / "findings.jsonl").read_text())[-2:]
     assert statuses(announced) == {"desk-3": "new", "task:task-2": "new"}
 
-    assert [one["id"] for one in listed(state, "queue", "list")] == [one["id"] for one in told["queue"]]
+    assert {one["id"] for one in listed(state, "queue", "list")} == {one["id"] for one in told["queue"]}
     assert listed(state, "reports") == [
         one | {"verdict": "alert"} if one["task"] == "task-2" else one for one in told["reports"]
     ]
@@ -175,6 +175,14 @@ def test_a_model_runs_and_can_be_fine_tuned_further(stored, tmp_path):
     command("queue", "label", certificate["finding_info"]["uid"], "benign", "--state", state)
     tuned = train("finetune", "--state", state, "--detector", "intrusion", "--min-labels", 1, "--json")
     assert json.loads(tuned.stdout)["decision"] == "promoted"
+
+
+def test_a_fine_tuned_model_gives_way_to_the_shipped_one_with_the_labels_learnt_again(stored):
+    state = stored / "central/state"
+    result = json.loads(train("finetune", "--state", state, "--detector", "intrusion", "--if-due", "--json").stdout)
+    assert [outcome["fate"] for outcome in result["labels"]] == ["learnt"] * 4
+    manifest = json.loads((state / "models" / result["version"] / "manifest.json").read_text())
+    assert (result["decision"], manifest["base"]["is_shipped"]) == ("promoted", True)
 
 
 def test_a_fleet_goes_on_where_it_stood_and_the_labels_come_again(stored, broker, new_agent, tmp_path):

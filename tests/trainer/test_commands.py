@@ -82,9 +82,9 @@ def write(path, content):
     return path
 
 
-def fit_and_install(tmp_path, *arguments):
+def fit_and_install(tmp_path, *arguments, force=()):
     train("fit", *arguments, "--out", tmp_path / "model")
-    command("models", "install", tmp_path / "model", "--state", tmp_path / "state")
+    command("models", "install", tmp_path / "model", "--state", tmp_path / "state", *force)
     return json.loads((tmp_path / "model/manifest.json").read_text())
 
 
@@ -120,7 +120,7 @@ def test_benign_recordings_alone_give_a_baseline_that_flags_what_is_unlike_them(
     for _ in range(30):
         usual.run("hostname").run("ipconfig /all").chatter(3)
     recording = write(tmp_path / "benign/usual.jsonl", usual.lines())
-    manifest = fit_and_install(tmp_path, recording.parent)
+    manifest = fit_and_install(tmp_path, recording.parent, force=["--force"])
     attack = write(tmp_path / "attack.jsonl", Story("other").dump_hashes().lines())
     assert manifest["policies"] == []
     assert [len(findings_by(manifest, tmp_path, path)) for path in (recording, attack)] == [0, 1]
@@ -132,3 +132,31 @@ def test_a_label_file_names_recordings_and_their_attackers(tmp_path):
     labels = write(tmp_path / "labels.csv", b"File;Label;Process\na.jsonl;malicious;JOB.EXE\nb.jsonl;benign;\n")
     done = train("fit", tmp_path / "data", "--truth", labels, "--out", tmp_path / "model")
     assert "1 attacks and 2 benign" in done.stderr
+
+
+def test_fit_says_which_detector_it_trains_and_install_refuses_a_worse_model(tmp_path):
+    for number in range(3):
+        write(tmp_path / f"data/malicious/{number}.jsonl", Story().dump_hashes().run("wevtutil cl System").lines())
+        write(tmp_path / f"data/benign/{number}.jsonl", Story().run("hostname").compress(3).lines())
+    assert "for the intrusion detector, since 0%" in train("fit", tmp_path / "data", "--out", tmp_path / "right").stderr
+    train("fit", tmp_path / "data", "--recipe", "ransomware", "--out", tmp_path / "wrong")
+    state, attack = tmp_path / "state", write(tmp_path / "attack.jsonl", Story().encrypt().lines())
+    refusal = command("models", "install", tmp_path / "wrong", "--state", state, expect=1).stderr
+    assert all(words in refusal for words in ("ransomware model", "blatant attacks", "--force"))
+    assert len(json_lines(command("replay", attack, "--state", state, "--json").stdout)) == 1
+    command("models", "install", tmp_path / "wrong", "--state", state, "--force")
+    assert [one["decision"] for one in json_lines(command("models", "list", "--json", "--state", state).stdout)][
+        :2
+    ] == ["promoted", "refused"]
+
+
+def test_few_attacks_among_many_rows_do_not_silence_the_model(tmp_path):
+    """Each attack's row also occurs twice as benign, so no calibrated chance reaches the reward's break-even."""
+    chance = np.random.default_rng(0)
+    usual = np.column_stack([np.zeros(6000), chance.random((6000, 4)) < 0.5, np.zeros((6000, 2))])
+    rare = [[label, 1, 0, 0, 1, 1, 1] for label in (1, 0, 0) * 8]
+    np.savetxt(tmp_path / "table.csv", np.vstack([usual, rare]), "%d", ",", header="label,a,b,c,d,e,f", comments="")
+    data = load_tables([tmp_path / "table.csv"], TableOptions("label"))
+    splits = [(data.take(rest), data.take(test)) for rest, test in folds(data, 2, 0)]
+    ensemble = evaluate_splits(splits, load_recipe("intrusion"), [], 0)["ensemble"]
+    assert (ensemble["misses"], ensemble["false_alarms"]) == (0, 16)

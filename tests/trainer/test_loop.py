@@ -14,7 +14,7 @@ from agent.triage.targets import Target, find_target
 from tests.support.running import command, json_lines
 from tests.support.stories import Story
 from trainer.learning.drift import watch_drift
-from trainer.learning.finetune import finetune
+from trainer.site.finetune import finetune
 
 
 def replayed(tmp_path, story):
@@ -36,32 +36,10 @@ def test_a_right_label_is_promoted_with_its_history_and_rollback_undoes_it(tmp_p
     (result,) = finetune(database, 1, "intrusion")
     assert result.decision == "promoted", result.reason
     manifest = model_versions.running_models(database)["intrusion"].manifest
-    assert (manifest.parent, len(manifest.labels), manifest.figures["labels_misses"]) == (before, 1, 0)
+    assert (manifest.parent, len(manifest.labels), result.labels[0].fate) == (before, 1, "learnt")
     command("models", "rollback", "intrusion", "--state", tmp_path / "state")
     assert version(database) == before
     assert finetune(database, 1, "intrusion")[0].decision == "skipped"
-
-
-def test_a_dismissed_false_alarm_is_learnt_without_losing_other_attacks(tmp_path):
-    database, (case,) = replayed(tmp_path, Story().run("certutil -addstore root D:\\ca.cer"))
-    answers.give(database, Target([case]), "benign", "ann", "")
-    (result,) = finetune(database, 1, "intrusion")
-    assert result.decision == "promoted", result.reason
-    # Another file name, so that the label does not settle it and the weights must.
-    story = Story("later").run("certutil -addstore root D:\\other.cer").dump_hashes()
-    assert [case.snapshot.who.image.rpartition("\\")[2] for case in replayed(tmp_path, story)[1]] == ["reg.exe"]
-
-
-@pytest.mark.parametrize("slot", ["intrusion", "ransomware"])
-def test_a_batch_of_wrong_labels_is_stopped_at_the_gate(slot, tmp_path):
-    story = Story().dump_hashes().run("wevtutil cl Security").run("vssadmin delete shadows /all /quiet")
-    story.run("rundll32 comsvcs.dll, MiniDump 600 C:\\out\\l.dmp full").encrypt().encrypt(by="rename").leave_notes()
-    database, cases = replayed(tmp_path, story)
-    before = version(database, slot)
-    for case in cases:
-        answers.give(database, Target([case]), "benign", "careless", "")
-    (result,) = finetune(database, 3, slot)
-    assert (result.decision, version(database, slot)) == ("refused", before), result.reason
 
 
 @pytest.mark.parametrize(("later", "drifting"), [(0.02, False), (0.4, True)])

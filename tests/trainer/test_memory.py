@@ -8,20 +8,25 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from agent import model_versions
+from agent.detection.checks import read_memory, unpack_matrix, validation_in
 from agent.detection.model_files import MEMORY, SHIPPED, load_model, require_runnable
+from agent.detection.terms import word_keys
 from feature_spec.errors import InputError
 from feature_spec.rereading import kept_events
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
+from tests.support.pipeline import Bench
 from tests.support.stories import Story
 from trainer.datasets.corpus import look_up
 from trainer.datasets.recordings import Collector, Notes, record_events
-from trainer.datasets.sources import Reference
+from trainer.datasets.sources import Reference, unpack_sources, words_of
 from trainer.learning import memory
-from trainer.learning.gate import fine_tune
-from trainer.learning.memory import load_learner, save_learner
+from trainer.learning.memory import save_learner
 from trainer.learning.training import train_models
 from trainer.recipe import Member, Recipe
+from trainer.site.finetune import finetune
+from trainer.site.rows import read_base_memory
 
 OLD_MODEL = Path(__file__).with_name("format_1")
 RECIPE = Recipe("intrusion", [Member("q_learning", settings={"steps": 300})])
@@ -31,7 +36,10 @@ def recordings(is_public=False):
     collector = Collector("intrusion", is_public)
     for number in range(30):
         for label, command in enumerate(
-            [f"backup --job {number} --password hunter2", f"vssadmin delete shadows {number}"]
+            [
+                f"backup --job {number} --password hunter2 secret-host C:\\Users\\secret-user\\a",
+                f"vssadmin delete shadows {number}",
+            ]
         ):
             story = Story("secret-host").run(command, through_shell=False)
             story.events[0].user = "CORP\\secret-user"
@@ -39,16 +47,12 @@ def recordings(is_public=False):
     return collector.dataset()
 
 
-def saved_and_loaded(learner, folder):
-    save_learner(learner, folder)
-    return load_learner(folder)[0]
-
-
-def rows_with_sources(learner):
-    examples, validation = learner.examples, learner.validation
-    rehearsed = [(row, one) for row, sources in zip(examples.matrix, examples.sources, strict=True) for one in sources]
-    held = zip(validation.matrix.toarray(), validation.notes["source"], strict=True)
-    return rehearsed + [(row, source) for row, source in held if source]
+def rows_with_sources(folder):
+    tensors, width = read_memory(folder), len(load_model(folder).manifest.features)
+    sources, validation = unpack_sources(tensors), validation_in(tensors, width)
+    rehearsed = zip(unpack_matrix(tensors, "rehearsal", width), sources.rehearsal, strict=True)
+    held = zip(validation.matrix[validation.rows], sources.validation, strict=True)
+    return [(row, one) for row, found in rehearsed for one in found] + [(row, one) for row, one in held if one]
 
 
 def vector_of(snapshot, model):
@@ -58,8 +62,9 @@ def vector_of(snapshot, model):
 @pytest.mark.parametrize("active_rounds", [0, 1])
 def test_a_memory_keeps_the_masked_events_behind_its_vectors(active_rounds, tmp_path):
     recipe = msgspec.structs.replace(RECIPE, active_rounds=active_rounds)
-    learner = saved_and_loaded(train_models(recipe, [(recordings(), 0)], True)[0], tmp_path)
-    kept = rows_with_sources(learner)
+    (learner,) = train_models(recipe, [(recordings(), 0)], True)
+    save_learner(learner, tmp_path)
+    kept = rows_with_sources(tmp_path)
     assert len(kept) >= (30 if active_rounds else 60)
     for row, source in kept:
         (again,) = ProcessTable(["intrusion"]).observe(kept_events(source.snapshot))
@@ -69,44 +74,40 @@ def test_a_memory_keeps_the_masked_events_behind_its_vectors(active_rounds, tmp_
     assert not any(word in text for word in (b"hunter2", b"secret-host", b"secret-user"))
 
 
-def test_sources_outlast_fine_tuning(tmp_path):
-    data = recordings()
-    running = saved_and_loaded(train_models(RECIPE, [(data, 0)], True)[0], tmp_path / "first")
-    candidate = fine_tune(running, RECIPE, data.take(np.arange(4)), np.ones(4, bool)).candidate
-    tuned = saved_and_loaded(candidate, tmp_path / "second")
-    assert [source for _, source in rows_with_sources(tuned)] == [source for _, source in rows_with_sources(running)]
-
-
 def test_sources_are_bounded_and_every_row_keeps_some(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "MAX_REHEARSAL_SOURCES", 7)
     monkeypatch.setattr(memory, "MAX_VALIDATION_SOURCES", 4)
-    learner = saved_and_loaded(train_models(RECIPE, [(recordings(), 0)], True)[0], tmp_path)
-    assert [len(sources) for sources in learner.examples.sources] == [3, 3]
-    assert [bool(source) for source in learner.validation.notes["source"]] == (learner.validation.labels == 1).tolist()
+    save_learner(train_models(RECIPE, [(recordings(), 0)], True)[0], tmp_path)
+    tensors = read_memory(tmp_path)
+    assert [len(found) for found in unpack_sources(tensors).rehearsal] == [3, 3]
+    assert list(map(bool, unpack_sources(tensors).validation)) == (tensors["validation.labels"] == 1).tolist()
 
 
 def test_public_data_leaves_only_references(tmp_path):
-    learner = saved_and_loaded(train_models(RECIPE, [(recordings(is_public=True), 0)], True)[0], tmp_path)
-    sources = [source for _, source in rows_with_sources(learner)]
+    save_learner(train_models(RECIPE, [(recordings(is_public=True), 0)], True)[0], tmp_path)
+    sources = [source for _, source in rows_with_sources(tmp_path)]
     assert [type(source) for source in sources] == [Reference] * 60
 
 
 @pytest.mark.parametrize("name", ["ransomware", "intrusion"])
 def test_a_shipped_memory_holds_only_references(name):
-    assert {type(source) for _, source in rows_with_sources(load_learner(SHIPPED / name)[0])} == {Reference}
+    assert {type(source) for _, source in rows_with_sources(SHIPPED / name)} == {Reference}
 
 
 @pytest.mark.parametrize("name", ["ransomware", "intrusion"])
 @pytest.mark.parametrize("recording", ["gzip_tree (every_call)", "radar/Akira", "otrf/atomic/collection"])
 def test_a_shipped_reference_leads_to_the_snapshot_behind_its_vector(name, recording, public_data, monkeypatch):
     monkeypatch.setenv("VEDETTE_DATA", str(public_data))
-    learner = load_learner(SHIPPED / name)[0]
-    kept = [(row, source) for row, source in rows_with_sources(learner) if source.recording.startswith(recording)]
+    model = load_model(SHIPPED / name)
+    kept = [
+        (row, source) for row, source in rows_with_sources(SHIPPED / name) if source.recording.startswith(recording)
+    ]
     kept = [(row, source) for row, source in kept if source.recording == kept[0][1].recording]
     snapshots = look_up([source for _, source in kept], name)
     assert kept
     for row, source in kept:
-        assert vector_of(snapshots[source], learner.model) == pytest.approx(row)
+        assert vector_of(snapshots[source], model) == pytest.approx(row)
+        assert words_of(source) == word_keys(load_spec(name).words(snapshots[source]))
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-20], lambda data: data[::-1].copy()], ids=["cut", "garbled"])
@@ -115,7 +116,7 @@ def test_damaged_sources_are_named(damage, tmp_path):
     tensors = load_file(folder / MEMORY)
     save_file(tensors | {"sources": damage(tensors["sources"])}, folder / MEMORY)
     with pytest.raises(InputError, match="damaged"):
-        load_learner(folder)
+        read_base_memory(load_model(folder), folder)
 
 
 def test_a_model_of_the_first_release_scores_as_it_did():
@@ -125,9 +126,9 @@ def test_a_model_of_the_first_release_scores_as_it_did():
 
 
 def test_a_model_of_the_first_release_can_be_fine_tuned(tmp_path):
-    running, recipe = load_learner(OLD_MODEL)
-    assert recipe.policies[0].settings == {"hidden": [4], "steps": 3000, "learning_rate": 0.01}
-    candidate = fine_tune(running, recipe, running.validation.take(np.arange(4)), np.ones(4, bool)).candidate
-    tuned = saved_and_loaded(candidate, tmp_path)
-    assert tuned.examples.matrix.tolist() == running.examples.matrix.tolist()
-    assert rows_with_sources(tuned) == []
+    bench = Bench(tmp_path)
+    old = model_versions.install(bench.database, OLD_MODEL, "install", "")
+    bench.answer(bench.feed(Story().encrypt(9)).finding_ids[0], "malicious")
+    assert finetune(bench.database, 1, "ransomware")[0].decision == "promoted"
+    tuned = model_versions.running_models(bench.database)["ransomware"].manifest
+    assert (tuned.base.version, tuned.base.is_shipped) == (old.manifest.version, False)

@@ -86,7 +86,9 @@ class DataOptions:
         benign_only = not tables and not self.truth and not self._has_malicious_folder()
         if not recipe_name and (benign_only or (tables and self.truth)):
             recipe_name = ANOMALY_RECIPE
-        recipe = load_recipe(recipe_name or (for_tables if tables else USUAL_RECIPE))
+        recipe = load_recipe(recipe_name or (for_tables if tables else self._recipe_for_recordings()))
+        if not recipe_name and tables:
+            tell(f"This is for the {recipe.detector} detector. To choose, give --recipe ransomware or intrusion.")
         if reward:
             parse_reward(reward)
             members = [msgspec.structs.replace(member, reward=None) for member in recipe.policies]
@@ -99,6 +101,22 @@ class DataOptions:
             f"with {len(data.features):,} features"
         )
         return data, recipe
+
+    def _recipe_for_recordings(self) -> str:
+        """The attacks say which detector they are for."""
+        from trainer.datasets.labelled_recordings import are_whole_reports, share_of_attacks_seen
+
+        inputs = self.inputs or []
+        if self.spec in (USUAL_RECIPE, ANOMALY_RECIPE):
+            name, why = self.spec, "--spec names it"
+        elif self.spec or are_whole_reports(inputs, self.truth):
+            name, why = USUAL_RECIPE, "that is the default for other specs and for whole reports"
+        else:
+            share = share_of_attacks_seen(inputs, self.truth, USUAL_RECIPE)
+            name = USUAL_RECIPE if share >= 0.5 else ANOMALY_RECIPE
+            why = f"{share:.0%} of the malicious recordings show ransomware's work on files"
+        tell(f"This is for the {name} detector, since {why}. To choose, give --recipe ransomware or intrusion.")
+        return name
 
     def _are_tables(self) -> bool:
         from trainer.datasets.labelled_recordings import is_telemetry

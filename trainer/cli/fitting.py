@@ -42,18 +42,20 @@ _SHOWN = {
 
 def fit_and_save(recipe: "Recipe", data: "Dataset", seed: int, folder: Path) -> None:
     """Train one model, write it with its memory, and say how to run it."""
-    from trainer.learning.gate import errors_of
+    from agent.detection.checks import count_errors
     from trainer.learning.memory import save_learner
+    from trainer.learning.scoring import assess
     from trainer.learning.training import train_models
 
     folder.mkdir(parents=True, exist_ok=True)
     (learner,) = train_models(recipe, [(data, seed)], keep_validation=True)
     manifest = learner.model.manifest
-    manifest.figures = {
-        f"validation_{name}": value for name, value in errors_of(learner.model, learner.validation).items()
-    }
+    validation = learner.validation
+    alerts = assess(learner.model, validation).scores >= manifest.thresholds.alert
+    errors = count_errors(validation.labels, alerts, validation.cases)
+    manifest.figures = {f"validation_{name}": getattr(errors, name) for name in ("misses", "false_alarms", "cost")}
     save_learner(learner, folder)
-    tell(f"Wrote {manifest.version} to {folder}.")
+    tell(f"Wrote {manifest.version}, a model for the {recipe.detector} detector, to {folder}.")
     if manifest.spec:
         tell(f"To run it: vedette models install {folder}")
     else:

@@ -1,6 +1,5 @@
 """`vedette-train finetune`, `drift` and `simulate`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -21,19 +20,36 @@ def finetune(
     if_due: Annotated[
         bool, typer.Option("--if-due", help="Only once a day, or sooner after drift. For a timer.")
     ] = False,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            "--false-alarm-budget",
+            min=0,
+            max=0.1,
+            metavar="SHARE",
+            help="The share of processes that may be false alarms. It is remembered; 0 leaves it to Vedette.",
+        ),
+    ] = None,
+    again: Annotated[bool, typer.Option("--again", help="Judge afresh the labels that the gate held back.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Check for drift, fine-tune on the analyst's labels, and promote the result if it is no worse."""
-    from trainer.learning import finetune as finetuning
+    """Check for drift, rebuild each model on the labels in force, and promote it if it passes the gate."""
+    from agent.store.settings import FALSE_ALARM_BUDGET
     from trainer.learning.drift import watch_drift
+    from trainer.site import finetune as finetuning
 
     database = open_state(state)
+    if budget is not None:
+        FALSE_ALARM_BUDGET.save(database, budget)
     watch_drift(database)
-    results = finetuning.finetune(database, min_labels, detector, if_due)
+    results = finetuning.finetune(database, min_labels, detector, if_due, again)
     if as_json:
-        print_json(map(asdict, results))
+        print_json(results)
     for result in results:
         tell(f"{result.slot}: {result.decision}{f' {result.version}' if result.version else ''} ({result.reason})")
+        for outcome in result.labels:
+            if outcome.fate != "learnt":
+                tell(f"  {outcome.case_id[:8]} {outcome.in_words}")
     if any(result.decision == "failed" for result in results):
         raise typer.Exit(1)
 

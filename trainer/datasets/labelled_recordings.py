@@ -36,12 +36,29 @@ def _holds_report_columns(path: Path) -> bool:
     return first is None or bool(first.reports and first.reports[0].whole_report_facts)
 
 
+def share_of_attacks_seen(paths: list[Path], label_file: Path | None, detector: str) -> float:
+    """The share of the malicious recordings in which a detector's spec sees an attack."""
+    spec = load_spec(detector)
+    malicious = [file for file, entry in _entries(paths, label_file, None).items() if entry.label]
+    seen = (any(spec.shows_attack(one.facts) for one in read_recording(file, detector).snapshots) for file in malicious)
+    return sum(seen) / max(len(malicious), 1)
+
+
+def _entries(paths: list[Path], label_file: Path | None, group: str | None) -> dict[Path, _Entry]:
+    files = [file for file in files_under(paths) if not (label_file and file.resolve() == label_file.resolve())]
+    return _from_label_file(label_file, files, group) if label_file else _from_folders(files)
+
+
+def are_whole_reports(paths: list[Path], label_file: Path | None) -> bool:
+    """Whether all are sandbox reports with columns of their own."""
+    return all(map(_holds_report_columns, _entries(paths, label_file, None)))
+
+
 def load_recordings(
     paths: list[Path], label_file: Path | None, spec: str | None, detector: str, with_verdicts: bool, group: str | None
 ) -> Dataset:
     """Without `spec`, reports are read for their columns if they have any, and the rest by the detector's spec."""
-    files = [file for file in files_under(paths) if not (label_file and file.resolve() == label_file.resolve())]
-    entries = _from_label_file(label_file, files, group) if label_file else _from_folders(files)
+    entries = _entries(paths, label_file, group)
     spec = spec or (spec_reading(ReportColumns)[0].name if all(map(_holds_report_columns, entries)) else detector)
     collector = Collector(spec)
     for file, entry in entries.items():

@@ -38,7 +38,7 @@ class Recording:
         # In slices, so that a process is noted before it can expire.
         for start in range(0, len(events), _SLICE_EVENTS):
             snapshots = table.observe(events[start : start + _SLICE_EVENTS])
-            self.snapshots += [snapshot for snapshot in snapshots if not snapshot.destination_only]
+            self.snapshots += [snapshot for snapshot in snapshots if not snapshot.text_only]
             self.processes.update((key, process) for key, process in table.changed.items() if process)
             table.forget_changes()
 

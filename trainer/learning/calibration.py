@@ -2,7 +2,7 @@
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 from agent.detection.model import Array, Calibration, Model, sigmoid
 from trainer.datasets.dataset import Dataset
@@ -62,10 +62,23 @@ def _calibrate_to_even_odds(model: Model, validation: Dataset) -> None:
 
 
 def calibrate_to_prevalence(model: Model, recipe: Recipe, examples: Examples) -> None:
-    """Balanced sampling overstates attacks. Refit the score to their real share, and alert at break-even."""
+    """Balanced sampling overstates attacks, so the score is refitted to their real share.
+
+    With very few attacks no score may reach the reward's break-even, and the model would be silent. So it also alerts
+    down to where its training rows give the best F2.
+    """
     _, leans, novelty = model.assess(examples.matrix)
     inputs = np.column_stack([model.combine(leans), novelty])
     fitted = LogisticRegression(C=10).fit(inputs, examples.labels, sample_weight=examples.counts)
     lean, novel = fitted.coef_[0]
     model.manifest.calibration = Calibration(float(lean), float(novel), float(fitted.intercept_[0]))
-    model.manifest.thresholds.alert = parse_reward(recipe.reward).break_even
+    best = _threshold_of_best_f2(fitted.predict_proba(inputs)[:, 1], examples)
+    model.manifest.thresholds.alert = min(parse_reward(recipe.reward).break_even, best)
+
+
+def _threshold_of_best_f2(scores: Array, examples: Examples) -> float:
+    """Halfway to the next lower score, so that a new attack need not score quite as high as one that was trained on."""
+    precision, recall, thresholds = precision_recall_curve(examples.labels, scores, sample_weight=examples.counts)
+    best = int((precision * recall / np.maximum(4 * precision + recall, 1e-12))[:-1].argmax())
+    # If flagging everything is best, the scores say nothing.
+    return float(thresholds[best - 1 : best + 1].mean()) if best else 1.0

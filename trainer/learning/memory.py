@@ -3,38 +3,23 @@
 Each vector keeps some of its sources, so that a later extractor can read them again.
 """
 
-import copy
 from pathlib import Path
 
-import msgspec
 import numpy as np
-from backports import zstd
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 from scipy import sparse
 
-from agent.detection.model import Array, Manifest
-from agent.detection.model_files import MEMORY, load_model, save_model
-from feature_spec.errors import InputError
-from feature_spec.text import read_bytes
+from agent.detection.model import Array
+from agent.detection.model_files import MEMORY, save_model
 from trainer.datasets.dataset import Dataset
-from trainer.datasets.sources import Source
+from trainer.datasets.sources import Source, Sources, pack_sources
 from trainer.learning.examples import Examples
 from trainer.learning.fitting import Learner
 from trainer.learning.scoring import distinct_rows
-from trainer.recipe import Recipe
 
 MAX_REHEARSAL_ROWS = 8000
 MAX_REHEARSAL_SOURCES = 12_000
 MAX_VALIDATION_SOURCES = 4000
-_MAX_SOURCE_BYTES = 1 << 30
-
-
-class _Sources(msgspec.Struct):
-    """In the order of the rows."""
-
-    rehearsal: list[tuple[Source, ...]]
-    validation: list[Source | None]
 
 
 def save_learner(learner: Learner, folder: Path) -> None:
@@ -79,58 +64,4 @@ def _pack_sources(examples: Examples, validation: Dataset) -> Array:
         order = np.lexsort((np.random.default_rng(0).random(len(validation)), -validation.labels))
         for row in [row for row in order if validation.notes["source"][row]][:MAX_VALIDATION_SOURCES]:
             held[row] = validation.notes["source"][row]
-    packed = msgspec.json.encode(_Sources([sources[:per_row] for sources in examples.sources], held))
-    return np.frombuffer(zstd.compress(packed, level=10), np.uint8)
-
-
-def _unpack_sources(tensors: dict[str, Array]) -> tuple[Array, Array]:
-    """The rehearsal and validation rows' sources. A memory may have none."""
-    counts = len(tensors["rehearsal.labels"]), len(tensors["validation.labels"])
-    sources = _Sources([()] * counts[0], [None] * counts[1])
-    if "sources" in tensors:
-        packed = zstd.ZstdDecompressor().decompress(tensors["sources"].tobytes(), _MAX_SOURCE_BYTES)
-        sources = msgspec.json.decode(packed, type=_Sources)
-    return np.fromiter(sources.rehearsal, object, counts[0]), np.fromiter(sources.validation, object, counts[1])
-
-
-def _recipe_of(manifest: Manifest) -> Recipe:
-    """A stored recipe may hold `dropout`, a setting that training no longer has."""
-    recipe = copy.deepcopy(manifest.recipe)
-    for member in recipe.get("policies", ()):
-        member.get("settings", {}).pop("dropout", None)
-    return msgspec.convert(recipe, Recipe)
-
-
-def load_learner(folder: Path, seed: int = 0) -> tuple[Learner, Recipe]:
-    """A model with its memory, and the recipe that it was trained by."""
-    model = load_model(folder)
-    features = model.manifest.features
-    if not (folder / MEMORY).exists():
-        raise InputError(f"{model.manifest.version} came without rehearsal vectors; fine-tune it where it was trained")
-    try:
-        tensors = load(read_bytes(folder / MEMORY))
-
-        def matrix(name: str) -> sparse.csr_array:
-            parts = tuple(tensors[f"{name}.{part}"] for part in ("values", "columns", "ends"))
-            unpacked = sparse.csr_array(parts, (len(parts[2]) - 1, len(features)))
-            unpacked.check_format()
-            return unpacked
-
-        counts = tensors["rehearsal.counts"].astype(np.float64)
-        rehearsal_sources, validation_sources = _unpack_sources(tensors)
-        examples = Examples(
-            matrix("rehearsal").toarray(), tensors["rehearsal.labels"], counts, np.ones(len(counts)), rehearsal_sources
-        )
-        validation = Dataset(
-            features,
-            matrix("validation")[tensors["validation.rows"]],
-            tensors["validation.labels"],
-            tensors["validation.cases"],
-            model.manifest.spec,
-            {"source": validation_sources},
-        )
-        return Learner(model, examples, validation, seed), _recipe_of(model.manifest)
-    except (SafetensorError, zstd.ZstdError, LookupError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"the rehearsal vectors or the recipe of {model.manifest.version} are damaged: {error}"
-        ) from error
+    return pack_sources(Sources([sources[:per_row] for sources in examples.sources], held))

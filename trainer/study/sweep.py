@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from agent.detection.model import Array, margin_of
+from agent.detection.model import Array, Layers, Model, margin_of
 from agent.parallel import Workers
 from feature_spec.errors import InputError
 from trainer.datasets.dataset import Dataset, folds, hold_out
@@ -166,9 +166,7 @@ def run_job(study: Study, job: tuple[str, str, int]) -> list[Result]:
         def margins(data: Dataset, model=model, layers=layers) -> Array:  # type: ignore[no-untyped-def]
             # The Q margin, or the log odds of the policy's probability, which rank the same.
             matrix = data.columns(model.manifest.features)
-            return on_distinct_rows(
-                matrix, lambda rows: (model.gated(rows, margin_of(layers, model.scaled(rows)), 0),)
-            )[0]
+            return on_distinct_rows(matrix, lambda rows: (_gated_margins(model, layers, rows),))[0]
 
         results.append(_measure((name, reward, discount, seed, fold), splits[fold], margins, 0, seconds))
     return results
@@ -193,3 +191,9 @@ def run_study(study: Study, folder: Path, workers: Workers, advance: Callable[[i
         unfinished.replace(files[waiting[number]])
         advance(len(results))
     return [result for file in files.values() for result in msgspec.json.decode(file.read_bytes(), type=list[Result])]
+
+
+def _gated_margins(model: Model, layers: Layers, rows: Array) -> Array:
+    """A process that has shown no evidence cannot alert."""
+    margins = margin_of(layers, model.scaled(rows))
+    return np.where(model.has_evidence(rows), margins, np.minimum(margins, 0))

@@ -27,6 +27,7 @@ CREATE INDEX cases_by_label ON cases (label_id) WHERE label_id IS NOT NULL;
 
 ALTER TABLE queue RENAME COLUMN grp TO group_id;
 ALTER TABLE queue RENAME COLUMN uid TO case_id;
+ALTER TABLE queue ADD COLUMN kind TEXT NOT NULL DEFAULT '';
 
 ALTER TABLE reports ADD COLUMN agent TEXT NOT NULL DEFAULT '';
 UPDATE reports SET agent = coalesce((SELECT max(agent) FROM cases WHERE cases.task = reports.task AND task != ''), '');
@@ -37,7 +38,17 @@ ALTER TABLE labels RENAME COLUMN likeness TO repeat_key;
 ALTER TABLE labels RENAME COLUMN behaviours TO scope;
 ALTER TABLE labels RENAME COLUMN announced TO sent_to_fleet;
 ALTER TABLE labels ADD COLUMN in_force INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE labels ADD COLUMN question_kind TEXT NOT NULL DEFAULT '';
 -- The old likeness took in too much. Until it has a new key, a label covers only its own case.
 UPDATE labels SET repeat_key = '', scope = json_object('detector', '', 'behaviours', json(CAST(scope AS TEXT)));
 DROP INDEX labels_by_likeness;
 CREATE INDEX labels_by_repeat_key ON labels (repeat_key, time);
+
+CREATE TABLE sample (
+    key TEXT PRIMARY KEY, spec TEXT NOT NULL, count INTEGER NOT NULL, weight REAL NOT NULL, unsent INTEGER NOT NULL,
+    stored REAL NOT NULL, agent TEXT NOT NULL, snapshot BLOB NOT NULL
+);
+CREATE INDEX sample_by_spec ON sample (spec);
+CREATE TABLE label_outcomes (
+    label_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, fate TEXT NOT NULL, why TEXT NOT NULL
+) WITHOUT ROWID;

@@ -36,7 +36,7 @@ CREATE INDEX cases_by_age ON cases (stored);
 CREATE INDEX findings_by_time ON cases (time, tree, host, detector, status) WHERE is_finding;
 CREATE TABLE queue (
     group_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, host TEXT NOT NULL, why TEXT NOT NULL, priority REAL NOT NULL,
-    skipped REAL NOT NULL DEFAULT 0
+    skipped REAL NOT NULL DEFAULT 0, kind TEXT NOT NULL
 );
 CREATE TABLE reports (
     task TEXT PRIMARY KEY, sandbox TEXT NOT NULL, name TEXT NOT NULL, sha256 TEXT NOT NULL, link TEXT NOT NULL,
@@ -49,7 +49,8 @@ CREATE INDEX reports_by_sample ON reports (sha256);
 CREATE TABLE labels (
     id TEXT PRIMARY KEY, answer TEXT NOT NULL, case_id TEXT NOT NULL, slot TEXT NOT NULL, verdict TEXT NOT NULL,
     analyst TEXT NOT NULL, time REAL NOT NULL, note TEXT NOT NULL, repeat_key TEXT NOT NULL, scope BLOB NOT NULL,
-    task TEXT NOT NULL, undone INTEGER NOT NULL, sent_to_fleet INTEGER NOT NULL, body BLOB, in_force INTEGER NOT NULL
+    task TEXT NOT NULL, undone INTEGER NOT NULL, sent_to_fleet INTEGER NOT NULL, body BLOB, in_force INTEGER NOT NULL,
+    question_kind TEXT NOT NULL
 );
 CREATE INDEX labels_by_case ON labels (case_id, time);
 CREATE INDEX labels_by_repeat_key ON labels (repeat_key, time);
@@ -59,6 +60,16 @@ CREATE TABLE suppressions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, image TEXT NOT NULL, parent TEXT NOT NULL,
     command TEXT NOT NULL, reason TEXT NOT NULL, expires REAL NOT NULL, author TEXT NOT NULL, created REAL NOT NULL
 );
+
+-- What the site runs, and what became of each label.
+CREATE TABLE sample (
+    key TEXT PRIMARY KEY, spec TEXT NOT NULL, count INTEGER NOT NULL, weight REAL NOT NULL, unsent INTEGER NOT NULL,
+    stored REAL NOT NULL, agent TEXT NOT NULL, snapshot BLOB NOT NULL
+);
+CREATE INDEX sample_by_spec ON sample (spec);
+CREATE TABLE label_outcomes (
+    label_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, fate TEXT NOT NULL, why TEXT NOT NULL
+) WITHOUT ROWID;
 
 -- Models, and what the gate said of each.
 CREATE TABLE models (

@@ -4,6 +4,7 @@ indicators:
     says: named a credential theft tool or one of its commands
     attack: T1003
     grade: strong
+    blatant: true
     example: m.exe sekurlsa::logonpasswords
     when:
       - command: 'mimi(katz|dogz|penguin|kittenz)|pypykatz|\b(sekurlsa|lsadump|kerberos|privilege|dpapi|crypto|token|vault|misc)::\w|lazagne|rubeus|kerbrute|secretsdump|gsecdump|pwdump|fgdump|\bwce -|dumpert|nanodump|safetykatz|powerdump|dcsync|get-(gpppassword|passhashes|keystrokes|vaultcredential|adreplaccount|lsasecret)|\b(kerberoast|asreproast|asktgt|asktgs|tgtdeleg)|webbrowserpassview|\bhashcat\b|\bunshadow\b|passwordspray|\bcertify\b.*(find|request)|\bcertipy\b|aadinternals|sessiongopher|\bntlmrelayx|\bresponder\.py'
@@ -11,6 +12,7 @@ indicators:
     says: dumped the memory of LSASS from the command line
     attack: T1003.001
     grade: strong
+    blatant: true
     example: procdump -ma lsass.exe a.dmp
     when:
       - command: 'comsvcs\S*[ ,]+(minidump|#+24)|out-minidump|minidumpwritedump|\brdrleakdiag\b.*fullmemdmp|lsass\S*\.dmp'
@@ -34,6 +36,7 @@ indicators:
     says: wrote a dump of LSASS or a ticket file
     attack: T1003.001
     grade: strong
+    blatant: true
     example: {wrote: 'C:\Temp\lsass.dmp'}
     when:
       - {wrote: 'lsass[^/]*\.(dmp|zip|bin)$|\.kirbi$|/(dumpert\.dmp|mimilsa\.log|kiwissp\.log)$', unless_program: werfault}
@@ -41,6 +44,7 @@ indicators:
     says: copied the registry hives or the directory database that hold password hashes
     attack: T1003.002
     grade: strong
+    blatant: true
     example: reg save HKLM\SAM a.hiv
     when:
       - command: '\breg (save|export) (hklm|hkey_local_machine)/(sam|security|system)( |/policy)|/system32/config/(sam|security|system)\b|ntds\.dit|\bntdsutil\b.*(ifm|create full|ac\w* i\w* ntds)|\besentutl\b.*/vss|harddiskvolumeshadowcopy\d'
@@ -56,6 +60,7 @@ indicators:
     says: made Windows keep or hand over passwords in clear text
     attack: T1556
     grade: strong
+    blatant: true
     example: reg add HKLM\SYSTEM\CurrentControlSet\Control\SecurityProviders\WDigest /v UseLogonCredential /d 1
     when:
       - command: 'uselogoncredential|/control/lsa.*(security|notification|authentication) packages|networkprovider/order'

@@ -4,6 +4,7 @@ indicators:
     says: deleted or shrank volume shadow copies
     attack: T1490
     grade: strong
+    blatant: true
     example: vssadmin delete shadows /all /quiet
     when:
       - command: '\b(vssadmin|diskshadow)\b.*\b(delete shadows|resize shadowstorage)'
@@ -12,6 +13,7 @@ indicators:
     says: deleted backups or snapshots
     attack: T1490
     grade: strong
+    blatant: true
     example: wbadmin delete catalog -quiet
     when:
       - command: '\bwbadmin\b.*\bdelete (catalog|systemstatebackup|backup)|\bvim-cmd .*snapshot\.removeall|\btmutil (disable|delete)'
@@ -20,6 +22,7 @@ indicators:
     says: turned off system recovery
     attack: T1490
     grade: strong
+    blatant: true
     example: bcdedit /set {default} recoveryenabled no
     when:
       - command: '\bbcdedit\b.*(recoveryenabled (no|off)|bootstatuspolicy ignoreallfailures)|\breagentc /disable|disable-computerrestore'
@@ -73,6 +76,7 @@ indicators:
     says: wrote a ransom demand from its command line
     attack: T1486
     grade: strong
+    blatant: true
     example: cmd /c echo your files have been encrypted > readme.txt
     when:
       - command: 'files (have been|are|were) encrypted|\bransom[ _]?note|how[ _]to[ _](decrypt|recover)'
@@ -87,6 +91,7 @@ indicators:
     says: ran a coin miner
     attack: T1496
     grade: strong
+    blatant: true
     example: miner -o stratum+tcp://pool.example:3333
     when:
       - command: 'stratum\+(tcp|ssl)|\bxmrig\b|--donate-level|\bminerd\b|cryptonight'

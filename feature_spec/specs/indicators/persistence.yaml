@@ -58,6 +58,7 @@ indicators:
     says: replaced an accessibility program
     attack: T1546.008
     grade: strong
+    blatant: true
     example: cmd /c copy a.exe C:\Windows\System32\sethc.exe
     when:
       - command: '\b(copy|copy-item|takeown|icacls|mklink|move)\b.*/(sethc|utilman|osk|magnify|narrator|displayswitch)\b'

@@ -4,6 +4,7 @@ indicators:
     says: hijacked a registry key that an auto-elevating program reads
     attack: T1548.002
     grade: strong
+    blatant: true
     example: reg add HKCU\Software\Classes\ms-settings\shell\open\command /d cmd.exe
     when:
       - command: 'classes/(ms-settings|mscfile|folder|exefile)/(shell|curver)|delegateexecute|/environment .*\bwindir\b'
@@ -20,6 +21,7 @@ indicators:
     says: took SYSTEM's token through a pipe or a service
     attack: T1134.001
     grade: strong
+    blatant: true
     example: cmd /c echo a > \\.\pipe\a
     when:
       - command: '\becho \S+ ?> ?//\./pipe/|\bget-system\b|\bp[sa]exec\w*\b.* [-/]s\b|\b(nsudo\w*|advancedrun)\b|createprocessfromparent|sedebugprivilege'

@@ -87,7 +87,7 @@ def deaf_model(tmp_path):
 
 def test_a_model_is_taken_up_and_rolled_back_without_a_restart(new_agent, deaf_model):
     agent, (folder, version) = new_agent().start(), deaf_model
-    agent.command("models", "install", folder)
+    agent.command("models", "install", folder, "--force")
     wait_for(lambda: agent.status["models"].get("intrusion") == version)
     (agent.inbox / "a.jsonl").write_bytes(Story("a").dump_hashes().lines())
     agent.wait_for_events(2)
@@ -103,7 +103,7 @@ def test_a_damaged_model_is_refused_and_the_one_before_runs(new_agent, deaf_mode
     broken = shutil.copytree(folder, tmp_path / "broken")
     (broken / WEIGHTS).write_bytes(b"junk")
     assert "damaged" in agent.command("models", "install", broken, expect=1).stderr
-    agent.command("models", "install", folder)
+    agent.command("models", "install", folder, "--force")
     (agent.state / "models" / version / WEIGHTS).write_bytes(b"junk")
     (agent.inbox / "a.jsonl").write_bytes(Story().dump_hashes().lines())
     agent.start()

@@ -15,7 +15,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": 2}, "model format 2"),
+        ({"format": 3}, "model format 3"),
         ({"features": ["files_created"]}, "damaged"),
         ({"version": "../../elsewhere"}, "plain name"),
         ({"thresholds": {"alert": 7}}, "out of range"),

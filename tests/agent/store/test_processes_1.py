@@ -33,7 +33,7 @@ def named(program, among):
 
 
 def judged(snapshots):
-    return [(one.spec, one.who.id, one.tree, one.events, one.facts) for one in snapshots if not one.destination_only]
+    return [(one.spec, one.who.id, one.tree, one.events, one.facts) for one in snapshots if not one.text_only]
 
 
 @pytest.mark.parametrize("cut", OLD.tables)

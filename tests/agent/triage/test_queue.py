@@ -28,3 +28,22 @@ def test_novelty_and_audit_get_their_share_of_the_queue():
         crowd.start("C:\\Windows\\System32\\conhost.exe")
     bench = Bench().feed(many_questions("a", 30), crowd)
     assert "audit" in [case.why for case in queue.ranked_cases(bench.database, 10)]
+
+
+def test_only_the_queues_questions_use_up_its_budget():
+    bench = Bench().feed(Story("a").dump_hashes(), Story("b").encrypt(), Story("c").doubtful())
+    for finding in bench.finding_ids:
+        bench.answer(finding, "malicious")
+    assert queue.budget_left(bench.database) == 50
+    bench.answer(bench.questions[0].id, "benign")
+    assert queue.budget_left(bench.database) == 49
+
+
+def test_the_queue_asks_for_variety():
+    other = Story("b").run("schtasks /create /tn Sync /tr D:\\sync.exe", through_shell=False)
+    bench = Bench().feed(many_questions("a", 8), other, Story("c").run("net user", through_shell=False))
+    assert (
+        len({case.snapshot.who.image for case in bench.questions[:4]})
+        == len({case.snapshot.who.image for case in bench.questions})
+        > 1
+    )

@@ -1,0 +1,133 @@
+"""One model applied to snapshots, with a memory of what it has scored: most processes look like an earlier one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agent.detection.case import Case, Level
+from agent.detection.model import Assessment, FromFeatures, Model
+from agent.detection.terms import word_keys
+from feature_spec.process import Snapshot
+from feature_spec.spec import load_spec
+
+# One policy this sure of an attack is worth a question, whatever the others say.
+_FIRM_LEAN = 0.5
+# A command that the site has run this often is not asked about for being unlike the labs.
+_FAMILIAR_FROM = 3
+_CACHE_SIZE = 20_000
+_MAX_EXPLAINED_FACTS = 64
+_MAX_EXPLAINED_WORDS = 8
+_SMALLEST_WORD_PUSH = 0.002
+
+Facts = tuple[tuple[str, float], ...]
+# All that a score depends on: the facts, and the checksums of the words.
+Vector = tuple[Facts, tuple[int, ...]]
+Pushes = list[tuple[str, float]]
+
+
+class Opinion(NamedTuple):
+    """What a model makes of one vector."""
+
+    score: float
+    leans: list[float]
+    novelty: float
+    level: Level
+    why: str
+
+
+class Scorer:
+    """Gives opinions on vectors, and turns one into a case with its explanation."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.spec = model, load_spec(model.manifest.spec)
+        self._opinions: dict[Vector, Opinion] = {}
+        # One row of `FromFeatures` for each set of facts.
+        self._from_features: dict[Facts, tuple[Any, ...]] = {}
+        self._pushes: dict[Vector, tuple[Pushes, dict[int, float]]] = {}
+
+    def vector_of(self, snapshot: Snapshot, with_words: bool) -> Vector:
+        """Reading words takes time, and only a site's model and its sample need them."""
+        return tuple(snapshot.facts.items()), word_keys(self.spec.words(snapshot)) if with_words else ()
+
+    def opinions(self, vectors: list[Vector]) -> list[Opinion]:
+        """One for each vector."""
+        if not self.model.site:
+            vectors = [(facts, ()) for facts, _ in vectors]
+        if len(self._opinions) > _CACHE_SIZE:
+            self._opinions.clear()
+            self._pushes.clear()
+        if len(self._from_features) > _CACHE_SIZE:
+            self._from_features.clear()
+        if new := list(dict.fromkeys(vector for vector in vectors if vector not in self._opinions)):
+            scores, leans, novelty = (part.tolist() for part in self._assess(new))
+            for vector, *assessed in zip(new, scores, leans, novelty, strict=True):
+                self._opinions[vector] = self._opinion(vector, *assessed)
+        return [self._opinions[vector] for vector in vectors]
+
+    def _assess(self, vectors: list[Vector]) -> Assessment:
+        known = self._from_features
+        if new := list(dict.fromkeys(facts for facts, _ in vectors if facts not in known)):
+            found = self.model.from_features(self.model.matrix(self.spec.features(dict(facts)) for facts in new))
+            known.update(zip(new, zip(*(part.tolist() for part in found), strict=True), strict=True))
+        so_far = FromFeatures(*map(np.array, zip(*(known[facts] for facts, _ in vectors), strict=True)))
+        return self.model.with_words(so_far, [words for _, words in vectors])
+
+    def _opinion(self, vector: Vector, score: float, leans: list[float], novelty: float) -> Opinion:
+        thresholds, site = self.model.manifest.thresholds, self.model.site
+        if score >= thresholds.alert:
+            return Opinion(score, leans, novelty, "alert", "score")
+        if leans and (sum(leans) / len(leans) > -thresholds.margin or max(leans) > _FIRM_LEAN):
+            why = "near_threshold" if min(leans) > 0 else "disputed" if max(leans) > 0 else "low_margin"
+            return Opinion(score, leans, novelty, "unsure", why)
+        is_novel = thresholds.novelty is not None and novelty >= thresholds.novelty
+        if is_novel and not (site and site.familiar.times_seen(vector[1]) >= _FAMILIAR_FROM):
+            return Opinion(score, leans, novelty, "unsure", "novel")
+        return Opinion(score, leans, novelty, "quiet", "")
+
+    def case(self, snapshot: Snapshot, vector: Vector, opinion: Opinion) -> Case:
+        """The opinion with all that explains it."""
+        manifest, site = self.model.manifest, self.model.site
+        vector = vector if site else (vector[0], ())
+        if vector not in self._pushes:
+            self._pushes[vector] = self._explain(vector)
+        fact_pushes, by_place = self._pushes[vector]
+        words = self.spec.words(snapshot) if by_place else []
+        return Case(
+            detector=manifest.detector,
+            slot=manifest.slot,
+            model=manifest.version,
+            level=opinion.level,
+            why=opinion.why,
+            score=opinion.score,
+            threshold=manifest.thresholds.alert,
+            votes={policy.name: round(lean, 4) for policy, lean in zip(manifest.policies, opinion.leans, strict=True)},
+            novelty=opinion.novelty,
+            pushes=fact_pushes,
+            snapshot=snapshot,
+            word_pushes=_largest_first([(words[place], push) for place, push in by_place.items()]),
+            times_seen=site.familiar.times_seen(vector[1]) if site and len(site.familiar.keys) else None,
+        )
+
+    def _explain(self, vector: Vector) -> tuple[Pushes, dict[int, float]]:
+        """The mean of what a fact or word adds to all the others and to none, so redundant ones keep their credit."""
+        (facts, words), site = vector, self.model.site
+        explained, places = facts[:_MAX_EXPLAINED_FACTS], site.strongest(words, _MAX_EXPLAINED_WORDS) if site else []
+        # For each: the vector without it, with it alone, and with none of its kind.
+        trials: list[Vector] = [vector]
+        for fact in explained:
+            trials += [(tuple(other for other in facts if other != fact), words), ((fact,), words), ((), words)]
+        for place in places:
+            without, alone = (*words[:place], 0, *words[place + 1 :]), (*[0] * place, words[place])
+            trials += [(facts, without), (facts, alone), (facts, ())]
+        scores = self._assess(trials)[0]
+        less, only, none = scores[1:].reshape(-1, 3).T
+        moves = [round(move, 4) for move in ((scores[0] - less + only - none) / 2).tolist()]
+        by_place = zip(places, moves[len(explained) :], strict=True)
+        return (
+            _largest_first([(name, move) for (name, _), move in zip(explained, moves, strict=False)]),
+            {place: move for place, move in by_place if abs(move) >= _SMALLEST_WORD_PUSH},
+        )
+
+
+def _largest_first(pushes: Pushes) -> Pushes:
+    return sorted(pushes, key=lambda pair: (-pair[1], pair[0]))

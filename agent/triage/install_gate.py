@@ -1,0 +1,41 @@
+"""Whether a model that a user brings may take the place of the running one."""
+
+import numpy as np
+
+from agent.detection.checks import MISS_COST, blatant_attacks, count_errors, read_memory, validation_in
+from agent.detection.judge import Judge
+from agent.detection.model import Model
+from agent.detection.model_files import SHIPPED
+from agent.detection.terms import Array
+from agent.model_versions import running_models, shipped_model
+from agent.store import labels
+from agent.store.database import Database
+
+
+def objections_to(database: Database, candidate: Model) -> list[str]:
+    """Why it should not run, if there is a reason. It is judged on the shipped validation set and on the labels."""
+    slot, found = candidate.manifest.slot, []
+    if shipped := shipped_model(slot):
+        validation = validation_in(read_memory(SHIPPED / slot), len(shipped.manifest.features))
+
+        def alerts(model: Model, matrix: Array) -> Array:
+            return model.alerts(model.matrix(dict(zip(shipped.manifest.features, row, strict=True)) for row in matrix))
+
+        before, after = (
+            validation.errors(alerts(one, validation.matrix)[validation.rows]) for one in (shipped, candidate)
+        )
+        if after.cost > before.cost + validation.allowance:
+            found.append(f"on the shipped validation set, {before.change_to(after)}")
+        core = blatant_attacks(shipped, validation)
+        if lost := int((~alerts(candidate, core)).sum()):
+            found.append(f"it misses {lost} of {len(core)} blatant attacks")
+    given = [(one.case.snapshot, one.verdict == "malicious") for one in labels.in_force(database, slot) if one.case]
+    if given and (running := running_models(database).get(slot)):
+        snapshots, verdicts = zip(*given, strict=True)
+        judged = (Judge({slot: model}).cases_of(snapshots) for model in (running, candidate))
+        before, after = (
+            count_errors(np.array(verdicts), np.array([case.level == "alert" for case in cases])) for cases in judged
+        )
+        if after.cost > before.cost + MISS_COST:
+            found.append(f"on your labels, {before.change_to(after)}")
+    return found

@@ -1,0 +1,125 @@
+"""The words of a process: its program, parent, arguments and decoded script, and what it touched.
+
+They are read from a snapshot's kept text, which is masked, and are never stored as facts.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import msgspec
+
+from feature_spec.event import base_name, program_name
+from feature_spec.extractor import Explanation, Extractor
+from feature_spec.process import Action, Snapshot
+from feature_spec.words import MAX_WORDS, destination_words, private_words, words_in
+
+# The kinds of word that come first, in this order, with or without a value. `job` has one only under a parent that
+# starts nothing but its own work.
+LEADING_KINDS = ("program", "started", "outline", "shape", "job")
+# One of these stands before the pairs, which come last. The second says that not all of the command was read.
+PAIRS, CUT = "pairs:", "cut:"
+
+_STARTS_ANYTHING = re.compile(
+    r"|cmd|powershell(_ise)?|pwsh|[wc]script|mshta|rundll32|\w{0,3}sh|busybox|(python|perl|ruby|php|node|java)\S*"
+    r"|explorer|userinit|services|svchost|taskhostw?|wmiprvse|wsmprovhost|sshd|sudo|su|systemd|init|crond?|.*[<>].*"
+)
+_VERBS = {"file_create": "wrote", "registry_set": "set", "network_connect": "contacted", "dns_query": "contacted"}
+_LAST_PARTS = 3
+_SAYS = {
+    "program": "is {}",
+    "started": "is this pair of parent and program: {}",
+    "outline": "has the outline `{}`",
+    "shape": "has the shape `{}`",
+    "job": "is the job `{}`",
+    "parent": "was started by {}",
+    "grandparent": "has the grandparent {}",
+    "folder": "runs from the folder `{}`",
+    "word": "has the word `{}`",
+    "pair": "has the words `{}`",
+    "pairs": "was read whole",
+    "cut": "has a command too long to be read whole",
+    "wrote": "wrote a file with `{}` in its path",
+    "set": "set a registry value with `{}` in its name",
+    "contacted": "contacted {}",
+}
+
+
+class _Section(msgspec.Struct, forbid_unknown_fields=True):
+    # Whether the files, keys and destinations in the timeline count too.
+    touched: bool = False
+
+
+class Words(Extractor):
+    """A word is `KIND:TEXT`. Only a site's model has weights for them."""
+
+    def __init__(self, section: Any) -> None:
+        if msgspec.convert(section, _Section).touched:
+            self.text_kinds = frozenset(_VERBS)
+
+    def words(self, snapshot: Snapshot) -> list[str]:
+        who, ancestors = snapshot.who, snapshot.ancestors
+        parent, grandparent = (ancestors[0].image if ancestors else ""), (ancestors[1].image if ancestors[1:] else "")
+        setting = _setting_of(snapshot.host, who.user, who.image, parent, grandparent)
+        found, pairs = _command_words(setting, who.arguments, bool(who.command_digest))
+        if touching := [action for action in snapshot.timeline if action.kind in self.text_kinds]:
+            touched = (_touched(action.kind, action.target, _port_of(action), setting.private) for action in touching)
+            return [*found, *dict.fromkeys(chain.from_iterable(touched)), *pairs]
+        return [*found, *pairs]
+
+    def explain(self, fact: str, count: float, example: str) -> Explanation | None:
+        kind, colon, text = fact.partition(":")
+        return Explanation(_SAYS[kind].format(text or "nothing known")) if colon and kind in _SAYS else None
+
+
+class _Setting(NamedTuple):
+    """All that does not depend on a process's arguments."""
+
+    private: frozenset[str]
+    program: str
+    parent: str
+    is_job: bool
+    leading: tuple[str, ...]
+    others: tuple[str, ...]
+
+
+@lru_cache(maxsize=8192)
+def _setting_of(host: str, user: str, image: str, parent_image: str, grandparent_image: str) -> _Setting:
+    private = private_words(host, user)
+    program, parent, grandparent = (
+        "".join(words_in(program_name(one), private)) for one in (image, parent_image, grandparent_image)
+    )
+    folder = " ".join(words_in(image.removesuffix(base_name(image)), private))
+    others = (f"parent:{parent}", f"folder:{folder}", *([f"grandparent:{grandparent}"] if grandparent_image else []))
+    leading = (f"program:{program}", f"started:{parent} > {program}")
+    return _Setting(private, program, parent, not _STARTS_ANYTHING.fullmatch(parent), leading, others)
+
+
+# Commands repeat, and a process is scored again as it acts. The cache is small, since an entry can be large.
+@lru_cache(maxsize=512)
+def _command_words(setting: _Setting, arguments: str, is_cut: bool) -> tuple[Iterable[str], Iterable[str]]:
+    """The words that come before what it touched, and those that come after."""
+    command = [setting.program, *words_in(arguments, setting.private)]
+    outline = " ".join([*command[:2], *sorted({word for word in command[2:] if word[0] in "-/"})])
+    job = f"job:{setting.parent} > {outline}" if setting.is_job else "job:"
+    leading = (*setting.leading, f"outline:{outline}", f"shape:{' '.join(command)}", job, *setting.others)
+    mark = CUT if is_cut or len(command) > MAX_WORDS else PAIRS
+    return (
+        dict.fromkeys([*leading, *[f"word:{word}" for word in command]]),
+        dict.fromkeys([mark, *[f"pair:{first} {second}" for first, second in pairwise(command)]]),
+    )
+
+
+def _port_of(action: Action) -> str:
+    return action.detail if action.kind == "network_connect" and action.detail.isdigit() else ""
+
+
+@lru_cache(maxsize=8192)
+def _touched(kind: str, target: str, port: str, private: frozenset[str]) -> tuple[str, ...]:
+    verb = _VERBS[kind]
+    if verb != "contacted":
+        return tuple(f"{verb}:{word}" for word in words_in(target, private)[-_LAST_PARTS:])
+    destination = " ".join(words_in(destination_words(target.lower()), private))
+    return (f"{verb}:{destination}", f"{verb}:port {port}") if port else (f"{verb}:{destination}",)

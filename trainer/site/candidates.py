@@ -1,0 +1,144 @@
+"""A site's model for some choice of the answers, with its cross-validated errors."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from agent.detection.checks import MISS_COST, Errors, blatant_attacks, count_errors
+from agent.detection.model import Model
+from agent.detection.terms import Array, WordKeys
+from trainer.site.improvement import Improver, Prepared, stacked
+from trainer.site.rows import Memory, Rows, Site
+from trainer.site.threshold import Traffic, threshold_at
+
+FOLDS = 4
+# Each row's share of an answer's reward. The sample may hold attacks, so it is trusted little, but more as it recurs.
+_QUIET_TRUST, _MOST_QUIET_TRUST = 0.005, 0.5
+_REHEARSAL_TRUST = 0.02
+# As in EAAMARL's Algorithm 1, each policy's own buffer stresses the answers that it was unsure or wrong about.
+_SURE_MARGIN, _SURE_ANSWER_TRUST = 0.85, 0.7
+_MAX_QUIET_ROWS = 4000
+
+
+@dataclass
+class Candidate:
+    """Weights and a threshold, and how they did."""
+
+    included: Array
+    weights: Array
+    threshold: float
+    traffic: Traffic
+    # For each answer: its score from weights that were learnt without it, and from the weights themselves.
+    held_out_scores: Array
+    own_scores: Array
+    validation_alerts: Array
+
+
+class Candidates:
+    """Makes candidates that differ only in the answers that they include."""
+
+    def __init__(self, base: Model, site: Site, memory: Memory) -> None:
+        self.base, self.site, self.validation = base, site, memory.validation
+        self.improver = improver = Improver(base, site.answers, site.familiar, site.private_keys)
+        self.answers = improver.prepare(site.answers, of_site=True)
+        self.base_alerts = base.alerts(site.answers.matrix)
+        self.base_validation_alerts = base.alerts(memory.validation.matrix)[memory.validation.rows]
+        validation_rows = Rows(memory.validation.matrix[memory.validation.rows], memory.validation_words)
+        self.validation_rows = improver.prepare(validation_rows, of_site=False)
+        # Under a blatant sign words only raise a score, so with none it is at its lowest.
+        core = blatant_attacks(base, memory.validation)
+        self._core = improver.prepare(Rows(core, [()] * len(core)), of_site=False)
+        self._prepare_sample(memory)
+
+    def _prepare_sample(self, memory: Memory) -> None:
+        site = self.site
+        commands = [_command_of(site.answers, row) for row in range(len(site.answers))]
+        # Repeats of a command stay in one fold, or cross-validation would flatter.
+        numbers = {command: number for number, command in enumerate(dict.fromkeys(commands))}
+        self._folds = np.array([numbers[command] % FOLDS for command in commands], int)
+        sampled = [_command_of(site.sample, row) for row in range(len(site.sample))]
+        runs: Counter[WordKeys | bytes] = Counter()
+        for command, count in zip(sampled, site.counts.tolist(), strict=True):
+            runs[command] = max(runs[command], count)
+        self.times_run = np.array([runs[command] for command in commands], int)
+
+        unanswered = np.flatnonzero([command not in numbers for command in sampled])
+        rows = site.sample.take(unanswered)
+        self._sample, self._sample_weights = self.improver.prepare(rows, of_site=True), site.weights[unanswered]
+        self._sample_alerts = self.base.alerts(rows.matrix)
+        leans = np.tanh(self._sample.margins / 2).mean(axis=1)
+        quiet = np.flatnonzero(~self._sample_alerts & (leans <= -self.base.manifest.thresholds.margin))
+        counts = site.counts[unanswered]
+        quiet = quiet[np.argsort(-counts[quiet], kind="stable")[:_MAX_QUIET_ROWS]]
+        rehearsal = self.improver.prepare(memory.rehearsal, of_site=False)
+        self._buffer = stacked([self.answers, self._sample.take(quiet), rehearsal])
+        labels = np.concatenate([site.verdicts, np.zeros(len(quiet)), memory.rehearsal_labels])
+        # Rehearsal only holds the policies where they were. Pushing on would make every strong sign harder to excuse.
+        self._targets = expit(self._buffer.margins)
+        self._targets[: len(self.answers.margins) + len(quiet)] = labels[: -len(rehearsal.margins), None]
+        was_sure = self.answers.margins * (2 * site.verdicts - 1)[:, None] > _SURE_MARGIN
+        others = np.concatenate(
+            [
+                np.minimum(_QUIET_TRUST * np.sqrt(counts[quiet]), _MOST_QUIET_TRUST),
+                np.full(len(rehearsal.margins), _REHEARSAL_TRUST),
+            ]
+        )
+        trust = np.vstack([np.where(was_sure, _SURE_ANSWER_TRUST, 1), np.repeat(others[:, None], was_sure.shape[1], 1)])
+        self._stakes = trust * self.improver.stakes(labels, self._buffer.novelty)
+
+    def _learn(self, included: Array) -> Array:
+        stakes = self._stakes.copy()
+        stakes[: len(included)][~included] = 0
+        return self.improver.improve(self._buffer, self._targets, stakes) if included.any() else self._no_weights
+
+    @property
+    def _no_weights(self) -> Array:
+        return np.zeros((self.answers.terms.shape[1], self.answers.margins.shape[1]))
+
+    def make(self, included: Array) -> Candidate:
+        """The candidate that learns these answers."""
+        scores_of, weights = self.improver.scores, self._learn(included)
+        own = scores_of(self.answers, weights)
+        held_out = own.copy()
+        for fold in np.unique(self._folds[included]):
+            inside = included & (self._folds == fold)
+            held_out[inside] = scores_of(self.answers.take(np.flatnonzero(inside)), self._learn(included & ~inside))
+        traffic = Traffic(
+            self.base,
+            np.concatenate([held_out[included], scores_of(self._sample, weights)]),
+            self.site.verdicts[included],
+            np.concatenate([np.ones(included.sum()), self._sample_weights]),
+            np.concatenate([self.base_alerts[included], self._sample_alerts]),
+        )
+        validation_scores = scores_of(self.validation_rows, weights)
+        threshold = self.threshold(weights, self._sparing_validation(traffic.usual_shift(), validation_scores))
+        return Candidate(included, weights, threshold, traffic, held_out, own, validation_scores >= threshold)
+
+    def _sparing_validation(self, shift: float, scores: Array) -> float:
+        """Raising the threshold may use only half of the validation set's allowance: the rest is for the answers."""
+        errors = self.validation.errors
+        most = errors(self.base_validation_alerts).misses + self.validation.allowance / 2 / MISS_COST
+        while shift > 0 and errors(scores >= threshold_at(self.base, np.array(shift))).misses > most:
+            shift = max(shift - 0.1, 0)
+        return shift
+
+    def threshold(self, weights: Array, shift: float) -> float:
+        """The threshold at a shift, but never so high that a blatant attack is lost."""
+        wanted = float(threshold_at(self.base, np.array(shift)))
+        return min(wanted, float(self.improver.scores(self._core, weights).min(initial=1)) - 1e-5)
+
+    def errors(self, alerts: Array, rows: Array) -> Errors:
+        """The errors of an alert or none on each answer, among some of them."""
+        return count_errors(self.site.verdicts[rows], alerts[rows])
+
+    def likeness(self, rows: Prepared, labels: Array) -> Array:
+        """For each answer: how hard it pulls these rows towards the wrong action, through the words that they share."""
+        pull = rows.terms.T @ np.where(labels, 1.0, -1.0)
+        return -(2 * self.site.verdicts - 1) * (self.answers.terms @ pull)
+
+
+def _command_of(rows: Rows, row: int) -> WordKeys | bytes:
+    """The program, parent and shape of command; or the vector, where the spec has no words."""
+    return tuple(rows.words[row][:4]) or rows.matrix[row].tobytes()

@@ -1,0 +1,187 @@
+"""`vedette-train finetune`: from the labels in a state folder to a new running model."""
+
+import copy
+import os
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agent import model_versions
+from agent.detection.case import digest
+from agent.detection.model import Model
+from agent.detection.model_files import MEMORY, save_model
+from agent.presentation import counted
+from agent.store import label_outcomes, model_history, private_files, site_sample
+from agent.store import labels as stored_labels
+from agent.store.database import Database
+from agent.store.label_outcomes import LabelOutcome
+from agent.store.labels import Label
+from agent.store.settings import DRIFT, FALSE_ALARM_BUDGET, LAST_ATTEMPTS
+from agent.triage.reranking import rank_again
+from feature_spec.errors import InputError
+from trainer.site.base_model import BaseModel, base_of
+
+if TYPE_CHECKING:
+    from trainer.site.candidates import Candidates
+    from trainer.site.gate import Decision
+
+DUE_AFTER_SECONDS = 24 * 3600
+
+
+@dataclass
+class Result:
+    """What came of one detector's fine-tuning."""
+
+    slot: str
+    decision: str
+    reason: str
+    version: str = ""
+    labels: list[LabelOutcome] = field(default_factory=list)
+
+
+@dataclass
+class _Job:
+    running: Model
+    base: BaseModel
+    # Oldest first.
+    labels: list[Label]
+    # By label: the outcomes of those that the last attempt did not learn.
+    unlearnt: dict[str, LabelOutcome]
+    budget: float
+    vouched_for: bool
+
+    @property
+    def held_back(self) -> dict[str, LabelOutcome]:
+        """The labels that a gate has refused."""
+        return {key: outcome for key, outcome in self.unlearnt.items() if outcome.fate == "held_back"}
+
+    @property
+    def has_new_base(self) -> bool:
+        """Whether the running model is built on an earlier one."""
+        manifest = self.running.manifest
+        return (manifest.base.version if manifest.base else manifest.version) != self.base.model.manifest.version
+
+    @property
+    def new(self) -> list[bool]:
+        """For each label: whether no gate has passed or refused it yet, on this base."""
+        judged = {*self.unlearnt, *(() if self.has_new_base else self.running.manifest.labels)}
+        return [label.id not in judged for label in self.labels]
+
+    @property
+    def why_stale(self) -> str:
+        """What makes the running model out of date, however few labels are new."""
+        manifest = self.running.manifest
+        if self.has_new_base:
+            return f"it is built on {self.base.model.manifest.version} now"
+        if set(manifest.labels if manifest.base else ()) - {label.id for label in self.labels}:
+            return "labels that were undone or corrected are forgotten"
+        return "the false-alarm budget has changed" if manifest.figures.get("budget", 0) != self.budget else ""
+
+
+def finetune(
+    database: Database, min_labels: int, only: str | None = None, if_due: bool = False, again: bool = False
+) -> list[Result]:
+    """Rebuild each running model, or `only` one, that has enough new labels. `again` forgets earlier refusals."""
+    lock = private_files.lock(database.path("trainer.lock"), "trainer")
+    database.notice_restores()
+    try:
+        running = model_versions.running_models(database)
+        if only and only not in running:
+            raise InputError(f"there is no detector {only!r}; there are {', '.join(running)}")
+        chosen = [model for slot, model in running.items() if only in (None, slot)]
+        results = [_finetune_slot(database, model, min_labels, if_due, again) for model in chosen]
+        rank_again(database)
+        return results
+    finally:
+        os.close(lock)
+
+
+def _finetune_slot(database: Database, running: Model, min_labels: int, if_due: bool, again: bool) -> Result:
+    slot = running.manifest.slot
+    labels = [label for label in reversed(stored_labels.in_force(database, slot)) if label.case]
+    outcomes = [] if again else label_outcomes.of_slot(database, slot)
+    unlearnt = {outcome.label_id: outcome for outcome in outcomes if outcome.fate != "learnt"}
+    try:
+        job = _Job(running, base_of(database, running), labels, unlearnt, FALSE_ALARM_BUDGET.load(database), again)
+        if not job.why_stale and (why := _why_not_now(database, job, 1 if again else min_labels, if_due)):
+            return Result(slot, "skipped", why)
+        # The same attempt is not made twice: it was refused, or an analyst has rolled it back.
+        versions = (running.manifest.version, job.base.model.manifest.version)
+        attempt = digest(*versions, str(job.budget), *(label.id for label in labels))
+        if LAST_ATTEMPTS.load(database).get(slot) == attempt and not again:
+            return Result(slot, "skipped", "these labels have been tried on this model already")
+        result = _rebuild(database, job)
+    except InputError as error:
+        return Result(slot, "failed", str(error))
+    LAST_ATTEMPTS.save(database, LAST_ATTEMPTS.load(database) | {slot: attempt})
+    return result
+
+
+def _why_not_now(database: Database, job: _Job, min_labels: int, if_due: bool) -> str:
+    manifest = job.running.manifest
+    drift = DRIFT.load(database).get(manifest.slot)
+    drifting = drift is not None and drift.drifting and drift.version == manifest.version
+    earlier = [
+        one for one in model_history.everything(database) if (one.slot, one.source) == (manifest.slot, "finetune")
+    ]
+    if if_due and not drifting and time.time() - max((one.time or 0 for one in earlier), default=0) < DUE_AFTER_SECONDS:
+        return "fine-tuned less than a day ago, and no drift since"
+    needed = 1 if drifting else min_labels
+    return f"{counted(sum(job.new), 'new label')}, and {needed} needed" if sum(job.new) < needed else ""
+
+
+def _rebuild(database: Database, job: _Job) -> Result:
+    # Imported here, so that a timer's run with nothing to do does not pay for SciPy.
+    from trainer.site.candidates import Candidates
+    from trainer.site.gate import decide
+    from trainer.site.report import figures_of, outcomes_of, summary_of
+    from trainer.site.rows import read_base_memory, read_site
+
+    base, slot = job.base.model, job.running.manifest.slot
+    snapshots = [label.case.snapshot for label in job.labels if label.case]
+    verdicts = np.array([label.verdict == "malicious" for label in job.labels], int)
+    site = read_site(base, snapshots, verdicts, site_sample.of_spec(database, base.manifest.spec))
+    candidates = Candidates(base, site, read_base_memory(base, job.base.folder))
+    is_new, held_back = np.array(job.new, bool), job.held_back
+    decision = decide(
+        candidates, is_new, np.array([label.id in held_back for label in job.labels], bool), job.vouched_for
+    )
+
+    model = _site_model(job, candidates, decision)
+    model.manifest.figures = figures_of(candidates, decision.candidate) | {"budget": job.budget}
+    outcomes = outcomes_of(job.labels, candidates, decision, model.manifest.thresholds.alert, held_back)
+    learns_more = bool((decision.candidate.included & is_new).any())
+    promoted, reason = learns_more or bool(job.why_stale), summary_of(candidates, decision, outcomes, job.why_stale)
+    with tempfile.TemporaryDirectory() as scratch, database.transaction():
+        save_model(model, Path(scratch))
+        shutil.copyfile(job.base.folder / MEMORY, Path(scratch, MEMORY))
+        if model_versions.running_models(database)[slot].manifest.version != job.running.manifest.version:
+            return Result(slot, "skipped", "the running model changed during training")
+        if promoted:
+            model_versions.install(database, Path(scratch), "finetune", reason)
+        else:
+            model_versions.log_decision(database, model, "finetune", "refused", reason)
+        # After a refusal the running model is unchanged, and so is what it made of the earlier labels.
+        label_outcomes.save(database, (one for one, new in zip(outcomes, job.new, strict=True) if promoted or new))
+    return Result(slot, "promoted" if promoted else "refused", reason, model.manifest.version, outcomes)
+
+
+def _site_model(job: _Job, candidates: "Candidates", decision: "Decision") -> Model:
+    model, candidate = copy.deepcopy(job.base.model), decision.candidate
+    manifest = model.manifest
+    manifest.parent, manifest.base = job.running.manifest.version, job.base.as_base()
+    left_out = {job.labels[row].id for row in decision.held_back} | job.held_back.keys()
+    manifest.labels = [label.id for label in job.labels if label.id not in left_out]
+    if candidate.included.any() or job.budget:
+        model.site = candidates.improver.export(candidate.weights)
+        manifest.thresholds.alert = candidate.threshold
+    if job.budget:
+        manifest.thresholds.alert = candidates.threshold(
+            candidate.weights, candidate.traffic.shift_for_budget(job.budget)
+        )
+    return model

@@ -1,0 +1,86 @@
+"""Says what a fine-tuning did: its figures, and for each label whether it was learnt."""
+
+import numpy as np
+
+from agent.detection.checks import Errors
+from agent.presentation import counted
+from agent.store.label_outcomes import LabelOutcome
+from agent.store.labels import Label
+from trainer.site.candidates import Candidate, Candidates
+from trainer.site.gate import Decision
+
+_NAMED = 5
+# Two processes are alike if the cosine of their terms is at least this.
+_ALIKE = 0.6
+
+
+def _comparisons(candidates: Candidates, candidate: Candidate) -> dict[str, tuple[Errors, Errors]]:
+    """The base model's errors and the candidate's."""
+    on_labels = (candidates.base_alerts, candidate.held_out_scores >= candidate.threshold)
+    before, after = (candidates.errors(alerts, candidate.included) for alerts in on_labels)
+    errors = candidates.validation.errors
+    return {
+        "labels": (before, after),
+        "validation": (errors(candidates.base_validation_alerts), errors(candidate.validation_alerts)),
+    }
+
+
+def figures_of(candidates: Candidates, candidate: Candidate) -> dict[str, float]:
+    """For the manifest. Those on the labels are cross-validated."""
+    return {
+        f"{cases}_{name}{when}": getattr(errors, name)
+        for cases, pair in _comparisons(candidates, candidate).items()
+        for when, errors in zip(("_before", ""), pair, strict=True)
+        for name in ("misses", "false_alarms", "cost")
+    }
+
+
+def outcomes_of(
+    labels: list[Label],
+    candidates: Candidates,
+    decision: Decision,
+    threshold: float,
+    held_back: dict[str, LabelOutcome],
+) -> list[LabelOutcome]:
+    """A label is learnt if the model, on its own, now gives its process the same verdict."""
+    agrees, outcomes = (decision.candidate.own_scores >= threshold) == candidates.site.verdicts, []
+    for row, label in enumerate(labels):
+        outcome = LabelOutcome(label.id, label.case_id, "learnt")
+        if label.id in held_back:
+            outcome = held_back[label.id]
+        elif row in decision.held_back:
+            outcome.fate, outcome.why = "held_back", decision.held_back[row]
+        elif row in decision.unteachable:
+            outcome.fate, outcome.why = "not_learnt", decision.unteachable[row]
+        elif not agrees[row]:
+            outcome.fate, outcome.why = "not_learnt", _why_outweighed(row, labels, candidates, decision.candidate)
+        outcomes.append(outcome)
+    return outcomes
+
+
+def _why_outweighed(row: int, labels: list[Label], candidates: Candidates, candidate: Candidate) -> str:
+    terms, verdicts = candidates.answers.terms, candidates.site.verdicts
+    lengths = np.sqrt((terms * terms).sum(axis=1))
+    likeness = terms @ terms[[row]].toarray()[0] / np.maximum(lengths * lengths[row], 1e-9)
+    likeness *= candidate.included & (verdicts != verdicts[row])
+    if others := [labels[other].case_id[:8] for other in np.argsort(-likeness)[:3] if likeness[other] >= _ALIKE]:
+        return f"like processes have the other label: {', '.join(others)}"
+    against = "the site's quiet processes" if verdicts[row] else "the attacks that the model knows"
+    return f"it moved the score, but {against} outweigh it; more such answers would tip it"
+
+
+def summary_of(candidates: Candidates, decision: Decision, outcomes: list[LabelOutcome], why_stale: str) -> str:
+    """One line for the model history."""
+    unlearnt = [one.case_id[:8] for one in outcomes if one.fate != "learnt"]
+    parts = [
+        decision.refusal,
+        why_stale,
+        f"{len(outcomes) - len(unlearnt):,} of {counted(len(outcomes), 'label')} learnt",
+    ]
+    if unlearnt:
+        parts[-1] += f", but not {', '.join(unlearnt[-_NAMED:])}{' and others' if len(unlearnt) > _NAMED else ''}"
+    if not decision.refusal and decision.candidate.included.any():
+        names = {"labels": "by cross-validation on them", "validation": "on the validation set"}
+        for cases, (before, after) in _comparisons(candidates, decision.candidate).items():
+            parts.append(f"{names[cases]}, {before.change_to(after)}")
+    return "; ".join(filter(None, parts))

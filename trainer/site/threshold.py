@@ -1,0 +1,91 @@
+"""Where a site's model alerts, judged from its answers and its sample.
+
+Thresholds are handled as shifts of the policies' margin from where the base model alerts.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import optimize
+from scipy.special import expit, logit
+
+from agent.detection.model import Model
+from agent.detection.terms import Array
+
+DEFAULT_BUDGET = 0.0001
+# Without a budget, a process alerts when it is this likely to be an attack.
+_SURE_ENOUGH = 0.8
+# With fewer answers than this, the estimate of that chance is only partly trusted.
+_ENOUGH_ANSWERS = 30
+# A budget cannot be checked on less traffic than this.
+_ENOUGH_TRAFFIC = 1000
+# The sample may hold attacks, so a quiet row in it counts as this share of a benign answer.
+_QUIET_TRUST = 0.005
+_SHIFTS = np.arange(-24, 51) / 20
+_WIDE_SHIFTS = np.arange(-60, 61) / 10
+
+
+def threshold_at(base: Model, shifts: Array) -> Array:
+    """The alert thresholds that some shifts stand for."""
+    calibration, usual = base.manifest.calibration, logit(min(base.manifest.thresholds.alert, 1 - 1e-9))
+    if not base.policies:
+        return expit(usual + shifts)
+    lean = np.clip((usual - calibration.bias) / max(calibration.lean, 1e-6), -0.99, 0.99)
+    return expit(usual + calibration.lean * (np.tanh(np.arctanh(lean) + shifts / 2) - lean))
+
+
+@dataclass
+class Traffic:
+    """The site's processes under a candidate. The answered ones come first, with their cross-validated scores."""
+
+    base: Model
+    scores: Array
+    verdicts: Array
+    # How many processes each row stands for.
+    weights: Array
+    base_alerts: Array
+
+    @cached_property
+    def _shifts(self) -> Array:
+        return np.interp(self.scores, threshold_at(self.base, _WIDE_SHIFTS), _WIDE_SHIFTS)
+
+    @cached_property
+    def _calibration(self) -> Array:
+        """The slope and offset from a shift to the log odds of attack. With no answers they are 1 and 0."""
+        answered = np.arange(len(self.scores)) < len(self.verdicts)
+        trust = np.where(answered, 1, _QUIET_TRUST * ~self.base_alerts) * (self.scores > 0)
+        sides = -np.ones(len(trust))
+        sides[answered] = 2 * self.verdicts - 1
+
+        def loss(line: Array) -> float:
+            return (
+                trust @ np.logaddexp(0, -sides * (line[0] * self._shifts + line[1]))
+                + (line[0] - 1) ** 2
+                + line[1] ** 2 / 4
+            )
+
+        return optimize.minimize(loss, [1.0, 0.0], bounds=[(0.2, None), (None, None)]).x
+
+    @cached_property
+    def _chances(self) -> Array:
+        chances = expit(self._calibration[0] * self._shifts + self._calibration[1])
+        chances[: len(self.verdicts)] = self.verdicts
+        return chances
+
+    def _at_each_shift(self, amounts: Array) -> Array:
+        return np.array([amounts[self.scores >= one].sum() for one in threshold_at(self.base, _SHIFTS)])
+
+    def shift_for_budget(self, budget: float) -> float:
+        """The lowest whose expected false alarms are at most this share of the traffic, or else the highest."""
+        within = self._at_each_shift(self.weights * (1 - self._chances)) <= budget * self.weights.sum()
+        shift = _SHIFTS[within.argmax()] if within.any() else _SHIFTS[-1]
+        return float(shift if self.weights.sum() >= _ENOUGH_TRAFFIC else max(shift, 0))
+
+    def usual_shift(self) -> float:
+        """Where attacks are likely enough; lower if the default budget allows, or to lose no attacks."""
+        slope, offset = self._calibration
+        sure = max((logit(_SURE_ENOUGH) - offset) / slope, 0) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS)
+        catching = self._at_each_shift(self._chances) >= self._chances[self.base_alerts].sum()
+        losing_none = _SHIFTS[catching].max(initial=0)
+        return float(min(sure, losing_none, self.shift_for_budget(DEFAULT_BUDGET)))
