@@ -1,9 +1,9 @@
 """The agent's speed and memory, with both detectors on. Parts: throughput, starts, latency, footprint, soak, folder."""
 
 import json
-import lzma
 import os
 import random
+import re
 import sys
 import time
 import uuid
@@ -18,7 +18,6 @@ import numpy as np
 from agent.detection.model_files import SHIPPED
 from benchmarks.common import (
     VEDETTE,
-    compound_recordings,
     cpu_seconds,
     megabytes,
     print_table,
@@ -55,10 +54,8 @@ def throughput(scratch: Path) -> None:
 
 def distinct_starts(target: Path, count: int = 100_000) -> Path:
     """OTRF's records of process starts, each with a GUID of its own and a published command that no other has."""
-    starts = (
-        line for path in compound_recordings() for line in lzma.open(path) if b'"EventID":1,' in line.replace(b" ", b"")
-    )
-    records = [record for record in map(json.loads, starts) if "CommandLine" in record]
+    with unpack_compound(target).open("rb") as file:
+        records = [json.loads(line) for line in file if re.search(rb'"EventID": ?1,', line)]
     commands = [command.text for command in (*documented("windows"), *documented("common"), *one_liners())]
     with target.open("w") as file:
         for number, record, command in zip(range(count), cycle(records), cycle(commands)):
