@@ -17,6 +17,7 @@ from agent.triage.reranking import next_questions
 from tests.support.running import command, train
 from tests.support.site import ORDINARY, Site
 from tests.support.stories import Story
+from trainer.site.threshold import Traffic, threshold_at
 
 CHECKS = [f"nc -zv {target}" for target in ("database 5432", "cache 6379", "mail 25")]
 MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "cookies", "mailboxes")]
@@ -235,6 +236,13 @@ def test_the_threshold_follows_the_stated_budget_but_loses_no_blatant_attack(tmp
         == "promoted"
     )
     assert site.model.site is None
+
+
+def test_answers_that_are_all_malicious_do_not_make_a_faint_likeness_alert():
+    base = load_model(SHIPPED / "intrusion")
+    shifts = np.array([2.0] * 30 + [0.97] * 2 + [-3.0] * 48)
+    traffic = Traffic(base, threshold_at(base, shifts), np.ones(30, int), np.ones(80), np.zeros(80, bool))
+    assert traffic.usual_shift() == 1
 
 
 def test_the_queue_is_ranked_again_and_looks_back_under_a_new_model(site):

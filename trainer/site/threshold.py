@@ -16,6 +16,8 @@ from agent.detection.terms import Array
 DEFAULT_BUDGET = 0.0001
 # Without a budget, a process alerts when it is this likely to be an attack.
 _SURE_ENOUGH = 0.8
+# Answers are mostly on suspects, so they flatter that chance. Words alone must carry a process at least this far.
+_LEAST_SURE_SHIFT = 1.0
 # With fewer answers than this, the estimate of that chance is only partly trusted.
 _ENOUGH_ANSWERS = 30
 # A budget cannot be checked on less traffic than this.
@@ -85,7 +87,9 @@ class Traffic:
     def usual_shift(self) -> float:
         """Where attacks are likely enough; lower if the default budget allows, or to lose no attacks."""
         slope, offset = self._calibration
-        sure = max((logit(_SURE_ENOUGH) - offset) / slope, 0) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS)
+        sure = max((logit(_SURE_ENOUGH) - offset) / slope, _LEAST_SURE_SHIFT) * min(
+            1, len(self.verdicts) / _ENOUGH_ANSWERS
+        )
         catching = self._at_each_shift(self._chances) >= self._chances[self.base_alerts].sum()
         losing_none = _SHIFTS[catching].max(initial=0)
         return float(min(sure, losing_none, self.shift_for_budget(DEFAULT_BUDGET)))
