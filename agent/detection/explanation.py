@@ -46,9 +46,11 @@ def reasons(case: Case, most: int = 5) -> list[str]:
 
 
 def _words_reason(case: Case) -> list[str]:
-    words = [word.partition(":")[2] for word, push in case.word_pushes if push > 0][:_WORDS_NAMED]
     if sum(push for _, push in case.word_pushes) <= _SMALL_PUSH:
         return []
+    # A word that hardly counted beside the strongest would mislead in a headline.
+    least = max(push for _, push in case.word_pushes) / 5
+    words = [word.partition(":")[2] for word, push in case.word_pushes if push >= least][:_WORDS_NAMED]
     return [f"has words that this site's answers tie to attacks ({', '.join(map(_shortened, dict.fromkeys(words)))})"]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from agent import model_versions
 from agent.detection.explanation import reasons
@@ -62,6 +63,8 @@ def test_missed_attacks_that_no_indicator_names_are_learnt_and_explained_by_thei
     assert (case.level, case.times_seen) == ("alert", 3)
     assert {"word:--collect", "word:--upload"} < {word for word, push in case.word_pushes if push > 0}
     assert "exporter" in reasons(case)[0]
+    lopsided = replace(case, word_pushes=[("word:--upload", 0.3), ("word:passwords", 0.001)])
+    assert reasons(lopsided)[0].endswith("(--upload)")
     assert not any(site.alerts(*ORDINARY, "unheard-of --tool"))
     assert site.case("git status").times_seen == 30
 
