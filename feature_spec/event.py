@@ -55,6 +55,9 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     operation: str = ""
     # The program's file hashes in lower case and name order, such as "md5=…,sha256=…". On a process start only.
     hashes: str = ""
+    # The id of the container that the process runs in, and whether it has a terminal. On a process start only.
+    container: str = ""
+    has_terminal: bool = False
     # Who sent the event, when that is not the host which it names. Set by the transport, never by the record.
     reporter: str = ""
 

@@ -55,6 +55,6 @@ def all_indicators() -> dict[str, Indicator]:
     for path in sorted((SPECS / "indicators").glob("*.yaml")):
         document = load_bundled(f"indicators/{path.stem}")
         for indicator in msgspec.convert(document["indicators"], list[Indicator]):
-            indicator.tactic = document["tactic"]
+            indicator.tactic = indicator.tactic or document["tactic"]
             found[indicator.name] = indicator
     return found
