@@ -20,6 +20,7 @@ WHY = {
     "disputed": "the policies disagree",
     "near_threshold": "the policies lean to attack, but it has not shown enough for an alert",
     "low_margin": "the policies are close to their decision boundary",
+    "lone_act": "it did what both administrators and attackers do, and nothing else tells which this was",
     "novel": "it is unlike anything in the benign training data",
     "audit": "it was drawn at random, to find what the ensemble is wrongly sure of",
     "looked_back": "it ran earlier, and a newer model would learn much from the answer",

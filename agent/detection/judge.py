@@ -49,7 +49,7 @@ class Judge:
 
     def cases_of(self, snapshots: Iterable[Snapshot]) -> list[Case]:
         """A case for every snapshot, however quiet. These do not count towards drift."""
-        return [scorer.case(*judged) for scorer, *judged in self._opinions(snapshots)]  # type: ignore[arg-type]
+        return [scorer.case(one, vector, opinion) for scorer, one, vector, opinion in self._opinions(snapshots)]
 
     def priorities(self, snapshots: Iterable[Snapshot]) -> list[float]:
         """How much an answer on each would teach, as `Case.priority` would say."""

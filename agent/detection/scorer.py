@@ -7,11 +7,14 @@ import numpy as np
 from agent.detection.case import Case, Level
 from agent.detection.model import Assessment, FromFeatures, Model
 from agent.detection.terms import word_keys
+from feature_spec.chains import LONE_ACT
 from feature_spec.process import Snapshot
 from feature_spec.spec import load_spec
 
 # One policy this sure of an attack is worth a question, whatever the others say.
 _FIRM_LEAN = 0.5
+# A lone dual-use act is asked about until answers have taken the policies' mean lean this low.
+_SETTLED_LEAN = -0.75
 # A command that the site has run this often is not asked about for being unlike the labs.
 _FAMILIAR_FROM = 3
 _CACHE_SIZE = 20_000
@@ -43,6 +46,7 @@ class Scorer:
         self._opinions: dict[Vector, Opinion] = {}
         # One row of `FromFeatures` for each set of facts.
         self._from_features: dict[Facts, tuple[Any, ...]] = {}
+        self._lone_acts: set[Facts] = set()
         self._pushes: dict[Vector, tuple[Pushes, dict[int, float]]] = {}
 
     def vector_of(self, snapshot: Snapshot, with_words: bool) -> Vector:
@@ -58,6 +62,7 @@ class Scorer:
             self._pushes.clear()
         if len(self._from_features) > _CACHE_SIZE:
             self._from_features.clear()
+            self._lone_acts.clear()
         if new := list(dict.fromkeys(vector for vector in vectors if vector not in self._opinions)):
             scores, leans, novelty = (part.tolist() for part in self._assess(new))
             for vector, *assessed in zip(new, scores, leans, novelty, strict=True):
@@ -67,7 +72,9 @@ class Scorer:
     def _assess(self, vectors: list[Vector]) -> Assessment:
         known = self._from_features
         if new := list(dict.fromkeys(facts for facts, _ in vectors if facts not in known)):
-            found = self.model.from_features(self.model.matrix(self.spec.features(dict(facts)) for facts in new))
+            features = [self.spec.features(dict(facts)) for facts in new]
+            self._lone_acts.update(facts for facts, named in zip(new, features, strict=True) if LONE_ACT in named)
+            found = self.model.from_features(self.model.matrix(features))
             known.update(zip(new, zip(*(part.tolist() for part in found), strict=True), strict=True))
         so_far = FromFeatures(*map(np.array, zip(*(known[facts] for facts, _ in vectors), strict=True)))
         return self.model.with_words(so_far, [words for _, words in vectors])
@@ -79,6 +86,8 @@ class Scorer:
         if leans and (sum(leans) / len(leans) > -thresholds.margin or max(leans) > _FIRM_LEAN):
             why = "near_threshold" if min(leans) > 0 else "disputed" if max(leans) > 0 else "low_margin"
             return Opinion(score, leans, novelty, "unsure", why)
+        if leans and sum(leans) / len(leans) > _SETTLED_LEAN and vector[0] in self._lone_acts:
+            return Opinion(score, leans, novelty, "unsure", "lone_act")
         is_novel = thresholds.novelty is not None and novelty >= thresholds.novelty
         if is_novel and not (site and site.familiar.times_seen(vector[1]) >= _FAMILIAR_FROM):
             return Opinion(score, leans, novelty, "unsure", "novel")

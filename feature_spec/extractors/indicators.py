@@ -1,24 +1,35 @@
 """The indicators that a process shows, and those that its ancestors, siblings and children have shown."""
 
 from collections import defaultdict
+from functools import cache
 from typing import Any, Literal
 
 import msgspec
 
+from feature_spec.actors import SAYS, Actor, actor_of
+from feature_spec.chains import ACTOR, Chains, ChainSettings, actor_in
 from feature_spec.clock import LastSeen
-from feature_spec.event import Event
+from feature_spec.event import Event, program_name
 from feature_spec.extractor import Explanation, Extractor, Facts
 from feature_spec.indicators import SUBJECTS, Indicator, all_indicators
 from feature_spec.matching import bundled_matcher
 from feature_spec.observation import Observation, state_of
 from feature_spec.process import Process
 
-# After this long without a sign from any child, a process's children start with a clean record.
+# After this long without a dual-use act by any child, a process's children start with a clean record.
 CHILDREN_GAP_SECONDS = 600
 STATE_KEY = "indicators"
 
 _CHILDREN = "children."
-_RELATIVES = {"ancestors": "an ancestor", "children": "a child", "siblings": "a sibling"}
+_RELATIVES = {
+    "ancestors": "an ancestor",
+    "children": "a child",
+    "earlier_children": "an earlier child",
+    "siblings": "a sibling",
+}
+_HAS_TERMINAL = "has_terminal"
+# What these are asked to run shows its own signs when it starts.
+_ONLY_PASS_ON = ("sudo", "doas")
 _GRADE_ORDER = {"strong": 0, "medium": 1, "weak": 2, "context": 3}
 
 
@@ -35,6 +46,7 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
     # Single indicators of other tactics.
     also: list[str] = []
     rollups: list[_Rollup] = []
+    chains: ChainSettings | None = None
 
 
 class IndicatorState(msgspec.Struct, array_like=True, gc=False):
@@ -58,13 +70,18 @@ class Indicators(Extractor):
             for name, indicator in all_indicators().items()
             if indicator.tactic in chosen.tactics or name in chosen.also
         }
-        self._rollups_by_fact: dict[str, list[_Rollup]] = defaultdict(list)
-        for rollup in chosen.rollups:
-            for name, indicator in self.indicators.items():
-                if {indicator.tactic, indicator.grade} >= set(rollup.tags):
-                    self._rollups_by_fact[name if rollup.of == "own" else f"{rollup.of}.{name}"].append(rollup)
-        self.fact_names = frozenset({*self.indicators, *self._rollups_by_fact})
+        self._rollups = chosen.rollups
+        self._chains = chains = chosen.chains and Chains(chosen.chains, self.indicators)
+        summed = {
+            name if rollup.of == "own" else f"{rollup.of}.{name}"
+            for rollup in chosen.rollups
+            for name, indicator in self.indicators.items()
+            if {indicator.tactic, indicator.grade} >= set(rollup.tags)
+        }
+        self.fact_names = frozenset({*self.indicators, *summed, *(chains.fact_names if chains else ())})
         self.feature_names = [*(rollup.name for rollup in chosen.rollups), *self.indicators]
+        self.feature_names += chains.feature_names if chains else []
+        self._rollups_of = cache(self._find_rollups)
         self._matcher = bundled_matcher()
         self._signs = frozenset(name for name, indicator in all_indicators().items() if indicator.grade != "context")
 
@@ -73,7 +90,11 @@ class Indicators(Extractor):
             ancestors = observation.process.ancestors
             if not observation.repeated_start:
                 self._inherit(event, observation)
+            if event.has_terminal:
+                observation.process.facts[_HAS_TERMINAL] = 1
             shown = self._matcher.at_start(event, ancestors[0].image if ancestors else event.parent_image)
+            if event.image.endswith(_ONLY_PASS_ON) and program_name(event.image) in _ONLY_PASS_ON:
+                shown = [one for one in shown if one.grade in ("strong", "context")]
             self._record(shown, event, observation)
         elif rules := self._matcher.candidates(event.kind, event.target, event.detail):
             self._record(self._matcher.for_actor(rules, observation.process.who.image), event, observation)
@@ -88,6 +109,7 @@ class Indicators(Extractor):
                     new_signs.append(indicator.name)
         if new_signs:
             process.notable = True
+            _note_setting(process, is_own_act=event.kind != "process_start")
             self._tell_ancestors(new_signs, event, observation)
 
     def _inherit(self, event: Event, observation: Observation) -> None:
@@ -108,29 +130,45 @@ class Indicators(Extractor):
         signs = [name for name in signs if ancestors and name not in ancestors[0].facts]
         if not signs:
             return
+        is_dual_use = any(all_indicators()[name].grade != "weak" for name in signs)
         for ancestor in ancestors:
-            state_of(ancestor, STATE_KEY, IndicatorState).last_sign.note(event, CHILDREN_GAP_SECONDS)
+            last_sign = state_of(ancestor, STATE_KEY, IndicatorState).last_sign
+            # Weak signs come all day, and would join the morning's acts to the evening's.
+            if is_dual_use or not last_sign.stamps:
+                last_sign.note(event, CHILDREN_GAP_SECONDS)
             for name in signs:
                 observation.count(ancestor, _CHILDREN + name, example=observation.process.who.command_line)
 
     def features(self, facts: Facts, acted: bool) -> dict[str, float]:
-        features: dict[str, float] = defaultdict(float)
-        for name, count in facts.items():
-            if name in self.indicators:
-                features[name] = 1.0
-            for rollup in self._rollups_by_fact.get(name, ()):
-                if rollup.of == "children":
-                    features[rollup.name] += count
-                # Ancestors and siblings are context: they count once the process has done something itself.
-                elif rollup.of == "own" or acted:
-                    features[rollup.name] += 1
+        actor = actor_in(facts)
+        features: dict[str, float] = defaultdict(float, self._chains.features(facts, actor) if self._chains else {})
+        # Relatives are context: they count once the process has done something itself. Where chains are followed,
+        # siblings need more than a weak sign, or each `whoami` would be blamed for what was typed before it.
+        counted = {"own": True, "children": True, "ancestors": acted}
+        counted["siblings"] = bool(features) if self._chains else acted
+        for fact, count in facts.items():
+            if fact in self.indicators:
+                features[fact] = 1.0
+            for rollup in self._rollups_of(fact, actor) if fact in self.fact_names else ():
+                if counted[rollup.of]:
+                    features[rollup.name] += count if rollup.of == "children" else 1
         return features
+
+    def _find_rollups(self, fact: str, actor: Actor) -> list[_Rollup]:
+        relative, _, name = fact.rpartition(".")
+        if name not in self.indicators:
+            return []
+        indicator = self.indicators[name]
+        tags = {indicator.tactic, self._chains.grade_of(name, actor) if self._chains else indicator.grade}
+        return [one for one in self._rollups if one.of == (relative or "own") and tags >= set(one.tags)]
 
     def is_behaviour(self, fact: str, count: float) -> bool:
         name = fact.removeprefix(_CHILDREN)
         return name in self.indicators and name in self._signs
 
     def explain(self, fact: str, count: float, example: str) -> Explanation | None:
+        if fact.startswith(ACTOR) and fact in self.fact_names:
+            return Explanation(SAYS[actor_in({fact: count})], order=_GRADE_ORDER["context"])
         relative, _, name = fact.rpartition(".")
         indicator = self.indicators.get(name)
         if indicator is None or (relative and relative not in _RELATIVES):
@@ -142,6 +180,14 @@ class Indicators(Extractor):
             text = f"{_RELATIVES[relative]} {text}"
         order = _GRADE_ORDER["medium" if relative else indicator.grade]
         return Explanation(text, indicator.attack, self.is_behaviour(fact, count), order)
+
+
+def _note_setting(process: Process, is_own_act: bool) -> None:
+    """Who acts, and what the process's children have shown so far. Only a process with a sign needs either."""
+    facts = process.facts
+    if not any(fact.startswith(ACTOR) for fact in facts):
+        facts[ACTOR + actor_of(process.who, process.ancestors, _HAS_TERMINAL in facts, is_own_act)] = 1
+    facts |= {f"earlier_{fact}": 1 for fact in facts if fact.startswith(_CHILDREN)}
 
 
 def _age_children(parent: Process, start: Event) -> None:

@@ -1,7 +1,7 @@
 # Features of the intrusion detector. docs/features.md explains the keys.
 scored_at_start: true
 evidence_from: [indicators, words]
-attack_shows_from: {strong_signs: 1, medium_signs: 1, weak_signs: 3, ancestors_strong: 1, siblings_strong: 1}
+attack_shows_from: {strong_signs: 1, chain_of_acts: 1}
 
 extractors:
   words: {touched: true}
@@ -9,6 +9,24 @@ extractors:
   indicators:
     tactics: [context, execution, persistence, privilege_escalation, defense_evasion, credential_access, discovery,
               lateral_movement, collection, command_and_control, impact]
+
+    chains:
+      routine_for_software: [
+        wmi_process_creation, powershell_downgrade, powershell_native_calls, runs_from_odd_folder, unexpected_dotnet,
+        run_key_by_command, run_key_to_script, startup_folder, hidden_autostart_by_command, hidden_autostart,
+        scheduled_script, service_runs_script, wmi_subscription, account_created, added_to_admins, system_library_planted,
+        preload_or_pam, sudo_abused, certutil_codec, security_tool_stopped, logging_disabled, firewall_disabled,
+        security_setting_weakened, rundll32_proxy, signed_proxy_execution, renamed_system_tool, system_name_elsewhere,
+        system_tool_copied, alternate_data_stream, timestamps_forged, injected_code, runs_decoded_payload,
+        password_search, credential_store_read, unix_secrets_read, domain_reconnaissance, remote_execution,
+        admin_share_used, remote_desktop_opened, tunnel, proxy_program_on_network, boot_changed, disk_wiped,
+        disk_encryption_tool, loose_code_registered, account_files_edited,
+        loose_program_reaches_admin_port, proxy_started_program, script_engine_in_proxy,
+      ]
+      supporting: [script_on_network]
+      dual_use_after:
+        runs_from_unix_temp: [download_to_writable_folder, download_from_bare_address, made_executable_in_temp]
+        runs_from_writable_folder: [download_to_writable_folder, download_from_bare_address, download_of_program]
 
     # Labelled attacks show few of the indicators. Through these sums, one never seen in training still moves the score.
     rollups:

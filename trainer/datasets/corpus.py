@@ -82,8 +82,7 @@ def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, recording, label in _attack_recordings(data, spec):
         collector.add(recording, label, Notes(name, name.partition("/")[0]))
     _add_workloads(collector, spec, [every_call])
-    for facts, is_attack in synthetic_intrusion.rows(load_spec(spec), random.Random(0)):
-        collector.add_case([facts], is_attack, SYNTHETIC)
+    synthetic_intrusion.add_rows(collector, load_spec(spec), random.Random(0))
 
 
 _CORPORA = {"ransomware": _add_ransomware_corpus, "intrusion": _add_intrusion_corpus}

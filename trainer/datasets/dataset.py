@@ -11,6 +11,9 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from agent.detection.model import Array
 from feature_spec.errors import InputError
 
+# The group of made-up rows that are given with both labels.
+DOUBTFUL = "synthetic, doubtful"
+
 
 @dataclass
 class Dataset:
@@ -55,6 +58,10 @@ class Dataset:
     def without_early_rows(self) -> "Dataset":
         """Without the attackers' snapshots that show nothing yet."""
         return self.take(np.flatnonzero(~self.notes["too_early"])) if "too_early" in self.notes else self
+
+    def without_doubtful_rows(self) -> "Dataset":
+        """Without the made-up rows that have both labels. They teach doubt, and no answer on them is an error."""
+        return self.take(np.flatnonzero(self.notes["group"] != DOUBTFUL)) if "origin" in self.notes else self
 
     @property
     def of_processes(self) -> bool:

@@ -122,7 +122,7 @@ class Collector:
             self._labels.append(label)
             self._cases.append(case)
             self._notes.append(notes)
-            self._too_early.append(label == 1 and notes != SYNTHETIC and not self._spec.shows_attack(facts))
+            self._too_early.append(label == 1 and notes.origin != "synthetic" and not self._spec.shows_attack(facts))
         self._sources += sources or [None for _ in snapshots]
 
     def dataset(self, features: list[str] | None = None) -> Dataset:

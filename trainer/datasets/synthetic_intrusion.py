@@ -1,15 +1,18 @@
 """SYNTHETIC rows for training only, made from the indicators' grades. No reported figure counts them.
 
-The recordings show a third of the indicators and no ordinary administration. These rows carry over what the grades
-say: a strong sign is an attack in any setting, and weak signs alone are not. A single medium sign under a shell is
-left for real data to decide.
+The recordings show a third of the indicators, and few of the ways in which they can meet. These rows carry over what
+the grades say. A strong sign or a chain is an attack, weak signs are not, and a lone dual-use act is in doubt.
 """
 
 import random
 from collections.abc import Iterator
 
+from feature_spec.actors import SAYS
+from feature_spec.chains import ACTOR, CHAIN, LONE_ACT
 from feature_spec.indicators import all_indicators
 from feature_spec.spec import Spec
+from trainer.datasets.dataset import DOUBTFUL
+from trainer.datasets.recordings import SYNTHETIC, Collector
 
 _PROGRAMS = ("is_command_shell", "is_powershell", "is_script_host", "", "")
 _PLACES = ("is_system_program", "is_system_program", "is_installed_program", "")
@@ -21,35 +24,50 @@ _PARENTS = (
     "started_by_management",
     "",
 )
+_ROUNDS = 8
+# A doubtful row is an attack once in so many times. That leaves it short of an alert, and easy for answers to move.
+_DOUBTFUL_ONE_IN = 4
 
 
-def rows(spec: Spec, chance: random.Random) -> Iterator[tuple[dict[str, float], int]]:
-    """Facts and their labels, for the indicators that a spec reads."""
+def add_rows(collector: Collector, spec: Spec, chance: random.Random) -> None:
+    """Add each made-up process with the label or labels that its grades give it."""
+    for facts in processes(spec, chance):
+        features = spec.features(facts)
+        if "strong_signs" in features or CHAIN in features:
+            collector.add_case([facts], 1, SYNTHETIC)
+        elif LONE_ACT in features or "ancestors_strong" in features:
+            for number in range(_DOUBTFUL_ONE_IN):
+                collector.add_case([facts], int(number == 0), SYNTHETIC._replace(group=DOUBTFUL))
+        else:
+            collector.add_case([facts], 0, SYNTHETIC)
+
+
+def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
+    """The facts of made-up processes, for the indicators that a spec reads."""
     indicators = [indicator for name, indicator in all_indicators().items() if spec.computes(name)]
     strong, medium, weak = (
         [one.name for one in indicators if one.grade == grade] for grade in ("strong", "medium", "weak")
     )
-    discovery = [one.name for one in indicators if one.tactic == "discovery" and one.grade == "weak"]
-
-    def row(*signs: str, parent: str | None = None) -> dict[str, float]:
-        setting = [chance.choice(_PROGRAMS), chance.choice(_PLACES), chance.choice(["runs_as_system", ""])]
-        setting.append(chance.choice(_PARENTS) if parent is None else parent)
-        return dict.fromkeys(filter(None, (*setting, *signs)), 1.0)
+    discovery = [one.name for one in indicators if one.tactic == "discovery"]
 
     def some(names: list[str], most: int, prefix: str = "") -> list[str]:
         return [prefix + name for name in chance.sample(names, chance.randint(0, most))]
 
-    for _ in range(6):
+    def row(*signs: str) -> dict[str, float]:
+        setting = [chance.choice(one) for one in (_PROGRAMS, _PLACES, _PARENTS, ("runs_as_system", ""))]
+        actor = [ACTOR + chance.choice(list(SAYS))] if signs else []
+        return spec.select(dict.fromkeys(filter(None, (*setting, *signs, *actor)), 1.0))
+
+    for _ in range(_ROUNDS):
         for name in strong:
-            yield row(name, *some(weak, 1)), 1
+            yield row(name, *some(weak, 1))
+            yield row(name, *some(weak + medium, 2), *some([name], 1, "ancestors."), *some(medium, 1, "siblings."))
         for name in medium:
-            yield row(name, chance.choice([other for other in medium if other != name]), parent="started_by_shell"), 1
-            yield row(name, f"ancestors.{chance.choice(strong)}"), 1
-            yield row(name, *some(weak, 1), parent=chance.choice(["started_by_management", "started_by_service"])), 0
-        for name in weak * 4:
-            yield row(name, *some(weak, 1), *some(discovery, 2, "siblings.")), 0
-            yield row(), 0
-    # From the desktop it is mostly an administrator, and sometimes not: a question for the analyst.
-    for name in medium * 3:
-        doubtful = row(name, parent="started_by_desktop")
-        yield from ((doubtful, label) for label in (1, 0, 0, 0))
+            yield row(name, *some(weak, 1))
+            yield row(name, *some(weak, 2), *some([name], 1, "ancestors."), *some(discovery, 2, "siblings."))
+            yield row(name, *some(medium, 2), *some(medium, 4, "siblings."), *some(medium, 1, "ancestors."))
+            yield row(name, f"{chance.choice(['ancestors', 'siblings'])}.{chance.choice(strong)}")
+        for name in weak * 3:
+            yield row(name, *some(weak, 1), *some(medium, 2, "ancestors."))
+            yield row(name, *some(weak, 3), *some(strong, 1, "ancestors."))
+            yield row()

@@ -24,7 +24,7 @@
    reason: the test harness}
 - {process: '^explorer>(powershell|dcrypt) |>certi(fy|py) |^\?>certipy ', recording: splunk/xml, label: attack, children: attack,
    reason: the technique that the recording is named for}
-- {process: '>(curl|wget) (?!.*motd)|\(curl -s ', recording: splunk/linux/T1105, label: attack, reason: the technique that the recording is named for}
+- {process: '>(curl|wget|busybox wget) (?!.*motd)|\(curl -s ', recording: splunk/linux/T1105, label: attack, reason: the technique that the recording is named for}
 - {process: '^bash>', recording: linpeas, label: attack, children: attack, reason: a command of the linPEAS script}
 
 # OTRF: the attacker's session.
@@ -40,7 +40,7 @@
 - {process: '>taskmgr ', recording: taskmanager_lsass, label: attack, reason: dumps LSASS}
 
 # What the attacker had another process start.
-- {process: '^(wmiprvse|services|dllhost|w3wp|tomcat9|iexplore|scrcons)>(cmd|powershell|whoami|net|notepad|calc|certutil|cscript|mshta|odbcconf|ipconfig|psexesvc|windows_service|atomicservice) (?!.*splunk)|^services>rundll32 .*/temp/',
+- {process: '^(wmiprvse|services|dllhost|w3wp|tomcat9|iexplore|scrcons)>(cmd|powershell|whoami|net|notepad|calc|certutil|cscript|mshta|odbcconf|ipconfig|psexesvc|windows_service|program|atomicservice) (?!.*splunk)|^services>rundll32 .*/temp/',
    label: attack, children: attack, reason: started through a service or a remote call by the attacker}
 - {process: '^svchost>(cmd (\S+$|.*rta-master)|rundll32 .*comsvcs)', recording: 'eqllib|otrf/compound', label: attack, children: attack,
    reason: started through a task or an injected service by the attacker}
@@ -51,7 +51,8 @@
 # System processes that carried out the attacker's request.
 - {process: '^\?>system ', recording: 'dll_hijack|copy_smb|aptsimulator|registerxll|msbuild|psexec', label: doubtful, reason: wrote the file that the attacker sent}
 - {process: '^\?>lsass ', recording: ntdsutil, label: doubtful, reason: wrote the copy that the attacker asked for}
-- {process: '^\?>services ', recording: disable_eventlog, label: doubtful, reason: changed the service as the attacker asked}
+- {process: '^\?>services ', recording: 'disable_eventlog|psexec|smbexec|service_mod|aptsimulator', label: doubtful,
+   reason: changed the service as the attacker asked}
 - {process: '^\?>svchost pid 1036$', recording: wevtutil_modify, label: doubtful, reason: moved the log as the attacker asked}
 - {process: '^\?>(tomcat9|w3wp) ', recording: 'log4shell|proxylogon', label: doubtful, reason: the exploited server}
 - {process: '^\?>svchost pid 2924$', recording: metasploit_comsvcs, label: doubtful, reason: hosts the migrated implant}

@@ -36,7 +36,7 @@ def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: b
         data = data.without_early_rows()
         needed = keep_validation or data.of_processes or recipe.vote.startswith("auc")
         training, validation = hold_out(data, VALIDATION_SHARE, seed) if needed else (data, data)
-        learners.append(new_learner(recipe, training, validation, seed))
+        learners.append(new_learner(recipe, training, validation.without_doubtful_rows(), seed))
     train_autoencoders(recipe, learners)
     train_policies(recipe, learners)
     for learner, (data, _) in zip(learners, jobs, strict=True):

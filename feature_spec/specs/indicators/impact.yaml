@@ -42,6 +42,13 @@ indicators:
     example: net stop MSSQLSERVER /y
     when:
       - command: '\b(net1? stop|sc (stop|delete)|stop-service|taskkill|pkill|killall)\b.*(sql|oracle|veeam|backup|\bvss\b|exchange|acronis|postgres|mongod)|\besxcli vm process kill'
+  - name: service_disabled
+    says: stopped or disabled a service
+    attack: T1489
+    grade: medium
+    example: sc config Spooler start= disabled
+    when:
+      - {command: '\bsc (stop|config \S+ start= ?disabled)|\bnet1? stop\b|\bset-service\b.*-startuptype disabled|\bstop-service\b|\bschtasks\b.*/(disable|delete)\b.*/microsoft/windows/', unless_image: '^/'}
   - name: disk_wiped
     says: wiped a disk or its free space
     attack: T1485
@@ -52,7 +59,7 @@ indicators:
   - name: encryption_tool
     says: encrypted a file with a command-line tool
     attack: T1486
-    grade: medium
+    grade: weak
     example: openssl enc -aes-256-cbc -in report.pdf -out report.pdf.enc
     when:
       - command: '\bopenssl (enc|aes|des3|rsautl|pkeyutl)|\bgpg2? .*(--symmetric|--encrypt| -[ce] )|\b(ccencrypt|ccrypt|aescrypt|mcrypt)\b'

@@ -13,7 +13,7 @@ indicators:
     grade: medium
     example: powershell Enter-PSSession -ComputerName files
     when:
-      - command: '\b(invoke-command|icm|(enter|new)-pssession|new-cimsession)\b.*-(computername|cn)\b|\benable-psremoting|\bwmic\b.*/node:|\bcmdkey /(add|generic)|\bmstsc\b.*/(shadow|restrictedadmin)|\bsshpass\b|\breg (add|query) //|\bsc //\S+ (query|stop)'
+      - command: '\b(invoke-command|icm|(enter|new)-pssession|new-cimsession)\b.*-(computername|cn)\b|\benable-psremoting|\bwmic\b.*/node:|\bcmdkey /(add|generic)|\bmstsc\b.*/(shadow|restrictedadmin)|\bsshpass -[pfe]|\bssh_auth_sock=/tmp/ssh-|\bmstsc\b.*/v:|trustedhosts|\breg (add|query) //|\bsc //\S+ (query|stop)'
   - name: remotely_started
     says: was started from another computer
     attack: T1021.006
@@ -67,4 +67,10 @@ indicators:
     example: {address: 192.0.2.1, detail: '5985', image: powershell.exe}
     when:
       - {address: '.', detail: '^(135|445|389|636|88|3389|5985|5986|9389)$', program: 'powershell|pwsh|[wc]script|rundll32|python[0-9.]*', unless_address: '^(127\.|::1$|0:0:0:0:0:0:0:1$)'}
-      - {address: '.', detail: '^(135|445|389|88|5985)$', image: '/(temp|public|downloads|desktop)/'}
+  - name: loose_program_reaches_admin_port
+    says: connected to a remote administration port from a temporary or download folder
+    attack: T1021
+    grade: strong
+    example: {address: 192.0.2.1, detail: '445', image: 'C:\Users\ann\Downloads\a.exe'}
+    when:
+      - {address: '.', detail: '^(135|445|389|88|5985)$', image: '/(temp|public|downloads|desktop)/', unless_address: '^(127\.|::1$|0:0:0:0:0:0:0:1$)'}

@@ -6,7 +6,7 @@ indicators:
     grade: strong
     example: reg add HKCU\Software\Microsoft\Windows\CurrentVersion\Run /v a /d a.exe
     when:
-      - command: ['\breg add|(new|set)-item', 'currentversion/(policies/explorer/)?run|shell folders.*startup']
+      - {command: ['\breg add|(new|set)-item', 'currentversion/(policies/explorer/)?run|shell folders.*startup'], unless_command: '/d .:/program files'}
       - command: ['\b(x?copy|copy-item|move|move-item|createshortcut|out-file|echo)\b', '/programs/startup']
   - name: run_key
     says: set a Run key
@@ -38,8 +38,32 @@ indicators:
     grade: strong
     example: reg add HKCU\Environment /v UserInitMprLogonScript /d a.bat
     when:
-      - command: ['\breg add|(new|set)-item|\bsetx\b', 'userinitmprlogonscript|/winlogon.*\b(shell|userinit|notify)\b|image file execution options|silentprocessexit|appinit_dlls|appcertdlls|bootexecute|/print/(monitors|environments)|timeproviders|scrnsave|active setup/installed|office test|command processor.*autorun|inprocserver32|/treatas|cor_profiler|aedebug|/accessibility/ats|autodialdll|servicedll|\bimagepath\b|/shell/open/command|/outlook/webview|startupprograms']
+      - command: ['\breg add|(new|set)-item|\bsetx\b', 'userinitmprlogonscript|/winlogon.*\b(shell|userinit|notify)\b|image file execution options|silentprocessexit|appinit_dlls|appcertdlls|bootexecute|/print/(monitors|environments)|timeproviders|scrnsave|active setup/installed|office test|command processor.*autorun|inprocserver32|/treatas|cor_profiler|aedebug|/accessibility/ats|autodialdll|servicedll|\bimagepath\b|/shell/open/command|/outlook/webview|startupprograms|/office/\S*addins/|windows/load\b|/netsh\b|/print processors|/cryptography/(oid|providers)|/amsi/|/app paths/|/contextmenuhandlers|/telemetrycontroller|/wds/rdpwd|/hhctrl|/reflectdebugger|/failurecommand']
       - command: '\bnetsh add helper|\bassoc \.\w+=|\bftype \w+=|(add-content|>>|out-file).*\$profile'
+  - name: loose_code_registered
+    says: registered a script, or code in a writable folder, as a service or a COM server
+    attack: T1546.015
+    grade: strong
+    example: {registry: 'HKLM\System\CurrentControlSet\Services\a\ImagePath', detail: cmd /c a}
+    when:
+      - {registry: '/services/[^/]+/(imagepath|parameters/servicedll)$', detail: '(^|/)(cmd|powershell|mshta)(\.exe)? |%comspec%|/users/public/', unless_detail: 'program files'}
+      - {registry: '/clsid/[^/]+/(inprocserver32|localserver32|scriptleturl)/(\(default\))?$', detail: 'scrobj\.dll|\.sct$|/(temp|public)/[^/]+\.dll$', unless_program: 'msiexec|tiworker|poqexec'}
+  - name: application_autostart
+    says: added a template, add-in, extension or profile that a program loads when it starts
+    attack: T1137
+    grade: medium
+    example: {wrote: 'C:\Users\ann\Documents\WindowsPowerShell\profile.ps1', image: cmd.exe}
+    when:
+      - {wrote: '/(windows)?powershell/(v1\.0/)?[\w.]*profile\.ps1$|/vbaproject\.otm$|/templates/normal\.dotm$|/microsoft/addins/[^/]+\.(xll|wll|xlam?|ppam)$', program: 'cmd|powershell|pwsh|[wc]script|mshta|xcopy|robocopy'}
+      - command: '--load-extension=|extensioninstallforcelist|(copy|move|copy-item)\b.*(vbaproject\.otm|normal\.dotm|/xlstart|/word/startup|\.(xll|wll|scr)\b)|createshortcut\(|\bsetx\b.* /m\b.*\bpath\b|\bsetx\b.*\bpath\b.* /m\b'
+  - name: feature_enabled
+    says: turned on a Windows feature that opens a way in
+    attack: T1505
+    grade: medium
+    example: dism /online /enable-feature /featurename:TelnetClient
+    when:
+      - command: ['enable-(windowsoptional)?feature|(add|install)-windows(feature|capability)|add-capability', 'telnet|tftp|smb1|powershellv2|subsystem-linux|openssh\.server|powershellwebaccess|rsat']
+      - command: '\bwsl --(install|import)|\bwinrm (qc|quickconfig)|\bxp_cmdshell\b'
   - name: hidden_autostart
     says: set a little-known autostart entry
     attack: T1547
@@ -104,14 +128,14 @@ indicators:
     grade: strong
     example: net user backup /add
     when:
-      - command: '\bnet1? user\b.*/(add|active:y)|\bnew-(local|ad)user\b|\bdsadd user|\b(useradd|usermod)\b.*(-u ?0|--uid 0|-g ?0|-g root)\b|>> ?/etc/(passwd|shadow)'
+      - command: '\bnet1? user\b.*/(add|active:y)|\bnew-(local|ad)user\b|\bdsadd (user|computer)|\bnew-(adcomputer|machineaccount)\b|\b(useradd|usermod)\b.*(-o?u ?0|--uid[ =]0|-g ?0|-g root)\b|>> ?/etc/(passwd|shadow)'
   - name: account_changed
     says: changed or removed an account
     attack: T1098
     grade: medium
     example: net user backup /delete
     when:
-      - {command: '\bnet1? user \S+ /del|\b(set|rename|remove)-(localuser|adaccountpassword)|\b(useradd|adduser|chpasswd)\b|\bnet1? accounts /\w+:|useraccount .*\b(rename|set)\b', unless_command: '--system|nologin|/bin/false'}
+      - {command: '\bnet1? user \S+ /del|\b(set|rename|remove)-(localuser|adaccountpassword)|(^|[;&|] ?|-c |bin/)(sudo )?(useradd|adduser|chpasswd|newusers)\b|\bpasswd -d\b|\busermod .*(-p |--password)|\bset-ad(user|computer|accountcontrol|object)\b|\bsetspn\b.* [-/][as] |\bnet1? accounts /\w+:|useraccount .*\b(rename|set)\b', unless_command: '--system|useradd .*-r\b|nologin|/bin/false'}
       # A password after the name. A quoted name with a space in it only looks like that.
       - {command: '\bnet1? user [^\s/&|>]\S* ([^\s/&|>2]|2[^>])', unless_raw: '(?i)\buser\s+"[^"]*\s'}
   - name: added_to_admins
@@ -120,7 +144,21 @@ indicators:
     grade: strong
     example: net localgroup Administrators backup /add
     when:
-      - command: '\bnet1? (local)?group\b.*(admin|remote desktop).*/add|add-(local|ad)groupmember.*(admin|remote desktop)|\busermod .*-a?g (sudo|wheel|root)\b'
+      - command: '\bnet1? (local)?group\b.*(admin|remote desktop).*/add|add-(local|ad)groupmember.*(admin|remote desktop)'
+  - name: added_to_unix_admins
+    says: added an account to a group that can become root
+    attack: T1098.007
+    grade: medium
+    example: usermod -aG sudo backup
+    when:
+      - command: '\b(usermod|useradd) .*-a?g ?\S*\b(sudo|wheel|root|adm(in)?)\b|\b(gpasswd -a|adduser) \S+ (sudo|wheel|root)\b'
+  - name: account_files_edited
+    says: wrote to the account files without the tools made for it
+    attack: T1136.001
+    grade: strong
+    example: {wrote: /etc/passwd, image: /usr/bin/tee}
+    when:
+      - {wrote: '^/etc/(passwd|shadow)$', program: '(ba|da|z)?sh|tee|sed|cp|mv|dd|curl|wget|python[0-9.]*|perl'}
   - name: web_shell_written
     says: wrote a script into a web server's folder
     attack: T1505.003
@@ -128,7 +166,15 @@ indicators:
     example: {wrote: 'C:\inetpub\wwwroot\a.aspx', image: w3wp.exe}
     when:
       - {wrote: '/(wwwroot|httpproxy|clientaccess|webapps|htdocs|var/www)/.*\.(aspx?|ashx|jspx?|php)$', program: 'w3wp|cmd|powershell|certutil|curl|wget|xcopy|umworkerprocess|msexchange\w+'}
+      - command: ['<\?php|<%', '\b(system|passthru|shell_exec|eval|exec|popen) ?\(', '\$_(get|post|request|cookie)|request[.(]']
       - command: '\b(x?copy|copy-item|echo)\b.*/inetpub/wwwroot|\bappcmd install module|install-transportagent'
+  - name: web_script_written
+    says: wrote a script into a web server's folder from a shell or the server itself
+    attack: T1505.003
+    grade: medium
+    example: {wrote: /var/www/html/a.php, image: /usr/bin/tee}
+    when:
+      - {wrote: '^/(var/www|srv/(www|http)|usr/share/nginx)/.*\.(php\d?|phtml|jspx?|cgi)$', program: '(ba|da|z)?sh|tee|php-fpm[0-9.]*|apache2|httpd|nginx|mysqld|mariadbd|redis-server', unless_wrote: '/(cache|compiled|views|tmp|templates_c)/'}
   - name: system_library_planted
     says: wrote a library into a system folder
     attack: T1574.001
@@ -143,15 +189,30 @@ indicators:
     example: crontab /tmp/jobs
     when:
       - command: '\bcrontab (-u \S+ )?(-( |$)|/|-e)|(>|\btee |\bcp .* )(-a)? ?/(etc/cron|var/spool/cron)|\| ?at (now|\d)|\bsystemd-run .*--on-'
-      - {wrote: '^/(etc/cron|var/spool/cron)', program: '(ba|da|z)?sh|cp|mv|tee|curl|wget|redis-server'}
+      - {wrote: '^/(etc/(ana)?cron|var/spool/(cron|at))', program: '(ba|da|z)?sh|cp|mv|tee|install|sed|curl|wget|python[0-9.]*|perl|at|crontab'}
+  - name: server_changed_login
+    says: is a server that wrote a cron job or an SSH key
+    attack: T1053.003
+    grade: strong
+    example: {wrote: /var/spool/cron/root, image: /usr/bin/redis-server}
+    when:
+      - {wrote: '^/(etc/cron|var/spool/cron)|/\.ssh/authorized_keys$', program: 'redis-server|mysqld|mariadbd|postgres|php-fpm[0-9.]*|apache2|httpd|nginx'}
   - name: unix_autostart
-    says: changed a login script, a unit or SSH's authorised keys
+    says: changed a login script, a unit, a hook or SSH's authorised keys
     attack: T1546.004
     grade: medium
     example: sh -c "echo x >> /root/.ssh/authorized_keys"
     when:
       - command: '(>|\btee (-a )?) ?\S*(authorized_keys|\.(bashrc|bash_profile|profile|zshrc|shrc)\b|/etc/(profile|rc\.(local|common)|init\.d/|systemd/system/|update-motd)|\.config/(autostart|systemd))'
-      - {wrote: '/\.ssh/authorized_keys$|^/etc/(rc\.local|profile\.d/|init\.d/|systemd/system/[^/]+\.(service|timer)$)', program: '(ba|da|z)?sh|cp|mv|tee|curl|wget|redis-server'}
+      - {wrote: '/\.ssh/(authorized_keys2?|rc)$|/\.(bash(rc|_profile|_login|_logout)|profile|zsh(rc|env))$|/\.config/(autostart/|systemd/user/)|^/etc/(rc\.local|profile(\.d/|$)|bash\.bashrc|init\.d/|update-motd\.d/|xdg/autostart/|udev/rules\.d/|apt/apt\.conf\.d/|modules-load\.d/|ssh/sshrc|networkmanager/dispatcher\.d/)|/systemd/(system|user)(-generators/|/.*\.(service|timer|socket|path|conf)$)|/\.git/hooks/[a-z-]+$|(-packages/[^/]+\.pth|/(site|user)customize\.py)$', program: '(ba|da|z)?sh|cp|mv|tee|install|sed|curl|wget', unless_wrote: '^/run/'}
+  - name: ssh_server_opened
+    says: changed the SSH server's settings from a script
+    attack: T1098.004
+    grade: medium
+    example: sed -i s/no/yes/ /etc/ssh/sshd_config
+    when:
+      - command: '(>|\btee (-a )?|\bsed -i.* ) ?/etc/ssh/sshd_config|/sshd .*-o ?(permitrootlogin|authorizedkeysfile)'
+      - {wrote: '^/etc/ssh/sshd_config', program: '(ba|da|z)?sh|tee|sed'}
   - name: preload_or_pam
     says: hijacked the dynamic linker or the login stack
     attack: T1574.006
@@ -160,11 +221,19 @@ indicators:
     when:
       - command: '(>|\btee (-a )?|\bsed -i.* ) ?/etc/(ld\.so\.preload|pam\.d/)|ld_preload=/(tmp|dev/shm|var/tmp)'
       - wrote: '^/etc/ld\.so\.preload$'
+      - {wrote: '^/etc/pam\.d/|/security/pam_\w+\.so$', program: '(ba|da|z)?sh|cp|mv|tee|sed|curl|wget'}
+  - name: system_program_replaced
+    says: overwrote or added a program in a system folder from a shell
+    attack: T1554
+    grade: medium
+    example: {wrote: /usr/bin/ls, image: /usr/bin/cp}
+    when:
+      - {wrote: '^/(usr/)?s?bin/[^/]+$|^/etc/ld\.so\.conf', program: '(ba|da|z)?sh|cp|mv|tee|dd|curl|wget'}
   - name: kernel_module_loaded
     says: loaded a kernel module by hand
     attack: T1547.006
     grade: medium
     example: insmod /tmp/a.ko
     when:
-      - command: '\binsmod\b|\bsc create .*type= ?kernel'
+      - command: '\binsmod\b|\bsc create .*type= ?kernel|\bpnputil\b.* [-/](i|a|add-driver)\b'
       - {api: 'init_module$', unless_program: 'kmod|modprobe|systemd.*|udevadm'}

@@ -35,10 +35,26 @@ indicators:
   - name: setuid_set
     says: gave a file the setuid bit or a capability
     attack: T1548.001
+    grade: medium
+    example: chmod u+s /tmp/a
+    when:
+      - command: '\bchmod ([ua]?\+x?s|0?[46][0-7]{3}) |\bsetcap \S*cap_(setuid|sys_admin|dac)'
+  - name: root_shell_left
+    says: made a shell, or a file in a temporary folder, run as root for anyone
+    attack: T1548.001
     grade: strong
     example: chmod u+s /tmp/a
     when:
-      - command: '\bchmod ([ua]?\+x?s|[46][0-7]{3}) |\bsetcap \S*cap_(setuid|sys_admin|dac)'
+      - command: '\b(chmod ([ua]?\+x?s|0?[46][0-7]{3})|setcap \S*cap_(setuid|sys_admin|dac)\S*|install .*-m ?=?(xs|[46][0-7]{3})( \S+)?) (/(var/)?tmp/|/dev/shm/|\S*/\.\w|\S*\b((ba|da|z)?sh|python[0-9.]*|perl|find|vim?|env|cp)( |$))'
+      - {program: '(ba|da)?sh', command: '^\S+ -p$'}
+  - name: unquoted_path_abused
+    says: placed a program where a path without quotes finds it first
+    attack: T1574.009
+    grade: strong
+    example: {wrote: 'C:\Program.exe'}
+    when:
+      - wrote: '^.:/program( files[^/]*/common)?\.exe$'
+      - image: '^.:/program\.exe$'
   - name: sudo_abused
     says: changed sudo's rules or escaped to a root shell
     attack: T1548.003
@@ -46,10 +62,13 @@ indicators:
     example: sh -c "echo 'a ALL=(ALL) NOPASSWD:ALL' >> /etc/sudoers"
     when:
       - command: '(>|\btee (-a )?|\bsed -i.* ) ?/etc/sudoers|!tty_tickets|timestamp_timeout=-1|\bsudo -u#(-1|4294967295)|\bfind .*-exec /bin/(ba)?sh( -p)? /?;|\bawk .*begin ?\{ ?system\(|gconv_path='
+      - {wrote: '^/etc/sudoers(\.d/[^/.]+)?$', program: '(ba|da|z)?sh|tee|sed|curl|wget'}
+      - command: '\bsudo \S*\b(vim?|view|less|more|man|ed|nano|gdb|tar|zip|rsync|git|nmap|perl|python[0-9.]*|ruby|lua)\b.*(:?!|exec[= (]+|system ?\(|spawn ?\(|unzip-command=) ?(/usr)?(/bin/)?(ba|da)?sh\b'
   - name: container_escape
     says: reached out of a container or into a new user namespace
     attack: T1611
     grade: medium
     example: nsenter -t 1 -m sh
     when:
-      - command: '\bnsenter\b.*(-t|--target) ?1\b|\bdocker run\b.*-v /:/|release_agent|\bunshare -\w*r'
+      - command: '\bnsenter\b.*(-t|--target) ?1\b|\bdocker run\b.*-v /:/|release_agent|\bunshare -\w*r|\bchroot /(host|proc/1/root)|--unix-socket \S*docker\.sock|> ?/proc/sys/kernel/(core_pattern|modprobe)'
+      - {wrote: '/release_agent$|^/proc/sys/kernel/(core_pattern|modprobe)$', program: '(ba|da|z)?sh|tee'}

@@ -1,0 +1,94 @@
+"""Whether a process's dual-use acts stand alone or are links in a chain. Links are counted in ATT&CK tactics.
+
+An administrator's task keeps to a tactic or two, and an intrusion goes through many.
+"""
+
+from collections.abc import Iterable, Mapping
+
+import msgspec
+
+from feature_spec.actors import SAYS, Actor
+from feature_spec.extractor import Facts
+from feature_spec.indicators import Indicator
+
+ACTOR = "actor."
+LONE_ACT, CHAIN = "lone_act", "chain_of_acts"
+RELATIVES = ("ancestors", "siblings", "earlier_children")
+
+# How many tactics make a chain: in one process, and together with its relatives.
+_TACTICS_NEEDED: dict[Actor, tuple[int, int]] = {
+    "script": (1, 1),
+    "unknown": (2, 2),
+    "application": (2, 2),
+    "person": (2, 3),
+    "installer": (3, 3),
+    "installed": (4, 4),
+}
+_SOFTWARE = ("application", "installer", "installed")
+# So many weak signs in one process are worth a dual-use act, and so are so many kinds of discovery among relatives.
+_WEAK_SIGNS_PER_ACT, _DISCOVERIES_PER_ACT = 3, 4
+
+
+class ChainSettings(msgspec.Struct, forbid_unknown_fields=True):
+    """The `chains` key of a spec's `indicators`."""
+
+    # Strong signs that are only dual-use when software shows them.
+    routine_for_software: list[str] = []
+    # Weak signs that are a link beside a dual-use act, in the process or in a relative.
+    supporting: list[str] = []
+    # Weak signs that are dual-use once a relative has shown one of some others.
+    dual_use_after: dict[str, list[str]] = {}
+
+
+class Chains:
+    """Weighs the signs of a process and its relatives by who acts."""
+
+    def __init__(self, settings: ChainSettings, indicators: Mapping[str, Indicator]) -> None:
+        self._indicators, self._after = indicators, settings.dual_use_after
+        self._routine, self._supporting = frozenset(settings.routine_for_software), frozenset(settings.supporting)
+        signs = [name for name, one in indicators.items() if one.grade in ("strong", "medium")] + settings.supporting
+        self.fact_names = {ACTOR + actor for actor in SAYS}
+        self.fact_names |= {f"{relative}.{name}" for relative in RELATIVES for name in signs}
+        self.feature_names = [LONE_ACT, CHAIN, *(f"act_by_{actor}" for actor in SAYS)]
+
+    def grade_of(self, name: str, actor: Actor) -> str:
+        """An indicator's grade when this actor shows it."""
+        return "medium" if name in self._routine and actor in _SOFTWARE else self._indicators[name].grade
+
+    def features(self, facts: Facts, actor: Actor) -> dict[str, float]:
+        """Nothing, unless the process itself has done a dual-use act or worse."""
+        own = [name for name in facts if name in self._indicators]
+        others = {name for relative, _, name in (fact.partition(".") for fact in facts) if relative in RELATIVES}
+        others &= self._indicators.keys()
+        links = self._tactics(own, actor) or self._tactics_of_weak(own, others)
+        if not links:
+            return {}
+        earlier = self._tactics(others, actor)
+        earlier |= {self._indicators[name].tactic for name in self._supporting & {*own, *others}}
+        if sum(self._indicators[name].tactic == "discovery" for name in others) >= _DISCOVERIES_PER_ACT:
+            earlier.add("discovery")
+        alone, together = _TACTICS_NEEDED[actor]
+        # A person's day is long, so each chain in it is told once, by the act that completes it.
+        told = len(earlier) // together if actor == "person" else 0
+        is_chain = len(links) >= alone or len(links | earlier) // together > told
+        is_chain = is_chain or any(self.grade_of(name, actor) == "strong" for name in others)
+        features = {f"act_by_{actor}": 1.0}
+        if is_chain:
+            features[CHAIN] = 1.0
+        elif actor != "installed" and all(self.grade_of(name, actor) != "strong" for name in own):
+            features[LONE_ACT] = 1.0
+        return features
+
+    def _tactics(self, names: Iterable[str], actor: Actor) -> set[str]:
+        return {self._indicators[name].tactic for name in names if self.grade_of(name, actor) in ("strong", "medium")}
+
+    def _tactics_of_weak(self, own: list[str], others: set[str]) -> set[str]:
+        weak = sorted(name for name in own if self._indicators[name].grade == "weak")
+        counted = [name for name in weak if not others.isdisjoint(self._after.get(name, ()))]
+        counted = counted or (weak if len(weak) >= _WEAK_SIGNS_PER_ACT else [])
+        return {self._indicators[name].tactic for name in counted[:1]}
+
+
+def actor_in(facts: Facts) -> Actor:
+    """Who acts, by a process's facts."""
+    return next((actor for actor in SAYS if ACTOR + actor in facts), "unknown")
