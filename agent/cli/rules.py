@@ -1,0 +1,169 @@
+"""`vedette rules`, and the loading of rules for other commands."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agent.cli.inputs import Inputs
+from agent.cli.options import ConfigFile, Format, Json, Recordings, RulePaths
+from agent.cli.output import print_json, print_table, progress
+from agent.cli.running import new_app, tell
+from agent.presentation import counted, timestamp
+from feature_spec.errors import InputError
+
+if TYPE_CHECKING:
+    from agent.config import Config
+    from agent.rules.loading import Loaded
+    from feature_spec.event import Event
+    from feature_spec.process import Process
+    from feature_spec.rules.rule import Rule
+
+app = new_app("Check Sigma rules, indicator files and lists, and try them on recordings.")
+
+_BROKEN_NAMED = 10
+_HEADINGS = {"broken": "Broken", "doubtful": "Loaded, but worth a look", "unused": "Left out"}
+
+
+def _load(config: "Config") -> "Loaded":
+    from agent.rules.files import default_cache_folder
+    from agent.rules.loading import link, read_paths
+
+    return link(read_paths(config.rule_paths, default_cache_folder()))
+
+
+def take_up_rules(config: "Config") -> "Loaded | None":
+    """Put a command's rules in use. A broken rule is named and costs no other."""
+    from feature_spec.rules.rule_set import use_rules
+
+    if not config.rules:
+        return None
+    loaded = _load(config)
+    for note in loaded.broken[:_BROKEN_NAMED]:
+        tell(f"not loaded: {note}")
+    if len(loaded.broken) > _BROKEN_NAMED:
+        tell(f"and {len(loaded.broken) - _BROKEN_NAMED:,} more; `vedette rules check` lists them")
+    if not loaded.rules.rules:
+        raise InputError("none of the rules can be used; `vedette rules check` says why")
+    use_rules(loaded.rules)
+    return loaded
+
+
+def _config_with(paths: list[Path] | None, config: Path | None) -> "Config":
+    from agent.config import load_config
+
+    settings = load_config(config, rules=paths)
+    if not settings.rules:
+        raise typer.BadParameter("name some rules, or a config file that has `rules`")
+    return settings
+
+
+@app.command()
+def check(
+    paths: Annotated[list[Path] | None, typer.Argument(help="Files, folders or archives.", readable=False)] = None,
+    config: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Say what loads and, of each rule that does not, why. It fails if any is broken."""
+    from collections import Counter
+
+    loaded = _load(_config_with(paths, config))
+    rules = [*loaded.rules.rules.values(), *loaded.filters]
+    if as_json:
+        print_json({"status": "loaded", "file": one.file, "kind": one.kind} | _described(one) for one in rules)
+        print_json({"status": one.kind, "file": one.file, "title": one.rule, "reason": one.reason} for one in loaded.notes)
+    else:
+        for kind, heading in _HEADINGS.items():
+            if rows := [(str(note),) for note in loaded.notes if note.kind == kind]:
+                print_table(heading, ("",), rows, ("",))
+    kinds = ", ".join(counted(count, kind) for kind, count in Counter(rule.kind for rule in rules).most_common())
+    entries = sum(len(rule.listed) for rule in rules if rule.listed)
+    notes = Counter(note.kind for note in loaded.notes)
+    summary = f"Loaded {kinds or 'nothing'}{f' ({entries:,} listed)' if entries else ''}"
+    (tell if as_json else print)(f"{summary}; {notes['unused']:,} left out, {notes['broken']:,} broken.")
+    if notes["broken"]:
+        raise typer.Exit(1)
+
+
+def _described(rule: "Rule") -> dict[str, Any]:
+    return {"rule": rule.id, "title": rule.title, "level": rule.level, "author": rule.author}
+
+
+@app.command()
+def match(
+    paths: Recordings,
+    rules: RulePaths = None,
+    as_json: Json = False,
+    undecided: Annotated[
+        bool, typer.Option("--undecided", help="Also list what only a filter on a missing field could rule out.")
+    ] = False,
+    config: ConfigFile = None,
+    forced_format: Format = None,
+) -> None:
+    """List each record that a rule matches. No model weighs them."""
+    from agent.replay.spread import size_of
+
+    take_up_rules(_config_with(rules, config))
+    inputs, rows, counts = Inputs(paths, forced_format), [], {True: 0, False: 0}
+    with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
+        for line in _matches(inputs, advance):
+            counts[line["decided"]] += 1
+            if as_json and (undecided or line["decided"]):
+                print_json([line])
+            elif undecided or line["decided"]:
+                rows.append(_row(line))
+    if rows:
+        columns = ("time (UTC)", "host", "level", "title", "author", "process", "rule", "source")
+        print_table("Matches", columns, rows, ("title", "author", "process", "rule", "source"))
+    results = [f"{counts[True]:,} match{'es' * (counts[True] != 1)}"]
+    if counts[False]:
+        results.append(f"{counts[False]:,} undecided for want of a field{'' if undecided else ' (see --undecided)'}")
+    inputs.conclude(*results)
+
+
+def _matches(inputs: Inputs, advance: Any) -> Iterator[dict[str, Any]]:
+    from agent.detection.pipeline import tally
+    from feature_spec.table import ProcessTable
+
+    lines: list[dict[str, Any]] = []
+    source = ""
+
+    def listen(rule: "Rule", event: "Event", process: "Process", is_decided: bool) -> None:
+        lines.append(_described(rule) | {"source": source, "decided": is_decided} | _seen(event, process))
+
+    table = ProcessTable((), listener=listen)
+    # Each file answers for itself, even if another holds the same events.
+    for path, source, batch in inputs.read(None, advance, drop_repeats=False):
+        inputs.note(path, tally(batch))
+        for explanation in batch.explanations:
+            tell(f"{source}: {explanation}")
+        table.observe(batch.all_events())
+        table.forget_changes()
+        yield from lines
+        lines.clear()
+
+
+def _seen(event: "Event", process: "Process") -> dict[str, Any]:
+    from feature_spec.kept_text import keep_action
+
+    who = process.who
+    return {
+        "time": round(event.time * 1000),
+        "host": process.host,
+        "event": event.kind,
+        "act": "" if event.kind == "process_start" else keep_action(event).text,
+        "process": {name: getattr(who, name) for name in ("id", "uid", "pid", "image", "command_line", "user")},
+    }
+
+
+def _row(line: dict[str, Any]) -> tuple[str, ...]:
+    from feature_spec.event import base_name
+    from feature_spec.process import shorten
+
+    who = line["process"]
+    name = base_name(who["image"]) or who["user"] or (f"process {who['pid']}" if who["pid"] else "")
+    did = f"{name}: {line['act']}" if line["act"] and name else line["act"] or who["command_line"] or name
+    level = line["level"] + ("" if line["decided"] else ", undecided")
+    when, author = timestamp(line["time"] / 1000), shorten(line["author"], 60)
+    return when, line["host"], level, line["title"], author, shorten(did, 160), line["rule"], line["source"]

@@ -1,0 +1,88 @@
+"""Looks for a list's hashes, domains and addresses in the fields that may hold them."""
+
+import ipaddress
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+
+from feature_spec.rules.rule import Check, Condition, Group, Listed, Test
+
+# How each field is looked up.
+_FIELDS = {
+    "hashes": "hashes",
+    "hash": "hashes",
+    "queryname": "host",
+    "destinationhostname": "host",
+    "destinationip": "host",
+    "commandline": "links",
+    "scriptblocktext": "links",
+}
+# The kinds of record that a list is about.
+LIST_CATEGORIES = frozenset(
+    {"process_creation", "image_load", "driver_load", "create_stream_hash", "file_executable_detected"}
+    | {"dns_query", "network_connection", "ps_script"}
+)
+
+_HASH = re.compile(r"\b[0-9a-f]{32,64}\b")
+_LINK_HOST = re.compile(r"""(?:://(?:[^\s/@'"]{1,256}@)?|(?<![^\s'"])\\\\)(?:\[([0-9a-f:.]{2,45})\]|([\w.-]{1,253}))""")
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+
+def address_in(text: str) -> Address | None:
+    """The address that a text is. Windows writes some IPv4 addresses as `::ffff:10.0.0.1`."""
+    with suppress(ValueError):
+        address = ipaddress.ip_address(text[:64].partition("%")[0])
+        return getattr(address, "ipv4_mapped", None) or address
+    return None
+
+
+class Networks:
+    """Finds the networks that hold an address, with one look-up for each length of prefix."""
+
+    def __init__(self, networks: Iterable[str]) -> None:
+        self._by_length: dict[tuple[int, int], dict[int, str]] = defaultdict(dict)
+        for text in networks:
+            network = ipaddress.ip_network(text)
+            spare = network.max_prefixlen - network.prefixlen
+            self._by_length[network.version, spare][int(network.network_address) >> spare] = text
+
+    def holding(self, address: Address) -> Iterator[str]:
+        """Each of them, as it was given."""
+        for (version, spare), known in self._by_length.items():
+            if version == address.version and (network := known.get(int(address) >> spare)):
+                yield network
+
+
+def condition_of(list_id: str) -> Condition:
+    """What a record must meet to match a list."""
+    return Group(False, [Test(field, checks=[Check("listed", list_id, how)]) for field, how in _FIELDS.items()])
+
+
+class LookUp:
+    """One list, ready for use."""
+
+    def __init__(self, listed: Listed) -> None:
+        self._listed, self._networks = listed, Networks(listed.networks)
+
+    def entry_in(self, value: str, how: str) -> str:
+        """The first entry that a value in lower case holds, or nothing."""
+        if how == "hashes":
+            return next((one for one in _HASH.findall(value) if one in self._listed.hashes), "")
+        hosts = [value] if how == "host" else (address or name for address, name in _LINK_HOST.findall(value))
+        return next(filter(None, map(self._entry_for_host, hosts)), "")
+
+    def entry_in_record(self, record: Mapping[str, str]) -> str:
+        """The first entry that a record holds, or nothing."""
+        found = (self.entry_in(record.get(field, "").lower(), how) for field, how in _FIELDS.items())
+        return next(filter(None, found), "")
+
+    def _entry_for_host(self, host: str) -> str:
+        if (host[-1:].isdigit() or ":" in host) and (address := address_in(host)):
+            is_listed = str(address) in self._listed.addresses
+            return str(address) if is_listed else next(self._networks.holding(address), "")
+        name = host[-254:].rstrip(".")
+        while name and name not in self._listed.domains:
+            name = name.partition(".")[2]
+        return name

@@ -1,0 +1,96 @@
+"""All the rules in force, and the one place where readers and process tables find them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+from feature_spec.matching import Matcher
+from feature_spec.rules.index import Index
+from feature_spec.rules.lists import LIST_CATEGORIES, LookUp
+from feature_spec.rules.log_sources import Log, log_named
+from feature_spec.rules.memo import Budget, Memo
+from feature_spec.rules.rule import END, START, Condition, LogSource, Rule, Test
+
+
+class RuleSet:
+    """Rules whose filters have been applied, and whose correlations name other rules by id."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = {rule.id: rule for rule in rules}
+        self.lists = {rule.id: LookUp(rule.listed) for rule in rules if rule.listed}
+        self.budget = Budget()
+        # By the id of each rule that they count.
+        self.correlations: dict[str, list[Rule]] = {}
+        self._by_source: dict[LogSource, list[Rule]] = defaultdict(list)
+        counted, still_shown = set[str](), set[str]()
+        # The fields that correlations read of a record that matches.
+        self.correlated_fields = set[str]()
+        for rule in rules:
+            if correlation := rule.correlation:
+                (still_shown if correlation.generate else counted).update(correlation.rules)
+                for other in correlation.rules:
+                    self.correlations.setdefault(other, []).append(rule)
+                    self.correlated_fields.update(correlation.fields_of(other), correlation.counted_fields)
+            elif rule.condition and not rule.listed:
+                self._by_source[rule.source].append(rule)
+        # These are only the parts of a correlation, and no evidence themselves.
+        self.only_counted = counted - still_shown
+        self._indexes: dict[tuple[Rule, ...], Index] = {}
+        # By the name of a log: its rules, if it has any.
+        self.index_of: Memo[str, Index | None] = Memo(self.budget, self._find_index, len)
+
+    def __reduce__(self) -> tuple[type["RuleSet"], tuple[list[Rule]]]:
+        """A worker builds its own automata."""
+        return RuleSet, (list(self.rules.values()),)
+
+    @cached_property
+    def indicators(self) -> Matcher | None:
+        """The matcher of the user's own indicators, each of which is named by its rule's id."""
+        found = [rule.indicator for rule in self.rules.values() if rule.indicator]
+        return Matcher(found) if found else None
+
+    def _find_index(self, log_name: str) -> Index | None:
+        log = log_named(log_name)
+        rules = [rule for source, rules in self._by_source.items() if log.is_in(source) for rule in rules]
+        chosen = [rule for rule in rules if rule.condition and _allows(rule.condition, log)]
+        if not LIST_CATEGORIES.isdisjoint(log.categories):
+            chosen += [self.rules[list_id] for list_id in self.lists]
+        key = tuple(chosen)
+        if chosen and key not in self._indexes:
+            self._indexes[key] = Index(chosen, self.lists, self.budget)
+        return self._indexes.get(key)
+
+
+def _allows(condition: Condition, log: Log) -> bool:
+    """False if the condition needs other event ids, as most rules of a channel do."""
+    if not isinstance(condition, Test):
+        return (all if condition.needs_all else any)(_allows(part, log) for part in condition.parts)
+    if condition.field != "eventid" or condition.negated or condition.checks:
+        return True
+    return any(literal in f"{START}{log.event}{END}" for literal in condition.literals)
+
+
+_in_use: RuleSet | None = None
+
+
+def rules_in_use() -> RuleSet | None:
+    """The rules of this process, if it has any."""
+    return _in_use
+
+
+def use_rules(rules: RuleSet | None) -> None:
+    """From now on readers keep what these rules ask for, and new process tables match them."""
+    global _in_use
+    _in_use = rules if rules and rules.rules else None
+
+
+@contextmanager
+def using_rules(rules: RuleSet | None) -> Iterator[None]:
+    """`use_rules` for the length of a block."""
+    before = _in_use
+    use_rules(rules)
+    try:
+        yield
+    finally:
+        use_rules(before)

@@ -1,0 +1,129 @@
+"""Finds which of all the rules' literals and checks one field's value meets, in one pass over it.
+
+Literals are found by an Aho-Corasick automaton. A pattern runs only if its literal is there, and runs in RE2, so
+neither a rule nor a record can make it slow.
+"""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from functools import cache, cached_property
+
+import ahocorasick
+import re2
+
+from feature_spec.rules.lists import LookUp, Networks, address_in
+from feature_spec.rules.rule import END, START, Check
+
+_MAX_PATTERN_MEMORY = 2 << 20
+# RE2's own filter has one automaton for its patterns' literals, which must stay small enough to compile.
+_PATTERNS_IN_FILTER = 200
+_OPERATORS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge, "neq": operator.ne}
+_TIME_PARTS = {"minute": "%M", "hour": "%H", "day": "%d", "week": "%W", "month": "%m", "year": "%Y"}
+_SECOND = operator.itemgetter(1)
+_ABSENT = Check("absent")
+
+
+@cache
+def pattern_options() -> "re2.Options":
+    """How every pattern of a rule is compiled."""
+    options = re2.Options()
+    options.max_mem, options.log_errors, options.never_capture = _MAX_PATTERN_MEMORY, False, True
+    return options
+
+
+class Scanner:
+    """Each literal and check gets a number, which `numbers` draws so that no two fields share one."""
+
+    def __init__(self, numbers: Iterator[int], lists: Mapping[str, LookUp]) -> None:
+        self._numbers, self._lists = numbers, lists
+        self.literals: dict[str, int] = defaultdict(numbers.__next__)
+        self._checks: dict[Check, int] = {}
+        # Every value has a start, so this number says that the field is there.
+        self.present = self.literals[START]
+        # By the number of the literal that they wait for.
+        self._waiting: dict[int, list[tuple[int, str]]] = defaultdict(list)
+        self._compiled: dict[int, re2._Regexp] = {}
+        self._patterns: list[tuple[int, str]] = []
+        self._networks: dict[str, int] = {}
+        self._others: list[tuple[int, Check]] = []
+
+    def number_of(self, check: Check) -> int:
+        """Add a check, unless it is known."""
+        if check in self._checks:
+            return self._checks[check]
+        number = self._checks[check] = next(self._numbers)
+        if check.kind == "regex":
+            patterns = self._waiting[self.literals[check.detail]] if check.detail else self._patterns
+            patterns.append((number, check.operand))
+        elif check.kind == "network":
+            self._networks[check.operand] = number
+        elif check.kind in ("number", "time", "listed"):
+            self._others.append((number, check))
+        return number
+
+    def scan(self, value: str | None) -> frozenset[int]:
+        """The numbers of all that a value meets. Nothing may be added after the first call."""
+        if value is None:
+            return frozenset([self._checks[_ABSENT]] if _ABSENT in self._checks else [])
+        lower = value.lower()
+        found = frozenset(map(_SECOND, self._automaton.iter(f"{START}{lower}{END}")))
+        passed = self._passed(value, lower, found) if self._checks else None
+        return found.union(passed) if passed else found
+
+    def _passed(self, value: str, lower: str, literals: frozenset[int]) -> list[int]:
+        passed = [number for number, check in self._others if self._passes(check, lower)]
+        if self._networks and (address := address_in(value)):
+            passed += [self._networks[network] for network in self._network_finder.holding(address)]
+        encoded = value.encode(errors="replace")
+        for literal in self._awaited & literals:
+            for number, pattern in self._waiting[literal]:
+                if number not in self._compiled:
+                    self._compiled[number] = re2.compile(pattern.encode(), pattern_options())
+                if self._compiled[number].search(encoded):
+                    passed.append(number)
+        for first, patterns in self._filters:
+            if places := patterns.Match(encoded):
+                passed += [self._patterns[first + place][0] for place in places]
+        return passed
+
+    def _passes(self, check: Check, value: str) -> bool:
+        if check.kind == "listed":
+            return bool(self._lists[check.operand].entry_in(value, check.detail))
+        part, _, comparison = check.detail.rpartition(" ")
+        with suppress(ValueError):
+            if check.kind == "time":
+                value = datetime.fromisoformat(value.upper()).strftime(_TIME_PARTS[part])
+            number = int(value[:34], 16) if value.startswith("0x") else float(value)
+            return bool(_OPERATORS.get(comparison, operator.eq)(number, float(check.operand)))
+        return False
+
+    @cached_property
+    def _automaton(self) -> "ahocorasick.Automaton":
+        automaton = ahocorasick.Automaton(ahocorasick.STORE_INTS)
+        for literal, number in self.literals.items():
+            automaton.add_word(literal, number)
+        automaton.make_automaton()
+        return automaton
+
+    @cached_property
+    def _awaited(self) -> frozenset[int]:
+        return frozenset(self._waiting)
+
+    @cached_property
+    def _network_finder(self) -> Networks:
+        return Networks(self._networks)
+
+    @cached_property
+    def _filters(self) -> list[tuple[int, "re2.Filter"]]:
+        """Regular expressions, whose literals RE2 works out itself. Each filter comes with its first one's place."""
+        filters = []
+        for first in range(0, len(self._patterns), _PATTERNS_IN_FILTER):
+            patterns = re2.Filter()
+            for _, pattern in self._patterns[first : first + _PATTERNS_IN_FILTER]:
+                patterns.Add(pattern.encode(), pattern_options())
+            patterns.Compile()
+            filters.append((first, patterns))
+        return filters
