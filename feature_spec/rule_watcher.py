@@ -34,6 +34,8 @@ class RuleWatcher:
     def __init__(self, rules: RuleSet, counters: Counter[str], listener: Listener | None = None) -> None:
         self._rules, self._counters, self._listener = rules, counters, listener
         self._indicators = rules.indicators
+        # Otherwise it need not see an event whose reader has found that no rule can match.
+        self.needs_every_event = self._indicators is not None
 
     def observe(self, event: Event, seen: Event, observation: Observation) -> None:
         """`event` is as its sensor gave it, and `seen` as indicators see it."""

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
 from feature_spec.formats.bounds import bound_command
+from feature_spec.formats.values import text_of
 from feature_spec.rules.index import NO_MATCHES, Index
 from feature_spec.rules.log_sources import LOG
 from feature_spec.rules.rule import ANY_FIELD
@@ -11,6 +13,7 @@ from feature_spec.rules.rule_set import RuleSet
 
 # An event's `record` when the rules have seen it, and none can match.
 NO_RECORD: dict[str, str] = {}
+_MAX_FIELDS = 512
 
 # Keywords are not looked for in times, serial numbers or what a shipper has added. Most differ in every record.
 _NO_KEYWORDS = re.compile(
@@ -38,3 +41,11 @@ def record_for_rules(rules: RuleSet, log: str, values: Mapping[str, str]) -> dic
         return NO_RECORD
     record = as_record(log, {name: values[name] for name in names_to_keep(rules, index, values)})
     return NO_RECORD if index.match(record) is NO_MATCHES else record
+
+
+def given_record(given: object) -> dict[str, str] | None:
+    """The `record` of an event in Vedette's own format, if it has one that names its log."""
+    if not isinstance(given, dict) or not isinstance(log := given.get(LOG), str):
+        return None
+    values = {text_of(name)[:128]: text_of(value) for name, value in islice(given.items(), _MAX_FIELDS) if name != LOG}
+    return as_record(text_of(log)[:256], values)

@@ -7,7 +7,7 @@ import html
 import re
 from collections.abc import Callable, Mapping
 
-from feature_spec.event import Kind
+from feature_spec.event import NO_FILE, Kind
 from feature_spec.formats.values import present
 
 Act = tuple[Kind, str, str]
@@ -56,7 +56,7 @@ def _worded(kind: Kind, target: str, detail: str = "") -> ActReader:
 
 
 def _script_block(values: Values) -> Act | None:
-    return "script_block", values["path"] or "no file", ""
+    return "script_block", values["path"] or NO_FILE, ""
 
 
 def _task(values: Values) -> Act | None:

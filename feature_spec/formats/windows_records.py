@@ -1,20 +1,25 @@
 """The way in for a Windows record of any shape and channel: to its event, with what the rules ask of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from operator import itemgetter
+from sys import getsizeof
 from typing import Any
+
+import msgspec
 
 from feature_spec.event import Event, program_name, stand_in_uid
 from feature_spec.formats import windows, windows_shapes
 from feature_spec.formats.batch import Batch
-from feature_spec.formats.rule_records import NO_RECORD, as_record, names_to_keep
+from feature_spec.formats.bounds import bound_command
+from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS
+from feature_spec.formats.rule_records import NO_RECORD, names_to_keep
 from feature_spec.formats.values import cache_short, parse_guid, parse_id
 from feature_spec.formats.windows_acts import ACT_READERS, Values
-from feature_spec.formats.windows_values import MADE_FROM, keys_by_name, tidy, values_of
+from feature_spec.formats.windows_values import MADE_FROM, NEEDS_TIDYING, keys_by_name, texts_of, tidy
 from feature_spec.rules.event_fields import start_fields
 from feature_spec.rules.index import NO_MATCHES
-from feature_spec.rules.log_sources import Log, windows_log
+from feature_spec.rules.log_sources import LOG, Log, log_named, windows_log
 from feature_spec.rules.memo import Memo
 from feature_spec.rules.rule_set import RuleSet, rules_in_use
 
@@ -31,22 +36,22 @@ _WITH_FIELDS = ("sysmon", "security", "powershell")
 _ALWAYS_KEPT = (["process_creation"], ["ps_script"])
 
 
-def read(record: dict[str, Any], out: Batch) -> None:
-    """Read one record, or count it as skipped."""
+def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]] | None = None) -> None:
+    """Read one record, or count it as skipped. If it holds only the usual fields, `whole` gives all of it."""
     rules = rules_in_use()
     if isinstance(channel := record.get("Channel"), str) and type(number := record.get("EventID")) is int:
         # The shortcut for a flat record that `windows.read` has no use for.
         log = _log_of(channel, number)
         is_flat = "Hostname" in record and "EventData" not in record
-        if is_flat and not windows.is_read(channel, number) and (rules or _has_act(log)):
+        if is_flat and windows.counter_of(channel, number) and (rules or _has_act(log)):
             return _read_further(log, record, _record_of(rules, log, record), out)
     fields = windows_shapes.unwrap(record)
-    log = _log_of(fields.Channel, windows.number_of(fields))
+    log = _log_of(fields.Channel, windows.number_of(fields.Channel, fields.EventID))
     if not (_has_act(log) or (rules and rules.index_of[log.name])):
         return windows.read(fields, out)
-    leaves = windows_shapes.leaves_of(record)
+    leaves = windows_shapes.leaves_of(whole() if whole else record)
     kept = _record_of(rules, log, leaves)
-    if not windows.is_read(fields.Channel, fields.EventID):
+    if windows.counter_of(fields.Channel, fields.EventID):
         return _read_further(log, leaves, kept, out)
     before, skipped = len(out.events), out.skipped.copy()
     windows.read(fields, out)
@@ -58,10 +63,11 @@ def read(record: dict[str, Any], out: Batch) -> None:
     return None
 
 
-def read_flat(rules: RuleSet, fields: windows.Fields, record: dict[str, Any], out: Batch) -> bool:
+def read_flat(rules: RuleSet, record: dict[str, Any], out: Batch) -> bool:
     """`windows.read_if_complete`, while rules are in use."""
+    fields = msgspec.convert(record, windows.Fields)
     sieve = _sieves_of(rules)[fields.Channel, fields.EventID, *record]
-    if sieve.needs_full_reading:
+    if not sieve.is_flat:
         return False
     kept, events = sieve.record_in(record), out.events
     if not kept:
@@ -90,27 +96,28 @@ def _has_act(log: Log) -> bool:
 class _Sieve:
     """For the records of one log that have the same keys: what the rules need of each, remembered by its values."""
 
-    def __init__(self, rules: RuleSet, log: Log | None, keys: tuple[str, ...]) -> None:
-        self.needs_full_reading = log is None or "EventData" in keys
-        self._log, self._rules = log, rules
-        self._index = rules.index_of[log.name] if log else None
-        self._keys: dict[str, str] = {}
-        if log and self._index:
-            by_name = keys_by_name(keys)
-            if log.service in _WITH_FIELDS and "message" not in self._index.fields:
-                by_name = {name: key for name, key in by_name.items() if name != "message"}
-            names = names_to_keep(rules, self._index, by_name)
-            names += [part for name in self._index.fields for part in MADE_FROM.get(name, ())]
-            names += ["mandatorylabel", "newprocessname"] if log.event == "4688" else []
-            self._keys = {name: by_name[name] for name in names if name in by_name}
-        self._in_order = tuple(dict.fromkeys(self._keys.values())) or keys[:1]
-        # With one key, the getter would give no tuple.
-        self._get = itemgetter(*self._in_order, self._in_order[0])
+    def __init__(self, rules: RuleSet, log: Log, keys: tuple[str, ...]) -> None:
+        self.is_flat = "EventData" not in keys
+        self._index = index = rules.index_of[log.name]
+        if index is None:
+            return
+        by_name = dict(keys_by_name(keys))
+        if log.service in _WITH_FIELDS and "message" not in index.fields:
+            by_name.pop("message", None)
+        names = names_to_keep(rules, index, by_name)
+        names += [part for name in sorted(index.fields) if name not in by_name for part in MADE_FROM.get(name, ())]
+        names += ["domain", "mandatorylabel"] if log.event == "4688" or "user.name" in keys else []
+        self._names = [name for name in dict.fromkeys(names) if name in by_name and name != "eventid"]
+        # The getter gives a tuple only for two keys or more.
+        wanted = [by_name[name] for name in self._names]
+        self._get = itemgetter(*wanted) if wanted[1:] else lambda leaves: tuple(leaves[key] for key in wanted)
+        self._constants = {LOG: log.name} | ({"eventid": log.event} if "eventid" in index.fields else {})
+        self._needs_tidying = not NEEDS_TIDYING.isdisjoint(self._names)
         self._records = Memo(rules.budget, self._sift, _size_of)
-        self._keeps_all = log is not None and log.categories in _ALWAYS_KEPT
+        self._keeps_all = log.categories in _ALWAYS_KEPT
 
     def record_in(self, leaves: Leaves) -> dict[str, str]:
-        """What the rules need of one record. Equal records share the result."""
+        """What the rules need of one record. Equal records share the result, unless all are kept."""
         if self._index is None:
             return NO_RECORD
         values = self._get(leaves)
@@ -122,18 +129,28 @@ class _Sieve:
             # A list cannot be a key.
             return self._sift(values)
 
-    def _sift(self, given: tuple[Any, ...]) -> dict[str, str]:
-        assert self._log and self._index
-        values = values_of(dict(zip(self._in_order, given, strict=False)), self._keys)
-        tidy(values)
-        if "eventid" in self._index.fields:
-            values["eventid"] = self._log.event
-        record = as_record(self._log.name, values)
+    def _sift(self, values: tuple[Any, ...]) -> dict[str, str]:
+        record = dict(zip(self._names, values, strict=True))
+        if not _is_plain(values):
+            record = {name: bound_command(text) for name, text in texts_of(record.items()).items()}
+        if self._needs_tidying:
+            tidy(record)
+        record |= self._constants
+        assert self._index is not None
         return record if self._keeps_all or self._index.match(record) is not NO_MATCHES else NO_RECORD
 
 
+def _is_plain(values: tuple[Any, ...]) -> bool:
+    """Whether they are all short ASCII text, as nearly always."""
+    try:
+        text = "".join(values)
+    except TypeError:
+        return False
+    return len(text) <= MAX_COMMAND_CHARACTERS and text.isascii()
+
+
 def _size_of(values: tuple[Any, ...]) -> int:
-    return sum(100 + 2 * len(value) for value in values if isinstance(value, str))
+    return sum(map(getsizeof, values))
 
 
 @lru_cache(maxsize=1)
@@ -141,8 +158,7 @@ def _sieves_of(rules: RuleSet) -> Memo[tuple[Any, ...], _Sieve]:
     """By channel, event id and keys."""
 
     def make(shape: tuple[Any, ...]) -> _Sieve:
-        number = parse_id(shape[1])
-        return _Sieve(rules, None if number is None else _log_of(shape[0], number), shape[2:])
+        return _Sieve(rules, _log_of(shape[0], windows.number_of(*shape[:2])), shape[2:])
 
     return Memo(rules.budget, make, _size_of)
 
@@ -156,7 +172,7 @@ def _attach(kept: dict[str, str] | None, event: Event) -> None:
     if not kept or event.kind != "process_start":
         return
     known = {name: value for name, value in start_fields(event).items() if value}
-    if "newprocessname" in kept or "mandatorylabel" in kept or not event.uid:
+    if log_named(kept[LOG]).service == "security":
         # Security's 4688 has other names. Its command line is empty unless a policy turns that on.
         kept |= known
         if not event.command_line:
@@ -171,7 +187,8 @@ def _attach(kept: dict[str, str] | None, event: Event) -> None:
 def _read_further(log: Log, leaves: Leaves, kept: dict[str, str] | None, out: Batch) -> None:
     """A record that is an act of its own, or that only rules have a use for."""
     reader = ACT_READERS.get((log.service, int(log.event)))
-    texts = values_of(leaves, keys_by_name(tuple(leaves))) if reader or kept else {}
+    keys = keys_by_name(tuple(leaves)) if reader or kept else {}
+    texts = texts_of((name, leaves[key]) for name, key in keys.items())
     tidy(texts)
     values = Values(texts)
     act = reader(values) if reader else None
@@ -184,6 +201,9 @@ def _read_further(log: Log, leaves: Leaves, kept: dict[str, str] | None, out: Ba
         act = ("record", f"{log.service} {log.event}", "")
     event = Event(act[0], windows.time_of(values["utctime"], values["timecreated"]), values["hostname"])
     event.target, event.detail, event.record = act[1], act[2], kept
+    if kept and event.kind == "script_block":
+        # Exporters leave out the empty path of a script that is in no file.
+        kept.setdefault("path", "")
     if event.kind == "script_block" and (_number(values["messagetotal"]) or 1) > 1:
         event.part = f"{values['scriptblockid'][:64]} {_number(values['messagenumber']) or 0}"
     _name_actor(event, log, values)

@@ -1,7 +1,7 @@
 """All of a Windows record's values under the names that rules use, whatever its exporter called them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 
 from feature_spec.formats.values import text_of
@@ -52,6 +52,7 @@ _DIGESTS = ("sha1", "md5", "sha256", "imphash")
 _DIRECTIONS = {"egress": "true", "outbound": "true", "ingress": "false", "inbound": "false"}
 # What `tidy` makes a field from.
 MADE_FROM = {"hashes": _DIGESTS, "hash": _DIGESTS, "user": ("domain",), "data": ("message",)}
+NEEDS_TIDYING = frozenset({*_DIGESTS, "domain", "initiated", "message"})
 
 
 @lru_cache(maxsize=512)
@@ -81,11 +82,10 @@ def _names_of(key: str) -> list[tuple[str, int]]:
     return names
 
 
-def values_of(leaves: Mapping[str, object], keys: Mapping[str, str]) -> dict[str, str]:
-    """The text under each of some names, which `keys_by_name` has placed."""
+def texts_of(named: Iterable[tuple[str, object]]) -> dict[str, str]:
+    """Each value as text. One that is null is left out."""
     values = {}
-    for name, key in keys.items():
-        value = leaves[key]
+    for name, value in named:
         if isinstance(value, list):
             values[name] = "\n".join(map(text_of, value))
         elif value is not None and not isinstance(value, dict):

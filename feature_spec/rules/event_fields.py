@@ -79,6 +79,7 @@ def context_of(process: Process) -> dict[str, str]:
     """The fields that some sensors add to each record, from what is known of its process. This text is masked."""
     who = process.who
     known = {"commandline": who.command_line, "sourcecommandline": who.command_line, "user": who.user}
+    known["sourceuser"] = who.user
     if process.ancestors:
         parent = process.ancestors[0]
         known |= {"parentimage": parent.image, "sourceparentimage": parent.image}

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from feature_spec.indicators import TACTICS, Indicator
 from feature_spec.rules.rule import LEVELS, Rule
 
 # The fact `rule:LEVEL:TACTIC:ID`.
@@ -11,8 +12,21 @@ RULE = "rule:"
 # The fact of a process that matched a rule which is marked to alert whatever a model says.
 ALWAYS_ALERT = "rule_always_alerts"
 STRONG_LEVELS = ("high", "critical")
+_GRADES: dict[str, Literal["medium", "strong"]] = {"medium": "medium", "high": "strong", "critical": "strong"}
 # The words that a site's model knows a rule by.
 RULE_WORD, STRONG_RULE_WORD = "matched:", "strongly_matched:"
+
+# What a match is in a chain of acts, and what its process's relatives know of it.
+RULE_SIGNS = {
+    f"{level}_rule_on_{tactic}": Indicator(
+        f"{level}_rule_on_{tactic}", f"matched a {level} rule about {tactic.replace('_', ' ')}", grade, "", [], tactic=tactic
+    )
+    for level, grade in _GRADES.items()
+    for tactic in TACTICS
+}
+# Installed software trips these too, so from it they are only dual-use.
+HIGH_RULE_SIGNS = frozenset(f"high_rule_on_{tactic}" for tactic in TACTICS)
+MEDIUM_RULE_SIGNS = frozenset(f"medium_rule_on_{tactic}" for tactic in TACTICS)
 
 
 class Match(NamedTuple):
@@ -60,3 +74,22 @@ def matches_in(facts: Iterable[str], examples: Mapping[str, str] | None = None) 
     """The matches among some facts, highest level first."""
     found = (match_in(fact, (examples or {}).get(fact, "")) for fact in facts if fact.startswith(RULE))
     return sorted(filter(None, found), key=lambda match: (-LEVELS.index(match.level), match.id))  # type: ignore[arg-type]
+
+
+def is_of_rules(fact: str) -> bool:
+    """Whether a fact is a match, or what a process knows of a relative's."""
+    return fact.startswith(RULE) or fact.partition(".")[2] in RULE_SIGNS
+
+
+def sign_of(level: str, tactic: str) -> str:
+    """The name of a match among `RULE_SIGNS`, or nothing if its level is too low."""
+    name = f"{level}_rule_on_{tactic}"
+    return name if name in RULE_SIGNS else ""
+
+
+def signs_in(facts: Iterable[str], has_dual_use_act: bool) -> list[str]:
+    """Many rules, and an indicator too, may see one act. So a process's matches add at most one sign."""
+    best = next(iter(matches_in(facts)), None)
+    if best is None or (has_dual_use_act and best.level not in STRONG_LEVELS):
+        return []
+    return list(filter(None, [sign_of(best.level, best.tactic)]))

@@ -62,19 +62,21 @@ class Index:
             for places in [self._triggered[number] for number in trigger.numbers] if trigger else [self._always]:
                 places.append(place)
         self._triggers = frozenset(self._triggered)
-        self._scanned = list(self._scanners)
-        self._scans = [Memo(budget, scanner.scan, _size_of_value) for scanner in self._scanners.values()]
+        scans = {name: Memo(budget, scanner.scan, _size_of_value) for name, scanner in self._scanners.items()}
+        self._scan_for_keywords = scans.pop(ANY_FIELD, None)
+        self._scanned, self._scans = list(scans), list(scans.values())
         self._matches = Memo(budget, self._decide, _size_of_numbers)
-        self._keywords_at = self._scanned.index(ANY_FIELD) if ANY_FIELD in self._scanners else None
-        self.fields = frozenset([*self._scanned, *(check.operand for _, check in self._comparisons.values())])
+        self.fields = frozenset([*self._scanners, *(check.operand for _, check in self._comparisons.values())])
 
     def match(self, record: Mapping[str, str]) -> Matches:
         """What a record meets."""
-        values = list(map(record.get, self._scanned))
-        if self._keywords_at is not None:
-            values[self._keywords_at] = "\n".join([value for name, value in record.items() if name != LOG])
-        found = tuple(map(getitem, self._scans, values))
-        return self._matches[(*found, self._compared(record)) if self._comparisons else found]
+        found = list(map(getitem, self._scans, map(record.get, self._scanned)))
+        if (scan := self._scan_for_keywords) is not None:
+            # Value by value, since each recurs far more often than a whole record does.
+            found.append(scan[""].union(*[scan[value] for name, value in record.items() if name != LOG]))
+        if self._comparisons:
+            found.append(self._compared(record))
+        return self._matches[tuple(found)]
 
     def _compile(self, condition: Condition) -> tuple[_Node, _Trigger | None]:
         group = condition if isinstance(condition, Group) else Group(True, [condition])

@@ -1,5 +1,6 @@
 """Which of Sigma's log sources a record belongs to."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from feature_spec.rules.rule import LogSource
@@ -157,6 +158,7 @@ class Log(NamedTuple):
         return is_of_product and source.service in services and source.category in ("", *self.categories)
 
 
+@lru_cache(maxsize=256)
 def log_named(name: str) -> Log:
     """Undo `Log.name`."""
     return Log(*name.split("|")[: len(Log._fields)])

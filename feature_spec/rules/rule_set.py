@@ -36,6 +36,8 @@ class RuleSet:
                 self._by_source[rule.source].append(rule)
         # These are only the parts of a correlation, and no evidence themselves.
         self.only_counted = counted - still_shown
+        linux = [source for source in self._by_source if source.product in ("", "linux") and not source.category]
+        self.reads_syslog = any(source.service not in ("auditd", "sysmon") for source in linux)
         self._indexes: dict[tuple[Rule, ...], Index] = {}
         # By the name of a log: its rules, if it has any.
         self.index_of: Memo[str, Index | None] = Memo(self.budget, self._find_index, len)

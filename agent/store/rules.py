@@ -1,0 +1,76 @@
+"""The rules that have been in force, how often each has matched, and the rules that a fleet's central has sent."""
+
+import time
+from collections.abc import Iterable, Mapping
+
+import msgspec
+
+from agent.store.database import Database
+from feature_spec.rules.rule import Rule
+
+
+class RuleRecord(msgspec.Struct):
+    """One rule. `matches` counts processes."""
+
+    id: str
+    title: str
+    level: str
+    author: str
+    kind: str = ""
+    file: str = ""
+    always_alert: bool = False
+    in_force: bool = False
+    matches: int = 0
+    last_match: float | None = None
+
+
+def follow(database: Database, rules: Iterable[Rule]) -> None:
+    """These are now the rules in force. One that has gone is remembered if it ever matched."""
+    statement = (
+        "INSERT INTO rules VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 1, 0, NULL) ON CONFLICT DO UPDATE "
+        "SET title = ?2, level = ?3, author = ?4, kind = ?5, file = ?6, always_alert = ?7, in_force = 1"
+    )
+    with database.transaction():
+        database.execute("UPDATE rules SET in_force = 0")
+        database.execute_many(
+            statement, ((one.id, one.title, one.level, one.author, one.kind, one.file, one.always_alert) for one in rules)
+        )
+        database.execute("DELETE FROM rules WHERE NOT in_force AND NOT matches")
+
+
+def add_matches(database: Database, counts: Mapping[str, int]) -> None:
+    """Raise each rule's count, by its id."""
+    statement = "UPDATE rules SET matches = matches + ?, last_match = ? WHERE id = ?"
+    database.execute_many(statement, ((count, time.time(), rule_id) for rule_id, count in counts.items()))
+
+
+def everything(database: Database) -> list[RuleRecord]:
+    """Every rule."""
+    return [RuleRecord(*row) for row in database.rows(f"SELECT {', '.join(RuleRecord.__struct_fields__)} FROM rules")]
+
+
+def count_in_force(database: Database) -> int:
+    """How many rules are in force."""
+    return database.value("SELECT count(*) FROM rules WHERE in_force")
+
+
+def save_part(database: Database, release: int, part: int, parts: int, body: bytes) -> None:
+    """Keep a part of a release. Only it and the last whole one before it are kept."""
+    database.put("fleet_rules", release=release, part=part, parts=parts, body=body)
+    database.execute("DELETE FROM fleet_rules WHERE release NOT IN (?, ?)", (release, whole_release(database)))
+
+
+def newest_release(database: Database) -> int:
+    """The newest release of which any part has come, or 0."""
+    return database.value("SELECT coalesce(max(release), 0) FROM fleet_rules")
+
+
+def whole_release(database: Database) -> int:
+    """The newest release of which all parts have come, or 0."""
+    query = "SELECT release FROM fleet_rules GROUP BY release HAVING count(*) = max(parts) ORDER BY release DESC"
+    return database.value(query) or 0
+
+
+def body_of(database: Database, release: int) -> bytes:
+    """A release's parts, joined."""
+    return b"".join(database.column("SELECT body FROM fleet_rules WHERE release = ? ORDER BY part", release))
