@@ -3,7 +3,7 @@ VENV := .venv
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 SOURCE := feature_spec agent trainer
 
-.PHONY: demo test lint systemd-test system-packages
+.PHONY: demo test lint systemd-test auditd-test system-packages
 
 demo: $(VENV)/.agent
 	$(VENV)/bin/vedette demo
@@ -20,6 +20,10 @@ lint: $(VENV)/.everything
 # Needs root. It boots a container, so it is not part of `make test`.
 systemd-test: $(VENV)/.everything
 	tests/systemd/run.sh
+
+# Needs root, QEMU and mmdebstrap. Auditing is turned on only inside a virtual machine that has no network.
+auditd-test: $(VENV)/.everything
+	$(VENV)/bin/python -m tests.auditd.run
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

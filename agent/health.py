@@ -9,6 +9,7 @@ import msgspec
 from agent import VERSION
 from agent.model_versions import running_models, versions_of
 from agent.presentation import printable, timestamp
+from agent.sources.auditd_check import auditd_problems
 from agent.sources.backlog import unread_bytes
 from agent.store import counters, labels, outbox, processes, queue
 from agent.store.database import Database, describe_damage
@@ -135,7 +136,7 @@ def read_status(database: Database, damage: str = "") -> Status:
         skipped=total("skipped."),
         models=current.models if current else versions_of(running_models(database)),
         sources=sources,
-        problems=_problems(database, condition, heartbeat, damage),
+        problems=_problems(database, condition, heartbeat, damage) + auditd_problems(agent.folders),
         drift=DRIFT.load(database),
         counters=totals,
     )

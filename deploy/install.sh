@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Installs Vedette from this checkout as a systemd service. Run it again to upgrade.
 #
-#   install.sh [--no-trainer]   --no-trainer leaves out torch and the fine-tuning timer, as a fleet member wants
-#   install.sh --uninstall      keeps the config and the state
-#   install.sh --purge          removes those too, labels included
+#   install.sh [--no-trainer] [--auditd | --no-auditd]
+#     --no-trainer           leaves out torch and the fine-tuning timer, as a fleet member wants
+#     --auditd               watches this host through its auditd. Upgrades keep that, until --no-auditd.
+#   install.sh --uninstall   keeps the config and the state
+#   install.sh --purge       removes those too, labels included
 set -euo pipefail
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -15,7 +17,10 @@ fail() {
   exit "${2:-1}"
 }
 
+uses_auditd() { [ -e /etc/systemd/system/vedette-auditd-check.timer ]; }
+
 uninstall() {
+  if uses_auditd; then "$checkout/deploy/auditd.sh" remove; fi
   for unit in "${units[@]}"; do
     systemctl disable --now --quiet "$unit" 2>/dev/null || true
     rm -f "/etc/systemd/system/$unit"
@@ -25,9 +30,10 @@ uninstall() {
 }
 
 install_release() {
-  local extras=$1 python=${PYTHON:-python3}
+  local python=${PYTHON:-python3}
   "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
     fail "Python 3.11 or newer is needed, with its venv module (on Debian: python3-venv)"
+  if [ "$auditd" = yes ]; then "$checkout/deploy/auditd.sh" ready; fi
   umask 022
   # The running version is untouched until the new one has installed and passed its demo.
   mkdir -p "$prefix"
@@ -51,6 +57,11 @@ install_release() {
   for unit in "${units[@]}"; do
     install -m 644 "$checkout/systemd/$unit" /etc/systemd/system/
   done
+  if [ "$auditd" = yes ]; then
+    "$checkout/deploy/auditd.sh" install
+  elif uses_auditd; then
+    "$checkout/deploy/auditd.sh" remove
+  fi
   systemctl daemon-reload
   systemctl enable --quiet vedette.service
   systemctl restart vedette.service
@@ -61,16 +72,32 @@ install_release() {
     systemctl disable --now --quiet vedette-finetune.timer
   fi
   find "$prefix" -maxdepth 1 -name 'release.*' ! -path "$release" -exec rm -rf {} +
-  echo "Vedette is running. Put telemetry in /var/spool/vedette, and see: vedette status" >&2
+  if [ "$auditd" = yes ]; then
+    echo "Vedette is watching this host. See: vedette status" >&2
+    echo "The kernel never logs a process that began while auditing was off. If it was, reboot when you can." >&2
+  else
+    echo "Vedette is running. Put telemetry in /var/spool/vedette, and see: vedette status" >&2
+  fi
 }
 
-case ${1:-} in "" | --no-trainer | --uninstall | --purge) ;; *) fail "usage: install.sh [--no-trainer | --uninstall | --purge]" 2 ;; esac
+usage="usage: install.sh [--no-trainer] [--auditd | --no-auditd], or install.sh --uninstall | --purge"
+action=install extras="[train]" auditd=no
+if uses_auditd; then auditd=yes; fi
+for option in "$@"; do
+  case $option in
+    --no-trainer) extras="" ;;
+    --auditd) auditd=yes ;;
+    --no-auditd) auditd=no ;;
+    --uninstall | --purge) action=$option ;;
+    *) fail "$usage" 2 ;;
+  esac
+done
+[ "$action" = install ] || [ $# -eq 1 ] || fail "$usage" 2
 [ "$(id -u)" -eq 0 ] || fail "run this as root"
 [ -d /run/systemd/system ] || fail "this host does not run systemd; use \`vedette run\` directly"
 
-case ${1:-} in
-  "") install_release "[train]" ;;
-  --no-trainer) install_release "" ;;
+case $action in
+  install) install_release ;;
   --uninstall)
     uninstall
     echo "Removed. The config, the state and the user vedette are kept; --purge removes them." >&2

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from feature_spec.clock import ABSURD_SECONDS, HostClock, Sensor, SettledTime, sensor_of
 from feature_spec.event import Event, base_name, program_name
+from feature_spec.formats.marks import CUT, FORKED
 from feature_spec.kept_text import digest, keep_command, keep_name, keep_text
 from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
 
@@ -16,6 +17,10 @@ IDLE_SECONDS = 24 * 3600
 SWEEP_EVENTS = 4096
 # A record without a GUID that comes later than this after an exit is of another process.
 LATE_RECORD_SECONDS = 2
+# A start this soon after another program acted under the same PID is that process calling exec.
+EXEC_SECONDS = 60
+# How many of a process's forks are remembered until they act.
+MAX_SILENT_FORKS = 64
 
 # These start everything on a host. Each of their children begins a tree of its own and inherits nothing.
 SESSION_ROOTS = frozenset(
@@ -36,11 +41,14 @@ SESSION_ROOTS = frozenset(
         "systemd",
         "kthreadd",
         "sshd",
+        "sshd-session",
         "cron",
         "crond",
+        "atd",
         "launchd",
         "gnome-shell",
         "containerd-shim-runc-v2",
+        "conmon",
     ]
 )
 
@@ -106,8 +114,11 @@ class Host:
             # A sensor that gives no GUID cannot tell a reused PID from a late record, so the clock decides.
             reused = starting or event.time > process.last_time + LATE_RECORD_SECONDS
             process = None if reused and not repeated and not process.who.uid else process
-        is_new = process is None
+        is_new, forker, container = process is None, None, ""
         if process is None:
+            if not uid and event.pid is not None:
+                forker = self._take_forker(event.pid)
+                container = self._end_previous(event) if starting else ""
             process = self._create(uid, event.pid, event.image, event, seen)
         who = process.who
         if starting:
@@ -120,11 +131,84 @@ class Host:
         if who is not process.who:
             before, process.who = process.who, who
             # A process that was made for this event has its keys already.
-            if who != before and not (is_new and who.image == before.image):
+            if who != before and not (is_new and who.image == before.image and (uid or not who.original_name)):
                 self._register(process)
         if (starting and (event.uid or not repeated)) or not process.ancestors:
-            self._adopt(process, event, seen)
+            self._adopt(process, event, seen, forker)
+        if starting:
+            self._place_in_container(process, event, container)
+        elif not uid:
+            if not process.events:
+                self._describe_unstarted(process, event)
+            if event.detail == FORKED and event.kind == "other":
+                self._note_fork(process, event)
         return process, repeated
+
+    def _end_previous(self, start: Event) -> str:
+        """End the program that had a start's PID. If it has just called exec, returns its container."""
+        previous = self.index.get(f"PID {start.pid}")
+        if previous is None or previous.exited or previous.who.uid or previous.last_time > start.time:
+            return ""
+        previous.exited = True
+        self.mark_changed(previous)
+        return previous.who.container if start.time - previous.last_time < EXEC_SECONDS else ""
+
+    def _place_in_container(self, process: Process, start: Event, container_before_exec: str) -> None:
+        """A process is in its parent's container, unless it is known to be in another."""
+        inherited = process.ancestors[0].container if process.ancestors else ""
+        if container := keep_text(start.container) or process.who.container or container_before_exec or inherited:
+            start.container = container
+            process.who = replace(process.who, container=container)
+
+    def _describe_unstarted(self, process: Process, event: Event) -> None:
+        """Name a process whose start was not logged: a fork after its parent, any other by what the event says."""
+        who = process.who
+        parent = self.processes.get(process.ancestors[0].id) if process.ancestors else None
+        if parent and parent.who.command_line and run_key(parent.who.pid, who.image) in parent.keys:
+            who = _as_fork(who, parent.who)
+        elif event.command_line and not who.command_line:
+            who = _with_command(who, event.command_line)
+            # What was cut off may differ, so it is a repeat of no other.
+            who = replace(who, command_digest=who.id) if event.command_line.endswith(CUT) else who
+        container = who.container or (parent.who.container if parent else "")
+        user = keep_text(event.user) or who.user
+        process.who = replace(who, user=user, container=container, has_terminal=event.has_terminal)
+        if process.who.original_name:
+            self._register(process)
+
+    def _note_fork(self, process: Process, fork: Event) -> None:
+        """Remember a child by its PID alone. Most call exec at once, and need no entry of their own before that."""
+        holder, key = self.index.get(f"PID {fork.target}"), f"FORK {fork.target}"
+        has_acted = holder is not None and holder.last_time >= fork.time
+        # A container counts its own PIDs, and its forks are logged with those.
+        if has_acted or process.who.container or len(key) > 16 or self.index.get(key) is process:
+            return
+        forks = [one for one in process.keys if one.startswith("FORK ")]
+        if len(forks) >= MAX_SILENT_FORKS:
+            process.keys.remove(forks[0])
+            del self.index[forks[0]]
+        keys = process.keys
+        self._claim(process, [key])
+        process.keys = [*keys, key]
+
+    def _take_forker(self, pid: int | None) -> Process | None:
+        """The process that forked this PID, if the child has not acted before."""
+        forker = self.index.pop(f"FORK {pid}", None)
+        if forker is not None:
+            forker.keys.remove(f"FORK {pid}")
+            self.mark_changed(forker)
+        return forker
+
+    def _silent_fork(self, pid: int | None, event: Event, seen: int) -> Process | None:
+        """Enter a fork that shows itself only now, as the parent in an event."""
+        forker = self._take_forker(pid)
+        if forker is None:
+            return None
+        fork = self._create("", pid, forker.who.image, event, seen)
+        fork.who = _as_fork(fork.who, forker.who)
+        self._register(fork)
+        self._link(fork, forker, seen)
+        return fork
 
     def _find(self, uid: str, pid: int | None, image: str, starting: bool = False) -> Process | None:
         index = self.index
@@ -166,6 +250,9 @@ class Host:
             keys.append(who.uid if self.index.get(who.uid, process) is process else f"GUID {who.uid} {who.pid}")
         if who.pid is not None:
             keys += [f"PID {who.pid}", run_key(who.pid, who.image)]
+            # auditd goes on naming the file, such as busybox, of a process that goes by another name.
+            if who.original_name and not who.uid and (key := run_key(who.pid, who.original_name)) not in keys:
+                keys.append(key)
         elif not who.uid:
             keys.append(f"IMAGE {who.image.lower()}")
         for key in process.keys:
@@ -180,19 +267,26 @@ class Host:
             self.index[key] = process
         process.keys = keys
 
-    def _adopt(self, process: Process, event: Event, seen: int) -> None:
+    def _adopt(self, process: Process, event: Event, seen: int, forker: Process | None) -> None:
         # Where the sensor gives no PID for the actor, processes go by their image, and so must the parent.
         pid = event.parent_pid if event.uid or event.pid is not None else None
         if not (event.parent_uid or event.parent_image) and pid is None:
             return
         uid = keep_name(event.parent_uid)
         parent = self._find(uid, pid, keep_text(event.parent_image))
+        if forker is not None and pid == 1 and abs(event.time - forker.last_time) <= LATE_RECORD_SECONDS:
+            parent = forker  # It ended at once and left the child to init, which is how a process detaches itself.
+        elif not uid and (parent is None or parent.exited):
+            parent = self._silent_fork(pid, event, seen) or parent
         if parent is None:
             parent = self._create(uid, pid, event.parent_image, event, seen)
         if parent is process or any(ancestor.id == process.who.id for ancestor in parent.ancestors):
             return
         if event.parent_command_line and not parent.who.command_line:
             parent.who = _with_command(parent.who, event.parent_command_line)
+        self._link(process, parent, seen)
+
+    def _link(self, process: Process, parent: Process, seen: int) -> None:
         parent.seen = seen
         self._changed[parent.who.id] = parent
         brief = _as_ancestor(parent.who)
@@ -248,16 +342,33 @@ def _starts_everything(image: str) -> bool:
 def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identity:
     """Who a process is after a record of its start. Of two sensors' records, the one with a GUID leads."""
     user, original_name, hashes = keep_text(event.user), keep_text(event.original_name), keep_text(event.hashes, 512)
+    has_terminal = event.has_terminal or (repeated and who.has_terminal)
     if repeated and not event.uid:
-        return replace(who, original_name=who.original_name or original_name, hashes=who.hashes or hashes)
+        original_name, hashes = who.original_name or original_name, who.hashes or hashes
+        return replace(who, original_name=original_name, hashes=hashes, has_terminal=has_terminal)
     if repeated:
         original_name, hashes = original_name or who.original_name, hashes or who.hashes
     command, command_digest = (
         keep_command(event.command_line) if event.command_line else (who.command_line, who.command_digest)
     )
     return Identity(
-        who.id, who.uid, who.pid, image or who.image, command, user, event.time, original_name, hashes, command_digest
+        who.id,
+        who.uid,
+        who.pid,
+        image or who.image,
+        command,
+        user,
+        event.time,
+        original_name,
+        hashes,
+        command_digest,
+        who.container,
+        has_terminal,
     )
+
+
+def _as_fork(who: Identity, parent: Identity) -> Identity:
+    return replace(parent, id=who.id, uid=who.uid, pid=who.pid, started=who.started)
 
 
 def _with_command(who: Identity, raw_command: str) -> Identity:
@@ -270,7 +381,7 @@ def _as_ancestor(who: Identity) -> Identity:
     command = shorten(who.command_line)
     if command == who.command_line and not who.hashes and not who.original_name:
         return who
-    return Identity(who.id, who.uid, who.pid, who.image, command, who.user, who.started)
+    return replace(who, command_line=command, original_name="", hashes="", command_digest="")
 
 
 def run_key(pid: int | None, image: str) -> str:

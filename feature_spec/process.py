@@ -32,6 +32,9 @@ class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     hashes: str = ""
     # Set when `command_line` had to be cut: a digest of all of it, masked, so that two long commands stay apart.
     command_digest: str = ""
+    # The id of the container that it runs in, or that it runs.
+    container: str = ""
+    has_terminal: bool = False
 
     @property
     def arguments(self) -> str:

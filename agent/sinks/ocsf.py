@@ -123,6 +123,7 @@ def _process(who: Identity) -> dict[str, Any]:
         "created_time": who.started and _milliseconds(who.started),
         "file": {"path": who.image, "name": base_name(who.image) or who.image, "type_id": 1} if who.image else None,
         "user": {"name": who.user} if who.user else None,
+        "container": {"uid": who.container} if who.container else None,
     }
 
 

@@ -24,7 +24,8 @@ _ANY_RECORD = re.compile(rb"\btype=\S{1,64} (?:msg=)?audit\(\d")
 _RECORD = re.compile(r"(?:\bnode=(\S{1,255}) )?\btype=(\S{1,64}) (?:msg=)?audit\((\d{1,11}\.\d{1,9}):(\d{1,20})\):?")
 _FIELD = re.compile(r'(?<!\S)([\w\[\]-]+)=("[^"]*"|\S*)')
 _ARGUMENT = re.compile(r"a\d+(\[\d+\])?")
-_CALL_FIELDS = ("arch", "syscall", "success", "exit", "a0", "a1", "a2", "items", "pid", "ppid", "uid")
+_CALL_FIELDS = ("arch", "syscall", "success", "exit", "a0", "a1", "a2", "items", "pid", "ppid", "uid", "tty")
+_USER_NAME = re.compile(r'(?<!\S)UID="([^"(]{1,256})"')
 _PARTS_OF_A_CALL = frozenset({"SYSCALL", "EXECVE", "CWD", "PATH", "SOCKADDR", "OPENAT2", "PROCTITLE", "EOE"})
 
 
@@ -103,7 +104,10 @@ class AuditRecords:
                 return
             event = self._open[key] = AuditEvent(node, parse_time(float(stamp)))
         # An enriched record repeats its fields, interpreted, after a group separator.
-        _add(event, record_type, dict(_FIELD.findall(line[record.end() :].partition("\x1d")[0])))
+        raw, _, interpreted = line[record.end() :].partition("\x1d")
+        _add(event, record_type, dict(_FIELD.findall(raw)))
+        if record_type == "SYSCALL" and (user := _USER_NAME.search(interpreted)):
+            event.call["user"] = user[1]
         if is_complete(event):
             self._release(key, out)
         elif len(self._open) > MAX_OPEN_EVENTS:

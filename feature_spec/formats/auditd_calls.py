@@ -2,11 +2,14 @@
 
 import ipaddress
 import posixpath
+import re
 
 import msgspec
 
-from feature_spec.event import Event
+from feature_spec.event import Event, base_name
+from feature_spec.formats.auditd_programs import common_name, container_started, program_started
 from feature_spec.formats.batch import BadRecord, quoted
+from feature_spec.formats.marks import CUT, FORKED
 from feature_spec.formats.values import parse_id
 
 _ARCHITECTURES = ("c000003e", "c00000b7", "40000003")
@@ -14,6 +17,10 @@ _NUMBERS = {
     "execve": (59, 221, 11),
     "execveat": (322, 281, 358),
     "exit_group": (231, 94, 252),
+    "clone": (56, 220, 120),
+    "clone3": (435, 435, 435),
+    "fork": (57, None, 2),
+    "vfork": (58, None, 190),
     "open": (2, None, 5),
     "openat": (257, 56, 295),
     "openat2": (437, 437, 437),
@@ -41,6 +48,12 @@ _AT_FDCWD = "ffffff9c"
 _AT_REMOVEDIR = 0x200
 _EINPROGRESS = "-115"
 _PTRACE_WRITES = frozenset({"4", "5", "d"})
+_FORKS = frozenset({"clone", "clone3", "fork", "vfork"})
+_CLONE_VM = 0x100
+# The kernel logs this much of a process's title.
+_TITLE_BYTES = 128
+# A process sets these about itself, as every login and service does. They are not files.
+_OWN_SETTINGS = re.compile(r"/proc/(?:thread-)?self/(?:oom_\w+|loginuid|setgroups|[ug]id_map|attr/.+)")
 
 
 class AuditEvent(msgspec.Struct, omit_defaults=True):
@@ -83,13 +96,18 @@ def to_event(audit: AuditEvent) -> Event | str:
         return "auditd_other_system_call"
     if call.get("success") == "no" and call.get("exit") != _EINPROGRESS:
         return "auditd_failed_call"
-    event = Event("other", audit.time, audit.node, pid=parse_id(call.get("pid", "")), image=call["exe"])
+    event = Event("other", audit.time, audit.node, pid=parse_id(call.get("pid", "")), image=common_name(call["exe"]))
     if event.pid is None:
         raise BadRecord("missing_field", "the system call has no pid")
     event.parent_pid = parse_id(call.get("ppid", ""))
+    event.user = call.get("user") or ("root" if call.get("uid") == "0" else call.get("uid", ""))
+    event.has_terminal = call.get("tty", "(none)") != "(none)"
+    # The title is all that is known of a process whose start is not in the log.
+    event.command_line = audit.title.strip() + (CUT if _is_cut(audit.title) else "")
     if name.startswith("execve"):
-        event.kind, event.command_line = "process_start", (audit.arguments or audit.title).strip()
-        event.user = "root" if call.get("uid") == "0" else call.get("uid", "")
+        _as_start(event, audit)
+    elif name in _FORKS:
+        _as_fork(event, name, call)
     elif name == "exit_group":
         event.kind = "process_exit"
     elif name == "connect":
@@ -106,7 +124,45 @@ def to_event(audit: AuditEvent) -> Event | str:
         _as_file_event(event, name, audit)
         if not event.target or (event.kind == "file_rename" and not event.detail):
             return "auditd_lost_path"
+        if _OWN_SETTINGS.fullmatch(event.target):
+            return "auditd_other_system_call"
     return event
+
+
+def _is_cut(title: str) -> bool:
+    # A server pads the title that it gives itself.
+    return len(title.encode()) >= _TITLE_BYTES - 1 and not title.endswith("  ")
+
+
+def _as_start(event: Event, audit: AuditEvent) -> None:
+    file, command, script = event.image, (audit.arguments or event.command_line).strip(), _script(audit)
+    if script and not script.startswith("/"):
+        named, script = script, posixpath.normpath(posixpath.join(audit.directory, script))
+        command = command.replace(f" {named}", f" {script}", 1).replace(f' "{named}"', f' "{script}"', 1)
+    event.kind, event.command_line = "process_start", command
+    event.image = program_started(file, command, script)
+    # The process's later records name the file, and are matched to it by this.
+    event.original_name = base_name(file) if event.image != file else ""
+    event.container = container_started(event.image, command)
+
+
+def _script(audit: AuditEvent) -> str:
+    """The file that was executed, if the kernel handed it to the interpreter that its first line names."""
+    _, path, _ = audit.paths.get(0, ("", "", ""))
+    # The others are the interpreter and the dynamic loader. Some kernels list a file twice.
+    others = (other for _, other, _ in audit.paths.values() if other != path)
+    interpreter = (audit.arguments or "").lstrip().partition(" ")[0]
+    return path if interpreter in others else ""
+
+
+def _as_fork(event: Event, name: str, call: dict[str, str]) -> None:
+    """That the caller exists is news in itself: a worker forks, in its turn, before it runs anything."""
+    child = parse_id(call.get("exit", ""))
+    # A child that shares its parent's memory is a thread, or calls exec at once.
+    is_copy = name == "fork" or (name == "clone" and not _hex(call.get("a0")) & _CLONE_VM)
+    # In a container the result is a PID of the container's own, which is nearly always the smaller.
+    if is_copy and child and event.pid and child > event.pid:
+        event.target, event.detail = str(child), FORKED
 
 
 def _as_file_event(event: Event, name: str, audit: AuditEvent) -> None:
@@ -146,7 +202,8 @@ def _hex(text: str | None) -> int:
 def _endpoint(socket_address: str) -> tuple[str, str]:
     try:
         raw = bytes.fromhex(socket_address)
-        address = {2: raw[4:8], 10: raw[8:24]}[raw[0]]
-        return str(ipaddress.ip_address(address)), str(int.from_bytes(raw[2:4]))
+        address, port = ipaddress.ip_address({2: raw[4:8], 10: raw[8:24]}[raw[0]]), int.from_bytes(raw[2:4])
     except (ValueError, LookupError):
         return "", ""
+    # A name lookup connects like this to learn its routes, and sends nothing.
+    return ("", "") if address.is_unspecified or not port else (str(address), str(port))

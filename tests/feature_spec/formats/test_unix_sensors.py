@@ -15,7 +15,18 @@ EVENTS = Story(windows=False).encrypt(3).encrypt(3, by="rename").events
 
 
 def essence(events):
-    return [(one.kind, one.time, one.pid, one.image, one.target, one.detail, one.command_line) for one in events]
+    return [
+        (
+            one.kind,
+            one.time,
+            one.pid,
+            one.image,
+            one.target,
+            one.detail,
+            one.kind == "process_start" and one.command_line,
+        )
+        for one in events
+    ]
 
 
 @pytest.mark.parametrize("name", UNIX_FORMATS)

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Runs in the guest. A failed check is named and the rest still run, since a boot takes long.
+[ "$PWD" = /run/job ] || exit 1
+export PIP_NO_INDEX=1 PIP_FIND_LINKS=/var/tmp/wheels
+mv src wheels /var/tmp/
+install=/var/tmp/src/deploy/install.sh
+log=/var/log/audit/audit.log
+
+expect() {
+  if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" | tee -a out/failed; fi
+}
+eventually() {
+  for _ in $(seq 60); do
+    if eval "$1"; then return; fi
+    sleep 3
+  done
+  return 1
+}
+# A program that starts now is stored only after all that was logged before it.
+catch_up() {
+  /bin/true "marker-$1"
+  eventually "grep -qa marker-$1 /var/lib/vedette/state.db*"
+}
+problems() {
+  systemctl start vedette-auditd-check
+  vedette status --json | python3 -c 'import json, sys; print(*json.load(sys.stdin)["problems"], sep="\n")' | tee /dev/stderr
+}
+
+# As Fedora ships auditd.
+echo '-a task,never' >/etc/audit/rules.d/10-no-audit.rules
+sed -i 's/^log_group.*/log_group = root/; s/^log_format.*/log_format = RAW/' /etc/audit/auditd.conf
+chgrp -R root /var/log/audit && chmod -R g= /var/log/audit
+systemctl restart auditd
+cp /etc/audit/auditd.conf auditd.conf.before
+
+expect "it installs" "$install --no-trainer --auditd"
+expect "it has no problem" '[ -z "$(problems)" ]'
+systemctl restart ssh cron
+useradd --groups vedette analyst
+expect "an analyst cannot read the raw log" "! runuser -u analyst -- head -c 1 $log"
+auditctl --signal rotate
+expect "it reads on after a rotation" "eventually '[ -e $log.1 ]' && catch_up rotated"
+
+python3 act.py
+expect "it has read all the work" "catch_up done"
+cp /var/lib/vedette/findings.jsonl out/
+expect "its own file work is not logged" "! grep -E 'SYSCALL=(open|rename|unlink)\w* .* UID=\"vedette\"' $log"
+
+auditctl -a task,never
+expect "it notices task,never" 'problems | grep -q "logs nothing.*task,never"'
+auditctl -d task,never
+auditctl -r 1 >/dev/null && bash -c 'for _ in {1..9}; do /bin/true; done' && auditctl -r 0 >/dev/null
+expect "it notices lost records" 'problems | grep -q "loses records"'
+systemctl stop auditd
+expect "it notices that auditd has stopped" 'problems | grep -q "logs nothing.*not running"'
+systemctl start auditd
+
+cp /etc/audit/auditd.conf /etc/vedette/vedette.yaml .
+: >/etc/audit/rules.d/vedette.rules
+expect "it upgrades" "$install --no-trainer"
+expect "an upgrade renews the rules" "auditctl -l | grep -q execve.*vedette && catch_up upgraded"
+expect "an upgrade changes no setting" "cmp auditd.conf /etc/audit/auditd.conf && cmp vedette.yaml /etc/vedette/vedette.yaml"
+
+expect "it uninstalls" "$install --uninstall"
+expect "auditd is as it was" "cmp auditd.conf.before /etc/audit/auditd.conf && [ \"\$(auditctl -l)\" = '-a never,task' ]"
+expect "the log is root's again" '[ "$(stat -c %G:%a /var/log/audit)" = root:700 ] && systemctl -q is-active auditd'
+expect "the config is as it was" "cmp /var/tmp/src/deploy/vedette.yaml /etc/vedette/vedette.yaml"
+journalctl --no-pager --unit 'vedette*' --unit auditd >out/journal.txt
+touch out/finished

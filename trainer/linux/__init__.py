@@ -1,0 +1,1 @@
+"""Linux work as real auditd logs it: scenarios, the virtual machine that acts them out, and their recordings."""

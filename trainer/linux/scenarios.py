@@ -1,0 +1,45 @@
+"""What the guest is to act out. docs/linux.md describes the files in scenarios/."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+Split = Literal["train", "kept", "attack_dev", "attack_final"]
+Via = Literal["terminal", "ssh", "cron", "service", "web", "container", "outside", "boot"]
+
+
+class Scenario(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    """One activity, or one stand-in for an attack technique."""
+
+    name: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9][a-z0-9-]*$")]
+    split: Split
+    # The kind of work, or the ATT&CK tactic.
+    kind: str
+    # One command on each line. Each must succeed.
+    run: str = ""
+    technique: Annotated[str, msgspec.Meta(pattern=r"^(T\d{4}(\.\d{3})?)?$")] = ""
+    via: Via = "terminal"
+    user: str = "alice"
+    # Where to save `run` as a shell script, which is then the only command.
+    script: str = ""
+    # Shell scripts that root runs before and after. They are not logged, though the services that they start are.
+    setup: str = ""
+    cleanup: str = ""
+
+    def __post_init__(self) -> None:
+        if self.split.startswith("attack") != bool(self.technique):
+            raise ValueError(f"{self.name}: an attack needs a `technique`, and benign work has none")
+        if self.technique and self.via in ("outside", "boot"):
+            raise ValueError(f"{self.name}: nothing that runs via {self.via} is logged as a technique's")
+
+    @property
+    def commands(self) -> list[str]:
+        """The commands as they are typed or handed over. A schedule or a container takes only one."""
+        lines = [self.script] if self.script else [line.strip() for line in self.run.splitlines() if line.strip()]
+        return [" && ".join(lines)] if self.via in ("cron", "service", "container") else lines
+
+
+def read_scenarios(path: Path) -> list[Scenario]:
+    """The scenarios of one file."""
+    return msgspec.yaml.decode(path.read_bytes(), type=list[Scenario])
