@@ -54,5 +54,5 @@ def run_job(job: Path, results: Path, timeout: float = 3 * 3600) -> None:
         ]
         command = ["qemu-system-x86_64", "-nodefaults", *(str(word) for one in options for word in one)]
         subprocess.run(command, stdin=subprocess.DEVNULL, check=True, timeout=timeout)
-        with tarfile.open(taken) as archive:
+        with tarfile.open(taken, "r:") as archive:
             archive.extractall(results, filter="data")

@@ -475,7 +475,7 @@
     sudo useradd --system --shell /usr/sbin/nologin --home-dir /opt/shop shop
     sudo install -d -o shop -m 750 /opt/shop
     sudo setfacl -m u:bob:rx /opt/shop
-    sudo -l -U bob
+    sudo getfacl /opt/shop
     sudo visudo -c
     sudo su - bob -c id
 - name: own-ssh-key
