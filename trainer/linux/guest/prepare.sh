@@ -7,6 +7,7 @@ ssh-keygen -q -t ed25519 -N '' -C visitor -f /run/job/key
 useradd --create-home --shell /bin/bash --groups sudo,adm alice
 useradd --create-home --shell /bin/bash bob
 echo 'alice ALL=(ALL:ALL) NOPASSWD: ALL' >/etc/sudoers.d/alice
+chmod 440 /etc/sudoers.d/alice
 for address in 192.0.2.10 198.51.100.7; do ip address add "$address" dev lo; done
 printf '192.0.2.10 files.example\n198.51.100.7 outside.example\n' >>/etc/hosts
 # The default key exchange takes seconds under emulation.
