@@ -12,7 +12,7 @@ from feature_spec.extractor import Facts
 from feature_spec.indicators import Indicator
 
 ACTOR = "actor."
-LONE_ACT, CHAIN = "lone_act", "chain_of_acts"
+LONE_ACT, CHAIN, STRONG_ACT = "lone_act", "chain_of_acts", "strong_act"
 RELATIVES = ("ancestors", "siblings", "earlier_children")
 
 # How many tactics make a chain: in one process, and together with its relatives.
@@ -46,23 +46,37 @@ class Chains:
     def __init__(self, settings: ChainSettings, indicators: Mapping[str, Indicator]) -> None:
         self._indicators, self._after = indicators, settings.dual_use_after
         self._routine, self._supporting = frozenset(settings.routine_for_software), frozenset(settings.supporting)
-        signs = [name for name, one in indicators.items() if one.grade in ("strong", "medium")] + settings.supporting
+        self._signs = {name for name, one in indicators.items() if one.grade in ("strong", "medium")}
         self.fact_names = {ACTOR + actor for actor in SAYS}
-        self.fact_names |= {f"{relative}.{name}" for relative in RELATIVES for name in signs}
-        self.feature_names = [LONE_ACT, CHAIN, *(f"act_by_{actor}" for actor in SAYS)]
+        self.fact_names |= {f"{relative}.{name}" for relative in RELATIVES for name in self._signs | self._supporting}
+        self.feature_names = [LONE_ACT, CHAIN, STRONG_ACT, *(f"act_by_{actor}" for actor in SAYS)]
 
     def grade_of(self, name: str, actor: Actor) -> str:
         """An indicator's grade when this actor shows it."""
         return "medium" if name in self._routine and actor in _SOFTWARE else self._indicators[name].grade
 
     def features(self, facts: Facts, actor: Actor) -> dict[str, float]:
-        """Nothing, unless the process itself has done a dual-use act or worse."""
-        own = [name for name in facts if name in self._indicators]
+        """Who acts, if the process has shown a sign; and whether its dual-use acts stand alone or make a chain."""
+        own = [name for name in facts if name in self._indicators and self._indicators[name].grade != "context"]
+        if not own:
+            return {}
+        features = {f"act_by_{actor}": 1.0}
+        if self._any_strong(own, actor):
+            features[STRONG_ACT] = 1.0
         others = {name for relative, _, name in (fact.partition(".") for fact in facts) if relative in RELATIVES}
         others &= self._indicators.keys()
-        links = self._tactics(own, actor) or self._tactics_of_weak(own, others)
-        if not links:
-            return {}
+        if links := self._tactics(own, actor) or self._tactics_of_weak(own, others):
+            if self._is_chain(links, own, others, actor):
+                features[CHAIN] = 1.0
+            elif actor != "installed" and STRONG_ACT not in features:
+                features[LONE_ACT] = 1.0
+        return features
+
+    def is_past_weak(self, facts_and_features: Iterable[str]) -> bool:
+        """Whether a process has done a dual-use act, or worse."""
+        return any(name in (LONE_ACT, CHAIN) or name in self._signs for name in facts_and_features)
+
+    def _is_chain(self, links: set[str], own: list[str], others: set[str], actor: Actor) -> bool:
         earlier = self._tactics(others, actor)
         earlier |= {self._indicators[name].tactic for name in self._supporting & {*own, *others}}
         if sum(self._indicators[name].tactic == "discovery" for name in others) >= _DISCOVERIES_PER_ACT:
@@ -70,14 +84,10 @@ class Chains:
         alone, together = _TACTICS_NEEDED[actor]
         # A person's day is long, so each chain in it is told once, by the act that completes it.
         told = len(earlier) // together if actor == "person" else 0
-        is_chain = len(links) >= alone or len(links | earlier) // together > told
-        is_chain = is_chain or any(self.grade_of(name, actor) == "strong" for name in others)
-        features = {f"act_by_{actor}": 1.0}
-        if is_chain:
-            features[CHAIN] = 1.0
-        elif actor != "installed" and all(self.grade_of(name, actor) != "strong" for name in own):
-            features[LONE_ACT] = 1.0
-        return features
+        return len(links) >= alone or len(links | earlier) // together > told or self._any_strong(others, actor)
+
+    def _any_strong(self, names: Iterable[str], actor: Actor) -> bool:
+        return any(self.grade_of(name, actor) == "strong" for name in names)
 
     def _tactics(self, names: Iterable[str], actor: Actor) -> set[str]:
         return {self._indicators[name].tactic for name in names if self.grade_of(name, actor) in ("strong", "medium")}

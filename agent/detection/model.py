@@ -12,8 +12,9 @@ from agent.detection.terms import Array, Signs, SiteWeights, TermReader, WordKey
 from feature_spec.spec import EVIDENCE, load_spec
 
 MODEL_FORMAT = 2
-# Under a site's weights, a network's own margin counts up to this, so that the surest policy can still be taught.
-SUREST_MARGIN = 2.5
+# Under a site's weights, a network's own margin counts only so far below zero, and so far above where the base model
+# alerts. The labs are not that sure a guide to a site, and even the surest policy must stay teachable.
+_SUREST_BENIGN, _SUREST_ATTACK = 1.5, 1.25
 # Words that add this much to the margin are evidence in themselves, where the spec allows it.
 _EVIDENT_WORDS = 0.5
 
@@ -105,6 +106,7 @@ class FromFeatures(NamedTuple):
     has_evidence: Array
     sign_keys: Array
     is_blatant: Array
+    by_software: Array
 
 
 @dataclass
@@ -167,21 +169,35 @@ class Model:
             return (calibration.novelty * novelty + calibration.bias)[:, None], novelty
         return np.column_stack([margin_of(layers, states) for layers in self.policies]), novelty
 
+    def margin_at(self, score: float) -> float:
+        """The margin at which all policies together give a score."""
+        calibration, log_odds = self.manifest.calibration, -np.log(1 / np.clip(score, 1e-9, 1 - 1e-9) - 1)
+        if not self.policies:
+            return float(log_odds)
+        return float(2 * np.arctanh(np.clip((log_odds - calibration.bias) / max(calibration.lean, 1e-6), -0.99, 0.99)))
+
+    def teachable(self, margins: Array) -> Array:
+        """The networks' margins as a site's weights find them."""
+        manifest = self.manifest
+        alerts_from = self.margin_at(manifest.base.alert_threshold if manifest.base else manifest.thresholds.alert)
+        return margins.clip(-_SUREST_BENIGN, alerts_from + _SUREST_ATTACK)
+
     def from_features(self, matrix: Array) -> FromFeatures:
         """The part of scoring that needs no words. Many processes share a vector, so callers may keep the result."""
         margins, novelty = self.margins(matrix)
-        signs = Signs(np.zeros(len(matrix), np.int64), np.zeros(len(matrix), bool))
+        signs = Signs(np.zeros(len(matrix), np.int64), np.zeros(len(matrix), bool), np.zeros(len(matrix), bool))
         if self.site:
             signs = self.term_reader.signs(matrix)
             from_terms = self.site.add_up(self.term_reader.feature_terms(matrix, signs), len(matrix))
-            margins = margins.clip(-SUREST_MARGIN, SUREST_MARGIN) + from_terms
+            margins = self.teachable(margins) + from_terms
         return FromFeatures(margins, novelty, self.has_evidence(matrix), *signs)
 
     def with_words(self, so_far: FromFeatures, words: Sequence[WordKeys]) -> Assessment:
         """Finish scoring. Only a site's model reads the words."""
         margins, has_evidence = so_far.margins, so_far.has_evidence
         if site := self.site:
-            reader, signs, flat = self.term_reader, Signs(so_far.sign_keys, so_far.is_blatant), flatten(words)
+            reader, flat = self.term_reader, flatten(words)
+            signs = Signs(so_far.sign_keys, so_far.is_blatant, so_far.by_software)
             from_words = site.add_up(reader.word_terms(flat, signs), len(words))
             margins = margins + from_words + site.add_up(reader.rarity_terms(flat, signs, site.familiar), len(words))
             has_evidence = has_evidence | self.are_evident(from_words)

@@ -5,6 +5,9 @@ A term is a feature, a word, or how rare the process is at the site. Words are k
 Under a strong sign, padding an attack with a site's benign words must hide nothing. There, words and features can only
 raise the margin, and what padding could shed (pairs, the outline, the shape) cannot raise it. Only terms that go with
 that very set of signs can lower it. For a blatant sign, that takes a particular parent and command too.
+
+A sign that installed software shows has weights of its own. An inventory script runs what an intruder runs, and an
+answer on one says little about the other.
 """
 
 from collections.abc import Iterable, Sequence
@@ -35,6 +38,10 @@ _SIGNS_VALUE, _SIGNS_WITH_WORD_VALUE, _SIGNS_WITH_COMMAND_ONLY_VALUE = 2.0, 1.5,
 
 # Checksums have 32 bits. The bits above them keep the other kinds of term apart.
 _FEATURE, _SIGNS, _SIGNS_WITH_WORD, _RARITY, _UNFAMILIAR, _CONSTANT = (kind << 32 for kind in range(1, 7))
+# Added to the key of each term of what installed software ran.
+BY_SOFTWARE = 8 << 32
+# The term of every process with a strong sign. Its weight is not learnt: it makes up for a raised threshold.
+HEAD_START = 16 << 32
 
 
 def word_keys(words: Iterable[str]) -> tuple[int, ...]:
@@ -76,10 +83,11 @@ def flatten(words: Sequence[WordKeys]) -> FlatWords:
 
 
 class Signs(NamedTuple):
-    """For each row: a key for its set of strong signs, or 0 if it has none; and whether one is blatant."""
+    """For each row: a key for its set of strong signs, or 0; whether one is blatant; whether software acted."""
 
     keys: Array
     blatant: Array
+    by_software: Array
 
 
 @dataclass
@@ -108,12 +116,13 @@ class TermReader:
         self._keys = np.array(word_keys(features), np.int64)
         self._strong = np.array([name in spec.strong_features for name in features], bool)
         self._blatant_from = np.array([spec.blatant_from.get(name, np.inf) for name in features])
+        self._by_software = np.array([name == "act_by_installed" for name in features], bool)
         self._needs_command = spec.excused_by_command_only
 
     def signs(self, matrix: Array) -> Signs:
         """Each row's strong signs."""
         keys = (matrix[:, self._strong] > 0) @ self._keys[self._strong] % (1 << 32)
-        return Signs(keys, (matrix >= self._blatant_from).sum(axis=1) > 0)
+        return Signs(keys, (matrix >= self._blatant_from).any(axis=1), matrix[:, self._by_software].any(axis=1))
 
     def can_be_excused(self, signs: Signs, words: Sequence[WordKeys]) -> Array:
         """For each row: whether any weight could lower its margin."""
@@ -125,8 +134,10 @@ class TermReader:
         values = _FEATURE_VALUE * np.log2(1 + np.abs(matrix[rows, columns])).clip(max=2)
         directions = np.where(signs.keys > 0, UP, EITHER)
         return _joined(
+            signs,
             (rows, _FEATURE + self._keys[columns], values, directions[rows]),
             (np.arange(len(matrix)), _CONSTANT, 1.0, directions),
+            (np.flatnonzero(signs.keys), HEAD_START, 1.0, UP),
         )
 
     def word_terms(self, words: FlatWords, signs: Signs) -> Terms:
@@ -140,6 +151,7 @@ class TermReader:
         paired = excusable[rows] & leads & (places >= first[rows])
         in_general = np.flatnonzero(excusable & ~by_command)
         return _joined(
+            signs,
             (
                 rows[alone],
                 keys[alone],
@@ -168,15 +180,17 @@ class TermReader:
             rows[counted & (counts == 0) & (places >= len(LEADING_KINDS))], minlength=len(directions)
         )
         return _joined(
+            signs,
             (rows[leads], _RARITY + places[leads], _RARITY_VALUE / np.sqrt(1 + counts[leads]), directions[rows[leads]]),
             (np.arange(len(directions)), _UNFAMILIAR, _UNFAMILIAR_VALUE * np.log1p(new_words), directions),
         )
 
 
-def _joined(*parts: tuple[Array, Any, Any, Any]) -> Terms:
+def _joined(signs: Signs, *parts: tuple[Array, Any, Any, Any]) -> Terms:
     """Each part is rows, keys, values and directions. A single number stands for all of its rows."""
     filled = ([one if isinstance(one, np.ndarray) else np.full(len(part[0]), one) for one in part] for part in parts)
-    return Terms(*map(np.concatenate, zip(*filled, strict=True)))
+    terms = Terms(*map(np.concatenate, zip(*filled, strict=True)))
+    return terms._replace(keys=terms.keys + BY_SOFTWARE * (signs.by_software[terms.rows] & (terms.keys != HEAD_START)))
 
 
 def look_up(ordered: Array, keys: Array) -> tuple[Array, Array]:
@@ -206,9 +220,10 @@ class SiteWeights:
 
     def strongest(self, words: WordKeys, most: int) -> list[int]:
         """The places of the leading words, and of the others that have the largest weights."""
-        places, known = look_up(self.keys, np.array(words, np.int64))
         sizes = np.zeros(len(words))
-        sizes[known] = np.abs((self.raising[places[known]] - self.lowering[places[known]]).mean(axis=1))
+        for offset in (0, BY_SOFTWARE):
+            places, known = look_up(self.keys, np.array(words, np.int64) + offset)
+            sizes[known] += np.abs((self.raising[places[known]] - self.lowering[places[known]]).mean(axis=1))
         leading = range(min(len(words), len(LEADING_KINDS)))
         others = [
             place for place in np.argsort(-sizes, kind="stable").tolist() if place not in leading and sizes[place]

@@ -145,7 +145,7 @@ class Indicators(Extractor):
         # Relatives are context: they count once the process has done something itself. Where chains are followed,
         # siblings need more than a weak sign, or each `whoami` would be blamed for what was typed before it.
         counted = {"own": True, "children": True, "ancestors": acted}
-        counted["siblings"] = bool(features) if self._chains else acted
+        counted["siblings"] = self._chains.is_past_weak([*facts, *features]) if self._chains else acted
         for fact, count in facts.items():
             if fact in self.indicators:
                 features[fact] = 1.0

@@ -219,17 +219,12 @@ def test_the_threshold_follows_the_stated_budget_but_loses_no_blatant_attack(tmp
     site = Site(tmp_path, rounds=200)
     site.run(*[CHECKS[0], CLEANUPS[0], "net user guest /add"] * 10)
     thresholds = []
-    for budget in (0.1, 0.004, 1e-9):
+    for budget in (0.1, 1e-9):
         FALSE_ALARM_BUDGET.save(site.database, budget)
         assert site.learn(min_labels=3).decision == "promoted"
         thresholds.append(site.model.manifest.thresholds.alert)
         assert site.alerts(*BLATANT, *ORDINARY) == [True] * 3 + [False] * len(ORDINARY)
-    assert (
-        thresholds[0]
-        < model_versions.shipped_model("intrusion").manifest.thresholds.alert
-        < thresholds[1]
-        < thresholds[2]
-    )
+    assert thresholds[0] < model_versions.shipped_model("intrusion").manifest.thresholds.alert < thresholds[1]
     assert (
         json.loads(
             train(
@@ -243,9 +238,33 @@ def test_the_threshold_follows_the_stated_budget_but_loses_no_blatant_attack(tmp
 
 def test_answers_that_are_all_malicious_do_not_make_a_faint_likeness_alert():
     base = load_model(SHIPPED / "intrusion")
-    shifts = np.array([2.0] * 30 + [0.97] * 2 + [-3.0] * 48)
-    traffic = Traffic(base, threshold_at(base, shifts), np.ones(30, int), np.ones(80), np.zeros(80, bool))
-    assert traffic.usual_shift() == 1
+    shifts, nobody = np.array([2.5] * 30 + [0.9, 0.35] + [-3.0] * 48), np.zeros(80, bool)
+    traffic = Traffic(base, threshold_at(base, shifts), np.ones(30, int), np.ones(80), nobody, nobody)
+    assert 0.4 <= traffic.usual_shift(new_share=0) < traffic.usual_shift(new_share=1) == 0.8
+
+
+def test_only_a_small_share_of_a_busy_site_is_asked_about(site):
+    commands = [f"tool{letter}{other} --{letter} export" for letter in "abcdefghijklmnop" for other in "abcdefghij"]
+    site.run(*commands)
+    site.label("malicious", *(f"exporter{number} --collect export" for number in range(12)))
+    site.learn()
+    assert sum(site.case(command).why == "low_margin" for command in commands[::4]) <= 4
+
+
+def test_a_raised_threshold_loses_no_strong_sign(site):
+    site.run(*(f"tool{letter}{other} --{letter}" for letter in "abcdefghijklmnop" for other in "abcdefghijklmnop"))
+    site.label("malicious", *(f"exporter --collect part{number} --upload drop" for number in range(30)))
+    site.run("exporter --help", "exporter --collect nothing", "sender --upload drop")
+    site.learn()
+    assert site.model.manifest.thresholds.alert > 0.7
+    assert all(site.alerts(*DISMISSED_ATTACKS, *CHECKS, *CLEANUPS, MISSED[0]))
+
+
+def test_answers_on_an_intruders_commands_do_not_blame_installed_software_for_the_same(site):
+    site.label("malicious", *(f"reg query HKLM\\Software\\{key} /s" for key in ("Vault", "Mail", "Bank")))
+    site.learn()
+    later = "reg query HKLM\\Software\\Backup /s"
+    assert site.alerts(later) + site.alerts(later, parent="C:\\Program Files\\Fleet\\agent.exe") == [True, False]
 
 
 def test_the_queue_is_ranked_again_and_looks_back_under_a_new_model(site):

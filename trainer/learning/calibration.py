@@ -36,7 +36,7 @@ def calibrate(model: Model, recipe: Recipe, examples: Examples, validation: Data
         manifest.thresholds.margin = float(np.clip(-doubted, 0.1, manifest.thresholds.margin))
         limit = max(0.0, above_all_but(benign.by_case(model.combine(leans))[1], recipe.false_alarm_budget))
         manifest.thresholds.alert = float(
-            sigmoid(np.array(manifest.calibration.lean * limit + manifest.calibration.bias))
+            sigmoid(np.array(max(manifest.calibration.lean * limit + manifest.calibration.bias, 0)))
         )
     elif recipe.threshold == "calibrated":
         calibrate_to_prevalence(model, recipe, examples)

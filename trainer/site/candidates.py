@@ -20,6 +20,8 @@ _REHEARSAL_TRUST = 0.02
 # As in EAAMARL's Algorithm 1, each policy's own buffer stresses the answers that it was unsure or wrong about.
 _SURE_MARGIN, _SURE_ANSWER_TRUST = 0.85, 0.7
 _MAX_QUIET_ROWS = 4000
+# The share of the site's processes that may be asked about for a low margin, and the narrowest that margin can be.
+_DOUBTED_SHARE, _NARROWEST_MARGIN = 0.02, 0.05
 
 
 @dataclass
@@ -29,6 +31,8 @@ class Candidate:
     included: Array
     weights: Array
     threshold: float
+    # Added to the margin of a process with a strong sign, so that the raised threshold loses none of them.
+    head_start: float
     traffic: Traffic
     # For each answer: its score from weights that were learnt without it, and from the weights themselves.
     held_out_scores: Array
@@ -62,6 +66,9 @@ class Candidates:
         runs: Counter[WordKeys | bytes] = Counter()
         for command, count in zip(sampled, site.counts.tolist(), strict=True):
             runs[command] = max(runs[command], count)
+        # Good and Turing's estimate: the next process is new as often as the past ones were the only one of their kind.
+        once = np.array([runs[command] == 1 for command in sampled], bool)
+        self._new_share = float(site.weights[once].sum() / max(site.weights.sum(), 1))
         self.times_run = np.array([runs[command] for command in commands], int)
 
         unanswered = np.flatnonzero([command not in numbers for command in sampled])
@@ -100,34 +107,57 @@ class Candidates:
     def make(self, included: Array) -> Candidate:
         """The candidate that learns these answers."""
         scores_of, weights = self.improver.scores, self._learn(included)
-        own = scores_of(self.answers, weights)
-        held_out = own.copy()
-        for fold in np.unique(self._folds[included]):
-            inside = included & (self._folds == fold)
-            held_out[inside] = scores_of(self.answers.take(np.flatnonzero(inside)), self._learn(included & ~inside))
+        folds = [included & (self._folds == fold) for fold in np.unique(self._folds[included])]
+        without = [self._learn(included & ~inside) for inside in folds]
+
+        def held_out(head_start: float) -> Array:
+            scores = scores_of(self.answers, weights, head_start)
+            for inside, others in zip(folds, without, strict=True):
+                scores[inside] = scores_of(self.answers, others, head_start)[inside]
+            return scores
+
         traffic = Traffic(
             self.base,
-            np.concatenate([held_out[included], scores_of(self._sample, weights)]),
+            np.concatenate([held_out(0)[included], scores_of(self._sample, weights)]),
             self.site.verdicts[included],
             np.concatenate([np.ones(included.sum()), self._sample_weights]),
             np.concatenate([self.base_alerts[included], self._sample_alerts]),
+            np.concatenate([self.answers.has_strong_sign[included], self._sample.has_strong_sign]),
         )
-        validation_scores = scores_of(self.validation_rows, weights)
-        threshold = self.threshold(weights, self._sparing_validation(traffic.usual_shift(), validation_scores))
-        return Candidate(included, weights, threshold, traffic, held_out, own, validation_scores >= threshold)
+        shift = self._sparing_validation(traffic.usual_shift(self._new_share), weights)
+        head_start = max(shift, 0)
+        threshold = self.threshold(weights, shift, head_start)
+        own, validation = (scores_of(rows, weights, head_start) for rows in (self.answers, self.validation_rows))
+        return Candidate(
+            included, weights, threshold, head_start, traffic, held_out(head_start), own, validation >= threshold
+        )
 
-    def _sparing_validation(self, shift: float, scores: Array) -> float:
+    def _sparing_validation(self, shift: float, weights: Array) -> float:
         """Raising the threshold may use only half of the validation set's allowance: the rest is for the answers."""
-        errors = self.validation.errors
-        most = errors(self.base_validation_alerts).misses + self.validation.allowance / 2 / MISS_COST
-        while shift > 0 and errors(scores >= threshold_at(self.base, np.array(shift))).misses > most:
+
+        def misses_at(shift: float) -> int:
+            scores = self.improver.scores(self.validation_rows, weights, shift)
+            return self.validation.errors(scores >= threshold_at(self.base, np.array(shift))).misses
+
+        most = self.validation.errors(self.base_validation_alerts).misses + self.validation.allowance / 2 / MISS_COST
+        while shift > 0 and misses_at(shift) > most:
             shift = max(shift - 0.1, 0)
         return shift
 
-    def threshold(self, weights: Array, shift: float) -> float:
+    def threshold(self, weights: Array, shift: float, head_start: float = 0) -> float:
         """The threshold at a shift, but never so high that a blatant attack is lost."""
         wanted = float(threshold_at(self.base, np.array(shift)))
-        return min(wanted, float(self.improver.scores(self._core, weights).min(initial=1)) - 1e-5)
+        return min(wanted, float(self.improver.scores(self._core, weights, head_start).min(initial=1)) - 1e-5)
+
+    def question_margin(self, weights: Array) -> float:
+        """Answers leave many processes a little in doubt, and far more of them would be asked about than can be."""
+        widest = self.base.manifest.thresholds.margin
+        leans = np.tanh((self._sample.margins + self._sample.terms @ weights) / 2).mean(axis=1)
+        if self._sample_alerts.all():
+            return widest
+        others, weights = leans[~self._sample_alerts], self._sample_weights[~self._sample_alerts]
+        lowest_asked = np.quantile(others, 1 - _DOUBTED_SHARE, weights=weights, method="inverted_cdf")
+        return float(np.clip(-lowest_asked, _NARROWEST_MARGIN, widest))
 
     def errors(self, alerts: Array, rows: Array) -> Errors:
         """The errors of an alert or none on each answer, among some of them."""

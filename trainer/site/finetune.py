@@ -177,11 +177,14 @@ def _site_model(job: _Job, candidates: "Candidates", decision: "Decision") -> Mo
     manifest.parent, manifest.base = job.running.manifest.version, job.base.as_base()
     left_out = {job.labels[row].id for row in decision.held_back} | job.held_back.keys()
     manifest.labels = [label.id for label in job.labels if label.id not in left_out]
-    if candidate.included.any() or job.budget:
-        model.site = candidates.improver.export(candidate.weights)
-        manifest.thresholds.alert = candidate.threshold
     if job.budget:
-        manifest.thresholds.alert = candidates.threshold(
-            candidate.weights, candidate.traffic.shift_for_budget(job.budget)
-        )
+        # A stated budget holds for every process, so none has a head start.
+        model.site = candidates.improver.export(candidate.weights, 0)
+        shift = candidate.traffic.shift_for_budget(job.budget)
+        manifest.thresholds.alert = candidates.threshold(candidate.weights, shift)
+    elif candidate.included.any():
+        model.site = candidates.improver.export(candidate.weights, candidate.head_start)
+        manifest.thresholds.alert = candidate.threshold
+    if model.site:
+        manifest.thresholds.margin = candidates.question_margin(candidate.weights)
     return model

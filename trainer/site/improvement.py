@@ -11,8 +11,19 @@ import numpy as np
 from scipy import optimize, sparse
 from scipy.special import expit
 
-from agent.detection.model import SUREST_MARGIN, Model
-from agent.detection.terms import DOWN, UP, Array, Familiar, SiteWeights, Terms, flatten, look_up
+from agent.detection.model import Model
+from agent.detection.terms import (
+    BY_SOFTWARE,
+    DOWN,
+    HEAD_START,
+    UP,
+    Array,
+    Familiar,
+    SiteWeights,
+    Terms,
+    flatten,
+    look_up,
+)
 from trainer.rewards import parse_reward
 from trainer.site.rows import Rows
 
@@ -31,6 +42,7 @@ class Prepared(NamedTuple):
     margins: Array
     novelty: Array
     has_evidence: Array
+    has_strong_sign: Array
 
     def take(self, rows: Array) -> "Prepared":
         """Some of the rows, by their numbers."""
@@ -50,7 +62,7 @@ class Improver:
         self.base, self._familiar = base, familiar
         keys, counts = np.unique(np.concatenate([one.keys for one in self._terms(answers, True)]), return_counts=True)
         commonest = keys[np.argsort(-counts, kind="stable")[:MAX_TERMS]]
-        self._keys = np.setdiff1d(commonest, private_keys)
+        self._keys = np.setdiff1d(commonest, np.concatenate([private_keys, private_keys + BY_SOFTWARE, [HEAD_START]]))
 
     def _terms(self, rows: Rows, of_site: bool) -> list[Terms]:
         reader = self.base.term_reader
@@ -63,8 +75,9 @@ class Improver:
         """The rows' terms, and what the base model makes of them."""
         words, *others = (self._matrix(terms, len(rows)) for terms in self._terms(rows, of_site))
         margins, novelty = self.base.margins(rows.matrix)
-        clipped = margins.clip(-SUREST_MARGIN, SUREST_MARGIN)
-        return Prepared(sum(others, words), words, clipped, novelty, self.base.has_evidence(rows.matrix))
+        clipped = self.base.teachable(margins)
+        is_strong = self.base.term_reader.signs(rows.matrix).keys > 0
+        return Prepared(sum(others, words), words, clipped, novelty, self.base.has_evidence(rows.matrix), is_strong)
 
     def _matrix(self, terms: Terms, count: int) -> sparse.csr_array:
         (places, known), size = look_up(self._keys, terms.keys), len(self._keys)
@@ -107,13 +120,16 @@ class Improver:
             shape
         )
 
-    def scores(self, rows: Prepared, weights: Array) -> Array:
+    def scores(self, rows: Prepared, weights: Array, head_start: float = 0) -> Array:
         """The scores under some weights. A row that could not alert gets 0."""
-        scores = self.base.scores_of(rows.margins + rows.terms @ weights, rows.novelty)
+        margins = rows.margins + rows.terms @ weights + head_start * rows.has_strong_sign[:, None]
+        scores = self.base.scores_of(margins, rows.novelty)
         return np.where(rows.has_evidence | self.base.are_evident(rows.words @ weights), scores, 0)
 
-    def export(self, weights: Array) -> SiteWeights:
+    def export(self, weights: Array, head_start: float) -> SiteWeights:
         """The weights as a model holds them."""
         raising, lowering = np.split(weights, 2)
         used = (raising + lowering).any(axis=1)
-        return SiteWeights(self._keys[used], raising[used], lowering[used], self._familiar)
+        last = np.full((1, weights.shape[1]), head_start)
+        raising, lowering = np.vstack([raising[used], last]), np.vstack([lowering[used], 0 * last])
+        return SiteWeights(np.append(self._keys[used], HEAD_START), raising, lowering, self._familiar)

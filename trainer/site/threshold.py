@@ -16,8 +16,9 @@ from agent.detection.terms import Array
 DEFAULT_BUDGET = 0.0001
 # Without a budget, a process alerts when it is this likely to be an attack.
 _SURE_ENOUGH = 0.8
-# Answers are mostly on suspects, so they flatter that chance. Words alone must carry a process at least this far.
-_LEAST_SURE_SHIFT = 1.0
+# Answers are mostly on suspects, so they flatter that chance. Words alone must carry a process at least this far:
+# at a site that only repeats itself, and at one where every command is new and so may be misread.
+_LEAST_SHIFT_IF_QUIET, _LEAST_SHIFT_IF_BUSY = 0.4, 0.8
 # With fewer answers than this, the estimate of that chance is only partly trusted.
 _ENOUGH_ANSWERS = 30
 # A budget cannot be checked on less traffic than this.
@@ -33,8 +34,8 @@ def threshold_at(base: Model, shifts: Array) -> Array:
     calibration, usual = base.manifest.calibration, logit(min(base.manifest.thresholds.alert, 1 - 1e-9))
     if not base.policies:
         return expit(usual + shifts)
-    lean = np.clip((usual - calibration.bias) / max(calibration.lean, 1e-6), -0.99, 0.99)
-    return expit(usual + calibration.lean * (np.tanh(np.arctanh(lean) + shifts / 2) - lean))
+    margin = base.margin_at(base.manifest.thresholds.alert)
+    return expit(usual + calibration.lean * (np.tanh((margin + shifts) / 2) - np.tanh(margin / 2)))
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Traffic:
     # How many processes each row stands for.
     weights: Array
     base_alerts: Array
+    has_strong_sign: Array
 
     @cached_property
     def _shifts(self) -> Array:
@@ -84,12 +86,14 @@ class Traffic:
         shift = _SHIFTS[within.argmax()] if within.any() else _SHIFTS[-1]
         return float(shift if self.weights.sum() >= _ENOUGH_TRAFFIC else max(shift, 0))
 
-    def usual_shift(self) -> float:
-        """Where attacks are likely enough; lower if the default budget allows, or to lose no attacks."""
+    def usual_shift(self, new_share: float) -> float:
+        """For all but strong signs: where attacks are likely enough; lower if the budget allows, or to lose no attacks.
+
+        `new_share` is the share of the site's processes whose command it had not run before.
+        """
         slope, offset = self._calibration
-        sure = max((logit(_SURE_ENOUGH) - offset) / slope, _LEAST_SURE_SHIFT) * min(
-            1, len(self.verdicts) / _ENOUGH_ANSWERS
-        )
-        catching = self._at_each_shift(self._chances) >= self._chances[self.base_alerts].sum()
-        losing_none = _SHIFTS[catching].max(initial=0)
+        least = _LEAST_SHIFT_IF_QUIET + new_share * (_LEAST_SHIFT_IF_BUSY - _LEAST_SHIFT_IF_QUIET)
+        sure = max((logit(_SURE_ENOUGH) - offset) / slope, least) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS)
+        attacks = self._chances * ~self.has_strong_sign
+        losing_none = _SHIFTS[self._at_each_shift(attacks) >= attacks[self.base_alerts].sum()].max(initial=0)
         return float(min(sure, losing_none, self.shift_for_budget(DEFAULT_BUDGET)))

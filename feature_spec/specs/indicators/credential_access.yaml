@@ -31,7 +31,9 @@ indicators:
     example: {accessed: 'C:\Windows\System32\lsass.exe', detail: '0x1010'}
     when:
       # Rights to write or to start a thread, the bare minimum for reading, or a call from a dump library or loose code.
-      - {accessed: '/lsass\.exe$', detail: '^0x(\w*[37bf]\w|\w*[159d][2367abef]|10[15]0|10)\b|^0x\w*[13579bdf]\w (unbacked|dumping)', unless_program: 'csrss|wininit|services|svchost|lsass|lsm|smss|msmpeng|mssense|mpcmdrun|mrt|wmiprvse|sysmon(64)?|taskmgr|procexp(64)?|procmon(64)?|msiexec|vmtoolsd|vboxservice|werfault|perfmon|system|taskhostw|.*update|mpdefendercoreservice', unless_image: '^.:/(program files[^/]*/.+/|programdata/microsoft/|windowsazure/|packages/)'}
+      - {accessed: '/lsass\.exe$', detail: '^0x(\w*[37bf]\w|\w*[159d][2367abef]|10[15]0)\b|^0x\w*[13579bdf]\w (unbacked|dumping)', unless_program: 'csrss|wininit|services|svchost|lsass|lsm|smss|msmpeng|mssense|mpcmdrun|mrt|wmiprvse|sysmon(64)?|taskmgr|procexp(64)?|procmon(64)?|msiexec|vmtoolsd|vboxservice|werfault|perfmon|system|taskhostw|.*update|mpdefendercoreservice', unless_image: '^.:/(program files[^/]*/.+/|programdata/microsoft/|windowsazure/|packages/)'}
+      # The Security log gives only the right that was audited.
+      - {accessed: '/lsass\.exe$', detail: '^0x10$', unless_image: '^.:/(program files|programdata/microsoft/|windows/sys|windowsazure/|packages/|users/[^/]+/appdata/local/programs/)'}
       - {accessed: '/lsass\.exe$', detail: '^0x\w*[13579bdf]\w\b', program: 'powershell|pwsh|rundll32|regsvr32|[wc]script|mshta|python[0-9.w]*'}
       - {accessed: '/lsass\.exe$', detail: '^0x\w*[13579bdf]\w\b', image: '/(te?mp|public|downloads|desktop)/', unless_program: 'procexp(64)?|procmon(64)?|.*(setup|install|update).*|.*\.tmp'}
       - {injected: '/lsass\.exe$', unless_program: 'csrss|wininit|msmpeng'}
