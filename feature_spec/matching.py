@@ -18,7 +18,8 @@ from feature_spec.indicators import SUBJECTS, Indicator, all_indicators
 _WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed"})
 _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS.items() for kind in kinds}
 # Windows programs take several Unicode dashes for a hyphen.
-_SHELL_NOISE = str.maketrans("\\\u2013\u2014\u2015\u2212", "/----", "^`\"'\0")
+_DASHES = re.compile("[\u2013\u2014\u2015\u2212]")
+_FORWARD_SLASHES, _SHELL_NOISE = bytes.maketrans(b"\\", b"/"), b"^`\"'\0"
 _ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/]{16,})""", re.IGNORECASE)
 _POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
 _MAX_PATTERN_MEMORY = 24 << 20
@@ -202,7 +203,11 @@ def plain_command(command: str) -> str:
         text = encoded[1][: len(encoded[1]) - (len(encoded[1]) % 4 == 1)]
         decoded = base64.b64decode(text + "==").decode("utf-16-le", errors="ignore") if text.isascii() else ""
         command += " " + decoded
-    return (" ".join(command.lower().translate(_SHELL_NOISE).split()) + " ").replace(".exe ", " ").rstrip()
+    if not command.isascii():
+        command = _DASHES.sub("-", command)
+    # Bytes are translated several times faster than text.
+    command = command.lower().encode(errors="replace").translate(_FORWARD_SLASHES, _SHELL_NOISE).decode()
+    return (" ".join(command.split()) + " ").replace(".exe ", " ").rstrip()
 
 
 @cache

@@ -30,7 +30,11 @@ class Judge:
     def judge(self, snapshots: Iterable[Snapshot], examined: Tally | None = None) -> list[Case | Contacts]:
         """In the snapshots' order: a case for each that needs attention, and the contacts of the others."""
         found: list[Case | Contacts] = []
-        for scorer, snapshot, vector, opinion in self._opinions(snapshots, with_words=examined is not None):
+        judged = self._opinions(snapshots, with_words=examined is not None)
+        doubted = [(scorer, vector) for scorer, _, vector, opinion in judged if opinion.level != "quiet"]
+        for scorer in self._scorers:
+            scorer.explain([vector for its_scorer, vector in doubted if its_scorer is scorer])
+        for scorer, snapshot, vector, opinion in judged:
             manifest = scorer.model.manifest
             is_read = not snapshot.text_only or bool(scorer.spec.text_kinds)
             if examined is not None and is_read:

@@ -1,12 +1,12 @@
 """One model applied to snapshots, with a memory of what it has scored: most processes look like an earlier one."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from agent.detection.case import Case, Level
 from agent.detection.model import Assessment, FromFeatures, Model
-from agent.detection.terms import word_keys
+from agent.detection.terms import Array, word_keys
 from feature_spec.chains import LONE_ACT
 from feature_spec.process import Snapshot
 from feature_spec.spec import load_spec
@@ -18,6 +18,7 @@ _SETTLED_LEAN = -0.75
 # A command that the site has run this often is not asked about for being unlike the labs.
 _FAMILIAR_FROM = 3
 _CACHE_SIZE = 20_000
+_EXPLAINED_AT_ONCE = 32
 _MAX_EXPLAINED_FACTS = 64
 _MAX_EXPLAINED_WORDS = 8
 _SMALLEST_WORD_PUSH = 0.002
@@ -63,11 +64,14 @@ class Scorer:
         if len(self._from_features) > _CACHE_SIZE:
             self._from_features.clear()
             self._lone_acts.clear()
-        if new := list(dict.fromkeys(vector for vector in vectors if vector not in self._opinions)):
-            scores, leans, novelty = (part.tolist() for part in self._assess(new))
-            for vector, *assessed in zip(new, scores, leans, novelty, strict=True):
-                self._opinions[vector] = self._opinion(vector, *assessed)
-        return [self._opinions[vector] for vector in vectors]
+        # A vector with words is long, so each is looked up only once.
+        found = list(map(self._opinions.get, vectors))
+        if new := [vector for vector, opinion in zip(vectors, found, strict=True) if opinion is None]:
+            opinions = list(map(self._opinion, new, *(part.tolist() for part in self._assess(new))))
+            self._opinions.update(zip(new, opinions, strict=True))
+            fresh = iter(opinions)
+            return [opinion or next(fresh) for opinion in found]
+        return cast(list[Opinion], found)
 
     def _assess(self, vectors: list[Vector]) -> Assessment:
         known = self._from_features
@@ -76,17 +80,20 @@ class Scorer:
             self._lone_acts.update(facts for facts, named in zip(new, features, strict=True) if LONE_ACT in named)
             found = self.model.from_features(self.model.matrix(features))
             known.update(zip(new, zip(*(part.tolist() for part in found), strict=True), strict=True))
-        so_far = FromFeatures(*map(np.array, zip(*(known[facts] for facts, _ in vectors), strict=True)))
+        places: dict[Facts, int] = {}
+        rows = np.array([places.setdefault(facts, len(places)) for facts, _ in vectors])
+        so_far = FromFeatures(*(np.array(part)[rows] for part in zip(*map(known.get, places), strict=True)))
         return self.model.with_words(so_far, [words for _, words in vectors])
 
     def _opinion(self, vector: Vector, score: float, leans: list[float], novelty: float) -> Opinion:
         thresholds, site = self.model.manifest.thresholds, self.model.site
         if score >= thresholds.alert:
             return Opinion(score, leans, novelty, "alert", "score")
-        if leans and (sum(leans) / len(leans) > -thresholds.margin or max(leans) > _FIRM_LEAN):
+        lean = sum(leans) / len(leans) if leans else -1
+        if leans and (lean > -thresholds.margin or max(leans) > _FIRM_LEAN):
             why = "near_threshold" if min(leans) > 0 else "disputed" if max(leans) > 0 else "low_margin"
             return Opinion(score, leans, novelty, "unsure", why)
-        if leans and sum(leans) / len(leans) > _SETTLED_LEAN and vector[0] in self._lone_acts:
+        if lean > _SETTLED_LEAN and vector[0] in self._lone_acts:
             return Opinion(score, leans, novelty, "unsure", "lone_act")
         is_novel = thresholds.novelty is not None and novelty >= thresholds.novelty
         if is_novel and not (site and site.familiar.times_seen(vector[1]) >= _FAMILIAR_FROM):
@@ -97,8 +104,7 @@ class Scorer:
         """The opinion with all that explains it."""
         manifest, site = self.model.manifest, self.model.site
         vector = vector if site else (vector[0], ())
-        if vector not in self._pushes:
-            self._pushes[vector] = self._explain(vector)
+        self.explain([vector])
         fact_pushes, by_place = self._pushes[vector]
         words = self.spec.words(snapshot) if by_place else []
         return Case(
@@ -117,25 +123,40 @@ class Scorer:
             times_seen=site.familiar.times_seen(vector[1]) if site and len(site.familiar.keys) else None,
         )
 
-    def _explain(self, vector: Vector) -> tuple[Pushes, dict[int, float]]:
-        """The mean of what a fact or word adds to all the others and to none, so redundant ones keep their credit."""
-        (facts, words), site = vector, self.model.site
-        explained, places = facts[:_MAX_EXPLAINED_FACTS], site.strongest(words, _MAX_EXPLAINED_WORDS) if site else []
-        # For each: the vector without it, with it alone, and with none of its kind.
-        trials: list[Vector] = [vector]
-        for fact in explained:
-            trials += [(tuple(other for other in facts if other != fact), words), ((fact,), words), ((), words)]
-        for place in places:
-            without, alone = (*words[:place], 0, *words[place + 1 :]), (*[0] * place, words[place])
-            trials += [(facts, without), (facts, alone), (facts, ())]
-        scores = self._assess(trials)[0]
-        less, only, none = scores[1:].reshape(-1, 3).T
-        moves = [round(move, 4) for move in ((scores[0] - less + only - none) / 2).tolist()]
-        by_place = zip(places, moves[len(explained) :], strict=True)
-        return (
-            _largest_first([(name, move) for (name, _), move in zip(explained, moves, strict=False)]),
-            {place: move for place, move in by_place if abs(move) >= _SMALLEST_WORD_PUSH},
-        )
+    def explain(self, vectors: list[Vector]) -> None:
+        """Work out the pushes for `case`. Many together cost far less than each alone."""
+        site = self.model.site
+        wanted = dict.fromkeys(vector if site else (vector[0], ()) for vector in vectors)
+        new = [vector for vector in wanted if vector not in self._pushes]
+        for start in range(0, len(new), _EXPLAINED_AT_ONCE):
+            some = new[start : start + _EXPLAINED_AT_ONCE]
+            places = [site.strongest(words, _MAX_EXPLAINED_WORDS) if site else [] for _, words in some]
+            trials = list(map(_trials, some, places))
+            scores = self._assess([trial for each in trials for trial in each]).scores
+            each_scores = np.split(scores, np.cumsum([len(each) for each in trials])[:-1])
+            self._pushes.update(zip(some, map(_pushes_from, some, places, each_scores), strict=True))
+
+
+def _trials(vector: Vector, places: list[int]) -> list[Vector]:
+    """The vector; then for each fact and word: the vector without it, with it alone, and with none of its kind."""
+    (facts, words), trials = vector, [vector]
+    for fact in facts[:_MAX_EXPLAINED_FACTS]:
+        trials += [(tuple(other for other in facts if other != fact), words), ((fact,), words), ((), words)]
+    for place in places:
+        without, alone = (*words[:place], 0, *words[place + 1 :]), (*[0] * place, words[place])
+        trials += [(facts, without), (facts, alone), (facts, ())]
+    return trials
+
+
+def _pushes_from(vector: Vector, places: list[int], scores: Array) -> tuple[Pushes, dict[int, float]]:
+    """The mean of what a fact or word adds to all the others and to none, so redundant ones keep their credit."""
+    explained, (less, only, none) = vector[0][:_MAX_EXPLAINED_FACTS], scores[1:].reshape(-1, 3).T
+    moves = [round(move, 4) for move in ((scores[0] - less + only - none) / 2).tolist()]
+    by_place = zip(places, moves[len(explained) :], strict=True)
+    return (
+        _largest_first([(name, move) for (name, _), move in zip(explained, moves, strict=False)]),
+        {place: move for place, move in by_place if abs(move) >= _SMALLEST_WORD_PUSH},
+    )
 
 
 def _largest_first(pushes: Pushes) -> Pushes:

@@ -213,6 +213,7 @@ class SiteWeights:
     def add_up(self, terms: Terms, count: int) -> Array:
         """What the terms add to the margin, for each of `count` rows and each policy."""
         places, known = look_up(self.keys, terms.keys)
+        known = np.flatnonzero(known)
         rows, keys, values, directions = (part[known] for part in terms._replace(keys=places))
         up, down = (values * (directions != DOWN))[:, None], (values * (directions != UP))[:, None]
         added = self.raising[keys] * up - self.lowering[keys] * down

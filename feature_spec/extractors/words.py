@@ -64,7 +64,7 @@ class Words(Extractor):
         parent, grandparent = (ancestors[0].image if ancestors else ""), (ancestors[1].image if ancestors[1:] else "")
         setting = _setting_of(snapshot.host, who.user, who.image, parent, grandparent)
         found, pairs = _command_words(setting, who.arguments, bool(who.command_digest))
-        if touching := [action for action in snapshot.timeline if action.kind in self.text_kinds]:
+        if snapshot.timeline and (touching := [one for one in snapshot.timeline if one.kind in self.text_kinds]):
             touched = (_touched(action.kind, action.target, _port_of(action), setting.private) for action in touching)
             return [*found, *dict.fromkeys(chain.from_iterable(touched)), *pairs]
         return [*found, *pairs]
