@@ -16,7 +16,7 @@ SAYS: dict[Actor, str] = {
     "unknown": "was run by neither a person at a terminal nor installed software",
     "application": "was run by an application that users can change",
     "person": "was run by a person at a terminal or desktop",
-    "installer": "was run by a program that is named like an installer",
+    "installer": "was run by what is named like an installer or a configuration tool",
     "installed": "was run by installed software or a package manager",
 }
 
@@ -27,6 +27,7 @@ _INTERPRETER = re.compile(rf"{_SHELL.pattern}|[wc]script|python[0-9.w]*|perl|rub
 _SESSION = re.compile(r"sshd(-session)?|login|su|tmux.*|screen|explorer|windowsterminal|gnome-shell")
 _PACKAGE_MANAGER = re.compile(r"msiexec|tiworker|compattelrunner|dpkg|apt(-get|itude)?|rpm|dnf.*|yum|zypper|pacman|apk")
 _NAMED_AS_INSTALLER = re.compile(r"setup|install|update|unins\d")
+_CONFIGURATION_MODULE = re.compile(r" *\S*/AnsiballZ_\w+\.py")
 # These do what a document, a web page or a request tells them to, so being installed says nothing for their children.
 _TAKES_ORDERS = re.compile(
     r"winword|excel|powerpnt|outlook|msaccess|mspub|onenote|visio|eqnedt32|soffice.*|acro(rd32|bat)|foxit.*|thunderbird"
@@ -44,9 +45,9 @@ _INSTALLED = (
 _IS_INSTALLED = re.compile(_INSTALLED)
 # An interpreter that is installed for anyone's use, and not as a part of some product.
 _ON_ITS_OWN = re.compile(r"(.:/program files[^/]*|/opt)/(python|perl|ruby|windowsapps|\w*conda)")
-# Options, then a script's path. Ansible's modules are unpacked under a name of their own for each run.
+# Options, then a script's path, and no way on to another command.
 _RUNS_INSTALLED_SCRIPT = re.compile(
-    rf"( +(-\S+|//?\w+|bypass|hidden|&))* +({_INSTALLED}|.:/windows/system32/\w+\.vbs|\S*/ansiballz_)"
+    rf"( +(-\S+|//?\w+|bypass|hidden|&))* +({_INSTALLED}|.:/windows/system32/\w+\.vbs)(?!.*([;&|]|\.\./|\$\())"
 )
 _IS_APPLICATION = re.compile(
     r".:/(users/[^/]+/appdata/local/(?!temp/)[^/]+|(?!users/|windows/|te?mp/|perflogs/|\$)[^/]+/[^/]+)/"
@@ -56,7 +57,7 @@ _WAITS_FOR_INPUT = re.compile(
 )
 
 
-def actor_of(who: Identity, ancestors: Sequence[Identity], has_terminal: bool, is_own_act: bool) -> Actor:
+def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool) -> Actor:
     """The nearest ancestor that tells. A command line is its starter's choice; a later act is the process's own."""
     line, likely = [who, *ancestors], None
     for place, one in enumerate(line):
@@ -69,7 +70,7 @@ def actor_of(who: Identity, ancestors: Sequence[Identity], has_terminal: bool, i
             # Neither can speak for another program that stands between.
             return likely or actor
         likely = likely or actor
-    return likely or ("person" if has_terminal else "unknown")
+    return likely or ("person" if who.has_terminal else "unknown")
 
 
 def _is_relayed(shell: Identity, parent: Identity) -> bool:
@@ -93,6 +94,8 @@ def _tells(image: str, arguments: str | None) -> Actor | None:
             return None
         if _RUNS_INSTALLED_SCRIPT.match(" " + plain_command(arguments)):
             return "installed"
+        if _CONFIGURATION_MODULE.match(arguments):
+            return "installer"
         return "person" if _SHELL.fullmatch(program) and _WAITS_FOR_INPUT.fullmatch(arguments.lower()) else None
     if _SESSION.fullmatch(program):
         return "person"

@@ -48,7 +48,8 @@ class Chains:
         self._routine, self._supporting = frozenset(settings.routine_for_software), frozenset(settings.supporting)
         self._signs = {name for name, one in indicators.items() if one.grade in ("strong", "medium")}
         self.fact_names = {ACTOR + actor for actor in SAYS}
-        self.fact_names |= {f"{relative}.{name}" for relative in RELATIVES for name in self._signs | self._supporting}
+        of_relatives = self._signs.union(self._supporting, *self._after.values())
+        self.fact_names |= {f"{relative}.{name}" for relative in RELATIVES for name in of_relatives}
         self.feature_names = [LONE_ACT, CHAIN, STRONG_ACT, *(f"act_by_{actor}" for actor in SAYS)]
 
     def grade_of(self, name: str, actor: Actor) -> str:

@@ -1,5 +1,6 @@
 """What an extractor may read and change while it observes one event."""
 
+from itertools import pairwise
 from typing import TypeVar
 
 import msgspec
@@ -47,8 +48,11 @@ class Observation:
 
     def close_ancestors(self) -> list[Process]:
         """The parent and grandparent, since work is often handed on through a shell. They may be changed."""
-        found = []
-        for who in self.process.ancestors[:2]:
+        found, line = [], self.process.ancestors
+        if len(line) > 2 and (line[0].image == line[1].image or line[1].image == line[2].image):
+            # A fork that never became another program, such as a subshell, is no step of its own.
+            line = (*(who for who, above in pairwise(line) if who.started or who.image != above.image), line[-1])
+        for who in line[:2]:
             ancestor = self.host.processes.get(who.id)
             if ancestor is None or is_session_root(who):
                 break

@@ -47,6 +47,8 @@ def _start(snapshot: Snapshot, actor: Event) -> Event:
         original_name=who.original_name,
         user=who.user,
         hashes=who.hashes,
+        container=who.container,
+        has_terminal=who.has_terminal,
         parent_uid=parent.uid,
         parent_pid=parent.pid,
         parent_image=parent.image,

@@ -122,7 +122,7 @@ class TermReader:
     def signs(self, matrix: Array) -> Signs:
         """Each row's strong signs."""
         keys = (matrix[:, self._strong] > 0) @ self._keys[self._strong] % (1 << 32)
-        return Signs(keys, (matrix >= self._blatant_from).any(axis=1), matrix[:, self._by_software].any(axis=1))
+        return Signs(keys, (matrix >= self._blatant_from).sum(axis=1) > 0, matrix @ self._by_software > 0)
 
     def can_be_excused(self, signs: Signs, words: Sequence[WordKeys]) -> Array:
         """For each row: whether any weight could lower its margin."""

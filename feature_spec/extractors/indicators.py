@@ -27,7 +27,6 @@ _RELATIVES = {
     "earlier_children": "an earlier child",
     "siblings": "a sibling",
 }
-_HAS_TERMINAL = "has_terminal"
 # What these are asked to run shows its own signs when it starts.
 _ONLY_PASS_ON = ("sudo", "doas")
 _GRADE_ORDER = {"strong": 0, "medium": 1, "weak": 2, "context": 3}
@@ -84,14 +83,13 @@ class Indicators(Extractor):
         self._rollups_of = cache(self._find_rollups)
         self._matcher = bundled_matcher()
         self._signs = frozenset(name for name, indicator in all_indicators().items() if indicator.grade != "context")
+        self._dual_use = frozenset(name for name in self._signs if all_indicators()[name].grade != "weak")
 
     def observe(self, event: Event, observation: Observation) -> None:
         if event.kind == "process_start":
             ancestors = observation.process.ancestors
             if not observation.repeated_start:
                 self._inherit(event, observation)
-            if event.has_terminal:
-                observation.process.facts[_HAS_TERMINAL] = 1
             shown = self._matcher.at_start(event, ancestors[0].image if ancestors else event.parent_image)
             if event.image.endswith(_ONLY_PASS_ON) and program_name(event.image) in _ONLY_PASS_ON:
                 shown = [one for one in shown if one.grade in ("strong", "context")]
@@ -109,8 +107,16 @@ class Indicators(Extractor):
                     new_signs.append(indicator.name)
         if new_signs:
             process.notable = True
-            _note_setting(process, is_own_act=event.kind != "process_start")
+            self._note_setting(process, new_signs, is_own_act=event.kind != "process_start")
             self._tell_ancestors(new_signs, event, observation)
+
+    def _note_setting(self, process: Process, new_signs: list[str], is_own_act: bool) -> None:
+        """Who acts, and what the process's children have shown so far. Its first dual-use act settles the actor."""
+        facts = process.facts
+        if self._dual_use.intersection(facts) <= set(new_signs):
+            facts.pop(ACTOR + actor_in(facts), None)
+            facts[ACTOR + actor_of(process.who, process.ancestors, is_own_act)] = 1
+        facts |= {f"earlier_{fact}": 1 for fact in facts if fact.startswith(_CHILDREN)}
 
     def _inherit(self, event: Event, observation: Observation) -> None:
         """A new process learns what its close ancestors, and lately their other children, have shown."""
@@ -130,11 +136,10 @@ class Indicators(Extractor):
         signs = [name for name in signs if ancestors and name not in ancestors[0].facts]
         if not signs:
             return
-        is_dual_use = any(all_indicators()[name].grade != "weak" for name in signs)
         for ancestor in ancestors:
             last_sign = state_of(ancestor, STATE_KEY, IndicatorState).last_sign
             # Weak signs come all day, and would join the morning's acts to the evening's.
-            if is_dual_use or not last_sign.stamps:
+            if not self._dual_use.isdisjoint(signs) or not last_sign.stamps:
                 last_sign.note(event, CHILDREN_GAP_SECONDS)
             for name in signs:
                 observation.count(ancestor, _CHILDREN + name, example=observation.process.who.command_line)
@@ -180,14 +185,6 @@ class Indicators(Extractor):
             text = f"{_RELATIVES[relative]} {text}"
         order = _GRADE_ORDER["medium" if relative else indicator.grade]
         return Explanation(text, indicator.attack, self.is_behaviour(fact, count), order)
-
-
-def _note_setting(process: Process, is_own_act: bool) -> None:
-    """Who acts, and what the process's children have shown so far. Only a process with a sign needs either."""
-    facts = process.facts
-    if not any(fact.startswith(ACTOR) for fact in facts):
-        facts[ACTOR + actor_of(process.who, process.ancestors, _HAS_TERMINAL in facts, is_own_act)] = 1
-    facts |= {f"earlier_{fact}": 1 for fact in facts if fact.startswith(_CHILDREN)}
 
 
 def _age_children(parent: Process, start: Event) -> None:

@@ -21,11 +21,12 @@ extractors:
         password_search, credential_store_read, unix_secrets_read, domain_reconnaissance, remote_execution,
         admin_share_used, remote_desktop_opened, tunnel, proxy_program_on_network, boot_changed, disk_wiped,
         disk_encryption_tool, loose_code_registered, account_files_edited,
-        loose_program_reaches_admin_port, proxy_started_program, script_engine_in_proxy,
+        loose_program_reaches_admin_port, root_key_added, host_entered, proxy_started_program, script_engine_in_proxy,
       ]
       supporting: [script_on_network]
       dual_use_after:
         runs_from_unix_temp: [download_to_writable_folder, download_from_bare_address, made_executable_in_temp]
+        shell_fed_by_pipe: [decoding_tool, download_from_bare_address, raw_socket_tool]
         runs_from_writable_folder: [download_to_writable_folder, download_from_bare_address, download_of_program]
 
     # Labelled attacks show few of the indicators. Through these sums, one never seen in training still moves the score.

@@ -22,6 +22,7 @@ from trainer.datasets.process_labels import match_labels, read_labels, recording
 from trainer.datasets.recordings import SYNTHETIC, Collector, Labeller, Notes, Recording, read_recording, record_events
 from trainer.datasets.sensors import SENSORS, Sensor, every_call
 from trainer.datasets.sources import Reference, reference_to
+from trainer.linux.recordings import RECORDINGS, load_recordings, log_path
 
 WORKLOADS = Path(__file__).parent.parent / "workloads"
 SYNTHETIC_ATTACKS = 400
@@ -49,7 +50,7 @@ def look_up(references: Iterable[Reference], spec: str) -> dict[Reference, Snaps
     """The snapshots that a shipped model refers to, as they are read today. A process that is gone is left out."""
     found = {}
     for name, wanted in groupby(sorted(references, key=attrgetter("recording")), attrgetter("recording")):
-        recording = _workload(name, spec) or read_recording(data_folder() / "sysmon" / name, spec)
+        recording = _workload(name, spec) or read_recording(_path_of(name), spec)
         by_process: dict[str, list[Snapshot]] = defaultdict(list)
         for _, snapshots in recording.histories(spec):
             for snapshot in snapshots:
@@ -58,6 +59,11 @@ def look_up(references: Iterable[Reference], spec: str) -> dict[Reference, Snaps
             if reference.process in by_process:
                 found[reference] = min(by_process[reference.process], key=partial(_distance, reference))
     return found
+
+
+def _path_of(name: str) -> Path:
+    lab, _, scenario = name.partition("/")
+    return log_path(RECORDINGS, scenario) if lab == "linux" else data_folder() / "sysmon" / name
 
 
 def _distance(reference: Reference, snapshot: Snapshot) -> tuple[float, int]:
@@ -82,6 +88,10 @@ def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, recording, label in _attack_recordings(data, spec):
         collector.add(recording, label, Notes(name, name.partition("/")[0]))
     _add_workloads(collector, spec, [every_call])
+    for one in load_recordings("train"):
+        collector.add(
+            read_recording(one.path, spec), lambda process: 0, Notes(f"linux/{one.name}", "linux", "workload")
+        )
     synthetic_intrusion.add_rows(collector, load_spec(spec), random.Random(0))
 
 

@@ -20,7 +20,14 @@ indicators:
       - command: ['compress-archive|\b(7z[ar]?|(win)?rar) a |\bmakecab\b|\btar -?\w*c\w*f|\bzip -r|createfromdirectory', '/(te?mp|public|programdata)/|%te?mp%|env:(te?mp|userprofile)|%userprofile%']
         unless_command: 'cbspersist'
         unless_image: '^/'
-      - command: '\b(tar -?\w*c\w*f|zip( -\w+)*) /(dev/shm/|(var/)?tmp/(\S*/)?\.\w|(var/)?tmp/\S+ .*/(etc|home|root)(/?( |$)|/\S*\.ssh))'
+      - command: '\b(tar -?\w*c\w*f|zip( -\w+)*) /(var/)?tmp/\S+ .*/(etc|home|root)(/?( |$)|/\S*\.ssh)'
+  - name: archive_hidden
+    says: packed files into a hidden archive in a temporary folder
+    attack: T1074.001
+    grade: strong
+    example: tar czf /tmp/.a/b.tgz /srv
+    when:
+      - command: '\b(tar -?\w*c\w*f|zip( -\w+| -p \S+)*|7z[ar]? a( -\S+)*) /(dev/shm/|(var/)?tmp/(\S*/)?\.\w)'
   - name: documents_gathered
     says: searched for documents by type
     attack: T1119
@@ -51,6 +58,13 @@ indicators:
     when:
       - {command: '\bcurl\b', raw: ' (-T|--upload-file) | (-F|--form|-d|--data\S*) \S*@'}
       - command: '\bwget\b.*--post-file|\.upload(file|data|string)\(|\b(invoke-(webrequest|restmethod)|iwr|irm)\b.*(-infile|-method (post|put))|send-mailmessage|\bftp -s:|\bpscp\b|\bbitsadmin\b.*/upload|\btar .*\| ?(ssh|nc|curl)\b|> ?/dev/(tcp|udp)/|\bping\b.* -p [0-9a-f]{8}|networkinformation\.ping\b.*\.send\('
+  - name: copied_to_bare_address
+    says: copied files to a public address that has no name
+    attack: T1048.002
+    grade: medium
+    example: scp a.tgz ann@203.0.113.7:a
+    when:
+      - {program: 'scp|rsync|sftp', command: '[ @/]\d+\.\d+\.\d+\.\d+(:\S*)?$', unless_command: '\b(10|127|192\.168|172\.(1[6-9]|2\d|3[01])|169\.254|168\.63\.129|0\.0)(\.\d+){1,3}\b'}
   - name: cloud_copy
     says: copied data to cloud storage
     attack: T1567.002

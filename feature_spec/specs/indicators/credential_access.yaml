@@ -23,7 +23,7 @@ indicators:
     grade: medium
     example: procdump -ma 640
     when:
-      - command: '\bprocdump\w*\b.* [-/]m[ampx]\b|\b(createdump|sqldumper|dotnet-dump collect)\b|\bgcore\b|\bgdb\b.*(dump (binary )?memory|generate-core)|\bdd .*if=/proc/\S+/mem'
+      - command: '\bprocdump\w*\b.* [-/]m[ampx]\b|\b(createdump|sqldumper|dotnet-dump collect)\b|\bgcore\b|\b[ls]trace\b.* -p .*\b(sshd|read,write)\b|\bgdb\b.*(dump (binary )?memory|generate-core)|\bdd .*if=/proc/\S+/mem'
   - name: lsass_memory_read
     says: opened LSASS to read its memory
     attack: T1003.001

@@ -87,6 +87,7 @@ indicators:
     example: cmd /c echo 0.0.0.0 a.example >> C:\Windows\System32\drivers\etc\hosts
     when:
       - command: '(>|add-content|set-content|out-file|\btee\b).*(drivers| )/etc/hosts\b|\bnetsh winhttp set proxy|add-dnsclientnrptrule'
+      - {wrote: '^/etc/hosts$', program: '(ba|da|z)?sh|tee|sed'}
   - name: amsi_or_etw_bypass
     says: tampered with script scanning or event tracing
     attack: T1562.001
@@ -342,6 +343,7 @@ indicators:
     example: certutil -addstore root a.cer
     when:
       - command: '\bcertutil\b.*-addstore.* root\b|(import-certificate|move-item).*/root\b|\bcertmgr\b.*/add\b.* root\b'
+      - {wrote: '^/(usr/local/share/ca-certificates|etc/pki/ca-trust/source/anchors)/.', program: '(ba|da|z)?sh|cp|mv|tee|openssl|curl|wget'}
   - name: file_padded
     says: padded a file to change its hash
     attack: T1027.001

@@ -16,7 +16,9 @@ indicators:
     when:
       - {parent: 'w3wp|nginx|tomcat\d*|sqlservr|mysqld|mariadbd|umworkerprocess|redis-server', program: 'cmd|powershell|pwsh|(ba|da)?sh|whoami|net1?|certutil|curl|wget|id|nc'}
       # Web applications run converters and mailers through a shell. These commands are those of someone looking around.
-      - {parent: 'httpd|apache2|lighttpd|php(-cgi|-fpm)[0-9.]*|postgres|gunicorn|uwsgi.*', program: 'cmd|(ba|da)?sh', command: '(-c|/c|[;&|]) ?(\S*/)?(whoami|id|ls|dir|cat|type|pwd|ps|tasklist|uname -a|systeminfo|ipconfig|ifconfig|netstat|net1?|curl|wget|certutil|powershell|nc|ncat|chmod|base64|(ba)?sh -i)($|[ ;&|])'}
+      - {parent: 'httpd|apache2|lighttpd|php(-cgi|-fpm)[0-9.]*|postgres|gunicorn|uwsgi.*', program: 'cmd|(ba|da)?sh', command: &looks_around '(-c|/c|[;&|]) ?(\S*/)?(whoami|id|ls|dir|cat|type|pwd|ps|tasklist|uname -a|systeminfo|ipconfig|ifconfig|netstat|net1?|curl|wget|certutil|powershell|nc|ncat|chmod|base64|ssh|scp|sudo|crontab|find|python[0-9.]* -c|perl -e|(ba)?sh -i)($|[ ;&|])'}
+      # A worker that was forked before auditing began is known only by its account.
+      - {user: '^(www-data|apache|nginx|33|48)$', program: '(ba|da)?sh', command: *looks_around, unless_parent: 'crond?|atd|su(do)?|runuser|systemd|(ba|da|z)?sh|php[0-9.]*'}
       - {parent: 'httpd|apache2|lighttpd|php(-cgi|-fpm)[0-9.]*', program: 'powershell|pwsh|whoami|net1?|certutil|nc|ncat'}
   - name: web_script_started_shell
     says: is a shell that a web application started
@@ -194,6 +196,29 @@ indicators:
       - command: '/dev/(tcp|udp)/.*(0>&1|<&)|sh -i\b.*/dev/(tcp|udp)|\b(nc(64)?|ncat|netcat)\b.* (-[a-z]*[ec]|--exec|--sh-exec) \S*(sh|cmd|powershell)\b|\bsocat\b.*\b(exec|system):|mkfifo.*\b(nc|openssl|telnet)\b|pty\.spawn|\bpowercat\b|/inet/(tcp|udp)/\d|exec \d+<> ?/dev/(tcp|udp)/.*\bread\b|\bztcp\b'
       - command: ['socket|fsockopen', 'dup2|\b(ba)?sh -i|subprocess\.call|open ?\(stdin|proc_open|io\.popen']
       - command: ['sockets\.tcp(client|listener)', 'getstream']
+      - {parent: 'nc|ncat|netcat|socat', program: '(ba|da|z)?sh', command: '^\S+( -[il]+)*$'}
+  - name: shell_handed_out
+    says: is an interactive shell that a script, an editor or a pager started
+    attack: T1059.004
+    grade: medium
+    example: {command: /bin/sh -i, parent: python3}
+    when:
+      - {program: '(ba|da|z)?sh', command: '^\S+ -i$', parent: '(ba|da|z)?sh|python[0-9.]*|perl|ruby|php[0-9.]*|lua[0-9.]*'}
+      - {program: '(ba|da|z)?sh', command: '^\S+$', user: '^root$', parent: 'vim?|less|more|man|[gm]?awk|find|tar|zip|nmap|gdb|ed|python[0-9.]*|perl'}
+  - name: shell_fed_by_pipe
+    says: is a shell with no script, as at the end of a pipe
+    attack: T1059.004
+    grade: weak
+    example: {command: sh, parent: bash}
+    when:
+      - {program: '(ba|da)?sh', command: '^\S+( -s\b.*| -)?$', parent: '(ba|da|z)?sh', raw: '.'}
+  - name: hidden_program
+    says: is a program with a hidden name
+    attack: T1564.001
+    grade: medium
+    example: {command: a, image: /home/ann/.a}
+    when:
+      - {image: '^/.*/\.\w[^/]*$', unless_image: '^/nix/'}
   - name: interpreter_one_liner
     says: ran decoded or downloaded code in an interpreter
     attack: T1059.006

@@ -135,7 +135,7 @@ indicators:
     grade: medium
     example: net user backup /delete
     when:
-      - {command: '\bnet1? user \S+ /del|\b(set|rename|remove)-(localuser|adaccountpassword)|(^|[;&|] ?|-c |bin/)(sudo )?(useradd|adduser|chpasswd|newusers)\b|\bpasswd -d\b|\busermod .*(-p |--password)|\bset-ad(user|computer|accountcontrol|object)\b|\bsetspn\b.* [-/][as] |\bnet1? accounts /\w+:|useraccount .*\b(rename|set)\b', unless_command: '--system|useradd .*-r\b|nologin|/bin/false'}
+      - {command: '\bnet1? user \S+ /del|\b(set|rename|remove)-(localuser|adaccountpassword)|(^|[;&|] ?|-c |bin/)(sudo )?(useradd|adduser|userdel|chpasswd|newusers)\b|\bpasswd -d\b|\busermod .*(-p |--password)|\bset-ad(user|computer|accountcontrol|object)\b|\bsetspn\b.* [-/][as] |\bnet1? accounts /\w+:|useraccount .*\b(rename|set)\b', unless_command: '--system|useradd .*-r\b|nologin|/bin/false'}
       # A password after the name. A quoted name with a space in it only looks like that.
       - {command: '\bnet1? user [^\s/&|>]\S* ([^\s/&|>2]|2[^>])', unless_raw: '(?i)\buser\s+"[^"]*\s'}
   - name: added_to_admins
@@ -205,6 +205,13 @@ indicators:
     when:
       - command: '(>|\btee (-a )?) ?\S*(authorized_keys|\.(bashrc|bash_profile|profile|zshrc|shrc)\b|/etc/(profile|rc\.(local|common)|init\.d/|systemd/system/|update-motd)|\.config/(autostart|systemd))'
       - {wrote: '/\.ssh/(authorized_keys2?|rc)$|/\.(bash(rc|_profile|_login|_logout)|profile|zsh(rc|env))$|/\.config/(autostart/|systemd/user/)|^/etc/(rc\.local|profile(\.d/|$)|bash\.bashrc|init\.d/|update-motd\.d/|xdg/autostart/|udev/rules\.d/|apt/apt\.conf\.d/|modules-load\.d/|ssh/sshrc|networkmanager/dispatcher\.d/)|/systemd/(system|user)(-generators/|/.*\.(service|timer|socket|path|conf)$)|/\.git/hooks/[a-z-]+$|(-packages/[^/]+\.pth|/(site|user)customize\.py)$', program: '(ba|da|z)?sh|cp|mv|tee|install|sed|curl|wget', unless_wrote: '^/run/'}
+  - name: root_key_added
+    says: added an SSH key for root from a command line
+    attack: T1098.004
+    grade: strong
+    example: sh -c "echo key >> /root/.ssh/authorized_keys"
+    when:
+      - command: '\b(echo|printf|curl|wget)\b.*(>|\btee (-a )?) ?/root/\.ssh/authorized_keys'
   - name: ssh_server_opened
     says: changed the SSH server's settings from a script
     attack: T1098.004

@@ -68,7 +68,14 @@ indicators:
     says: reached out of a container or into a new user namespace
     attack: T1611
     grade: medium
+    example: unshare -Ur sh
+    when:
+      - command: '\bdocker run\b.*-v /:/|release_agent|\bunshare -\w*r|\bchroot /(host|proc/1/root)|--unix-socket \S*docker\.sock|> ?/proc/sys/kernel/(core_pattern|modprobe)'
+      - {wrote: '/release_agent$|^/proc/sys/kernel/(core_pattern|modprobe)$', program: '(ba|da|z)?sh|tee'}
+  - name: host_entered
+    says: entered the namespaces of the host's first process
+    attack: T1611
+    grade: strong
     example: nsenter -t 1 -m sh
     when:
-      - command: '\bnsenter\b.*(-t|--target) ?1\b|\bdocker run\b.*-v /:/|release_agent|\bunshare -\w*r|\bchroot /(host|proc/1/root)|--unix-socket \S*docker\.sock|> ?/proc/sys/kernel/(core_pattern|modprobe)'
-      - {wrote: '/release_agent$|^/proc/sys/kernel/(core_pattern|modprobe)$', program: '(ba|da|z)?sh|tee'}
+      - command: '\bnsenter\b.*((-t|--target)[ =]?1\b|/proc/1/ns/)'
