@@ -25,7 +25,9 @@ _SHELL = re.compile(r"cmd|powershell(_ise)?|pwsh|(ba|da|a|z|k|c|tc|fi)?sh")
 _SCRIPT_HOST = re.compile(r"powershell(_ise)?|pwsh|wscript|mshta|rundll32|regsvr32|python[0-9.w]*|perl|ruby")
 _INTERPRETER = re.compile(rf"{_SHELL.pattern}|[wc]script|python[0-9.w]*|perl|ruby")
 _SESSION = re.compile(r"sshd(-session)?|login|su|tmux.*|screen|explorer|windowsterminal|gnome-shell")
-_PACKAGE_MANAGER = re.compile(r"msiexec|tiworker|compattelrunner|dpkg|apt(-get|itude)?|rpm|dnf.*|yum|zypper|pacman|apk")
+_PACKAGE_MANAGER = re.compile(
+    r"msiexec|\w+setup|tiworker|compattelrunner|dpkg|apt(-get|itude)?|rpm|dnf.*|yum|zypper|pacman|apk"
+)
 _NAMED_AS_INSTALLER = re.compile(r"setup|install|update|unins\d")
 _CONFIGURATION_MODULE = re.compile(r" *\S*/AnsiballZ_\w+\.py")
 # These do what a document, a web page or a request tells them to, so being installed says nothing for their children.
@@ -42,6 +44,7 @@ _INSTALLED = (
     r"|programdata/microsoft/windows defender[^/]*)"
     r"|/(usr/(lib\w*|share)|lib|opt|snap|var/lib/dpkg|etc/(cron\.\w+ly|init\.d|update-motd\.d)))/"
 )
+_IS_SYSTEM = re.compile(r".:/windows/(system32|syswow64|winsxs)/|/(usr|bin|sbin)/")
 _IS_INSTALLED = re.compile(_INSTALLED)
 # An interpreter that is installed for anyone's use, and not as a part of some product.
 _ON_ITS_OWN = re.compile(r"(.:/program files[^/]*|/opt)/(python|perl|ruby|windowsapps|\w*conda)")
@@ -103,9 +106,7 @@ def _tells(image: str, arguments: str | None) -> Actor | None:
         return "unknown"
     if _STARTS_OTHERS_WORK.fullmatch(program):
         return None
-    is_system = path.startswith(("/usr/", "/bin/", "/sbin/")) or path[1:].startswith(
-        (":/windows/sys", ":/windows/wins")
-    )
+    is_system = _IS_SYSTEM.match(path)
     if _IS_INSTALLED.match(path) or (is_system and _PACKAGE_MANAGER.fullmatch(program)):
         return "installed"
     if is_system:

@@ -184,7 +184,7 @@ indicators:
     blatant: true
     example: mshta javascript:close()
     when:
-      - {command: '\bmshta\b.*(javascript|vbscript|about:|https?:|\.hta\b| //)', unless_command: 'program files'}
+      - {command: '\bmshta\b.*(javascript|vbscript|about:|https?:| //|(/(users|programdata|te?mp|perflogs)/|%\w+%).*\.hta\b| [^/ ]+\.hta\b)', unless_command: 'program files'}
   - name: rundll32_proxy
     says: ran code through a rundll32 trick
     attack: T1218.011

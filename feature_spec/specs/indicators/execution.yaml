@@ -127,7 +127,7 @@ indicators:
     grade: medium
     example: cscript D:\Data\a.vbs
     when:
-      - {command: '\b([wc]script|autoit3\w*|autohotkey\w*)\b.*\.(js|vbs|wsf|wsh|au3|a3x|ahk)\b', unless_command: 'program files|/windows/(system32|syswow64|ccm)|%(systemroot|windir)%|/(netlogon|sysvol)/|\b(slmgr|winrm|ospp)\.vbs'}
+      - {command: '\b([wc]script|mshta|autoit3\w*|autohotkey\w*)\b.*\.(js|vbs|hta|wsf|wsh|au3|a3x|ahk)\b', unless_command: 'program files|/windows/(system32|syswow64|ccm)|%(systemroot|windir)%|/(netlogon|sysvol)/|\b(slmgr|winrm|ospp)\.vbs'}
   - name: loose_package_installed
     says: silently installed a package from a temporary folder or a share
     attack: T1218.007

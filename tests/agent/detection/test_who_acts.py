@@ -72,6 +72,9 @@ def levels_under(line, commands, pause=1):
         ([("C:\\Program Files\\Fleet\\Python\\python.exe", "audit.py"), (CMD, "/c net user")], "quiet"),
         ([(POWERSHELL, '-File "C:\\Program Files\\Fleet\\audit.ps1"'), (CMD, "/c net user")], "quiet"),
         ([(AGENT, ""), (CMD, "")], "unsure"),
+        ([("/usr/bin/dash", "/usr/share/fleet/audit.sh")], "quiet"),
+        ([("/usr/bin/dash", "-c /usr/share/fleet/audit.sh; net user")], "unsure"),
+        ([("/usr/bin/dash", "/usr/share/../../tmp/audit.sh")], "unsure"),
         ([(AGENT, ""), ("C:\\Users\\ann\\Downloads\\tool.exe", "")], "unsure"),
         ([("C:\\Program Files\\Mozilla Firefox\\firefox.exe", "")], "unsure"),
         ([("C:\\Users\\ann\\Downloads\\msiexec.exe", "")], "unsure"),
@@ -128,6 +131,17 @@ def test_weak_signs_do_not_keep_a_chain_open_all_day():
 def test_discovery_is_not_blamed_for_a_sibling_but_a_dual_use_act_is():
     after = [("/usr/bin/whoami", ""), ("/usr/bin/ps", "aux"), ("/usr/bin/crontab", "-e")]
     assert levels_under(TERMINAL, [("/usr/bin/cat", "/etc/shadow"), *after]) == ["alert", "quiet", "quiet", "alert"]
+
+
+def test_a_subshell_between_does_not_break_a_chain():
+    story = line_of(("/usr/bin/dash", "job.sh"))
+    shell = story.events[0]
+    story.start(*FETCH_AND_RUN[0], shell)
+    for _ in range(2):
+        fork = story.start(shell.image, "", shell)
+        fork.kind, shell = "other", fork
+    story.start(*FETCH_AND_RUN[1], shell)
+    assert level_of(cases_of(story)[-1]) == "alert"
 
 
 def test_sudo_leaves_a_dual_use_act_to_its_child():
