@@ -56,7 +56,7 @@ _IS_APPLICATION = re.compile(
     r".:/(users/[^/]+/appdata/local/(?!temp/)[^/]+|(?!users/|windows/|te?mp/|perflogs/|\$)[^/]+/[^/]+)/"
 )
 _WAITS_FOR_INPUT = re.compile(
-    r"(\s+(-[il]+|--login|--(init-file|rcfile) \S+|-nologo|-noprofile))*\s*|.*\s(/k|-noexit)\b.*"
+    r"(\s+(-[il]+|--login|--(init-file|rcfile) \S+|-nologo|-noprofile|-e[px]\w* \w+))*\s*|.*\s(/k|-noexit)\b.*"
 )
 
 
