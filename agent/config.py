@@ -130,6 +130,13 @@ class SuppressionRule(Section):
             raise ValueError(f"`expires` must be a date such as 2030-01-31: {error}") from error
 
 
+class RulesPath(Section):
+    """An entry of `rules` that says more than its path."""
+
+    path: str
+    always_alert: bool = False
+
+
 class Queue(Section):
     """The `queue` section."""
 
@@ -166,6 +173,7 @@ class Config(Section):
     name: str = msgspec.field(default_factory=socket.gethostname)
     state: str = ""
     watch: list[str] | str = []
+    rules: list[str | RulesPath] | str = []
     broker: Broker | str | None = None
     metrics_port: Annotated[int, msgspec.Meta(gt=0, lt=65536)] | None = None
     queue: Queue = msgspec.field(default_factory=Queue)
@@ -187,13 +195,23 @@ class Config(Section):
         return [Path(folder) for folder in ([self.watch] if isinstance(self.watch, str) else self.watch)]
 
     @property
+    def rule_paths(self) -> list[RulesPath]:
+        """The files, folders and archives that hold rules."""
+        given: list[str | RulesPath] = [self.rules] if isinstance(self.rules, str) else self.rules
+        return [RulesPath(path=one) if isinstance(one, str) else one for one in given]
+
+    @property
     def mqtt(self) -> Broker | None:
         """The broker, if there is one."""
         return self.broker if isinstance(self.broker, Broker) else None
 
 
 def load_config(
-    path: Path | None, watch: list[Path] | None = None, state: Path | None = None, broker: str | None = None
+    path: Path | None,
+    watch: list[Path] | None = None,
+    state: Path | None = None,
+    broker: str | None = None,
+    rules: list[Path] | None = None,
 ) -> Config:
     """The file, if any, with the command line's options over it. Paths in the file are relative to the file."""
     config = read_yaml(path, Config) if path else Config()
@@ -202,6 +220,8 @@ def load_config(
         return str(path.parent / os.path.expandvars(os.path.expanduser(text))) if path and text else text  # noqa: PTH111
 
     config.watch = [str(folder) for folder in watch] if watch else [beside_file(str(one)) for one in config.folders]
+    in_file = (msgspec.structs.replace(one, path=beside_file(one.path)) for one in config.rule_paths if one.path)
+    config.rules = [str(one) for one in rules] if rules else list(in_file)
     config.state = str(state or beside_file(config.state) or default_state_folder())
     config.fleet.signing_key_file = beside_file(config.fleet.signing_key_file)
     if config.mqtt:

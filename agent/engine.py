@@ -10,12 +10,13 @@ from pathlib import Path
 from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline
-from agent.store import counters, labels, processes, rejections, scores, site_sample
+from agent.store import counters, labels, processes, rejections, rules, scores, site_sample
 from agent.store.database import Database
 from agent.store.settings import LAST_EVENT_TIME
 from agent.triage.recorder import Recorder
 from agent.triage.scope import MaliciousRepeats, repeat_key_of
 from feature_spec.formats.batch import Batch
+from feature_spec.rule_watcher import MATCHED
 from feature_spec.table import MAX_PROCESSES
 
 log = logging.getLogger("vedette")
@@ -79,6 +80,9 @@ class Engine:
             if self.counters["events"]:
                 LAST_EVENT_TIME.save(database, time.time())
         judge.scores.clear()
+        matched = [name for name in self.counters if name.startswith(MATCHED)]
+        if matched:
+            rules.add_matches(database, {name.removeprefix(MATCHED): self.counters.pop(name) for name in matched})
         counters.add(database, self.counters)
         self.counters.clear()
         recorder, self._recorder = self._recorder, None

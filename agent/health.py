@@ -11,7 +11,7 @@ from agent.model_versions import running_models, versions_of
 from agent.presentation import printable, timestamp
 from agent.sources.auditd_check import auditd_problems
 from agent.sources.backlog import unread_bytes
-from agent.store import counters, labels, outbox, processes, queue
+from agent.store import counters, labels, outbox, processes, queue, rules
 from agent.store.database import Database, describe_damage
 from agent.store.heartbeat import Heartbeat, daemon_is_alive, last_heartbeat
 from agent.store.settings import AGENT, DRIFT, LAST_EVENT_TIME, Drift
@@ -27,6 +27,8 @@ LOSS_PREFIXES = (
     "queue.over_cap",
     "retention.undelivered",
     "outbox.too",
+    "rules.over_cap",
+    "correlations.forgotten",
     "findings_file.over_limit",
 )
 
@@ -75,6 +77,7 @@ class Status(msgspec.Struct, kw_only=True):
     queue: int
     outbox: int
     labels: int
+    rules: int
     rejected: int
     skipped: int
     models: dict[str, str]
@@ -132,6 +135,7 @@ def read_status(database: Database, damage: str = "") -> Status:
         queue=queue.depth(database),
         outbox=outbox.depth(database),
         labels=labels.count_not_undone(database),
+        rules=rules.count_in_force(database),
         rejected=total("rejected."),
         skipped=total("skipped."),
         models=current.models if current else versions_of(running_models(database)),

@@ -58,6 +58,8 @@ _IS_APPLICATION = re.compile(
 _WAITS_FOR_INPUT = re.compile(
     r"(\s+(-[il]+|--login|--(init-file|rcfile) \S+|-nologo|-noprofile|-e[px]\w* \w+))*\s*|.*\s(/k|-noexit)\b.*"
 )
+# Ansible and its like spell out these switches, and start one PowerShell from another for every task.
+_MANAGED = re.compile(r" -noninteractive .*-encodedcommand ")
 
 
 def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool) -> Actor:
@@ -82,6 +84,7 @@ def _is_relayed(shell: Identity, parent: Identity) -> bool:
         _WINDOWS_SHELL.fullmatch(program_name(shell.image))
         and _SCRIPT_HOST.fullmatch(program_name(parent.image))
         and not _WAITS_FOR_INPUT.fullmatch(shell.arguments.lower())
+        and not _MANAGED.search(shell.arguments[:300].lower())
         and _tells(parent.image, parent.arguments) != "installed"
     )
 

@@ -10,6 +10,7 @@ import msgspec
 from feature_spec.actors import SAYS, Actor
 from feature_spec.extractor import Facts
 from feature_spec.indicators import Indicator
+from feature_spec.rules.facts import HIGH_RULE_SIGNS, MEDIUM_RULE_SIGNS
 
 ACTOR = "actor."
 LONE_ACT, CHAIN, STRONG_ACT = "lone_act", "chain_of_acts", "strong_act"
@@ -54,6 +55,8 @@ class Chains:
 
     def grade_of(self, name: str, actor: Actor) -> str:
         """An indicator's grade when this actor shows it."""
+        if name in HIGH_RULE_SIGNS:
+            return "medium" if actor == "installed" else "strong"
         return "medium" if name in self._routine and actor in _SOFTWARE else self._indicators[name].grade
 
     def features(self, facts: Facts, actor: Actor) -> dict[str, float]:
@@ -66,10 +69,10 @@ class Chains:
             features[STRONG_ACT] = 1.0
         others = {name for relative, _, name in (fact.partition(".") for fact in facts) if relative in RELATIVES}
         others &= self._indicators.keys()
-        if links := self._tactics(own, actor) or self._tactics_of_weak(own, others):
-            if self._is_chain(links, own, others, actor):
+        if self._links(own, others, actor):
+            if self._is_chain(own, others, actor):
                 features[CHAIN] = 1.0
-            elif actor != "installed" and STRONG_ACT not in features:
+            elif STRONG_ACT not in features and (actor != "installed" or not HIGH_RULE_SIGNS.isdisjoint(own)):
                 features[LONE_ACT] = 1.0
         return features
 
@@ -77,12 +80,25 @@ class Chains:
         """Whether a process has done a dual-use act, or worse."""
         return any(name in (LONE_ACT, CHAIN) or name in self._signs for name in facts_and_features)
 
-    def _is_chain(self, links: set[str], own: list[str], others: set[str], actor: Actor) -> bool:
+    def _links(self, own: list[str], others: set[str], actor: Actor) -> set[str]:
+        return self._tactics(own, actor) or self._tactics_of_weak(own, others)
+
+    def _is_chain(self, own: list[str], others: set[str], actor: Actor) -> bool:
+        """Medium rules match everyday work more often than indicators do, so a chain that needs one must be longer."""
+        if self._is_long([one for one in own if one not in MEDIUM_RULE_SIGNS], others - MEDIUM_RULE_SIGNS, actor, 0):
+            return True
+        return not MEDIUM_RULE_SIGNS.isdisjoint([*own, *others]) and self._is_long(own, others, actor, 1)
+
+    def _is_long(self, own: list[str], others: set[str], actor: Actor, more_tactics: int) -> bool:
+        if not (links := self._links(own, others, actor)):
+            return False
         earlier = self._tactics(others, actor)
-        earlier |= {self._indicators[name].tactic for name in self._supporting & {*own, *others}}
+        if not more_tactics:
+            earlier |= {self._indicators[name].tactic for name in self._supporting & {*own, *others}}
         if sum(self._indicators[name].tactic == "discovery" for name in others) >= _DISCOVERIES_PER_ACT:
             earlier.add("discovery")
         alone, together = _TACTICS_NEEDED[actor]
+        together += more_tactics
         # A person's day is long, so each chain in it is told once, by the act that completes it.
         told = len(earlier) // together if actor == "person" else 0
         return len(links) >= alone or len(links | earlier) // together > told or self._any_strong(others, actor)

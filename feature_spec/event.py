@@ -21,15 +21,38 @@ Kind = Literal[
     "process_access",
     "process_inject",
     "pipe_create",
+    "pipe_connect",
+    "driver_load",
+    "script_block",
+    "service_install",
+    "task_create",
+    "wmi_subscription",
+    "log_clear",
+    "account_change",
+    "group_change",
+    "directory_access",
+    "directory_change",
+    "share_access",
+    "ticket_request",
+    "malware_detection",
+    "setting_change",
     "api_call",
+    "record",
     "other",
 ]
 
 FILE_CHANGES = frozenset({"file_create", "file_write", "file_rename", "file_delete"})
+# The kinds of event whose detail is code: a script, or what a service, task or WMI consumer runs.
+CODE_KINDS = frozenset({"script_block", "service_install", "task_create", "wmi_subscription"})
+# The target of a script that was typed or passed in.
+NO_FILE = "no file"
 
 # A colon cannot occur in a host name, so these never meet a real host's process table.
 RECORDING_SCOPE = "recording:"
 TASK_SCOPE = "task:"
+# The start of the uid of a stand-in, which takes the records that name an account but no process.
+STAND_IN = "account:"
+_STAND_IN_SECONDS = 3600
 
 
 class Event(msgspec.Struct, gc=False, omit_defaults=True):
@@ -60,6 +83,11 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     has_terminal: bool = False
     # Who sent the event, when that is not the host which it names. Set by the transport, never by the record.
     reporter: str = ""
+    staged: str = ""
+    # For a script that was logged in parts: its id, a space, and this part's number.
+    part: str = ""
+    # The fields that the rules in use ask for, under Sigma's names. None where the event itself must give them.
+    record: dict[str, str] | None = None
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -90,6 +118,11 @@ class Report(msgspec.Struct):
 def names_a_host(scope: str) -> bool:
     """Whether a scope is a real host, rather than a recording or a sandbox task."""
     return not scope.startswith((RECORDING_SCOPE, TASK_SCOPE))
+
+
+def stand_in_uid(account: str, time: float) -> str:
+    """An account has a new stand-in each hour, so that the acts of months do not add up to an attack."""
+    return f"{STAND_IN}{account.lower()[:100]}:{int(time // _STAND_IN_SECONDS)}"
 
 
 def base_name(path: str) -> str:

@@ -24,7 +24,7 @@ class Explanation(NamedTuple):
     # Whether it is a known sign of attack, and so worth telling an analyst even where it hardly moved the score.
     is_sign: bool = False
     # Reasons of a lower order are given first.
-    order: int = 0
+    order: float = 0
 
 
 class Extractor(ABC):

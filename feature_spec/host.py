@@ -7,10 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from feature_spec.clock import ABSURD_SECONDS, HostClock, Sensor, SettledTime, sensor_of
-from feature_spec.event import Event, base_name, program_name
+from feature_spec.event import STAND_IN, Event, base_name, program_name
 from feature_spec.formats.marks import CUT, FORKED
 from feature_spec.kept_text import digest, keep_command, keep_name, keep_text
 from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
+from feature_spec.rules.correlation import Windows
 
 EXITED_SECONDS = 600
 IDLE_SECONDS = 24 * 3600
@@ -64,6 +65,7 @@ class HostState(msgspec.Struct):
     reporter: str = ""
     clock: HostClock = msgspec.field(default_factory=HostClock)
     sweep_times: dict[Sensor, SettledTime] = {}
+    correlations: Windows = {}
 
 
 def host_key(name: str, reporter: str = "") -> str:
@@ -128,6 +130,8 @@ class Host:
         if (uid and not who.uid) or (image and not who.image) or (who.pid is None and event.pid is not None):
             pid = event.pid if who.pid is None else who.pid
             who = replace(who, uid=who.uid or uid, pid=pid, image=who.image or image)
+        if not starting and event.user and not who.user:
+            who = replace(who, user=keep_text(event.user))
         if who is not process.who:
             before, process.who = process.who, who
             # A process that was made for this event has its keys already.
@@ -219,6 +223,9 @@ class Host:
                 same = pid is None or process.who.pid in (None, pid)
                 return process if same else index.get(f"GUID {uid} {pid}")
             process = index.get(run_key(pid, image)) if pid is not None else None
+            if process is None and (nameless := index.get(f"PID {pid}")) and "script_block" in nameless.sampled:
+                # PowerShell's log names a process only by its PID, and may be read before Sysmon's.
+                process = None if nameless.who.image else nameless
             return process if process is not None and not process.who.uid else None
         if pid is None:
             return index.get(f"IMAGE {image.lower()}")
@@ -324,7 +331,7 @@ class Host:
 
 
 def _has_expired(process: Process, now: float) -> bool:
-    if process.notable and not process.exited:
+    if process.notable and not process.exited and not process.who.uid.startswith(STAND_IN):
         return False
     return (EXITED_SECONDS if process.exited else IDLE_SECONDS) < now - process.last_time < ABSURD_SECONDS
 

@@ -20,8 +20,34 @@ SUBJECTS: dict[str, tuple[Kind, ...]] = {
     "accessed": ("process_access",),
     "injected": ("process_inject",),
     "pipe": ("pipe_create",),
+    "pipe_opened": ("pipe_connect",),
     "api": ("api_call",),
+    "driver": ("driver_load",),
+    "script": ("script_block",),
+    "service": ("service_install",),
+    "task": ("task_create",),
+    "wmi": ("wmi_subscription",),
+    "cleared": ("log_clear",),
+    "account": ("account_change",),
+    "group": ("group_change",),
+    "directory": ("directory_access", "directory_change"),
+    "share": ("share_access",),
+    "ticket": ("ticket_request",),
+    "threat": ("malware_detection",),
+    "setting": ("setting_change",),
 }
+TACTICS = (
+    "execution",
+    "persistence",
+    "privilege_escalation",
+    "defense_evasion",
+    "credential_access",
+    "discovery",
+    "lateral_movement",
+    "collection",
+    "command_and_control",
+    "impact",
+)
 
 
 class Indicator(msgspec.Struct, forbid_unknown_fields=True):

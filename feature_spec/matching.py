@@ -152,6 +152,17 @@ class Matcher:
             setting, self._search("raw", _as_typed(event.command_line)), self._search("command", command)
         )
 
+    def in_code(self, command: str) -> list[Indicator]:
+        """The indicators that a command shows by its text alone."""
+        return self._shown(self._search("raw", command), self._search("command", plain_command(command)))
+
+    def shown_by(self, event: Event, image: str, parent_image: str) -> list[Indicator]:
+        """The indicators that any event shows, given the program that acted and its parent."""
+        if event.kind == "process_start":
+            return self.at_start(event, parent_image)
+        rules = self.candidates(event.kind, event.target, event.detail)
+        return self.for_actor(rules, image) if rules else []
+
     def _search_setting(
         self, image: str, original_name: str, parent: str, user: str
     ) -> tuple[str, str, frozenset[int]]:

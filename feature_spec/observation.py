@@ -1,11 +1,12 @@
 """What an extractor may read and change while it observes one event."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import TypeVar
 
 import msgspec
 
-from feature_spec.event import Event
+from feature_spec.event import STAND_IN, Event
 from feature_spec.host import Host, is_session_root
 from feature_spec.kept_text import keep_action, keep_text
 from feature_spec.process import Process
@@ -14,6 +15,7 @@ State = TypeVar("State", bound=msgspec.Struct)
 
 # A count is scored when it reaches one of these: often while an alert can still save files, then ever more rarely.
 STEPS = frozenset({1, 2, 4, 6, 8, 10, 12, 16, 20, 24} | {base << power for base in (32, 48) for power in range(24)})
+_MAX_ACTS_OF_STAND_IN = 4
 
 
 class Observation:
@@ -45,6 +47,17 @@ class Observation:
             process.examples[fact] = keep_text(example) if isinstance(example, str) else keep_action(example).text
         if value > before and (value in STEPS or not before):
             self.news.append((process, fact))
+
+    def count_again(self, fact: str, describe: Callable[[], str]) -> None:
+        """Add another act to a fact of an account's stand-in, or an answer on its first act would hide the rest."""
+        process = self.process
+        if process.who.uid.startswith(STAND_IN) and process.facts[fact] < _MAX_ACTS_OF_STAND_IN:
+            act, known = describe(), process.examples.get(fact, "")
+            if act not in known:
+                process.facts[fact] += 1
+                process.examples[fact] = f"{known}; {act}"
+                self.news.append((process, fact))
+                self.keep_event = True
 
     def close_ancestors(self) -> list[Process]:
         """The parent and grandparent, since work is often handed on through a shell. They may be changed."""

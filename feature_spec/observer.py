@@ -3,12 +3,16 @@
 from collections.abc import Collection
 from typing import get_args
 
+from msgspec.structs import replace
+
 from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.event import Event, Kind
 from feature_spec.extractors import EXTRACTORS
 from feature_spec.host import Host
 from feature_spec.observation import Observation
 from feature_spec.process import Process, Snapshot
+from feature_spec.rule_watcher import RuleWatcher
+from feature_spec.script_parts import ScriptParts
 from feature_spec.spec import Spec, load_spec
 from feature_spec.timeline import TARGETS_PER_KIND, add_action, is_new_sample
 
@@ -18,8 +22,9 @@ _KINDS_WITHOUT_ACTIONS = frozenset({"process_start", "process_exit", "other"})
 class Observer:
     """Runs the extractors that some specs of processes read. Snapshots gather in `snapshots`."""
 
-    def __init__(self, specs: Collection[Spec]) -> None:
-        self.specs = specs
+    def __init__(self, specs: Collection[Spec], watcher: RuleWatcher | None) -> None:
+        self.specs, self._watcher = specs, watcher
+        self._script_parts = ScriptParts()
         self.snapshots: list[Snapshot] = []
         self._observation = Observation()
         in_use = {name: extractor for spec in specs for name, extractor in spec.extractors.items()}
@@ -33,8 +38,15 @@ class Observer:
         observation.host = host
         observation.process = process
         observation.repeated_start = repeated_start
+        seen = event
+        if False:
+            pass
+        elif event.part:
+            seen = replace(event, detail=self._script_parts.joined(event))
         for observe in self._by_kind[kind]:
-            observe(event, observation)
+            observe(seen, observation)
+        if self._watcher and (event.record or self._watcher.needs_every_event or event.record is None):
+            self._watcher.observe(event, seen, observation)
         new_destination = new_text = False
         if event.target and kind not in _KINDS_WITHOUT_ACTIONS:
             # Nearly every event fails this test, so it is made here, without a call.

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from feature_spec.event import Event
 from feature_spec.extractors.indicators import record_rule_sign
+from feature_spec.formats.rule_records import summary_of
 from feature_spec.kept_text import keep_action, keep_text
 from feature_spec.observation import Observation
-from feature_spec.process import Process
+from feature_spec.process import Process, shorten
 from feature_spec.rules.correlation import is_completed
 from feature_spec.rules.event_fields import context_of, fields_of, log_of
 from feature_spec.rules.facts import ALWAYS_ALERT, RULE, STRONG_LEVELS, example_of, fact_of
 from feature_spec.rules.index import NO_MATCHES, Matches
 from feature_spec.rules.log_sources import LOG
-from feature_spec.rules.rule import Rule
+from feature_spec.rules.rule import Rule, tests_in
 from feature_spec.rules.rule_set import RuleSet
 
 # The counter of the processes that each rule has matched.
@@ -39,9 +41,8 @@ class RuleWatcher:
 
     def observe(self, event: Event, seen: Event, observation: Observation) -> None:
         """`event` is as its sensor gave it, and `seen` as indicators see it."""
-        process, record = observation.process, event.record
-        if record is None:
-            record = self._record_of(seen if seen.staged else event, process)
+        process = observation.process
+        record = self._record_of(seen if seen.staged else event, process) if event.record is None else event.record
         if record and (matches := self._match(record)) is not NO_MATCHES:
             for rule in self._decided(matches, record, event, process):
                 self._take(rule, record, event, observation)
@@ -84,6 +85,8 @@ class RuleWatcher:
                 self._listener(rule, event, observation.process, True)
             if fact_of(rule) not in observation.process.facts:
                 self._record(rule, record, event, observation)
+            elif rule.always_alert or rule.level in STRONG_LEVELS:
+                observation.count_again(fact_of(rule), partial(self._seen, rule, record, event))
         if rule.id in self._rules.correlations:
             for correlation in self._completed(rule, record, event, observation):
                 self._take(correlation, record, event, observation)
@@ -115,7 +118,11 @@ class RuleWatcher:
             record_rule_sign(rule, event, observation)
 
     def _seen(self, rule: Rule, record: Record, event: Event) -> str:
-        """What met the rule, masked: a list's entry, or the act."""
+        """What met the rule, masked: a list's entry, the fields that it names, or the act."""
         if rule.listed:
             return keep_text(self._rules.lists[rule.id].entry_in_record(record))
+        if event.kind == "record" and rule.condition:
+            fields = {test.field for test in tests_in(rule.condition) if not test.negated}
+            if shown := summary_of({name: value for name, value in record.items() if name in fields}):
+                return shorten(f"{event.target}, {shown}")
         return "" if event.kind == "process_start" else keep_action(event).text

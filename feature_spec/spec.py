@@ -10,6 +10,7 @@ from feature_spec.bundled import load_bundled
 from feature_spec.errors import InputError
 from feature_spec.extractor import Explanation, Extractor, Facts
 from feature_spec.extractors import EXTRACTORS
+from feature_spec.extractors.rules import STRONG_FEATURES
 from feature_spec.indicators import all_indicators
 from feature_spec.process import Snapshot
 
@@ -45,6 +46,7 @@ class Spec:
         self.scored_at_start = document.scored_at_start
         self._document = document
         self._parts = parts = list(self.extractors.values())
+        self._rules = self.extractors.get("rules")
         self._fact_names = frozenset(fact for part in parts for fact in part.fact_names)
         self._prefixes = tuple(prefix for part in parts for prefix in part.prefixes)
         # Those that can be listed. Others are named by the telemetry.
@@ -58,6 +60,7 @@ class Spec:
         strong = [one for one in all_indicators().values() if one.grade == "strong" and one.name in self.feature_names]
         self.excused_by_command_only = bool(document.blatant_from)
         self.strong_features = {EVIDENCE} if document.blatant_from else {one.name for one in strong}
+        self.strong_features |= STRONG_FEATURES.intersection(self.feature_names)
         self.blatant_from = document.blatant_from or {one.name: 1.0 for one in strong if one.blatant}
 
     def extractor(self, kind: type[SomeExtractor]) -> SomeExtractor | None:
@@ -100,9 +103,10 @@ class Spec:
         return features
 
     def words(self, snapshot: Snapshot) -> list[str]:
-        """The words of a snapshot, if the spec reads any."""
+        """The words of a snapshot, if the spec reads any. Those of the rules that it matched come last."""
         reader = self.extractors.get("words")
-        return reader.words(snapshot) if reader else []
+        words = reader.words(snapshot) if reader else []
+        return words + self._rules.words(snapshot) if self._rules else words
 
     def behaviours(self, facts: Facts) -> list[str]:
         """The facts that are evidence in themselves."""

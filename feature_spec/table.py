@@ -11,6 +11,8 @@ from feature_spec.host import Host, HostState, host_key
 from feature_spec.kept_text import keep_name
 from feature_spec.observer import Observer, snapshot_of
 from feature_spec.process import Identity, Process, Snapshot
+from feature_spec.rule_watcher import Listener, RuleWatcher
+from feature_spec.rules.rule_set import rules_in_use
 from feature_spec.spec import SPEC_NAMES, load_spec
 
 MAX_PROCESSES = 120_000
@@ -20,7 +22,10 @@ MAX_HOSTS = 20_000
 class ProcessTable:
     """The processes of all hosts, within one bound on their number."""
 
-    def __init__(self, specs: Collection[str], max_processes: int = MAX_PROCESSES) -> None:
+    def __init__(
+        self, specs: Collection[str], max_processes: int = MAX_PROCESSES, listener: Listener | None = None
+    ) -> None:
+        self._listener = listener
         self.hosts: dict[str, Host] = {}
         self.size = 0
         self.max_processes = max_processes
@@ -34,9 +39,11 @@ class ProcessTable:
         self.use_specs(specs)
 
     def use_specs(self, specs: Collection[str]) -> None:
-        """From now on, take snapshots for these specs."""
+        """From now on, take snapshots for these specs, and match the rules that are in use."""
         self._specs = [load_spec(name) for name in SPEC_NAMES if name in specs]
-        self._observer = Observer([spec for spec in self._specs if not spec.whole_report])
+        rules = rules_in_use()
+        watcher = RuleWatcher(rules, self.counters, self._listener) if rules else None
+        self._observer = Observer([spec for spec in self._specs if not spec.whole_report], watcher)
 
     def restore(self, hosts: Iterable[HostState], processes: Iterable[Process]) -> None:
         """Go on from what a store has kept of `changed_hosts` and `changed`."""

@@ -6,6 +6,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 import pytest
 from hypothesis import HealthCheck, settings
 
+from feature_spec.rules.rule_set import using_rules
 from tests.support.running import CHECKOUT, Agent, Mosquitto
 
 settings.register_profile(
@@ -20,6 +21,17 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent; set VEDETTE_DATA (see docs/training.md)")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _cache_of_our_own(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def _no_rules_left_in_use():
+    with using_rules(None):
+        yield
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from typing import Any
 from agent.cli.output import print_json, print_table
 from agent.cli.running import tell
 from agent.detection.case import Case
-from agent.detection.explanation import headline, program, reasons, techniques
+from agent.detection.explanation import headline, program, reasons, rules_behind, techniques
 from agent.presentation import counted, timestamp
-from agent.sinks.ocsf import label_fields
+from agent.sinks.ocsf import label_fields, rule_fields
 from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.label_outcomes import LabelOutcome
@@ -37,6 +37,7 @@ def case_fields(case: Case) -> dict[str, Any]:
         "score": case.score,
         "why": case.why,
         "reasons": reasons(case),
+        "rules": rule_fields(case),
         "votes": case.votes,
         "features": case.snapshot.facts,
         "words": dict(case.word_pushes),
@@ -89,6 +90,9 @@ def print_briefing(briefing: Briefing) -> None:
         "tree": [f"{'  ' * depth}{program(who)}  {who.command_line}" for depth, who in enumerate(lineage)],
         "for attack": [f"{push:+.2f} {text}" for text, push in briefing.towards_attack],
         "for benign": [f"{push:+.2f} {text}" for text, push in briefing.towards_benign],
+        "rules": [
+            f"{one.level}: {one.title} ({', '.join(filter(None, (one.id, one.author)))})" for one in rules_behind(case)
+        ],
         "at this site": [briefing.rarity],
         "ATT&CK": [" ".join(techniques(case))],
         "touched": [

@@ -36,7 +36,9 @@ class Inputs:
         if any(name.startswith("rejected.") for name in +counters):
             self._faulty.add(path)
 
-    def read(self, speed: float | None, advance: Callable[[int], None]) -> Iterator[tuple[Path, str, Batch]]:
+    def read(
+        self, speed: float | None, advance: Callable[[int], None], drop_repeats: bool = True
+    ) -> Iterator[tuple[Path, str, Batch]]:
         """Each batch with its file and its source's name, without the events that an earlier input gave."""
         from agent.replay.inputs import RepeatFilter, paced, read_input
 
@@ -44,7 +46,7 @@ class Inputs:
 
         def without_repeats(number: int, path: Path) -> Iterator[tuple[str, Batch]]:
             for source, batch in read_input(path, self.forced_format, advance=advance):
-                if len(self.paths) > 1 or source != str(path):
+                if drop_repeats and (len(self.paths) > 1 or source != str(path)):
                     repeats.drop_repeats((number, source), batch)
                 yield source, batch
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from feature_spec.formats import FORMATS
+
 if TYPE_CHECKING:
     from agent.store.database import Database
 
@@ -16,6 +18,12 @@ def _broker_url(url: str | None) -> str | None:
         return url and parse_broker_url(url) and url
     except ValueError as error:
         raise typer.BadParameter(str(error)) from error
+
+
+def _format_name(name: str | None) -> str | None:
+    if name is not None and name.lower() not in FORMATS:
+        raise typer.BadParameter(f"the formats are {', '.join(FORMATS)}; JSON covers Sysmon, CDM and sandbox reports")
+    return name and name.lower()
 
 
 def broker_option(name: str, purpose: str) -> typer.models.OptionInfo:
@@ -31,6 +39,18 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Analyst = Annotated[str | None, typer.Option(metavar="NAME", help="Who answers.", show_default="your user name")]
 Jobs = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Use this many local cores.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use the Dask cluster at this address.")]
+Recordings = Annotated[
+    list[Path], typer.Argument(help="Files, archives or folders; - is standard input.", readable=False)
+]
+Format = Annotated[
+    str | None, typer.Option("--format", callback=_format_name, metavar="|".join(FORMATS), help="Skip recognition.")
+]
+RulePaths = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--rules", metavar="PATH", readable=False, help="Sigma rules, indicator files or lists; may be given again."
+    ),
+]
 
 
 def state_folder(state: Path | None) -> Path:

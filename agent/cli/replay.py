@@ -11,12 +11,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent.cli.inputs import Inputs
-from agent.cli.options import ConfigFile, Jobs, Json, Scheduler, broker_option, one_way_to_spread
+from agent.cli.options import (
+    ConfigFile,
+    Format,
+    Jobs,
+    Json,
+    Recordings,
+    RulePaths,
+    Scheduler,
+    broker_option,
+    one_way_to_spread,
+)
 from agent.cli.output import print_findings, print_json, print_table, progress
+from agent.cli.rules import take_up_rules
 from agent.cli.running import tell
 from agent.presentation import counted, safe_json
 from feature_spec.errors import InputError
-from feature_spec.formats import FORMATS
 from feature_spec.formats.batch import Batch
 
 if TYPE_CHECKING:
@@ -33,22 +43,14 @@ _HIDDEN = {
 }
 
 
-def _format_name(name: str | None) -> str | None:
-    if name is not None and name.lower() not in FORMATS:
-        raise typer.BadParameter(f"the formats are {', '.join(FORMATS)}; JSON covers Sysmon, CDM and sandbox reports")
-    return name and name.lower()
-
-
-Paths = Annotated[list[Path], typer.Argument(help="Files, archives or folders; - is standard input.", readable=False)]
-Format = Annotated[
-    str | None, typer.Option("--format", callback=_format_name, metavar="|".join(FORMATS), help="Skip recognition.")
-]
-
-
-def convert(paths: Paths, forced_format: Format = None) -> None:
-    """Print recordings as Vedette's own events, one JSON object a line."""
+def convert(paths: Recordings, rules: RulePaths = None, forced_format: Format = None) -> None:
+    """Print recordings as Vedette's own events, one JSON object a line. They keep the fields that --rules ask for."""
     import msgspec
 
+    if rules:
+        from agent.config import load_config
+
+        take_up_rules(load_config(None, rules=rules))
     inputs, encode = Inputs(paths, forced_format), msgspec.json.Encoder().encode_lines
     for batch in inputs.read_and_report(None, lambda size: None):
         sys.stdout.buffer.write(safe_json(encode(batch.all_events())))
@@ -57,8 +59,9 @@ def convert(paths: Paths, forced_format: Format = None) -> None:
 
 
 def replay(
-    paths: Paths,
+    paths: Recordings,
     as_json: Json = False,
+    rules: RulePaths = None,
     model: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Use this model in its detector's place.")
     ] = None,
@@ -76,6 +79,7 @@ def replay(
     from agent.config import load_config
     from agent.replay.spread import size_of
     from agent.store import counters
+    from agent.store import rules as stored_rules
 
     one_way_to_spread(jobs, scheduler)
     spreading = jobs > 1 or scheduler is not None
@@ -83,7 +87,8 @@ def replay(
         raise typer.BadParameter("--jobs and --scheduler do not go with --speed, --to or standard input")
     if to and (state or model):
         raise typer.BadParameter("--to only publishes, so it does not go with --state or --model")
-    settings = load_config(config, broker=to)
+    settings = load_config(config, broker=to, rules=rules)
+    loaded = take_up_rules(settings)
     inputs, began = Inputs(paths, forced_format), time.time()
     with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
         if to:
@@ -91,6 +96,8 @@ def replay(
             inputs.conclude(f"published to {to}")
             return
         engine = _open_engine(state, model or [], settings if config else None)
+        if loaded and state:
+            stored_rules.follow(engine.database, loaded.rules.rules.values())
         counted_before = Counter(counters.totals(engine.database))
         _judge(engine, inputs, speed, jobs, scheduler, advance)
     _show(engine, inputs, began, counted_before, as_json)

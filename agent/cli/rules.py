@@ -72,7 +72,9 @@ def check(
     rules = [*loaded.rules.rules.values(), *loaded.filters]
     if as_json:
         print_json({"status": "loaded", "file": one.file, "kind": one.kind} | _described(one) for one in rules)
-        print_json({"status": one.kind, "file": one.file, "title": one.rule, "reason": one.reason} for one in loaded.notes)
+        print_json(
+            {"status": one.kind, "file": one.file, "title": one.rule, "reason": one.reason} for one in loaded.notes
+        )
     else:
         for kind, heading in _HEADINGS.items():
             if rows := [(str(note),) for note in loaded.notes if note.kind == kind]:

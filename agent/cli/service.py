@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.options import ConfigFile, State, broker_option, open_state
+from agent.cli.options import ConfigFile, RulePaths, State, broker_option, open_state
 from agent.cli.output import print_findings
 from agent.cli.running import start_logging, tell
 
@@ -26,6 +26,7 @@ def run(
     ] = None,
     state: State = None,
     broker: Annotated[str | None, broker_option("--broker", "Read events from this broker, and publish to it.")] = None,
+    rules: RulePaths = None,
 ) -> None:
     """Run the agent until it is stopped."""
     from agent.daemon.signals import Signals
@@ -37,7 +38,7 @@ def run(
     from agent.daemon.service import Daemon
 
     start_logging(timed=True)
-    Daemon(partial(load_config, config, watch, state, broker), signals).run()
+    Daemon(partial(load_config, config, watch, state, broker, rules), signals).run()
 
 
 def console(state: State = None, port: Port = CONSOLE_PORT) -> None:

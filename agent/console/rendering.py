@@ -44,6 +44,7 @@ _templates.filters |= {
     "counted": counted,
     "program": explanation.program,
     "headline": explanation.headline,
+    "rules_behind": explanation.rules_behind,
     "techniques": explanation.techniques,
     "technique_link": explanation.technique_link,
     "drift": describe_drift,

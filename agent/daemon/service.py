@@ -14,6 +14,7 @@ import msgspec
 from agent.config import Config
 from agent.daemon.checks import require_usable
 from agent.daemon.housekeeping import apply_retention
+from agent.daemon.rules import DaemonRules
 from agent.daemon.signals import Signals
 from agent.daemon.systemd import notify
 from agent.detection.explanation import headline
@@ -59,6 +60,7 @@ class Daemon:
         self.config = require_usable(load_config())
         self.database = open_state(Path(self.config.state), create=True)
         self._lock = private_files.lock(self.database.path(private_files.READER_LOCK), "daemon or replay")
+        self._rules = DaemonRules(self.config)
         self._heartbeats = HeartbeatWriter(self.database.path())
         self._wake = threading.Event()
         self._broker: BrokerSide | None = None
@@ -105,6 +107,7 @@ class Daemon:
     def _load_state(self) -> None:
         """Build all memory from the database: at the start, and whenever the two may have parted."""
         database = self.database
+        self._rules.take_up(database, again=True)
         self._engine = Engine(database, running_models(database), True, self.config.limits.processes)
         self._directory = DirectorySource(database, self.config.folders, self._wake.set)
         self._outside_writes = None
@@ -197,7 +200,7 @@ class Daemon:
         return has_work
 
     def _take_up_changes(self) -> None:
-        """If another process has written to the state, there may be new labels, a new model or a restored backup."""
+        """If another process has written to the state, there may be new labels, models or rules, or a restore."""
         writes, broker = self.database.outside_writes, self._broker
         if writes == self._outside_writes and not (broker and broker.heard_from_fleet):
             return
@@ -211,6 +214,8 @@ class Daemon:
         if versions_of(running) != versions_of(pipeline.models):
             pipeline.use_models(running)
             log.info("now running %s", ", ".join(versions_of(running).values()))
+        if self._rules.take_up(self.database):
+            pipeline.use_models(running)
         self._engine.take_up_labels()
         if broker:
             broker.heard_from_fleet = False
@@ -222,6 +227,7 @@ class Daemon:
         """Runs only when the loop has come round, so that `status` and systemd's watchdog see real progress."""
         now, broker, pipeline = time.monotonic(), self._broker, self._engine.pipeline
         problems = [*self._directory.problems(), *self._model_problems, *(broker.problems() if broker else [])]
+        problems += self._rules.problems
         heartbeat = Heartbeat(
             time=time.time(),
             stopped_cleanly=stopping,
@@ -262,7 +268,9 @@ class Daemon:
             self.config = require_usable(self._load_config())
             if self.config.state != former.state:
                 raise InputError("`state` cannot change while the daemon runs")
+            rules = DaemonRules(self.config)
             self._apply_config()
+            self._rules = rules
             log.info("the config was reloaded")
         except InputError as error:
             log.error("the new config is refused, and the old one stays: %s", error)

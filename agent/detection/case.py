@@ -16,6 +16,7 @@ Verdict = Literal["malicious", "benign"]
 
 WHY = {
     "score": "its score is above the alert threshold",
+    "rule": "it matched a rule that is marked to always alert",
     "label": "an analyst labelled it, or a repeat of it, malicious",
     "disputed": "the policies disagree",
     "near_threshold": "the policies lean to attack, but it has not shown enough for an alert",

@@ -1,9 +1,10 @@
 """A case in plain words."""
 
 from agent.detection.case import Case
-from feature_spec.event import base_name
+from feature_spec.event import STAND_IN, base_name
 from feature_spec.extractor import Explanation
 from feature_spec.process import Identity
+from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD, Match, matches_in
 from feature_spec.spec import load_spec
 
 _LONGEST_NAME = 48
@@ -15,6 +16,8 @@ _DETECTOR_TECHNIQUES = {"ransomware": ["T1486"]}
 
 def program(who: Identity) -> str:
     """The shortest name that a person would know a process by."""
+    if who.uid.startswith(STAND_IN):
+        return f"the account {who.user}" if who.user else "an unnamed account"
     return base_name(who.image) or (f"process {who.pid}" if who.pid is not None else "an unnamed process")
 
 
@@ -50,8 +53,18 @@ def _words_reason(case: Case) -> list[str]:
         return []
     # A word that hardly counted beside the strongest would mislead in a headline.
     least = max(push for _, push in case.word_pushes) / 5
-    words = [word.partition(":")[2] for word, push in case.word_pushes if push >= least][:_WORDS_NAMED]
-    return [f"has words that this site's answers tie to attacks ({', '.join(map(_shortened, dict.fromkeys(words)))})"]
+    counted = [word for word, push in case.word_pushes if push >= least]
+    raised = [match for match in rules_behind(case) if match.word in counted and not match.is_sign]
+    found = [f"matched the rule “{match.title}”, which this site's answers tie to attacks" for match in raised]
+    plain = [word.partition(":")[2] for word in counted if not word.startswith((RULE_WORD, STRONG_RULE_WORD))]
+    if words := ", ".join(map(_shortened, dict.fromkeys(plain[:_WORDS_NAMED]))):
+        found.append(f"has words that this site's answers tie to attacks ({words})")
+    return found
+
+
+def rules_behind(case: Case) -> list[Match]:
+    """The rules that its process matched, highest level first."""
+    return matches_in(case.snapshot.facts, case.snapshot.examples)
 
 
 def _shortened(text: str) -> str:
@@ -74,6 +87,7 @@ def headline(case: Case) -> str:
 def techniques(case: Case) -> list[str]:
     """A case's ATT&CK ids."""
     found = load_spec(case.snapshot.spec).techniques(case.behaviours)
+    found += [one for match in rules_behind(case) if match.is_sign for one in match.techniques.split()]
     return sorted({*found, *_DETECTOR_TECHNIQUES.get(case.detector, [])})
 
 

@@ -9,6 +9,7 @@ from agent.detection.model import Assessment, FromFeatures, Model
 from agent.detection.terms import Array, word_keys
 from feature_spec.chains import LONE_ACT
 from feature_spec.process import Snapshot
+from feature_spec.rules.facts import ALWAYS_ALERT
 from feature_spec.spec import load_spec
 
 # One policy this sure of an attack is worth a question, whatever the others say.
@@ -89,6 +90,8 @@ class Scorer:
         thresholds, site = self.model.manifest.thresholds, self.model.site
         if score >= thresholds.alert:
             return Opinion(score, leans, novelty, "alert", "score")
+        if any(name == ALWAYS_ALERT for name, _ in vector[0]):
+            return Opinion(score, leans, novelty, "alert", "rule")
         lean = sum(leans) / len(leans) if leans else -1
         if leans and (lean > -thresholds.margin or max(leans) > _FIRM_LEAN):
             why = "near_threshold" if min(leans) > 0 else "disputed" if max(leans) > 0 else "low_margin"

@@ -1,6 +1,6 @@
 """What a site's answers add to each policy's margin: one weight for each term that a process shows.
 
-A term is a feature, a word, or how rare the process is at the site. Words are known only by a checksum.
+A term is a feature, a word, a matched rule, or how rare the process is at the site. Words are known only by a checksum.
 
 Under a strong sign, padding an attack with a site's benign words must hide nothing. There, words and features can only
 raise the margin, and what padding could shed (pairs, the outline, the shape) cannot raise it. Only terms that go with
@@ -20,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feature_spec.extractors.words import CUT, LEADING_KINDS, PAIRS
+from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD
 from feature_spec.spec import Spec
 
 Array = NDArray[Any]
@@ -36,17 +37,28 @@ _LEADING_VALUE, _FEATURE_VALUE, _RARITY_VALUE, _UNFAMILIAR_VALUE = 0.7, 0.5, 0.7
 # Where only the command can excuse a sign, its few terms do the work of all.
 _SIGNS_VALUE, _SIGNS_WITH_WORD_VALUE, _SIGNS_WITH_COMMAND_ONLY_VALUE = 2.0, 1.5, 3.0
 
+# A rule's own weight moves most, so that answers on its matches say little of other rules'.
+_RULE_VALUE = 4.0
+
 # Checksums have 32 bits. The bits above them keep the other kinds of term apart.
 _FEATURE, _SIGNS, _SIGNS_WITH_WORD, _RARITY, _UNFAMILIAR, _CONSTANT = (kind << 32 for kind in range(1, 7))
 # Added to the key of each term of what installed software ran.
 BY_SOFTWARE = 8 << 32
 # The term of every process with a strong sign. Its weight is not learnt: it makes up for a raised threshold.
 HEAD_START = 16 << 32
+# Among words, these mark a matched rule, and one of high or critical level. The first is also the kind of their terms.
+_RULE, _STRONG_RULE = 7 << 32, 32 << 32
 
 
 def word_keys(words: Iterable[str]) -> tuple[int, ...]:
-    """The checksum of each word."""
-    return tuple(map(crc32, map(str.encode, words)))
+    """The checksum of each word. Those of rules come last, and are marked as such."""
+    words = list(words)
+    keys = list(map(crc32, map(str.encode, words)))
+    for place in reversed(range(len(words))):
+        if not words[place].startswith((RULE_WORD, STRONG_RULE_WORD)):
+            break
+        keys[place] += _RULE if words[place].startswith(RULE_WORD) else _STRONG_RULE
+    return tuple(keys)
 
 
 class Terms(NamedTuple):
@@ -67,6 +79,9 @@ class FlatWords(NamedTuple):
     can_be_shed: Array
     # For each row: whether its command was too long to be read whole.
     is_cut: Array
+    # The rules that were matched, which are not among the words above.
+    rule_rows: Array
+    rule_keys: Array
 
 
 def flatten(words: Sequence[WordKeys]) -> FlatWords:
@@ -78,8 +93,10 @@ def flatten(words: Sequence[WordKeys]) -> FlatWords:
     is_mark, pairs_from, is_cut = (keys == _PAIRS) | (keys == _CUT), lengths.copy(), np.zeros(len(words), bool)
     pairs_from[rows[is_mark]], is_cut[rows[keys == _CUT]] = places[is_mark], True
     can_be_shed = (places > pairs_from[rows]) | ((places >= _OUTLINE) & (places <= _JOB))
-    present = (keys != 0) & (keys != _NO_JOB) & ~is_mark
-    return FlatWords(rows[present], keys[present], places[present], can_be_shed[present], is_cut)
+    is_rule = keys >= _RULE
+    present = (keys != 0) & (keys != _NO_JOB) & ~is_mark & ~is_rule
+    words_alone = (rows[present], keys[present], places[present], can_be_shed[present])
+    return FlatWords(*words_alone, is_cut, rows[is_rule], keys[is_rule])
 
 
 class Signs(NamedTuple):
@@ -142,7 +159,11 @@ class TermReader:
 
     def word_terms(self, words: FlatWords, signs: Signs) -> Terms:
         """Each word alone and, under strong signs, those signs alone and with each leading word."""
-        rows, keys, places, can_be_shed, is_cut = words
+        rows, keys, places, can_be_shed, is_cut, rule_rows, rule_keys = words
+        # High rules share one feature, so their ids join the signs' key: to excuse one excuses no other.
+        is_strong = rule_keys >= _STRONG_RULE
+        from_rules = np.bincount(rule_rows[is_strong], rule_keys[is_strong] - _STRONG_RULE, len(is_cut))
+        signs = signs._replace(keys=(signs.keys + from_rules.astype(np.int64)) % (1 << 32))
         guarded, leads = signs.keys[rows] > 0, places < len(LEADING_KINDS)
         alone = ~(guarded & can_be_shed)
         # What was not read of a command may be the attack.
@@ -158,7 +179,13 @@ class TermReader:
                 np.where(leads, _LEADING_VALUE, 1.0)[alone],
                 np.where(guarded, UP, EITHER)[alone],
             ),
-            (in_general, _SIGNS + signs.keys[in_general], _SIGNS_VALUE, EITHER),
+            (rule_rows, _RULE + rule_keys % (1 << 32), _RULE_VALUE, np.where(signs.keys[rule_rows] > 0, UP, EITHER)),
+            (
+                in_general,
+                _SIGNS + signs.keys[in_general],
+                np.where(from_rules[in_general] > 0, _RULE_VALUE, _SIGNS_VALUE),
+                EITHER,
+            ),
             (
                 rows[paired],
                 _SIGNS_WITH_WORD + (31 * signs.keys[rows[paired]] + keys[paired]) % (1 << 32),
@@ -172,7 +199,7 @@ class TermReader:
 
         `own` is taken off each count, for rows that are themselves in the sample.
         """
-        rows, keys, places, can_be_shed, _ = words
+        rows, keys, places, can_be_shed, *_ = words
         counts, directions = (familiar.count(keys) - own).clip(min=0), np.where(signs.keys > 0, UP, EITHER)
         counted = ~(can_be_shed & (directions[rows] == UP))
         leads = counted & (places <= _OUTLINE)

@@ -1,4 +1,4 @@
-"""A member takes signed models and labels from the central Vedette."""
+"""A member takes signed models, labels and rules from the central Vedette."""
 
 import tempfile
 import zlib
@@ -11,6 +11,7 @@ from agent.config import Fleet
 from agent.detection.model_files import MANIFEST, WEIGHTS, parse_model, require_runnable
 from agent.engine import Engine
 from agent.fleet.protocol import LABELS, MODELS, unpack_label, unpack_release
+from agent.fleet.rules import RULES, take_part
 from agent.fleet.signing import parse_trusted_keys, verify
 from agent.store import labels
 from agent.store.database import Database
@@ -29,10 +30,12 @@ class Member:
         self._keys = parse_trusted_keys(fleet.trusted_keys)
 
     def receive(self, engine: Engine, topic: str, payload: bytes) -> None:
-        """Take in a signed model or label."""
+        """Take in a signed model, label or part of the rules."""
         body = verify(self._keys, topic, payload)
         try:
-            if topic.startswith(MODELS):
+            if topic.startswith(RULES):
+                take_part(engine.database, body)
+            elif topic.startswith(MODELS):
                 _take_model(engine.database, topic.removeprefix(MODELS), body)
             else:
                 _take_label(engine, body)

@@ -20,6 +20,7 @@ from feature_spec.formats.batch import Batch
 from feature_spec.host import HostState, host_key
 from feature_spec.kept_text import keep_name
 from feature_spec.process import Process
+from feature_spec.rules.rule_set import RuleSet, rules_in_use, use_rules
 from feature_spec.table import ProcessTable
 
 
@@ -30,6 +31,7 @@ class _Setup:
     max_processes: int
     forced_format: str | None
     returns_processes: bool
+    rules: RuleSet | None
 
     @cached_property
     def _judge(self) -> Judge:
@@ -62,6 +64,7 @@ class _HostResult(NamedTuple):
 def _parse(
     setup: _Setup, job: tuple[Path, bytes | None]
 ) -> tuple[list[tuple[str, Outcome]], dict[str, list[tuple[str, bytes]]]]:
+    use_rules(setup.rules)
     outcomes, pieces = [], defaultdict(list)
     for source, batch in read_input(job[0], setup.forced_format, job[1]):
         by_host = defaultdict(list)
@@ -78,6 +81,7 @@ def _parse(
 
 
 def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
+    use_rules(setup.rules)
     pipeline, whole = setup.pipeline(), Outcome()
     pipeline.table.restore(job.states, job.processes)
     repeats, may_overlap = RepeatFilter(), len({origin for origin, _ in job.pieces}) > 1
@@ -106,7 +110,14 @@ def spread(
     advance: Callable[[int], None],
 ) -> Iterator[tuple[Path | None, str, Outcome]]:
     """Outcomes with the path and name of their source. Changed processes stay in the pipeline's table."""
-    setup = _Setup(pipeline.models, pipeline.judge.wanted, pipeline.table.max_processes, forced_format, keep_processes)
+    setup = _Setup(
+        pipeline.models,
+        pipeline.judge.wanted,
+        pipeline.table.max_processes,
+        forced_format,
+        keep_processes,
+        rules_in_use(),
+    )
     # The largest first, so that no worker is left with a long job at the end.
     order = sorted(range(len(paths)), key=lambda number: -size_of(paths[number]))
     # A cluster's workers need not see our files.

@@ -128,4 +128,4 @@ class _Loader(yaml.CSafeLoader):
             raise ValueError("a map has more than the limit of 10,000 keys")
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)

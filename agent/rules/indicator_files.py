@@ -9,7 +9,7 @@ import re2
 from agent.rules.parsed import checked_flag, checked_id, one_line, suggestion, techniques_in
 from agent.rules.sigma_conditions import re2_reason
 from feature_spec.event import program_name
-from feature_spec.indicators import SUBJECTS, TACTICS, Indicator
+from feature_spec.indicators import SUBJECTS, TACTICS, Indicator, all_indicators
 from feature_spec.matching import Matcher
 from feature_spec.rules.rule import Level, Rule
 
@@ -47,7 +47,7 @@ def compile_indicator(given: object, defaults: dict[str, Any]) -> Rule:
     except msgspec.ValidationError as error:
         raise ValueError(str(error).replace("`$.", "`").replace("Object missing required field", "it lacks")) from error
     tactic = indicator.tactic.lower().replace("-", "_").replace(" ", "_") or "execution"
-    if tactic not in (*TACTICS, "context"):
+    if tactic not in (*TACTICS, *{one.tactic for one in all_indicators().values()}):
         raise ValueError(f"`{one_line(tactic, 40)}` is not a tactic; the tactics are {', '.join(TACTICS)}")
     if indicator.attack and not techniques_in([indicator.attack]):
         raise ValueError("`attack` must be an ATT&CK id, such as T1059.001")

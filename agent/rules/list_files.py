@@ -29,7 +29,9 @@ _SINKHOLES = ("0.0.0.0", "127.0.0.1", "::", "::1")
 def compile_list(lines: Iterable[str], name: str) -> Parsed:
     """A file as one rule. A line that holds no entry costs only itself."""
     file_name = one_line(PurePosixPath(name).name, 100)
-    rule = Rule(f"list:{file_name.replace(' ', '_').replace('|', '_')}", file_name, "critical", listed=(listed := Listed()))
+    rule = Rule(
+        f"list:{file_name.replace(' ', '_').replace('|', '_')}", file_name, "critical", listed=(listed := Listed())
+    )
     notes, bad_lines, is_first = [], 0, True
     for number, line in enumerate(lines, 1):
         line = line[:_LONGEST_LINE].strip()

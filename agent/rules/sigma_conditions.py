@@ -29,7 +29,12 @@ _MAX_BRACKETS = 10
 _TOO_MANY_VALUES = f"it expands to more than the limit of {MAX_VALUES_IN_RULE:,} values"
 _ANY, _ONE = types.SpecialChars.WILDCARD_MULTI, types.SpecialChars.WILDCARD_SINGLE
 _FLAGS = {"IGNORECASE": "i", "MULTILINE": "m", "DOTALL": "s"}
-_COMPARISONS = {(False, False): "", (True, False): "startswith", (False, True): "endswith", (True, True): "__contains__"}
+_COMPARISONS = {
+    (False, False): "",
+    (True, False): "startswith",
+    (False, True): "endswith",
+    (True, True): "__contains__",
+}
 
 
 def compile_detection(detection: object) -> Condition:

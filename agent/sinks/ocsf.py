@@ -6,7 +6,7 @@ import msgspec
 
 from agent import VERSION
 from agent.detection.case import WHY, Case
-from agent.detection.explanation import all_pushes, describe, headline, reasons, techniques
+from agent.detection.explanation import all_pushes, describe, headline, reasons, rules_behind, techniques
 from agent.store.labels import Label
 from feature_spec.event import base_name, names_a_host
 from feature_spec.process import Identity
@@ -21,7 +21,7 @@ _STATUSES = {
     "dismissed": (4, "Resolved"),
 }
 _SEVERITIES = {"ransomware": (5, "Critical"), "intrusion": (4, "High")}
-_MACHINE_LEARNING = 4
+_RULE, _MACHINE_LEARNING = 1, 4
 
 
 def to_finding(
@@ -30,7 +30,7 @@ def to_finding(
     """One revision of a finding. `label` is the one that covers it."""
     snapshot = case.snapshot
     activity = _CLOSE if status in ("dismissed", "suppressed") else _UPDATE if revision else _CREATE
-    why = reasons(case)
+    why, rules = reasons(case), rules_behind(case)
     process = _process(snapshot.who)
     child = process
     for ancestor in snapshot.ancestors:
@@ -68,6 +68,7 @@ def to_finding(
                 "last_seen_time": _milliseconds(snapshot.time),
                 "attacks": [_attack(technique) for technique in techniques(case)],
                 "analytic": {"type_id": _MACHINE_LEARNING, "name": case.slot, "uid": case.model, "version": case.model},
+                "related_analytics": [{"type_id": _RULE, "uid": one.id, "name": one.title} for one in rules],
             },
             "device": {"type_id": 0, "hostname" if names_a_host(host) else "uid": host},
             "evidences": [{"process": process}],
@@ -75,6 +76,7 @@ def to_finding(
                 "status": status,
                 "raised_because": WHY[case.why],
                 "reasons": why,
+                "rules": rule_fields(case),
                 "features": [
                     {"name": fact, "value": snapshot.facts.get(fact, 1), "push": push, "says": describe(case, fact)}
                     for fact, push in all_pushes(case)[:8]
@@ -93,6 +95,12 @@ def to_finding(
             },
         }
     )
+
+
+def rule_fields(case: Case) -> list[dict[str, str]]:
+    """The rules that a case's process matched. Their licence asks that a match names the author."""
+    names = ("id", "title", "level", "author", "seen")
+    return [{name: getattr(match, name) for name in names} for match in rules_behind(case)]
 
 
 def label_fields(label: Label) -> dict[str, Any]:

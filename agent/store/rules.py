@@ -33,7 +33,8 @@ def follow(database: Database, rules: Iterable[Rule]) -> None:
     with database.transaction():
         database.execute("UPDATE rules SET in_force = 0")
         database.execute_many(
-            statement, ((one.id, one.title, one.level, one.author, one.kind, one.file, one.always_alert) for one in rules)
+            statement,
+            ((one.id, one.title, one.level, one.author, one.kind, one.file, one.always_alert) for one in rules),
         )
         database.execute("DELETE FROM rules WHERE NOT in_force AND NOT matches")
 

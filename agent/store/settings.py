@@ -66,6 +66,14 @@ class SentModel(msgspec.Struct):
     release: int
 
 
+class SentRules(msgspec.Struct):
+    """The rules that the central Vedette last sent, and how many parts of any release the broker retains."""
+
+    digest: str = ""
+    release: int = 0
+    parts: int = 0
+
+
 AGENT = Setting("agent", AgentSettings, AgentSettings)
 # Made with the state. It names the MQTT session.
 STATE_ID = Setting("state_id", str, str)
@@ -75,6 +83,7 @@ FINDINGS_FILE_SIZE = Setting("journal_size", int, int)
 RESTORED_AT = Setting("restored_at", float, float)
 # The share of processes that may be false alarms, or 0 if the user has not said.
 FALSE_ALARM_BUDGET = Setting("false_alarm_budget", float, float)
+SENT_RULES = Setting("announced_rules", SentRules, SentRules)
 
 # The rest go by model slot. Versions that were promoted and not rolled back, oldest first:
 PROMOTIONS = Setting("promotions", dict[str, list[str]], dict)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import msgspec
 
 from agent.detection.case import Case, Contacts, ReportOutcome, digest
-from agent.detection.explanation import reasons
+from agent.detection.explanation import reasons, rules_behind
 from agent.sinks.findings_file import flush_findings
 from agent.store import cases, counters, labels, reports, suppressions
 from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
@@ -176,4 +176,5 @@ def news_of(case: Case, scope: Scope, standing: Standing) -> str:
 def search_text_of(case: Case) -> str:
     """What the console's search looks in."""
     who = case.snapshot.who
-    return " ".join([case.snapshot.host, who.image, who.command_line[:300], *reasons(case, 2)]).lower()
+    rules = [match.id for match in rules_behind(case)]
+    return " ".join([case.snapshot.host, who.image, who.command_line[:300], *reasons(case, 2), *rules]).lower()

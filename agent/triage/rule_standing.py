@@ -56,7 +56,7 @@ def standings(database: Database) -> list[RuleStanding]:
                 found.setdefault(match.id, standing).cases.append((label.verdict, case))
 
     def order(one: RuleStanding) -> tuple[int, int, int, str]:
-        return -one.rule.matches, -len(one.cases), -LEVELS.index(one.rule.level), one.rule.title  # type: ignore[arg-type]
+        return -one.rule.matches, -len(one.cases), -LEVELS.index(one.rule.level), one.rule.title
 
     return sorted(found.values(), key=order)
 

@@ -11,8 +11,10 @@ from agent.detection.case import Verdict, digest
 from agent.store.scope import Scope
 from agent.triage.interpreters import runs_unseen_code
 from agent.triage.run_details import is_windows_path, steady_command, steady_image
+from feature_spec.event import STAND_IN
 from feature_spec.indicators import all_indicators
 from feature_spec.process import Identity, Process, Snapshot
+from feature_spec.rules.facts import matches_in
 from feature_spec.spec import load_spec
 
 _steady_image = lru_cache(maxsize=1024)(steady_image)
@@ -28,6 +30,8 @@ def repeat_key_of(process: Process | Snapshot) -> str:
 # A busy process is stored again with each batch.
 @lru_cache(maxsize=4096)
 def _repeat_key(who: Identity, ancestors: tuple[Identity, ...]) -> str:
+    if who.uid.startswith(STAND_IN):
+        return digest(STAND_IN, who.user.lower())
     if not who.image or runs_unseen_code(who):
         return digest("only", who.id)
     parent = _steady_image(ancestors[0].image) if ancestors else ""
@@ -50,6 +54,8 @@ def scope_of(snapshot: Snapshot, detector: str) -> Scope:
         for name in behaviours
         if name in snapshot.examples and name.removeprefix("children.") in all_indicators()
     ]
+    matches = (match for match in matches_in(behaviours, snapshot.examples) if match.seen)
+    acted_on += [f"{match.id} {_steady(match.seen, snapshot.who, snapshot.ancestors)}" for match in matches]
     return Scope(
         detector,
         repeat_key_of(snapshot),

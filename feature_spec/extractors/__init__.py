@@ -5,6 +5,7 @@ from feature_spec.extractors.file_work import FileWork
 from feature_spec.extractors.indicators import Indicators
 from feature_spec.extractors.provenance_views import ProvenanceViews
 from feature_spec.extractors.report_columns import ReportColumns
+from feature_spec.extractors.rules import Rules
 from feature_spec.extractors.words import Words
 
 # By the name of their section in a spec, in the order in which they see an event.
@@ -13,5 +14,6 @@ EXTRACTORS: dict[str, type[Extractor]] = {
     "indicators": Indicators,
     "provenance_views": ProvenanceViews,
     "report_columns": ReportColumns,
+    "rules": Rules,
     "words": Words,
 }

@@ -9,12 +9,15 @@ import msgspec
 from feature_spec.actors import SAYS, Actor, actor_of
 from feature_spec.chains import ACTOR, Chains, ChainSettings, actor_in
 from feature_spec.clock import LastSeen
-from feature_spec.event import Event, program_name
+from feature_spec.event import CODE_KINDS, NO_FILE, Event, program_name
 from feature_spec.extractor import Explanation, Extractor, Facts
 from feature_spec.indicators import SUBJECTS, Indicator, all_indicators
+from feature_spec.kept_text import keep_action
 from feature_spec.matching import bundled_matcher
 from feature_spec.observation import Observation, state_of
 from feature_spec.process import Process
+from feature_spec.rules.facts import RULE_SIGNS, STRONG_LEVELS, sign_of, signs_in
+from feature_spec.rules.rule import Rule
 
 # After this long without a dual-use act by any child, a process's children start with a clean record.
 CHILDREN_GAP_SECONDS = 600
@@ -29,6 +32,7 @@ _RELATIVES = {
 }
 # What these are asked to run shows its own signs when it starts.
 _ONLY_PASS_ON = ("sudo", "doas")
+_LONGEST_TYPED_SCRIPT = 2000
 _GRADE_ORDER = {"strong": 0, "medium": 1, "weak": 2, "context": 3}
 
 
@@ -46,6 +50,7 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
     also: list[str] = []
     rollups: list[_Rollup] = []
     chains: ChainSettings | None = None
+    with_rules: bool = False
 
 
 class IndicatorState(msgspec.Struct, array_like=True, gc=False):
@@ -70,20 +75,24 @@ class Indicators(Extractor):
             if indicator.tactic in chosen.tactics or name in chosen.also
         }
         self._rollups = chosen.rollups
-        self._chains = chains = chosen.chains and Chains(chosen.chains, self.indicators)
+        # Matches of rules count in rollups and chains as these do, but have no features of their own here.
+        self._rule_signs = RULE_SIGNS if chosen.with_rules else {}
+        self._graded = self.indicators | self._rule_signs
+        self._chains = chains = chosen.chains and Chains(chosen.chains, self._graded)
         summed = {
             name if rollup.of == "own" else f"{rollup.of}.{name}"
             for rollup in chosen.rollups
-            for name, indicator in self.indicators.items()
+            for name, indicator in self._graded.items()
             if {indicator.tactic, indicator.grade} >= set(rollup.tags)
-        }
+        } - RULE_SIGNS.keys()
         self.fact_names = frozenset({*self.indicators, *summed, *(chains.fact_names if chains else ())})
         self.feature_names = [*(rollup.name for rollup in chosen.rollups), *self.indicators]
         self.feature_names += chains.feature_names if chains else []
         self._rollups_of = cache(self._find_rollups)
         self._matcher = bundled_matcher()
         self._signs = frozenset(name for name, indicator in all_indicators().items() if indicator.grade != "context")
-        self._dual_use = frozenset(name for name in self._signs if all_indicators()[name].grade != "weak")
+        # A shell and what it starts often match two medium rules for one act, so only stronger ones are inherited.
+        self._inherited = self._signs | {name for name, sign in RULE_SIGNS.items() if sign.grade == "strong"}
 
     def observe(self, event: Event, observation: Observation) -> None:
         if event.kind == "process_start":
@@ -96,6 +105,19 @@ class Indicators(Extractor):
             self._record(shown, event, observation)
         elif rules := self._matcher.candidates(event.kind, event.target, event.detail):
             self._record(self._matcher.for_actor(rules, observation.process.who.image), event, observation)
+        if event.kind in CODE_KINDS:
+            self._record(self._shown_in_code(event, observation.process), event, observation)
+
+    def _shown_in_code(self, event: Event, process: Process) -> list[Indicator]:
+        """What a service or task runs, or what is typed at PowerShell, is a command. A module's source is not."""
+        if event.kind != "script_block":
+            return [one for one in self._matcher.in_code(event.detail) if one.grade == "strong"]
+        if event.target != NO_FILE or len(event.detail) > _LONGEST_TYPED_SCRIPT:
+            return []
+        shown = self._matcher.in_code(f"powershell {event.detail}")
+        # One PowerShell may be an administrator's all day, so its dual-use acts do not add up.
+        dual_use = [one for one in shown if one.grade == "medium"] if _dual_use().isdisjoint(process.facts) else []
+        return [one for one in shown if one.grade == "strong"] + dual_use[:1]
 
     def _record(self, shown: list[Indicator], event: Event, observation: Observation) -> None:
         process, new_signs = observation.process, []
@@ -105,18 +127,12 @@ class Indicators(Extractor):
                 observation.keep_event = True
                 if indicator.name in self._signs:
                     new_signs.append(indicator.name)
+            elif indicator.name in _dual_use():
+                observation.count_again(indicator.name, lambda: keep_action(event).text)
         if new_signs:
             process.notable = True
-            self._note_setting(process, new_signs, is_own_act=event.kind != "process_start")
-            self._tell_ancestors(new_signs, event, observation)
-
-    def _note_setting(self, process: Process, new_signs: list[str], is_own_act: bool) -> None:
-        """Who acts, and what the process's children have shown so far. Its first dual-use act settles the actor."""
-        facts = process.facts
-        if self._dual_use.intersection(facts) <= set(new_signs):
-            facts.pop(ACTOR + actor_in(facts), None)
-            facts[ACTOR + actor_of(process.who, process.ancestors, is_own_act)] = 1
-        facts |= {f"earlier_{fact}": 1 for fact in facts if fact.startswith(_CHILDREN)}
+            _note_setting(process, new_signs, is_own_act=event.kind != "process_start")
+            _tell_ancestors(new_signs, event, observation)
 
     def _inherit(self, event: Event, observation: Observation) -> None:
         """A new process learns what its close ancestors, and lately their other children, have shown."""
@@ -125,27 +141,15 @@ class Indicators(Extractor):
             if STATE_KEY in ancestor.states:
                 _age_children(ancestor, event)
             for name in ancestor.facts:
-                if name in self._signs:
+                if name in self._inherited:
                     facts[f"ancestors.{name}"] = 1
                 elif name.startswith(_CHILDREN) and (sign := name.removeprefix(_CHILDREN)) not in ancestors[0].facts:
                     facts[f"siblings.{sign}"] = 1
 
-    def _tell_ancestors(self, signs: list[str], event: Event, observation: Observation) -> None:
-        ancestors = observation.close_ancestors()
-        # `sh -c X` and X itself both show what X does; the ancestors hear of it once.
-        signs = [name for name in signs if ancestors and name not in ancestors[0].facts]
-        if not signs:
-            return
-        for ancestor in ancestors:
-            last_sign = state_of(ancestor, STATE_KEY, IndicatorState).last_sign
-            # Weak signs come all day, and would join the morning's acts to the evening's.
-            if not self._dual_use.isdisjoint(signs) or not last_sign.stamps:
-                last_sign.note(event, CHILDREN_GAP_SECONDS)
-            for name in signs:
-                observation.count(ancestor, _CHILDREN + name, example=observation.process.who.command_line)
-
     def features(self, facts: Facts, acted: bool) -> dict[str, float]:
         actor = actor_in(facts)
+        if self._rule_signs and (signs := signs_in(facts, not _dual_use().isdisjoint(facts))):
+            facts = {**facts, **dict.fromkeys(signs, 1)}
         features: dict[str, float] = defaultdict(float, self._chains.features(facts, actor) if self._chains else {})
         # Relatives are context: they count once the process has done something itself. Where chains are followed,
         # siblings need more than a weak sign, or each `whoami` would be blamed for what was typed before it.
@@ -154,16 +158,16 @@ class Indicators(Extractor):
         for fact, count in facts.items():
             if fact in self.indicators:
                 features[fact] = 1.0
-            for rollup in self._rollups_of(fact, actor) if fact in self.fact_names else ():
+            for rollup in self._rollups_of(fact, actor) if fact in self.fact_names or fact in RULE_SIGNS else ():
                 if counted[rollup.of]:
                     features[rollup.name] += count if rollup.of == "children" else 1
         return features
 
     def _find_rollups(self, fact: str, actor: Actor) -> list[_Rollup]:
         relative, _, name = fact.rpartition(".")
-        if name not in self.indicators:
+        if name not in self._graded:
             return []
-        indicator = self.indicators[name]
+        indicator = self._graded[name]
         tags = {indicator.tactic, self._chains.grade_of(name, actor) if self._chains else indicator.grade}
         return [one for one in self._rollups if one.of == (relative or "own") and tags >= set(one.tags)]
 
@@ -175,7 +179,7 @@ class Indicators(Extractor):
         if fact.startswith(ACTOR) and fact in self.fact_names:
             return Explanation(SAYS[actor_in({fact: count})], order=_GRADE_ORDER["context"])
         relative, _, name = fact.rpartition(".")
-        indicator = self.indicators.get(name)
+        indicator = self._graded.get(name)
         if indicator is None or (relative and relative not in _RELATIVES):
             return None
         text = f"{indicator.says} ({example})" if example else indicator.says
@@ -185,6 +189,46 @@ class Indicators(Extractor):
             text = f"{_RELATIVES[relative]} {text}"
         order = _GRADE_ORDER["medium" if relative else indicator.grade]
         return Explanation(text, indicator.attack, self.is_behaviour(fact, count), order)
+
+
+def record_rule_sign(rule: Rule, event: Event, observation: Observation) -> None:
+    """Have a match count as a sign, for the process and its relatives."""
+    process, sign = observation.process, sign_of(rule.level, rule.tactic)
+    is_new = sign not in process.facts and (rule.level in STRONG_LEVELS or _dual_use().isdisjoint(process.facts))
+    if sign and is_new:
+        _note_setting(process, [], is_own_act=event.kind != "process_start")
+        process.facts[sign] = 1
+        _tell_ancestors([sign], event, observation)
+
+
+@cache
+def _dual_use() -> frozenset[str]:
+    """The signs that are a dual-use act or worse."""
+    return frozenset(name for name, one in (all_indicators() | RULE_SIGNS).items() if one.grade in ("medium", "strong"))
+
+
+def _note_setting(process: Process, new_signs: list[str], is_own_act: bool) -> None:
+    """Who acts, and what the process's children have shown so far. Its first dual-use act settles the actor."""
+    facts = process.facts
+    if _dual_use().intersection(facts) <= set(new_signs):
+        facts.pop(ACTOR + actor_in(facts), None)
+        facts[ACTOR + actor_of(process.who, process.ancestors, is_own_act)] = 1
+    facts |= {f"earlier_{fact}": 1 for fact in facts if fact.startswith(_CHILDREN)}
+
+
+def _tell_ancestors(signs: list[str], event: Event, observation: Observation) -> None:
+    ancestors = observation.close_ancestors()
+    # `sh -c X` and X itself both show what X does; the ancestors hear of it once.
+    signs = [name for name in signs if ancestors and name not in ancestors[0].facts]
+    if not signs:
+        return
+    for ancestor in ancestors:
+        last_sign = state_of(ancestor, STATE_KEY, IndicatorState).last_sign
+        # Weak signs come all day, and would join the morning's acts to the evening's.
+        if not _dual_use().isdisjoint(signs) or not last_sign.stamps:
+            last_sign.note(event, CHILDREN_GAP_SECONDS)
+        for name in signs:
+            observation.count(ancestor, _CHILDREN + name, example=observation.process.who.command_line)
 
 
 def _age_children(parent: Process, start: Event) -> None:

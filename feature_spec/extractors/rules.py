@@ -5,10 +5,18 @@ from typing import Any
 
 from feature_spec.extractor import Explanation, Extractor, Facts
 from feature_spec.process import Snapshot
-from feature_spec.rules.facts import ALWAYS_ALERT, RULE, RULE_WORD, STRONG_LEVELS, STRONG_RULE_WORD, match_in, matches_in
+from feature_spec.rules.facts import (
+    ALWAYS_ALERT,
+    RULE,
+    RULE_WORD,
+    STRONG_LEVELS,
+    STRONG_RULE_WORD,
+    match_in,
+    matches_in,
+)
 from feature_spec.rules.rule import LEVELS
 
-_FEATURES = {level: f"{level}_rules" for level in LEVELS[1:]}
+_FEATURES: dict[str, str] = {level: f"{level}_rules" for level in LEVELS[1:]}
 STRONG_FEATURES = frozenset(_FEATURES[level] for level in STRONG_LEVELS)
 # Among reasons, a rule comes after an indicator of the same weight, whose words say more.
 _ORDER = {"critical": 0.25, "high": 0.5, "medium": 1.5, "low": 2.5, "informational": 3.5}

@@ -7,13 +7,15 @@ from typing import ClassVar, Self
 from msgspec.structs import replace
 
 from feature_spec.formats.auditd_calls import AuditEvent, is_complete, to_event
+from feature_spec.formats.auditd_records import AUDITD_LOG, MAX_RECORDS_IN_EVENT, events_for, kept_of
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.bounds import bound_command, bound_field
 from feature_spec.formats.checkpoint import ResumeState, ResumeStates
 from feature_spec.formats.limits import LINE_TOO_LONG, MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS, MAX_LINE_BYTES
 from feature_spec.formats.reader import Unread
 from feature_spec.formats.values import parse_time
-from feature_spec.masking import mask_secrets
+from feature_spec.masking import mask_record, mask_secrets
+from feature_spec.rules.rule_set import RuleSet, rules_in_use
 
 MAX_OPEN_EVENTS = 64
 _MAX_PATHS = 16
@@ -49,6 +51,7 @@ def _masked(event: AuditEvent) -> AuditEvent:
         title=mask_secrets(event.title),
         directory=mask_secrets(event.directory),
         paths={item: (role, mask_secrets(path), inode) for item, (role, path, inode) in event.paths.items()},
+        for_rules=list(map(mask_record, event.for_rules)),
     )
 
 
@@ -59,6 +62,7 @@ class AuditRecords:
 
     def __init__(self, states: ResumeStates) -> None:
         self._open = states.of(OpenAuditEvents).events
+        self._rules: RuleSet | None = None
 
     @staticmethod
     def find(line: bytes) -> int | None:
@@ -68,6 +72,8 @@ class AuditRecords:
 
     def read(self, unread: Unread, out: Batch) -> None:
         """Take lines until one is unfinished or may be of another kind."""
+        rules = rules_in_use()
+        self._rules = rules if rules and rules.index_of[AUDITD_LOG] else None
         lines = io.BytesIO(unread.data)
         lines.seek(unread.position)
         for count, raw in enumerate(lines):
@@ -95,8 +101,12 @@ class AuditRecords:
     def _read_record(self, line: str, record: re.Match[str], out: Batch) -> None:
         node, record_type, stamp, serial = record.groups("")
         key = f"{node} {stamp}:{serial}"
+        kept = self._rules and kept_of(self._rules, record_type, line[record.end() :], _decode)
         if record_type not in _PARTS_OF_A_CALL:
-            out.skipped["auditd_not_a_system_call"] += 1
+            if kept:
+                out.events += events_for(self._open.get(key) or AuditEvent(node, parse_time(float(stamp))), [kept])
+            else:
+                out.skipped["auditd_not_a_system_call"] += 1
             return
         event = self._open.get(key)
         if event is None:
@@ -108,14 +118,17 @@ class AuditRecords:
         _add(event, record_type, dict(_FIELD.findall(raw)))
         if record_type == "SYSCALL" and (user := _USER_NAME.search(interpreted)):
             event.call["user"] = user[1]
+        if kept and len(event.for_rules) < MAX_RECORDS_IN_EVENT:
+            event.for_rules.append(kept)
         if is_complete(event):
             self._release(key, out)
         elif len(self._open) > MAX_OPEN_EVENTS:
             self._release(next(iter(self._open)), out)
 
     def _release(self, key: str, out: Batch) -> None:
+        audit = self._open.pop(key)
         try:
-            result = to_event(self._open.pop(key))
+            result = to_event(audit)
         except BadRecord as error:
             out.reject(error.reason, f"audit event {key.strip()}: {error}")
             return
@@ -123,6 +136,8 @@ class AuditRecords:
             out.skipped[result] += 1
         else:
             out.events.append(result)
+        if audit.for_rules:
+            out.events += events_for(audit, audit.for_rules)
 
 
 def _unreadable(line: str) -> BadRecord:

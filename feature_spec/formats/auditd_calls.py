@@ -70,10 +70,17 @@ class AuditEvent(msgspec.Struct, omit_defaults=True):
     address: str | None = None
     open_flags: int | None = None
     closed: bool = False
+    # Those of its records that a rule may match.
+    for_rules: list[dict[str, str]] = []
 
 
 def _name(audit: AuditEvent) -> str:
-    return _CALLS.get((audit.call.get("arch", "").lower(), audit.call.get("syscall", "")), "")
+    return call_name(audit.call.get("arch", ""), audit.call.get("syscall", ""))
+
+
+def call_name(architecture: str, number: str) -> str:
+    """The name of a system call, if it is one that is read."""
+    return _CALLS.get((architecture.lower(), number), "")
 
 
 def is_complete(audit: AuditEvent) -> bool:

@@ -4,7 +4,7 @@ Text is left as the sensor gave it unless it must be cut. Then it is masked firs
 from the word that gives it away.
 """
 
-from feature_spec.event import Event
+from feature_spec.event import CODE_KINDS, Event
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS
 from feature_spec.masking import mask_secrets, mask_value
@@ -36,12 +36,17 @@ def _bound_events(events: list[Event]) -> None:
                 event.detail = mask_value(event.target, event.detail)
             event.image = bound_field(event.image)
             event.target = bound_field(event.target)
-            event.detail = bound_field(event.detail)
+            event.detail = bound_field(event.detail, _limit_of_detail(event))
         if event.command_line or event.parent_command_line or event.user or event.original_name:
             event.command_line = bound_command(event.command_line)
             event.parent_command_line = bound_command(event.parent_command_line)
             event.user = bound_field(event.user)
             event.original_name = bound_field(event.original_name)
-        if event.parent_image or event.operation:
+        if event.parent_image or event.operation or event.part:
+            event.part = event.part[:100]
             event.parent_image = bound_field(event.parent_image)
             event.operation = bound_field(event.operation)
+
+
+def _limit_of_detail(event: Event) -> int:
+    return MAX_COMMAND_CHARACTERS if event.kind in CODE_KINDS else MAX_FIELD_CHARACTERS

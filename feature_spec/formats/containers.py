@@ -6,6 +6,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from typing import IO, Any
 
@@ -23,6 +24,7 @@ from feature_spec.formats.limits import (
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "backports.zstd"}
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _SIGNATURE_BYTES = 512
+_HELD_BYTES = 4 << 20
 _DAMAGE = (
     OSError,
     ValueError,
@@ -190,7 +192,15 @@ def _contents(outer: Any, head: bytes) -> Iterator[tuple[str, IO[bytes] | BadRec
     with tarfile.open(fileobj=outer, mode="r:") as tar:
         for info in tar:
             if info.isfile() and not _is_litter(info.name) and (stream := tar.extractfile(info)):
-                yield info.name, stream
+                yield info.name, _held_if_small(stream, info.size)
+
+
+def _held_if_small(stream: IO[bytes], size: int) -> IO[bytes]:
+    """To look at a file's head and go back would unpack a compressed archive again from its start, for each file."""
+    if size <= _HELD_BYTES:
+        with suppress(BadRecord, EOFError, *_DAMAGE):
+            return io.BytesIO(stream.read())
+    return stream
 
 
 def _is_litter(name: str) -> bool:

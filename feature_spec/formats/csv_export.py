@@ -1,10 +1,11 @@
 """Windows events as CSV: from Kibana, Splunk, EvtxECmd, PowerShell or a spreadsheet."""
 
 import csv
+from functools import partial
 from itertools import islice
 from typing import ClassVar
 
-from feature_spec.formats import syslog, windows, windows_shapes
+from feature_spec.formats import syslog, windows_records, windows_shapes
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.checkpoint import ResumeState
 from feature_spec.formats.reader import HEAD_BYTES, Ending, Reader, Unread
@@ -82,11 +83,16 @@ class CsvExport(Reader):
                     raise BadRecord("broken_record", f"the row does not fit the header's {len(header)} columns")
                 if cells != header and "".join(cells).strip(_PADDING):
                     record = {name: cells[column].strip() for column, name in used if column < len(cells)}
-                    windows.read(windows_shapes.unwrap(record), out)
+                    windows_records.read(record, out, partial(_filled_cells, header, cells))
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line + index + 1)
             index += span
         return index
+
+
+def _filled_cells(header: list[str], cells: list[str]) -> dict[str, str]:
+    """A row's empty cells are mostly the columns of other kinds of record."""
+    return {name: text for name, cell in zip(header, cells, strict=False) if (text := cell.strip())}
 
 
 def _find_header(lines: list[bytes]) -> tuple[int, str, list[str]] | None:

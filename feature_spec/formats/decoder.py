@@ -236,7 +236,7 @@ class Decoder:
         for event in batch.events:
             if not 0 < len(event.host) <= MAX_HOST_CHARACTERS:
                 if not place.scope:
-                    first_record = msgspec.json.encode(replace(event, hashes=""))
+                    first_record = msgspec.json.encode(replace(event, hashes="", record=None))
                     place.scope = RECORDING_SCOPE + hashlib.blake2b(first_record, digest_size=8).hexdigest()
                 event.host = event.host[:MAX_HOST_CHARACTERS] or place.scope
         return batch

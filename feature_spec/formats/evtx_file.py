@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import orjson
 
-from feature_spec.formats import windows, windows_shapes
+from feature_spec.formats import windows_records
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.checkpoint import ResumeState
 from feature_spec.formats.reader import Ending, Reader, Unread
@@ -81,7 +81,7 @@ def _read_chunk(image: bytes, number: int, out: Batch) -> None:
         try:
             if isinstance(record, Exception):
                 raise BadRecord("damaged_chunk", str(record).partition("\n")[0])
-            windows.read(windows_shapes.unwrap(_parse(record["data"])), out)
+            windows_records.read(_parse(record["data"]), out)
         except BadRecord as error:
             out.reject(error.reason, f"chunk {number}: {error}")
 

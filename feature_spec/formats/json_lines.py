@@ -8,12 +8,13 @@ from typing import ClassVar
 import msgspec
 import orjson
 
-from feature_spec.formats import cdm, windows
+from feature_spec.formats import cdm, windows, windows_records
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.checkpoint import ResumeStates
 from feature_spec.formats.limits import LINE_TOO_LONG, MAX_LINE_BYTES, TOO_DEEP
 from feature_spec.formats.reader import BLANK, Unread
 from feature_spec.formats.records import read_record
+from feature_spec.rules.rule_set import rules_in_use
 
 _OPENS_RECORD = re.compile(rb'[\s\0,]*(?:\xef\xbb\xbf)?\{\s*["}]')
 
@@ -41,7 +42,7 @@ class JsonLines:
         lines.seek(unread.position)
         number = unread.line
         # Records of one shape come together, so the flat shortcut is tried only while it keeps paying.
-        try_flat = True
+        try_flat, rules = True, rules_in_use()
         line = b"\n"
         for number, line in enumerate(lines, unread.line + 1):
             try:
@@ -49,7 +50,10 @@ class JsonLines:
                     raise BadRecord("too_large", LINE_TOO_LONG)
                 if try_flat:
                     try:
-                        if windows.read_if_complete(_decode_flat(line), out):
+                        if rules is None:
+                            if windows.read_if_complete(_decode_flat(line), out):
+                                continue
+                        elif windows_records.read_flat(rules, orjson.loads(line), out):
                             continue
                     except (ValueError, RecursionError, BadRecord):
                         pass

@@ -3,10 +3,11 @@
 from typing import Any, get_args
 
 from feature_spec.event import Event, Kind, Report, Sample
-from feature_spec.formats import anyrun, cdm, cuckoo, windows, windows_shapes
+from feature_spec.formats import anyrun, cdm, cuckoo, windows_records
 from feature_spec.formats.anyrun_table import amount, table_row
 from feature_spec.formats.batch import BadRecord, Batch, quoted
 from feature_spec.formats.report_parts import Parts, values
+from feature_spec.formats.rule_records import given_record
 from feature_spec.formats.sandbox import sample_text
 from feature_spec.formats.values import (
     dig,
@@ -32,6 +33,7 @@ _TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
     "parent_uid",
     "hashes",
     "reporter",
+    "record",
 }
 
 _OWN_REPORT_PARTS: Parts = {
@@ -65,7 +67,7 @@ def read_record(record: object, objects: cdm.KnownObjects, out: Batch) -> None:
     elif anyrun.recognises(record):
         out.reports.extend(anyrun.read(record, out))
     else:
-        windows.read(windows_shapes.unwrap(record), out)
+        windows_records.read(record, out)
 
 
 def _own_report(body: object) -> Report:
@@ -102,6 +104,7 @@ def _own_event(record: dict[str, Any]) -> Event:
     )
     if kind == "process_start" and "hashes" in fields:
         event.hashes = parse_hashes(fields["hashes"])
+    event.record = given_record(record.get("record"))
     if not (event.uid or event.image) and event.pid is None:
         raise BadRecord("missing_field", "the event names no process: it needs a uid, a pid or an image")
     return event

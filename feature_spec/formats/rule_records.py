@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from feature_spec.formats.bounds import bound_command
-from feature_spec.formats.values import text_of
+from feature_spec.formats.values import present, text_of
+from feature_spec.masking import mask_record
+from feature_spec.process import shorten
 from feature_spec.rules.index import NO_MATCHES, Index
 from feature_spec.rules.log_sources import LOG
 from feature_spec.rules.rule import ANY_FIELD
@@ -14,6 +16,7 @@ from feature_spec.rules.rule_set import RuleSet
 # An event's `record` when the rules have seen it, and none can match.
 NO_RECORD: dict[str, str] = {}
 _MAX_FIELDS = 512
+_UNSHOWN = (LOG, "eventid", "type", "providername", "message")
 
 # Keywords are not looked for in times, serial numbers or what a shipper has added. Most differ in every record.
 _NO_KEYWORDS = re.compile(
@@ -49,3 +52,9 @@ def given_record(given: object) -> dict[str, str] | None:
         return None
     values = {text_of(name)[:128]: text_of(value) for name, value in islice(given.items(), _MAX_FIELDS) if name != LOG}
     return as_record(text_of(log)[:256], values)
+
+
+def summary_of(record: dict[str, str]) -> str:
+    """What an analyst is shown of a record that is no act of its own. It is masked."""
+    shown = ((name, present(value.strip())) for name, value in mask_record(record).items() if name not in _UNSHOWN)
+    return ", ".join(f"{name}={shorten(' '.join(value.split()), 120)}" for name, value in shown if value)

@@ -6,7 +6,8 @@ _PRIORITY = rb"(?:<\d{1,3}>(?:\d{1,2} )?)?"
 _TRADITIONAL_TIME = rb"(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} [ \d]?\d (?:\d{4} )?\d\d:\d\d:\d\d(?:\.\d+)?"
 _ISO_TIME = rb"(?:[A-Z][a-z]{2} )?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _UPTIME = rb"\[ *\d+\.\d{6}\]"
-LINE_START = _PRIORITY + rb"(?:" + rb"|".join((_TRADITIONAL_TIME, _ISO_TIME, _UPTIME)) + rb") \S"
+HEADER = _PRIORITY + rb"(?P<time>" + rb"|".join((_TRADITIONAL_TIME, _ISO_TIME, _UPTIME)) + rb")"
+LINE_START = HEADER + rb" \S"
 _LINE = re.compile(LINE_START)
 
 

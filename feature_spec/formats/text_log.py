@@ -10,7 +10,9 @@ from feature_spec.formats.checkpoint import ResumeState, ResumeStates
 from feature_spec.formats.json_lines import JsonLines
 from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
 from feature_spec.formats.recognition import UNKNOWN_FORMAT
+from feature_spec.formats.syslog_records import event_for_rules
 from feature_spec.formats.windows_xml import XmlElements, XmlState
+from feature_spec.rules.rule_set import rules_in_use
 
 
 class RecordKind(Protocol):
@@ -126,6 +128,13 @@ class TextLog(Reader):
         state.has_other_lines = True
         if syslog.is_syslog(line):
             state.follows_syslog = True
+            if (rules := rules_in_use()) and rules.reads_syslog:
+                # Rules have read it, so it is no failure if the log holds nothing else.
+                state.was_named_unknown = True
+                if event := event_for_rules(rules, line):
+                    out.events.append(event)
+                    unread.advance(line_end)
+                    return
             out.skipped["other_syslog_line"] += 1
         elif is_decoration:
             self._note_decoration(line)

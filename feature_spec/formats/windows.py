@@ -1,5 +1,6 @@
 """The one mapping from Sysmon and Windows Security fields to events. Each export shape only unwraps to `Fields`."""
 
+import re
 from functools import lru_cache
 
 import msgspec
@@ -15,6 +16,8 @@ from feature_spec.formats.values import (
     parse_time,
     present,
 )
+from feature_spec.formats.windows_acts import ACT_READERS
+from feature_spec.rules.log_sources import windows_log
 
 
 class Fields(msgspec.Struct, gc=False):
@@ -40,6 +43,7 @@ class Fields(msgspec.Struct, gc=False):
     TargetObject: str = ""
     Details: str = ""
     TargetFilename: str = ""
+    Contents: str = ""
     User: str = ""
     CommandLine: str = ""
     OriginalFileName: str = ""
@@ -76,8 +80,10 @@ _SYSMON_FILE_KINDS: dict[int, Kind] = {
     26: "file_delete",
     29: "file_create",
 }
-_SYSMON_IDS = frozenset({1, 3, 5, 7, 8, 10, 12, 13, 17, 22, 25, *_SYSMON_FILE_KINDS})
+_SYSMON_IDS = frozenset({1, 3, 5, 7, 8, 10, 12, 13, 17, 18, 22, 25, *_SYSMON_FILE_KINDS})
 _SECURITY_IDS = frozenset({4663, 4688, 4689})
+# Where a download came from, as its mark of the web says. A query may hold a token, and is left out.
+_HOST_URL = re.compile(r"HostUrl=([^\s?#]+)")
 _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
 
 
@@ -85,8 +91,10 @@ def read_if_complete(fields: Fields, out: Batch) -> bool:
     """The shortcut for flat records. False means that the record needs unwrapping."""
     if not fields.Channel or not fields.Hostname or fields.EventID == "":
         return False
-    number, skipped_as = _classify(fields.Channel, fields.EventID)
+    number, skipped_as, may_be_act = _classify(fields.Channel, fields.EventID)
     if skipped_as:
+        if may_be_act:
+            return False
         out.skipped[skipped_as] += 1
     elif number in _SECURITY_IDS:
         if not fields.TimeCreated or fields.ProcessId == "":
@@ -100,8 +108,8 @@ def read_if_complete(fields: Fields, out: Batch) -> bool:
 
 
 def read(fields: Fields, out: Batch) -> None:
-    """Read one record, or count it as skipped."""
-    number, skipped_as = _classify(fields.Channel, fields.EventID)
+    """Read a record of a process's own events, or count it as skipped."""
+    number, skipped_as, _ = _classify(fields.Channel, fields.EventID)
     if skipped_as:
         out.skipped[skipped_as] += 1
     elif number in _SECURITY_IDS:
@@ -110,23 +118,35 @@ def read(fields: Fields, out: Batch) -> None:
         _read_sysmon(number, fields, out)
 
 
+def number_of(channel: str, event_id: int | str) -> int:
+    """The event's id as a number."""
+    return _classify(channel, event_id)[0]
+
+
+def counter_of(channel: str, event_id: int | str) -> str:
+    """The counter that a record is skipped under, or nothing if it is one that `read` reads."""
+    return _classify(channel, event_id)[1]
+
+
 @cache_short(1024)
-def _classify(channel: str, event_id: int | str) -> tuple[int, str]:
-    """The event's number, and the counter to skip it under if it is of no use."""
+def _classify(channel: str, event_id: int | str) -> tuple[int, str, bool]:
+    """The event's number, its counter if `read` has no use for it, and whether `windows_acts` has."""
     number = parse_id(event_id)
     if number is None:
         raise BadRecord("unknown_record", "not a record that Vedette reads: it has no `kind` and no event id")
-    channel = channel.lower()
-    if "sysmon" in channel or (not channel and number < 256):
-        return number, "" if number in _SYSMON_IDS else f"sysmon_{min(number, 255)}"
-    if not channel or channel == "security" or "security-auditing" in channel:
-        return number, "" if number in _SECURITY_IDS else "windows_security"
-    return number, "other_channel"
+    service = windows_log(channel, number).service
+    may_be_act = (service, number) in ACT_READERS
+    if service == "sysmon":
+        return number, "" if number in _SYSMON_IDS else f"sysmon_{min(number, 255)}", may_be_act
+    if service == "security":
+        return number, "" if number in _SECURITY_IDS else "windows_security", may_be_act
+    return number, "other_channel", may_be_act
 
 
 # Events come in bursts that share a millisecond.
 @lru_cache(maxsize=8)
-def _time_of(sensor_time: str, log_time: str) -> float:
+def time_of(sensor_time: str, log_time: str) -> float:
+    """The sensor's own stamp, or else the log's."""
     try:
         return parse_time(sensor_time)
     except BadRecord:
@@ -160,6 +180,8 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         kind, target, detail = "registry_set", fields.TargetObject, present(fields.Details)
     elif number in _SYSMON_FILE_KINDS:
         kind, target = _SYSMON_FILE_KINDS[number], fields.TargetFilename
+        if number == 15 and (origin := _HOST_URL.search(fields.Contents)):
+            detail = f"from {origin[1]}"
     elif number == 3:
         if fields.Initiated.lower() in ("false", "ingress", "inbound"):
             out.skipped["inbound_connection"] += 1
@@ -167,15 +189,15 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         kind, target, detail = "network_connect", fields.DestinationIp, str(parse_id(fields.DestinationPort) or "")
     elif number == 22:
         kind, target = "dns_query", fields.QueryName
-    elif number == 17:
-        kind, target = "pipe_create", fields.PipeName
+    elif number == 17 or number == 18:
+        kind, target = "pipe_create" if number == 17 else "pipe_connect", fields.PipeName
     elif number == 25:
         kind, target, detail = "process_inject", image, "image replaced"
     else:
         kind = "process_start" if number == 1 else "process_exit"
     event = Event(
         kind,
-        _time_of(fields.UtcTime, fields.TimeCreated),
+        time_of(fields.UtcTime, fields.TimeCreated),
         fields.Hostname,
         parse_guid(guid),
         parse_id(pid),
@@ -206,7 +228,7 @@ def _access_mask(mask: str) -> str:
 
 
 def _read_security(number: int, fields: Fields, out: Batch) -> None:
-    event = Event("process_exit", _time_of(fields.UtcTime, fields.TimeCreated), fields.Hostname)
+    event = Event("process_exit", time_of(fields.UtcTime, fields.TimeCreated), fields.Hostname)
     event.pid, event.image = parse_id(fields.ProcessId), present(fields.ProcessName or fields.Image)
     if number == 4688:
         event.kind = "process_start"

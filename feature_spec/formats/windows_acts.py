@@ -24,12 +24,23 @@ class Values:
         # Windows' own code for a value that is not set.
         return "" if value == "%%1793" else value
 
+    def as_given(self, name: str) -> str:
+        """With the spaces at its ends, which matter where parts are joined."""
+        return self._values.get(name, "")
+
 
 ActReader = Callable[[Values], Act | None]
 
 _TASK_ACTION = re.compile(r"<(Command|Arguments|ClassId)>([^<]*)<")
-_CONSUMER_COMMAND = re.compile(r'(?:CommandLineTemplate|ExecutablePath|ScriptText|ScriptFileName) = "((?:[^"\\]|\\.)*)"')
+_CONSUMER_COMMAND = re.compile(
+    r'(?:CommandLineTemplate|ExecutablePath|ScriptText|ScriptFileName) = "((?:[^"\\]|\\.)*)"'
+)
 _NTDS_COPY = re.compile(r"^[a-z]:\\.{0,260}\\ntds\.dit$", re.IGNORECASE | re.MULTILINE)
+_SQL_OF_NOTE = re.compile(
+    r"^statement:\s*((?:(?:alter|drop) (?:server|database) audit|alter server role) [\w\s\[\]().=\\$-]{1,200}?)"
+    r"\s*(?:^\w+:|;|\Z)",
+    re.IGNORECASE | re.MULTILINE,
+)
 # The rights that DCSync needs: DS-Replication-Get-Changes, -All and -In-Filtered-Set.
 _REPLICATION = re.compile(r"1131f6a[ad]-9c07-11d1|89e95b76-444d-4c62|replicating directory changes", re.IGNORECASE)
 # The SAM's bits for an account, which are not those of userAccountControl.
@@ -56,7 +67,14 @@ def _worded(kind: Kind, target: str, detail: str = "") -> ActReader:
 
 
 def _script_block(values: Values) -> Act | None:
-    return "script_block", values["path"] or NO_FILE, ""
+    text = values.as_given("scriptblocktext")
+    return ("script_block", values["path"] or NO_FILE, text) if text else None
+
+
+def _log_cleared(values: Values) -> Act | None:
+    """Some shippers keep the log's name only in the message. `Channel` is then that of the record itself."""
+    named = re.match("The (.{1,200}) log file was cleared", values["message"])
+    return "log_clear", named[1] if named else values["channel"], ""
 
 
 def _task(values: Values) -> Act | None:
@@ -169,6 +187,17 @@ def _sql_option(values: Values) -> Act | None:
     return ("setting_change", f"SQL Server {parts[0]}", parts[2]) if len(parts) == 3 else None
 
 
+def _sql_statement(values: Values) -> Act | None:
+    """Only these statements are kept. Others may hold data."""
+    found = _SQL_OF_NOTE.search(values["data"])
+    return ("setting_change", "SQL Server statement", " ".join(found[1].split())) if found else None
+
+
+def _firewall_setting(values: Values) -> Act | None:
+    is_off = values["settingtype"] == "1" and values["settingvalue"] and not values["settingvalue"].strip("0")
+    return ("setting_change", "firewall", f"turned off for the profiles {values['profiles']}") if is_off else None
+
+
 def _mask(text: str) -> int:
     return int(text, 16) if re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", text) else 0
 
@@ -180,7 +209,8 @@ _DNS_PLUGIN = _worded("setting_change", "DNS server plug-in", "{param1}")
 # By Sigma's name for the channel, and the event's id.
 ACT_READERS: dict[tuple[str, int], ActReader] = {
     ("powershell", 4104): _script_block,
-    ("system", 104): _worded("log_clear", "{channel}"),
+    ("system", 104): _log_cleared,
+    ("system", 7040): _worded("setting_change", "start of the service {param4}", "{param3}"),
     ("system", 7045): _worded("service_install", "{servicename}", "{imagepath}"),
     ("security", 1102): _worded("log_clear", "Security"),
     ("security", 4662): _directory_access,
@@ -203,6 +233,9 @@ ACT_READERS: dict[tuple[str, int], ActReader] = {
     ("security", 4769): _service_ticket,
     ("security", 4781): _worded("account_change", "{newtargetusername}", "renamed from {oldtargetusername}"),
     ("security", 4794): _worded("setting_change", "restore mode password", "set by {subjectusername}"),
+    ("security", 4876): _worded("setting_change", "certificate authority", "backed up by {subjectusername}"),
+    ("security", 4882): _worded("setting_change", "certificate authority", "permissions set by {subjectusername}"),
+    ("security", 4885): _worded("setting_change", "certificate authority", "auditing set to {auditfilter}"),
     ("security", 5136): _directory_change,
     ("security", 5137): _worded("directory_change", "{objectdn}", "created {objectclass} by {subjectusername}"),
     ("security", 5145): _share_access,
@@ -224,6 +257,9 @@ ACT_READERS: dict[tuple[str, int], ActReader] = {
     ("windefend", 5013): _worded("setting_change", "Defender", "tamper protection blocked {value}"),
     ("application", 325): _database_copy,
     ("application", 15457): _sql_option,
+    ("application", 33205): _sql_statement,
+    ("firewall-as", 2003): _firewall_setting,
+    ("firewall-as", 2082): _firewall_setting,
     ("dns-server", 150): _DNS_PLUGIN,
     ("dns-server", 770): _DNS_PLUGIN,
 }

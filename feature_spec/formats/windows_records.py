@@ -13,7 +13,7 @@ from feature_spec.formats import windows, windows_shapes
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.bounds import bound_command
 from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS
-from feature_spec.formats.rule_records import NO_RECORD, names_to_keep
+from feature_spec.formats.rule_records import NO_RECORD, names_to_keep, summary_of
 from feature_spec.formats.values import cache_short, parse_guid, parse_id
 from feature_spec.formats.windows_acts import ACT_READERS, Values
 from feature_spec.formats.windows_values import MADE_FROM, NEEDS_TIDYING, keys_by_name, texts_of, tidy
@@ -192,15 +192,14 @@ def _read_further(log: Log, leaves: Leaves, kept: dict[str, str] | None, out: Ba
     tidy(texts)
     values = Values(texts)
     act = reader(values) if reader else None
-    if act and act[0] == "script_block":
-        act = (*act[:2], texts.get("scriptblocktext", ""))
-    if not (act and act[1] and (act[2] or act[0] != "script_block")):
+    if act is None or not act[1]:
         if not kept:
             out.skipped[windows.counter_of(log.channel, log.event)] += 1
             return
-        act = ("record", f"{log.service} {log.event}", "")
-    event = Event(act[0], windows.time_of(values["utctime"], values["timecreated"]), values["hostname"])
-    event.target, event.detail, event.record = act[1], act[2], kept
+        act = ("record", f"{log.service} {log.event}", summary_of(kept))
+    kind, target, detail = act
+    time = windows.time_of(values["utctime"], values["timecreated"])
+    event = Event(kind, time, values["hostname"], target=target, detail=detail, record=kept)
     if kept and event.kind == "script_block":
         # Exporters leave out the empty path of a script that is in no file.
         kept.setdefault("path", "")

@@ -1,7 +1,7 @@
 """Unwraps the many shapes in which Windows events are exported."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -65,10 +65,20 @@ def _ranked_names() -> dict[str, list[tuple[str, int]]]:
 _NAMES = _ranked_names()
 
 
+def without_wrappers(key: str) -> str:
+    """A dotted key in lower case, without what its exporter has put around the field's name."""
+    return _WRAPPERS.sub("", _DECORATION.sub("", key.strip().lower()))
+
+
+def writer_key(keys: Container[str]) -> str | None:
+    """Beside a thread id of the same spelling, a process id is the log writer's (NXLog, EvtxECmd, PowerShell)."""
+    return "ProcessId" if "ThreadId" in keys else "ProcessID" if "ThreadID" in keys else None
+
+
 @lru_cache(maxsize=4096)
 def fields_named(key: str) -> list[tuple[str, int]]:
     """The fields that a dotted key can fill, each with its rank."""
-    name = _WRAPPERS.sub("", _DECORATION.sub("", key.strip().lower()))
+    name = without_wrappers(key)
     spelt_out = _NAMES.get(name) or _NAMES.get(name.replace(" ", "_"))
     if spelt_out or name == "process_id":  # Winlogbeat's `process_id` is the log writer's.
         return spelt_out or []
@@ -79,11 +89,11 @@ def unwrap(record: dict[str, Any]) -> Fields:
     """The fields of a record, wherever and under whatever names its exporter put them."""
     values: dict[str, str] = {}
     ranks: dict[str, int] = {}
-    # Beside a thread id of the same spelling, a top-level process id is the log writer's (NXLog, EvtxECmd, PowerShell).
-    writer_key = "ProcessId" if "ThreadId" in record else "ProcessID" if "ThreadID" in record else None
+    writer = writer_key(record)
     for key, value in _leaves(record, "", 0):
         for field, rank in fields_named(key[:128]):
-            if rank < ranks.get(field, 99) and key != writer_key and (text := text_of(value)) not in PLACEHOLDERS:
+            text = text_of(value[0] if isinstance(value, list) and value else value)
+            if rank < ranks.get(field, 99) and key != writer and text not in PLACEHOLDERS:
                 values[field], ranks[field] = text, rank
     message = values.pop("Message", "")
     if "ProcessId" not in values and "SourceProcessId" not in values:
@@ -95,6 +105,15 @@ def unwrap(record: dict[str, Any]) -> Fields:
     return Fields(**values)
 
 
+def leaves_of(record: dict[str, Any]) -> dict[str, object]:
+    """Every value of a record under its dotted key. A Sysmon record that is only a message gives that one's lines."""
+    leaves = dict(_leaves(record, "", 0))
+    message = leaves.get("Message") or leaves.get("message")
+    if isinstance(message, str) and "\nUtcTime: " in message and not any(key.endswith("UtcTime") for key in leaves):
+        return {f"eventdata.{name}": text for name, text in _MESSAGE_LINE.findall(message)} | leaves
+    return leaves
+
+
 def _leaves(node: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, object]]:
     for key, value in node.items():
         if isinstance(value, str):
@@ -103,14 +122,25 @@ def _leaves(node: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str
             else:
                 yield from _leaves(_parse_embedded(value), "eventdata.", depth + 1)
         elif key.lower() == "data" and isinstance(value, list | dict):
-            for entry in value if isinstance(value, list) else [value]:
-                if isinstance(entry, dict):
-                    yield "eventdata." + text_of(entry.get("@Name", entry.get("Name"))), entry.get("#text")
+            yield from _data_entries(value if isinstance(value, list) else [value])
         elif isinstance(value, dict):
             if depth < _MAX_DEPTH:
                 yield from _leaves(value, f"{prefix}{key}.", depth + 1)
         else:
-            yield prefix + key, value[0] if isinstance(value, list) and value else value
+            yield prefix + key, value
+
+
+def _data_entries(entries: list[Any]) -> Iterator[tuple[str, object]]:
+    """Older logs give their values no names. Those are all one field, `Data`."""
+    unnamed: list[object] = []
+    for entry in entries:
+        text = entry.get("#text") if isinstance(entry, dict) else entry
+        if isinstance(entry, dict) and (name := text_of(entry.get("@Name", entry.get("Name")))):
+            yield f"eventdata.{name}", text
+        else:
+            unnamed += text if isinstance(text, list) else [text]
+    if unnamed:
+        yield "eventdata.data", unnamed
 
 
 def _parse_embedded(text: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 from typing import ClassVar
 from xml.etree import ElementTree
 
-from feature_spec.formats import syslog, windows, windows_shapes
+from feature_spec.formats import syslog, windows_records
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.checkpoint import ResumeState, ResumeStates
 from feature_spec.formats.limits import LINE_TOO_LONG, MAX_LINE_BYTES
@@ -16,6 +16,7 @@ _NEXT_ELEMENT = re.compile(rb"\s*+(?=<Event[\s>])")
 # What ends an element that was never closed: another element, or a line that begins a record of its own.
 _NEXT_RECORD = re.compile(rb'<Event[\s>]|(?<=\n)(?:%s|type=|node=|\{")' % syslog.LINE_START)
 _LONGEST_RECORD_START = 64
+_HEADER_ATTRIBUTES = {"Execution": "ProcessID", "Security": "UserID"}
 _NOT_XML_CHARACTERS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*1?[0-8bcef]|0*[0-8]);", re.IGNORECASE)
 
 
@@ -61,7 +62,7 @@ class XmlElements:
             try:
                 if end - start > MAX_LINE_BYTES:
                     raise BadRecord("too_large", LINE_TOO_LONG)
-                windows.read(windows_shapes.unwrap(parse_element(data[start:end].decode(errors="replace"))), out)
+                windows_records.read(parse_element(data[start:end].decode(errors="replace")), out)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line + 1)
             unread.advance(end)
@@ -101,12 +102,22 @@ def parse_element(text: str) -> dict[str, str]:
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise BadRecord("broken_record", f"not valid XML ({error})") from error
     values: dict[str, str] = {}
+    unnamed: list[str] = []
     for element in root.iter():
         tag = element.tag.rpartition("}")[2]
         if tag == "Data":
-            values[element.get("Name", "")] = element.text or ""
-        elif tag in ("EventID", "Channel", "Computer"):
+            if name := element.get("Name"):
+                values[name] = element.text or ""
+            else:
+                unnamed.append(element.text or "")
+        elif tag in ("EventID", "Channel", "Computer", "Level", "Keywords", "Binary"):
             values.setdefault(tag, (element.text or "").strip())
         elif tag in ("Provider", "TimeCreated"):
             values.setdefault(tag, element.get("Name") or element.get("SystemTime") or "")
+        elif tag in _HEADER_ATTRIBUTES and (value := element.get(_HEADER_ATTRIBUTES[tag])):
+            values[f"{tag}.{_HEADER_ATTRIBUTES[tag]}"] = value
+        elif tag == "UserData":
+            values |= {f"UserData.Data.{one.tag.rpartition('}')[2]}": one.text or "" for one in element.iterfind("*/*")}
+    if unnamed:
+        values["EventData.Data"] = "\n".join(unnamed)
     return values

@@ -14,13 +14,14 @@ from feature_spec.event import Event
 from feature_spec.masking import encoded_commands, headers, names, programs, shapes, urls
 from feature_spec.masking.draft import MASK, Draft, Finder, is_code_or_place
 
-__all__ = ["MASK", "mask_event", "mask_secrets", "mask_value"]
+__all__ = ["MASK", "mask_event", "mask_record", "mask_secrets", "mask_value"]
 
 # The first finder to claim a value decides where it ends, so those that know the most about it come first.
 _FINDERS: list[Finder] = [*urls.FINDERS, *headers.FINDERS, *programs.FINDERS, *shapes.FINDERS, *names.FINDERS]
 _ENCODED_HINT = len(_FINDERS)
 # A secret's own quotes or operators can hide a later one until it is masked. Real commands settle in one pass.
 _MAX_PASSES = 8
+_ATTRIBUTE = "attributeldapdisplayname"
 
 
 def mask_secrets(text: str) -> str:
@@ -59,14 +60,28 @@ def mask_value(key: str, value: str) -> str:
 
 
 def mask_event(event: Event) -> Event:
-    """A copy of the event with its command lines, target and detail masked."""
+    """A copy of the event with its command lines, target, detail and record masked."""
     return msgspec.structs.replace(
         event,
         command_line=mask_secrets(event.command_line),
         parent_command_line=mask_secrets(event.parent_command_line),
         target=mask_secrets(event.target),
         detail=mask_value(event.target, event.detail) if event.kind == "registry_set" else mask_secrets(event.detail),
+        record=mask_record(event.record) if event.record else None,
     )
+
+
+def mask_record(record: dict[str, str]) -> dict[str, str]:
+    """A copy of the fields that an event keeps for rules, masked."""
+    masked = {name: mask_value(name, value) for name, value in record.items()}
+    for name, key in (("details", "targetobject"), ("newvalue", "objectvaluename"), ("attributevalue", _ATTRIBUTE)):
+        if name in record:
+            masked[name] = mask_value(record.get(key, "password"), record[name])
+    if arguments := [name for name in record if name[:1] == "a" and name[1:].isdigit()]:
+        # auditd gives each argument a field, which parts a secret from the option that gives it away.
+        command = f" {mask_secrets(' '.join(record[name] for name in arguments))} "
+        masked |= {name: MASK for name in arguments if f" {record[name]} " not in command}
+    return masked
 
 
 def _hints_in(text: str) -> list[int] | None:

@@ -19,7 +19,12 @@ RULE_WORD, STRONG_RULE_WORD = "matched:", "strongly_matched:"
 # What a match is in a chain of acts, and what its process's relatives know of it.
 RULE_SIGNS = {
     f"{level}_rule_on_{tactic}": Indicator(
-        f"{level}_rule_on_{tactic}", f"matched a {level} rule about {tactic.replace('_', ' ')}", grade, "", [], tactic=tactic
+        f"{level}_rule_on_{tactic}",
+        f"matched a {level} rule about {tactic.replace('_', ' ')}",
+        grade,
+        "",
+        [],
+        tactic=tactic,
     )
     for level, grade in _GRADES.items()
     for tactic in TACTICS
@@ -73,7 +78,7 @@ def match_in(fact: str, example: str = "") -> Match | None:
 def matches_in(facts: Iterable[str], examples: Mapping[str, str] | None = None) -> list[Match]:
     """The matches among some facts, highest level first."""
     found = (match_in(fact, (examples or {}).get(fact, "")) for fact in facts if fact.startswith(RULE))
-    return sorted(filter(None, found), key=lambda match: (-LEVELS.index(match.level), match.id))  # type: ignore[arg-type]
+    return sorted(filter(None, found), key=lambda match: (-LEVELS.index(match.level), match.id))
 
 
 def is_of_rules(fact: str) -> bool:

@@ -113,9 +113,9 @@ class Rule(msgspec.Struct, omit_defaults=True, eq=False, gc=False):
     @property
     def kind(self) -> str:
         """What it is, in a word or two."""
-        kinds = {"filter": self.filtered, "correlation": self.correlation, "indicator": self.indicator}
-        kinds |= {"list": self.listed}
-        return next((kind for kind, part in kinds.items() if part is not None), "Sigma rule")
+        parts = (self.filtered, self.correlation, self.indicator, self.listed)
+        kinds = zip(("filter", "correlation", "indicator", "list"), parts, strict=True)
+        return next((kind for kind, part in kinds if part is not None), "Sigma rule")
 
 
 def tests_in(condition: Condition) -> Iterator[Test]:

@@ -1,14 +1,18 @@
 # Features of the intrusion detector. docs/features.md explains the keys.
 scored_at_start: true
-evidence_from: [indicators, words]
+evidence_from: [indicators, rules, words]
 attack_shows_from: {strong_signs: 1, chain_of_acts: 1}
 
 extractors:
   words: {touched: true}
+  rules: {}
 
   indicators:
     tactics: [context, execution, persistence, privilege_escalation, defense_evasion, credential_access, discovery,
               lateral_movement, collection, command_and_control, impact]
+
+    # A match of a medium rule is a dual-use act, and one of a high or critical rule is a strong sign.
+    with_rules: true
 
     chains:
       routine_for_software: [

@@ -11,10 +11,14 @@ from pathlib import Path
 
 import yaml
 
+from agent.config import RulesPath
+from agent.rules.files import default_cache_folder
+from agent.rules.loading import link, read_paths
 from feature_spec.errors import InputError
-from feature_spec.event import Event
+from feature_spec.event import STAND_IN, Event
 from feature_spec.formats.reading import read_path
 from feature_spec.process import Process, Snapshot
+from feature_spec.rules.rule_set import RuleSet, using_rules
 from feature_spec.spec import load_spec
 from trainer.datasets import synthetic_intrusion, synthetic_ransomware
 from trainer.datasets.dataset import Dataset
@@ -82,20 +86,35 @@ def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
 
 
 def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
+    rules = public_rules(data)
+
+    def with_rules(name: str) -> Recording:
+        with using_rules(rules):
+            return read_recording(_path_of(name), spec)
+
     for name, path in _radar_runs(data).items():
         # Its Windows 11 background is benign data; the ransomware is the other detector's business.
-        collector.add(read_recording(path, spec), partial(_benign_only, radar_labeller(path)), Notes(name, "radar"))
+        collector.add(
+            read_recording(path, spec),
+            partial(_benign_only, radar_labeller(path)),
+            Notes(name, "radar"),
+            with_rules(name),
+        )
     for name, recording, label in _attack_recordings(data, spec):
-        collector.add(recording, label, Notes(name, name.partition("/")[0]))
+        collector.add(recording, label, Notes(name, name.partition("/")[0]), with_rules(name))
     _add_workloads(collector, spec, [every_call])
     for one in load_recordings("train"):
-        collector.add(
-            read_recording(one.path, spec), lambda process: 0, Notes(f"linux/{one.name}", "linux", "workload")
-        )
+        notes = Notes(f"linux/{one.name}", "linux", "workload")
+        collector.add(read_recording(one.path, spec), lambda process: 0, notes, with_rules(notes.recording))
     synthetic_intrusion.add_rows(collector, load_spec(spec), random.Random(0))
 
 
 _CORPORA = {"ransomware": _add_ransomware_corpus, "intrusion": _add_intrusion_corpus}
+
+
+def public_rules(data: Path) -> RuleSet:
+    """SigmaHQ's rules. Only the levels of their matches reach a model."""
+    return link(read_paths([RulesPath(path=str(data / "sigma" / "rules.tar.xz"))], default_cache_folder())).rules
 
 
 def _radar_runs(data: Path) -> dict[str, Path]:
@@ -133,6 +152,9 @@ def _attack_recordings(data: Path, spec: str, prefix: str = "") -> Iterator[tupl
 
 
 def _class_of(labels: dict[str, str], process: Process) -> int | None:
+    if not process.who.image and not process.start_times and process.who.id not in labels:
+        # An account's stand-in, or a script's process that is known only by its PID, has no lineage to be labelled by.
+        return None if process.who.uid.startswith(STAND_IN) or "script_block" in process.sampled else 0
     return {"benign": 0, "attack": 1, "doubtful": None}[labels.get(process.who.id, "benign")]
 
 

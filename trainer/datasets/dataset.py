@@ -55,6 +55,12 @@ class Dataset:
         """Without the synthetic rows."""
         return self.take(np.flatnonzero(~self.synthetic))
 
+    def with_rules(self, *kinds: str) -> "Dataset":
+        """The rows that were read without rules, and those of some other kinds: see `recordings.Notes`."""
+        return (
+            self.take(np.flatnonzero(np.isin(self.notes["rules"], ["off", *kinds]))) if "rules" in self.notes else self
+        )
+
     def without_early_rows(self) -> "Dataset":
         """Without the attackers' snapshots that show nothing yet."""
         return self.take(np.flatnonzero(~self.notes["too_early"])) if "too_early" in self.notes else self

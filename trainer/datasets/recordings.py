@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from feature_spec.chains import STRONG_ACT
 from feature_spec.event import Event
 from feature_spec.formats.reading import read_path
 from feature_spec.observer import snapshot_of
 from feature_spec.process import Process, Snapshot
+from feature_spec.rules.facts import is_of_rules
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.dataset import Dataset, from_rows
-from trainer.datasets.sources import Source, excerpt_of, reference_to
+from trainer.datasets.sources import Source, excerpt_of, recorded_name, reference_to
 
 # 1 for an attack, 0 for benign, None to leave the process out of both classes.
 Labeller = Callable[[Process], int | None]
@@ -86,6 +88,8 @@ class Notes(NamedTuple):
     group: str
     # `real`, `workload` or `synthetic`.
     origin: str = "real"
+    # `off`; `on` for a row that rules have added to; or `unsure` for such a row that is tested on but not learnt.
+    rules: str = "off"
 
 
 SYNTHETIC = Notes("synthetic", "synthetic", "synthetic")
@@ -100,27 +104,42 @@ class Collector:
         self._notes: list[Notes] = []
         self._labels: list[int] = []
         self._cases: list[int] = []
+        self._case = -1
         self._too_early: list[bool] = []
         self._sources: list[Source | None] = []
 
-    def add(self, recording: Recording, labeller: Labeller, notes: Notes) -> None:
-        """Add a case for each process that gets a label."""
+    def add(self, recording: Recording, labeller: Labeller, notes: Notes, with_rules: Recording | None = None) -> None:
+        """Add a case for each process that gets a label. It also has the snapshots that only rules give it."""
+        ruled = (
+            {recorded_name(one): found for one, found in with_rules.histories(self._spec.name)} if with_rules else {}
+        )
         for process, snapshots in recording.histories(self._spec.name):
             if (label := labeller(process)) is not None:
                 sources = [
                     reference_to(one, notes.recording) if self._is_public else excerpt_of(one) for one in snapshots
                 ]
                 self.add_case([one.facts for one in snapshots], label, notes, sources)
+                others = [one.facts for one in ruled.get(recorded_name(process), ())]
+                if with_rules and (new := [facts for facts in others if any(map(is_of_rules, facts))]):
+                    # Levels cannot part a noisy high rule from a good one, and lineage labels a service benign when it
+                    # loads an attacker's library. Learning from such rows would only make a high match unpredictable.
+                    is_unsure = not label and STRONG_ACT in self._spec.features(new[-1])
+                    self._add_rows(new, label, notes._replace(rules="unsure" if is_unsure else "on"))
 
     def add_case(
         self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()
     ) -> None:
         """Add the facts of one process's snapshots."""
-        case = self._cases[-1] + 1 if self._cases else 0
+        self._case += 1
+        self._add_rows(snapshots, label, notes, sources)
+
+    def _add_rows(
+        self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()
+    ) -> None:
         for facts in snapshots:
             self._rows.append(self._spec.features(facts))
             self._labels.append(label)
-            self._cases.append(case)
+            self._cases.append(self._case)
             self._notes.append(notes)
             self._too_early.append(label == 1 and notes.origin != "synthetic" and not self._spec.shows_attack(facts))
         self._sources += sources or [None for _ in snapshots]

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 
 from feature_spec.actors import SAYS
 from feature_spec.chains import ACTOR, CHAIN, LONE_ACT
-from feature_spec.indicators import all_indicators
+from feature_spec.indicators import TACTICS, all_indicators
+from feature_spec.rules.facts import RULE, RULE_SIGNS, match_in
 from feature_spec.spec import Spec
 from trainer.datasets.dataset import DOUBTFUL
 from trainer.datasets.recordings import SYNTHETIC, Collector
@@ -25,6 +26,7 @@ _PARENTS = (
     "",
 )
 _ROUNDS = 8
+_ROWS_WITH_RULES = 50
 # A doubtful row is an attack once in so many times. That leaves it short of an alert, and easy for answers to move.
 _DOUBTFUL_ONE_IN = 4
 
@@ -55,7 +57,7 @@ def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
 
     def row(*signs: str) -> dict[str, float]:
         setting = [chance.choice(one) for one in (_PROGRAMS, _PLACES, _PARENTS, ("runs_as_system", ""))]
-        actor = [ACTOR + chance.choice(list(SAYS))] if signs else []
+        actor = [ACTOR + chance.choice(list(SAYS))] if any(map(_tells_the_actor, signs)) else []
         return spec.select(dict.fromkeys(filter(None, (*setting, *signs, *actor)), 1.0))
 
     for _ in range(_ROUNDS):
@@ -71,3 +73,35 @@ def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
             yield row(name, *some(weak, 1), *some(medium, 2, "ancestors."))
             yield row(name, *some(weak, 3), *some(strong, 1, "ancestors."))
             yield row()
+        if spec.computes(RULE):
+            yield from (row(*facts) for facts in _with_rules(strong, medium, weak, chance))
+
+
+def _tells_the_actor(fact: str) -> bool:
+    match = match_in(fact)
+    return match is None or match.is_sign
+
+
+def _with_rules(strong: list[str], medium: list[str], weak: list[str], chance: random.Random) -> Iterator[list[str]]:
+    """Matches of made-up rules, of which only the level is known, alone and beside indicators and relatives."""
+
+    def matches(level: str, least: int, most: int) -> list[str]:
+        count = chance.choice([least, chance.randint(least, most)])
+        return [f"{RULE}{level}:{chance.choice(TACTICS)}:{number}" for number in range(count)]
+
+    def maybe(names: list[str], prefix: str = "") -> list[str]:
+        return [prefix + chance.choice(names)] if chance.random() < 0.4 else []
+
+    of_grade = {
+        grade: [name for name, one in RULE_SIGNS.items() if one.grade == grade] for grade in ("strong", "medium")
+    }
+    for _ in range(_ROWS_WITH_RULES):
+        noise = [*matches("low", 0, 4), *maybe(weak)]
+        yield [*matches("critical", 1, 3), *matches("high", 0, 4), *matches("medium", 0, 4), *noise]
+        yield [*matches("high", 1, 6), *matches("medium", 0, 6), *maybe(strong + medium), *noise]
+        yield [*matches("high", 1, 1), *noise]
+        yield [*matches("medium", 1, 4), *noise]
+        yield [*matches("medium", 1, 4), *maybe(medium), *maybe(medium + of_grade["medium"], "siblings."), *noise]
+        yield [*matches("medium", 1, 2), *maybe(strong), *maybe(strong + of_grade["strong"], "ancestors."), *noise]
+        yield [chance.choice(medium), *maybe(of_grade["medium"] + of_grade["strong"], "siblings."), *noise]
+        yield [*matches("low", 1, 5), *maybe(weak)]

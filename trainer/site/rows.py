@@ -75,7 +75,7 @@ def read_site(model: Model, labelled: list[Snapshot], verdicts: Array, sample: l
 def _private_keys(snapshots: list[Snapshot], words: set[str]) -> Array:
     """The extractor knows only a process's own host and user, but its command may name any other."""
     names = set[str]().union(*{private_words(one.host, one.who.user) for one in snapshots})
-    return np.array(word_keys(word for word in words if holds_any(word, names)), np.int64)
+    return np.array([word_keys([word])[0] for word in words if holds_any(word, names)], np.int64)
 
 
 def _familiar(sample: list[SampleRow], rows: Rows, private_keys: Array) -> Familiar:

@@ -52,3 +52,12 @@ CREATE INDEX sample_by_spec ON sample (spec);
 CREATE TABLE label_outcomes (
     label_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, fate TEXT NOT NULL, why TEXT NOT NULL
 ) WITHOUT ROWID;
+CREATE TABLE rules (
+    id TEXT PRIMARY KEY, title TEXT NOT NULL, level TEXT NOT NULL, author TEXT NOT NULL, kind TEXT NOT NULL,
+    file TEXT NOT NULL, always_alert INTEGER NOT NULL, in_force INTEGER NOT NULL, matches INTEGER NOT NULL,
+    last_match REAL
+);
+CREATE TABLE fleet_rules (
+    release INTEGER NOT NULL, part INTEGER NOT NULL, parts INTEGER NOT NULL, body BLOB NOT NULL,
+    PRIMARY KEY (release, part)
+);

@@ -205,6 +205,14 @@ indicators:
     example: {ticket: sql-service, detail: 'service ticket, RC4'}
     when:
       - {ticket: '', detail: 'rc4|no preauthentication'}
+  - name: account_roasted
+    says: got a weakly encrypted ticket for an account without giving its password
+    tactic: credential_access
+    attack: T1558.004
+    grade: strong
+    example: {ticket: backup, detail: 'no preauthentication, RC4'}
+    when:
+      - {ticket: '[^$]$', detail: '^no preauthentication, rc4'}
   - name: program_sent_to_admin_share
     says: wrote a program to an administrative share from another computer
     tactic: lateral_movement
@@ -272,6 +280,48 @@ indicators:
     example: {setting: SQL Server xp_cmdshell, detail: '1'}
     when:
       - {setting: '^sql server (xp_cmdshell|ole automation procedures)$', detail: '^1$'}
+  - name: database_control_taken
+    says: made someone an administrator of SQL Server
+    tactic: privilege_escalation
+    attack: T1098
+    grade: medium
+    example: {setting: SQL Server statement, detail: 'ALTER SERVER ROLE [sysadmin] ADD MEMBER [bob]'}
+    when:
+      - {setting: '^sql server statement$', detail: 'role \[?(sysadmin|securityadmin)\]? add member'}
+  - name: protection_turned_off
+    says: turned off the firewall, a security or logging service, or a server's auditing
+    tactic: defense_evasion
+    attack: T1562
+    grade: strong
+    example: {setting: start of the service EventLog, detail: disabled}
+    when:
+      - {setting: '^start of the service (eventlog|sysmon\w*|sense|mpssvc|wscsvc)$', detail: '^disabled$'}
+      - {setting: '^firewall$', detail: '^turned off'}
+      - {setting: '^sql server statement$', detail: '^drop \w+ audit|audit .*state ?= ?off'}
+      - {setting: '^certificate authority$', detail: '^auditing set to 0$'}
+  - name: certificate_authority_touched
+    says: backed up a certificate authority, or changed who controls it
+    tactic: credential_access
+    attack: T1649
+    grade: medium
+    example: {setting: certificate authority, detail: backed up by ann}
+    when:
+      - {setting: '^certificate authority$', detail: '^(backed up|permissions set)', unless_detail: '\$$'}
+  - name: signature_checks_hijacked
+    says: registered a library from a writable folder to check signatures
+    tactic: defense_evasion
+    attack: T1553.003
+    grade: strong
+    example: {registry: 'HKLM\SOFTWARE\Microsoft\Cryptography\OID\EncodingType 0\CryptSIPDllVerifyIndirectData\{1}\Dll', detail: 'C:\Temp\a.dll'}
+    when:
+      - {registry: '/cryptography/(oid/encodingtype 0/cryptsipdll|providers/trust/).*/\$?dll$', detail: '^.:/', unless_detail: '^.:/(program files|windows/(system32|syswow64|microsoft\.net)/)'}
+  - name: logon_screen_opened_shell
+    says: is a shell that the logon screen started in place of an accessibility program
+    attack: T1546.008
+    grade: strong
+    example: {command: cmd.exe sethc.exe 211, parent: winlogon.exe}
+    when:
+      - {parent: 'winlogon|utilman|atbroker', program: 'cmd|powershell|pwsh|taskmgr', command: '\b(sethc|utilman|osk|magnify|narrator|displayswitch|atbroker)\b'}
   - name: untrusted_driver_loaded
     says: loaded a driver that is not validly signed, or that attackers bring along
     tactic: privilege_escalation
@@ -291,6 +341,14 @@ indicators:
       - driver: '^.:/(users|te?mp|perflogs|windows/temp)/'
       # Sysmon cannot check a catalogue's signature early in a boot.
       - {driver: '', detail: 'signed false', unless_driver: '^.:/windows/system32/driver'}
+  - name: program_saved_from_bare_address
+    says: saved a program or script that came from a bare address
+    tactic: command_and_control
+    attack: T1105
+    grade: medium
+    example: {wrote: 'C:\Users\ann\a.exe:Zone.Identifier', detail: 'from http://192.0.2.1/a.exe'}
+    when:
+      - {wrote: '\.(exe|dll|scr|ps1|vbs|js|bat|hta|iso|lnk):zone\.identifier$', detail: '^from \w+://\d+\.\d+\.\d+\.\d+[:/]'}
   - name: program_hidden_in_stream
     says: wrote a program or script into an alternate data stream
     tactic: defense_evasion

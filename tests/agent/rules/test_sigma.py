@@ -72,8 +72,10 @@ _KEYS = st.builds(str.__add__, st.sampled_from("XY"), st.sampled_from(["", "|con
 _SELECTION = st.dictionaries(_KEYS, st.lists(_PATTERNS, min_size=1, max_size=3), min_size=1, max_size=2)
 _CONDITIONS = st.recursive(
     st.sampled_from(["one", "two", "three", "1 of t*", "all of them"]),
-    lambda inner: st.builds("not ({})".format, inner)
-    | st.builds("({}) {} ({})".format, inner, st.sampled_from(["and", "or"]), inner),
+    lambda inner: (
+        st.builds("not ({})".format, inner)
+        | st.builds("({}) {} ({})".format, inner, st.sampled_from(["and", "or"]), inner)
+    ),
     max_leaves=4,
 )
 
@@ -113,7 +115,12 @@ def test_a_start_decides_a_later_filter():
 
 def test_security_starts_get_sysmons_names():
     load(sigma({"IntegrityLevel": "System", "ParentImage|endswith": "\\b.exe", "User": "LAB\\ann", "ProcessId": 16}))
-    fields = {"NewProcessId": "0x10", "NewProcessName": "C:\\a.exe", "ProcessId": "0x4", "ParentProcessName": "C:\\b.exe"}
+    fields = {
+        "NewProcessId": "0x10",
+        "NewProcessName": "C:\\a.exe",
+        "ProcessId": "0x4",
+        "ParentProcessName": "C:\\b.exe",
+    }
     assert matched(security(4688, MandatoryLabel="S-1-16-16384", **fields)) == ["rule"]
     assert matched(security(4688, MandatoryLabel="S-1-16-8192", **fields)) == []
 
@@ -139,18 +146,20 @@ def test_elastics_names_and_a_tables_columns_are_found():
 
 def test_events_of_other_formats_meet_the_rules_of_their_system():
     linux = {"product": "linux", "category": "process_creation"}
-    load(sigma({"Image|endswith": "tar", "ParentImage|endswith": "/bash"}, "linux", source=linux), sigma({"Image": "*"}))
+    load(
+        sigma({"Image|endswith": "tar", "ParentImage|endswith": "/bash"}, "linux", source=linux), sigma({"Image": "*"})
+    )
     assert matched(Story(windows=False).run("tar xf a").lines()) == ["linux"]
     assert matched(Story().run("tar xf a", through_shell=False).lines()) == ["rule"]
 
 
 AUDIT = (
-    'type=SYSCALL msg=audit(1718000000.100:7): arch=c000003e syscall=59 success=yes exit=0 items=0 ppid=1 pid=77 uid=0'
-    ' comm="dd" exe="/usr/bin/dd" key="exec"\n'
-    'type=EXECVE msg=audit(1718000000.100:7): argc=3 a0="dd" a1=69663D2F6465762F7A65726F a2="--password=hunter22"\n'
-    "type=PROCTITLE msg=audit(1718000000.100:7): proctitle=6464\n"
-    "type=SERVICE_STOP msg=audit(1718000001.100:8): pid=1 uid=0 msg='unit=firewalld comm=\"systemd\" res=success'\n"
-).encode()
+    b"type=SYSCALL msg=audit(1718000000.100:7): arch=c000003e syscall=59 success=yes exit=0 items=0 ppid=1 pid=77 uid=0"
+    b' comm="dd" exe="/usr/bin/dd" key="exec"\n'
+    b'type=EXECVE msg=audit(1718000000.100:7): argc=3 a0="dd" a1=69663D2F6465762F7A65726F a2="--password=hunter22"\n'
+    b"type=PROCTITLE msg=audit(1718000000.100:7): proctitle=6464\n"
+    b"type=SERVICE_STOP msg=audit(1718000001.100:8): pid=1 uid=0 msg='unit=firewalld comm=\"systemd\" res=success'\n"
+)
 
 
 def test_audit_records_and_syslog_lines_meet_their_rules():
@@ -216,7 +225,10 @@ def test_correlations_chain_in_order():
 
 
 def test_a_start_that_two_sensors_log_counts_once():
-    load(sigma({"Image": "*"}), correlation("twice", type="event_count", rules=["rule"], timespan="1m", condition={"gte": 2}))
+    load(
+        sigma({"Image": "*"}),
+        correlation("twice", type="event_count", rules=["rule"], timespan="1m", condition={"gte": 2}),
+    )
     again = security(4688, NewProcessId=hex(4000), NewProcessName="C:\\Tools\\a.exe", ProcessId=hex(900))
     assert matched(start(), again) == []
     assert matched(start(), again, start(pid=4004)) == ["twice"]

@@ -30,7 +30,9 @@ def run_by(actor, arguments="marker", host="desk"):
     if actor == "script":
         story.start("C:\\Windows\\System32\\cmd.exe", f"/c tool {arguments}", story.start(POWERSHELL, "-File a.ps1"))
     else:
-        story.start(TOOL, arguments, story.start("C:\\Program Files\\Acme\\agent.exe") if actor == "installed" else None)
+        story.start(
+            TOOL, arguments, story.start("C:\\Program Files\\Acme\\agent.exe") if actor == "installed" else None
+        )
     return story
 
 
@@ -131,7 +133,12 @@ def test_a_reload_takes_up_a_change_and_the_console_shows_it(new_agent, tmp_path
         status, page, _ = console.ask("/rules")
     finally:
         console.close()
-    assert (status, "&lt;b&gt;First" in page, "not in force" in page, "Title of second" in page) == (200, True, True, True)
+    assert (status, "&lt;b&gt;First" in page, "not in force" in page, "Title of second" in page) == (
+        200,
+        True,
+        True,
+        True,
+    )
 
 
 def test_a_member_runs_the_central_vedettes_rules_and_no_forged_ones(broker, new_agent, tmp_path):

@@ -1,6 +1,5 @@
 """The rest of a Windows log, without any rule."""
 
-import json
 from itertools import permutations
 from xml.sax.saxutils import escape
 
@@ -44,7 +43,7 @@ def outcome(*records):
         (service("%COMSPEC% /c whoami"), service('"C:\\Program Files\\Acme\\a.exe"')),
         (security(4697, ServiceName="a", ServiceFileName=STAGER), service("\\SystemRoot\\System32\\drivers\\a.sys")),
         (task("cmd.exe", "/c a > C:\\Windows\\Temp\\a.tmp"), task("%ProgramFiles%\\Acme\\update.exe")),
-        (security(1102), record(104, "System", **{"EventData": json.dumps({"Other": "x"})})),
+        (security(1102), record(104, "System", Message="The Acme/Debug log file was cleared.")),
         (security(4720, TargetUserName="desk$"), security(4720, TargetUserName="defaultuser0")),
         (
             security(4728, TargetUserName="Domänen-Admins", TargetSid=f"{DOMAIN}-512", MemberName="CN=bob,DC=lab"),
