@@ -71,6 +71,9 @@ class Chains:
                 features[CHAIN] = 1.0
             elif actor != "installed" and STRONG_ACT not in features:
                 features[LONE_ACT] = 1.0
+        elif actor == "script":
+            # A script's dual-use act alerts, so its weak sign is worth the question.
+            features[LONE_ACT] = 1.0
         return features
 
     def is_past_weak(self, facts_and_features: Iterable[str]) -> bool:

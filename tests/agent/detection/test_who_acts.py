@@ -87,6 +87,12 @@ def test_who_acts_decides_what_a_lone_dual_use_act_means(line, level):
     assert levels_under(line, [LIST_USERS]) == [level]
 
 
+def test_a_weak_sign_is_a_question_only_from_a_script():
+    whoami = [(f"{SYSTEM}whoami.exe", "")]
+    assert levels_under([(POWERSHELL, "D:\\job.ps1"), (CMD, "/c whoami")], whoami) == ["unsure"]
+    assert levels_under([(CMD, "")], whoami) == ["quiet"]
+
+
 def test_the_finding_says_who_acted():
     case = cases_of(line_of((POWERSHELL, "D:\\job.ps1"), (CMD, "/c net user")))[-1]
     assert reasons(case)[:2] == ["listed local accounts or groups", "was run by a script, through a shell of its own"]
