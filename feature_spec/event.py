@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from feature_spec.overview import Overview
+
 Kind = Literal[
     "process_start",
     "process_exit",
@@ -22,8 +24,11 @@ Kind = Literal[
     "process_inject",
     "pipe_create",
     "api_call",
+    "behaviour",
     "other",
 ]
+
+Staged = Literal["", "path", "command"]
 
 FILE_CHANGES = frozenset({"file_create", "file_write", "file_rename", "file_delete"})
 
@@ -60,6 +65,9 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     has_terminal: bool = False
     # Who sent the event, when that is not the host which it names. Set by the transport, never by the record.
     reporter: str = ""
+    # On a process start in a sandbox: what the sample did not choose, and so is no evidence. It is the program's path
+    # alone, or the whole command.
+    staged: Staged = ""
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -73,13 +81,14 @@ class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Report(msgspec.Struct):
-    """One finished sandbox run. `main` is the start of the sample's own process."""
+    """One finished sandbox run. Its events are the sample's doing, and `main` is the start of its first process."""
 
     sample: Sample
     time: float
     events: list[Event]
     main: Event | None = None
     whole_report_facts: dict[str, float] = {}
+    overview: Overview = msgspec.field(default_factory=Overview)
 
     @property
     def scope(self) -> str:
@@ -95,6 +104,12 @@ def names_a_host(scope: str) -> bool:
 def base_name(path: str) -> str:
     """The last part of a Windows or POSIX path."""
     return path.rpartition("\\")[2].rpartition("/")[2]
+
+
+def arguments_of(command: str) -> str:
+    """A command line without its first word, which may be in quotes."""
+    command = command.lstrip()
+    return (command[1:].partition('"') if command.startswith('"') else command.partition(" "))[2].strip()
 
 
 def program_name(image: str) -> str:

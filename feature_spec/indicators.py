@@ -21,6 +21,7 @@ SUBJECTS: dict[str, tuple[Kind, ...]] = {
     "injected": ("process_inject",),
     "pipe": ("pipe_create",),
     "api": ("api_call",),
+    "did": ("behaviour",),
 }
 
 

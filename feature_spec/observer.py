@@ -3,11 +3,14 @@
 from collections.abc import Collection
 from typing import get_args
 
+from msgspec.structs import replace
+
 from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
-from feature_spec.event import Event, Kind
+from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractors import EXTRACTORS
 from feature_spec.host import Host
 from feature_spec.observation import Observation
+from feature_spec.paths import PATH_KINDS, command_in_one_form, one_form, other_spelling, start_in_one_form
 from feature_spec.process import Process, Snapshot
 from feature_spec.spec import Spec, load_spec
 from feature_spec.timeline import TARGETS_PER_KIND, add_action, is_new_sample
@@ -33,8 +36,19 @@ class Observer:
         observation.host = host
         observation.process = process
         observation.repeated_start = repeated_start
+        # Extractors see each path in one spelling, while the timeline keeps the sensor's.
+        seen = event
+        if kind in PATH_KINDS:
+            if other_spelling(event.target) or (kind == "file_rename" and other_spelling(event.detail)):
+                detail = one_form(event.detail) if kind == "file_rename" else event.detail
+                seen = replace(event, target=one_form(event.target), detail=detail)
+        elif kind == "registry_set":
+            if "\\" in event.detail:
+                seen = replace(event, detail=command_in_one_form(event.detail))
+        elif kind == "process_start":
+            seen = start_in_one_form(_without_staging(event) if event.staged else event)
         for observe in self._by_kind[kind]:
-            observe(event, observation)
+            observe(seen, observation)
         new_destination = new_text = False
         if event.target and kind not in _KINDS_WITHOUT_ACTIONS:
             # Nearly every event fails this test, so it is made here, without a call.
@@ -88,6 +102,12 @@ def snapshot_of(process: Process, spec: str, time: float) -> Snapshot:
         destinations=process.destinations,
         reporter=process.reporter,
     )
+
+
+def _without_staging(start: Event) -> Event:
+    """A start without what a sandbox chose for the sample."""
+    command = f"sample {arguments_of(start.command_line)}" if start.staged == "path" else ""
+    return replace(start, image="", original_name="", command_line=command)
 
 
 def _add_destination(process: Process, event: Event) -> bool:

@@ -10,6 +10,7 @@ from feature_spec.event import Event, Report
 from feature_spec.host import Host, HostState, host_key
 from feature_spec.kept_text import keep_name
 from feature_spec.observer import Observer, snapshot_of
+from feature_spec.paths import true_path
 from feature_spec.process import Identity, Process, Snapshot
 from feature_spec.spec import SPEC_NAMES, load_spec
 
@@ -73,6 +74,8 @@ class ProcessTable:
             process = index.get(event.uid)
             repeated, sensor = False, guid_sensor
             if process is None or process.who.pid != event.pid or kind == "process_start" or not process.events:
+                if true_path(event.image) != event.image or true_path(event.parent_image) != event.parent_image:
+                    event = replace(event, image=true_path(event.image), parent_image=true_path(event.parent_image))
                 before, sensor = len(host.processes), sensor_of(event)
                 process, repeated = host.resolve(event, seen)
                 self.size += len(host.processes) - before
@@ -94,14 +97,14 @@ class ProcessTable:
         return snapshots
 
     def observe_report(self, report: Report) -> tuple[list[Snapshot], list[Snapshot]]:
-        """A report's snapshots, and the last state of each process in the sample's tree. Nothing of it is kept."""
+        """A report's snapshots, and the last state of each of the sample's processes. Nothing of it is kept."""
         table = ProcessTable([spec.name for spec in self._specs], self.max_processes)
         snapshots = table.observe(report.events)
         self.counters += table.counters
         reporter = keep_name(report.events[0].reporter) if report.events else ""
         host = table.hosts.get(host_key(keep_name(report.scope), reporter))
         main = host.index.get(keep_name(report.main.uid)) if host and report.main else None
-        tree = [process for process in host.processes.values() if process.tree == main.tree] if host and main else []
+        tree = list(host.processes.values()) if host else []
         last = [
             snapshot_of(process, spec.name, process.last_time)
             for process in tree

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from agent import VERSION
-from agent.cli import alerts, backups, fleet, models, processes, queue, replay, service, status, suppress
+from agent.cli import alerts, backups, fleet, models, processes, queue, replay, reports, service, status, suppress
 from agent.cli.running import new_app, run_app
 
 app = new_app("Watches endpoint and sandbox telemetry, alerts on what it is sure of, and asks about the rest.")
@@ -30,7 +30,6 @@ for command in (
     replay.replay,
     replay.convert,
     alerts.alerts,
-    alerts.reports,
     processes.processes,
     status.status,
     service.console,
@@ -38,7 +37,7 @@ for command in (
     backups.restore,
 ):
     app.command()(command)
-for group in (queue, models, suppress, fleet):
+for group in (reports, queue, models, suppress, fleet):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

@@ -1,19 +1,15 @@
-"""`vedette alerts` and `vedette reports`."""
+"""`vedette alerts`."""
 
-import sys
 import time
-from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from agent.cli.options import ConfigFile, Json, State, broker_option, open_state
-from agent.cli.output import print_findings, print_json, print_table
+from agent.cli.output import print_findings, print_json
 from agent.cli.running import tell
-from agent.presentation import printable, timestamp, write_csv
-
-_REPORT_COLUMNS = ("task", "verdict", "label", "name", "sha256", "link", "sandbox", "score")
+from agent.presentation import printable, timestamp
 
 
 def _print_one(finding: dict[str, Any], as_json: bool) -> None:
@@ -97,25 +93,3 @@ def _subscribe(url: str, config: Path | None, as_json: bool) -> None:
                 await asyncio.sleep(2)
 
     asyncio.run(listen())
-
-
-def reports(
-    as_json: Json = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")] = False,
-    state: State = None,
-) -> None:
-    """List each sandbox report with its one verdict."""
-    from agent.triage.verdicts import summaries
-
-    if as_json and as_csv:
-        raise typer.BadParameter("give --json or --csv, not both")
-    records = summaries(open_state(state))
-    rows = [["" if cell is None else cell for cell in attrgetter(*_REPORT_COLUMNS)(record)] for record in records]
-    if as_json:
-        print_json(records)
-    elif as_csv:
-        write_csv([_REPORT_COLUMNS, *rows], sys.stdout)
-    elif rows:
-        print_table("Sandbox reports", _REPORT_COLUMNS[:5], (row[:5] for row in rows), ("name", "sha256"))
-    else:
-        tell("There are no sandbox reports.")

@@ -12,7 +12,8 @@ import typer
 
 from agent.cli.inputs import Inputs
 from agent.cli.options import ConfigFile, Jobs, Json, Scheduler, broker_option, one_way_to_spread
-from agent.cli.output import print_findings, print_json, print_table, progress
+from agent.cli.output import print_findings, print_json, progress
+from agent.cli.reports import print_reports
 from agent.cli.running import tell
 from agent.presentation import counted, safe_json
 from feature_spec.errors import InputError
@@ -173,18 +174,18 @@ def _judge(
 
 def _show(engine: "Engine", inputs: Inputs, began: float, counted_before: Counter[str], as_json: bool) -> None:
     from agent.store import counters, queue
+    from agent.store.reports import ReportFilter
     from agent.triage.findings import current_findings
-    from agent.triage.verdicts import summaries
+    from agent.triage.summaries import summaries
 
     database = engine.database
-    findings, reports = list(current_findings(database, began)), summaries(database, stored_since=began)
+    findings = list(current_findings(database, began))
+    reports = list(summaries(database, ReportFilter(stored_since=began)))
     if as_json:
         print_json(findings)
     else:
         print_findings(findings)
-        if reports:
-            rows = ((report.task, report.verdict, report.name) for report in reversed(reports))
-            print_table("Sandbox reports", ("task", "verdict", "sample"), rows, ("sample",))
+        print_reports(reversed(reports))
     results = [counted(len(findings), "finding"), f"{queue.depth(database):,} to review"]
     totals = Counter(counters.totals(database)) - counted_before
     results += [f"{totals[name]:,} {words}" for name, words in _HIDDEN.items() if totals[name]]

@@ -20,6 +20,7 @@ from agent.store import queue
 from agent.store.database import Database, StorageError, describe_damage, is_damage
 from agent.users import current_user
 from feature_spec.errors import InputError
+from feature_spec.event import base_name
 
 ANALYST_COOKIE = "vedette-analyst"
 _NOTICE_COOKIE = "vedette-notice"
@@ -42,6 +43,7 @@ _templates.filters |= {
     "time": timestamp,
     "number": lambda value: f"{value:,.0f}",
     "counted": counted,
+    "base_name": base_name,
     "program": explanation.program,
     "headline": explanation.headline,
     "techniques": explanation.techniques,

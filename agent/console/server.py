@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from agent.console import triage, upkeep
+from agent.console import samples, triage, upkeep
 from agent.console.guard import Guard
 from agent.console.rendering import endpoint
 from agent.store.private_files import open_private
@@ -28,7 +28,9 @@ PAGES = {
     "/covers": triage.covers,
     "/processes": triage.processes,
     "/processes/{process}": triage.case,
-    "/samples": triage.samples,
+    "/samples": samples.samples,
+    "/sample": samples.sample,
+    "/export": samples.export,
     "/suppressions": upkeep.suppressions,
     "/models": upkeep.model_versions,
     "/health": upkeep.health,

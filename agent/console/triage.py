@@ -1,4 +1,4 @@
-"""The pages on which an analyst answers: review, findings, processes and samples."""
+"""The pages on which an analyst answers: review, findings and processes."""
 
 import time
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from agent.detection.case import Case
 from agent.store import cases
 from agent.store import processes as stored_processes
 from agent.store.cases import OPEN, CaseRecord, FindingFilter
-from agent.triage import answers, queue, verdicts
+from agent.triage import answers, queue
 from agent.triage.briefing import Reach, brief
 from agent.triage.reranking import next_questions
 from agent.triage.scope import group_id_of, scope_of
@@ -64,7 +64,7 @@ def case(visit: Visit) -> Response:
     """The evidence on a stored case, or on a recent process as a detector sees it now."""
     target = _target_of(visit)
     if target.task:
-        raise InputError("that is a report: find it under Samples")
+        return visit.go_on("/sample", task=target.task)
     return visit.page("case", briefing=brief(visit.database, target.cases[0]))
 
 
@@ -102,13 +102,6 @@ def processes(visit: Visit) -> Response:
     return visit.page("processes", processes=list(found))
 
 
-def samples(visit: Visit) -> Response:
-    """Sandbox reports, newest first."""
-    page = visit.number("page")
-    reports = verdicts.summaries(visit.database, visit.given("search"), most=PAGE_SIZE + 1, skip=page * PAGE_SIZE)
-    return visit.page("samples", reports=reports[:PAGE_SIZE], page=page, more=len(reports) > PAGE_SIZE)
-
-
 def label(visit: Visit) -> Response:
     """Give an answer. A button in a list has told nothing of its reach, so one that reaches further asks first."""
     target, verdict = _target_of(visit), answers.parse_verdict(visit.given("verdict"))
@@ -117,7 +110,8 @@ def label(visit: Visit) -> Response:
     if visit.given("in_list"):
         own = {case.id for case in target.cases}
         if any(change.case_id not in own for change in answers.would_cover(visit.database, target, verdict)):
-            return visit.go_on("/covers", verdict=verdict, **{"task" if target.task else "case": target.name})
+            named = {"task" if target.task else "case": target.name}
+            return visit.go_on("/covers", verdict=verdict, note=visit.given("note"), **named)
     return visit.done(answers.give(visit.database, target, verdict, visit.analyst, visit.given("note")).in_words)
 
 

@@ -8,11 +8,13 @@ import numpy as np
 
 from agent.detection.model import DetectorName, uncertainty
 from feature_spec.event import Sample
+from feature_spec.overview import Overview
 from feature_spec.process import MAX_ANCESTORS, Snapshot
 from feature_spec.spec import load_spec
 
 Level = Literal["alert", "unsure", "quiet"]
 Verdict = Literal["malicious", "benign"]
+ReportVerdict = Literal["alert", "unsure", "quiet", "inconclusive"]
 
 WHY = {
     "score": "its score is above the alert threshold",
@@ -22,9 +24,12 @@ WHY = {
     "low_margin": "the policies are close to their decision boundary",
     "novel": "it is unlike anything in the benign training data",
     "audit": "it was drawn at random, to find what the ensemble is wrongly sure of",
+    "second_opinion": "the sandbox calls its sample malicious, and the policies do not",
     "looked_back": "it ran earlier, and a newer model would learn much from the answer",
     "": "an analyst looked it up",
 }
+# As high as any disagreement among the policies can reach.
+_HIGHEST_PRIORITY = 2.0
 
 
 class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -60,6 +65,8 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
     @property
     def priority(self) -> float:
         """How much an answer would teach."""
+        if self.why == "second_opinion":
+            return _HIGHEST_PRIORITY
         return float(uncertainty(np.array([list(self.votes.values()) or [-1.0]]))[0])
 
 
@@ -86,6 +93,7 @@ class ReportOutcome(msgspec.Struct):
     # What was judged alert or unsure, and the last state of the sample's tree, to which a label of the report goes.
     cases: list[Case | Contacts]
     tree: list[Case]
+    overview: Overview
 
 
 def require_sound(case: Case) -> Case:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from agent.detection.case import Case, Contacts, Examined, ReportOutcome
 from agent.detection.judge import Judge, Tally
 from agent.detection.model import Model
@@ -65,8 +67,23 @@ class Pipeline:
         for report in batch.reports:
             snapshots, last = self.table.observe_report(report)
             cases, tree = self.judge.judge(snapshots), self.judge.cases_of(last)
-            outcome.reports.append(ReportOutcome(report.sample, report.time, cases, tree))
+            if report.overview.is_called_malicious:
+                cases += _second_opinion([case for case in cases if isinstance(case, Case)], tree)
+            outcome.reports.append(ReportOutcome(report.sample, report.time, cases, tree, report.overview))
         if self.table.counters:
             outcome.counters += self.table.counters
             self.table.counters.clear()
         return outcome
+
+
+def _second_opinion(judged: list[Case], tree: list[Case]) -> list[Case]:
+    """The question to ask of a sample that its sandbox calls malicious, unless we do too: on its most doubtful process."""
+    if any(case.level == "alert" for case in judged):
+        return []
+    doubted = {case.id for case in judged if case.level == "unsure"}
+
+    def doubt(case: Case) -> tuple[bool, int, bool]:
+        # Any attack is an intrusion, so with nothing to go on the answer goes to that detector.
+        return case.id in doubted, len(case.behaviours), case.detector == "intrusion"
+
+    return [replace(max(tree, key=doubt), level="unsure", why="second_opinion")] if tree else []

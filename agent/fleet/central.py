@@ -22,6 +22,7 @@ from agent.triage.announcer import NEWS_FORMAT, FleetNews
 from feature_spec.errors import InputError
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.values import parse_time
+from feature_spec.sandbox.publishing import fit_to_publish
 
 log = logging.getLogger("vedette")
 
@@ -74,7 +75,8 @@ class Central:
         if report := news.report:
             sample = upgrade_sample(report.sample) if news.format == 1 else report.sample
             tree = [accepted(case) for case in report.tree]
-            engine.recorder.record_report(ReportOutcome(sample, parse_time(report.time), [], tree), agent)
+            outcome = ReportOutcome(sample, parse_time(report.time), [], tree, fit_to_publish(report.overview))
+            engine.recorder.record_report(outcome, agent)
 
     def announce(self, engine: Engine) -> None:
         """Send what has changed since the last call. Both kinds are retained, so an absent member catches up."""

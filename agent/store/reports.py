@@ -1,11 +1,35 @@
-"""Sandbox reports: each one's verdict, and the last state of its sample's process tree."""
+"""Sandbox reports: each one's verdict with its grounds, its overview, and the last state of its sample's processes."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
-from agent.detection.case import Case, Level
+from agent.detection.case import Case, ReportVerdict, Verdict
 from agent.store.database import Database
+from feature_spec.overview import Overview
+
+
+class Override(msgspec.Struct, frozen=True):
+    """A label or a suppression that changed a verdict."""
+
+    kind: Literal["label", "suppression"]
+    # The answer's id, which `undo` takes, or the suppression's.
+    id: str
+    by: str
+    # The label's verdict, or the suppression's reason.
+    says: str
+
+
+class Grounds(msgspec.Struct, kw_only=True):
+    """Why a report has its verdict. They are stored, so that they outlive the cases that they were drawn from."""
+
+    # The verdict without any label or suppression.
+    original: ReportVerdict | None = None
+    changed_by: list[Override] = []
+    reasons: list[str] = []
+    techniques: list[str] = []
+    # The id of the answer that gave the report its label.
+    answer: str = ""
 
 
 class ReportRecord(msgspec.Struct, kw_only=True):
@@ -18,10 +42,20 @@ class ReportRecord(msgspec.Struct, kw_only=True):
     link: str
     time: float
     stored: float
-    verdict: Level
+    verdict: ReportVerdict
     score: float
     # The fleet member that read it, which announces it itself.
     agent: str
+    label: Verdict | None = None
+
+
+class ReportFilter(msgspec.Struct, kw_only=True):
+    """Which reports to list. An empty field lets all through, and the label `none` picks those without one."""
+
+    search: str = ""
+    verdict: str = ""
+    label: str = ""
+    stored_since: float = 0.0
 
 
 def _select(database: Database, condition: str, *parameters: Any) -> list[ReportRecord]:
@@ -29,19 +63,29 @@ def _select(database: Database, condition: str, *parameters: Any) -> list[Report
     return database.records(ReportRecord, query, *parameters)
 
 
-def save(database: Database, record: ReportRecord, tree: list[Case]) -> None:
+def save(database: Database, record: ReportRecord, tree: list[Case], overview: Overview, grounds: Grounds) -> None:
     """Store a report, or replace it."""
-    database.put("reports", **msgspec.structs.asdict(record), tree=msgspec.json.encode(tree))
+    parts = {"tree": tree, "overview": overview, "grounds": grounds}
+    encoded = {name: msgspec.json.encode(part) for name, part in parts.items()}
+    database.put("reports", **msgspec.structs.asdict(record), **encoded)
 
 
-def set_verdict(database: Database, task: str, verdict: Level) -> None:
-    """Change a stored report's verdict."""
-    database.execute("UPDATE reports SET verdict = ? WHERE task = ?", (verdict, task))
+def set_verdict(database: Database, record: ReportRecord, grounds: Grounds) -> None:
+    """Change a stored report's verdict and label."""
+    database.execute(
+        "UPDATE reports SET verdict = ?, label = ?, grounds = ? WHERE task = ?",
+        (record.verdict, record.label, msgspec.json.encode(grounds), record.task),
+    )
 
 
 def find(database: Database, task: str) -> ReportRecord | None:
     """The report of this task."""
     return next(iter(_select(database, "task = ?", task)), None)
+
+
+def all_tasks(database: Database) -> list[str]:
+    """Every report's task."""
+    return database.column("SELECT task FROM reports")
 
 
 def of_sample(database: Database, sha256_or_task: str) -> list[ReportRecord]:
@@ -54,14 +98,31 @@ def tasks_starting(database: Database, start: str, most: int) -> list[str]:
     return database.column("SELECT task FROM reports WHERE task >= ?1 AND task < ?1 || '~' LIMIT ?2", start, most)
 
 
+def _part(database: Database, column: str, task: str, kind: Any, missing: bytes) -> Any:
+    """Retention may remove a report between two queries."""
+    return msgspec.json.decode(
+        database.value(f"SELECT {column} FROM reports WHERE task = ?", task) or missing, type=kind
+    )
+
+
 def tree(database: Database, task: str) -> list[Case]:
     """Each detector's last judgement of each process that the sample ran."""
-    return msgspec.json.decode(database.value("SELECT tree FROM reports WHERE task = ?", task), type=list[Case])
+    return _part(database, "tree", task, list[Case], b"[]")
 
 
-def search(database: Database, text: str, stored_since: float, most: int, skip: int) -> list[ReportRecord]:
-    """Reports whose task, name or hash holds the text, newest first."""
-    condition = "instr(lower(task || ' ' || name || ' ' || sha256), ?) AND stored >= ?"
-    return _select(
-        database, f"{condition} ORDER BY stored DESC LIMIT ? OFFSET ?", text.lower(), stored_since, most, skip
-    )
+def overview(database: Database, task: str) -> Overview:
+    """What the report told beside its events."""
+    return _part(database, "overview", task, Overview, b"{}")
+
+
+def grounds(database: Database, task: str) -> Grounds:
+    """Why it has its verdict."""
+    return _part(database, "grounds", task, Grounds, b"{}")
+
+
+def search(database: Database, wanted: ReportFilter, most: int = -1, skip: int = 0) -> list[ReportRecord]:
+    """Newest first. The search looks in the task, the name and the hash."""
+    condition = """instr(lower(task || ' ' || name || ' ' || sha256), ?1) AND stored >= ?2 AND ?3 IN ('', verdict)
+        AND (?4 = '' OR ?4 = coalesce(label, 'none')) ORDER BY stored DESC LIMIT ?5 OFFSET ?6"""
+    values = (wanted.search.lower(), wanted.stored_since, wanted.verdict, wanted.label, most, skip)
+    return _select(database, condition, *values)

@@ -10,6 +10,7 @@ from agent.store import journal, outbox, site_sample
 from agent.store.database import Database
 from agent.store.settings import AGENT
 from feature_spec.event import Sample
+from feature_spec.overview import Overview
 
 NEWS_FORMAT = 2
 _MAX_TREE_SENT = 50
@@ -22,6 +23,7 @@ class ReportNews(msgspec.Struct):
     sample: Sample
     time: float
     tree: list[Case]
+    overview: Overview = msgspec.field(default_factory=Overview)
 
 
 class FleetNews(msgspec.Struct, omit_defaults=True):
@@ -61,7 +63,7 @@ class Announcer:
 
     def report_to_central(self, report: ReportOutcome) -> None:
         """On a fleet member, pass a report on."""
-        brief = ReportNews(report.sample, report.time, report.tree[:_MAX_TREE_SENT])
+        brief = ReportNews(report.sample, report.time, report.tree[:_MAX_TREE_SENT], report.overview)
         self._to_central(FleetNews(NEWS_FORMAT, report=brief), report.sample.task)
 
     def sample_to_central(self) -> None:

@@ -131,6 +131,7 @@ def apply_labels(database: Database, given: list[Label]) -> list[Change]:
         changes = changes_from_labels(database, all_revised)
         for label in all_revised.values():
             labels.save(database, label)
+        recorder.reconsider(label.task for label in all_revised.values() if label.task)
         return carry_out(database, recorder, changes)
 
 

@@ -20,6 +20,7 @@ from agent.triage.announcer import Announcer
 from agent.triage.findings import finding_of
 from agent.triage.scope import group_id_of, scope_of
 from agent.triage.standing import Standing, standing_of
+from agent.triage.summaries import summary_of
 
 _RANK = {"quiet": 0, "unsure": 1, "alert": 2}
 
@@ -95,30 +96,37 @@ class Recorder:
         self.record(report.cases, agent)
         before = reports.find(database, task)
         scores = [case.score for case in (*report.cases, *report.tree) if isinstance(case, Case)]
+        verdict, label, grounds = verdicts.decide(database, task, report.overview, report.tree)
         record = ReportRecord(
             **msgspec.structs.asdict(report.sample),
             time=report.time,
             stored=time.time(),
-            verdict=verdicts.verdict_of(database, task),
+            verdict=verdict,
             score=max(scores, default=0.0),
             agent=agent,
+            label=label,
         )
-        reports.save(database, record, report.tree)
+        reports.save(database, record, report.tree, report.overview, grounds)
+        self._changed_tasks.discard(task)
         self._counters["reports.repeated" if before else "reports"] += 1
         if not agent and (before is None or before.verdict != record.verdict):
-            self._announcer.verdict(task, verdicts.summary_of(database, record))
+            self._announcer.verdict(task, summary_of(database, record))
             self._announcer.report_to_central(report)
+
+    def reconsider(self, tasks: Iterable[str]) -> None:
+        """Have `finish` decide these reports again, though none of their cases may have changed."""
+        self._changed_tasks.update(tasks)
 
     def finish(self) -> None:
         """Revise the verdicts of reports whose cases have changed, and store the counts."""
         database = self._database
-        for task in sorted(self._changed_tasks):
-            report, verdict = reports.find(database, task), verdicts.verdict_of(database, task)
-            if report and report.verdict != verdict:
-                report.verdict = verdict
-                reports.set_verdict(database, task, verdict)
-                if not report.agent:
-                    self._announcer.verdict(task, verdicts.summary_of(database, report))
+        for report in filter(None, (reports.find(database, task) for task in sorted(self._changed_tasks))):
+            task, before = report.task, report.verdict
+            overview, tree = reports.overview(database, task), reports.tree(database, task)
+            report.verdict, report.label, grounds = verdicts.decide(database, task, overview, tree)
+            reports.set_verdict(database, report, grounds)
+            if report.verdict != before and not report.agent:
+                self._announcer.verdict(task, summary_of(database, report))
         if self._counters["queue.added"]:
             queue.enforce_cap(database)
         counters.add(database, self._counters)

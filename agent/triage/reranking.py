@@ -41,7 +41,7 @@ def _judge_items_again(database: Database, models: dict[str, Model]) -> None:
         if record and old and old.slot in models and old.model != models[old.slot].manifest.version:
             (new,) = judge.cases_of([old.snapshot])
             # It stays a question whatever it scores now: a finding is for what is happening, not for a change of mind.
-            why = new.why if new.level == "unsure" and old.why != "audit" else old.why
+            why = new.why if new.level == "unsure" and old.why not in ("audit", "second_opinion") else old.why
             case = msgspec.structs.replace(new, level="unsure", why=why)
             cases.save(database, record, case, search_text_of(case))
             queue_rows.save(database, queue.row_for(record.group_id, case))

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection
 
 from feature_spec.event import base_name
+from feature_spec.paths import true_path
 
 _GUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![0-9a-f])", re.IGNORECASE)
 _CLOCK = r"(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,9})?)?"
@@ -77,6 +78,7 @@ def is_windows_path(path: str) -> bool:
 
 def steady_image(image: str) -> str:
     """A program's path. Its own name stays as it is."""
+    image = true_path(image)
     name = base_name(image)
     folder = _QUOTED_USER_FOLDER.sub(r"\1<user>", f'"{image[: len(image) - len(name)]}')[1:]
     steady = _steady_path(folder) + name

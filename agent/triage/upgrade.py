@@ -2,13 +2,13 @@
 
 import msgspec
 
-from agent.store import cases, labels, processes
+from agent.store import cases, labels, processes, reports
 from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.triage import queue
 from agent.triage.answers import apply_labels
 from agent.triage.labels_in_force import revised
-from agent.triage.recorder import news_of, search_text_of
+from agent.triage.recorder import news_of, recording, search_text_of
 from agent.triage.scope import group_id_of, repeat_key_of, scope_of
 from agent.triage.standing import Standing
 
@@ -39,6 +39,8 @@ def derive_again(database: Database) -> None:
     for case_id, when in skipped_cases.items():
         queue_rows.skip(database, case_id, when)
     _scope_labels(database)
+    with recording(database) as recorder:
+        recorder.reconsider(reports.all_tasks(database))
 
 
 def _scope_labels(database: Database) -> None:

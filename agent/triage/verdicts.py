@@ -1,58 +1,117 @@
-"""A sandbox report's one verdict."""
+"""A sandbox report's one verdict, and why it has it."""
 
-import msgspec
+from collections.abc import Collection
+from typing import NamedTuple
 
-from agent.detection.case import Level, Verdict
-from agent.store import cases, labels, reports
-from agent.store.cases import OPEN
+from agent.detection import explanation
+from agent.detection.case import Case, ReportVerdict, Verdict
+from agent.store import cases, labels, suppressions
+from agent.store.cases import OPEN, CaseRecord
 from agent.store.database import Database
-from agent.store.reports import ReportRecord
+from agent.store.labels import Label
+from agent.store.reports import Grounds, Override
+from feature_spec.overview import GAPS, Overview
+from feature_spec.spec import load_spec
+
+_MOST_REASONS = 10
+_REASONS_OF_A_CASE = 4
+_MOST_CASES_READ = 50
+# With these gaps, neither a doubt of ours nor the sandbox's own verdict can be put to an analyst in full.
+_GAPS_THAT_OUTRANK_DOUBT = ("not_started", "cut")
 
 
-class ReportSummary(msgspec.Struct, kw_only=True):
-    """A verdict as it is published and listed."""
+class Decision(NamedTuple):
+    """How a report stands."""
 
-    task: str
-    verdict: Level
-    name: str
-    sha256: str
-    link: str
-    sandbox: str
-    time: float
-    score: float
-    detectors: list[str]
-    findings: list[str]
+    verdict: ReportVerdict
     label: Verdict | None
+    grounds: Grounds
 
 
-def verdict_of(database: Database, task: str) -> Level:
-    """The worst of the report's open cases."""
-    open_cases = [record for record in cases.of_task(database, task) if record.status in OPEN]
-    if any(record.is_finding for record in open_cases):
-        return "alert"
-    return "unsure" if any(record.level == "unsure" for record in open_cases) else "quiet"
-
-
-def summary_of(database: Database, report: ReportRecord) -> ReportSummary:
-    """A report with its findings and its label."""
-    findings = [record for record in cases.of_task(database, report.task) if record.is_finding]
-    return ReportSummary(
-        task=report.task,
-        verdict=report.verdict,
-        name=report.name,
-        sha256=report.sha256,
-        link=report.link,
-        sandbox=report.sandbox,
-        time=report.time,
-        score=round(report.score, 6),
-        detectors=sorted({record.detector for record in findings}),
-        findings=[record.id for record in findings],
-        label=next((label.verdict for label in labels.on_task(database, report.task) if label.in_force), None),
+def decide(database: Database, task: str, overview: Overview, tree: list[Case]) -> Decision:
+    """From the report's stored cases, and the labels and suppressions that bear on them."""
+    records = cases.of_task(database, task)
+    on_report = next((label for label in labels.on_task(database, task) if label.in_force), None)
+    original = _verdict({record.level for record in records}, overview, overview.is_called_malicious)
+    closed = [record for record in records if record.status not in OPEN and record.level != "quiet"]
+    levels = {"alert" if record.is_finding else record.level for record in records if record.status in OPEN}
+    if on_report and on_report.verdict == "benign" and levels <= {"quiet"}:
+        verdict: ReportVerdict = "quiet"
+    else:
+        verdict = _verdict(levels, overview, overview.is_called_malicious and not closed)
+    deciding = {record.id: labels.find(database, record.label_id) for record in records if record.label_id}
+    label = on_report or _own_label(deciding, verdict)
+    changed_by = _overrides(database, records, [on_report, *deciding.values()]) if verdict != original else []
+    doubted = [record for record in records if record.level != "quiet"]
+    doubted.sort(key=lambda record: (record.level != "alert", record.first_time))
+    judged = list(filter(None, (cases.body(database, record.id) for record in doubted[:_MOST_CASES_READ])))
+    grounds = Grounds(
+        original=original,
+        changed_by=changed_by,
+        reasons=[*(_changed(one, original) for one in changed_by), *_reasons(original, overview, judged)],
+        techniques=_techniques([*judged, *tree]) if (verdict, original) != ("quiet", "quiet") else [],
+        answer=label.answer if label else "",
     )
+    return Decision(verdict, label.verdict if label else None, grounds)
 
 
-def summaries(
-    database: Database, search: str = "", stored_since: float = 0, most: int = -1, skip: int = 0
-) -> list[ReportSummary]:
-    """Stored reports, newest first."""
-    return [summary_of(database, report) for report in reports.search(database, search, stored_since, most, skip)]
+def _verdict(levels: Collection[str], overview: Overview, is_disputed: bool) -> ReportVerdict:
+    if "alert" in levels:
+        return "alert"
+    if overview.gap not in _GAPS_THAT_OUTRANK_DOUBT and ("unsure" in levels or is_disputed):
+        return "unsure"
+    return "inconclusive" if overview.gap else "quiet"
+
+
+def _own_label(deciding: dict[str, Label | None], verdict: ReportVerdict) -> Label | None:
+    """An answer on one of its cases, as the queue asks for, labels the report if it settles the verdict."""
+    settling = {"alert": "malicious", "quiet": "benign"}.get(verdict)
+    own = (label for case_id, label in deciding.items() if label and label.case_id == case_id)
+    return max((label for label in own if label.verdict == settling), key=lambda label: label.time, default=None)
+
+
+def _overrides(database: Database, records: list[CaseRecord], deciding: list[Label | None]) -> list[Override]:
+    found = [Override("label", label.answer, label.analyst, label.verdict) for label in deciding if label]
+    if hiding := {record.suppression_id for record in records if record.suppression_id}:
+        rules = (one for one in suppressions.everything(database) if one.id in hiding)
+        found += [Override("suppression", str(one.id), one.author, one.reason) for one in rules]
+    return list(dict.fromkeys(found))[:_MOST_REASONS]
+
+
+def _changed(override: Override, original: ReportVerdict) -> str:
+    if override.kind == "label":
+        return f"changed from {original} by {override.by}'s label, {override.says}"
+    return f"changed from {original} by suppression {override.id}: {override.says}"
+
+
+def _reasons(original: ReportVerdict, overview: Overview, judged: list[Case]) -> list[str]:
+    signs = [
+        f"{explanation.program(case.snapshot.who)} {reason}"
+        for case in judged
+        for reason in explanation.reasons(case, _REASONS_OF_A_CASE)
+        if case.behaviours or case.why != "second_opinion"
+    ]
+    signs = list(dict.fromkeys(signs))[:_MOST_REASONS]
+    gap = [GAPS[overview.gap]] if overview.gap else []
+    disputed = []
+    if overview.opinion and overview.is_called_malicious and original != "alert":
+        disputed = [f"the sandbox calls it {overview.opinion.in_words}"]
+    if original == "inconclusive":
+        return [*gap, *(f"the sandbox says: {error}" for error in overview.errors), *disputed, *signs]
+    if original == "unsure" and not signs and not disputed:
+        signs = [
+            f"{explanation.program(case.snapshot.who)} is unusual, but showed no known sign" for case in judged[:1]
+        ]
+    if original == "quiet":
+        signs = ["it ran, and nothing that it did adds up to an attack"]
+    return [*disputed, *signs, *gap]
+
+
+def _techniques(judged: list[Case]) -> list[str]:
+    found = set[str]()
+    for case in judged:
+        if case.level == "alert":
+            found.update(explanation.techniques(case))
+        else:
+            found.update(load_spec(case.snapshot.spec).techniques(case.behaviours))
+    return sorted(found)

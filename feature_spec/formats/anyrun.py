@@ -1,36 +1,49 @@
 """ANY.RUN's JSON report, in each envelope. The sandbox's own verdicts and signatures never become events."""
 
-from typing import Any
+from typing import Any, Literal
 
-import msgspec
-
-from feature_spec.event import TASK_SCOPE, Event, Kind, Report, Sample
+from feature_spec.event import Event, Kind, Report, Sample
 from feature_spec.formats.anyrun_table import COUNTER_PARTS, SCORE_PARTS, table_row
 from feature_spec.formats.batch import BadRecord, Batch, quoted
+from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.report_parts import Parts, values
-from feature_spec.formats.sandbox import act, finish_report, hashes_in, sample_text, time_or
+from feature_spec.formats.report_values import hashes_in, sample_text, score_in, texts_at, time_or
 from feature_spec.formats.values import dig, objects_at, parse_guid, parse_id, text_of
+from feature_spec.overview import Overview, SecondOpinion
+from feature_spec.paths import true_path
+from feature_spec.sandbox.assembly import assemble
+from feature_spec.sandbox.lineage import first_of_sample
+from feature_spec.sandbox.network import is_foreign
+from feature_spec.sandbox.run import Act, Clue, DroppedFile, GuestProcess, Run
 
-_UNFINISHED = ("progress", "running", "queue", "pending", "prepar", "start", "wait", "fail", "error")
+_UNFINISHED = ("progress", "running", "queue", "pending", "prepar", "start", "wait")
+_FAILED = ("fail", "error")
+_Said = Literal["malicious", "suspicious", "clean"]
+_VERDICTS: dict[str, _Said] = {"malicious": "malicious", "suspicious": "suspicious", "no threats": "clean"}
+_LEVELS: dict[str, _Said] = {"2": "malicious", "1": "suspicious", "0": "clean"}
 
 _HASHES = values("md5 sha1 sha256")
 _BODY: dict[str, Parts] = {
     "status": {},
     "analysis": values("uuid creation permanentUrl")
-    | {"content": {"mainObject": values("filename url") | {"hashes": _HASHES}}},
+    | {"content": {"mainObject": values("filename url") | {"hashes": _HASHES}}}
+    | {"scores": {"verdict": values("score threatLevel threatLevelText")}},
+    "environments": {"os": values("title")},
     "processes": values("pid ppid uuid parentUUID image fileName commandLine mainProcess")
     | {"times": values("start terminate"), "context": values("userName"), "modules": values("time image")}
     | {"hashes": _HASHES, "scores": SCORE_PARTS},
     "modified": {
-        "files": values("process time filename size type"),
+        "files": values("process time filename size type") | {"hashes": _HASHES},
         "registry": values("process time operation key name value"),
     },
     "network": {
         "connections": values("process time ip port"),
-        "dnsRequests": values("process time domain reputationNumber"),
+        "httpRequests": values("process time url"),
+        "dnsRequests": values("process time domain ips reputation reputationNumber"),
     },
     "counters": COUNTER_PARTS,
     "incidents": values("count threatLevel"),
+    "malconf": values("family"),
 }
 # All that this module and `anyrun_table` read of a report, in each envelope.
 PARTS = _BODY | values("error message uuid public times") | {"data": _BODY, "reports": _BODY | {"data": _BODY}}
@@ -65,60 +78,83 @@ def read(record: dict[str, Any], out: Batch) -> list[Report]:
 
 def _report(body: Any, out: Batch) -> Report:
     status = text_of(dig(body, "status")).lower()
-    if any(word in status for word in _UNFINISHED) or (status.isdigit() and status != "100"):
+    has_failed = any(word in status for word in _FAILED)
+    if not has_failed and (any(word in status for word in _UNFINISHED) or (status.isdigit() and status != "100")):
         raise BadRecord("unfinished_report", f"an unfinished ANY.RUN report (its status is {quoted(status)})")
     task = text_of(dig(body, "analysis", "uuid"))[:128]
-    for key, found in (("analysis.uuid", task), ("processes", isinstance(dig(body, "processes"), list))):
-        if not found:
-            raise BadRecord("missing_field", f"an ANY.RUN report without `{key}`")
+    if not task:
+        raise BadRecord("missing_field", f"an ANY.RUN report without `analysis.uuid` (its status is {quoted(status)})")
     subject = dig(body, "analysis", "content", "mainObject")
+    submitted = text_of(dig(subject, "filename") or dig(subject, "url"))[:2048]
     sample = Sample(
         task,
         "ANY.RUN",
-        name=sample_text(dig(subject, "filename") or dig(subject, "url"), 255),
+        name=sample_text(submitted, 255),
         sha256=text_of(dig(subject, "hashes", "sha256"))[:64].lower(),
         link=sample_text(dig(body, "analysis", "permanentUrl"), 512),
     )
-    created = time_or(dig(body, "analysis", "creation"), 0.0)
-    events: list[Event] = []
-    starts: dict[str, Event] = {}
-    main = None
-    for process in objects_at(body, "processes"):
-        start = _start(process, TASK_SCOPE + task, created)
-        starts[start.uid] = start
-        main = start if process.get("mainProcess") is True and main is None else main
-        events.append(start)
-        for module in objects_at(process, "modules"):
-            events.append(act(start, "module_load", module.get("time"), module.get("image")))
-        if stopped := dig(process, "times", "terminate"):
-            events.append(act(start, "process_exit", stopped))
-    main = main or min(starts.values(), key=lambda start: start.time, default=None)
-    for kind, entry, target, detail in _activity(body):
-        # DNS lookups name no process, since Windows makes them on the caller's behalf.
-        owner = text_of(entry.get("process"))
-        actor = starts.get(parse_guid(owner)) if owner else main
-        if actor is None and parse_guid(owner):
-            actor = Event("other", created, TASK_SCOPE + task, parse_guid(owner))
-        if actor is None:
-            out.skipped["report_entry_without_process"] += 1
+    errors = [f"the task's status is {status}"] if has_failed else []
+    machine = text_of(dig(body, "environments", "os", "title"))
+    overview = Overview(task, machine, errors=errors, opinion=_opinion(body))
+    run = Run(sample, time_or(dig(body, "analysis", "creation"), 0.0), overview, submitted, records_calls=False)
+    actors = _Actors(run, objects_at(body, "processes"), out)
+    _read_changes(body, run, actors)
+    _read_network(dig(body, "network"), run, actors)
+    report = assemble(run, out.skipped)
+    report.whole_report_facts = table_row(body)
+    if has_failed:
+        report.overview.gap = report.overview.gap or "failed"
+    return report
+
+
+def _opinion(body: Any) -> SecondOpinion | None:
+    verdict = dig(body, "analysis", "scores", "verdict")
+    level, words = text_of(dig(verdict, "threatLevel")), text_of(dig(verdict, "threatLevelText")).lower()
+    said = next((name for start, name in _VERDICTS.items() if words.startswith(start)), None) or _LEVELS.get(level)
+    families = tuple(dict.fromkeys(filter(None, (text_of(one.get("family")) for one in objects_at(body, "malconf")))))
+    return SecondOpinion(said, score_in(dig(verdict, "score")), families) if said else None
+
+
+class _Actors:
+    """The run's processes, by the id that its entries name them with."""
+
+    def __init__(self, run: Run, entries: list[dict[str, Any]], out: Batch) -> None:
+        self._run, self._out = run, out
+        self._by_uid: dict[str, GuestProcess] = {}
+        for entry in entries:
+            process = GuestProcess(_start(entry, run.time))
+            if self._by_uid.setdefault(process.start.uid, process) is not process:
+                continue
+            run.processes.append(process)
+            if entry.get("mainProcess") is True:
+                run.main = run.main or process
+            for module in objects_at(entry, "modules"):
+                process.acts.append(_act("module_load", module, bound_field(text_of(module.get("image")))))
+            if stopped := dig(entry, "times", "terminate"):
+                process.acts.append(Act("process_exit", time_or(stopped, 0.0)))
+        run.main = run.main or first_of_sample(run)
+
+    def add(self, entry: dict[str, Any], act: Act) -> None:
+        """Give an act to the process that its entry names. One that the report does not list has no start."""
+        uid = parse_guid(text_of(entry.get("process")))
+        process = self._by_uid.get(uid) if uid else self._run.main
+        if process is None and uid:
+            process = self._by_uid[uid] = GuestProcess(Event("process_start", self._run.time, uid=uid))
+            self._run.processes.append(process)
+        if process is None:
+            self._out.skipped["report_entry_without_process"] += 1
         else:
-            events.append(act(actor, kind, entry.get("time"), target, detail))
-    for start in starts.values():
-        parent = starts.get(start.parent_uid)
-        if parent is not None and parent is not start:
-            start.parent_image, start.parent_command_line = parent.image, parent.command_line
-    return msgspec.structs.replace(finish_report(sample, created, events, main), whole_report_facts=table_row(body))
+            process.acts.append(act)
 
 
-def _start(process: dict[str, Any], scope: str, created: float) -> Event:
+def _start(process: dict[str, Any], created: float) -> Event:
     pid = parse_id(text_of(process.get("pid")))
     return Event(
         "process_start",
         time_or(dig(process, "times", "start"), created),
-        scope,
-        parse_guid(text_of(process.get("uuid"))) or f"pid-{pid}",
-        pid,
-        text_of(process.get("image") or process.get("fileName")),
+        uid=parse_guid(text_of(process.get("uuid"))) or f"pid-{pid}",
+        pid=pid,
+        image=true_path(bound_field(text_of(process.get("image") or process.get("fileName")))),
         command_line=text_of(process.get("commandLine")),
         user=text_of(dig(process, "context", "userName")),
         parent_uid=parse_guid(text_of(process.get("parentUUID"))),
@@ -127,16 +163,46 @@ def _start(process: dict[str, Any], scope: str, created: float) -> Event:
     )
 
 
-def _activity(body: Any) -> list[tuple[Kind, dict[str, Any], object, object]]:
+def _act(kind: Kind | Clue, entry: dict[str, Any], target: str, detail: object = "") -> Act:
+    return Act(kind, time_or(entry.get("time"), 0.0), target, text_of(detail))
+
+
+def _read_changes(body: Any, run: Run, actors: _Actors) -> None:
     # The list of modified files names no operation. Like Sysmon's FileCreate, an entry is a new or rewritten file.
-    found: list[tuple[Kind, dict[str, Any], object, object]] = [
-        ("file_create", entry, entry.get("filename"), "") for entry in objects_at(body, "modified", "files")
-    ]
+    for entry in objects_at(body, "modified", "files"):
+        path = true_path(bound_field(text_of(entry.get("filename"))))
+        actors.add(entry, _act("file_create", entry, path))
+        hashes, is_program = hashes_in(entry.get("hashes")), entry.get("type") == "executable"
+        if hashes or is_program:
+            run.dropped.append(DroppedFile(path, hashes, is_program))
     for entry in objects_at(body, "modified", "registry"):
         kind: Kind = "registry_delete" if "delete" in text_of(entry.get("operation")).lower() else "registry_set"
         key = "\\".join(filter(None, (text_of(entry.get("key")), text_of(entry.get("name")))))
-        found.append((kind, entry, key, entry.get("value")))
-    for entry in objects_at(body, "network", "connections"):
-        found.append(("network_connect", entry, entry.get("ip"), entry.get("port")))
-    found += [("dns_query", entry, entry.get("domain"), "") for entry in objects_at(body, "network", "dnsRequests")]
-    return found
+        actors.add(entry, _act(kind, entry, key, entry.get("value")))
+
+
+def _read_network(network: object, run: Run, actors: _Actors) -> None:
+    traffic = run.traffic
+    callers: dict[str, dict[str, Any]] = {}
+    for entry in objects_at(network, "connections"):
+        address = bound_field(text_of(entry.get("ip")))
+        callers.setdefault(address, entry)
+        # One that names no process is the kernel's.
+        if entry.get("process"):
+            actors.add(entry, _act("network_connect", entry, address, entry.get("port")))
+    for entry in objects_at(network, "httpRequests"):
+        if entry.get("process"):
+            actors.add(entry, _act("url", entry, text_of(entry.get("url"))))
+        else:
+            traffic.urls.append(text_of(entry.get("url")))
+    for entry in objects_at(network, "dnsRequests"):
+        name, addresses = bound_field(text_of(entry.get("domain"))).lower(), texts_at(entry, "ips")
+        traffic.names.setdefault(name, []).extend(addresses)
+        if text_of(entry.get("reputation")).lower() == "whitelisted":
+            traffic.harmless.add(name)
+        # Windows looks names up on the caller's behalf, so a name goes to whoever then used its address.
+        caller = entry if entry.get("process") else next((callers[one] for one in addresses if one in callers), {})
+        if caller.get("process") or (is_foreign(name) and name not in traffic.harmless):
+            actors.add(caller, _act("dns_query", entry, name))
+            if not addresses and "ips" in entry:
+                actors.add(caller, _act("unresolved", entry, name))

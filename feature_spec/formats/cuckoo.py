@@ -1,205 +1,183 @@
-"""Cuckoo and CAPE reports, from their API calls."""
+"""Cuckoo and CAPE reports: whole, stripped of their calls, or as CAPE's lite.json."""
 
-from typing import Any, cast
+import hashlib
+from typing import Any
 
-from feature_spec.event import TASK_SCOPE, Event, Kind, Report, Sample
+from feature_spec.event import Report, Sample
+from feature_spec.formats import hooks, traced_calls
 from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.bounds import bound_field
+from feature_spec.formats.cuckoo_notes import NOTE_PARTS, dropped_files_in, errors_in, opinion_in, traffic_in
+from feature_spec.formats.cuckoo_summary import SUMMARY_PARTS, processes_in_tree, summary_acts, tree_parts
+from feature_spec.formats.hooked_calls import HookedCalls
+from feature_spec.formats.hooks import Call
 from feature_spec.formats.report_parts import Condensed, Entries, Parts, values
-from feature_spec.formats.sandbox import act, finish_report, sample_text, time_or
-from feature_spec.formats.values import dig, objects_at, parse_id, text_of
-
-# For each call: its kind, and the arguments (Cuckoo's names, then CAPE's) that hold the target and the detail.
-_PATH = ("filepath", "filename", "handlename")
-_KEY = ("regkey", "fullname", "objectattributes")
-_PID = ("process_identifier", "processid", "processidentifier")
-_CALLS: dict[str, tuple[Kind, tuple[str, ...], tuple[str, ...]]] = {
-    name: (cast(Kind, kind), target, detail)
-    for names, kind, target, detail in (
-        ("NtCreateFile", "file_create", _PATH, ()),
-        ("NtWriteFile", "file_write", _PATH, ()),
-        ("NtReadFile", "file_read", _PATH, ()),
-        ("DeleteFile NtDeleteFile", "file_delete", _PATH, ()),
-        ("CopyFile CopyFileEx", "file_create", ("newfilepath", "newfilename"), ()),
-        (
-            "MoveFile MoveFileEx MoveFileWithProgress MoveFileWithProgressTransacted",
-            "file_rename",
-            ("oldfilepath", "existingfilename"),
-            ("newfilepath", "newfilename"),
-        ),
-        ("RegSetValueEx NtSetValueKey", "registry_set", _KEY, ("value", "buffer")),
-        ("RegCreateKeyEx NtCreateKey", "registry_create", _KEY, ()),
-        ("RegDeleteValue RegDeleteKey NtDeleteKey NtDeleteValueKey", "registry_delete", _KEY, ()),
-        ("connect ConnectEx WSAConnect", "network_connect", ("ip_address", "ip"), ("port",)),
-        ("InternetConnect", "network_connect", ("hostname", "servername"), ("port", "serverport")),
-        ("getaddrinfo GetAddrInfo gethostbyname DnsQuery_", "dns_query", ("hostname", "nodename", "name"), ()),
-        ("LdrLoadDll", "module_load", ("module_name", "filename"), ()),
-        ("NtOpenProcess", "process_access", _PID, ("desired_access", "desiredaccess")),
-        ("CreateRemoteThread NtSetContextThread NtQueueApcThread", "process_inject", _PID, ()),
-    )
-    for name in names.split()
-}
-_CRYPTO_PREFIXES = ("Crypt", "BCrypt", "NCrypt")
-_SUMMARY: dict[str, Kind] = {
-    "file_created": "file_create",
-    "file_written": "file_write",
-    "file_moved": "file_rename",
-    "file_deleted": "file_delete",
-    "regkey_written": "registry_set",
-}
-_FILE_OPEN = 1
-_DIRECTORY_FILE = 1
-
-
-# What a call that gives an event says: the kind, the time, the target, the detail, and the target process's name.
-Call = tuple[Kind, float, str, str, str | None]
+from feature_spec.formats.report_values import number_in, sample_text, time_or
+from feature_spec.formats.values import dig, objects_at, text_of
+from feature_spec.overview import Overview
+from feature_spec.paths import true_path
+from feature_spec.sandbox.assembly import assemble
+from feature_spec.sandbox.commands import program_of
+from feature_spec.sandbox.lineage import first_of_sample
+from feature_spec.sandbox.publishing import fit_to_publish
+from feature_spec.sandbox.run import GuestProcess, Run
 
 
 def recognises(record: dict[str, Any]) -> bool:
     """Whether a record is a report of either sandbox."""
-    return isinstance(record.get("info"), dict) and ("behavior" in record or "target" in record)
+    return isinstance(record.get("info"), dict) and ("behavior" in record or "target" in record or "debug" in record)
 
 
 def read(record: dict[str, Any], out: Batch) -> Report:
-    """The report of one task."""
-    if not isinstance(dig(record, "behavior", "processes"), list):
-        raise BadRecord("missing_field", "a Cuckoo or CAPE report without `behavior.processes`")
-    sandbox = "CAPE" if "CAPE" in record or "CAPE" in text_of(dig(record, "info", "version")) else "Cuckoo"
+    """The report of one run. One that failed may have no `behavior` at all."""
+    info, number = record["info"], text_of(record["info"].get("id"))[:32]
+    # Some releases of CAPE keep a Linux guest's processes apart.
+    behavior = record.get("strace") if objects_at(record, "strace", "processes") else record.get("behavior")
+    if not (number or isinstance(behavior, dict)):
+        raise BadRecord("missing_field", "a Cuckoo or CAPE report without `info.id` and `behavior.processes`")
+    is_cape = "CAPE" in record or "CAPE" in text_of(info.get("version"))
+    submitted = text_of(dig(record, "target", "file", "name") or dig(record, "target", "url"))[:2048]
     sha256 = text_of(dig(record, "target", "file", "sha256"))[:64].lower()
-    # Task numbers start again on every sandbox, so the sample's hash is part of the id.
-    task = "-".join(filter(None, (sandbox.lower(), text_of(dig(record, "info", "id"))[:32], sha256[:12])))
-    name = sample_text(dig(record, "target", "file", "name") or dig(record, "target", "url"), 255)
-    started = time_or(dig(record, "info", "started"), 0.0)
-    processes = objects_at(record, "behavior", "processes")
-    starts = [_start(process, index, TASK_SCOPE + task, started) for index, process in enumerate(processes)]
-    by_pid = {start.pid: start for start in starts}
-    summaries = {text_of(entry.get("pid")): entry.get("summary") for entry in objects_at(record, "behavior", "generic")}
-    events = list(starts)
-    for process, start in zip(processes, starts, strict=True):
-        if (parent := by_pid.get(start.parent_pid)) and parent is not start:
-            start.parent_uid, start.parent_image = parent.uid, parent.image
-        calls, unused = _calls_of(process)
-        if not calls and not unused:
-            events += _from_summary(summaries.get(str(start.pid)), start)
-        known = len(events)
-        events += filter(None, (_from_call(call, start, by_pid) for call in calls))
-        if skipped := unused + len(calls) - (len(events) - known):
-            out.skipped["other_api_call"] += skipped
-    # Cuckoo also watches lsass.exe, to read TLS keys, and marks it as not tracked.
-    tracked = [start for process, start in zip(processes, starts, strict=True) if process.get("track") is not False]
-    main = min(tracked, key=lambda start: start.time, default=None)
-    return finish_report(Sample(task, sandbox, name, sha256), started, events, main)
+    machine = text_of(dig(info, "machine", "name") or info.get("machine"))
+    sample = Sample("", "CAPE" if is_cape else "Cuckoo", sample_text(submitted, 255), sha256)
+    overview = Overview(number, machine, errors=errors_in(record, with_log=False), opinion=opinion_in(record))
+    run = Run(sample, time_or(info.get("started"), 0.0), overview, submitted)
+    run.dropped, run.traffic = dropped_files_in(record), traffic_in(record)
+    _read_processes(behavior, run)
+    _find_new_names(run)
+    task = "-".join(filter(None, (sample.sandbox.lower(), number, sha256[:12], _digest_of(run, info))))
+    run.sample = Sample(task, sample.sandbox, sample.name, sha256)
+    report = assemble(run, out.skipped)
+    if report.overview.gap and not report.overview.errors:
+        report.overview.errors = fit_to_publish(Overview(errors=errors_in(record, with_log=True))).errors
+    return report
 
 
-def _start(process: dict[str, Any], index: int, scope: str, started: float) -> Event:
-    return Event(
-        "process_start",
-        time_or(process.get("first_seen"), started),
-        scope,
-        f"process-{index}",
-        parse_id(text_of(process.get("pid", process.get("process_id")))),
-        text_of(process.get("process_path") or process.get("module_path") or process.get("process_name")),
-        command_line=text_of(process.get("command_line") or dig(process, "environ", "CommandLine")),
-        parent_pid=parse_id(text_of(process.get("ppid", process.get("parent_id")))),
+def _digest_of(run: Run, info: dict[str, Any]) -> str:
+    """Task numbers start again with each database, and repeat between the hosts of a cluster. This tells runs apart."""
+    marks: list[object] = [run.time, time_or(info.get("ended"), 0.0), run.overview.machine, run.submitted]
+    marks += [
+        (one.start.pid, one.start.time, one.start.command_line, one.calls, len(one.acts)) for one in run.processes
+    ]
+    return hashlib.blake2b(ascii(marks).encode(), digest_size=4).hexdigest()
+
+
+def _read_processes(behavior: object, run: Run) -> None:
+    summaries = {text_of(entry.get("pid")): entry.get("summary") for entry in objects_at(behavior, "generic")}
+    listed: list[tuple[dict[str, Any], dict[str, Any] | None]]
+    listed = [(entry, None) for entry in objects_at(behavior, "processes")] or list(processes_in_tree(behavior))
+    tracer = traced_calls.TracedCalls(run)
+    for entry, parent in listed:
+        process = _new_process(entry, parent, run)
+        calls, process.calls = _calls_of(entry)
+        if any(call[0].startswith("linux ") for call in calls[:64]):
+            run.follows_only_sample = True
+            tracer.read(process, calls)
+        elif process.calls:
+            reader = HookedCalls(process, run.programs)
+            for call in calls:
+                reader.read(hooks.UNREADABLE if call[0].startswith("linux ") else call)
+        else:
+            summary = summaries.get(str(process.start.pid)) or entry.get("file_activities")
+            process.acts = summary_acts(summary, process.start.time)
+    if not any(process.calls for process in run.processes) and (main := first_of_sample(run)):
+        has_own_summaries = any(summaries.values())
+        whole = (
+            [] if has_own_summaries else summary_acts(dig(behavior, "summary"), main.start.time, is_of_whole_guest=True)
+        )
+        known = {(act.kind, act.target) for process in run.processes for act in process.acts}
+        main.keep_acts(main.acts + [act for act in whole if (act.kind, act.target) not in known])
+        run.is_summary = any(process.acts for process in run.processes) or _has_lists(dig(behavior, "summary"))
+
+
+def _has_lists(summary: object) -> bool:
+    return isinstance(summary, dict) and any(summary.get(name) for name in SUMMARY_PARTS)
+
+
+def _new_process(entry: dict[str, Any], parent: dict[str, Any] | None, run: Run) -> GuestProcess:
+    command = text_of(entry.get("command_line") or dig(entry, "environ", "CommandLine"))
+    image = text_of(entry.get("process_path") or entry.get("module_path"))
+    if not image:
+        image = text_of(entry.get("process_name") or entry.get("name"))
+        # Cuckoo's tree has only a name, and CAPE names a Linux process by its whole command.
+        if program_of(command).lower().endswith("\\" + image.lower()):
+            image = program_of(command)
+        elif image.startswith("/") and not command:
+            image, command = image.partition(" ")[0], image
+    parent_pid = _pid(entry, "ppid", "parent_id") or (_pid(parent, "pid") if parent else None)
+    time = traced_calls.time_in_run(entry.get("first_seen"), run.time)
+    process = run.new_process(
+        time, _pid(entry, "pid", "process_id"), true_path(bound_field(image)), command, parent_pid
     )
+    # Cuckoo also watches lsass.exe, to read TLS keys, and marks it as not tracked.
+    process.is_watched = entry.get("track") is not False
+    return process
+
+
+def _pid(entry: dict[str, Any], *names: str) -> int | None:
+    number = next((number_in(text_of(entry[name]).strip()) for name in names if name in entry), None)
+    return number if number is not None and 0 <= number < 1 << 40 else None
 
 
 def _calls_of(process: dict[str, Any]) -> tuple[list[Call], int]:
-    """The calls that may give an event, and the count of the others. A large report's are condensed already."""
+    """The calls that may show something, and the count of all. A large report's are condensed already."""
     given = process.get("calls")
     if isinstance(given, Entries):
-        return [call for call in given if isinstance(call, tuple)], given.unused
+        # They are needed no longer, and must not be held beside the events.
+        calls = [call for call in given if isinstance(call, tuple)]
+        process["calls"] = None
+        return calls, len(calls) + given.unused
     entries = objects_at(process, "calls")
-    calls = list(filter(None, map(_condense_call, entries)))
-    return calls, len(entries) - len(calls)
+    return list(filter(None, map(_condense, entries))), len(entries)
 
 
-def _condense_call(call: dict[str, Any]) -> Call | None:
-    api = text_of(call.get("api"))
-    if not call.get("status", True):
+def _condense(call: dict[str, Any]) -> Call | None:
+    api = call.get("api")
+    if not isinstance(api, str):
         return None
-    if api.startswith(_CRYPTO_PREFIXES):
-        return "api_call", _time_of(call), api, "", None
-    known = _CALLS.get(api) or (_CALLS.get(api[:-1]) if api.endswith(("A", "W")) else None)
-    if known is None:
-        return None
-    kind, target_names, detail_names = known
-    arguments = _arguments(call)
-    target, detail = _first_of(arguments, target_names), _first_of(arguments, detail_names)
-    if not target or (api == "NtCreateFile" and not _creates_a_file(arguments)):
-        return None
-    if kind == "file_rename" and not detail:
-        kind = "file_delete"  # A move to nowhere deletes the file at the next boot.
-    return kind, _time_of(call), target.removeprefix("\\??\\"), detail, arguments.get("processname")
+    hook = hooks.hook_of(api)
+    kept = hooks.condense(call, hook) if hook else hooks.UNREADABLE
+    # Both systems have a `connect`, and its arguments say whose it is.
+    if kept is hooks.UNREADABLE and traced_calls.is_traced(api):
+        return traced_calls.condense(call, api)
+    return kept if hook else None
 
 
-def _first_of(arguments: dict[str, str], names: tuple[str, ...]) -> str:
-    for name in names:
-        if value := arguments.get(name):
-            return value
-    return ""
+def _find_new_names(run: Run) -> None:
+    """Cuckoo logs a rename by handle without the new name, but keeps the file under it."""
+    by_old_name = {}
+    for dropped in run.dropped:
+        stem = dropped.path
+        for _ in range(4):
+            stem = stem.rpartition(".")[0]
+            by_old_name[stem.lower()] = dropped.path
+    for process in run.processes:
+        for act in process.acts:
+            if act.kind == "file_rename" and not act.detail:
+                act.detail = by_old_name.get(act.target.lower(), "")
+                act.kind = "file_rename" if act.detail else "file_write"
 
 
-def _time_of(call: dict[str, Any]) -> float:
-    return time_or(call.get("time", call.get("timestamp")), 0.0)
-
-
-def _from_call(call: Call, start: Event, by_pid: dict[int | None, Event]) -> Event | None:
-    kind, time, target, detail, process_name = call
-    if kind in ("process_access", "process_inject"):
-        other = by_pid.get(_number(target))
-        if other is start:
-            return None
-        target = other.image if other else f"pid {target}" if process_name is None else process_name
-        detail = hex(_number(detail) or 0) if kind == "process_access" else "thread"
-        if not target:
-            return None
-    return Event(kind, max(time, start.time), start.host, start.uid, start.pid, start.image, target, detail)
-
-
-def _arguments(call: dict[str, Any]) -> dict[str, str]:
-    given = call.get("arguments")
-    if isinstance(given, dict):
-        return {name: text_of(value) for name, value in given.items()}
-    return {text_of(entry.get("name")).lower(): text_of(entry.get("value")) for entry in objects_at(call, "arguments")}
-
-
-def _number(text: str) -> int | None:
-    try:
-        return parse_id(text)
-    except BadRecord:
-        return None
-
-
-def _creates_a_file(arguments: dict[str, str]) -> bool:
-    disposition = _number(arguments.get("create_disposition") or arguments.get("createdisposition", ""))
-    if (_number(arguments.get("create_options", "")) or 0) & _DIRECTORY_FILE:
-        return False
-    return disposition != _FILE_OPEN and _number(arguments.get("status_info", "")) != _FILE_OPEN
-
-
-def _from_summary(summary: object, start: Event) -> list[Event]:
-    """For reports whose calls were stripped to save space."""
-    events = []
-    for key, kind in _SUMMARY.items():
-        entries = dig(summary, key)
-        for entry in entries if isinstance(entries, list) else []:
-            events.append(act(start, kind, None, *(entry[:2] if isinstance(entry, list) else [entry])))
-    return events
-
-
-_ARGUMENTS = values(
-    " ".join(name for _, targets, details in _CALLS.values() for name in (*targets, *details))
-) | values("name value processname create_disposition createdisposition create_options status_info")
-_PROCESS = values("pid process_id ppid parent_id process_path module_path process_name command_line first_seen track")
-# All that this module reads of a report.
-PARTS: dict[str, Parts] = {
+_ARGUMENTS = values(" ".join(["name value", *hooks.ARGUMENT_NAMES, *traced_calls.ARGUMENT_NAMES]))
+_CALL = values(" ".join(["status timestamp", *hooks.CALL_KEYS])) | {"time": values("$date")}
+_PROCESS = values("pid process_id ppid parent_id process_path module_path process_name name command_line track") | {
+    "environ": values("CommandLine"),
+    "first_seen": values("$date"),
+}
+_BEHAVIOR: Parts = {
+    "processes": _PROCESS
+    | {"file_activities": SUMMARY_PARTS}
+    | {"calls": Condensed(_CALL | {"arguments": _ARGUMENTS | {"inargs": values("CommandLine")}}, _condense)},
+    "processtree": tree_parts(_PROCESS),
+    "generic": {"pid": {}, "summary": SUMMARY_PARTS},
+    "summary": SUMMARY_PARTS,
+}
+# All that is read of a report.
+PARTS: dict[str, Parts] = NOTE_PARTS | {
     "CAPE": {},
-    "info": values("id version started"),
+    "info": values("id version score")
+    | {"started": values("$date"), "ended": values("$date"), "machine": values("name")},
     "target": {"file": values("name sha256"), "url": {}},
-    "behavior": {
-        "processes": _PROCESS
-        | {"environ": values("CommandLine")}
-        | {"calls": Condensed(values("api status time timestamp") | {"arguments": _ARGUMENTS}, _condense_call)},
-        "generic": {"pid": {}, "summary": values(" ".join(_SUMMARY))},
-    },
+    "behavior": _BEHAVIOR,
+    "strace": _BEHAVIOR,
 }

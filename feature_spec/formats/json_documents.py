@@ -164,7 +164,10 @@ class JsonDocuments(Reader):
         if not is_report(large.value):
             out.reject("too_large", LINE_TOO_LONG, self._large_line)
         else:
+            known = len(out.reports)
             self._use(large.value, self._large_line, out)
+            for report in out.reports[known:] if large.is_cut else ():
+                report.overview.gap = "cut"
             if large.left_out:
                 explanation = f"{large.left_out:,} entries of the report are past its limits, and were not judged"
                 out.reject("too_large", explanation, self._large_line, large.left_out)

@@ -39,6 +39,8 @@ class LargeValue:
     def __init__(self, parts: Parts, budget: int) -> None:
         self.value: Any = None
         self.left_out = 0
+        # Whether entries are among what is left out, and not only overlong texts.
+        self.is_cut = False
         self._budget = budget
         self._text, self._position, self._unsent = "", 0, 0
         self._texts: dict[str, str] = {}
@@ -199,7 +201,7 @@ class LargeValue:
 
     def _add(self, kept: Entries, entry: Any, has_room: bool) -> None:
         if not has_room:
-            self.left_out += 1
+            self.left_out, self.is_cut = self.left_out + 1, True
         elif entry is None:
             kept.unused += 1
         else:

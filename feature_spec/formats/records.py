@@ -2,12 +2,14 @@
 
 from typing import Any, get_args
 
-from feature_spec.event import Event, Kind, Report, Sample
+import msgspec
+
+from feature_spec.event import Event, Kind, Report, Sample, Staged
 from feature_spec.formats import anyrun, cdm, cuckoo, windows, windows_shapes
 from feature_spec.formats.anyrun_table import amount, table_row
 from feature_spec.formats.batch import BadRecord, Batch, quoted
-from feature_spec.formats.report_parts import Parts, values
-from feature_spec.formats.sandbox import sample_text
+from feature_spec.formats.report_parts import Parts, joined, values
+from feature_spec.formats.report_values import sample_text
 from feature_spec.formats.values import (
     dig,
     objects_at,
@@ -18,11 +20,14 @@ from feature_spec.formats.values import (
     present,
     text_of,
 )
+from feature_spec.overview import Observable, Overview, SecondOpinion, TreeProcess
+from feature_spec.sandbox.publishing import fit_to_publish
 
 # `vedette replay --to` sends a report under this key, so that it still gets its verdict.
 REPORT_KEY = "vedette_report"
 
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
+_STAGED: dict[str, Staged] = {name: name for name in get_args(Staged)}
 _TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
     "kind",
     "time",
@@ -32,6 +37,8 @@ _TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
     "parent_uid",
     "hashes",
     "reporter",
+    "has_terminal",
+    "staged",
 }
 
 _OWN_REPORT_PARTS: Parts = {
@@ -39,10 +46,15 @@ _OWN_REPORT_PARTS: Parts = {
     "time": {},
     "events": values(" ".join(Event.__struct_fields__)),
     "main": values("uid"),
+    "overview": values(" ".join(Overview.__struct_fields__))
+    | {
+        name: values(" ".join(kind.__struct_fields__))
+        for name, kind in (("opinion", SecondOpinion), ("processes", TreeProcess), ("observables", Observable))
+    },
     "whole_report_facts": values(" ".join(table_row({}))),
 }
 # All that is read of a report of any kind.
-REPORT_PARTS: Parts = cuckoo.PARTS | anyrun.PARTS | {REPORT_KEY: _OWN_REPORT_PARTS}
+REPORT_PARTS: Parts = joined(cuckoo.PARTS, anyrun.PARTS, {REPORT_KEY: _OWN_REPORT_PARTS})
 
 
 def is_report(record: object) -> bool:
@@ -73,9 +85,16 @@ def _own_report(body: object) -> Report:
     if not texts["task"]:
         raise BadRecord("missing_field", "a report without `sample.task`")
     report = Report(Sample(**texts), parse_time(dig(body, "time")), [])
-    report.events = [_own_event(event) for event in objects_at(body, "events")]
-    for event in report.events:
-        event.host = report.scope
+    for given in objects_at(body, "events"):
+        event = _own_event(given)
+        event.host, event.staged = report.scope, _STAGED.get(text_of(given.get("staged")), "")
+        report.events.append(event)
+    try:
+        report.overview = fit_to_publish(msgspec.convert(dig(body, "overview") or {}, Overview))
+    except ValueError as error:
+        raise BadRecord("bad_value", f"the report's overview is damaged: {error}") from error
+    if not report.events:
+        report.overview.gap = report.overview.gap or "not_started"
     report.main = next((event for event in report.events if event.uid == dig(body, "main", "uid")), None)
     facts = dig(body, "whole_report_facts")
     if isinstance(facts, dict):
@@ -91,6 +110,7 @@ def _own_event(record: dict[str, Any]) -> Event:
     if not fields.get("time"):
         raise BadRecord("bad_time", "the event has no time")
     time = record.get("time")
+    texts: dict[str, Any] = {name: present(value) for name, value in fields.items() if name in _TEXT_FIELDS}
     event = Event(
         kind,
         parse_time(time if isinstance(time, int | float) else fields["time"]),
@@ -98,8 +118,9 @@ def _own_event(record: dict[str, Any]) -> Event:
         pid=parse_id(fields.get("pid", "")),
         parent_uid=parse_guid(fields.get("parent_uid", "")),
         parent_pid=parse_id(fields.get("parent_pid", "")),
-        **{name: present(value) for name, value in fields.items() if name in _TEXT_FIELDS},
+        **texts,
     )
+    event.has_terminal = fields.get("has_terminal", "").lower() in ("true", "1")
     if kind == "process_start" and "hashes" in fields:
         event.hashes = parse_hashes(fields["hashes"])
     if not (event.uid or event.image) and event.pid is None:

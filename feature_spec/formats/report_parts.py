@@ -29,3 +29,14 @@ class Entries(list[Any]):
 def values(names: str) -> dict[str, Parts]:
     """The parts of an object whose named values are plain: numbers, texts, or lists of them."""
     return {name: {} for name in names.split()}
+
+
+def joined(*readers: Mapping[str, Parts]) -> dict[str, Parts]:
+    """The parts that any of several readers uses. Two sandboxes may have a key of one name."""
+    found: dict[str, Parts] = {}
+    for parts in readers:
+        for key, inner in parts.items():
+            known = found.get(key)
+            is_shared = isinstance(known, Mapping) and isinstance(inner, Mapping)
+            found[key] = joined(known, inner) if is_shared else inner  # type: ignore[arg-type]
+    return found

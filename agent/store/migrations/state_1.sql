@@ -31,6 +31,11 @@ ALTER TABLE queue ADD COLUMN kind TEXT NOT NULL DEFAULT '';
 
 ALTER TABLE reports ADD COLUMN agent TEXT NOT NULL DEFAULT '';
 UPDATE reports SET agent = coalesce((SELECT max(agent) FROM cases WHERE cases.task = reports.task AND task != ''), '');
+ALTER TABLE reports ADD COLUMN label TEXT;
+ALTER TABLE reports ADD COLUMN grounds BLOB NOT NULL DEFAULT '{}';
+ALTER TABLE reports ADD COLUMN overview BLOB NOT NULL DEFAULT '{}';
+-- A report that showed no process was called quiet.
+UPDATE reports SET overview = '{"gap": "not_started"}' WHERE CAST(tree AS TEXT) = '[]';
 CREATE INDEX reports_by_sample ON reports (sha256);
 
 ALTER TABLE labels RENAME COLUMN uid TO case_id;

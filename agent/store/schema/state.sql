@@ -41,7 +41,7 @@ CREATE TABLE queue (
 CREATE TABLE reports (
     task TEXT PRIMARY KEY, sandbox TEXT NOT NULL, name TEXT NOT NULL, sha256 TEXT NOT NULL, link TEXT NOT NULL,
     time REAL NOT NULL, stored REAL NOT NULL, verdict TEXT NOT NULL, score REAL NOT NULL, tree BLOB NOT NULL,
-    agent TEXT NOT NULL
+    agent TEXT NOT NULL, label TEXT, grounds BLOB NOT NULL, overview BLOB NOT NULL
 );
 CREATE INDEX reports_by_age ON reports (stored);
 CREATE INDEX reports_by_sample ON reports (sha256);

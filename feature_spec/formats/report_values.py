@@ -1,0 +1,50 @@
+"""Values as the readers of sandbox reports take them."""
+
+from feature_spec.formats.batch import BadRecord
+from feature_spec.formats.values import cache_short, dig, parse_hashes, parse_time, text_of
+from feature_spec.masking import mask_secrets
+
+
+def time_or(value: object, fallback: float) -> float:
+    """Within a report, an entry with no readable time still belongs to the run."""
+    if value is None:
+        return fallback
+    try:
+        # Cuckoo writes a Linux guest's times as MongoDB does.
+        return parse_time(value.get("$date") if isinstance(value, dict) else value)
+    except BadRecord:
+        return fallback
+
+
+def sample_text(value: object, limit: int) -> str:
+    """A sample's name or link. These are stored and published as they are, and a URL may hold a secret."""
+    return mask_secrets(text_of(value))[:limit]
+
+
+def hashes_in(entry: object) -> str:
+    """The hashes of a file that a report describes."""
+    return parse_hashes("", *(text_of(dig(entry, name)) for name in ("md5", "sha1", "sha256")))
+
+
+def texts_at(record: object, *keys: str) -> list[str]:
+    """The texts in the list at a path of keys. A lone text is a list of one."""
+    found = dig(record, *keys)
+    return list(filter(None, map(text_of, found if isinstance(found, list) else [found])))
+
+
+@cache_short(8192)
+def number_in(text: str) -> int | None:
+    """A whole number in decimal or hex."""
+    try:
+        return int(text, 16 if text[:2].lower() == "0x" else 10) if len(text) <= 24 else None
+    except ValueError:
+        return None
+
+
+def score_in(value: object) -> float | None:
+    """A sandbox's score, if it gave one."""
+    try:
+        score = float(text_of(value))
+    except ValueError:
+        return None
+    return score if 0 <= score <= 1e6 else None

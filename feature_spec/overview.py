@@ -1,0 +1,86 @@
+"""What a sandbox report tells beside its events. None of it is a feature, and all of its text is masked."""
+
+from typing import Literal
+
+import msgspec
+
+MAX_TREE_PROCESSES = 500
+MAX_OBSERVABLES_OF_A_KIND = 100
+MAX_ERRORS = 5
+
+# Why a process counts as the sample's, or that it does not.
+Role = Literal["launcher", "sample", "child", "injected", "started_for", "background"]
+GapKind = Literal["not_started", "cut", "failed", "no_calls", "not_understood", "crashed", "asleep"]
+ObservableKind = Literal["file", "domain", "address", "url", "mutex", "persistence", "ransom_note", "extension"]
+
+GAPS: dict[GapKind, str] = {
+    "not_started": "the report shows no process of the sample",
+    "cut": "the report is past the size limit, and only its first part was judged",
+    "failed": "the sandbox says that the run failed",
+    "no_calls": "the sample started, but the sandbox recorded nothing of what it did",
+    "not_understood": "the sample's calls are not ones that Vedette understands",
+    "crashed": "the sample crashed before it did anything",
+    "asleep": "the sample did nothing but go to sleep for longer than the run",
+}
+
+
+class SecondOpinion(msgspec.Struct, frozen=True):
+    """The sandbox's own verdict, with its score on its own scale."""
+
+    verdict: Literal["malicious", "suspicious", "clean"]
+    score: float | None = None
+    families: tuple[str, ...] = ()
+
+    @property
+    def in_words(self) -> str:
+        """The verdict with what there is of its score and families."""
+        details = ([] if self.score is None else [f"score {self.score:g}"]) + list(self.families)
+        return f"{self.verdict} ({', '.join(details)})" if details else self.verdict
+
+
+class TreeProcess(msgspec.Struct, frozen=True):
+    """One process. In the list, each comes below the one that started it or, failing that, injected it."""
+
+    uid: str
+    pid: int | None
+    parent_pid: int | None
+    depth: int
+    role: Role
+    image: str
+    command_line: str
+
+
+class Observable(msgspec.Struct, frozen=True):
+    """One thing to block or hunt for."""
+
+    kind: ObservableKind
+    value: str
+    # An address's ports, or what a persistence entry runs.
+    detail: str = ""
+    # The program that showed it. It is empty for what only the guest's traffic shows.
+    process: str = ""
+    sha256: str = ""
+    sha1: str = ""
+    md5: str = ""
+
+
+class Overview(msgspec.Struct, omit_defaults=True):
+    """One run, for the operator."""
+
+    # The sandbox's own id of the task, and the machine that ran it.
+    sandbox_task: str = ""
+    machine: str = ""
+    # Why a lack of signs in this report would prove nothing.
+    gap: GapKind | None = None
+    errors: list[str] = []
+    opinion: SecondOpinion | None = None
+    processes: list[TreeProcess] = []
+    observables: list[Observable] = []
+    # How many of each were past their limit.
+    processes_left_out: int = 0
+    observables_left_out: int = 0
+
+    @property
+    def is_called_malicious(self) -> bool:
+        """Whether the sandbox itself says so."""
+        return self.opinion is not None and self.opinion.verdict == "malicious"

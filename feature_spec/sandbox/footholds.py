@@ -1,0 +1,117 @@
+"""How a sample settles in: dropping and running files, copying and deleting itself, and starting again later.
+
+Installers do all of this too. What sets malware apart is who drops the file, and a copy that hides.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from feature_spec.event import base_name
+from feature_spec.sandbox.commands import paths_in, paths_in_arguments
+from feature_spec.sandbox.knowledge import Files, key_tags, path_tags, programs
+from feature_spec.sandbox.launch import is_guests_program
+from feature_spec.sandbox.lineage import Lineage
+from feature_spec.sandbox.run import Act, GuestProcess, behaviour
+
+_RUNNERS = ("library_host", "script_host")
+
+
+def new_tasks(lineage: Lineage) -> list[str]:
+    """The files of the tasks that the sample's calls made. The scheduler's own process writes them."""
+    if not any(act for process in lineage.members for act in process.did("scheduler")):
+        return []
+    written = (path for process in lineage.run.processes for _, path in process.written())
+    return list(dict.fromkeys(path for path in written if path_tags(path) & {"task", "windows_task"} == {"task"}))
+
+
+class Footholds:
+    """Knows the sample's own files, and which of the files that it wrote were run."""
+
+    def __init__(self, lineage: Lineage) -> None:
+        self._lineage, self._tasks = lineage, new_tasks(lineage)
+        self._ran, self._copies, self._programs = Files(), Files(), Files()
+        self._copied_by: dict[GuestProcess, list[tuple[Act, str]]] = defaultdict(list)
+        own_hash, twins = f"sha256={lineage.run.sample.sha256}", Files()
+        for dropped in lineage.run.dropped:
+            if lineage.run.sample.sha256 and own_hash in dropped.hashes:
+                twins.add(dropped.path)
+            if dropped.is_program:
+                self._programs.add(dropped.path)
+        for process in sorted(lineage.members, key=lambda process: process.start.time):
+            self._note_run(process)
+            for act in process.did("wrote_program"):
+                self._programs.add(act.target)
+            copies = [(act, act.detail) for act in process.did("copy", "file_rename") if self._is_itself(act.target)]
+            for act, path in (*copies, *((act, path) for act, path in process.written() if path in twins)):
+                if not self._is_itself(path):
+                    self._copies.add(path)
+                    self._copied_by[process].append((act, path))
+
+    def _note_run(self, process: GuestProcess) -> None:
+        if process.start.staged == "command":
+            return
+        self._ran.add(process.start.image)
+        if any(process.program in programs(kind) for kind in _RUNNERS) or process.program in ("cmd", "sh", "bash"):
+            for path in paths_in_arguments(process.start.command_line):
+                # A shell names a program to copy or delete it too. If it runs one, that has a start of its own.
+                if process.program != "cmd" or "script" in path_tags(path):
+                    self._ran.add(path)
+
+    def _is_itself(self, path: str) -> bool:
+        return path in self._lineage.staged or path in self._copies
+
+    def of(self, process: GuestProcess) -> Iterator[Act]:
+        """What one process showed."""
+        yield from self._drops(process)
+        is_opener = process.start.staged == "command" and process.start.image not in self._lineage.staged
+        # Office programs save and lock the documents that they open.
+        if not (is_opener and process.program not in programs("script_host")):
+            yield from self._own_file(process)
+        yield from self._autostarts(process)
+
+    def _drops(self, process: GuestProcess) -> Iterator[Act]:
+        host = process.program if is_guests_program(process) else ""
+        for act, path in process.written():
+            tags = path_tags(path)
+            is_program = "program" in tags or path in self._programs
+            if self._is_itself(path) or not (is_program or "script" in tags or path in self._ran):
+                continue
+            has_run = path in self._ran
+            if host in programs("document_host") and has_run:
+                yield behaviour(act.time, "ran from a document:", path)
+            elif host in programs("document_host") and "noise" not in tags and not path.lower().endswith(".lnk"):
+                yield behaviour(act.time, "dropped from a document:", path)
+            elif host in programs("script_host") and is_program and has_run:
+                yield behaviour(act.time, "ran from a script:", path)
+            elif has_run:
+                yield behaviour(act.time, "dropped and ran", path)
+
+    def _own_file(self, process: GuestProcess) -> Iterator[Act]:
+        names = {base_name(path).lower() for path in self._lineage.staged_paths}
+        for act, path in self._copied_by.get(process, ()):
+            hides = path_tags(path) & {"hideout", "temporary", "maintenance"} == {"hideout"}
+            is_disguised = base_name(path).lower() not in names or "windows" in path_tags(path)
+            yield behaviour(act.time, "hid a copy of itself as" if hides and is_disguised else "copied itself to", path)
+        for act in process.did("file_delete"):
+            if act.target in self._lineage.staged:
+                yield behaviour(act.time, "deleted itself:", act.target)
+
+    def _autostarts(self, process: GuestProcess) -> Iterator[Act]:
+        # An installer that must go on after a restart asks to be run once.
+        entries = [
+            act for act in process.did("registry_set") if key_tags(act.target) & {"autostart", "once"} == {"autostart"}
+        ]
+        for act in (*entries, *process.did("service", "scheduler")):
+            paths = paths_in(act.detail or act.target)
+            if any(self._is_itself(path) and "maintenance" not in path_tags(path) for path in paths):
+                yield behaviour(act.time, "made itself start through", act.target or "a task")
+            elif act.kind == "service" and process.program != "sc":
+                is_odd = any(path_tags(path) & {"writable", "installed"} == {"writable"} for path in paths[:1])
+                is_odd = is_odd and not act.detail.lower().endswith(".sys")
+                yield behaviour(act.time, "made an odd service:" if is_odd else "made the service", act.target)
+            elif act.kind == "scheduler" and process.program != "schtasks" and (act.target or self._tasks):
+                yield behaviour(act.time, "scheduled", act.target or base_name(self._tasks[0]))
+        if process.program not in programs("package_manager") and not is_guests_program(process):
+            for act, path in process.written():
+                if "unix_autostart" in path_tags(path):
+                    yield behaviour(act.time, "made itself start through", path)

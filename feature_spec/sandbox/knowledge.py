@@ -1,0 +1,138 @@
+"""What `specs/guest.yaml` knows of paths, keys, hosts and programs, as tags."""
+
+import ipaddress
+import re
+from functools import cache, lru_cache
+
+import re2
+
+from feature_spec.bundled import load_bundled
+from feature_spec.paths import one_form
+
+_LONGEST_TAGGED = 1024
+_NO_TAGS = frozenset[str]()
+_SHORT_NAME = re.compile(r"([^/.]{1,6})~\d{1,2}(\.[^/.]{1,3})?")
+
+
+class _Tagger:
+    """Named patterns, searched together by RE2. They see lower-case text with forward slashes."""
+
+    def __init__(self, section: str) -> None:
+        self._section = section
+        self._cached = lru_cache(maxsize=8192)(self._search)
+
+    def __call__(self, text: str) -> frozenset[str]:
+        return self._cached(text if len(text) <= _LONGEST_TAGGED else text[:_LONGEST_TAGGED])
+
+    def _search(self, text: str) -> frozenset[str]:
+        patterns, tags = _compiled(self._section)
+        found = patterns.Match(file_key(text).encode(errors="replace"))
+        return frozenset([tags[index] for index in found]) if found else _NO_TAGS
+
+
+@cache
+def _document() -> dict[str, dict[str, str | list[str]]]:
+    return load_bundled("guest")
+
+
+@cache
+def _compiled(section: str) -> tuple["re2.Set", list[str]]:
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    patterns, tags = re2.Set.SearchSet(options), []
+    for tag, given in _document()[section].items():
+        for pattern in [given] if isinstance(given, str) else given:
+            patterns.Add(pattern.encode())
+            tags.append(tag)
+    patterns.Compile()
+    return patterns, tags
+
+
+path_tags = _Tagger("paths")
+key_tags = _Tagger("keys")
+# What a look for this file, key, library or window gives away, such as `machine:vmware` or `secrets:chrome`.
+search_tags = _Tagger("searches")
+host_tags = _Tagger("hosts")
+mutex_tags = _Tagger("mutexes")
+service_tags = _Tagger("services")
+
+
+@cache
+def programs(kind: str) -> frozenset[str]:
+    """The names of the programs of one kind."""
+    return frozenset(str(_document()["programs"][kind]).split())
+
+
+@cache
+def extensions(kind: str) -> frozenset[str]:
+    """The extensions of one kind of file in `specs/file_types.yaml`."""
+    return frozenset(load_bundled("file_types")[kind].split())
+
+
+def file_key(path: str) -> str:
+    """Equal for two spellings of one path."""
+    return one_form(path).lower().replace("\\", "/")
+
+
+def extension_of(path: str) -> str:
+    """In lower case, without the dot."""
+    _, dot, extension = path[-48:].lower().replace("\\", "/").rpartition("/")[2].rpartition(".")
+    return extension if dot else ""
+
+
+def is_address(host: str) -> bool:
+    """Whether a host is given as an IP address rather than by a name."""
+    return _address(host[:64]) is not None
+
+
+def is_public(host: str) -> bool:
+    """Whether a name or an address is one on the internet."""
+    address = _address(host[:64])
+    if address is None:
+        return "." in host.strip(".") and "local" not in host_tags(host)
+    return not (address.is_multicast or "local" in host_tags(str(address)))
+
+
+@lru_cache(maxsize=4096)
+def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        address = ipaddress.ip_address(text)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+class Files:
+    """Some paths. It also knows each by the 8.3 names that Windows would give its parts."""
+
+    def __init__(self) -> None:
+        self._keys: set[str] = set()
+        self._short_keys: set[str] = set()
+        self._unshortened: list[str] = []
+        self._has_short_names = False
+
+    def add(self, path: str) -> None:
+        """Add one."""
+        key = file_key(path)
+        if key not in self._keys:
+            self._keys.add(key)
+            self._unshortened.append(key)
+            self._has_short_names = self._has_short_names or bool(_SHORT_NAME.search(key))
+
+    def __contains__(self, path: str) -> bool:
+        key = file_key(path)
+        if key in self._keys or not (self._has_short_names or "~" in key):
+            return key in self._keys
+        # Two long names with one beginning are two files, so one side must really have been written short.
+        self._short_keys.update(f"{'~' in one} {_shortened(one)}" for one in self._unshortened)
+        self._unshortened.clear()
+        short = _shortened(key)
+        return f"True {short}" in self._short_keys or ("~" in key and f"False {short}" in self._short_keys)
+
+
+def _shortened(key: str) -> str:
+    parts = []
+    for part in key.split("/"):
+        stem, dot, extension = part.rpartition(".") if "." in part else (part, "", "")
+        parts.append(stem.partition("~")[0].replace(" ", "").replace(".", "")[:6] + dot + extension[:3])
+    return "/".join(parts)

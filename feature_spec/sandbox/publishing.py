@@ -1,0 +1,84 @@
+"""An overview is stored and published, so its text is masked and its size is bounded, wherever it came from."""
+
+import math
+import re
+from collections import Counter
+from typing import get_args
+
+from msgspec.structs import replace
+
+from feature_spec.masking import mask_secrets, mask_value
+from feature_spec.overview import (
+    MAX_ERRORS,
+    MAX_OBSERVABLES_OF_A_KIND,
+    MAX_TREE_PROCESSES,
+    Observable,
+    ObservableKind,
+    Overview,
+    SecondOpinion,
+)
+
+CUT_MARK = "…"
+
+_LONGEST_MASKED = 32_768
+_LONGEST_VALUE = 512
+_LONGEST_COMMAND = 2048
+# The commands of a large tree share this many characters.
+_ALL_COMMANDS = 150_000
+_MOST_FAMILIES = 5
+_HASH_LENGTHS = {"sha256": 64, "sha1": 40, "md5": 32}
+
+
+def fit_to_publish(overview: Overview) -> Overview:
+    """The overview, masked and within its limits. Doing this twice changes nothing more."""
+    processes = overview.processes[:MAX_TREE_PROCESSES]
+    longest = min(_LONGEST_COMMAND, _ALL_COMMANDS // max(1, len(processes)))
+    counts: Counter[str] = Counter()
+    observables = []
+    for one in sorted(overview.observables, key=lambda one: get_args(ObservableKind).index(one.kind)):
+        counts[one.kind] += 1
+        if counts[one.kind] <= MAX_OBSERVABLES_OF_A_KIND:
+            observables.append(_observable(one))
+    return Overview(
+        sandbox_task=_text(overview.sandbox_task, 128),
+        machine=_text(overview.machine, 128),
+        gap=overview.gap,
+        errors=[_text(error, _LONGEST_VALUE) for error in overview.errors[:MAX_ERRORS]],
+        opinion=overview.opinion and _opinion(overview.opinion),
+        processes=[
+            replace(
+                one,
+                uid=one.uid[:128],
+                depth=min(max(one.depth, 0), MAX_TREE_PROCESSES),
+                image=_text(one.image, 260),
+                command_line=_text(one.command_line, longest),
+            )
+            for one in processes
+        ],
+        observables=observables,
+        processes_left_out=_count(overview.processes_left_out) + len(overview.processes) - len(processes),
+        observables_left_out=_count(overview.observables_left_out) + len(overview.observables) - len(observables),
+    )
+
+
+def _text(text: str, limit: int) -> str:
+    masked = mask_secrets(text[:_LONGEST_MASKED])
+    return masked if len(masked) <= limit else masked[: limit - 1] + CUT_MARK
+
+
+def _count(count: int) -> int:
+    return min(max(count, 0), 10**9)
+
+
+def _opinion(opinion: SecondOpinion) -> SecondOpinion:
+    score = opinion.score if opinion.score is not None and math.isfinite(opinion.score) else None
+    return SecondOpinion(opinion.verdict, score, tuple(_text(name, 64) for name in opinion.families[:_MOST_FAMILIES]))
+
+
+def _observable(one: Observable) -> Observable:
+    hashes = {
+        name: digest if re.fullmatch(f"[0-9a-f]{{{length}}}", digest := getattr(one, name)) else ""
+        for name, length in _HASH_LENGTHS.items()
+    }
+    detail = mask_value(one.value, one.detail[:_LONGEST_MASKED]) if one.kind == "persistence" else one.detail
+    return Observable(one.kind, _text(one.value, _LONGEST_VALUE), _text(detail, 260), _text(one.process, 80), **hashes)

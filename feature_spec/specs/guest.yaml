@@ -1,0 +1,132 @@
+# What the readers of sandbox reports know of a guest. Each pattern gives its tag to the text that it is found in.
+# Patterns are RE2, and see lower-case text with forward slashes, with each path in its one spelling.
+
+paths:
+  # Where the guest's own programs are.
+  windows: '^.:/windows/([^/]+$|system32/|winsxs/|servicing/|microsoft\.net/|systemapps/|immersivecontrolpanel/|uus/|softwaredistribution/|ehome/|winstore/)'
+  installed:
+    - '^.:/(program files[^/]*|python\d*|programdata/microsoft/windows defender)/'
+    - '/appdata/local/(microsoft/(onedrive|teams|edgeupdate|windowsapps)|google/(update|chrome)|programs/python)/'
+    - '^/(usr|bin|sbin|lib\w*|snap)/'
+  # Where sandboxes put a sample, or unpack its archive.
+  staging: '/(temp|tmp|desktop|downloads)/|^.:/([^/]+/)?[^/]+$|^/(root|home/[^/]+)/[^/]+$'
+  temporary: '/(temp|tmp)/'
+  writable: '^.:/(users|documents and settings|programdata|perflogs|\$recycle\.bin|windows/(temp|tasks))/|^/(tmp|var/tmp|dev/shm|home|root)/'
+  # Where malware keeps the copy that is to last.
+  hideout: '/(appdata|application data)/|^.:/(programdata|windows|users/public|perflogs|\$recycle\.bin|recycler)/|^.:/users/[^/]+/[^/]+$|^/(usr/)?s?bin/|^/(etc|boot|lib|dev/shm)/|^/.*/\.[^/]+'
+  # What installers call the copy of themselves that repairs or removes the product.
+  maintenance: '/[^/]*(unins|setup|install|updat|maint|remov|helper|bootstrap|launcher)[^/]*$|/(package cache|installer|installshield[^/]*|downloaded installations|uninstall[^/]*)/'
+  # Where people keep documents.
+  personal: '^.:/(users|documents and settings)/[^/]+/((my )?(documents|pictures|music|videos)|desktop|downloads|onedrive[^/]*|contacts|favorites)(/|$)|^[d-z]:/|^/(home/[^/]+|root|srv|mnt|media)/[^.]'
+  program: '\.(exe|dll|scr|com|pif|cpl|ocx|sys|msi|jar|so|elf)$'
+  script: '\.(bat|cmd|ps1|vbs|vbe|js|jse|wsf|hta|sct|lnk|sh|py|pl)$'
+  autostart: '/start menu/programs/startup/[^/]+$|/(word/startup|xlstart)/[^/~]+$'
+  unix_autostart: '^/(etc/(cron|rc\.local|rc\d?\.d/|init\.d/|init/|profile|ld\.so\.preload|(xdg/autostart|systemd/system)/)|(usr/)?lib/systemd/system/|var/spool/cron/)|^/.*/\.(bashrc|bash_profile|profile|ssh/authorized_keys|config/(autostart|systemd)/.+)$'
+  task: '^.:/windows/(system32/tasks/.+|tasks/.+\.job)$'
+  windows_task: '/tasks/(microsoft|onedrive|google|mozilla|adobe)'
+  disk: '^(/\?\?|//[.?])/physicaldrive\d+$|^/device/harddisk\d+/(dr\d+|partition0)$|^/dev/([shv]d[a-z]|xvd[a-z]|nvme\d+n\d+|mmcblk\d+|mtdblock\d+)$'
+  # Not files at all.
+  device: '^/(\?\?|device|dev|proc|sys)/|^//[.?]/|^(con(in|out)\$|nul|std(in|out|err))$|^.:/?$'
+  shared_memory: '^/dev/shm/|^/device/harddiskvolumeshadowcopy\d+/'
+  # What Windows and the programs that open a sample write in any run.
+  noise:
+    - '/microsoft/windows/(cookies|inetcookies|history|recent|explorer|caches|webcache|wer|ietldcache|iecompat\w*|iedownloadhistory|privacie|powershell|themes|notifications|actioncentercache|schcache)/'
+    - '/microsoft/(cryptneturlcache|clr_v[^/]*|crypto|protect|systemcertificates|office|uproof|proof|forms|templates|fontcache|feeds[^/]*|internet explorer|edge|edgeupdate|onedrive|tokenbroker|penworkspace|identitycrl|windows defender)/'
+    - '/(google/chrome/user data|mozilla/firefox|adobe/(acrobat|color|arm|acrocef)|acrocef|sun/java|\.oracle_jre_usage|hsperfdata_[^/]*|d3dscache|crashdumps|ebwebview|appdata/local/packages)/'
+    - '^.:/windows/(prefetch|logs|softwaredistribution|serviceprofiles|appcompat|rescache|inf|system32/(winevt|logfiles|config|wbem/(repository|logs)|catroot2|sru|spp))/'
+    - '/(__psscriptpolicytest_[^/]*|powershell_transcript[^/]*|~\$[^/]*|~(df|wr)[^/]*\.tmp|(cvr|cab|tar|wer|mso)[0-9a-f]{1,8}\.tmp[^/]*|[^/]*\.(exd|etl|cvr)|desktop\.ini|thumbs\.db|index\.dat|counters\.dat|gdipfontcachev1\.dat|ntuser\.dat[^/]*|usrclass\.dat[^/]*|windows powershell\.lnk)$|:zone\.identifier$'
+    - '/(temporary internet files|inetcache)/'
+
+keys:
+  autostart:
+    - '/currentversion/(policies/explorer/)?run(once(ex)?|services(once)?)?/'
+    - '/(winlogon/(shell|userinit|taskman|notify/.+)|currentversion/windows/(load|run|appinit_dlls)|image file execution options/[^/]+/debugger|silentprocessexit/[^/]+/monitorprocess|userinitmprlogonscript|command processor/autorun|installed components/[^/]+/stubpath|session manager/bootexecute|shell folders/(common )?startup)$'
+    - '/services/[^/]+/(imagepath|parameters/servicedll)$|/appcertdlls/|/shellserviceobjectdelayload/'
+  once: '/runonce'
+  noise:
+    - '/(muicache|internet settings|tracing|systemcertificates|userassist|shell extensions/cached|mountpoints2|bagmru|bags|recentdocs|fileexts|sessioninfo|action center|windows error reporting|restartmanager|notifications|bam/state|edgeupdate|directdraw|direct3d|activemovie|multimedia|cryptography/rng|wbem/cimom)(/|$)'
+    - '/software/(wow6432node/)?(microsoft/(office|internet explorer|windows script[^/]*)|adobe)/|/installer/userdata/'
+
+searches:
+  # Traces that only a virtual machine or an analyst's tools leave.
+  machine:virtualbox: 'vbox(guest|mouse|sf|video|service|tray|hook|mrxnp|minirdr|disp|ogl|control|__)|virtualbox guest additions|ven_80ee'
+  machine:vmware: 'vmware tools|/(vmmouse|vmhgfs|vmci|vmmemctl|vm3dmp|vmusbmouse|vmtools|vmdebug|hgfs)(\.sys|\.dll)?$|vmguestlib|ven_15ad'
+  machine:qemu: 'qemu-ga|/(vioscsi|viostor|vioser|netkvm|balloon)(\.sys)?$|ven_1af4'
+  machine:xen: '/(xenevtchn|xennet6?|xensvc|xenvdb)(\.sys)?$|/acpi/\w+/xen'
+  machine:parallels: '/prl_?(eth|fs|mouse|time|video|pv32|tg)(\.sys)?$'
+  machine:hyperv: '/virtual machine/guest/parameters'
+  machine:wine: '/software/wine$'
+  machine:sandboxie: '(^|/)sbiedll(\.dll)?$|sandboxie_singleinstance'
+  machine:sandbox: '(^|/)(api_log|dir_watch|pstorec_|vmcheck|wpespy|cmdvrt(32|64)|snxhk(64)?|sxin|cuckoomon)(\.dll)?$|/pipe/cuckoo$|^.:/(cuckoo|sandbox|analysis|idefense)(/|$)'
+  machine:debugger: '^(ollydbg|windbgframeclass|immunity debugger|x(32|64)dbg|zeta debugger|gbdyllo|pediy06)|/(sice|ntice|siwvid|syser\w*)$'
+  machine:monitor: '^(procmon_window_class|procexpl|regmonclass|filemonclass|wireshark|the wireshark)'
+  # What tells a virtual machine too, but that ordinary programs also read.
+  hardware:bios: '/hardware/description/system/((system|video)biosversion|bios/system(manufacturer|productname))$|^/sys/(class|devices/virtual)/dmi/id/'
+  hardware:disk: '/services/disk/enum|/devicemap/scsi/|/enum/(ide|scsi)$'
+  hardware:wmi: 'from win32_(computersystem|bios|baseboard|diskdrive|videocontroller|fan|cachememory|portconnector)\b|msacpi_thermalzone'
+  # Saved passwords, in the profile of a real browser. Programs with a browser inside them keep their own elsewhere.
+  passwords:
+    - '/(google/chrome[^/]*|microsoft/edge|chromium|bravesoftware/[^/]+|vivaldi|yandexbrowser|opera software|google-chrome)/(.+/)?(login data|ya passman data)$'
+    - '/(firefox|thunderbird)/(.+/)?(logins\.json|key[34]\.db|signons\d?\.(sqlite|txt))$'
+  password_file: '/(login data|logins\.json|key[34]\.db)$'
+  # Where each product keeps what is worth stealing.
+  browser:chrome: '/(google/chrome|google-chrome)/(.+/)?(login data|cookies|web data|local state)$'
+  browser:edge: '/microsoft/edge/user data/(.+/)?(login data|cookies|web data|local state)$'
+  browser:firefox: '/firefox/(.+/)?(logins\.json|key[34]\.db|signons\.sqlite|cookies\.sqlite|profiles\.ini)$'
+  browser:opera: '/opera software/|/opera/wand\.dat$'
+  browser:brave: '/bravesoftware/[^/]+/user data'
+  browser:yandex: '/yandexbrowser/user data'
+  browser:rare: '/(comodo/dragon|torch|kometa|orbitum|centbrowser|7star|amigo|sputnik|coccoc/browser|epic privacy browser|iridium|chedot|elements browser|qip surf|uran|coowon|liebao|citrio|chromeplus)/user data'
+  secrets:filezilla: '/filezilla/(recentservers|sitemanager)\.xml$'
+  secrets:winscp: '/martin prikryl/winscp 2/sessions'
+  secrets:ftp: '/(smartftp|flashfxp|ftpware|coreftp|ipswitch/ws_ftp|globalscape/cuteftp[^/]*|ftp navigator|ftpgetter)(/|$)|/wcx_ftp\.ini$'
+  secrets:outlook: '/9375cff0413111d3b88a00104b2a6676'
+  secrets:mail: '/thunderbird/(.+/)?(logins\.json|key[34]\.db|profiles\.ini)$|/(aerofox/foxmail\w*|incredimail/identities|the bat!|pocomail|claws-mail)(/|$)'
+  secrets:chat: '/telegram desktop/tdata|/discord\w*/local storage/leveldb|/\.purple/accounts\.xml$'
+  secrets:wallet: '/wallet\.dat$|/(electrum/wallets|exodus\.wallet|ethereum/keystore|atomic/local storage|coinomi/wallets|com\.liberty\.jaxx)(/|$)|/nkbihfbeogaeaoehlefnkodbefgpgknn'
+  secrets:keys: '/\.ssh/id_\w+$|/\.aws/credentials$'
+
+hosts:
+  local:
+    - '\.(local|localdomain|lan|home|internal|arpa)\.?$|^(wpad|isatap)\.'
+    - '^(0|10|127|169\.254|192\.168|172\.(1[6-9]|2\d|3[01])|255)(\.\d+){2,3}$|^(::1?$|fe80:|f[cd][0-9a-f]{2}:)'
+  # What a guest and its programs contact by themselves. Hosts on which anyone may publish are not among them.
+  noise:
+    - '(^|\.)(microsoft|windows|windowsupdate|msftncsi|msftconnecttest|msn|bing|office|office365|microsoftonline|skype|xboxlive|msedge|s-microsoft|msocsp|microsoftapp|static\.microsoft)(\.com)?\.?$'
+    - '(^|\.)((msedge|office|onenote|msauth|msftauth|akadns|akamaiedge|edgekey|edgesuite|akamai|nelreports)\.net|(login|g|oneclient|config|client\.wns)\.(live\.com|sfx\.ms)|[\w-]*(msn|microsoft)-com\.akamaized\.net|scorecardresearch\.com)\.?$'
+    - '(^|\.)(digicert|verisign|symcb|symcd|globalsign|sectigo|usertrust|comodoca|thawte|entrust|identrust|letsencrypt|lencr|amazontrust)\.(com|net|org)\.?$|(^|\.)pki\.goog\.?$'
+    - '(^|\.)(adobe\.(com|io)|mozilla\.(com|org|net)|firefox\.com|mozgcp\.net|gvt[12]\.com|gstatic\.com|ntp\.org|ubuntu\.com|canonical\.com|snapcraft\.io|debian\.org|java\.com|(update|clientservices|safebrowsing|optimizationguide-pa)\.googleapis\.com|(clients\d|accounts|www|tools)\.google\.com|javadl[\w-]*\.oracle\.com)\.?$'
+    - '^(8\.8\.(8\.8|4\.4)|1\.1\.1\.1|1\.0\.0\.1|9\.9\.9\.9|208\.67\.22[02]\.22[02])$'
+  # Windows talks to these ranges all the time. They are rented out too, so only traffic that no process owns is dropped.
+  cloud: '^(20|40|52|13\.(6[4-9]|[7-9]\d|10[0-7])|51\.(10[3-5]|11|124|13[27])|204\.79\.197|68\.219|4\.(15\d|17\d|2[0-5]\d))(\.\d+){1,3}$'
+  own_address: '(^|\.)(ipify\.org|ip-api\.com|ipinfo\.io|icanhazip\.com|ifconfig\.(me|co)|checkip\.\w+\.(org|com)|ip-addr\.es|ip-adress\.com|myexternalip\.com|whatismyip\w*\.com|\w*freegeoip\.\w+|ipecho\.net|ident\.me|wtfismyip\.com|ipwho\.is|api\.2ip\.ua|ipapi\.co)\.?$'
+
+mutexes:
+  noise:
+    - '(^|/)(sm0:|zones\w*mutex|zoneattributecache|msctf\.|ctf\.|cicloadwinsta|_!mshistory!_|_!msfthistory!_|!ietld!|!privacie!|!browseremulation!|wininet\w*mutex|raspbfile|iesqmmutex|dbwinmutex|shimcachemutex|__ddraw|ddraw\w+mutex|directsound|__omadm|_shuassist|amresourcemutex|c:!|_msiexecute|werreportingforprocess|windowsupdatetracing|cor_private|\.net |clr_|netfxeventlog|restartmanager|rstrmgr|msimgsizecache|schannel|shell\.cmrupidllist|thumbcache|iconcache|bfe_notify|ieframe|isoscope|connhashtable|smartscreen)'
+    - 'edgeupdate|microsoft[ _]?office|mso_?formal|mso97|552ffa80-3393-423d-8671|10mu_acb|kyimeshare|mutex_msoshared|acrobat|2ac1a572db6944b0a65c38c4140af2f4|chromeprocesssingleton|_perf_library_lock'
+
+services:
+  security: '^(windefend|wdnissvc|sense|wscsvc|mpssvc|securityhealthservice|eventlog|sysmon\w*|sophos.*|mcafee.*|mcshield|ekrn|avp.*|sepmasterservice|mbamservice)$'
+  data: 'sql|oracle|veeam|backup|^vss$|exchange|acronis|acrsch|^memtas$|^mepocs$|^gx(vss|blr|fwd|cvd|cimgr)$|^qb(fc|idp|cf)'
+
+programs:
+  # They run from the guest's start on, so none of them is the sample.
+  resident: lsass services svchost explorer winlogon wininit csrss smss dwm taskhost taskhostw spoolsv wmiprvse dllhost sihost system
+  # Windows starts these beside any program.
+  attendant: werfault wermgr dw20 dwwin conhost splwow64 consent
+  # They start programs on another's behalf.
+  broker: wmiprvse scrcons taskeng taskhost taskhostw svchost services explorer dllhost mmc wsmprovhost runtimebroker sihost
+  # What a sample would have a broker start. A guest rarely does so by itself.
+  tool: >-
+    cmd powershell pwsh wscript cscript mshta regsvr32 rundll32 msbuild installutil regasm regsvcs certutil bitsadmin curl
+    vssadmin wbadmin bcdedit wmic reg schtasks net net1 netsh taskkill wevtutil forfiles cmstp msiexec eqnedt32 fodhelper
+    computerdefaults eventvwr sdclt
+  library_host: rundll32 regsvr32 control odbcconf loader loader_x64 regasm regsvcs installutil
+  script_host: wscript cscript mshta powershell pwsh hh
+  document_host: winword excel powerpnt mspub msaccess onenote visio wordview eqnedt32 acrord32 acrobat foxitreader hwp wordpad
+  browser: iexplore chrome msedge firefox opera brave microsoftedge microsoftedgecp msedgewebview2 acrocef rdrcef outlook thunderbird
+  archiver: winrar 7zfm 7zg 7z
+  package_manager: dpkg apt apt-get rpm dnf yum systemctl update-rc.d
+  # They only pass a launch on.
+  wrapper: sudo env timeout nohup strace stap xdg-open xterm gnome-terminal openwith
