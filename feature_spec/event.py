@@ -29,6 +29,7 @@ Kind = Literal[
 ]
 
 Staged = Literal["", "path", "command"]
+Installs = Literal["", "installer", "installed"]
 
 FILE_CHANGES = frozenset({"file_create", "file_write", "file_rename", "file_delete"})
 
@@ -65,9 +66,11 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     has_terminal: bool = False
     # Who sent the event, when that is not the host which it names. Set by the transport, never by the record.
     reporter: str = ""
-    # On a process start in a sandbox: what the sample did not choose, and so is no evidence. It is the program's path
-    # alone, or the whole command.
+    # In a sandbox: what the sample did not choose, and so is no evidence. That is the program's path or, on a process
+    # start, the whole command too.
     staged: Staged = ""
+    # On a process start in a sandbox: who acts, where the whole run shows that the sample installs a product.
+    installs: Installs = ""
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True):

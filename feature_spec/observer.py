@@ -5,6 +5,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from feature_spec.chains import ACTOR
 from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractors import EXTRACTORS
@@ -46,6 +47,8 @@ class Observer:
             if "\\" in event.detail:
                 seen = replace(event, detail=command_in_one_form(event.detail))
         elif kind == "process_start":
+            if event.installs:
+                process.facts[ACTOR + event.installs] = 1
             seen = start_in_one_form(_without_staging(event) if event.staged else event)
         for observe in self._by_kind[kind]:
             observe(seen, observation)

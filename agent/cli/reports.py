@@ -46,7 +46,7 @@ Csv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe to open
 Task = typer.Argument(metavar="TASK", help="A report's task or the start of one, or a sample's SHA-256.")
 
 
-@app.callback(invoke_without_command=True)
+@app.callback(invoke_without_command=True, no_args_is_help=False)
 def list_reports(
     context: typer.Context,
     verdict: ByVerdict = "",

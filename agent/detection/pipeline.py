@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from agent.detection.case import Case, Contacts, Examined, ReportOutcome
 from agent.detection.judge import Judge, Tally
 from agent.detection.model import Model
+from feature_spec.event import Report
 from feature_spec.formats.batch import Batch
 from feature_spec.table import MAX_PROCESSES, ProcessTable
 
@@ -64,20 +65,28 @@ class Pipeline:
                 outcome.cases += self.judge.judge(snapshots, examined)
         if examined:
             outcome.examined = list(examined.values())
-        for report in batch.reports:
-            snapshots, last = self.table.observe_report(report)
-            cases, tree = self.judge.judge(snapshots), self.judge.cases_of(last)
-            if report.overview.is_called_malicious:
-                cases += _second_opinion([case for case in cases if isinstance(case, Case)], tree)
-            outcome.reports.append(ReportOutcome(report.sample, report.time, cases, tree, report.overview))
+        outcome.reports = [self._judge_report(report) for report in batch.reports]
         if self.table.counters:
             outcome.counters += self.table.counters
             self.table.counters.clear()
         return outcome
 
+    def _judge_report(self, report: Report) -> ReportOutcome:
+        snapshots, last = self.table.observe_report(report)
+        tree = list(map(_without_novelty, self.judge.cases_of(last)))
+        cases = [_without_novelty(one) if isinstance(one, Case) else one for one in self.judge.judge(snapshots)]
+        if report.overview.is_called_malicious:
+            cases += _second_opinion([case for case in cases if isinstance(case, Case)], tree)
+        return ReportOutcome(report.sample, report.time, cases, tree, report.overview)
+
+
+def _without_novelty(case: Case) -> Case:
+    """The intrusion model knows what endpoints do. Beside that, any installer in a sandbox is novel."""
+    return replace(case, level="quiet", why="") if (case.why, case.detector) == ("novel", "intrusion") else case
+
 
 def _second_opinion(judged: list[Case], tree: list[Case]) -> list[Case]:
-    """The question to ask of a sample that its sandbox calls malicious, unless we do too: on its most doubtful process."""
+    """Where a sandbox says malicious and we do not: a question on the sample's most doubtful process."""
     if any(case.level == "alert" for case in judged):
         return []
     doubted = {case.id for case in judged if case.level == "unsure"}

@@ -49,7 +49,7 @@ def write_observables(reports: Iterable[ReportSummary], file: IO[str]) -> None:
 
 
 def stix_bundle(reports: Iterable[ReportSummary], now: float) -> StixObject:
-    """An analysis for each report, with what it observed. Only an `alert` gives indicators, which tools may block on."""
+    """An analysis for each report, with what it observed. Only an `alert` gives indicators to block on."""
     objects = {one["id"]: one for report in reports for one in _StixReport(report, now).objects()}
     bundle: StixObject = {"type": "bundle", "id": f"bundle--{uuid.uuid4()}"}
     return bundle | {"objects": list(objects.values())} if objects else bundle

@@ -22,13 +22,15 @@ _MAY_HOLD_A_TIME = re.compile(r"\d{10}")
 
 def repeat_key_of(process: Process | Snapshot) -> str:
     """Equal for two runs of the same program, by the same parent, with the same command."""
-    return _repeat_key(process.who, process.ancestors)
+    # In a sandbox, the code that an interpreter runs is the sample's, and the scope names that by its hash.
+    is_code_known = isinstance(process, Snapshot) and bool(process.sample and process.sample.sha256)
+    return _repeat_key(process.who, process.ancestors, is_code_known)
 
 
 # A busy process is stored again with each batch.
 @lru_cache(maxsize=4096)
-def _repeat_key(who: Identity, ancestors: tuple[Identity, ...]) -> str:
-    if not who.image or runs_unseen_code(who):
+def _repeat_key(who: Identity, ancestors: tuple[Identity, ...], is_code_known: bool) -> str:
+    if not who.image or (not is_code_known and runs_unseen_code(who)):
         return digest("only", who.id)
     parent = _steady_image(ancestors[0].image) if ancestors else ""
     return digest(_steady_image(who.image), parent, who.command_digest or _steady(who.command_line, who, ancestors))

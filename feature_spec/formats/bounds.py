@@ -42,6 +42,7 @@ def _bound_events(events: list[Event]) -> None:
             event.parent_command_line = bound_command(event.parent_command_line)
             event.user = bound_field(event.user)
             event.original_name = bound_field(event.original_name)
-        if event.parent_image or event.operation:
+        if event.parent_image or event.operation or event.container:
+            event.container = bound_field(event.container)
             event.parent_image = bound_field(event.parent_image)
             event.operation = bound_field(event.operation)

@@ -12,7 +12,7 @@ from feature_spec.formats.cuckoo_summary import SUMMARY_PARTS, processes_in_tree
 from feature_spec.formats.hooked_calls import HookedCalls
 from feature_spec.formats.hooks import Call
 from feature_spec.formats.report_parts import Condensed, Entries, Parts, values
-from feature_spec.formats.report_values import number_in, sample_text, time_or
+from feature_spec.formats.report_values import pid_in, sample_text, time_or
 from feature_spec.formats.values import dig, objects_at, text_of
 from feature_spec.overview import Overview
 from feature_spec.paths import true_path
@@ -70,7 +70,7 @@ def _read_processes(behavior: object, run: Run) -> None:
     for entry, parent in listed:
         process = _new_process(entry, parent, run)
         calls, process.calls = _calls_of(entry)
-        if any(call[0].startswith("linux ") for call in calls[:64]):
+        if run.follows_only_sample or 2 * sum(call[0].startswith("linux ") for call in calls[:16]) > len(calls[:16]):
             run.follows_only_sample = True
             tracer.read(process, calls)
         elif process.calls:
@@ -105,7 +105,7 @@ def _new_process(entry: dict[str, Any], parent: dict[str, Any] | None, run: Run)
         elif image.startswith("/") and not command:
             image, command = image.partition(" ")[0], image
     parent_pid = _pid(entry, "ppid", "parent_id") or (_pid(parent, "pid") if parent else None)
-    time = traced_calls.time_in_run(entry.get("first_seen"), run.time)
+    time = traced_calls.time_in_run(traced_calls.time_of(entry.get("first_seen")), run.time)
     process = run.new_process(
         time, _pid(entry, "pid", "process_id"), true_path(bound_field(image)), command, parent_pid
     )
@@ -115,8 +115,7 @@ def _new_process(entry: dict[str, Any], parent: dict[str, Any] | None, run: Run)
 
 
 def _pid(entry: dict[str, Any], *names: str) -> int | None:
-    number = next((number_in(text_of(entry[name]).strip()) for name in names if name in entry), None)
-    return number if number is not None and 0 <= number < 1 << 40 else None
+    return next((pid_in(text_of(entry[name])) for name in names if name in entry), None)
 
 
 def _calls_of(process: dict[str, Any]) -> tuple[list[Call], int]:

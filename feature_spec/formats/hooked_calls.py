@@ -7,7 +7,7 @@ from math import inf
 from feature_spec.event import Kind
 from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.hooks import Call, is_own_handle
-from feature_spec.formats.report_values import number_in
+from feature_spec.formats.report_values import number_in, pid_in
 from feature_spec.paths import true_path
 from feature_spec.sandbox.commands import host_of
 from feature_spec.sandbox.knowledge import is_address, path_tags, search_tags
@@ -25,6 +25,7 @@ _FIRST_ERROR_STATUS = 0xC0000000
 _CLOSED_BY_USER = 0xC000013A
 _REGIONS_KEPT = 64
 _SHELL_SECONDS = 5
+_ACTS_WITHIN_A_START = 64
 # These compile code as they run, so that calls from memory that no file backs are usual.
 _COMPILERS = re.compile(r"clr|mscor|jvm|jscript9|chakra|node|libcef|lua", re.IGNORECASE)
 _ESCAPED_BYTE = re.compile(r"\\x([0-9a-fA-F]{2})")
@@ -179,16 +180,28 @@ class HookedCalls:
             self._add_once("encrypted", api)
 
     def _spawn(self, pid: str, handle: str, command: str, image: str, thread: str) -> None:
-        child, self._last_spawn = number_in(pid) or None, self._time
+        child, self._last_spawn = pid_in(pid), self._time
         self._pids[_handle(handle)] = self._pids[_handle(thread)] = child
         # The inner and the outer call each know a part.
         known = self._spawns.get(child or 0)
         if known and self._time - known.time < 1:
             known.target, known.detail = known.target or command, known.detail or _path(image)
+            self._forget_setting_up(known)
         elif command or image:
             self._add("spawn", command, _path(image), child)
             if child:
                 self._spawns[child] = self._process.acts[-1]
+
+    def _forget_setting_up(self, spawn: Act) -> None:
+        """Between the two calls, it was Windows that wrote into the new process."""
+        acts = self._process.acts
+        for place in range(len(acts) - 1, max(0, len(acts) - _ACTS_WITHIN_A_START), -1):
+            act = acts[place]
+            if act is spawn:
+                break
+            if (act.kind, act.target, act.pid) == ("tamper", "write", spawn.pid):
+                self._seen.discard((act.target, str(act.pid), act.detail))
+                del acts[place]
 
     def _shell(self, path: str, parameters: str) -> None:
         if "://" in path:
@@ -198,11 +211,11 @@ class HookedCalls:
             self._add("spawn", f'"{path}" {parameters}')
 
     def _name_process(self, pid: str, name: str) -> None:
-        if (number := number_in(pid)) and name:
+        if (number := pid_in(pid)) and name:
             self._programs[number] = name if "\\" in name else f"\\{name}"
 
     def _open_process(self, pid: str, handle: str, access: str, name: str) -> None:
-        other = self._pids[_handle(handle)] = number_in(pid)
+        other = self._pids[_handle(handle)] = pid_in(pid)
         self._name_process(pid, name)
         mask = hex(number_in(access) or 0)
         if other != self._own_pid and ("process_access", pid, mask) not in self._seen:
@@ -210,7 +223,7 @@ class HookedCalls:
             self._add("process_access", "", mask, other)
 
     def _open_thread(self, pid: str, handle: str) -> None:
-        self._pids[_handle(handle)] = number_in(pid) or None
+        self._pids[_handle(handle)] = pid_in(pid)
 
     def _duplicate(self, source: str, copy: str) -> None:
         self._pids[_handle(copy)] = self._own_pid if is_own_handle(source) else self._pids.get(_handle(source))
@@ -218,13 +231,13 @@ class HookedCalls:
     def _other(self, pid: str, handle: str) -> int | None:
         if is_own_handle(handle):
             return self._own_pid
-        return number_in(pid) or (self._pids.get(_handle(handle)) if _handle(handle) else None)
+        return pid_in(pid) or (self._pids.get(_handle(handle)) if _handle(handle) else None)
 
     def _tamper(self, step: Step, pid: str, handle: str) -> None:
-        other = self._other(pid, handle)
-        if other != self._own_pid and (step, str(other), handle) not in self._seen:
-            self._seen.add((step, str(other), handle))
-            self._add("tamper", step, hex(_handle(handle)), other)
+        other, name = self._other(pid, handle), hex(_handle(handle))
+        if other != self._own_pid and (step, str(other), name) not in self._seen:
+            self._seen.add((step, str(other), name))
+            self._add("tamper", step, name, other)
 
     def _write_memory(self, pid: str, handle: str, content: str) -> None:
         self._tamper("write_program" if content else "write", pid, handle)
@@ -248,13 +261,13 @@ class HookedCalls:
 
     def _thread(self, pid: str, handle: str, module: str) -> None:
         # Windows lists another process's modules and heaps with a thread of its own there.
-        has_written = ("write", str(self._other(pid, handle)), handle) in self._seen
+        has_written = ("write", str(self._other(pid, handle)), hex(_handle(handle))) in self._seen
         if has_written or module.lower() != "ntdll.dll":
             self._tamper("thread", pid, handle)
 
     def _first_thread(self, pid: str, handle: str) -> None:
         # Before Vista, each new process got its thread in this way.
-        if self._other(pid, handle) not in self._spawns and _handle(handle) not in self._pids:
+        if (other := self._other(pid, handle)) and other not in self._spawns:
             self._tamper("thread", pid, handle)
 
     def _apc(self, pid: str, thread: str) -> None:

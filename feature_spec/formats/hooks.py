@@ -228,7 +228,7 @@ _TABLE: list[tuple[str, str, str, Callable[[list[str], bool], bool] | None]] = [
     ),
     # A guest often has no way out, and a connection that does not block fails at first, so every attempt counts.
     ("connect ConnectEx WSAConnect", "connect", f"!ip_address|ip; port {_CALLERS}", None),
-    ("sendto WSASendTo", "send_to", "!ip_address|ip port", _is_named),
+    ("sendto WSASendTo", "send_to", "!ip_address|ip; port", None),
     ("WSAConnectByName", "connect", f"!nodename; servicename {_CALLERS}", None),
     (
         "getaddrinfo GetAddrInfo GetAddrInfoEx gethostbyname DnsQuery_ DnsQuery_UTF8 DnsQueryEx",

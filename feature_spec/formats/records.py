@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from feature_spec.event import Event, Kind, Report, Sample, Staged
+from feature_spec.event import Event, Installs, Kind, Report, Sample, Staged
 from feature_spec.formats import anyrun, cdm, cuckoo, windows, windows_shapes
 from feature_spec.formats.anyrun_table import amount, table_row
 from feature_spec.formats.batch import BadRecord, Batch, quoted
@@ -28,6 +28,7 @@ REPORT_KEY = "vedette_report"
 
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 _STAGED: dict[str, Staged] = {name: name for name in get_args(Staged)}
+_INSTALLS: dict[str, Installs] = {name: name for name in get_args(Installs)}
 _TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
     "kind",
     "time",
@@ -39,6 +40,7 @@ _TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
     "reporter",
     "has_terminal",
     "staged",
+    "installs",
 }
 
 _OWN_REPORT_PARTS: Parts = {
@@ -88,6 +90,7 @@ def _own_report(body: object) -> Report:
     for given in objects_at(body, "events"):
         event = _own_event(given)
         event.host, event.staged = report.scope, _STAGED.get(text_of(given.get("staged")), "")
+        event.installs = _INSTALLS.get(text_of(given.get("installs")), "")
         report.events.append(event)
     try:
         report.overview = fit_to_publish(msgspec.convert(dig(body, "overview") or {}, Overview))

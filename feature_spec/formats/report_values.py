@@ -41,6 +41,12 @@ def number_in(text: str) -> int | None:
         return None
 
 
+def pid_in(text: str) -> int | None:
+    """A process's id. Monitors log zero where they could not tell it."""
+    number = number_in(text.strip())
+    return number if number and 0 < number < 1 << 32 else None
+
+
 def score_in(value: object) -> float | None:
     """A sandbox's score, if it gave one."""
     try:

@@ -8,7 +8,7 @@ from typing import Any
 from feature_spec.event import Kind
 from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.hooks import UNREADABLE, Call
-from feature_spec.formats.report_values import number_in, time_or
+from feature_spec.formats.report_values import number_in, pid_in, time_or
 from feature_spec.formats.values import text_of
 from feature_spec.sandbox.knowledge import path_tags, search_tags
 from feature_spec.sandbox.run import Act, Clue, GuestProcess, Run
@@ -80,22 +80,22 @@ def condense(call: dict[str, Any], api: str) -> Call | None:
         values = [api]
     elif purpose in ("write", "read", "list"):
         result = "-1" if result.startswith("-") else "0"
-    return f"linux {purpose}", _time(call.get("time") or call.get("timestamp")), result.partition(" ")[0], *values
+    return f"linux {purpose}", time_of(call.get("time") or call.get("timestamp")), result.partition(" ")[0], *values
 
 
 def _text(value: object) -> str:
     return f"[{' '.join(map(text_of, value))}]" if isinstance(value, list) else text_of(value)
 
 
-def _time(stamp: object) -> float:
+def time_of(stamp: object) -> float:
+    """Seconds since 1970, or since midnight where strace gives only the time of day. Zero if there is none."""
     if isinstance(stamp, str) and (parts := _TIME_OF_DAY.fullmatch(stamp)):
         return int(parts[1]) * 3600 + int(parts[2]) * 60 + float(parts[3])
     return time_or(stamp, 0.0)
 
 
-def time_in_run(stamp: object, began: float) -> float:
-    """strace gives only the time of day. It is on the day nearest to the run's beginning."""
-    time = stamp if isinstance(stamp, float) else _time(stamp)
+def time_in_run(time: float, began: float) -> float:
+    """A time of day is on the day nearest to the run's beginning."""
     if not time or time >= _DAY_SECONDS:
         return time or began
     return max(0.0, time + round((began - time) / _DAY_SECONDS) * _DAY_SECONDS)
@@ -175,7 +175,7 @@ class TracedCalls:
     def _fork(self, kind: str) -> None:
         is_thread = kind == "thread"
         files = self._files if is_thread else dict(islice(self._files.items(), _FILES_INHERITED))
-        self._forks[number_in(self._result)] = (self._process, files, self._folder, is_thread)
+        self._forks[pid_in(self._result)] = (self._process, files, self._folder, is_thread)
 
     def _open(self, folder: str, name: str, flags: str) -> None:
         path, number = self._path(folder, name), number_in(flags) or 0
@@ -233,9 +233,9 @@ class TracedCalls:
         self._tamper("write", pid)
 
     def _tamper(self, step: str, pid: str) -> None:
-        if number_in(pid) != self._process.start.pid and (step, pid, "") not in self._seen:
+        if pid_in(pid) != self._process.start.pid and (step, pid, "") not in self._seen:
             self._seen.add((step, pid, ""))
-            self._process.acts.append(Act("tamper", self._time, step, pid, number_in(pid)))
+            self._process.acts.append(Act("tamper", self._time, step, pid, pid_in(pid)))
 
     def _note(self, api: str) -> None:
         self._add_once("api_call", api)

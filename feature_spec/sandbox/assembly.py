@@ -7,10 +7,11 @@ from typing import cast, get_args
 
 from msgspec.structs import replace
 
-from feature_spec.event import TASK_SCOPE, Event, Kind, Report, base_name
+from feature_spec.event import TASK_SCOPE, Event, Kind, Report, Staged, base_name
 from feature_spec.overview import TreeProcess
 from feature_spec.sandbox.behaviours import behaviours_of
 from feature_spec.sandbox.evasion import gap_in
+from feature_spec.sandbox.footholds import installation_by
 from feature_spec.sandbox.knowledge import path_tags, search_tags
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.observables import observables_of
@@ -30,9 +31,10 @@ def assemble(run: Run, skipped: Counter[str]) -> Report:
     lineage = Lineage(run)
     overview = replace(run.overview, gap=gap_in(lineage), observables=observables_of(lineage))
     overview.processes = list(_tree(run))
+    installs = installation_by(lineage)
     shown: dict[GuestProcess, dict[str, Act]] = defaultdict(dict)
     counts: Counter[tuple[GuestProcess, str]] = Counter()
-    for process, act in behaviours_of(lineage):
+    for process, act in behaviours_of(lineage, is_installing=bool(installs)):
         sort = (process, " ".join(act.target.split()[:2]))
         if act.target not in shown[process] and counts[sort] < _MOST_OF_ONE_BEHAVIOUR:
             shown[process][act.target] = act
@@ -43,13 +45,15 @@ def assemble(run: Run, skipped: Counter[str]) -> Report:
             skipped["guest_background"] += process.calls or len(process.acts)
             continue
         start = _start_of(process, TASK_SCOPE + run.sample.task)
+        start.installs = installs if process.role != "injected" else ""
+        staged: Staged = "path" if start.staged and start.image in lineage.staged else ""
         acts = list(_evidence(process, lineage))
         skipped["other_api_call"] += max(0, process.calls - len(acts))
         process.keep_acts([])
         events += [start] if start.image or start.command_line else []
         for act in (*acts, *shown[process].values()):
-            time, kind = max(act.time, start.time), cast(Kind, act.kind)
-            events.append(Event(kind, time, start.host, start.uid, start.pid, start.image, act.target, act.detail))
+            actor = (max(act.time, start.time), start.host, start.uid, start.pid, start.image)
+            events.append(Event(cast(Kind, act.kind), *actor, act.target, act.detail, staged=staged))
     skipped += Counter()  # Drops the counts that are zero.
     events.sort(key=lambda event: (event.time, event.kind != "process_start", event.kind == "process_exit"))
     main = lineage.members[0].start if lineage.members else None

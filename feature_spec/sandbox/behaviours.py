@@ -1,6 +1,6 @@
 """What several calls show together. Each behaviour becomes an event, which an indicator then grades.
 
-One act gives one behaviour at most, since two signs of middle grade make an alert.
+One act must not give signs of two tactics, since those make a chain, and a chain alerts.
 """
 
 from collections.abc import Iterator
@@ -32,12 +32,12 @@ _DOCUMENTS_OVERWRITTEN = 12
 _KEY_CALLS = ("genkey", "generatesymmetrickey", "generatekeypair", "derivekey", "importpublickeyinfo")
 
 
-def behaviours_of(lineage: Lineage) -> Iterator[tuple[GuestProcess, Act]]:
+def behaviours_of(lineage: Lineage, is_installing: bool) -> Iterator[tuple[GuestProcess, Act]]:
     """Each behaviour of the sample, with the process that showed it."""
-    footholds = Footholds(lineage)
+    footholds = Footholds(lineage, is_installing)
     for process in lineage.members:
         # Browsers poll, patch their own processes and read their own passwords.
-        is_browser = process.program in programs("browser") and is_guests_program(process)
+        is_browser = process.program in programs("browser") and (is_installing or is_guests_program(process))
         found = [*_injections(process, lineage), *footholds.of(process), *_services(process), *_queries(process)]
         found += [*_damage(process), *_key_logging(process)]
         if not is_browser or process.injector:
@@ -51,8 +51,11 @@ def behaviours_of(lineage: Lineage) -> Iterator[tuple[GuestProcess, Act]]:
 def _injections(process: GuestProcess, lineage: Lineage) -> Iterator[Act]:
     for injection in injections_by(process):
         image = lineage.image_of(injection.pid, injection.began)
+        # Readers and browsers patch the helpers that they confine, too.
+        if injection.manner == "wrote into" and "installed" in path_tags(image) & path_tags(process.start.image):
+            continue
         yield behaviour(injection.ended, injection.manner, base_name(image) or "another process")
-        if injection.manner == "injected code into":
+        if "thread" in injection.steps:
             yield Act("process_inject", injection.ended, image or f"pid {injection.pid or 'unknown'}", "thread")
 
 

@@ -12,7 +12,7 @@ from feature_spec.sandbox.run import Act, GuestProcess, behaviour
 
 _PRODUCTS_OF_A_SWEEP = 4
 _KINDS_OF_HARDWARE = 3
-_UNPACKED_BYTES = 64 << 10
+_UNPACKED_BYTES = 128 << 10
 _LONG_SLEEP_SECONDS = 600
 
 

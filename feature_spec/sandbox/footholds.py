@@ -6,13 +6,14 @@ Installers do all of this too. What sets malware apart is who drops the file, an
 from collections import defaultdict
 from collections.abc import Iterator
 
-from feature_spec.event import base_name
+from feature_spec.event import Installs, base_name
 from feature_spec.sandbox.commands import paths_in, paths_in_arguments
 from feature_spec.sandbox.knowledge import Files, key_tags, path_tags, programs
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.run import Act, GuestProcess, behaviour
 
+_PROGRAMS_OF_A_PRODUCT = 3
 _RUNNERS = ("library_host", "script_host")
 
 
@@ -24,11 +25,22 @@ def new_tasks(lineage: Lineage) -> list[str]:
     return list(dict.fromkeys(path for path in written if path_tags(path) & {"task", "windows_task"} == {"task"}))
 
 
+def installation_by(lineage: Lineage) -> Installs:
+    """What a sample's name cannot show: that it installs a product, and so may well add services, tasks and rules."""
+    members = lineage.members
+    is_listed = any("uninstall" in key_tags(act.target) for process in members for act in process.did("registry_set"))
+    placed = {path for process in members for _, path in process.written() if path_tags(path) >= {"product", "program"}}
+    if is_listed and placed:
+        return "installed"
+    return "installer" if is_listed or len(placed) >= _PROGRAMS_OF_A_PRODUCT else ""
+
+
 class Footholds:
     """Knows the sample's own files, and which of the files that it wrote were run."""
 
-    def __init__(self, lineage: Lineage) -> None:
-        self._lineage, self._tasks = lineage, new_tasks(lineage)
+    def __init__(self, lineage: Lineage, is_installing: bool) -> None:
+        self._lineage, self._tasks, self._is_installing = lineage, new_tasks(lineage), is_installing
+        self._names = {base_name(path).lower() for path in lineage.staged_paths}
         self._ran, self._copies, self._programs = Files(), Files(), Files()
         self._copied_by: dict[GuestProcess, list[tuple[Act, str]]] = defaultdict(list)
         own_hash, twins = f"sha256={lineage.run.sample.sha256}", Files()
@@ -74,23 +86,32 @@ class Footholds:
         for act, path in process.written():
             tags = path_tags(path)
             is_program = "program" in tags or path in self._programs
-            if self._is_itself(path) or not (is_program or "script" in tags or path in self._ran):
+            is_code, has_run = is_program or "script" in tags, path in self._ran
+            if not (is_code or has_run) or self._is_itself(path):
                 continue
-            has_run = path in self._ran
-            if host in programs("document_host") and has_run:
+            if host in programs("document_host") and has_run and is_code:
                 yield behaviour(act.time, "ran from a document:", path)
-            elif host in programs("document_host") and "noise" not in tags and not path.lower().endswith(".lnk"):
+            elif host in programs("document_host") and is_code and "noise" not in tags and path[-4:].lower() != ".lnk":
                 yield behaviour(act.time, "dropped from a document:", path)
             elif host in programs("script_host") and is_program and has_run:
                 yield behaviour(act.time, "ran from a script:", path)
+            elif has_run and is_program and self._is_squatting(tags):
+                yield behaviour(act.time, "planted and ran", path)
             elif has_run:
                 yield behaviour(act.time, "dropped and ran", path)
 
+    def _is_squatting(self, tags: frozenset[str]) -> bool:
+        return not self._is_installing and tags & {"squat", "installed", "maintenance"} == {"squat"}
+
+    def _is_stray(self, path: str) -> bool:
+        """Whether the sample left it where any user can write, and not as a part of a product."""
+        is_loose = path_tags(path) & {"writable", "installed"} == {"writable"}
+        return is_loose and not self._is_installing and path in self._lineage.written
+
     def _own_file(self, process: GuestProcess) -> Iterator[Act]:
-        names = {base_name(path).lower() for path in self._lineage.staged_paths}
         for act, path in self._copied_by.get(process, ()):
             hides = path_tags(path) & {"hideout", "temporary", "maintenance"} == {"hideout"}
-            is_disguised = base_name(path).lower() not in names or "windows" in path_tags(path)
+            is_disguised = base_name(path).lower() not in self._names or "windows" in path_tags(path)
             yield behaviour(act.time, "hid a copy of itself as" if hides and is_disguised else "copied itself to", path)
         for act in process.did("file_delete"):
             if act.target in self._lineage.staged:
@@ -105,6 +126,8 @@ class Footholds:
             paths = paths_in(act.detail or act.target)
             if any(self._is_itself(path) and "maintenance" not in path_tags(path) for path in paths):
                 yield behaviour(act.time, "made itself start through", act.target or "a task")
+            elif act.kind == "registry_set" and any(map(self._is_stray, paths)):
+                yield behaviour(act.time, "made its file start through", act.target)
             elif act.kind == "service" and process.program != "sc":
                 is_odd = any(path_tags(path) & {"writable", "installed"} == {"writable"} for path in paths[:1])
                 is_odd = is_odd and not act.detail.lower().endswith(".sys")
@@ -113,5 +136,8 @@ class Footholds:
                 yield behaviour(act.time, "scheduled", act.target or base_name(self._tasks[0]))
         if process.program not in programs("package_manager") and not is_guests_program(process):
             for act, path in process.written():
-                if "unix_autostart" in path_tags(path):
-                    yield behaviour(act.time, "made itself start through", path)
+                tags = path_tags(path)
+                if "unix_autostart" in tags or (
+                    tags & {"autostart", "noise"} == {"autostart"} and not self._is_installing
+                ):
+                    yield behaviour(act.time, "made its file start through", path)

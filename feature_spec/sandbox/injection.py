@@ -31,9 +31,12 @@ def injections_by(process: GuestProcess) -> Iterator[Injection]:
         injection = found.setdefault(act.pid or act.detail, Injection(act.pid, act.time, act.time))
         injection.steps.add(act.target)
         injection.ended = act.time
+    if not found:
+        return
     children = {act.pid: act.detail or act.target for act in process.did("spawn") if act.pid}
+    children |= {child.start.pid: child.start.image for child in process.children if child.start.pid}
     for injection in found.values():
-        if injection.pid in children:
+        if injection.pid and injection.pid in children:
             is_twin = process.name.lower() in children[injection.pid].lower()
             manner = _in_own_child(injection.steps, is_twin)
         else:

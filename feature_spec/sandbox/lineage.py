@@ -27,7 +27,6 @@ class Lineage:
         self.staged, self.written = Files(), Files()
         self.staged_paths: list[str] = []
         self._by_pid: dict[int | None, list[GuestProcess]] = defaultdict(list)
-        self._children: dict[GuestProcess | None, list[GuestProcess]] = defaultdict(list)
         self._commands = {_plain(process.start.command_line) for process in run.processes}
         self._link()
         if main := run.main or first_of_sample(run):
@@ -56,7 +55,8 @@ class Lineage:
             # A later process with the parent's PID is another, unless it is one that the sandbox came to watch late.
             is_later = parent and _started(parent) > start.time + _CLOCK_SLACK_SECONDS and not _is_resident(parent)
             process.parent = None if parent is process or is_later else parent
-            self._children[process.parent].append(process)
+            if process.parent:
+                process.parent.children.append(process)
 
     def _follow_sample(self, main: GuestProcess) -> None:
         self._launch(main)
@@ -85,9 +85,7 @@ class Lineage:
         chain = [first] if staged else []
         for process in chain:
             chain += [
-                child
-                for child in self._children[process]
-                if child is not first and passes_launch_on(process, child, staged)
+                child for child in process.children if child is not first and passes_launch_on(process, child, staged)
             ]
         if staged:
             self.staged.add(staged)
@@ -140,7 +138,7 @@ class Lineage:
     def _started_by(self, process: GuestProcess) -> list[GuestProcess]:
         """Its children, by its own calls too: a parent can be forged, and a monitor can miss a child."""
         # What an injected process had been running before is not the sample's.
-        children = [] if process.role == "injected" else list(self._children[process])
+        children = [] if process.role == "injected" else list(process.children)
         for act in list(process.did("spawn")):
             child = self.with_pid(act.pid, act.time)
             # A start that is asked of a broker gives no PID, and is known by its command.
@@ -229,7 +227,7 @@ def _acts_for_sample(process: GuestProcess) -> bool:
     for _, path in process.written():
         tags = path_tags(path)
         if "noise" not in tags:
-            if "autostart" in tags or (tags >= {"program", "writable"} and "temporary" not in tags):
+            if "autostart" in tags or (tags >= {"program", "profile"} and "temporary" not in tags):
                 return True
             if "personal" in tags:
                 documents.add(path)

@@ -16,7 +16,9 @@ _SHORTEST_BEAT_SECONDS = 1.0
 _JITTER = 0.35
 _ADDRESSES_OF_A_SCAN = 30
 _NAMES_OF_A_GENERATOR = 20
-_WEB_PORTS = ("", "80", "443")
+_WEB_PORTS = ("", "0", "80", "443")
+# Names, time, calls and finding peers.
+_ROUTINE_PORTS = (*_WEB_PORTS, "53", "123", "137", "853", "1900", "3478", "5353", "19302")
 
 
 def is_foreign(host: str) -> bool:
@@ -43,9 +45,8 @@ def network_behaviours(process: GuestProcess, traffic: Traffic) -> Iterator[Act]
     if len({tuple(name.split(".")[-2:]) for name in failed}) >= _NAMES_OF_A_GENERATOR:
         yield behaviour(max(act.time for act in failed.values()), "tried made-up names:", str(len(failed)))
     looked_up = {address for addresses in traffic.names.values() for address in addresses}
-    found = _scan(connections) or _beacon(connections, list(process.did("url")), looked_up) or _bare_request(process)
-    if found:
-        yield found
+    beacon = _beacon(connections, list(process.did("url")), looked_up)
+    yield from filter(None, (beacon or _scan(connections) or _odd_port(connections), _bare_request(process)))
 
 
 def _by_script_or_document(process: GuestProcess, foreign: list[tuple[Act, str]]) -> Iterator[Act]:
@@ -64,7 +65,7 @@ def _by_script_or_document(process: GuestProcess, foreign: list[tuple[Act, str]]
 def _scan(connections: list[Act]) -> Act | None:
     by_port: dict[str, set[str]] = defaultdict(set)
     for act in connections:
-        if act.detail not in (*_WEB_PORTS, "53") and is_address(act.target):
+        if act.detail not in _ROUTINE_PORTS and is_address(act.target):
             by_port[act.detail].add(act.target)
             if len(by_port[act.detail]) == _ADDRESSES_OF_A_SCAN:
                 return behaviour(act.time, "scanned port", act.detail)
@@ -77,7 +78,9 @@ def _beacon(connections: list[Act], requests: list[Act], looked_up: set[str]) ->
     for act in (*connections, *requests):
         host, port = (host_of(act.target), "") if act.kind == "url" else (act.target, act.detail)
         seen = times[host, port]
-        if port != "53" and (not seen or act.time - seen[-1] >= _SHORTEST_BEAT_SECONDS):
+        if (port in _WEB_PORTS or port not in _ROUTINE_PORTS) and (
+            not seen or act.time - seen[-1] >= _SHORTEST_BEAT_SECONDS
+        ):
             seen.append(act.time)
     polled = None
     for (host, port), seen in times.items():
@@ -100,3 +103,8 @@ def _bare_request(process: GuestProcess) -> Act | None:
         if is_address(host) and is_foreign(host) and host not in process.start.command_line:
             return behaviour(act.time, "asked a bare address for", act.target)
     return None
+
+
+def _odd_port(connections: list[Act]) -> Act | None:
+    odd = next((act for act in connections if act.detail not in _ROUTINE_PORTS and is_foreign(act.target)), None)
+    return odd and behaviour(odd.time, "called the odd port", f"{odd.target}:{odd.detail}")

@@ -60,6 +60,7 @@ class GuestProcess:
     unreadable: int = 0
 
     parent: "GuestProcess | None" = None
+    children: "list[GuestProcess]" = field(default_factory=list)
     role: Role = "background"
     # The process that injected it.
     injector: "GuestProcess | None" = None

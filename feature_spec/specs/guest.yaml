@@ -8,12 +8,16 @@ paths:
     - '^.:/(program files[^/]*|python\d*|programdata/microsoft/windows defender)/'
     - '/appdata/local/(microsoft/(onedrive|teams|edgeupdate|windowsapps)|google/(update|chrome)|programs/python)/'
     - '^/(usr|bin|sbin|lib\w*|snap)/'
+  product: '^.:/program files[^/]*/[^/]+/'
   # Where sandboxes put a sample, or unpack its archive.
   staging: '/(temp|tmp|desktop|downloads)/|^.:/([^/]+/)?[^/]+$|^/(root|home/[^/]+)/[^/]+$'
   temporary: '/(temp|tmp)/'
+  profile: '^.:/(users|documents and settings)/'
   writable: '^.:/(users|documents and settings|programdata|perflogs|\$recycle\.bin|windows/(temp|tasks))/|^/(tmp|var/tmp|dev/shm|home|root)/'
   # Where malware keeps the copy that is to last.
   hideout: '/(appdata|application data)/|^.:/(programdata|windows|users/public|perflogs|\$recycle\.bin|recycler)/|^.:/users/[^/]+/[^/]+$|^/(usr/)?s?bin/|^/(etc|boot|lib|dev/shm)/|^/.*/\.[^/]+'
+  # Where no product keeps its programs: loose in a folder of settings, or among Windows' own files.
+  squat: '(/appdata/(roaming|local|locallow)|/application data|^.:/programdata)/([^/]+$|microsoft/)|^.:/(users/public/|users/[^/]+/[^/]+$|windows/([^/]+$|system32/|fonts/))'
   # What installers call the copy of themselves that repairs or removes the product.
   maintenance: '/[^/]*(unins|setup|install|updat|maint|remov|helper|bootstrap|launcher)[^/]*$|/(package cache|installer|installshield[^/]*|downloaded installations|uninstall[^/]*)/'
   # Where people keep documents.
@@ -43,6 +47,7 @@ keys:
     - '/(winlogon/(shell|userinit|taskman|notify/.+)|currentversion/windows/(load|run|appinit_dlls)|image file execution options/[^/]+/debugger|silentprocessexit/[^/]+/monitorprocess|userinitmprlogonscript|command processor/autorun|installed components/[^/]+/stubpath|session manager/bootexecute|shell folders/(common )?startup)$'
     - '/services/[^/]+/(imagepath|parameters/servicedll)$|/appcertdlls/|/shellserviceobjectdelayload/'
   once: '/runonce'
+  uninstall: '/currentversion/uninstall/[^/]+/(displayname|uninstallstring)$'
   noise:
     - '/(muicache|internet settings|tracing|systemcertificates|userassist|shell extensions/cached|mountpoints2|bagmru|bags|recentdocs|fileexts|sessioninfo|action center|windows error reporting|restartmanager|notifications|bam/state|edgeupdate|directdraw|direct3d|activemovie|multimedia|cryptography/rng|wbem/cimom)(/|$)'
     - '/software/(wow6432node/)?(microsoft/(office|internet explorer|windows script[^/]*)|adobe)/|/installer/userdata/'
@@ -57,7 +62,7 @@ searches:
   machine:hyperv: '/virtual machine/guest/parameters'
   machine:wine: '/software/wine$'
   machine:sandboxie: '(^|/)sbiedll(\.dll)?$|sandboxie_singleinstance'
-  machine:sandbox: '(^|/)(api_log|dir_watch|pstorec_|vmcheck|wpespy|cmdvrt(32|64)|snxhk(64)?|sxin|cuckoomon)(\.dll)?$|/pipe/cuckoo$|^.:/(cuckoo|sandbox|analysis|idefense)(/|$)'
+  machine:sandbox: '(^|/)(api_log|dir_watch|vmcheck|wpespy|cmdvrt(32|64)|snxhk(64)?|sxin|cuckoomon)(\.dll)?$|/pipe/cuckoo$|^.:/(cuckoo|sandbox|analysis|idefense)(/|$)'
   machine:debugger: '^(ollydbg|windbgframeclass|immunity debugger|x(32|64)dbg|zeta debugger|gbdyllo|pediy06)|/(sice|ntice|siwvid|syser\w*)$'
   machine:monitor: '^(procmon_window_class|procexpl|regmonclass|filemonclass|wireshark|the wireshark)'
   # What tells a virtual machine too, but that ordinary programs also read.

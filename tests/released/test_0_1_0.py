@@ -66,9 +66,11 @@ def test_everything_opens_whole_and_only_what_was_wrongly_closed_changes(stored)
     assert statuses(announced) == {"desk-3": "new", "task:task-2": "new"}
 
     assert {one["id"] for one in listed(state, "queue", "list")} == {one["id"] for one in told["queue"]}
-    assert listed(state, "reports") == [
+    reports = listed(state, "reports")
+    assert [{name: one[name] for name in told["reports"][0]} for one in reports] == [
         one | {"verdict": "alert"} if one["task"] == "task-2" else one for one in told["reports"]
     ]
+    assert {one["task"]: [by["by"] for by in one["changed_by"]] for one in reports} == {"task-1": ["bob"], "task-2": []}
     assert listed(state, "suppress", "list") == told["suppressions"]
     tuned = [one for one in told["models"] if one["source"] == "finetune"]
     assert [one for one in listed(state, "models", "list") if one["source"] == "finetune"] == tuned != []

@@ -10,6 +10,8 @@ indicators:
      example: {did: wrote into explorer.exe}, when: [{did: '^wrote into '}]}
   - {name: hidden_copy_of_itself, says: kept a copy of itself under another name, attack: T1036.005, grade: medium,
      example: {did: 'hid a copy of itself as C:\ProgramData\a.exe'}, when: [{did: '^hid a copy of itself '}]}
+  - {name: planted_program_run, says: ran a program that it had put where no product belongs, attack: T1036.005, grade: medium,
+     example: {did: 'planted and ran C:\ProgramData\a.exe'}, when: [{did: '^planted and ran '}]}
   - {name: copy_of_itself, says: made a copy of its own file, grade: context,
      example: {did: 'copied itself to C:\Temp\a.exe'}, when: [{did: '^copied itself to '}]}
   - {name: own_file_deleted, says: removed the file that it was run from, attack: T1070.004, grade: weak,
@@ -29,7 +31,7 @@ indicators:
      grade: strong, example: {did: 'ran from a document: C:\Temp\a.exe'}, when: [{did: '^(ran|fetched) from a document: '}]}
   - {name: document_dropped_code, says: is a document that wrote a program or a script, tactic: execution, attack: T1204.002,
      grade: medium, example: {did: 'dropped from a document: C:\Temp\a.js'}, when: [{did: '^dropped from a document: '}]}
-  - {name: script_brought_payload, says: is a script that went online or ran a program that it wrote, tactic: execution,
+  - {name: script_brought_payload, says: is a script that went online or ran a program that it wrote, tactic: command_and_control,
      attack: T1105, grade: medium, example: {did: 'fetched from a script: a.example'}, when: [{did: '^(ran|fetched) from a script: '}]}
   - {name: dropped_file_run, says: ran a file that it had written, tactic: execution, grade: context,
      example: {did: 'dropped and ran C:\Temp\a.exe'}, when: [{did: '^dropped and ran '}]}
@@ -39,7 +41,7 @@ indicators:
      example: {did: called out from bare memory to 192.0.2.1}, when: [{did: '^called out from bare memory '}]}
 
   - {name: own_autostart, says: arranged to be run again, tactic: persistence, attack: T1547, grade: medium,
-     example: {did: 'made itself start through HKCU\Run\a'}, when: [{did: '^made itself start through '}]}
+     example: {did: 'made itself start through HKCU\Run\a'}, when: [{did: '^made (itself|its file) start through '}]}
   - {name: odd_service_by_call, says: installed a service that runs from a folder that any user can write to,
      tactic: persistence, attack: T1543.003, grade: medium, example: {did: 'made an odd service: a'}, when: [{did: '^made an odd service: '}]}
   - {name: service_by_call, says: installed a service, tactic: persistence, attack: T1543.003, grade: context,
@@ -59,6 +61,8 @@ indicators:
 
   - {name: beaconing, says: called a bare address or an odd port at steady intervals, tactic: command_and_control,
      attack: T1071, grade: medium, example: {did: 'beaconed to 192.0.2.1:8080'}, when: [{did: '^beaconed to '}]}
+  - {name: odd_port_called, says: connected to a port that is not the web's, tactic: command_and_control, attack: T1571,
+     grade: medium, example: {did: 'called the odd port a.example:5552'}, when: [{did: '^called the odd port '}]}
   - {name: steady_polling, says: called one server at steady intervals, tactic: command_and_control, attack: T1071,
      grade: weak, example: {did: 'polled a.example:443'}, when: [{did: '^polled '}]}
   - {name: request_to_bare_address, says: made a web request without a server's name, tactic: command_and_control,

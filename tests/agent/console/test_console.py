@@ -10,6 +10,7 @@ from agent.console.server import ACTIONS, PAGES
 from tests.support.console import Console
 from tests.support.other_shapes import anyrun_report
 from tests.support.running import train, wait_for
+from tests.support.runs import Run, implant
 from tests.support.stories import Story
 
 HOSTILE = "<img src=x onerror=document.title='owned'>\x1b[2J\u202egpj.exe"
@@ -63,8 +64,11 @@ def test_odd_queries_and_unknown_ids_get_a_page(console):
     odd = urlencode(
         {"search": "%' OR 1 --\0", "host": '"', "page": "-1", "hours": "9" * 30, "status": "x", "detector": "x"}
     )
-    assert {console.ask(f"{path}?{odd}")[0] for path in PAGES if "{" not in path and path != "/covers"} == {200}
-    assert {console.ask(path)[0] for path in ("/cases/absent", "/processes/absent", f"/covers?{odd}")} == {404}
+    named = ("/covers", "/sample", "/export")
+    assert {console.ask(f"{path}?{odd}")[0] for path in PAGES if "{" not in path and path not in named} == {200}
+    assert {
+        console.ask(path)[0] for path in ("/cases/absent", "/processes/absent", *(f"{one}?{odd}" for one in named))
+    } == {404}
 
 
 @pytest.fixture
@@ -166,10 +170,38 @@ def test_hostile_text_stays_text_on_every_page(console, page):
     page.get_by_label("Image").fill("<img*")
     page.get_by_label("Reason").fill(HOSTILE)
     page.get_by_role("button", name="Suppress").click()
-    expect(page.get_by_text("Hides 4 cases")).to_be_visible()
-    for path in ("suppressions", "review", "findings?status=all", "processes", "samples"):
+    expect(page.get_by_text("Hides 3 cases")).to_be_visible()
+    for path in ("suppressions", "review", "findings?status=all", "processes", "sample?task=task-1", "samples"):
         page.goto(f"http://{console.address}/{path}")
         assert "onerror=document.title='owned'>\\u001b[2J\\u202egpj.exe" in page.locator("main").inner_text()
         assert page.locator("main img, [href^=javascript]").count() == 0
     page.get_by_role("button", name="Malicious").click()
     expect(page.locator(".tag.malicious")).to_be_visible()
+
+
+def test_a_sample_is_found_read_exported_labelled_and_unlabelled(console, page):
+    (console.agent.inbox / "a.json").write_bytes(implant(malscore=5).bytes())
+    (console.agent.inbox / "b.json").write_bytes(Run(name="broken.exe").bytes())
+    wait_for(lambda: console.agent.status["reports"] == 2)
+    page.goto(console.link.replace("/?", "/samples?"))
+    page.get_by_label("verdict").select_option("alert")
+    page.get_by_role("button", name="Filter").click()
+    expect(page.get_by_text("broken.exe")).to_have_count(0)
+    page.get_by_role("link", name="sample.exe").click()
+    for text in (
+        "hollowed svchost.exe",
+        "suspicious (score 5)",
+        "T1055.012",
+        "Global\\vq7-once",
+        "1 process of the guest's",
+    ):
+        expect(page.locator("main")).to_contain_text(text)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="STIX 2.1").click()
+    assert json.loads(download.value.path().read_text())["type"] == "bundle"
+    assert "gate.vq7.example" in console.ask(page.get_by_role("link", name="CSV").get_attribute("href"))[1]
+    press(page, "b", "Labelled benign")
+    expect(page.locator(".reasons")).to_contain_text("changed from alert by")
+    page.goto(f"http://{console.address}/samples?label=benign")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("No sandbox reports match")).to_be_visible()

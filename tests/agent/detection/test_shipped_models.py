@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
 from agent.triage.findings import current_findings
-from agent.triage.verdicts import summaries
 from feature_spec.event import Event
 from feature_spec.formats.reading import files_under, read_path
 from tests.support.other_shapes import FORMATS, UNIX_FORMATS, WINDOWS_FORMATS
 from tests.support.pipeline import Bench, merged
+from tests.support.runs import listed
 from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines, flat, security
 
@@ -175,7 +175,7 @@ def test_thousands_of_files_give_one_finding_and_few_updates():
 
 def test_the_real_installer_is_not_ransomware(public_data):
     bench = Bench().feed(next((public_data / "anyrun").glob("2020_*")).read_bytes())
-    (report,) = summaries(bench.database)
+    (report,) = listed(bench)
     assert (bench.findings, report.verdict == "alert") == ([], False)
 
 

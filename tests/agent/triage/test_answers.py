@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from agent.store import cases, labels, processes
 from agent.triage import answers
 from agent.triage.briefing import brief
-from agent.triage.verdicts import summaries
 from feature_spec.errors import InputError
 from tests.support.other_shapes import anyrun_report
 from tests.support.pipeline import Bench
+from tests.support.runs import listed
 from tests.support.stories import Story
 
 
@@ -21,7 +21,7 @@ def report(story, task, sha256="ab" * 32):
 
 
 def verdicts(bench):
-    return {one.task: one.verdict for one in summaries(bench.database)}
+    return {one.task: one.verdict for one in listed(bench)}
 
 
 def test_repeats_are_one_item_and_one_answer_covers_them():
@@ -86,7 +86,7 @@ def test_a_malicious_label_reaches_a_repeat_that_has_left_the_process_table(tmp_
     early = Story("a")
     early.act(early.start("C:\\Tools\\helper.exe", "--collect"), "process_exit")
     for _ in range(120):
-        early.start("C:\\Windows\\System32\\conhost.exe")
+        early.start("C:\\Windows\\System32\\chcp.com")
     late = Story("b")
     late.start("C:\\Tools\\helper.exe", "--collect")
     bench = Bench(tmp_path)
@@ -136,7 +136,7 @@ def test_undo_takes_any_id_that_is_printed_for_the_case(by, tmp_path):
 
 def test_a_report_gets_one_verdict_and_its_label_goes_to_the_samples_tree():
     story = Story().encrypt()
-    story.start("C:\\Windows\\System32\\conhost.exe", parent=story.events[0])
+    story.start("C:\\Windows\\System32\\chcp.com", parent=story.events[0])
     bench = Bench().feed(report(story, "task-1"), report(story, "task-1"))
     told = [(one["task"], one["verdict"], one["sha256"]) for one in bench.published("vedette/verdicts")]
     assert told == [("task-1", "alert", "ab" * 32)]
@@ -146,13 +146,13 @@ def test_a_report_gets_one_verdict_and_its_label_goes_to_the_samples_tree():
         ("ransomware", 1000)
     ]
     bench.answer("task-1", "benign")
-    assert [(one.verdict, one.label) for one in summaries(bench.database)] == [("quiet", "benign")]
+    assert [(one.verdict, one.label) for one in listed(bench)] == [("quiet", "benign")]
     assert bench.published("vedette/verdicts")[-1]["verdict"] == "quiet"
 
 
 def test_correcting_a_reports_label_replaces_all_of_the_old_one():
     story = Story().encrypt()
-    story.start("C:\\Windows\\System32\\conhost.exe", parent=story.events[0])
+    story.start("C:\\Windows\\System32\\chcp.com", parent=story.events[0])
     bench = Bench().feed(report(story, "task-1"))
     assert len(bench.answer("task-1", "benign").labels) == 4
     bench.answer("task-1", "malicious")

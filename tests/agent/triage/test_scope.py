@@ -8,9 +8,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agent.triage.verdicts import summaries
 from feature_spec.event import Event
 from tests.support.pipeline import Bench, decode
+from tests.support.runs import listed
 from tests.support.stories import BEGAN, Story, guid
 
 TEMP = "C:\\Users\\ann\\AppData\\Local\\Temp\\"
@@ -208,8 +208,8 @@ def test_a_label_covers_each_run_of_its_job_and_no_job_that_differs_in_one_part(
 def test_a_label_on_a_real_report_changes_no_other_sample(public_data, task, verdict):
     files = public_data / "cuckoo"
     bench = Bench().feed(*(path.read_bytes() for path in sorted(files.glob("*.json*"))))
-    before = {report.task: report.verdict for report in summaries(bench.database)}
+    before = {report.task: report.verdict for report in listed(bench)}
     (labelled,) = (report.sample.task for report in decode(next(files.glob(f"{task}.*")).read_bytes()).reports)
     bench.answer(labelled, verdict)
-    after = {report.task: report.verdict for report in summaries(bench.database)}
+    after = {report.task: report.verdict for report in listed(bench)}
     assert (len(before), after) == (17, before | {labelled: "quiet" if verdict == "benign" else "alert"})

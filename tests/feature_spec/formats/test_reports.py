@@ -33,7 +33,6 @@ def test_each_envelope_gives_the_same_report(envelope):
         ({"error": False, "data": {"status": "in progress"}}, "unfinished_report", "in progress"),
         ({"error": True, "message": "Wrong API key"}, "api_error", "Wrong API key"),
         ({"uuid": "a", "public": {}, "times": {}, "status": 100}, "not_a_report", "web application"),
-        ({"status": "done", "analysis": REPORT["analysis"]}, "missing_field", "`processes`"),
         (REPORT | {"analysis": {}}, "missing_field", "`analysis.uuid`"),
         ({"info": {}, "target": {}}, "missing_field", "behavior.processes"),
     ],

@@ -1,0 +1,75 @@
+from feature_spec.overview import MAX_OBSERVABLES_OF_A_KIND, MAX_TREE_PROCESSES
+from feature_spec.sandbox.publishing import fit_to_publish
+from tests.support.runs import HOME, ROAMING, RUN_KEY, SAMPLE, SHA256, SYSTEM, TEMP, documents, implant
+
+
+def found(run, *kinds):
+    return [(one.value, one.detail) for one in run.report.overview.observables if one.kind in kinds]
+
+
+def test_they_are_the_samples_and_not_the_guests(run):
+    run = implant(run.sandbox)
+    answers = [{"type": "A", "data": "198.51.100.7"}]
+    names = [{"request": "gate.vq7.example", "answers": answers}, {"request": "updates.vendor.example"}]
+    run.more["network"] = {"dns": [*names, {"request": "time.windows.com"}], "hosts": ["8.8.8.8", "20.190.160.2"]}
+    assert [(one.kind, one.value, one.detail, one.sha256) for one in run.report.overview.observables] == [
+        ("file", f"{ROAMING}\\Vq7\\kdhelp.exe", "program", SHA256),
+        ("domain", "gate.vq7.example", "port 80", ""),
+        ("address", "203.0.113.9", "port 8443", ""),
+        ("address", "198.51.100.7", "", ""),
+        ("url", "http://gate.vq7.example/in.php?id=1", "", ""),
+        ("mutex", "Global\\vq7-once", "", ""),
+        ("persistence", f"{RUN_KEY}\\Vq7", f"{ROAMING}\\Vq7\\kdhelp.exe", ""),
+    ]
+
+
+def test_traffic_that_no_process_owns_counts_only_if_the_sample_could_have_gone_unseen(run):
+    sample = run.start()
+    run.more["network"] = {"domains": [{"domain": "a.example"}], "hosts": [{"ip": "203.0.113.9"}, {"ip": "10.0.0.1"}]}
+    assert found(run, "domain", "address") == []
+    sample.start(f"{SYSTEM}\\notepad.exe", watched=False)
+    assert found(run, "domain", "address") == [("a.example", ""), ("203.0.113.9", "")]
+
+
+def test_a_ransom_note_and_the_new_extension_stand_for_the_victims_files(run):
+    sample = run.start()
+    for path in documents(12):
+        note = path.rpartition("\\")[0] + "\\READ-ME.txt"
+        sample.call("MoveFileWithProgressW", ExistingFileName=path, NewFileName=f"{path}.Vq7").write(note)
+        run.drop(f"{path}.Vq7", kind="data")
+        run.drop(note, kind="ASCII text")
+    assert found(run, "file", "ransom_note", "extension") == [("READ-ME.txt", "6 folders"), (".Vq7", "12 files")]
+
+
+def test_the_hash_of_one_of_windows_own_files_is_never_given(run):
+    run.start().copy(f"{SYSTEM}\\certutil.exe", f"{TEMP}\\c.exe").write(SAMPLE, "MZ")
+    run.drop(f"{TEMP}\\c.exe")
+    run.drop(SAMPLE)
+    assert [(one.value, one.sha256) for one in run.report.overview.observables] == [(f"{TEMP}\\c.exe", "")]
+
+
+def test_services_tasks_and_startup_files(run):
+    startup = f"{ROAMING}\\Microsoft\\Windows\\Start Menu\\Programs\\Startup\\kd.lnk"
+    sample = run.start().write(startup).call("CreateServiceA", ServiceName="kd", BinaryPathName="C:\\kd.exe")
+    sample.call("CoCreateInstance", **{"rclsid" if run.sandbox == "cape" else "clsid": "0F87369F-A4E5-4CFC-BD3E-73E6"})
+    run.resident("svchost.exe").write(f"{SYSTEM}\\Tasks\\ByCall").write(f"{SYSTEM}\\Tasks\\Microsoft\\Windows\\Own")
+    sample.start(f"{SYSTEM}\\schtasks.exe", '/Create /TN "By Command" /TR "C:\\kd.exe -a" /SC onlogon')
+    assert found(run, "persistence") == [
+        (startup, ""),
+        ("HKEY_LOCAL_MACHINE\\SYSTEM\\CurrentControlSet\\Services\\kd", "C:\\kd.exe"),
+        (f"{SYSTEM}\\Tasks\\By Command", "C:\\kd.exe -a"),
+        (f"{SYSTEM}\\Tasks\\ByCall", ""),
+    ]
+
+
+def test_secrets_are_masked_and_the_overview_is_bounded(run):
+    sample = run.start().request("a.example", "/in?password=hunter2hunter2")
+    run.more["debug"] = {"errors": ["could not reach https://ann:hunter2hunter2@b.example/"]}
+    for number in range(MAX_TREE_PROCESSES + 9):
+        sample.start(f"{SYSTEM}\\net.exe", f"user a{number} hunter2hunter2", watched=False)
+        sample.write(f"{HOME}\\{number}.exe")
+    overview = run.report.overview
+    assert "hunter2" not in repr(overview)
+    assert (len(overview.processes), overview.processes_left_out) == (MAX_TREE_PROCESSES, 10)
+    assert overview.observables_left_out == MAX_TREE_PROCESSES + 9 - MAX_OBSERVABLES_OF_A_KIND
+    assert fit_to_publish(overview) == overview
