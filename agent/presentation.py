@@ -57,6 +57,11 @@ def from_spreadsheet_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
+def short_name(name: str) -> str:
+    """A file's name in at most 40 characters, with its end."""
+    return name if len(name) <= 40 else f"{name[:24]}…{name[-12:]}"
+
+
 def timestamp(seconds: float | None) -> str:
     """A time in UTC, to the second."""
     return "" if seconds is None else datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S")

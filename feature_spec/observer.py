@@ -11,11 +11,14 @@ from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractors import EXTRACTORS
 from feature_spec.host import Host
 from feature_spec.observation import Observation
-from feature_spec.paths import PATH_KINDS, command_in_one_form, one_form, other_spelling, start_in_one_form
+from feature_spec.paths import command_in_one_form, one_form, other_spelling, start_in_one_form
 from feature_spec.process import Process, Snapshot
 from feature_spec.spec import Spec, load_spec
 from feature_spec.timeline import TARGETS_PER_KIND, add_action, is_new_sample
 
+# Of another process's image, features read only the name.
+_PATH_IS_TARGET = frozenset({"file_create", "file_write", "file_read", "file_delete", "module_load"})
+_KINDS_WITH_PATHS = _PATH_IS_TARGET | {"file_rename", "registry_set", "process_start"}
 _KINDS_WITHOUT_ACTIONS = frozenset({"process_start", "process_exit", "other"})
 
 
@@ -39,17 +42,12 @@ class Observer:
         observation.repeated_start = repeated_start
         # Extractors see each path in one spelling, while the timeline keeps the sensor's.
         seen = event
-        if kind in PATH_KINDS:
-            if other_spelling(event.target) or (kind == "file_rename" and other_spelling(event.detail)):
-                detail = one_form(event.detail) if kind == "file_rename" else event.detail
-                seen = replace(event, target=one_form(event.target), detail=detail)
-        elif kind == "registry_set":
-            if "\\" in event.detail:
-                seen = replace(event, detail=command_in_one_form(event.detail))
-        elif kind == "process_start":
-            if event.installs:
-                process.facts[ACTOR + event.installs] = 1
-            seen = start_in_one_form(_without_staging(event) if event.staged else event)
+        if kind in _KINDS_WITH_PATHS:
+            if kind in _PATH_IS_TARGET:
+                if target := other_spelling(event.target):
+                    seen = replace(event, target=target)
+            elif kind != "registry_set" or "\\" in event.detail:
+                seen = _as_features_see(event, process)
         for observe in self._by_kind[kind]:
             observe(seen, observation)
         new_destination = new_text = False
@@ -105,6 +103,17 @@ def snapshot_of(process: Process, spec: str, time: float) -> Snapshot:
         destinations=process.destinations,
         reporter=process.reporter,
     )
+
+
+def _as_features_see(event: Event, process: Process) -> Event:
+    if event.kind == "file_rename":
+        return replace(event, target=one_form(event.target), detail=one_form(event.detail))
+    if event.kind == "registry_set":
+        value = command_in_one_form(event.detail)
+        return event if value == event.detail else replace(event, detail=value)
+    if event.installs:
+        process.facts[ACTOR + event.installs] = 1
+    return start_in_one_form(_without_staging(event) if event.staged else event)
 
 
 def _without_staging(start: Event) -> Event:

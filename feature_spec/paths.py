@@ -68,12 +68,6 @@ _SYSNATIVE = re.compile(r"(?<=:[\\/]windows[\\/])sysnative(?=[\\/])", re.IGNOREC
 _SYSWOW64 = re.compile(r"(?<=:[\\/]windows[\\/])syswow64(?=[\\/])", re.IGNORECASE)
 _PREFIX_IN_COMMAND = re.compile(r"(?:\\\?\?|\\\\[?.])\\(?=[a-z]:\\)", re.IGNORECASE)
 
-# The kinds of event whose target is a path.
-PATH_KINDS = frozenset(
-    {"file_create", "file_write", "file_read", "file_rename", "file_delete"}
-    | {"module_load", "process_access", "process_inject"}
-)
-
 
 @lru_cache(maxsize=4096)
 def true_path(path: str) -> str:

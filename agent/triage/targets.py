@@ -12,6 +12,7 @@ from agent.store.database import Database
 from feature_spec.errors import InputError
 from feature_spec.observer import snapshot_of
 from feature_spec.process import Process
+from feature_spec.spec import EVIDENCE, load_spec
 
 SHORTEST_START = 4
 DETECTORS: tuple[str, ...] = get_args(DetectorName)
@@ -36,8 +37,16 @@ class Target:
         if len(self.cases) == 1 or (self.task and verdict == "benign"):
             return self.cases
         # A malicious sample's tree also holds innocent helpers, and not every attack is ransomware.
-        acting = [case for case in self.cases if case.level != "quiet" or case.behaviours]
+        acting = [case for case in self.cases if case.level != "quiet" or _has_evidence(case)]
         return acting or [case for case in self.cases if case.detector == _CATCH_ALL][:1] or self.cases[:1]
+
+
+def _has_evidence(case: Case) -> bool:
+    """The ransomware detector reads Run keys too, but they alone do not make a process ransomware."""
+    if case.detector == _CATCH_ALL or not case.behaviours:
+        return bool(case.behaviours)
+    spec = load_spec(case.snapshot.spec)
+    return EVIDENCE not in spec.feature_names or EVIDENCE in spec.features(case.snapshot.facts)
 
 
 def find_target(database: Database, name: str, detector: str | None = None) -> Target:

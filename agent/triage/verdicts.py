@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agent.detection import explanation
 from agent.detection.case import Case, ReportVerdict, Verdict
+from agent.presentation import short_name
 from agent.store import cases, labels, suppressions
 from agent.store.cases import OPEN, CaseRecord
 from agent.store.database import Database
@@ -86,7 +87,7 @@ def _changed(override: Override, original: ReportVerdict) -> str:
 
 def _reasons(original: ReportVerdict, overview: Overview, judged: list[Case]) -> list[str]:
     signs = [
-        f"{explanation.program(case.snapshot.who)} {reason}"
+        f"{_program(case)} {reason}"
         for case in judged
         for reason in explanation.reasons(case, _REASONS_OF_A_CASE)
         if case.behaviours or case.why != "second_opinion"
@@ -99,12 +100,15 @@ def _reasons(original: ReportVerdict, overview: Overview, judged: list[Case]) ->
     if original == "inconclusive":
         return [*gap, *(f"the sandbox says: {error}" for error in overview.errors), *disputed, *signs]
     if original == "unsure" and not signs and not disputed:
-        signs = [
-            f"{explanation.program(case.snapshot.who)} is unusual, but showed no known sign" for case in judged[:1]
-        ]
+        signs = [f"{_program(case)} is unusual, but showed no known sign" for case in judged[:1]]
     if original == "quiet":
         signs = ["it ran, and nothing that it did adds up to an attack"]
     return [*disputed, *signs, *gap]
+
+
+def _program(case: Case) -> str:
+    """Samples are often named by their hash, which would push a reason out of sight."""
+    return short_name(explanation.program(case.snapshot.who))
 
 
 def _techniques(judged: list[Case]) -> list[str]:

@@ -7,7 +7,7 @@ from feature_spec.formats.anyrun_table import COUNTER_PARTS, SCORE_PARTS, table_
 from feature_spec.formats.batch import BadRecord, Batch, quoted
 from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.report_parts import Parts, values
-from feature_spec.formats.report_values import hashes_in, sample_text, score_in, texts_at, time_or
+from feature_spec.formats.report_values import hashes_in, sample_text, score_in, texts_at, time_or, whole_text
 from feature_spec.formats.values import dig, objects_at, parse_guid, parse_id, text_of
 from feature_spec.overview import Overview, SecondOpinion
 from feature_spec.paths import true_path
@@ -109,7 +109,7 @@ def _report(body: Any, out: Batch) -> Report:
 
 def _opinion(body: Any) -> SecondOpinion | None:
     verdict = dig(body, "analysis", "scores", "verdict")
-    level, words = text_of(dig(verdict, "threatLevel")), text_of(dig(verdict, "threatLevelText")).lower()
+    level, words = whole_text(dig(verdict, "threatLevel")), text_of(dig(verdict, "threatLevelText")).lower()
     said = next((name for start, name in _VERDICTS.items() if words.startswith(start)), None) or _LEVELS.get(level)
     families = tuple(dict.fromkeys(filter(None, (text_of(one.get("family")) for one in objects_at(body, "malconf")))))
     return SecondOpinion(said, score_in(dig(verdict, "score")), families) if said else None
@@ -164,7 +164,7 @@ def _start(process: dict[str, Any], created: float) -> Event:
 
 
 def _act(kind: Kind | Clue, entry: dict[str, Any], target: str, detail: object = "") -> Act:
-    return Act(kind, time_or(entry.get("time"), 0.0), target, text_of(detail))
+    return Act(kind, time_or(entry.get("time"), 0.0), target, whole_text(detail))
 
 
 def _read_changes(body: Any, run: Run, actors: _Actors) -> None:

@@ -12,12 +12,13 @@ from feature_spec.formats.cuckoo_summary import SUMMARY_PARTS, processes_in_tree
 from feature_spec.formats.hooked_calls import HookedCalls
 from feature_spec.formats.hooks import Call
 from feature_spec.formats.report_parts import Condensed, Entries, Parts, values
-from feature_spec.formats.report_values import pid_in, sample_text, time_or
+from feature_spec.formats.report_values import pid_in, sample_text, time_or, whole_text
 from feature_spec.formats.values import dig, objects_at, text_of
 from feature_spec.overview import Overview
 from feature_spec.paths import true_path
 from feature_spec.sandbox.assembly import assemble
 from feature_spec.sandbox.commands import program_of
+from feature_spec.sandbox.knowledge import programs, search_tags
 from feature_spec.sandbox.lineage import first_of_sample
 from feature_spec.sandbox.publishing import fit_to_publish
 from feature_spec.sandbox.run import GuestProcess, Run
@@ -30,7 +31,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 def read(record: dict[str, Any], out: Batch) -> Report:
     """The report of one run. One that failed may have no `behavior` at all."""
-    info, number = record["info"], text_of(record["info"].get("id"))[:32]
+    info, number = record["info"], whole_text(record["info"].get("id"))[:32]
     # Some releases of CAPE keep a Linux guest's processes apart.
     behavior = record.get("strace") if objects_at(record, "strace", "processes") else record.get("behavior")
     if not (number or isinstance(behavior, dict)):
@@ -56,14 +57,12 @@ def read(record: dict[str, Any], out: Batch) -> Report:
 def _digest_of(run: Run, info: dict[str, Any]) -> str:
     """Task numbers start again with each database, and repeat between the hosts of a cluster. This tells runs apart."""
     marks: list[object] = [run.time, time_or(info.get("ended"), 0.0), run.overview.machine, run.submitted]
-    marks += [
-        (one.start.pid, one.start.time, one.start.command_line, one.calls, len(one.acts)) for one in run.processes
-    ]
+    marks += [(one.start.pid, one.start.time, one.start.command_line, one.calls) for one in run.processes]
     return hashlib.blake2b(ascii(marks).encode(), digest_size=4).hexdigest()
 
 
 def _read_processes(behavior: object, run: Run) -> None:
-    summaries = {text_of(entry.get("pid")): entry.get("summary") for entry in objects_at(behavior, "generic")}
+    summaries = {whole_text(entry.get("pid")): entry.get("summary") for entry in objects_at(behavior, "generic")}
     listed: list[tuple[dict[str, Any], dict[str, Any] | None]]
     listed = [(entry, None) for entry in objects_at(behavior, "processes")] or list(processes_in_tree(behavior))
     tracer = traced_calls.TracedCalls(run)
@@ -80,18 +79,23 @@ def _read_processes(behavior: object, run: Run) -> None:
         else:
             summary = summaries.get(str(process.start.pid)) or entry.get("file_activities")
             process.acts = summary_acts(summary, process.start.time)
-    if not any(process.calls for process in run.processes) and (main := first_of_sample(run)):
-        has_own_summaries = any(summaries.values())
-        whole = (
-            [] if has_own_summaries else summary_acts(dig(behavior, "summary"), main.start.time, is_of_whole_guest=True)
-        )
-        known = {(act.kind, act.target) for process in run.processes for act in process.acts}
-        main.keep_acts(main.acts + [act for act in whole if (act.kind, act.target) not in known])
-        run.is_summary = any(process.acts for process in run.processes) or _has_lists(dig(behavior, "summary"))
+    if not any(process.calls for process in run.processes):
+        _read_whole_summary(dig(behavior, "summary"), run, has_own_summaries=any(summaries.values()))
 
 
-def _has_lists(summary: object) -> bool:
-    return isinstance(summary, dict) and any(summary.get(name) for name in SUMMARY_PARTS)
+def _read_whole_summary(summary: object, run: Run, has_own_summaries: bool) -> None:
+    """All that is not known to be another process's doing goes to the sample's first."""
+    has_lists = isinstance(summary, dict) and any(summary.get(name) for name in SUMMARY_PARTS)
+    run.is_summary = has_lists or any(process.acts for process in run.processes)
+    main = first_of_sample(run)
+    if main is None or has_own_summaries:
+        return
+    acts = summary_acts(summary, main.start.time, is_of_whole_guest=True)
+    if any(process.program in programs("browser") for process in run.processes):
+        # Whoever looked into a browser's profile was most likely the browser.
+        acts = [act for act in acts if not any(tag.startswith("browser:") for tag in search_tags(act.target))]
+    known = {(act.kind, act.target) for process in run.processes for act in process.acts}
+    main.keep_acts(main.acts + [act for act in acts if (act.kind, act.target) not in known])
 
 
 def _new_process(entry: dict[str, Any], parent: dict[str, Any] | None, run: Run) -> GuestProcess:

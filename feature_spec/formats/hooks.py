@@ -6,7 +6,7 @@ A report holds up to millions of calls, so each is boiled down as it is parsed. 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from feature_spec.formats.report_values import number_in, time_or
+from feature_spec.formats.report_values import number_in, time_or, whole_text
 from feature_spec.formats.values import cache_short, text_of
 from feature_spec.sandbox.knowledge import path_tags, search_tags
 
@@ -324,4 +324,4 @@ def _by_name(arguments: object) -> dict[str, Any]:
 def _as_text(value: object) -> str:
     if isinstance(value, dict):
         return text_of(value.get("CommandLine"))  # What WMI was asked to run.
-    return " ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
+    return " ".join(map(text_of, value)) if isinstance(value, list) else whole_text(value)

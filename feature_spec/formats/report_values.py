@@ -1,7 +1,7 @@
 """Values as the readers of sandbox reports take them."""
 
 from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import cache_short, dig, parse_hashes, parse_time, text_of
+from feature_spec.formats.values import cache_short, dig, parse_hashes, parse_id, parse_time, text_of
 from feature_spec.masking import mask_secrets
 
 
@@ -43,8 +43,16 @@ def number_in(text: str) -> int | None:
 
 def pid_in(text: str) -> int | None:
     """A process's id. Monitors log zero where they could not tell it."""
-    number = number_in(text.strip())
-    return number if number and 0 < number < 1 << 32 else None
+    try:
+        number = parse_id(text)
+    except BadRecord:
+        return None
+    return number if number and number < 1 << 32 else None
+
+
+def whole_text(value: object) -> str:
+    """A scalar as text. Some tools write each whole number again with a decimal point."""
+    return str(int(value)) if isinstance(value, float) and abs(value) < 1e15 and value.is_integer() else text_of(value)
 
 
 def score_in(value: object) -> float | None:

@@ -12,7 +12,7 @@ from feature_spec.overview import TreeProcess
 from feature_spec.sandbox.behaviours import behaviours_of
 from feature_spec.sandbox.evasion import gap_in
 from feature_spec.sandbox.footholds import installation_by
-from feature_spec.sandbox.knowledge import path_tags, search_tags
+from feature_spec.sandbox.knowledge import forget_texts, path_tags, search_tags
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.observables import observables_of
 from feature_spec.sandbox.publishing import fit_to_publish
@@ -56,6 +56,7 @@ def assemble(run: Run, skipped: Counter[str]) -> Report:
             events.append(Event(cast(Kind, act.kind), *actor, act.target, act.detail, staged=staged))
     skipped += Counter()  # Drops the counts that are zero.
     events.sort(key=lambda event: (event.time, event.kind != "process_start", event.kind == "process_exit"))
+    forget_texts()
     main = lineage.members[0].start if lineage.members else None
     return Report(run.sample, run.time, events, main, overview=fit_to_publish(overview))
 

@@ -53,7 +53,8 @@ class Footholds:
             self._note_run(process)
             for act in process.did("wrote_program"):
                 self._programs.add(act.target)
-            copies = [(act, act.detail) for act in process.did("copy", "file_rename") if self._is_itself(act.target)]
+            moved = process.did("copy", "file_rename")
+            copies = [(act, act.detail) for act in moved if self._is_itself(act.target)]
             for act, path in (*copies, *((act, path) for act, path in process.written() if path in twins)):
                 if not self._is_itself(path):
                     self._copies.add(path)

@@ -10,6 +10,8 @@ from feature_spec.bundled import load_bundled
 from feature_spec.paths import one_form
 
 _LONGEST_TAGGED = 1024
+# Each behaviour goes over all of a run's paths, so most runs' should fit.
+_TEXTS_REMEMBERED = 1 << 17
 _NO_TAGS = frozenset[str]()
 _SHORT_NAME = re.compile(r"([^/.]{1,6})~\d{1,2}(\.[^/.]{1,3})?")
 
@@ -19,7 +21,7 @@ class _Tagger:
 
     def __init__(self, section: str) -> None:
         self._section = section
-        self._cached = lru_cache(maxsize=8192)(self._search)
+        self._cached = lru_cache(maxsize=_TEXTS_REMEMBERED)(self._search)
 
     def __call__(self, text: str) -> frozenset[str]:
         return self._cached(text if len(text) <= _LONGEST_TAGGED else text[:_LONGEST_TAGGED])
@@ -27,7 +29,15 @@ class _Tagger:
     def _search(self, text: str) -> frozenset[str]:
         patterns, tags = _compiled(self._section)
         found = patterns.Match(file_key(text).encode(errors="replace"))
-        return frozenset([tags[index] for index in found]) if found else _NO_TAGS
+        return _shared(frozenset([tags[index] for index in found])) if found else _NO_TAGS
+
+    def forget(self) -> None:
+        self._cached.cache_clear()
+
+
+@lru_cache(maxsize=1024)
+def _shared(tags: frozenset[str]) -> frozenset[str]:
+    return tags
 
 
 @cache
@@ -55,6 +65,12 @@ search_tags = _Tagger("searches")
 host_tags = _Tagger("hosts")
 mutex_tags = _Tagger("mutexes")
 service_tags = _Tagger("services")
+
+
+def forget_texts() -> None:
+    """Give back the memory that one run's texts took."""
+    for tagger in (path_tags, key_tags, search_tags, host_tags, mutex_tags, service_tags):
+        tagger.forget()
 
 
 @cache

@@ -150,3 +150,7 @@ def test_the_csv_has_a_row_for_each_observable_and_no_formula(reports):
     assert len(rows) == sum(1 + len(report.observables) for report in reports)
     assert {row["sample"] for row in rows if row["verdict"] == "alert"} == {"'=cmd|'a'.exe"}
     assert [row["sha256"] for row in rows if row["kind"] == "file"] == [SHA256]
+
+
+def test_a_malicious_label_does_not_call_every_sample_ransomware():
+    assert {label.slot for label in Bench().feed(implant().bytes()).answer(SHA256, "malicious").labels} == {"intrusion"}

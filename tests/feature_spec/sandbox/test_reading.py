@@ -14,7 +14,7 @@ from feature_spec.overview import SecondOpinion
 from tests.feature_spec.formats.test_large_inputs import padded, read, streamed
 from tests.support.other_shapes import anyrun_report
 from tests.support.pipeline import Bench, decode
-from tests.support.runs import SAMPLE, SYSTEM, TEMP, Run, documents, implant, judged, listed, report_of
+from tests.support.runs import HOME, SAMPLE, SYSTEM, TEMP, Run, documents, implant, judged, listed, report_of
 from tests.support.stories import Story
 
 PAPER = documents(1)[0]
@@ -135,6 +135,18 @@ def test_lite_json_is_judged_by_its_tree_and_its_summary():
     encrypted = lite(write_files=[f"{path}.vq7" for path in documents(9)], delete_files=documents(9))
     assert judged(encrypted).detectors == ["ransomware"]
     assert read(streamed(json.dumps(encrypted), 7)).reports == [report_of(encrypted)]
+
+
+def test_a_summary_does_not_blame_the_sample_for_what_a_browser_read():
+    document = lite(read_files=[f"{HOME}\\AppData\\Local\\Microsoft\\Edge\\User Data\\Default\\Login Data"])
+    assert judged(document).verdict == "alert"
+    document["behavior"]["processtree"][0]["children"][0]["module_path"] = "C:\\Program Files\\Edge\\msedge.exe"
+    assert judged(document).verdict == "quiet"
+
+
+def test_whole_numbers_may_have_a_decimal_point(run):
+    run = implant(run.sandbox)
+    assert report_of(json.loads(run.bytes(), parse_int=float)) == run.report
 
 
 def test_anyruns_files_traffic_and_background():
