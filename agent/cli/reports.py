@@ -10,7 +10,7 @@ import typer
 from agent.cli.options import Json, State, open_state
 from agent.cli.output import print_json, print_table
 from agent.cli.running import new_app, tell
-from agent.presentation import printable, short_name, timestamp, write_csv
+from agent.presentation import printable, timestamp, write_csv
 
 if TYPE_CHECKING:
     from agent.triage.summaries import ReportSummary
@@ -90,7 +90,7 @@ def print_reports(reports: Iterable["ReportSummary"]) -> bool:
             report.verdict,
             report.sandbox_verdict.verdict if report.sandbox_verdict else "",
             report.label or "",
-            short_name(report.name),
+            report.name,
             report.first_reason,
         )
         for report in reports

@@ -108,6 +108,7 @@ def test_hostile_text_stays_text_in_every_output(hostile_state, tmp_path):
         ["alerts", "--json"],
         ["reports"],
         ["reports", "--csv"],
+        ["reports", "show", "task-1"],
         ["queue", "list"],
         ["queue", "show", uid],
         ["queue", "export", "--queue"],
@@ -116,7 +117,7 @@ def test_hostile_text_stays_text_in_every_output(hostile_state, tmp_path):
     for output in outputs:
         assert "[bold red]" in output
         assert not set(output) & set("\x1b\x07\x9b\u202e")
-    cells = [cell for output in (outputs[3], outputs[6]) for row in csv.reader(io.StringIO(output)) for cell in row]
+    cells = [cell for output in (outputs[3], outputs[7]) for row in csv.reader(io.StringIO(output)) for cell in row]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
 
 
@@ -144,7 +145,7 @@ def test_labels_go_through_a_spreadsheet_and_into_another_state(hostile_state, t
     assert "2 imported" in done.stderr
     hostile_state("queue", "export", tmp_path / "labels.csv")
     assert "vérifié" in (tmp_path / "labels.csv").read_text()
-    assert "0 imported, 3 unchanged" in hostile_state("queue", "import", tmp_path / "labels.csv").stderr
+    assert "0 imported, 2 unchanged" in hostile_state("queue", "import", tmp_path / "labels.csv").stderr
     command("queue", "import", tmp_path / "labels.csv", "--state", tmp_path / "other")
     assert "0 to review" in command("replay", tmp_path / "a.jsonl", "--state", tmp_path / "other").stderr
 
