@@ -10,7 +10,7 @@ MAX_ERRORS = 5
 
 # Why a process counts as the sample's, or that it does not.
 Role = Literal["launcher", "sample", "child", "injected", "started_for", "background"]
-GapKind = Literal["not_started", "cut", "failed", "no_calls", "not_understood", "crashed", "asleep"]
+GapKind = Literal["not_started", "cut", "failed", "no_calls", "not_understood", "not_run", "crashed", "asleep"]
 ObservableKind = Literal["file", "domain", "address", "url", "mutex", "persistence", "ransom_note", "extension"]
 
 GAPS: dict[GapKind, str] = {
@@ -19,6 +19,7 @@ GAPS: dict[GapKind, str] = {
     "failed": "the sandbox says that the run failed",
     "no_calls": "the sample started, but the sandbox recorded nothing of what it did",
     "not_understood": "the sample's calls are not ones that Vedette understands",
+    "not_run": "the sample is a library that Windows could not load, or that lacks the function it was started by",
     "crashed": "the sample crashed before it did anything",
     "asleep": "the sample did nothing but go to sleep for longer than the run",
 }

@@ -7,7 +7,14 @@ from feature_spec.event import Report, Sample
 from feature_spec.formats import hooks, traced_calls
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.bounds import bound_field
-from feature_spec.formats.cuckoo_notes import NOTE_PARTS, dropped_files_in, errors_in, opinion_in, traffic_in
+from feature_spec.formats.cuckoo_notes import (
+    NOTE_PARTS,
+    dropped_files_in,
+    errors_in,
+    launches_in,
+    opinion_in,
+    traffic_in,
+)
 from feature_spec.formats.cuckoo_summary import SUMMARY_PARTS, processes_in_tree, summary_acts, tree_parts
 from feature_spec.formats.hooked_calls import HookedCalls
 from feature_spec.formats.hooks import Call
@@ -45,6 +52,7 @@ def read(record: dict[str, Any], out: Batch) -> Report:
     run = Run(sample, time_or(info.get("started"), 0.0), overview, submitted)
     run.dropped, run.traffic = dropped_files_in(record), traffic_in(record)
     _read_processes(behavior, run)
+    _add_lost_parents(record, run)
     _find_new_names(run)
     task = "-".join(filter(None, (sample.sandbox.lower(), number, sha256[:12], _digest_of(run, info))))
     run.sample = Sample(task, sample.sandbox, sample.name, sha256)
@@ -96,6 +104,15 @@ def _read_whole_summary(summary: object, run: Run, has_own_summaries: bool) -> N
         acts = [act for act in acts if not any(tag.startswith("browser:") for tag in search_tags(act.target))]
     known = {(act.kind, act.target) for process in run.processes for act in process.acts}
     main.keep_acts(main.acts + [act for act in acts if (act.kind, act.target) not in known])
+
+
+def _add_lost_parents(record: dict[str, Any], run: Run) -> None:
+    """A process whose log was too large or broken is left out of a report, though what it started is there."""
+    listed = {process.start.pid for process in run.processes}
+    orphans = {one.start.parent_pid: one for one in reversed(run.processes) if one.start.parent_pid not in listed}
+    for pid, (image, arguments) in launches_in(record).items():
+        if pid in orphans:
+            run.new_process(orphans[pid].start.time - 0.001, pid, true_path(image), f'"{image}" {arguments}', None)
 
 
 def _new_process(entry: dict[str, Any], parent: dict[str, Any] | None, run: Run) -> GuestProcess:

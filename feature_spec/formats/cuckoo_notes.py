@@ -13,6 +13,11 @@ from feature_spec.sandbox.run import DroppedFile, Traffic
 # Where CAPE draws its lines. Cuckoo has the same scale, and names no verdict.
 _MALICIOUS_FROM, _SUSPICIOUS_FROM = 7, 4
 _LOGGED_ERROR = re.compile(r"\[([\w.]{1,80})\] (?:ERROR|CRITICAL): (.{1,500})")
+_LOGGED_LAUNCH = re.compile(
+    r"""Successfully executed process from path u?['"](.{1,300}?)['"] with arguments (.{0,1000}?) \w+ pid (\d{1,10})"""
+)
+# Cuckoo logs the arguments as Python prints a text or a list, and CAPE puts them in quotes.
+_AROUND_ARGUMENTS = re.compile(r"""^\[?u?['"]|['"]\]?$|', u?'""")
 # Their errors come in runs that went well too.
 _SIDE_MODULES = ("modules.auxiliary", "lib.core.pipe", "cuckoo.processing", "cuckoo.reporting", "cuckoo.auxiliary")
 
@@ -40,6 +45,15 @@ def errors_in(record: dict[str, Any], with_log: bool) -> list[str]:
                 said.strip() for module, said in _LOGGED_ERROR.findall(text) if not module.startswith(_SIDE_MODULES)
             ]
     return list(dict.fromkeys(filter(None, found)))[:MAX_ERRORS]
+
+
+def launches_in(record: dict[str, Any]) -> dict[int, tuple[str, str]]:
+    """By PID, the program and the arguments of what the guest's log says that the sandbox started."""
+    return {
+        int(pid): (path.replace("\\\\", "\\"), _AROUND_ARGUMENTS.sub(" ", arguments).replace("\\\\", "\\").strip())
+        for text in texts_at(record, "debug", "log")
+        for path, arguments, pid in _LOGGED_LAUNCH.findall(text)
+    }
 
 
 def opinion_in(record: dict[str, Any]) -> SecondOpinion | None:

@@ -286,6 +286,9 @@ class HookedCalls:
             self._seen.add(("process_exit", "", ""))
             self._add("process_exit")
 
+    def _refuse(self, message: str) -> None:
+        self._add_once("refused", bound_field(message))
+
     def _sleep(self, milliseconds: str) -> None:
         self._add("slept", str((number_in(milliseconds) or 0) / 1000))
 

@@ -14,6 +14,8 @@ from feature_spec.sandbox.knowledge import path_tags, search_tags
 Call = tuple[Any, ...]
 UNREADABLE: Call = ("unreadable", 0.0, False)
 
+# What rundll32 and regsvr32 say when they cannot load a library, or find no such function in it.
+_LIBRARY_ERRORS = ("Missing entry", "Error loading", "problem starting", "failed to load", "was loaded but the entry")
 _EXECUTABLE_PAGES = 0xF0
 _RENAME_CLASSES, _DELETE_CLASSES = ("10", "65"), ("13", "64")
 
@@ -79,6 +81,10 @@ def _makes_code(values: list[str], _: bool) -> bool:
 
 def _makes_code_elsewhere(values: list[str], _: bool) -> bool:
     return not is_own_handle(values[1]) and is_executable(values[2])
+
+
+def _refuses_library(values: list[str], _: bool) -> bool:
+    return any(words in values[0] for words in _LIBRARY_ERRORS)
 
 
 def _sleeps_long(values: list[str], _: bool) -> bool:
@@ -206,6 +212,7 @@ _TABLE: list[tuple[str, str, str, Callable[[list[str], bool], bool] | None]] = [
     ),
     ("NtTerminateProcess", "terminate", f"!{_PROCESS} status_code|exitcode", None),
     ("NtDelayExecution", "sleep", "!milliseconds", _sleeps_long),
+    ("MessageBoxTimeout", "refuse", "!text", _refuses_library),
     ("SetWindowsHookEx", "hook", "hook_identifier|hookidentifier; thread_identifier|threadid", None),
     ("GetAsyncKeyState", "poll_key", "!key_code|keycode", _is_typing_key),
     # Services, tasks and WMI.

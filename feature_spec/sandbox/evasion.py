@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from feature_spec.event import program_name
 from feature_spec.overview import GapKind
+from feature_spec.sandbox.commands import program_of
 from feature_spec.sandbox.injection import injections_by
-from feature_spec.sandbox.knowledge import is_public, key_tags, path_tags, search_tags
+from feature_spec.sandbox.knowledge import is_public, key_tags, path_tags, programs, search_tags
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.network import is_foreign
@@ -62,6 +64,11 @@ def _has_exited(process: GuestProcess) -> bool:
     return any(process.did("process_exit")) and not any(process.did("crash"))
 
 
+def _is_refused_library(process: GuestProcess) -> bool:
+    host = program_name(program_of(process.start.command_line))
+    return host in programs("library_host") and any(process.did("refused"))
+
+
 def gap_in(lineage: Lineage) -> GapKind | None:
     """Why a lack of signs would prove nothing, if it would not."""
     run, members = lineage.run, lineage.members
@@ -76,6 +83,8 @@ def gap_in(lineage: Lineage) -> GapKind | None:
             return "not_understood" if any(process.calls for process in own) else "no_calls"
     if not is_idle(lineage):
         return None
+    if any(map(_is_refused_library, own)):
+        return "not_run"
     # Windows reports a crash even where the monitor has died with the process.
     reported = {
         one.start.command_line.partition(" -p ")[2].partition(" ")[0]

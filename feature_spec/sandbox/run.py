@@ -31,6 +31,7 @@ Clue = Literal[
     "shellcode",  # a host that was contacted from such memory.
     "encrypted",  # one call that encrypts data.
     "slept",  # the seconds.
+    "refused",  # the message that a library could not be run.
     "crash",  # the status code.
 ]
 Step = Literal["write", "write_program", "make_code", "map_code", "unmap", "context", "thread", "apc"]

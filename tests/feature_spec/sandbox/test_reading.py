@@ -225,6 +225,29 @@ def test_a_run_that_shows_too_little_is_not_quiet(run, calls, gap):
     assert (run.summary.verdict, run.summary.gap) == ("inconclusive" if gap else "quiet", gap)
 
 
+@pytest.mark.parametrize(("host", "gap"), [(f"{SYSTEM}\\rundll32.exe", "not_run"), (SAMPLE, None)])
+def test_a_library_without_the_function_that_was_asked_for_did_not_run(run, host, gap):
+    sample = run.start(host, f"{TEMP}\\sample.dll,DllMain")
+    sample.call("MessageBoxTimeoutW", Text="Error in sample.dll\nMissing entry: DllMain")
+    assert run.summary.gap == gap
+
+
+@pytest.mark.parametrize(
+    "said",
+    [f"u{SAMPLE!r} with arguments '' and pid 900", f'"{SAMPLE}" with arguments "" with pid 900'],
+)
+def test_a_sample_whose_log_was_lost_is_judged_by_what_it_started(run, said):
+    run.start(f"{SYSTEM}\\explorer.exe", parent_pid=900).delete(SAMPLE)
+    assert run.report.overview.gap == "not_started"
+    run.more["debug"] = {"log": f"[lib.api.process] INFO: Successfully executed process from path {said}\n"}
+    overview = run.report.overview
+    assert [(one.image, one.role) for one in overview.processes] == [
+        (SAMPLE, "sample"),
+        (f"{SYSTEM}\\explorer.exe", "child"),
+    ]
+    assert overview.gap == "no_calls"
+
+
 @pytest.mark.parametrize("change", [{"status": "failed"}, {"processes": []}, {"processes": None}])
 def test_every_finished_anyrun_task_gets_a_verdict(change):
     assert judged(anyrun_report(Story().run("whoami").events) | change).verdict == "inconclusive"
