@@ -122,7 +122,7 @@ class TermReader:
     def signs(self, matrix: Array) -> Signs:
         """Each row's strong signs."""
         keys = (matrix[:, self._strong] > 0) @ self._keys[self._strong] % (1 << 32)
-        return Signs(keys, (matrix >= self._blatant_from).any(axis=1), matrix[:, self._by_software].any(axis=1))
+        return Signs(keys, (matrix >= self._blatant_from).sum(axis=1) > 0, matrix @ self._by_software > 0)
 
     def can_be_excused(self, signs: Signs, words: Sequence[WordKeys]) -> Array:
         """For each row: whether any weight could lower its margin."""
@@ -213,6 +213,7 @@ class SiteWeights:
     def add_up(self, terms: Terms, count: int) -> Array:
         """What the terms add to the margin, for each of `count` rows and each policy."""
         places, known = look_up(self.keys, terms.keys)
+        known = np.flatnonzero(known)
         rows, keys, values, directions = (part[known] for part in terms._replace(keys=places))
         up, down = (values * (directions != DOWN))[:, None], (values * (directions != UP))[:, None]
         added = self.raising[keys] * up - self.lowering[keys] * down
