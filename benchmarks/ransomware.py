@@ -1,23 +1,31 @@
-"""The `ransomware` recipe on RADAR, leaving one family out at a time, with and without the synthetic sequences."""
+"""The ransomware detector: `families` left out of training, and the shipped model on `runs`, `work` and `checkouts`."""
 
 from benchmarks.common import print_table  # isort: skip
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 
-from benchmarks.common import DATA
-from feature_spec.event import FILE_CHANGES
+from agent.detection.case import Case
+from agent.detection.model import Model
+from agent.detection.model_files import shipped_models
+from agent.detection.pipeline import Pipeline
+from benchmarks.checkouts import KEPT_OUT, ORDERS, checkout, file_list
+from benchmarks.common import DATA, run_parts
+from feature_spec.event import FILE_CHANGES, Event
+from feature_spec.formats.batch import Batch
 from feature_spec.formats.reading import read_path
 from feature_spec.process import Identity, Process
 from feature_spec.spec import EVIDENCE, load_spec
 from feature_spec.table import ProcessTable
-from trainer.datasets.corpus import load_corpus, radar_labeller, workloads
+from trainer.datasets.corpus import load_corpus, radar_labeller, workload_events, workload_names, workloads
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.recordings import Collector, Notes
+from trainer.datasets.sensors import SENSORS, creates_of_watched_types, every_call, security_log
 from trainer.evaluation.baselines import BASELINES
 from trainer.learning.fitting import fit_many
 from trainer.learning.scoring import assess
@@ -25,6 +33,7 @@ from trainer.recipe import load_recipe
 
 FAMILIES = ("Akira", "BlackBasta", "LockBit", "Medusa", "Meow")
 SEEDS = (42, 43, 44)
+KEPT_OUT_PARTS = ["kept_out", "look_alikes_kept_out"]
 
 Alerts = Callable[[Dataset], np.ndarray]
 
@@ -62,15 +71,15 @@ def detectors(trainings: list[Dataset], seed: int) -> dict[str, list[Alerts]]:
     }
 
 
-def main() -> None:
-    """Print the table."""
+def families(_: Path) -> None:
+    """Leave one family out at a time, with and without the synthetic sequences."""
     corpus, kept_out = load_corpus("ransomware"), Collector("ransomware")
-    for name, recording in workloads("kept_out", "ransomware"):
+    for name, recording in (one for part in KEPT_OUT_PARTS for one in workloads(part, "ransomware")):
         kept_out.add(recording, lambda process: 0, Notes(name, ""))
     busy, groups = kept_out.dataset(), corpus.notes["group"]
     otrf = sorted({group for group in groups if group.startswith("otrf")})
     held = [np.isin(groups, [family, *otrf[index :: len(FAMILIES)]]) for index, family in enumerate(FAMILIES)]
-    runs = {
+    samples = {
         family: [sample_run(path) for path in sorted((DATA / "sysmon/radar").glob(f"{family}-*"))]
         for family in FAMILIES
     }
@@ -79,7 +88,7 @@ def main() -> None:
     for seed in SEEDS:
         for name, each in detectors([corpus.take(np.flatnonzero(~rows)) for rows in held], seed).items():
             for family, rows, alerts in zip(FAMILIES, held, each, strict=True):
-                for data, before, operations in runs[family]:
+                for data, before, operations in samples[family]:
                     if operations >= 10:
                         delays[name][family].append(min(np.array(before)[alerts(data)], default=np.inf))
                 benign = corpus.take(np.flatnonzero(rows & (corpus.labels == 0)))
@@ -117,5 +126,52 @@ def main() -> None:
     )
 
 
+def runs(_: Path) -> None:
+    """When the shipped model alerts on each run that it was trained on, and by what margin."""
+    model = shipped()
+
+    def row(path: Path) -> tuple[object, ...]:
+        data, before, _ = sample_run(path)
+        scores = assess(model, data).scores
+        first = np.flatnonzero(scores >= model.manifest.thresholds.alert)[:1]
+        found = (before[first[0]], f"{scores[first[0]]:.2f}") if len(first) else ("none", "")
+        return path.name[:20], *found, f"{scores.max():.2f}"
+
+    columns = ("Run", "File operations", f"Score then (alert: {model.manifest.thresholds.alert:.2f})", "Highest")
+    print_table(columns, map(row, sorted((DATA / "sysmon/radar").glob("*.csv*"))))
+
+
+def work(_: Path) -> None:
+    """The kept-out workloads, and the harmless stand-ins for attacks, as each sensor would log them."""
+    views = [sensor.__name__.replace("_", " ") for sensor in SENSORS]
+    for title, parts in (("Benign workload", KEPT_OUT_PARTS), ("Stand-in", ["stand_ins"])):
+        events = {name: workload_events(name) for part in parts for name in workload_names(part)}
+        print_table((title, *views), ((name, *(verdict(one(events[name])) for one in SENSORS)) for name in events))
+
+
+def checkouts(_: Path) -> None:
+    """Each kept-out project's files, in every order and as each sensor would log them."""
+
+    def row(package: str) -> tuple[object, ...]:
+        paths = file_list(package)
+        sensors = (every_call, creates_of_watched_types, security_log)
+        found = Counter(verdict(sensor(checkout(order(paths)))) for order in ORDERS.values() for sensor in sensors)
+        return package, f"{len(paths):,}", *(found[level] for level in ("alert", "question", "quiet"))
+
+    print_table(("Checkout", "Files", "Alerts", "Questions", "Quiet"), map(row, KEPT_OUT))
+
+
+@cache
+def shipped() -> Model:
+    return shipped_models()["ransomware"]
+
+
+def verdict(events: list[Event]) -> str:
+    """The most that the shipped model says of any process. The random audit is no opinion."""
+    cases = Pipeline({"ransomware": shipped()}).run(Batch(events)).cases
+    levels = {case.level for case in cases if isinstance(case, Case) and case.why != "audit"}
+    return "alert" if "alert" in levels else "question" if "unsure" in levels else "quiet"
+
+
 if __name__ == "__main__":
-    main()
+    run_parts(families, runs, work, checkouts)

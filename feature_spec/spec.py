@@ -1,7 +1,7 @@
 """Feature specs: which extractors a model reads, and which of their features. Each is a file in `specs/`."""
 
 from collections.abc import Collection, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -22,6 +22,23 @@ EVIDENCE = "evidence"
 SomeExtractor = TypeVar("SomeExtractor", bound=Extractor)
 
 
+class _Pairing(msgspec.Struct, forbid_unknown_fields=True):
+    """Facts that are evidence only beside another sign."""
+
+    # Any one of these facts, from its count on.
+    facts: dict[str, float]
+    # Features or facts.
+    signs: list[str]
+
+    def reached(self, facts: Facts) -> list[str]:
+        """Those of its facts that have reached their count."""
+        return [name for name, lowest in self.facts.items() if facts.get(name, 0) >= lowest]
+
+    def has_sign(self, features: Facts, facts: Facts) -> bool:
+        """Whether one of its signs is there."""
+        return any(features.get(sign) or facts.get(sign) for sign in self.signs)
+
+
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
     """A spec's file. docs/features.md describes each key."""
 
@@ -30,6 +47,7 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
     scored_at_start: bool = False
     needs_own_facts: bool = False
     evidence_from: list[str] = []
+    evidence_beside: list[_Pairing] = []
     attack_shows_from: dict[str, float] = {}
     blatant_from: dict[str, float] = {}
 
@@ -45,6 +63,8 @@ class Spec:
         self.scored_at_start = document.scored_at_start
         self._document = document
         self._parts = parts = list(self.extractors.values())
+        # Explaining one score asks about the same few facts hundreds of times.
+        self._extractors_acting = lru_cache(maxsize=4096)(self._find_extractors_acting)
         self._fact_names = frozenset(fact for part in parts for fact in part.fact_names)
         self._prefixes = tuple(prefix for part in parts for prefix in part.prefixes)
         # Those that can be listed. Others are named by the telemetry.
@@ -89,15 +109,22 @@ class Spec:
 
     def features(self, facts: Facts) -> dict[str, float]:
         """The features that are not zero."""
-        acting = {
-            key
-            for key, part in self.extractors.items()
-            if any(part.is_behaviour(name, count) for name, count in facts.items())
-        }
+        acting = set().union(*map(self._extractors_acting, facts, facts.values()))
         features = {} if acting.isdisjoint(self._document.evidence_from) else {EVIDENCE: 1.0}
+        waiting = [pairing for pairing in self._document.evidence_beside if pairing.reached(facts)]
         for part in self._parts:
-            features |= part.features(facts, bool(acting))
+            features |= part.features(facts, bool(acting or waiting))
+        if any(pairing.has_sign(features, facts) for pairing in waiting):
+            features[EVIDENCE] = 1.0
         return features
+
+    def _find_extractors_acting(self, fact: str, count: float) -> tuple[str, ...]:
+        return tuple(key for key, part in self.extractors.items() if part.is_behaviour(fact, count))
+
+    def has_paired_evidence(self, facts: Facts) -> bool:
+        """Whether a fact that is evidence only beside another sign has one."""
+        waiting = [pairing for pairing in self._document.evidence_beside if pairing.reached(facts)]
+        return any(pairing.has_sign(self.features(facts), facts) for pairing in waiting)
 
     def words(self, snapshot: Snapshot) -> list[str]:
         """The words of a snapshot, if the spec reads any."""
@@ -105,8 +132,9 @@ class Spec:
         return reader.words(snapshot) if reader else []
 
     def behaviours(self, facts: Facts) -> list[str]:
-        """The facts that are evidence in themselves."""
-        return sorted(name for part in self._parts for name, count in facts.items() if part.is_behaviour(name, count))
+        """The facts that are evidence, in themselves or beside another sign."""
+        found = {name for part in self._parts for name, count in facts.items() if part.is_behaviour(name, count)}
+        return sorted(found.union(*(pairing.reached(facts) for pairing in self._document.evidence_beside)))
 
     def shows_attack(self, facts: Facts) -> bool:
         """Whether an attacker's process has done enough by now that staying quiet about it would be a miss."""

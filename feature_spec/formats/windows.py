@@ -5,6 +5,7 @@ from functools import lru_cache
 import msgspec
 
 from feature_spec.event import Event, Kind
+from feature_spec.file_activity import OVERWRITTEN
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.values import (
     PLACEHOLDERS,
@@ -40,6 +41,7 @@ class Fields(msgspec.Struct, gc=False):
     TargetObject: str = ""
     Details: str = ""
     TargetFilename: str = ""
+    CreationUtcTime: str = ""
     User: str = ""
     CommandLine: str = ""
     OriginalFileName: str = ""
@@ -79,6 +81,7 @@ _SYSMON_FILE_KINDS: dict[int, Kind] = {
 _SYSMON_IDS = frozenset({1, 3, 5, 7, 8, 10, 12, 13, 17, 22, 25, *_SYSMON_FILE_KINDS})
 _SECURITY_IDS = frozenset({4663, 4688, 4689})
 _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
+_NEW_FILE_SECONDS = 60
 
 
 def read_if_complete(fields: Fields, out: Batch) -> bool:
@@ -160,6 +163,8 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         kind, target, detail = "registry_set", fields.TargetObject, present(fields.Details)
     elif number in _SYSMON_FILE_KINDS:
         kind, target = _SYSMON_FILE_KINDS[number], fields.TargetFilename
+        if number == 11 and fields.CreationUtcTime and _is_older(fields.CreationUtcTime, fields.UtcTime):
+            detail = OVERWRITTEN
     elif number == 3:
         if fields.Initiated.lower() in ("false", "ingress", "inbound"):
             out.skipped["inbound_connection"] += 1
@@ -200,6 +205,17 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
 
 
+def _is_older(created: str, now: str) -> bool:
+    """Sysmon logs an overwritten file as created, but with the time at which it really was."""
+    # Nearly always the two share their minute, and need no parsing.
+    if created[:16] == now[:16]:
+        return False
+    try:
+        return parse_time(now) - parse_time(created) > _NEW_FILE_SECONDS
+    except BadRecord:
+        return False
+
+
 @cache_short(256)
 def _access_mask(mask: str) -> str:
     return hex(parse_id(mask) or 0)
@@ -237,5 +253,5 @@ def _object_access(object_type: str, mask: int) -> Kind | None:
         return None
     if mask & _DELETE:
         return "file_delete"
-    # 4663 cannot tell a new file from an overwritten one, and neither can Sysmon's FileCreate.
+    # 4663 cannot tell a new file from an overwritten one. A rename is a deletion, and then a write to the folder.
     return "file_create" if mask & _WRITE_OR_APPEND else "file_read" if mask & _READ else None

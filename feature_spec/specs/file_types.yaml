@@ -5,8 +5,14 @@ documents: >-
   pptx pps ppsx odp key vsd vsdx pub one mpp jpg jpeg png gif bmp tif tiff webp heic svg psd ai eps raw cr2 nef dng dwg
   dxf stl blend indd mp3 wav flac m4a aac ogg wma mp4 mov avi mkv wmv m4v mpg mpeg webm zip rar 7z sql mdb accdb mdf
   sqlite dbf pst ost eml msg mbox vcf ics kdbx qbw vmdk vhd vhdx vdi
-# What a note is written as.
+# The documents that source trees are full of, and those of them that only programmers' tools rewrite.
+also_in_sources: txt md tex sql svg csv tsv png gif key pub raw
+source_text: md tex svg key pub
+# What a note is written as, and those of these types that any victim can read with a double click.
 notes: txt html htm hta rtf url bmp png jpg md pdf
+plain_notes: txt html htm hta rtf url
+# What encryption tools call their output. They count as unknown, since ransomware uses them too, but not as made up.
+encryption_formats: gpg pgp age enc encrypted aes cpt axx p7m jwe vault
 # Names that ordinary software puts in every folder.
 per_folder_names: >-
   index.html index.htm index.md default.htm 404.html package-summary.html package-tree.html package-use.html
@@ -34,3 +40,4 @@ ordinary: >-
   desktop rules list md5sums triggers markdown mdx flow snap license aux toc bbl bib sty cls xpi crx asar odl odlgz
   odlsent aodl loggz gthr crwl vdm automaticdestinations-ms customdestinations-ms library-ms search-ms theme store
   vlpset metadata jsonlz4 mozlz4 baklz4 final tsidx data index ibd frm ldf seg dcm fits nc mat gpx kml shp
+  avif jxl heif opus aiff ape wv mka m4b ogv 3gp mobi azw3 djvu cbz cbr qmd rmd typ org asciidoc text

@@ -2,6 +2,17 @@
 
 # Tampering alone is the intrusion detector's business.
 evidence_from: [file_work]
+# Alone, these look like a restore, a bulk rename, a checkout or a backup, and can only be asked about.
+evidence_beside:
+  - facts: {documents_overwritten: 8, documents_renamed_unseen: 8}
+    signs: [impact_signs, evasion_signs, persistence_signs, children_impact, children_evasion, ancestors_impact,
+            siblings_impact, crypto_encrypt_call, ransom_named_files, note_wording]
+  - facts: {documents_rewritten: 8}
+    signs: [impact_signs, evasion_signs, children_impact, children_evasion]
+  # A backup job may well stop a database or run an encryption tool, so only an act against recovery counts here.
+  - facts: {bare_note_folders: 6, bare_copies: 6}
+    signs: [shadow_copy_deletion, backup_deletion, recovery_disabled, ransom_text, children.shadow_copy_deletion,
+            children.backup_deletion, children.recovery_disabled, children.ransom_text]
 attack_shows_from: {evidence: 1}
 blatant_from: {ransom_note_folders: 3, extension_added: 12, documents_made_unknown: 12, lone_note_folders: 30}
 
@@ -10,6 +21,7 @@ extractors:
 
   file_work:
     # Counts of distinct files or folders. `evidence_at` is the count from which a measure is evidence in itself.
+    # Those of repeated names and unknown extensions wait while the process only fills a tree: see docs/features.md.
     measures:
       - {name: files_created, says: 'created {n} files'}
       - {name: files_overwritten, says: 'wrote to {n} files that it had not created'}
@@ -31,6 +43,13 @@ extractors:
       - {name: one_unknown_extension, says: 'gave {n} files the same unknown extension, {example}', attack: T1486, evidence_at: 6}
       - {name: unknown_extension_folders, says: 'left files of an unknown type in {n} folders'}
       - {name: unknown_extensions, says: 'used {n} different unknown extensions'}
+      - {name: ransom_named_files, says: 'created {n} files that are named like a ransom note', attack: T1486}
+      - {name: bare_note_folders, says: 'wrote {example} into {n} folders of one tree, and hardly anything else', attack: T1486, is_sign: true}
+      - {name: bare_copies, says: 'wrote {n} files named as documents with an unknown extension, and hardly anything else', attack: T1486, is_sign: true}
+      - {name: documents_overwritten, says: 'overwrote {n} documents in place', attack: T1486, is_sign: true}
+      - {name: documents_rewritten, says: 'wrote {n} documents that may have replaced older ones', attack: T1486, is_sign: true}
+      - {name: documents_renamed_unseen, says: 'renamed {n} documents to names that the log does not give', attack: T1486, is_sign: true}
+      - {name: documents_overwritten_and_renamed, says: 'wrote to {n} documents and then renamed or deleted them', attack: T1486, evidence_at: 6}
       - {name: known_extension_added, says: 'added a well-known extension, such as .gz or .bak, to {n} files'}
       - {name: registry_values_set, says: 'set {n} registry values'}
       - {name: connections_made, says: 'made {n} network connections or DNS lookups'}

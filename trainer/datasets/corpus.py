@@ -16,7 +16,7 @@ from feature_spec.event import Event
 from feature_spec.formats.reading import read_path
 from feature_spec.process import Process, Snapshot
 from feature_spec.spec import load_spec
-from trainer.datasets import synthetic_intrusion, synthetic_ransomware
+from trainer.datasets import ransomware_cases, synthetic_intrusion
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
 from trainer.datasets.recordings import SYNTHETIC, Collector, Labeller, Notes, Recording, read_recording, record_events
@@ -24,8 +24,6 @@ from trainer.datasets.sensors import SENSORS, Sensor, every_call
 from trainer.datasets.sources import Reference, reference_to
 
 WORKLOADS = Path(__file__).parent.parent / "workloads"
-SYNTHETIC_ATTACKS = 400
-SYNTHETIC_LOOK_ALIKES = 500
 
 
 def data_folder() -> Path:
@@ -71,8 +69,9 @@ def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, recording, label in _attack_recordings(data, spec, "otrf/"):
         # Beside the ransomware families, each recording is a group of its own.
         collector.add(recording, partial(_benign_only, label), Notes(name, name))
-    _add_workloads(collector, spec, SENSORS)
-    _add_synthetic_ransomware(collector, spec, random.Random(0))
+    for name, recording in (*workloads("training", spec), *workloads("look_alikes_training", spec)):
+        ransomware_cases.add_ordinary_work(collector, recording, Notes(name, "workloads", "workload"))
+    ransomware_cases.add_synthetic(collector, random.Random(0))
 
 
 def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
@@ -128,9 +127,9 @@ def _class_of(labels: dict[str, str], process: Process) -> int | None:
 
 
 def workloads(part: str, spec: str, sensors: list[Sensor] = SENSORS) -> Iterator[tuple[str, Recording]]:
-    """Each workload of `training` or `kept_out`, as each sensor would log it."""
-    for name in yaml.safe_load((WORKLOADS / "workloads.yaml").read_text())[part]:
-        events = _workload_events(name)
+    """Each workload of one part, such as `training` or `kept_out`, as each sensor would log it."""
+    for name in workload_names(part):
+        events = workload_events(name)
         for sensor in sensors:
             yield f"{name} ({sensor.__name__})", record_events(sensor(events), spec)
 
@@ -139,40 +138,19 @@ def _workload(full_name: str, spec: str) -> Recording | None:
     """The workload that `workloads` gives under this name, if it is such a name."""
     name, _, ending = full_name.partition(" ")
     sensor = next((sensor for sensor in SENSORS if ending == f"({sensor.__name__})"), None)
-    return record_events(sensor(_workload_events(name)), spec) if sensor else None
+    return record_events(sensor(workload_events(name)), spec) if sensor else None
 
 
-def _workload_events(name: str) -> list[Event]:
+def workload_names(part: str) -> list[str]:
+    """The workloads of one part of workloads.yaml."""
+    return list(yaml.safe_load((WORKLOADS / "workloads.yaml").read_text())[part])
+
+
+def workload_events(name: str) -> list[Event]:
+    """Every call that strace recorded of one workload."""
     return [event for batch in read_path(WORKLOADS / "recordings" / f"{name}.jsonl.xz") for event in batch.events]
 
 
 def _add_workloads(collector: Collector, spec: str, sensors: list[Sensor]) -> None:
     for name, recording in workloads("training", spec, sensors):
         collector.add(recording, lambda process: 0, Notes(name, "workloads", "workload"))
-
-
-def _add_synthetic_ransomware(collector: Collector, spec: str, chance: random.Random) -> None:
-    def add(events: list[Event], label: int) -> None:
-        for sensor in chance.sample(SENSORS, 2):
-            recording = record_events(sensor(events), spec)
-            actor = [one.facts for one in recording.snapshots if one.who.uid == synthetic_ransomware.ACTOR]
-            classes = {0: actor}
-            if label:
-                # Benign programs do a few such things too, so the first steps of an attack teach the policies to wait.
-                early = [facts for facts in actor if _evidence(facts) <= 3 and facts.get("note_folders", 0) <= 3]
-                classes = {1: [facts for facts in actor if _evidence(facts) >= 4], 0: early[:12]}
-            for taught, shown in classes.items():
-                collector.add_case(shown[:: max(1, len(shown) // 16)], taught, SYNTHETIC)
-
-    for _ in range(SYNTHETIC_ATTACKS):
-        add(synthetic_ransomware.attack(chance), 1)
-    for _ in range(SYNTHETIC_LOOK_ALIKES):
-        add(synthetic_ransomware.look_alike(chance), 0)
-
-
-def _evidence(facts: dict[str, float]) -> float:
-    """Some sensors see nothing of some methods. Calling such a view an attack would teach noise."""
-    direct = max(facts.get(name, 0) for name in ("lone_note_folders", "extension_added", "documents_made_unknown"))
-    scrambled = min(facts.get("one_unknown_extension", 0), facts.get("documents_replaced", 0))
-    worded = facts.get("note_folders", 0) if facts.get("note_wording") == 2 else 0
-    return max(direct, scrambled / 2, worded, 1.5 * facts.get("ransom_note_folders", 0))

@@ -6,15 +6,25 @@ no reported figure counts them.
 
 import random
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from feature_spec.event import Event, Kind
 from trainer.datasets.documents import OFFICE_TYPES, document_tree
 
-ACTOR = "actor"
+ACTOR, ACTOR_PID = "actor", 100
 
-_METHODS = ("overwrite_then_rename", "rename_only", "copy_then_delete", "delete_then_write", "in_place", "notes_only")
+_METHODS = (
+    "overwrite_then_rename",
+    "rename_only",
+    "copy_then_delete",
+    "delete_then_write",
+    "in_place",
+    "in_place",
+    "move_over",
+    "copy_all_then_delete",
+    "notes_only",
+)
 _NOTES = [
     "readme.txt",
     "READ_ME.html",
@@ -25,6 +35,7 @@ _NOTES = [
     "_openme.txt",
     "note.md",
 ]
+_READMES = ["readme.txt", "README.md", "instructions.txt", "how_to.html", "info.txt", "note.md"]
 _WORDS = ["locked", "enc", "crypt", "encrypted", "crypted", "pay", "aes", "lockd", "cry", "wallet"]
 _TAMPERING = (
     "vssadmin delete shadows /all /quiet",
@@ -35,6 +46,13 @@ _TAMPERING = (
     "wevtutil cl Security",
     "sc stop WinDefend",
 )
+_OTHER_SIGNS = (
+    ("registry_set", "HKCU/Software/Microsoft/Windows/CurrentVersion/Run/tool"),
+    ("registry_set", "HKCU/Control Panel/Desktop/Wallpaper"),
+    ("file_create", "C:/Users/ann/Desktop/HOW_TO_DECRYPT.txt"),
+    ("api_call", "CryptEncrypt"),
+)
+_ENCRYPT_COMMAND = "openssl enc -aes-256-cbc"
 _PROGRAM_TYPES = ("dll", "ini", "js", "xml", "json", "log", "dat", "py", "html", "png", "txt")
 _ROOTS = (
     "C:/Users/ann/Documents",
@@ -46,20 +64,36 @@ _ROOTS = (
     "/var/lib/app",
 )
 
+Step = tuple[Kind, str, str]
+
 
 @dataclass
 class _Script:
     chance: random.Random
     events: list[Event] = field(default_factory=list)
+    # If set, `work` starts this command for each file.
+    command_for_each_file: str = ""
 
     def act(self, kind: Kind, target: str = "", detail: str = "") -> None:
-        self.events.append(Event(kind, len(self.events) / 100, "synthetic", ACTOR, 100, "tool", target, detail))
+        self.events.append(Event(kind, len(self.events) / 100, "synthetic", ACTOR, ACTOR_PID, "tool", target, detail))
 
-    def run(self, command: str) -> None:
+    def run(self, command: str) -> Event:
         number = len(self.events)
         start = Event("process_start", number / 100, "synthetic", f"child{number}", 1000 + number, command.split()[0])
-        start.command_line, start.parent_uid, start.parent_pid = command, ACTOR, 100
+        start.command_line, start.parent_uid, start.parent_pid = command, ACTOR, ACTOR_PID
         self.events.append(start)
+        return start
+
+    def work(self, steps: Iterable[Step]) -> None:
+        """The steps on one file, by the actor or by a child."""
+        if not self.command_for_each_file:
+            for step in steps:
+                self.act(*step)
+            return
+        child = self.run(self.command_for_each_file)
+        for kind, target, detail in steps:
+            time = len(self.events) / 100
+            self.events.append(Event(kind, time, child.host, child.uid, child.pid, child.image, target, detail))
 
     def word(self, shortest: int, longest: int) -> str:
         letters = string.ascii_letters + string.digits
@@ -69,6 +103,8 @@ class _Script:
         """What any program may do first. Both classes get it, so that it teaches nothing."""
         chance = self.chance
         self.act("process_start")
+        if chance.random() < 0.25:
+            self.command_for_each_file = chance.choice(["tool", "tool", _ENCRYPT_COMMAND])
         extras: list[tuple[Kind, str, int]] = [
             ("module_load", "C:/Windows/System32/bcrypt.dll", 1),
             ("module_load", "C:/Windows/System32/rstrtmgr.dll", 1),
@@ -98,21 +134,27 @@ class _Script:
 def attack(chance: random.Random) -> list[Event]:
     """One run of encryption, by a method drawn at random."""
     script, root, method = _Script(chance), chance.choice(_ROOTS), chance.choice(_METHODS)
+    keeps_names = method in ("in_place", "move_over")
     script.background(root)
     for command in chance.sample(_TAMPERING, chance.choice([0, 0, 0, 1, 2, 4])):
         script.run(command)
     if chance.random() < 0.2:
         script.act("api_call", "CryptGenKey")
         script.act("api_call", "CryptEncrypt")
+    if keeps_names and chance.random() < 0.25:
+        script.act(*chance.choice(_OTHER_SIGNS))
+    if keeps_names and chance.random() < 0.25:
+        _with_tampering_relative(script)
     fixed = chance.choice(
         [chance.choice(_WORDS), "x" + script.word(3, 9), f"id-{script.word(8, 8)}.[a@b.example].{script.word(4, 5)}q"]
     )
     naming = chance.choice(["append", "append", "append", "append_random", "replace", "scramble"])
     note = chance.choice([*_NOTES, f"{script.word(6, 9)}.README.txt", f"{script.word(4, 9)}.txt"])
-    notes = "before" if method in ("in_place", "notes_only") else chance.choice(["none", "none", "before", "after"])
+    notes = "before" if method == "notes_only" else chance.choice(["none", "none", "before", "after"])
+    originals = []
     for folder, names in script.tree().items():
         if notes == "before":
-            script.act("file_create", f"{root}/{folder}/{note}")
+            script.work([("file_create", f"{root}/{folder}/{note}", "")])
         for name in names if method != "notes_only" else []:
             new_name = {
                 "append": f"{name}.{fixed}",
@@ -120,71 +162,162 @@ def attack(chance: random.Random) -> list[Event]:
                 "replace": f"{name.rpartition('.')[0]}.{fixed}",
                 "scramble": f"{script.word(10, 10)}.{fixed}",
             }[naming]
-            for step in _encrypt(method, f"{root}/{folder}/{name}", f"{root}/{folder}/{new_name}"):
-                script.act(*step)
+            originals.append(f"{root}/{folder}/{name}")
+            script.work(_encrypt(method, originals[-1], f"{root}/{folder}/{new_name}"))
         if notes == "after":
-            script.act("file_create", f"{root}/{folder}/{note}")
+            script.work([("file_create", f"{root}/{folder}/{note}", "")])
+    for path in originals if method == "copy_all_then_delete" else []:
+        script.work([("file_delete", path, "")])
+    script.act("process_exit")
     return script.events
 
 
-def _encrypt(method: str, old: str, new: str) -> Iterator[tuple[Kind, str, str]]:
+def _with_tampering_relative(script: _Script) -> None:
+    """Put the actor under a shell that has tampered with recovery, itself or through an earlier child."""
+    chance, actor = script.chance, script.events[0]
+    command, by_sibling = chance.choice(_TAMPERING[:4]), chance.random() < 0.6
+    shell = Event("process_start", 0, actor.host, "shell", 50, "cmd", command_line="cmd" if by_sibling else command)
+    sibling = Event("process_start", 0, actor.host, "sibling", 60, command.split()[0], command_line=command)
+    for child in (actor, sibling):
+        child.parent_uid, child.parent_pid = shell.uid, shell.pid
+    script.events[:0] = [shell, sibling] if by_sibling else [shell]
+
+
+def _encrypt(method: str, old: str, new: str) -> Iterator[Step]:
     if method in ("overwrite_then_rename", "in_place"):
         yield "file_write", old, ""
     if method in ("overwrite_then_rename", "rename_only"):
         yield "file_rename", old, new
     if method == "delete_then_write":
         yield "file_delete", old, ""
-    if method in ("copy_then_delete", "delete_then_write"):
+    if method in ("copy_then_delete", "delete_then_write", "copy_all_then_delete"):
         yield "file_create", new, ""
     if method == "copy_then_delete":
         yield "file_delete", old, ""
+    if method == "move_over":
+        yield "file_create", f"{old}.tmp", ""
+        yield "file_rename", f"{old}.tmp", old
 
 
 def look_alike(chance: random.Random) -> list[Event]:
     """Benign work that shares one trait with ransomware."""
-    script, root = _Script(chance), chance.choice(_ROOTS)
+    script, root, job = _Script(chance), chance.choice(_ROOTS), chance.choice(_JOBS)
     script.background(root)
-    job = chance.choice(
-        [
-            "own_format",
-            "atomic_saves",
-            "few_readmes",
-            "few_readmes",
-            "few_encrypted",
-            "package_readmes",
-            "backup",
-            "wrap",
-            "sync",
-        ]
-    )
-    extension, wrapper = "x" + script.word(2, 6), chance.choice(["gz", "zip", "bak", "old", "part", "1"])
-    note = chance.choice(["readme.txt", "README.md", "instructions.txt", "how_to.html", "info.txt", "note.md"])
     files = [(f"{root}/{folder}", name) for folder, names in script.tree().items() for name in names]
-    if job == "backup":
+    if job is _backup:
         for command in chance.sample(_TAMPERING[:5], chance.randint(1, 2)):
             script.run(command)
-    if job in ("few_encrypted", "backup", "sync") and chance.random() < 0.5:
+    if job in (_few_encrypted, _backup, _encrypted_backup, _sync) and chance.random() < 0.5:
         script.act("api_call", "CryptGenKey")
         script.act("api_call", "CryptEncrypt")
-    for index, (folder, name) in enumerate(files):
-        path = f"{folder}/{name}"
-        if job == "own_format":
-            script.act("file_create", f"{folder}/{script.word(6, 12)}.{extension}")
-        elif job == "atomic_saves":
-            saved = f"{folder}/{script.word(3, 8)}.{chance.choice([extension, extension[::-1], *_PROGRAM_TYPES])}"
-            script.act("file_create", f"{saved}.tmp")
-            script.act("file_rename", f"{saved}.tmp", saved)
-        elif job == "few_readmes" and index < 4:
-            script.act("file_create", f"{folder}/{index}/{note}")
-        elif job == "package_readmes":
-            for part in chance.sample(["README.txt", f"{script.word(4, 8)}.js", f"{script.word(4, 8)}.json"], 3):
-                script.act("file_create", f"{folder}/{index}/{part}")
-        elif job == "few_encrypted" and index < 3:
-            for step in _encrypt(_METHODS[len(files) % 4], path, f"{path}.enc"):
-                script.act(*step)
-        elif job == "wrap":
-            script.act("file_create", f"{path}.{wrapper}")
-            script.act("file_delete", path)
-        elif job in ("backup", "sync"):
-            script.act("file_create" if job == "backup" else "file_write", path)
+    for steps in job(script, files):
+        script.work(steps)
+    script.act("process_exit")
     return script.events
+
+
+# A job is given the files that are there, by folder and name, and yields its steps for one file at a time.
+Files = list[tuple[str, str]]
+Work = Iterator[list[Step]]
+
+
+def _own_format(script: _Script, files: Files) -> Work:
+    extension = "x" + script.word(2, 6)
+    for folder, _ in files:
+        yield [("file_create", f"{folder}/{script.word(6, 12)}.{extension}", "")]
+
+
+def _atomic_saves(script: _Script, files: Files) -> Work:
+    extension = "x" + script.word(2, 6)
+    for folder, _ in files:
+        saved = f"{folder}/{script.word(3, 8)}.{script.chance.choice([extension, extension[::-1], *_PROGRAM_TYPES])}"
+        yield [("file_create", f"{saved}.tmp", ""), ("file_rename", f"{saved}.tmp", saved)]
+
+
+def _few_readmes(script: _Script, files: Files) -> Work:
+    note = script.chance.choice(_READMES)
+    for index, (folder, _) in enumerate(files[:4]):
+        yield [("file_create", f"{folder}/{index}/{note}", "")]
+
+
+def _packages(script: _Script, files: Files) -> Work:
+    """Folders with a read-me and files of their own. A few folders that got only the read-me may come first."""
+    chance, note = script.chance, script.chance.choice(_READMES)
+    types = chance.choice([("js", "json"), ("py", "x" + script.word(2, 4))])
+    yield from ([("file_create", f"{folder}/{note}", "")] for folder, _ in files[: chance.choice([0, 4])])
+    for index, (folder, _) in enumerate(files):
+        for part in chance.sample([note, *(f"{script.word(4, 8)}.{one}" for one in types)], 3):
+            yield [("file_create", f"{folder}/{index}/{part}", "")]
+
+
+def _change_of_branch(script: _Script, files: Files) -> Work:
+    """Some documents go, and then sources come, some of an unknown type."""
+    chance, extension = script.chance, "x" + script.word(2, 4)
+    yield from ([("file_delete", f"{folder}/{name}", "")] for folder, name in files[: chance.randint(1, 7)])
+    for folder, _ in files:
+        name = f"{script.word(4, 8)}.{chance.choice([extension, extension, 'py', 'json', 'c'])}"
+        yield [("file_create", f"{folder}/{name}", "")]
+
+
+def _few_encrypted(script: _Script, files: Files) -> Work:
+    method, extension = script.chance.choice(_METHODS[:4]), script.chance.choice(["enc", "x" + script.word(2, 6)])
+    for folder, name in files[:3]:
+        yield list(_encrypt(method, f"{folder}/{name}", f"{folder}/{name}.{extension}"))
+
+
+def _encrypted_backup(script: _Script, files: Files) -> Work:
+    extension, elsewhere = script.chance.choice([("gpg", ""), ("enc", "E:/backup/"), ("xbk", "E:/backup/")])
+    for folder, name in files:
+        yield [("file_create", f"{elsewhere}{folder.replace(':', '') if elsewhere else folder}/{name}.{extension}", "")]
+
+
+def _wrap(script: _Script, files: Files) -> Work:
+    wrapper = script.chance.choice(["gz", "zip", "bak", "old", "part", "1"])
+    for folder, name in files:
+        yield [("file_create", f"{folder}/{name}.{wrapper}", ""), ("file_delete", f"{folder}/{name}", "")]
+
+
+def _backup(script: _Script, files: Files) -> Work:
+    return ([("file_create", f"{folder}/{name}", "")] for folder, name in files)
+
+
+def _update(script: _Script, files: Files) -> Work:
+    """A checkout or a build writes each file anew, by one of three ways."""
+    way = script.chance.choice(["copy", "delete_first", "move_over"])
+    for folder, name in files:
+        path = f"{folder}/{name}"
+        first: list[Step] = [("file_delete", path, "")] if way == "delete_first" else []
+        yield list(_encrypt(way, path, path)) or [*first, ("file_create", path, "")]
+
+
+def _sync(script: _Script, files: Files) -> Work:
+    return ([("file_write", f"{folder}/{name}", "")] for folder, name in files)
+
+
+def _busy_share(script: _Script, files: Files) -> Work:
+    """A file server saves for many people, who now and then rename or delete what they have just saved."""
+    chance = script.chance
+    for folder, name in files:
+        path, draw = f"{folder}/{name}", chance.random()
+        yield [("file_create", path, "")]
+        if draw < 0.2:
+            yield [("file_delete", path, "") if draw < 0.1 else ("file_rename", path, f"{folder}/final {name}")]
+
+
+_JOBS = (
+    _own_format,
+    _atomic_saves,
+    _few_readmes,
+    _few_readmes,
+    _packages,
+    _packages,
+    _change_of_branch,
+    _few_encrypted,
+    _encrypted_backup,
+    _wrap,
+    _backup,
+    _update,
+    _update,
+    _sync,
+    _busy_share,
+)

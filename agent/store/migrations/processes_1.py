@@ -9,8 +9,12 @@ from msgspec.structs import replace
 from feature_spec.clock import LastSeen, Sensor
 from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.event import FILE_CHANGES, Event, Kind
-from feature_spec.extractors import file_work, indicators, provenance_views
-from feature_spec.file_activity import FileActivity, tally_key
+from feature_spec.extractors import file_bursts, indicators, provenance_views
+from feature_spec.file_activity.activity import FileActivity
+from feature_spec.file_activity.handing_up import HandingUp
+from feature_spec.file_activity.memory import Recent
+from feature_spec.file_activity.names import tally_key
+from feature_spec.file_activity.suspicion import HELD_MEASURES, Suspicion
 from feature_spec.host import HostState, run_key
 from feature_spec.indicators import all_indicators
 from feature_spec.kept_text import digest, keep_action, keep_command, keep_name, keep_text
@@ -120,11 +124,20 @@ def _states(old: _Process, sensor: Sensor) -> dict[str, Any]:
     if files := old.files:
         folders = {tally_key(name): count for name, count in files.folders_by_name.items()}
         extensions = {tally_key(name): count for name, count in files.files_by_extension.items()}
+        # Format 1 held nothing back. What it has begun to count goes on counting until the burst ends.
+        suspicion = Suspicion(is_raised=not HELD_MEASURES.isdisjoint(old.facts))
         activity = FileActivity(
-            files.recent, folders, extensions, files.document_types, files.inner_types, files.lone_notes
+            Recent(files.recent),
+            folders,
+            extensions,
+            files.document_types,
+            files.inner_types,
+            files.lone_notes,
+            old.facts.get("documents_made_unknown", 0),
+            suspicion,
         )
-        burst = file_work.Burst(activity, LastSeen([(sensor, files.last_time)]))
-        states[file_work.STATE_KEY] = file_work.FileWorkState(burst)
+        burst = file_bursts.Burst(activity, LastSeen([(sensor, files.last_time)]))
+        states[file_bursts.STATE_KEY] = file_bursts.FileWorkState(burst, handing_up=HandingUp(is_outgrown=True))
     if any(name.startswith("children.") for name in old.facts):
         states[indicators.STATE_KEY] = indicators.IndicatorState(LastSeen([(sensor, old.last_delegation)]))
     if old.provenance:
