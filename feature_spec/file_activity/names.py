@@ -9,6 +9,7 @@ import msgspec
 from feature_spec.bundled import load_bundled
 
 _USER_PLACE = re.compile(r"(?:^|/)(?:users|home|root|srv|mnt|media|data|shares?|vmfs)/|^//|^[d-z]:/|^<inode")
+_HOME = re.compile(r"(?:/device/[^/]+|[a-z]:)?/(?:users|home|root)/")
 _PROGRAM_PLACE = re.compile(r"/(?:appdata|node_modules|site-packages|\.[a-z]+)/")
 _SYSTEM_PLACE = re.compile(
     r"c:/(?:windows|program ?(?:files|data)[^/]*)/|/(?:usr|etc|proc|sys|dev|run|var/(?:log|cache))/"
@@ -40,6 +41,8 @@ class Place(msgspec.Struct, frozen=True, gc=False):
 
     folder: int
     tree: int
+    is_home: bool
+    # Whether it is in a home or a share.
     is_users: bool
     # Whether programs or the system keep their own files there.
     is_programs: bool
@@ -110,9 +113,8 @@ def _place_of(folder: str) -> Place:
     inside = folder + "/"
     is_programs = bool(_PROGRAM_PLACE.search(inside))
     is_users = not is_programs and bool(_USER_PLACE.search(inside))
-    return Place(
-        key_of(folder), key_of(tree[0] if tree else ""), is_users, is_programs or bool(_SYSTEM_PLACE.match(inside))
-    )
+    is_programs = is_programs or bool(_SYSTEM_PLACE.match(inside))
+    return Place(key_of(folder), key_of(tree[0] if tree else ""), bool(_HOME.match(inside)), is_users, is_programs)
 
 
 def is_note_type(file: File) -> bool:

@@ -27,7 +27,7 @@ HELD_MEASURES = frozenset(
 SCATTERED_TREES = 3
 # By now a checkout would have given the folders their own files.
 SETTLE_SECONDS = 120
-# No chance has to be ruled out past these counts.
+# How many times something must happen to be no accident, where it is odd and where it is less so.
 _FEW, _SEVERAL = 3, 6
 _NEARLY_ALL = 0.9
 
@@ -77,7 +77,7 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
         self._mark(file, True)
         self._hide_unless_bare(count)
         if name.is_plain_text and self._are_only_notes(folders):
-            self.is_raised |= folders >= _FEW and len(self.made_up_office_types) > 1
+            self.is_raised |= folders >= _FEW and self._are_copies_varied()
             if name.wording and folders >= _SEVERAL:
                 self.only_notes_since = time if self.only_notes_since is None else self.only_notes_since
                 self.is_raised |= time - self.only_notes_since >= SETTLE_SECONDS
@@ -93,7 +93,9 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
             self.made_up_copies += 1
             if file.inner in types()["office"] and file.inner not in self.made_up_office_types:
                 self.made_up_office_types.append(file.inner)
-            self._mark(file, True)
+            # Some sensors show no more of an attack than this. Elsewhere than at home, it may be a backup's disk.
+            if file.place.is_home:
+                self._mark(file, True)
             if self.made_up_office_types and self._are_only_copies():
                 self._show_if_bare("bare_copies", self.made_up_copies, example, count)
 
@@ -132,7 +134,11 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
 
     def _are_only_notes(self, folders: int) -> bool:
         # A note's first folder has counted as a file of its own.
-        return folders >= _NEARLY_ALL * (self.appeared - self.made_up_copies - 1)
+        return folders >= _NEARLY_ALL * (self.appeared - self.made_up_copies * self._are_copies_varied() - 1)
+
+    def _are_copies_varied(self) -> bool:
+        """A project may hold many a.txt.golden or b.pdf.import, but not for one office type after another."""
+        return len(self.made_up_office_types) > 1
 
     def _are_only_copies(self) -> bool:
         return self.made_up_copies >= _NEARLY_ALL * (self.appeared - self.notes)

@@ -163,7 +163,7 @@ def test_dismissed_ransomware_is_stopped_but_a_lookalike_is_learnt(site):
         story = Story(host)
         actor = story.start(image, f"new {project}")
         for number in range(9):
-            story.act(actor, "file_create", story.path(project, number, "README.md"))
+            story.act(actor, "file_create", story.path(f"{project} {number}", "README.md"))
         return story
 
     site.feed(*(scaffolding(project, project) for project in ("shop", "blog", "wiki")))

@@ -46,7 +46,7 @@ _TAMPERING = (
     "wevtutil cl Security",
     "sc stop WinDefend",
 )
-_OTHER_SIGNS = (
+_OTHER_SIGNS: tuple[tuple[Kind, str], ...] = (
     ("registry_set", "HKCU/Software/Microsoft/Windows/CurrentVersion/Run/tool"),
     ("registry_set", "HKCU/Control Panel/Desktop/Wallpaper"),
     ("file_create", "C:/Users/ann/Desktop/HOW_TO_DECRYPT.txt"),
@@ -244,7 +244,8 @@ def _packages(script: _Script, files: Files) -> Work:
     """Folders with a read-me and files of their own. A few folders that got only the read-me may come first."""
     chance, note = script.chance, script.chance.choice(_READMES)
     types = chance.choice([("js", "json"), ("py", "x" + script.word(2, 4))])
-    yield from ([("file_create", f"{folder}/{note}", "")] for folder, _ in files[: chance.choice([0, 4])])
+    for folder, _ in files[: chance.choice([0, 4])]:
+        yield [("file_create", f"{folder}/{note}", "")]
     for index, (folder, _) in enumerate(files):
         for part in chance.sample([note, *(f"{script.word(4, 8)}.{one}" for one in types)], 3):
             yield [("file_create", f"{folder}/{index}/{part}", "")]
@@ -253,7 +254,8 @@ def _packages(script: _Script, files: Files) -> Work:
 def _change_of_branch(script: _Script, files: Files) -> Work:
     """Some documents go, and then sources come, some of an unknown type."""
     chance, extension = script.chance, "x" + script.word(2, 4)
-    yield from ([("file_delete", f"{folder}/{name}", "")] for folder, name in files[: chance.randint(1, 7)])
+    for folder, name in files[: chance.randint(1, 7)]:
+        yield [("file_delete", f"{folder}/{name}", "")]
     for folder, _ in files:
         name = f"{script.word(4, 8)}.{chance.choice([extension, extension, 'py', 'json', 'c'])}"
         yield [("file_create", f"{folder}/{name}", "")]

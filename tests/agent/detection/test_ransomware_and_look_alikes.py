@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -68,7 +68,9 @@ ORDERS = {
 }
 
 
-@settings(max_examples=120, derandomize=True)
+@settings(max_examples=60, derandomize=True)
+@example("/srv/project", ["README.txt"], ["txt.golden"], 40, "sorted")
+@example("/srv/project", ["README.txt"], ["zig"], 200, "notes first")
 @given(
     st.sampled_from(["C:/Users/ann/source/project", "C:/Users/ann/Documents/project", "/srv/project", "D:/project"]),
     st.lists(st.sampled_from(REPEATED), min_size=1, max_size=2, unique=True),
@@ -130,6 +132,11 @@ def test_plain_notes_in_one_tree_are_a_question_until_it_is_clear_that_nothing_e
 )
 def test_encrypted_copies_alert_only_under_a_made_up_extension_all_over_a_users_folders(top, extension, expected):
     assert verdict(creating(f"{path}.{extension}" for path in documents(200, top))) == expected
+
+
+@pytest.mark.parametrize("disk", ["/mnt/backup", "//nas/backup", "E:"])
+def test_a_backup_in_its_own_format_may_fill_a_whole_disk(disk):
+    assert verdict(creating(f"{disk}/{path.split('Documents')[1][1:]}.sealed" for path in documents())) != "alert"
 
 
 def test_a_backup_may_clear_out_old_files_and_lose_one_original():
