@@ -81,7 +81,6 @@ _SYSMON_FILE_KINDS: dict[int, Kind] = {
 _SYSMON_IDS = frozenset({1, 3, 5, 7, 8, 10, 12, 13, 17, 22, 25, *_SYSMON_FILE_KINDS})
 _SECURITY_IDS = frozenset({4663, 4688, 4689})
 _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
-_NEW_FILE_SECONDS = 60
 
 
 def read_if_complete(fields: Fields, out: Batch) -> bool:
@@ -163,7 +162,7 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         kind, target, detail = "registry_set", fields.TargetObject, present(fields.Details)
     elif number in _SYSMON_FILE_KINDS:
         kind, target = _SYSMON_FILE_KINDS[number], fields.TargetFilename
-        if number == 11 and fields.CreationUtcTime and _is_older(fields.CreationUtcTime, fields.UtcTime):
+        if number == 11 and fields.CreationUtcTime and _was_overwritten(fields):
             detail = OVERWRITTEN
     elif number == 3:
         if fields.Initiated.lower() in ("false", "ingress", "inbound"):
@@ -205,15 +204,17 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
 
 
-def _is_older(created: str, now: str) -> bool:
+def _was_overwritten(fields: Fields) -> bool:
     """Sysmon logs an overwritten file as created, but with the time at which it really was."""
     # Nearly always the two share their minute, and need no parsing.
-    if created[:16] == now[:16]:
+    if fields.CreationUtcTime[:16] == fields.UtcTime[:16]:
         return False
     try:
-        return parse_time(now) - parse_time(created) > _NEW_FILE_SECONDS
+        age = parse_time(fields.UtcTime or fields.TimeCreated) - parse_time(fields.CreationUtcTime)
     except BadRecord:
         return False
+    # An export that has dropped Sysmon's own time may give the log's in any zone.
+    return age > (60 if fields.UtcTime else 86400)
 
 
 @cache_short(256)

@@ -255,6 +255,13 @@ def test_sysmon_shows_an_overwrite_by_the_files_creation_time(created, expected)
     assert verdict(decode(as_lines(records)).events) == expected
 
 
+@pytest.mark.parametrize(("created", "detail"), [("2021-03-04 05:06:07", "overwritten"), ("2024-06-10 06:13:20", "")])
+def test_a_log_time_in_another_zone_makes_no_new_file_look_old(created, detail):
+    record = flat(creating(documents(1)).events[1]) | {"CreationUtcTime": created, "TimeCreated": "2024-06-10 16:13:20"}
+    del record["UtcTime"]
+    assert [event.detail for event in decode(as_lines([record])).events] == [detail]
+
+
 AS_4663_LOGS_IT = {
     "rename, with its new name": ("alert", "delete:{path} create:{path}.vq7"),
     "write, then rename with its new name": ("alert", "create:{path} delete:{path} create:{path}.enc"),
