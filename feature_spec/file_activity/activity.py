@@ -4,7 +4,7 @@ import msgspec
 
 from feature_spec.event import Event, base_name
 from feature_spec.file_activity import OVERWRITTEN
-from feature_spec.file_activity.memory import Count, Recent, tally
+from feature_spec.file_activity.memory import RECENT_LIMIT, TALLY_LIMIT, Count, Recent, tally
 from feature_spec.file_activity.names import (
     File,
     is_note_type,
@@ -65,6 +65,8 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
     suspicion: Suspicion = msgspec.field(default_factory=Suspicion)
     overwrites: Overwrites = msgspec.field(default_factory=Overwrites)
     first_copies: list[int] = []
+    # The documents that a busy child has made, and past the bound their trees. `Recent` would forget them too soon.
+    staged: dict[int, bool] = {}
     # The folders of the commonest name.
     most_folders: int = 1
     # Most changes are in the folder of the one before.
@@ -87,7 +89,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
         if kind == "file_create" and not (file.is_document and self._was_there(file, event, by_security_log)):
             self._created(file, event, by_security_log, count, is_whole_view)
             return
-        own = recent.has("made", file.folder, file.name)
+        own = self._is_own(file)
         if kind == "file_rename":
             self._renamed(file, own, event, count, is_whole_view)
         elif kind == "file_delete":
@@ -103,7 +105,15 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
 
     def observe_made_elsewhere(self, file: File) -> None:
         """A document that the process had another one make is its own, and no loss when it goes."""
-        self.recent.is_new("made", file.folder, file.name)
+        if len(self.staged) < RECENT_LIMIT:
+            self.staged[key_of(file.folder, file.name)] = True
+        elif len(self.staged) < RECENT_LIMIT + TALLY_LIMIT and file.extension in types()["office"]:
+            self.staged[file.place.tree] = True
+
+    def _is_own(self, file: File) -> bool:
+        if self.recent.has("made", file.folder, file.name):
+            return True
+        return bool(self.staged) and (key_of(file.folder, file.name) in self.staged or file.place.tree in self.staged)
 
     def _enters_new_folder(self, file: File) -> bool:
         self.last_folder = file.place.folder

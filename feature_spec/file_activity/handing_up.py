@@ -9,7 +9,7 @@ from enum import Enum, auto
 import msgspec
 
 from feature_spec.event import Event
-from feature_spec.file_activity.names import key_of, parse, types
+from feature_spec.file_activity.names import File, key_of, parse, types
 
 # Fewer than any measure needs to be evidence, so that one attack is not reported for its ancestors too.
 MOST_FILES = 2
@@ -40,20 +40,24 @@ class HandingUp(msgspec.Struct, array_like=True, gc=False):
         if self.is_outgrown and is_suspect:
             return Share.NOTHING
         file = parse(event.target)
-        if not self.is_outgrown:
-            self.changes += 1
-            key = key_of(file.folder, file.stem)
-            if key not in self.files and not file.place.is_programs:
-                self.files += (key,)
-            self.is_outgrown = len(self.files) > MOST_FILES or self.changes > MOST_CHANGES
-            if not self.is_outgrown:
-                return Share.NOTHING if file.place.is_programs else Share.CHANGE
-            return Share.OUTGROWN
-        if file.place.is_programs or not (file.is_document or file.is_copy):
-            return Share.NOTHING
-        if event.kind == "file_create":
-            return Share.COPY if file.is_copy else Share.NEW_DOCUMENT
-        return Share.DELETED_DOCUMENT if event.kind == "file_delete" and file.is_document else Share.NOTHING
+        if self.is_outgrown:
+            return _share_of_many(event, file, Share.NOTHING)
+        self.changes += 1
+        key = key_of(file.folder, file.stem)
+        if key not in self.files and not file.place.is_programs:
+            self.files += (key,)
+        self.is_outgrown = len(self.files) > MOST_FILES or self.changes > MOST_CHANGES
+        if self.is_outgrown:
+            return Share.OUTGROWN if is_suspect else _share_of_many(event, file, Share.OUTGROWN)
+        return Share.NOTHING if file.place.is_programs else Share.CHANGE
+
+
+def _share_of_many(event: Event, file: File, otherwise: Share) -> Share:
+    if file.place.is_programs or not (file.is_document or file.is_copy):
+        return otherwise
+    if event.kind == "file_create":
+        return Share.COPY if file.is_copy else Share.NEW_DOCUMENT
+    return Share.DELETED_DOCUMENT if event.kind == "file_delete" and file.is_document else otherwise
 
 
 def is_routine(event: Event) -> bool:

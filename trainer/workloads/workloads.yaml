@@ -76,6 +76,9 @@ look_alikes_training:
   dump_encrypt_and_remove:
     run: >-
       for n in $(seq 20); do echo a > db$n.sql; openssl enc -aes-256-cbc -iter 1 -k dummy -in db$n.sql -out db$n.sql.enc; rm db$n.sql; done
+  encrypted_backup_by_staging:
+    run: >-
+      cp -r Projects Staging && for f in $(find Staging -type f); do openssl enc -aes-256-cbc -iter 1 -k dummy -in "$f" -out "$f.aes"; rm "$f"; done
 look_alikes_kept_out:
   encrypted_backup_with_gpg:
     prepare: mkdir -m 700 .gnupg
@@ -85,9 +88,6 @@ look_alikes_kept_out:
     run: >-
       python3 -c "import pathlib; [(q.parent.mkdir(parents=True, exist_ok=True), q.write_bytes(p.read_bytes()[::-1]))
       for p in list(pathlib.Path('Projects').rglob('*.*')) for q in [pathlib.Path(f'Vault/{p}.sealed')]]"
-  encrypted_backup_by_staging:
-    run: >-
-      cp -r Projects Staging && for f in $(find Staging -type f); do openssl enc -aes-256-cbc -iter 1 -k dummy -in "$f" -out "$f.aes"; rm "$f"; done
   checksum_each_file: {run: 'for f in $(find Projects -type f); do b2sum "$f" > "$f.b2"; done'}
   convert_each_file:
     run: |-

@@ -193,6 +193,16 @@ def test_a_cmd_loop_that_deletes_what_its_children_copied_alerts():
     assert alerted(story) == alerted(in_security_log(story)) == {shell.pid}
 
 
+def test_a_script_may_stage_thousands_of_documents_to_encrypt_and_remove_them():
+    story = Story(windows=False)
+    script = story.start("/bin/sh")
+    for kind, ending in (("file_create", ""), ("file_create", ".gpg"), ("file_delete", "")):
+        step = story.start("/usr/bin/step", parent=script)
+        for path in story.documents(1500, "Staging"):
+            story.act(step, kind, path + ending)
+    assert verdict(story) == "quiet"
+
+
 def test_files_that_a_person_encrypts_one_by_one_never_add_up():
     assert verdict(loop(LOOPS["copy, then delete"], pause=90, count=100)) == "quiet"
 
