@@ -1,4 +1,4 @@
-"""The ransomware detector: `families` left out of training, and the shipped model on `runs`, `work` and `checkouts`."""
+"""The ransomware detector: `families` left out of training, and the shipped model on each of the other parts."""
 
 from benchmarks.common import print_table  # isort: skip
 
@@ -29,6 +29,7 @@ from trainer.datasets.sensors import SENSORS, creates_of_watched_types, every_ca
 from trainer.evaluation.baselines import BASELINES
 from trainer.learning.fitting import fit_many
 from trainer.learning.scoring import assess
+from trainer.linux.recordings import load_recordings
 from trainer.recipe import load_recipe
 
 FAMILIES = ("Akira", "BlackBasta", "LockBit", "Medusa", "Meow")
@@ -149,6 +150,18 @@ def work(_: Path) -> None:
         print_table((title, *views), ((name, *(verdict(one(events[name])) for one in SENSORS)) for name in events))
 
 
+def auditd(_: Path) -> None:
+    """Real auditd's logs: the kept-out everyday work, and the harmless stand-ins for encrypting and wiping."""
+    found = {
+        one.name: (one.technique, verdict([event for batch in read_path(one.path) for event in batch.events]))
+        for one in load_recordings()
+        if one.split == "kept" or one.technique in ("T1485", "T1486")
+    }
+    quiet = [name for name, result in found.items() if result == ("", "quiet")]
+    rows = [(name, technique or "benign", said) for name, (technique, said) in found.items() if name not in quiet]
+    print_table(("Recording", "Kind", "Verdict"), [(f"{len(quiet)} recordings", "benign", "quiet"), *rows])
+
+
 def checkouts(_: Path) -> None:
     """Each kept-out project's files, in every order and as each sensor would log them."""
 
@@ -174,4 +187,4 @@ def verdict(events: list[Event]) -> str:
 
 
 if __name__ == "__main__":
-    run_parts(families, runs, work, checkouts)
+    run_parts(families, runs, work, auditd, checkouts)

@@ -19,11 +19,14 @@ from feature_spec.spec import load_spec
 from trainer.datasets import ransomware_cases, synthetic_intrusion
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
-from trainer.datasets.recordings import SYNTHETIC, Collector, Labeller, Notes, Recording, read_recording, record_events
+from trainer.datasets.recordings import Collector, Labeller, Notes, Recording, read_recording, record_events
 from trainer.datasets.sensors import SENSORS, Sensor, every_call
 from trainer.datasets.sources import Reference, reference_to
+from trainer.linux.recordings import RECORDINGS, load_recordings, log_path
 
 WORKLOADS = Path(__file__).parent.parent / "workloads"
+# The start of the name of a recording from real auditd.
+_LINUX = "linux/"
 
 
 def data_folder() -> Path:
@@ -47,7 +50,7 @@ def look_up(references: Iterable[Reference], spec: str) -> dict[Reference, Snaps
     """The snapshots that a shipped model refers to, as they are read today. A process that is gone is left out."""
     found = {}
     for name, wanted in groupby(sorted(references, key=attrgetter("recording")), attrgetter("recording")):
-        recording = _workload(name, spec) or read_recording(data_folder() / "sysmon" / name, spec)
+        recording = _workload(name, spec) or read_recording(_path_of(name), spec)
         by_process: dict[str, list[Snapshot]] = defaultdict(list)
         for _, snapshots in recording.histories(spec):
             for snapshot in snapshots:
@@ -56,6 +59,12 @@ def look_up(references: Iterable[Reference], spec: str) -> dict[Reference, Snaps
             if reference.process in by_process:
                 found[reference] = min(by_process[reference.process], key=partial(_distance, reference))
     return found
+
+
+def _path_of(name: str) -> Path:
+    if name.startswith(_LINUX):
+        return log_path(RECORDINGS, name.removeprefix(_LINUX))
+    return data_folder() / "sysmon" / name
 
 
 def _distance(reference: Reference, snapshot: Snapshot) -> tuple[float, int]:
@@ -71,6 +80,9 @@ def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
         collector.add(recording, partial(_benign_only, label), Notes(name, name))
     for name, recording in (*workloads("training", spec), *workloads("look_alikes_training", spec)):
         ransomware_cases.add_ordinary_work(collector, recording, Notes(name, "workloads", "workload"))
+    for work in load_recordings("train"):
+        notes = Notes(_LINUX + work.name, "linux", "workload")
+        ransomware_cases.add_ordinary_work(collector, read_recording(work.path, spec), notes)
     ransomware_cases.add_synthetic(collector, random.Random(0))
 
 

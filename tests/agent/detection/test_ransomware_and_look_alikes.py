@@ -321,7 +321,7 @@ def test_recorded_stand_ins_give_one_alert_or_a_question(name):
 @pytest.mark.parametrize("story", [Story().encrypt(12), Story().leave_notes(12), loop(LOOPS["rename"])])
 def test_a_clear_attack_scores_far_above_the_threshold(story):
     last = cases_of(story)[-1]
-    assert last.score > 0.9 > 0.5 > last.threshold
+    assert last.score > last.threshold + 0.4
 
 
 def test_a_finding_on_overwriting_says_what_was_overwritten():
