@@ -7,7 +7,7 @@ import msgspec
 from feature_spec.clock import LastSeen, sensor_of
 from feature_spec.event import Event
 from feature_spec.file_activity.activity import FILE_MEASURES, ROUTINE_MEASURES, FileActivity, is_from_security_log
-from feature_spec.file_activity.handing_up import HandingUp, Share, is_routine
+from feature_spec.file_activity.handing_up import MOST_FILES, HandingUp, Share, is_routine
 from feature_spec.file_activity.memory import Count
 from feature_spec.file_activity.names import parse
 from feature_spec.file_activity.overwrites import is_peoples
@@ -127,6 +127,8 @@ def observe_change(event: Event, observation: Observation) -> None:
         if share is not Share.DELETED_DOCUMENT or state.burst.activity.first_copies:
             news = len(observation.news)
             _add(state, ancestor, event, share, observation)
+            # What one child alone could have handed up is that child's business.
+            observation.news[news:] = [one for one in observation.news[news:] if ancestor.facts[one[1]] > MOST_FILES]
             if len(observation.news) > news:
                 add_action(ancestor, event, lasting=False)
         if share is not Share.CHANGE:

@@ -25,8 +25,6 @@ from trainer.datasets.sources import Reference, reference_to
 from trainer.linux.recordings import RECORDINGS, load_recordings, log_path
 
 WORKLOADS = Path(__file__).parent.parent / "workloads"
-# The start of the name of a recording from real auditd.
-_LINUX = "linux/"
 
 
 def data_folder() -> Path:
@@ -62,9 +60,8 @@ def look_up(references: Iterable[Reference], spec: str) -> dict[Reference, Snaps
 
 
 def _path_of(name: str) -> Path:
-    if name.startswith(_LINUX):
-        return log_path(RECORDINGS, name.removeprefix(_LINUX))
-    return data_folder() / "sysmon" / name
+    lab, _, scenario = name.partition("/")
+    return log_path(RECORDINGS, scenario) if lab == "linux" else data_folder() / "sysmon" / name
 
 
 def _distance(reference: Reference, snapshot: Snapshot) -> tuple[float, int]:
@@ -81,7 +78,7 @@ def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, recording in (*workloads("training", spec), *workloads("look_alikes_training", spec)):
         ransomware_cases.add_ordinary_work(collector, recording, Notes(name, "workloads", "workload"))
     for work in load_recordings("train"):
-        notes = Notes(_LINUX + work.name, "linux", "workload")
+        notes = Notes(f"linux/{work.name}", "linux", "workload")
         ransomware_cases.add_ordinary_work(collector, read_recording(work.path, spec), notes)
     ransomware_cases.add_synthetic(collector, random.Random(0))
 
@@ -93,6 +90,10 @@ def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, recording, label in _attack_recordings(data, spec):
         collector.add(recording, label, Notes(name, name.partition("/")[0]))
     _add_workloads(collector, spec, [every_call])
+    for one in load_recordings("train"):
+        collector.add(
+            read_recording(one.path, spec), lambda process: 0, Notes(f"linux/{one.name}", "linux", "workload")
+        )
     synthetic_intrusion.add_rows(collector, load_spec(spec), random.Random(0))
 
 

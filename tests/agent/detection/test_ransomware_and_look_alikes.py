@@ -207,6 +207,15 @@ def test_files_that_a_person_encrypts_one_by_one_never_add_up():
     assert verdict(loop(LOOPS["copy, then delete"], pause=90, count=100)) == "quiet"
 
 
+def test_an_attackers_ancestors_are_not_even_asked_about_for_its_first_files():
+    story = Story(windows=False)
+    job = story.start("/opt/job", parent=story.start("/bin/sh", parent=story.start("/bin/bash")))
+    for path in story.documents(12):
+        story.act(job, "file_write", path)
+        story.act(job, "file_rename", path, f"{path}.vq7")
+    assert {case.snapshot.who.pid for case in cases_of(story)} == {job.pid}
+
+
 def test_one_busy_attacker_is_not_reported_for_its_shell_too():
     story = Story(windows=False)
     job = story.start("/opt/job", parent=story.start("/bin/bash"))
