@@ -5,6 +5,7 @@ from functools import lru_cache
 import msgspec
 
 from feature_spec.event import Event, Kind
+from feature_spec.file_activity import OVERWRITTEN
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.values import (
     PLACEHOLDERS,
@@ -40,6 +41,7 @@ class Fields(msgspec.Struct, gc=False):
     TargetObject: str = ""
     Details: str = ""
     TargetFilename: str = ""
+    CreationUtcTime: str = ""
     User: str = ""
     CommandLine: str = ""
     OriginalFileName: str = ""
@@ -160,6 +162,8 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         kind, target, detail = "registry_set", fields.TargetObject, present(fields.Details)
     elif number in _SYSMON_FILE_KINDS:
         kind, target = _SYSMON_FILE_KINDS[number], fields.TargetFilename
+        if number == 11 and fields.CreationUtcTime and _was_overwritten(fields):
+            detail = OVERWRITTEN
     elif number == 3:
         if fields.Initiated.lower() in ("false", "ingress", "inbound"):
             out.skipped["inbound_connection"] += 1
@@ -200,6 +204,19 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
 
 
+def _was_overwritten(fields: Fields) -> bool:
+    """Sysmon logs an overwritten file as created, but with the time at which it really was."""
+    # Nearly always the two share their minute, and need no parsing.
+    if fields.CreationUtcTime[:16] == fields.UtcTime[:16]:
+        return False
+    try:
+        age = parse_time(fields.UtcTime or fields.TimeCreated) - parse_time(fields.CreationUtcTime)
+    except BadRecord:
+        return False
+    # An export that has dropped Sysmon's own time may give the log's in any zone.
+    return age > (60 if fields.UtcTime else 86400)
+
+
 @cache_short(256)
 def _access_mask(mask: str) -> str:
     return hex(parse_id(mask) or 0)
@@ -237,5 +254,5 @@ def _object_access(object_type: str, mask: int) -> Kind | None:
         return None
     if mask & _DELETE:
         return "file_delete"
-    # 4663 cannot tell a new file from an overwritten one, and neither can Sysmon's FileCreate.
+    # 4663 cannot tell a new file from an overwritten one. A rename is a deletion, and then a write to the folder.
     return "file_create" if mask & _WRITE_OR_APPEND else "file_read" if mask & _READ else None
