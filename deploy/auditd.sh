@@ -32,14 +32,18 @@ replace_default() {
   sed -i -E "/^$was $1\b/Id; s/^\s*($1\s*=.*)/$was \1\n$1 = $3/I" "$settings"
 }
 
-reload_auditd() {
+restart_auditd() {
   # Red Hat's unit refuses systemctl.
   systemctl restart auditd 2>/dev/null || service auditd restart >/dev/null
+}
+
+load_rules() {
   if auditctl -s | grep -qx 'enabled 2'; then
     augenrules >/dev/null
     echo "The audit rules are locked (-e 2), so the change takes effect at the next boot." >&2
   else
-    auditctl -D -k vedette >/dev/null
+    # Distributions' rules begin by deleting all that are loaded.
+    grep -qsx -- -D /etc/audit/rules.d/*.rules || auditctl -D -k vedette >/dev/null
     # It complains of each line that is for another architecture. The check says whether the rules work.
     augenrules --load >/dev/null 2>&1 || true
   fi
@@ -59,18 +63,20 @@ install_rules() {
 }
 
 connect() {
+  local before log folder group
+  before=$(<"$settings")
   # Not the group vedette: its members are the analysts, and the raw log holds secrets that Vedette masks.
   replace_default log_group root vedette-audit
   replace_default name_format none hostname
   replace_default log_format raw enriched
   replace_default max_log_file 8 50
-  local log folder group
   log=$(setting log_file /var/log/audit/audit.log) && folder=$(dirname "$log") && group=$(setting log_group root)
   getent group "$group" >/dev/null || groupadd --system "$group"
   # From here on auditd keeps these permissions itself, through each rotation.
   find "$folder" -maxdepth 1 \( -path "$folder" -o -path "$log*" \) -exec chgrp "$group" {} + -exec chmod g+rX {} +
+  if [ "$before" != "$(<"$settings")" ] || ! systemctl is-active --quiet auditd; then restart_auditd; fi
   install_rules
-  reload_auditd
+  load_rules
 
   /opt/vedette/current/bin/python "$checkout/deploy/add_watch.py" "$config" "$folder"
   mkdir -p "${drop_in%/*}"
@@ -90,7 +96,8 @@ disconnect() {
   [ ! -e "$config" ] || sed -i '/# install.sh --auditd$/d' "$config"
   command -v auditctl >/dev/null || return 0
   sed -i -E "/^$was /{s/^$was //; n; d}" "$settings"
-  reload_auditd
+  restart_auditd
+  load_rules
   if getent group vedette-audit >/dev/null; then
     find "$(dirname "$(setting log_file /var/log/audit/audit.log)")" -maxdepth 1 -group vedette-audit \
       -exec chgrp root {} + -exec chmod g= {} +

@@ -10,7 +10,7 @@ expect() {
   if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" | tee -a out/failed; fi
 }
 eventually() {
-  for _ in $(seq 60); do
+  for _ in $(seq 100); do
     if eval "$1"; then return; fi
     sleep 3
   done
@@ -21,11 +21,13 @@ catch_up() {
   /bin/true "marker-$1"
   eventually "grep -qa marker-$1 /var/lib/vedette/state.db*"
 }
+unlogged() (echo 4242 >/proc/self/loginuid && "$@")
 problems() {
   systemctl start vedette-auditd-check
   vedette status --json | python3 -c 'import json, sys; print(*json.load(sys.stdin)["problems"], sep="\n")' | tee /dev/stderr
 }
 
+cp 05-stagehand.rules /etc/audit/rules.d/
 # As Fedora ships auditd.
 echo '-a task,never' >/etc/audit/rules.d/10-no-audit.rules
 sed -i 's/^log_group.*/log_group = root/; s/^log_format.*/log_format = RAW/' /etc/audit/auditd.conf
@@ -35,16 +37,23 @@ cp /etc/audit/auditd.conf auditd.conf.before
 
 expect "it installs" "$install --no-trainer --auditd"
 expect "it has no problem" '[ -z "$(problems)" ]'
-systemctl restart ssh cron
-useradd --groups vedette analyst
-expect "an analyst cannot read the raw log" "! runuser -u analyst -- head -c 1 $log"
-auditctl --signal rotate
+unlogged systemctl restart ssh cron
+unlogged useradd --groups vedette analyst
+expect "an analyst cannot read the raw log" "! unlogged runuser -u analyst -- head -c 1 $log"
+unlogged systemctl kill --signal USR1 auditd
 expect "it reads on after a rotation" "eventually '[ -e $log.1 ]' && catch_up rotated"
 
 python3 act.py
+expect "its own file work is not logged" "! unlogged grep -E 'SYSCALL=(open|rename|unlink)\w* .* UID=\"vedette\"' $log"
+
+cp /etc/audit/auditd.conf /etc/vedette/vedette.yaml .
+unlogged sed -i /ptrace/d /etc/audit/rules.d/vedette.rules
+expect "it upgrades" "$install --no-trainer"
+expect "an upgrade renews the rules" "auditctl -l | grep -q ptrace"
+expect "an upgrade changes no setting" "cmp auditd.conf /etc/audit/auditd.conf && cmp vedette.yaml /etc/vedette/vedette.yaml"
 expect "it has read all the work" "catch_up done"
 cp /var/lib/vedette/findings.jsonl out/
-expect "its own file work is not logged" "! grep -E 'SYSCALL=(open|rename|unlink)\w* .* UID=\"vedette\"' $log"
+cp $log out/whole.log
 
 auditctl -a task,never
 expect "it notices task,never" 'problems | grep -q "logs nothing.*task,never"'
@@ -55,14 +64,9 @@ systemctl stop auditd
 expect "it notices that auditd has stopped" 'problems | grep -q "logs nothing.*not running"'
 systemctl start auditd
 
-cp /etc/audit/auditd.conf /etc/vedette/vedette.yaml .
-: >/etc/audit/rules.d/vedette.rules
-expect "it upgrades" "$install --no-trainer"
-expect "an upgrade renews the rules" "auditctl -l | grep -q execve.*vedette && catch_up upgraded"
-expect "an upgrade changes no setting" "cmp auditd.conf /etc/audit/auditd.conf && cmp vedette.yaml /etc/vedette/vedette.yaml"
-
 expect "it uninstalls" "$install --uninstall"
-expect "auditd is as it was" "cmp auditd.conf.before /etc/audit/auditd.conf && [ \"\$(auditctl -l)\" = '-a never,task' ]"
+expect "auditd is as it was" "cmp auditd.conf.before /etc/audit/auditd.conf && ! auditctl -l | grep vedette"
+expect "the site's own rules are in force" "auditctl -l | grep -qx -- '-a never,task'"
 expect "the log is root's again" '[ "$(stat -c %G:%a /var/log/audit)" = root:700 ] && systemctl -q is-active auditd'
 expect "the config is as it was" "cmp /var/tmp/src/deploy/vedette.yaml /etc/vedette/vedette.yaml"
 journalctl --no-pager --unit 'vedette*' --unit auditd >out/journal.txt

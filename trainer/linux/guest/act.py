@@ -16,7 +16,7 @@ from typing import Any
 Scenario = dict[str, Any]
 
 LOG = Path("/var/log/audit/audit.log")
-# The login id of this program and its children. They stand for other machines and for the past, so are not logged.
+# The login id of this program and its children. 05-stagehand.rules keeps them out of the log.
 STAGEHAND = 4242
 SSH = ["ssh", "-i", "/run/job/key"]
 # In seconds: how long a command may take, or stay silent at a terminal.
@@ -172,10 +172,7 @@ def main() -> None:
     if not Path("/etc/systemd/system/job.service").exists():
         raise SystemExit("error: this changes the machine that it runs on, and is only for the recorder's guest")
     Path("/proc/self/loginuid").write_text(str(STAGEHAND))
-    for rules in ("exit,never", "task,never"):
-        subprocess.run(["auditctl", "-A", rules, "-F", f"auid={STAGEHAND}"], check=True)
-    if not Path("/run/job/key").exists():
-        run("bash", "/run/job/prepare.sh")
+    run("bash", "prepare.sh")
     with Path("out/notes.jsonl").open("w") as out:
         for scenario in json.loads(Path("scenarios.json").read_text()):
             began = time.monotonic()
@@ -184,8 +181,6 @@ def main() -> None:
             print(f"{scenario['name']}: {time.monotonic() - began:.0f} s", notes.get("error", ""), flush=True)
     shutil.copy(LOG, "out/audit.log")
     Path("out/status.txt").write_text(run("auditctl", "-s"))
-    for rules in ("exit,never", "task,never"):
-        run("auditctl", "-d", rules, "-F", f"auid={STAGEHAND}")
 
 
 if __name__ == "__main__":

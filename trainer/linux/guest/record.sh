@@ -6,6 +6,7 @@ set -eu
 if [ ! -e /etc/audit/rules.d/vedette.rules ]; then
   useradd --system vedette
   cp audit.rules /etc/audit/rules.d/vedette.rules
+  cp 05-stagehand.rules /etc/audit/rules.d/
   sed -i 's/^name_format.*/name_format = hostname/; s/^max_log_file_action.*/max_log_file_action = ignore/' \
     /etc/audit/auditd.conf
   systemctl stop auditd
@@ -16,5 +17,4 @@ if [ ! -e /etc/audit/rules.d/vedette.rules ]; then
   fi
   systemctl start auditd
 fi
-auditctl -l >out/rules.txt
 python3 act.py
