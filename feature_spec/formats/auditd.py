@@ -11,12 +11,15 @@ from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.bounds import bound_command, bound_field
 from feature_spec.formats.checkpoint import ResumeState, ResumeStates
 from feature_spec.formats.limits import LINE_TOO_LONG, MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS, MAX_LINE_BYTES
+from feature_spec.formats.marks import CUT
 from feature_spec.formats.reader import Unread
 from feature_spec.formats.values import parse_time
 from feature_spec.masking import mask_secrets
 
 MAX_OPEN_EVENTS = 64
 _MAX_PATHS = 16
+# The kernel logs 128 bytes of a title, less a separator at their end.
+_FULL_TITLE_BYTES = 127
 # Past the limit on a command line, so that masking sees what follows the place where it is cut.
 _MAX_ARGUMENT_CHARACTERS = 2 * MAX_COMMAND_CHARACTERS
 
@@ -157,7 +160,18 @@ def _add(event: AuditEvent, record_type: str, fields: dict[str, str]) -> None:
         event.open_flags = int(flags, 8) if re.fullmatch("[0-7]{1,12}", flags) else 0
     else:
         event.closed = True
-        event.title = event.title or bound_command(_decode(fields.get("proctitle", "")).replace("\0", " "))
+        event.title = event.title or bound_command(_title(_decode(fields.get("proctitle", ""))))
+
+
+def _title(logged: str) -> str:
+    """A title as a command line. The word that the kernel cut is left out: half a secret may not look like one."""
+    *words, last = logged.split("\0")
+    is_cut = len(logged.encode()) >= _FULL_TITLE_BYTES and not logged.endswith("  ")
+    if is_cut:
+        last = last.rpartition(" ")[0]
+    # A title of one piece is a server's own, such as "nginx: worker process".
+    title = " ".join(f'"{word}"' if " " in word else word for word in (*words, last)) if words else last
+    return f"{title.rstrip()} {CUT}" if is_cut else title
 
 
 def _decode(value: str) -> str:

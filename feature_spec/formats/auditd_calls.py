@@ -9,7 +9,7 @@ import msgspec
 from feature_spec.event import Event, base_name
 from feature_spec.formats.auditd_programs import common_name, container_started, program_started
 from feature_spec.formats.batch import BadRecord, quoted
-from feature_spec.formats.marks import CUT, FORKED
+from feature_spec.formats.marks import FORKED
 from feature_spec.formats.values import parse_id
 
 _ARCHITECTURES = ("c000003e", "c00000b7", "40000003")
@@ -50,8 +50,6 @@ _EINPROGRESS = "-115"
 _PTRACE_WRITES = frozenset({"4", "5", "d"})
 _FORKS = frozenset({"clone", "clone3", "fork", "vfork"})
 _CLONE_VM = 0x100
-# The kernel logs this much of a process's title.
-_TITLE_BYTES = 128
 # A process sets these about itself, as every login and service does. They are not files.
 _OWN_SETTINGS = re.compile(r"/proc/(?:thread-)?self/(?:oom_\w+|loginuid|setgroups|[ug]id_map|attr/.+)")
 
@@ -103,7 +101,7 @@ def to_event(audit: AuditEvent) -> Event | str:
     event.user = call.get("user") or ("root" if call.get("uid") == "0" else call.get("uid", ""))
     event.has_terminal = call.get("tty", "(none)") != "(none)"
     # The title is all that is known of a process whose start is not in the log.
-    event.command_line = audit.title.strip() + (CUT if _is_cut(audit.title) else "")
+    event.command_line = audit.title.strip()
     if name.startswith("execve"):
         _as_start(event, audit)
     elif name in _FORKS:
@@ -127,11 +125,6 @@ def to_event(audit: AuditEvent) -> Event | str:
         if _OWN_SETTINGS.fullmatch(event.target):
             return "auditd_other_system_call"
     return event
-
-
-def _is_cut(title: str) -> bool:
-    # A server pads the title that it gives itself.
-    return len(title.encode()) >= _TITLE_BYTES - 1 and not title.endswith("  ")
 
 
 def _as_start(event: Event, audit: AuditEvent) -> None:

@@ -34,6 +34,13 @@ def masked(events):
     return list(map(mask_event, events))
 
 
+def unread(stored):
+    events = decode(stored["whole"]).events[stored["events_read"] :]
+    if b"type=SYSCALL" in stored["whole"]:
+        events[0].user = "1000"  # Of the audit event that was open, 0.1.0 kept only the user's number.
+    return events
+
+
 @pytest.mark.parametrize("name", STORED["files"])
 def test_a_file_is_read_on_from_where_it_was(name, tmp_path, monkeypatch):
     shorten_waits(monkeypatch)
@@ -42,7 +49,7 @@ def test_a_file_is_read_on_from_where_it_was(name, tmp_path, monkeypatch):
     watched.append(stored["whole"])
     read = watched.read()
     watched.close()
-    rest = decode(stored["whole"]).events[stored["events_read"] :]
+    rest = unread(stored)
     assert rest
     assert (masked(read.events), read.explanations) == (masked(rest), [])
 
@@ -53,7 +60,7 @@ def test_a_topic_goes_on_with_what_it_left_open(topic):
     read = merged(messages.read(SimpleNamespace(topic=topic, payload=stored["whole"][stored["sent"] :])))
     for event in read.events:
         event.reporter = ""
-    assert masked(read.events) == masked(decode(stored["whole"]).events[stored["events_read"] :])
+    assert masked(read.events) == masked(unread(stored))
 
 
 def test_the_upgraded_tables_have_the_columns_of_new_ones():

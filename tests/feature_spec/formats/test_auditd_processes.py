@@ -116,9 +116,12 @@ def test_a_fork_that_redirects_has_a_command_and_a_user_and_ends_at_its_exec():
     ]
 
 
-def test_a_process_older_than_the_log_is_named_by_its_masked_title():
-    who = Log().write(1, 10, "/opt/job", title="job\0--password\0hunter2").last(10).who
-    assert who.command_line.startswith("job --password") and "hunter2" not in who.command_line
+@pytest.mark.parametrize(
+    "title", ["job\0--password\0hunter2", "job\0--password\0my hunter2", f"job\0{'a' * 103}\0https://ann:hunter2x"]
+)
+def test_a_process_older_than_the_log_is_named_by_its_masked_title(title):
+    who = Log().write(1, 10, "/opt/job", title=title).last(10).who
+    assert who.command_line.startswith("job ") and "hunter2" not in who.command_line
 
 
 def test_titles_that_the_kernel_cut_are_no_repeats():
