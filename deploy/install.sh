@@ -30,7 +30,7 @@ uninstall() {
 }
 
 install_release() {
-  local python=${PYTHON:-python3}
+  local python=${PYTHON:-python3} said
   "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
     fail "Python 3.11 or newer is needed, with its venv module (on Debian: python3-venv)"
   if [ "$auditd" = yes ]; then "$checkout/deploy/auditd.sh" ready; fi
@@ -44,8 +44,10 @@ install_release() {
   "$release/bin/pip" install --quiet --disable-pip-version-check --constraint "$checkout/constraints.txt" "$checkout$extras"
   id vedette >/dev/null 2>&1 ||
     useradd --system --user-group --home-dir /var/lib/vedette --no-create-home --shell /usr/sbin/nologin vedette
-  runuser -u vedette -- "$release/bin/vedette" demo >/dev/null 2>&1 ||
-    fail "the new version does not run as the user vedette; is $python in a private folder? Set PYTHON to another"
+  if ! said=$(runuser -u vedette -- "$release/bin/vedette" demo 2>&1); then
+    tail -n 5 <<<"$said" >&2
+    fail "the new version does not run as the user vedette. If $python is in a private folder, set PYTHON to another"
+  fi
   trap - EXIT
   ln -sfn "$release" "$prefix/next" && mv -T "$prefix/next" "$prefix/current"
   rm -rf "$prefix/docs" && cp -r "$checkout/docs" "$prefix/docs"

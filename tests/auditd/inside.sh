@@ -19,12 +19,13 @@ eventually() {
 # A program that starts now is stored only after all that was logged before it.
 catch_up() {
   /bin/true "marker-$1"
-  eventually "grep -qa marker-$1 /var/lib/vedette/state.db*"
+  eventually "grep -qsa marker-$1 /var/lib/vedette/state.db*"
 }
 unlogged() (echo 4242 >/proc/self/loginuid && "$@")
 problems() {
   systemctl start vedette-auditd-check
-  vedette status --json | python3 -c 'import json, sys; print(*json.load(sys.stdin)["problems"], sep="\n")' | tee /dev/stderr
+  vedette status --json | python3 -c 'import json, sys; print(*json.load(sys.stdin)["problems"], sep="\n")' ||
+    echo "status failed"
 }
 
 cp 05-stagehand.rules /etc/audit/rules.d/
@@ -36,7 +37,8 @@ systemctl restart auditd
 cp /etc/audit/auditd.conf auditd.conf.before
 
 expect "it installs" "$install --no-trainer --auditd"
-expect "it has no problem" '[ -z "$(problems)" ]'
+[ ! -e out/failed ] || exit 1
+expect "it has no problem" '! problems | grep .'
 unlogged systemctl restart ssh cron
 unlogged useradd --groups vedette analyst
 expect "an analyst cannot read the raw log" "! unlogged runuser -u analyst -- head -c 1 $log"
@@ -56,12 +58,12 @@ cp /var/lib/vedette/findings.jsonl out/
 cp $log out/whole.log
 
 auditctl -a task,never
-expect "it notices task,never" 'problems | grep -q "logs nothing.*task,never"'
+expect "it notices task,never" 'problems | grep "logs nothing.*task,never"'
 auditctl -d task,never
 auditctl -r 1 >/dev/null && bash -c 'for _ in {1..9}; do /bin/true; done' && auditctl -r 0 >/dev/null
-expect "it notices lost records" 'problems | grep -q "loses records"'
+expect "it notices lost records" 'problems | grep "loses records"'
 systemctl stop auditd
-expect "it notices that auditd has stopped" 'problems | grep -q "logs nothing.*not running"'
+expect "it notices that auditd has stopped" 'problems | grep "logs nothing.*not running"'
 systemctl start auditd
 
 expect "it uninstalls" "$install --uninstall"

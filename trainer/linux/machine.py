@@ -40,6 +40,8 @@ def run_job(job: Path, results: Path, timeout: float = 3 * 3600) -> None:
         options = [
             ("-accel", "tcg"),
             ("-nic", "none"),
+            # QEMU's default lacks instructions that NumPy needs.
+            ("-cpu", "Nehalem"),
             ("-smp", "1"),
             ("-m", "3G"),
             ("-display", "none"),
