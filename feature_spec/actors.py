@@ -60,7 +60,7 @@ _WAITS_FOR_INPUT = re.compile(
 )
 
 
-def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool) -> Actor:
+def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool, in_sandbox: bool) -> Actor:
     """The nearest ancestor that tells. A command line is its starter's choice; a later act is the process's own."""
     line, likely = [who, *ancestors], None
     for place, one in enumerate(line):
@@ -69,6 +69,9 @@ def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool) -> 
         if place == 0 and not is_own_act:
             continue
         actor = _tells(one.image, one.arguments if one.command_line else None)
+        if in_sandbox and actor != "installer" and not _IS_INSTALLED.match(plain_path(one.image)):
+            # The desktop or msiexec ran the sample because the sandbox said so, and any new folder is the sample's own.
+            actor = actor and "unknown"
         if actor in ("installed", "person"):
             # Neither can speak for another program that stands between.
             return likely or actor

@@ -5,7 +5,6 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from feature_spec.chains import ACTOR
 from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractors import EXTRACTORS
@@ -47,7 +46,7 @@ class Observer:
                 if target := other_spelling(event.target):
                     seen = replace(event, target=target)
             elif kind != "registry_set" or "\\" in event.detail:
-                seen = _as_features_see(event, process)
+                seen = _as_features_see(event)
         for observe in self._by_kind[kind]:
             observe(seen, observation)
         new_destination = new_text = False
@@ -105,14 +104,12 @@ def snapshot_of(process: Process, spec: str, time: float) -> Snapshot:
     )
 
 
-def _as_features_see(event: Event, process: Process) -> Event:
+def _as_features_see(event: Event) -> Event:
     if event.kind == "file_rename":
         return replace(event, target=one_form(event.target), detail=one_form(event.detail))
     if event.kind == "registry_set":
         value = command_in_one_form(event.detail)
         return event if value == event.detail else replace(event, detail=value)
-    if event.installs:
-        process.facts[ACTOR + event.installs] = 1
     return start_in_one_form(_without_staging(event) if event.staged else event)
 
 

@@ -90,6 +90,13 @@ def validation_in(memory: dict[str, Array], width: int) -> Validation:
     return Validation(unpack_matrix(memory, "validation", width), *parts)
 
 
+def recorded_validation_in(memory: dict[str, Array], width: int) -> Validation:
+    """Without the made-up rows, which hold this model's own grading and are no fair test of another."""
+    validation = validation_in(memory, width)
+    recorded = memory["validation.made_up"] == 0
+    return Validation(validation.matrix, *(part[recorded] for part in validation[1:]))
+
+
 def blatant_attacks(model: Model, validation: Validation) -> Array:
     """Vectors that this model alerts on, and that no model after it may lose.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent.detection.checks import MISS_COST, blatant_attacks, count_errors, read_memory, validation_in
+from agent.detection.checks import MISS_COST, blatant_attacks, count_errors, read_memory, recorded_validation_in
 from agent.detection.judge import Judge
 from agent.detection.model import Model
 from agent.detection.model_files import SHIPPED
@@ -16,7 +16,7 @@ def objections_to(database: Database, candidate: Model) -> list[str]:
     """Why it should not run, if there is a reason. It is judged on the shipped validation set and on the labels."""
     slot, found = candidate.manifest.slot, []
     if shipped := shipped_model(slot):
-        validation = validation_in(read_memory(SHIPPED / slot), len(shipped.manifest.features))
+        validation = recorded_validation_in(read_memory(SHIPPED / slot), len(shipped.manifest.features))
 
         def alerts(model: Model, matrix: Array) -> Array:
             return model.alerts(model.matrix(dict(zip(shipped.manifest.features, row, strict=True)) for row in matrix))

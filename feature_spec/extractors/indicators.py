@@ -9,7 +9,7 @@ import msgspec
 from feature_spec.actors import SAYS, Actor, actor_of
 from feature_spec.chains import ACTOR, Chains, ChainSettings, actor_in
 from feature_spec.clock import LastSeen
-from feature_spec.event import Event, program_name
+from feature_spec.event import TASK_SCOPE, Event, base_name, program_name
 from feature_spec.extractor import Explanation, Extractor, Facts
 from feature_spec.indicators import SUBJECTS, Indicator, all_indicators
 from feature_spec.matching import bundled_matcher
@@ -21,6 +21,7 @@ CHILDREN_GAP_SECONDS = 600
 STATE_KEY = "indicators"
 
 _CHILDREN = "children."
+_ACTOR_IS_GIVEN = "actor_is_given"
 _RELATIVES = {
     "ancestors": "an ancestor",
     "children": "a child",
@@ -90,12 +91,17 @@ class Indicators(Extractor):
             ancestors = observation.process.ancestors
             if not observation.repeated_start:
                 self._inherit(event, observation)
+            if event.installs:
+                observation.process.facts |= {ACTOR + event.installs: 1, _ACTOR_IS_GIVEN: 1}
             shown = self._matcher.at_start(event, ancestors[0].image if ancestors else event.parent_image)
             if event.image.endswith(_ONLY_PASS_ON) and program_name(event.image) in _ONLY_PASS_ON:
                 shown = [one for one in shown if one.grade in ("strong", "context")]
             self._record(shown, event, observation)
         elif rules := self._matcher.candidates(event.kind, event.target, event.detail):
-            self._record(self._matcher.for_actor(rules, observation.process.who.image), event, observation)
+            image = observation.process.who.image
+            self._record(
+                self._matcher.for_actor(rules, base_name(image) if event.staged else image), event, observation
+            )
 
     def _record(self, shown: list[Indicator], event: Event, observation: Observation) -> None:
         process, new_signs = observation.process, []
@@ -113,9 +119,9 @@ class Indicators(Extractor):
     def _note_setting(self, process: Process, new_signs: list[str], is_own_act: bool) -> None:
         """Who acts, and what the process's children have shown so far. Its first dual-use act settles the actor."""
         facts = process.facts
-        if self._dual_use.intersection(facts) <= set(new_signs):
+        if _ACTOR_IS_GIVEN not in facts and self._dual_use.intersection(facts) <= set(new_signs):
             facts.pop(ACTOR + actor_in(facts), None)
-            facts[ACTOR + actor_of(process.who, process.ancestors, is_own_act)] = 1
+            facts[ACTOR + actor_of(process.who, process.ancestors, is_own_act, process.host.startswith(TASK_SCOPE))] = 1
         facts |= {f"earlier_{fact}": 1 for fact in facts if fact.startswith(_CHILDREN)}
 
     def _inherit(self, event: Event, observation: Observation) -> None:

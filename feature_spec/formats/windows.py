@@ -1,5 +1,6 @@
 """The one mapping from Sysmon and Windows Security fields to events. Each export shape only unwraps to `Fields`."""
 
+import re
 from functools import lru_cache
 
 import msgspec
@@ -80,6 +81,7 @@ _SYSMON_FILE_KINDS: dict[int, Kind] = {
 }
 _SYSMON_IDS = frozenset({1, 3, 5, 7, 8, 10, 12, 13, 17, 22, 25, *_SYSMON_FILE_KINDS})
 _SECURITY_IDS = frozenset({4663, 4688, 4689})
+_DUMP_LIBRARY = re.compile(r"dbg(core|help)\.dll", re.IGNORECASE)
 _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
 
 
@@ -150,6 +152,8 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
             kind, detail = "process_access", _access_mask(fields.GrantedAccess)
             if "UNKNOWN" in fields.CallTrace:
                 detail += " unbacked"
+            elif target.endswith("lsass.exe") and _DUMP_LIBRARY.search(fields.CallTrace):
+                detail += " dumping"
         else:
             kind, detail = "process_inject", "thread" if present(fields.StartModule) else "thread unbacked"
     elif number == 7:

@@ -35,7 +35,7 @@ def guarded_broker(broker):
 
 
 def false_alarm(host, began):
-    return Story(host, began=began).run("attrib +h D:\\sync\\state.db").lines()
+    return Story(host, began=began).run("sdelete -q D:\\sync\\state.db").lines()
 
 
 def test_a_fleet_learns_as_one(guarded_broker, new_agent, tmp_path):

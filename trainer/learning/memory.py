@@ -39,6 +39,7 @@ def save_learner(learner: Learner, folder: Path) -> None:
         "validation.rows": inverse.astype(np.int32),
         "validation.labels": validation.labels.astype(np.int8),
         "validation.cases": validation.cases.astype(np.int32),
+        "validation.made_up": validation.synthetic.astype(np.int8),
         "sources": _pack_sources(examples, validation),
     }
     save_model(learner.model, folder)
