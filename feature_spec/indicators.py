@@ -35,6 +35,7 @@ SUBJECTS: dict[str, tuple[Kind, ...]] = {
     "ticket": ("ticket_request",),
     "threat": ("malware_detection",),
     "setting": ("setting_change",),
+    "did": ("behaviour",),
 }
 TACTICS = (
     "execution",

@@ -6,6 +6,7 @@ from functools import lru_cache
 import msgspec
 
 from feature_spec.event import Event, Kind
+from feature_spec.file_activity import OVERWRITTEN
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.values import (
     PLACEHOLDERS,
@@ -44,6 +45,7 @@ class Fields(msgspec.Struct, gc=False):
     Details: str = ""
     TargetFilename: str = ""
     Contents: str = ""
+    CreationUtcTime: str = ""
     User: str = ""
     CommandLine: str = ""
     OriginalFileName: str = ""
@@ -84,6 +86,7 @@ _SYSMON_IDS = frozenset({1, 3, 5, 7, 8, 10, 12, 13, 17, 18, 22, 25, *_SYSMON_FIL
 _SECURITY_IDS = frozenset({4663, 4688, 4689})
 # Where a download came from, as its mark of the web says. A query may hold a token, and is left out.
 _HOST_URL = re.compile(r"HostUrl=([^\s?#]+)")
+_DUMP_LIBRARY = re.compile(r"dbg(core|help)\.dll", re.IGNORECASE)
 _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
 
 
@@ -168,6 +171,8 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
             kind, detail = "process_access", _access_mask(fields.GrantedAccess)
             if "UNKNOWN" in fields.CallTrace:
                 detail += " unbacked"
+            elif target.endswith("lsass.exe") and _DUMP_LIBRARY.search(fields.CallTrace):
+                detail += " dumping"
         else:
             kind, detail = "process_inject", "thread" if present(fields.StartModule) else "thread unbacked"
     elif number == 7:
@@ -182,6 +187,8 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         kind, target = _SYSMON_FILE_KINDS[number], fields.TargetFilename
         if number == 15 and (origin := _HOST_URL.search(fields.Contents)):
             detail = f"from {origin[1]}"
+        if number == 11 and fields.CreationUtcTime and _was_overwritten(fields):
+            detail = OVERWRITTEN
     elif number == 3:
         if fields.Initiated.lower() in ("false", "ingress", "inbound"):
             out.skipped["inbound_connection"] += 1
@@ -222,6 +229,19 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
 
 
+def _was_overwritten(fields: Fields) -> bool:
+    """Sysmon logs an overwritten file as created, but with the time at which it really was."""
+    # Nearly always the two share their minute, and need no parsing.
+    if fields.CreationUtcTime[:16] == fields.UtcTime[:16]:
+        return False
+    try:
+        age = parse_time(fields.UtcTime or fields.TimeCreated) - parse_time(fields.CreationUtcTime)
+    except BadRecord:
+        return False
+    # An export that has dropped Sysmon's own time may give the log's in any zone.
+    return age > (60 if fields.UtcTime else 86400)
+
+
 @cache_short(256)
 def _access_mask(mask: str) -> str:
     return hex(parse_id(mask) or 0)
@@ -259,5 +279,5 @@ def _object_access(object_type: str, mask: int) -> Kind | None:
         return None
     if mask & _DELETE:
         return "file_delete"
-    # 4663 cannot tell a new file from an overwritten one, and neither can Sysmon's FileCreate.
+    # 4663 cannot tell a new file from an overwritten one. A rename is a deletion, and then a write to the folder.
     return "file_create" if mask & _WRITE_OR_APPEND else "file_read" if mask & _READ else None

@@ -2,7 +2,7 @@
 
 import re
 
-from feature_spec.event import Event
+from feature_spec.event import Event, base_name
 from feature_spec.process import Process
 from feature_spec.rules.log_sources import LOG, Log
 
@@ -49,6 +49,8 @@ def fields_of(event: Event, process: Process, log: str) -> dict[str, str]:
     """The event as a record of that log. What its sensor did not give is left out."""
     _, target, detail, implied = _KINDS[event.kind]
     image = event.image or process.who.image
+    # Where a sandbox put its sample, and how it ran it, is no evidence.
+    image, context = (f"\\{base_name(image)}", {}) if event.staged else (image, context_of(process))
     given = {"sourceimage" if target == "targetimage" else "image": image, target: event.target, detail: event.detail}
     if event.kind == "process_start":
         given = start_fields(event)
@@ -57,7 +59,7 @@ def fields_of(event: Event, process: Process, log: str) -> dict[str, str]:
     elif target == "targetobject" and (hive := _HIVE.match(event.target)):
         given[target] = _HIVES[(hive.lastindex or 1) - 1] + event.target[hive.end() :]
     given |= {"computer": event.host}
-    return {LOG: log} | context_of(process) | implied | {name: value for name, value in given.items() if name and value}
+    return {LOG: log} | context | implied | {name: value for name, value in given.items() if name and value}
 
 
 def start_fields(start: Event) -> dict[str, str]:
