@@ -171,10 +171,11 @@ def alerts_with_words(model: Model, training: Dataset, test: Dataset, more_benig
 def main() -> None:
     """Print the two tables."""
     corpus, recipe = load_corpus("intrusion"), load_recipe("intrusion")
-    rest, tests = (
+    rest, ruled = (
         [corpus.take(np.flatnonzero((corpus.notes["group"] == lab) == inside)) for lab in LABS]
         for inside in (False, True)
     )
+    tests = [part.with_rules() for part in ruled]
     learners = {seed: fit_many(recipe, [(part, seed) for part in rest]) for seed in SEEDS}
     print_table(("Detector", "Recordings caught", "Benign processes flagged"), detection(rest, tests, learners, recipe))
     columns = (

@@ -112,7 +112,8 @@ class RuleWatcher:
         observation.count(process, fact, 1)
         process.examples[fact] = example_of(rule, self._seen(rule, record, event))
         if rule.always_alert:
-            observation.count(process, ALWAYS_ALERT, process.facts.get(ALWAYS_ALERT, 0) + 1)
+            observation.count(process, ALWAYS_ALERT)
+            process.examples.setdefault(ALWAYS_ALERT, process.examples[fact])
         if rule.always_alert or rule.level in ("medium", *STRONG_LEVELS):
             process.notable = observation.keep_event = True
             record_rule_sign(rule, event, observation)

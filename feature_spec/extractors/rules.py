@@ -45,7 +45,9 @@ class Rules(Extractor):
 
     def explain(self, fact: str, count: float, example: str) -> Explanation | None:
         if fact == ALWAYS_ALERT:
-            return Explanation("matched a rule that is marked to always alert", order=4)
+            title, _, rest = example.partition("\t")
+            by = f" by {author}" if (author := rest.partition("\t")[0]) else ""
+            return Explanation(f"matched the rule “{title}”{by}, which always alerts", is_sign=True, order=4)
         if fact.startswith((RULE_WORD, STRONG_RULE_WORD)):
             return Explanation(f"matched the rule {fact.partition(':')[2]}, which this site's answers have weighed")
         if not (match := match_in(fact, example)):

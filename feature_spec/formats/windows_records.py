@@ -192,11 +192,11 @@ def _read_further(log: Log, leaves: Leaves, kept: dict[str, str] | None, out: Ba
     tidy(texts)
     values = Values(texts)
     act = reader(values) if reader else None
-    if act is None or not act[1]:
-        if not kept:
-            out.skipped[windows.counter_of(log.channel, log.event)] += 1
-            return
-        act = ("record", f"{log.service} {log.event}", summary_of(kept))
+    if not (act and act[1]):
+        act = ("record", f"{log.service} {log.event}", summary_of(kept)) if kept else None
+    if act is None:
+        out.skipped[windows.counter_of(log.channel, log.event)] += 1
+        return
     kind, target, detail = act
     time = windows.time_of(values["utctime"], values["timecreated"])
     event = Event(kind, time, values["hostname"], target=target, detail=detail, record=kept)
