@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.runs import HOME, ROAMING, RUN_KEY, SAMPLE, SYSTEM, TEMP
+from tests.support.runs import HOME, ROAMING, RUN_KEY, SAMPLE, SYSTEM, TEMP, Run
 
 PRODUCT = "C:\\Program Files\\Acme"
 LOCAL = f"{HOME}\\AppData\\Local"
@@ -80,6 +80,18 @@ def test_an_installer_may_add_a_service_a_task_and_a_firewall_rule(run):
     assert run.summary.verdict != "alert"
     setup.start(f"{SYSTEM}\\vssadmin.exe", "delete shadows /all /quiet")
     assert run.summary.verdict == "alert"
+
+
+def test_an_installer_may_do_two_dual_use_acts_but_msiexec_alone_vouches_for_none(run):
+    def acts(process):
+        process.start(f"{SYSTEM}\\schtasks.exe", f"/create /tn Acme /xml {TEMP}\\task.xml")
+        process.start(f"{SYSTEM}\\netsh.exe", "advfirewall firewall add rule name=Acme dir=in action=allow")
+
+    package = Run(run.sandbox)
+    package.name = "sample.msi"
+    acts(package.start(f"{SYSTEM}\\msiexec.exe", f'/I "{TEMP}\\sample.msi" /qb'))
+    acts(install(run))
+    assert (run.summary.verdict != "alert", package.summary.verdict) == (True, "alert")
 
 
 def test_an_uninstaller_that_copies_and_deletes_itself_is_quiet(run):
