@@ -45,20 +45,23 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
         is_flat = "Hostname" in record and "EventData" not in record
         if is_flat and windows.counter_of(channel, number) and (rules or _has_act(log)):
             return _read_further(log, record, _record_of(rules, log, record), out)
-    fields = windows_shapes.unwrap(record)
+    leaves = windows_shapes.leaves_of(record)
+    fields = windows_shapes.unwrap(leaves)
     log = _log_of(fields.Channel, windows.number_of(fields.Channel, fields.EventID))
     if not (_has_act(log) or (rules and rules.index_of[log.name])):
         return windows.read(fields, out)
-    leaves = windows_shapes.leaves_of(whole() if whole else record)
+    leaves = windows_shapes.with_message_lines(windows_shapes.leaves_of(whole()) if whole else leaves)
     kept = _record_of(rules, log, leaves)
     if windows.counter_of(fields.Channel, fields.EventID):
         return _read_further(log, leaves, kept, out)
-    before, skipped = len(out.events), out.skipped.copy()
-    windows.read(fields, out)
-    if len(out.events) > before:
-        _attach(kept, out.events[-1])
+    # A record that gives no event of its own is not skipped if a rule may match it.
+    own = Batch() if kept else out
+    before = len(own.events)
+    windows.read(fields, own)
+    if len(own.events) > before:
+        _attach(kept, own.events[-1])
+        out.events += own.events if kept else ()
     elif kept:
-        out.skipped = skipped
         _read_further(log, leaves, kept, out)
     return None
 

@@ -85,12 +85,12 @@ def fields_named(key: str) -> list[tuple[str, int]]:
     return _NAMES.get(name.replace(" ", "").replace("_", ""), [])
 
 
-def unwrap(record: dict[str, Any]) -> Fields:
+def unwrap(leaves: dict[str, object]) -> Fields:
     """The fields of a record, wherever and under whatever names its exporter put them."""
     values: dict[str, str] = {}
     ranks: dict[str, int] = {}
-    writer = writer_key(record)
-    for key, value in _leaves(record, "", 0):
+    writer = writer_key(leaves)
+    for key, value in leaves.items():
         for field, rank in fields_named(key[:128]):
             text = text_of(value[0] if isinstance(value, list) and value else value)
             if rank < ranks.get(field, 99) and key != writer and text not in PLACEHOLDERS:
@@ -106,10 +106,14 @@ def unwrap(record: dict[str, Any]) -> Fields:
 
 
 def leaves_of(record: dict[str, Any]) -> dict[str, object]:
-    """Every value of a record under its dotted key. A Sysmon record that is only a message gives that one's lines."""
-    leaves = dict(_leaves(record, "", 0))
+    """Every value of a record, under its dotted key."""
+    return dict(_leaves(record, "", 0))
+
+
+def with_message_lines(leaves: dict[str, object]) -> dict[str, object]:
+    """A Sysmon record that is only a message gives that one's lines too."""
     message = leaves.get("Message") or leaves.get("message")
-    if isinstance(message, str) and "\nUtcTime: " in message and not any(key.endswith("UtcTime") for key in leaves):
+    if isinstance(message, str) and "\nUtcTime: " in message and not any(key.endswith("Image") for key in leaves):
         return {f"eventdata.{name}": text for name, text in _MESSAGE_LINE.findall(message)} | leaves
     return leaves
 

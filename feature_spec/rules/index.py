@@ -50,7 +50,7 @@ class Index:
 
     def __init__(self, rules: Sequence[Rule], lists: Mapping[str, LookUp], budget: Budget) -> None:
         self._rules, numbers = rules, count()
-        self._scanners: dict[str, Scanner] = defaultdict(lambda: Scanner(numbers, lists))
+        self._scanners: dict[str, Scanner] = defaultdict(lambda: Scanner(numbers, lists, budget))
         self._comparisons: dict[int, tuple[str, Check]] = {}
         self._nodes: list[_Node] = []
         self._triggered: dict[int, list[int]] = defaultdict(list)

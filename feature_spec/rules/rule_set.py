@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 
 from feature_spec.matching import Matcher
 from feature_spec.rules.index import Index
 from feature_spec.rules.lists import LIST_CATEGORIES, LookUp
-from feature_spec.rules.log_sources import Log, log_named
+from feature_spec.rules.log_sources import log_named
 from feature_spec.rules.memo import Budget, Memo
 from feature_spec.rules.rule import END, START, Condition, LogSource, Rule, Test
 
@@ -38,6 +38,7 @@ class RuleSet:
         self.only_counted = counted - still_shown
         linux = [source for source in self._by_source if source.product in ("", "linux") and not source.category]
         self.reads_syslog = any(source.service not in ("auditd", "sysmon") for source in linux)
+        self._event_ids_of = cache(lambda rule: _event_ids(rule.condition))
         self._indexes: dict[tuple[Rule, ...], Index] = {}
         # By the name of a log: its rules, if it has any.
         self.index_of: Memo[str, Index | None] = Memo(self.budget, self._find_index, len)
@@ -55,7 +56,8 @@ class RuleSet:
     def _find_index(self, log_name: str) -> Index | None:
         log = log_named(log_name)
         rules = [rule for source, rules in self._by_source.items() if log.is_in(source) for rule in rules]
-        chosen = [rule for rule in rules if rule.condition and _allows(rule.condition, log)]
+        own_id = f"{START}{log.event}{END}"
+        chosen = [rule for rule in rules if (ids := self._event_ids_of(rule)) is None or own_id in ids]
         if not LIST_CATEGORIES.isdisjoint(log.categories):
             chosen += [self.rules[list_id] for list_id in self.lists]
         key = tuple(chosen)
@@ -64,13 +66,16 @@ class RuleSet:
         return self._indexes.get(key)
 
 
-def _allows(condition: Condition, log: Log) -> bool:
-    """False if the condition needs other event ids, as most rules of a channel do."""
-    if not isinstance(condition, Test):
-        return (all if condition.needs_all else any)(_allows(part, log) for part in condition.parts)
-    if condition.field != "eventid" or condition.negated or condition.checks:
-        return True
-    return any(literal in f"{START}{log.event}{END}" for literal in condition.literals)
+def _event_ids(condition: Condition) -> set[str] | None:
+    """The only event ids that can meet a condition, as literals, if it names any. Most rules of a channel do."""
+    if isinstance(condition, Test):
+        is_exact = condition.field == "eventid" and not (condition.negated or condition.checks)
+        is_exact = is_exact and all(one.startswith(START) and one.endswith(END) for one in condition.literals)
+        return set(condition.literals) if is_exact else None
+    named = [ids for ids in map(_event_ids, condition.parts) if ids is not None]
+    if condition.needs_all:
+        return set.intersection(*named) if named else None
+    return set().union(*named) if len(named) == len(condition.parts) else None
 
 
 _in_use: RuleSet | None = None

@@ -15,11 +15,13 @@ import ahocorasick
 import re2
 
 from feature_spec.rules.lists import LookUp, Networks, address_in
+from feature_spec.rules.memo import Budget, Memo
 from feature_spec.rules.rule import END, START, Check
 
 _MAX_PATTERN_MEMORY = 2 << 20
 # RE2's own filter has one automaton for its patterns' literals, which must stay small enough to compile.
 _PATTERNS_IN_FILTER = 200
+_LONG_LINE = 200
 _OPERATORS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge, "neq": operator.ne}
 _TIME_PARTS = {"minute": "%M", "hour": "%H", "day": "%d", "week": "%W", "month": "%m", "year": "%Y"}
 _SECOND = operator.itemgetter(1)
@@ -37,8 +39,9 @@ def pattern_options() -> "re2.Options":
 class Scanner:
     """Each literal and check gets a number, which `numbers` draws so that no two fields share one."""
 
-    def __init__(self, numbers: Iterator[int], lists: Mapping[str, LookUp]) -> None:
+    def __init__(self, numbers: Iterator[int], lists: Mapping[str, LookUp], budget: Budget) -> None:
         self._numbers, self._lists = numbers, lists
+        self._long_lines = Memo(budget, self._literals_in, len)
         self.literals: dict[str, int] = defaultdict(numbers.__next__)
         self._checks: dict[Check, int] = {}
         # Every value has a start, so this number says that the field is there.
@@ -69,16 +72,27 @@ class Scanner:
         if value is None:
             return frozenset([self._checks[_ABSENT]] if _ABSENT in self._checks else [])
         lower = value.lower()
-        found = frozenset(map(_SECOND, self._automaton.iter(f"{START}{lower}{END}")))
+        text = f"{START}{lower}{END}"
+        if len(text) > 2 * _LONG_LINE and "\n" in text and self._has_only_one_line_literals:
+            # PowerShell repeats its whole command line in each of thousands of records that otherwise differ.
+            lines = text.split("\n")
+            found = self._literals_in("\n".join([line for line in lines if len(line) < _LONG_LINE]))
+            found = found.union(*[self._long_lines[line] for line in lines if len(line) >= _LONG_LINE])
+        else:
+            found = self._literals_in(text)
         passed = self._passed(value, lower, found) if self._checks else None
         return found.union(passed) if passed else found
+
+    def _literals_in(self, text: str) -> frozenset[int]:
+        return frozenset(map(_SECOND, self._automaton.iter(text)))
 
     def _passed(self, value: str, lower: str, literals: frozenset[int]) -> list[int]:
         passed = [number for number, check in self._others if self._passes(check, lower)]
         if self._networks and (address := address_in(value)):
             passed += [self._networks[network] for network in self._network_finder.holding(address)]
-        encoded = value.encode(errors="replace")
-        for literal in self._awaited & literals:
+        awaited = self._awaited & literals
+        encoded = value.encode(errors="replace") if awaited or self._patterns else b""
+        for literal in awaited:
             for number, pattern in self._waiting[literal]:
                 if number not in self._compiled:
                     self._compiled[number] = re2.compile(pattern.encode(), pattern_options())
@@ -107,6 +121,10 @@ class Scanner:
             automaton.add_word(literal, number)
         automaton.make_automaton()
         return automaton
+
+    @cached_property
+    def _has_only_one_line_literals(self) -> bool:
+        return not any("\n" in literal for literal in self.literals)
 
     @cached_property
     def _awaited(self) -> frozenset[int]:

@@ -3,7 +3,7 @@
 import os
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -18,12 +18,20 @@ from feature_spec.errors import InputError
 from feature_spec.event import STAND_IN, Event
 from feature_spec.formats.reading import read_path
 from feature_spec.process import Process, Snapshot
-from feature_spec.rules.rule_set import RuleSet, using_rules
+from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import load_spec
 from trainer.datasets import ransomware_cases, synthetic_intrusion
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
-from trainer.datasets.recordings import Collector, Labeller, Notes, Recording, read_recording, record_events
+from trainer.datasets.recordings import (
+    Collector,
+    Labeller,
+    Notes,
+    Recording,
+    read_recording,
+    read_with_and_without,
+    record_events,
+)
 from trainer.datasets.sensors import SENSORS, Sensor, every_call
 from trainer.datasets.sources import Reference, reference_to
 from trainer.linux.recordings import RECORDINGS, load_recordings, log_path
@@ -76,7 +84,7 @@ def _distance(reference: Reference, snapshot: Snapshot) -> tuple[float, int]:
 def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, path in _radar_runs(data).items():
         collector.add(read_recording(path, spec), radar_labeller(path), Notes(name, path.name.partition("-")[0]))
-    for name, recording, label in _attack_recordings(data, spec, "otrf/"):
+    for name, recording, label in _attack_recordings(data, partial(read_recording, spec=spec), "otrf/"):
         # Beside the ransomware families, each recording is a group of its own.
         collector.add(recording, partial(_benign_only, label), Notes(name, name))
     for name, recording in (*workloads("training", spec), *workloads("look_alikes_training", spec)):
@@ -88,26 +96,15 @@ def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
 
 
 def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
-    rules = public_rules(data)
-
-    def with_rules(name: str) -> Recording:
-        with using_rules(rules):
-            return read_recording(_path_of(name), spec)
-
+    read = partial(read_with_and_without, spec=spec, rules=public_rules(data))
     for name, path in _radar_runs(data).items():
         # Its Windows 11 background is benign data; the ransomware is the other detector's business.
-        collector.add(
-            read_recording(path, spec),
-            partial(_benign_only, radar_labeller(path)),
-            Notes(name, "radar"),
-            with_rules(name),
-        )
-    for name, recording, label in _attack_recordings(data, spec):
-        collector.add(recording, label, Notes(name, name.partition("/")[0]), with_rules(name))
+        collector.add(read(path), partial(_benign_only, radar_labeller(path)), Notes(name, "radar"))
+    for name, recording, label in _attack_recordings(data, read):
+        collector.add(recording, label, Notes(name, name.partition("/")[0]))
     _add_workloads(collector, spec, [every_call])
     for one in load_recordings("train"):
-        notes = Notes(f"linux/{one.name}", "linux", "workload")
-        collector.add(read_recording(one.path, spec), lambda process: 0, notes, with_rules(notes.recording))
+        collector.add(read(one.path), lambda process: 0, Notes(f"linux/{one.name}", "linux", "workload"))
     synthetic_intrusion.add_rows(collector, load_spec(spec), random.Random(0))
 
 
@@ -142,13 +139,15 @@ def _benign_only(label: Labeller, process: Process) -> int | None:
     return 0 if label(process) == 0 else None
 
 
-def _attack_recordings(data: Path, spec: str, prefix: str = "") -> Iterator[tuple[str, Recording, Labeller]]:
+def _attack_recordings(
+    data: Path, read: Callable[[Path], Recording], prefix: str = ""
+) -> Iterator[tuple[str, Recording, Labeller]]:
     labels, paths = read_labels(), recordings_in(data)
     if missing := sorted(name for name in labels.keys() - paths.keys() if name.startswith(prefix)):
         raise InputError(f"{data} lacks {len(missing)} of the labelled recordings, such as sysmon/{missing[0]}")
     for name, path in paths.items():
         if name.startswith(prefix):
-            recording = read_recording(path, spec)
+            recording = read(path)
             known = match_labels(name, labels.get(name, {}), recording.processes.values())
             yield name, recording, partial(_class_of, known)
 

@@ -15,6 +15,7 @@ from feature_spec.formats.reading import read_path
 from feature_spec.observer import snapshot_of
 from feature_spec.process import Process, Snapshot
 from feature_spec.rules.facts import is_of_rules
+from feature_spec.rules.rule_set import RuleSet, using_rules
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.dataset import Dataset, from_rows
@@ -34,6 +35,8 @@ class Recording:
     processes: dict[str, Process] = field(default_factory=dict)
     # For sandbox reports: the tree of each sample.
     sample_trees: set[str] = field(default_factory=set)
+    # The same events, with some rules in use.
+    with_rules: "Recording | None" = None
 
     def observe(self, table: ProcessTable, events: list[Event]) -> None:
         """Add what a table makes of some more events."""
@@ -81,6 +84,16 @@ def read_recording(path: Path, spec: str) -> Recording:
     return recording
 
 
+def read_with_and_without(path: Path, spec: str, rules: RuleSet) -> Recording:
+    """An endpoint's log without rules, and with them as its `with_rules`. It is read only once."""
+    with using_rules(rules):
+        events = [event for batch in read_path(path) for event in batch.events]
+        with_rules = record_events(events, spec)
+    recording = record_events([event for event in events if event.kind != "record"], spec)
+    recording.with_rules = with_rules
+    return recording
+
+
 class Notes(NamedTuple):
     """What a dataset notes about each row of a case."""
 
@@ -108,23 +121,25 @@ class Collector:
         self._too_early: list[bool] = []
         self._sources: list[Source | None] = []
 
-    def add(self, recording: Recording, labeller: Labeller, notes: Notes, with_rules: Recording | None = None) -> None:
+    def add(self, recording: Recording, labeller: Labeller, notes: Notes) -> None:
         """Add a case for each process that gets a label. It also has the snapshots that only rules give it."""
-        ruled = (
-            {recorded_name(one): found for one, found in with_rules.histories(self._spec.name)} if with_rules else {}
-        )
+        histories = recording.with_rules.histories(self._spec.name) if recording.with_rules else ()
+        with_rules = {recorded_name(process): snapshots for process, snapshots in histories}
         for process, snapshots in recording.histories(self._spec.name):
             if (label := labeller(process)) is not None:
                 sources = [
                     reference_to(one, notes.recording) if self._is_public else excerpt_of(one) for one in snapshots
                 ]
                 self.add_case([one.facts for one in snapshots], label, notes, sources)
-                others = [one.facts for one in ruled.get(recorded_name(process), ())]
-                if with_rules and (new := [facts for facts in others if any(map(is_of_rules, facts))]):
-                    # Levels cannot part a noisy high rule from a good one, and lineage labels a service benign when it
-                    # loads an attacker's library. Learning from such rows would only make a high match unpredictable.
-                    is_unsure = not label and STRONG_ACT in self._spec.features(new[-1])
-                    self._add_rows(new, label, notes._replace(rules="unsure" if is_unsure else "on"))
+                self._add_rows_with_rules(with_rules.get(recorded_name(process), []), label, notes)
+
+    def _add_rows_with_rules(self, snapshots: list[Snapshot], label: int, notes: Notes) -> None:
+        """They have no source, so that a model holds nothing of any rule but its level."""
+        if rows := [one.facts for one in snapshots if any(map(is_of_rules, one.facts))]:
+            # Levels cannot part a noisy high rule from a good one, and lineage labels a service benign when it loads an
+            # attacker's library. To learn from such rows would only make a high match unpredictable.
+            is_unsure = not label and STRONG_ACT in self._spec.features(rows[-1])
+            self._add_rows(rows, label, notes._replace(rules="unsure" if is_unsure else "on"))
 
     def add_case(
         self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()
