@@ -7,6 +7,11 @@ state: /var/lib/vedette
 watch:
   - /var/spool/vedette
 
+# Sigma rules, indicator files and lists, in files, folders or archives: see docs/rules.md.
+# rules:
+#   - /etc/vedette/sigma_all_rules.zip
+#   - {path: /etc/vedette/blocklist.txt, always_alert: true}
+
 # Prometheus metrics at /metrics and a health check at /healthz, on loopback.
 metrics_port: 9477
 

@@ -15,9 +15,11 @@ _MAX_NAMED_LINES = 5
 _LONGEST_LINE = 4096
 _SETTINGS = ("title", "author", "level", "always_alert")
 _SETTING = re.compile(r"#\s*([a-z]+(?:[-_ ]alerts?)?)\s*[:=]\s*(.+)", re.IGNORECASE)
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//|;\s|!).*|^;.*")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|;\s|!).*|^(?:;|```).*|^[-*] ")
 _DEFANGED = re.compile(r"[\[({](\.|dot|:|://)[\])}]")
-_SEPARATORS = re.compile(r"""[\s,;|"'\ufeff\u200b]+""")
+_BETWEEN_CELLS = re.compile(r"[,;|\t]")
+_WORD = re.compile(r"""[^\s"'\ufeff\u200b]+""")
+_MEANT_AS_ENTRY = re.compile(r"^\S+\.\S+$|[0-9a-fA-F]{20}")
 _HASH = re.compile(r"(?:(?:md5|sha-?1|sha-?256|imphash)[:=])?([0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64})")
 _DOMAIN = re.compile(r"(?:[\w-]{1,63}\.){1,30}(?:[^\W\d_]{2,24}|xn--[a-z0-9-]{1,59})")
 _WRAPPING = re.compile(r"^(?:[a-z]{3,5}://|\*?\.)|/$|\^$")
@@ -32,16 +34,17 @@ def compile_list(lines: Iterable[str], name: str) -> Parsed:
     rule = Rule(
         f"list:{file_name.replace(' ', '_').replace('|', '_')}", file_name, "critical", listed=(listed := Listed())
     )
-    notes, bad_lines, is_first = [], 0, True
+    notes, bad_lines, good_lines = [], 0, 0
     for number, line in enumerate(lines, 1):
         line = line[:_LONGEST_LINE].strip()
         try:
             if setting := _SETTING.fullmatch(line):
                 _set(rule, re.sub("[- ]", "_", setting[1].lower()), setting[2])
-            elif words := _words_of(line):
-                # The first line may be the header of a table.
-                may_be_header, is_first = is_first and "." not in line, False
-                if not _add_line(words, listed) and not may_be_header:
+            elif cells := _cells_of(line):
+                if _add_line(cells, listed):
+                    good_lines += 1
+                elif good_lines or _MEANT_AS_ENTRY.search(line):
+                    # Anything else before the first entry is a title, or the header of a table.
                     raise ValueError(_complaint(line))
         except ValueError as error:
             bad_lines += 1
@@ -51,6 +54,8 @@ def compile_list(lines: Iterable[str], name: str) -> Parsed:
             return Parsed(notes=[Note("broken", "", f"it has more than the limit of {MAX_LIST_ENTRIES:,} entries")])
     if not listed:
         return Parsed(notes=[Note("unused", "", "it holds no rule, hash, domain or address")])
+    if bad_lines > 2 * good_lines:
+        return Parsed(notes=[Note("broken", "", f"it is no list: {bad_lines:,} of its lines hold no entry")])
     if bad_lines > _MAX_NAMED_LINES:
         notes.append(Note("broken", "", f"{bad_lines - _MAX_NAMED_LINES:,} more lines hold no entry"))
     rule.tactic = "execution" if listed.hashes else "command_and_control"
@@ -69,27 +74,32 @@ def _set(rule: Rule, key: str, value: str) -> None:
         raise ValueError(f"`{key}` is not a setting{hint}")
 
 
-def _words_of(line: str) -> list[str]:
+def _cells_of(line: str) -> list[list[str]]:
+    """The words of each cell of a line."""
     text = _DEFANGED.sub(lambda found: found[1].replace("dot", "."), _COMMENT.sub("", line.lower()))
-    return [word for word in _SEPARATORS.split(text) if word]
+    return list(filter(None, map(_WORD.findall, _BETWEEN_CELLS.split(text))))
 
 
-def _add_line(words: list[str], listed: Listed) -> bool:
+def _add_line(cells: list[list[str]], listed: Listed) -> bool:
     """Take a line's hashes, since a file name beside one looks like a domain; or else its addresses and domains."""
-    if hashes := [found[1] for word in words if (found := _HASH.fullmatch(word))]:
+    if hashes := [found[1] for words in cells for word in words if (found := _HASH.fullmatch(word))]:
         listed.hashes.update(hashes)
         return True
+    words = [word for cell in cells for word in cell]
     if words[0] in _SINKHOLES and words[1:]:
-        words = words[1:]
-        if words[0].startswith(("localhost", "ip6-", *_SINKHOLES)):
+        if words[1].startswith(("localhost", "ip6-", *_SINKHOLES)):
             return True
-    # In a table, what comes after the first run of entries describes them: a source's own domain, for example.
+        cells = [words[1:]]
+    # An entry begins its cell, so a domain in a sentence is none. What follows the first run of entries describes them.
     added = False
-    for word in words:
-        if _add_host(word, listed):
-            added = True
-        elif added or "://" in word:
-            break
+    for cell in cells:
+        for word in cell:
+            if _add_host(word, listed):
+                added = True
+            elif added or "://" in word:
+                return added
+            else:
+                break
     return added
 
 

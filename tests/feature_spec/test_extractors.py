@@ -15,6 +15,7 @@ from feature_spec.process import Process, Snapshot
 from feature_spec.rereading import read_again
 from feature_spec.spec import load_spec, spec_reading
 from feature_spec.table import ProcessTable
+from tests.support.rules import load, sigma
 from tests.support.stories import Story
 
 
@@ -35,6 +36,7 @@ SHOWING = {
     ),
     "provenance_views": (flows(3), {}, "net:10.0.0.2", 1, "10.0.0.2"),
     "report_columns": ([], {"reg_ops_read": 7, "reg_ops_write": 0}, "reg_ops_read", 7, "registry reads: 7"),
+    "rules": (Story().run("backup --nightly").events[1:], {}, "rule:high:execution:own", 1, "“Title of own” by Ann"),
     "words": (Story().run("backup --nightly").events[1:], {}, "word:--nightly", 1, "has the word `--nightly`"),
 }
 
@@ -45,6 +47,8 @@ class Subject:
         if name == "words":  # The first spec that reads them scores no process that has only started.
             self.spec = load_spec("intrusion")
             self.extractor = self.spec.extractors[name]
+        if name == "rules":
+            load(sigma({"CommandLine|contains": "--nightly"}, "own"))
         self.events, self.columns, self.fact, self.count, self.words = SHOWING[name]
 
     def snapshots(self, events=None):

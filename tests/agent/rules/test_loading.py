@@ -176,6 +176,10 @@ def test_a_list_is_read_as_people_write_them():
     assert (matched(*hits), matched(*misses)) == (["list:feed.txt"] * len(hits), [])
 
 
+def test_notes_beside_the_rules_are_no_list():
+    assert not load("Our rules\nThey come from github.com and are run by setup.py.\n", name="README.txt").rules.rules
+
+
 def test_an_archive_that_expands_too_far_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "r.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
         zipped.writestr("good.yml", GOOD)
