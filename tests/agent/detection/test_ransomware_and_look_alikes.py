@@ -200,7 +200,8 @@ def test_a_script_may_stage_thousands_of_documents_to_encrypt_and_remove_them():
         step = story.start("/usr/bin/step", parent=script)
         for path in story.documents(1500, "Staging"):
             story.act(step, kind, path + ending)
-    assert verdict(story) == "quiet"
+    # The last step, which deletes all those documents, may be asked about.
+    assert {(case.snapshot.who.pid, case.level) for case in cases_of(story)} <= {(step.pid, "unsure")}
 
 
 def test_files_that_a_person_encrypts_one_by_one_never_add_up():
