@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from agent.detection.case import Case, Contacts, Examined, ReportOutcome
 from agent.detection.judge import Judge, Tally
 from agent.detection.model import Model
+from feature_spec.event import Report
 from feature_spec.formats.batch import Batch
 from feature_spec.table import MAX_PROCESSES, ProcessTable
 
@@ -62,11 +65,34 @@ class Pipeline:
                 outcome.cases += self.judge.judge(snapshots, examined)
         if examined:
             outcome.examined = list(examined.values())
-        for report in batch.reports:
-            snapshots, last = self.table.observe_report(report)
-            cases, tree = self.judge.judge(snapshots), self.judge.cases_of(last)
-            outcome.reports.append(ReportOutcome(report.sample, report.time, cases, tree))
+        outcome.reports = [self._judge_report(report) for report in batch.reports]
         if self.table.counters:
             outcome.counters += self.table.counters
             self.table.counters.clear()
         return outcome
+
+    def _judge_report(self, report: Report) -> ReportOutcome:
+        snapshots, last = self.table.observe_report(report)
+        tree = list(map(_without_novelty, self.judge.cases_of(last)))
+        cases = [_without_novelty(one) if isinstance(one, Case) else one for one in self.judge.judge(snapshots)]
+        if report.overview.is_called_malicious:
+            cases += _second_opinion([case for case in cases if isinstance(case, Case)], tree)
+        return ReportOutcome(report.sample, report.time, cases, tree, report.overview)
+
+
+def _without_novelty(case: Case) -> Case:
+    """The intrusion model knows what endpoints do. Beside that, any installer in a sandbox is novel."""
+    return replace(case, level="quiet", why="") if (case.why, case.detector) == ("novel", "intrusion") else case
+
+
+def _second_opinion(judged: list[Case], tree: list[Case]) -> list[Case]:
+    """Where a sandbox says malicious and we do not: a question on the sample's most doubtful process."""
+    if any(case.level == "alert" for case in judged):
+        return []
+    doubted = {case.id for case in judged if case.level == "unsure"}
+
+    def doubt(case: Case) -> tuple[bool, int, bool]:
+        # Any attack is an intrusion, so with nothing to go on the answer goes to that detector.
+        return case.id in doubted, len(case.behaviours), case.detector == "intrusion"
+
+    return [replace(max(tree, key=doubt), level="unsure", why="second_opinion")] if tree else []
