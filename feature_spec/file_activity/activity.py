@@ -44,7 +44,7 @@ FILE_MEASURES = (
     "ransom_named_files",
     "bare_note_folders",
     "bare_copies",
-    "documents_overwritten",
+    "documents_written_over",
     "documents_rewritten",
     "documents_renamed_unseen",
     "documents_overwritten_and_renamed",

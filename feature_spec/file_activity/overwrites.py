@@ -29,7 +29,7 @@ class Overwrites(msgspec.Struct, array_like=True, gc=False):
         """A file that was there before has been written to."""
         if is_peoples(file) and recent.is_new("overwritten", file.folder, file.name):
             self.overwritten += 1
-            count("documents_overwritten", self.overwritten, path)
+            count("documents_written_over", self.overwritten, path)
 
     def possible(self, file: File, path: str, recent: Recent, count: Count) -> None:
         """A file has been written or moved into place, and the log does not say what was there."""
@@ -42,7 +42,7 @@ class Overwrites(msgspec.Struct, array_like=True, gc=False):
             self.trees.append(file.place.tree)
         if self._are_scattered():
             self.overwritten, self.doubtful = self.overwritten + self.doubtful, 0
-            count("documents_overwritten", self.overwritten, path)
+            count("documents_written_over", self.overwritten, path)
 
     def only_staged(self, file: File, recent: Recent, count: Count) -> None:
         """A document was made, copied and deleted, so it replaced nothing."""

@@ -4,7 +4,7 @@
 evidence_from: [file_work]
 # Alone, these look like a restore, a bulk rename, a checkout or a backup, and can only be asked about.
 evidence_beside:
-  - facts: {documents_overwritten: 8, documents_renamed_unseen: 8}
+  - facts: {documents_written_over: 8, documents_renamed_unseen: 8}
     signs: [impact_signs, evasion_signs, persistence_signs, children_impact, children_evasion, ancestors_impact,
             siblings_impact, crypto_encrypt_call, ransom_named_files, note_wording]
   - facts: {documents_rewritten: 8}
@@ -46,7 +46,7 @@ extractors:
       - {name: ransom_named_files, says: 'created {n} files that are named like a ransom note', attack: T1486}
       - {name: bare_note_folders, says: 'wrote {example} into {n} folders of one tree, and hardly anything else', attack: T1486, is_sign: true}
       - {name: bare_copies, says: 'wrote {n} files named as documents with an unknown extension, and hardly anything else', attack: T1486, is_sign: true}
-      - {name: documents_overwritten, says: 'overwrote {n} documents in place', attack: T1486, is_sign: true}
+      - {name: documents_written_over, says: 'overwrote {n} documents in place', attack: T1486, is_sign: true}
       - {name: documents_rewritten, says: 'wrote {n} documents that may have replaced older ones', attack: T1486, is_sign: true}
       - {name: documents_renamed_unseen, says: 'renamed {n} documents to names that the log does not give', attack: T1486, is_sign: true}
       - {name: documents_overwritten_and_renamed, says: 'wrote to {n} documents and then renamed or deleted them', attack: T1486, evidence_at: 6}

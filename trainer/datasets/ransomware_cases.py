@@ -16,7 +16,7 @@ SYNTHETIC_ATTACKS = 600
 SYNTHETIC_LOOK_ALIKES = 700
 
 _SPEC = "ransomware"
-_WORTH_A_QUESTION = ("documents_overwritten", "documents_renamed_unseen", "bare_note_folders", "bare_copies")
+_WORTH_A_QUESTION = ("documents_written_over", "documents_renamed_unseen", "bare_note_folders", "bare_copies")
 _ASK_FROM, _WAIT_UP_TO = 16, 10
 _ROWS_PER_CASE = 16
 
