@@ -10,6 +10,7 @@ from agent.detection.terms import Array
 from agent.model_versions import running_models, shipped_model
 from agent.store import labels
 from agent.store.database import Database
+from feature_spec.extractors.rules import LEVEL_FEATURES
 
 
 def objections_to(database: Database, candidate: Model) -> list[str]:
@@ -21,9 +22,12 @@ def objections_to(database: Database, candidate: Model) -> list[str]:
         def alerts(model: Model, matrix: Array) -> Array:
             return model.alerts(model.matrix(dict(zip(shipped.manifest.features, row, strict=True)) for row in matrix))
 
-        before, after = (
-            validation.errors(alerts(one, validation.matrix)[validation.rows]) for one in (shipped, candidate)
-        )
+        # A model that was trained without rules is not judged on their matches.
+        unknown = set(LEVEL_FEATURES.values()) - set(candidate.manifest.features)
+        has_match = validation.matrix[:, [name in unknown for name in shipped.manifest.features]].any(axis=1)
+        ours = alerts(shipped, validation.matrix)
+        theirs = np.where(has_match, ours, alerts(candidate, validation.matrix))
+        before, after = (validation.errors(one[validation.rows]) for one in (ours, theirs))
         if after.cost > before.cost + validation.allowance:
             found.append(f"on the shipped validation set, {before.change_to(after)}")
         core = blatant_attacks(shipped, validation)

@@ -16,8 +16,8 @@ from feature_spec.rules.facts import (
 )
 from feature_spec.rules.rule import LEVELS
 
-_FEATURES: dict[str, str] = {level: f"{level}_rules" for level in LEVELS[1:]}
-STRONG_FEATURES = frozenset(_FEATURES[level] for level in STRONG_LEVELS)
+LEVEL_FEATURES: dict[str, str] = {level: f"{level}_rules" for level in LEVELS[1:]}
+STRONG_FEATURES = frozenset(LEVEL_FEATURES[level] for level in STRONG_LEVELS)
 # Among reasons, a rule comes after an indicator of the same weight, whose words say more.
 _ORDER = {"critical": 0.25, "high": 0.5, "medium": 1.5, "low": 2.5, "informational": 3.5}
 
@@ -26,7 +26,7 @@ class Rules(Extractor):
     """It reads what `feature_spec.rule_watcher` has recorded, and so needs no rule itself."""
 
     fact_names = frozenset({ALWAYS_ALERT})
-    feature_names = tuple(_FEATURES.values())
+    feature_names = tuple(LEVEL_FEATURES.values())
     prefixes = (RULE,)
 
     def __init__(self, section: Any) -> None:
@@ -37,7 +37,7 @@ class Rules(Extractor):
 
     def features(self, facts: Facts, acted: bool) -> dict[str, float]:
         levels = Counter(match.level for match in matches_in(facts))
-        return {name: float(levels[level]) for level, name in _FEATURES.items() if levels[level]}
+        return {name: float(levels[level]) for level, name in LEVEL_FEATURES.items() if levels[level]}
 
     def is_behaviour(self, fact: str, count: float) -> bool:
         match = match_in(fact) if fact.startswith(RULE) else None
