@@ -144,12 +144,11 @@ class _Sieve:
 
 
 def _is_plain(values: tuple[Any, ...]) -> bool:
-    """Whether they are all short ASCII text, as nearly always."""
+    """Whether they are all short and valid text, as nearly always."""
     try:
-        text = "".join(values)
-    except TypeError:
+        return len("".join(values).encode()) <= MAX_COMMAND_CHARACTERS
+    except (TypeError, UnicodeEncodeError):
         return False
-    return len(text) <= MAX_COMMAND_CHARACTERS and text.isascii()
 
 
 def _size_of(values: tuple[Any, ...]) -> int:
@@ -174,8 +173,11 @@ def _attach(kept: dict[str, str] | None, event: Event) -> None:
     event.record = kept
     if not kept or event.kind != "process_start":
         return
+    is_sysmon = log_named(kept[LOG]).service == "sysmon"
+    if is_sysmon and "commandline" in kept and "image" in kept:
+        return
     known = {name: value for name, value in start_fields(event).items() if value}
-    if log_named(kept[LOG]).service == "security":
+    if not is_sysmon:
         # Security's 4688 has other names. Its command line is empty unless a policy turns that on.
         kept |= known
         if not event.command_line:

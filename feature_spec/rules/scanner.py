@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import ahocorasick
 import re2
@@ -36,6 +36,21 @@ def pattern_options() -> "re2.Options":
     return options
 
 
+def search(pattern: str, value: str) -> bool:
+    """Whether a value holds a regular expression."""
+    return bool(_filter_of(pattern).Match(value.encode(errors="replace")))
+
+
+@lru_cache(maxsize=2048)
+def _filter_of(*patterns: str) -> "re2.Filter":
+    """RE2 works out the patterns' literals itself. Even for one, this is its quickest way to say yes or no."""
+    compiled = re2.Filter()
+    for pattern in patterns:
+        compiled.Add(pattern.encode(), pattern_options())
+    compiled.Compile()
+    return compiled
+
+
 class Scanner:
     """Each literal and check gets a number, which `numbers` draws so that no two fields share one."""
 
@@ -48,7 +63,6 @@ class Scanner:
         self.present = self.literals[START]
         # By the number of the literal that they wait for.
         self._waiting: dict[int, list[tuple[int, str]]] = defaultdict(list)
-        self._compiled: dict[int, re2._Regexp] = {}
         self._patterns: list[tuple[int, str]] = []
         self._networks: dict[str, int] = {}
         self._others: list[tuple[int, Check]] = []
@@ -80,8 +94,11 @@ class Scanner:
             found = found.union(*[self._long_lines[line] for line in lines if len(line) >= _LONG_LINE])
         else:
             found = self._literals_in(text)
-        passed = self._passed(value, lower, found) if self._checks else None
+        passed = self._passed(value, lower, found) if self._has_more(found) else None
         return found.union(passed) if passed else found
+
+    def _has_more(self, literals: frozenset[int]) -> bool:
+        return bool(self._others or self._networks or self._patterns or not self._awaited.isdisjoint(literals))
 
     def _literals_in(self, text: str) -> frozenset[int]:
         return frozenset(map(_SECOND, self._automaton.iter(text)))
@@ -94,9 +111,7 @@ class Scanner:
         encoded = value.encode(errors="replace") if awaited or self._patterns else b""
         for literal in awaited:
             for number, pattern in self._waiting[literal]:
-                if number not in self._compiled:
-                    self._compiled[number] = re2.compile(pattern.encode(), pattern_options())
-                if self._compiled[number].search(encoded):
+                if _filter_of(pattern).Match(encoded):
                     passed.append(number)
         for first, patterns in self._filters:
             if places := patterns.Match(encoded):
@@ -136,12 +151,6 @@ class Scanner:
 
     @cached_property
     def _filters(self) -> list[tuple[int, "re2.Filter"]]:
-        """Regular expressions, whose literals RE2 works out itself. Each filter comes with its first one's place."""
-        filters = []
-        for first in range(0, len(self._patterns), _PATTERNS_IN_FILTER):
-            patterns = re2.Filter()
-            for _, pattern in self._patterns[first : first + _PATTERNS_IN_FILTER]:
-                patterns.Add(pattern.encode(), pattern_options())
-            patterns.Compile()
-            filters.append((first, patterns))
-        return filters
+        """The patterns that wait for no literal. Each filter comes with the place of its first."""
+        patterns, step = [pattern for _, pattern in self._patterns], _PATTERNS_IN_FILTER
+        return [(first, _filter_of(*patterns[first : first + step])) for first in range(0, len(patterns), step)]
