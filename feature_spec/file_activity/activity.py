@@ -11,6 +11,7 @@ from feature_spec.file_activity.names import (
     key_of,
     note_name,
     parse,
+    renamed_to,
     tally_key,
     types,
 )
@@ -164,7 +165,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             self._original_gone(file, path, count)
 
     def _renamed(self, old: File, own: bool, event: Event, count: Count, is_whole_view: bool) -> None:
-        new = parse(event.detail)
+        new = parse(event.detail) if own else renamed_to(old, event.detail)
         if not self.recent.is_new("made", new.folder, new.name):
             return
         example = f"{event.target} to {base_name(event.detail)}"

@@ -26,7 +26,7 @@ _NOTE_WORDS = re.compile(r"decrypt|encrypt|recover|restore|ransom|unlock|how.?to
 # Ordinary files are called instructions or how-to, but hardly ever this, in folder after folder.
 _RANSOM_WORDS = re.compile(
     r"ransom|(?:decrypt|recover|restore|unlock).{0,9}(?:files|data|instruction)|back.?(?:your.?)?files"
-    r"|to.?(?:decrypt|unlock)|!!"
+    r"|to.?(?:decrypt|unlock)|(?:files|data|network).{0,12}(?:encrypted|locked|stolen)|!!"
 )
 _README = re.compile(r"read.?me|help|info|important|attention|warning")
 # People put a language or a topic after `readme`. Ransomware puts its name, an id or a mark before it.
@@ -34,6 +34,7 @@ _TAGGED_README = re.compile(r"(?:[a-z].*|[_!#@])read.?me")
 _ABOUT_RECOVERY = re.compile(r"decrypt|recover|restore|unlock|your.?files")
 # Endings that tools make up for a moment: process ids, counters, dates and tmp names.
 _TRANSIENT = re.compile(r"[\d_-]+|.*(?:tmp|temp|~).*|[0-9a-f-]{32,}|.*\s.*")
+_KEY_OR_ID = re.compile(r"[0-9a-f]{32,}")
 
 
 class Place(msgspec.Struct, frozen=True, gc=False):
@@ -105,6 +106,14 @@ def parse(path: str) -> File:
     inner = next((part for part in reversed(parts[1:-1]) if part in known and len(part) > 1), "") if parts[2:] else ""
     is_copy = unknown and inner in documents
     return File(folder, name, extension, inner, unknown, extension in documents, is_copy, _place_of(folder))
+
+
+def renamed_to(old: File, path: str) -> File:
+    """Tools give their own new files a random ending for a moment. On a file that was there before, it is no such."""
+    new = parse(path)
+    if new.name.startswith(f"{old.name}.") and _KEY_OR_ID.fullmatch(new.extension):
+        return msgspec.structs.replace(new, unknown=True, is_copy=old.is_document)
+    return new
 
 
 @lru_cache(maxsize=1024)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from feature_spec.event import base_name
+from feature_spec.file_activity.names import note_name
 from feature_spec.overview import Observable
 from feature_spec.sandbox.commands import host_of, urls_in
 from feature_spec.sandbox.footholds import new_tasks
@@ -27,7 +28,6 @@ from feature_spec.sandbox.run import GuestProcess
 _FILES_WITH_A_NEW_EXTENSION = 5
 _FOLDERS_WITH_A_NOTE = 3
 _EMPTY_FILE = "sha256=e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
-_NOTE_WORDS = re.compile(r"crypt|ransom|recover|restore|unlock|your.?files|!!", re.IGNORECASE)
 _OPTION = r"""[-/]{}[ :]+("(?:\\"|[^"])*"|\S+)"""
 _TASK_NAME, _TASK_COMMAND = (re.compile(_OPTION.format(name), re.IGNORECASE) for name in ("tn", "tr"))
 _NEW_SERVICE = re.compile(r"""\bcreate +("[^"]*"|\S+) .*?binpath= *("[^"]*"|\S+)""", re.IGNORECASE)
@@ -74,7 +74,8 @@ def _ransom_traces(lineage: Lineage) -> Iterator[Observable]:
         yield Observable("extension", extension, f"{count:,} files", writers[extension])
     for name, paths in folders.items():
         is_spread = len(paths) >= _FOLDERS_WITH_A_NOTE and name.lower() not in extensions("per_folder_names")
-        is_worded = bool(_NOTE_WORDS.search(name))
+        wording = note_name(name.lower(), extension_of(name))
+        is_worded = wording.asks_ransom or wording.is_about_recovery
         among_documents = sum("personal" in path_tags(path) for path in paths) >= 2 * _FOLDERS_WITH_A_NOTE
         if (is_spread and (new or is_worded or among_documents)) or (new and is_worded):
             yield Observable("ransom_note", name, f"{len(paths):,} folders", writers[name])
@@ -86,9 +87,12 @@ def _files(lineage: Lineage, ransom: list[Observable]) -> list[Observable]:
     notes = {one.value for one in ransom if one.kind == "ransom_note"}
     writers: dict[str, tuple[str, str]] = {}
     programs, borrowed = Files(), Files()
+    made = {file_key(act.target) for process in lineage.members for act in process.did("file_create")}
     for process in lineage.members:
         for act, path in process.written():
             is_victim = act.kind == "file_write" and "personal" in path_tags(path)
+            # Ransomware may spare nothing, and may give each file an ending of its own.
+            is_victim |= bool(ransom) and act.kind in ("file_write", "file_rename") and file_key(act.target) not in made
             if not (is_victim or path.lower().endswith(endings) or path in lineage.staged):
                 writers.setdefault(file_key(path), (path, process.name))
         for act in process.did("wrote_program"):

@@ -107,3 +107,9 @@ def test_relatives_count_only_once_the_process_has_done_something():
     spec = load_spec("intrusion")
     assert "ancestors_strong" not in spec.features({"ancestors.hive_copied": 1, "is_system_program": 1})
     assert spec.features({"ancestors.hive_copied": 1, "user_discovery": 1})["ancestors_strong"] == 1
+
+
+@pytest.mark.parametrize("name", SPEC_NAMES)
+def test_no_two_extractors_of_a_spec_give_one_name_to_a_feature(name):
+    names = load_spec(name).feature_names
+    assert len(names) == len(set(names))

@@ -339,3 +339,22 @@ def test_a_finding_on_overwriting_says_what_was_overwritten():
     SIGNS["child"](story, story.events[0])
     (finding,) = (one for one in Bench().feed(story).findings if one["finding_info"]["types"] == ["ransomware"])
     assert "overwrote 16 documents in place" in finding["finding_info"]["desc"]
+
+
+@pytest.mark.parametrize(("is_own", "levels"), [(False, {"alert"}), (True, set())])
+def test_a_long_random_ending_is_a_temporary_name_only_on_a_file_of_the_process_itself(is_own, levels):
+    story = Story()
+    actor = story.start("C:\\Tools\\job.exe")
+    for number, path in enumerate(story.documents(24)):
+        if is_own:
+            story.act(actor, "file_create", path)
+        story.act(actor, "file_rename", path, f"{path}.{number + 10**70:x}")
+    assert {case.level for case in cases_of(story)[-1:]} == levels
+
+
+def test_a_note_that_says_that_the_files_are_encrypted_alerts_inside_one_tree():
+    story = Story()
+    actor = story.start("C:\\Tools\\job.exe")
+    for number in range(6):
+        story.act(actor, "file_create", f"C:\\Cache\\{number}\\ALL_DATA_IS_ENCRYPTED.html")
+    assert cases_of(story)[-1].level == "alert"

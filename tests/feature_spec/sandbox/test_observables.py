@@ -41,6 +41,17 @@ def test_a_ransom_note_and_the_new_extension_stand_for_the_victims_files(run):
     assert found(run, "file", "ransom_note", "extension") == [("READ-ME.txt", "6 folders"), (".Vq7", "12 files")]
 
 
+def test_nor_are_victims_listed_that_are_no_documents_and_each_get_an_ending_of_their_own(run):
+    sample = run.start()
+    for number in range(12):
+        path = f"C:\\Cache\\{number}\\part.cab"
+        sample.call("MoveFileWithProgressW", ExistingFileName=path, NewFileName=f"{path}.{number + 10**70:X}")
+        sample.write(f"C:\\Cache\\{number}\\FILES_ARE_LOCKED.HTML")
+        run.drop(f"{path}.{number + 10**70:X}", kind="data")
+    assert found(run, "file", "ransom_note") == [("FILES_ARE_LOCKED.HTML", "12 folders")]
+    assert run.summary.verdict == "alert"
+
+
 def test_the_hash_of_one_of_windows_own_files_is_never_given(run):
     run.start().copy(f"{SYSTEM}\\certutil.exe", f"{TEMP}\\c.exe").write(SAMPLE, "MZ")
     run.drop(f"{TEMP}\\c.exe")
