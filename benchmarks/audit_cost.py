@@ -10,9 +10,9 @@ from trainer.linux.machine import run_job
 
 RULES = Path(__file__).parents[1] / "deploy" / "audit.rules"
 WORK = {
-    "build": "`make` of 12 small C files with `-O2`",
-    "unpack": "Unpacking and deleting 1,000 small files",
-    "start": "Starting `true` 150 times",
+    "build": "`make` of 6 small C files with `-O2`",
+    "unpack": "Unpacking and deleting 300 small files",
+    "start": "Starting `true` 50 times",
 }
 JOB = r"""
 useradd --system vedette
@@ -20,19 +20,19 @@ sed -i 's/^max_log_file_action.*/max_log_file_action = ignore/' /etc/audit/audit
 systemctl restart auditd
 out=$PWD/out rules=$PWD/audit.rules
 mkdir -p /srv/work/tree && cd /srv/work
-for n in {1..12}; do
+for n in {1..6}; do
   printf '#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n' >part$n.c
   for f in {1..3}; do
     echo "int f${n}_$f(char *s) { int t = 0; for (size_t i = 0; i < strlen(s); i++) t = t * $f + s[i]; return t; }"
   done >>part$n.c
 done
-printf 'CFLAGS = -O2 -fPIC\nlib.so: %s\n\t$(CC) -shared -o $@ $^\n' "$(echo part{1..12}.o)" >Makefile
-for n in {1..1000}; do echo $n >tree/$n.txt; done
+printf 'CFLAGS = -O2 -fPIC\nlib.so: %s\n\t$(CC) -shared -o $@ $^\n' "$(echo part{1..6}.o)" >Makefile
+for n in {1..300}; do echo $n >tree/$n.txt; done
 tar cf tree.tar tree && rm -r tree
 
 build() { make -sB; }
 unpack() { tar xf tree.tar && rm -r tree; }
-start() { for _ in {1..150}; do /bin/true; done; }
+start() { for _ in {1..50}; do /bin/true; done; }
 # The whole machine's busy time, so that auditd's own work counts.
 busy() { read -r _ user nice system _ _ irq soft _ </proc/stat && echo $((user + nice + system + irq + soft)); }
 size() { stat -c %s /var/log/audit/audit.log; }

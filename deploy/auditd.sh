@@ -50,16 +50,18 @@ load_rules() {
 }
 
 install_rules() {
-  local others
-  others=$(find /etc/audit/rules.d -name '*.rules' ! -name vedette.rules -exec cat {} +)
-  install -m 640 "$checkout/deploy/audit.rules" "$rules"
+  local others text
+  others=$(find "${rules%/*}" -name '*.rules' ! -name vedette.rules -exec cat {} +)
+  text=$(<"$checkout/deploy/audit.rules")
   if grep -qE '^\s*-[aA]\s+(task,never|never,task)\s*$' <<<"$others"; then
-    printf '\n## Another file turns auditing off for every process.\n-d task,never\n' >>"$rules"
+    text+=$'\n\n## Another file turns auditing off for every process.\n-d task,never'
   fi
   # The last -b counts, and it must not shorten a longer queue.
   if awk '$1 == "-b" && $2 > 16384 { found = 1 } END { exit !found }' <<<"$others"; then
-    sed -i '/^-b /d' "$rules"
+    text=$(sed '/^-b /d' <<<"$text")
   fi
+  # Not by a redirection: a shell that writes audit rules is a finding.
+  install -m 640 /dev/stdin "$rules" <<<"$text"
 }
 
 connect() {
