@@ -56,9 +56,10 @@ def starts_only(data: Dataset) -> Dataset:
 
 
 def detection(
-    rest: list[Dataset], tests: list[Dataset], learners: dict[int, list[Learner]], recipe: Recipe
+    rest: list[Dataset], ruled: list[Dataset], learners: dict[int, list[Learner]], recipe: Recipe
 ) -> Iterator[tuple[str, ...]]:
-    """The table's rows for the ensemble, its variations and the baselines."""
+    """The table's rows for the ensemble, its variations and the baselines. `ruled` has the rows with rules too."""
+    tests = [part.with_rules() for part in ruled]
 
     def row(name: str, counts: Array) -> tuple[str, ...]:
         caught, recordings, flagged, benign = counts
@@ -82,6 +83,7 @@ def detection(
     yield from (row(f"… on {lab}", counts) for lab, counts in zip(LABS, by_lab, strict=True))
     from_starts = mean_over_seeds(learners, list(map(starts_only, tests))).sum(axis=0)
     yield row("… from process starts alone", np.array([from_starts[0], by_lab[:, 1].sum(), *from_starts[2:]]))
+    yield row("… with SigmaHQ's rules", mean_over_seeds(learners, ruled).sum(axis=0))
     for name, more_benign in (
         ("… with words", None),
         ("… with words, and published commands as benign", benign_commands(learners[SEEDS[0]][0].model)),
@@ -95,12 +97,15 @@ def detection(
     plain = {seed: fit_many(recipe, [(part.real(), seed) for part in rest]) for seed in SEEDS}
     yield row("Ensemble without synthetic rows", mean_over_seeds(plain, tests).sum(axis=0))
     scored = (
-        tally(test, BASELINES["logistic_regression"].fit(part, 42)(test) >= 0.5)
+        tally(test, BASELINES["logistic_regression"].fit(part.with_rules(), 42)(test) >= 0.5)
         for part, test in zip(rest, tests, strict=True)
     )
     yield row("Logistic regression", sum(scored))
     for name, signs in (("strong", ["strong_signs"]), ("strong or medium", ["strong_signs", "medium_signs"])):
         yield row(f"Rule: any {name} sign", sum(tally(test, test.columns(signs).sum(axis=1) > 0) for test in tests))
+    for name, levels in (("high", ["critical", "high"]), ("medium", ["critical", "high", "medium"])):
+        matched = [test.columns([f"{level}_rules" for level in levels]).sum(axis=1) > 0 for test in ruled]
+        yield row(f"Rule: any of SigmaHQ's from {name} up", sum(map(tally, ruled, matched)))
 
 
 def robustness(tests: list[Dataset], learners: dict[int, list[Learner]]) -> Iterator[tuple[str, ...]]:
@@ -152,7 +157,7 @@ def benign_commands(model: Model) -> Rows:
 
 def alerts_with_words(model: Model, training: Dataset, test: Dataset, more_benign: Rows | None) -> Array:
     """The alerts if the model also learnt word weights from its training labs, as a site's model does from answers."""
-    real = training.real().without_early_rows()
+    real = training.with_rules().real().without_early_rows()
     rows = rows_with_words(real)
     distinct = np.array(
         list({(one, label): row for row, (one, label) in enumerate(zip(rows.words, real.labels, strict=True))}.values())
@@ -171,12 +176,13 @@ def alerts_with_words(model: Model, training: Dataset, test: Dataset, more_benig
 def main() -> None:
     """Print the two tables."""
     corpus, recipe = load_corpus("intrusion"), load_recipe("intrusion")
-    rest, tests = (
+    rest, ruled = (
         [corpus.take(np.flatnonzero((corpus.notes["group"] == lab) == inside)) for lab in LABS]
         for inside in (False, True)
     )
+    tests = [part.with_rules() for part in ruled]
     learners = {seed: fit_many(recipe, [(part, seed) for part in rest]) for seed in SEEDS}
-    print_table(("Detector", "Recordings caught", "Benign processes flagged"), detection(rest, tests, learners, recipe))
+    print_table(("Detector", "Recordings caught", "Benign processes flagged"), detection(rest, ruled, learners, recipe))
     columns = (
         "Policy",
         "Attacks, clean",

@@ -58,9 +58,11 @@ _IS_APPLICATION = re.compile(
 _WAITS_FOR_INPUT = re.compile(
     r"(\s+(-[il]+|--login|--(init-file|rcfile) \S+|-nologo|-noprofile|-e[px]\w* \w+))*\s*|.*\s(/k|-noexit)\b.*"
 )
+# Ansible and its like spell out these switches, and start one PowerShell from another for every task.
+_MANAGED = re.compile(r" -noninteractive .*-encodedcommand ")
 
 
-def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool) -> Actor:
+def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool, in_sandbox: bool) -> Actor:
     """The nearest ancestor that tells. A command line is its starter's choice; a later act is the process's own."""
     line, likely = [who, *ancestors], None
     for place, one in enumerate(line):
@@ -69,6 +71,9 @@ def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool) -> 
         if place == 0 and not is_own_act:
             continue
         actor = _tells(one.image, one.arguments if one.command_line else None)
+        if in_sandbox and actor != "installer" and not _IS_INSTALLED.match(plain_path(one.image)):
+            # The desktop or msiexec ran the sample because the sandbox said so, and any new folder is the sample's own.
+            actor = actor and "unknown"
         if actor in ("installed", "person"):
             # Neither can speak for another program that stands between.
             return likely or actor
@@ -82,6 +87,7 @@ def _is_relayed(shell: Identity, parent: Identity) -> bool:
         _WINDOWS_SHELL.fullmatch(program_name(shell.image))
         and _SCRIPT_HOST.fullmatch(program_name(parent.image))
         and not _WAITS_FOR_INPUT.fullmatch(shell.arguments.lower())
+        and not _MANAGED.search(shell.arguments[:300].lower())
         and _tells(parent.image, parent.arguments) != "installed"
     )
 

@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from feature_spec.overview import Overview
+
 Kind = Literal[
     "process_start",
     "process_exit",
@@ -21,15 +23,42 @@ Kind = Literal[
     "process_access",
     "process_inject",
     "pipe_create",
+    "pipe_connect",
+    "driver_load",
+    "script_block",
+    "service_install",
+    "task_create",
+    "wmi_subscription",
+    "log_clear",
+    "account_change",
+    "group_change",
+    "directory_access",
+    "directory_change",
+    "share_access",
+    "ticket_request",
+    "malware_detection",
+    "setting_change",
     "api_call",
+    "behaviour",
+    "record",
     "other",
 ]
 
+Staged = Literal["", "path", "command"]
+Installs = Literal["", "installer", "installed"]
+
 FILE_CHANGES = frozenset({"file_create", "file_write", "file_rename", "file_delete"})
+# The kinds of event whose detail is code: a script, or what a service, task or WMI consumer runs.
+CODE_KINDS = frozenset({"script_block", "service_install", "task_create", "wmi_subscription"})
+# The target of a script that was typed or passed in.
+NO_FILE = "no file"
 
 # A colon cannot occur in a host name, so these never meet a real host's process table.
 RECORDING_SCOPE = "recording:"
 TASK_SCOPE = "task:"
+# The start of the uid of a stand-in, which takes the records that name an account but no process.
+STAND_IN = "account:"
+_STAND_IN_SECONDS = 3600
 
 
 class Event(msgspec.Struct, gc=False, omit_defaults=True):
@@ -60,6 +89,15 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     has_terminal: bool = False
     # Who sent the event, when that is not the host which it names. Set by the transport, never by the record.
     reporter: str = ""
+    # In a sandbox: what the sample did not choose, and so is no evidence. That is the program's path or, on a process
+    # start, the whole command too.
+    staged: Staged = ""
+    # On a process start in a sandbox: who acts, where the whole run shows that the sample installs a product.
+    installs: Installs = ""
+    # For a script that was logged in parts: its id, a space, and this part's number.
+    part: str = ""
+    # The fields that the rules in use ask for, under Sigma's names. None where the event itself must give them.
+    record: dict[str, str] | None = None
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -73,13 +111,14 @@ class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Report(msgspec.Struct):
-    """One finished sandbox run. `main` is the start of the sample's own process."""
+    """One finished sandbox run. Its events are the sample's doing, and `main` is the start of its first process."""
 
     sample: Sample
     time: float
     events: list[Event]
     main: Event | None = None
     whole_report_facts: dict[str, float] = {}
+    overview: Overview = msgspec.field(default_factory=Overview)
 
     @property
     def scope(self) -> str:
@@ -92,9 +131,20 @@ def names_a_host(scope: str) -> bool:
     return not scope.startswith((RECORDING_SCOPE, TASK_SCOPE))
 
 
+def stand_in_uid(account: str, time: float) -> str:
+    """An account has a new stand-in each hour, so that the acts of months do not add up to an attack."""
+    return f"{STAND_IN}{account.lower()[:100]}:{int(time // _STAND_IN_SECONDS)}"
+
+
 def base_name(path: str) -> str:
     """The last part of a Windows or POSIX path."""
     return path.rpartition("\\")[2].rpartition("/")[2]
+
+
+def arguments_of(command: str) -> str:
+    """A command line without its first word, which may be in quotes."""
+    command = command.lstrip()
+    return (command[1:].partition('"') if command.startswith('"') else command.partition(" "))[2].strip()
 
 
 def program_name(image: str) -> str:

@@ -3,23 +3,32 @@
 from collections.abc import Collection
 from typing import get_args
 
+from msgspec.structs import replace
+
 from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
-from feature_spec.event import Event, Kind
+from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractors import EXTRACTORS
 from feature_spec.host import Host
 from feature_spec.observation import Observation
+from feature_spec.paths import command_in_one_form, one_form, other_spelling, start_in_one_form
 from feature_spec.process import Process, Snapshot
+from feature_spec.rule_watcher import RuleWatcher
+from feature_spec.script_parts import ScriptParts
 from feature_spec.spec import Spec, load_spec
 from feature_spec.timeline import TARGETS_PER_KIND, add_action, is_new_sample
 
+# Of another process's image, features read only the name.
+_PATH_IS_TARGET = frozenset({"file_create", "file_write", "file_read", "file_delete", "module_load"})
+_KINDS_WITH_PATHS = _PATH_IS_TARGET | {"file_rename", "registry_set", "process_start"}
 _KINDS_WITHOUT_ACTIONS = frozenset({"process_start", "process_exit", "other"})
 
 
 class Observer:
     """Runs the extractors that some specs of processes read. Snapshots gather in `snapshots`."""
 
-    def __init__(self, specs: Collection[Spec]) -> None:
-        self.specs = specs
+    def __init__(self, specs: Collection[Spec], watcher: RuleWatcher | None) -> None:
+        self.specs, self._watcher = specs, watcher
+        self._script_parts = ScriptParts()
         self.snapshots: list[Snapshot] = []
         self._observation = Observation()
         in_use = {name: extractor for spec in specs for name, extractor in spec.extractors.items()}
@@ -33,8 +42,20 @@ class Observer:
         observation.host = host
         observation.process = process
         observation.repeated_start = repeated_start
+        # Extractors see each path in one spelling, while the timeline keeps the sensor's.
+        seen = event
+        if kind in _KINDS_WITH_PATHS:
+            if kind in _PATH_IS_TARGET:
+                if target := other_spelling(event.target):
+                    seen = replace(event, target=target)
+            elif kind != "registry_set" or "\\" in event.detail:
+                seen = _as_features_see(event)
+        elif event.part:
+            seen = replace(event, detail=self._script_parts.joined(event))
         for observe in self._by_kind[kind]:
-            observe(event, observation)
+            observe(seen, observation)
+        if self._watcher and (event.record or event.record is None or self._watcher.needs_every_event):
+            self._watcher.observe(event, seen, observation)
         new_destination = new_text = False
         if event.target and kind not in _KINDS_WITHOUT_ACTIONS:
             # Nearly every event fails this test, so it is made here, without a call.
@@ -88,6 +109,21 @@ def snapshot_of(process: Process, spec: str, time: float) -> Snapshot:
         destinations=process.destinations,
         reporter=process.reporter,
     )
+
+
+def _as_features_see(event: Event) -> Event:
+    if event.kind == "file_rename":
+        return replace(event, target=one_form(event.target), detail=one_form(event.detail))
+    if event.kind == "registry_set":
+        value = command_in_one_form(event.detail)
+        return event if value == event.detail else replace(event, detail=value)
+    return start_in_one_form(_without_staging(event) if event.staged else event)
+
+
+def _without_staging(start: Event) -> Event:
+    """A start without what a sandbox chose for the sample."""
+    command = f"sample {arguments_of(start.command_line)}" if start.staged == "path" else ""
+    return replace(start, image="", original_name="", command_line=command)
 
 
 def _add_destination(process: Process, event: Event) -> bool:

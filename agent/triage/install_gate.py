@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent.detection.checks import MISS_COST, blatant_attacks, count_errors, read_memory, validation_in
+from agent.detection.checks import MISS_COST, blatant_attacks, count_errors, read_memory, recorded_validation_in
 from agent.detection.judge import Judge
 from agent.detection.model import Model
 from agent.detection.model_files import SHIPPED
@@ -10,20 +10,24 @@ from agent.detection.terms import Array
 from agent.model_versions import running_models, shipped_model
 from agent.store import labels
 from agent.store.database import Database
+from feature_spec.extractors.rules import LEVEL_FEATURES
 
 
 def objections_to(database: Database, candidate: Model) -> list[str]:
     """Why it should not run, if there is a reason. It is judged on the shipped validation set and on the labels."""
     slot, found = candidate.manifest.slot, []
     if shipped := shipped_model(slot):
-        validation = validation_in(read_memory(SHIPPED / slot), len(shipped.manifest.features))
+        validation = recorded_validation_in(read_memory(SHIPPED / slot), len(shipped.manifest.features))
 
         def alerts(model: Model, matrix: Array) -> Array:
             return model.alerts(model.matrix(dict(zip(shipped.manifest.features, row, strict=True)) for row in matrix))
 
-        before, after = (
-            validation.errors(alerts(one, validation.matrix)[validation.rows]) for one in (shipped, candidate)
-        )
+        # A model that was trained without rules is not judged on their matches.
+        unknown = set(LEVEL_FEATURES.values()) - set(candidate.manifest.features)
+        has_match = validation.matrix[:, [name in unknown for name in shipped.manifest.features]].any(axis=1)
+        ours = alerts(shipped, validation.matrix)
+        theirs = np.where(has_match, ours, alerts(candidate, validation.matrix))
+        before, after = (validation.errors(one[validation.rows]) for one in (ours, theirs))
         if after.cost > before.cost + validation.allowance:
             found.append(f"on the shipped validation set, {before.change_to(after)}")
         core = blatant_attacks(shipped, validation)

@@ -1,14 +1,18 @@
 # Features of the intrusion detector. docs/features.md explains the keys.
 scored_at_start: true
-evidence_from: [indicators, words]
+evidence_from: [indicators, rules, words]
 attack_shows_from: {strong_signs: 1, chain_of_acts: 1}
 
 extractors:
   words: {touched: true}
+  rules: {}
 
   indicators:
     tactics: [context, execution, persistence, privilege_escalation, defense_evasion, credential_access, discovery,
               lateral_movement, collection, command_and_control, impact]
+
+    # A match of a medium rule is a dual-use act, and one of a high or critical rule is a strong sign.
+    with_rules: true
 
     chains:
       routine_for_software: [
@@ -22,6 +26,7 @@ extractors:
         admin_share_used, remote_desktop_opened, tunnel, proxy_program_on_network, boot_changed, disk_wiped,
         disk_encryption_tool, loose_code_registered, account_files_edited,
         loose_program_reaches_admin_port, root_key_added, host_entered, proxy_started_program, script_engine_in_proxy,
+        service_installed_to_run_commands, task_runs_from_writable_folder, signature_checks_hijacked,
       ]
       supporting: [script_on_network]
       dual_use_after:

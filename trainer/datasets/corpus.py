@@ -3,7 +3,7 @@
 import os
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -11,22 +11,32 @@ from pathlib import Path
 
 import yaml
 
+from agent.config import RulesPath
+from agent.rules.files import default_cache_folder
+from agent.rules.loading import link, read_paths
 from feature_spec.errors import InputError
-from feature_spec.event import Event
+from feature_spec.event import STAND_IN, Event
 from feature_spec.formats.reading import read_path
 from feature_spec.process import Process, Snapshot
+from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import load_spec
-from trainer.datasets import synthetic_intrusion, synthetic_ransomware
+from trainer.datasets import ransomware_cases, synthetic_intrusion
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
-from trainer.datasets.recordings import SYNTHETIC, Collector, Labeller, Notes, Recording, read_recording, record_events
+from trainer.datasets.recordings import (
+    Collector,
+    Labeller,
+    Notes,
+    Recording,
+    read_recording,
+    read_with_and_without,
+    record_events,
+)
 from trainer.datasets.sensors import SENSORS, Sensor, every_call
 from trainer.datasets.sources import Reference, reference_to
 from trainer.linux.recordings import RECORDINGS, load_recordings, log_path
 
 WORKLOADS = Path(__file__).parent.parent / "workloads"
-SYNTHETIC_ATTACKS = 400
-SYNTHETIC_LOOK_ALIKES = 500
 
 
 def data_folder() -> Path:
@@ -74,28 +84,36 @@ def _distance(reference: Reference, snapshot: Snapshot) -> tuple[float, int]:
 def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, path in _radar_runs(data).items():
         collector.add(read_recording(path, spec), radar_labeller(path), Notes(name, path.name.partition("-")[0]))
-    for name, recording, label in _attack_recordings(data, spec, "otrf/"):
+    for name, recording, label in _attack_recordings(data, partial(read_recording, spec=spec), "otrf/"):
         # Beside the ransomware families, each recording is a group of its own.
         collector.add(recording, partial(_benign_only, label), Notes(name, name))
-    _add_workloads(collector, spec, SENSORS)
-    _add_synthetic_ransomware(collector, spec, random.Random(0))
+    for name, recording in (*workloads("training", spec), *workloads("look_alikes_training", spec)):
+        ransomware_cases.add_ordinary_work(collector, recording, Notes(name, "workloads", "workload"))
+    for work in load_recordings("train"):
+        notes = Notes(f"linux/{work.name}", "linux", "workload")
+        ransomware_cases.add_ordinary_work(collector, read_recording(work.path, spec), notes)
+    ransomware_cases.add_synthetic(collector, random.Random(0))
 
 
 def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
+    read = partial(read_with_and_without, spec=spec, rules=public_rules(data))
     for name, path in _radar_runs(data).items():
         # Its Windows 11 background is benign data; the ransomware is the other detector's business.
-        collector.add(read_recording(path, spec), partial(_benign_only, radar_labeller(path)), Notes(name, "radar"))
-    for name, recording, label in _attack_recordings(data, spec):
+        collector.add(read(path), partial(_benign_only, radar_labeller(path)), Notes(name, "radar"))
+    for name, recording, label in _attack_recordings(data, read):
         collector.add(recording, label, Notes(name, name.partition("/")[0]))
     _add_workloads(collector, spec, [every_call])
     for one in load_recordings("train"):
-        collector.add(
-            read_recording(one.path, spec), lambda process: 0, Notes(f"linux/{one.name}", "linux", "workload")
-        )
+        collector.add(read(one.path), lambda process: 0, Notes(f"linux/{one.name}", "linux", "workload"))
     synthetic_intrusion.add_rows(collector, load_spec(spec), random.Random(0))
 
 
 _CORPORA = {"ransomware": _add_ransomware_corpus, "intrusion": _add_intrusion_corpus}
+
+
+def public_rules(data: Path) -> RuleSet:
+    """SigmaHQ's rules. Only the levels of their matches reach a model."""
+    return link(read_paths([RulesPath(path=str(data / "sigma" / "rules.tar.xz"))], default_cache_folder())).rules
 
 
 def _radar_runs(data: Path) -> dict[str, Path]:
@@ -121,25 +139,30 @@ def _benign_only(label: Labeller, process: Process) -> int | None:
     return 0 if label(process) == 0 else None
 
 
-def _attack_recordings(data: Path, spec: str, prefix: str = "") -> Iterator[tuple[str, Recording, Labeller]]:
+def _attack_recordings(
+    data: Path, read: Callable[[Path], Recording], prefix: str = ""
+) -> Iterator[tuple[str, Recording, Labeller]]:
     labels, paths = read_labels(), recordings_in(data)
     if missing := sorted(name for name in labels.keys() - paths.keys() if name.startswith(prefix)):
         raise InputError(f"{data} lacks {len(missing)} of the labelled recordings, such as sysmon/{missing[0]}")
     for name, path in paths.items():
         if name.startswith(prefix):
-            recording = read_recording(path, spec)
+            recording = read(path)
             known = match_labels(name, labels.get(name, {}), recording.processes.values())
             yield name, recording, partial(_class_of, known)
 
 
 def _class_of(labels: dict[str, str], process: Process) -> int | None:
+    if not process.who.image and not process.start_times and process.who.id not in labels:
+        # An account's stand-in, or a script's process that is known only by its PID, has no lineage to be labelled by.
+        return None if process.who.uid.startswith(STAND_IN) or "script_block" in process.sampled else 0
     return {"benign": 0, "attack": 1, "doubtful": None}[labels.get(process.who.id, "benign")]
 
 
 def workloads(part: str, spec: str, sensors: list[Sensor] = SENSORS) -> Iterator[tuple[str, Recording]]:
-    """Each workload of `training` or `kept_out`, as each sensor would log it."""
-    for name in yaml.safe_load((WORKLOADS / "workloads.yaml").read_text())[part]:
-        events = _workload_events(name)
+    """Each workload of one part, such as `training` or `kept_out`, as each sensor would log it."""
+    for name in workload_names(part):
+        events = workload_events(name)
         for sensor in sensors:
             yield f"{name} ({sensor.__name__})", record_events(sensor(events), spec)
 
@@ -148,40 +171,19 @@ def _workload(full_name: str, spec: str) -> Recording | None:
     """The workload that `workloads` gives under this name, if it is such a name."""
     name, _, ending = full_name.partition(" ")
     sensor = next((sensor for sensor in SENSORS if ending == f"({sensor.__name__})"), None)
-    return record_events(sensor(_workload_events(name)), spec) if sensor else None
+    return record_events(sensor(workload_events(name)), spec) if sensor else None
 
 
-def _workload_events(name: str) -> list[Event]:
+def workload_names(part: str) -> list[str]:
+    """The workloads of one part of workloads.yaml."""
+    return list(yaml.safe_load((WORKLOADS / "workloads.yaml").read_text())[part])
+
+
+def workload_events(name: str) -> list[Event]:
+    """Every call that strace recorded of one workload."""
     return [event for batch in read_path(WORKLOADS / "recordings" / f"{name}.jsonl.xz") for event in batch.events]
 
 
 def _add_workloads(collector: Collector, spec: str, sensors: list[Sensor]) -> None:
     for name, recording in workloads("training", spec, sensors):
         collector.add(recording, lambda process: 0, Notes(name, "workloads", "workload"))
-
-
-def _add_synthetic_ransomware(collector: Collector, spec: str, chance: random.Random) -> None:
-    def add(events: list[Event], label: int) -> None:
-        for sensor in chance.sample(SENSORS, 2):
-            recording = record_events(sensor(events), spec)
-            actor = [one.facts for one in recording.snapshots if one.who.uid == synthetic_ransomware.ACTOR]
-            classes = {0: actor}
-            if label:
-                # Benign programs do a few such things too, so the first steps of an attack teach the policies to wait.
-                early = [facts for facts in actor if _evidence(facts) <= 3 and facts.get("note_folders", 0) <= 3]
-                classes = {1: [facts for facts in actor if _evidence(facts) >= 4], 0: early[:12]}
-            for taught, shown in classes.items():
-                collector.add_case(shown[:: max(1, len(shown) // 16)], taught, SYNTHETIC)
-
-    for _ in range(SYNTHETIC_ATTACKS):
-        add(synthetic_ransomware.attack(chance), 1)
-    for _ in range(SYNTHETIC_LOOK_ALIKES):
-        add(synthetic_ransomware.look_alike(chance), 0)
-
-
-def _evidence(facts: dict[str, float]) -> float:
-    """Some sensors see nothing of some methods. Calling such a view an attack would teach noise."""
-    direct = max(facts.get(name, 0) for name in ("lone_note_folders", "extension_added", "documents_made_unknown"))
-    scrambled = min(facts.get("one_unknown_extension", 0), facts.get("documents_replaced", 0))
-    worded = facts.get("note_folders", 0) if facts.get("note_wording") == 2 else 0
-    return max(direct, scrambled / 2, worded, 1.5 * facts.get("ransom_note_folders", 0))

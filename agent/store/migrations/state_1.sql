@@ -31,6 +31,11 @@ ALTER TABLE queue ADD COLUMN kind TEXT NOT NULL DEFAULT '';
 
 ALTER TABLE reports ADD COLUMN agent TEXT NOT NULL DEFAULT '';
 UPDATE reports SET agent = coalesce((SELECT max(agent) FROM cases WHERE cases.task = reports.task AND task != ''), '');
+ALTER TABLE reports ADD COLUMN label TEXT;
+ALTER TABLE reports ADD COLUMN grounds BLOB NOT NULL DEFAULT '{}';
+ALTER TABLE reports ADD COLUMN overview BLOB NOT NULL DEFAULT '{}';
+-- A report that showed no process was called quiet.
+UPDATE reports SET overview = '{"gap": "not_started"}' WHERE CAST(tree AS TEXT) = '[]';
 CREATE INDEX reports_by_sample ON reports (sha256);
 
 ALTER TABLE labels RENAME COLUMN uid TO case_id;
@@ -52,3 +57,12 @@ CREATE INDEX sample_by_spec ON sample (spec);
 CREATE TABLE label_outcomes (
     label_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, fate TEXT NOT NULL, why TEXT NOT NULL
 ) WITHOUT ROWID;
+CREATE TABLE rules (
+    id TEXT PRIMARY KEY, title TEXT NOT NULL, level TEXT NOT NULL, author TEXT NOT NULL, kind TEXT NOT NULL,
+    file TEXT NOT NULL, always_alert INTEGER NOT NULL, in_force INTEGER NOT NULL, matches INTEGER NOT NULL,
+    last_match REAL
+);
+CREATE TABLE fleet_rules (
+    release INTEGER NOT NULL, part INTEGER NOT NULL, parts INTEGER NOT NULL, body BLOB NOT NULL,
+    PRIMARY KEY (release, part)
+);

@@ -41,7 +41,7 @@ CREATE TABLE queue (
 CREATE TABLE reports (
     task TEXT PRIMARY KEY, sandbox TEXT NOT NULL, name TEXT NOT NULL, sha256 TEXT NOT NULL, link TEXT NOT NULL,
     time REAL NOT NULL, stored REAL NOT NULL, verdict TEXT NOT NULL, score REAL NOT NULL, tree BLOB NOT NULL,
-    agent TEXT NOT NULL
+    agent TEXT NOT NULL, label TEXT, grounds BLOB NOT NULL, overview BLOB NOT NULL
 );
 CREATE INDEX reports_by_age ON reports (stored);
 CREATE INDEX reports_by_sample ON reports (sha256);
@@ -70,6 +70,17 @@ CREATE INDEX sample_by_spec ON sample (spec);
 CREATE TABLE label_outcomes (
     label_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, fate TEXT NOT NULL, why TEXT NOT NULL
 ) WITHOUT ROWID;
+
+-- Users' rules, and the parts in which a fleet's have come.
+CREATE TABLE rules (
+    id TEXT PRIMARY KEY, title TEXT NOT NULL, level TEXT NOT NULL, author TEXT NOT NULL, kind TEXT NOT NULL,
+    file TEXT NOT NULL, always_alert INTEGER NOT NULL, in_force INTEGER NOT NULL, matches INTEGER NOT NULL,
+    last_match REAL
+);
+CREATE TABLE fleet_rules (
+    release INTEGER NOT NULL, part INTEGER NOT NULL, parts INTEGER NOT NULL, body BLOB NOT NULL,
+    PRIMARY KEY (release, part)
+);
 
 -- Models, and what the gate said of each.
 CREATE TABLE models (
