@@ -34,7 +34,8 @@ def oracle() -> Oracle:
 def matching(scratch: Path) -> None:
     """From parsed records to matches. Neither side's time includes compiling the rules; ours includes its automata."""
     with distinct_starts(scratch / "starts.jsonl", 10_000).open() as file:
-        records = list(map(json.loads, file))
+        # The oracle cannot read the few records whose fields are nested.
+        records = [record for record in map(json.loads, file) if "EventData" not in record]
     theirs, rules = oracle(), public_rules(DATA)
     began = time.process_time()
     expected = theirs.matches(records)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any
 
 from agent.presentation import json_line, printable, timestamp
@@ -19,6 +20,9 @@ def print_table(
     title: str, columns: Sequence[str], rows: Iterable[Sequence[object]], wrapping: Sequence[str] = ()
 ) -> None:
     """On a terminal, the `wrapping` columns give way. In a pipe each row stays on one line."""
+    if not sys.stdout.isatty():
+        _print_plainly(title, [columns, *rows] if any(columns) else list(rows))
+        return
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -34,10 +38,23 @@ def print_table(
     table.show_header = any(columns)
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    console = Console()
     with console.capture() as capture:
         console.print(table)
     print("\n".join(line.rstrip() for line in capture.get().splitlines()), end="\n\n", flush=True)
+
+
+def _print_plainly(title: str, rows: Sequence[Sequence[object]]) -> None:
+    """Rich takes about a millisecond for each row."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip_longest(*cells, fillvalue="")]
+    lines = [printable(title)] if title else []
+    for row in cells:
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=False))
+        lines.append("  ".join(padded).rstrip())
+    print("\n".join(lines), end="\n\n", flush=True)
 
 
 def print_findings(findings: Iterable[dict[str, Any]], title: str = "Findings") -> None:

@@ -153,7 +153,7 @@ class Log(NamedTuple):
             services += [self.event, *(name for name, tags in _LINUX_SERVICES.items() if self.event in tags.split())]
         # Keywords for all of Linux are written for lines of a log. A command's words are another kind of text.
         if source == LogSource("linux") and self.service != SYSLOG:
-            return self.categories == ["process_creation"]
+            return self.product == "linux" and self.categories == ["process_creation"]
         is_of_product = source.product in ("", self.product)
         return is_of_product and source.service in services and source.category in ("", *self.categories)
 

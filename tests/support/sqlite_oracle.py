@@ -138,7 +138,8 @@ def our_matches(rules, records):
     sure, undecided = set(), set()
     for place, record in enumerate(records):
         out = Batch()
-        windows_records.read(record, out)
+        if not windows_records.read_flat(rules, record, out):
+            windows_records.read(record, out)
         if out.events and (kept := out.events[0].record):
             matches = rules.index_of[kept[LOG]].match(kept)
             # The oracle takes only Sysmon's record of a start for one.

@@ -100,7 +100,7 @@ def test_the_whole_story_in_a_browser(console, page):
     page.get_by_role("link", name="Findings").first.click()
     story = Story().encrypt().doubtful("A").doubtful("B").doubtful("C").run("tool --quiet")
     feed(console, "attack.jsonl", story.lines(), len(story.events))
-    expect(page.get_by_text("job.exe added an unknown extension")).to_be_visible()
+    expect(page.get_by_text("job.exe turned")).to_be_visible()
     page.get_by_role("button", name="Confirm").click()
     expect(page.locator(".tag.confirmed")).to_be_visible()
     assert console.agent.journal[-1]["unmapped"]["status"] == "confirmed"

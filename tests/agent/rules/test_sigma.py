@@ -153,6 +153,12 @@ def test_events_of_other_formats_meet_the_rules_of_their_system():
     assert matched(Story().run("tar xf a", through_shell=False).lines()) == ["rule"]
 
 
+def test_keywords_for_all_of_linux_meet_no_windows_start():
+    load(sigma({"k": ["history -c"], "condition": "k"}, source={"product": "linux"}))
+    assert matched(Story(windows=False).run("tool history -c").lines()) == ["rule"]
+    assert matched(start("a.exe history -c")) == []
+
+
 AUDIT = (
     b"type=SYSCALL msg=audit(1718000000.100:7): arch=c000003e syscall=59 success=yes exit=0 items=0 ppid=1 pid=77 uid=0"
     b' comm="dd" exe="/usr/bin/dd" key="exec"\n'
