@@ -6,6 +6,7 @@ import re
 import sqlite3
 import tarfile
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache
 
 import yaml
@@ -15,7 +16,7 @@ from sigma.collection import SigmaCollection
 from sigma.exceptions import SigmaError
 
 from feature_spec.formats import windows_records
-from feature_spec.formats.batch import Batch
+from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.rules.log_sources import LOG
 
 SYSMON, POWERSHELL = "microsoft-windows-sysmon/operational", "microsoft-windows-powershell/operational"
@@ -138,7 +139,9 @@ def our_matches(rules, records):
     sure, undecided = set(), set()
     for place, record in enumerate(records):
         out = Batch()
-        if not windows_records.read_flat(rules, record, out):
+        with suppress(ValueError, BadRecord):
+            windows_records.read_flat(rules, record, out)
+        if not out.events:
             windows_records.read(record, out)
         if out.events and (kept := out.events[0].record):
             matches = rules.index_of[kept[LOG]].match(kept)
