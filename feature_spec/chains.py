@@ -10,7 +10,7 @@ import msgspec
 from feature_spec.actors import SAYS, Actor
 from feature_spec.extractor import Facts
 from feature_spec.indicators import Indicator
-from feature_spec.rules.facts import HIGH_RULE_SIGNS, MEDIUM_RULE_SIGNS
+from feature_spec.rules.facts import HIGH_RULE_SIGNS, MEDIUM_RULE_SIGNS, RULE_SIGNS
 
 ACTOR = "actor."
 LONE_ACT, CHAIN, STRONG_ACT = "lone_act", "chain_of_acts", "strong_act"
@@ -104,7 +104,9 @@ class Chains:
         together += more_tactics
         # A person's day is long, so each chain in it is told once, by the act that completes it.
         told = len(earlier) // together if actor == "person" else 0
-        return len(links) >= alone or len(links | earlier) // together > told or self._any_strong(others, actor)
+        # A noisy rule's match would otherwise make an alert of all that follows it, even once answers had quietened it.
+        is_after_strong = self._any_strong(others - RULE_SIGNS.keys(), actor)
+        return len(links) >= alone or len(links | earlier) // together > told or is_after_strong
 
     def _any_strong(self, names: Iterable[str], actor: Actor) -> bool:
         return any(self.grade_of(name, actor) == "strong" for name in names)

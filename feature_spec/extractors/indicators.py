@@ -174,7 +174,9 @@ class Indicators(Extractor):
         if name not in self._graded:
             return []
         indicator = self._graded[name]
-        tags = {indicator.tactic, self._chains.grade_of(name, actor) if self._chains else indicator.grade}
+        grade = self._chains.grade_of(name, actor) if self._chains else indicator.grade
+        # A relative's match of a rule is one link of a chain, whatever its level.
+        tags = {indicator.tactic, "medium" if relative and name in RULE_SIGNS else grade}
         return [one for one in self._rollups if one.of == (relative or "own") and tags >= set(one.tags)]
 
     def is_behaviour(self, fact: str, count: float) -> bool:

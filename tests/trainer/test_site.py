@@ -73,7 +73,7 @@ def test_missed_attacks_that_no_indicator_names_are_learnt_and_explained_by_thei
 def taught(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("state"))
     site.label("benign", *CHECKS, *CLEANUPS, *ORDINARY, "net user", "whoami /priv")
-    site.label("malicious", *MISSED, "sdelete -accepteula -s C:\\Users")
+    site.label("malicious", *MISSED, "sdelete -accepteula -s C:\\Users", "sdelete -accepteula -s E:\\Archive")
     assert site.learn().decision == "promoted"
     return site
 

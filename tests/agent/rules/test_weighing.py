@@ -67,6 +67,16 @@ def test_medium_rules_on_one_act_are_one_act_and_a_chain_of_them_alerts():
     assert outcome(story) == "alert"
 
 
+def test_a_high_rules_match_makes_no_alert_of_the_dual_use_acts_that_follow_it():
+    load(rule(tags=["attack.execution"]))
+    story = Story()
+    terminal = story.start("C:\\Windows\\System32\\cmd.exe")
+    story.start(TOOL, "marker", terminal)
+    story.start("C:\\Windows\\System32\\net.exe", "user", terminal)
+    bench = Bench().feed(story)
+    assert (len(bench.findings), [case.why for case in bench.questions]) == (1, ["lone_act"])
+
+
 def test_a_finding_credits_its_rules_and_a_marked_one_always_alerts():
     load(rule(level="informational", always_alert=True, tags=["attack.t1059.003"]), rule("mark", "low"))
     (finding,) = Bench().feed(run_by("installed")).findings
