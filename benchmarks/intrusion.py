@@ -59,7 +59,7 @@ def detection(
     rest: list[Dataset], ruled: list[Dataset], learners: dict[int, list[Learner]], recipe: Recipe
 ) -> Iterator[tuple[str, ...]]:
     """The table's rows for the ensemble, its variations and the baselines. `ruled` has the rows with rules too."""
-    tests = [part.with_rules() for part in ruled]
+    tests = [part.without_rules() for part in ruled]
 
     def row(name: str, counts: Array) -> tuple[str, ...]:
         caught, recordings, flagged, benign = counts
@@ -97,7 +97,7 @@ def detection(
     plain = {seed: fit_many(recipe, [(part.real(), seed) for part in rest]) for seed in SEEDS}
     yield row("Ensemble without synthetic rows", mean_over_seeds(plain, tests).sum(axis=0))
     scored = (
-        tally(test, BASELINES["logistic_regression"].fit(part.with_rules(), 42)(test) >= 0.5)
+        tally(test, BASELINES["logistic_regression"].fit(part.without_rules(), 42)(test) >= 0.5)
         for part, test in zip(rest, tests, strict=True)
     )
     yield row("Logistic regression", sum(scored))
@@ -157,7 +157,7 @@ def benign_commands(model: Model) -> Rows:
 
 def alerts_with_words(model: Model, training: Dataset, test: Dataset, more_benign: Rows | None) -> Array:
     """The alerts if the model also learnt word weights from its training labs, as a site's model does from answers."""
-    real = training.with_rules().real().without_early_rows()
+    real = training.without_rules().real().without_early_rows()
     rows = rows_with_words(real)
     distinct = np.array(
         list({(one, label): row for row, (one, label) in enumerate(zip(rows.words, real.labels, strict=True))}.values())
@@ -180,7 +180,7 @@ def main() -> None:
         [corpus.take(np.flatnonzero((corpus.notes["group"] == lab) == inside)) for lab in LABS]
         for inside in (False, True)
     )
-    tests = [part.with_rules() for part in ruled]
+    tests = [part.without_rules() for part in ruled]
     learners = {seed: fit_many(recipe, [(part, seed) for part in rest]) for seed in SEEDS}
     print_table(("Detector", "Recordings caught", "Benign processes flagged"), detection(rest, ruled, learners, recipe))
     columns = (

@@ -40,7 +40,7 @@ _TAKES_ORDERS = re.compile(
 _STARTS_OTHERS_WORK = re.compile(r"systemd|git|sftp-server")
 # Only an administrator can write here. Sensors do not say at a start whether a program is signed.
 _INSTALLED = (
-    r"(.:/(program files[^/]*|windowsazure|packages/plugins|windows/ccm(cache)?"
+    r"(.:/(program files( \((x86|arm)\))?|windowsazure|packages/plugins|windows/ccm(cache)?"
     r"|programdata/microsoft/windows defender[^/]*)"
     r"|/(usr/(lib\w*|share)|lib|opt|snap|var/lib/dpkg|etc/(cron\.\w+ly|init\.d|update-motd\.d)))/"
 )
@@ -48,10 +48,10 @@ _IS_SYSTEM = re.compile(r".:/windows/(system32|syswow64|winsxs)/|/(usr|bin|sbin)
 _IS_INSTALLED = re.compile(_INSTALLED)
 # An interpreter that is installed for anyone's use, and not as a part of some product.
 _ON_ITS_OWN = re.compile(r"(.:/program files[^/]*|/opt)/(python|perl|ruby|windowsapps|\w*conda)")
-# Options, then a script's path, and no way on to another command.
-_RUNS_INSTALLED_SCRIPT = re.compile(
-    rf"( +(-\S+|//?\w+|bypass|hidden|&))* +({_INSTALLED}|.:/windows/system32/\w+\.vbs)(?!.*([;&|]|\.\./|\$\())"
-)
+# Options, then a script's path.
+_RUNS_INSTALLED_SCRIPT = re.compile(rf"( +(-\S+|//?\w+|bypass|hidden|&))* +({_INSTALLED}|.:/windows/system32/\w+\.vbs)")
+# Ways on to another command or folder. An ancestor's command may have been cut, and may have held one there.
+_LEADS_ELSEWHERE = re.compile(r"[;|`\n…]|&(?! *[\"']?\w:.Program Files)|\.\.[/\\]|\$\(")
 _IS_APPLICATION = re.compile(
     r".:/(users/[^/]+/appdata/local/(?!temp/)[^/]+|(?!users/|windows/|te?mp/|perflogs/|\$)[^/]+/[^/]+)/"
 )
@@ -101,7 +101,7 @@ def _tells(image: str, arguments: str | None) -> Actor | None:
             return "installed"
         if arguments is None:
             return None
-        if _RUNS_INSTALLED_SCRIPT.match(" " + plain_command(arguments)):
+        if _RUNS_INSTALLED_SCRIPT.match(" " + plain_command(arguments)) and not _LEADS_ELSEWHERE.search(arguments):
             return "installed"
         if _CONFIGURATION_MODULE.match(arguments):
             return "installer"

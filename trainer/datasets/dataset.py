@@ -55,11 +55,13 @@ class Dataset:
         """Without the synthetic rows."""
         return self.take(np.flatnonzero(~self.synthetic))
 
-    def with_rules(self, *kinds: str) -> "Dataset":
-        """The rows that were read without rules, and those of some other kinds: see `recordings.Notes`."""
-        return (
-            self.take(np.flatnonzero(np.isin(self.notes["rules"], ["off", *kinds]))) if "rules" in self.notes else self
-        )
+    def without_rules(self) -> "Dataset":
+        """Only the rows that were read with no rules in force."""
+        return self.take(np.flatnonzero(self.notes["rules"] == "off")) if "rules" in self.notes else self
+
+    def without_noisy_matches(self) -> "Dataset":
+        """Without the rows that are only for testing: see `recordings.Notes`."""
+        return self.take(np.flatnonzero(np.isin(self.notes["rules"], ["off", "on"]))) if "rules" in self.notes else self
 
     def without_early_rows(self) -> "Dataset":
         """Without the attackers' snapshots that show nothing yet."""

@@ -101,7 +101,7 @@ class Notes(NamedTuple):
     group: str
     # `real`, `workload` or `synthetic`.
     origin: str = "real"
-    # `off`; `on` for a row that rules have added to; or `unsure` for such a row that is tested on but not learnt.
+    # `off`; `on` for a row that rules have added to; or `unsure` for a noisy match, which is only tested on.
     rules: str = "off"
 
 

@@ -31,7 +31,7 @@ class Learner:
 
 def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: bool = False) -> list[Learner]:
     """One model for each training set and seed. Validation data is held out only where something needs it."""
-    learners, jobs = [], [(data.with_rules("on"), seed) for data, seed in jobs]
+    learners, jobs = [], [(data.without_noisy_matches(), seed) for data, seed in jobs]
     for data, seed in jobs:
         data = data.without_early_rows()
         needed = keep_validation or data.of_processes or recipe.vote.startswith("auc")
