@@ -6,7 +6,7 @@ Under a strong sign, padding an attack with a site's benign words must hide noth
 raise the margin, and what padding could shed (pairs, the outline, the shape) cannot raise it. Only terms that go with
 that very set of signs can lower it. For a blatant sign, that takes a particular parent and command too.
 
-A sign that installed software shows has weights of its own. An inventory script runs what an intruder runs, and an
+What installed software runs has weights of its own. An inventory script runs what an intruder runs, and an
 answer on one says little about the other.
 """
 
@@ -19,7 +19,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from feature_spec.extractors.words import CUT, LEADING_KINDS, PAIRS
+from feature_spec.extractors.words import BY_SOFTWARE_MARK, CUT, LEADING_KINDS, PAIRS
 from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD
 from feature_spec.spec import Spec
 
@@ -28,7 +28,7 @@ Array = NDArray[Any]
 WordKeys = Sequence[int]
 
 _PROGRAM, _STARTED, _OUTLINE, _SHAPE, _JOB = range(len(LEADING_KINDS))
-_NO_JOB, _PAIRS, _CUT = (crc32(word.encode()) for word in ("job:", PAIRS, CUT))
+_NO_JOB, _PAIRS, _CUT, _SOFTWARE = (crc32(word.encode()) for word in ("job:", PAIRS, CUT, BY_SOFTWARE_MARK))
 # The directions in which a term may move the margin.
 EITHER, UP, DOWN = 0, 1, -1
 
@@ -82,6 +82,8 @@ class FlatWords(NamedTuple):
     # The rules that were matched, which are not among the words above.
     rule_rows: Array
     rule_keys: Array
+    # For each row: whether installed software ran it. The features say so only of a process with a sign.
+    by_software: Array
 
 
 def flatten(words: Sequence[WordKeys]) -> FlatWords:
@@ -94,9 +96,10 @@ def flatten(words: Sequence[WordKeys]) -> FlatWords:
     pairs_from[rows[is_mark]], is_cut[rows[keys == _CUT]] = places[is_mark], True
     can_be_shed = (places > pairs_from[rows]) | ((places >= _OUTLINE) & (places <= _JOB))
     is_rule = keys >= _RULE
-    present = (keys != 0) & (keys != _NO_JOB) & ~is_mark & ~is_rule
+    present = (keys != 0) & (keys != _NO_JOB) & (keys != _SOFTWARE) & ~is_mark & ~is_rule
     words_alone = (rows[present], keys[present], places[present], can_be_shed[present])
-    return FlatWords(*words_alone, is_cut, rows[is_rule], keys[is_rule])
+    by_software = np.bincount(rows[keys == _SOFTWARE], minlength=len(words)) > 0
+    return FlatWords(*words_alone, is_cut, rows[is_rule], keys[is_rule], by_software)
 
 
 class Signs(NamedTuple):
@@ -159,11 +162,12 @@ class TermReader:
 
     def word_terms(self, words: FlatWords, signs: Signs) -> Terms:
         """Each word alone and, under strong signs, those signs alone and with each leading word."""
-        rows, keys, places, can_be_shed, is_cut, rule_rows, rule_keys = words
+        rows, keys, places, can_be_shed, is_cut, rule_rows, rule_keys, by_software = words
         # High rules share one feature, so their ids join the signs' key: to excuse one excuses no other.
         is_strong = rule_keys >= _STRONG_RULE
         from_rules = np.bincount(rule_rows[is_strong], rule_keys[is_strong] - _STRONG_RULE, len(is_cut))
-        signs = signs._replace(keys=(signs.keys + from_rules.astype(np.int64)) % (1 << 32))
+        sign_keys = (signs.keys + from_rules.astype(np.int64)) % (1 << 32)
+        signs = Signs(sign_keys, signs.blatant, signs.by_software | by_software)
         guarded, leads = signs.keys[rows] > 0, places < len(LEADING_KINDS)
         alone = ~(guarded & can_be_shed)
         # What was not read of a command may be the attack.

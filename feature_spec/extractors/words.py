@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from feature_spec.actors import actor_of
 from feature_spec.event import base_name, program_name
 from feature_spec.extractor import Explanation, Extractor
-from feature_spec.process import Action, Snapshot
+from feature_spec.process import Action, Identity, Snapshot
 from feature_spec.words import MAX_WORDS, destination_words, private_words, words_in
 
 # The kinds of word that come first, in this order, with or without a value. `job` has one only under a parent that
@@ -21,6 +22,8 @@ from feature_spec.words import MAX_WORDS, destination_words, private_words, word
 LEADING_KINDS = ("program", "started", "outline", "shape", "job")
 # One of these stands before the pairs, which come last. The second says that not all of the command was read.
 PAIRS, CUT = "pairs:", "cut:"
+# Among the words of what installed software ran.
+BY_SOFTWARE_MARK = "software:"
 
 _STARTS_ANYTHING = re.compile(
     r"|cmd|powershell(_ise)?|pwsh|[wc]script|mshta|rundll32|\w{0,3}sh|busybox|(python|perl|ruby|php|node|java)\S*"
@@ -39,6 +42,7 @@ _SAYS = {
     "folder": "runs from the folder `{}`",
     "word": "has the word `{}`",
     "pair": "has the words `{}`",
+    "software": "was run by installed software",
     "pairs": "was read whole",
     "cut": "has a command too long to be read whole",
     "wrote": "wrote a file with `{}` in its path",
@@ -64,6 +68,8 @@ class Words(Extractor):
         parent, grandparent = (ancestors[0].image if ancestors else ""), (ancestors[1].image if ancestors[1:] else "")
         setting = _setting_of(snapshot.host, who.user, who.image, parent, grandparent)
         found, pairs = _command_words(setting, who.arguments, bool(who.command_digest))
+        if _has_installed_ancestor(ancestors) and actor_of(who, ancestors, False, bool(snapshot.sample)) == "installed":
+            found = [*found, BY_SOFTWARE_MARK]
         if snapshot.timeline and (touching := [one for one in snapshot.timeline if one.kind in self.text_kinds]):
             touched = (_touched(action.kind, action.target, _port_of(action), setting.private) for action in touching)
             return [*found, *dict.fromkeys(chain.from_iterable(touched)), *pairs]
@@ -110,6 +116,12 @@ def _command_words(setting: _Setting, arguments: str, is_cut: bool) -> tuple[Ite
         dict.fromkeys([*leading, *[f"word:{word}" for word in command]]),
         dict.fromkeys([mark, *[f"pair:{first} {second}" for first, second in pairwise(command)]]),
     )
+
+
+# Siblings share their ancestors, so this spares most processes the whole question.
+@lru_cache(maxsize=1024)
+def _has_installed_ancestor(ancestors: tuple[Identity, ...]) -> bool:
+    return actor_of(Identity(""), ancestors, is_own_act=False, in_sandbox=False) == "installed"
 
 
 def _port_of(action: Action) -> str:

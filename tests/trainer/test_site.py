@@ -260,10 +260,11 @@ def test_a_raised_threshold_loses_no_strong_sign(site):
     assert all(site.alerts(*DISMISSED_ATTACKS, *CHECKS, *CLEANUPS, MISSED[0]))
 
 
-def test_answers_on_an_intruders_commands_do_not_blame_installed_software_for_the_same(site):
-    site.label("malicious", *(f"reg query HKLM\\Software\\{key} /s" for key in ("Vault", "Mail", "Bank")))
+@pytest.mark.parametrize("asks", ["reg query", "showkey --all"], ids=["a weak sign", "no sign"])
+def test_answers_on_an_intruders_commands_do_not_blame_installed_software_for_the_same(site, asks):
+    site.label("malicious", *(f"{asks} HKLM\\Software\\{key} /s" for key in ("Vault", "Mail", "Bank")))
     site.learn()
-    later = "reg query HKLM\\Software\\Backup /s"
+    later = f"{asks} HKLM\\Software\\Backup /s"
     assert site.alerts(later) + site.alerts(later, parent="C:\\Program Files\\Fleet\\agent.exe") == [True, False]
 
 
