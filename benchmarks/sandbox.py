@@ -1,7 +1,4 @@
-"""Verdicts on real sandbox reports, and what judging them costs beside parsing them with orjson.
-
-The reports that were looked at while the readers and the behaviours were written are counted apart from the others.
-"""
+"""Verdicts on real sandbox reports, and what judging them costs beside parsing them with orjson."""
 
 import csv
 import io
@@ -20,10 +17,6 @@ from benchmarks.common import DATA, print_table, run_parts
 from feature_spec.formats.containers import members
 from feature_spec.formats.reading import read_file
 
-HELD_BACK = (
-    *("0a0882b8", "41ce492f", "77c96105", "87327514", "b1c4aa07", "f5c93ac7", "fb7ade52"),
-    *("10003", "10007", "10012", "10014", "10017", "10025", "10027", "10029"),
-)
 VERDICTS = ("alert", "unsure", "inconclusive", "quiet")
 ROUNDS = 3
 
@@ -53,22 +46,21 @@ def judge(engine: Engine, data: bytes) -> ReportSummary:
 def verdicts(_: Path) -> None:
     with (DATA / "cape/labels.csv").open() as file:
         labels = {row["file"]: row["label"] for row in csv.DictReader(file)}
-    engine, rows, counts = new_engine(), [], Counter[tuple[str, str, str]]()
+    engine, rows, counts = new_engine(), [], Counter[tuple[str, str]]()
     for path in report_paths():
         label = labels.get(path.name, "malware" if path.parent.name == "cuckoo" else "unlabelled")
         label = "malware" if label == "ransomware" else label
-        part = "held back" if path.name.startswith(HELD_BACK) else "looked at"
         summary = judge(engine, unpacked(path))
         theirs = summary.sandbox_verdict.verdict if summary.sandbox_verdict else ""
-        rows.append((path.name[:13], part, label, summary.verdict, theirs, summary.first_reason[-110:]))
-        counts[part, label, summary.verdict] += 1
-        counts[part, label, "theirs"] += theirs == "malicious"
-    print_table(("Report", "Part", "Label", "Verdict", "The sandbox's", "Why"), rows)
-    groups = sorted({key[:2] for key in counts})
-    print_table(
-        ("Part", "Label", *VERDICTS, "The sandbox says malicious"),
-        ((*group, *(counts[*group, verdict] for verdict in (*VERDICTS, "theirs"))) for group in groups),
-    )
+        rows.append((path.name[:13], label, summary.verdict, theirs, summary.first_reason[-110:]))
+        counts[label, summary.verdict] += 1
+        counts[label, "theirs"] += theirs == "malicious"
+    print_table(("Report", "Label", "Verdict", "The sandbox's", "Why"), rows)
+    rows = [
+        (label, *(counts[label, verdict] for verdict in (*VERDICTS, "theirs")))
+        for label in sorted({label for label, _ in counts})
+    ]
+    print_table(("Label", *VERDICTS, "The sandbox says malicious"), rows)
 
 
 def speed(_: Path) -> None:

@@ -12,8 +12,8 @@ The protocol, for each site and seed:
 - Two wrong batches take the place of the fourth day's answers, each on a copy. One dismisses up to 15 true findings and
   calls 10 benign commands malicious. The other is that day's work with every answer reversed.
 
-Settings were tuned on seeds from 100 up. Installed software got weights of its own with `windows-quiet` in view. Nothing
-was tuned on `kept-lab`.
+Settings were tuned on seeds from 100 up. Installed software got weights of its own with `windows-quiet` in view.
+Nothing was tuned on `kept-lab`.
 """
 
 from benchmarks.common import print_table  # isort: skip
