@@ -9,7 +9,6 @@ from benchmarks.common import print_table  # isort: skip
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from agent.detection.case import Case
 from agent.detection.model import Model
@@ -18,9 +17,9 @@ from agent.detection.pipeline import Pipeline
 from benchmarks.site_commands import documented, one_liners, start_of
 from feature_spec.event import Event
 from feature_spec.formats.batch import Batch
-from feature_spec.formats.reading import read_path
 from feature_spec.spec import load_spec
 from trainer.datasets.corpus import load_corpus
+from trainer.datasets.recordings import events_in
 from trainer.learning.fitting import fit_many
 from trainer.linux.recordings import load_recordings
 from trainer.recipe import load_recipe
@@ -63,18 +62,13 @@ def levels(cases: list[Case], detector: Detector) -> Counter[str]:
 def benign_work() -> Iterator[tuple[str, list[list[Event]]]]:
     """Each kind of work, as one or more logs."""
     chance = random.Random(0)
-    yield "Linux work under auditd", [events_of(one.path) for one in load_recordings("kept")]
+    yield "Linux work under auditd", [events_in(one.path) for one in load_recordings("kept")]
     for name, commands, system in (
         ("NL2Bash's one-liners", one_liners(), "linux"),
         ("tldr's Linux and common examples", documented("linux") + documented("common"), "linux"),
         ("tldr's Windows examples", documented("windows"), "windows"),
     ):
         yield name, [[start_of(one, system, number, number, chance) for number, one in enumerate(commands)]]
-
-
-def events_of(path: Path) -> list[Event]:
-    """All the events of a file."""
-    return [event for batch in read_path(path) for event in batch.events]
 
 
 def noise(each_seed: list[dict[str, Model]]) -> Iterator[tuple[str, ...]]:
@@ -91,7 +85,7 @@ def techniques(each_seed: list[dict[str, Model]]) -> Iterator[tuple[str, ...]]:
     """A row for each tactic. A technique counts at the highest level that one of its own processes reaches."""
     counts: dict[str, Counter[str]] = {}
     for recording in load_recordings("attack_final"):
-        events = events_of(recording.path)
+        events = events_in(recording.path)
         for models in each_seed:
             own = [case for case in cases_of(events, models) if case.snapshot.who.pid in recording.pids]
             ours = levels(own, ensemble)

@@ -24,7 +24,7 @@ from feature_spec.spec import EVIDENCE, load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.corpus import load_corpus, radar_labeller, workload_events, workload_names, workloads
 from trainer.datasets.dataset import Dataset
-from trainer.datasets.recordings import Collector, Notes
+from trainer.datasets.recordings import Collector, Notes, events_in
 from trainer.datasets.sensors import SENSORS, creates_of_watched_types, every_call, security_log
 from trainer.evaluation.baselines import BASELINES
 from trainer.learning.fitting import fit_many
@@ -153,7 +153,7 @@ def work(_: Path) -> None:
 def auditd(_: Path) -> None:
     """Real auditd's logs: the kept-out everyday work, and the harmless stand-ins for encrypting and wiping."""
     found = {
-        one.name: (one.technique, verdict([event for batch in read_path(one.path) for event in batch.events]))
+        one.name: (one.technique, verdict(events_in(one.path)))
         for one in load_recordings()
         if one.split == "kept" or one.technique in ("T1485", "T1486")
     }

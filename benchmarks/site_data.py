@@ -10,9 +10,8 @@ from msgspec.structs import replace
 from benchmarks.common import DATA
 from benchmarks.site_commands import Command, abuses, documented, one_liners, start_of
 from feature_spec.event import Event, base_name
-from feature_spec.formats.reading import read_path
 from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
-from trainer.datasets.recordings import record_events
+from trainer.datasets.recordings import events_in, record_events
 
 DAYS = 4
 LATER_SHARE = 0.4
@@ -86,7 +85,7 @@ def recordings(lab: str) -> list[Part]:
     for number, (name, path) in enumerate(recordings_in(DATA).items()):
         if not name.startswith(lab) or "/linux/" in name:
             continue
-        events = [event for batch in read_path(path) for event in batch.events]
+        events = events_in(path)
         processes = [one for one in record_events(events, "intrusion").processes.values() if one.events]
         known = match_labels(name, labels.get(name, {}), processes)
         kept = {(one.who.pid, action.kind, action.time) for one in processes for action in one.timeline}

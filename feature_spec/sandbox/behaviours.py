@@ -6,13 +6,13 @@ One act must not give signs of two tactics, since those make a chain, and a chai
 from collections.abc import Iterator
 
 from feature_spec.event import base_name
+from feature_spec.file_activity.names import types
 from feature_spec.sandbox.evasion import evasion
 from feature_spec.sandbox.footholds import Footholds
 from feature_spec.sandbox.injection import injections_by
 from feature_spec.sandbox.knowledge import (
     Files,
     extension_of,
-    extensions,
     path_tags,
     programs,
     search_tags,
@@ -112,7 +112,7 @@ def _queries(process: GuestProcess) -> Iterator[Act]:
 
 
 def _is_document(path: str) -> bool:
-    return extension_of(path) in extensions("documents") and path_tags(path) & {"personal", "noise"} == {"personal"}
+    return extension_of(path) in types()["documents"] and path_tags(path) & {"personal", "noise"} == {"personal"}
 
 
 def _damage(process: GuestProcess) -> Iterator[Act]:

@@ -79,12 +79,6 @@ def programs(kind: str) -> frozenset[str]:
     return frozenset(str(_document()["programs"][kind]).split())
 
 
-@cache
-def extensions(kind: str) -> frozenset[str]:
-    """The extensions of one kind of file in `specs/file_types.yaml`."""
-    return frozenset(load_bundled("file_types")[kind].split())
-
-
 def file_key(path: str) -> str:
     """Equal for two spellings of one path."""
     return one_form(path).lower().replace("\\", "/")

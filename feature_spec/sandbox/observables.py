@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from feature_spec.event import base_name
-from feature_spec.file_activity.names import note_name
+from feature_spec.file_activity.names import note_name, types
 from feature_spec.overview import Observable
 from feature_spec.sandbox.commands import host_of, urls_in
 from feature_spec.sandbox.footholds import new_tasks
@@ -13,7 +13,6 @@ from feature_spec.sandbox.injection import injections_by
 from feature_spec.sandbox.knowledge import (
     Files,
     extension_of,
-    extensions,
     file_key,
     host_tags,
     is_address,
@@ -53,27 +52,27 @@ def observables_of(lineage: Lineage) -> list[Observable]:
 
 
 def _ransom_traces(lineage: Lineage) -> Iterator[Observable]:
-    known = frozenset().union(*map(extensions, ("documents", "notes", "wrappers", "ordinary")))
+    known = types()["known"]
     added: Counter[str] = Counter()
     folders: dict[str, set[str]] = defaultdict(set)
     writers: dict[str, str] = {}
     for process in lineage.members:
         for act, path in process.written():
             name, extension = base_name(path), extension_of(path)
-            if extension in extensions("notes") or not extension:
+            if extension in types()["notes"] or not extension:
                 if "noise" not in path_tags(path):
                     folders[name].add(path)
                     writers.setdefault(name, process.name)
             elif extension not in known and act.kind != "file_write":
                 before = name.lower().split(".")[1:-1] + [extension_of(act.target)] * (act.kind == "file_rename")
-                if not extensions("documents").isdisjoint(before):
+                if not types()["documents"].isdisjoint(before):
                     added[name[-len(extension) - 1 :]] += 1
                     writers.setdefault(name[-len(extension) - 1 :], process.name)
     new = [(extension, count) for extension, count in added.most_common() if count >= _FILES_WITH_A_NEW_EXTENSION]
     for extension, count in new:
         yield Observable("extension", extension, f"{count:,} files", writers[extension])
     for name, paths in folders.items():
-        is_spread = len(paths) >= _FOLDERS_WITH_A_NOTE and name.lower() not in extensions("per_folder_names")
+        is_spread = len(paths) >= _FOLDERS_WITH_A_NOTE and name.lower() not in types()["per_folder_names"]
         wording = note_name(name.lower(), extension_of(name))
         is_worded = wording.asks_ransom or wording.is_about_recovery
         among_documents = sum("personal" in path_tags(path) for path in paths) >= 2 * _FOLDERS_WITH_A_NOTE

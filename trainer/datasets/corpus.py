@@ -16,7 +16,6 @@ from agent.rules.files import default_cache_folder
 from agent.rules.loading import link, read_paths
 from feature_spec.errors import InputError
 from feature_spec.event import STAND_IN, Event
-from feature_spec.formats.reading import read_path
 from feature_spec.process import Process, Snapshot
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import load_spec
@@ -28,6 +27,7 @@ from trainer.datasets.recordings import (
     Labeller,
     Notes,
     Recording,
+    events_in,
     read_recording,
     read_with_and_without,
     record_events,
@@ -181,7 +181,7 @@ def workload_names(part: str) -> list[str]:
 
 def workload_events(name: str) -> list[Event]:
     """Every call that strace recorded of one workload."""
-    return [event for batch in read_path(WORKLOADS / "recordings" / f"{name}.jsonl.xz") for event in batch.events]
+    return events_in(WORKLOADS / "recordings" / f"{name}.jsonl.xz")
 
 
 def _add_workloads(collector: Collector, spec: str, sensors: list[Sensor]) -> None:

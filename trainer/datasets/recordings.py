@@ -66,6 +66,11 @@ def record_events(events: list[Event], spec: str) -> Recording:
     return recording
 
 
+def events_in(path: Path) -> list[Event]:
+    """All the events of a file."""
+    return [event for batch in read_path(path) for event in batch.events]
+
+
 def read_recording(path: Path, spec: str) -> Recording:
     """A file as one spec sees it. What cannot be read is told on standard error."""
     recording, table = Recording(), ProcessTable([spec])
@@ -87,7 +92,7 @@ def read_recording(path: Path, spec: str) -> Recording:
 def read_with_and_without(path: Path, spec: str, rules: RuleSet) -> Recording:
     """An endpoint's log without rules, and with them as its `with_rules`. It is read only once."""
     with using_rules(rules):
-        events = [event for batch in read_path(path) for event in batch.events]
+        events = events_in(path)
         with_rules = record_events(events, spec)
     recording = record_events([event for event in events if event.kind != "record"], spec)
     recording.with_rules = with_rules
