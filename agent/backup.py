@@ -13,12 +13,12 @@ from itertools import count
 from pathlib import Path
 
 from agent.model_versions import MODELS_FOLDER, copy_into_state
-from agent.sinks.findings_file import FINDINGS_FILE, flush_findings
+from agent.sinks.findings_file import LOG_FILES, flush_findings
 from agent.state import open_state
 from agent.store import private_files
 from agent.store.database import DATABASE_FILE, DamagedState, Database
 from agent.store.heartbeat import daemon_is_alive
-from agent.store.settings import FINDINGS_FILE_SIZE, PROMOTIONS, RESTORED_AT
+from agent.store.settings import FILE_SIZES, PROMOTIONS, RESTORED_AT
 from feature_spec.errors import InputError
 
 _MEMBER = re.compile(rf"{DATABASE_FILE}|{MODELS_FOLDER}/\w[\w.-]{{0,79}}/\w[\w.-]{{0,79}}", re.ASCII)
@@ -122,8 +122,8 @@ def _names_for_kept(folder: Path, stamp: str) -> Iterator[Path]:
 
 
 def _prepare(restored: Database, folder: Path) -> None:
-    """The findings file is a log of what was announced, and goes on from where it is."""
-    path = folder / FINDINGS_FILE
+    """The findings and incidents files are logs of what was announced, and go on from where they are."""
+    sizes = {name: (folder / name).stat().st_size for name in LOG_FILES if (folder / name).exists()}
     with restored.transaction():
-        FINDINGS_FILE_SIZE.save(restored, path.stat().st_size if path.exists() else 0)
+        FILE_SIZES.save(restored, sizes)
         RESTORED_AT.save(restored, time.time())

@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from agent.patterns import narrows_hosts, narrows_programs
+from agent.severity import parse_severity
 from feature_spec.errors import InputError
 from feature_spec.table import MAX_PROCESSES
 from feature_spec.text import read_yaml
@@ -137,6 +138,20 @@ class RulesPath(Section):
     always_alert: bool = False
 
 
+class NotifyTarget(Section):
+    """An entry of `notify`. Its URL is a secret, so no message may quote it."""
+
+    url: str = ""
+    url_file: str = ""
+    severity: str = "high"
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        if bool(self.url) == bool(self.url_file):
+            raise ValueError("a notify target needs either `url` or `url_file`")
+        parse_severity(self.severity)
+
+
 class Queue(Section):
     """The `queue` section."""
 
@@ -175,6 +190,7 @@ class Config(Section):
     watch: list[str] | str = []
     rules: list[str | RulesPath] | str = []
     broker: Broker | str | None = None
+    notify: list[str | NotifyTarget] | str | NotifyTarget = []
     metrics_port: Annotated[int, msgspec.Meta(gt=0, lt=65536)] | None = None
     queue: Queue = msgspec.field(default_factory=Queue)
     limits: Limits = msgspec.field(default_factory=Limits)
@@ -201,6 +217,12 @@ class Config(Section):
         return [RulesPath(path=one) if isinstance(one, str) else one for one in given]
 
     @property
+    def notify_targets(self) -> list[NotifyTarget]:
+        """Where people are told."""
+        given = self.notify if isinstance(self.notify, list) else [self.notify]
+        return [NotifyTarget(url=one) if isinstance(one, str) else one for one in given if one]
+
+    @property
     def mqtt(self) -> Broker | None:
         """The broker, if there is one."""
         return self.broker if isinstance(self.broker, Broker) else None
@@ -224,6 +246,8 @@ def load_config(
     config.rules = [str(one) for one in rules] if rules else list(in_file)
     config.state = str(state or beside_file(config.state) or default_state_folder())
     config.fleet.signing_key_file = beside_file(config.fleet.signing_key_file)
+    for target in config.notify_targets:
+        target.url_file = beside_file(target.url_file)
     if config.mqtt:
         for key in ("password_file", "ca_file", "cert_file", "key_file"):
             setattr(config.mqtt, key, beside_file(getattr(config.mqtt, key)))

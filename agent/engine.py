@@ -49,7 +49,9 @@ class Engine:
 
     def take(self, source: str, batch: Batch) -> None:
         """Judge a batch, and record the outcome."""
-        self.record(source, self.pipeline.run(batch))
+        self.record(source, self.pipeline.run(batch, source))
+        for explanation in batch.explanations:
+            log.warning("%s: %s", source, explanation)
 
     def record(self, source: str, outcome: Outcome) -> None:
         """Record what the pipeline, here or on a worker, made of a batch."""
@@ -59,8 +61,6 @@ class Engine:
         site_sample.add(self.database, outcome.examined)
         for report in outcome.reports:
             self.recorder.record_report(report)
-        for explanation in outcome.explanations:
-            log.warning("%s: %s", source, explanation)
         if outcome.explanations:
             rejections.add(self.database, _file_or_topic(source), source, outcome.explanations)
 

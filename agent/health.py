@@ -11,7 +11,7 @@ from agent.model_versions import running_models, versions_of
 from agent.presentation import printable, timestamp
 from agent.sources.auditd_check import auditd_problems
 from agent.sources.backlog import unread_bytes
-from agent.store import counters, labels, outbox, processes, queue, rules
+from agent.store import counters, incidents, labels, outbox, processes, queue, rules
 from agent.store.database import Database, describe_damage
 from agent.store.heartbeat import Heartbeat, daemon_is_alive, last_heartbeat
 from agent.store.settings import AGENT, DRIFT, LAST_EVENT_TIME, Drift
@@ -27,6 +27,7 @@ LOSS_PREFIXES = (
     "queue.over_cap",
     "retention.undelivered",
     "outbox.too",
+    "notify.dropped",
     "rules.over_cap",
     "correlations.forgotten",
     "findings_file.over_limit",
@@ -73,6 +74,8 @@ class Status(msgspec.Struct, kw_only=True):
     lag_bytes: int | None
     processes: int
     findings: int
+    # Those that nobody has answered.
+    incidents: int
     reports: int
     queue: int
     outbox: int
@@ -131,6 +134,7 @@ def read_status(database: Database, damage: str = "") -> Status:
         lag_bytes=_lag_bytes(database, agent.folders, condition, current),
         processes=current.processes if current else processes.count_live(database),
         findings=total("findings."),
+        incidents=incidents.count_new(database),
         reports=totals.get("reports", 0),
         queue=queue.depth(database),
         outbox=outbox.depth(database),

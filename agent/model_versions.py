@@ -120,6 +120,31 @@ def roll_back(database: Database, slot: str | None, analyst: str) -> tuple[str, 
     return undone.version, versions_of(running_models(database)).get(undone.slot, "no model")
 
 
+def bring_back(database: Database, version: str, analyst: str) -> str:
+    """Run a version again that was rolled back. Returns its slot."""
+    with database.transaction():
+        entry = next((one for one in restorable(database) if one.version == version), None)
+        if entry is None:
+            raise InputError(f"{version!r} is not a version that was rolled back and is still kept")
+        require_runnable(load_model(folder_of(database, version)))
+        promotions = PROMOTIONS.load(database)
+        PROMOTIONS.save(database, promotions | {entry.slot: [*promotions.get(entry.slot, []), version]})
+        reason = f"brought back by {analyst}"
+        model_history.add(
+            database, msgspec.structs.replace(entry, time=time.time(), decision="promoted", reason=reason)
+        )
+    return entry.slot
+
+
+def restorable(database: Database) -> list[ModelDecision]:
+    """The versions whose last fate was to be rolled back, and whose files are still there. The newest come first."""
+    last: dict[str, ModelDecision] = {}
+    for entry in model_history.everything(database):
+        if entry.decision != "refused":
+            last.setdefault(entry.version, entry)
+    return [one for one in last.values() if one.decision == "rolled back" and folder_of(database, one.version).exists()]
+
+
 def history(database: Database) -> list[ModelDecision]:
     """Every decision, newest first, then the shipped models."""
     entries = model_history.everything(database)
@@ -135,10 +160,11 @@ def history(database: Database) -> list[ModelDecision]:
 
 
 def prune(database: Database, most: int) -> int:
-    """Keep the newest `most` versions of each slot, and return how many folders were removed."""
+    """Keep `most` versions of each slot, and as many that were rolled back. Returns how many folders were removed."""
     promotions = {slot: versions[-most:] for slot, versions in PROMOTIONS.load(database).items()}
     PROMOTIONS.save(database, promotions)
     kept = {version for versions in promotions.values() for version in versions}
+    kept.update(entry.version for entry in restorable(database)[:most])
     # A folder that was written moments ago may be on its way to being promoted.
     old = [
         folder

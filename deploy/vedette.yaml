@@ -15,6 +15,11 @@ watch:
 # Prometheus metrics at /metrics and a health check at /healthz, on loopback.
 metrics_port: 9477
 
+# Tell people of incidents and sandbox verdicts: see docs/notifications.md. Try it with `vedette notify --config FILE`.
+# notify:
+#   - url_file: /etc/vedette/chat.url     # holds an Apprise URL, such as slack://… or mailtos://…
+#     severity: high
+
 # Read events from a broker and publish findings to it.
 # broker:
 #   url: mqtts://broker.example:8883

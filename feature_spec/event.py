@@ -98,6 +98,11 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     part: str = ""
     # The fields that the rules in use ask for, under Sigma's names. None where the event itself must give them.
     record: dict[str, str] | None = None
+    # For an injection: the process that it went into.
+    target_pid: int | None = None
+    # Where the input holds it: the line of a text, or the record's number in a binary log. Set by the reader.
+    line: int = 0
+    record_id: int = 0
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -124,6 +129,11 @@ class Report(msgspec.Struct):
     def scope(self) -> str:
         """The name that stands for a host in the report's events."""
         return TASK_SCOPE + self.sample.task
+
+
+def without_place(event: Event) -> Event:
+    """The event apart from the input that it came in: where it stood there, and what rules keep of that record."""
+    return msgspec.structs.replace(event, line=0, record_id=0, record=None)
 
 
 def names_a_host(scope: str) -> bool:

@@ -20,6 +20,8 @@ SWEEP_EVENTS = 4096
 LATE_RECORD_SECONDS = 2
 # A start this soon after another program acted under the same PID is that process calling exec.
 EXEC_SECONDS = 60
+# Time zones differ by multiples of this.
+_ZONE_SECONDS = 900.0
 # How many of a process's forks are remembered until they act.
 MAX_SILENT_FORKS = 64
 
@@ -66,6 +68,8 @@ class HostState(msgspec.Struct):
     clock: HostClock = msgspec.field(default_factory=HostClock)
     sweep_times: dict[Sensor, SettledTime] = {}
     correlations: Windows = {}
+    # How far the stamps of Windows' own logs are ahead of Sysmon's, as when a shipper gives them in local time.
+    clock_gap: float = 0.0
 
 
 def host_key(name: str, reporter: str = "") -> str:
@@ -126,6 +130,9 @@ class Host:
         if starting:
             process.exited = process.exited and repeated
             process.start_times[sensor_of(event)] = event.time
+            if repeated and process.start_times.keys() >= {"guid", "pid"}:
+                gap = process.start_times["pid"] - process.start_times["guid"]
+                self.state.clock_gap = round(gap / _ZONE_SECONDS) * _ZONE_SECONDS
             who = _started(who, event, image, repeated)
         if (uid and not who.uid) or (image and not who.image) or (who.pid is None and event.pid is not None):
             pid = event.pid if who.pid is None else who.pid

@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from feature_spec.event import Event
 from feature_spec.masking import mask_secrets, mask_value
-from feature_spec.process import MAX_STORED_COMMAND, MAX_STORED_TEXT, Action, shorten
+from feature_spec.masking.encoded_commands import script_in
+from feature_spec.process import MAX_STORED_COMMAND, MAX_STORED_SCRIPT, MAX_STORED_TEXT, Action, shorten
 
 # Telemetry repeats itself and masking is costly, so it is cached, but only for text that cannot fill the memory.
 _LONGEST_CACHED = 1024
@@ -41,6 +42,12 @@ def keep_action(event: Event) -> Action:
     else:
         detail = shorten(mask_value(event.target, event.detail))
     return Action(event.time, event.kind, keep_text(event.target), detail)
+
+
+def keep_script(event: Event) -> str:
+    """A script block's text, or what an encoded command holds, masked and cut."""
+    script = _mask(event.detail) if event.kind == "script_block" else script_in(_mask(event.command_line))
+    return shorten(script, MAX_STORED_SCRIPT)
 
 
 def keep_name(name: str) -> str:

@@ -9,9 +9,11 @@ from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_de
 from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractors import EXTRACTORS
 from feature_spec.host import Host
+from feature_spec.kept_text import keep_script
 from feature_spec.observation import Observation
 from feature_spec.paths import command_in_one_form, one_form, other_spelling, start_in_one_form
-from feature_spec.process import Process, Snapshot
+from feature_spec.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
+from feature_spec.process import Origin, Process, Snapshot
 from feature_spec.rule_watcher import RuleWatcher
 from feature_spec.script_parts import ScriptParts
 from feature_spec.spec import Spec, load_spec
@@ -30,6 +32,8 @@ class Observer:
         self.specs, self._watcher = specs, watcher
         self._script_parts = ScriptParts()
         self.snapshots: list[Snapshot] = []
+        # The file or topic that the events come from.
+        self.source = ""
         self._observation = Observation()
         in_use = {name: extractor for spec in specs for name, extractor in spec.extractors.items()}
         extractors = [in_use[name] for name in EXTRACTORS if name in in_use]
@@ -67,33 +71,50 @@ class Observer:
                 add_action(process, event, lasting)
             if kind in DESTINATION_KINDS:
                 new_destination = _add_destination(process, event)
+            elif kind in PLANTING_KINDS and (process.notable or len(process.planted) < MAX_PLANTS_WITHOUT_A_SIGN):
+                note_plant(event, observation)
         observation.keep_event = False
-        if observation.news or new_destination or new_text or kind == "process_start":
-            self._take_snapshots(process, event, new_destination, new_text)
+        if observation.news or new_destination or new_text or kind == "process_start" or observation.planters:
+            self._take_snapshots(process, seen if event.part else event, new_destination, new_text)
             observation.news.clear()
+            observation.planters.clear()
 
     def _take_snapshots(self, process: Process, event: Event, new_destination: bool, new_text: bool) -> None:
-        own_facts = []
+        origin, planters = Origin(self.source, event.line, event.record_id), self._observation.planters
+        own_facts, known = [], len(self.snapshots)
         relatives: dict[str, tuple[Process, list[str]]] = {}
         for owner, fact in self._observation.news:
             if owner is process:
                 own_facts.append(fact)
             else:
                 relatives.setdefault(owner.who.id, (owner, []))[1].append(fact)
+        is_start = event.kind == "process_start"
+        # A command that fits holds its script already.
+        has_script = (is_start and process.who.command_digest) or (own_facts and event.kind == "script_block")
         for spec in self.specs:
-            if (spec.scored_at_start and event.kind == "process_start") or spec.reads_any(own_facts):
-                self.snapshots.append(snapshot_of(process, spec.name, event.time))
-            elif (new_destination or (new_text and spec.text_kinds)) and spec.applies_to(process.facts):
-                snapshot = snapshot_of(process, spec.name, event.time)
-                snapshot.text_only = True
-                self.snapshots.append(snapshot)
+            if (spec.scored_at_start and is_start) or spec.reads_any(own_facts):
+                self.snapshots.append(snapshot_of(process, spec.name, event.time, origin))
+                self.snapshots[-1].script = keep_script(event) if has_script else ""
+            elif new_destination or (new_text and spec.text_kinds) or (planters and planters[0] is process):
+                self._add_text_only(process, spec, event.time, origin)
         for relative, facts in relatives.values():
             self.snapshots += [
-                snapshot_of(relative, one.name, event.time) for one in self.specs if one.reads_any(facts)
+                snapshot_of(relative, one.name, event.time, origin) for one in self.specs if one.reads_any(facts)
             ]
+        for planter in planters:
+            for spec in self.specs if planter is not process else ():
+                self._add_text_only(planter, spec, event.time, origin)
+        if gap := self._observation.host.state.clock_gap:
+            for snapshot in self.snapshots[known:]:
+                snapshot.clock_gap = gap
+
+    def _add_text_only(self, process: Process, spec: Spec, time: float, origin: Origin) -> None:
+        if spec.applies_to(process.facts):
+            self.snapshots.append(snapshot_of(process, spec.name, time, origin))
+            self.snapshots[-1].text_only = True
 
 
-def snapshot_of(process: Process, spec: str, time: float) -> Snapshot:
+def snapshot_of(process: Process, spec: str, time: float, origin: Origin | None = None) -> Snapshot:
     """A process as it is now, with the facts that one spec reads."""
     return Snapshot(
         spec,
@@ -108,6 +129,8 @@ def snapshot_of(process: Process, spec: str, time: float) -> Snapshot:
         process.events,
         destinations=process.destinations,
         reporter=process.reporter,
+        planted=process.planted,
+        origin=origin or process.origin,
     )
 
 

@@ -1,6 +1,6 @@
 """The bounded state of one process, and the snapshots of it that models score. All their text is masked."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -9,6 +9,7 @@ from feature_spec.event import Sample
 
 MAX_STORED_COMMAND = 2048
 MAX_STORED_TEXT = 260
+MAX_STORED_SCRIPT = 12_000
 MAX_ANCESTORS = 6
 MAX_DESTINATIONS = 32
 
@@ -63,6 +64,29 @@ class Action(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return shorten(f"{self.target}{DETAIL_SEPARATORS.get(self.kind, ', ')}{self.detail}")
 
 
+class Origin(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """Where an event was read: the file or topic, and its `line` or `record_id` there."""
+
+    source: str
+    line: int = 0
+    record_id: int = 0
+
+    def __str__(self) -> str:
+        place = f"record {self.record_id}" if self.record_id else f"line {self.line}" if self.line else ""
+        return ", ".join(filter(None, (self.source, place)))
+
+
+PlantKind = Literal["file", "service", "task", "autostart", "injection"]
+
+
+class Plant(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A file that may be run, the command of a service, task or autostart entry, or an injection's target."""
+
+    kind: PlantKind
+    what: str
+    pid: int | None = None
+
+
 class Process(msgspec.Struct, omit_defaults=True, gc=False):
     """All that the table knows of one process."""
 
@@ -98,6 +122,9 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     destinations: tuple[str, ...] = ()
     # Who sent its events, if that was not the host which they name.
     reporter: str = ""
+    planted: tuple[Plant, ...] = ()
+    # Of its first event.
+    origin: Origin | None = None
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
@@ -118,6 +145,12 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     reporter: str = ""
     # True when all that is new is a destination or another target. Only a model that reads words is asked again.
     text_only: bool = False
+    planted: tuple[Plant, ...] = ()
+    # Of the event that it was taken at. A finding keeps those of the event that raised it.
+    origin: Origin | None = None
+    script: str = ""
+    # See `HostState.clock_gap`.
+    clock_gap: float = 0.0
 
 
 def shorten(text: str, limit: int = MAX_STORED_TEXT) -> str:

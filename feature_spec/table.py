@@ -11,7 +11,7 @@ from feature_spec.host import Host, HostState, host_key
 from feature_spec.kept_text import keep_name
 from feature_spec.observer import Observer, snapshot_of
 from feature_spec.paths import true_path
-from feature_spec.process import Identity, Process, Snapshot
+from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Snapshot
 from feature_spec.rule_watcher import Listener, RuleWatcher
 from feature_spec.rules.rule_set import rules_in_use
 from feature_spec.spec import SPEC_NAMES, load_spec
@@ -61,11 +61,11 @@ class ProcessTable:
         self.changed_hosts.clear()
         self.forgotten.clear()
 
-    def observe(self, events: Iterable[Event]) -> list[Snapshot]:
+    def observe(self, events: Iterable[Event], source: str = "") -> list[Snapshot]:
         """Update the table, and return the snapshots that are worth scoring, in the events' order."""
         # This loop runs once for every event, so it does as little as it can for one that shows nothing.
         observer, changed, seen = self._observer, self.changed, self._seen
-        observe = observer.observe
+        observe, observer.source = observer.observe, source
         guid_sensor: Sensor = "guid"
         name = reporter = None
         for event in events:
@@ -86,6 +86,7 @@ class ProcessTable:
                 before, sensor = len(host.processes), sensor_of(event)
                 process, repeated = host.resolve(event, seen)
                 self.size += len(host.processes) - before
+                process.origin = process.origin or Origin(source, event.line, event.record_id)
             process.seen = state.seen = seen
             process.last_time, process.last_sensor = event.time, sensor
             process.events += 1
@@ -103,10 +104,10 @@ class ProcessTable:
         snapshots, observer.snapshots = observer.snapshots, []
         return snapshots
 
-    def observe_report(self, report: Report) -> tuple[list[Snapshot], list[Snapshot]]:
+    def observe_report(self, report: Report, source: str = "") -> tuple[list[Snapshot], list[Snapshot]]:
         """A report's snapshots, and the last state of each of the sample's processes. Nothing of it is kept."""
         table = ProcessTable([spec.name for spec in self._specs], self.max_processes)
-        snapshots = table.observe(report.events)
+        snapshots = table.observe(report.events, source)
         self.counters += table.counters
         reporter = keep_name(report.events[0].reporter) if report.events else ""
         host = table.hosts.get(host_key(keep_name(report.scope), reporter))
@@ -121,8 +122,14 @@ class ProcessTable:
         whole = list(self._whole_report_snapshots(report, main, reporter))
         snapshots, last = snapshots + whole, last + whole
         for snapshot in (*snapshots, *last):
-            snapshot.sample = report.sample
+            snapshot.sample, snapshot.origin = report.sample, Origin(source)
         return snapshots, last
+
+    def uncut_commands(self, snapshot: Snapshot) -> dict[str, str]:
+        """By id, the whole commands of those ancestors whose copies in the snapshot were cut."""
+        host = self.hosts.get(host_key(snapshot.host, snapshot.reporter))
+        cut = (who for who in snapshot.ancestors if len(who.command_line) >= MAX_STORED_TEXT - 1)
+        return {who.id: host.processes[who.id].who.command_line for who in cut if host and who.id in host.processes}
 
     def _whole_report_snapshots(self, report: Report, main: Process | None, reporter: str) -> Iterator[Snapshot]:
         who, tree = (main.who, main.tree) if main else (Identity(report.scope), report.scope)

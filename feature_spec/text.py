@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -65,7 +66,9 @@ def read_yaml(path: Path, schema: type[T]) -> T:
     except yaml.YAMLError as error:
         raise InputError(f"{path}: {' '.join(str(error).split())}".replace(' in "<unicode string>",', " at")) from error
     except ValueError as error:
-        raise InputError(f"{path}: {str(error).replace('`$.', '`')}") from error
+        # A URL that was put in a key's place may be a secret.
+        said = re.sub(r"(?<=://)[^`]*(?=`( - at|$| is given))", "…", str(error).replace("`$.", "`"))
+        raise InputError(f"{path}: {said}") from error
 
 
 def _refuse_runaway_yaml(text: str) -> None:

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
@@ -54,3 +55,29 @@ def new_agent(tmp_path):
     for agent in agents:
         agent.kill()
     assert not any("Traceback" in agent.log for agent in agents), [agent.log for agent in agents]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+        program = shutil.which("chromium") or shutil.which("chromium-browser")
+        chromium = playwright.chromium.launch(executable_path=program, args=quiet)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser):
+    """It fails the test if a script does, or if the page breaks its own security policy."""
+    page, problems = browser.new_context().new_page(), []
+    page.on(
+        "console", lambda said: said.type == "error" and "Failed to load" not in said.text and problems.append(said)
+    )
+    page.on("pageerror", lambda error: problems.append(error))
+    yield page
+    page.context.close()
+    assert problems == []

@@ -9,7 +9,9 @@ from agent.cli import (
     alerts,
     backups,
     fleet,
+    incidents,
     models,
+    notify,
     processes,
     queue,
     replay,
@@ -46,11 +48,12 @@ for command in (
     processes.processes,
     status.status,
     service.console,
+    notify.notify,
     backups.backup,
     backups.restore,
 ):
     app.command()(command)
-for group in (reports, queue, models, rules, suppress, fleet):
+for group in (incidents, reports, queue, models, rules, suppress, fleet):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

@@ -1,25 +1,67 @@
 """`vedette alerts`."""
 
+import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agent.cli.options import ConfigFile, Json, State, broker_option, open_state
-from agent.cli.output import print_findings, print_json
+from agent.cli.options import (
+    ConfigFile,
+    Csv,
+    Host,
+    Json,
+    LowestSeverity,
+    Search,
+    Since,
+    State,
+    Technique,
+    Until,
+    broker_option,
+    filter_option,
+    one_output,
+    open_state,
+)
+from agent.cli.output import host_of, print_findings, print_json
 from agent.cli.running import tell
-from agent.presentation import printable, timestamp
+from agent.presentation import printable, timestamp, write_csv
+
+if TYPE_CHECKING:
+    from agent.store.database import Database
+    from agent.store.filters import Filter
+
+_CSV_COLUMNS = "id time severity status host detector score incident what user image command_line techniques origin"
 
 
 def _print_one(finding: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json([finding])
         return
-    info, device = finding["finding_info"], finding["device"]
-    host = device.get("hostname") or device["uid"]
-    parts = (timestamp(finding["time"] / 1000), info["uid"][:8], finding["unmapped"]["status"], host, info["title"])
-    print(printable("  ".join(parts)), flush=True)
+    info, status = finding["finding_info"], finding["unmapped"]["status"]
+    parts = (timestamp(finding["time"] / 1000), info["uid"][:8], status, finding["severity"].lower())
+    print(printable("  ".join((*parts, host_of(finding), info["title"]))), flush=True)
+
+
+def _csv_row(finding: dict[str, Any]) -> list[object]:
+    info, ours, process = finding["finding_info"], finding["unmapped"], finding["evidences"][0]["process"]
+    techniques = ((one.get("sub_technique") or one["technique"])["uid"] for one in info.get("attacks", ()))
+    return [
+        *(info["uid"], timestamp(info["first_seen_time"] / 1000), finding["severity"].lower(), ours["status"]),
+        *(
+            host_of(finding),
+            info["types"][0],
+            ours["score"],
+            finding["metadata"]["correlation_uid"],
+            finding["message"],
+        ),
+        *(
+            process.get("user", {}).get("name", ""),
+            process.get("file", {}).get("path", ""),
+            process.get("cmd_line", ""),
+        ),
+        *(" ".join(techniques), ours.get("origin", "")),
+    ]
 
 
 def alerts(
@@ -28,34 +70,56 @@ def alerts(
     ] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing findings as they come.")] = False,
     closed: Annotated[bool, typer.Option("--all", help="Include dismissed and suppressed findings.")] = False,
+    host: Host = "",
+    since: Since = "",
+    until: Until = "",
+    severity: LowestSeverity = "",
+    technique: Technique = "",
+    search: Search = "",
     as_json: Json = False,
+    as_csv: Csv = False,
     state: State = None,
     config: ConfigFile = None,
 ) -> None:
-    """Show findings."""
+    """Show findings, oldest first."""
     from agent.triage.findings import current_findings
 
+    given = (host, since, until, severity, technique, search)
+    one_output(as_json, as_csv)
+    if (broker and any(given)) or (as_csv and (broker or follow)):
+        raise typer.BadParameter(
+            "filters and --csv are for stored findings, so not for --broker; nor --csv for --follow"
+        )
     if broker:
-        _subscribe(broker, config, as_json)
-        return
-    database = open_state(state)
-    if not follow:
-        findings = list(current_findings(database, closed_too=closed))
+        return _subscribe(broker, config, as_json)
+    wanted, database = filter_option(closed, *given), open_state(state)
+    if follow:
+        return _follow(database, wanted, as_json)
+    findings = list(current_findings(database, wanted))
+    if as_csv:
+        write_csv([_CSV_COLUMNS.split(), *map(_csv_row, findings)], sys.stdout)
+    else:
         (print_json if as_json else print_findings)(findings)
-        if not findings:
-            tell("There are no findings.")
-        return
+    if not findings:
+        tell("No finding matches." if any(given) else "There are no findings.")
+    return None
+
+
+def _follow(database: "Database", wanted: "Filter", as_json: bool) -> None:
+    from agent.triage.findings import current_findings
+
     shown: dict[str, int] = {}
-    since = 0.0
+    # The closing of a finding that was shown is always news.
+    closed_too, wanted.statuses = not wanted.statuses, ()
     while True:
         # A row is stamped before its transaction commits, so each look reaches back a little.
         looked = time.time() - 60
-        for finding in list(current_findings(database, since, closed_too=True)):
+        for finding in list(current_findings(database, wanted)):
             case_id, revision = finding["finding_info"]["uid"], finding["metadata"]["sequence"]
-            if shown.get(case_id) != revision and (finding["is_alert"] or closed or case_id in shown):
+            if shown.get(case_id) != revision and (finding["is_alert"] or closed_too or case_id in shown):
                 shown[case_id] = revision
                 _print_one(finding, as_json)
-        since = looked
+        wanted.stored_since = looked
         time.sleep(0.5)
 
 

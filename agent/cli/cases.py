@@ -4,11 +4,14 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from agent.cli.output import print_json, print_table
+from agent.cli.output import print_facts, print_json, print_table
 from agent.cli.running import tell
 from agent.detection.case import Case
-from agent.detection.explanation import headline, program, reasons, rules_behind, techniques
+from agent.detection.deeds import techniques
+from agent.detection.evidence import decoded_script, host_name
+from agent.detection.explanation import headline, program, reasons, rules_behind
 from agent.presentation import counted, timestamp
+from agent.severity import Severity
 from agent.sinks.ocsf import label_fields, rule_fields
 from agent.store import queue as queue_rows
 from agent.store.database import Database
@@ -19,8 +22,6 @@ from agent.triage.briefing import Briefing, Reach
 from agent.triage.changes import Change
 from agent.triage.reranking import next_questions
 from agent.triage.targets import Target
-
-_ACTIONS_SHOWN = 8
 
 
 def case_fields(case: Case) -> dict[str, Any]:
@@ -62,7 +63,7 @@ def print_queue(database: Database, everything: bool = False, as_json: bool = Fa
 
 
 def _summary(case: Case) -> tuple[str, str, str, str]:
-    return case.id[:8], case.snapshot.host, case.detector, f"{case.score:.2f}"
+    return case.id[:8], host_name(case.snapshot), case.detector, f"{case.score:.2f}"
 
 
 def briefing_fields(briefing: Briefing) -> dict[str, Any]:
@@ -78,16 +79,22 @@ def briefing_fields(briefing: Briefing) -> dict[str, Any]:
 def print_briefing(briefing: Briefing) -> None:
     """All the evidence on one case."""
     case, snapshot = briefing.case, briefing.case.snapshot
+    finding = briefing.finding
     lineage = [*briefing.ancestors, snapshot.who]
     reach = f"benign covers {_reach(briefing.if_benign)}; malicious covers {_reach(briefing.if_malicious)}"
     sections = {
-        "host": [snapshot.host + (f", as reported by {snapshot.reporter}" if snapshot.reporter else "")],
+        "host": [host_name(snapshot) + (f", as reported by {snapshot.reporter}" if snapshot.reporter else "")],
         "sample": [f"{snapshot.sample.name} {snapshot.sample.link}"] if snapshot.sample else [],
         "status": [briefing.status + _cause(briefing.covered_by, case)],
+        "severity": [str(Severity(finding.severity))] if finding else [],
+        "incident": [finding.incident_id] if finding else [],
+        "read from": [str(snapshot.origin or "")],
+        "hashes": snapshot.who.hashes.split(","),
         "an answer": [reach],
         "score": [f"{case.score:.2f} (alerts from {case.threshold:.2f}); {briefing.why}"],
         "votes": [", ".join(f"{name} {lean:+.2f}" for name, lean in case.votes.items())],
         "tree": [f"{'  ' * depth}{program(who)}  {who.command_line}" for depth, who in enumerate(lineage)],
+        "decoded": decoded_script(snapshot).splitlines(),
         "for attack": [f"{push:+.2f} {text}" for text, push in briefing.towards_attack],
         "for benign": [f"{push:+.2f} {text}" for text, push in briefing.towards_benign],
         "rules": [
@@ -95,10 +102,7 @@ def print_briefing(briefing: Briefing) -> None:
         ],
         "at this site": [briefing.rarity],
         "ATT&CK": [" ".join(techniques(case))],
-        "touched": [
-            f"{timestamp(action.time)[11:]} {action.kind} {action.text}"
-            for action in snapshot.timeline[-_ACTIONS_SHOWN:]
-        ],
+        "touched": [f"{timestamp(action.time)[11:]} {action.kind} {action.text}" for action in snapshot.timeline],
         "labelled": [_answer_line(label, briefing.outcomes.get(label.id)) for label in briefing.labels],
         "similar": [
             f"{label.verdict}, {share:.0%} alike: {headline(label.case)}"
@@ -106,11 +110,7 @@ def print_briefing(briefing: Briefing) -> None:
             if label.case
         ],
     }
-    rows = [
-        ("" if number else name, line) for name, lines in sections.items() for number, line in enumerate(lines) if line
-    ]
-    title = f"{case.detector}, model {case.model}"
-    print_table("", (case.id[:8], title), rows, (title,))
+    print_facts(f"{case.id[:8]}  {case.detector}, model {case.model}", sections)
 
 
 def _reach(reach: Reach) -> str:

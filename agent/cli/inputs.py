@@ -1,5 +1,6 @@
 """The recordings that `replay` and `convert` are given, and what became of their records."""
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from agent.cli.running import tell
+from agent.presentation import counted
 from feature_spec.formats.batch import Batch
 
 if TYPE_CHECKING:
@@ -18,16 +20,19 @@ if TYPE_CHECKING:
 class Inputs:
     """The files of one command, and what became of their records."""
 
-    def __init__(self, paths: list[Path], forced_format: str | None) -> None:
+    def __init__(self, paths: list[Path], forced_format: str | None, verbose: bool = True) -> None:
         from feature_spec.formats.reading import files_under
 
         self.paths, self.forced_format = files_under(paths), forced_format
         self.counters: Counter[str] = Counter()
         self._useful: set[Path | None] = set()
         self._faulty: set[Path | None] = set()
+        # The first reason for a rejection, by file. On a terminal, the reasons are held back and summed up at the end.
+        self.complaints: dict[str, str] = {}
+        self._tells_each = verbose or not sys.stderr.isatty()
         self._began = time.monotonic()
 
-    def note(self, path: Path | None, outcome: "Outcome") -> None:
+    def note(self, path: Path | None, source: str, outcome: "Outcome") -> None:
         """Count what came of a batch of the file at `path`."""
         counters = outcome.counters
         self.counters.update(counters)
@@ -35,6 +40,10 @@ class Inputs:
             self._useful.add(path)
         if any(name.startswith("rejected.") for name in +counters):
             self._faulty.add(path)
+        for explanation in outcome.explanations:
+            self.complaints.setdefault(str(path), explanation)
+            if self._tells_each:
+                tell(f"{source}: {explanation}")
 
     def read(
         self, speed: float | None, advance: Callable[[int], None], drop_repeats: bool = True
@@ -60,9 +69,7 @@ class Inputs:
         from feature_spec.masking import mask_event
 
         for path, source, batch in self.read(speed, advance):
-            self.note(path, tally(batch))
-            for explanation in batch.explanations:
-                tell(f"{source}: {explanation}")
+            self.note(path, source, tally(batch))
             batch.events = list(map(mask_event, batch.events))
             for report in batch.reports:
                 report.events[:] = map(mask_event, report.events)
@@ -73,7 +80,7 @@ class Inputs:
         """Say what was read. It is a failure if an input gave rejections and no event."""
         parts = [f"{self.counters['events']:,} events from {len(self.paths):,} file{'s' * (len(self.paths) != 1)}"]
         tell(f"{', '.join([*parts, *results])} ({time.monotonic() - self._began:.1f} s)")
-        for prefix in ("skipped", "replaced", "rejected"):
+        for prefix in ("skipped", "replaced", "rejected") if self._tells_each else ("skipped", "replaced"):
             kinds = {
                 name.partition(".")[2]: count
                 for name, count in (+self.counters).most_common()
@@ -82,5 +89,16 @@ class Inputs:
             if kinds:
                 listed = ", ".join(f"{name} {count:,}" for name, count in kinds.items())
                 tell(f"{prefix} {sum(kinds.values()):,}: {listed}")
+        if not self._tells_each and self._faulty:
+            tell(self._rejections_in_one_line())
         if self._faulty - self._useful:
             raise typer.Exit(1)
+
+    def _rejections_in_one_line(self) -> str:
+        refused, damaged = self._faulty - self._useful, self._faulty & self._useful
+        records = sum(count for name, count in self.counters.items() if name.startswith("rejected."))
+        parts = [f"{counted(len(refused), 'file')} could not be read"] if refused else []
+        parts += [f"{counted(len(damaged), 'file')} had records that could not be read"] if damaged else []
+        name = str(min(refused or damaged, key=str))
+        example = f"{name}: {self.complaints.get(name, 'it is damaged')}"
+        return f"{' and '.join(parts)} ({example})" + ("; --verbose lists all" if records > 1 else "")

@@ -64,4 +64,12 @@ def rollback(
     from agent.model_versions import roll_back
 
     undone, running = roll_back(open_state(state), detector, current_user())
-    tell(f"{undone} is rolled back; {running} runs.")
+    tell(f"{undone} is rolled back; {running} runs. To undo that: vedette models restore {undone}")
+
+
+@app.command()
+def restore(version: Annotated[str, typer.Argument(help="As `models list` shows it.")], state: State = None) -> None:
+    """Run a version again that was rolled back."""
+    from agent.model_versions import bring_back
+
+    tell(f"{version} is the running {bring_back(open_state(state), version, current_user())} model again.")

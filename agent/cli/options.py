@@ -5,10 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agent.presentation import printable
+from feature_spec.errors import InputError
 from feature_spec.formats import FORMATS
 
 if TYPE_CHECKING:
+    from agent.detection.case import Verdict
     from agent.store.database import Database
+    from agent.store.filters import Filter
 
 
 def _broker_url(url: str | None) -> str | None:
@@ -26,6 +30,17 @@ def _format_name(name: str | None) -> str | None:
     return name and name.lower()
 
 
+def _report_file(path: Path | None) -> Path | None:
+    if path:
+        from agent.report.files import require_writable
+
+        try:
+            require_writable(path)
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from error
+    return path
+
+
 def broker_option(name: str, purpose: str) -> typer.models.OptionInfo:
     """An option that takes a broker's URL."""
     return typer.Option(name, metavar="mqtt://HOST:PORT", callback=_broker_url, help=purpose)
@@ -36,6 +51,18 @@ State = Annotated[
 ]
 ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A YAML config file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")]
+VerdictText = Annotated[str, typer.Argument(metavar="malicious|benign")]
+ReportFile = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="FILE", callback=_report_file, help="Write a report: FILE.html or FILE.md."),
+]
+Host = Annotated[str, typer.Option(metavar="NAME", help="Only this host; * and ? are wild.")]
+Since = Annotated[str, typer.Option(metavar="TIME", help="From 24h or 7d ago, or from a date or time (UTC).")]
+Until = Annotated[str, typer.Option(metavar="TIME", help="Up to such a time, or through that date.")]
+LowestSeverity = Annotated[str, typer.Option(metavar="low|medium|high|critical", help="This severity and above.")]
+Technique = Annotated[str, typer.Option(metavar="ID", help="An ATT&CK technique, with its sub-techniques.")]
+Search = Annotated[str, typer.Option(metavar="WORDS", help="Only where a finding holds all these words.")]
 Analyst = Annotated[str | None, typer.Option(metavar="NAME", help="Who answers.", show_default="your user name")]
 Jobs = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Use this many local cores.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use the Dask cluster at this address.")]
@@ -65,6 +92,34 @@ def open_state(state: Path | None, create: bool = False) -> "Database":
     import agent.state
 
     return agent.state.open_for_analyst(state_folder(state), create)
+
+
+def filter_option(closed_too: bool, *given: str) -> "Filter":
+    """From --all, and from --host, --since, --until, --severity, --technique and --search in this order."""
+    from agent.triage.listing import parse_filter
+
+    try:
+        wanted = parse_filter(*map(printable, given))
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from error
+    wanted.statuses = () if closed_too else wanted.statuses
+    return wanted
+
+
+def verdict_option(text: str) -> "Verdict":
+    """A verdict, or a wrong call."""
+    from agent.triage.answers import parse_verdict
+
+    try:
+        return parse_verdict(text)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
+def one_output(as_json: bool, as_csv: bool) -> None:
+    """Refuse --json together with --csv."""
+    if as_json and as_csv:
+        raise typer.BadParameter("give --json or --csv, not both")
 
 
 def one_way_to_spread(jobs: int, scheduler: str | None) -> None:

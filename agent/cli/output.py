@@ -21,7 +21,7 @@ def print_table(
 ) -> None:
     """On a terminal, the `wrapping` columns give way. In a pipe each row stays on one line."""
     if not sys.stdout.isatty():
-        _print_plainly(title, [columns, *rows] if any(columns) else list(rows))
+        _print_plainly(title, [columns, *rows] if "".join(columns).strip() else list(rows))
         return
     from rich.console import Console
     from rich.table import Table
@@ -35,7 +35,7 @@ def print_table(
     )
     for name in columns:
         table.add_column(name, no_wrap=name not in wrapping, overflow="fold")
-    table.show_header = any(columns)
+    table.show_header = bool("".join(columns).strip())
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     console = Console()
@@ -57,13 +57,28 @@ def _print_plainly(title: str, rows: Sequence[Sequence[object]]) -> None:
     print("\n".join(lines), end="\n\n", flush=True)
 
 
+def print_facts(title: str, facts: dict[str, list[str]]) -> None:
+    """Each name with its lines beside it. A name without a line is left out."""
+    rows = [
+        ("" if number else name, line) for name, lines in facts.items() for number, line in enumerate(lines) if line
+    ]
+    print_table(title, ("", " "), rows, (" ",))
+
+
+def host_of(finding: dict[str, Any]) -> str:
+    """What an OCSF finding's host is known by."""
+    device = finding["device"]
+    return device.get("hostname") or device.get("name") or device["uid"]
+
+
 def print_findings(findings: Iterable[dict[str, Any]], title: str = "Findings") -> None:
     """OCSF findings as a table; nothing if there are none."""
     rows = [
         (
             finding["finding_info"]["uid"][:8],
             timestamp(finding["finding_info"]["first_seen_time"] / 1000),
-            finding["device"].get("hostname") or finding["device"]["uid"],
+            host_of(finding),
+            finding["severity"].lower(),
             finding["finding_info"]["types"][0],
             f"{finding['unmapped']['score']:.2f}",
             finding["message"],
@@ -72,7 +87,10 @@ def print_findings(findings: Iterable[dict[str, Any]], title: str = "Findings") 
     ]
     if rows:
         print_table(
-            title, ("id", "time (UTC)", "host", "detector", "score", "why"), rows, ("time (UTC)", "host", "why")
+            title,
+            ("id", "time (UTC)", "host", "severity", "detector", "score", "why"),
+            rows,
+            ("time (UTC)", "host", "why"),
         )
 
 

@@ -17,10 +17,12 @@ def processes(
     state: State = None,
 ) -> None:
     """List recent processes, to find one that was missed. `vedette queue label` takes their ids."""
-    from agent.store.processes import search
+    from agent.detection.evidence import host_name
+    from agent.store.processes import matching, numbered
 
-    found = list(search(open_state(state), printable(text).strip(), limit + 1))
-    shown = found[:limit]
+    database = open_state(state)
+    found = matching(database, printable(text))
+    shown = numbered(database, found[:limit])
     if as_json:
         print_json(
             {
@@ -44,7 +46,7 @@ def processes(
                 # Longer than a case's, since there are many more processes to tell apart.
                 process.who.id[:12],
                 timestamp(process.last_time),
-                process.host,
+                host_name(process),
                 "" if process.who.pid is None else process.who.pid,
                 process.who.user,
                 process.who.command_line or process.who.image,
@@ -54,6 +56,6 @@ def processes(
         columns = ("id", "last seen (UTC)", "host", "pid", "user", "command")
         print_table("Processes", columns, rows, ("last seen (UTC)", "host", "user", "command"))
     if len(found) > limit:
-        tell(f"These are the last {limit:,}; give some text to search for, or a higher --limit.")
+        tell(f"These are the last {limit:,} of {len(found):,}; give some text to search for, or a higher --limit.")
     elif not found:
         tell("No process matches." if text else "No process has been seen.")

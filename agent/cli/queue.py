@@ -7,36 +7,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.options import Analyst, Json, State, open_state
+from agent.cli.options import Analyst, Json, State, VerdictText, open_state, verdict_option
 from agent.cli.output import print_json
 from agent.cli.running import new_app, tell
 from agent.presentation import counted, printable
 from agent.users import current_user
-from feature_spec.errors import InputError
 
 if TYPE_CHECKING:
-    from agent.detection.case import Verdict
     from agent.triage.answers import Answer
 
 app = new_app("Answer what the agent is unsure of, and label findings, processes and reports.")
 
 Name = Annotated[
-    str, typer.Argument(metavar="ID", help="A queue item, finding, process or report's task; its start is enough.")
+    str,
+    typer.Argument(
+        metavar="ID", help="A queue item, finding, incident, process or report's task; its start is enough."
+    ),
 ]
-VerdictText = Annotated[str, typer.Argument(metavar="malicious|benign")]
 Detector = Annotated[
     str | None,
     typer.Option(metavar="ransomware|intrusion", help="Of a process or a report, only this detector's cases."),
 ]
-
-
-def _verdict(text: str) -> "Verdict":
-    from agent.triage.answers import parse_verdict
-
-    try:
-        return parse_verdict(text)
-    except InputError as error:
-        raise typer.BadParameter(str(error)) from error
 
 
 @app.command("list")
@@ -75,7 +66,7 @@ def covers(
     from agent.triage.answers import would_cover
     from agent.triage.targets import find_target
 
-    parsed, database = _verdict(verdict), open_state(state)
+    parsed, database = verdict_option(verdict), open_state(state)
     changes = would_cover(database, find_target(database, printable(name), detector), parsed)
     print_changes(database, "", changes, as_json)
     tell(f"The answer {parsed} would cover {counted(len(changes), 'case')}.")
@@ -90,11 +81,11 @@ def label(
     analyst: Analyst = None,
     state: State = None,
 ) -> None:
-    """Label a queue item, a finding, a process or a whole report. Labelling again corrects an answer."""
+    """Label a queue item, a finding, a process, or a whole incident or report. Labelling again corrects an answer."""
     from agent.triage.answers import give
     from agent.triage.targets import find_target
 
-    parsed, database = _verdict(verdict), open_state(state)
+    parsed, database = verdict_option(verdict), open_state(state)
     target = find_target(database, printable(name), detector)
     answer = give(database, target, parsed, printable(analyst or current_user()), printable(note))
     tell(f"{answer.in_words} To take it back: vedette queue undo {answer.id}")
@@ -141,7 +132,7 @@ def review(analyst: Analyst = None, state: State = None) -> None:
             note = printable(sys.stdin.readline().strip())
             continue
         if key in ("m", "b"):
-            given.append(answers.give(database, Target([case]), _verdict(key), who, note))
+            given.append(answers.give(database, Target([case]), verdict_option(key), who, note))
             tell(given[-1].in_words)
         elif key == "s":
             skipped.add(case.id)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agent.cli.incidents import print_incidents
 from agent.cli.inputs import Inputs
 from agent.cli.options import (
     ConfigFile,
@@ -17,6 +18,7 @@ from agent.cli.options import (
     Jobs,
     Json,
     Recordings,
+    ReportFile,
     RulePaths,
     Scheduler,
     broker_option,
@@ -62,6 +64,7 @@ def convert(paths: Recordings, rules: RulePaths = None, forced_format: Format = 
 def replay(
     paths: Recordings,
     as_json: Json = False,
+    report: ReportFile = None,
     rules: RulePaths = None,
     model: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Use this model in its detector's place.")
@@ -75,6 +78,9 @@ def replay(
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     forced_format: Format = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="On a terminal too, list each rejected record.")
+    ] = False,
 ) -> None:
     """Judge finished recordings with the pipeline that the daemon runs."""
     from agent.config import load_config
@@ -86,11 +92,11 @@ def replay(
     spreading = jobs > 1 or scheduler is not None
     if spreading and (speed or to or Path("-") in paths):
         raise typer.BadParameter("--jobs and --scheduler do not go with --speed, --to or standard input")
-    if to and (state or model):
-        raise typer.BadParameter("--to only publishes, so it does not go with --state or --model")
+    if to and (state or model or report):
+        raise typer.BadParameter("--to only publishes, so it does not go with --state, --model or --report")
     settings = load_config(config, broker=to, rules=rules)
     loaded = take_up_rules(settings)
-    inputs, began = Inputs(paths, forced_format), time.time()
+    inputs, began = Inputs(paths, forced_format, verbose), time.time()
     with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
         if to:
             _publish(inputs.read_and_report(speed, advance), settings)
@@ -101,7 +107,7 @@ def replay(
             stored_rules.follow(engine.database, loaded.rules.rules.values())
         counted_before = Counter(counters.totals(engine.database))
         _judge(engine, inputs, speed, jobs, scheduler, advance)
-    _show(engine, inputs, began, counted_before, as_json)
+    _show(engine, inputs, began, counted_before, as_json, report)
 
 
 def _publish(batches: Iterator[Batch], config: "Config") -> None:
@@ -167,10 +173,11 @@ def _judge(
             )
         else:
             outcomes = (
-                (path, source, engine.pipeline.run(batch)) for path, source, batch in inputs.read(speed, advance)
+                (path, source, engine.pipeline.run(batch, source))
+                for path, source, batch in inputs.read(speed, advance)
             )
         for path, source, outcome in outcomes:
-            inputs.note(path, outcome)
+            inputs.note(path, source, outcome)
             with database.transaction():
                 engine.record(source, outcome)
                 raised = engine.save()
@@ -179,22 +186,34 @@ def _judge(
     flush_findings(database)
 
 
-def _show(engine: "Engine", inputs: Inputs, began: float, counted_before: Counter[str], as_json: bool) -> None:
+def _show(
+    engine: "Engine", inputs: Inputs, began: float, counted_before: Counter[str], as_json: bool, report: Path | None
+) -> None:
     from agent.store import counters, queue
+    from agent.store.filters import Filter
     from agent.store.reports import ReportFilter
+    from agent.triage import incidents, summaries
     from agent.triage.findings import current_findings
-    from agent.triage.summaries import summaries
 
-    database = engine.database
-    findings = list(current_findings(database, began))
-    reports = list(summaries(database, ReportFilter(stored_since=began)))
+    database, of_this_run = engine.database, Filter(stored_since=began)
+    findings, found = list(current_findings(database, of_this_run)), list(incidents.summaries(database, of_this_run))
+    verdicts = list(summaries.summaries(database, ReportFilter(stored_since=began)))[::-1]
     if as_json:
         print_json(findings)
     else:
         print_findings(findings)
-        print_reports(reversed(reports))
-    results = [counted(len(findings), "finding"), f"{queue.depth(database):,} to review"]
+        print_reports(verdicts)
+        print_incidents(found)
+    if report:
+        from agent.report.files import write_report
+        from agent.report.overview import Coverage, Overview
+
+        coverage = Coverage(len(inputs.paths), inputs.counters["events"], queue.depth(database), inputs.complaints)
+        write_report(database, Overview(found, verdicts, coverage), report)
+        tell(f"The report is in {report}.")
+    in_incidents = f" in {counted(len(found), 'incident')}" if found else ""
+    results = [counted(len(findings), "finding") + in_incidents, f"{queue.depth(database):,} to review"]
     totals = Counter(counters.totals(database)) - counted_before
     results += [f"{totals[name]:,} {words}" for name, words in _HIDDEN.items() if totals[name]]
-    verdicts = Counter(report.verdict for report in reports)
-    inputs.conclude(*results, *(counted(count, f"{verdict} report") for verdict, count in sorted(verdicts.items())))
+    counts = Counter(one.verdict for one in verdicts)
+    inputs.conclude(*results, *(counted(count, f"{verdict} report") for verdict, count in sorted(counts.items())))

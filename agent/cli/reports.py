@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.options import Json, State, open_state
-from agent.cli.output import print_json, print_table
+from agent.cli.options import Csv, Json, State, one_output, open_state
+from agent.cli.output import print_facts, print_json, print_table
 from agent.cli.running import new_app, tell
 from agent.presentation import printable, timestamp, write_csv
 
@@ -41,7 +41,6 @@ ByVerdict = Annotated[
 ByLabel = Annotated[
     str, typer.Option(callback=_one_of(_LABELS), metavar="|".join(_LABELS), help="Only those with this label.")
 ]
-Csv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")]
 Task = typer.Argument(metavar="TASK", help="A report's task or the start of one, or a sample's SHA-256.")
 
 
@@ -62,8 +61,7 @@ def list_reports(
         if verdict or label or as_json or as_csv or state:
             raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`")
         return
-    if as_json and as_csv:
-        raise typer.BadParameter("give --json or --csv, not both")
+    one_output(as_json, as_csv)
     found = summaries(open_state(state), ReportFilter(verdict=verdict, label=label))
     if as_json:
         print_json(found)
@@ -128,10 +126,7 @@ def show(task: Annotated[str, Task], as_json: Json = False, state: State = None)
         "task": [report.task, report.link],
         "run": [f"{timestamp(report.time)} UTC, {place}"],
     }
-    rows = [
-        (name if not line else "", text) for name, texts in facts.items() for line, text in enumerate(texts) if text
-    ]
-    print_table(report.name or report.task, ("", " "), rows, (" ",))
+    print_facts(report.name or report.task, facts)
     if report.processes:
         tree = [
             (one.pid or "", _ROLES.get(one.role, one.role), "  " * min(one.depth, 20) + (one.command_line or one.image))

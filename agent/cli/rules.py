@@ -137,9 +137,7 @@ def _matches(inputs: Inputs, advance: Any) -> Iterator[dict[str, Any]]:
     table = ProcessTable((), listener=listen)
     # Each file answers for itself, even if another holds the same events.
     for path, source, batch in inputs.read(None, advance, drop_repeats=False):
-        inputs.note(path, tally(batch))
-        for explanation in batch.explanations:
-            tell(f"{source}: {explanation}")
+        inputs.note(path, source, tally(batch))
         table.observe(batch.all_events())
         table.forget_changes()
         yield from lines

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.options import ConfigFile, RulePaths, State, broker_option, open_state
+from agent.cli.options import ConfigFile, ReportFile, RulePaths, State, broker_option, open_state
 from agent.cli.output import print_findings
 from agent.cli.running import start_logging, tell
 
@@ -51,36 +51,58 @@ def console(state: State = None, port: Port = CONSOLE_PORT) -> None:
 def demo(
     with_console: Annotated[bool, typer.Option("--console", help="Then open the result in the console.")] = False,
     port: Port = CONSOLE_PORT,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the demo's state here.", show_default="a temporary folder")
+    ] = None,
+    report: ReportFile = Path("vedette-demo.html"),
 ) -> None:
-    """Pass a synthetic scenario through the real daemon and the shipped models."""
-    from agent.cli.cases import print_queue
-    from agent.config import load_config
+    """Pass a synthetic scenario through the real daemon and the shipped models, and write its report."""
     from agent.daemon.service import Daemon
     from agent.daemon.signals import Signals
-    from agent.demo import write_scenario
-    from agent.triage.findings import current_findings
+    from agent.demo import config_for, write_scenario
 
-    tell("This scenario is synthetic: made-up events from three hosts. The daemon and the models are the real ones.")
     start_logging(logging.ERROR)
     with tempfile.TemporaryDirectory(prefix="vedette-demo-") as scratch:
-        inbox, state = Path(scratch, "inbox"), Path(scratch, "state")
+        inbox, folder = Path(scratch, "inbox"), state or Path(scratch, "state")
+        config = config_for(inbox, folder)
+        tell(
+            "This scenario is synthetic: made-up events from three hosts. The daemon and the models are the real ones."
+        )
         inbox.mkdir()
         write_scenario(inbox / "synthetic.jsonl")
-        settings = partial(load_config, None, [inbox], state)
-        Daemon(settings, Signals()).run(until_idle=True)
-        database = open_state(state)
-        print_findings(current_findings(database), "Alerts")
-        print_queue(database)
+        Daemon(lambda: config, Signals()).run(until_idle=True)
+        _show_demo(folder, report)
+        if state or with_console:
+            tell(f"The state is in {folder}{'' if state else ' until the demo ends'}; give that to --state.")
         if not with_console:
             tell("Next: `vedette demo --console` to answer these, or `vedette replay FILE` on your own telemetry.")
             return
         from agent.console.server import serve
 
         signals = Signals()
-        daemon = threading.Thread(target=Daemon(settings, signals).run)
+        daemon = threading.Thread(target=Daemon(lambda: config, signals).run)
         daemon.start()
         try:
-            serve(state, port)
+            serve(folder, port)
         finally:
             signals.stop = True
             daemon.join()
+
+
+def _show_demo(folder: Path, report: Path | None) -> None:
+    from agent.cli.cases import print_queue
+    from agent.cli.incidents import print_incidents
+    from agent.report.files import write_report
+    from agent.report.overview import Overview
+    from agent.store.filters import Filter
+    from agent.triage.findings import current_findings
+    from agent.triage.incidents import summaries
+
+    database = open_state(folder)
+    incidents = list(summaries(database, Filter()))
+    print_findings(current_findings(database))
+    print_queue(database)
+    print_incidents(incidents)
+    if report:
+        write_report(database, Overview(incidents), report)
+        tell(f"The report is in {report}; open it in a browser.")

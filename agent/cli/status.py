@@ -43,7 +43,7 @@ def _print_status(now: "Status") -> None:
     from agent.health import describe_drift
 
     last = "" if now.seconds_since_event is None else f"; the last {now.seconds_since_event:,.0f} s ago"
-    depths = ("processes", "findings", "reports", "queue", "outbox", "labels", "rules")
+    depths = ("processes", "findings", "incidents", "reports", "queue", "outbox", "labels", "rules")
     rows = [
         ("daemon", now.condition_in_words),
         *(("source", source) for source in now.sources),

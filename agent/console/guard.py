@@ -3,8 +3,8 @@
 import hashlib
 import hmac
 import re
-from urllib.parse import parse_qsl
 
+from starlette.datastructures import QueryParams
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
@@ -53,7 +53,7 @@ class Guard(BaseHTTPMiddleware):
         offered = (request.query_params.get("token", ""), request.cookies.get(self._cookie, ""))
         if not any(_same(token, self._token) for token in offered):
             return PlainTextResponse("Open the link that `vedette console` printed.", 401)
-        request.state.csrf, request.state.form = self._csrf, {}
+        request.state.csrf, request.state.form = self._csrf, QueryParams()
         if request.method in ("GET", "HEAD"):
             return None
         body = b""
@@ -61,7 +61,7 @@ class Guard(BaseHTTPMiddleware):
             body += piece
             if len(body) > MAX_FORM_BYTES:
                 return PlainTextResponse("The form is too large.", 413)
-        request.state.form = dict(parse_qsl(body.decode(errors="replace")))
+        request.state.form = QueryParams(body.decode(errors="replace"))
         if not _same(request.state.form.get("csrf", ""), self._csrf):
             return PlainTextResponse("The form is stale or forged; reload the page.", 403)
         return None

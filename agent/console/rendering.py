@@ -7,50 +7,29 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
-import jinja2
-from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from agent.detection import explanation
+from agent.console.flashes import Flash, Flashes
+from agent.console.paging import PAGE_SIZE, Paging
 from agent.health import describe_drift
-from agent.presentation import counted, printable, timestamp
+from agent.presentation import printable
+from agent.report.templating import new_environment
 from agent.state import open_for_analyst
-from agent.store import queue
+from agent.store import incidents, labels, queue
 from agent.store.database import Database, StorageError, describe_damage, is_damage
+from agent.triage.answers import MAX_ANALYST_CHARACTERS, subject_of
 from agent.users import current_user
 from feature_spec.errors import InputError
-from feature_spec.event import base_name
 
-ANALYST_COOKIE = "vedette-analyst"
-_NOTICE_COOKIE = "vedette-notice"
+# The page's script sets it too, as the name is typed.
+NAME_COOKIE = "vedette-name"
+_FLASH_COOKIE, _ANSWERS_COOKIE = "vedette-flash", "vedette-answers"
+_ANSWERS_REMEMBERED = 10
 
-
-def _as_text(value: object) -> object:
-    """Jinja escapes markup; control characters and direction overrides are made visible here."""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-_templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=True,
-    finalize=_as_text,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters |= {
-    "time": timestamp,
-    "number": lambda value: f"{value:,.0f}",
-    "counted": counted,
-    "base_name": base_name,
-    "program": explanation.program,
-    "headline": explanation.headline,
-    "rules_behind": explanation.rules_behind,
-    "techniques": explanation.techniques,
-    "technique_link": explanation.technique_link,
-    "drift": describe_drift,
-}
+_templates = new_environment(Path(__file__).with_name("templates"))
+_templates.filters["drift"] = describe_drift
+_flashes = Flashes()
 
 
 @dataclass
@@ -66,56 +45,93 @@ class Visit:
         return _analyst(self.request)
 
     def given(self, name: str) -> str:
-        """A value from the path, the form or the query."""
-        request = self.request
-        return (
-            request.path_params.get(name) or request.state.form.get(name) or request.query_params.get(name, "")
-        ).strip()
+        """A value from the path, the form or the query. Of several, the last: that is the button's."""
+        return (self.request.path_params.get(name) or next(reversed(self.all_given(name)), "")).strip()
+
+    def all_given(self, name: str) -> list[str]:
+        """Each value of a name, from the form or else the query."""
+        return self.request.state.form.getlist(name) or self.request.query_params.getlist(name)
 
     def number(self, name: str) -> int:
         """A small whole number from the request, or 0."""
         text = self.given(name)
         return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else 0
 
-    def page(self, template: str, **values: Any) -> Response:
+    def paging(self, total: int, size: int = PAGE_SIZE) -> Paging:
+        """The page that was asked for, of a list of this length."""
+        return Paging(total, self.number("page"), size)
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
         """Draw a template."""
-        return _page(self.request, template, 200, queue.depth(self.database), values)
+        waiting = {"incidents": incidents.count_new(self.database), "review": queue.depth(self.database)}
+        return _page(self.request, template, status, values | {"waiting": waiting, "last_answer": self._last_answer()})
 
-    def go_on(self, path: str, **query: str) -> Response:
+    def _last_answer(self) -> dict[str, str] | None:
+        """The newest that this browser gave and that still stands. A colleague may well go by the same name."""
+        for answer in _own_answers(self.request):
+            given = labels.of_answer(self.database, answer)
+            if given and not given[0].undone:
+                return {"id": answer, "verdict": given[0].verdict, "subject": subject_of(self.database, given)}
+        return None
+
+    def go_on(self, path: str, flash: Flash | None = None, **query: str | list[str]) -> Response:
         """To a page that will lead back to where the form was."""
-        return RedirectResponse(f"{path}?{urlencode(query | {'back': self.given('back')})}", 303)
+        return _redirect(f"{path}?{urlencode(query | {'back': self.given('back')}, doseq=True)}", flash or Flash())
 
-    def done(self, notice: str) -> Response:
-        """Back to the page that the form was on."""
-        back = self.given("back")
-        is_local = back.startswith("/") and back[1:2].isalpha() and back.isprintable()
-        response = RedirectResponse(back if is_local else "/review", 303)
-        response.set_cookie(_NOTICE_COOKIE, quote(notice[:300]), httponly=True, samesite="strict")
+    def done(self, notice: str, answer: str = "") -> Response:
+        """Back to the page that the form was on. `answer` is the id of one that was just given."""
+        response = _redirect(_local(self.given("back")), Flash(notice))
+        if answer:
+            remembered = ".".join([answer, *_own_answers(self.request)][:_ANSWERS_REMEMBERED])
+            response.set_cookie(_ANSWERS_COOKIE, remembered, httponly=True, samesite="strict")
         return response
 
 
+def _local(path: str) -> str:
+    return path if path.startswith("/") and path[1:2].isalpha() and path.isprintable() else "/incidents"
+
+
+def _redirect(path: str, flash: Flash) -> Response:
+    response = RedirectResponse(path, 303)
+    response.set_cookie(_FLASH_COOKIE, _flashes.keep(flash), httponly=True, samesite="strict")
+    return response
+
+
+def _refused(request: Request, why: str) -> Response:
+    """Back to what the form was about, with all that was typed into it."""
+    typed = dict(request.state.form)
+    return _redirect(_local(typed.get("again") or typed.get("back", "")), Flash(f"Not done: {why}", True, typed))
+
+
+def _own_answers(request: Request) -> list[str]:
+    return list(filter(None, request.cookies.get(_ANSWERS_COOKIE, "").split(".")))[:_ANSWERS_REMEMBERED]
+
+
 def _analyst(request: Request) -> str:
-    return printable(unquote(request.cookies.get(ANALYST_COOKIE, "")))[:100] or current_user()
+    return printable(unquote(request.cookies.get(NAME_COOKIE, ""))).strip()[:MAX_ANALYST_CHARACTERS] or current_user()
 
 
-def _page(request: Request, template: str, status: int, waiting: int, values: dict[str, Any]) -> Response:
-    query = {name: value for name, value in request.query_params.items() if name != "token"}
+def _page(request: Request, template: str, status: int, values: dict[str, Any]) -> Response:
+    # A refresh in the background may overtake the page for which the flash is meant.
+    is_refresh = "vedette-refresh" in request.headers
+    query = [(name, value) for name, value in request.query_params.multi_items() if name != "token"]
+    path = "/incidents" if request.url.path == "/" else quote(request.url.path)
+
+    def with_query(**changes: object) -> str:
+        pairs = [*(pair for pair in query if pair[0] not in changes), *(pair for pair in changes.items() if pair[1])]
+        return f"{path}?{urlencode(pairs)}" if pairs else path
+
     html = _templates.get_template(f"{template}.html").render(
         values,
         section=template,
         csrf=request.state.csrf,
         analyst=_analyst(request),
-        waiting=waiting,
-        notice=unquote(request.cookies.get(_NOTICE_COOKIE, "")),
-        query=query,
-        here=quote(request.url.path) + (f"?{urlencode(query)}" if query else ""),
-        with_query=lambda **changes: f"?{urlencode(query | changes)}",
+        flash=Flash() if is_refresh else _flashes.take(request.cookies.get(_FLASH_COOKIE, "")),
+        query=dict(query),
+        here=with_query(),
+        with_query=with_query,
     )
-    response = HTMLResponse(html, status)
-    # A refresh in the background may overtake the page for which the notice is meant.
-    if "vedette-refresh" not in request.headers:
-        response.delete_cookie(_NOTICE_COOKIE)
-    return response
+    return HTMLResponse(html, status)
 
 
 def endpoint(folder: Path, handler: Callable[[Visit], Response]) -> Callable[[Request], Response]:
@@ -127,7 +143,10 @@ def endpoint(folder: Path, handler: Callable[[Visit], Response]) -> Callable[[Re
                 return _handle(Visit(request, database), handler)
         except (InputError, StorageError, OSError) as error:
             problem = describe_damage(error) if is_damage(error) else str(error)
-            return _page(request, "problem", 503, 0, {"title": "The state cannot be used", "problem": problem})
+            if request.method == "POST":
+                return _refused(request, problem)
+            values = {"title": "The state cannot be used", "problem": problem}
+            return _page(request, "problem", 503, values | {"waiting": {}, "last_answer": None})
 
     return answer
 
@@ -137,7 +156,5 @@ def _handle(visit: Visit, handler: Callable[[Visit], Response]) -> Response:
         return handler(visit)
     except InputError as error:
         if visit.request.method == "POST":
-            return visit.done(f"Not done: {error}")
-        return _page(
-            visit.request, "problem", 404, queue.depth(visit.database), {"title": "Not found", "problem": str(error)}
-        )
+            return _refused(visit.request, str(error))
+        return visit.page("problem", 404, title="Not found", problem=str(error))

@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from agent.console.rendering import Visit
 from agent.model_versions import running_models
+from agent.store.filters import searchable, words_of
 from agent.triage.rule_standing import add_lessons, standings
 
 _ROWS = 100
@@ -11,13 +12,14 @@ _ROWS = 100
 
 def rules(visit: Visit) -> Response:
     """Each rule's matches, its precision against labels, and what was learnt."""
-    everything, search, page = standings(visit.database), visit.given("search").lower(), visit.number("page")
-    found = [
-        one
+    everything, words = standings(visit.database), words_of(visit.given("search"))
+    texts = (
+        searchable(f"{one.rule.title} {one.rule.id} {one.rule.author} {one.rule.level} {one.rule.file}")
         for one in everything
-        if search in f"{one.rule.title} {one.rule.id} {one.rule.author} {one.rule.level} {one.rule.file}".lower()
-    ]
-    shown = found[page * _ROWS : (page + 1) * _ROWS]
+    )
+    found = [one for one, text in zip(everything, texts, strict=True) if all(word in text for word in words)]
+    paging = visit.paging(len(found), _ROWS)
+    shown = list(paging.of(found))
     if model := running_models(visit.database).get("intrusion"):
         add_lessons(shown, model)
     return visit.page(
@@ -26,6 +28,5 @@ def rules(visit: Visit) -> Response:
         in_force=sum(bool(one.rule.in_force) for one in everything),
         matched=sum(bool(one.rule.matches) for one in everything),
         has_any=bool(everything),
-        page=page,
-        has_more=len(found) > (page + 1) * _ROWS,
+        paging=paging,
     )

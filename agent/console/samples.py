@@ -7,25 +7,23 @@ from collections import defaultdict
 
 from starlette.responses import Response
 
+from agent.console import shown
 from agent.console.rendering import Visit
-from agent.console.triage import PAGE_SIZE
 from agent.presentation import json_line
-from agent.store import cases, reports
+from agent.store import cases, labels, reports
 from agent.store.cases import CaseRecord
 from agent.store.reports import ReportFilter
+from agent.triage.answers import subject_of
 from agent.triage.exports import stix_bundle, write_observables
 from agent.triage.summaries import report_named, summaries, summary_of
-
-_OTHER_RUNS_SHOWN = 10
 
 
 def samples(visit: Visit) -> Response:
     """Sandbox reports, newest first."""
-    page = visit.number("page")
     wanted = ReportFilter(search=visit.given("search"), verdict=visit.given("verdict"), label=visit.given("label"))
-    found = list(summaries(visit.database, wanted, PAGE_SIZE + 1, page * PAGE_SIZE))
-    shown = [(report, reports.grounds(visit.database, report.task).answer) for report in found[:PAGE_SIZE]]
-    return visit.page("samples", reports=shown, page=page, more=len(found) > PAGE_SIZE)
+    paging = visit.paging(reports.count(visit.database, wanted))
+    found = summaries(visit.database, wanted, paging.size, paging.skip)
+    return visit.page("samples", reports=[(report, shown.of_report(report.task)) for report in found], paging=paging)
 
 
 def sample(visit: Visit) -> Response:
@@ -37,12 +35,17 @@ def sample(visit: Visit) -> Response:
         if case.level != "quiet" or case.is_finding:
             by_process[case.uid].append(case)
     others = [run for run in reports.of_sample(database, record.sha256 or record.task) if run.task != record.task]
+    answer = reports.grounds(database, record.task).answer
+    given = labels.of_answer(database, answer) if answer else []
     return visit.page(
         "sample",
         report=summary_of(database, record),
-        answer=reports.grounds(database, record.task).answer,
+        token=shown.of_report(record.task),
+        label=given and given[0],
+        answer_was_on=given and subject_of(database, given),
+        answer_was_on_it_alone=len(given) == 1 or {label.task for label in given} == {record.task},
         cases=by_process,
-        other_runs=others[:_OTHER_RUNS_SHOWN],
+        other_runs=others,
     )
 
 

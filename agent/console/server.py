@@ -12,20 +12,25 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from agent.console import rules, samples, triage, upkeep
+from agent.console import answering, incidents, rules, samples, triage, upkeep
 from agent.console.guard import Guard
 from agent.console.rendering import endpoint
+from agent.report.templating import STATIC
 from agent.store.private_files import open_private
 from feature_spec.errors import InputError
 
 LINK_FILE = "console.url"
 
 PAGES = {
-    "/": triage.review,
+    "/": incidents.incident_list,
+    "/incidents": incidents.incident_list,
+    "/incidents/{incident}": incidents.incident,
+    "/incidents/{incident}/report": incidents.incident_report,
     "/review": triage.review,
-    "/findings": triage.findings,
+    "/findings": incidents.finding_list,
     "/cases/{case}": triage.case,
-    "/covers": triage.covers,
+    "/trees/{tree}": triage.tree,
+    "/covers": answering.covers,
     "/processes": triage.processes,
     "/processes/{process}": triage.case,
     "/samples": samples.samples,
@@ -33,16 +38,21 @@ PAGES = {
     "/export": samples.export,
     "/rules": rules.rules,
     "/suppressions": upkeep.suppressions,
+    "/suppressions/{id}": upkeep.hidden_cases,
     "/models": upkeep.model_versions,
+    "/models/rollback": upkeep.ask_to_roll_back,
+    "/rejections": upkeep.rejected_input,
     "/health": upkeep.health,
 }
 ACTIONS = {
-    "/label": triage.label,
-    "/skip": triage.skip,
-    "/undo": triage.undo,
+    "/label": answering.label,
+    "/skip": answering.skip,
+    "/undo": answering.undo,
+    "/reopen": answering.reopen,
     "/suppress": upkeep.add_suppression,
     "/lift": upkeep.lift_suppression,
     "/rollback": upkeep.roll_back,
+    "/restore": upkeep.restore,
     "/analyst": upkeep.set_analyst,
 }
 
@@ -53,6 +63,7 @@ def build_app(folder: Path, token: str, port: int) -> Starlette:
         *(Route(path, endpoint(folder, page)) for path, page in PAGES.items()),
         *(Route(path, endpoint(folder, action), methods=["POST"]) for path, action in ACTIONS.items()),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        Mount("/styles", StaticFiles(directory=STATIC)),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Guard, token=token, port=port)])
 

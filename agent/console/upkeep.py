@@ -10,7 +10,7 @@ from starlette.responses import Response
 from agent import model_versions as versions
 from agent.config import SuppressionRule
 from agent.console.charts import Chart, line_chart
-from agent.console.rendering import ANALYST_COOKIE, Visit
+from agent.console.rendering import NAME_COOKIE, Visit
 from agent.health import LOSS_PREFIXES, DamageCheck, read_status
 from agent.presentation import timestamp
 from agent.store import cases, label_outcomes, members, rejections, scores
@@ -19,11 +19,13 @@ from agent.store.database import Database
 from agent.store.model_history import ModelDecision
 from agent.store.settings import DRIFT, PROMOTIONS
 from agent.triage import suppressing
+from agent.triage.answers import MAX_ANALYST_CHARACTERS
+from agent.users import current_user
 from feature_spec.errors import InputError
 
 _DRIFT_POINTS = 40
 _DRIFT_BATCHES = 2000
-_HIDDEN_SHOWN = 20
+_HIDDEN_SHOWN = _REJECTIONS_SHOWN = 10
 
 _check_damage = DamageCheck()
 
@@ -39,10 +41,18 @@ def suppressions(visit: Visit) -> Response:
     return visit.page("suppressions", rules=rules, hidden=hidden, counts=counts, now=time.time(), suggested=suggested)
 
 
+def hidden_cases(visit: Visit) -> Response:
+    """All that one suppression hides."""
+    database, number = visit.database, visit.number("id")
+    paging = visit.paging(stored_suppressions.hidden_counts(database)[number])
+    found = (cases.with_body(database, one.id) for one in cases.hidden_by(database, number, paging.size, paging.skip))
+    return visit.page("cases", title=f"What suppression {number} hides", cases=list(filter(None, found)), paging=paging)
+
+
 def add_suppression(visit: Visit) -> Response:
     """Add the form's suppression."""
     try:
-        rule = SuppressionRule(**{name: visit.given(name)[:500] for name in SuppressionRule.__struct_fields__})
+        rule = SuppressionRule(**{name: visit.given(name) for name in SuppressionRule.__struct_fields__})
         rule.require_in_future()
     except ValueError as error:
         raise InputError(str(error).replace("`", "")) from error
@@ -68,6 +78,7 @@ def model_versions(visit: Visit) -> Response:
         slots=dict(sorted(slots.items())),
         running=running,
         charts=charts,
+        restorable=versions.restorable(database),
         drift=DRIFT.load(database),
     )
 
@@ -99,6 +110,22 @@ def _drift_chart(database: Database, running: ModelDecision | None) -> Chart | N
     return line_chart("Mean score, in order of scoring", {"running version": means}, ends)
 
 
+def ask_to_roll_back(visit: Visit) -> Response:
+    """Say what a rollback would do, before it is done."""
+    slot = visit.given("slot")
+    promoted, shipped = PROMOTIONS.load(visit.database).get(slot), versions.shipped_model(slot)
+    if not promoted:
+        raise InputError("there is nothing to roll back: the shipped model is running")
+    successor = promoted[-2] if promoted[1:] else shipped.manifest.version if shipped else "no model"
+    return visit.page("rollback", slot=slot, version=promoted[-1], successor=successor)
+
+
+def restore(visit: Visit) -> Response:
+    """Run a version again that was rolled back."""
+    versions.bring_back(visit.database, visit.given("version"), visit.analyst)
+    return visit.done(f"{visit.given('version')} runs again.")
+
+
 def roll_back(visit: Visit) -> Response:
     """Go back from the version that the page showed as running."""
     slot = visit.given("slot")
@@ -113,14 +140,28 @@ def health(visit: Visit) -> Response:
     status = read_status(visit.database, _check_damage(visit.database))
     losses = {name: count for name, count in status.counters.items() if name.startswith(LOSS_PREFIXES)}
     others = {name: count for name, count in status.counters.items() if name not in losses}
-    rejected, fleet = rejections.recent(visit.database, 10), members.everyone(visit.database)
-    return visit.page("health", now=status, losses=losses, others=others, rejections=rejected, fleet=fleet)
+    rejected = rejections.recent(visit.database, _REJECTIONS_SHOWN + 1)
+    return visit.page(
+        "health",
+        now=status,
+        losses=losses,
+        others=others,
+        rejections=rejected[:_REJECTIONS_SHOWN],
+        has_more_rejections=len(rejected) > _REJECTIONS_SHOWN,
+        fleet=members.everyone(visit.database),
+    )
+
+
+def rejected_input(visit: Visit) -> Response:
+    """Every explanation that is kept."""
+    kept = rejections.recent(visit.database, rejections.MAX_REJECTIONS)
+    paging = visit.paging(len(kept))
+    return visit.page("rejections", rejections=paging.of(kept), paging=paging)
 
 
 def set_analyst(visit: Visit) -> Response:
     """Remember the name that this browser's answers carry."""
-    response = visit.done("Your answers now carry that name.")
-    response.set_cookie(
-        ANALYST_COOKIE, quote(visit.given("name")[:100]), max_age=365 * 86400, httponly=True, samesite="strict"
-    )
+    name = visit.given("name")[:MAX_ANALYST_CHARACTERS]
+    response = visit.done(f"Your answers now carry the name {name or current_user()}.")
+    response.set_cookie(NAME_COOKIE, quote(name), max_age=365 * 86400, samesite="strict")
     return response

@@ -18,6 +18,8 @@ from feature_spec.errors import InputError
 from feature_spec.formats.batch import Batch, rejection
 
 _GATHERED_EVENTS = 2000
+# The events of many topics are judged together. A finding names its host, and any other sender, all the same.
+_GATHERED_SOURCE = "MQTT"
 
 
 class FleetRole(Protocol):
@@ -102,13 +104,13 @@ class BrokerSide:
                         batch.events = []
                         engine.take(message.topic, batch)
                     if len(gathered.events) > _GATHERED_EVENTS:
-                        engine.take("", gathered)
+                        engine.take(_GATHERED_SOURCE, gathered)
                         gathered = Batch()
             else:
-                engine.take("", gathered)
+                engine.take(_GATHERED_SOURCE, gathered)
                 gathered = Batch()
                 self._from_fleet(engine, message)
-        engine.take("", gathered)
+        engine.take(_GATHERED_SOURCE, gathered)
         for topic, batch in self._messages.close_overdue():
             engine.take(topic, batch)
         self._redeliveries.save()

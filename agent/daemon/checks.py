@@ -21,4 +21,8 @@ def require_usable(config: Config) -> Config:
 
         client_options(config.mqtt)
         fleet_role(config)
+    if config.notify_targets:
+        from agent.notify.target import load_targets
+
+        load_targets(config.notify_targets)
     return config

@@ -10,6 +10,7 @@ from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.positions import prune_positions
 from agent.triage import queue
+from agent.triage.incidents import sum_up_quietly
 
 
 def apply_retention(database: Database, limits: Limits) -> None:
@@ -19,6 +20,7 @@ def apply_retention(database: Database, limits: Limits) -> None:
         old_files, excess_files = delete_old_files(database, oldest, limits.findings_files)
         deleted = {
             "retention.cases": retention.delete_cases(database, oldest, limits.findings),
+            "retention.incidents": retention.delete_incidents(database, oldest),
             "retention.reports": retention.delete_reports(database, oldest),
             "retention.undelivered": retention.delete_undelivered(database, oldest),
             "retention.processes": retention.delete_past_processes(database, oldest, limits.past_processes),
@@ -30,5 +32,7 @@ def apply_retention(database: Database, limits: Limits) -> None:
         counters.add(database, deleted)
         for group_id in queue_rows.groups_whose_case_is_gone(database):
             queue.refresh_item(database, group_id)
+        if deleted["retention.cases"]:
+            sum_up_quietly(database, retention.incidents_that_lost_findings(database))
         retention.delete_scores(database)
         prune_positions(database)

@@ -23,7 +23,8 @@ _GAUGES = {
     "vedette_events_per_second": ("events_per_second", "Events taken in each second, lately"),
     "vedette_processes": ("processes", "Processes in the table"),
     "vedette_queue_depth": ("queue", "Items in the review queue"),
-    "vedette_outbox_depth": ("outbox", "Messages that wait for the broker"),
+    "vedette_new_incidents": ("incidents", "Incidents that nobody has answered"),
+    "vedette_outbox_depth": ("outbox", "Messages that wait for the broker or a notify target"),
     "vedette_labels": ("labels", "Labels that were given and not undone"),
 }
 

@@ -17,6 +17,7 @@ from agent.daemon.housekeeping import apply_retention
 from agent.daemon.rules import DaemonRules
 from agent.daemon.signals import Signals
 from agent.daemon.systemd import notify
+from agent.detection.evidence import host_name
 from agent.detection.explanation import headline
 from agent.engine import Engine
 from agent.health import read_status
@@ -25,7 +26,7 @@ from agent.presentation import printable
 from agent.sinks.findings_file import flush_findings
 from agent.sources.directory import DirectorySource
 from agent.state import open_state
-from agent.store import counters, private_files
+from agent.store import counters, outbox, private_files
 from agent.store.database import StateReplaced, StorageError, describe_damage, is_damage, may_pass
 from agent.store.heartbeat import Heartbeat, HeartbeatWriter
 from agent.store.settings import AGENT, FALSE_ALARM_BUDGET, AgentSettings
@@ -36,6 +37,7 @@ from feature_spec.errors import InputError
 if TYPE_CHECKING:
     from agent.daemon.broker_side import BrokerSide
     from agent.daemon.metrics import MetricsServer
+    from agent.notify.notifier import Notifier
 
 log = logging.getLogger("vedette")
 
@@ -65,6 +67,7 @@ class Daemon:
         self._wake = threading.Event()
         self._broker: BrokerSide | None = None
         self._metrics: MetricsServer | None = None
+        self._notifier: Notifier | None = None
         self._model_problems: list[str] = []
         self._storage_problem = ""
         self._restored = False
@@ -84,6 +87,7 @@ class Daemon:
             broker_url=config.mqtt.url if config.mqtt else "",
             is_fleet_member=config.fleet.role == "member",
             queue=config.queue,
+            notify=self._use_notify_targets(),
         )
         AGENT.save(database, agent)
         if config.false_alarm_budget is not None:
@@ -103,6 +107,21 @@ class Daemon:
             from agent.daemon.broker_side import BrokerSide
 
             self._broker = BrokerSide(database, config, config.mqtt, self._wake.set)
+
+    def _use_notify_targets(self) -> dict[str, int]:
+        """Returns each one's name and lowest severity. Apprise is large, so it is loaded only if there is a target."""
+        lowest: dict[str, int] = {}
+        if self.config.notify_targets or self._notifier:
+            from agent.notify.notifier import Notifier
+            from agent.notify.target import load_targets
+
+            targets = load_targets(self.config.notify_targets)
+            self._notifier = self._notifier or Notifier(self.database)
+            self._notifier.use(targets)
+            lowest = {target.name: target.severity for target in targets}
+        with self.database.transaction():
+            counters.add(self.database, {"notify.dropped": outbox.drop_notices_except(self.database, lowest)})
+        return lowest
 
     def _load_state(self) -> None:
         """Build all memory from the database: at the start, and whenever the two may have parted."""
@@ -185,10 +204,14 @@ class Daemon:
                 raised = engine.save()
             self._events_since_beat += events
             for case in raised:
-                log.warning("%s on %s: %s (finding %s)", case.detector, case.snapshot.host, headline(case), case.id)
+                log.warning(
+                    "%s on %s: %s (finding %s)", case.detector, host_name(case.snapshot), headline(case), case.id
+                )
         if broker:
             broker.committed()
             broker.courier.run()
+        if self._notifier:
+            self._notifier.run()
         if time.monotonic() - self._last_beat >= HEARTBEAT_SECONDS:
             suppressing.release_expired(database, RELEASED_EACH_SECOND)
         flush_findings(database)
@@ -227,7 +250,7 @@ class Daemon:
         """Runs only when the loop has come round, so that `status` and systemd's watchdog see real progress."""
         now, broker, pipeline = time.monotonic(), self._broker, self._engine.pipeline
         problems = [*self._directory.problems(), *self._model_problems, *(broker.problems() if broker else [])]
-        problems += self._rules.problems
+        problems += [*self._rules.problems, *(self._notifier.problems() if self._notifier else [])]
         heartbeat = Heartbeat(
             time=time.time(),
             stopped_cleanly=stopping,
@@ -292,7 +315,7 @@ class Daemon:
         deadline = time.monotonic() + DRAIN_SECONDS
         while time.monotonic() < deadline and not self._storage_problem:
             if not self._turn():
-                if not (self._broker and self._broker.courier.busy):
+                if not ((self._broker and self._broker.courier.busy) or (self._notifier and self._notifier.busy)):
                     break
                 time.sleep(0.01)
         self._beat(stopping=True)

@@ -9,7 +9,7 @@ import numpy as np
 from agent.detection.model import DetectorName, uncertainty
 from feature_spec.event import Sample
 from feature_spec.overview import Overview
-from feature_spec.process import MAX_ANCESTORS, Snapshot
+from feature_spec.process import MAX_ANCESTORS, Identity, Plant, Snapshot
 from feature_spec.spec import load_spec
 
 Level = Literal["alert", "unsure", "quiet"]
@@ -53,6 +53,8 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
     # Under a site's model: the same for the words that counted, and how often the site had run such a command.
     word_pushes: list[tuple[str, float]] = []
     times_seen: int | None = None
+    # By id: the whole commands of the ancestors whose copies in the snapshot are cut.
+    uncut_commands: dict[str, str] = {}
 
     @property
     def id(self) -> str:
@@ -65,6 +67,14 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
         return load_spec(self.snapshot.spec).behaviours(self.snapshot.facts)
 
     @property
+    def ancestors(self) -> list[Identity]:
+        """Oldest first, each with as much of its command as is known."""
+        return [
+            msgspec.structs.replace(who, command_line=self.uncut_commands.get(who.id, who.command_line))
+            for who in reversed(self.snapshot.ancestors)
+        ]
+
+    @property
     def priority(self) -> float:
         """How much an answer would teach."""
         if self.why == "second_opinion":
@@ -73,10 +83,11 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class Contacts(msgspec.Struct):
-    """Where a process has connected to by now. If it has a stored case, the label on that may no longer fit."""
+    """What a process has connected to and planted by now. Its stored case, if it has one, takes them in."""
 
     case_id: str
     destinations: tuple[str, ...]
+    planted: tuple[Plant, ...]
 
 
 class Examined(msgspec.Struct, gc=False):

@@ -10,8 +10,6 @@ from feature_spec.spec import load_spec
 _LONGEST_NAME = 48
 _SMALL_PUSH = 0.02
 _WORDS_NAMED = 4
-# The technique that a detector's finding is about, whichever behaviours raised it.
-_DETECTOR_TECHNIQUES = {"ransomware": ["T1486"]}
 
 
 def program(who: Identity) -> str:
@@ -76,21 +74,12 @@ def all_pushes(case: Case) -> list[tuple[str, float]]:
     return sorted((*case.pushes, *case.word_pushes), key=lambda pair: -pair[1])
 
 
+def short_program(case: Case) -> str:
+    """Samples are often named by their hash, which would push a reason out of sight."""
+    name = program(case.snapshot.who)
+    return f"{name[:16]}…{name[-10:]}" if len(name) > _LONGEST_NAME else name
+
+
 def headline(case: Case) -> str:
     """The program and its first reason, in one line."""
-    # Samples are often named by their hash, which would push the reason out of sight.
-    name = program(case.snapshot.who)
-    name = f"{name[:16]}…{name[-10:]}" if len(name) > _LONGEST_NAME else name
-    return f"{name} {next(iter(reasons(case, 1)), 'showed no known sign of attack')}"
-
-
-def techniques(case: Case) -> list[str]:
-    """A case's ATT&CK ids."""
-    found = load_spec(case.snapshot.spec).techniques(case.behaviours)
-    found += [one for match in rules_behind(case) if match.is_sign for one in match.techniques.split()]
-    return sorted({*found, *_DETECTOR_TECHNIQUES.get(case.detector, [])})
-
-
-def technique_link(technique: str) -> str:
-    """The address of a technique's page at ATT&CK."""
-    return f"https://attack.mitre.org/techniques/{technique.replace('.', '/')}/"
+    return f"{short_program(case)} {next(iter(reasons(case, 1)), 'showed no known sign of attack')}"

@@ -47,8 +47,9 @@ class Judge:
                 opinion = opinion._replace(level="quiet", why="")
             if opinion.level != "quiet" or (self.wanted and self.wanted(snapshot, manifest.detector)):
                 found.append(scorer.case(snapshot, vector, opinion))
-            elif snapshot.destinations:
-                found.append(Contacts(case_id_of(snapshot.who.id, manifest.detector), snapshot.destinations))
+            elif snapshot.destinations or snapshot.planted:
+                case_id = case_id_of(snapshot.who.id, manifest.detector)
+                found.append(Contacts(case_id, snapshot.destinations, snapshot.planted))
         return found
 
     def cases_of(self, snapshots: Iterable[Snapshot]) -> list[Case]:

@@ -11,10 +11,12 @@ from agent.detection.judge import Judge, Tally
 from agent.detection.model import Model
 from feature_spec.event import Report
 from feature_spec.formats.batch import Batch
+from feature_spec.kept_text import keep_text
 from feature_spec.table import MAX_PROCESSES, ProcessTable
 
 # A finished export arrives whole. Slices bound the snapshots that are held at once.
 _SLICE_EVENTS = 20_000
+_LONGEST_SOURCE = 1024
 
 
 @dataclass
@@ -55,24 +57,28 @@ class Pipeline:
         self.judge = Judge(models)
         self.table.use_specs({model.manifest.spec for model in models.values()})
 
-    def run(self, batch: Batch) -> Outcome:
-        """Observe and judge a batch."""
-        outcome = tally(batch)
+    def run(self, batch: Batch, source: str = "") -> Outcome:
+        """Observe and judge a batch from the file or topic `source`."""
+        # A file's name need not be valid Unicode, but stored text must be.
+        outcome, source = tally(batch), keep_text(source.encode(errors="backslashreplace").decode(), _LONGEST_SOURCE)
         # Sandbox runs stay out of the sample: they are not what the site ordinarily does.
         examined: Tally | None = {} if self.keeps_sample else None
         for start in range(0, len(batch.events), _SLICE_EVENTS):
-            if snapshots := self.table.observe(batch.events[start : start + _SLICE_EVENTS]):
+            if snapshots := self.table.observe(batch.events[start : start + _SLICE_EVENTS], source):
                 outcome.cases += self.judge.judge(snapshots, examined)
+        for case in outcome.cases:
+            if isinstance(case, Case):
+                case.uncut_commands = self.table.uncut_commands(case.snapshot)
         if examined:
             outcome.examined = list(examined.values())
-        outcome.reports = [self._judge_report(report) for report in batch.reports]
+        outcome.reports = [self._judge_report(report, source) for report in batch.reports]
         if self.table.counters:
             outcome.counters += self.table.counters
             self.table.counters.clear()
         return outcome
 
-    def _judge_report(self, report: Report) -> ReportOutcome:
-        snapshots, last = self.table.observe_report(report)
+    def _judge_report(self, report: Report, source: str) -> ReportOutcome:
+        snapshots, last = self.table.observe_report(report, source)
         tree = list(map(_without_novelty, self.judge.cases_of(last)))
         cases = [_without_novelty(one) if isinstance(one, Case) else one for one in self.judge.judge(snapshots)]
         if report.overview.is_called_malicious:

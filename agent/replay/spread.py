@@ -75,7 +75,7 @@ def _parse(
             pieces[host].append((source, zstd.compress(msgspec.msgpack.encode(events), level=-1)))
         outcome = tally(batch)
         if batch.reports:
-            outcome.reports = setup.pipeline().run(Batch(reports=batch.reports)).reports
+            outcome.reports = setup.pipeline().run(Batch(reports=batch.reports), source).reports
         outcomes.append((source, outcome))
     return outcomes, pieces
 
@@ -89,7 +89,7 @@ def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
         batch = Batch(msgspec.msgpack.decode(zstd.decompress(piece), type=list[Event]))
         if may_overlap:
             repeats.drop_repeats(origin, batch)
-        outcome = pipeline.run(batch)
+        outcome = pipeline.run(batch, origin[1])
         whole.cases += outcome.cases
         whole.examined += outcome.examined
         whole.counters += outcome.counters

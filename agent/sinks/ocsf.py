@@ -1,41 +1,66 @@
 """A case as an OCSF 1.8 Detection Finding. What the sensor did not supply is left out."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from agent import VERSION
 from agent.detection.case import WHY, Case
-from agent.detection.explanation import all_pushes, describe, headline, reasons, rules_behind, techniques
+from agent.detection.deeds import Deed, deeds_of
+from agent.detection.evidence import Trace, decoded_script, hashes_of, traces_of
+from agent.detection.explanation import all_pushes, describe, headline, reasons, rules_behind
+from agent.severity import Severity
 from agent.store.labels import Label
+from feature_spec.attack import catalogue, parent_of, tactic_name, technique_name
 from feature_spec.event import base_name, names_a_host
-from feature_spec.process import Identity
+from feature_spec.process import Identity, Origin
 
 _CLASS_UID = 2004
 _CREATE, _UPDATE, _CLOSE = 1, 2, 3
 _ACTIVITIES = {_CREATE: "Create", _UPDATE: "Update", _CLOSE: "Close"}
+# OCSF's "Resolved" means that a real threat was dealt with. What was found benign is "Suppressed".
 _STATUSES = {
     "new": (1, "New"),
     "confirmed": (2, "In Progress"),
     "suppressed": (3, "Suppressed"),
-    "dismissed": (4, "Resolved"),
+    "dismissed": (3, "Suppressed"),
 }
-_SEVERITIES = {"ransomware": (5, "Critical"), "intrusion": (4, "High")}
 _RULE, _MACHINE_LEARNING = 1, 4
+_OBSERVABLE_TYPES = {
+    "hash": (8, "Hash"),
+    "address": (2, "IP Address"),
+    "domain": (1, "Hostname"),
+    "url": (6, "URL String"),
+    "file": (45, "File Path"),
+    "registry_key": (46, "Registry Key Path"),
+}
+_ALGORITHMS = {"md5": (1, "MD5"), "sha1": (2, "SHA-1"), "sha256": (3, "SHA-256")}
+_UNKNOWN_SCRIPT, _POWERSHELL = 0, 2
 
 
-def to_finding(
-    case: Case, status: str, first_time: float, revision: int = 0, label: Label | None = None
-) -> dict[str, Any]:
-    """One revision of a finding. `label` is the one that covers it."""
-    snapshot = case.snapshot
-    activity = _CLOSE if status in ("dismissed", "suppressed") else _UPDATE if revision else _CREATE
-    why, rules = reasons(case), rules_behind(case)
-    process = _process(snapshot.who)
-    child = process
-    for ancestor in snapshot.ancestors:
-        child["parent_process"] = child = _process(ancestor)
-    host = snapshot.host
+@dataclass(kw_only=True)
+class Revision:
+    """How a finding stands, beside its evidence."""
+
+    number: int
+    status: str
+    severity: Severity
+    # When it was raised, and when this revision's news happened.
+    first_time: float
+    time: float
+    incident_id: str
+    host_name: str
+    # The label that covers it.
+    label: Label | None
+
+
+def to_finding(case: Case, revision: Revision) -> dict[str, Any]:
+    """One revision of a finding."""
+    snapshot, status, label = case.snapshot, revision.status, revision.label
+    activity = _CLOSE if status in ("dismissed", "suppressed") else _UPDATE if revision.number else _CREATE
+    why, rules, origin = reasons(case), rules_behind(case), snapshot.origin or Origin("")
+    message = headline(case)
     return _without_blanks(
         {
             "class_uid": _CLASS_UID,
@@ -44,34 +69,40 @@ def to_finding(
             "activity_id": activity,
             "activity_name": _ACTIVITIES[activity],
             "type_uid": _CLASS_UID * 100 + activity,
-            "time": _milliseconds(snapshot.time),
-            "severity_id": _SEVERITIES[case.detector][0],
-            "severity": _SEVERITIES[case.detector][1],
+            "time": _milliseconds(revision.time),
+            "severity_id": revision.severity.value,
+            "severity": str(revision.severity).capitalize(),
             "status_id": _STATUSES[status][0],
             "status": _STATUSES[status][1],
             "status_detail": label and _label_in_words(label, case),
             "is_alert": activity != _CLOSE,
             "confidence_score": round(100 * case.score),
-            "message": headline(case),
+            "message": message,
             "metadata": {
                 "version": "1.8.0",
                 "product": {"name": "Vedette", "vendor_name": "Vedette", "version": VERSION},
-                "correlation_uid": snapshot.tree,
-                "sequence": revision,
+                "correlation_uid": revision.incident_id or snapshot.tree,
+                "sequence": revision.number,
+                "log_source": origin.source,
+                "original_event_uid": str(origin.record_id or origin.line or ""),
             },
             "finding_info": {
                 "uid": case.id,
-                "title": f"{case.detector.capitalize()}: {headline(case)}",
+                "title": f"{case.detector.capitalize()}: {message}",
                 "desc": "; ".join(why) or WHY[case.why],
                 "types": [case.detector],
-                "first_seen_time": _milliseconds(first_time),
+                "first_seen_time": _milliseconds(revision.first_time),
                 "last_seen_time": _milliseconds(snapshot.time),
-                "attacks": [_attack(technique) for technique in techniques(case)],
+                "modified_time": _milliseconds(revision.time) if revision.number else None,
+                "attacks": _attacks(deeds_of(case)),
                 "analytic": {"type_id": _MACHINE_LEARNING, "name": case.slot, "uid": case.model, "version": case.model},
                 "related_analytics": [{"type_id": _RULE, "uid": one.id, "name": one.title} for one in rules],
             },
-            "device": {"type_id": 0, "hostname" if names_a_host(host) else "uid": host},
-            "evidences": [{"process": process}],
+            "device": {"type_id": 0, "hostname": snapshot.host}
+            if names_a_host(snapshot.host)
+            else {"type_id": 0, "uid": snapshot.host, "name": revision.host_name},
+            "evidences": [_evidence(case)],
+            "observables": _observables(traces_of(snapshot)),
             "unmapped": {
                 "status": status,
                 "raised_because": WHY[case.why],
@@ -92,9 +123,26 @@ def to_finding(
                 "sample": snapshot.sample and msgspec.structs.asdict(snapshot.sample),
                 "label": label and label_fields(label),
                 "reported_by": snapshot.reporter,
+                "process_tree": snapshot.tree,
+                "origin": str(origin),
             },
         }
     )
+
+
+def _evidence(case: Case) -> dict[str, Any]:
+    snapshot = case.snapshot
+    child = process = _process(snapshot.who)
+    for ancestor in snapshot.ancestors:
+        child["parent_process"] = child = _process(ancestor)
+    script = decoded_script(snapshot)
+    kind = _POWERSHELL if snapshot.script or "<decoded>" in snapshot.who.command_line else _UNKNOWN_SCRIPT
+    return {"process": process, "script": {"type_id": kind, "script_content": {"value": script}} if script else None}
+
+
+def _observables(traces: list[Trace]) -> list[dict[str, Any]]:
+    distinct = dict.fromkeys((*_OBSERVABLE_TYPES[trace.kind], trace.value) for trace in traces)
+    return [{"type_id": number, "type": name, "value": value} for number, name, value in distinct]
 
 
 def rule_fields(case: Case) -> list[dict[str, str]]:
@@ -129,10 +177,16 @@ def _process(who: Identity) -> dict[str, Any]:
         "name": base_name(who.image),
         "cmd_line": who.command_line,
         "created_time": who.started and _milliseconds(who.started),
-        "file": {"path": who.image, "name": base_name(who.image) or who.image, "type_id": 1} if who.image else None,
+        "file": _file(who) if who.image else None,
         "user": {"name": who.user} if who.user else None,
         "container": {"uid": who.container} if who.container else None,
     }
+
+
+def _file(who: Identity) -> dict[str, Any]:
+    known = ((*_ALGORITHMS[name], value) for name, value in hashes_of(who).items() if name in _ALGORITHMS)
+    hashes = [{"algorithm_id": number, "algorithm": name, "value": value} for number, name, value in known]
+    return {"path": who.image, "name": base_name(who.image) or who.image, "type_id": 1, "hashes": hashes}
 
 
 def _as_uuid(process_id: str) -> str:
@@ -141,9 +195,17 @@ def _as_uuid(process_id: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, process_id))
 
 
-def _attack(technique: str) -> dict[str, Any]:
-    parent, dot, _ = technique.partition(".")
-    return {"technique": {"uid": parent}, "sub_technique": {"uid": technique} if dot else None}
+def _attacks(deeds: list[Deed]) -> list[dict[str, Any]]:
+    tactics = {deed.technique: deed.tactic for deed in reversed(deeds) if deed.technique}
+    return [
+        {
+            "version": catalogue().version,
+            "tactic": {"uid": catalogue().tactics.get(tactic), "name": tactic_name(tactic)},
+            "technique": {"uid": parent_of(technique), "name": technique_name(technique)},
+            "sub_technique": {"uid": technique} if "." in technique else None,
+        }
+        for technique, tactic in sorted(tactics.items())
+    ]
 
 
 def _milliseconds(seconds: float) -> int:

@@ -76,6 +76,7 @@ def _with_reporter(batch: Batch, topic: str) -> Batch:
     sender = _host_of(topic) or topic
     own_name = sender.lower()
     for event in batch.all_events():
+        event.line = 0  # Nobody could look it up, since the message is gone.
         if event.host.lower() != own_name:
             event.reporter = sender
     return batch

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 from agent.store import event_digests
 from agent.store.database import Database
 from agent.store.event_digests import Digests
-from feature_spec.event import FILE_CHANGES, Event
+from feature_spec.event import FILE_CHANGES, Event, without_place
 from feature_spec.formats.batch import Batch
 
 # Digests are stored by the hour, so that one wrong clock does not make every input overlap every other.
@@ -46,7 +46,7 @@ class Overlaps:
     def _repeats(self, input_id: int, events: list[Event], first: float, last: float) -> list[Event]:
         """Of the events of one host and period."""
         database, host = self._database, events[0].host
-        keys = array("Q", map(xxh3_64_intdigest, map(_encode, map(_without_record, events))))
+        keys = array("Q", map(xxh3_64_intdigest, map(_encode, map(without_place, events))))
         span = (host, first, last, (first // _PERIOD_SECONDS + 1) * _PERIOD_SECONDS)
         repeats = []
         if others := event_digests.of_other_inputs(database, input_id, *span):
@@ -58,11 +58,6 @@ class Overlaps:
                     repeats.append(event)
         event_digests.add(database, host, first, last, len(events), Digests(input_id, keys.tobytes()))
         return repeats
-
-
-def _without_record(event: Event) -> Event:
-    """What rules keep of a record depends on its export's shape, and on the rules."""
-    return event if event.record is None else msgspec.structs.replace(event, record=None)
 
 
 def _by_host(events: list[Event]) -> dict[str, list[Event]]:

@@ -43,16 +43,8 @@ class CaseRecord(msgspec.Struct, kw_only=True, gc=False):
     revision: int
     # A summary of what was last announced, to tell whether there is news.
     announced: str
-
-
-class FindingFilter(msgspec.Struct, kw_only=True):
-    """Which findings to list. An empty field lets all through."""
-
-    statuses: tuple[str, ...] = OPEN
-    search: str = ""
-    host: str = ""
-    detector: str = ""
-    since: float = 0.0
+    # When the last news happened: an event's time, or an answer's.
+    changed: float
 
 
 _COLUMNS = ", ".join(CaseRecord.__struct_fields__)
@@ -73,10 +65,10 @@ def _with_bodies(database: Database, condition: str, *parameters: Any) -> Iterat
     return ((_record(row), decode_case(row["body"])) for row in database.execute(query, parameters))
 
 
-def save(database: Database, record: CaseRecord, case: Case, search_text: str) -> None:
+def save(database: Database, record: CaseRecord, case: Case) -> None:
     """Store a case, or replace it."""
     columns = msgspec.structs.asdict(record) | {"scope": msgspec.json.encode(record.scope)}
-    database.put("cases", **columns, repeat_key=record.scope.repeat_key, text=search_text)
+    database.put("cases", **columns, repeat_key=record.scope.repeat_key)
     database.put("case_bodies", id=record.id, body=msgspec.json.encode(case))
 
 
@@ -92,8 +84,8 @@ def body(database: Database, case_id: str) -> Case | None:
 
 
 def all_ids(database: Database) -> list[str]:
-    """Every case's id, in the order of storing."""
-    return database.column("SELECT id FROM cases ORDER BY rowid")
+    """Every case's id, oldest first."""
+    return database.column("SELECT id FROM cases ORDER BY first_time, rowid")
 
 
 def ids_starting(database: Database, start: str, most: int) -> list[str]:
@@ -116,9 +108,9 @@ def decided_by(database: Database, label_id: str) -> list[CaseRecord]:
     return _select(database, "label_id = ?", label_id)
 
 
-def hidden_by(database: Database, suppression_id: int, most: int = -1) -> list[CaseRecord]:
-    """The cases that a suppression hides."""
-    return _select(database, "suppression_id = ? LIMIT ?", suppression_id, most)
+def hidden_by(database: Database, suppression_id: int, most: int = -1, skip: int = 0) -> list[CaseRecord]:
+    """The cases that a suppression hides, the last to be stored first."""
+    return _select(database, "suppression_id = ? ORDER BY rowid DESC LIMIT ? OFFSET ?", suppression_id, most, skip)
 
 
 def of_task(database: Database, task: str) -> list[CaseRecord]:
@@ -139,53 +131,21 @@ def drop_waiting(database: Database, group_id: str) -> int:
     return database.execute(statement, (group_id, NEVER_ANNOUNCED)).rowcount
 
 
-def in_tree(database: Database, tree: str, most: int) -> list[Case]:
-    """Some cases of one process tree."""
-    return [case for _, case in _with_bodies(database, "tree = ? LIMIT ?", tree, most)]
+def in_tree(database: Database, tree: str, most: int, skip: int = 0) -> list[tuple[CaseRecord, Case]]:
+    """Some cases of one process tree, in the order of storing."""
+    return list(_with_bodies(database, "tree = ? ORDER BY cases.rowid LIMIT ? OFFSET ?", tree, most, skip))
+
+
+def count_in_tree(database: Database, tree: str) -> int:
+    """How many cases one process tree has."""
+    return database.value("SELECT count(*) FROM cases WHERE tree = ?", tree)
+
+
+def with_body(database: Database, case_id: str) -> tuple[CaseRecord, Case] | None:
+    """The record and the evidence of the case with this id."""
+    return next(iter(list(_with_bodies(database, "id = ?", case_id))), None)
 
 
 def open_cases(database: Database) -> Iterator[tuple[CaseRecord, Case]]:
     """Every case that is neither dismissed nor suppressed."""
     return _with_bodies(database, "status IN (?, ?)", *OPEN)
-
-
-def findings(database: Database, stored_since: float, closed_too: bool) -> Iterator[tuple[CaseRecord, Case]]:
-    """Findings, oldest first."""
-    condition = "is_finding AND stored >= ? AND (? OR status IN (?, ?)) ORDER BY first_time, id"
-    return _with_bodies(database, condition, stored_since, closed_too, *OPEN)
-
-
-def _condition(wanted: FindingFilter) -> tuple[str, list[object]]:
-    conditions, values = ["is_finding"], list[object](wanted.statuses)
-    if wanted.statuses:
-        conditions.append(f"status IN ({', '.join('?' for _ in wanted.statuses)})")
-    for condition, value in (
-        ("instr(text, ?) > 0", wanted.search.lower()),
-        ("host = ? COLLATE NOCASE", wanted.host),
-        ("detector = ?", wanted.detector),
-        ("time >= ?", wanted.since),
-    ):
-        if value:
-            conditions.append(condition)
-            values.append(value)
-    return " AND ".join(conditions), values
-
-
-def trees_with_findings(database: Database, wanted: FindingFilter, most: int) -> list[str]:
-    """The process trees that hold such findings, newest first."""
-    condition, values = _condition(wanted)
-    trees: dict[str, None] = {}
-    # Down the index, stopping as soon as there are enough.
-    query = f"SELECT tree FROM cases INDEXED BY findings_by_time WHERE {condition} ORDER BY time DESC"
-    for (tree,) in database.execute(query, values):
-        trees[tree] = None
-        if len(trees) == most:
-            break
-    return list(trees)
-
-
-def findings_in_tree(database: Database, tree: str, wanted: FindingFilter) -> list[CaseRecord]:
-    """One tree's findings, oldest first."""
-    condition, values = _condition(wanted)
-    query = f"SELECT {_COLUMNS} FROM cases INDEXED BY cases_by_tree WHERE tree = ? AND {condition} ORDER BY first_time"
-    return [_record(row) for row in database.rows(query, tree, *values)]

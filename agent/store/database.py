@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from feature_spec.errors import InputError
 
 STATE_FORMAT = 2
 DATABASE_FILE = "state.db"
+SCHEMA = Path(__file__).with_name("schema")
 
 Record = TypeVar("Record")
 
@@ -177,17 +179,19 @@ class Database:
         """The first value of each row of a query."""
         return [row[0] for row in self.execute(statement, parameters)]
 
+    def integers(self, statement: str, *parameters: Any) -> list[int]:
+        """`column` for a query that gives very many whole numbers. It takes a third of the time."""
+        return msgspec.json.decode(
+            self.value(f"WITH found(n) AS ({statement} LIMIT -1) SELECT json_group_array(n) FROM found", *parameters)
+        )
+
     def records(self, kind: type[Record], statement: str, *parameters: Any) -> list[Record]:
         """A query's rows as records whose fields have the columns' names."""
         return [msgspec.convert(dict(row), kind, strict=False) for row in self.execute(statement, parameters)]
 
     def put(self, table: str, **columns: Any) -> int:
         """Insert a row, or update the one with its key. The names come from our code, never from input."""
-        names = ", ".join(columns)
-        updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
-        places = ", ".join("?" * len(columns))
-        statement = f"INSERT INTO {table} ({names}) VALUES ({places}) ON CONFLICT DO UPDATE SET {updates}"
-        return self.execute(statement, tuple(columns.values())).lastrowid or 0
+        return self.execute(_upsert(table, *columns), tuple(columns.values())).lastrowid or 0
 
     def path(self, *names: str) -> Path:
         """A place in the state folder."""
@@ -197,6 +201,13 @@ class Database:
     def open_private(self, name: str) -> int:
         """A descriptor for a private file in the state folder."""
         return private_files.open_private(self.path(name))
+
+
+@cache
+def _upsert(table: str, *columns: str) -> str:
+    names, places = ", ".join(columns), ", ".join("?" * len(columns))
+    updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
+    return f"INSERT INTO {table} ({names}) VALUES ({places}) ON CONFLICT DO UPDATE SET {updates}"
 
 
 def _connect(folder: Path | None, create: bool) -> sqlite3.Connection:
@@ -229,5 +240,5 @@ def _create(path: Path) -> None:
 
 
 def _make_tables(connection: sqlite3.Connection) -> None:
-    schema = "".join(path.read_text() for path in sorted(Path(__file__).with_name("schema").glob("*.sql")))
+    schema = "".join(path.read_text() for path in sorted(SCHEMA.glob("*.sql")))
     connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {STATE_FORMAT}; COMMIT;")

@@ -1,4 +1,4 @@
-"""Messages that wait for the broker's word that it has them."""
+"""Messages that wait for the word of the broker, or of a notify target, that it has them."""
 
 import time
 from collections.abc import Collection, Iterable
@@ -9,7 +9,7 @@ from agent.store.database import Database
 
 
 class OutboxMessage(msgspec.Struct):
-    """One MQTT message that is owed."""
+    """One message that is owed."""
 
     id: int
     lane: str
@@ -18,23 +18,68 @@ class OutboxMessage(msgspec.Struct):
     payload: bytes
 
 
-def enqueue(database: Database, topic: str, payload: bytes, lane: str, retain: bool = False) -> None:
-    """Lanes take turns, so that one host's flood of alerts cannot hold back another's."""
-    front = database.value("SELECT min(turn) FROM outbox") or 0
+# The target of what goes to the broker.
+_BROKER = ""
+_COLUMNS = "id, lane, topic, retain, payload"
+
+
+def enqueue(database: Database, topic: str, payload: bytes, lane: str, retain: bool = False, subject: str = "") -> None:
+    """Lanes take turns, so that one host's flood of alerts cannot hold back another's.
+
+    A message with a `subject` replaces any on that subject that still waits.
+    """
+    withdraw(database, subject)
+    front = database.value("SELECT min(turn) FROM outbox WHERE target = ?", _BROKER) or 0
     last_in_lane = database.value("SELECT max(turn) FROM outbox WHERE lane = ?", lane)
     turn = front if last_in_lane is None else last_in_lane + 1
-    database.put("outbox", lane=lane, turn=turn, time=time.time(), topic=topic, retain=retain, payload=payload)
+    message = {"topic": topic, "retain": retain, "payload": payload, "subject": subject}
+    database.put("outbox", target=_BROKER, lane=lane, turn=turn, time=time.time(), **message)
+
+
+def enqueue_notice(database: Database, target: str, subject: str, payload: bytes) -> None:
+    """Owe a notify target a notice. It takes the place, and the age, of one on the same subject."""
+    query = "SELECT time FROM outbox WHERE subject = ? AND subject != '' AND target = ?"
+    since = database.value(query, subject, target) or time.time()
+    withdraw(database, subject, target)
+    unused = {"lane": "", "turn": 0, "topic": "", "retain": False}
+    database.put("outbox", target=target, time=since, subject=subject, payload=payload, **unused)
+
+
+def update_notice(database: Database, target: str, subject: str, payload: bytes) -> None:
+    """Change the text of a notice that still waits. One that is on its way is not sent again for this."""
+    statement = "UPDATE outbox SET payload = ? WHERE subject = ? AND subject != '' AND target = ?"
+    database.execute(statement, (payload, subject, target))
+
+
+def withdraw(database: Database, subject: str, target: str = _BROKER) -> None:
+    """Forget what waits on a subject."""
+    if subject:
+        database.execute("DELETE FROM outbox WHERE subject = ? AND subject != '' AND target = ?", (subject, target))
+
+
+def notices_for(database: Database, target: str, settled_before: float, most: int) -> list[OutboxMessage]:
+    """All that a target is owed, oldest first, once the oldest has waited long enough."""
+    if not database.value("SELECT 1 FROM outbox WHERE target = ? AND time <= ? LIMIT 1", target, settled_before):
+        return []
+    query = f"SELECT {_COLUMNS} FROM outbox WHERE target = ? ORDER BY time, id LIMIT ?"
+    return database.records(OutboxMessage, query, target, most)
+
+
+def drop_notices_except(database: Database, targets: Collection[str]) -> int:
+    """Forget what is owed to targets that are no longer configured. Returns how many notices."""
+    statement = f"DELETE FROM outbox WHERE target NOT IN (?{', ?' * len(targets)})"
+    return database.execute(statement, (_BROKER, *targets)).rowcount
 
 
 def next_messages(
     database: Database, count: int, except_ids: Collection[int] = (), except_lanes: Collection[str] = ()
 ) -> list[OutboxMessage]:
-    """The messages whose turn it is."""
+    """The broker's messages whose turn it is."""
     query = (
-        f"SELECT id, lane, topic, retain, payload FROM outbox WHERE id NOT IN ({','.join('?' * len(except_ids))}) "
+        f"SELECT {_COLUMNS} FROM outbox WHERE target = ? AND id NOT IN ({','.join('?' * len(except_ids))}) "
         f"AND lane NOT IN ({','.join('?' * len(except_lanes))}) ORDER BY turn, id LIMIT ?"
     )
-    return database.records(OutboxMessage, query, *except_ids, *except_lanes, count)
+    return database.records(OutboxMessage, query, _BROKER, *except_ids, *except_lanes, count)
 
 
 def remove(database: Database, ids: Iterable[int]) -> None:

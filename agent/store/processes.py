@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 import msgspec
 
 from agent.store.database import Database
+from agent.store.filters import Conditions, searchable
 from feature_spec.host import HostState
 from feature_spec.process import Process
 from feature_spec.table import ProcessTable
@@ -57,7 +58,7 @@ def save(database: Database, processes: Iterable[Process], repeat_key_of: Repeat
 
 def _search_text(process: Process) -> str:
     who = process.who
-    return f"{process.host} {who.pid} {who.uid} {who.user} {who.image} {who.command_line}".lower()
+    return searchable(f"{who.id} {process.host} {who.pid} {who.uid} {who.user} {who.image} {who.command_line}")
 
 
 def find(database: Database, process_id: str) -> Process | None:
@@ -76,14 +77,19 @@ def with_repeat_key(database: Database, key: str) -> list[Process]:
     return [_decode_process(one) for one in database.column("SELECT state FROM processes WHERE repeat_key = ?", key)]
 
 
-def search(database: Database, text: str, most: int = -1) -> Iterator[Process]:
-    """Processes whose host, ids, user, program or command line holds the text, the last heard of first."""
+def matching(database: Database, search: str) -> list[int]:
+    """The row numbers of those whose host, ids, user, program or command hold each word, the last seen first."""
+    where = Conditions()
+    where.add_words("text", search)
     # `+` keeps a search off the index, since one pass over the table is quicker than jumping about in it.
-    order = "+stored" if text else "stored"
-    query = f"SELECT rowid FROM processes WHERE instr(text, ?) ORDER BY {order} DESC, last_time DESC LIMIT ?"
-    for row_id in database.column(query, text.lower(), most):
-        if state := database.value("SELECT state FROM processes WHERE rowid = ?", row_id):
-            yield _decode_process(state)
+    order = "+last_time" if where.values else "last_time"
+    return database.integers(f"SELECT rowid FROM processes WHERE {where} ORDER BY {order} DESC", *where.values)
+
+
+def numbered(database: Database, numbers: Iterable[int]) -> list[Process]:
+    """The processes with these row numbers, in their order."""
+    states = (database.value("SELECT state FROM processes WHERE rowid = ?", number) for number in numbers)
+    return [_decode_process(state) for state in states if state]
 
 
 def count_live(database: Database) -> int:

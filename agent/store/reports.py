@@ -6,6 +6,7 @@ import msgspec
 
 from agent.detection.case import Case, ReportVerdict, Verdict
 from agent.store.database import Database
+from agent.store.filters import Conditions, searchable
 from feature_spec.overview import Overview
 
 
@@ -67,15 +68,19 @@ def save(database: Database, record: ReportRecord, tree: list[Case], overview: O
     """Store a report, or replace it."""
     parts = {"tree": tree, "overview": overview, "grounds": grounds}
     encoded = {name: msgspec.json.encode(part) for name, part in parts.items()}
-    database.put("reports", **msgspec.structs.asdict(record), **encoded)
+    database.put("reports", **msgspec.structs.asdict(record), **encoded, text=_text_of(record, grounds))
 
 
 def set_verdict(database: Database, record: ReportRecord, grounds: Grounds) -> None:
     """Change a stored report's verdict and label."""
     database.execute(
-        "UPDATE reports SET verdict = ?, label = ?, grounds = ? WHERE task = ?",
-        (record.verdict, record.label, msgspec.json.encode(grounds), record.task),
+        "UPDATE reports SET verdict = ?, label = ?, grounds = ?, text = ? WHERE task = ?",
+        (record.verdict, record.label, msgspec.json.encode(grounds), _text_of(record, grounds), record.task),
     )
+
+
+def _text_of(record: ReportRecord, grounds: Grounds) -> str:
+    return searchable(" ".join([record.task, record.name, record.sha256, *grounds.reasons, *grounds.techniques]))
 
 
 def find(database: Database, task: str) -> ReportRecord | None:
@@ -120,9 +125,22 @@ def grounds(database: Database, task: str) -> Grounds:
     return _part(database, "grounds", task, Grounds, b"{}")
 
 
+def _where(wanted: ReportFilter) -> Conditions:
+    where = Conditions()
+    where.add_words("text", wanted.search)
+    where.add("stored >= ?", wanted.stored_since)
+    where.add("verdict = ?", wanted.verdict)
+    where.add("coalesce(label, 'none') = ?", wanted.label)
+    return where
+
+
 def search(database: Database, wanted: ReportFilter, most: int = -1, skip: int = 0) -> list[ReportRecord]:
-    """Newest first. The search looks in the task, the name and the hash."""
-    condition = """instr(lower(task || ' ' || name || ' ' || sha256), ?1) AND stored >= ?2 AND ?3 IN ('', verdict)
-        AND (?4 = '' OR ?4 = coalesce(label, 'none')) ORDER BY stored DESC LIMIT ?5 OFFSET ?6"""
-    values = (wanted.search.lower(), wanted.stored_since, wanted.verdict, wanted.label, most, skip)
-    return _select(database, condition, *values)
+    """Newest first. The search looks in the task, the name, the hash, the reasons and the techniques."""
+    where = _where(wanted)
+    return _select(database, f"{where} ORDER BY stored DESC LIMIT ? OFFSET ?", *where.values, most, skip)
+
+
+def count(database: Database, wanted: ReportFilter) -> int:
+    """How many `search` would find."""
+    where = _where(wanted)
+    return database.value(f"SELECT count(*) FROM reports WHERE {where}", *where.values)

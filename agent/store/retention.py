@@ -25,13 +25,26 @@ def delete_cases(database: Database, stored_before: float, most_kept: int) -> in
     return deleted
 
 
+def incidents_that_lost_findings(database: Database) -> list[str]:
+    """The ids of those that `delete_cases` has left smaller than their records say."""
+    return database.column(
+        "SELECT id FROM incidents WHERE size > (SELECT count(*) FROM findings WHERE incident_id = id)"
+    )
+
+
+def delete_incidents(database: Database, stored_before: float) -> int:
+    """Those whose findings are all gone. A merged one is kept as long as any would be, so that its id leads on."""
+    is_empty = "NOT EXISTS (SELECT 1 FROM findings WHERE incident_id = id)"
+    return _delete(database, "incidents", f"(size OR stored < ?) AND {is_empty}", stored_before)
+
+
 def delete_reports(database: Database, stored_before: float) -> int:
     """Old sandbox reports."""
     return _delete(database, "reports", "stored < ?", stored_before)
 
 
 def delete_undelivered(database: Database, stored_before: float) -> int:
-    """Messages that the broker never took."""
+    """Messages that the broker or a notify target never took."""
     return _delete(database, "outbox", "time < ?", stored_before)
 
 

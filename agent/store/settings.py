@@ -38,6 +38,8 @@ class AgentSettings(msgspec.Struct, kw_only=True):
     broker_url: str = ""
     is_fleet_member: bool = False
     queue: Queue = msgspec.field(default_factory=Queue)
+    # The name of each notify target, with the lowest severity that it is told of. Its URL is never stored.
+    notify: dict[str, int] = {}
 
 
 class Shift(msgspec.Struct, rename={"before": "from", "after": "to"}):
@@ -79,7 +81,8 @@ AGENT = Setting("agent", AgentSettings, AgentSettings)
 STATE_ID = Setting("state_id", str, str)
 SUBSCRIPTIONS = Setting("subscriptions", list[str], list)
 LAST_EVENT_TIME = Setting("last_event", float, float)
-FINDINGS_FILE_SIZE = Setting("journal_size", int, int)
+# How much of the findings file and the incidents file has been committed, by name.
+FILE_SIZES = Setting("file_sizes", dict[str, int], dict)
 RESTORED_AT = Setting("restored_at", float, float)
 # The share of processes that may be false alarms, or 0 if the user has not said.
 FALSE_ALARM_BUDGET = Setting("false_alarm_budget", float, float)

@@ -1,4 +1,4 @@
-"""Tells the findings file, the broker and the central Vedette what has changed."""
+"""Tells the findings file, the broker, the notify targets and the central Vedette what has changed."""
 
 from typing import Any
 
@@ -6,9 +6,14 @@ import msgspec
 
 from agent.detection.case import Case, Examined, ReportOutcome
 from agent.presentation import json_line, topic_level
+from agent.sinks.findings_file import FINDINGS_FILE, INCIDENTS_FILE
 from agent.store import journal, outbox, site_sample
+from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.settings import AGENT
+from agent.triage import notices
+from agent.triage.incidents import IncidentSummary
+from agent.triage.summaries import ReportSummary
 from feature_spec.event import Sample
 from feature_spec.overview import Overview
 
@@ -43,19 +48,45 @@ class Announcer:
         agent = AGENT.load(database)
         self._database, self._publish = database, publish and bool(agent.broker_url)
         self._member_name = agent.name if self._publish and agent.is_fleet_member else ""
+        self._targets = agent.notify if publish else {}
 
     def finding(self, case: Case, finding: dict[str, Any]) -> None:
         """Send one revision of a finding."""
         line, host = json_line(finding), case.snapshot.host
         if self._database.folder:
-            journal.add(self._database, line)
+            journal.add(self._database, FINDINGS_FILE, line)
         if self._publish:
             outbox.enqueue(self._database, f"vedette/alerts/{topic_level(host)}/{case.detector}", line[:-1], host)
 
-    def verdict(self, task: str, message: object) -> None:
-        """Send a report's verdict."""
+    def incident(self, incident: IncidentSummary) -> None:
+        """Send one revision of an incident, in a lane of its own, so that a broker that refuses it delays no alert."""
+        line = json_line(incident)
+        if self._database.folder:
+            journal.add(self._database, INCIDENTS_FILE, line)
         if self._publish:
-            outbox.enqueue(self._database, f"vedette/verdicts/{topic_level(task)}", json_line(message)[:-1], "verdicts")
+            topic = f"vedette/incidents/{topic_level(incident.host_id)}"
+            outbox.enqueue(self._database, topic, line[:-1], "incidents", subject=incident.id)
+
+    def incident_to_people(self, incident: IncidentSummary, is_worse: bool) -> None:
+        """Owe a notice if the incident is new or worse. Otherwise only bring one that still waits up to date."""
+        # People hear of a sandbox run through its verdict.
+        for target, lowest in () if incident.task else self._targets.items():
+            if incident.status not in OPEN:
+                outbox.withdraw(self._database, incident.id, target)
+            elif incident.severity_id >= lowest:
+                owe = outbox.enqueue_notice if is_worse else outbox.update_notice
+                owe(self._database, target, incident.id, msgspec.json.encode(notices.of_incident(incident)))
+
+    def verdict(self, report: ReportSummary, is_ours: bool) -> None:
+        """Send a report's verdict. A fleet member publishes those of its own reports itself."""
+        if self._publish and is_ours:
+            topic = f"vedette/verdicts/{topic_level(report.task)}"
+            outbox.enqueue(self._database, topic, json_line(report)[:-1], "verdicts")
+        for target, lowest in self._targets.items():
+            notice, subject = notices.of_verdict(self._database, report), f"task {report.task}"
+            outbox.withdraw(self._database, subject, target)
+            if notice.severity >= lowest:
+                outbox.enqueue_notice(self._database, target, subject, msgspec.json.encode(notice))
 
     def case_to_central(self, case: Case) -> None:
         """On a fleet member, pass a case on."""

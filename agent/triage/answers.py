@@ -7,17 +7,22 @@ from dataclasses import dataclass
 import msgspec
 
 from agent.detection.case import Verdict
+from agent.detection.evidence import host_name
+from agent.detection.explanation import headline
+from agent.presentation import counted, short_name
 from agent.sinks.findings_file import flush_findings
-from agent.store import cases, labels
+from agent.store import cases, findings, incidents, labels, reports
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.triage.changes import Change, carry_out, changes_from_labels
+from agent.triage.incidents import incident_named
 from agent.triage.labels_in_force import revised
 from agent.triage.queue import kind_of
 from agent.triage.recorder import recording
 from agent.triage.scope import scope_of
 from agent.triage.targets import Target, answer_named, find_target
 from feature_spec.errors import InputError
+from feature_spec.process import shorten
 
 MAX_NOTE_CHARACTERS = 2000
 MAX_ANALYST_CHARACTERS = 100
@@ -34,8 +39,12 @@ class Answer:
 
     labels: list[Label]
     changed: list[Change]
+    # What it was given on, in words.
+    subject: str
     # True if the same answer was in force already, so that no other was stored.
     repeated: bool = False
+    # The newest of another analyst's labels that it has taken the place of.
+    replaced: Label | None = None
 
     @property
     def id(self) -> str:
@@ -45,12 +54,13 @@ class Answer:
     @property
     def in_words(self) -> str:
         """What happened, for the analyst."""
-        label = self.labels[0]
+        label, cases = self.labels[0], counted(len(self.changed), "case")
         if label.undone:
-            return f"Undone: {label.verdict} by {label.analyst}, which changed {len(self.changed):,}."
+            return f"Undone: {label.verdict} by {label.analyst} on {self.subject}. That changed {cases}."
         if self.repeated:
-            return f"You have labelled it {label.verdict} already."
-        return f"Labelled {label.verdict}, which settled {len(self.changed):,}."
+            return f"You have labelled it {label.verdict} already: {self.subject}."
+        earlier = f" It replaces {self.replaced.analyst}'s answer, {self.replaced.verdict}." if self.replaced else ""
+        return f"Labelled {label.verdict}: {self.subject}. That settled {cases}.{earlier}"
 
 
 def parse_verdict(text: str) -> Verdict:
@@ -60,35 +70,74 @@ def parse_verdict(text: str) -> Verdict:
     return _VERDICTS[text.strip().lower()]
 
 
-def would_cover(database: Database, target: Target, verdict: Verdict) -> list[Change]:
+def require_fitting_note(note: str) -> None:
+    """A long note is refused, since cutting it would lose what somebody wrote."""
+    if len(note) > MAX_NOTE_CHARACTERS:
+        raise InputError(f"the note would have {len(note):,} characters, and the limit is {MAX_NOTE_CHARACTERS:,}")
+
+
+def would_cover(database: Database, target: Target | list[Target], verdict: Verdict) -> list[Change]:
     """The cases that this answer would open or close, were it given now."""
     given = _new_labels(target, verdict, "", "", time.time())
     return [change for change in changes_from_labels(database, revised(database, given)) if change.is_visible]
 
 
 def give(
-    database: Database, target: Target, verdict: Verdict, analyst: str, note: str = "", when: float | None = None
+    database: Database,
+    target: Target | list[Target],
+    verdict: Verdict,
+    analyst: str,
+    note: str = "",
+    when: float | None = None,
 ) -> Answer:
-    """Label a case, a process or a report. That corrects any earlier answer on it."""
+    """Label a case, a process, an incident or a report, or several as one answer. That corrects any earlier one."""
+    require_fitting_note(note)
     with database.transaction():
         given = _new_labels(target, verdict, analyst, note, when or time.time())
-        if not given:
-            raise InputError(f"the report {target.task} shows no process to label")
-        if standing := _same_in_force(database, given):
+        standing = [
+            old for one in {new.case_id for new in given} for old in labels.on_case(database, one) if old.in_force
+        ]
+        if set(map(_meaning, standing)) == set(map(_meaning, given)):
             for label in standing:
-                _add_note(database, label, given[0].note)
-            return Answer(standing, [], repeated=True)
+                _add_note(database, label, note)
+            return Answer(standing, [], subject_of(database, given), repeated=True)
         for label in given:
-            record = None if target.task else cases.find(database, label.case_id)
+            record = None if label.task else cases.find(database, label.case_id)
             if label.case and record and (record.level, record.status) == ("unsure", "new"):
                 label.question_kind = kind_of(label.case)
-        changed = apply_labels(database, given)
+        subject, changed = subject_of(database, given), apply_labels(database, given)
     flush_findings(database)
-    return Answer(given, changed)
+    of_others = (label for label in standing if label.analyst != given[0].analyst)
+    return Answer(given, changed, subject, replaced=max(of_others, key=lambda label: label.time, default=None))
 
 
-def _new_labels(target: Target, verdict: Verdict, analyst: str, note: str, when: float) -> list[Label]:
-    answer = os.urandom(8).hex()
+def close(database: Database, targets: list[Target], verdict: Verdict, analyst: str, note: str = "") -> Answer:
+    """Give an answer on incidents that ends them: they were false alarms, or attacks that have been dealt with."""
+    with database.transaction():
+        answer = give(database, targets, verdict, analyst, note)
+        for target in targets if verdict == "malicious" else ():
+            set_resolved(database, target.incident, analyst[:MAX_ANALYST_CHARACTERS])
+    flush_findings(database)
+    return answer
+
+
+def set_resolved(database: Database, incident_id: str, analyst: str) -> None:
+    """Mark a confirmed incident as dealt with or, without an analyst, open it again."""
+    with recording(database) as recorder:
+        incident = incident_named(database, incident_id)
+        if not (analyst or incident.resolved_by):
+            raise InputError(f"the incident {incident.id[:8]} is {incident.status}, not resolved")
+        incident.resolved_by = analyst
+        incidents.save(database, incident)
+        recorder.reconsider_incident(incident.id)
+
+
+def _new_labels(target: Target | list[Target], verdict: Verdict, analyst: str, note: str, when: float) -> list[Label]:
+    answer, targets = os.urandom(8).hex(), target if isinstance(target, list) else [target]
+    for one in targets:
+        if not one.cases:
+            raise InputError(f"the report {one.task} shows no process to label")
+    distinct = {(case.id, case.slot): (case, one.task) for one in targets for case in one.to_label(verdict)}
     return [
         Label(
             id=f"{answer}-{number}",
@@ -98,29 +147,48 @@ def _new_labels(target: Target, verdict: Verdict, analyst: str, note: str, when:
             verdict=verdict,
             analyst=analyst[:MAX_ANALYST_CHARACTERS],
             time=when,
-            note=note[:MAX_NOTE_CHARACTERS],
+            note=note,
             scope=scope_of(case.snapshot, case.detector),
-            task=target.task,
+            task=task,
             case=case,
         )
-        for number, case in enumerate(target.to_label(verdict))
+        for number, (case, task) in enumerate(distinct.values())
     ]
 
 
-def _same_in_force(database: Database, given: list[Label]) -> list[Label]:
-    """The labels in force that say all that these do, by the same analyst; or none."""
+def subject_of_targets(database: Database, targets: list[Target], verdict: Verdict) -> str:
+    """What an answer would be given on, in words."""
+    return subject_of(database, _new_labels(targets, verdict, "", "", 0.0))
 
-    def meaning(label: Label) -> tuple[object, ...]:
-        return label.case_id, label.slot, label.verdict, label.analyst, label.task, label.scope
 
-    on_cases = [label for case_id in {one.case_id for one in given} for label in labels.on_case(database, case_id)]
-    standing = [label for label in on_cases if label.in_force]
-    return standing if set(map(meaning, standing)) == set(map(meaning, given)) else []
+def subject_of(database: Database, of_answer: list[Label]) -> str:
+    """What the labels of one answer were given on, in words."""
+    first, case_ids = of_answer[0], {label.case_id for label in of_answer}
+    if tasks := {label.task for label in of_answer} - {""}:
+        report = reports.find(database, first.task)
+        name = f"{short_name(report.name)} ({first.task})" if report and report.name else first.task
+        return counted(len(tasks), "report") if len(tasks) > 1 else f"the report {name}"
+    if len(case_ids) == 1:
+        case = first.case or cases.body(database, first.case_id)
+        what = f"{shorten(headline(case), 100)} on {short_name(host_name(case.snapshot))}" if case else "a case"
+        return f"{what} ({first.case_id[:8]})"
+    rows = [findings.find(database, case_id) for case_id in case_ids]
+    incident_ids = {row.incident_id if row else "" for row in rows}
+    if "" in incident_ids:
+        return counted(len(case_ids), "case")
+    incident = incidents.find(database, min(incident_ids))
+    one = f"the incident on {short_name(incident.host_name)} ({incident.id[:8]})" if incident else ""
+    return f"{len(case_ids):,} findings of {one if len(incident_ids) == 1 else counted(len(incident_ids), 'incident')}"
+
+
+def _meaning(label: Label) -> tuple[object, ...]:
+    return label.case_id, label.slot, label.verdict, label.analyst, label.task, label.scope
 
 
 def _add_note(database: Database, label: Label, note: str) -> None:
     if note not in label.note:
-        label.note = "; ".join(filter(None, (label.note, note)))[-MAX_NOTE_CHARACTERS:]
+        label.note = "; ".join(filter(None, (label.note, note)))
+        require_fitting_note(label.note)
         labels.save(database, label)
 
 
@@ -136,16 +204,16 @@ def apply_labels(database: Database, given: list[Label]) -> list[Change]:
 
 
 def undo(database: Database, name: str) -> Answer:
-    """Take back the answer with this id, or the one that covers the case, process or report with this id."""
+    """Take back the answer with this id, or the one that covers the case, incident, process or report with this id."""
     with database.transaction():
         answer = answer_named(database, name) or _answer_covering(database, find_target(database, name))
         standing = [label for label in labels.of_answer(database, answer) if not label.undone] if answer else []
         if not standing:
             raise InputError(f"there is no answer to undo on {name!r}")
         undone = [msgspec.structs.replace(label, undone=True) for label in standing]
-        changed = apply_labels(database, undone)
+        subject, changed = subject_of(database, undone), apply_labels(database, undone)
     flush_findings(database)
-    return Answer(undone, changed)
+    return Answer(undone, changed, subject)
 
 
 def _answer_covering(database: Database, target: Target) -> str | None:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from agent.detection.case import WHY, Case
 from agent.detection.explanation import all_pushes, describe
 from agent.presentation import counted
-from agent.store import cases, label_outcomes, labels
+from agent.store import cases, findings, label_outcomes, labels
 from agent.store.cases import Status
 from agent.store.database import Database
+from agent.store.findings import FindingRow
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
 from agent.triage.answers import would_cover
 from agent.triage.changes import Change
 from agent.triage.findings import with_cause
-from agent.triage.scope import group_id_of, scope_of
 from agent.triage.targets import Target
 from feature_spec.process import Identity
 
@@ -47,7 +47,6 @@ class Briefing:
     status: Status
     is_finding: bool
     why: str
-    group_id: str
     # The label that gave it its status: its own, or one on a repeat.
     covered_by: Label | None
     if_benign: Reach
@@ -55,6 +54,9 @@ class Briefing:
     # Oldest ancestor first.
     ancestors: list[Identity]
     relatives: list[Case]
+    relatives_left_out: int
+    # Set while it is a finding.
+    finding: FindingRow | None
     towards_attack: list[tuple[str, float]]
     towards_benign: list[tuple[str, float]]
     labels: list[Label]
@@ -75,7 +77,9 @@ def brief(database: Database, case: Case) -> Briefing:
     """Gather a case's briefing."""
     record = cases.find(database, case.id)
     covered_by = labels.find(database, record.label_id) if record and record.label_id else None
-    relatives = [one for one in cases.in_tree(database, case.snapshot.tree, _RELATIVES_SHOWN + 1) if one.id != case.id]
+    tree = case.snapshot.tree
+    relatives = [one for _, one in cases.in_tree(database, tree, _RELATIVES_SHOWN + 1) if one.id != case.id]
+    relatives = relatives[:_RELATIVES_SHOWN]
     behaviours = set(case.behaviours)
     rising = [(fact, push) for fact, push in all_pushes(case) if push > 0.005 or (push >= 0 and fact in behaviours)]
     falling = [(fact, push) for fact, push in reversed(all_pushes(case)) if push < -0.005]
@@ -86,14 +90,15 @@ def brief(database: Database, case: Case) -> Briefing:
         status=record.status if record else "new",
         is_finding=bool(record and record.is_finding),
         why=WHY[with_cause(case, covered_by).why],
-        group_id=group_id_of(scope_of(case.snapshot, case.detector)),
         covered_by=covered_by,
         if_benign=Reach(would_cover(database, Target([case]), "benign")),
         if_malicious=Reach(would_cover(database, Target([case]), "malicious")),
-        ancestors=list(reversed(case.snapshot.ancestors)),
-        relatives=sorted(relatives[:_RELATIVES_SHOWN], key=lambda relative: relative.snapshot.time),
-        towards_attack=[(describe(case, fact), push) for fact, push in rising[:8]],
-        towards_benign=[(describe(case, fact), push) for fact, push in falling[:5]],
+        ancestors=case.ancestors,
+        relatives=sorted(relatives, key=lambda relative: relative.snapshot.time),
+        relatives_left_out=cases.count_in_tree(database, tree) - len(relatives) - bool(record),
+        finding=findings.find(database, case.id),
+        towards_attack=[(describe(case, fact), push) for fact, push in rising],
+        towards_benign=[(describe(case, fact), push) for fact, push in falling],
         labels=given,
         outcomes={outcome.label_id: outcome for outcome in outcomes if outcome},
         nearest=_nearest_labels(database, case),

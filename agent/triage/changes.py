@@ -57,7 +57,7 @@ def carry_out(database: Database, recorder: Recorder, changes: Iterable[Change])
     """Store and announce the changes, and return those that an analyst sees."""
     visible = []
     for change in changes:
-        recorder.store(change.case(database), change.scope, change.standing, change.before, change.agent)
+        recorder.store(change.case(database), change.scope, change.standing, change.before, change.agent, time.time())
         if change.is_visible:
             visible.append(change)
     return visible

@@ -8,9 +8,9 @@ from typing import IO, Any
 import orjson
 
 from agent import VERSION
-from agent.detection.explanation import technique_link
 from agent.presentation import write_csv
 from agent.triage.summaries import ReportSummary
+from feature_spec.attack import technique_link
 from feature_spec.event import base_name
 from feature_spec.masking import MASK
 from feature_spec.overview import Observable

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -97,6 +97,7 @@ def _named_cells(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
 
 def _parse_row(database: Database, cells: dict[str, str], analyst: str) -> _Row:
     verdict = answers.parse_verdict(cells["verdict"])
+    answers.require_fitting_note(cells.get("note", ""))
     if cells.get("evidence"):
         # The exported case is what the analyst saw; the stored one may have done more since.
         evidence = _decode_evidence(cells["evidence"])
@@ -132,7 +133,7 @@ def _by_answer(rows: list[_Row]) -> list[list[_Row]]:
 def _import_answer(database: Database, rows: list[_Row]) -> str:
     first = rows[0]
     cases = {(case.id, case.slot): case for row in rows for case in row.target.cases}
-    target = Target(list(cases.values()), first.target.task)
+    target = replace(first.target, cases=list(cases.values()))
     labelled = target.to_label(first.verdict)
     standing = [label for case in labelled for label in labels.on_case(database, case.id) if label.in_force]
     if {(label.case_id, label.verdict) for label in standing} == {(case.id, first.verdict) for case in labelled}:

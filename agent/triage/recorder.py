@@ -1,4 +1,4 @@
-"""Stores cases and reports as they stand, and has each change announced and queued."""
+"""Stores cases, incidents and reports as they stand, and has each change announced and queued."""
 
 import time
 from collections import Counter
@@ -8,19 +8,22 @@ from contextlib import contextmanager
 import msgspec
 
 from agent.detection.case import Case, Contacts, ReportOutcome, digest
-from agent.detection.explanation import reasons, rules_behind
 from agent.sinks.findings_file import flush_findings
 from agent.store import cases, counters, labels, reports, suppressions
 from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
 from agent.store.database import Database
+from agent.store.findings import FindingRow
 from agent.store.reports import ReportRecord
 from agent.store.scope import Scope
 from agent.triage import queue, verdicts
 from agent.triage.announcer import Announcer
-from agent.triage.findings import finding_of
+from agent.triage.findings import finding_of, label_on
+from agent.triage.incident_news import revise_incidents
+from agent.triage.joining import Joiner
 from agent.triage.scope import group_id_of, scope_of
 from agent.triage.standing import Standing, standing_of
 from agent.triage.summaries import summary_of
+from feature_spec.process import Snapshot
 
 _RANK = {"quiet": 0, "unsure": 1, "alert": 2}
 
@@ -31,9 +34,11 @@ class Recorder:
     def __init__(self, database: Database, publish: bool = True) -> None:
         self._database = database
         self._announcer = Announcer(database, publish)
+        self._joiner = Joiner(database)
         self._suppressions = suppressions.active(database, time.time())
         self._counters: Counter[str] = Counter()
         self._changed_tasks: set[str] = set()
+        self._new_verdicts: dict[str, ReportRecord] = {}
         # The cases that became findings.
         self.raised: list[Case] = []
 
@@ -44,27 +49,45 @@ class Recorder:
             if isinstance(one, Case) and (before is None or _replaces(one, before)):
                 self._take(one, before, agent)
             elif before:
-                self._add_destinations(before, one.snapshot.destinations if isinstance(one, Case) else one.destinations)
+                self._add_contacts(before, one if isinstance(one, Contacts) else one.snapshot)
 
-    def _add_destinations(self, before: CaseRecord, destinations: tuple[str, ...]) -> None:
-        case = cases.body(self._database, before.id) if destinations else None
-        if case and len(destinations) > len(case.snapshot.destinations):
-            case.snapshot.destinations = destinations
+    def _add_contacts(self, before: CaseRecord, now: Contacts | Snapshot) -> None:
+        case = cases.body(self._database, before.id) if now.destinations or now.planted else None
+        if case is None:
+            return
+        kept = case.snapshot
+        has_planted = len(now.planted) > len(kept.planted)
+        if has_planted or len(now.destinations) > len(kept.destinations):
+            kept.destinations = max(kept.destinations, now.destinations, key=len)
+            kept.planted = max(kept.planted, now.planted, key=len)
             self._take(case, before, before.agent)
+            if has_planted and before.is_finding and not before.agent:
+                self._announcer.case_to_central(case)
 
     def _take(self, case: Case, before: CaseRecord | None, agent: str) -> None:
+        if earlier := before and cases.body(self._database, before.id):
+            case = _with_what_raised_it(case, earlier, before.is_finding)
         scope = scope_of(case.snapshot, case.detector)
         near = labels.for_case(self._database, case.id, scope.repeat_key)
         standing = standing_of(case.id, case.level, scope, near, self._suppressions, lambda: case.snapshot)
         if before or case.level != "quiet" or standing.is_finding:
-            self.store(case, scope, standing, before, agent)
+            self.store(case, scope, standing, before, agent, case.snapshot.time)
 
-    def store(self, case: Case, scope: Scope, standing: Standing, before: CaseRecord | None, agent: str) -> None:
-        """Write a case whose standing has been decided. `before` is its stored record, if it has one."""
+    def store(
+        self, case: Case, scope: Scope, standing: Standing, before: CaseRecord | None, agent: str, when: float
+    ) -> None:
+        """Write a case whose standing has been decided. `before` is its stored record, and `when` dates any news."""
         record = _record_of(case, scope, standing, before, agent)
+        row = self._joiner.take(case, record) if record.is_finding or (before and before.is_finding) else None
+        record.announced += f" {row.incident_id}" if row and record.is_finding else ""
+        has_news = before is None or before.announced != record.announced
+        # A finding's first revision is dated by the act, even if an answer has raised it.
+        if has_news and before and (before.is_finding or before.revision != NEVER_ANNOUNCED):
+            record.changed = when
         if not agent:
-            self._announce(case, record, standing, before)
-        cases.save(self._database, record, case, search_text_of(case))
+            self._announce(case, record, row, standing, before)
+        cases.save(self._database, record, case)
+        self._announce_moves(when)
         self._count(record, before)
         if record.task:
             self._changed_tasks.add(record.task)
@@ -72,17 +95,31 @@ class Recorder:
         if before and before.group_id != record.group_id:
             queue.refresh_item(self._database, before.group_id)
 
-    def _announce(self, case: Case, record: CaseRecord, standing: Standing, before: CaseRecord | None) -> None:
+    def _announce(
+        self, case: Case, record: CaseRecord, row: FindingRow | None, standing: Standing, before: CaseRecord | None
+    ) -> None:
         has_news = before is None or before.announced != record.announced
-        if has_news and (record.revision != NEVER_ANNOUNCED or (record.is_finding and record.status in OPEN)):
+        if has_news and row and (record.revision != NEVER_ANNOUNCED or record.status in OPEN):
             record.revision += 1
-            self._announcer.finding(case, finding_of(case, record, standing.label))
+            self._announcer.finding(case, finding_of(case, record, row, standing.label))
             if record.revision == 0:
                 self._counters[f"findings.{case.detector}"] += 1
                 self.raised.append(case)
         # The central Vedette decides a case's status itself, so it hears only of new evidence.
         if before is None or before.scope != record.scope or (has_news and before.status == record.status):
             self._announcer.case_to_central(case)
+
+    def _announce_moves(self, when: float) -> None:
+        """When two incidents prove to be one, the findings of the smaller get the other's id."""
+        for row in self._joiner.take_moved():
+            if stored := cases.with_body(self._database, row.case_id):
+                record, case = stored
+                record.announced = f"{record.announced.rpartition(' ')[0]} {row.incident_id}"
+                record.changed, record.stored = when, time.time()
+                if not record.agent:
+                    record.revision += 1
+                    self._announcer.finding(case, finding_of(case, record, row, label_on(self._database, record)))
+                cases.save(self._database, record, case)
 
     def _count(self, record: CaseRecord, before: CaseRecord | None) -> None:
         if record.status != (before.status if before else "new"):
@@ -109,24 +146,32 @@ class Recorder:
         reports.save(database, record, report.tree, report.overview, grounds)
         self._changed_tasks.discard(task)
         self._counters["reports.repeated" if before else "reports"] += 1
-        if not agent and (before is None or before.verdict != record.verdict):
-            self._announcer.verdict(task, summary_of(database, record))
-            self._announcer.report_to_central(report)
+        if before is None or before.verdict != record.verdict:
+            self._new_verdicts[task] = record
+            if not agent:
+                self._announcer.report_to_central(report)
 
     def reconsider(self, tasks: Iterable[str]) -> None:
         """Have `finish` decide these reports again, though none of their cases may have changed."""
         self._changed_tasks.update(tasks)
 
+    def reconsider_incident(self, incident_id: str) -> None:
+        """Have `finish` sum up an incident again, though none of its findings may have changed."""
+        self._joiner.changed.add(incident_id)
+
     def finish(self) -> None:
-        """Revise the verdicts of reports whose cases have changed, and store the counts."""
+        """Revise the incidents and the verdicts whose cases have changed, and store the counts."""
         database = self._database
+        revise_incidents(database, self._announcer, self._joiner.changed)
         for report in filter(None, (reports.find(database, task) for task in sorted(self._changed_tasks))):
             task, before = report.task, report.verdict
             overview, tree = reports.overview(database, task), reports.tree(database, task)
             report.verdict, report.label, grounds = verdicts.decide(database, task, overview, tree)
             reports.set_verdict(database, report, grounds)
-            if report.verdict != before and not report.agent:
-                self._announcer.verdict(task, summary_of(database, report))
+            if report.verdict != before or task in self._new_verdicts:
+                self._new_verdicts[task] = report
+        for report in self._new_verdicts.values():
+            self._announcer.verdict(summary_of(database, report), is_ours=not report.agent)
         if self._counters["queue.added"]:
             queue.enforce_cap(database)
         counters.add(database, self._counters)
@@ -147,6 +192,15 @@ def _replaces(case: Case, before: CaseRecord) -> bool:
     if _RANK[case.level] >= _RANK[before.level]:
         return True
     return before.status == "dismissed" and not set(case.behaviours) <= set(before.scope.behaviours)
+
+
+def _with_what_raised_it(case: Case, earlier: Case, was_finding: bool) -> Case:
+    """Later evidence on a process does not bring the first script again, or the record that made it a finding."""
+    origin = (was_finding and earlier.snapshot.origin) or case.snapshot.origin
+    snapshot = msgspec.structs.replace(
+        case.snapshot, origin=origin, script=earlier.snapshot.script or case.snapshot.script
+    )
+    return msgspec.structs.replace(case, snapshot=snapshot, uncut_commands=earlier.uncut_commands | case.uncut_commands)
 
 
 def _record_of(case: Case, scope: Scope, standing: Standing, before: CaseRecord | None, agent: str) -> CaseRecord:
@@ -171,6 +225,7 @@ def _record_of(case: Case, scope: Scope, standing: Standing, before: CaseRecord 
         stored=time.time(),
         revision=before.revision if before else NEVER_ANNOUNCED,
         announced=news_of(case, scope, standing),
+        changed=before.changed if before and before.is_finding else snapshot.time,
     )
 
 
@@ -179,10 +234,3 @@ def news_of(case: Case, scope: Scope, standing: Standing) -> str:
     digits = len(str(int(max(case.snapshot.facts.values(), default=0))))
     evidence = digest(scope.repeat_key, case.snapshot.who.uid, *scope.behaviours)
     return f"{case.level} {standing.status} {standing.is_finding} {digits} {evidence}"
-
-
-def search_text_of(case: Case) -> str:
-    """What the console's search looks in."""
-    who = case.snapshot.who
-    rules = [match.id for match in rules_behind(case)]
-    return " ".join([case.snapshot.host, who.image, who.command_line[:300], *reasons(case, 2), *rules]).lower()

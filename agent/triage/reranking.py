@@ -11,7 +11,7 @@ from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.settings import AGENT, RANKED_BY
 from agent.triage import queue
-from agent.triage.recorder import Recorder, recording, search_text_of
+from agent.triage.recorder import Recorder, recording
 
 
 def next_questions(database: Database, most: int | None = None) -> list[Case]:
@@ -43,7 +43,7 @@ def _judge_items_again(database: Database, models: dict[str, Model]) -> None:
             # It stays a question whatever it scores now: a finding is for what is happening, not for a change of mind.
             why = new.why if new.level == "unsure" and old.why not in ("audit", "second_opinion") else old.why
             case = msgspec.structs.replace(new, level="unsure", why=why)
-            cases.save(database, record, case, search_text_of(case))
+            cases.save(database, record, case)
             queue_rows.save(database, queue.row_for(record.group_id, case))
 
 

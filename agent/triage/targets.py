@@ -1,4 +1,4 @@
-"""Finds what an id names: a case, a sandbox report, a process or an answer."""
+"""Finds what an id names: a case, an incident, a sandbox report, a process or an answer."""
 
 from dataclasses import dataclass
 from typing import get_args
@@ -7,8 +7,10 @@ from agent.detection.case import Case, Verdict, case_id_of
 from agent.detection.judge import Judge
 from agent.detection.model import DetectorName
 from agent.model_versions import running_models
-from agent.store import cases, labels, processes, reports
+from agent.store import cases, findings, incidents, labels, processes, reports
+from agent.store.cases import OPEN
 from agent.store.database import Database
+from agent.triage.incidents import incident_named
 from feature_spec.errors import InputError
 from feature_spec.observer import snapshot_of
 from feature_spec.process import Process
@@ -22,18 +24,24 @@ _CATCH_ALL = "intrusion"
 
 @dataclass
 class Target:
-    """What an analyst answers on. `task` is set for a whole report."""
+    """What an analyst answers on. `task` is set for a whole report, and `incident` for a whole incident."""
 
     cases: list[Case]
     task: str = ""
+    incident: str = ""
+    # The ids of an incident's findings that are dismissed or suppressed.
+    closed: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
-        """The report's task, or the first case's id."""
-        return self.task or self.cases[0].id
+        """The report's task, the incident's id, or the first case's."""
+        return self.task or self.incident or self.cases[0].id
 
     def to_label(self, verdict: Verdict) -> list[Case]:
         """The cases that get the label."""
+        if self.incident:
+            # What was closed on its own stays closed, unless the answer corrects one on the whole.
+            return [case for case in self.cases if case.id not in self.closed] or self.cases
         if len(self.cases) == 1 or (self.task and verdict == "benign"):
             return self.cases
         # A malicious sample's tree also holds innocent helpers, and not every attack is ransomware.
@@ -54,7 +62,7 @@ def find_target(database: Database, name: str, detector: str | None = None) -> T
     name = name.strip()
     target = _named_in_full(database, name) or _named_by_start(database, name)
     if target is None:
-        raise InputError(f"no queue item, finding, report or process is named {name!r}")
+        raise InputError(f"no queue item, finding, incident, report or process is named {name!r}")
     if detector:
         target.cases = [case for case in target.cases if case.detector == detector.lower()]
         if not target.cases:
@@ -77,16 +85,26 @@ def _named_by_start(database: Database, name: str) -> Target | None:
     start = name.lower()
     case_ids = {*cases.ids_starting(database, start, 2), *labels.case_ids_starting(database, start, 2)}
     tasks = reports.tasks_starting(database, name, 2)
+    incident_ids = incidents.ids_starting(database, start, 2)
     # There are so many processes that a short start would often fit one by chance.
-    process_ids = [] if case_ids or tasks else processes.ids_starting(database, start, 2)
-    if len(case_ids) + len(tasks) + len(process_ids) > 1:
+    process_ids = [] if case_ids or tasks or incident_ids else processes.ids_starting(database, start, 2)
+    if len(case_ids) + len(tasks) + len(incident_ids) + len(process_ids) > 1:
         raise InputError(f"more than one item starts with {name!r}")
     if case_ids:
         return Target([_case(database, case_ids.pop())])
     if tasks:
         return _report(database, tasks[0])
+    if incident_ids:
+        return of_incident(database, incident_named(database, incident_ids[0]).id)
     process = processes.find(database, process_ids[0]) if process_ids else None
     return Target(cases_of_process(database, process)) if process else None
+
+
+def of_incident(database: Database, incident_id: str) -> Target:
+    """An incident's findings, in the order in which they joined it."""
+    rows = findings.of_incident(database, incident_id)
+    closed = frozenset(row.case_id for row in rows if row.status not in OPEN)
+    return Target([_case(database, row.case_id) for row in rows], incident=incident_id, closed=closed)
 
 
 def _case(database: Database, case_id: str) -> Case:

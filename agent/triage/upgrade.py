@@ -2,13 +2,16 @@
 
 import msgspec
 
-from agent.store import cases, labels, processes, reports
+from agent.store import cases, findings, labels, processes, reports
 from agent.store import queue as queue_rows
 from agent.store.database import Database
+from agent.store.filters import Filter
 from agent.triage import queue
 from agent.triage.answers import apply_labels
+from agent.triage.incidents import sum_up_quietly
+from agent.triage.joining import Joiner
 from agent.triage.labels_in_force import revised
-from agent.triage.recorder import news_of, recording, search_text_of
+from agent.triage.recorder import news_of, recording
 from agent.triage.scope import group_id_of, repeat_key_of, scope_of
 from agent.triage.standing import Standing
 
@@ -26,7 +29,7 @@ def derive_again(database: Database) -> None:
             record.scope, record.uid = scope_of(case.snapshot, case.detector), case.snapshot.who.uid
             record.group_id = group_id_of(record.scope)
             record.announced = news_of(case, record.scope, Standing(record.status, record.is_finding))
-            cases.save(database, record, case, search_text_of(case))
+            cases.save(database, record, case)
             if was_queued:
                 queue.refresh_item(database, record.group_id)
             if was_skipped:
@@ -38,9 +41,24 @@ def derive_again(database: Database) -> None:
             queue_rows.save(database, queue.row_for(row.group_id, case))
     for case_id, when in skipped_cases.items():
         queue_rows.skip(database, case_id, when)
+    _gather_incidents(database)
     _scope_labels(database)
     with recording(database) as recorder:
         recorder.reconsider(reports.all_tasks(database))
+
+
+def _gather_incidents(database: Database) -> None:
+    """These findings were announced long ago, so nobody is told of their incidents until something changes."""
+    joiner, ids = Joiner(database), cases.all_ids(database)
+    for record, case in filter(None, (cases.with_body(database, case_id) for case_id in ids)):
+        if record.is_finding:
+            joiner.take(case, record)
+            joiner.take_moved()
+    for row in findings.oldest_first(database, Filter(statuses=())):
+        if stored := cases.with_body(database, row.case_id):
+            stored[0].announced += f" {row.incident_id}"
+            cases.save(database, *stored)
+    sum_up_quietly(database, sorted(joiner.changed))
 
 
 def _scope_labels(database: Database) -> None:

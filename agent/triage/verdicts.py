@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agent.detection import explanation
 from agent.detection.case import Case, ReportVerdict, Verdict
+from agent.detection.deeds import techniques
 from agent.presentation import short_name
 from agent.store import cases, labels, suppressions
 from agent.store.cases import OPEN, CaseRecord
@@ -115,7 +116,7 @@ def _techniques(judged: list[Case]) -> list[str]:
     found = set[str]()
     for case in judged:
         if case.level == "alert":
-            found.update(explanation.techniques(case))
+            found.update(techniques(case))
         else:
             found.update(load_spec(case.snapshot.spec).techniques(case.behaviours))
     return sorted(found)

@@ -92,7 +92,7 @@ class AuditRecords:
                     raise BadRecord("too_large", LINE_TOO_LONG)
                 if record is None:
                     raise _unreadable(line)
-                self._read_record(line, record, out)
+                self._read_record(line, unread.line, record, out)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line)
 
@@ -101,13 +101,14 @@ class AuditRecords:
         while self._open:
             self._release(next(iter(self._open)), out)
 
-    def _read_record(self, line: str, record: re.Match[str], out: Batch) -> None:
+    def _read_record(self, line: str, number: int, record: re.Match[str], out: Batch) -> None:
         node, record_type, stamp, serial = record.groups("")
         key = f"{node} {stamp}:{serial}"
         kept = self._rules and kept_of(self._rules, record_type, line[record.end() :], _decode)
         if record_type not in _PARTS_OF_A_CALL:
             if kept:
-                out.events += events_for(self._open.get(key) or AuditEvent(node, parse_time(float(stamp))), [kept])
+                alone = AuditEvent(node, parse_time(float(stamp)), number)
+                out.events += events_for(self._open.get(key) or alone, [kept])
             else:
                 out.skipped["auditd_not_a_system_call"] += 1
             return
@@ -115,7 +116,7 @@ class AuditRecords:
         if event is None:
             if record_type == "EOE":
                 return
-            event = self._open[key] = AuditEvent(node, parse_time(float(stamp)))
+            event = self._open[key] = AuditEvent(node, parse_time(float(stamp)), number)
         # An enriched record repeats its fields, interpreted, after a group separator.
         raw, _, interpreted = line[record.end() :].partition("\x1d")
         _add(event, record_type, dict(_FIELD.findall(raw)))

@@ -59,6 +59,8 @@ class AuditEvent(msgspec.Struct, omit_defaults=True):
 
     node: str
     time: float
+    # Of its first record.
+    line: int = 0
     call: dict[str, str] = {}
     arguments: str | None = None
     title: str = ""
@@ -104,7 +106,7 @@ def to_event(audit: AuditEvent) -> Event | str:
     event = Event("other", audit.time, audit.node, pid=parse_id(call.get("pid", "")), image=common_name(call["exe"]))
     if event.pid is None:
         raise BadRecord("missing_field", "the system call has no pid")
-    event.parent_pid = parse_id(call.get("ppid", ""))
+    event.parent_pid, event.line = parse_id(call.get("ppid", "")), audit.line
     event.user = call.get("user") or ("root" if call.get("uid") == "0" else call.get("uid", ""))
     event.has_terminal = call.get("tty", "(none)") != "(none)"
     # The title is all that is known of a process whose start is not in the log.

@@ -40,7 +40,7 @@ def events_for(audit: AuditEvent, records: list[dict[str, str]]) -> list[Event]:
     digits, image = audit.call.get("pid", ""), common_name(audit.call.get("exe", ""))
     pid = int(digits) if digits.isascii() and digits.isdigit() else None
     uid, image = (stand_in_uid("", audit.time), "") if pid is None else ("", image)
-    actor = Event("record", audit.time, audit.node, uid, pid, image)
+    actor = Event("record", audit.time, audit.node, uid, pid, image, line=audit.line)
     return [
         replace(actor, target=f"audit {one.get('type', '')}", detail=summary_of(one), record=one) for one in records
     ]

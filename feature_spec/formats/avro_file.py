@@ -33,6 +33,7 @@ class AvroState(ResumeState):
 
     name: ClassVar[str] = "avro"
     header: bytes = b""
+    records: int = 0
 
 
 class AvroFile(Reader):
@@ -58,8 +59,10 @@ class AvroFile(Reader):
                 return
             try:
                 for record in _records(state.header, data[unread.position : end]):
+                    known, state.records = len(out.events), state.records + 1
                     try:
                         cdm.read(record, objects, out)
+                        out.place(known, record_id=state.records)
                     except BadRecord as error:
                         out.reject(error.reason, str(error))
             except BadRecord as error:

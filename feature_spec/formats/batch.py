@@ -34,6 +34,11 @@ class Batch:
         if len(self.explanations) < MAX_NAMED_REJECTIONS:
             self.explanations.append((f"line {line}: " if line else "") + mask_secrets(explanation)[:300])
 
+    def place(self, since: int, line: int = 0, record_id: int = 0) -> None:
+        """Say where the input holds the events from index `since` on."""
+        for event in self.events[since:]:
+            event.line, event.record_id = line, record_id
+
     def add_counts(self, other: "Batch") -> None:
         """Take over all of another batch but its events and reports."""
         self.skipped.update(other.skipped)

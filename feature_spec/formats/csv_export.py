@@ -83,7 +83,9 @@ class CsvExport(Reader):
                     raise BadRecord("broken_record", f"the row does not fit the header's {len(header)} columns")
                 if cells != header and "".join(cells).strip(_PADDING):
                     record = {name: cells[column].strip() for column, name in used if column < len(cells)}
+                    known = len(out.events)
                     windows_records.read(record, out, partial(_filled_cells, header, cells))
+                    out.place(known, unread.line + index + 1)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line + index + 1)
             index += span

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from feature_spec.event import RECORDING_SCOPE, Event
+from feature_spec.event import RECORDING_SCOPE, Event, without_place
 from feature_spec.formats import load_reader
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.bounds import bound_batch
@@ -236,7 +236,7 @@ class Decoder:
         for event in batch.events:
             if not 0 < len(event.host) <= MAX_HOST_CHARACTERS:
                 if not place.scope:
-                    first_record = msgspec.json.encode(replace(event, hashes="", record=None))
+                    first_record = msgspec.json.encode(replace(without_place(event), hashes="", target_pid=None))
                     place.scope = RECORDING_SCOPE + hashlib.blake2b(first_record, digest_size=8).hexdigest()
                 event.host = event.host[:MAX_HOST_CHARACTERS] or place.scope
         return batch

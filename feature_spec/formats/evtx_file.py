@@ -10,6 +10,7 @@ from feature_spec.formats import windows_records
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.checkpoint import ResumeState
 from feature_spec.formats.reader import Ending, Reader, Unread
+from feature_spec.formats.values import dig
 
 _HEADER_BYTES = 4096
 _CHUNK_BYTES = 65536
@@ -81,7 +82,12 @@ def _read_chunk(image: bytes, number: int, out: Batch) -> None:
         try:
             if isinstance(record, Exception):
                 raise BadRecord("damaged_chunk", str(record).partition("\n")[0])
-            windows_records.read(_parse(record["data"]), out)
+            known, parsed = len(out.events), _parse(record["data"])
+            windows_records.read(parsed, out)
+            # A filtered export numbers its records anew, but Event Viewer shows the number inside each.
+            own_number = dig(parsed, "Event", "System", "EventRecordID")
+            is_sound = type(own_number) is int and 0 < own_number < 1 << 63
+            out.place(known, record_id=own_number if is_sound else record["event_record_id"] % (1 << 63))
         except BadRecord as error:
             out.reject(error.reason, f"chunk {number}: {error}")
 

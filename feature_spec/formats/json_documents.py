@@ -174,8 +174,10 @@ class JsonDocuments(Reader):
         return len(text) - left
 
     def _use(self, record: object, line: int, out: Batch) -> None:
+        known = len(out.events)
         try:
             read_record(record, self._objects, out)
+            out.place(known, line)
         except BadRecord as error:
             out.reject(error.reason, str(error), line)
 

@@ -43,17 +43,21 @@ class JsonLines:
         number = unread.line
         # Records of one shape come together, so the flat shortcut is tried only while it keeps paying.
         try_flat, rules = True, rules_in_use()
-        line = b"\n"
+        line, events = b"\n", out.events
         for number, line in enumerate(lines, unread.line + 1):
+            known = len(events)
             try:
                 if len(line) > MAX_LINE_BYTES and line.endswith(b"\n"):
                     raise BadRecord("too_large", LINE_TOO_LONG)
                 if try_flat:
                     try:
-                        if rules is None:
-                            if windows.read_if_complete(_decode_flat(line), out):
-                                continue
-                        elif windows_records.read_flat(rules, orjson.loads(line), out):
+                        if (
+                            windows.read_if_complete(_decode_flat(line), out)
+                            if rules is None
+                            else windows_records.read_flat(rules, orjson.loads(line), out)
+                        ):
+                            if len(events) > known:
+                                events[-1].line = number
                             continue
                     except (ValueError, RecursionError, BadRecord):
                         pass
@@ -66,6 +70,7 @@ class JsonLines:
                     record = _parse_leniently(line)
                 try_flat = isinstance(record, dict) and "EventID" in record
                 read_record(record, self._objects, out)
+                out.place(known, number)
             except BadRecord as error:
                 out.reject(error.reason, str(error), number)
         if line.endswith(b"\n"):

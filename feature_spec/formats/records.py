@@ -43,6 +43,9 @@ _TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
     "has_terminal",
     "staged",
     "installs",
+    "target_pid",
+    "line",
+    "record_id",
 }
 
 _OWN_REPORT_PARTS: Parts = {
@@ -123,6 +126,7 @@ def _own_event(record: dict[str, Any]) -> Event:
         pid=parse_id(fields.get("pid", "")),
         parent_uid=parse_guid(fields.get("parent_uid", "")),
         parent_pid=parse_id(fields.get("parent_pid", "")),
+        target_pid=parse_id(fields["target_pid"]) if "target_pid" in fields else None,
         **texts,
     )
     event.has_terminal = fields.get("has_terminal", "").lower() in ("true", "1")

@@ -132,6 +132,7 @@ class TextLog(Reader):
                 # Rules have read it, so it is no failure if the log holds nothing else.
                 state.was_named_unknown = True
                 if event := event_for_rules(rules, line):
+                    event.line = unread.line + 1
                     out.events.append(event)
                     unread.advance(line_end)
                     return

@@ -32,6 +32,7 @@ class Fields(msgspec.Struct, gc=False):
     SourceProcessGUID: str = ""
     SourceProcessId: int | str = ""
     SourceImage: str = ""
+    TargetProcessId: int | str = ""
     TargetImage: str = ""
     GrantedAccess: str = ""
     CallTrace: str = ""
@@ -221,6 +222,8 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         event.parent_pid = parse_id(fields.ParentProcessId)
         event.parent_image = present(fields.ParentImage)
         event.parent_command_line = present(fields.ParentCommandLine)
+    elif number == 8:
+        event.target_pid = parse_id(fields.TargetProcessId)
     if event.uid or event.image or event.pid is not None:
         out.events.append(event)
     elif guid or image or kind in ("dns_query", "network_connect"):

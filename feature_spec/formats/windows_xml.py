@@ -62,7 +62,9 @@ class XmlElements:
             try:
                 if end - start > MAX_LINE_BYTES:
                     raise BadRecord("too_large", LINE_TOO_LONG)
+                known = len(out.events)
                 windows_records.read(parse_element(data[start:end].decode(errors="replace")), out)
+                out.place(known, unread.line + 1)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line + 1)
             unread.advance(end)

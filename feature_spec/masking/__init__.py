@@ -60,7 +60,7 @@ def mask_value(key: str, value: str) -> str:
 
 
 def mask_event(event: Event) -> Event:
-    """A copy of the event with its command lines, target, detail and record masked."""
+    """A copy of the event to hand on, with its command lines, target, detail and record masked."""
     return msgspec.structs.replace(
         event,
         command_line=mask_secrets(event.command_line),
@@ -68,6 +68,8 @@ def mask_event(event: Event) -> Event:
         target=mask_secrets(event.target),
         detail=mask_value(event.target, event.detail) if event.kind == "registry_set" else mask_secrets(event.detail),
         record=mask_record(event.record) if event.record else None,
+        line=0,
+        record_id=0,
     )
 
 

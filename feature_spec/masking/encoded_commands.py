@@ -43,6 +43,12 @@ def with_scripts(command: str, hide_secrets: Callable[[str], str]) -> str:
     return compiled(_ENCODED).sub(replacement, command)
 
 
+def script_in(masked_command: str) -> str:
+    """What `with_scripts` has spelled out in a command. Its end may have been cut off since."""
+    rest = masked_command.partition(_OPENING)[2]
+    return rest.rpartition(_CLOSING)[0] or rest
+
+
 def _scripts_in(command: str) -> Iterator[str]:
     """The scripts that are encoded in a command, each followed by those nested in it."""
     for found in compiled(_ENCODED).finditer(command):

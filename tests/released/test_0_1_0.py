@@ -43,6 +43,13 @@ def statuses(findings):
     return {host_of(finding): finding["unmapped"]["status"] for finding in findings}
 
 
+def lasting(finding):
+    """What a finding said in 0.1.0, without what has been added since or dates from the upgrade."""
+    info = finding["finding_info"]
+    techniques = [(one.get("sub_technique") or one["technique"])["uid"] for one in info.get("attacks", ())]
+    return info | {"attacks": techniques, "modified_time": None}
+
+
 def contents(path):
     with closing(sqlite3.connect(path)) as connection:
         return list(connection.iterdump())
@@ -57,9 +64,14 @@ def test_everything_opens_whole_and_only_what_was_wrongly_closed_changes(stored)
     reopened = {"desk-3": "new", "desk-5": "new", "task:task-2": "new"}
     assert {statuses(told["findings"])[host] for host in reopened} == {"dismissed"}
     assert statuses(findings) == statuses(told["findings"]) | reopened
-    assert [one["finding_info"] for one in findings if host_of(one) != "desk-7"] == [
-        one["finding_info"] for one in told["findings"] if host_of(one) != "desk-7"
+    assert [lasting(one) for one in findings if host_of(one) != "desk-7"] == [
+        lasting(one) for one in told["findings"] if host_of(one) != "desk-7"
     ]
+    # Each open finding is in an incident, but only those that changed are announced.
+    in_incidents = [case_id for one in listed(state, "incidents") for case_id in one["findings"]]
+    assert sorted(in_incidents) == sorted(one["finding_info"]["uid"] for one in listed(state, "alerts"))
+    assert {one["host_id"] for one in json_lines((state / "incidents.jsonl").read_text())} == {"desk-3", "task:task-2"}
+    assert listed(state, "alerts", "--search", "reg.exe save")
     assert by_host(findings)["desk-2"]["unmapped"]["label"]["note"] == "vérifié"
     # desk-5 is the member's, which announces it itself.
     announced = json_lines((state / "findings.jsonl").read_text())[-2:]
@@ -136,7 +148,11 @@ def test_a_kill_at_any_point_leaves_the_old_state_or_the_new(stored):
     calm = stored / "central/state"
     old, original = contents(calm / "state.db"), (calm / "state.db").read_bytes()
     total = int(migrate(calm, 0).stdout)
-    expected, formats = listed(calm, "alerts", "--all"), set()
+
+    def standing(state):
+        return [(lasting(one), one["metadata"], one["unmapped"]) for one in listed(state, "alerts", "--all")]
+
+    expected, formats = standing(calm), set()
     for statements in (12, 30, total // 2, total - 30, total - 8, total - 3):
         state = stored / f"killed-{statements}"
         state.mkdir()
@@ -146,7 +162,7 @@ def test_a_kill_at_any_point_leaves_the_old_state_or_the_new(stored):
             (found,) = connection.execute("PRAGMA user_version").fetchone()
         formats.add(found)
         assert found == STATE_FORMAT or contents(state / "state.db") == old
-        assert listed(state, "alerts", "--all") == expected
+        assert standing(state) == expected
         assert contents(state / "state.db.format-1") == old
     assert formats == {1, STATE_FORMAT}
 

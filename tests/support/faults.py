@@ -4,6 +4,7 @@ import random
 import time
 
 from tests.support.other_shapes import auditd
+from tests.support.pipeline import without_origins
 from tests.support.running import Agent, Mosquitto, wait_for
 from tests.support.stories import BEGAN, Story
 from tests.support.windows_shapes import SHAPES
@@ -23,6 +24,15 @@ def _round(number):
         messages,
         sum(len(one.events) for one in (logged, audited, sent)),
     )
+
+
+def _comparable(findings):
+    """A rotated log may be read after its successor. Its incident then has the same findings, but another id."""
+    findings, firsts = without_origins(findings), {}
+    for finding in findings:
+        about = finding["metadata"]
+        about["correlation_uid"] = firsts.setdefault(about["correlation_uid"], finding["finding_info"]["uid"])
+    return findings
 
 
 def run_with_kills(folder, rounds, seed, kill):
@@ -66,7 +76,7 @@ def run_with_kills(folder, rounds, seed, kill):
         return (
             total,
             agent.status["events"],
-            agent.findings,
+            _comparable(agent.findings),
             sorted(revisions(agent.journal)),
             set(revisions(client.on("vedette/alerts"))),
         )

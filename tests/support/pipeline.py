@@ -4,13 +4,17 @@ import io
 import json
 from functools import cache
 
+from msgspec.structs import replace
+
 from agent.detection.model_files import shipped_models
 from agent.engine import Engine
 from agent.state import open_state
-from agent.store import counters, outbox
+from agent.store import counters, outbox, processes
+from agent.store.filters import Filter
 from agent.store.settings import AGENT, AgentSettings
 from agent.triage import answers, queue
 from agent.triage.findings import current_findings
+from agent.triage.incidents import summaries
 from agent.triage.targets import find_target
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.reading import read_file
@@ -18,10 +22,11 @@ from feature_spec.formats.reading import read_file
 models = cache(shipped_models)
 
 
-def merged(batches):
+def merged(batches, with_places=False):
+    """Without their places, the events of two shapes of one log are equal."""
     whole = Batch()
     for batch in batches:
-        whole.events += batch.events
+        whole.events += batch.events if with_places else [replace(one, line=0, record_id=0) for one in batch.events]
         whole.reports += batch.reports
         whole.skipped += batch.skipped
         whole.rejected += batch.rejected
@@ -30,16 +35,29 @@ def merged(batches):
     return whole
 
 
-def decode(data, **options):
-    return merged(batch for _, batch in read_file(io.BytesIO(data), **options))
+def decode(data, with_places=False, **options):
+    return merged((batch for _, batch in read_file(io.BytesIO(data), **options)), with_places)
+
+
+def without_origins(findings):
+    """Findings apart from the file and the line that each was read from."""
+    findings = json.loads(json.dumps(findings))
+    for finding in findings:
+        for part, name in (("metadata", "log_source"), ("metadata", "original_event_uid"), ("unmapped", "origin")):
+            finding[part].pop(name, None)
+    return findings
+
+
+def processes_with(database, words):
+    return processes.numbered(database, processes.matching(database, words))
 
 
 class Bench:
     """An engine and its state."""
 
-    def __init__(self, folder=None, running=None):
+    def __init__(self, folder=None, running=None, notify=None):
         self.database = open_state(folder, create=True)
-        AGENT.save(self.database, AgentSettings(broker_url="mqtt://localhost"))
+        AGENT.save(self.database, AgentSettings(broker_url="mqtt://localhost", notify=notify or {}))
         self.engine = Engine(self.database, running or models(), publish=True)
 
     def feed(self, *inputs):
@@ -55,6 +73,15 @@ class Bench:
     @property
     def findings(self):
         return list(current_findings(self.database))
+
+    @property
+    def all_findings(self):
+        return list(current_findings(self.database, Filter(statuses=())))
+
+    @property
+    def incidents(self):
+        """The open ones, the worst first."""
+        return list(summaries(self.database, Filter()))
 
     @property
     def detectors(self):

@@ -2,11 +2,10 @@
 
 from agent import model_versions
 from agent.detection.pipeline import Pipeline
-from agent.store import processes
 from agent.triage import answers
 from agent.triage.targets import find_target
 from feature_spec.formats.batch import Batch
-from tests.support.pipeline import Bench
+from tests.support.pipeline import Bench, processes_with
 from tests.support.stories import BEGAN, Story
 from trainer.site.finetune import finetune
 
@@ -33,7 +32,7 @@ class Site(Bench):
             self._runs += 1
             stories.append(story_of(command, f"desk-{self._runs}", **options))
         self.feed([event for story in stories for event in story.events])
-        return stories and next(one.who.id for one in processes.search(self.database, stories[-1].events[0].uid))
+        return stories and next(one.who.id for one in processes_with(self.database, stories[-1].events[0].uid))
 
     def label(self, verdict, *commands, **options):
         targets = (find_target(self.database, self.run(command, **options), "intrusion") for command in commands)

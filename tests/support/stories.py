@@ -28,16 +28,25 @@ class Story:
         self.clock = round(self.clock + 0.02, 3)
         return self.clock
 
-    def start(self, image, arguments="", parent=None):
+    def wait(self, seconds):
+        self.clock += seconds
+        return self
+
+    def running(self, image, pid):
+        """A process that began before the log did."""
+        return Event("other", self.clock, self.host, guid(self.host, image, pid), pid, image)
+
+    def start(self, image, arguments="", parent=None, **more):
         parent, number = parent or self.desktop, len(self.events)
         event = Event("process_start", self._tick(), self.host, guid(self.host, self.clock), 1000 + 4 * number, image)
         event.command_line = f"{image} {arguments}".strip()
         event.parent_uid, event.parent_pid, event.parent_image = parent.uid, parent.pid, parent.image
-        self.events.append(event)
-        return event
+        self.events.append(msgspec.structs.replace(event, **more) if more else event)
+        return self.events[-1]
 
-    def act(self, actor, kind, target="", detail=""):
-        self.events.append(Event(kind, self._tick(), self.host, actor.uid, actor.pid, actor.image, target, detail))
+    def act(self, actor, kind, target="", detail="", **more):
+        event = Event(kind, self._tick(), self.host, actor.uid, actor.pid, actor.image, target, detail, **more)
+        self.events.append(event)
 
     def documents(self, count, top="Documents"):
         return [self.path(top, f"папка {index // 4}", f"report {index}.{TYPES[index % 4]}") for index in range(count)]

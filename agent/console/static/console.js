@@ -1,42 +1,158 @@
-// Keys and live updates. Every page works without this file.
+// Keys, live updates, and guards against answering the wrong thing. Every page works without this file.
+// It is not deferred, so that a key works as soon as its button can be seen.
 "use strict";
 
 const REFRESH_MILLISECONDS = 3000;
+const PATIENCE_MILLISECONDS = 8000;
+// A double click or a bouncing key is over by then, and nobody has read the next item yet.
+const PAUSE_AFTER_ANSWER = 700;
+const PAUSE_AFTER_CHANGE = 300;
 
 // The cookie has taken over from the token, which should not stay in the history.
 const address = new URL(location.href);
 address.searchParams.delete("token");
+if (address.pathname === "/") address.pathname = "/incidents";
 history.replaceState(null, "", address);
 
+const all = (selector) => [...document.querySelectorAll(selector)];
+const lastSent = JSON.parse(sessionStorage.getItem("sent") ?? "null");
+sessionStorage.removeItem("sent");
+let pausedUntil = lastSent ? Infinity : 0;
+let isLeaving = false;
+let lostContact = "";
+
+// Answers ------------------------------------------------------------------------------------------------------------
+
+function pause(milliseconds) {
+  pausedUntil = Date.now() + milliseconds;
+  showPause();
+}
+
+function showPause() {
+  const left = pausedUntil - Date.now();
+  document.documentElement.classList.toggle("paused", left > 0);
+  for (const button of all("form[method=post] button")) button.ariaDisabled = left > 0 ? "true" : null;
+  if (left > 0) setTimeout(showPause, Math.min(left, 100));
+}
+
+document.addEventListener("submit", (event) => {
+  if (event.target.method === "post") {
+    if (isLeaving || lostContact || Date.now() < pausedUntil) return event.preventDefault();
+    const note = event.target.elements.note;
+    const draft = event.submitter?.name === "verdict" ? note?.dataset.draft : null;
+    sessionStorage.setItem("sent", JSON.stringify({ time: Date.now(), page: location.pathname, top: scrollY, draft }));
+  }
+  isLeaving = true;
+  // The page stays if its loading is stopped.
+  setTimeout(() => (isLeaving = false), PATIENCE_MILLISECONDS);
+});
+
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});
+
 document.addEventListener("keydown", (event) => {
-  if (event.target.matches("input, select, textarea")) {
+  if (event.target.matches("input:not([type=checkbox]), select, textarea")) {
     const leavesNote = event.key === "Enter" && event.target.name === "note";
     if (event.key === "Escape" || leavesNote) event.target.blur();
     return;
   }
   // A key that is held down must not answer the next item too.
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const control = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.key.toLowerCase());
+  const control = all("[data-key]").find((one) => one.dataset.key === event.key.toLowerCase());
   if (!control) return;
   event.preventDefault();
   if (control.matches("input")) control.focus();
   else control.click();
 });
 
-// Rows must not move under a pointer that is about to press one of their buttons.
-const inUse = (part) => part.querySelector("form:hover, :focus") !== null;
+// What is typed ------------------------------------------------------------------------------------------------------
 
-async function refresh() {
-  const response = await fetch(location.href, { headers: { "Vedette-Refresh": "1" } });
-  // A page must not go on looking well when the state can no longer be read.
-  if (response.status === 503 && document.getElementById("health")) location.reload();
-  if (!response.ok) return;
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-  for (const part of document.querySelectorAll("[data-live]")) {
-    const successor = fresh.getElementById(part.id);
-    if (!successor) location.reload();
-    else if (!inUse(part) && !part.isEqualNode(successor)) part.replaceWith(successor);
+document.addEventListener("input", ({ target }) => {
+  if (target.dataset.draft) sessionStorage.setItem(`note ${target.dataset.draft}`, target.value);
+  if (target.id === "analyst") {
+    document.cookie = `vedette-name=${encodeURIComponent(target.value.toWellFormed?.() ?? target.value)}; path=/; max-age=31536000; samesite=strict`;
   }
+  if (target.id === "every-row") for (const box of all("[name=shown][type=checkbox]")) box.checked = target.checked;
+});
+
+addEventListener("DOMContentLoaded", () => {
+  if (lastSent?.draft && document.querySelector(".notice.done")) sessionStorage.removeItem(`note ${lastSent.draft}`);
+  for (const note of all("[data-draft]")) note.value ||= sessionStorage.getItem(`note ${note.dataset.draft}`) ?? "";
+  for (const part of all("[data-live]")) drawn.set(part.id, part.innerHTML);
+  if (!lastSent) return;
+  pause(Math.max(PAUSE_AFTER_CHANGE, lastSent.time + PAUSE_AFTER_ANSWER - Date.now()));
+  if (lastSent.page === location.pathname && location.pathname !== "/review") scrollTo(0, lastSent.top);
+});
+
+addEventListener("pageshow", () => (isLeaving = false));
+
+// Live updates -------------------------------------------------------------------------------------------------------
+
+// By id: each live part as the server last drew it.
+const drawn = new Map();
+let lastContact = new Date();
+
+// Nothing may move under the pointer, or take away what is ticked, typed or selected.
+function isInUse(part) {
+  if (part.dataset.live === "tell") return true;
+  const isSelected = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
+  if (part.dataset.live !== "rows") return isSelected;
+  const isTyped = [...part.querySelectorAll("[name=note]")].some((note) => note.value);
+  return isSelected || isTyped || part.querySelector(".card:hover, :focus, :checked") !== null;
 }
 
-setInterval(() => document.hidden || refresh().catch(() => {}), REFRESH_MILLISECONDS);
+function takeIn(fresh) {
+  let isBehind = false;
+  for (const part of all("[data-live]")) {
+    const successor = fresh.getElementById(part.id);
+    if (!successor || drawn.get(part.id) === successor.innerHTML) continue;
+    if (isInUse(part)) {
+      isBehind = true;
+      continue;
+    }
+    drawn.set(part.id, successor.innerHTML);
+    part.replaceWith(successor);
+    if (successor.querySelector("form")) pause(PAUSE_AFTER_CHANGE);
+  }
+  document.getElementById("behind").hidden = !isBehind;
+}
+
+function showContact(problem) {
+  lostContact = problem;
+  const banner = document.getElementById("contact");
+  banner.hidden = !problem;
+  banner.textContent = problem && `${problem} This page is as it was at ${lastContact.toLocaleTimeString()}, and takes no answers.`;
+  document.documentElement.classList.toggle("stale", Boolean(problem));
+  if (!problem) return;
+  for (const claim of all("[data-only-while-live]")) claim.textContent = "Unknown";
+  // Whatever comes when contact is back must be drawn anew.
+  for (const part of all("[data-live]:has([data-only-while-live])")) drawn.delete(part.id);
+}
+
+async function refresh() {
+  let response, fresh;
+  try {
+    const signal = AbortSignal.timeout(PATIENCE_MILLISECONDS);
+    response = await fetch(location.href, { headers: { "Vedette-Refresh": "1" }, signal });
+    fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  } catch {
+    return isLeaving || showContact("Lost contact with the console. Trying again.");
+  }
+  if (isLeaving) return;
+  if (response.status === 401) return showContact("This link has expired, since the console was started again. Open its new link.");
+  const problem = fresh.getElementById("problem");
+  if (!response.ok && !document.getElementById("problem")) return showContact(`${problem?.dataset.says ?? "The console has failed"}.`);
+  if (response.ok && document.getElementById("problem")) return location.reload();
+  lastContact = new Date();
+  showContact("");
+  takeIn(fresh);
+}
+
+async function keepFresh() {
+  if (!document.hidden && document.readyState !== "loading") await refresh();
+  setTimeout(keepFresh, REFRESH_MILLISECONDS);
+}
+
+setTimeout(keepFresh, REFRESH_MILLISECONDS);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());

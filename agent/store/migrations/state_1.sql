@@ -10,6 +10,7 @@ CREATE TABLE processes (
 INSERT INTO processes SELECT id, 1, 0, 0, '', '', state FROM processes_1 ORDER BY rowid;
 DROP TABLE processes_1;
 CREATE INDEX processes_by_age ON processes (stored, last_time, is_live);
+CREATE INDEX processes_by_last_time ON processes (last_time);
 CREATE INDEX processes_by_repeat_key ON processes (repeat_key);
 
 ALTER TABLE cases RENAME COLUMN uid TO id;
@@ -19,6 +20,10 @@ ALTER TABLE cases RENAME COLUMN likeness TO repeat_key;
 ALTER TABLE cases RENAME COLUMN grp TO group_id;
 ALTER TABLE cases ADD COLUMN uid TEXT NOT NULL DEFAULT '';
 ALTER TABLE cases ADD COLUMN scope BLOB NOT NULL DEFAULT '{"detector": ""}';
+ALTER TABLE cases ADD COLUMN changed REAL NOT NULL DEFAULT 0;
+UPDATE cases SET changed = time;
+ALTER TABLE cases DROP COLUMN text;
+DROP INDEX findings_by_time;
 ALTER TABLE case_bodies RENAME COLUMN uid TO id;
 DROP INDEX cases_by_likeness;
 CREATE INDEX cases_by_repeat_key ON cases (repeat_key);
@@ -34,6 +39,7 @@ UPDATE reports SET agent = coalesce((SELECT max(agent) FROM cases WHERE cases.ta
 ALTER TABLE reports ADD COLUMN label TEXT;
 ALTER TABLE reports ADD COLUMN grounds BLOB NOT NULL DEFAULT '{}';
 ALTER TABLE reports ADD COLUMN overview BLOB NOT NULL DEFAULT '{}';
+ALTER TABLE reports ADD COLUMN text TEXT NOT NULL DEFAULT '';
 -- A report that showed no process was called quiet.
 UPDATE reports SET overview = '{"gap": "not_started"}' WHERE CAST(tree AS TEXT) = '[]';
 CREATE INDEX reports_by_sample ON reports (sha256);
@@ -48,6 +54,13 @@ ALTER TABLE labels ADD COLUMN question_kind TEXT NOT NULL DEFAULT '';
 UPDATE labels SET repeat_key = '', scope = json_object('detector', '', 'behaviours', json(CAST(scope AS TEXT)));
 DROP INDEX labels_by_likeness;
 CREATE INDEX labels_by_repeat_key ON labels (repeat_key, time);
+
+ALTER TABLE journal ADD COLUMN file TEXT NOT NULL DEFAULT 'findings.jsonl';
+ALTER TABLE outbox ADD COLUMN target TEXT NOT NULL DEFAULT '';
+ALTER TABLE outbox ADD COLUMN subject TEXT NOT NULL DEFAULT '';
+DROP INDEX outbox_by_turn;
+CREATE INDEX outbox_by_turn ON outbox (target, turn);
+CREATE INDEX outbox_by_subject ON outbox (subject) WHERE subject != '';
 
 CREATE TABLE sample (
     key TEXT PRIMARY KEY, spec TEXT NOT NULL, count INTEGER NOT NULL, weight REAL NOT NULL, unsent INTEGER NOT NULL,

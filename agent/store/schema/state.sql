@@ -13,6 +13,7 @@ CREATE TABLE processes (
     repeat_key TEXT NOT NULL, text TEXT NOT NULL, state BLOB NOT NULL
 );
 CREATE INDEX processes_by_age ON processes (stored, last_time, is_live);
+CREATE INDEX processes_by_last_time ON processes (last_time);
 CREATE INDEX processes_by_repeat_key ON processes (repeat_key);
 
 -- Findings and review items: see CaseRecord.
@@ -20,10 +21,10 @@ CREATE TABLE cases (
     id TEXT PRIMARY KEY, detector TEXT NOT NULL, host TEXT NOT NULL, tree TEXT NOT NULL, task TEXT NOT NULL,
     agent TEXT NOT NULL, level TEXT NOT NULL, status TEXT NOT NULL, is_finding INTEGER NOT NULL, label_id TEXT,
     suppression_id INTEGER, repeat_key TEXT NOT NULL, group_id TEXT NOT NULL, first_time REAL NOT NULL,
-    time REAL NOT NULL, stored REAL NOT NULL, revision INTEGER NOT NULL, announced TEXT NOT NULL, text TEXT NOT NULL,
-    uid TEXT NOT NULL, scope BLOB NOT NULL
+    time REAL NOT NULL, stored REAL NOT NULL, revision INTEGER NOT NULL, announced TEXT NOT NULL,
+    uid TEXT NOT NULL, scope BLOB NOT NULL, changed REAL NOT NULL
 );
--- Apart from the rest, so that a search scans narrow rows.
+-- Apart from the rest, so that a scan reads narrow rows.
 CREATE TABLE case_bodies (id TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE, body BLOB NOT NULL);
 CREATE INDEX cases_by_repeat_key ON cases (repeat_key);
 CREATE INDEX cases_by_group ON cases (group_id, status, level);
@@ -33,7 +34,6 @@ CREATE INDEX cases_by_uid ON cases (uid) WHERE uid != '';
 CREATE INDEX cases_by_label ON cases (label_id) WHERE label_id IS NOT NULL;
 CREATE INDEX cases_by_suppression ON cases (suppression_id) WHERE suppression_id IS NOT NULL;
 CREATE INDEX cases_by_age ON cases (stored);
-CREATE INDEX findings_by_time ON cases (time, tree, host, detector, status) WHERE is_finding;
 CREATE TABLE queue (
     group_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, host TEXT NOT NULL, why TEXT NOT NULL, priority REAL NOT NULL,
     skipped REAL NOT NULL DEFAULT 0, kind TEXT NOT NULL
@@ -41,7 +41,7 @@ CREATE TABLE queue (
 CREATE TABLE reports (
     task TEXT PRIMARY KEY, sandbox TEXT NOT NULL, name TEXT NOT NULL, sha256 TEXT NOT NULL, link TEXT NOT NULL,
     time REAL NOT NULL, stored REAL NOT NULL, verdict TEXT NOT NULL, score REAL NOT NULL, tree BLOB NOT NULL,
-    agent TEXT NOT NULL, label TEXT, grounds BLOB NOT NULL, overview BLOB NOT NULL
+    agent TEXT NOT NULL, label TEXT, grounds BLOB NOT NULL, overview BLOB NOT NULL, text TEXT NOT NULL
 );
 CREATE INDEX reports_by_age ON reports (stored);
 CREATE INDEX reports_by_sample ON reports (sha256);
@@ -90,11 +90,12 @@ CREATE TABLE models (
 CREATE TABLE scores (id INTEGER PRIMARY KEY AUTOINCREMENT, version TEXT NOT NULL, time REAL NOT NULL, scores BLOB NOT NULL);
 
 -- What has been committed but not yet delivered.
-CREATE TABLE journal (id INTEGER PRIMARY KEY, line BLOB NOT NULL);
+CREATE TABLE journal (id INTEGER PRIMARY KEY, line BLOB NOT NULL, file TEXT NOT NULL);
 CREATE TABLE outbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT, lane TEXT NOT NULL, turn INTEGER NOT NULL, time REAL NOT NULL,
-    topic TEXT NOT NULL, retain INTEGER NOT NULL, payload BLOB NOT NULL
+    topic TEXT NOT NULL, retain INTEGER NOT NULL, payload BLOB NOT NULL, target TEXT NOT NULL, subject TEXT NOT NULL
 );
-CREATE INDEX outbox_by_turn ON outbox (turn);
+CREATE INDEX outbox_by_turn ON outbox (target, turn);
+CREATE INDEX outbox_by_subject ON outbox (subject) WHERE subject != '';
 CREATE INDEX outbox_by_lane ON outbox (lane, turn);
 CREATE TABLE agents (name TEXT PRIMARY KEY, time REAL NOT NULL, status BLOB NOT NULL);

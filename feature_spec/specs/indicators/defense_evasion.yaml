@@ -55,7 +55,7 @@ indicators:
       - raw: '\xe2\x80\xae'
   - name: defender_disabled
     says: turned off or blinded Microsoft Defender
-    attack: T1562.001
+    attack: T1685
     grade: strong
     blatant: true
     example: powershell Set-MpPreference -DisableRealtimeMonitoring $true
@@ -65,7 +65,7 @@ indicators:
       - {registry: '/windows defender/(.*/)?(disable\w+|tamperprotection|exclusions/.+)$', unless_program: 'msmpeng|svchost|mpcmdrun|securityhealthservice|mssense|tiworker|services|omadmclient|mpdefendercoreservice'}
   - name: security_tool_stopped
     says: stopped or removed a security or logging tool
-    attack: T1562.001
+    attack: T1685
     grade: strong
     example: sc stop Sysmon64
     when:
@@ -73,7 +73,7 @@ indicators:
       - command: '\bfltmc unload|\bsysmon(64)? [-/]u\b|\bservice auditd stop|\bauditctl (-d$|-e ?0|-a (never,task|task,never))'
   - name: protection_lowered
     says: turned off a protection or a log that administrators also turn off
-    attack: T1562.001
+    attack: T1685
     grade: medium
     example: setenforce 0
     when:
@@ -90,7 +90,7 @@ indicators:
       - {wrote: '^/etc/hosts$', program: '(ba|da|z)?sh|tee|sed'}
   - name: amsi_or_etw_bypass
     says: tampered with script scanning or event tracing
-    attack: T1562.001
+    attack: T1685
     grade: strong
     blatant: true
     example: powershell [Ref].Assembly.GetType('System.Management.Automation.AmsiUtils')
@@ -99,7 +99,7 @@ indicators:
       - {registry: '/(etwenabled|amsienable|enablescriptblocklogging|enablemodulelogging|enabletranscripting|processcreationincludecmdline_enabled)$', detail: '(^|x0*)0\)?$', unless_program: svchost}
   - name: logs_cleared
     says: cleared logs
-    attack: T1070.001
+    attack: T1685.005
     grade: strong
     blatant: true
     example: wevtutil cl Security
@@ -108,7 +108,7 @@ indicators:
       - {wrote: '^/var/log/([wb]tmp|lastlog|auth\.log|secure|audit/audit\.log)$', program: '(ba|da|z)?sh|truncate|shred|dd|sed'}
   - name: logging_disabled
     says: turned off or redirected event logging
-    attack: T1562.002
+    attack: T1685.001
     grade: strong
     example: auditpol /clear /y
     when:
@@ -134,14 +134,14 @@ indicators:
       - command: '(^|[ ;&])history -c|\bclear-history\b|clearmytracksbyprocess'
   - name: firewall_disabled
     says: turned off the firewall
-    attack: T1562.004
+    attack: T1686
     grade: strong
     example: netsh advfirewall set allprofiles state off
     when:
       - command: '\bnetsh\b.*firewall set .*(state off|opmode (mode=)?disable)|set-netfirewallprofile.*-enabled (false|0)|\breg add .*enablefirewall'
   - name: firewall_rule_added
     says: changed firewall rules
-    attack: T1562.004
+    attack: T1686
     grade: medium
     example: netsh advfirewall firewall add rule name=a dir=in action=allow
     when:
@@ -403,7 +403,7 @@ indicators:
       - {accessed: '.', detail: '^0x(1f[0-9a-f]fff|\w*[23][8a]) unbacked'}
   - name: unsigned_library_in_system_program
     says: loaded an unsigned library from a writable folder into a system program
-    attack: T1574.002
+    attack: T1574.001
     grade: medium
     example: {module: 'C:\Users\Public\a.dll', detail: unsigned, image: 'C:\Windows\System32\notepad.exe'}
     when:

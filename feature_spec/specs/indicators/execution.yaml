@@ -87,7 +87,7 @@ indicators:
       - command: '[-/](ep|ex\w*) (bypass|unrestricted)|set-executionpolicy .*(bypass|unrestricted)'
   - name: powershell_downgrade
     says: asked for PowerShell 2, which logs nothing
-    attack: T1562.010
+    attack: T1689
     grade: strong
     example: powershell -version 2 -c dir
     when:

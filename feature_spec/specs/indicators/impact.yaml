@@ -30,7 +30,7 @@ indicators:
       - {registry: '/systemrestore/disable(sr|config)$', detail: '1\)?$'}
   - name: boot_changed
     says: changed how Windows boots
-    attack: T1562.009
+    attack: T1688
     grade: strong
     example: bcdedit /set safeboot network
     when:

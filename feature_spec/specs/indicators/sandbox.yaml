@@ -24,7 +24,7 @@ indicators:
      example: {did: looked for vmware}, when: [{did: '^looked for '}]}
   - {name: left_after_unpacking, says: unpacked code and then ended without doing anything, attack: T1027.002, grade: medium,
      example: {did: left after unpacking 200 KiB of code}, when: [{did: '^left after unpacking '}]}
-  - {name: security_service_stopped_by_call, says: tried to stop a security or logging service, attack: T1562.001, grade: medium,
+  - {name: security_service_stopped_by_call, says: tried to stop a security or logging service, attack: T1685, grade: medium,
      example: {did: stopped the security service WinDefend}, when: [{did: '^stopped the security service '}]}
 
   - {name: document_ran_payload, says: is a document that brought in a program, tactic: execution, attack: T1204.002,

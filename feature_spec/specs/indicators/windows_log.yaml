@@ -14,7 +14,7 @@ indicators:
   - name: script_blinds_scanning
     says: ran a script that tampers with script scanning or logging
     tactic: defense_evasion
-    attack: T1562.001
+    attack: T1685
     grade: strong
     example: {script: no file, detail: "[Ref].Assembly.GetType('System.Management.Automation.AmsiUtils')"}
     when:
@@ -96,7 +96,7 @@ indicators:
   - name: event_log_cleared
     says: cleared an event log
     tactic: defense_evasion
-    attack: T1070.001
+    attack: T1685.005
     grade: strong
     example: {cleared: Security}
     when:
@@ -104,7 +104,7 @@ indicators:
   - name: audit_policy_weakened
     says: turned off a part of Windows' auditing
     tactic: defense_evasion
-    attack: T1562.002
+    attack: T1685.001
     grade: strong
     example: {setting: audit policy, detail: success removed for 0CCE922B by ann}
     when:
@@ -259,7 +259,7 @@ indicators:
   - name: defender_turned_off
     says: turned off a part of Defender, or tried to
     tactic: defense_evasion
-    attack: T1562.001
+    attack: T1685
     grade: strong
     example: {setting: Defender, detail: real-time protection turned off}
     when:
@@ -268,7 +268,7 @@ indicators:
   - name: defender_exclusion_added
     says: excluded something from Defender's scans
     tactic: defense_evasion
-    attack: T1562.001
+    attack: T1685
     grade: medium
     example: {setting: Defender, detail: 'HKLM\SOFTWARE\Microsoft\Windows Defender\Exclusions\Paths\D:\build = 0x0'}
     when:
@@ -291,7 +291,7 @@ indicators:
   - name: protection_turned_off
     says: turned off the firewall, a security or logging service, or a server's auditing
     tactic: defense_evasion
-    attack: T1562
+    attack: T1685
     grade: strong
     example: {setting: start of the service EventLog, detail: disabled}
     when:

@@ -7,14 +7,15 @@ import pty
 import signal
 import subprocess
 import sys
-import termios
 import time
+import termios
 from functools import partial
 
 import pytest
 
 from agent.parallel import Workers
 from tests.support.other_shapes import anyrun_report
+from tests.support.pipeline import without_origins
 from tests.support.running import BIN, command, json_lines, wait_for
 from tests.support.stories import Story
 from tests.support.windows_shapes import SHAPES
@@ -29,11 +30,11 @@ def recording(tmp_path):
     return path
 
 
-def test_the_demo_shows_alerts_and_the_queue_and_says_that_it_is_synthetic():
-    done = command("demo")
+def test_the_demo_shows_alerts_and_the_queue_and_says_that_it_is_synthetic(tmp_path):
+    done = command("demo", cwd=tmp_path)
     assert "synthetic" in done.stderr
     assert "no known sign" not in done.stdout
-    assert all(word in done.stdout for word in ("Alerts", "ransomware", "intrusion", "Review queue", "schtasks.exe"))
+    assert all(word in done.stdout for word in ("Findings", "ransomware", "intrusion", "Review queue", "schtasks.exe"))
     assert "7zG" not in done.stdout
 
 
@@ -50,18 +51,17 @@ def test_the_agent_never_loads_the_training_stack(recording):
 
 
 def test_a_file_its_conversion_a_pipe_and_a_paced_replay_give_the_same_findings(recording):
-    direct = command("replay", recording, "--json")
-    converted = command("convert", recording).stdout
-    assert [one["finding_info"]["types"] for one in json_lines(direct.stdout)] == [["ransomware"], ["intrusion"]]
+    def replayed(*arguments, **options):
+        return without_origins(json_lines(command("replay", *arguments, "--json", **options).stdout))
+
+    direct, converted = replayed(recording), command("convert", recording).stdout
+    assert [one["finding_info"]["types"] for one in direct] == [["ransomware"], ["intrusion"]]
     assert json_lines(converted)[0]["kind"] == "process_start"
-    assert command("replay", "-", "--json", input=converted).stdout == direct.stdout
-    assert (
-        command("replay", "-", "--json", input=gzip.compress(recording.read_bytes())).stdout.decode() == direct.stdout
-    )
+    assert replayed("-", input=converted) == replayed("-", input=gzip.compress(recording.read_bytes())) == direct
     began = time.monotonic()
-    assert command("replay", recording, "--json", "--speed", "1").stdout == direct.stdout
+    assert replayed(recording, "--speed", 1) == direct
     assert time.monotonic() - began > 1.6
-    assert "2 findings, 1 to review" in direct.stderr
+    assert "2 findings in 1 incident, 1 to review" in command("replay", recording).stderr
 
 
 def test_bad_inputs_are_named_and_cost_no_other(recording, tmp_path):
@@ -177,7 +177,8 @@ def test_alerts_follows_a_broker_that_replay_feeds(broker, new_agent, recording,
         listener.terminate()
     assert first["finding_info"]["types"] == ["ransomware"]
     wait_for(lambda: agent.status["reports"])
-    assert agent.findings == json_lines(command("replay", recording, tmp_path / "report.json", "--json").stdout)
+    replayed = json_lines(command("replay", recording, tmp_path / "report.json", "--json").stdout)
+    assert without_origins(agent.findings) == without_origins(replayed)
 
 
 @pytest.fixture

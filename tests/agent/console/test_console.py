@@ -1,26 +1,17 @@
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from agent.console.server import ACTIONS, PAGES
-from tests.support.console import Console
+from tests.support.console import press
 from tests.support.other_shapes import anyrun_report
 from tests.support.running import train, wait_for
 from tests.support.runs import Run, implant
 from tests.support.stories import Story
 
 HOSTILE = "<img src=x onerror=document.title='owned'>\x1b[2J\u202egpj.exe"
-
-
-@pytest.fixture
-def console(new_agent):
-    console = Console(new_agent().start())
-    yield console
-    console.close()
 
 
 def feed(console, name, data, events):
@@ -39,7 +30,7 @@ def test_nothing_is_shown_or_changed_without_the_token_the_host_the_origin_and_t
     assert console.ask("/label", form | {"note": "x" * 70_000})[0] == 413
     assert console.agent.status["labels"] == 0
     status, _, headers = console.ask("/label", form | {"back": "//elsewhere.example"})
-    assert (status, headers["Location"], console.agent.status["labels"]) == (303, "/review", 1)
+    assert (status, headers["Location"], console.agent.status["labels"]) == (303, "/incidents", 1)
     assert "default-src 'none'" in headers["Content-Security-Policy"]
     assert "unsafe" not in headers["Content-Security-Policy"]
 
@@ -56,53 +47,32 @@ def test_analysts_who_answer_one_item_at_once_lose_no_answer(console):
                 range(8),
             )
         )
-    page = console.ask(f"/cases/{form['case']}")[1]
+    page = console.ask(form["again"])[1]
     assert all(f"note-{number}" in page for number in range(8))
 
 
 def test_odd_queries_and_unknown_ids_get_a_page(console):
     odd = urlencode(
-        {"search": "%' OR 1 --\0", "host": '"', "page": "-1", "hours": "9" * 30, "status": "x", "detector": "x"}
+        {"search": "%' OR 1 --\0", "host": '"', "page": "-1", "since": "9" * 30, "status": "x", "detector": "x"}
     )
-    named = ("/covers", "/sample", "/export")
+    named = ("/covers", "/sample", "/export", "/models/rollback")
     assert {console.ask(f"{path}?{odd}")[0] for path in PAGES if "{" not in path and path not in named} == {200}
     assert {
-        console.ask(path)[0] for path in ("/cases/absent", "/processes/absent", *(f"{one}?{odd}" for one in named))
+        console.ask(path)[0]
+        for path in ("/cases/absent", "/processes/absent", "/incidents/absent", *(f"{one}?{odd}" for one in named))
     } == {404}
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium") or shutil.which("chromium-browser"), args=quiet
-        )
-        page, problems = browser.new_page(), []
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(error))
-        expect.set_options(timeout=20_000)
-        yield page
-        browser.close()
-    assert problems == []
-
-
-def press(page, key, notice):
-    with page.expect_navigation():
-        page.keyboard.press(key)
-    expect(page.locator(".notice")).to_contain_text(notice)
 
 
 def test_the_whole_story_in_a_browser(console, page):
     page.goto(console.link)
-    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    expect(page.get_by_text("No open incidents")).to_be_visible()
     assert "token" not in page.url
-    page.get_by_role("link", name="Findings").first.click()
     story = Story().encrypt().doubtful("A").doubtful("B").doubtful("C").run("tool --quiet")
     feed(console, "attack.jsonl", story.lines(), len(story.events))
-    expect(page.get_by_text("job.exe turned")).to_be_visible()
+    page.get_by_role("link", name="job.exe behaved like ransomware").click()
+    expect(page.locator(".steps")).to_contain_text("turned")
     page.get_by_role("button", name="Confirm").click()
-    expect(page.locator(".tag.confirmed")).to_be_visible()
+    expect(page.locator("#incident .tag.confirmed")).to_be_visible()
     assert console.agent.journal[-1]["unmapped"]["status"] == "confirmed"
 
     page.get_by_role("link", name="Review").click()
@@ -111,7 +81,7 @@ def test_the_whole_story_in_a_browser(console, page):
     press(page, "s", "Skipped")
     assert page.locator(".command").inner_text() != first
     press(page, "m", "Labelled malicious")
-    press(page, "u", "Undone")
+    press(page, "u", "Undone: malicious")
     page.keyboard.press("n")
     page.keyboard.type("our backup, mostly")
     page.keyboard.press("Enter")
@@ -128,7 +98,14 @@ def test_the_whole_story_in_a_browser(console, page):
     expect(page.get_by_role("row").filter(has_text=version).locator(".tag.running")).to_be_visible()
     wait_for(lambda: console.agent.status["models"]["intrusion"] == version)
     page.get_by_role("button", name="Roll back").click()
+    expect(page.get_by_text("Roll back the intrusion model?")).to_be_visible()
+    assert console.agent.status["models"]["intrusion"] == version
+    page.get_by_role("button", name="Yes, roll back").click()
     expect(page.locator(".notice")).to_contain_text(f"{version} is rolled back")
+    wait_for(lambda: console.agent.status["models"]["intrusion"] != version)
+    page.get_by_role("button", name="Run it again").click()
+    wait_for(lambda: console.agent.status["models"]["intrusion"] == version)
+    expect(page.locator(".notice")).to_contain_text("runs again")
 
     page.get_by_role("link", name="Processes").click()
     page.get_by_label("Search").fill("--quiet")
@@ -144,7 +121,7 @@ def test_an_answer_in_a_list_first_shows_the_other_cases_that_it_covers(console,
     stories = [Story(host).dump_hashes() for host in ("desk-1", "desk-2", "desk-3")]
     feed(console, "a.jsonl", b"".join(story.lines() for story in stories), 6)
     page.goto(console.link.replace("/?", "/findings?"))
-    page.get_by_role("button", name="Dismiss").first.click()
+    page.get_by_role("button", name="Dismiss", exact=True).first.click()
     expect(page.get_by_text("covers 3 cases on 3 hosts")).to_be_visible()
     expect(page.locator("td.host")).to_have_count(3)
     assert console.agent.status["labels"] == 0
@@ -171,11 +148,21 @@ def test_hostile_text_stays_text_on_every_page(console, page):
     page.get_by_label("Reason").fill(HOSTILE)
     page.get_by_role("button", name="Suppress").click()
     expect(page.get_by_text("Hides 3 cases")).to_be_visible()
-    for path in ("suppressions", "review", "findings?status=all", "processes", "sample?task=task-1", "samples"):
+    incident = console.agent.journal[0]["metadata"]["correlation_uid"]
+    for path in (
+        f"incidents/{incident}",
+        "suppressions",
+        "review",
+        "findings?status=all",
+        "incidents?status=all",
+        "processes",
+        "sample?task=task-1",
+        "samples",
+    ):
         page.goto(f"http://{console.address}/{path}")
-        assert "onerror=document.title='owned'>\\u001b[2J\\u202egpj.exe" in page.locator("main").inner_text()
+        assert "\\u001b[2J\\u202egpj.exe" in page.locator("main").inner_text()
         assert page.locator("main img, [href^=javascript]").count() == 0
-    page.get_by_role("button", name="Malicious").click()
+    page.get_by_role("button", name="Malicious", exact=True).click()
     expect(page.locator(".tag.malicious")).to_be_visible()
 
 

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.console import Console
-from tests.support.pipeline import Bench
+from tests.support.pipeline import Bench, without_origins
 from tests.support.running import free_port, get, wait_for
 from tests.support.stories import Story
 
@@ -57,7 +57,7 @@ def test_a_full_disk_shows_everywhere_and_loses_nothing(broker, new_agent):
 
     resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     agent.wait_for_events(2 + len(logged.events) + len(sent.events))
-    assert agent.findings == Bench().feed(logged, sent).findings
+    assert without_origins(agent.findings) == without_origins(Bench().feed(logged, sent).findings)
     wait_for(lambda: get(port, "/healthz") == (200, "ok\n") and metrics(port)["vedette_problems"] == 0)
 
 

@@ -13,7 +13,7 @@ from agent.mqtt.connection import Message
 from agent.sources.messages import Redeliveries, shard_of
 from agent.store.database import Database
 from tests.support.other_shapes import anyrun_report, auditd
-from tests.support.pipeline import Bench
+from tests.support.pipeline import Bench, without_origins
 from tests.support.running import wait_for
 from tests.support.stories import Story
 
@@ -53,7 +53,7 @@ def test_a_sensor_cannot_write_into_another_hosts_table_and_a_collector_is_named
     reporters = {one["device"]["hostname"]: one["unmapped"].get("reported_by") for one in agent.findings}
     assert reporters == {"desk": None, "far": "collector"}
     (encryption,) = (one for one in agent.findings if one["device"]["hostname"] == "desk")
-    assert encryption == Bench().feed(attack).findings[0]
+    assert without_origins([encryption]) == without_origins(Bench().feed(attack).findings)
 
 
 def test_a_backlog_waits_in_the_session_and_the_will_says_that_we_are_gone(broker, new_agent):
@@ -96,7 +96,7 @@ def test_an_agent_detects_while_the_broker_is_down_and_delivers_later(broker, ne
     broker.stop()
     agent = new_agent(broker=broker.url).start(connected=False)
     (agent.inbox / "a.jsonl").write_bytes(Story().dump_hashes().lines())
-    wait_for(lambda: agent.journal and agent.status["outbox"] == 1 and agent.status["problems"])
+    wait_for(lambda: agent.journal and agent.status["outbox"] == 2 and agent.status["problems"])
     broker.start()
     assert wait_for(lambda: client.on("vedette/alerts")) == agent.journal
     wait_for(lambda: agent.status["outbox"] == 0)
@@ -111,7 +111,7 @@ def test_a_refused_alert_stays_in_the_outbox_and_holds_up_no_other(broker, new_a
     (agent.inbox / "a.jsonl").write_bytes(
         Story("denied").dump_hashes().lines() + Story("allowed").dump_hashes().lines()
     )
-    wait_for(lambda: agent.status["counters"].get("outbox.refused") and client.messages and agent.status["outbox"] == 1)
+    wait_for(lambda: agent.status["counters"].get("outbox.refused") and client.messages and agent.status["outbox"] == 3)
     acl.write_text("topic readwrite #\n")
     broker.process.send_signal(signal.SIGHUP)
     wait_for(lambda: agent.status["outbox"] == 0 and len(client.messages) == 2)

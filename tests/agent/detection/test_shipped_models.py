@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
-from agent.triage.findings import current_findings
 from feature_spec.event import Event
 from feature_spec.formats.reading import files_under, read_path
 from tests.support.other_shapes import FORMATS, UNIX_FORMATS, WINDOWS_FORMATS
@@ -123,7 +122,7 @@ def test_a_finding_says_why_in_plain_words():
         "C:\\Tools\\job.exe",
         "explorer.exe",
     )
-    assert finding["finding_info"]["attacks"] == [{"technique": {"uid": "T1486"}}]
+    assert [one["technique"]["uid"] for one in finding["finding_info"]["attacks"]] == ["T1486"]
     assert {vote["vote"] for vote in finding["unmapped"]["votes"]} == {"alert"}
     assert finding["finding_info"]["analytic"]["version"].startswith("ransomware-")
 
@@ -138,19 +137,12 @@ def test_findings_are_valid_ocsf_whatever_the_sensor_left_out():
     ]
     bench = Bench().feed(Story().encrypt().dump_hashes(), bare, FORMATS["anyrun"](Story().encrypt().events))
     bench.answer(bench.finding_ids[0], "benign", "ann", "a drill")
-    findings = list(current_findings(bench.database, closed_too=True))
+    findings = bench.all_findings
     for finding in findings:
         jsonschema.validate(finding, schema)
     assert len(findings) == 4
     (anonymous,) = (one for one in findings if one["device"].get("uid") == "recording:1")
     assert not {"pid", "uid", "cmd_line"} & anonymous["evidences"][0]["process"].keys()
-
-
-def test_findings_of_one_tree_share_an_id():
-    story = Story().dump_hashes()
-    story.start("C:\\Windows\\System32\\vssadmin.exe", "delete shadows /all", story.events[0])
-    trees = [finding["metadata"]["correlation_uid"] for finding in Bench().feed(story.dump_hashes()).findings]
-    assert trees[0] == trees[1] != trees[2]
 
 
 @given(st.integers(1, 60))
@@ -162,7 +154,8 @@ def test_batch_size_changes_no_finding_and_no_announcement(size):
     )
     assert pieces.findings == whole.findings
     announced = [
-        [row[0] for row in bench.database.rows("SELECT payload FROM outbox ORDER BY id")] for bench in (whole, pieces)
+        [row[0] for row in bench.database.rows("SELECT payload FROM outbox WHERE subject = '' ORDER BY id")]
+        for bench in (whole, pieces)
     ]
     assert announced[0] == announced[1]
 

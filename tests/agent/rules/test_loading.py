@@ -14,6 +14,7 @@ from agent.config import RulesPath
 from agent.rules import documents
 from agent.rules.loading import link, read_paths
 from feature_spec.bundled import SPECS
+from tests.support.pipeline import without_origins
 from tests.support.rules import POWERSHELL, correlation, lines, load, matched, record, sigma, start, sysmon
 from tests.support.running import command, json_lines
 
@@ -218,7 +219,7 @@ def test_workers_and_converted_events_give_the_same_findings(tmp_path):
     assert "hunter22" not in converted
     (tmp_path / "own.jsonl").write_text(converted)
     first, *others = (
-        json_lines(command("replay", *arguments, "--rules", rule, "--json").stdout)
+        without_origins(json_lines(command("replay", *arguments, "--rules", rule, "--json").stdout))
         for arguments in ([log], [log, "--jobs", "2"], [tmp_path / "own.jsonl"])
     )
     assert (len(first), others) == (1, [first, first])

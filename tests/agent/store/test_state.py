@@ -24,7 +24,7 @@ def test_one_hosts_flood_does_not_hold_back_anothers_alert():
     for _ in range(200):
         flood.dump_hashes()
     bench = Bench().feed(flood, Story("calm", began=BEGAN + 99).dump_hashes())
-    assert [message.lane for message in outbox.next_messages(bench.database, 2)] == ["noisy", "calm"]
+    assert [message.lane for message in outbox.next_messages(bench.database, 3)] == ["noisy", "incidents", "calm"]
 
 
 def test_retention_removes_old_findings_and_never_a_label(monkeypatch, tmp_path):
@@ -39,7 +39,7 @@ def test_retention_removes_old_findings_and_never_a_label(monkeypatch, tmp_path)
 
 def test_the_findings_file_finishes_a_write_that_was_cut_off(tmp_path):
     bench = Bench(tmp_path).feed(Story().dump_hashes().dump_hashes())
-    whole = b"".join(bench.database.column("SELECT line FROM journal"))
+    whole = b"".join(bench.database.column("SELECT line FROM journal WHERE file = 'findings.jsonl'"))
     (tmp_path / "findings.jsonl").write_bytes(whole[: len(whole) * 2 // 3])
     flush_findings(bench.database)
     assert (tmp_path / "findings.jsonl").read_bytes() == whole
@@ -54,11 +54,11 @@ def test_rotation_overwrites_no_findings_and_each_file_that_goes_is_counted(tmp_
     def hosts():
         return [json.loads(path.read_text())["device"]["hostname"] for path in sorted(tmp_path.glob("findings.jsonl*"))]
 
-    assert (hosts(), bench.counters["findings_file.rotated"]) == (list("edcba"), 4)
+    assert (hosts(), bench.counters["findings_file.rotated"]) == (list("edcba"), 8)
     os.utime(tmp_path / "findings.jsonl.4", (0, 0))
     apply_retention(bench.database, Limits(findings_files=2))
     assert hosts() == list("edc")
-    assert (bench.counters["retention.findings_files"], bench.counters["findings_file.over_limit"]) == (1, 1)
+    assert (bench.counters["retention.findings_files"], bench.counters["findings_file.over_limit"]) == (1, 3)
 
 
 def test_one_noisy_input_does_not_push_the_others_off_the_list_of_rejections():

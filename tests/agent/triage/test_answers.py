@@ -11,7 +11,7 @@ from agent.triage import answers
 from agent.triage.briefing import brief
 from feature_spec.errors import InputError
 from tests.support.other_shapes import anyrun_report
-from tests.support.pipeline import Bench
+from tests.support.pipeline import Bench, processes_with
 from tests.support.runs import listed
 from tests.support.stories import Story
 
@@ -73,7 +73,7 @@ def test_a_malicious_label_reaches_quiet_repeats_that_already_ran(tmp_path):
 
     bench = Bench(tmp_path).feed(missed("a"), missed("b"), missed("c", "--other"))
     assert bench.findings == []
-    process = next(processes.search(bench.database, "--collect"))
+    process = processes_with(bench.database, "--collect")[0]
     assert len(bench.covered(process.who.id, "malicious")) == 2
     answer = bench.answer(process.who.id[:12], "malicious")
     assert bench.feed(missed("d")).hosts == ["a", "b", "d"]
@@ -94,7 +94,7 @@ def test_a_malicious_label_reaches_a_repeat_that_has_left_the_process_table(tmp_
     bench.feed(early, late)
     assert [one.host for one in processes.live(bench.database) if "--collect" in one.who.command_line] == ["b"]
     bench.answer(
-        next(one for one in processes.search(bench.database, "--collect") if one.host == "b").who.id, "malicious"
+        next(one for one in processes_with(bench.database, "--collect") if one.host == "b").who.id, "malicious"
     )
     assert bench.hosts == ["a", "b"]
 

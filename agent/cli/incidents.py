@@ -1,0 +1,194 @@
+"""`vedette incidents`."""
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent.cli.options import (
+    Analyst,
+    Csv,
+    Host,
+    Json,
+    LowestSeverity,
+    ReportFile,
+    Search,
+    Since,
+    State,
+    Technique,
+    Until,
+    VerdictText,
+    filter_option,
+    one_output,
+    open_state,
+    verdict_option,
+)
+from agent.cli.output import print_facts, print_json, print_table
+from agent.cli.running import new_app, tell
+from agent.presentation import counted, printable, timestamp, write_csv
+from agent.users import current_user
+
+if TYPE_CHECKING:
+    from agent.report.story import Story
+    from agent.triage.incidents import IncidentSummary
+
+app = new_app("List incidents, the worst first; show one, write its report, or close it.")
+
+_CSV_COLUMNS = "id first_time last_time severity status host title tactics techniques findings linked_hosts"
+Name = Annotated[
+    str, typer.Argument(metavar="ID", help="An incident's id, or one of its findings'; its start is enough.")
+]
+
+
+@app.callback(invoke_without_command=True, no_args_is_help=False)
+def list_incidents(
+    context: typer.Context,
+    closed: Annotated[bool, typer.Option("--all", help="Include those that are closed.")] = False,
+    host: Host = "",
+    since: Since = "",
+    until: Until = "",
+    severity: LowestSeverity = "",
+    technique: Technique = "",
+    search: Search = "",
+    as_json: Json = False,
+    as_csv: Csv = False,
+    report: ReportFile = None,
+    state: State = None,
+) -> None:
+    """List incidents, the worst first."""
+    from agent.triage.incidents import summaries
+
+    if context.invoked_subcommand:
+        if any(context.params.values()):
+            raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`")
+        return
+    one_output(as_json, as_csv)
+    wanted, database = filter_option(closed, host, since, until, severity, technique, search), open_state(state)
+    found = list(summaries(database, wanted))
+    if as_json:
+        print_json(found)
+    elif as_csv:
+        write_csv([_CSV_COLUMNS.split(), *map(_csv_row, found)], sys.stdout)
+    else:
+        print_incidents(found)
+    if not found:
+        is_filtered = any((host, since, until, severity, technique, search))
+        tell("No incident matches." if is_filtered else f"There are no {'' if closed else 'open '}incidents.")
+    if report:
+        from agent.report.files import write_report
+        from agent.report.overview import Overview
+
+        write_report(database, Overview(found), report)
+        tell(f"The report is in {report}.")
+
+
+def _csv_row(one: "IncidentSummary") -> list[object]:
+    times = [timestamp(one.first_time), timestamp(one.last_time)]
+    lists = [" ".join(one.tactics), " ".join(one.techniques), len(one.findings)]
+    linked = " ".join(dict.fromkeys(link.host for link in one.links))
+    return [one.id, *times, one.severity, one.status, one.host, one.title, *lists, linked]
+
+
+def print_incidents(incidents: Iterable["IncidentSummary"]) -> None:
+    """A table of incidents; nothing if there are none."""
+    rows = [
+        (one.id[:8], one.severity, one.status, timestamp(one.first_time), one.host, len(one.findings), one.title)
+        for one in incidents
+    ]
+    if rows:
+        columns = ("id", "severity", "status", "began (UTC)", "host", "findings", "what")
+        print_table("Incidents, the worst first", columns, rows, ("began (UTC)", "host", "what"))
+
+
+@app.command()
+def show(
+    name: Name,
+    report: ReportFile = None,
+    as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a ticket.")] = False,
+    as_json: Json = False,
+    state: State = None,
+) -> None:
+    """Show one incident: its process tree, timeline, techniques, decoded commands and observables."""
+    from agent.report.files import write_report
+    from agent.report.markdown import markdown_of
+    from agent.report.overview import Overview
+    from agent.report.story import story_of
+    from agent.triage.incidents import incident_named
+
+    if as_json and as_markdown:
+        raise typer.BadParameter("give --json or --markdown, not both")
+    database = open_state(state)
+    story = story_of(database, incident_named(database, printable(name)))
+    if as_json:
+        print_json([story.incident])
+    elif as_markdown:
+        print(markdown_of(Overview([story.incident]), [story]), end="")
+    elif not report:
+        _print_story(story)
+    if report:
+        write_report(database, Overview([story.incident]), report)
+        tell(f"The report is in {report}.")
+
+
+def _print_story(story: "Story") -> None:
+    from agent.report.templating import lines_of
+    from agent.report.tree_picture import as_text
+
+    incident = story.incident
+    facts = {
+        "host": [incident.host],
+        "when (UTC)": [f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}"],
+        "severity": [f"{incident.severity}, for {incident.severity_reason}"],
+        "status": [f"{incident.status}, with {counted(len(incident.findings), 'finding')}"],
+        "answers": [f"{label.verdict} by {label.analyst} {label.note}" for label in story.labels],
+        "accounts": [", ".join(story.users)],
+        "tactics": [incident.tactics_in_words],
+        "ATT&CK": [f"{one.id} {one.name} ({tactic})" for tactic, used in story.attack_map.items() for one in used],
+        "other hosts": [f"{link.host} ({link.id[:8]}) shares {', '.join(link.shares)}" for link in incident.links],
+        "id": [incident.id],
+    }
+    print_facts(incident.title, facts)
+    print_table("Process tree", ("",), ([line] for line in as_text(story.steps)), ("",))
+    rows: list[tuple[str, ...]] = []
+    for step in story.steps:
+        said, snapshot = f"{step.program} {'; '.join(step.reasons)}", step.case.snapshot
+        rows.append((timestamp(step.row.first_time), step.case.id[:8], step.severity, said))
+        rows += [("", "", "", f"  {more}") for more in (snapshot.who.command_line, str(snapshot.origin or "")) if more]
+    title = f"Timeline ({story.left_out:,} more are left out)" if story.left_out else "Timeline"
+    print_table(title, ("time (UTC)", "finding", "severity", "what"), rows, ("time (UTC)", "what"))
+    for step in story.scripts:
+        print_table(f"Decoded, from {step.program}", ("",), ([line] for line in lines_of(step.script)), ("",))
+    if story.traces:
+        title = f"Observables ({story.traces_left_out:,} more are left out)" if story.traces_left_out else "Observables"
+        traces = ((trace.kind.replace("_", " "), trace.value, trace.detail, by) for trace, by in story.traces)
+        print_table(title, ("kind", "value", "detail", "by"), traces, ("value", "detail", "by"))
+
+
+@app.command()
+def close(
+    name: Name,
+    verdict: VerdictText,
+    note: Annotated[str, typer.Option(help="Why.")] = "",
+    analyst: Analyst = None,
+    state: State = None,
+) -> None:
+    """Label all of an incident's findings, and close it: as a false alarm, or as an attack that has been dealt with."""
+    from agent.triage import answers
+    from agent.triage.incidents import incident_named
+    from agent.triage.targets import of_incident
+
+    parsed, database = verdict_option(verdict), open_state(state)
+    target = of_incident(database, incident_named(database, printable(name)).id)
+    answer = answers.close(database, [target], parsed, printable(analyst or current_user()), printable(note))
+    status = incident_named(database, target.incident).status
+    tell(f"{answer.in_words} The incident is {status}. To take it back: vedette queue undo {answer.id}")
+
+
+@app.command()
+def reopen(name: Name, state: State = None) -> None:
+    """Open a resolved incident again. Its labels stay; to take those back, use `vedette queue undo`."""
+    from agent.triage.answers import set_resolved
+
+    set_resolved(open_state(state), printable(name), "")
+    tell("The incident is open again.")

@@ -1,0 +1,29 @@
+"""`vedette notify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent.cli.running import tell
+from feature_spec.errors import InputError
+
+
+def notify(config: Annotated[Path, typer.Option("--config", metavar="FILE", help="The daemon's config file.")]) -> None:
+    """Send a trial message to each target under `notify:`, and say which accepted it."""
+    from agent.config import load_config
+    from agent.notify.target import load_targets
+    from agent.sinks.notices import Notice, defanged
+
+    settings = load_config(config)
+    targets = load_targets(settings.notify_targets)
+    if not targets:
+        raise InputError(f"{config} has no `notify`; see docs/notifications.md")
+    has_failed = False
+    for target in targets:
+        lines = [f"Incidents and verdicts from {target.severity} up will come here. Nothing has happened."]
+        refusal = target.send(Notice(target.severity, f"A trial from Vedette on {defanged(settings.name)}", lines))
+        tell(f"{target.name}: failed ({refusal})" if refusal else f"{target.name}: sent")
+        has_failed = has_failed or bool(refusal)
+    if has_failed:
+        raise typer.Exit(1)

@@ -1,0 +1,92 @@
+"""Giving an answer and taking it back, from any page."""
+
+from starlette.responses import Response
+
+from agent.console import shown
+from agent.console.flashes import Flash
+from agent.console.rendering import Visit
+from agent.detection.case import Verdict
+from agent.presentation import counted
+from agent.store import queue as queue_rows
+from agent.triage import answers, queue
+from agent.triage.briefing import Reach
+from agent.triage.incidents import incident_named
+from agent.triage.targets import Target
+from feature_spec.errors import InputError
+
+# The third answer on an incident: it was an attack, and it has been dealt with.
+RESOLVED = "resolved"
+_MOST_AT_ONCE = 200
+
+
+def _asked(visit: Visit) -> tuple[list[Target], Verdict, list[str]]:
+    """A row's own button names its row beside its answer, and then the ticked rows do not count."""
+    answer, _, own = visit.given("verdict").partition(" ")
+    tokens = [own] if own else list(dict.fromkeys(visit.all_given("shown")))
+    verdict: Verdict = "malicious" if answer == RESOLVED else answers.parse_verdict(answer)
+    if not 0 < len(tokens) <= _MOST_AT_ONCE:
+        raise InputError("tick the rows that the answer is for")
+    targets = [shown.target_of(visit.database, token, verdict) for token in tokens]
+    if answer == RESOLVED and not all(target.incident for target in targets):
+        raise InputError("only an incident can be resolved")
+    return targets, verdict, tokens
+
+
+def label(visit: Visit) -> Response:
+    """Give an answer. Unless its page has told of its reach, one that goes beyond what was shown asks first."""
+    database, answer, note = visit.database, visit.given("verdict").partition(" ")[0], visit.given("note")
+    targets, verdict, tokens = _asked(visit)
+    if not visit.given("reach_was_told"):
+        own = {case.id for target in targets for case in target.cases}
+        if any(change.case_id not in own for change in answers.would_cover(database, targets, verdict)):
+            return visit.go_on("/covers", Flash(typed={"note": note}), verdict=answer, shown=tokens)
+    given = (answers.close if answer == RESOLVED else answers.give)(database, targets, verdict, visit.analyst, note)
+    return visit.done(f"{given.in_words} {_state_of_incidents(visit, targets)}".strip(), given.id)
+
+
+def _state_of_incidents(visit: Visit, targets: list[Target]) -> str:
+    now = [(incident_named(visit.database, one.incident), len(one.cases)) for one in targets if one.incident]
+    if later := sum(incident.size - seen for incident, seen in now):
+        return f"{counted(later, 'finding')} came after the page was drawn, and must be answered too."
+    return f"The incident is {now[0][0].status}." if len(now) == 1 else ""
+
+
+def covers(visit: Visit) -> Response:
+    """The cases that an answer would open or close, with the button that gives it."""
+    targets, verdict, tokens = _asked(visit)
+    reach = Reach(answers.would_cover(visit.database, targets, verdict))
+    paging = visit.paging(reach.count)
+    return visit.page(
+        "covers",
+        subject=answers.subject_of_targets(visit.database, targets, verdict),
+        tokens=tokens,
+        about=targets[0].name,
+        verdict=verdict,
+        answer=visit.given("verdict").partition(" ")[0],
+        reach=reach,
+        changes=[(change.case(visit.database), change) for change in paging.of(reach.changes)],
+        paging=paging,
+    )
+
+
+def skip(visit: Visit) -> Response:
+    """Put a queue item last."""
+    targets = [shown.target_of(visit.database, visit.given("shown"), "malicious")]
+    subject = answers.subject_of_targets(visit.database, targets, "malicious")
+    if not queue_rows.has_case(visit.database, targets[0].name):
+        return visit.done(f"No longer in the queue: {subject}.")
+    queue.skip(visit.database, targets[0].name)
+    return visit.done(f"Skipped, and now last in the queue: {subject}.")
+
+
+def undo(visit: Visit) -> Response:
+    """Take back the answer that the page named."""
+    if not visit.given("answer"):
+        raise InputError("the form names no answer")
+    return visit.done(answers.undo(visit.database, visit.given("answer")).in_words)
+
+
+def reopen(visit: Visit) -> Response:
+    """Open a resolved incident again."""
+    answers.set_resolved(visit.database, visit.given("incident"), "")
+    return visit.done(f"The incident {visit.given('incident')[:8]} is open again.")

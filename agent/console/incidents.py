@@ -1,0 +1,79 @@
+"""The pages of incidents and of their findings."""
+
+import re
+
+from starlette.responses import Response
+
+from agent.console import shown
+from agent.console.rendering import Visit
+from agent.report.files import page_of
+from agent.report.markdown import markdown_of
+from agent.report.overview import Overview
+from agent.report.story import story_of
+from agent.store import cases, findings, incidents, labels
+from agent.store.cases import OPEN
+from agent.store.filters import Filter
+from agent.triage.answers import subject_of
+from agent.triage.incidents import incident_named
+from agent.triage.listing import parse_filter
+from feature_spec.errors import InputError
+
+_FINDINGS_ON_A_PAGE = 50
+
+
+def _filter_of(visit: Visit) -> tuple[Filter | None, str]:
+    """The filter in the query, or else what is wrong with it."""
+    try:
+        wanted = parse_filter(*map(visit.given, ("host", "since", "until", "severity", "technique", "search")))
+    except InputError as error:
+        return None, str(error)
+    status = visit.given("status")
+    wanted.statuses = {"": OPEN, "all": ()}.get(status, (status,))
+    wanted.detector, wanted.incident = visit.given("detector"), visit.given("incident")
+    return wanted, ""
+
+
+def incident_list(visit: Visit) -> Response:
+    """The front page."""
+    database, (wanted, mistake) = visit.database, _filter_of(visit)
+    numbers = incidents.matching(database, wanted, worst_first=visit.given("order") != "newest") if wanted else []
+    paging = visit.paging(len(numbers))
+    records = incidents.numbered(database, paging.of(numbers))
+    rows = [(record, shown.of_incident(database, record.id, record.size)) for record in records]
+    return visit.page("incidents", rows=rows, paging=paging, mistake=mistake)
+
+
+def incident(visit: Visit) -> Response:
+    """One incident's story, with the buttons that answer it."""
+    story = story_of(visit.database, incident_named(visit.database, visit.given("incident")))
+    token = shown.of_incident(visit.database, story.incident.id, len(story.incident.findings))
+    given = {label.answer: labels.of_answer(visit.database, label.answer) for label in story.labels}
+    own = set(story.incident.findings)
+    return visit.page(
+        "incident",
+        story=story,
+        token=token,
+        answers_were_on={answer: subject_of(visit.database, its_labels) for answer, its_labels in given.items()},
+        answers_on_it_alone=[answer for answer in given if own.issuperset(label.case_id for label in given[answer])],
+    )
+
+
+def incident_report(visit: Visit) -> Response:
+    """One incident's report, as a file."""
+    story = story_of(visit.database, incident_named(visit.database, visit.given("incident")))
+    write, kind, ending = (
+        (markdown_of, "text/markdown", "md") if visit.given("format") == "md" else (page_of, "text/html", "html")
+    )
+    name = re.sub(r"[^A-Za-z0-9-]", "_", f"{story.incident.host[:40]}-{story.incident.id[:8]}")
+    headers = {"Content-Disposition": f'attachment; filename="incident-{name}.{ending}"'}
+    return Response(write(Overview([story.incident]), [story]), media_type=kind, headers=headers)
+
+
+def finding_list(visit: Visit) -> Response:
+    """Findings, newest first."""
+    database, (wanted, mistake) = visit.database, _filter_of(visit)
+    numbers = findings.matching(database, wanted) if wanted else []
+    paging = visit.paging(len(numbers), _FINDINGS_ON_A_PAGE)
+    with_cases = ((row, cases.body(database, row.case_id)) for row in findings.numbered(database, paging.of(numbers)))
+    rows = [(row, case, shown.of_case(case)) for row, case in with_cases if case]
+    return visit.page("findings", rows=rows, paging=paging, mistake=mistake)

@@ -1,0 +1,115 @@
+"""What a case gives a responder to block, hunt for or read: its observables and its decoded script."""
+
+import base64
+import ipaddress
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from feature_spec.event import FILE_CHANGES, RECORDING_SCOPE, base_name
+from feature_spec.masking import mask_secrets
+from feature_spec.masking.encoded_commands import script_in
+from feature_spec.process import MORE_DESTINATIONS, Identity, Process, Snapshot
+
+TraceKind = Literal["hash", "address", "domain", "url", "file", "registry_key"]
+
+_URL = re.compile(r"\b(?:https?|ftp)://(\[[0-9a-f:]+\]|[\w.-]+)(?::\d+)?(?:/[^\s\"'`<>|;(),]*)?", re.IGNORECASE)
+# Base64 that the command itself decodes.
+_BASE64 = r"([A-Za-z0-9+/]{16,}+={0,2})"
+_DECODED_LITERAL = re.compile(
+    rf"(?:FromBase64String|b64decode|base64_decode)\(\s*b?['\"]+{_BASE64}"
+    rf"|(?<![A-Za-z0-9+/]){_BASE64}['\"]?\s*\|\s*base64\s+-(?:d|-decode)",
+    re.IGNORECASE,
+)
+_IN_SYSTEM_FOLDER = re.compile(
+    r"[a-z]:\\(windows\\(system32|syswow64|winsxs|microsoft\.net|[^\\]+$)|program files)|/(usr|bin|sbin|lib)",
+    re.IGNORECASE,
+)
+
+
+class Trace(NamedTuple):
+    """One observable. `detail` is a hash's algorithm, an address's port, or what a key was set to."""
+
+    kind: TraceKind
+    value: str
+    detail: str = ""
+
+
+def host_name(snapshot: Snapshot | Process) -> str:
+    """What a person knows the host by. A sandbox run goes by its sample, and a nameless recording by its file."""
+    if isinstance(snapshot, Snapshot) and snapshot.sample:
+        return snapshot.sample.name or snapshot.host
+    if snapshot.host.startswith(RECORDING_SCOPE) and snapshot.origin and snapshot.origin.source not in ("", "-"):
+        return base_name(snapshot.origin.source)
+    return snapshot.host
+
+
+def hashes_of(who: Identity) -> dict[str, str]:
+    """The program's digests, by algorithm."""
+    return {name: value for name, _, value in (one.partition("=") for one in who.hashes.split(",")) if value}
+
+
+def is_installed(path: str) -> bool:
+    """Whether a file lies where the system and its installed programs do, so that it names no attacker."""
+    return _IN_SYSTEM_FOLDER.match(path) is not None
+
+
+def decoded_script(snapshot: Snapshot) -> str:
+    """The script that it ran, as a log gave it or as its command encodes it. It is masked."""
+    command = snapshot.who.command_line
+    if script := snapshot.script or script_in(command):
+        return script
+    if found := _DECODED_LITERAL.search(command):
+        encoded = (found[1] or found[2]).rstrip("=")
+        raw = base64.b64decode(encoded[: len(encoded) - (len(encoded) % 4 == 1)] + "==")
+        text = raw.decode("utf-16-le" if raw[1:2] == b"\0" else "utf-8", errors="replace")
+        return "" if "\ufffd" in text[:-1] else mask_secrets(text)
+    return ""
+
+
+def traces_of(snapshot: Snapshot) -> list[Trace]:
+    """The process's own program, unless that came with the system, and what it reached for."""
+    return list(dict.fromkeys((*_of_program(snapshot), *_of_network(snapshot), *_of_changes(snapshot))))
+
+
+def _of_program(snapshot: Snapshot) -> Iterator[Trace]:
+    who = snapshot.who
+    if snapshot.sample and snapshot.sample.sha256:
+        yield Trace("hash", snapshot.sample.sha256, "sha256")
+    if who.image != base_name(who.image) and not is_installed(who.image):
+        yield Trace("file", who.image)
+        yield from (Trace("hash", value, name) for name, value in hashes_of(who).items())
+
+
+def _of_network(snapshot: Snapshot) -> Iterator[Trace]:
+    for destination in snapshot.destinations:
+        address, _, port = destination.rpartition(":")
+        if port.isdigit() and _is_address(address):
+            yield Trace("address", address, port)
+        elif not destination.startswith(MORE_DESTINATIONS) and not f"{snapshot.host.lower()}.".startswith(
+            f"{destination}."
+        ):
+            yield _host_trace(address if port.isdigit() and "." in address else destination)
+    for url in _URL.finditer(f"{snapshot.who.command_line} {decoded_script(snapshot)}"):
+        yield Trace("url", url[0])
+        yield _host_trace(url[1].strip("[]").lower())
+
+
+def _host_trace(name: str) -> Trace:
+    return Trace("address" if _is_address(name) else "domain", name)
+
+
+def _is_address(text: str) -> bool:
+    try:
+        return bool(ipaddress.ip_address(text))
+    except ValueError:
+        return False
+
+
+def _of_changes(snapshot: Snapshot) -> Iterator[Trace]:
+    yield from (Trace("file", plant.what) for plant in snapshot.planted if plant.kind == "file")
+    for action in snapshot.timeline:
+        if action.kind == "registry_set":
+            yield Trace("registry_key", action.target, action.detail)
+        elif action.kind in FILE_CHANGES and action.kind != "file_delete":
+            yield Trace("file", (action.kind == "file_rename" and action.detail) or action.target)

@@ -1,0 +1,56 @@
+"""Writes a report as one self-contained page, or as Markdown."""
+
+import os
+import time
+from pathlib import Path
+
+from markupsafe import Markup
+
+from agent import VERSION
+from agent.report.markdown import markdown_of
+from agent.report.overview import Overview
+from agent.report.story import Story, story_of
+from agent.report.templating import STATIC, new_environment
+from agent.store import incidents
+from agent.store.database import Database
+from feature_spec.attack import catalogue
+from feature_spec.errors import InputError
+
+# The rest are in the summary's table only.
+MOST_INCIDENTS_TOLD = 300
+_PAGE_ENDINGS, _MARKDOWN_ENDINGS = (".html", ".htm"), (".md", ".markdown")
+
+
+def require_writable(path: Path) -> None:
+    """Find a mistake in the name before the work is done. The ending also keeps a log from being overwritten."""
+    if path.suffix.lower() not in _PAGE_ENDINGS + _MARKDOWN_ENDINGS:
+        raise InputError(f"{path}: a report's name must end in .html or .md")
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"{path}: cannot be written; give a file in a folder that exists and that you may write to")
+
+
+def write_report(database: Database, overview: Overview, path: Path) -> None:
+    """Only its owner can read the file, since it holds command lines."""
+    records = (incidents.find(database, one.id) for one in overview.incidents[:MOST_INCIDENTS_TOLD])
+    stories = [story_of(database, record) for record in records if record]
+    text = markdown_of(overview, stories) if path.suffix.lower() in _MARKDOWN_ENDINGS else page_of(overview, stories)
+    with open(path, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text)
+
+
+def page_of(overview: Overview, stories: list[Story]) -> str:
+    """It has no script, and fetches nothing."""
+    styles = Markup("".join((STATIC / name).read_text() for name in ("base.css", "story.css", "report.css")))
+    return (
+        new_environment()
+        .get_template("report.html")
+        .render(
+            overview=overview,
+            stories=stories,
+            told={story.incident.id for story in stories},
+            styles=styles,
+            now=time.time(),
+            version=VERSION,
+            attack_version=catalogue().version,
+        )
+    )

@@ -1,0 +1,113 @@
+"""A report as Markdown, for a ticket. Text from telemetry is all in code spans, where it mentions and links nothing."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from agent.presentation import counted, printable, timestamp
+from agent.report.overview import Overview
+from agent.report.story import Story
+from agent.report.templating import lines_of
+from agent.report.tree_picture import as_text
+from feature_spec.attack import technique_link
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: object) -> str:
+    shown = printable(text).strip()
+    padding = " " if "`" in shown else ""
+    return f"{_fence(shown, 1)}{padding}{shown}{padding}{_fence(shown, 1)}" if shown else ""
+
+
+def _block(lines: Iterable[str]) -> str:
+    text = "\n".join(map(printable, lines))
+    return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    # A bar ends a cell even inside a code span, and a backslash before it would undo an escape.
+    cells = [[cell.replace("|", "\u2223") for cell in row] for row in (columns, ["---"] * len(columns), *rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def markdown_of(overview: Overview, stories: list[Story]) -> str:
+    """One incident stands alone. Several, or a replay's, get a summary before them."""
+    is_alone = len(stories) == 1 and overview.coverage is None
+    parts = [] if is_alone else list(_summary(overview))
+    for story in stories:
+        parts += _story(story, "#" if is_alone else "##")
+    return "\n\n".join(parts) + "\n"
+
+
+def _summary(overview: Overview) -> Iterator[str]:
+    yield from ("# Incident report", overview.headline)
+    if overview.consequences:
+        yield "\n".join(f"- {what.capitalize()}: {advice}." for what, advice, _ in overview.consequences)
+    if overview.incidents:
+        rows = ((one.severity, _code(one.host), _code(one.title), _code(one.id[:8])) for one in overview.incidents)
+        yield _table(("Severity", "Host", "Incident", "Id"), rows)
+    if overview.verdicts:
+        samples = ((one.verdict, _code(one.name or one.task), _code(one.first_reason)) for one in overview.verdicts)
+        yield _table(("Verdict", "Sample", "Why"), samples)
+    if coverage := overview.coverage:
+        yield f"It read {counted(coverage.events, 'event')} from {counted(coverage.files, 'file')}."
+        if coverage.faulty:
+            yield "\n".join(f"- Not read in full: {_code(name)}, {_code(why)}" for name, why in coverage.faulty.items())
+
+
+def _story(story: Story, level: str) -> Iterator[str]:
+    incident = story.incident
+    yield f"{level} {incident.severity.capitalize()} incident on {_code(incident.host)}"
+    facts = {
+        "What": _code(incident.title),
+        "Severity": f"{incident.severity}, for {incident.severity_reason}",
+        "Status": incident.status,
+        "When (UTC)": f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}",
+        "Accounts": ", ".join(map(_code, story.users)),
+        "Tactics": incident.tactics_in_words,
+        "Id": _code(incident.id),
+        **{
+            f"Answer {label.answer[:8]}": f"{label.verdict} by {_code(label.analyst)} {_code(label.note)}"
+            for label in story.labels
+        },
+        **{
+            f"Linked to {link.id[:8]}": f"{_code(link.host)}, by {_code(', '.join(link.shares))}"
+            for link in incident.links
+        },
+    }
+    yield "\n".join(f"- **{name}:** {text}".rstrip() for name, text in facts.items() if text)
+    yield f"{level}# Process tree"
+    yield _block(as_text(story.steps))
+    yield f"{level}# Timeline"
+    yield "\n".join(_timeline(story))
+    if story.attack_map:
+        yield f"{level}# ATT&CK {incident.attack_version}"
+        yield "\n".join(
+            f"- **{tactic}:** " + ", ".join(f"[{one.id}]({technique_link(one.id)}) {one.name}".strip() for one in used)
+            for tactic, used in story.attack_map.items()
+        )
+    if story.scripts:
+        yield f"{level}# Decoded commands"
+    for step in story.scripts:
+        yield from (f"{_code(step.program)} at {timestamp(step.row.first_time)}:", _block(lines_of(step.script)))
+    if story.traces:
+        yield f"{level}# Observables"
+        lines = [
+            f"- {trace.kind.replace('_', ' ')} {_code(trace.value)} {_code(trace.detail)}".rstrip()
+            + f", from {_code(by)}"
+            for trace, by in story.traces
+        ]
+        yield "\n".join([*lines, *([f"- and {story.traces_left_out:,} more"] if story.traces_left_out else [])])
+
+
+def _timeline(story: Story) -> Iterator[str]:
+    for step in story.steps:
+        snapshot, said = step.case.snapshot, "; ".join(step.reasons)
+        status = "" if step.row.status == "new" else f", {step.row.status}"
+        yield f"- {timestamp(step.row.first_time)} ({step.severity}{status}) {_code(f'{step.program} {said}')}"
+        details = {"command": snapshot.who.command_line, "joined because it": step.row.tied_by, "from": snapshot.origin}
+        yield from (f"  - {name} {_code(text)}" for name, text in details.items() if text and str(text))
+    if story.left_out:
+        yield f"- and {counted(story.left_out, 'more finding')}"

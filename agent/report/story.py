@@ -1,0 +1,151 @@
+"""All that is told of one incident, whatever it is then written as."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from agent.detection.case import Case
+from agent.detection.deeds import deeds_of
+from agent.detection.evidence import Trace, decoded_script, traces_of
+from agent.detection.explanation import program, reasons
+from agent.severity import Severity
+from agent.store import cases, findings
+from agent.store.cases import OPEN
+from agent.store.database import Database
+from agent.store.findings import FindingRow
+from agent.store.incidents import IncidentRecord
+from agent.store.labels import Label
+from agent.triage.findings import label_on
+from agent.triage.incidents import IncidentSummary, summary_of
+from feature_spec.attack import catalogue, tactic_name, technique_name
+
+# Of a larger incident, the worst of each kind of finding come first, and then the earliest.
+MOST_FINDINGS_TOLD = 100
+_MOST_TRACES_OF_A_KIND = 30
+_TRACE_ORDER = ("hash", "address", "domain", "url", "file", "registry_key")
+
+
+@dataclass
+class Step:
+    """One finding, as a line of the timeline."""
+
+    row: FindingRow
+    case: Case
+    label: Label | None
+
+    @property
+    def severity(self) -> str:
+        """Its name."""
+        return str(Severity(self.row.severity))
+
+    @property
+    def program(self) -> str:
+        """Who acted."""
+        return program(self.case.snapshot.who)
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        """What it did."""
+        return reasons(self.case, 4) or ["showed no known sign of attack"]
+
+    @cached_property
+    def script(self) -> str:
+        """What its command or its log gives as its script."""
+        return decoded_script(self.case.snapshot)
+
+
+class Technique(NamedTuple):
+    """A cell of the ATT&CK map."""
+
+    id: str
+    name: str
+    findings: int
+
+
+@dataclass
+class Story:
+    """`steps` are in time order."""
+
+    incident: IncidentSummary
+    steps: list[Step]
+
+    @property
+    def left_out(self) -> int:
+        """How many findings are not among the steps."""
+        return len(self.incident.findings) - len(self.steps)
+
+    @cached_property
+    def _counting(self) -> list[Step]:
+        """What was dismissed is in the timeline, but accuses no file or address."""
+        return [step for step in self.steps if step.row.status in OPEN] or self.steps
+
+    @property
+    def users(self) -> list[str]:
+        """The accounts that its processes ran as."""
+        return list(dict.fromkeys(filter(None, (step.case.snapshot.who.user for step in self._counting))))
+
+    @property
+    def labels(self) -> list[Label]:
+        """One label of each answer that covers some of it, newest first."""
+        by_answer = {step.label.answer: step.label for step in self.steps if step.label}
+        return sorted(by_answer.values(), key=lambda label: -label.time)
+
+    @cached_property
+    def attack_map(self) -> dict[str, list[Technique]]:
+        """By each tactic's name, in the order of ATT&CK's matrix."""
+        seen: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for step in self._counting:
+            for deed in deeds_of(step.case):
+                if deed.technique:
+                    seen[deed.tactic][deed.technique].add(step.case.id)
+        return {
+            tactic_name(tactic): [
+                Technique(one, technique_name(one), len(ids)) for one, ids in sorted(seen[tactic].items())
+            ]
+            for tactic in catalogue().tactics
+            if tactic in seen
+        }
+
+    @cached_property
+    def scripts(self) -> list[Step]:
+        """The first step that shows each distinct script. A parent and its child often show the same."""
+        first: dict[str, Step] = {}
+        for step in self.steps:
+            if step.script:
+                first.setdefault(step.script, step)
+        return list(first.values())
+
+    @cached_property
+    def _all_traces(self) -> dict[str, list[tuple[Trace, str]]]:
+        found: dict[tuple[str, str], tuple[Trace, str]] = {}
+        for step in self._counting:
+            for trace in traces_of(step.case.snapshot):
+                found.setdefault((trace.kind, trace.value.lower()), (trace, step.program))
+        return {kind: [one for one in found.values() if one[0].kind == kind] for kind in _TRACE_ORDER}
+
+    @property
+    def traces(self) -> list[tuple[Trace, str]]:
+        """Its observables, each with the first program that showed it."""
+        return [one for of_kind in self._all_traces.values() for one in of_kind[:_MOST_TRACES_OF_A_KIND]]
+
+    @property
+    def traces_left_out(self) -> int:
+        """How many were past the limit on their kind."""
+        return sum(map(len, self._all_traces.values())) - len(self.traces)
+
+
+def story_of(database: Database, record: IncidentRecord) -> Story:
+    """Gather an incident's story."""
+    rows = findings.of_incident(database, record.id)
+    steps = []
+    for row in sorted(_worth_telling(rows), key=lambda row: (row.first_time, row.place)):
+        if stored := cases.with_body(database, row.case_id):
+            steps.append(Step(row, stored[1], label_on(database, stored[0])))
+    return Story(summary_of(database, record, rows), steps)
+
+
+def _worth_telling(rows: list[FindingRow]) -> list[FindingRow]:
+    first_of_kind = {(row.title, row.techniques): row.case_id for row in reversed(rows)}
+    firsts = set(first_of_kind.values())
+    return sorted(rows, key=lambda row: (row.case_id not in firsts, -row.severity, row.place))[:MOST_FINDINGS_TOLD]

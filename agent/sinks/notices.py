@@ -1,0 +1,53 @@
+"""What people are told in chat, mail, a webhook or syslog: one notice, or a digest of many."""
+
+import re
+import unicodedata
+from collections import Counter
+
+import msgspec
+
+from agent.presentation import counted, printable
+from agent.severity import Severity
+
+_LISTED_IN_DIGEST = 10
+_LONGEST_LINE = 300
+
+# Chat and mail programs make a mention or a link of each of these. `.exe` and `.dll` end no domain.
+_LIVE = (
+    (re.compile(r"\]\s*(?=[(\[:])"), "] \u00b7"),
+    (re.compile(r"(?<=\w)[.\u3002](?=\w)(?!(?:exe|dll)(?![\w-]))", re.IGNORECASE), "[.]"),
+    (re.compile(r"(?<=[a-z0-9]{2}):(?=\S)(?<!\d:)|:(?=//)", re.IGNORECASE), "[:]"),
+    (re.compile(r"@"), "[at]"),
+    (re.compile(r"([\\/])(?=\1)"), r"\1 "),
+    (re.compile(r"&(?=#?\w+;)"), "& "),
+    (re.compile("<"), "\u2039"),
+    (re.compile(">"), "\u203a"),
+    # Our own brackets must not complete a Markdown link.
+    (re.compile(r"\](?=\()"), "] "),
+)
+
+
+class Notice(msgspec.Struct):
+    """One incident or verdict. Its text has been through `defanged`."""
+
+    severity: Severity
+    title: str
+    lines: list[str]
+
+
+def defanged(text: str) -> str:
+    """Text from telemetry on one line, in which nothing mentions anyone or is a link."""
+    text = printable(unicodedata.normalize("NFKC", text[:_LONGEST_LINE]))
+    for pattern, replacement in _LIVE:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def digest_of(notices: list[Notice]) -> Notice:
+    """Many notices as one, which names the worst of them."""
+    counts = Counter(notice.severity for notice in notices)
+    by_severity = ", ".join(f"{counts[severity]:,} {severity}" for severity in sorted(counts, reverse=True))
+    lines = [notice.title for notice in sorted(notices, key=lambda notice: -notice.severity)[:_LISTED_IN_DIGEST]]
+    if len(notices) > len(lines):
+        lines.append(f"and {len(notices) - len(lines):,} more: see `vedette incidents` and `vedette reports`")
+    return Notice(max(counts), f"Vedette digest: {counted(len(notices), 'notice')} ({by_severity})", lines)

@@ -1,0 +1,88 @@
+"""What to list of the findings or the incidents, and that as SQL."""
+
+import unicodedata
+
+import msgspec
+
+from agent.patterns import fits_pattern
+from agent.store.database import Database
+
+MAX_SEARCH_WORDS = 20
+_TRIGRAM = 3
+
+
+class Filter(msgspec.Struct, kw_only=True):
+    """An empty field lets all through."""
+
+    statuses: tuple[str, ...] = ("new", "confirmed")
+    # Words that must all occur, in any order.
+    search: str = ""
+    # A pattern, for the whole name or the part before its first dot.
+    host: str = ""
+    since: float = 0.0
+    until: float = 0.0
+    # The lowest.
+    severity: int = 0
+    # With its sub-techniques.
+    technique: str = ""
+    detector: str = ""
+    incident: str = ""
+    stored_since: float = 0.0
+
+
+class Conditions:
+    """The parts of a WHERE clause, with their values."""
+
+    def __init__(self) -> None:
+        self._parts = ["1"]
+        self.values: list[object] = []
+
+    def add(self, condition: str, *values: object) -> None:
+        """One more that must hold. It is left out if its first value is empty."""
+        if not values or values[0]:
+            self._parts.append(condition)
+            self.values += values
+
+    def add_words(self, column: str, search: str) -> None:
+        """Each word of a search must be in a column of `searchable` text."""
+        for word in words_of(search):
+            self.add(f"instr({column}, ?)", word)
+
+    def __str__(self) -> str:
+        return " AND ".join(self._parts)
+
+
+def searchable(text: str) -> str:
+    """Text as it is stored for searching, and as it is searched for."""
+    return unicodedata.normalize("NFKC", text).casefold().replace("\0", " ")
+
+
+def words_of(search: str) -> list[str]:
+    """The words to look for. Quotes around them, as people type for a phrase, are dropped."""
+    words = (word.strip("\"'“”*") for word in searchable(search).split())
+    return list(dict.fromkeys(filter(None, words)))[:MAX_SEARCH_WORDS]
+
+
+def common_conditions(database: Database, table: str, last_time: str, wanted: Filter) -> Conditions:
+    """Those that read the same for findings and incidents."""
+    where = Conditions()
+    where.add(f"status IN ({', '.join('?' * len(wanted.statuses))})", *wanted.statuses or [""])
+    where.add(f"{last_time} >= ?", wanted.since)
+    where.add("first_time <= ?", wanted.until)
+    where.add("severity >= ?", wanted.severity)
+    where.add("instr(' ' || techniques, ' ' || ?)", wanted.technique)
+    if wanted.host:
+        names = database.column(f"SELECT DISTINCT host_name FROM {table}")
+        fitting = [name for name in names if fits_pattern(wanted.host, name, name.partition(".")[0])]
+        where.add("host_name IN (SELECT value FROM json_each(?))", msgspec.json.encode(fitting).decode())
+    return where
+
+
+def text_matches(search: str) -> tuple[str, list[object]]:
+    """A query for the numbers of the findings that hold all the words."""
+    words, where = words_of(search), Conditions()
+    phrases = ('"' + word.replace('"', '""') + '"' for word in words if len(word) >= _TRIGRAM)
+    where.add("finding_text MATCH ?", " ".join(phrases))
+    # The index cannot find a word that is shorter than a trigram.
+    where.add_words("text", " ".join(word for word in words if len(word) < _TRIGRAM))
+    return f"SELECT rowid FROM finding_text WHERE {where}", where.values

@@ -1,0 +1,135 @@
+"""One narrow row for each finding, by which findings are listed, searched and gathered into incidents."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from agent.store.cases import Status
+from agent.store.database import Database
+from agent.store.filters import Conditions, Filter, common_conditions, searchable, text_matches, words_of
+
+
+class FindingRow(msgspec.Struct, kw_only=True, gc=False):
+    """Lists of tactics and techniques are separated by spaces."""
+
+    number: int | None = None
+    case_id: str
+    # Empty for one that was closed from the start. `place` counts up in the order of joining.
+    incident_id: str = ""
+    place: int = 0
+    host_name: str
+    # The account or container, unless it is the system's own.
+    person: str
+    detector: str
+    status: Status
+    severity: int
+    first_time: float
+    time: float
+    # Its worst deed, and how well that would name an incident.
+    title: str
+    title_rank: int
+    tactics: str
+    # The tactics that count towards a chain.
+    steps: str
+    techniques: str
+    # The finding by which it joined its incident, and why, in words.
+    tied_to: str = ""
+    tied_by: str = ""
+    # Whether that finding planted what this one ran, rather than being a relative or near in time.
+    is_caused: bool = False
+
+
+_FIELDS = FindingRow.__struct_fields__
+
+
+def _select(database: Database, condition: str, *parameters: Any) -> list[FindingRow]:
+    rows = database.execute(f"SELECT {', '.join(_FIELDS)} FROM findings WHERE {condition}", parameters)
+    return [FindingRow(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
+
+
+def save(database: Database, row: FindingRow) -> None:
+    """Store a row, or replace it. A new one gets its number."""
+    number = database.put("findings", **msgspec.structs.asdict(row))
+    row.number = row.number or number
+
+
+def save_incident(database: Database, row: FindingRow) -> None:
+    """Store only the row's incident, place and tie, which spares most of the indexes."""
+    statement = (
+        "UPDATE findings SET incident_id = ?, place = ?, tied_to = ?, tied_by = ?, is_caused = ? WHERE number = ?"
+    )
+    database.execute(statement, (row.incident_id, row.place, row.tied_to, row.tied_by, row.is_caused, row.number))
+
+
+def save_text(database: Database, row: FindingRow, texts: Iterable[str]) -> None:
+    """Have the search find a finding by any part of any word in these."""
+    text = " ".join(dict.fromkeys(searchable(" ".join(texts)).split()))
+    if text != database.value("SELECT text FROM finding_text WHERE rowid = ?", row.number):
+        database.execute("REPLACE INTO finding_text (rowid, text) VALUES (?, ?)", (row.number, text))
+
+
+def remove(database: Database, case_id: str) -> None:
+    """Forget a case that is no finding any more."""
+    database.execute("DELETE FROM findings WHERE case_id = ?", (case_id,))
+
+
+def find(database: Database, case_id: str) -> FindingRow | None:
+    """The row of the case with this id."""
+    return next(iter(_select(database, "case_id = ?", case_id)), None)
+
+
+def of_incident(database: Database, incident_id: str) -> list[FindingRow]:
+    """An incident's findings, in the order in which they joined it."""
+    return _select(database, "incident_id = ? ORDER BY place", incident_id)
+
+
+def incidents_of_ids_starting(database: Database, start: str, most: int) -> list[str]:
+    """The incidents of the findings whose ids begin with `start`."""
+    query = "SELECT DISTINCT incident_id FROM findings WHERE case_id >= ?1 AND case_id < ?1 || '~' LIMIT ?2"
+    return list(filter(None, database.column(query, start, most)))
+
+
+def groups_of_incident(database: Database, incident_id: str) -> list[tuple[str, str]]:
+    """The id and the group of each of an incident's findings, in the order in which they joined it."""
+    query = "SELECT id, group_id FROM findings CROSS JOIN cases ON id = case_id WHERE incident_id = ? ORDER BY place"
+    return list(map(tuple, database.rows(query, incident_id)))
+
+
+def last_place(database: Database, incident_id: str) -> int:
+    """That of the finding which joined an incident last."""
+    return database.value("SELECT max(place) FROM findings WHERE incident_id = ?", incident_id) or 0
+
+
+def people_of(database: Database, incident_id: str) -> set[str]:
+    """Whose findings an incident holds."""
+    return set(database.column("SELECT DISTINCT person FROM findings WHERE incident_id = ?", incident_id)) - {""}
+
+
+def _where(database: Database, wanted: Filter) -> Conditions:
+    where = common_conditions(database, "findings", "time", wanted)
+    where.add("detector = ?", wanted.detector)
+    where.add("incident_id = ?", wanted.incident)
+    where.add("case_id IN (SELECT id FROM cases WHERE stored >= ?)", wanted.stored_since)
+    if words_of(wanted.search):
+        query, values = text_matches(wanted.search)
+        # `+` has it go down the index in order, instead of fetching each match and sorting them all.
+        where.add(f"+number IN ({query})", *values)
+    return where
+
+
+def matching(database: Database, wanted: Filter) -> list[int]:
+    """The numbers of such findings, newest first."""
+    where = _where(database, wanted)
+    return database.integers(f"SELECT number FROM findings WHERE {where} ORDER BY first_time DESC", *where.values)
+
+
+def numbered(database: Database, numbers: Iterable[int]) -> list[FindingRow]:
+    """The rows with these numbers, in their order. Retention may have removed some."""
+    return [row for number in numbers for row in _select(database, "number = ?", number)]
+
+
+def oldest_first(database: Database, wanted: Filter) -> Iterator[FindingRow]:
+    """All such findings."""
+    where = _where(database, wanted)
+    return iter(_select(database, f"{where} ORDER BY first_time, case_id", *where.values))

@@ -1,0 +1,126 @@
+"""Incidents, and the marks that link them across hosts."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from agent.store.cases import NEVER_ANNOUNCED
+from agent.store.database import Database
+from agent.store.filters import Conditions, Filter, common_conditions, text_matches, words_of
+
+IncidentStatus = Literal["new", "confirmed", "resolved", "dismissed", "suppressed", "merged"]
+MAX_MARKS = 100
+
+
+class IncidentRecord(msgspec.Struct, kw_only=True, gc=False):
+    """How an incident stands. All but `resolved_by` and `merged_into` follows from its findings."""
+
+    id: str
+    host: str
+    host_name: str
+    task: str
+    # The fleet member that it came from, which announces it itself.
+    agent: str
+    status: IncidentStatus = "new"
+    severity: int = 0
+    title: str = ""
+    first_time: float
+    last_time: float = 0.0
+    # How many findings it has.
+    size: int = 0
+    # Separated by spaces. The tactics are in the order in which they were first seen.
+    tactics: str = ""
+    techniques: str = ""
+    resolved_by: str = ""
+    merged_into: str = ""
+    stored: float = 0.0
+    revision: int = NEVER_ANNOUNCED
+    # A digest of what was last announced, and the highest severity at which people were told of it.
+    announced: str = ""
+    told: int = 0
+
+
+class SharedMark(NamedTuple):
+    """An incident on another host, and one thing that it has in common with ours."""
+
+    incident_id: str
+    host_name: str
+    mark: str
+
+
+_FIELDS = IncidentRecord.__struct_fields__
+
+
+def _select(database: Database, condition: str, *parameters: Any) -> list[IncidentRecord]:
+    rows = database.execute(f"SELECT {', '.join(_FIELDS)} FROM incidents WHERE {condition}", parameters)
+    return [IncidentRecord(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
+
+
+def save(database: Database, record: IncidentRecord) -> None:
+    """Store an incident, or replace it."""
+    database.put("incidents", **msgspec.structs.asdict(record))
+
+
+def find(database: Database, incident_id: str) -> IncidentRecord | None:
+    """The incident with this id."""
+    return next(iter(_select(database, "id = ?", incident_id)), None)
+
+
+def ids_starting(database: Database, start: str, most: int) -> list[str]:
+    """Ids that begin with `start`."""
+    return database.column("SELECT id FROM incidents WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
+
+
+def worst_of_task(database: Database, task: str) -> IncidentRecord | None:
+    """A sandbox run's incident."""
+    return next(iter(_select(database, "task = ? AND task != '' AND size ORDER BY severity DESC LIMIT 1", task)), None)
+
+
+def count_new(database: Database) -> int:
+    """How many nobody has answered."""
+    return database.value("SELECT count(*) FROM incidents WHERE status = 'new' AND size")
+
+
+def _where(database: Database, wanted: Filter) -> Conditions:
+    where = common_conditions(database, "incidents", "last_time", wanted)
+    where.add("size")
+    where.add("stored >= ?", wanted.stored_since)
+    if words := words_of(wanted.search):
+        query, values = text_matches(wanted.search)
+        of_findings = f"SELECT incident_id FROM findings INDEXED BY findings_by_incident WHERE +number IN ({query})"
+        where.add(f"rowid IN (SELECT rowid FROM incidents WHERE id IN ({of_findings}) OR id BETWEEN ? AND ?)")
+        own_start = words[0] if len(words) == 1 and len(words[0]) > 3 else "~"
+        where.values += [*values, own_start, own_start + "~"]
+    return where
+
+
+def matching(database: Database, wanted: Filter, worst_first: bool = True) -> list[int]:
+    """The row numbers of such incidents. The newest come first, or first within each severity."""
+    where, order = _where(database, wanted), "severity DESC, first_time DESC" if worst_first else "first_time DESC"
+    return database.integers(f"SELECT rowid FROM incidents WHERE {where} ORDER BY {order}", *where.values)
+
+
+def numbered(database: Database, numbers: Iterable[int]) -> list[IncidentRecord]:
+    """The incidents with these row numbers, in their order."""
+    return [record for number in numbers for record in _select(database, "rowid = ?", number)]
+
+
+def add_marks(database: Database, incident_id: str, marks: Iterable[str]) -> None:
+    """Note what an incident could share with others, up to the limit."""
+    known = marks_of(database, incident_id)
+    new = [mark for mark in dict.fromkeys(marks) if mark not in known][: MAX_MARKS - len(known)]
+    database.execute_many("INSERT INTO marks VALUES (?, ?)", ((mark, incident_id) for mark in new))
+
+
+def marks_of(database: Database, incident_id: str) -> list[str]:
+    """All that `add_marks` has noted of one incident."""
+    return database.column("SELECT mark FROM marks WHERE incident_id = ? ORDER BY mark", incident_id)
+
+
+def sharing_marks(database: Database, record: IncidentRecord, most: int) -> list[SharedMark]:
+    """For each of an incident's marks, some incidents on other hosts that have it too and are no false alarm."""
+    query = """SELECT id, host_name, mark FROM marks CROSS JOIN incidents ON id = incident_id
+        WHERE mark = ? AND host != ? COLLATE NOCASE AND status IN ('new', 'confirmed', 'resolved') AND size LIMIT ?"""
+    marks = marks_of(database, record.id)
+    return [SharedMark(*row) for mark in marks for row in database.execute(query, (mark, record.host, most))]

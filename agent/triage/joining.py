@@ -1,0 +1,172 @@
+"""Keeps each finding's row, and puts the findings of one attack into one incident."""
+
+from collections.abc import Iterator
+
+from agent.detection.case import Case, digest
+from agent.detection.deeds import Deed, deeds_of
+from agent.detection.evidence import Trace, decoded_script, host_name, traces_of
+from agent.detection.explanation import headline, reasons, rules_behind, short_program
+from agent.store import findings, incidents, ties
+from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
+from agent.store.database import Database
+from agent.store.findings import FindingRow
+from agent.store.incidents import IncidentRecord
+from agent.store.ties import Role, Tie
+from agent.triage.severity import severity_of, severity_of_deed, steps_of, worst_deed
+from agent.triage.ties import marks_of, person_of, ties_in_time, ties_of
+from feature_spec.attack import catalogue, tactic_name, technique_name
+
+# Past this, further findings begin another incident, so that a page, a message and an answer stay bounded.
+MAX_FINDINGS = 1000
+# A late cause may explain many findings. Otherwise the nearest few are enough, since those have met theirs.
+_EFFECTS_MET, _OTHERS_MET = 200, 3
+
+
+class Joiner:
+    """Use it within one transaction. `changed` gathers the ids of the incidents that must be summed up again."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.changed: set[str] = set()
+        self._moved: list[FindingRow] = []
+
+    def take(self, case: Case, record: CaseRecord) -> FindingRow | None:
+        """Bring a case's row up to date, and return it. For a case that has ceased to be a finding, its last row."""
+        database, earlier = self._database, findings.find(self._database, record.id)
+        if earlier and earlier.incident_id:
+            self.changed.add(earlier.incident_id)
+        if not record.is_finding:
+            findings.remove(database, record.id)
+            return earlier
+        deeds, traces = deeds_of(case), traces_of(case.snapshot)
+        row = _row_of(case, record, deeds, earlier)
+        findings.save(database, row)
+        findings.save_text(database, row, _texts_of(case, deeds, traces))
+        if record.status in OPEN:
+            self._join(row, case, record, deeds)
+            incidents.add_marks(database, row.incident_id, marks_of(case.snapshot, traces))
+        return row
+
+    def take_moved(self) -> list[FindingRow]:
+        """The findings that have gone over to another incident since the last call."""
+        moved, self._moved = self._moved, []
+        return list({row.case_id: row for row in moved}.values())
+
+    def _join(self, row: FindingRow, case: Case, record: CaseRecord, deeds: list[Deed]) -> None:
+        database, snapshot = self._database, case.snapshot
+        assert row.number is not None
+        near = ties_in_time(snapshot, row.first_time)
+        for tie in ties.add_new(database, row.number, [*ties_of(snapshot, deeds, row.first_time), *near]):
+            most = _EFFECTS_MET if tie.role > Role.PEER else _OTHERS_MET
+            for met in ties.meetings(database, row.number, tie, most):
+                # An earlier merge may have moved it.
+                other = findings.find(database, met.case_id) if met.incident_id != row.incident_id or tie.role else None
+                if other and (
+                    other.incident_id == row.incident_id or self._may_join(row, other.incident_id, tie in near)
+                ):
+                    self._tie_together(row, other, tie, met.says)
+        if not row.incident_id:
+            self._add(row, self._new_incident(row, record))
+
+    def _may_join(self, row: FindingRow, incident_id: str, only_by_time: bool) -> bool:
+        database = self._database
+        both = [incidents.find(database, one) for one in (row.incident_id, incident_id) if one]
+        if not all(one and one.status in OPEN for one in both):
+            return False
+        size = findings.last_place(database, row.incident_id) if row.incident_id else 1
+        if size + findings.last_place(database, incident_id) > MAX_FINDINGS:
+            return False
+        if not only_by_time:
+            return True
+        # Two people's findings at one time are two matters.
+        ours = findings.people_of(database, row.incident_id) if row.incident_id else {row.person} - {""}
+        theirs = findings.people_of(database, incident_id) if ours else set()
+        return not theirs or not ours.isdisjoint(theirs)
+
+    def _tie_together(self, row: FindingRow, other: FindingRow, tie: Tie, says: str) -> None:
+        effect, cause = (other, row) if tie.role > Role.PEER else (row, other)
+        is_caused = tie.role in (Role.CAUSE, Role.EFFECT)
+        # A cause that comes to light later says more than closeness in time did.
+        if not effect.tied_to or (is_caused and not effect.is_caused and cause.tied_to != effect.case_id):
+            effect.tied_to, effect.tied_by, effect.is_caused = cause.case_id, tie.says or says, is_caused
+            findings.save_incident(self._database, effect)
+        if not row.incident_id:
+            self._add(row, other.incident_id)
+        elif row.incident_id != other.incident_id:
+            self._merge(row, other.incident_id)
+
+    def _add(self, row: FindingRow, incident_id: str) -> None:
+        row.incident_id, row.place = incident_id, findings.last_place(self._database, incident_id) + 1
+        findings.save_incident(self._database, row)
+        self.changed.add(incident_id)
+
+    def _new_incident(self, row: FindingRow, record: CaseRecord) -> str:
+        """Named after its first finding, so that a replay gives the same id."""
+        incident_id = digest("incident", record.id)
+        while (earlier := incidents.find(self._database, incident_id)) and (earlier.size or earlier.merged_into):
+            incident_id = digest(incident_id)
+        incident = IncidentRecord(
+            id=incident_id,
+            host=record.host,
+            host_name=row.host_name,
+            task=record.task,
+            agent=record.agent,
+            first_time=row.first_time,
+            revision=earlier.revision if earlier else NEVER_ANNOUNCED,
+        )
+        incidents.save(self._database, incident)
+        return incident_id
+
+    def _merge(self, row: FindingRow, other_id: str) -> None:
+        """The larger of the two goes on, or else the earlier."""
+        database = self._database
+        both = filter(None, (incidents.find(database, one) for one in (row.incident_id, other_id)))
+        kept, given_up = sorted(both, key=lambda one: (-findings.last_place(database, one.id), one.first_time, one.id))
+        for moved in findings.of_incident(database, given_up.id):
+            is_ours = moved.case_id == row.case_id
+            self._add(row if is_ours else moved, kept.id)
+            self._moved += [] if is_ours else [moved]
+        incidents.add_marks(database, kept.id, incidents.marks_of(database, given_up.id))
+        given_up.status, given_up.merged_into = "merged", kept.id
+        incidents.save(database, given_up)
+        self.changed.add(given_up.id)
+
+
+def _row_of(case: Case, record: CaseRecord, deeds: list[Deed], earlier: FindingRow | None) -> FindingRow:
+    worst = worst_deed(deeds)
+    tactics = {deed.tactic for deed in deeds}
+    row = FindingRow(
+        case_id=record.id,
+        host_name=earlier.host_name if earlier else host_name(case.snapshot),
+        person=person_of(case.snapshot),
+        detector=case.detector,
+        status=record.status,
+        severity=severity_of(deeds),
+        first_time=record.first_time,
+        time=record.time,
+        title=f"{tactic_name(worst.tactic)}: {short_program(case)} {worst.says}" if worst else headline(case),
+        # A named program says more than an account does, and ransomware more than what it ran.
+        title_rank=(4 * severity_of_deed(worst) if worst else 0)
+        + 2 * (case.detector == "ransomware")
+        + bool(case.snapshot.who.image),
+        tactics=" ".join(tactic for tactic in catalogue().tactics if tactic in tactics),
+        steps=" ".join(sorted(steps_of(deeds))),
+        techniques=" ".join(sorted({deed.technique for deed in deeds} - {""})),
+    )
+    if earlier:
+        row.number, row.incident_id, row.place = earlier.number, earlier.incident_id, earlier.place
+        row.tied_to, row.tied_by, row.is_caused = earlier.tied_to, earlier.tied_by, earlier.is_caused
+    return row
+
+
+def _texts_of(case: Case, deeds: list[Deed], traces: list[Trace]) -> Iterator[str]:
+    """What a search looks in."""
+    snapshot, who = case.snapshot, case.snapshot.who
+    yield from (case.id, case.detector, snapshot.host, who.user, who.uid, who.image, who.hashes, who.command_line)
+    yield from (decoded_script(snapshot), *reasons(case, 20), *snapshot.examples.values())
+    yield from (parent.image for parent in snapshot.ancestors[:1])
+    yield from (f"{deed.technique} {technique_name(deed.technique)} {tactic_name(deed.tactic)}" for deed in deeds)
+    yield from (f"{match.id} {match.title}" for match in rules_behind(case))
+    yield from (trace.value for trace in traces)
+    yield from (action.text for action in snapshot.timeline)
+    yield from (snapshot.sample.name if snapshot.sample else "", snapshot.origin.source if snapshot.origin else "")
