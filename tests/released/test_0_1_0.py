@@ -71,7 +71,7 @@ def test_everything_opens_whole_and_only_what_was_wrongly_closed_changes(stored)
     in_incidents = [case_id for one in listed(state, "incidents") for case_id in one["findings"]]
     assert sorted(in_incidents) == sorted(one["finding_info"]["uid"] for one in listed(state, "alerts"))
     assert {one["host_id"] for one in json_lines((state / "incidents.jsonl").read_text())} == {"desk-3", "task:task-2"}
-    assert listed(state, "alerts", "--search", "reg.exe save")
+    assert listed(state, "alerts", "--search", "cat /etc/shadow")
     assert by_host(findings)["desk-2"]["unmapped"]["label"]["note"] == "vérifié"
     # desk-5 is the member's, which announces it itself.
     announced = json_lines((state / "findings.jsonl").read_text())[-2:]

@@ -102,7 +102,7 @@ def test_reports_that_are_held_packed_come_out_whole(monkeypatch):
 
 def test_avro_blocks_that_expand_far_come_in_small_batches(monkeypatch):
     data = cdm_avro(Story(windows=False).encrypt(500).events, "deflate")
-    expected = decode(data).events
+    expected = decode(data, with_places=True).events
     monkeypatch.setattr(avro_file, "_RECORDS_HELD", 100)
     batches = [batch.events for _, batch in reading.read_file(io.BytesIO(data))]
     assert max(map(len, batches)) < 150
