@@ -10,12 +10,30 @@ from tests.support.console import Console
 from tests.support.running import json_lines, wait_for
 from tests.support.stories import Story
 
-PATHS = ("/static/console.css", "/incidents", "/incidents?search=reg.exe+save", "/incidents?host=host-7&technique=T1003",
-         "/incidents/{incident}", "/cases/{case}", "/review", "/findings", "/findings?page=1500", "/findings?search=absent",
-         "/findings?search=reg.exe+save", "/findings?search=host-77+123.hiv", "/findings?search=zq",
-         "/findings?host=host-7&status=all&detector=intrusion&since=24h", "/findings?technique=T1003&severity=high",
-         "/processes", "/processes?search=absent", "/processes?search=reg.exe", "/samples", "/suppressions", "/models",
-         "/health")  # fmt: skip
+PATHS = (
+    "/static/console.css",
+    "/incidents",
+    "/incidents?search=reg.exe+save",
+    "/incidents?host=host-7&technique=T1003",
+    "/incidents/{incident}",
+    "/cases/{case}",
+    "/review",
+    "/findings",
+    "/findings?page=1500",
+    "/findings?search=absent",
+    "/findings?search=reg.exe+save",
+    "/findings?search=host-77+123.hiv",
+    "/findings?search=zq",
+    "/findings?host=host-7&status=all&detector=intrusion&since=24h",
+    "/findings?technique=T1003&severity=high",
+    "/processes",
+    "/processes?search=absent",
+    "/processes?search=reg.exe",
+    "/samples",
+    "/suppressions",
+    "/models",
+    "/health",
+)
 
 
 def pages(scratch: Path) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,38 @@ if TYPE_CHECKING:
     from agent.detection.pipeline import Outcome
 
 
+class _FileCounts(Counter[str]):
+    """What became of one file's records."""
+
+    def add(self, outcome: "Outcome") -> None:
+        counters = outcome.counters
+        self["used"] += counters["events"] + counters["skipped.duplicate_event"] + len(outcome.reports)
+        self["starts"] += outcome.starts
+        self["without_command"] += counters["incomplete.command_line"]
+        self["without_subject"] += counters["incomplete.image"] + counters["incomplete.target"]
+        self["unusable"] += sum(counters[f"rejected.{why}"] for why in ("missing_field", "other_language", "bad_time"))
+        for prefix in ("rejected", "skipped"):
+            self[prefix] += sum(count for name, count in counters.items() if name.startswith(prefix))
+
+    @property
+    def is_mostly_unusable(self) -> bool:
+        return 2 * (self["unusable"] + self["without_subject"]) > self["used"] + self["unusable"]
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self["rejected"] and not self["used"]) or self.is_mostly_unusable
+
+    def shortcoming(self) -> str:
+        """What may have hidden an attack in the file, beyond its rejections."""
+        if self.is_mostly_unusable and self["used"]:
+            return "most records lack their program, their target or another field that is needed; export all fields"
+        if 2 * self["without_command"] > self["starts"]:
+            return "most processes have no command line; log and export it (see docs/windows.md)"
+        if self["skipped"] and not (self["used"] or self["rejected"]):
+            return "no record is of a kind that Vedette judges (see docs/formats.md)"
+        return ""
+
+
 class Inputs:
     """The files of one command, and what became of their records."""
 
@@ -25,8 +57,7 @@ class Inputs:
 
         self.paths, self.forced_format = files_under(paths), forced_format
         self.counters: Counter[str] = Counter()
-        self._useful: set[Path | None] = set()
-        self._faulty: set[Path | None] = set()
+        self._files: defaultdict[Path | None, _FileCounts] = defaultdict(_FileCounts)
         # The first reason for a rejection, by file. On a terminal, the reasons are held back and summed up at the end.
         self.complaints: dict[str, str] = {}
         self._tells_each = verbose or not sys.stderr.isatty()
@@ -34,12 +65,8 @@ class Inputs:
 
     def note(self, path: Path | None, source: str, outcome: "Outcome") -> None:
         """Count what came of a batch of the file at `path`."""
-        counters = outcome.counters
-        self.counters.update(counters)
-        if counters["events"] or counters["skipped.duplicate_event"] or outcome.reports:
-            self._useful.add(path)
-        if any(name.startswith("rejected.") for name in +counters):
-            self._faulty.add(path)
+        self.counters.update(outcome.counters)
+        self._files[path].add(outcome)
         for explanation in outcome.explanations:
             self.complaints.setdefault(str(path), explanation)
             if self._tells_each:
@@ -77,10 +104,10 @@ class Inputs:
             yield batch
 
     def conclude(self, *results: str) -> None:
-        """Say what was read. It is a failure if an input gave rejections and no event."""
+        """Say what was read. It is a failure if a file gave rejections and no event, or mostly lacks what is needed."""
         parts = [f"{self.counters['events']:,} events from {len(self.paths):,} file{'s' * (len(self.paths) != 1)}"]
         tell(f"{', '.join([*parts, *results])} ({time.monotonic() - self._began:.1f} s)")
-        for prefix in ("skipped", "replaced", "rejected") if self._tells_each else ("skipped", "replaced"):
+        for prefix in ("skipped", "replaced", "incomplete", *["rejected"] * self._tells_each):
             kinds = {
                 name.partition(".")[2]: count
                 for name, count in (+self.counters).most_common()
@@ -89,13 +116,25 @@ class Inputs:
             if kinds:
                 listed = ", ".join(f"{name} {count:,}" for name, count in kinds.items())
                 tell(f"{prefix} {sum(kinds.values()):,}: {listed}")
-        if not self._tells_each and self._faulty:
+        self._tell_shortcomings()
+        if not self._tells_each and any(counts["rejected"] for counts in self._files.values()):
             tell(self._rejections_in_one_line())
-        if self._faulty - self._useful:
+        if any(counts.has_failed for counts in self._files.values()):
             raise typer.Exit(1)
 
+    def _tell_shortcomings(self) -> None:
+        files: defaultdict[str, list[str]] = defaultdict(list)
+        for path, counts in self._files.items():
+            if path and (shortcoming := counts.shortcoming()):
+                files[shortcoming].append(str(path))
+        for shortcoming, names in files.items():
+            others = f" and {counted(len(names) - 1, 'other file')}" if names[1:] else ""
+            tell(f"{names[0]}{others}: {shortcoming}")
+
     def _rejections_in_one_line(self) -> str:
-        refused, damaged = self._faulty - self._useful, self._faulty & self._useful
+        faulty = {path for path, counts in self._files.items() if counts["rejected"]}
+        refused = {path for path in faulty if not self._files[path]["used"]}
+        damaged = faulty - refused
         records = sum(count for name, count in self.counters.items() if name.startswith("rejected."))
         parts = [f"{counted(len(refused), 'file')} could not be read"] if refused else []
         parts += [f"{counted(len(damaged), 'file')} had records that could not be read"] if damaged else []

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from agent.detection.case import Case, Contacts, Examined, ReportOutcome
 from agent.detection.judge import Judge, Tally
 from agent.detection.model import Model
-from feature_spec.event import Report
+from feature_spec.event import FILE_CHANGES, Report
 from feature_spec.formats.batch import Batch
 from feature_spec.kept_text import keep_text
 from feature_spec.table import MAX_PROCESSES, ProcessTable
@@ -28,12 +28,26 @@ class Outcome:
     examined: list[Examined] = field(default_factory=list)
     counters: Counter[str] = field(default_factory=Counter)
     explanations: list[str] = field(default_factory=list)
+    # How many of the events were starts of processes.
+    starts: int = 0
+
+
+_NEED_A_TARGET = FILE_CHANGES | {"registry_set", "registry_create", "registry_delete", "process_access"}
+_NEED_A_TARGET |= {"module_load", "network_connect"}
 
 
 def tally(batch: Batch) -> Outcome:
     """What reading alone has to say about a batch."""
     outcome = Outcome(explanations=batch.explanations)
     outcome.counters["events"] = len(batch.events) + sum(len(report.events) for report in batch.reports)
+    starts = [event for event in batch.events if event.kind == "process_start"]
+    outcome.starts = len(starts)
+    lacking = {
+        "image": [event for event in starts if not event.image],
+        "command_line": [event for event in starts if not event.command_line],
+        "target": [event for event in batch.events if not event.target and event.kind in _NEED_A_TARGET],
+    }
+    outcome.counters.update({f"incomplete.{name}": len(events) for name, events in lacking.items() if events})
     if batch.bad_bytes:
         outcome.counters["replaced.bad_bytes"] = batch.bad_bytes
     for prefix, counts in (("skipped", batch.skipped), ("rejected", batch.rejected)):

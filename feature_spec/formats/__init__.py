@@ -11,6 +11,7 @@ _READERS = {
     "avro": "avro_file.AvroFile",
     "json_documents": "json_documents.JsonDocuments",
     "xml_document": "text_log.XmlDocument",
+    "splunk_text": "splunk_text.SplunkText",
     "csv": "csv_export.CsvExport",
     "text_log": "text_log.TextLog",
 }

@@ -6,7 +6,9 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
+from feature_spec.formats.audit_shippers import ShippedEvent
 from feature_spec.formats.auditd_calls import AuditEvent, is_complete, to_event
+from feature_spec.formats.auditd_programs import common_name
 from feature_spec.formats.auditd_records import AUDITD_LOG, MAX_RECORDS_IN_EVENT, events_for, kept_of
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.bounds import bound_command, bound_field
@@ -32,6 +34,9 @@ _ARGUMENT = re.compile(r"a\d+(\[\d+\])?")
 _CALL_FIELDS = ("arch", "syscall", "success", "exit", "a0", "a1", "a2", "items", "pid", "ppid", "uid", "tty")
 _USER_NAME = re.compile(r'(?<!\S)UID="([^"(]{1,256})"')
 _PARTS_OF_A_CALL = frozenset({"SYSCALL", "EXECVE", "CWD", "PATH", "SOCKADDR", "OPENAT2", "PROCTITLE", "EOE"})
+# The kernel's log and go-audit give types as numbers.
+_TYPES = {"1300": "SYSCALL", "1302": "PATH", "1306": "SOCKADDR", "1307": "CWD", "1309": "EXECVE", "1320": "EOE"}
+_TYPES |= {"1327": "PROCTITLE", "1337": "OPENAT2"}
 
 
 class OpenAuditEvents(ResumeState):
@@ -75,8 +80,7 @@ class AuditRecords:
 
     def read(self, unread: Unread, out: Batch) -> None:
         """Take lines until one is unfinished or may be of another kind."""
-        rules = rules_in_use()
-        self._rules = rules if rules and rules.index_of[AUDITD_LOG] else None
+        self._use_rules()
         lines = io.BytesIO(unread.data)
         lines.seek(unread.position)
         for count, raw in enumerate(lines):
@@ -92,21 +96,51 @@ class AuditRecords:
                     raise BadRecord("too_large", LINE_TOO_LONG)
                 if record is None:
                     raise _unreadable(line)
-                self._read_record(line, unread.line, record, out)
+                self._read_record(record, line[record.end() :], unread.line, out)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line)
+
+    def read_text(self, text: str, host: str, out: Batch) -> None:
+        """Read the records in a line that a shipper has wrapped. Wazuh joins those of one event."""
+        self._use_rules()
+        records = list(_RECORD.finditer(text))
+        if not records:
+            raise _unreadable(text)
+        for record, end in zip(records, [*(one.start() for one in records[1:]), None], strict=True):
+            self._read_record(record, text[record.end() : end], 0, out, host)
+
+    def read_shipped(self, shipped: ShippedEvent, out: Batch) -> None:
+        """Read an event whose records a shipper has gathered."""
+        self._use_rules()
+        audit, known = AuditEvent(shipped.node, shipped.time), len(out.events)
+        for given_type, text in shipped.records:
+            self._add_record(audit, _TYPES.get(given_type, given_type), text)
+        if audit.call:
+            _give_out(audit, f"at {shipped.time}", out)
+        elif audit.for_rules:
+            out.events += events_for(audit, audit.for_rules)
+        else:
+            out.skipped["auditd_not_a_system_call"] += 1
+        for event in out.events[known : known + 1]:
+            if event.kind == "process_start":
+                event.container = event.container or shipped.container
+                event.parent_image = common_name(shipped.parent_image)
+
+    def _use_rules(self) -> None:
+        rules = rules_in_use()
+        self._rules = rules if rules and rules.index_of[AUDITD_LOG] else None
 
     def close(self, out: Batch) -> None:
         """Give out the events whose last records never came."""
         while self._open:
             self._release(next(iter(self._open)), out)
 
-    def _read_record(self, line: str, number: int, record: re.Match[str], out: Batch) -> None:
+    def _read_record(self, record: re.Match[str], text: str, number: int, out: Batch, host: str = "") -> None:
         node, record_type, stamp, serial = record.groups("")
+        node, record_type = node or host, _TYPES.get(record_type, record_type)
         key = f"{node} {stamp}:{serial}"
-        kept = self._rules and kept_of(self._rules, record_type, line[record.end() :], _decode)
         if record_type not in _PARTS_OF_A_CALL:
-            if kept:
+            if kept := self._rules and kept_of(self._rules, record_type, text, _decode):
                 alone = AuditEvent(node, parse_time(float(stamp)), number)
                 out.events += events_for(self._open.get(key) or alone, [kept])
             else:
@@ -117,31 +151,39 @@ class AuditRecords:
             if record_type == "EOE":
                 return
             event = self._open[key] = AuditEvent(node, parse_time(float(stamp)), number)
-        # An enriched record repeats its fields, interpreted, after a group separator.
-        raw, _, interpreted = line[record.end() :].partition("\x1d")
-        _add(event, record_type, dict(_FIELD.findall(raw)))
-        if record_type == "SYSCALL" and (user := _USER_NAME.search(interpreted)):
-            event.call["user"] = user[1]
-        if kept and len(event.for_rules) < MAX_RECORDS_IN_EVENT:
-            event.for_rules.append(kept)
+        self._add_record(event, record_type, text)
         if is_complete(event):
             self._release(key, out)
         elif len(self._open) > MAX_OPEN_EVENTS:
             self._release(next(iter(self._open)), out)
 
+    def _add_record(self, event: AuditEvent, record_type: str, text: str) -> None:
+        # An enriched record repeats its fields, interpreted, after a group separator.
+        raw, _, interpreted = text.partition("\x1d")
+        if record_type in _PARTS_OF_A_CALL:
+            _add(event, record_type, dict(_FIELD.findall(raw)))
+        if record_type == "SYSCALL" and (user := _USER_NAME.search(interpreted)):
+            event.call["user"] = user[1]
+        kept = self._rules and kept_of(self._rules, record_type, text, _decode)
+        if kept and len(event.for_rules) < MAX_RECORDS_IN_EVENT:
+            event.for_rules.append(kept)
+
     def _release(self, key: str, out: Batch) -> None:
-        audit = self._open.pop(key)
-        try:
-            result = to_event(audit)
-        except BadRecord as error:
-            out.reject(error.reason, f"audit event {key.strip()}: {error}")
-            return
-        if isinstance(result, str):
-            out.skipped[result] += 1
-        else:
-            out.events.append(result)
-        if audit.for_rules:
-            out.events += events_for(audit, audit.for_rules)
+        _give_out(self._open.pop(key), key.strip(), out)
+
+
+def _give_out(audit: AuditEvent, name: str, out: Batch) -> None:
+    try:
+        result = to_event(audit)
+    except BadRecord as error:
+        out.reject(error.reason, f"audit event {name}: {error}")
+        return
+    if isinstance(result, str):
+        out.skipped[result] += 1
+    else:
+        out.events.append(result)
+    if audit.for_rules:
+        out.events += events_for(audit, audit.for_rules)
 
 
 def _unreadable(line: str) -> BadRecord:

@@ -79,8 +79,8 @@ def _name(audit: AuditEvent) -> str:
 
 
 def call_name(architecture: str, number: str) -> str:
-    """The name of a system call, if it is one that is read."""
-    return _CALLS.get((architecture.lower(), number), "")
+    """The name of a system call, if it is one that is read. Auditbeat gives the name in place of the number."""
+    return _CALLS.get((architecture.lower(), number), number if number in _NUMBERS else "")
 
 
 def is_complete(audit: AuditEvent) -> bool:

@@ -27,6 +27,8 @@ class Batch:
     explanations: list[str] = field(default_factory=list)
     # The places where bytes that are not text became U+FFFD.
     bad_bytes: int = 0
+    # `day` or `month`, if some record's date showed which of them the input writes first.
+    date_order: str = ""
 
     def reject(self, reason: str, explanation: str, line: int | None = None, count: int = 1) -> None:
         """Count what cannot be used, and keep the first few explanations."""

@@ -1,20 +1,29 @@
-"""Windows events as CSV: from Kibana, Splunk, EvtxECmd, PowerShell or a spreadsheet."""
+"""Events as CSV: from Event Viewer, PowerShell, a SIEM, Defender, EvtxECmd or a spreadsheet."""
 
 import csv
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from typing import ClassVar
 
-from feature_spec.formats import syslog, windows_records, windows_shapes
+from feature_spec.formats import defender, envelopes, syslog, windows_records
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import ResumeState
+from feature_spec.formats.checkpoint import ResumeState, ResumeStates
 from feature_spec.formats.reader import HEAD_BYTES, Ending, Reader, Unread
+from feature_spec.formats.records import Records
 from feature_spec.formats.text_log import kind_of
+from feature_spec.formats.values import PLACEHOLDERS
+from feature_spec.formats.windows_names import fields_named, place_of
+from feature_spec.formats.windows_shapes import EMBEDDED
 from feature_spec.text import SEPARATORS
 
 _MAX_TITLE_LINES = 30
-_MAX_LINES_IN_ROW = 500
-_EMBEDDING_COLUMNS = ("payload", "eventdata", "_raw", "threadid")
+# A part of a PowerShell script can have thousands.
+_MAX_LINES_IN_ROW = 20_000
+_OTHER_USED_COLUMNS = frozenset({*EMBEDDED, "threadid", "sourcemoduletype"})
+_AUDITBEAT_COLUMN = "auditd.data.syscall"
+# Event Viewer's columns in English. It writes the message after them, under no name.
+_EVENT_VIEWER = ["Level", "Date and Time", "Source", "Event ID", "Task Category"]
 _PADDING = "\x1a\0 \t"
 
 
@@ -31,6 +40,10 @@ class CsvExport(Reader):
 
     is_export = True
     _ending = Ending.BETWEEN_RECORDS
+
+    def __init__(self, states: ResumeStates, forced_format: str | None) -> None:
+        super().__init__(states, forced_format)
+        self._records = Records(states)
 
     @classmethod
     def recognises(cls, head: bytes, ended: bool) -> bool | None:
@@ -58,15 +71,31 @@ class CsvExport(Reader):
         unread.position += sum(map(len, lines[:index]))
         unread.line += index
 
+    def close(self, out: Batch, more_may_follow: bool) -> None:
+        """Give out the open audit events."""
+        self._records.close(out)
+
+    def _row_reader(self, header: list[str]) -> Callable[[list[str], int, Batch], None]:
+        used = [(column, name) for column, name in enumerate(header) if _is_used(name)]
+
+        def read_windows(cells: list[str], line: int, out: Batch) -> None:
+            record = {name: cells[column].strip() for column, name in used if column < len(cells)}
+            known = len(out.events)
+            windows_records.read(record, out, partial(_filled_cells, header, cells))
+            out.place(known, line)
+
+        def read_any(cells: list[str], line: int, out: Batch) -> None:
+            filled = _filled_cells(header, cells).items()
+            record = {name.removeprefix("_source."): text for name, text in filled if text not in PLACEHOLDERS}
+            self._records.read(envelopes.nested(record), line, out)
+
+        return read_any if _may_hold_other_sensors(header) else read_windows
+
     def _read_rows(self, lines: list[bytes], index: int, unread: Unread, out: Batch) -> int:
         """Returns the index of the first line that must wait."""
         state = self.states.of(CsvState)
         header = state.header
-        used = [
-            (column, name)
-            for column, name in enumerate(header)
-            if windows_shapes.fields_named(name[:128]) or name.lower() in _EMBEDDING_COLUMNS
-        ]
+        read_row = self._row_reader(header)
         while index < len(lines):
             cells, span = _row_at(lines, index, state.separator)
             if index + span == len(lines):
@@ -81,15 +110,28 @@ class CsvExport(Reader):
                 if cells is None or any(cells[len(header) :]):
                     span = 1
                     raise BadRecord("broken_record", f"the row does not fit the header's {len(header)} columns")
-                if cells != header and "".join(cells).strip(_PADDING):
-                    record = {name: cells[column].strip() for column, name in used if column < len(cells)}
-                    known = len(out.events)
-                    windows_records.read(record, out, partial(_filled_cells, header, cells))
-                    out.place(known, unread.line + index + 1)
+                if not _repeats(header, cells) and "".join(cells).strip(_PADDING):
+                    read_row(cells, unread.line + index + 1, out)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line + index + 1)
             index += span
         return index
+
+
+def _is_used(name: str) -> bool:
+    return bool(fields_named(name[:128])) or place_of(name[:128])[1] in _OTHER_USED_COLUMNS
+
+
+def _may_hold_other_sensors(header: list[str]) -> bool:
+    names = {name.lower() for name in header}
+    return (
+        _AUDITBEAT_COLUMN in names or not names.isdisjoint(envelopes.LINE_COLUMNS) or defender.recognises(tuple(header))
+    )
+
+
+def _repeats(header: list[str], cells: list[str]) -> bool:
+    """Exports that were joined have their header again."""
+    return cells[:2] == header[:2] and cells[3:4] == header[3:4]
 
 
 def _filled_cells(header: list[str], cells: list[str]) -> dict[str, str]:
@@ -105,19 +147,31 @@ def _find_header(lines: list[bytes]) -> tuple[int, str, list[str]] | None:
         if syslog.is_syslog(line):
             continue
         for separator in SEPARATORS:
-            if names := _header_names(line.decode(errors="replace"), separator):
-                return index, separator, names
+            names = _row_at([line], 0, separator)[0] or []
+            if len(names) > 1 or names == ["_raw"]:
+                names = _as_event_viewer(names, lines, index + 1, separator) or names
+                if _is_header(names):
+                    return index, separator, names
     return None
 
 
-def _header_names(line: str, separator: str) -> list[str] | None:
-    try:
-        names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return None
-    known = {field for name in names for field, _ in windows_shapes.fields_named(name[:128])}
-    is_header = ("EventID" in known and known & {"UtcTime", "TimeCreated"} and len(known) > 2) or "_raw" in names
-    return names if is_header else None
+def _as_event_viewer(names: list[str], lines: list[bytes], first_row: int, separator: str) -> list[str] | None:
+    """In any language, its rows have one cell more than its header. A spreadsheet gives that cell an empty name."""
+    names = names if names[-1].strip() else names[:-1]
+    plain = [place_of(name[:128])[1] for name in names]
+    if {"dateandtime", "source", "eventid"}.issubset(plain):
+        renamed = ["ProviderName" if one == "source" else name for one, name in zip(plain, names, strict=True)]
+        return renamed if "message" in plain else [*renamed, "Message"]
+    cells = (_row_at(lines, first_row, separator)[0] or []) if len(names) == len(_EVENT_VIEWER) else []
+    if len(cells) == len(names) + 1 and cells[3].isdigit() and ":" in cells[1] and not names[3].isdigit():
+        return _as_event_viewer(_EVENT_VIEWER, lines, first_row, separator)
+    return None
+
+
+def _is_header(names: list[str]) -> bool:
+    known = {field for name in names for field, _ in fields_named(name[:128])}
+    has_time = "Message" in known or (len(known) > 2 and not known.isdisjoint(("UtcTime", "TimeCreated")))
+    return ("EventID" in known and has_time) or _may_hold_other_sensors(names)
 
 
 def _row_at(lines: list[bytes], index: int, separator: str) -> tuple[list[str] | None, int]:
@@ -125,6 +179,6 @@ def _row_at(lines: list[bytes], index: int, separator: str) -> tuple[list[str] |
     following = (lines[at].decode(errors="replace") for at in range(index, len(lines)))
     reader = csv.reader(islice(following, _MAX_LINES_IN_ROW), delimiter=separator, strict=True, skipinitialspace=True)
     try:
-        return next(reader), reader.line_num
+        return next(reader, []), reader.line_num
     except csv.Error:
         return None, reader.line_num

@@ -11,6 +11,7 @@ from feature_spec.formats import load_reader
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.bounds import bound_batch
 from feature_spec.formats.checkpoint import Checkpoint, ResumeStates, Trend
+from feature_spec.formats.dates import OpenDates
 from feature_spec.formats.encoding import as_utf8, count_bad_bytes
 from feature_spec.formats.limits import LINE_TOO_LONG, MAX_DOCUMENT_BYTES, MAX_HOST_CHARACTERS, MAX_LINE_BYTES
 from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread, read_guarded
@@ -35,8 +36,9 @@ class Decoder:
         self._pending_bytes = 0
         self._reader: Reader | None = None
         self._export = Export() if self._place.export_end else None
-        # Whether a log is known to be a newest-first export.
-        self._is_backwards = bool(self._place.export_end)
+        self._dates = OpenDates(self._states)
+        # Whether a log is known to be an export: it is newest first, or has dates that only later ones can settle.
+        self._is_finished_log = bool(self._place.export_end)
         self._last: Batch | None = None
         # The offset and line at which the reader last stood between two records.
         self._between_records = (self._place.offset, self._place.line)
@@ -80,7 +82,8 @@ class Decoder:
     def holds_growing_log(self) -> bool:
         """Whether what began like a newest-first export has passed its first event's time, as only a log does."""
         export = self._export
-        return export is not None and not self.is_export and export.trend.last > export.trend.first
+        is_log = export is not None and not self.is_export and not self._dates.is_waiting
+        return is_log and export is not None and export.trend.last > export.trend.first
 
     @property
     def is_waiting(self) -> bool:
@@ -141,7 +144,7 @@ class Decoder:
     def release(self) -> Iterator[Batch]:
         """What is held, in time order. The direction of what follows is decided anew."""
         assert self._export is not None
-        export, self._export, self._is_backwards = self._export, None, False
+        export, self._export, self._is_finished_log = self._export, None, False
         self._place.trend, self._place.trend_bytes, self.batches_at_end = Trend(), 0, export.batch_count
         return map(self._with_scopes, export.in_time_order())
 
@@ -197,6 +200,8 @@ class Decoder:
             reader.close(out, more_may_follow)
             self._judge_ending(reader, out)
         bound_batch(out)
+        self._dates.take_from(out, ended)
+        self._is_finished_log |= self._dates.is_waiting
         return self._give_or_hold(reader, out, self.offset - began)
 
     def _read_pending(self, reader: Reader, ended: bool, out: Batch) -> bool:
@@ -246,6 +251,8 @@ class Decoder:
             self._export = self._export or Export()
             if reader.is_inside_record:
                 self._export.pack_reports()
+            for events in self._dates.settled():
+                self._export.add(Batch(events), 0)
             self._export.add(out, input_bytes)
             return Batch()
         if self._export:
@@ -256,12 +263,12 @@ class Decoder:
 
     def _log_runs_backwards(self, events: list[Event], input_bytes: int) -> bool:
         place = self._place
-        if self._is_backwards or place.trend_bytes >= HEAD_BYTES:
-            return self._is_backwards
+        if self._is_finished_log or place.trend_bytes >= HEAD_BYTES:
+            return self._is_finished_log
         follow(place.trend, events)
         place.trend_bytes += input_bytes
         if place.trend_bytes + self._pending_bytes >= HEAD_BYTES:
-            place.trend_bytes, self._is_backwards = HEAD_BYTES, is_newest_first(place.trend)
+            place.trend_bytes, self._is_finished_log = HEAD_BYTES, is_newest_first(place.trend)
         return is_newest_first(place.trend)
 
 

@@ -5,8 +5,7 @@ import re
 from contextlib import suppress
 from typing import ClassVar
 
-from feature_spec.formats import cdm
-from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.batch import Batch
 from feature_spec.formats.checkpoint import ResumeState, ResumeStates
 from feature_spec.formats.json_lines import LENIENT_JSON, is_whole_record
 from feature_spec.formats.large_json import LargeValue, looks_cut_off
@@ -18,7 +17,7 @@ from feature_spec.formats.limits import (
     TOO_DEEP,
 )
 from feature_spec.formats.reader import HEAD_BYTES, Ending, Reader, Unread
-from feature_spec.formats.records import REPORT_PARTS, is_report, read_record
+from feature_spec.formats.records import DOCUMENT_PARTS, Records, is_report
 
 _OPENS_OBJECT = re.compile(rb'\s*\{\s*("|\}|$)')
 _OPENS_ARRAY = re.compile(rb"\s*\[\s*(\{|\]|$)")
@@ -37,15 +36,15 @@ class DocumentState(ResumeState):
 
 
 class JsonDocuments(Reader):
-    """A value of ordinary size is parsed whole. A larger one can only be a report, and is streamed."""
+    """A value of ordinary size is parsed whole. A larger one must be a report or an envelope, and is streamed."""
 
     is_export = True
 
     def __init__(self, states: ResumeStates, forced_format: str | None) -> None:
         super().__init__(states, forced_format)
-        self._state, self._objects = states.of(DocumentState), states.of(cdm.KnownObjects)
+        self._state, self._records = states.of(DocumentState), Records(states)
         self._large: LargeValue | None = None
-        self._large_line = 0
+        self._large_line = self._large_records = 0
         self._damaged = 0
         # How the latest record opened, and whether the reader is passing over damage to the next that opens so.
         self._opening = ""
@@ -120,6 +119,7 @@ class JsonDocuments(Reader):
     def _read_value(self, text: str, start: int, unread: Unread, out: Batch) -> int:
         """Where the value ends, or `start` if it must wait for more."""
         if start == 0 and len(unread.data) > MAX_LINE_BYTES and self._begins_large_value(text, unread.line + 1):
+            self._read_handed_over(out)
             return len(text)
         try:
             record, end = LENIENT_JSON.raw_decode(text, start)
@@ -136,16 +136,16 @@ class JsonDocuments(Reader):
             # Parsing a long value again with each piece would cost its square.
             self.wanted_bytes = MAX_LINE_BYTES + 1 if len(text) - start > HEAD_BYTES // 2 else 0
             return start
-        self._use(record, unread.line + 1, out)
+        self._records.read(record, unread.line + 1, out)
         return end
 
     def _begins_large_value(self, text: str, line: int) -> bool:
         """Whether the first value goes on past all this text. If so, it is being streamed from now on."""
-        large = LargeValue(REPORT_PARTS, MAX_REPORT_MEMORY)
+        large = LargeValue(DOCUMENT_PARTS, MAX_REPORT_MEMORY)
         with suppress(ValueError, RecursionError):  # The whole parse names the damage.
             if large.feed(text) is None:
                 self._note_opening(text, 0)
-                self._large, self._large_line = large, line
+                self._large, self._large_line, self._large_records = large, line, 0
         return self._large is not None
 
     def _stream(self, text: str, out: Batch) -> int:
@@ -155,31 +155,37 @@ class JsonDocuments(Reader):
         try:
             left = large.feed(text)
         except (ValueError, RecursionError) as error:
+            self._read_handed_over(out)
             self._large = None
             self._reject_damaged(error, self._large_line, out)
             return max(0, len(text) - large.unparsed_length)
+        self._read_handed_over(out)
         if left is None:
             return len(text)
         self._large = None
-        if not is_report(large.value):
-            out.reject("too_large", LINE_TOO_LONG, self._large_line)
-        else:
+        if is_report(large.value):
             known = len(out.reports)
-            self._use(large.value, self._large_line, out)
+            self._records.read(large.value, self._large_line, out)
             for report in out.reports[known:] if large.is_cut else ():
                 report.overview.gap = "cut"
-            if large.left_out:
-                explanation = f"{large.left_out:,} entries of the report are past its limits, and were not judged"
-                out.reject("too_large", explanation, self._large_line, large.left_out)
+        elif not self._large_records:
+            out.reject("too_large", LINE_TOO_LONG, self._large_line)
+            return len(text) - left
+        if large.left_out:
+            explanation = f"{large.left_out:,} entries of the document are past its limits, and were not judged"
+            out.reject("too_large", explanation, self._large_line, large.left_out)
         return len(text) - left
 
-    def _use(self, record: object, line: int, out: Batch) -> None:
-        known = len(out.events)
-        try:
-            read_record(record, self._objects, out)
-            out.place(known, line)
-        except BadRecord as error:
-            out.reject(error.reason, str(error), line)
+    def _read_handed_over(self, out: Batch) -> None:
+        assert self._large is not None
+        for record in self._large.records:
+            self._large_records += 1
+            self._records.read(record, self._large_line, out, self._large_records)
+        self._large.records.clear()
+
+    def close(self, out: Batch, more_may_follow: bool) -> None:
+        """Give out the open audit events."""
+        self._records.close(out)
 
     def _note_opening(self, text: str, start: int) -> None:
         """The next record is likely to open as this one did: with the same indentation, or else the same first key."""

@@ -8,15 +8,23 @@ from typing import ClassVar
 import msgspec
 import orjson
 
-from feature_spec.formats import cdm, windows, windows_records
+from feature_spec.formats import syslog, windows, windows_records
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.checkpoint import ResumeStates
 from feature_spec.formats.limits import LINE_TOO_LONG, MAX_LINE_BYTES, TOO_DEEP
 from feature_spec.formats.reader import BLANK, Unread
-from feature_spec.formats.records import read_record
+from feature_spec.formats.records import Records
+from feature_spec.formats.windows_shapes import ENTITY_IN_LINE
 from feature_spec.rules.rule_set import rules_in_use
 
 _OPENS_RECORD = re.compile(rb'[\s\0,]*(?:\xef\xbb\xbf)?\{\s*["}]')
+# What Fluent Bit's file output, Laurel or syslog puts before a record. Other programs write JSON to syslog too, so
+# there it must have a key that one of ours has.
+_PREFIX = re.compile(
+    rb"(?:(?P<listed>\S{1,256}: \[\d[\d.]{0,24}, )|@cee: ?|"
+    + syslog.LINE_START
+    + rb'[^{]{0,256}(?=.{0,1500}"(?:EventID"|ID":"\d|sequence":)))(?=\{")'
+)
 
 # Decodes only the fields in use, and skips the rest, such as the long Message, without building it.
 _decode_flat = msgspec.json.Decoder(windows.Fields).decode
@@ -29,12 +37,15 @@ class JsonLines:
     complaint: ClassVar[str] = "not valid JSON"
 
     def __init__(self, states: ResumeStates) -> None:
-        self._objects = states.of(cdm.KnownObjects)
+        self._records = Records(states)
 
     @staticmethod
     def find(line: bytes) -> int | None:
         """Where in the line a record begins."""
-        return 0 if _OPENS_RECORD.match(line) else None
+        if _OPENS_RECORD.match(line):
+            return 0
+        prefix = _PREFIX.match(line) if b'{"' in line else None
+        return prefix.end() if prefix else None
 
     def read(self, unread: Unread, out: Batch) -> None:
         """Take lines until one is unfinished or of another kind."""
@@ -49,7 +60,7 @@ class JsonLines:
             try:
                 if len(line) > MAX_LINE_BYTES and line.endswith(b"\n"):
                     raise BadRecord("too_large", LINE_TOO_LONG)
-                if try_flat:
+                if try_flat and not (b"&" in line and ENTITY_IN_LINE.search(line)):
                     try:
                         if (
                             windows.read_if_complete(_decode_flat(line), out)
@@ -64,13 +75,13 @@ class JsonLines:
                 try:
                     record = orjson.loads(line)
                 except orjson.JSONDecodeError:
-                    if not (_OPENS_RECORD.match(line) and (line.endswith(b"\n") or is_whole_record(line))):
+                    bare = _without_prefix(line)
+                    if not (_OPENS_RECORD.match(bare) and (line.endswith(b"\n") or is_whole_record(bare))):
                         unread.position, unread.line = lines.tell() - len(line), number - 1
                         return
-                    record = _parse_leniently(line)
+                    record = _parse_leniently(bare)
                 try_flat = isinstance(record, dict) and "EventID" in record
-                read_record(record, self._objects, out)
-                out.place(known, number)
+                self._records.read(record, number, out)
             except BadRecord as error:
                 out.reject(error.reason, str(error), number)
         if line.endswith(b"\n"):
@@ -78,6 +89,15 @@ class JsonLines:
         else:
             # The newline after a whole record may never come. Zeros in its place may yet be overwritten.
             unread.position, unread.line = len(unread.data) - len(line) + len(line.rstrip(b"\0")), number - 1
+
+
+def _without_prefix(line: bytes) -> bytes:
+    prefix = _PREFIX.match(line)
+    if prefix is None:
+        return line
+    rest = line[prefix.end() :].rstrip(BLANK)
+    # Without its closing bracket, the line is not whole yet.
+    return (rest[:-1] if rest.endswith(b"]") else rest + b"?") if prefix["listed"] else rest
 
 
 def is_whole_record(line: bytes) -> bool:

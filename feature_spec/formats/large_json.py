@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from feature_spec.formats.json_lines import LENIENT_JSON
 from feature_spec.formats.limits import MAX_LINE_BYTES
-from feature_spec.formats.report_parts import Condensed, Entries, Parts
+from feature_spec.formats.report_parts import RECORDS, Condensed, Entries, Parts
 
 _MAX_DEPTH = 64
 # The parser gives up on each object that is open at the end of the text at hand, so that is kept short.
@@ -38,6 +38,8 @@ class LargeValue:
 
     def __init__(self, parts: Parts, budget: int) -> None:
         self.value: Any = None
+        # The entries of `RECORDS` lists so far, for the caller to take away.
+        self.records: list[Any] = []
         self.left_out = 0
         # Whether entries are among what is left out, and not only overlong texts.
         self.is_cut = False
@@ -98,6 +100,8 @@ class LargeValue:
         if depth == _MAX_DEPTH:
             raise ValueError(f"a large value is nested deeper than {_MAX_DEPTH} levels")
         self._position += 1
+        if first == "[" and parts is RECORDS:
+            return (yield from self._hand_over())
         if first == "[":
             return (yield from self._array(parts, depth + 1))
         if isinstance(parts, Condensed):
@@ -132,6 +136,25 @@ class LargeValue:
                 self._add(kept, value, has_room)
             closed = (yield from self._expect(",]")) == "]"
         return kept
+
+    def _hand_over(self) -> Walk:
+        closed = (yield from self._peek()) == "]"
+        self._position += closed
+        while not closed:
+            yield from self._peek()
+            try:
+                record, self._position = LENIENT_JSON.raw_decode(self._text, self._position)
+            except ValueError as error:
+                if not looks_cut_off(self._text, error):
+                    raise
+                if len(self._text) - self._position <= MAX_LINE_BYTES:
+                    yield from self._more()
+                    continue
+                yield from self._value(None, 0)
+                self.left_out += 1
+            else:
+                self.records.append(record)
+            closed = (yield from self._expect(",]")) == "]"
 
     def _whole_entries(self, kept: Entries, parts: Parts | None) -> None:
         """The shortcut through an array: take each entry that is at hand with its comma."""
@@ -176,6 +199,9 @@ class LargeValue:
         return value
 
     def _pruned(self, value: Any, parts: Parts) -> Any:
+        if parts is RECORDS and isinstance(value, list):
+            self.records += value
+            return None
         if isinstance(value, dict):
             if isinstance(parts, Condensed):
                 return self._condensed(value, parts.condense)

@@ -8,6 +8,7 @@ from feature_spec.formats.batch import Batch
 from feature_spec.formats.bounds import bound_batch
 from feature_spec.formats.checkpoint import Checkpoint, ResumeStates
 from feature_spec.formats.containers import is_container
+from feature_spec.formats.dates import has_open_times
 from feature_spec.formats.decoder import Decoder
 from feature_spec.formats.encoding import count_bad_bytes
 from feature_spec.formats.json_lines import JsonLines
@@ -47,7 +48,7 @@ class MessageStream:
             return None
         out, unread = Batch(), Unread(line, offset=0, line=0, ended=True)
         read_guarded(JsonLines(self._states).read, unread, out)
-        if not unread.position:
+        if not unread.position or has_open_times(out.events):
             return None
         out.bad_bytes = count_bad_bytes(line, len(line), "utf-8")
         bound_batch(out)

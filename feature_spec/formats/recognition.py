@@ -6,8 +6,7 @@ from feature_spec.formats import FALLBACK_READER, FORMATS, READERS, load_reader
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.encoding import as_utf8, encoding_of
 from feature_spec.formats.reader import HEAD_BYTES, Reader
-
-UNKNOWN_FORMAT = "not a format that Vedette reads (see docs/formats.md)"
+from feature_spec.formats.refusals import UNKNOWN_FORMAT, what_it_seems
 
 
 class Recognised(NamedTuple):
@@ -43,7 +42,7 @@ def recognise(raw: bytes, forced_format: str | None, ended: bool) -> Recognised 
             return None
         # Text has no zeros, except in the long runs that a crash leaves.
         if not forced_format and b"\0" in head[:HEAD_BYTES].replace(bytes(64), b"")[:512].rstrip(b"\0"):
-            raise BadRecord("unknown_format", UNKNOWN_FORMAT)
+            raise BadRecord("unknown_format", what_it_seems(raw) or UNKNOWN_FORMAT)
         name = allowed[-1] if forced_format else FALLBACK_READER
     if not load_reader(name).is_export and b"\n" not in head and b"\r" in head.strip():
         raise BadRecord("unknown_format", "lines end in a carriage return alone; save it with LF or CRLF")

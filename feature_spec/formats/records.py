@@ -1,138 +1,135 @@
-"""Sends a parsed record to the reader that knows its keys."""
+"""Takes a parsed record out of its envelopes, and sends it to the reader that knows its keys."""
 
-from typing import Any, get_args
+import re
+from typing import Any
 
-import msgspec
+import orjson
 
-from feature_spec.event import Event, Installs, Kind, Report, Sample, Staged
-from feature_spec.formats import anyrun, cdm, cuckoo, windows_records
-from feature_spec.formats.anyrun_table import amount, table_row
-from feature_spec.formats.batch import BadRecord, Batch, quoted
-from feature_spec.formats.report_parts import Parts, joined, values
-from feature_spec.formats.report_values import sample_text
-from feature_spec.formats.rule_records import given_record
-from feature_spec.formats.values import (
-    dig,
-    objects_at,
-    parse_guid,
-    parse_hashes,
-    parse_id,
-    parse_time,
-    present,
-    text_of,
+from feature_spec.formats import (
+    anyrun,
+    auditbeat_system,
+    cdm,
+    cuckoo,
+    defender,
+    envelopes,
+    journald,
+    own_records,
+    syslog,
+    tetragon,
+    windows_records,
 )
-from feature_spec.overview import Observable, Overview, SecondOpinion, TreeProcess
-from feature_spec.sandbox.publishing import fit_to_publish
+from feature_spec.formats.audit_shippers import SHIPPERS
+from feature_spec.formats.auditd import AuditRecords
+from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.checkpoint import ResumeStates
+from feature_spec.formats.own_records import REPORT_KEY
+from feature_spec.formats.refusals import what_it_seems
+from feature_spec.formats.report_parts import Parts, joined
+from feature_spec.formats.syslog_records import event_for_rules
+from feature_spec.formats.values import text_of
+from feature_spec.formats.windows_xml import parse_element
+from feature_spec.rules.rule_set import rules_in_use
 
-# `vedette replay --to` sends a report under this key, so that it still gets its verdict.
-REPORT_KEY = "vedette_report"
-
-_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
-_STAGED: dict[str, Staged] = {name: name for name in get_args(Staged)}
-_INSTALLS: dict[str, Installs] = {name: name for name in get_args(Installs)}
-_TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
-    "kind",
-    "time",
-    "pid",
-    "parent_pid",
-    "uid",
-    "parent_uid",
-    "hashes",
-    "reporter",
-    "record",
-    "has_terminal",
-    "staged",
-    "installs",
-    "target_pid",
-    "line",
-    "record_id",
-}
-
-_OWN_REPORT_PARTS: Parts = {
-    "sample": values(" ".join(Sample.__struct_fields__)),
-    "time": {},
-    "events": values(" ".join(Event.__struct_fields__)),
-    "main": values("uid"),
-    "overview": values(" ".join(Overview.__struct_fields__))
-    | {
-        name: values(" ".join(kind.__struct_fields__))
-        for name, kind in (("opinion", SecondOpinion), ("processes", TreeProcess), ("observables", Observable))
-    },
-    "whole_report_facts": values(" ".join(table_row({}))),
-}
-# All that is read of a report of any kind.
-REPORT_PARTS: Parts = joined(cuckoo.PARTS, anyrun.PARTS, {REPORT_KEY: _OWN_REPORT_PARTS})
+# All that is read of a large document: a report of any kind, or an envelope.
+DOCUMENT_PARTS: Parts = joined(envelopes.PARTS, cuckoo.PARTS, anyrun.PARTS, {REPORT_KEY: own_records.REPORT_PARTS})
+_MAX_ENVELOPES = 6
+_XML_EVENT = re.compile(r"<Event[\s>]")
+# Wazuh's records of its own doings have no line of a log.
+_WAZUH_KEYS = frozenset({"manager", "decoder"})
 
 
 def is_report(record: object) -> bool:
-    """Whether a record is one of the kinds that may be larger than a line."""
+    """Whether a record is a sandbox's report."""
     return isinstance(record, dict) and (REPORT_KEY in record or cuckoo.recognises(record) or anyrun.recognises(record))
 
 
-def read_record(record: object, objects: cdm.KnownObjects, out: Batch) -> None:
-    """Read one JSON value."""
-    if not isinstance(record, dict):
-        raise BadRecord("unknown_record", "a JSON value that is not an object")
-    if "kind" in record or "Kind" in record or "KIND" in record:
-        out.events.append(_own_event(record))
-    elif REPORT_KEY in record:
-        out.reports.append(_own_report(record[REPORT_KEY]))
-    elif "datum" in record:
-        cdm.read(record, objects, out)
-    elif cuckoo.recognises(record):
-        out.reports.append(cuckoo.read(record, out))
-    elif anyrun.recognises(record):
-        out.reports.extend(anyrun.read(record, out))
-    else:
-        windows_records.read(record, out)
+class Records:
+    """Reads the JSON values or table rows of one input."""
 
+    def __init__(self, states: ResumeStates) -> None:
+        self._objects, self._audit = states.of(cdm.KnownObjects), AuditRecords(states)
 
-def _own_report(body: object) -> Report:
-    texts = {name: sample_text(dig(body, "sample", name), 512) for name in Sample.__struct_fields__}
-    if not texts["task"]:
-        raise BadRecord("missing_field", "a report without `sample.task`")
-    report = Report(Sample(**texts), parse_time(dig(body, "time")), [])
-    for given in objects_at(body, "events"):
-        event = _own_event(given)
-        event.host, event.staged = report.scope, _STAGED.get(text_of(given.get("staged")), "")
-        event.installs = _INSTALLS.get(text_of(given.get("installs")), "")
-        report.events.append(event)
-    try:
-        report.overview = fit_to_publish(msgspec.convert(dig(body, "overview") or {}, Overview))
-    except ValueError as error:
-        raise BadRecord("bad_value", f"the report's overview is damaged: {error}") from error
-    if not report.events:
-        report.overview.gap = report.overview.gap or "not_started"
-    report.main = next((event for event in report.events if event.uid == dig(body, "main", "uid")), None)
-    facts = dig(body, "whole_report_facts")
-    if isinstance(facts, dict):
-        report.whole_report_facts = {name: amount(facts.get(name)) for name in table_row({}) if facts}
-    return report
+    def read(self, record: object, line: int, out: Batch, number: int = 0, depth: int = 0) -> None:
+        """Read or reject one value, which begins at `line`. `number` is its place in an envelope's list."""
+        known = len(out.events)
+        try:
+            inner = self._read(record, out)
+            if inner and depth == _MAX_ENVELOPES:
+                raise BadRecord("too_deep", f"a record is inside more than {_MAX_ENVELOPES} envelopes")
+        except BadRecord as error:
+            out.reject(error.reason, f"record {number}: {error}" if number else str(error), line)
+            return
+        out.place(known, line, number)
+        for place, one in enumerate(inner or (), 1):
+            self.read(one, line, out, place if inner and len(inner) > 1 else number, depth + 1)
 
+    def close(self, out: Batch) -> None:
+        """Give out the audit events whose last records never came."""
+        self._audit.close(out)
 
-def _own_event(record: dict[str, Any]) -> Event:
-    fields = {key.lower(): text_of(value) for key, value in record.items()}
-    kind = _KINDS.get(fields.setdefault("kind", "").strip().lower())
-    if kind is None:
-        raise BadRecord("unknown_record", f"{quoted(fields['kind'])} is not a kind of event")
-    if not fields.get("time"):
-        raise BadRecord("bad_time", "the event has no time")
-    time = record.get("time")
-    texts: dict[str, Any] = {name: present(value) for name, value in fields.items() if name in _TEXT_FIELDS}
-    event = Event(
-        kind,
-        parse_time(time if isinstance(time, int | float) else fields["time"]),
-        uid=parse_guid(fields.get("uid", "")),
-        pid=parse_id(fields.get("pid", "")),
-        parent_uid=parse_guid(fields.get("parent_uid", "")),
-        parent_pid=parse_id(fields.get("parent_pid", "")),
-        target_pid=parse_id(fields["target_pid"]) if "target_pid" in fields else None,
-        **texts,
-    )
-    event.has_terminal = fields.get("has_terminal", "").lower() in ("true", "1")
-    if kind == "process_start" and "hashes" in fields:
-        event.hashes = parse_hashes(fields["hashes"])
-    event.record = given_record(record.get("record"))
-    if not (event.uid or event.image) and event.pid is None:
-        raise BadRecord("missing_field", "the event names no process: it needs a uid, a pid or an image")
-    return event
+    def _read(self, record: object, out: Batch) -> list[Any] | None:
+        """Returns the records inside, if it is an envelope."""
+        if not isinstance(record, dict):
+            raise BadRecord("unknown_record", "a JSON value that is not an object")
+        if "kind" in record or "Kind" in record or "KIND" in record:
+            out.events.append(own_records.read_event(record, out))
+        elif REPORT_KEY in record:
+            out.reports.append(own_records.read_report(record[REPORT_KEY]))
+        elif "datum" in record:
+            cdm.read(record, self._objects, out)
+        elif cuckoo.recognises(record):
+            out.reports.append(cuckoo.read(record, out))
+        elif anyrun.recognises(record):
+            out.reports.extend(anyrun.read(record, out))
+        elif not envelopes.KEYS.isdisjoint(record) and (inner := envelopes.records_in(record)) is not None:
+            out.skipped.update(() if inner else ["empty_envelope"])
+            return inner
+        else:
+            return self._read_sensor(record, out)
+        return None
+
+    def _read_sensor(self, record: dict[str, Any], out: Batch) -> list[Any] | None:
+        for key, unpack in SHIPPERS.items():
+            if key in record and (shipped := unpack(record)):
+                self._audit.read_shipped(shipped._replace(node=shipped.node or envelopes.host_in(record)), out)
+                return None
+        if not tetragon.KEYS.isdisjoint(record):
+            tetragon.read(record, out)
+        elif auditbeat_system.recognises(record):
+            auditbeat_system.read(record, out)
+        elif journald.KEY in record:
+            return self._read_line(journald.line_of(record, envelopes.line_in(record)), record, out)
+        elif defender.recognises(tuple(record)):
+            defender.read(record, out)
+        else:
+            try:
+                windows_records.read(record, out)
+            except BadRecord as error:
+                if error.reason != "unknown_record":
+                    raise
+                return self._read_line(envelopes.line_in(record), record, out)
+        return None
+
+    def _read_line(self, line: str, envelope: dict[str, Any], out: Batch) -> list[Any] | None:
+        """Read the line of a log that a shipper has wrapped. One that is JSON is returned, parsed."""
+        if line.startswith('{"'):
+            try:
+                return [{"host": envelopes.host_in(envelope)} | orjson.loads(line)]
+            except orjson.JSONDecodeError as error:
+                raise BadRecord("broken_record", f"the wrapped line is not valid JSON ({error.msg})") from error
+        raw, element = line.encode(), _XML_EVENT.search(line)
+        audit = AuditRecords.find(raw)
+        if element and (audit is None or element.start() < audit):
+            windows_records.read(parse_element(line[element.start() :].rstrip()), out)
+        elif audit is not None:
+            self._audit.read_text(line, envelopes.host_in(envelope), out)
+        elif syslog.is_syslog(raw) and (rules := rules_in_use()) and (event := event_for_rules(rules, raw)):
+            out.events.append(event)
+        elif syslog.is_syslog(raw) or journald.KEY in envelope or _WAZUH_KEYS.issubset(envelope):
+            out.skipped["other_syslog_line"] += 1
+        else:
+            seems = what_it_seems(text_of(" ".join(f'"{key}"' for key in envelope)).encode())
+            raise BadRecord(
+                "unknown_record", seems or "not a record that Vedette reads: it has no `kind` and no event id"
+            )
+        return None

@@ -17,6 +17,10 @@ class Condensed:
 Parts: TypeAlias = Mapping[str, "Parts"] | Condensed
 
 
+# For a list whose entries are records of their own. They are handed over whole, as they are parsed.
+RECORDS: Parts = {"each record": {}}
+
+
 class Entries(list[Any]):
     """What is kept of a list, and the count of its entries that were of no use."""
 

@@ -9,7 +9,7 @@ from feature_spec.formats.batch import Batch
 from feature_spec.formats.checkpoint import ResumeState, ResumeStates
 from feature_spec.formats.json_lines import JsonLines
 from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
-from feature_spec.formats.recognition import UNKNOWN_FORMAT
+from feature_spec.formats.refusals import UNKNOWN_FORMAT, what_it_seems
 from feature_spec.formats.syslog_records import event_for_rules
 from feature_spec.formats.windows_xml import XmlElements, XmlState
 from feature_spec.rules.rule_set import rules_in_use
@@ -43,6 +43,7 @@ _DECORATION = re.compile(
 _CLOSING_TAG = re.compile(rb"</(?!Event>)\w+>\s*$")
 # A record begins within this many bytes of its line's start.
 _LONGEST_PREFIX = 2048
+_LINES_TO_GUESS_BY = 8
 
 
 class LogState(ResumeState):
@@ -55,6 +56,8 @@ class LogState(ResumeState):
     has_other_lines: bool = False
     was_named_unknown: bool = False
     follows_syslog: bool = False
+    # What its first lines look like, if that is something else.
+    seems: str = ""
 
 
 def kind_of(line: bytes) -> str | None:
@@ -126,6 +129,8 @@ class TextLog(Reader):
         if state.kind and not line.endswith(b"\n") and not is_decoration:
             return  # It may be the start of a record, and is left to be named as truncated.
         state.has_other_lines = True
+        if not (state.kind or state.seems) and unread.line < _LINES_TO_GUESS_BY:
+            state.seems = what_it_seems(line)
         if syslog.is_syslog(line):
             state.follows_syslog = True
             if (rules := rules_in_use()) and rules.reads_syslog:
@@ -165,8 +170,8 @@ class TextLog(Reader):
             AuditRecords(self.states).close(out)
         if self._holds_no_telemetry():
             self._state.was_named_unknown = True
-            is_syslog = self._state.follows_syslog
-            out.reject("unknown_format", "a syslog with no Sysmon or audit record" if is_syslog else UNKNOWN_FORMAT)
+            unknown = "a syslog with no Sysmon or audit record" if self._state.follows_syslog else UNKNOWN_FORMAT
+            out.reject("unknown_format", self._state.seems or unknown)
 
 
 class XmlDocumentState(ResumeState):

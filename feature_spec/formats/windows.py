@@ -8,6 +8,7 @@ import msgspec
 from feature_spec.event import Event, Kind
 from feature_spec.file_activity import OVERWRITTEN
 from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.dates import OpenTime, parse_event_time
 from feature_spec.formats.values import (
     PLACEHOLDERS,
     cache_short,
@@ -67,6 +68,8 @@ class Fields(msgspec.Struct, gc=False):
     ProcessName: str = ""
     SubjectUserName: str = ""
     SubjectDomainName: str = ""
+    TargetUserName: str = ""
+    TargetDomainName: str = ""
     ObjectType: str = ""
     ObjectName: str = ""
     AccessMask: str = ""
@@ -93,7 +96,9 @@ _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
 
 def read_if_complete(fields: Fields, out: Batch) -> bool:
     """The shortcut for flat records. False means that the record needs unwrapping."""
-    if not fields.Channel or not fields.Hostname or fields.EventID == "":
+    stamp = fields.UtcTime or fields.TimeCreated
+    # A date that does not begin with its year may say something about the file's other dates.
+    if not fields.Channel or not fields.Hostname or fields.EventID == "" or (stamp and not stamp[:4].isdigit()):
         return False
     number, skipped_as, may_be_act = _classify(fields.Channel, fields.EventID)
     if skipped_as:
@@ -101,7 +106,7 @@ def read_if_complete(fields: Fields, out: Batch) -> bool:
             return False
         out.skipped[skipped_as] += 1
     elif number in _SECURITY_IDS:
-        if not fields.TimeCreated or fields.ProcessId == "":
+        if not fields.TimeCreated or fields.ProcessId == "" or not (fields.NewProcessName or fields.ProcessName):
             return False
         _read_security(number, fields, out)
     elif fields.UtcTime and (fields.ProcessId != "" or fields.SourceProcessId != ""):
@@ -152,13 +157,14 @@ def _classify(channel: str, event_id: int | str) -> tuple[int, str, bool]:
 def time_of(sensor_time: str, log_time: str) -> float:
     """The sensor's own stamp, or else the log's."""
     try:
-        return parse_time(sensor_time)
+        time = parse_event_time(sensor_time)
     except BadRecord:
         if log_time:
-            return parse_time(log_time)
+            return parse_event_time(log_time)
         if sensor_time:
             raise
         raise BadRecord("bad_time", "the record has no time") from None
+    return parse_event_time(log_time) if isinstance(time, OpenTime) and log_time[:4].isdigit() else time
 
 
 def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
@@ -214,6 +220,8 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
         detail,
     )
     if number == 1:
+        if not event.image:
+            raise BadRecord("missing_field", "a Sysmon record of a new process has no Image; export that field too")
         event.command_line = present(fields.CommandLine)
         event.original_name = present(fields.OriginalFileName)
         event.user = present(fields.User)
@@ -254,15 +262,7 @@ def _read_security(number: int, fields: Fields, out: Batch) -> None:
     event = Event("process_exit", time_of(fields.UtcTime, fields.TimeCreated), fields.Hostname)
     event.pid, event.image = parse_id(fields.ProcessId), present(fields.ProcessName or fields.Image)
     if number == 4688:
-        event.kind = "process_start"
-        # In its own words, 4688's ProcessId is the creator's. ECS has already moved it to the parent.
-        event.parent_pid = parse_id(fields.ParentProcessId)
-        if fields.NewProcessId != "":
-            event.parent_pid, event.pid = event.parent_pid or event.pid, parse_id(fields.NewProcessId)
-        event.image = present(fields.NewProcessName or fields.Image)
-        event.parent_image = present(fields.ParentProcessName or fields.ParentImage)
-        event.command_line = present(fields.CommandLine)
-        event.user = "\\".join(filter(present, (fields.SubjectDomainName, fields.SubjectUserName)))
+        _as_start(event, fields)
     elif number == 4663:
         kind = _object_access(fields.ObjectType.lower(), parse_id(fields.AccessMask) or 0)
         if kind is None:
@@ -273,6 +273,22 @@ def _read_security(number: int, fields: Fields, out: Batch) -> None:
     if event.pid is None and not event.image:
         raise BadRecord("missing_field", f"a Security {number} record names no process")
     out.events.append(event)
+
+
+def _as_start(event: Event, fields: Fields) -> None:
+    event.kind, event.pid = "process_start", parse_id(fields.NewProcessId)
+    # 4688's ProcessId is the creator's, unless Elastic's schema has put the new process there.
+    creator = parse_id(fields.ProcessId)
+    event.parent_pid = parse_id(fields.ParentProcessId) or (None if creator == event.pid else creator)
+    event.image = present(fields.NewProcessName or fields.Image)
+    if not event.image:
+        raise BadRecord("missing_field", "a Security 4688 record has no NewProcessName; export that field too")
+    event.parent_image = present(fields.ParentProcessName or fields.ParentImage)
+    event.command_line = present(fields.CommandLine)
+    # The subject is the creator. The target is given where the new process runs as someone else.
+    account = (fields.TargetDomainName, fields.TargetUserName)
+    account = account if present(fields.TargetUserName) else (fields.SubjectDomainName, fields.SubjectUserName)
+    event.user = "\\".join(filter(present, account))
 
 
 def _object_access(object_type: str, mask: int) -> Kind | None:

@@ -54,6 +54,8 @@ _ACCOUNT_FLAGS = {
     0x40000: "trusted to authenticate for delegation",
 }
 _ROUTINE_PIPES = frozenset({"lsarpc", "samr", "netlogon", "srvsvc", "wkssvc", "spoolss", "netdfs", "msftewds"})
+# Message text gives a SID by its name.
+_ANONYMOUS = ("S-1-5-7", "ANONYMOUS LOGON", "NT AUTHORITY\\ANONYMOUS LOGON")
 _WRITES = 0x6
 _RC4 = "0x17"
 _VALUE_DELETED = ("%%14675", "value deleted")
@@ -78,11 +80,20 @@ def _log_cleared(values: Values) -> Act | None:
 
 
 def _task(values: Values) -> Act | None:
-    content = values["taskcontent"] or values["taskcontentnew"]
+    return "task_create", values["taskname"], task_commands(values["taskcontent"] or values["taskcontentnew"])
+
+
+def task_commands(content: str) -> str:
+    """What a scheduled task's XML says that it runs."""
     # Some shippers leave the task's XML escaped.
     content = content if "<" in content else html.unescape(content)
     parts = (("; " if tag != "Arguments" else " ") + html.unescape(text) for tag, text in _TASK_ACTION.findall(content))
-    return "task_create", values["taskname"], "".join(parts).removeprefix("; ")
+    return "".join(parts).removeprefix("; ")
+
+
+def _service_start(values: Values) -> Act | None:
+    """The message has only the name that is shown to people."""
+    return "setting_change", f"start of the service {values['param4'] or values['param1']}", values["param3"]
 
 
 def _wmi(what: str, name: str, body: str) -> ActReader:
@@ -116,7 +127,7 @@ def _account_changed(values: Values) -> Act | None:
     ):
         if values[name]:
             changes.append(f"{words} {' '.join(values[name].split())}")
-    if values["subjectusersid"] == "S-1-5-7" and values["passwordlastset"] and values["targetusername"].endswith("$"):
+    if values["subjectusersid"] in _ANONYMOUS and values["passwordlastset"] and values["targetusername"].endswith("$"):
         changes.append("password set anonymously")
     detail = f"{', '.join(changes)} by {values['subjectusername']}"
     return ("account_change", values["targetusername"], detail) if changes else None
@@ -172,7 +183,8 @@ def _cipher(values: Values) -> str:
 
 
 def _audit_policy(values: Values) -> Act | None:
-    changes = ", ".join(_AUDIT_CHANGES.get(one.strip(), one.strip()) for one in values["auditpolicychanges"].split(","))
+    given = values["auditpolicychanges"].lower().split(",")
+    changes = ", ".join(_AUDIT_CHANGES.get(one.strip(), one.strip()) for one in given)
     return "setting_change", "audit policy", f"{changes} for {values['subcategoryguid']} by {values['subjectusername']}"
 
 
@@ -210,7 +222,7 @@ _DNS_PLUGIN = _worded("setting_change", "DNS server plug-in", "{param1}")
 ACT_READERS: dict[tuple[str, int], ActReader] = {
     ("powershell", 4104): _script_block,
     ("system", 104): _log_cleared,
-    ("system", 7040): _worded("setting_change", "start of the service {param4}", "{param3}"),
+    ("system", 7040): _service_start,
     ("system", 7045): _worded("service_install", "{servicename}", "{imagepath}"),
     ("security", 1102): _worded("log_clear", "Security"),
     ("security", 4662): _directory_access,

@@ -9,13 +9,15 @@ from typing import Any
 import msgspec
 
 from feature_spec.event import Event, program_name, stand_in_uid
-from feature_spec.formats import windows, windows_shapes
+from feature_spec.formats import dates, windows, windows_shapes
 from feature_spec.formats.batch import Batch
 from feature_spec.formats.bounds import bound_command
 from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS
 from feature_spec.formats.rule_records import NO_RECORD, names_to_keep, summary_of
-from feature_spec.formats.values import cache_short, parse_guid, parse_id
+from feature_spec.formats.values import cache_short, parse_guid, parse_id, text_of
 from feature_spec.formats.windows_acts import ACT_READERS, Values
+from feature_spec.formats.windows_event_data import layout_of, leaves_to_add, own_fields
+from feature_spec.formats.windows_names import WRITER
 from feature_spec.formats.windows_values import MADE_FROM, NEEDS_TIDYING, keys_by_name, texts_of, tidy
 from feature_spec.rules.event_fields import start_fields
 from feature_spec.rules.index import NO_MATCHES
@@ -39,18 +41,24 @@ _ALWAYS_KEPT = (["process_creation"], ["ps_script"])
 def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]] | None = None) -> None:
     """Read one record, or count it as skipped. If it holds only the usual fields, `whole` gives all of it."""
     rules = rules_in_use()
-    if isinstance(channel := record.get("Channel"), str) and type(number := record.get("EventID")) is int:
-        # The shortcut for a flat record that `windows.read` has no use for.
-        log = _log_of(channel, number)
-        is_flat = "Hostname" in record and "EventData" not in record
-        if is_flat and windows.counter_of(channel, number) and (rules or _has_act(log)):
-            return _read_further(log, record, _record_of(rules, log, record), out)
+    record = windows_shapes.without_entities(record)
+    if (log := _log_if_flat(record)) and windows.counter_of(log.channel, log.event) and (rules or _has_act(log)):
+        return _read_further(log, record, _record_of(rules, log, record), out)
     leaves = windows_shapes.leaves_of(record)
     fields = windows_shapes.unwrap(leaves)
     log = _log_of(fields.Channel, windows.number_of(fields.Channel, fields.EventID))
-    if not (_has_act(log) or (rules and rules.index_of[log.name])):
+    needs_all_values = _has_act(log) or (rules and rules.index_of[log.name])
+    if needs_all_values and whole:
+        leaves = windows_shapes.leaves_of(windows_shapes.without_entities(whole()))
+    dates.note_order(fields.UtcTime, out)
+    dates.note_order(fields.TimeCreated, out, fields.UtcTime)
+    is_used = needs_all_values or not windows.counter_of(fields.Channel, fields.EventID)
+    if is_used and (added := leaves_to_add(log, leaves)):
+        leaves |= added
+        fields = windows_shapes.unwrap(leaves)
+        dates.note_order(fields.TimeCreated, out, fields.UtcTime)
+    if not needs_all_values:
         return windows.read(fields, out)
-    leaves = windows_shapes.with_message_lines(windows_shapes.leaves_of(whole()) if whole else leaves)
     kept = _record_of(rules, log, leaves)
     if windows.counter_of(fields.Channel, fields.EventID):
         return _read_further(log, leaves, kept, out)
@@ -64,6 +72,17 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
     elif kept:
         _read_further(log, leaves, kept, out)
     return None
+
+
+def _log_if_flat(record: dict[str, Any]) -> Log | None:
+    """The log of a record that needs no unwrapping."""
+    channel, number, stamp = record.get("Channel"), record.get("EventID"), record.get("TimeCreated", "0000")
+    if not (isinstance(channel, str) and type(number) is int and "Hostname" in record and "EventData" not in record):
+        return None
+    log = _log_of(channel, number)
+    layout = layout_of(log)
+    has_values = layout is None or not own_fields(layout).isdisjoint(record)
+    return log if has_values and text_of(stamp)[:4].isdigit() else None
 
 
 def read_flat(rules: RuleSet, record: dict[str, Any], out: Batch) -> bool:
@@ -221,7 +240,7 @@ def _name_actor(event: Event, log: Log, values: Values) -> None:
         event.uid, event.pid = parse_guid(values[f"{side}processguid"]), _number(values[f"{side}processid"])
         event.image = values[f"{side}image"]
     elif log.service == "powershell":
-        event.pid = _number(values["writerprocessid"] or values["processid"])
+        event.pid = _number(values[WRITER] or values["processid"])
     elif log.service == "security" and log.event not in _LOGONS:
         image = values["processname"] or values["application"] or values["callerprocessname"]
         if image and program_name(image) not in _SERVES_OTHERS:

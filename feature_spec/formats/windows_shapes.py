@@ -1,88 +1,29 @@
-"""Unwraps the many shapes in which Windows events are exported."""
+"""Unwraps a Windows record: its nesting, the XML, JSON or text inside its values, and its exporter's escapes."""
 
+import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import orjson
 
+from feature_spec.formats import splunk_classic
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.values import PLACEHOLDERS, text_of
 from feature_spec.formats.windows import Fields
+from feature_spec.formats.windows_names import BARE_ID_RANK, fields_named, writer_key
 
-# Other names of each field, best first. Windows' own name ranks above them all.
-_ALIASES = {
-    "EventID": ("event_id", "event.code", "eventcode", "event id", "id"),
-    "Channel": ("log_name", "logname", "provider_name", "providername", "provider.name", "provider", "event.provider",
-                "sourcename", "source_name"),
-    "Hostname": ("computer", "computer_name", "computername", "machinename", "host.name", "host.hostname"),
-    "TimeCreated": ("timecreated.systemtime", "systemtime", "@timestamp", "timegenerated", "eventtime", "_time",
-                    "timestamp", "time"),
-    "ProcessGuid": ("process.entity_id",),
-    "ProcessId": ("process.pid",),
-    "Image": ("process.executable",),
-    "CommandLine": ("process.command_line",),
-    "OriginalFileName": ("process.pe.original_file_name",),
-    "MD5": ("process.hash.md5", "hash.md5"),
-    "SHA1": ("process.hash.sha1", "hash.sha1"),
-    "SHA256": ("process.hash.sha256", "hash.sha256"),
-    "User": ("user.name",),
-    "ParentProcessGuid": ("process.parent.entity_id",),
-    "ParentProcessId": ("process.parent.pid",),
-    "ParentImage": ("process.parent.executable",),
-    "ParentCommandLine": ("process.parent.command_line",),
-    "TargetFilename": ("file.path",),
-    "ImageLoaded": ("file.path", "dll.path"),
-    "Signed": ("file.code_signature.signed",),
-    "TargetObject": ("registry.path",),
-    "Details": ("registry.data.strings",),
-    "DestinationIp": ("destination.ip",),
-    "DestinationPort": ("destination.port",),
-    "Initiated": ("network.direction",),
-    "QueryName": ("dns.question.name",),
-    "PipeName": ("file.name",),
-    "Message": (),
-}  # fmt: skip
-_WRAPPERS = re.compile(
-    r"^(?:_source\.|result\.)?"
-    r"(?:(?:event\.|payload\.)?(?:system|eventdata)\.|(?:winlog\.)?event_data\.|winlog\.(?=\w+$))?"
-)
-_DECORATION = re.compile(r"#attributes\.|\.#text$|\.keyword$|(?<=\.)@(?!timestamp)")
-_EMBEDDED = frozenset({"eventdata", "payload", "_raw"})
-_MESSAGE_LINE = re.compile(r"^(\w+): ([^\r\n]*)", re.MULTILINE)
+# The keys whose text may hold more of the record, each with the prefix that its JSON's keys get.
+EMBEDDED = {"eventdata": "EventData.", "system": "System.", "payload": "", "_raw": "", "xml": ""}
 _MAX_DEPTH = 6
-
-
-def _ranked_names() -> dict[str, list[tuple[str, int]]]:
-    names: dict[str, list[tuple[str, int]]] = {}
-    for field in (*Fields.__struct_fields__, "Message"):
-        for rank, name in enumerate((field.lower(), *_ALIASES.get(field, ()))):
-            names.setdefault(name, []).append((field, rank))
-    return names
-
-
-_NAMES = _ranked_names()
-
-
-def without_wrappers(key: str) -> str:
-    """A dotted key in lower case, without what its exporter has put around the field's name."""
-    return _WRAPPERS.sub("", _DECORATION.sub("", key.strip().lower()))
-
-
-def writer_key(keys: Container[str]) -> str | None:
-    """Beside a thread id of the same spelling, a process id is the log writer's (NXLog, EvtxECmd, PowerShell)."""
-    return "ProcessId" if "ThreadId" in keys else "ProcessID" if "ThreadID" in keys else None
-
-
-@lru_cache(maxsize=4096)
-def fields_named(key: str) -> list[tuple[str, int]]:
-    """The fields that a dotted key can fill, each with its rank."""
-    name = without_wrappers(key)
-    spelt_out = _NAMES.get(name) or _NAMES.get(name.replace(" ", "_"))
-    if spelt_out or name == "process_id":  # Winlogbeat's `process_id` is the log writer's.
-        return spelt_out or []
-    return _NAMES.get(name.replace(" ", "").replace("_", ""), [])
+_ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'"}
+_ENTITY = re.compile("|".join(_ENTITIES))
+ENTITY_IN_LINE = re.compile(_ENTITY.pattern.encode())
+_IN_WAZUH = re.compile(r"(?:_source\.)?(?:data\.)?win\.(system\.)?", re.IGNORECASE)
+# Splunk's word for the header's user.
+_NO_VALUE = PLACEHOLDERS | {"NOT_TRANSLATED", "(empty)"}
 
 
 def unwrap(leaves: dict[str, object]) -> Fields:
@@ -92,40 +33,83 @@ def unwrap(leaves: dict[str, object]) -> Fields:
     writer = writer_key(leaves)
     for key, value in leaves.items():
         for field, rank in fields_named(key[:128]):
-            text = text_of(value[0] if isinstance(value, list) and value else value)
-            if rank < ranks.get(field, 99) and key != writer and text not in PLACEHOLDERS:
+            if rank < ranks.get(field, 99) and key != writer and (text := _one_text(field, value)) not in _NO_VALUE:
                 values[field], ranks[field] = text, rank
     message = values.pop("Message", "")
-    if "ProcessId" not in values and "SourceProcessId" not in values:
-        for name, text in _MESSAGE_LINE.findall(message):
-            if name in Fields.__struct_fields__:
-                values.setdefault(name, text)
-    if ranks.get("EventID", 0) > _ALIASES["EventID"].index("id") and "Channel" not in values:
-        del values["EventID"]  # Any JSON may have an `id`.
+    if "Channel" not in values:
+        is_sysmon = "UtcTime: " in message or not {"UtcTime", "Image", "SourceImage"}.isdisjoint(values)
+        is_event = message and (is_sysmon or ranks.get("TimeCreated") == 1)
+        if ranks.get("EventID", 0) >= BARE_ID_RANK and not is_event:
+            del values["EventID"]
+        elif message and not is_sysmon and len(values.get("EventID", "none")) < 4:
+            values["Channel"] = "System"  # Other logs use Sysmon's ids too.
     return Fields(**values)
+
+
+def _one_text(field: str, value: object) -> str:
+    """Splunk's `User` is the header's and then the event's: a list, or a cell of two lines."""
+    if isinstance(value, list) and value:
+        value = value[-1 if field == "User" else 0]
+    return text_of(value).rpartition("\n")[2] if field == "User" else text_of(value)
+
+
+def without_entities(record: dict[str, Any]) -> dict[str, Any]:
+    """NXLog takes fields out of the event's XML as they stand there. The message has them as they were."""
+    escaped = [key for key, value in record.items() if isinstance(value, str) and "&" in value]
+    if not escaped:
+        return record
+    message, is_nxlog = text_of(record.get("Message")), record.get("SourceModuleType") == "im_msvistalog"
+    texts = {key: _unescaped(record[key]) for key in escaped if key.lower() not in EMBEDDED or key == "Payload"}
+    # Newer versions undo it themselves, and a command may really hold `&amp;`.
+    wrong = (key for key in texts if record[key] not in message)
+    return record | {key: texts[key] for key in wrong if is_nxlog or (message and _first_line(texts[key]) in message)}
+
+
+def _first_line(text: str) -> str:
+    """A message's line breaks may differ from a field's."""
+    return text.partition("\n")[0].rstrip()
+
+
+def _unescaped(text: str) -> str:
+    return _ENTITY.sub(lambda entity: _ENTITIES[entity[0]], text)
 
 
 def leaves_of(record: dict[str, Any]) -> dict[str, object]:
     """Every value of a record, under its dotted key."""
-    return dict(_leaves(record, "", 0))
-
-
-def with_message_lines(leaves: dict[str, object]) -> dict[str, object]:
-    """A Sysmon record that is only a message gives that one's lines too."""
-    message = leaves.get("Message") or leaves.get("message")
-    if isinstance(message, str) and "\nUtcTime: " in message and not any(key.endswith("Image") for key in leaves):
-        return {f"eventdata.{name}": text for name, text in _MESSAGE_LINE.findall(message)} | leaves
+    leaves = dict(_leaves(record, "", 0))
+    if "data" in record or "win" in record or _has_wazuh_keys(tuple(record)):
+        leaves |= _from_wazuh(leaves)
     return leaves
+
+
+@lru_cache(maxsize=256)
+def _has_wazuh_keys(keys: tuple[str, ...]) -> bool:
+    return any(map(_IN_WAZUH.match, keys))
+
+
+def _from_wazuh(leaves: dict[str, object]) -> Iterator[tuple[str, str]]:
+    """Wazuh prints an event's XML as a JSON string, and then takes values out of that without undoing either."""
+    for key, value in leaves.items():
+        if isinstance(value, str) and (found := _IN_WAZUH.match(key)):
+            if found[1]:
+                yield key, value.removeprefix('"').removesuffix('"')
+                continue
+            with suppress(ValueError):  # Some forwarders have undone it already.
+                value = json.loads(f'"{value}"', strict=False)
+            yield key, _unescaped(value)
 
 
 def _leaves(node: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, object]]:
     for key, value in node.items():
         if isinstance(value, str):
-            if key.lower() not in _EMBEDDED or depth >= _MAX_DEPTH:
+            # PowerShell's log has a field called `Payload`.
+            may_embed = key.lower() in EMBEDDED and depth < _MAX_DEPTH and "data." not in prefix.lower()
+            inner = _parse_embedded(value) if may_embed else None
+            if inner is None:
                 yield prefix + key, value
             else:
-                yield from _leaves(_parse_embedded(value), "eventdata.", depth + 1)
-        elif key.lower() == "data" and isinstance(value, list | dict):
+                yield from _leaves(inner, EMBEDDED[key.lower()] if value.startswith("{") else "", depth + 1)
+        elif key == "Data" and isinstance(value, list | dict):
             yield from _data_entries(value if isinstance(value, list) else [value])
         elif isinstance(value, dict):
             if depth < _MAX_DEPTH:
@@ -140,20 +124,22 @@ def _data_entries(entries: list[Any]) -> Iterator[tuple[str, object]]:
     for entry in entries:
         text = entry.get("#text") if isinstance(entry, dict) else entry
         if isinstance(entry, dict) and (name := text_of(entry.get("@Name", entry.get("Name")))):
-            yield f"eventdata.{name}", text
+            yield f"EventData.{name}", text
         else:
             unnamed += text if isinstance(text, list) else [text]
     if unnamed:
-        yield "eventdata.data", unnamed
+        yield "EventData.Data", unnamed
 
 
-def _parse_embedded(text: str) -> dict[str, Any]:
+def _parse_embedded(text: str) -> dict[str, Any] | None:
     from feature_spec.formats.windows_xml import parse_element
 
-    if text.startswith("<"):
+    if text.startswith(("<Event", "<DataItem", "<UserData", "<?xml", "<!DOCTYPE")):
         return parse_element(text_of(text))
+    if not text.startswith('{"') and not re.match(r'\{\s+"', text):
+        return splunk_classic.parse(text)
     try:
-        parsed = orjson.loads(text_of(text)) if text.startswith("{") else {}
+        parsed: dict[str, Any] = orjson.loads(text_of(text))
     except orjson.JSONDecodeError as error:
         raise BadRecord("broken_record", f"the embedded event data is not valid JSON ({error.msg})") from error
     return parsed

@@ -1,20 +1,17 @@
 """All of a Windows record's values under the names that rules use, whatever its exporter called them."""
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 
 from feature_spec.formats.values import text_of
-from feature_spec.formats.windows_shapes import fields_named, without_wrappers, writer_key
-from feature_spec.rules.rule import field_name
+from feature_spec.formats.windows_names import WRITER, Place, fields_named, place_of, writer_key
 
 _MAX_FIELDS = 512
-_IN_EVENT_DATA = re.compile(r"(?:^|\.)(?:eventdata|event_data|user_data|userdata\.[^.]+)\.([^.]+)$")
-# Names beyond those of `windows_shapes`: the record's header, and what Elastic's schema moves out of the event's data.
+# Names beyond those of `windows_names`: the record's header, and what Elastic's schema moves out of the event's data.
 _OTHER_NAMES = {
-    "providername": "provider provider.name event.provider source_name sourcename",
-    "writerprocessid": "execution.processid executionprocessid winlog.process.pid process_id execution_processid",
-    "userid": "security.userid winlog.user.identifier user.identifier",
+    "providername": "provider provider.name event.provider sourcename eventsourcename",
+    WRITER: "execution.processid executionprocessid winlog.process.pid",
+    "userid": "security.userid securityuserid userid.value winlog.user.identifier user.identifier",
     "accountname": "winlog.user.name",
     "domain": "winlog.user.domain user.domain",
     "company": "process.pe.company file.pe.company",
@@ -47,12 +44,14 @@ _OTHER_NAMES = {
 _NAMES_OF: dict[str, list[str]] = {}
 for _name, _keys in _OTHER_NAMES.items():
     for _key in _keys.split():
-        _NAMES_OF.setdefault(_key, []).append(_name)
+        _NAMES_OF.setdefault(_key.replace("_", ""), []).append(_name)
 _DIGESTS = ("sha1", "md5", "sha256", "imphash")
 _DIRECTIONS = {"egress": "true", "outbound": "true", "ingress": "false", "inbound": "false"}
 # What `tidy` makes a field from.
 MADE_FROM = {"hashes": _DIGESTS, "hash": _DIGESTS, "user": ("domain",), "data": ("message",)}
-NEEDS_TIDYING = frozenset({*_DIGESTS, "domain", "initiated", "message"})
+# Windows prints these in hex. Velociraptor and PowerShell give them as numbers.
+_MASKS = frozenset({"grantedaccess", "accessmask", "ticketencryptiontype", "ticketoptions"})
+NEEDS_TIDYING = frozenset({*_DIGESTS, *_MASKS, "domain", "initiated", "message"})
 
 
 @lru_cache(maxsize=512)
@@ -61,7 +60,7 @@ def keys_by_name(keys: tuple[str, ...]) -> dict[str, str]:
     best: dict[str, tuple[int, str]] = {}
     writer = writer_key(keys)
     for key in keys[:_MAX_FIELDS]:
-        for name, rank in [("writerprocessid", 0)] if key == writer else _names_of(key[:128]):
+        for name, rank in [(WRITER, 0)] if key == writer else _names_of(key[:128]):
             best[name] = min(best.get(name, (rank, key)), (rank, key))
     for name, other in (("computer", "hostname"), ("providername", "channel")):
         if other in best:
@@ -71,14 +70,14 @@ def keys_by_name(keys: tuple[str, ...]) -> dict[str, str]:
 
 @lru_cache(maxsize=4096)
 def _names_of(key: str) -> list[tuple[str, int]]:
-    if found := _IN_EVENT_DATA.search(key.lower().removesuffix(".#text").removesuffix(".keyword")):
-        return [(field_name(found[1]), 0)]
-    plain = without_wrappers(key)
-    names = [(field.lower(), 3 + rank) for field, rank in fields_named(key)]
-    names += [(name, 3) for name in _NAMES_OF.get(plain, ())]
-    if "." not in plain and plain != "process_id":
+    place, name = place_of(key)
+    if place in (Place.EVENT_DATA, Place.USER_DATA):
+        return [(name, 0)]
+    names = [(field.lower(), 2 + rank) for field, rank in fields_named(key)]
+    names += [(other, 3) for other in _NAMES_OF.get(name, ())]
+    if "." not in name:
         # Defender's `Source Name` stands beside NXLog's own `SourceName`.
-        names.append((field_name(plain), 1 if " " in plain else 2))
+        names.append((name, 1 if " " in key else 2))
     return names
 
 
@@ -100,6 +99,9 @@ def tidy(values: dict[str, str]) -> None:
         values.setdefault("hash", ",".join(digests))
     if values.get("domain") and "\\" not in values.get("user", "\\"):
         values["user"] = f"{values['domain']}\\{values['user']}"
+    for name in _MASKS.intersection(values):
+        if values[name].isdecimal() and len(values[name]) <= 20:
+            values[name] = hex(int(values[name]))
     if values.get("initiated") in _DIRECTIONS:
         values["initiated"] = _DIRECTIONS[values["initiated"]]
     # Older logs have no named fields, and most shippers give only the sentence that their values were put into.

@@ -109,7 +109,7 @@ def parse_element(text: str) -> dict[str, str]:
         tag = element.tag.rpartition("}")[2]
         if tag == "Data":
             if name := element.get("Name"):
-                values[name] = element.text or ""
+                values[f"EventData.{name}"] = element.text or ""
             else:
                 unnamed.append(element.text or "")
         elif tag in ("EventID", "Channel", "Computer", "Level", "Keywords", "Binary"):

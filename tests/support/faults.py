@@ -3,7 +3,7 @@
 import random
 import time
 
-from tests.support.other_shapes import auditd
+from tests.support.linux_shapes import auditd
 from tests.support.pipeline import without_origins
 from tests.support.running import Agent, Mosquitto, wait_for
 from tests.support.stories import BEGAN, Story

@@ -1,64 +1,15 @@
-"""Events as auditd, a CDM sensor and the sandboxes would write them."""
+"""Events as a CDM sensor and the sandboxes would write them, and the list of every format."""
 
 import io
 import json
-import posixpath
 import uuid
 
 import fastavro
 
+from tests.support.export_shapes import EXPORTS, OTHER_EXPORTS
+from tests.support.linux_shapes import LINUX_SHAPES
 from tests.support.stories import guid
 from tests.support.windows_shapes import SHAPES, as_lines, security
-
-_CALLS = {
-    "c000003e": {"process_start": 59, "file_create": 257, "file_rename": 316, "file_delete": 263},
-    "c00000b7": {"process_start": 221, "file_create": 56, "file_rename": 276, "file_delete": 35},
-}
-
-
-def _audit_text(text):
-    return f'"{text}"' if text.isascii() and " " not in text and '"' not in text else text.encode().hex().upper()
-
-
-def audit_records(event, serial, arch="c000003e"):
-    """Paths are given relative to the working directory."""
-    folder = posixpath.dirname(event.target) or "/"
-    paths = {
-        "process_start": [("NORMAL", event.image)],
-        "file_create": [("PARENT", folder), ("CREATE", posixpath.basename(event.target))],
-        "file_delete": [("PARENT", folder), ("DELETE", posixpath.basename(event.target))],
-        "file_rename": [
-            ("PARENT", folder),
-            ("PARENT", folder),
-            ("DELETE", event.target),
-            ("CREATE", posixpath.basename(event.detail)),
-        ],
-    }[event.kind]
-    third = "ffffff9c" if event.kind == "file_rename" else "41"
-    call = f"arch={arch} syscall={_CALLS[arch][event.kind]} success=yes exit=0 "
-    call += f"a0=ffffff9c a1=7f a2={third} items={len(paths)}"
-    bodies = [
-        (
-            "SYSCALL",
-            f'{call} ppid={event.parent_pid or 900} pid={event.pid} uid=1000 exe="{event.image}"\x1dARCH=x UID="ann"',
-        )
-    ]
-    if event.kind == "process_start":
-        words = event.command_line.split()
-        bodies.append(
-            ("EXECVE", f"argc={len(words)} " + " ".join(f"a{n}={_audit_text(word)}" for n, word in enumerate(words)))
-        )
-    bodies.append(("CWD", f"cwd={_audit_text(folder)}"))
-    bodies += [
-        ("PATH", f"item={n} name={_audit_text(path)} inode=5 nametype={role}") for n, (role, path) in enumerate(paths)
-    ]
-    bodies.append(("PROCTITLE", 'proctitle="x"'))
-    return [f"node={event.host} type={kind} msg=audit({event.time:.3f}:{serial}): {body}\n" for kind, body in bodies]
-
-
-def auditd(events, arch="c000003e"):
-    return "".join(line for serial, event in enumerate(events) for line in audit_records(event, serial, arch)).encode()
-
 
 _CDM_TYPES = {
     "process_start": "EXECUTE",
@@ -220,15 +171,16 @@ def cape(events):
     ).encode()
 
 
-WINDOWS_FORMATS = SHAPES | {
+WINDOWS_FORMATS = {
+    **SHAPES,
+    **EXPORTS,
+    **OTHER_EXPORTS,
     "security": lambda events: as_lines(map(security, events)),
     "anyrun": lambda events: json.dumps({"error": False, "data": anyrun_report(events)}, indent=2).encode(),
     "cuckoo": cuckoo,
     "cape": cape,
 }
-UNIX_FORMATS = {
-    "auditd": auditd,
-    "auditd_aarch64": lambda events: auditd(events, "c00000b7"),
+UNIX_FORMATS = LINUX_SHAPES | {
     "cdm_json": cdm_json,
     "cdm_avro": cdm_avro,
     "cdm_avro_deflate": lambda events: cdm_avro(events, "deflate"),

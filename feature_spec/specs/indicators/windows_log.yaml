@@ -127,7 +127,7 @@ indicators:
       - {account: '\$$', detail: '^user created', unless_account: '^homegroupuser\$$'}
       - {account: '\$$', detail: '^renamed from .*[^$]$'}
       - {account: '[^$]$', detail: '^renamed from .*\$$'}
-      - {account: '', detail: '^enabled .*-501\)$'}
+      - {account: '', detail: '^enabled .*(-501|/guest)\)$'}
   - name: account_weakened
     says: weakened an account's protection, or let it act for others
     attack: T1098
@@ -295,7 +295,7 @@ indicators:
     grade: strong
     example: {setting: start of the service EventLog, detail: disabled}
     when:
-      - {setting: '^start of the service (eventlog|sysmon\w*|sense|mpssvc|wscsvc)$', detail: '^disabled$'}
+      - {setting: '^start of the service (eventlog|sysmon\w*|sense|mpssvc|wscsvc|security center|windows (event log|(defender )?firewall|defender advanced threat protection service))$', detail: '^disabled$'}
       - {setting: '^firewall$', detail: '^turned off'}
       - {setting: '^sql server statement$', detail: '^drop \w+ audit|audit .*state ?= ?off'}
       - {setting: '^certificate authority$', detail: '^auditing set to 0$'}

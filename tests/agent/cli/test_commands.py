@@ -7,8 +7,8 @@ import pty
 import signal
 import subprocess
 import sys
-import time
 import termios
+import time
 from functools import partial
 
 import pytest

@@ -12,7 +12,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from agent.mqtt.connection import Message
 from agent.sources.messages import Redeliveries, shard_of
 from agent.store.database import Database
-from tests.support.other_shapes import anyrun_report, auditd
+from tests.support.linux_shapes import auditd
+from tests.support.other_shapes import anyrun_report
 from tests.support.pipeline import Bench, without_origins
 from tests.support.running import wait_for
 from tests.support.stories import Story

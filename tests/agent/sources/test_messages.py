@@ -6,7 +6,8 @@ import pytest
 
 from agent.sources.messages import EventMessages
 from agent.store.database import Database
-from tests.support.other_shapes import FORMATS, anyrun_report, auditd
+from tests.support.linux_shapes import auditd
+from tests.support.other_shapes import FORMATS, anyrun_report
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines

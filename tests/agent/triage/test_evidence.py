@@ -14,7 +14,7 @@ from feature_spec.attack import catalogue, current_id, parent_of
 from feature_spec.errors import InputError
 from feature_spec.formats.reading import read_path
 from feature_spec.indicators import all_indicators
-from tests.support.other_shapes import auditd
+from tests.support.linux_shapes import auditd
 from tests.support.pipeline import Bench, decode, processes_with
 from tests.support.running import command, json_lines
 from tests.support.stories import BEGAN, Story

@@ -12,7 +12,8 @@ from backports import zstd
 from feature_spec.formats import containers, limits
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.values import parse_id, parse_time
-from tests.support.other_shapes import FORMATS, auditd
+from tests.support.linux_shapes import auditd
+from tests.support.other_shapes import FORMATS
 from tests.support.pipeline import decode
 from tests.support.stories import Story
 from tests.support.windows_shapes import SHAPES, as_lines, flat, kibana, xml

@@ -10,7 +10,8 @@ from feature_spec.formats.decoder import Decoder
 from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS
 from feature_spec.formats.values import parse_guid
 from feature_spec.masking import mask_event
-from tests.support.other_shapes import anyrun_report, auditd, cdm_json, cuckoo
+from tests.support.linux_shapes import auditd
+from tests.support.other_shapes import anyrun_report, cdm_json, cuckoo
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines

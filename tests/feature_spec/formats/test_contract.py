@@ -11,6 +11,7 @@ from feature_spec.formats.checkpoint import Checkpoint
 from feature_spec.formats.decoder import Decoder
 from feature_spec.formats.reading import files_under, read_file, read_path, read_stream
 from feature_spec.table import ProcessTable
+from tests.support.export_shapes import EXPORTS
 from tests.support.other_shapes import FORMATS, WINDOWS_FORMATS
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
@@ -22,10 +23,10 @@ SAMPLES["utf16_lines"] = SAMPLES["flat"].decode().encode("utf-16")
 every_format = pytest.mark.parametrize("name", SAMPLES)
 
 
-@pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.parametrize("name", SHAPES | EXPORTS)
 def test_every_sysmon_shape_gives_back_the_events_that_were_logged(name):
     events = Story().encrypt().dump_hashes().events
-    read = decode(SHAPES[name](events))
+    read = decode(FORMATS[name](events))
     assert (read.events, read.explanations) == (events, [])
 
 

@@ -9,10 +9,11 @@ import pytest
 
 from feature_spec.formats import avro_file, json_documents, reading, time_order
 from feature_spec.formats.batch import Batch
-from feature_spec.formats.cdm import KnownObjects
+from feature_spec.formats.checkpoint import ResumeStates
 from feature_spec.formats.containers import members
 from feature_spec.formats.large_json import LargeValue
-from feature_spec.formats.records import REPORT_KEY, REPORT_PARTS, read_record
+from feature_spec.formats.own_records import REPORT_KEY
+from feature_spec.formats.records import DOCUMENT_PARTS, Records
 from tests.support.other_shapes import FORMATS, anyrun_report, cdm_avro, cuckoo
 from tests.support.pipeline import decode
 from tests.support.stories import Story
@@ -25,12 +26,12 @@ REPORTS["own"] = msgspec.json.encode({REPORT_KEY: decode(REPORTS["anyrun"]).repo
 
 def read(record):
     out = Batch()
-    read_record(record, KnownObjects(), out)
+    Records(ResumeStates({})).read(record, 0, out)
     return out
 
 
 def streamed(text, size):
-    value = LargeValue(REPORT_PARTS, 1 << 30)
+    value = LargeValue(DOCUMENT_PARTS, 1 << 30)
     left = [value.feed(text[start : start + size]) for start in range(0, len(text.rstrip()), size)]
     assert left[-1] is not None
     return value.value

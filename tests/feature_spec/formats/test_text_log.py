@@ -6,7 +6,7 @@ import pytest
 
 from feature_spec.formats import limits
 from feature_spec.formats.decoder import Decoder
-from tests.support.other_shapes import auditd
+from tests.support.linux_shapes import auditd
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
 from tests.support.windows_shapes import SHAPES, flat, xml

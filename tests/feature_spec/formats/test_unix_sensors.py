@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from feature_spec.formats.reading import read_path
 from feature_spec.table import ProcessTable
-from tests.support.other_shapes import UNIX_FORMATS, audit_records, cdm_avro, cdm_json
+from tests.support.linux_shapes import audit_records
+from tests.support.other_shapes import UNIX_FORMATS, cdm_avro, cdm_json
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
 

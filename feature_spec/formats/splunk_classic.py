@@ -1,0 +1,22 @@
+"""Splunk's classic `WinEventLog` text: a line with the time, lines of `Name=value`, and last the message."""
+
+import re
+
+START = r"\d\d?/\d\d?/\d{4} \d\d?:\d\d:\d\d(?:\.\d{1,9})?(?: [AP]M)?[ \t]*\r?\nLogName="
+_START = re.compile(START)
+_MONTH_FIRST = re.compile(r"^(0?[1-9]|1[0-2])/(\d\d?)/(\d{4})")
+# The other lines of the header have names that events use for something else, such as `User`.
+_NAMES = {"LogName": "Channel", "EventCode": "EventID", "ComputerName": "Computer", "SourceName": "Provider"}
+_NAMES |= {"Sid": "Security.UserID"}
+
+
+def parse(text: str) -> dict[str, str] | None:
+    """One event's header and message, or None for other text."""
+    if not _START.match(text):
+        return None
+    header, _, message = text.partition("\nMessage=")
+    stamp, *lines = header.splitlines()
+    pairs = (line.partition("=") for line in lines)
+    record = {_NAMES[name]: value.strip() for name, _, value in pairs if name in _NAMES}
+    # Splunk writes the month first in every country. As `date`, this local time yields to Splunk's own `_time`.
+    return record | {"date": _MONTH_FIRST.sub(r"\3/\1/\2", stamp.strip()), "Message": message.rstrip("\r\n")}

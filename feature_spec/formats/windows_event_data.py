@@ -1,0 +1,101 @@
+"""Finds an event's own values in a record that gives them only in order, or only as message text."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+
+from feature_spec.formats.batch import BadRecord
+from feature_spec.formats.values import PLACEHOLDERS, text_of
+from feature_spec.formats.windows_layouts import LAYOUTS, NEED_NO_VALUES, Layout
+from feature_spec.formats.windows_message import fields_in, language_of
+from feature_spec.formats.windows_names import Place, place_of
+from feature_spec.formats.windows_values import keys_by_name
+from feature_spec.rules.log_sources import Log
+
+# Exporters have fields of these names too, for the record's header. Their `ProcessId` is the log writer's.
+_ALSO_IN_HEADERS = frozenset({"ProcessId", "User", "EventType", "Type", "AccountName", "SourceName", "Channel"})
+# Fluent Bit's, Get-EventLog's and Get-WinEvent's.
+_VALUES_IN_ORDER = ("stringinserts", "replacementstrings", "properties")
+# What PowerShell writes in place of an object that lies too deep.
+_LOST_VALUE = "System.Diagnostics."
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d ")
+_REMEDY = "save the log as EVTX or XML, which hold the fields themselves"
+
+
+def layout_of(log: Log) -> Layout | None:
+    """What this log's events hold, if that is known."""
+    return LAYOUTS.get((log.service, int(log.event)))
+
+
+@cache
+def own_fields(layout: Layout) -> frozenset[str]:
+    """The fields which show that a record has the event's values by name."""
+    return frozenset(layout.fields) - _ALSO_IN_HEADERS
+
+
+def leaves_to_add(log: Log, leaves: Mapping[str, object]) -> dict[str, str]:
+    """The values that the record lacks by name. Raises BadRecord if it has them in no form that can be read."""
+    layout = layout_of(log)
+    keys = keys_by_name(tuple(leaves))
+    listed = next((one for name in _VALUES_IN_ORDER if isinstance(one := leaves.get(keys.get(name, "")), list)), [])
+    if layout is None:
+        return _unnamed(listed, keys)
+    message = text_of(leaves.get(keys.get("message", "")))
+    # Values in order come first: they are the same in every language, and no value can pass for another.
+    values = _named(listed, layout) or ({} if language_of(message) else fields_in(message, layout))
+    needs_values = not values and (log.service, int(log.event)) not in NEED_NO_VALUES
+    if needs_values and not any(name.lower() in keys for name in own_fields(layout)):
+        raise _why_unreadable(log, message)
+    return {f"EventData.{name}": text for name, text in values.items() if _is_better(name, text, keys, leaves)}
+
+
+def _is_better(name: str, text: str, keys: Mapping[str, str], leaves: Mapping[str, object]) -> bool:
+    key = keys.get(name.lower())
+    if key is None:
+        return True
+    given = text_of(leaves[key])
+    # A SIEM that takes fields out of the message stops at the first line break.
+    if given in PLACEHOLDERS or ("\n" in text and text.startswith(given)):
+        return text != given
+    return name in _ALSO_IN_HEADERS and place_of(key[:128])[0] is not Place.EVENT_DATA
+
+
+def _named(listed: list[object], layout: Layout) -> dict[str, str]:
+    """Nothing, unless the values fit a version of the event."""
+    texts = list(map(_text_of_value, listed[:64]))
+    if len(texts) < min(len(layout.fields), 4) or texts[0].startswith(_LOST_VALUE):
+        return {}
+    fields = list(layout.fields)
+    for additions in layout.later_additions:
+        if len(fields) > len(texts):
+            fields = [field for field in fields if field not in additions]
+    values = dict(zip(fields, texts, strict=False))
+    is_fit = not layout.later_additions or (len(values) == len(fields) and _STAMP.match(values["UtcTime"]))
+    return values if is_fit else {}
+
+
+def _unnamed(listed: list[object], keys: Mapping[str, str]) -> dict[str, str]:
+    """As older logs hold their values: all in `Data`, or as `param1` and so on."""
+    texts = list(map(_text_of_value, listed[:64]))
+    if not texts or texts[0].startswith(_LOST_VALUE):
+        return {}
+    values = {"Data": "\n".join(texts)} | {f"param{number}": text for number, text in enumerate(texts, 1)}
+    return {f"EventData.{name}": text for name, text in values.items() if name.lower() not in keys}
+
+
+def _text_of_value(value: object) -> str:
+    """PowerShell wraps each value, and a SID or a GUID once more."""
+    for _ in range(2):
+        if isinstance(value, dict):
+            value = value.get("Value", value.get("value"))
+    return text_of(value)
+
+
+def _why_unreadable(log: Log, message: str) -> BadRecord:
+    event = f"{log.service.capitalize()} event {log.event}"
+    if message.strip() in PLACEHOLDERS:
+        return BadRecord("missing_field", f"{event} has none of its fields and no message; export those too")
+    if log.service == "sysmon" or message.startswith("The description for Event ID"):
+        return BadRecord("missing_field", f"the machine that exported {event} could not describe it; {_REMEDY}")
+    language = language_of(message) or "another language"
+    return BadRecord("other_language", f"{event} is only message text in {language}, and English is read; {_REMEDY}")
