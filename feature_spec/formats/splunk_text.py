@@ -27,7 +27,7 @@ class SplunkText(Reader):
             if unread.offset and unread.data[unread.position : start].strip(BLANK):
                 out.reject("broken_record", "text that is not one of Splunk's events", unread.line + 1)
             unread.advance(start)
-            if end is None or not unread.data.endswith(b"\n", start, end):
+            if end is None:
                 return
             try:
                 known = len(out.events)

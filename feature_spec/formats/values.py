@@ -159,7 +159,8 @@ def text_of(value: object) -> str:
     """Any JSON scalar as valid Unicode. Lists and objects give nothing."""
     if isinstance(value, str):
         return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)
-    return str(value) if isinstance(value, int | float) else ""
+    # Some tools write every number with a point.
+    return str(value).removesuffix(".0") if isinstance(value, int | float) else ""
 
 
 def dig(record: object, *keys: str) -> Any:

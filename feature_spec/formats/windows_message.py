@@ -74,7 +74,7 @@ def fields_in(message: str, layout: Layout) -> dict[str, str]:
             number = _end_of_long_value(marks, number, layout, place)
         text = message[mark.end() : marks[number].start() if number < len(marks) else None]
         if has_lines and field not in _MAY_SPAN_LINES:
-            text = text.partition("\n")[0]
+            text = text.partition("\n")[0].rstrip()
         elif number < len(marks):
             text = _without_heading(text)
         if field and field not in values:

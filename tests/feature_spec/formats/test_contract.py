@@ -77,7 +77,8 @@ def test_a_fault_in_a_reader_is_counted_and_later_input_is_read(monkeypatch):
     assert (read.events, read.rejected) == (decode(SAMPLES["own"]).events, {"reader_fault": 1})
 
 
-@every_format
+# Splunk's text has no mark for the end of an event.
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name != "splunk_text"])
 def test_a_file_cut_off_mid_record_is_a_counted_rejection(name):
     whole = SAMPLES[name]
     cut = whole.rindex(b"type=") + 12 if name.startswith("auditd") else len(whole) - (90 if name == "kibana" else 40)

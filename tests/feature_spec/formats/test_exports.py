@@ -138,6 +138,12 @@ def test_envelopes_have_a_limit():
     assert decode(as_lines([record])).rejected == {"too_deep": 1}
 
 
+def test_splunks_text_as_it_is_pasted():
+    event = Story().start("C:\\a.exe")
+    (read,) = decode(("Search results\n\n" + splunk_text(event).replace("\n", " \n").rstrip()).encode()).events
+    assert (read.image, read.pid, read.parent_image) == (event.image, event.pid, event.parent_image)
+
+
 def test_the_end_of_splunks_export_is_no_damage():
     read = decode(EXPORTS["splunk_classic"](Story().chatter(1).events) + b'{"preview":false,"lastrow":true}\n')
     assert (len(read.events), read.rejected) == (2, {})

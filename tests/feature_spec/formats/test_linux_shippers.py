@@ -20,6 +20,7 @@ COLUMNS = dict(dotted(auditbeat(START))) | {"process.args": "ignored, here", "au
     "data",
     [
         as_lines([laurel(START)]),
+        as_lines([laurel(START)]).replace(b'"syscall": 59', b'"syscall": 59.0'),
         b"@cee: " + as_lines([laurel(START)]),
         b"Jun 10 06:13:20 desk laurel: " + json.dumps(laurel(START), separators=",:").encode() + b"\n",
         as_lines([{"result": {"_raw": json.dumps(go_audit(START)), "host": "desk"}}]),

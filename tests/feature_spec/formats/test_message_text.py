@@ -164,7 +164,7 @@ def test_real_messages_give_what_their_fields_give(public_data):
     path = next((public_data / "sysmon/splunk/nxlog").glob("T1136*"))
     records = map(orjson.loads, lzma.decompress(path.read_bytes()).splitlines())
     records = [one for one in records if one.get("Message") and one["EventID"] not in (4104, 7040)]
-    header = ("EventID", "Channel", "Hostname", "@timestamp", "Message")
+    header = ("EventID", "Channel", "Hostname", "EventTime", "Message")
     expected = _essence(as_lines(records))
     assert {"process_start", "group_change", "account_change"} <= {kind for kind, *_ in expected}
     assert _essence(as_lines({name: one.get(name) for name in header} for one in records)) == expected
