@@ -63,6 +63,38 @@ def test_a_dearer_miss_makes_a_policy_alert_on_a_doubtful_state(reward, alerts):
     assert (margin_of(layers, states[:1])[0] > 0) == alerts
 
 
+def values_of(layers, states):
+    return Networks([layers])(torch.from_numpy(states)[None]).detach().numpy()[0]
+
+
+def test_ddqn_overestimates_less_than_dqn_where_rewards_are_only_noise():
+    chance = np.random.default_rng(0)
+    noise = Task(*(chance.standard_normal((400, width)).astype(np.float32) for width in (6, 2)))
+    runs, overrides = [Run(noise, 0.9, seed) for seed in range(4)], {"steps": 3000, "target_every": 100}
+    overrides |= {"exploration": 1.0, "loss": "squared"}
+    plain, double = (
+        [
+            values_of(layers, noise.states).max(axis=1).mean()
+            for layers in train_runs(name, runs, settings_for(name, overrides))
+        ]
+        for name in ("dqn", "ddqn")
+    )
+    assert all(ours < theirs - 0.02 for ours, theirs in zip(double, plain, strict=True))
+
+
+@pytest.mark.parametrize(("name", "least", "most"), [("dqn", 0, 0.1), ("adversarial", 0.75, 1)])
+def test_only_adversarial_training_prefers_a_sturdy_feature_to_a_perfect_but_fragile_one(name, least, most):
+    labels = np.arange(400) % 2 == 0
+    side = np.where(labels, 1, -1)[:, None]
+    is_right = np.random.default_rng(0).random((400, 1)) < 0.85
+    states = np.hstack([0.2 * side, np.where(is_right, 2 * side, -2 * side)]).astype(np.float32)
+    settings = settings_for(name, {"steps": 3000, "target_every": 500, "perturbation": 0.6})
+    runs = [Run(Task(states, NAMED["R1"].table(labels)), 0.1, seed) for seed in range(2)]
+    for layers in train_runs(name, runs, settings):
+        assert ((margin_of(layers, states) > 0) == labels).mean() > 0.8
+        assert least <= ((margin_of(layers, (states - 0.6 * side).astype(np.float32)) > 0) == labels).mean() <= most
+
+
 def test_the_environment_shows_each_sample_once_in_a_new_order_and_ends_on_zeros():
     environment = DetectionEnvironment(task(count=20))
     check_env(environment, skip_render_check=True)

@@ -40,3 +40,28 @@ def test_a_subfolder_that_cannot_be_listed_is_among_the_inputs(tmp_path, monkeyp
 
     monkeypatch.setattr(os, "scandir", refusing)
     assert files_under([tmp_path]) == [tmp_path / "closed", tmp_path / "log"]
+
+
+def starts_csv(tmp_path, *columns):
+    row = {"Image": "C:\\a.exe", "CommandLine": "a.exe", "TargetFilename": "C:\\b.txt"}
+    lines = [",".join(["UtcTime,EventID,ProcessId", *columns])]
+    lines += [",".join([f"2024-06-10 06:13:2{n},{11 if n else 1},7", *map(row.get, columns)]) for n in range(4)]
+    (tmp_path / "export.csv").write_text("\n".join(lines) + "\n")
+    return tmp_path / "export.csv"
+
+
+@pytest.mark.parametrize(
+    ("columns", "status", "said"),
+    [
+        (("Image", "CommandLine"), 1, "export.csv: most records lack"),
+        (("Image", "TargetFilename"), 0, "export.csv: most processes have no command line"),
+        (("CommandLine", "TargetFilename"), 0, "line 2: a Sysmon record of a new process has no Image"),
+    ],
+)
+def test_a_file_that_lacks_what_is_needed_is_reported(tmp_path, columns, status, said):
+    assert said in command("replay", starts_csv(tmp_path, *columns), expect=status).stderr
+
+
+def test_a_whole_file_gives_no_warning(tmp_path):
+    done = command("replay", starts_csv(tmp_path, "Image", "CommandLine", "TargetFilename"))
+    assert len(done.stderr.splitlines()) == 1
