@@ -100,6 +100,8 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     record: dict[str, str] | None = None
     # For an injection: the process that it went into.
     target_pid: int | None = None
+    # The parent's parent. It ties in a parent that has no start in the log, as a fork that never called exec has not.
+    grandparent_uid: str = ""
     # Where the input holds it: the line of a text, or the record's number in a binary log. Set by the reader.
     line: int = 0
     record_id: int = 0

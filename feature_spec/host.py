@@ -294,6 +294,9 @@ class Host:
             parent = self._silent_fork(pid, event, seen) or parent
         if parent is None:
             parent = self._create(uid, pid, event.parent_image, event, seen)
+            above = self.index.get(keep_name(event.grandparent_uid)) if event.grandparent_uid else None
+            if above is not None and above is not parent:
+                self._link(parent, above, seen)
         if parent is process or any(ancestor.id == process.who.id for ancestor in parent.ancestors):
             return
         if event.parent_command_line and not parent.who.command_line:

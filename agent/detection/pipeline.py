@@ -40,12 +40,13 @@ def tally(batch: Batch) -> Outcome:
     """What reading alone has to say about a batch."""
     outcome = Outcome(explanations=batch.explanations)
     outcome.counters["events"] = len(batch.events) + sum(len(report.events) for report in batch.reports)
-    starts = [event for event in batch.events if event.kind == "process_start"]
+    # Provenance sensors name many files and programs by an id alone, and their model needs no more.
+    starts = [event for event in batch.events if event.kind == "process_start" and not event.operation]
     outcome.starts = len(starts)
     lacking = {
         "image": [event for event in starts if not event.image],
         "command_line": [event for event in starts if not event.command_line],
-        "target": [event for event in batch.events if not event.target and event.kind in _NEED_A_TARGET],
+        "target": [one for one in batch.events if not one.target and one.kind in _NEED_A_TARGET and not one.operation],
     }
     outcome.counters.update({f"incomplete.{name}": len(events) for name, events in lacking.items() if events})
     if batch.bad_bytes:

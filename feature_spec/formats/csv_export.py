@@ -20,6 +20,8 @@ from feature_spec.text import SEPARATORS
 _MAX_TITLE_LINES = 30
 # A part of a PowerShell script can have thousands.
 _MAX_LINES_IN_ROW = 20_000
+# For a row that begins among the lines of a broken one. Otherwise each of those could cost as much again.
+_MAX_LINES_AFTER_DAMAGE = 100
 _OTHER_USED_COLUMNS = frozenset({*EMBEDDED, "threadid", "sourcemoduletype"})
 _AUDITBEAT_COLUMN = "auditd.data.syscall"
 # Event Viewer's columns in English. It writes the message after them, under no name.
@@ -96,8 +98,10 @@ class CsvExport(Reader):
         state = self.states.of(CsvState)
         header = state.header
         read_row = self._row_reader(header)
+        damaged_until = 0
         while index < len(lines):
-            cells, span = _row_at(lines, index, state.separator)
+            most = _MAX_LINES_AFTER_DAMAGE if index < damaged_until else _MAX_LINES_IN_ROW
+            cells, span = _row_at(lines, index, state.separator, most)
             if index + span == len(lines):
                 if cells is None and not unread.ended:
                     break  # A quoted cell may go on in the next piece.
@@ -108,7 +112,7 @@ class CsvExport(Reader):
                     break
             try:
                 if cells is None or any(cells[len(header) :]):
-                    span = 1
+                    damaged_until, span = max(damaged_until, index + span - 1), 1
                     raise BadRecord("broken_record", f"the row does not fit the header's {len(header)} columns")
                 if not _repeats(header, cells) and "".join(cells).strip(_PADDING):
                     read_row(cells, unread.line + index + 1, out)
@@ -174,10 +178,12 @@ def _is_header(names: list[str]) -> bool:
     return ("EventID" in known and has_time) or _may_hold_other_sensors(names)
 
 
-def _row_at(lines: list[bytes], index: int, separator: str) -> tuple[list[str] | None, int]:
+def _row_at(
+    lines: list[bytes], index: int, separator: str, most: int = _MAX_LINES_IN_ROW
+) -> tuple[list[str] | None, int]:
     """A row's cells, or None if it is not valid, and how many lines were looked at."""
     following = (lines[at].decode(errors="replace") for at in range(index, len(lines)))
-    reader = csv.reader(islice(following, _MAX_LINES_IN_ROW), delimiter=separator, strict=True, skipinitialspace=True)
+    reader = csv.reader(islice(following, most), delimiter=separator, strict=True, skipinitialspace=True)
     try:
         return next(reader, []), reader.line_num
     except csv.Error:

@@ -1,7 +1,6 @@
 """Rows of Microsoft Defender's advanced hunting tables, from its portal, its APIs or Sentinel."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -9,7 +8,7 @@ import orjson
 from feature_spec.event import NO_FILE, Event, Kind, stand_in_uid
 from feature_spec.formats import dates
 from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.values import parse_hashes, parse_id, text_of
+from feature_spec.formats.values import cache_by_keys, parse_hashes, parse_id, text_of
 from feature_spec.formats.windows_acts import Values, task_commands
 from feature_spec.formats.windows_names import place_of
 
@@ -46,7 +45,7 @@ _HIVES = {"HKEY_LOCAL_MACHINE": "HKLM", "HKEY_CURRENT_USER": "HKU", "HKEY_USERS"
 _INITIATOR = "initiatingprocess"
 
 
-@lru_cache(maxsize=256)
+@cache_by_keys
 def recognises(columns: tuple[str, ...]) -> bool:
     """Whether a row with these columns is from a hunting table."""
     names = set(map(_name, columns))
@@ -61,7 +60,7 @@ def _name(column: str) -> str:
 def read(row: dict[str, Any], out: Batch) -> None:
     """Read one row, or count it as skipped."""
     values = _values_of(row)
-    stamp = values["timestamp"] or values["timegenerated"] or values["processcreationtime"]
+    stamp = values["timestamp"] or values["timegenerated"] or values["eventtime"] or values["processcreationtime"]
     dates.note_order(stamp, out)
     action = values["actiontype"].lower() or next((kind for name, kind in _IMPLIED.items() if values[name]), "")
     if not action or not stamp:
@@ -71,7 +70,7 @@ def read(row: dict[str, Any], out: Batch) -> None:
         out.skipped["defender_other_action"] += 1
         return
     kind, target, detail = _ACTIONS[action]
-    event = Event(kind, dates.parse_event_time(stamp), values["devicename"])
+    event = Event(kind, dates.parse_event_time(stamp), values["devicename"] or values["computername"])
     event.target, event.detail = target.format_map(values), detail.format_map(values)
     if kind == "process_start":
         _as_start(event, values)

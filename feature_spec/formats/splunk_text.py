@@ -4,6 +4,7 @@ import re
 
 from feature_spec.formats import splunk_classic, windows_records
 from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.formats.limits import LINE_TOO_LONG, MAX_LINE_BYTES
 from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
 
 _START = re.compile(b"^" + splunk_classic.START.encode(), re.MULTILINE)
@@ -28,7 +29,7 @@ class SplunkText(Reader):
                 out.reject("broken_record", "text that is not one of Splunk's events", unread.line + 1)
             unread.advance(start)
             if end is None:
-                return
+                break
             try:
                 known = len(out.events)
                 windows_records.read(splunk_classic.parse(unread.data[start:end].decode(errors="replace")) or {}, out)
@@ -36,6 +37,9 @@ class SplunkText(Reader):
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line + 1)
             unread.advance(end)
+        if len(unread.data) - unread.position > MAX_LINE_BYTES:
+            out.reject("too_large", LINE_TOO_LONG, unread.line + 1)
+            unread.advance(len(unread.data) - _LONGEST_TITLE)
 
     def ending(self) -> Ending:
         """The last event may lack its last lines."""

@@ -49,7 +49,7 @@ def read(record: dict[str, Any], out: Batch) -> None:
     stamp = (key == "process_exec" and process.get("start_time")) or record.get("time")
     event = _by(process, parse_time(stamp), text_of(record.get("node_name")))
     if key == "process_exec":
-        _as_start(event, process, body.get("parent"), out)
+        _as_start(event, process, body.get("parent"))
     elif key == "process_exit":
         event.kind = "process_exit"
     elif not _as_act(event, body):
@@ -75,7 +75,7 @@ def _command(process: dict[str, Any]) -> str:
     return f"{text_of(process.get('binary'))} {text_of(process.get('arguments'))}".strip()
 
 
-def _as_start(event: Event, process: dict[str, Any], parent: object, out: Batch) -> None:
+def _as_start(event: Event, process: dict[str, Any], parent: object) -> None:
     if not event.image:
         raise BadRecord("missing_field", "Tetragon's process_exec has no `binary`; check its field filters")
     event.kind, event.command_line = "process_start", _command(process)
@@ -85,10 +85,7 @@ def _as_start(event: Event, process: dict[str, Any], parent: object, out: Batch)
         above = _by(parent, event.time, event.host)
         event.parent_uid, event.parent_pid = event.parent_uid or above.uid, above.pid
         event.parent_image, event.parent_command_line = above.image, _command(parent)
-        # A fork that never calls exec, such as a subshell or a server's worker, has no event of its own. Only this
-        # ties it to its parent.
-        if above.uid and above.parent_uid:
-            out.events.append(above)
+        event.grandparent_uid = above.parent_uid
 
 
 def _as_act(event: Event, body: dict[str, Any]) -> bool:

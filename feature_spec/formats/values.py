@@ -29,6 +29,7 @@ class AmbiguousDate(BadRecord):
 
 Result = TypeVar("Result")
 _LONGEST_CACHED = 256
+_LONGEST_CACHED_KEYS = 16_384
 
 
 def cache_short(size: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
@@ -48,6 +49,17 @@ def cache_short(size: int) -> Callable[[Callable[..., Result]], Callable[..., Re
     return decorate
 
 
+def cache_by_keys(function: Callable[[tuple[str, ...]], Result]) -> Callable[[tuple[str, ...]], Result]:
+    """Remembers the result for each set of a record's keys, unless they are so long that they could fill the memory."""
+    cached = lru_cache(512)(function)
+
+    @wraps(function)
+    def call(keys: tuple[str, ...]) -> Result:
+        return cached(keys) if len("".join(keys)) <= _LONGEST_CACHED_KEYS else function(keys)
+
+    return call
+
+
 def parse_time(value: object) -> float:
     """Seconds since 1970. A time without a zone is taken as UTC."""
     if isinstance(value, str):
@@ -58,7 +70,7 @@ def parse_time(value: object) -> float:
             moment = datetime.fromisoformat(value)
             seconds = moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
         except ValueError:
-            seconds = _parse_other_spelling(value.strip())
+            seconds = _parse_other_spelling(without_marks(value))
     elif isinstance(value, int | float) and 0 <= value < 1e20:
         seconds = _from_epoch(value)
     else:
@@ -66,6 +78,11 @@ def parse_time(value: object) -> float:
     if not 0 <= seconds < _LAST_TIME:
         raise BadRecord("bad_time", f"the time {quoted(value)} is out of range")
     return seconds
+
+
+def without_marks(stamp: str) -> str:
+    """Windows puts invisible marks of direction into dates, and Splunk leaves XML's quotes around them."""
+    return re.sub("[\u200e\u200f']", "", stamp).strip()
 
 
 def _from_epoch(number: float) -> float:

@@ -70,6 +70,8 @@ def fields_in(message: str, layout: Layout) -> dict[str, str]:
         places = places_of[mark[1]]
         place = next((later for later in places if later > place), places[0])
         field = layout.labels[place][1]
+        if not field or field in values:
+            continue
         if field in _MAY_SPAN_LINES:
             number = _end_of_long_value(marks, number, layout, place)
         text = message[mark.end() : marks[number].start() if number < len(marks) else None]
@@ -77,8 +79,7 @@ def fields_in(message: str, layout: Layout) -> dict[str, str]:
             text = text.partition("\n")[0].rstrip()
         elif number < len(marks):
             text = _without_heading(text)
-        if field and field not in values:
-            values[field] = "-" if text.startswith(_NOT_SET) else text.strip("\r\n\t" if has_lines else None)
+        values[field] = "-" if text.startswith(_NOT_SET) else text.strip("\r\n\t" if has_lines else None)
     return values
 
 

@@ -23,8 +23,8 @@ _ALIASES = {
     "EventID": "eventid.value event.code eventcode id",
     "Channel": "logname eventlog providername provider.name provider event.provider sourcename eventsourcename",
     "Hostname": "computer computername machinename host.name host.hostname agent.name host",
-    "TimeCreated": "timecreated.systemtime systemtime @timestamp timegenerated eventtime dateandtime _time timestamp "
-    "time date",
+    "TimeCreated": "timecreated.systemtime timecreated.value systemtime @timestamp timegenerated eventtime dateandtime "
+    "_time timestamp time date",
     "ProcessGuid": "process.entityid",
     "ProcessId": "process.pid",
     "NewProcessId": "process.pid",

@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 import orjson
 
 from feature_spec.formats import splunk_classic
 from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import PLACEHOLDERS, text_of
+from feature_spec.formats.values import PLACEHOLDERS, cache_by_keys, text_of
 from feature_spec.formats.windows import Fields
 from feature_spec.formats.windows_names import BARE_ID_RANK, fields_named, writer_key
 
@@ -82,7 +81,7 @@ def leaves_of(record: dict[str, Any]) -> dict[str, object]:
     return leaves
 
 
-@lru_cache(maxsize=256)
+@cache_by_keys
 def _has_wazuh_keys(keys: tuple[str, ...]) -> bool:
     return any(map(_IN_WAZUH.match, keys))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from feature_spec.formats.values import text_of
+from feature_spec.formats.values import cache_by_keys, text_of
 from feature_spec.formats.windows_names import WRITER, Place, fields_named, place_of, writer_key
 
 _MAX_FIELDS = 512
@@ -54,7 +54,7 @@ _MASKS = frozenset({"grantedaccess", "accessmask", "ticketencryptiontype", "tick
 NEEDS_TIDYING = frozenset({*_DIGESTS, *_MASKS, "domain", "initiated", "message"})
 
 
-@lru_cache(maxsize=512)
+@cache_by_keys
 def keys_by_name(keys: tuple[str, ...]) -> dict[str, str]:
     """For a record with these dotted keys: the key that holds each name's value. The event's own data comes first."""
     best: dict[str, tuple[int, str]] = {}

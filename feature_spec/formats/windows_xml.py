@@ -116,6 +116,9 @@ def parse_element(text: str) -> dict[str, str]:
             values.setdefault(tag, (element.text or "").strip())
         elif tag in ("Provider", "TimeCreated"):
             values.setdefault(tag, element.get("Name") or element.get("SystemTime") or "")
+        elif tag == "DataItem":
+            # Sentinel's wrapper. Its time is in ISO's spelling, where that of the table's column may be ambiguous.
+            values.setdefault("TimeCreated", element.get("time") or "")
         elif tag in _HEADER_ATTRIBUTES and (value := element.get(_HEADER_ATTRIBUTES[tag])):
             values[f"{tag}.{_HEADER_ATTRIBUTES[tag]}"] = value
         elif tag == "UserData":

@@ -144,6 +144,12 @@ def test_splunks_text_as_it_is_pasted():
     assert (read.image, read.pid, read.parent_image) == (event.image, event.pid, event.parent_image)
 
 
+def test_an_endless_event_in_splunks_text_costs_only_itself():
+    first, second = Story().chatter(1).events
+    read = decode((splunk_text(first) + "x\n" * (3 << 20) + splunk_text(second)).encode())
+    assert (read.events, read.rejected["too_large"]) == ([second], 1)
+
+
 def test_the_end_of_splunks_export_is_no_damage():
     read = decode(EXPORTS["splunk_classic"](Story().chatter(1).events) + b'{"preview":false,"lastrow":true}\n')
     assert (len(read.events), read.rejected) == (2, {})
@@ -188,6 +194,24 @@ def test_sysmons_own_time_settles_the_order_for_the_security_log_beside_it():
     row = ["Information", "12/06/2023 11:00:00", "Microsoft-Windows-Sysmon", 1, "None", message(sysmon)]
     read = decode(dated("csv", "12/06/2023") + as_csv(row, []))
     assert [round(event.time) for event in read.events] == [JUNE_12] * 2
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"TimeCreated": "\u200e6/\u200e13/\u200e2023 9:00:00\u202fAM"},
+        {"TimeCreated": None, "SystemTime": "'2023-06-13T09:00:00.000000000Z'"},
+        {"TimeCreated": {"value": "/Date(1686646800000)/", "DisplayHint": 2}},
+        {
+            "TimeCreated": None,
+            "TimeGenerated": "6/7/2023, 9:00 AM",
+            "EventData": '<DataItem time="2023-06-13T09:00:00Z"/>',
+        },
+    ],
+)
+def test_times_as_windows_splunk_powershell_and_sentinel_wrap_them(more):
+    record = {name: value for name, value in (security(AWKWARD) | more).items() if value}
+    assert [event.time for event in decode(as_lines([record])).events] == [JUNE_12 + 86400]
 
 
 def test_a_message_with_an_open_date_is_refused_too():
