@@ -74,7 +74,7 @@ def _connect(scheduler: str) -> Any:
 
         return Client(scheduler, timeout=10)
     except ImportError as error:
-        raise InputError("--scheduler needs the `cluster` extra: pip install '.[cluster]'") from error
+        raise InputError("--scheduler needs the `cluster` extra; see docs/install.md") from error
     except (OSError, ValueError) as error:
         raise InputError(f"the Dask scheduler at {scheduler} cannot be reached: {error}") from error
 

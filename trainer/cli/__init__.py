@@ -14,6 +14,6 @@ for command in (fitting.fit, fitting.evaluate, study.sweep, loop.simulate, loop.
 def main() -> None:
     """The entry point."""
     if sys.argv[1:] and "--help" not in sys.argv and not all(map(find_spec, ("torch", "sklearn", "river"))):
-        tell("error: training needs the `train` extra. In the checkout: pip install -c constraints.txt '.[train]'")
+        tell("error: training needs the `train` extra. Install Vedette with it, as docs/install.md says.")
         sys.exit(1)
     run_app(app)
