@@ -44,7 +44,7 @@ install_release() {
   "$release/bin/pip" install --quiet --disable-pip-version-check --constraint "$checkout/constraints.txt" "$checkout$extras"
   id vedette >/dev/null 2>&1 ||
     useradd --system --user-group --home-dir /var/lib/vedette --no-create-home --shell /usr/sbin/nologin vedette
-  if ! said=$(runuser -u vedette -- "$release/bin/vedette" demo 2>&1); then
+  if ! said=$(cd / && runuser -u vedette -- "$release/bin/vedette" demo 2>&1); then
     tail -n 5 <<<"$said" >&2
     fail "the new version does not run as the user vedette. If $python is in a private folder, set PYTHON to another"
   fi

@@ -54,9 +54,9 @@ def demo(
     state: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the demo's state here.", show_default="a temporary folder")
     ] = None,
-    report: ReportFile = Path("vedette-demo.html"),
+    report: ReportFile = None,
 ) -> None:
-    """Pass a synthetic scenario through the real daemon and the shipped models, and write its report."""
+    """Pass a synthetic scenario through the real daemon and the shipped models, and write vedette-demo.html."""
     from agent.daemon.service import Daemon
     from agent.daemon.signals import Signals
     from agent.demo import config_for, write_scenario
@@ -71,7 +71,7 @@ def demo(
         inbox.mkdir()
         write_scenario(inbox / "synthetic.jsonl")
         Daemon(lambda: config, Signals()).run(until_idle=True)
-        _show_demo(folder, report)
+        _show_demo(folder, report or Path("vedette-demo.html"))
         if state or with_console:
             tell(f"The state is in {folder}{'' if state else ' until the demo ends'}; give that to --state.")
         if not with_console:
@@ -89,7 +89,7 @@ def demo(
             daemon.join()
 
 
-def _show_demo(folder: Path, report: Path | None) -> None:
+def _show_demo(folder: Path, report: Path) -> None:
     from agent.cli.cases import print_queue
     from agent.cli.incidents import print_incidents
     from agent.report.files import write_report
@@ -103,6 +103,10 @@ def _show_demo(folder: Path, report: Path | None) -> None:
     print_findings(current_findings(database))
     print_queue(database)
     print_incidents(incidents)
-    if report:
+    try:
         write_report(database, Overview(incidents), report)
+    except OSError as error:
+        # The demo also checks an install, and then runs wherever the installer does.
+        tell(f"{report} could not be written ({error.strerror}); give --report FILE to have the report elsewhere.")
+    else:
         tell(f"The report is in {report}; open it in a browser.")

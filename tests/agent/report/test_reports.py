@@ -141,3 +141,8 @@ def test_the_demo_shows_an_incident_writes_its_report_and_keeps_to_its_own_state
     (incident,) = json_lines(command("incidents", "--json", "--state", tmp_path / "kept").stdout)
     assert (incident["severity"], len(incident["findings"])) == ("critical", 4)
     assert "not the demo's" in command("demo", *state, cwd=tmp_path, expect=1).stderr
+
+
+def test_the_demo_runs_in_a_folder_that_it_cannot_write_to():
+    done = command("demo", cwd="/proc")
+    assert "Incidents, the worst first" in done.stdout and "give --report FILE" in done.stderr
