@@ -100,7 +100,7 @@ def test_each_event_knows_the_line_that_its_record_begins_on(shape):
     first, second = (event.line for event in read if "ping" in event.command_line)
     for word, line, other in (("first", first, second), ("second", second, first)):
         assert word in "".join(text[line - 1 : other - 1 if other > line else None])
-    assert first != second or len(text) < 3
+    assert first != second or shape in ("array", "xml_document")
 
 
 def test_an_evtx_event_has_the_number_that_event_viewer_shows(public_data):
