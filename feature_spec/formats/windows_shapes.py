@@ -17,11 +17,13 @@ from feature_spec.formats.windows_names import BARE_ID_RANK, fields_named, write
 # The keys whose text may hold more of the record, each with the prefix that its JSON's keys get.
 EMBEDDED = {"eventdata": "EventData.", "system": "System.", "payload": "", "_raw": "", "xml": ""}
 _MAX_DEPTH = 6
+# Each is searched for in the message. No event has this many fields.
+_MOST_ESCAPED = 64
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'"}
 _ENTITY = re.compile("|".join(_ENTITIES))
 ENTITY_IN_LINE = re.compile(_ENTITY.pattern.encode())
 _IN_WAZUH = re.compile(r"(?:_source\.)?(?:data\.)?win\.(system\.)?", re.IGNORECASE)
-# Splunk's word for the header's user.
+# Splunk's word for the header's user, and Kibana's for empty text.
 _NO_VALUE = PLACEHOLDERS | {"NOT_TRANSLATED", "(empty)"}
 
 
@@ -54,7 +56,7 @@ def _one_text(field: str, value: object) -> str:
 
 def without_entities(record: dict[str, Any]) -> dict[str, Any]:
     """NXLog takes fields out of the event's XML as they stand there. The message has them as they were."""
-    escaped = [key for key, value in record.items() if isinstance(value, str) and "&" in value]
+    escaped = [key for key, value in record.items() if isinstance(value, str) and "&" in value][:_MOST_ESCAPED]
     if not escaped:
         return record
     message, is_nxlog = text_of(record.get("Message")), record.get("SourceModuleType") == "im_msvistalog"
