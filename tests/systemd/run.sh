@@ -3,7 +3,7 @@
 set -euo pipefail
 
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
-command -v debootstrap systemd-nspawn >/dev/null || apt-get install -y debootstrap systemd-container
+{ command -v debootstrap && command -v systemd-nspawn; } >/dev/null || apt-get install -y debootstrap systemd-container
 root=$(mktemp -d /var/tmp/vedette-systemd.XXXXXX)
 trap 'rm -rf --one-file-system "$root"' EXIT
 
