@@ -16,6 +16,8 @@ _KIBANA = re.compile(r"([A-Za-z]{3} \d\d?, \d{4}) @ (\d\d):(\d\d):(\d\d(?:\.\d+)
 _DOTNET = re.compile(r"/Date\((\d+)[-+\d]*\)/")
 _DIGESTS = {name: re.compile(f"[0-9a-f]{{{size}}}") for name, size in (("md5", 32), ("sha1", 40), ("sha256", 64))}
 _NUMERIC_DATE = re.compile(r"\d\d?[/-]\d\d?[/-]\d\d")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_INVISIBLE_OR_QUOTE = re.compile("[\u200e\u200f']")
 _EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
 
 
@@ -82,7 +84,7 @@ def parse_time(value: object) -> float:
 
 def without_marks(stamp: str) -> str:
     """Windows puts invisible marks of direction into dates, and Splunk leaves XML's quotes around them."""
-    return re.sub("[\u200e\u200f']", "", stamp).strip()
+    return _INVISIBLE_OR_QUOTE.sub("", stamp).strip()
 
 
 def _from_epoch(number: float) -> float:
@@ -175,7 +177,7 @@ def present(value: str) -> str:
 def text_of(value: object) -> str:
     """Any JSON scalar as valid Unicode. Lists and objects give nothing."""
     if isinstance(value, str):
-        return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     # Some tools write every number with a point.
     return str(value).removesuffix(".0") if isinstance(value, int | float) else ""
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from functools import cache
+from typing import NamedTuple
 
 from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import PLACEHOLDERS, text_of
+from feature_spec.formats.values import PLACEHOLDERS, cache_by_keys, text_of
 from feature_spec.formats.windows_layouts import LAYOUTS, NEED_NO_VALUES, Layout
 from feature_spec.formats.windows_message import fields_in, language_of
 from feature_spec.formats.windows_names import Place, place_of
@@ -33,30 +34,57 @@ def own_fields(layout: Layout) -> frozenset[str]:
     return frozenset(layout.fields) - _ALSO_IN_HEADERS
 
 
-def leaves_to_add(log: Log, leaves: Mapping[str, object]) -> dict[str, str]:
+class _Sources(NamedTuple):
+    """Where the records that have one set of keys keep an event's values."""
+
+    keys: Mapping[str, str]
+    message: str
+    listed: str
+    # Whether any of the event's values is under a name such as `EventData`, and not beside the header's.
+    is_wrapped: bool
+
+
+@cache_by_keys
+def _sources_of(record_keys: tuple[str, ...]) -> _Sources:
+    keys = keys_by_name(record_keys)
+    listed = next((keys[name] for name in _VALUES_IN_ORDER if name in keys), "")
+    is_wrapped = any(place_of(key[:128])[0] is Place.EVENT_DATA for key in record_keys)
+    return _Sources(keys, keys.get("message", ""), listed, is_wrapped)
+
+
+@cache
+def _own_names(layout: Layout) -> frozenset[str]:
+    return frozenset(map(str.lower, own_fields(layout)))
+
+
+def missing_values(log: Log, leaves: Mapping[str, object]) -> dict[str, str]:
     """The values that the record lacks by name. Raises BadRecord if it has them in no form that can be read."""
-    layout = layout_of(log)
-    keys = keys_by_name(tuple(leaves))
-    listed = next((one for name in _VALUES_IN_ORDER if isinstance(one := leaves.get(keys.get(name, "")), list)), [])
+    layout, sources = layout_of(log), _sources_of(tuple(leaves))
+    listed = given if isinstance(given := leaves.get(sources.listed), list) else []
     if layout is None:
-        return _unnamed(listed, keys)
-    message = text_of(leaves.get(keys.get("message", "")))
+        return _unnamed(listed, sources.keys)
+    named = len(_own_names(layout).intersection(sources.keys))
+    # An exporter that wraps the values gives all but the empty ones, unless a user has picked a few columns.
+    if named and ((sources.is_wrapped and 2 * named >= len(_own_names(layout))) or not (sources.message or listed)):
+        return {}
+    message = text_of(leaves.get(sources.message))
     # Values in order come first: they are the same in every language, and no value can pass for another.
     values = _named(listed, layout) or ({} if language_of(message) else fields_in(message, layout))
-    needs_values = not values and (log.service, int(log.event)) not in NEED_NO_VALUES
-    if needs_values and not any(name.lower() in keys for name in own_fields(layout)):
+    if not (values or named or (log.service, int(log.event)) in NEED_NO_VALUES):
         raise _why_unreadable(log, message)
-    return {f"EventData.{name}": text for name, text in values.items() if _is_better(name, text, keys, leaves)}
+    return {name: text for name, text in values.items() if _is_better(name, text, sources.keys, leaves)}
 
 
 def _is_better(name: str, text: str, keys: Mapping[str, str], leaves: Mapping[str, object]) -> bool:
     key = keys.get(name.lower())
     if key is None:
         return True
+    if leaves[key] == text:
+        return False
     given = text_of(leaves[key])
     # A SIEM that takes fields out of the message stops at the first line break.
     if given in PLACEHOLDERS or ("\n" in text and text.startswith(given)):
-        return text != given
+        return True
     return name in _ALSO_IN_HEADERS and place_of(key[:128])[0] is not Place.EVENT_DATA
 
 
@@ -80,7 +108,7 @@ def _unnamed(listed: list[object], keys: Mapping[str, str]) -> dict[str, str]:
     if not texts or texts[0].startswith(_LOST_VALUE):
         return {}
     values = {"Data": "\n".join(texts)} | {f"param{number}": text for number, text in enumerate(texts, 1)}
-    return {f"EventData.{name}": text for name, text in values.items() if name.lower() not in keys}
+    return {name: text for name, text in values.items() if name.lower() not in keys}
 
 
 def _text_of_value(value: object) -> str:

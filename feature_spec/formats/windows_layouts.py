@@ -1,9 +1,11 @@
 """What Windows events hold, for exports that give only their values in order, or only their message text."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Layout(NamedTuple):
+# Compared by identity, so that it is a cheap key for a cache.
+@dataclass(frozen=True, eq=False)
+class Layout:
     """One kind of event."""
 
     # Its fields, in the order in which the newest version of the event holds them.

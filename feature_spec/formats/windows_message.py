@@ -46,8 +46,8 @@ _OPENING = 400
 
 
 def language_of(message: str) -> str:
-    """The message's language, if it is one that is known not to be English."""
-    found = _LANGUAGE.search(message, 0, _OPENING)
+    """The message's language, if it is one that is known not to be English. Sysmon's always is."""
+    found = None if "UtcTime: " in message[:_OPENING] else _LANGUAGE.search(message, 0, _OPENING)
     return (found.lastgroup or "") if found else ""
 
 
@@ -58,7 +58,7 @@ def fields_in(message: str, layout: Layout) -> dict[str, str]:
         return found.groupdict("") if found else {}
     if not layout.labels:
         return {}
-    if (prose := message.rfind(_CLOSING_WORDS)) > 0 and layout.labels[-1][1] == "CommandLine":
+    if layout.labels[-1][1] == "CommandLine" and (prose := message.rfind(_CLOSING_WORDS)) > 0:
         message = message[:prose].rstrip("\r\n")
     has_lines = "\n" in message
     marks = list(_label_pattern(layout, has_lines).finditer(message))
@@ -68,7 +68,7 @@ def fields_in(message: str, layout: Layout) -> dict[str, str]:
         mark, number = marks[number], number + 1
         # Sections repeat labels, so the order decides whose "Account Name" this is.
         places = places_of[mark[1]]
-        place = next((later for later in places if later > place), places[0])
+        place = places[0] if places[0] > place else next((later for later in places if later > place), places[0])
         field = layout.labels[place][1]
         if not field or field in values:
             continue

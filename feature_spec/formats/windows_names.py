@@ -5,6 +5,7 @@ from collections.abc import Container
 from enum import Enum, auto
 from functools import lru_cache
 
+from feature_spec.formats.values import cache_by_keys
 from feature_spec.formats.windows import Fields
 
 
@@ -107,3 +108,11 @@ def fields_named(key: str) -> list[tuple[str, int]]:
     if place is Place.EVENT_DATA:
         return [(field, _LAST_RANK if field in _HEADER_FIELDS else rank - 1) for field, rank in _NAMES.get(name, [])]
     return [] if place is Place.USER_DATA else _NAMES.get(name, [])
+
+
+@cache_by_keys
+def ranked_keys(keys: tuple[str, ...]) -> list[tuple[int, str, str]]:
+    """For a record with these keys: each rank, field and key that could fill that field, the best first."""
+    writer = writer_key(keys)
+    found = ((rank, field, key) for key in keys if key != writer for field, rank in fields_named(key[:128]))
+    return sorted(found, key=lambda candidate: candidate[0])

@@ -14,9 +14,9 @@ from feature_spec.formats.batch import Batch
 from feature_spec.formats.bounds import bound_command
 from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS
 from feature_spec.formats.rule_records import NO_RECORD, names_to_keep, summary_of
-from feature_spec.formats.values import cache_short, parse_guid, parse_id, text_of
+from feature_spec.formats.values import cache_short, parse_guid, parse_id, present, text_of
 from feature_spec.formats.windows_acts import ACT_READERS, Values
-from feature_spec.formats.windows_event_data import layout_of, leaves_to_add, own_fields
+from feature_spec.formats.windows_event_data import layout_of, missing_values, own_fields
 from feature_spec.formats.windows_names import WRITER
 from feature_spec.formats.windows_values import MADE_FROM, NEEDS_TIDYING, keys_by_name, texts_of, tidy
 from feature_spec.rules.event_fields import start_fields
@@ -27,6 +27,8 @@ from feature_spec.rules.rule_set import RuleSet, rules_in_use
 
 Leaves = Mapping[str, Any]
 
+# A cleared log's record has a `Channel` of its own among its values.
+_EVENT_FIELDS = frozenset(windows.Fields.__struct_fields__) - {"Channel"}
 # These log on behalf of the account that asked them.
 _SERVES_OTHERS = frozenset({"lsass", "services", "svchost", "winlogon"})
 _LOGONS = frozenset({"4624", "4625", "4634", "4768", "4769", "4771", "4776", "4964"})
@@ -50,13 +52,13 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
     needs_all_values = _has_act(log) or (rules and rules.index_of[log.name])
     if needs_all_values and whole:
         leaves = windows_shapes.leaves_of(windows_shapes.without_entities(whole()))
+    if needs_all_values or not windows.counter_of(fields.Channel, fields.EventID):
+        for name, text in missing_values(log, leaves).items():
+            leaves[f"EventData.{name}"] = text
+            if name in _EVENT_FIELDS:
+                setattr(fields, name, present(text))
     dates.note_order(fields.UtcTime, out)
     dates.note_order(fields.TimeCreated, out, fields.UtcTime)
-    is_used = needs_all_values or not windows.counter_of(fields.Channel, fields.EventID)
-    if is_used and (added := leaves_to_add(log, leaves)):
-        leaves |= added
-        fields = windows_shapes.unwrap(leaves)
-        dates.note_order(fields.TimeCreated, out, fields.UtcTime)
     if not needs_all_values:
         return windows.read(fields, out)
     kept = _record_of(rules, log, leaves)

@@ -12,7 +12,7 @@ from feature_spec.formats import splunk_classic
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.values import PLACEHOLDERS, cache_by_keys, text_of
 from feature_spec.formats.windows import Fields
-from feature_spec.formats.windows_names import BARE_ID_RANK, fields_named, writer_key
+from feature_spec.formats.windows_names import BARE_ID_RANK, ranked_keys
 
 # The keys whose text may hold more of the record, each with the prefix that its JSON's keys get.
 EMBEDDED = {"eventdata": "EventData.", "system": "System.", "payload": "", "_raw": "", "xml": ""}
@@ -31,10 +31,12 @@ def unwrap(leaves: dict[str, object]) -> Fields:
     """The fields of a record, wherever and under whatever names its exporter put them."""
     values: dict[str, str] = {}
     ranks: dict[str, int] = {}
-    writer = writer_key(leaves)
-    for key, value in leaves.items():
-        for field, rank in fields_named(key[:128]):
-            if rank < ranks.get(field, 99) and key != writer and (text := _one_text(field, value)) not in _NO_VALUE:
+    for rank, field, key in ranked_keys(tuple(leaves)):
+        if field not in values:
+            text = leaves[key]
+            if not (isinstance(text, str) and text.isascii()) or field == "User":
+                text = _one_text(field, text)
+            if text not in _NO_VALUE:
                 values[field], ranks[field] = text, rank
     message = values.pop("Message", "")
     if "Channel" not in values:
@@ -78,7 +80,7 @@ def _unescaped(text: str) -> str:
 def leaves_of(record: dict[str, Any]) -> dict[str, object]:
     """Every value of a record, under its dotted key."""
     leaves = dict(_leaves(record, "", 0))
-    if "data" in record or "win" in record or _has_wazuh_keys(tuple(record)):
+    if _has_wazuh_keys(tuple(leaves)):
         leaves |= _from_wazuh(leaves)
     return leaves
 
