@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes
 
+from feature_spec.formats.auditd_records import ARGUMENT, TEXT_FIELDS
 from feature_spec.formats.batch import BadRecord, quoted
 from feature_spec.formats.values import dig, objects_at, parse_time, text_of
 
@@ -22,8 +23,6 @@ class ShippedEvent(NamedTuple):
 
 
 _NAME = re.compile(r"[\w\[\]-]{1,32}")
-_ARGUMENT = re.compile(r"a\d+(\[\d+\])?")
-_TEXT_FIELDS = frozenset({"name", "cwd", "exe", "comm", "proctitle", "key", "cmd", "acct", "data", "path"})
 _WORD = re.compile(r"[^\s\"'\x1d]+")
 _RECORD_TYPE = re.compile(r"[A-Z][A-Z0-9_]{1,31}")
 
@@ -32,10 +31,10 @@ def _fields(fields: Mapping[str, Any], is_execve: bool = False) -> str:
     """Text is written in hex, which holds any bytes. Names in capitals are auditd's interpretations."""
     raw, interpreted = [], []
     for name, value in fields.items():
-        text = value.decode(errors="replace") if isinstance(value, bytes) else text_of(value)
+        text = text_of(value)
         if not _NAME.fullmatch(name):
             continue
-        if name in _TEXT_FIELDS or (is_execve and _ARGUMENT.fullmatch(name)):
+        if name in TEXT_FIELDS or (is_execve and ARGUMENT.fullmatch(name)):
             raw.append(f"{name}={text.encode().hex() or '(null)'}")
         elif name.isupper() and text and '"' not in text:
             interpreted.append(f'{name}="{text}"')
@@ -101,7 +100,7 @@ def _laurel_records(kind: str, body: dict[str, Any]) -> list[tuple[str, str]]:
     fields = body | (inner if isinstance(inner, dict) else {}) | {f"a{n}": word for n, word in enumerate(words)}
     is_execve = kind == "EXECVE"
     texts = {name: _decoded(value) for name, value in fields.items()}
-    numbers = {name: re.sub(r"^0[xo]", "", text) for name, text in texts.items() if name not in _TEXT_FIELDS}
+    numbers = {name: re.sub(r"^0[xo]", "", text) for name, text in texts.items() if name not in TEXT_FIELDS}
     return [(kind, _fields(texts if is_execve else texts | numbers, is_execve))]
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from feature_spec.formats.audit_shippers import ShippedEvent
 from feature_spec.formats.auditd_calls import AuditEvent, is_complete, to_event
 from feature_spec.formats.auditd_programs import common_name
-from feature_spec.formats.auditd_records import AUDITD_LOG, MAX_RECORDS_IN_EVENT, events_for, kept_of
+from feature_spec.formats.auditd_records import ARGUMENT, AUDITD_LOG, MAX_RECORDS_IN_EVENT, events_for, kept_of
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.bounds import bound_command, bound_field
 from feature_spec.formats.checkpoint import ResumeState, ResumeStates
@@ -30,7 +30,6 @@ _MAX_ARGUMENT_CHARACTERS = 2 * MAX_COMMAND_CHARACTERS
 _ANY_RECORD = re.compile(rb"\btype=\S{1,64} (?:msg=)?audit\(\d")
 _RECORD = re.compile(r"(?:\bnode=(\S{1,255}) )?\btype=(\S{1,64}) (?:msg=)?audit\((\d{1,11}\.\d{1,9}):(\d{1,20})\):?")
 _FIELD = re.compile(r'(?<!\S)([\w\[\]-]+)=("[^"]*"|\S*)')
-_ARGUMENT = re.compile(r"a\d+(\[\d+\])?")
 _CALL_FIELDS = ("arch", "syscall", "success", "exit", "a0", "a1", "a2", "items", "pid", "ppid", "uid", "tty")
 _USER_NAME = re.compile(r'(?<!\S)UID="([^"(]{1,256})"')
 _PARTS_OF_A_CALL = frozenset({"SYSCALL", "EXECVE", "CWD", "PATH", "SOCKADDR", "OPENAT2", "PROCTITLE", "EOE"})
@@ -199,7 +198,7 @@ def _add(event: AuditEvent, record_type: str, fields: dict[str, str]) -> None:
     elif record_type == "EXECVE":
         command = event.arguments or ""
         for name, value in fields.items():
-            if (argument := _ARGUMENT.fullmatch(name)) and len(command) < _MAX_ARGUMENT_CHARACTERS:
+            if (argument := ARGUMENT.fullmatch(name)) and len(command) < _MAX_ARGUMENT_CHARACTERS:
                 word = _decode(value)
                 continues = argument[1] not in (None, "[0]")
                 command += word if continues else f' "{word}"' if " " in word and not argument[1] else f" {word}"

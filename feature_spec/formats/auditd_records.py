@@ -19,7 +19,9 @@ MAX_RECORDS_IN_EVENT = 8
 _MAX_FIELDS = 256
 # A program's own record holds its fields inside `msg='…'`.
 _FIELD = re.compile(r"""(?<![^\s'])([\w-]{1,32})=(?!')("[^"]*"|[^\s']*)""")
-_MAY_BE_HEX = re.compile(r"name|cwd|exe|comm|proctitle|key|cmd|acct|data|path")
+# The fields that hold text, which audit may write in hex; and the names of a command's arguments, which it may too.
+TEXT_FIELDS = frozenset({"name", "cwd", "exe", "comm", "proctitle", "key", "cmd", "acct", "data", "path"})
+ARGUMENT = re.compile(r"a\d+(\[\d+\])?")
 
 
 def kept_of(rules: RuleSet, record_type: str, text: str, decode: Callable[[str], str]) -> dict[str, str]:
@@ -28,7 +30,7 @@ def kept_of(rules: RuleSet, record_type: str, text: str, decode: Callable[[str],
     values = {field_name(name): value.strip('"') for name, value in _FIELD.findall(interpreted)[:_MAX_FIELDS]}
     named_call = values.get("syscall")
     for name, value in _FIELD.findall(raw)[:_MAX_FIELDS]:
-        is_text = _MAY_BE_HEX.fullmatch(name) or (record_type == "EXECVE" and name != "argc")
+        is_text = name in TEXT_FIELDS or (record_type == "EXECVE" and name != "argc")
         values[field_name(name)] = decode(value).replace("\0", " ") if is_text else value.strip('"')
     if "syscall" in values:
         values["syscall"] = named_call or call_name(values.get("arch", ""), values["syscall"]) or values["syscall"]

@@ -1,6 +1,5 @@
 """Dates such as 6/12/2023, which mean one day or another until some other date in their file settles the order."""
 
-import re
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -10,9 +9,8 @@ from backports import zstd
 from feature_spec.event import STAND_IN, Event, stand_in_uid
 from feature_spec.formats.batch import BadRecord, Batch
 from feature_spec.formats.checkpoint import ResumeState, ResumeStates
-from feature_spec.formats.values import AmbiguousDate, parse_time, without_marks
+from feature_spec.formats.values import NUMERIC_DATE, AmbiguousDate, parse_time, without_marks
 
-_NUMERIC = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
 _DAY = 86400
 _UNSETTLED = (
     "dates such as 6/12/2023 are ambiguous, and none in the file shows whether the day or the month is first; "
@@ -38,7 +36,7 @@ def parse_event_time(value: object) -> float:
 
 def note_order(stamp: str, out: Batch, in_utc: str = "") -> None:
     """Tell the batch what a record's date shows, alone or beside the same moment in another spelling."""
-    found = None if out.date_order or stamp[:4].isdigit() or not stamp else _NUMERIC.match(without_marks(stamp))
+    found = None if out.date_order or stamp[:4].isdigit() or not stamp else NUMERIC_DATE.match(without_marks(stamp))
     if found is None:
         return
     if max(int(found[1]), int(found[2])) > 12:

@@ -82,8 +82,9 @@ class Decoder:
     def holds_growing_log(self) -> bool:
         """Whether what began like a newest-first export has passed its first event's time, as only a log does."""
         export = self._export
-        is_log = export is not None and not self.is_export and not self._dates.is_waiting
-        return is_log and export is not None and export.trend.last > export.trend.first
+        if export is None or self.is_export or self._dates.is_waiting:
+            return False
+        return export.trend.last > export.trend.first
 
     @property
     def is_waiting(self) -> bool:

@@ -15,7 +15,8 @@ _LAST_TIME = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
 _KIBANA = re.compile(r"([A-Za-z]{3} \d\d?, \d{4}) @ (\d\d):(\d\d):(\d\d(?:\.\d+)?)")
 _DOTNET = re.compile(r"/Date\((\d+)[-+\d]*\)/")
 _DIGESTS = {name: re.compile(f"[0-9a-f]{{{size}}}") for name, size in (("md5", 32), ("sha1", 40), ("sha256", 64))}
-_NUMERIC_DATE = re.compile(r"\d\d?[/-]\d\d?[/-]\d\d")
+# A day and a month in either order, and then a year.
+NUMERIC_DATE = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE_OR_QUOTE = re.compile("[\u200e\u200f']")
 _EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
@@ -125,7 +126,7 @@ def _parse_date(text: str) -> float:
         first, second = parse(orders[0], datetime(1971, 1, 1)), parse(orders[1], datetime(1972, 3, 3))
     except (ValueError, ArithmeticError) as error:
         raise BadRecord("bad_time", f"{quoted(text)} is not a time") from error
-    if first != second and _NUMERIC_DATE.match(text) and 0 <= min(first, second) <= max(first, second) < _LAST_TIME:
+    if first != second and NUMERIC_DATE.match(text) and 0 <= min(first, second) <= max(first, second) < _LAST_TIME:
         raise AmbiguousDate(text, first, second)
     if first != second:
         raise BadRecord("bad_time", f"the date of {quoted(text)} is ambiguous or incomplete; export it as YYYY-MM-DD")
