@@ -79,6 +79,9 @@ def _unescaped(text: str) -> str:
 
 def leaves_of(record: dict[str, Any]) -> dict[str, object]:
     """Every value of a record, under its dotted key."""
+    if "EntryType" in record and "Source" in record:
+        # Get-EventLog's `Source` is the provider, and its `Data` is raw bytes, not the event's values.
+        record = {"ProviderName" if key == "Source" else key: value for key, value in record.items() if key != "Data"}
     leaves = dict(_leaves(record, "", 0))
     if _has_wazuh_keys(tuple(leaves)):
         leaves |= _from_wazuh(leaves)

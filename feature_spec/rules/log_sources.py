@@ -74,11 +74,13 @@ _WINDOWS_SERVICES = {
     "dns client events": "dns-client",
     "dns-client": "dns-client",
     "dns server": "dns-server",
+    "dns-server-service": "dns-server",
     "dns-server/analytical": "dns-server-analytic",
     "dnsserver/analytical": "dns-server-analytic",
     "dns-server/audit": "dns-server-audit",
     "dnsserver/audit": "dns-server-audit",
     "driverframeworks-usermode": "driver-framework",
+    "esent": "application",
     "hyper-v-worker": "hyper-v-worker",
     "kernel-eventtracing": "kernel-event-tracing",
     "kernel-shimengine": "kernel-shimengine",
@@ -172,6 +174,8 @@ def windows_log(channel: str, number: int) -> Log:
         return Log("linux" if "linux" in channel else "windows", "sysmon", str(number), channel)
     if short in ("", "eventlog"):
         service = _SERVICE_OF_ID.get(number, "security")
+    elif short.startswith("mssql"):  # SQL Server's provider is named after its instance.
+        service = "application"
     else:
         service = _WINDOWS_SERVICES.get(short) or _WINDOWS_SERVICES.get(short.partition("/")[0], channel)
     return Log("windows", service, str(number), channel)
