@@ -1,6 +1,7 @@
 """The agent's speed and memory, with both detectors on. Parts: throughput, starts, latency, footprint, soak, folder."""
 
 import json
+import lzma
 import os
 import random
 import re
@@ -18,6 +19,7 @@ import numpy as np
 from agent.detection.model_files import SHIPPED
 from benchmarks.common import (
     VEDETTE,
+    compound_recordings,
     cpu_seconds,
     megabytes,
     print_table,
@@ -100,8 +102,22 @@ def _delays(send, listener, lines: list[bytes], name: str) -> np.ndarray:
     return 1000 * np.array([first[topic] - when for topic, when in sent.items()])
 
 
+def _disk_delays(path: Path) -> np.ndarray:
+    """What the disk alone takes to make a page durable, as the agent does before each alert."""
+    delays = []
+    with path.open("wb", 0) as file:
+        for _ in range(400):
+            began = time.monotonic()
+            file.write(bytes(4096))
+            os.fsync(file.fileno())
+            delays.append(time.monotonic() - began)
+            time.sleep(0.01)
+    return 1000 * np.array(delays)
+
+
 def latency(scratch: Path) -> None:
-    lines = unpack_compound(scratch / "compound.jsonl").read_bytes().splitlines(keepends=True)
+    # Unpacked in memory: writing it out would keep the disk busy, and the agent's commits would wait.
+    lines = [line for path in compound_recordings() for line in lzma.decompress(path.read_bytes()).splitlines(True)]
     with closing(Mosquitto(scratch / "broker").start()) as broker:
         client, rows = broker.client("vedette/alerts/#"), []
         for way in ("file", "mqtt"):
@@ -111,6 +127,7 @@ def latency(scratch: Path) -> None:
             ):
                 send = log.write if way == "file" else lambda data: client.paho.publish("vedette/events/a", data, 1)
                 rows.append((way, *np.percentile(_delays(send, client, lines, way), [50, 99]).round()))
+        rows.append(("a bare fsync", *np.percentile(_disk_delays(scratch / "page"), [50, 99]).round(1)))
         print_table(("At 10,000 lines a second", "Median ms", "p99 ms"), rows)
     print_table(
         ("Lines a message", "Agent: lines a second", "Bare subscriber", "Ratio"),
