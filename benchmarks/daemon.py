@@ -8,6 +8,7 @@ import re
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
@@ -102,17 +103,16 @@ def _delays(send, listener, lines: list[bytes], name: str) -> np.ndarray:
     return 1000 * np.array([first[topic] - when for topic, when in sent.items()])
 
 
-def _disk_delays(path: Path) -> np.ndarray:
-    """What the disk alone takes to make a page durable, as the agent does before each alert."""
-    delays = []
+def _longest_fsync(path: Path) -> float:
+    """For 20 s: the most that the disk alone takes to make a page durable, as the agent does before each alert."""
+    longest, end = 0.0, time.monotonic() + 20
     with path.open("wb", 0) as file:
-        for _ in range(400):
-            began = time.monotonic()
+        while (began := time.monotonic()) < end:
             file.write(bytes(4096))
             os.fsync(file.fileno())
-            delays.append(time.monotonic() - began)
-            time.sleep(0.01)
-    return 1000 * np.array(delays)
+            longest = max(longest, time.monotonic() - began)
+            time.sleep(0.02)
+    return 1000 * longest
 
 
 def latency(scratch: Path) -> None:
@@ -124,11 +124,13 @@ def latency(scratch: Path) -> None:
             with (
                 running(scratch / way, broker=broker.url, name=way) as agent,
                 (agent.inbox / "log").open("ab", 0) as log,
+                ThreadPoolExecutor() as beside,
             ):
                 send = log.write if way == "file" else lambda data: client.paho.publish("vedette/events/a", data, 1)
-                rows.append((way, *np.percentile(_delays(send, client, lines, way), [50, 99]).round()))
-        rows.append(("a bare fsync", *np.percentile(_disk_delays(scratch / "page"), [50, 99]).round(1)))
-        print_table(("At 10,000 lines a second", "Median ms", "p99 ms"), rows)
+                disk = beside.submit(_longest_fsync, scratch / "page")
+                delays = np.percentile(_delays(send, client, lines, way), [50, 99, 100])
+                rows.append((way, *delays.round(), round(disk.result())))
+        print_table(("At 10,000 lines a second", "Median ms", "p99 ms", "Longest", "Longest bare fsync"), rows)
     print_table(
         ("Lines a message", "Agent: lines a second", "Bare subscriber", "Ratio"),
         (_drain(scratch / f"drain{size}", lines[:count], size) for size, count in ((1, 20_000), (100, 200_000))),

@@ -10,8 +10,10 @@ def kills(scratch: Path) -> None:
     calm, rough = (run_with_kills(scratch / str(kill), 200, 1, kill) for kill in (False, True))
     rows = ((name, *run[:2], len(run[2]), len(run[3])) for name, run in (("calm", calm), ("killed", rough)))
     print_table(("Run", "Events sent", "Counted", "Findings", "Journal lines"), rows)
-    print("The findings are", "the same." if calm[2] == rough[2] else "DIFFERENT.")
     print("Journal lines written twice:", len(rough[3]) - len(set(rough[3])))
+    if calm[2] != rough[2]:
+        raise SystemExit("The findings are different.")
+    print("The findings are the same.")
 
 
 if __name__ == "__main__":
