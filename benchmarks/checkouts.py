@@ -32,9 +32,11 @@ def file_list(package: str) -> list[str]:
     pattern = f"{package}_*.orig.tar.*[z2]"
     if not any(DOWNLOADS.glob(pattern)):
         DOWNLOADS.mkdir(parents=True, exist_ok=True)
-        subprocess.run(
-            ["apt-get", "source", "-qq", "--download-only", "--tar-only", package], cwd=DOWNLOADS, check=True
-        )
+        download = ["apt-get", "source", "-qq", "--download-only", "--tar-only", package]
+        if subprocess.run(download, cwd=DOWNLOADS, check=False).returncode:
+            raise SystemExit(
+                f"the source of {package} could not be downloaded; apt needs a `deb-src` line for Debian 12"
+            )
     with tarfile.open(max(DOWNLOADS.glob(pattern)), "r|*") as archive:
         return [member.name.partition("/")[2] for member in archive if member.isfile()]
 
