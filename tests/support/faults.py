@@ -67,7 +67,7 @@ def run_with_kills(folder, rounds, seed, kill):
             if number % 7 == 3:
                 # A live log goes ahead of a backlog. Read that way, incidents form apart and merge, which adds updates.
                 if not kill:
-                    wait_for(lambda sent=total: agent.status["events"] >= sent, 120)
+                    agent.wait_for_events(total, 120)
                 (agent.inbox / "sysmon.jsonl").rename(agent.inbox / f"sysmon.jsonl.{number}")
         wait_for(lambda: agent.status["events"] >= total and not agent.status["outbox"], 120)
 
