@@ -13,9 +13,9 @@ from agent.report.story import story_of
 from agent.store import cases, findings, incidents, labels
 from agent.store.cases import OPEN
 from agent.store.filters import Filter
-from agent.triage.answers import subject_of
 from agent.triage.incidents import incident_named
 from agent.triage.listing import parse_filter
+from agent.triage.subjects import subject_of
 from feature_spec.errors import InputError
 
 _FINDINGS_ON_A_PAGE = 50

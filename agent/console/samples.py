@@ -13,8 +13,8 @@ from agent.presentation import json_line
 from agent.store import cases, labels, reports
 from agent.store.cases import CaseRecord
 from agent.store.reports import ReportFilter
-from agent.triage.answers import subject_of
 from agent.triage.exports import stix_bundle, write_observables
+from agent.triage.subjects import subject_of
 from agent.triage.summaries import report_named, summaries, summary_of
 
 

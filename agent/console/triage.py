@@ -13,6 +13,7 @@ from agent.store import processes as stored_processes
 from agent.triage import answers, queue
 from agent.triage.briefing import brief
 from agent.triage.reranking import next_questions
+from agent.triage.subjects import subject_of
 from agent.triage.targets import Target, find_target
 
 _PROCESSES_ON_A_PAGE = 50
@@ -49,7 +50,7 @@ def _evidence_on(visit: Visit, case: Case, as_process: bool = False) -> dict[str
     return {
         "briefing": briefing,
         "token": shown.of_case(case, as_process),
-        "answer_was_on": with_it and answers.subject_of(visit.database, with_it),
+        "answer_was_on": with_it and subject_of(visit.database, with_it),
         "answer_was_on_it_alone": {label.case_id for label in with_it} == {case.id},
     }
 

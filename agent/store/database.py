@@ -13,7 +13,7 @@ import msgspec
 from agent.store import private_files
 from feature_spec.errors import InputError
 
-STATE_FORMAT = 2
+STATE_FORMAT = 3
 DATABASE_FILE = "state.db"
 SCHEMA = Path(__file__).with_name("schema")
 

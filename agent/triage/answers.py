@@ -7,11 +7,9 @@ from dataclasses import dataclass
 import msgspec
 
 from agent.detection.case import Verdict
-from agent.detection.evidence import host_name
-from agent.detection.explanation import headline
-from agent.presentation import counted, short_name
+from agent.presentation import counted
 from agent.sinks.findings_file import flush_findings
-from agent.store import cases, findings, incidents, labels, reports
+from agent.store import cases, incidents, labels
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.triage.changes import Change, carry_out, changes_from_labels
@@ -20,9 +18,9 @@ from agent.triage.labels_in_force import revised
 from agent.triage.queue import kind_of
 from agent.triage.recorder import recording
 from agent.triage.scope import scope_of
+from agent.triage.subjects import subject_of
 from agent.triage.targets import Target, answer_named, find_target
 from feature_spec.errors import InputError
-from feature_spec.process import shorten
 
 MAX_NOTE_CHARACTERS = 2000
 MAX_ANALYST_CHARACTERS = 100
@@ -159,26 +157,6 @@ def _new_labels(target: Target | list[Target], verdict: Verdict, analyst: str, n
 def subject_of_targets(database: Database, targets: list[Target], verdict: Verdict) -> str:
     """What an answer would be given on, in words."""
     return subject_of(database, _new_labels(targets, verdict, "", "", 0.0))
-
-
-def subject_of(database: Database, of_answer: list[Label]) -> str:
-    """What the labels of one answer were given on, in words."""
-    first, case_ids = of_answer[0], {label.case_id for label in of_answer}
-    if tasks := {label.task for label in of_answer} - {""}:
-        report = reports.find(database, first.task)
-        name = f"{short_name(report.name)} ({first.task})" if report and report.name else first.task
-        return counted(len(tasks), "report") if len(tasks) > 1 else f"the report {name}"
-    if len(case_ids) == 1:
-        case = first.case or cases.body(database, first.case_id)
-        what = f"{shorten(headline(case), 100)} on {short_name(host_name(case.snapshot))}" if case else "a case"
-        return f"{what} ({first.case_id[:8]})"
-    rows = [findings.find(database, case_id) for case_id in case_ids]
-    incident_ids = {row.incident_id if row else "" for row in rows}
-    if "" in incident_ids:
-        return counted(len(case_ids), "case")
-    incident = incidents.find(database, min(incident_ids))
-    one = f"the incident on {short_name(incident.host_name)} ({incident.id[:8]})" if incident else ""
-    return f"{len(case_ids):,} findings of {one if len(incident_ids) == 1 else counted(len(incident_ids), 'incident')}"
 
 
 def _meaning(label: Label) -> tuple[object, ...]:

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from agent.detection.case import Level
-from agent.patterns import fits_pattern
 from agent.store.cases import Status
 from agent.store.labels import Label
 from agent.store.scope import Scope
 from agent.store.suppressions import Suppression
+from agent.triage.hiding import hides
 from agent.triage.scope import covers
-from feature_spec.event import base_name
 from feature_spec.process import Snapshot
 
 
@@ -53,15 +52,4 @@ def deciding_label(labels: Iterable[Label], case_id: str, scope: Scope) -> Label
 
     return max(
         filter(applies, labels), key=lambda label: (label.case_id == case_id, label.time, label.id), default=None
-    )
-
-
-def hides(suppression: Suppression, snapshot: Snapshot) -> bool:
-    """Whether all of a suppression's patterns match."""
-    parent = snapshot.ancestors[0].image if snapshot.ancestors else ""
-    return (
-        fits_pattern(suppression.host, snapshot.host)
-        and fits_pattern(suppression.image, snapshot.who.image, base_name(snapshot.who.image))
-        and fits_pattern(suppression.parent, parent, base_name(parent))
-        and fits_pattern(suppression.command, snapshot.who.command_line)
     )

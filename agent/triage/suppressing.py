@@ -11,8 +11,8 @@ from agent.store.cases import CaseRecord
 from agent.store.database import Database
 from agent.store.suppressions import Suppression
 from agent.triage.changes import carry_out, changes_to
+from agent.triage.hiding import hides
 from agent.triage.recorder import recording
-from agent.triage.standing import hides
 from feature_spec.errors import InputError
 
 FROM_CONFIG = "config"

@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from agent.store import private_files
 from agent.store.database import DATABASE_FILE, STATE_FORMAT, Database
-from agent.store.migrations import state_1
+from agent.store.migrations import state_1, state_2
 from feature_spec.errors import InputError
 
 log = logging.getLogger("vedette")
 
 # By the format that each starts from. A step changes how things are stored, and never what they mean.
-STEPS: dict[int, Callable[[Database], None]] = {1: state_1.upgrade}
+STEPS: dict[int, Callable[[Database], None]] = {1: state_1.upgrade, 2: state_2.upgrade}
 
 
 def migrate(database: Database, derive_again: Callable[[Database], None]) -> None:

@@ -8,7 +8,7 @@ import msgspec
 
 from agent.detection.case import Case, decode_case
 from agent.presentation import safe_json
-from agent.store.database import SCHEMA, Database
+from agent.store.database import Database
 from agent.store.migrations.cases_1 import upgrade_case
 from agent.store.migrations.positions_1 import upgrade_positions
 from agent.store.migrations.processes_1 import upgrade_host, upgrade_process
@@ -18,7 +18,6 @@ from feature_spec.masking import mask_secrets
 def upgrade(database: Database) -> None:
     """Reshape the tables, and mask every stored text again."""
     database.run_script(Path(__file__).with_suffix(".sql"))
-    database.run_script(SCHEMA / "incidents.sql")
     _upgrade_settings(database)
     upgrade_positions(database)
     _rewrite(database, "processes", "state", lambda blob: msgspec.msgpack.encode(upgrade_process(blob)))

@@ -79,3 +79,44 @@ CREATE TABLE fleet_rules (
     release INTEGER NOT NULL, part INTEGER NOT NULL, parts INTEGER NOT NULL, body BLOB NOT NULL,
     PRIMARY KEY (release, part)
 );
+
+-- Findings as they are listed, searched and joined into incidents: see FindingRow and IncidentRecord.
+CREATE TABLE findings (
+    number INTEGER PRIMARY KEY,
+    case_id TEXT NOT NULL UNIQUE REFERENCES cases ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,
+    incident_id TEXT NOT NULL, place INTEGER NOT NULL, host_name TEXT NOT NULL, person TEXT NOT NULL,
+    detector TEXT NOT NULL, status TEXT NOT NULL, severity INTEGER NOT NULL, first_time REAL NOT NULL,
+    time REAL NOT NULL, title TEXT NOT NULL, title_rank INTEGER NOT NULL, tactics TEXT NOT NULL, steps TEXT NOT NULL,
+    techniques TEXT NOT NULL, tied_to TEXT NOT NULL, tied_by TEXT NOT NULL, is_caused INTEGER NOT NULL
+);
+CREATE INDEX findings_by_incident ON findings (incident_id, place, person);
+CREATE INDEX findings_by_time ON findings (first_time, status, severity, time, detector, host_name, techniques);
+CREATE INDEX findings_by_host ON findings (host_name);
+-- Trigrams, so that any part of a word is found, in any script. The text is in lower case already.
+CREATE VIRTUAL TABLE finding_text USING fts5 (text, tokenize = 'trigram case_sensitive 1', columnsize = 0);
+CREATE TRIGGER finding_goes AFTER DELETE ON findings BEGIN DELETE FROM finding_text WHERE rowid = old.number; END;
+
+CREATE TABLE ties (
+    key INTEGER NOT NULL, role INTEGER NOT NULL, time REAL NOT NULL,
+    finding INTEGER NOT NULL REFERENCES findings ON DELETE CASCADE, detail TEXT NOT NULL, seconds REAL NOT NULL,
+    says TEXT NOT NULL, PRIMARY KEY (key, role, time, finding, detail)
+) WITHOUT ROWID;
+CREATE INDEX ties_by_finding ON ties (finding);
+
+CREATE TABLE incidents (
+    id TEXT PRIMARY KEY, host TEXT NOT NULL, host_name TEXT NOT NULL, task TEXT NOT NULL, agent TEXT NOT NULL,
+    status TEXT NOT NULL, severity INTEGER NOT NULL, title TEXT NOT NULL, first_time REAL NOT NULL,
+    last_time REAL NOT NULL, size INTEGER NOT NULL, tactics TEXT NOT NULL, techniques TEXT NOT NULL,
+    resolved_by TEXT NOT NULL, merged_into TEXT NOT NULL, stored REAL NOT NULL, revision INTEGER NOT NULL,
+    announced TEXT NOT NULL, told INTEGER NOT NULL
+);
+CREATE INDEX incidents_worst_first ON incidents (severity, first_time, status, size, last_time, host_name);
+CREATE INDEX incidents_by_time ON incidents (first_time, status, size);
+CREATE INDEX incidents_by_status ON incidents (status, size);
+CREATE INDEX incidents_by_host ON incidents (host_name);
+CREATE INDEX incidents_by_task ON incidents (task) WHERE task != '';
+-- The hashes and destinations that link incidents across hosts.
+CREATE TABLE marks (
+    mark TEXT NOT NULL, incident_id TEXT NOT NULL REFERENCES incidents ON DELETE CASCADE, PRIMARY KEY (mark, incident_id)
+) WITHOUT ROWID;
+CREATE INDEX marks_by_incident ON marks (incident_id);
