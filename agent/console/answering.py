@@ -5,9 +5,10 @@ from starlette.responses import Response
 from agent.console import shown
 from agent.console.flashes import Flash
 from agent.console.rendering import Visit
+from agent.console.triage import queue_item_of
 from agent.detection.case import Verdict
 from agent.presentation import counted
-from agent.store import queue as queue_rows
+from agent.store import cases, labels, reports
 from agent.triage import answers, queue
 from agent.triage.briefing import Reach
 from agent.triage.incidents import incident_named
@@ -39,7 +40,9 @@ def label(visit: Visit) -> Response:
     if not visit.given("reach_was_told"):
         own = {case.id for target in targets for case in target.cases}
         if any(change.case_id not in own for change in answers.would_cover(database, targets, verdict)):
-            return visit.go_on("/covers", Flash(typed={"note": note}), verdict=answer, shown=tokens)
+            return visit.go_on(
+                "/covers", Flash(typed={"note": note, "draft": visit.given("draft")}), verdict=answer, shown=tokens
+            )
     given = (answers.close if answer == RESOLVED else answers.give)(database, targets, verdict, visit.analyst, note)
     return visit.done(f"{given.in_words} {_state_of_incidents(visit, targets)}".strip(), given.id)
 
@@ -60,7 +63,7 @@ def covers(visit: Visit) -> Response:
         "covers",
         subject=answers.subject_of_targets(visit.database, targets, verdict),
         tokens=tokens,
-        about=targets[0].name,
+        draft=visit.given("draft") or targets[0].name,
         verdict=verdict,
         answer=visit.given("verdict").partition(" ")[0],
         reach=reach,
@@ -69,13 +72,29 @@ def covers(visit: Visit) -> Response:
     )
 
 
+def answered(visit: Visit) -> Response:
+    """All the reports or cases that one answer was given on."""
+    database, given = visit.database, labels.of_answer(visit.database, visit.given("answer"))
+    if not given:
+        raise InputError(f"there is no answer {visit.given('answer')!r}")
+    ids = sorted({label.task or label.case_id for label in given})
+    paging = visit.paging(len(ids))
+    title = f"What {given[0].analyst} labelled {given[0].verdict}{', and took back' if given[0].undone else ''}"
+    if given[0].task:
+        runs = (reports.find(database, task) for task in paging.of(ids))
+        return visit.page("runs", title=title, runs=list(filter(None, runs)), paging=paging)
+    found = (cases.with_body(database, case_id) for case_id in paging.of(ids))
+    return visit.page("cases", title=title, cases=list(filter(None, found)), paging=paging)
+
+
 def skip(visit: Visit) -> Response:
     """Put a queue item last."""
     targets = [shown.target_of(visit.database, visit.given("shown"), "malicious")]
     subject = answers.subject_of_targets(visit.database, targets, "malicious")
-    if not queue_rows.has_case(visit.database, targets[0].name):
+    item = queue_item_of(visit.database, targets[0].name)
+    if item is None:
         return visit.done(f"No longer in the queue: {subject}.")
-    queue.skip(visit.database, targets[0].name)
+    queue.skip(visit.database, item)
     return visit.done(f"Skipped, and now last in the queue: {subject}.")
 
 

@@ -10,6 +10,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp
 
+from agent.console.rendering import refused
+
 MAX_FORM_BYTES = 64 << 10
 # Any port, so that an SSH tunnel works. Any other name is a DNS rebinding.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
@@ -22,6 +24,9 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_RESTARTED = "the console was started again after that page was drawn"
+_PAGE_WITHOUT_TOKEN = "Open the link that `vedette console` printed."
+_FORM_WITHOUT_TOKEN = f"Not done: {_RESTARTED}. Open its new link in another tab, then go back and send it once more."
 
 
 def _same(given: str, wanted: str) -> bool:
@@ -51,17 +56,20 @@ class Guard(BaseHTTPMiddleware):
         if origin not in (None, f"http://{host}"):
             return PlainTextResponse("Requests from other sites are refused.", 403)
         offered = (request.query_params.get("token", ""), request.cookies.get(self._cookie, ""))
+        only_reads = request.method in ("GET", "HEAD")
         if not any(_same(token, self._token) for token in offered):
-            return PlainTextResponse("Open the link that `vedette console` printed.", 401)
+            return PlainTextResponse(_PAGE_WITHOUT_TOKEN if only_reads else _FORM_WITHOUT_TOKEN, 401)
         request.state.csrf, request.state.form = self._csrf, QueryParams()
-        if request.method in ("GET", "HEAD"):
+        if only_reads:
             return None
         body = b""
         async for piece in request.stream():
             body += piece
             if len(body) > MAX_FORM_BYTES:
-                return PlainTextResponse("The form is too large.", 413)
+                # The way back is at the form's start. What was typed is left out, since it would be cut.
+                request.state.form = QueryParams(body[:MAX_FORM_BYTES].rpartition(b"&")[0].decode(errors="replace"))
+                return refused(request, "what was typed is too long", 413)
         request.state.form = QueryParams(body.decode(errors="replace"))
         if not _same(request.state.form.get("csrf", ""), self._csrf):
-            return PlainTextResponse("The form is stale or forged; reload the page.", 403)
+            return refused(request, f"{_RESTARTED}; look again, and send it once more", 403)
         return None

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urlencode
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
 from agent.console.flashes import Flash, Flashes
 from agent.console.paging import PAGE_SIZE, Paging
@@ -31,6 +31,18 @@ _ANSWERS_REMEMBERED = 10
 _templates = new_environment(Path(__file__).with_name("templates"))
 _templates.filters["drift"] = describe_drift
 _flashes = Flashes()
+
+
+class LastAnswer(NamedTuple):
+    """What the bar at the foot of each page can undo."""
+
+    id: str
+    verdict: str
+    subject: str
+    # How many reports, or else cases, it was given on.
+    size: int
+    # The case's id, if it answered one question of the queue.
+    question: str
 
 
 @dataclass
@@ -62,22 +74,27 @@ class Visit:
         """The page that was asked for, of a list of this length."""
         return Paging(total, self.number("page"), size)
 
-    def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        """Draw a template."""
+    def page(self, template: str, status: int = 200, pinned: dict[str, str] | None = None, **values: Any) -> Response:
+        """Draw a template. `pinned` joins the query in the page's address, so that coming back shows the same."""
         waiting = {"incidents": incidents.count_new(self.database), "review": queue.depth(self.database)}
-        return _page(self.request, template, status, values | {"waiting": waiting, "last_answer": self._last_answer()})
+        values |= {"waiting": waiting, "last_answer": self._last_answer()}
+        return _page(self.request, template, status, values, pinned or {})
 
-    def _last_answer(self) -> dict[str, str] | None:
+    def _last_answer(self) -> LastAnswer | None:
         """The newest that this browser gave and that still stands. A colleague may well go by the same name."""
         for answer in _own_answers(self.request):
             given = labels.of_answer(self.database, answer)
             if given and not given[0].undone:
-                return {"id": answer, "verdict": given[0].verdict, "subject": subject_of(self.database, given)}
+                first, size = given[0], len({label.task or label.case_id for label in given})
+                question = first.case_id if size == 1 and first.question_kind else ""
+                return LastAnswer(answer, first.verdict, subject_of(self.database, given), size, question)
         return None
 
     def go_on(self, path: str, flash: Flash | None = None, **query: str | list[str]) -> Response:
-        """To a page that will lead back to where the form was."""
-        return _redirect(f"{path}?{urlencode(query | {'back': self.given('back')}, doseq=True)}", flash or Flash())
+        """To a page that will lead back to where the form was. Without a flash, one that waits is shown there."""
+        origin = {name: self.given(name) for name in ("back", "again", "draft") if self.given(name)}
+        address = f"{path}?{urlencode(query | origin, doseq=True)}"
+        return _redirect(address, flash) if flash else RedirectResponse(address, 303)
 
     def done(self, notice: str, answer: str = "") -> Response:
         """Back to the page that the form was on. `answer` is the id of one that was just given."""
@@ -92,16 +109,20 @@ def _local(path: str) -> str:
     return path if path.startswith("/") and path[1:2].isalpha() and path.isprintable() else "/incidents"
 
 
-def _redirect(path: str, flash: Flash) -> Response:
-    response = RedirectResponse(path, 303)
+def _redirect(path: str, flash: Flash, status: int = 303) -> Response:
+    response: Response = RedirectResponse(path, 303)
+    if status != 303:
+        # A program reads the status and the text, and a browser goes on at once.
+        response = PlainTextResponse(flash.notice, status, {"Refresh": f"0; url={response.headers['location']}"})
     response.set_cookie(_FLASH_COOKIE, _flashes.keep(flash), httponly=True, samesite="strict")
     return response
 
 
-def _refused(request: Request, why: str) -> Response:
+def refused(request: Request, why: str, status: int = 303) -> Response:
     """Back to what the form was about, with all that was typed into it."""
     typed = dict(request.state.form)
-    return _redirect(_local(typed.get("again") or typed.get("back", "")), Flash(f"Not done: {why}", True, typed))
+    path = _local(typed.get("again") or typed.get("back", ""))
+    return _redirect(path, Flash(f"Not done: {why}", True, typed), status)
 
 
 def _own_answers(request: Request) -> list[str]:
@@ -112,10 +133,11 @@ def _analyst(request: Request) -> str:
     return printable(unquote(request.cookies.get(NAME_COOKIE, ""))).strip()[:MAX_ANALYST_CHARACTERS] or current_user()
 
 
-def _page(request: Request, template: str, status: int, values: dict[str, Any]) -> Response:
+def _page(request: Request, template: str, status: int, values: dict[str, Any], pinned: dict[str, str]) -> Response:
     # A refresh in the background may overtake the page for which the flash is meant.
     is_refresh = "vedette-refresh" in request.headers
-    query = [(name, value) for name, value in request.query_params.multi_items() if name != "token"]
+    asked = (pair for pair in request.query_params.multi_items() if pair[0] not in ("token", *pinned))
+    query = [*asked, *pinned.items()]
     path = "/incidents" if request.url.path == "/" else quote(request.url.path)
 
     def with_query(**changes: object) -> str:
@@ -145,9 +167,9 @@ def endpoint(folder: Path, handler: Callable[[Visit], Response]) -> Callable[[Re
         except (InputError, StorageError, OSError) as error:
             problem = describe_damage(error) if is_damage(error) else str(error)
             if request.method == "POST":
-                return _refused(request, problem)
+                return refused(request, problem)
             values = {"title": "The state cannot be used", "problem": problem}
-            return _page(request, "problem", 503, values | {"waiting": {}, "last_answer": None})
+            return _page(request, "problem", 503, values | {"waiting": {}, "last_answer": None}, {})
 
     return answer
 
@@ -157,5 +179,5 @@ def _handle(visit: Visit, handler: Callable[[Visit], Response]) -> Response:
         return handler(visit)
     except InputError as error:
         if visit.request.method == "POST":
-            return _refused(visit.request, str(error))
+            return refused(visit.request, str(error))
         return visit.page("problem", 404, title="Not found", problem=str(error))

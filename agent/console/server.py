@@ -31,6 +31,7 @@ PAGES = {
     "/cases/{case}": triage.case,
     "/trees/{tree}": triage.tree,
     "/covers": answering.covers,
+    "/answers/{answer}": answering.answered,
     "/processes": triage.processes,
     "/processes/{process}": triage.case,
     "/samples": samples.samples,

@@ -10,6 +10,8 @@ from agent.console.rendering import Visit
 from agent.detection.case import Case
 from agent.store import cases, labels
 from agent.store import processes as stored_processes
+from agent.store import queue as queue_rows
+from agent.store.database import Database
 from agent.triage import answers, queue
 from agent.triage.briefing import brief
 from agent.triage.reranking import next_questions
@@ -23,13 +25,29 @@ def review(visit: Visit) -> Response:
     """The queue, with the evidence on one item."""
     database, left = visit.database, queue.budget_left(visit.database)
     waiting = next_questions(database, PAGE_SIZE if visit.given("all") else min(left, PAGE_SIZE))
-    chosen = next((case for case in waiting if case.id == visit.given("item")), None)
-    if chosen is None and cases.find(database, visit.given("item")):
-        # It was asked for, so another must not take its place under the same keys.
-        return visit.go_on(f"/cases/{visit.given('item')}")
+    if asked_for := cases.with_body(database, visit.given("item")):
+        chosen, item = asked_for[1], queue_item_of(database, asked_for[1].id)
+        if item is None:
+            # Another must not take its place under the same keys.
+            return visit.go_on(f"/cases/{chosen.id}")
+        is_listed = any(case.id == item for case in waiting)
+        waiting = [chosen if case.id == item else case for case in waiting] if is_listed else [chosen, *waiting]
+    elif waiting:
+        chosen = waiting[0]
+    else:
+        return visit.page("review", briefing=None)
     items = [(case, len(answers.would_cover(database, Target([case]), "benign"))) for case in waiting]
-    evidence = _evidence_on(visit, chosen or waiting[0]) if waiting else {"briefing": None}
-    return visit.page("review", items=items, budget_left=left, **evidence)
+    return visit.page(
+        "review", pinned={"item": chosen.id}, items=items, budget_left=left, **_evidence_on(visit, chosen)
+    )
+
+
+def queue_item_of(database: Database, case_id: str) -> str | None:
+    """If a case waits for an answer, the id of the case that stands for it and its repeats in the queue."""
+    record = cases.find(database, case_id)
+    if record is None or (record.level, record.status) != ("unsure", "new"):
+        return None
+    return next((row.case_id for row in queue_rows.ranked(database) if row.group_id == record.group_id), None)
 
 
 def case(visit: Visit) -> Response:

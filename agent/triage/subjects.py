@@ -1,5 +1,7 @@
 """What an answer was given on, in words."""
 
+from collections.abc import Callable, Iterable
+
 from agent.detection.evidence import host_name
 from agent.detection.explanation import headline
 from agent.presentation import counted, short_name
@@ -8,22 +10,57 @@ from agent.store.database import Database
 from agent.store.labels import Label
 from feature_spec.process import shorten
 
+MOST_NAMED = 5
+_LONGEST_TITLE = 100
+
 
 def subject_of(database: Database, of_answer: list[Label]) -> str:
-    """What the labels of one answer were given on, in words."""
-    first, case_ids = of_answer[0], {label.case_id for label in of_answer}
+    """What the labels of one answer were given on. Several things are counted, and the first few are named."""
     if tasks := {label.task for label in of_answer} - {""}:
-        report = reports.find(database, first.task)
-        name = f"{short_name(report.name)} ({first.task})" if report and report.name else first.task
-        return counted(len(tasks), "report") if len(tasks) > 1 else f"the report {name}"
-    if len(case_ids) == 1:
-        case = first.case or cases.body(database, first.case_id)
-        what = f"{shorten(headline(case), 100)} on {short_name(host_name(case.snapshot))}" if case else "a case"
-        return f"{what} ({first.case_id[:8]})"
-    rows = [findings.find(database, case_id) for case_id in case_ids]
+        names = named(tasks, lambda task: report_in_words(database, task))
+        return f"{len(tasks):,} reports: {names}" if len(tasks) > 1 else f"the report {names}"
+    by_case = {label.case_id: label for label in of_answer}
+    names = named(by_case, lambda case_id: _case_in_words(database, by_case[case_id]))
+    if len(by_case) == 1:
+        return names
+    rows = (findings.find(database, case_id) for case_id in by_case)
     incident_ids = {row.incident_id if row else "" for row in rows}
     if "" in incident_ids:
-        return counted(len(case_ids), "case")
-    incident = incidents.find(database, min(incident_ids))
-    one = f"the incident on {short_name(incident.host_name)} ({incident.id[:8]})" if incident else ""
-    return f"{len(case_ids):,} findings of {one if len(incident_ids) == 1 else counted(len(incident_ids), 'incident')}"
+        return f"{len(by_case):,} cases: {names}"
+    if len(incident_ids) == 1:
+        incident = incidents.find(database, min(incident_ids))
+        whole = f"the incident on {short_name(incident.host_name)} ({incident.id[:8]})" if incident else "an incident"
+    else:
+        whole = counted(len(incident_ids), "incident")
+        # The first few findings might all be of one incident, and would leave the others unnamed.
+        if len(by_case) > MOST_NAMED:
+            names = named(incident_ids, lambda incident_id: _incident_in_words(database, incident_id))
+    return f"{len(by_case):,} findings of {whole}: {names}"
+
+
+def named(ids: Iterable[str], in_words: Callable[[str], str]) -> str:
+    """The first few in words, always in one order, and how many more there are."""
+    ordered = sorted(ids)
+    rest = [f"and {len(ordered) - MOST_NAMED:,} more"] if len(ordered) > MOST_NAMED else []
+    return "; ".join([*map(in_words, ordered[:MOST_NAMED]), *rest])
+
+
+def report_in_words(database: Database, task: str) -> str:
+    """A sandbox report's sample and task."""
+    report = reports.find(database, task)
+    return f"{short_name(report.name)} ({task})" if report and report.name else task
+
+
+def _case_in_words(database: Database, label: Label) -> str:
+    case = label.case or cases.body(database, label.case_id)
+    what = _on_host(headline(case), host_name(case.snapshot)) if case else "a case"
+    return f"{what} ({label.case_id[:8]})"
+
+
+def _incident_in_words(database: Database, incident_id: str) -> str:
+    incident = incidents.find(database, incident_id)
+    return f"{_on_host(incident.title, incident.host_name) if incident else 'an incident'} ({incident_id[:8]})"
+
+
+def _on_host(title: str, host: str) -> str:
+    return f"{shorten(title, _LONGEST_TITLE)} on {short_name(host)}"

@@ -7,7 +7,9 @@ from urllib.parse import urlencode, urlsplit
 
 from playwright.sync_api import expect
 
+from agent.store import labels
 from tests.support.running import BIN
+from tests.support.stories import BEGAN, Story
 
 
 class Console:
@@ -58,3 +60,18 @@ def press(page, key, notice):
     with page.expect_navigation():
         page.keyboard.press(key)
     expect(page.locator(".notice")).to_contain_text(notice)
+
+
+def questions(count):
+    story = Story()
+    for number in range(count):
+        story.doubtful(f"Task{chr(65 + number)}")
+    return story
+
+
+def dump(host, name="sam", began=BEGAN):
+    return Story(host, began=began).run(f"reg save HKLM\\SAM C:\\out\\{name}.hiv")
+
+
+def in_force(console):
+    return console.agent._ask(labels.in_force)

@@ -8,11 +8,9 @@ const PATIENCE_MILLISECONDS = 8000;
 const PAUSE_AFTER_ANSWER = 700;
 const PAUSE_AFTER_CHANGE = 300;
 
-// The cookie has taken over from the token, which should not stay in the history.
-const address = new URL(location.href);
-address.searchParams.delete("token");
-if (address.pathname === "/") address.pathname = "/incidents";
-history.replaceState(null, "", address);
+// The server's address for this page has no token, which should not stay in the history, and names Review's item.
+const here = document.documentElement.dataset.here;
+history.replaceState(null, "", here + location.hash);
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 const lastSent = JSON.parse(sessionStorage.getItem("sent") ?? "null");
@@ -38,8 +36,7 @@ function showPause() {
 document.addEventListener("submit", (event) => {
   if (event.target.method === "post") {
     if (isLeaving || lostContact || Date.now() < pausedUntil) return event.preventDefault();
-    const note = event.target.elements.note;
-    const draft = event.submitter?.name === "verdict" ? note?.dataset.draft : null;
+    const draft = event.submitter?.name === "verdict" ? event.target.elements.draft?.value : null;
     sessionStorage.setItem("sent", JSON.stringify({ time: Date.now(), page: location.pathname, top: scrollY, draft }));
   }
   isLeaving = true;
@@ -66,26 +63,59 @@ document.addEventListener("keydown", (event) => {
   else control.click();
 });
 
-// What is typed ------------------------------------------------------------------------------------------------------
+// What is typed or ticked --------------------------------------------------------------------------------------------
+
+// A draft is a form's note and ticks. It is kept under the name of what they are about: a case, an incident, a report,
+// or a list's address. A tick is kept as its row's value, and so cannot pass to another row.
+const draftNamed = (name) => JSON.parse(sessionStorage.getItem(`draft ${name}`) ?? "{}");
+const dropDraft = (name) => sessionStorage.removeItem(`draft ${name}`);
+const boxesOf = (form) => [...form.querySelectorAll("[name=shown][type=checkbox]")];
+
+function keepDraft(form) {
+  const name = form.elements.draft.value;
+  const draft = { ...draftNamed(name), note: form.elements.note.value };
+  const everyRow = form.querySelector("#every-row");
+  if (everyRow) {
+    draft.ticks = boxesOf(form).filter((box) => box.checked).map((box) => box.value);
+    everyRow.checked = draft.ticks.length > 0 && draft.ticks.length === boxesOf(form).length;
+  }
+  if (draft.note || draft.ticks?.length) sessionStorage.setItem(`draft ${name}`, JSON.stringify(draft));
+  else dropDraft(name);
+}
+
+function showDraft(form) {
+  const { note, ticks = [] } = draftNamed(form.elements.draft.value);
+  form.elements.note.value = note ?? form.elements.note.value;
+  for (const box of boxesOf(form)) box.checked = ticks.includes(box.value);
+  keepDraft(form);
+}
+
+// False after Back, a reload, a refusal, or anything else that led from this page to itself.
+function isNewVisit() {
+  const [navigation] = performance.getEntriesByType("navigation");
+  return navigation.type === "navigate" && document.referrer !== location.href && !document.querySelector(".dock .notice.bad");
+}
 
 document.addEventListener("input", ({ target }) => {
-  if (target.dataset.draft) sessionStorage.setItem(`note ${target.dataset.draft}`, target.value);
   if (target.id === "analyst") {
     document.cookie = `vedette-name=${encodeURIComponent(target.value.toWellFormed?.() ?? target.value)}; path=/; max-age=31536000; samesite=strict`;
   }
-  if (target.id === "every-row") for (const box of all("[name=shown][type=checkbox]")) box.checked = target.checked;
+  if (target.id === "every-row") for (const box of boxesOf(target.form)) box.checked = target.checked;
+  if (target.form?.elements.draft) keepDraft(target.form);
 });
 
 addEventListener("DOMContentLoaded", () => {
-  if (lastSent?.draft && document.querySelector(".notice.done")) sessionStorage.removeItem(`note ${lastSent.draft}`);
-  for (const note of all("[data-draft]")) note.value ||= sessionStorage.getItem(`note ${note.dataset.draft}`) ?? "";
+  if (lastSent?.draft && document.querySelector(".notice.done")) dropDraft(lastSent.draft);
+  if (isNewVisit()) dropDraft(here);
+  for (const field of all("[name=draft]")) showDraft(field.form);
   for (const part of all("[data-live]")) drawn.set(part.id, part.innerHTML);
   if (!lastSent) return;
   pause(Math.max(PAUSE_AFTER_CHANGE, lastSent.time + PAUSE_AFTER_ANSWER - Date.now()));
   if (lastSent.page === location.pathname && location.pathname !== "/review") scrollTo(0, lastSent.top);
 });
 
-addEventListener("pageshow", () => (isLeaving = false));
+// A page that the browser has kept whole may still hold a note or ticks that an answer has carried.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 // Live updates -------------------------------------------------------------------------------------------------------
 
@@ -118,6 +148,14 @@ function takeIn(fresh) {
   document.getElementById("behind").hidden = !isBehind;
 }
 
+// The value changes when the console is started again.
+function takeCsrfValue(fresh) {
+  const [before, now] = [document, fresh].map((page) => page.querySelector("[name=csrf]").value);
+  if (before === now) return;
+  for (const field of all("[name=csrf]")) field.value = now;
+  for (const [id, html] of drawn) drawn.set(id, html.replaceAll(before, now));
+}
+
 function showContact(problem) {
   lostContact = problem;
   const banner = document.getElementById("contact");
@@ -145,6 +183,7 @@ async function refresh() {
   if (!response.ok && !document.getElementById("problem")) return showContact(`${problem?.dataset.says ?? "The console has failed"}.`);
   if (response.ok && document.getElementById("problem")) return location.reload();
   lastContact = new Date();
+  takeCsrfValue(fresh);
   showContact("");
   takeIn(fresh);
 }

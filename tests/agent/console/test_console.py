@@ -26,8 +26,10 @@ def test_nothing_is_shown_or_changed_without_the_token_the_host_the_origin_and_t
     form = console.answer_form() | {"verdict": "benign"}
     assert console.ask("/review", Host="rebound.example")[0] == 403
     assert console.ask("/label", form, Origin="http://127.0.0.1:1")[0] == 403
-    assert console.ask("/label", form | {"csrf": "guess"})[0] == 403
-    assert console.ask("/label", form | {"note": "x" * 70_000})[0] == 413
+    for change, refusal in (({"csrf": "guess"}, 403), ({"note": "x" * 70_000}, 413)):
+        status, _, headers = console.ask("/label", form | change)
+        assert (status, headers["Refresh"]) == (refusal, f"0; url={form['again']}")
+    assert console.ask("/label", form, signed=False)[0] == 401
     assert console.agent.status["labels"] == 0
     status, _, headers = console.ask("/label", form | {"back": "//elsewhere.example"})
     assert (status, headers["Location"], console.agent.status["labels"]) == (303, "/incidents", 1)
@@ -59,7 +61,13 @@ def test_odd_queries_and_unknown_ids_get_a_page(console):
     assert {console.ask(f"{path}?{odd}")[0] for path in PAGES if "{" not in path and path not in named} == {200}
     assert {
         console.ask(path)[0]
-        for path in ("/cases/absent", "/processes/absent", "/incidents/absent", *(f"{one}?{odd}" for one in named))
+        for path in (
+            "/cases/absent",
+            "/answers/absent",
+            "/processes/absent",
+            "/incidents/absent",
+            *(f"{one}?{odd}" for one in named),
+        )
     } == {404}
 
 

@@ -4,26 +4,10 @@ import time
 
 from playwright.sync_api import expect
 
-from agent.store import labels
-from tests.support.console import Console, press, ready
+from tests.support.console import Console, dump, in_force, press, questions, ready
 from tests.support.running import json_lines, wait_for
 from tests.support.runs import implant
 from tests.support.stories import Story
-
-
-def questions(count):
-    story = Story()
-    for number in range(count):
-        story.doubtful(f"Task{chr(65 + number)}")
-    return story
-
-
-def dump(host, name="sam"):
-    return Story(host).run(f"reg save HKLM\\SAM C:\\out\\{name}.hiv")
-
-
-def in_force(console):
-    return console.agent._ask(labels.in_force)
 
 
 def test_two_quick_presses_or_a_double_click_give_one_answer(console, page):
