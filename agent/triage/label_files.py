@@ -6,19 +6,20 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 import msgspec
 
-from agent.detection.case import Case, Verdict, decode_case, require_sound
+from agent.detection.case import Case, decode_case, require_sound
 from agent.detection.explanation import reasons
 from agent.presentation import from_spreadsheet_cell, timestamp, write_csv
 from agent.store import labels
 from agent.store.database import Database
+from agent.store.labels import Label
 from agent.store.migrations.cases_1 import upgrade_case
 from agent.triage import answers
+from agent.triage.label_rows import LabelRow, import_rows
 from agent.triage.reranking import next_questions
 from agent.triage.targets import Target, find_target
 from feature_spec.errors import InputError
@@ -26,7 +27,7 @@ from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.values import parse_time
 from feature_spec.text import read_lines, table_rows
 
-_COLUMNS = "id verdict note analyst time detector host image command_line reasons evidence".split()  # noqa: SIM905
+_COLUMNS = "id verdict note analyst time detector host image command_line reasons evidence replaced_verdict"
 # The number before the colon in an `evidence` cell.
 LABEL_FILE_FORMAT = 2
 _MAX_EVIDENCE_BYTES = 1 << 20
@@ -36,34 +37,41 @@ class _Evidence(msgspec.Struct):
     case: Case
     # Set if the label was given on a whole report.
     task: str = ""
-
-
-@dataclass
-class _Row:
-    target: Target
-    verdict: Verdict
-    analyst: str
-    note: str
-    time: float | None
+    # The `time` cell is to the second, which does not tell the order of two answers.
+    time: float | None = None
 
 
 def export_labels(database: Database, file: IO[str], with_queue: bool) -> int:
-    """`evidence` holds the whole case, so that a label can be imported into a state that never saw it."""
-    entries = [
-        (_Evidence(label.case, label.task), [label.verdict, label.note, label.analyst, timestamp(label.time)])
-        for label in reversed(labels.in_force(database))
-        if label.case
-    ]
+    """`evidence` holds the whole case, so that a label can be imported into a state that never saw it.
+
+    A label that was replaced has no `verdict`, so that no reader of the file takes it for one in force.
+    """
+    given = [label for label in reversed(labels.everything(database)) if not label.undone]
+    # A label from the fleet has no case, but one that it replaced here has.
+    known = {(label.case_id, label.slot): label.case for label in given if label.case}
+    rows = [_cells(case, label) for label in given if (case := label.case or known.get((label.case_id, label.slot)))]
     if with_queue:
-        entries += [(_Evidence(case), ["", "", "", ""]) for case in next_questions(database, sys.maxsize)]
-    rows = []
-    for evidence, answer in entries:
-        case, who = evidence.case, evidence.case.snapshot.who
-        packed = base64.b64encode(zlib.compress(msgspec.json.encode(evidence))).decode()
-        shown = [case.detector, case.snapshot.host, who.image, who.command_line, ". ".join(reasons(case))]
-        rows.append([case.id, *answer, *shown, f"v{LABEL_FILE_FORMAT}:{packed}"])
-    write_csv([_COLUMNS, *rows], file)
+        rows += [_cells(case, None) for case in next_questions(database, sys.maxsize)]
+    write_csv([_COLUMNS.split(), *([row.get(name, "") for name in _COLUMNS.split()] for row in rows)], file)
     return len(rows)
+
+
+def _cells(case: Case, label: Label | None) -> dict[str, str]:
+    evidence = _Evidence(case, label.task, label.time) if label else _Evidence(case)
+    packed = base64.b64encode(zlib.compress(msgspec.json.encode(evidence))).decode()
+    cells = {
+        "id": case.id,
+        "detector": case.detector,
+        "host": case.snapshot.host,
+        "image": case.snapshot.who.image,
+        "command_line": case.snapshot.who.command_line,
+        "reasons": ". ".join(reasons(case)),
+        "evidence": f"v{LABEL_FILE_FORMAT}:{packed}",
+    }
+    if label:
+        cells["verdict" if label.in_force else "replaced_verdict"] = label.verdict
+        cells |= {"note": label.note, "analyst": label.analyst, "time": timestamp(label.time)}
+    return cells
 
 
 def import_labels(database: Database, path: Path, analyst: str, complain: Callable[[str], None]) -> Counter[str]:
@@ -72,15 +80,17 @@ def import_labels(database: Database, path: Path, analyst: str, complain: Callab
     rows = []
     for line, cells in _named_cells(path):
         try:
-            if cells.get("verdict"):
-                rows.append(_parse_row(database, cells, analyst))
+            if cells.get("verdict") or cells.get("replaced_verdict"):
+                rows.append(_parse_row(database, line, cells, analyst))
             else:
                 counts["unanswered"] += 1
         except InputError as error:
             counts["refused"] += 1
             complain(f"{path}, line {line}: {error}")
-    for together in _by_answer(rows):
-        counts[_import_answer(database, together)] += len(together)
+    for row, result in import_rows(database, rows):
+        counts[result] += 1
+        if result == "refused":
+            complain(f"{path}, line {row.line}: no later answer replaces this one; give it a `verdict` to import it")
     return counts
 
 
@@ -95,53 +105,31 @@ def _named_cells(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             yield line, {name: from_spreadsheet_cell(cell.strip()) for name, cell in zip(header, cells, strict=False)}
 
 
-def _parse_row(database: Database, cells: dict[str, str], analyst: str) -> _Row:
-    verdict = answers.parse_verdict(cells["verdict"])
+def _parse_row(database: Database, line: int, cells: dict[str, str], analyst: str) -> LabelRow:
+    verdict = answers.parse_verdict(cells.get("verdict") or cells["replaced_verdict"])
     answers.require_fitting_note(cells.get("note", ""))
+    exact_time = None
     if cells.get("evidence"):
         # The exported case is what the analyst saw; the stored one may have done more since.
         evidence = _decode_evidence(cells["evidence"])
-        target = Target([evidence.case], evidence.task)
+        target, exact_time = Target([evidence.case], evidence.task), evidence.time
     else:
         target = find_target(database, cells.get("id", ""))
         if not target.cases:
             raise InputError(f"the report {target.task} shows no process to label")
+    when, is_replaced = _time_of(cells.get("time", ""), exact_time), not cells.get("verdict")
+    if is_replaced and when is None:
+        raise InputError("an answer that was replaced needs its `time`")
+    analyst = (cells.get("analyst") or analyst)[: answers.MAX_ANALYST_CHARACTERS]
+    return LabelRow(target, verdict, analyst, cells.get("note", ""), when, is_replaced, line)
+
+
+def _time_of(cell: str, exact: float | None) -> float | None:
+    """A spreadsheet may have respelled the cell, or dropped its seconds. Without a time, a label dates from now."""
     try:
-        when = min(parse_time(cells.get("time", "")), time.time())
+        return min(exact or parse_time(cell), time.time())
     except BadRecord:
-        when = None  # A spreadsheet may have respelled it. The label then dates from its import.
-    return _Row(target, verdict, cells.get("analyst") or analyst, cells.get("note", ""), when)
-
-
-def _by_answer(rows: list[_Row]) -> list[list[_Row]]:
-    """A report's rows are one answer, in the place of the first. If they disagree, each is one on its own case."""
-    together: dict[str | int, list[_Row]] = {}
-    for number, row in enumerate(rows):
-        together.setdefault(row.target.task or number, []).append(row)
-    found = []
-    for group in together.values():
-        if len({row.verdict for row in group}) == 1:
-            found.append(group)
-            continue
-        for row in group:
-            if len(row.target.cases) == 1:
-                row.target.task = ""
-            found.append([row])
-    return found
-
-
-def _import_answer(database: Database, rows: list[_Row]) -> str:
-    first = rows[0]
-    cases = {(case.id, case.slot): case for row in rows for case in row.target.cases}
-    target = replace(first.target, cases=list(cases.values()))
-    labelled = target.to_label(first.verdict)
-    standing = [label for case in labelled for label in labels.on_case(database, case.id) if label.in_force]
-    if {(label.case_id, label.verdict) for label in standing} == {(case.id, first.verdict) for case in labelled}:
-        return "unchanged"
-    # A correction must be newer than what it corrects.
-    corrects = standing or (target.task and labels.on_task(database, target.task))
-    answers.give(database, target, first.verdict, first.analyst, first.note, None if corrects else first.time)
-    return "imported"
+        return None
 
 
 def _decode_evidence(text: str) -> _Evidence:
@@ -155,6 +143,8 @@ def _decode_evidence(text: str) -> _Evidence:
         else:
             evidence = msgspec.json.decode(encoded, type=_Evidence)
         require_sound(evidence.case)
+        if evidence.time is not None and evidence.time <= 0:
+            raise ValueError("its time is out of range")
     except (ValueError, zlib.error) as error:
         raise InputError(f"the `evidence` cell is damaged ({error}); empty it to label by `id`") from error
     return evidence
