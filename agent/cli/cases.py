@@ -17,6 +17,7 @@ from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
+from agent.triage.answer_history import GivenAnswer
 from agent.triage.answers import would_cover
 from agent.triage.briefing import Briefing, Reach
 from agent.triage.changes import Change
@@ -103,7 +104,7 @@ def print_briefing(briefing: Briefing) -> None:
         "at this site": [briefing.rarity],
         "ATT&CK": [" ".join(techniques(case))],
         "touched": [f"{timestamp(action.time)[11:]} {action.kind} {action.text}" for action in snapshot.timeline],
-        "labelled": [_answer_line(label, briefing.outcomes.get(label.id)) for label in briefing.labels],
+        "labelled": [answer_line(one, briefing.outcomes.get(one.label.id)) for one in briefing.answers],
         "similar": [
             f"{label.verdict}, {share:.0%} alike: {headline(label.case)}"
             for label, share in briefing.nearest
@@ -124,11 +125,11 @@ def _cause(label: Label | None, case: Case) -> str:
     return f": {label.analyst} labelled {on} {label.verdict} (answer {label.answer[:8]})"
 
 
-def _answer_line(label: Label, outcome: LabelOutcome | None) -> str:
-    no_longer = "" if label.in_force else " (undone)" if label.undone else " (corrected)"
-    return f"{label.verdict} by {label.analyst}{no_longer} {label.note}".strip() + (
-        f"; {outcome.in_words}" if outcome else ""
-    )
+def answer_line(answer: GivenAnswer, outcome: LabelOutcome | None = None) -> str:
+    """Who answered what, when and on what."""
+    label, standing = answer.label, "" if answer.standing == "in force" else f" ({answer.standing})"
+    line = f"{timestamp(label.time)} {label.verdict} by {label.analyst}{standing}, on {answer.given_on}"
+    return line + (f': "{answer.note}"' if answer.note else "") + (f"; {outcome.in_words}" if outcome else "")
 
 
 def print_changes(database: Database, title: str, changes: Iterable[Change], as_json: bool) -> None:

@@ -30,12 +30,14 @@ from agent.presentation import counted, printable, timestamp, write_csv
 from agent.users import current_user
 
 if TYPE_CHECKING:
+    from agent.report.overview import Unread
     from agent.report.story import Story
     from agent.triage.incidents import IncidentSummary
 
 app = new_app("List incidents, the worst first; show one, write its report, or close it.")
 
 _CSV_COLUMNS = "id first_time last_time severity status host title tactics techniques findings linked_hosts"
+_UNREAD_PRINTED = 10
 Name = Annotated[
     str, typer.Argument(metavar="ID", help="An incident's id, or one of its findings'; its start is enough.")
 ]
@@ -77,9 +79,10 @@ def list_incidents(
         tell("No incident matches." if is_filtered else f"There are no {'' if closed else 'open '}incidents.")
     if report:
         from agent.report.files import write_report
-        from agent.report.overview import Overview
+        from agent.report.overview import ATTACK_STATUSES, Overview, unread_in
 
-        write_report(database, Overview(found), report)
+        wanted.statuses = () if closed else ATTACK_STATUSES
+        write_report(database, Overview(list(summaries(database, wanted)), unread_in(database)), report)
         tell(f"The report is in {report}.")
 
 
@@ -112,7 +115,7 @@ def show(
     """Show one incident: its process tree, timeline, techniques, decoded commands and observables."""
     from agent.report.files import write_report
     from agent.report.markdown import markdown_of
-    from agent.report.overview import Overview
+    from agent.report.overview import Overview, unread_in
     from agent.report.story import story_of
     from agent.triage.incidents import incident_named
 
@@ -120,18 +123,21 @@ def show(
         raise typer.BadParameter("give --json or --markdown, not both")
     database = open_state(state)
     story = story_of(database, incident_named(database, printable(name)))
+    overview = Overview([story.incident], unread_in(database))
     if as_json:
         print_json([story.incident])
     elif as_markdown:
-        print(markdown_of(Overview([story.incident]), [story]), end="")
+        print(markdown_of(overview, [story]), end="")
     elif not report:
         _print_story(story)
+        _print_unread(overview.unread)
     if report:
-        write_report(database, Overview([story.incident]), report)
+        write_report(database, overview, report)
         tell(f"The report is in {report}.")
 
 
 def _print_story(story: "Story") -> None:
+    from agent.cli.cases import answer_line
     from agent.report.templating import lines_of
     from agent.report.tree_picture import as_text
 
@@ -139,9 +145,9 @@ def _print_story(story: "Story") -> None:
     facts = {
         "host": [incident.host],
         "when (UTC)": [f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}"],
-        "severity": [f"{incident.severity}, for {incident.severity_reason}"],
+        "severity": [story.severity_in_words],
         "status": [f"{incident.status}, with {counted(len(incident.findings), 'finding')}"],
-        "answers": [f"{label.verdict} by {label.analyst} {label.note}" for label in story.labels],
+        "answers": list(map(answer_line, story.answers)),
         "accounts": [", ".join(story.users)],
         "tactics": [incident.tactics_in_words],
         "ATT&CK": [f"{one.id} {one.name} ({tactic})" for tactic, used in story.attack_map.items() for one in used],
@@ -153,7 +159,7 @@ def _print_story(story: "Story") -> None:
     rows: list[tuple[str, ...]] = []
     for step in story.steps:
         said, snapshot = f"{step.program} {'; '.join(step.reasons)}", step.case.snapshot
-        rows.append((timestamp(step.row.first_time), step.case.id[:8], step.severity, said))
+        rows.append((timestamp(step.row.first_time), step.case.id[:8], step.standing, said))
         rows += [("", "", "", f"  {more}") for more in (snapshot.who.command_line, str(snapshot.origin or "")) if more]
     title = f"Timeline ({story.left_out:,} more are left out)" if story.left_out else "Timeline"
     print_table(title, ("time (UTC)", "finding", "severity", "what"), rows, ("time (UTC)", "what"))
@@ -163,6 +169,13 @@ def _print_story(story: "Story") -> None:
         title = f"Observables ({story.traces_left_out:,} more are left out)" if story.traces_left_out else "Observables"
         traces = ((trace.kind.replace("_", " "), trace.value, trace.detail, by) for trace, by in story.traces)
         print_table(title, ("kind", "value", "detail", "by"), traces, ("value", "detail", "by"))
+
+
+def _print_unread(unread: "Unread") -> None:
+    rows = list(unread.reasons.items())
+    if rows:
+        more = " A report lists the rest." if rows[_UNREAD_PRINTED:] else ""
+        print_table(unread.in_words + more, ("input", "why"), rows[:_UNREAD_PRINTED], ("input", "why"))
 
 
 @app.command()

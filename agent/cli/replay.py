@@ -206,10 +206,11 @@ def _show(
         print_incidents(found)
     if report:
         from agent.report.files import write_report
-        from agent.report.overview import Coverage, Overview
+        from agent.report.overview import ATTACK_STATUSES, Coverage, Overview, Unread
 
-        coverage = Coverage(len(inputs.paths), inputs.counters["events"], queue.depth(database), inputs.complaints)
-        write_report(database, Overview(found, verdicts, coverage), report)
+        attacks = list(incidents.summaries(database, Filter(statuses=ATTACK_STATUSES, stored_since=began)))
+        coverage = Coverage(len(inputs.paths), inputs.counters["events"], queue.depth(database))
+        write_report(database, Overview(attacks, Unread(inputs.complaints), verdicts, coverage), report)
         tell(f"The report is in {report}.")
     in_incidents = f" in {counted(len(found), 'incident')}" if found else ""
     results = [counted(len(findings), "finding") + in_incidents, f"{queue.depth(database):,} to review"]

@@ -8,14 +8,13 @@ from agent.console import shown
 from agent.console.rendering import Visit
 from agent.report.files import page_of
 from agent.report.markdown import markdown_of
-from agent.report.overview import Overview
+from agent.report.overview import Overview, unread_in
 from agent.report.story import story_of
-from agent.store import cases, findings, incidents, labels
+from agent.store import cases, findings, incidents
 from agent.store.cases import OPEN
 from agent.store.filters import Filter
 from agent.triage.incidents import incident_named
 from agent.triage.listing import parse_filter
-from agent.triage.subjects import subject_of
 from feature_spec.errors import InputError
 
 _FINDINGS_ON_A_PAGE = 50
@@ -47,15 +46,7 @@ def incident(visit: Visit) -> Response:
     """One incident's story, with the buttons that answer it."""
     story = story_of(visit.database, incident_named(visit.database, visit.given("incident")))
     token = shown.of_incident(visit.database, story.incident.id, len(story.incident.findings))
-    given = {label.answer: labels.of_answer(visit.database, label.answer) for label in story.labels}
-    own = set(story.incident.findings)
-    return visit.page(
-        "incident",
-        story=story,
-        token=token,
-        answers_were_on={answer: subject_of(visit.database, its_labels) for answer, its_labels in given.items()},
-        answers_on_it_alone=[answer for answer in given if own.issuperset(label.case_id for label in given[answer])],
-    )
+    return visit.page("incident", story=story, token=token, unread=unread_in(visit.database))
 
 
 def incident_report(visit: Visit) -> Response:
@@ -66,7 +57,8 @@ def incident_report(visit: Visit) -> Response:
     )
     name = re.sub(r"[^A-Za-z0-9-]", "_", f"{story.incident.host[:40]}-{story.incident.id[:8]}")
     headers = {"Content-Disposition": f'attachment; filename="incident-{name}.{ending}"'}
-    return Response(write(Overview([story.incident]), [story]), media_type=kind, headers=headers)
+    overview = Overview([story.incident], unread_in(visit.database))
+    return Response(write(overview, [story]), media_type=kind, headers=headers)
 
 
 def finding_list(visit: Visit) -> Response:

@@ -13,6 +13,7 @@ from agent.report.story import Story, story_of
 from agent.report.templating import STATIC, new_environment
 from agent.store import incidents
 from agent.store.database import Database
+from agent.triage.answer_history import AnswerHistory
 from feature_spec.attack import catalogue
 from feature_spec.errors import InputError
 
@@ -31,8 +32,9 @@ def require_writable(path: Path) -> None:
 
 def write_report(database: Database, overview: Overview, path: Path) -> None:
     """Only its owner can read the file, since it holds command lines."""
-    records = (incidents.find(database, one.id) for one in overview.incidents[:MOST_INCIDENTS_TOLD])
-    stories = [story_of(database, record) for record in records if record]
+    records = (incidents.find(database, one.id) for one in overview.in_order[:MOST_INCIDENTS_TOLD])
+    history = AnswerHistory(database)
+    stories = [story_of(database, record, history) for record in records if record]
     text = markdown_of(overview, stories) if path.suffix.lower() in _MARKDOWN_ENDINGS else page_of(overview, stories)
     with open(path, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(text)

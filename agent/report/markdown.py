@@ -38,46 +38,53 @@ def markdown_of(overview: Overview, stories: list[Story]) -> str:
     parts = [] if is_alone else list(_summary(overview))
     for story in stories:
         parts += _story(story, "#" if is_alone else "##")
+    if overview.unread.reasons:
+        reasons = (f"- {_code(name)}: {_code(why)}" for name, why in overview.unread.reasons.items())
+        parts += ["## What could not be read", overview.unread.in_words, "\n".join(reasons)]
     return "\n\n".join(parts) + "\n"
 
 
 def _summary(overview: Overview) -> Iterator[str]:
     yield from ("# Incident report", overview.headline)
+    if overview.unread.reasons:
+        yield f"{overview.unread.in_words} The list is at the end."
     if overview.consequences:
         yield "\n".join(f"- {what.capitalize()}: {advice}." for what, advice, _ in overview.consequences)
     if overview.incidents:
-        rows = ((one.severity, _code(one.host), _code(one.title), _code(one.id[:8])) for one in overview.incidents)
-        yield _table(("Severity", "Host", "Incident", "Id"), rows)
+        severities = {one.id: one.severity for one in overview.attacks}
+        rows = (
+            (severities.get(one.id, ""), one.status, _code(one.host), _code(one.title), _code(one.id[:8]))
+            for one in overview.in_order
+        )
+        yield _table(("Severity", "Status", "Host", "Incident", "Id"), rows)
     if overview.verdicts:
         samples = ((one.verdict, _code(one.name or one.task), _code(one.first_reason)) for one in overview.verdicts)
         yield _table(("Verdict", "Sample", "Why"), samples)
     if coverage := overview.coverage:
         yield f"It read {counted(coverage.events, 'event')} from {counted(coverage.files, 'file')}."
-        if coverage.faulty:
-            yield "\n".join(f"- Not read in full: {_code(name)}, {_code(why)}" for name, why in coverage.faulty.items())
 
 
 def _story(story: Story, level: str) -> Iterator[str]:
     incident = story.incident
-    yield f"{level} {incident.severity.capitalize()} incident on {_code(incident.host)}"
+    kind = incident.severity if story.is_attack else incident.status
+    yield f"{level} {kind.capitalize()} incident on {_code(incident.host)}"
     facts = {
         "What": _code(incident.title),
-        "Severity": f"{incident.severity}, for {incident.severity_reason}",
+        "Severity": story.severity_in_words,
         "Status": incident.status,
         "When (UTC)": f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}",
         "Accounts": ", ".join(map(_code, story.users)),
         "Tactics": incident.tactics_in_words,
         "Id": _code(incident.id),
         **{
-            f"Answer {label.answer[:8]}": f"{label.verdict} by {_code(label.analyst)} {_code(label.note)}"
-            for label in story.labels
-        },
-        **{
             f"Linked to {link.id[:8]}": f"{_code(link.host)}, by {_code(', '.join(link.shares))}"
             for link in incident.links
         },
     }
     yield "\n".join(f"- **{name}:** {text}".rstrip() for name, text in facts.items() if text)
+    if story.answers:
+        yield f"{level}# Answers"
+        yield "\n".join(_answers(story))
     yield f"{level}# Process tree"
     yield _block(as_text(story.steps))
     yield f"{level}# Timeline"
@@ -102,11 +109,19 @@ def _story(story: Story, level: str) -> Iterator[str]:
         yield "\n".join([*lines, *([f"- and {story.traces_left_out:,} more"] if story.traces_left_out else [])])
 
 
+def _answers(story: Story) -> Iterator[str]:
+    for answer in story.answers:
+        label, standing = answer.label, "" if answer.standing == "in force" else f" ({answer.standing})"
+        given = f"{_code(label.analyst)} answered {label.verdict}{standing} on {_code(answer.given_on)}"
+        yield f"- {timestamp(label.time)} {given}"
+        if answer.note:
+            yield f"  - note {_code(answer.note)}"
+
+
 def _timeline(story: Story) -> Iterator[str]:
     for step in story.steps:
         snapshot, said = step.case.snapshot, "; ".join(step.reasons)
-        status = "" if step.row.status == "new" else f", {step.row.status}"
-        yield f"- {timestamp(step.row.first_time)} ({step.severity}{status}) {_code(f'{step.program} {said}')}"
+        yield f"- {timestamp(step.row.first_time)} ({step.standing}) {_code(f'{step.program} {said}')}"
         details = {"command": snapshot.who.command_line, "joined because it": step.row.tied_by, "from": snapshot.origin}
         yield from (f"  - {name} {_code(text)}" for name, text in details.items() if text and str(text))
     if story.left_out:

@@ -1,12 +1,17 @@
 """The first page of a report, for somebody who does not read command lines."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
-from agent.presentation import counted
+from agent.presentation import counted, timestamp
 from agent.severity import Severity
+from agent.store import rejections
+from agent.store.database import Database
 from agent.triage.incidents import IncidentSummary, by_severity
 from agent.triage.summaries import ReportSummary
 
+# An attack that has been dealt with was one all the same, so a report tells of it.
+ATTACK_STATUSES = ("new", "confirmed", "resolved")
 # For each tactic: what it means, and the first thing to do about it. The most pressing come first.
 _IN_PLAIN_WORDS = {
     "impact": ("files, backups or services were attacked", "check that backups are whole and out of the host's reach"),
@@ -35,8 +40,28 @@ class Coverage:
     files: int
     events: int
     questions: int
-    # Each file with a record that could not be read, and the first reason.
-    faulty: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Unread:
+    """The files and topics that could not be read in full, each with a reason."""
+
+    reasons: dict[str, str] = field(default_factory=dict)
+    # A state keeps only so many.
+    may_be_more: bool = False
+
+    @property
+    def in_words(self) -> str:
+        """How many, and what follows from that. Empty if there are none."""
+        count = f"{'At least ' if self.may_be_more else ''}{counted(len(self.reasons), 'input')}"
+        return f"{count} could not be read in full, so something may be missing here." if self.reasons else ""
+
+
+def unread_in(database: Database) -> Unread:
+    """What a state knows of. A file may have been mended since, so each reason has its time."""
+    last = rejections.last_of_each_source(database)
+    reasons = {one.source: f"at {timestamp(one.time)} UTC, {one.explanation}" for one in last}
+    return Unread(reasons, rejections.may_have_forgotten_sources(database))
 
 
 @dataclass
@@ -44,35 +69,49 @@ class Overview:
     """`incidents` are the worst first."""
 
     incidents: list[IncidentSummary]
+    unread: Unread = field(default_factory=Unread)
     verdicts: list[ReportSummary] = field(default_factory=list)
     coverage: Coverage | None = None
 
     @property
-    def hosts(self) -> list[str]:
-        """Those with an incident, the worst hit first."""
-        return list(dict.fromkeys(one.host for one in self.incidents))
+    def attacks(self) -> list[IncidentSummary]:
+        """The incidents that are neither dismissed nor suppressed. Only these are counted, and only these accuse."""
+        return [one for one in self.incidents if one.status in ATTACK_STATUSES]
+
+    @property
+    def in_order(self) -> list[IncidentSummary]:
+        """The attacks, and then the rest."""
+        return sorted(self.incidents, key=lambda one: one.status not in ATTACK_STATUSES)
 
     @property
     def counts(self) -> dict[str, int]:
-        """How many incidents have each severity."""
+        """How many attacks have each severity."""
         levels = [level for level in reversed(Severity) if level > Severity.INFORMATIONAL]
-        return {str(level): sum(one.severity_id == level for one in self.incidents) for level in levels}
+        return {str(level): sum(one.severity_id == level for one in self.attacks) for level in levels}
 
     @property
     def headline(self) -> str:
-        """The report in one sentence."""
+        """The report in a sentence or two."""
         if not self.incidents:
             has_read = self.coverage is None or self.coverage.events or self.verdicts
             return "Vedette found no incident." if has_read else "Vedette could read no events, so it can say nothing."
-        found = f"{counted(len(self.incidents), 'incident')} on {counted(len(self.hosts), 'host')}"
-        return f"Vedette found {found}: {by_severity(self.incidents)}."
+        attacks, statuses, said = self.attacks, Counter[str](one.status for one in self.incidents), []
+        if attacks:
+            found = f"{counted(len(attacks), 'incident')} on {counted(len({one.host for one in attacks}), 'host')}"
+            said.append(f"Vedette found {found}: {by_severity(attacks)}.")
+        if resolved := statuses["resolved"]:
+            said.append(f"{counted(resolved, 'has', 'have') if attacks[1:] else 'It has'} been resolved.")
+        noun = "other incident" if attacks else "incident"
+        for status, fate in (("dismissed", "dismissed as harmless"), ("suppressed", "hidden by a suppression")):
+            if statuses[status]:
+                said.append(f"{counted(statuses[status], f'{noun} was', f'{noun}s were')} {fate}.")
+        return " ".join(said)
 
     @property
     def consequences(self) -> list[tuple[str, str, list[str]]]:
-        """What happened, what to do first, and on which hosts. Incidents that proved harmless say nothing."""
-        standing = [one for one in self.incidents if one.status not in ("dismissed", "suppressed")]
+        """What happened, what to do first, and on which hosts."""
         hosts = {
-            tactic: list(dict.fromkeys(one.host for one in standing if tactic in one.tactics))
+            tactic: list(dict.fromkeys(one.host for one in self.attacks if tactic in one.tactics))
             for tactic in _IN_PLAIN_WORDS
         }
         return [(*words, hosts[tactic]) for tactic, words in _IN_PLAIN_WORDS.items() if hosts[tactic]]

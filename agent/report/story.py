@@ -9,14 +9,14 @@ from agent.detection.case import Case
 from agent.detection.deeds import deeds_of
 from agent.detection.evidence import Trace, decoded_script, traces_of
 from agent.detection.explanation import program, reasons
+from agent.report.overview import ATTACK_STATUSES
 from agent.severity import Severity
 from agent.store import cases, findings
 from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
-from agent.store.labels import Label
-from agent.triage.findings import label_on
+from agent.triage.answer_history import AnswerHistory, GivenAnswer
 from agent.triage.incidents import IncidentSummary, summary_of
 from feature_spec.attack import catalogue, tactic_name, technique_name
 
@@ -32,12 +32,16 @@ class Step:
 
     row: FindingRow
     case: Case
-    label: Label | None
 
     @property
     def severity(self) -> str:
         """Its name."""
         return str(Severity(self.row.severity))
+
+    @property
+    def standing(self) -> str:
+        """Its severity, and its status once that is not `new`."""
+        return self.severity if self.row.status == "new" else f"{self.severity}, {self.row.status}"
 
     @property
     def program(self) -> str:
@@ -65,10 +69,11 @@ class Technique(NamedTuple):
 
 @dataclass
 class Story:
-    """`steps` are in time order."""
+    """`steps` are in time order. `answers` are all that were not undone, the newest first."""
 
     incident: IncidentSummary
     steps: list[Step]
+    answers: list[GivenAnswer]
 
     @property
     def left_out(self) -> int:
@@ -86,10 +91,15 @@ class Story:
         return list(dict.fromkeys(filter(None, (step.case.snapshot.who.user for step in self._counting))))
 
     @property
-    def labels(self) -> list[Label]:
-        """One label of each answer that covers some of it, newest first."""
-        by_answer = {step.label.answer: step.label for step in self.steps if step.label}
-        return sorted(by_answer.values(), key=lambda label: -label.time)
+    def is_attack(self) -> bool:
+        """False once it is dismissed or suppressed. Its severity then says only what it was raised as."""
+        return self.incident.status in ATTACK_STATUSES
+
+    @property
+    def severity_in_words(self) -> str:
+        """Such as `critical, for credential access`."""
+        raised_as = f"{self.incident.severity}, for {self.incident.severity_reason}"
+        return raised_as if self.is_attack else f"none now; it was raised as {raised_as}"
 
     @cached_property
     def attack_map(self) -> dict[str, list[Technique]]:
@@ -135,14 +145,15 @@ class Story:
         return sum(map(len, self._all_traces.values())) - len(self.traces)
 
 
-def story_of(database: Database, record: IncidentRecord) -> Story:
-    """Gather an incident's story."""
+def story_of(database: Database, record: IncidentRecord, history: AnswerHistory | None = None) -> Story:
+    """Gather an incident's story. The stories of one report share a `history`."""
     rows = findings.of_incident(database, record.id)
     steps = []
     for row in sorted(_worth_telling(rows), key=lambda row: (row.first_time, row.place)):
-        if stored := cases.with_body(database, row.case_id):
-            steps.append(Step(row, stored[1], label_on(database, stored[0])))
-    return Story(summary_of(database, record, rows), steps)
+        if case := cases.body(database, row.case_id):
+            steps.append(Step(row, case))
+    answers = (history or AnswerHistory(database)).on(row.case_id for row in rows)
+    return Story(summary_of(database, record, rows), steps, [one for one in answers if one.standing != "undone"])
 
 
 def _worth_telling(rows: list[FindingRow]) -> list[FindingRow]:

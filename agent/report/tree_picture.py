@@ -1,44 +1,17 @@
 """The geometry of an incident's process tree. A template draws it as SVG."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 
 from agent.detection.explanation import program
+from agent.report.process_tree import TreeProcess, roots_of
 from agent.report.story import Step
-from feature_spec.host import is_session_root
-from feature_spec.process import Identity
 
 WIDTH, ROW, BOX, INDENT = 900, 30, 24, 26
 # So that a printer can break the page between two of them.
 ROWS_IN_SLICE = 24
 _DEEPEST = 14
 _NAME_WIDTH, _COMMAND_WIDTH = 7.9, 6.7
-
-
-@dataclass
-class _Process:
-    who: Identity
-    time: float
-    steps: list[Step] = field(default_factory=list)
-    parent: "_Process | None" = None
-    children: list["_Process"] = field(default_factory=list)
-    # Why it hangs below a process that did not start it.
-    cause: str = ""
-
-    def descends_from(self, other: "_Process") -> bool:
-        process: _Process | None = self
-        while process and process is not other:
-            process = process.parent
-        return process is other
-
-    def hang_below(self, parent: "_Process") -> bool:
-        """False if it has a parent already, or if telemetry would make it its own ancestor."""
-        if self.parent or parent.descends_from(self):
-            return False
-        self.parent = parent
-        parent.children.append(self)
-        return True
 
 
 @dataclass
@@ -74,7 +47,7 @@ class Slice:
 def tree_picture(steps: list[Step]) -> list[Slice]:
     """One row for each process, below the one that started it or that caused it to run."""
     nodes: list[Node] = []
-    waiting: list[tuple[_Process, int, Node | None]] = [(root, 0, None) for root in reversed(_roots(steps))]
+    waiting: list[tuple[TreeProcess, int, Node | None]] = [(root, 0, None) for root in reversed(roots_of(steps))]
     while waiting:
         process, depth, above = waiting.pop()
         nodes.append(_node(process, min(depth, _DEEPEST), len(nodes), above))
@@ -89,38 +62,7 @@ def as_text(steps: list[Step]) -> list[str]:
     return [f"{'  ' * int(node.x // INDENT)}{node.name}  {node.text}".rstrip() for node in nodes]
 
 
-def _roots(steps: list[Step]) -> list[_Process]:
-    processes: dict[str, _Process] = {}
-
-    def known(who: Identity, time: float) -> _Process:
-        return processes.setdefault(who.id, _Process(who, who.started or time))
-
-    for step in steps:
-        own = known(step.case.snapshot.who, step.row.first_time)
-        own.who = step.case.snapshot.who
-        own.steps.append(step)
-    by_case = {step.case.id: processes[step.case.snapshot.who.id] for step in steps}
-    lines = []
-    for step in steps:
-        line = [by_case[step.case.id]]
-        for ancestor in reversed(step.case.ancestors):
-            line.append(known(ancestor, step.row.first_time))
-            if is_session_root(ancestor):
-                break
-        lines.append(line)
-        # What a task or a service ran belongs below its maker, and not below the system's svchost.exe.
-        cause = by_case.get(step.row.tied_to) if step.row.is_caused else None
-        top = line[-2] if len(line) > 1 and is_session_root(line[-1].who) else line[-1]
-        if cause and cause not in line and top.hang_below(cause):
-            top.cause = step.row.tied_by
-    for line in lines:
-        for child, parent in pairwise(line):
-            child.hang_below(parent)
-    roots = (one for one in processes.values() if not one.parent and (one.steps or one.children))
-    return sorted(roots, key=lambda root: root.time)
-
-
-def _node(process: _Process, depth: int, row: int, above: Node | None) -> Node:
+def _node(process: TreeProcess, depth: int, row: int, above: Node | None) -> Node:
     name = _cut(program(process.who), 34)
     x, width = 1 + depth * INDENT, 18 + _NAME_WIDTH * len(name)
     text = process.cause or process.who.arguments.strip() or (process.steps[0].reasons[0] if process.steps else "")

@@ -12,6 +12,7 @@ from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
+from agent.triage.answer_history import AnswerHistory, GivenAnswer
 from agent.triage.answers import would_cover
 from agent.triage.changes import Change
 from agent.triage.findings import with_cause
@@ -60,6 +61,7 @@ class Briefing:
     towards_attack: list[tuple[str, float]]
     towards_benign: list[tuple[str, float]]
     labels: list[Label]
+    answers: list[GivenAnswer]
     # By the id of a label in force: what the last fine-tuning made of it.
     outcomes: dict[str, LabelOutcome]
     nearest: list[tuple[Label, float]]
@@ -100,6 +102,7 @@ def brief(database: Database, case: Case) -> Briefing:
         towards_attack=[(describe(case, fact), push) for fact, push in rising],
         towards_benign=[(describe(case, fact), push) for fact, push in falling],
         labels=given,
+        answers=AnswerHistory(database).on([case.id]),
         outcomes={outcome.label_id: outcome for outcome in outcomes if outcome},
         nearest=_nearest_labels(database, case),
     )
