@@ -15,7 +15,7 @@ from pathlib import Path
 from agent.model_versions import MODELS_FOLDER, copy_into_state
 from agent.sinks.findings_file import LOG_FILES, flush_findings
 from agent.state import open_state
-from agent.store import private_files
+from agent.store import private_files, rule_files
 from agent.store.database import DATABASE_FILE, DamagedState, Database
 from agent.store.heartbeat import daemon_is_alive
 from agent.store.settings import FILE_SIZES, PROMOTIONS, RESTORED_AT
@@ -73,7 +73,7 @@ def restore(source: Path, folder: Path) -> Path | None:
                 copy_into_state(folder, model, model.name)
             current, kept = _keep_current(folder)
             with closing(current):
-                _prepare(restored, folder)
+                _prepare(restored, current)
                 restored.copy_to(current)
     return kept
 
@@ -121,9 +121,12 @@ def _names_for_kept(folder: Path, stamp: str) -> Iterator[Path]:
     yield from (folder / f"before-restore-{stamp}-{number}.zip" for number in count(2))
 
 
-def _prepare(restored: Database, folder: Path) -> None:
-    """The findings and incidents files are logs of what was announced, and go on from where they are."""
+def _prepare(restored: Database, current: Database) -> None:
+    """The findings and incidents files go on from where they are. So do the rule files, with their good versions."""
+    folder = current.path()
     sizes = {name: (folder / name).stat().st_size for name in LOG_FILES if (folder / name).exists()}
     with restored.transaction():
+        if not current.damage():
+            rule_files.copy(current, restored)
         FILE_SIZES.save(restored, sizes)
         RESTORED_AT.save(restored, time.time())

@@ -177,6 +177,8 @@ def _problems(database: Database, condition: Condition, heartbeat: Heartbeat | N
         if condition == "stalled":
             problems.append(f"the daemon has made no progress for {time.time() - heartbeat.time:,.0f} s")
         problems += filter(None, (heartbeat.storage_problem, *heartbeat.problems))
+    if condition in ("stopped", "crashed"):
+        problems += map(printable, rules.PROBLEMS.load(database))
     if awaited := labels.ids_without_scope(database):
         problems.append(
             f"{len(awaited):,} labels cover no repeats until the central Vedette, upgraded, sends them again"

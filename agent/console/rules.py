@@ -5,6 +5,7 @@ from starlette.responses import Response
 from agent.console.rendering import Visit
 from agent.model_versions import running_models
 from agent.store.filters import searchable, words_of
+from agent.store.rules import PROBLEMS
 from agent.triage.rule_standing import add_lessons, standings
 
 _ROWS = 100
@@ -25,6 +26,7 @@ def rules(visit: Visit) -> Response:
     return visit.page(
         "rules",
         shown=shown,
+        problems=PROBLEMS.load(visit.database),
         in_force=sum(bool(one.rule.in_force) for one in everything),
         matched=sum(bool(one.rule.matches) for one in everything),
         has_any=bool(everything),

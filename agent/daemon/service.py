@@ -62,7 +62,7 @@ class Daemon:
         self.config = require_usable(load_config())
         self.database = open_state(Path(self.config.state), create=True)
         self._lock = private_files.lock(self.database.path(private_files.READER_LOCK), "daemon or replay")
-        self._rules = DaemonRules(self.config)
+        self._rules = DaemonRules(self.config, self.database)
         self._heartbeats = HeartbeatWriter(self.database.path())
         self._wake = threading.Event()
         self._broker: BrokerSide | None = None
@@ -126,7 +126,7 @@ class Daemon:
     def _load_state(self) -> None:
         """Build all memory from the database: at the start, and whenever the two may have parted."""
         database = self.database
-        self._rules.take_up(database, again=True)
+        self._rules.take_up(again=True)
         self._engine = Engine(database, running_models(database), True, self.config.limits.processes)
         self._directory = DirectorySource(database, self.config.folders, self._wake.set)
         self._outside_writes = None
@@ -168,6 +168,7 @@ class Daemon:
         if self._restored:
             self.database.notice_restores()
             self._apply_config()
+            self._rules.read()
         if self._signals.reload:
             self._reload()
         elif self._restored or self._storage_problem:
@@ -190,6 +191,9 @@ class Daemon:
 
     def _work(self) -> bool:
         database, engine, broker = self.database, self._engine, self._broker
+        if self._rules.may_be_mended():
+            self._rules.read()
+            self._outside_writes = None
         self._take_up_changes()
         has_work = self._directory.look() or bool(broker and broker.has_work)
         if has_work:
@@ -237,7 +241,7 @@ class Daemon:
         if versions_of(running) != versions_of(pipeline.models):
             pipeline.use_models(running)
             log.info("now running %s", ", ".join(versions_of(running).values()))
-        if self._rules.take_up(self.database):
+        if self._rules.take_up():
             pipeline.use_models(running)
         self._engine.take_up_labels()
         if broker:
@@ -291,7 +295,7 @@ class Daemon:
             self.config = require_usable(self._load_config())
             if self.config.state != former.state:
                 raise InputError("`state` cannot change while the daemon runs")
-            rules = DaemonRules(self.config)
+            rules = DaemonRules(self.config, self.database)
             self._apply_config()
             self._rules = rules
             log.info("the config was reloaded")

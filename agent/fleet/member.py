@@ -11,7 +11,7 @@ from agent.config import Fleet
 from agent.detection.model_files import MANIFEST, WEIGHTS, parse_model, require_runnable
 from agent.engine import Engine
 from agent.fleet.protocol import LABELS, MODELS, unpack_label, unpack_release
-from agent.fleet.rules import RULES, take_part
+from agent.fleet.rules import PROBLEMS, RULES, take_part, take_problems
 from agent.fleet.signing import parse_trusted_keys, verify
 from agent.store import labels
 from agent.store.database import Database
@@ -33,7 +33,9 @@ class Member:
         """Take in a signed model, label or part of the rules."""
         body = verify(self._keys, topic, payload)
         try:
-            if topic.startswith(RULES):
+            if topic == PROBLEMS:
+                take_problems(engine.database, body)
+            elif topic.startswith(RULES):
                 take_part(engine.database, body)
             elif topic.startswith(MODELS):
                 _take_model(engine.database, topic.removeprefix(MODELS), body)

@@ -10,6 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 from agent.fleet.protocol import MODELS
 from agent.fleet.signing import sign
+from agent.rules.last_good import Fault
 from agent.rules.parsed import RULES_FORMAT, Note, Parsed
 from agent.store import outbox, rules
 from agent.store.database import Database
@@ -19,6 +20,8 @@ from feature_spec.rules.rule import Rule
 
 # Beside the models, so that the same ACL lines serve. No model's slot has a dot.
 RULES = f"{MODELS}rules."
+# What is wrong with the rule files. It travels as a part of no release.
+PROBLEMS = f"{RULES}problems"
 _PART_BYTES = 1_500_000
 _ORIGIN = "the central Vedette"
 
@@ -31,13 +34,26 @@ class _Part(msgspec.Struct):
     body: bytes
 
 
-def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed) -> None:
-    """Send the rules if they have changed. Filters go unapplied, so that a member's own can join them."""
+def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed, gaps: list[Fault]) -> Fault | None:
+    """Send the rules if they have changed, unless one of `gaps` may have cost some. Then that one is returned."""
+    # Filters go unapplied, so that a member's own can join them.
     shared = [msgspec.structs.replace(one, file=f"{_ORIGIN}: {PurePosixPath(one.file).name}") for one in own.rules]
     body, last = msgspec.msgpack.encode(shared, order="deterministic"), SENT_RULES.load(database)
-    digest = f"{RULES_FORMAT} {xxh3_128_hexdigest(body)}"
-    if digest == last.digest or not (shared or last.release):
-        return
+    digest, ids = f"{RULES_FORMAT} {xxh3_128_hexdigest(body)}", {one.id for one in shared}
+    if digest != last.digest:
+        sent = rules.SENT_CONTENTS.load(database)
+        # Before the first release, a mistake in a rule is taken to be as old as the rule.
+        suspects = [gap for gap in gaps if gap.file not in sent.gaps and (last.release or gap.is_failure)]
+        if suspects and (sent.ids is None or not sent.ids <= ids):
+            return suspects[0]
+        if not (shared or last.release):
+            return None
+        _release(database, key, body, digest, last)
+    rules.SENT_CONTENTS.save(database, rules.SentContents(ids, {gap.file for gap in gaps}))
+    return None
+
+
+def _release(database: Database, key: Ed25519PrivateKey, body: bytes, digest: str, last: SentRules) -> None:
     packed = zstd.compress(body, level=9)
     pieces = [packed[start : start + _PART_BYTES] for start in range(0, len(packed), _PART_BYTES)]
     # By the clock, so that releases still rise if the central state is ever lost.
@@ -49,6 +65,21 @@ def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed) -> None:
             topic = f"{RULES}{number}"
             outbox.enqueue(database, topic, sign(key, topic, msgspec.msgpack.encode(part)), "models", retain=True)
         SENT_RULES.save(database, SentRules(digest, release, max(len(pieces), last.parts)))
+
+
+def send_problems(database: Database, key: Ed25519PrivateKey, problems: list[str]) -> None:
+    """Sent even if they are as before: after a restore, the broker may retain a report that the state knows not of."""
+    report = rules.CentralProblems(max(rules.SENT_PROBLEMS.load(database).number + 1, time.time_ns()), problems)
+    payload = sign(key, PROBLEMS, msgspec.msgpack.encode(_Part(RULES_FORMAT, 0, 0, 0, msgspec.msgpack.encode(report))))
+    outbox.enqueue(database, PROBLEMS, payload, "models", retain=True, subject=PROBLEMS)
+    rules.SENT_PROBLEMS.save(database, report)
+
+
+def take_problems(database: Database, signed_body: bytes) -> None:
+    """Store a report whose signature has been checked, unless a later one has come."""
+    report = msgspec.msgpack.decode(msgspec.msgpack.decode(signed_body, type=_Part).body, type=rules.CentralProblems)
+    if report.number > rules.CENTRAL_PROBLEMS.load(database).number:
+        rules.CENTRAL_PROBLEMS.save(database, report)
 
 
 def take_part(database: Database, signed_body: bytes) -> None:

@@ -1,17 +1,30 @@
 """The rules under one path: a file, a folder or an archive. What has been compiled once is taken from a cache."""
 
 import io
+import lzma
 import os
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
+from backports.zstd import ZstdError, tarfile
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from agent import VERSION
-from agent.rules.parsed import MAX_ARCHIVE_BYTES, MAX_LIST_FILE_BYTES, MAX_RULES, RULES_FORMAT, Note, Parsed
+from agent.rules.faults import marks_its_end, why_empty, why_no_rules
+from agent.rules.parsed import (
+    EMPTY_ON_PURPOSE,
+    MAX_ARCHIVE_BYTES,
+    MAX_LIST_FILE_BYTES,
+    MAX_RULES,
+    RULES_FORMAT,
+    Note,
+    Parsed,
+)
 from feature_spec.errors import InputError
 from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.containers import is_container, members
@@ -20,6 +33,9 @@ _RULE_ENDINGS = (".yml", ".yaml", ".txt", ".list", ".lst", ".ioc", ".csv", ".tsv
 _COMPRESSED_ENDINGS = (".gz", ".xz", ".bz2", ".zst")
 _ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".txz", ".tbz2")
 _CACHED_PATHS = 32
+# tar pads to 10 KiB. Far more zeros are room that a download has yet to fill.
+_MOST_TAR_PADDING = 128 << 10
+_TOO_MANY_RULES = f"it holds more than the limit of {MAX_RULES:,} rules"
 
 
 def default_cache_folder() -> Path:
@@ -27,29 +43,80 @@ def default_cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "vedette" / "rules"  # noqa: PTH111
 
 
+Stamp = tuple[int, int, int] | None
+
+
+class RuleFile(NamedTuple):
+    """One file, or a folder that could not be listed. Its rules and notes name only their member of an archive."""
+
+    path: Path
+    # From before it was read.
+    stamp: Stamp
+    data: bytes
+    parsed: Parsed
+
+
 def read_rules(path: Path, cache_folder: Path) -> Parsed:
     """All that a path holds. It is an error if there is no such path."""
+    require_path(path)
+    cache, whole = Cache(cache_folder, path), Parsed()
+    for file in read_files(path, cache):
+        whole.add(placed(file.path, file.parsed))
+    cache.save()
+    return whole
+
+
+def require_path(path: Path) -> None:
+    """Raise InputError unless the path exists."""
     try:
         path.stat()
     except OSError as error:
         raise InputError(f"the rules at {path} cannot be read: {error.strerror}") from error
-    cache, whole = _Cache(cache_folder, path), Parsed()
-    for file in _files_under(path, whole.notes) if path.is_dir() else [path]:
-        if len(whole.rules) > MAX_RULES:
-            whole.notes.append(Note("broken", str(path), f"it holds more than the limit of {MAX_RULES:,} rules"))
+
+
+def read_files(path: Path, cache: "Cache") -> Iterator[RuleFile]:
+    """Each file under a path, compiled."""
+    count = 0
+    unlisted: list[OSError] = []
+    for file in _files_under(path, unlisted) if os.path.isdir(path) else [path]:  # noqa: PTH112
+        if count > MAX_RULES:
+            yield RuleFile(path, stamp_of(path), b"", Parsed.failed(_TOO_MANY_RULES))
             break
+        stamp, data = stamp_of(file), b""
         try:
-            parsed = cache.parsed(file.name, _content(file))
+            data = _content(file)
+            parsed = cache.parsed(file.name, data)
         except (OSError, ValueError) as error:
-            parsed = Parsed(notes=[Note("broken", "", getattr(error, "strerror", None) or str(error))])
-        shown = os.fsencode(file).decode(errors="replace")
-        for rule in parsed.rules:
-            rule.file = f"{shown}/{rule.file}" if rule.file else shown
-        for note in parsed.notes:
-            note.file = f"{shown}/{note.file}" if note.file else shown
-        whole.add(parsed)
-    cache.save()
-    return whole
+            parsed = Parsed.failed(getattr(error, "strerror", None) or str(error))
+        count += len(parsed.rules)
+        yield RuleFile(file, stamp, data, parsed)
+    for failure in unlisted:
+        folder = Path(failure.filename)
+        yield RuleFile(folder, stamp_of(folder), b"", Parsed.failed(str(failure.strerror)))
+
+
+def placed(file: Path, parsed: Parsed) -> Parsed:
+    """A file's rules and notes, which now name it."""
+    name = shown(file)
+    for rule in parsed.rules:
+        rule.file = f"{name}/{rule.file}" if rule.file else name
+    for note in parsed.notes:
+        note.file = f"{name}/{note.file}" if note.file else name
+    return parsed
+
+
+def shown(name: Path | str) -> str:
+    """A file's name as text, whatever its bytes."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def stamp_of(file: Path) -> Stamp:
+    """It changes when the file or its permissions do."""
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _content(file: Path) -> bytes:
@@ -62,17 +129,14 @@ def _content(file: Path) -> bytes:
     return data
 
 
-def _files_under(top: Path, notes: list[Note]) -> Iterator[Path]:
-    def note(error: OSError) -> None:
-        notes.append(Note("broken", str(error.filename), str(error.strerror)))
-
+def _files_under(top: Path, unlisted: list[OSError]) -> Iterator[Path]:
     seen = set()
-    for folder, folders, names in os.walk(top, onerror=note, followlinks=True):
+    for folder, folders, names in os.walk(top, onerror=unlisted.append, followlinks=True):
         real = os.path.realpath(folder)
         folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
         for path in (Path(folder, name) for name in sorted(names) if real not in seen and _may_hold_rules(name)):
             # A dangling link is named when it fails to open, but a pipe would be waited on.
-            if path.is_file() or not path.exists():
+            if os.path.isfile(path) or not os.path.exists(path):  # noqa: PTH110, PTH113
                 yield path
         seen.add(real)
 
@@ -91,24 +155,38 @@ def _parse(name: str, data: bytes) -> Parsed:
     # pySigma is slow to import, and is needed only for what is not in the cache.
     from agent.rules.documents import parse_file
 
+    if reason := why_empty(data) or _why_no_archive(name, data):
+        return Parsed.failed(reason)
     whole = Parsed()
     try:
-        for inner, content in _contents(data):
+        for inner, content in _contents(name, data):
             if isinstance(content, str):
-                parsed = Parsed(notes=[Note("broken", "", content)])
+                parsed = Parsed.failed(content)
+            elif reason := why_no_rules(content):
+                parsed = Parsed.failed(reason)
             else:
                 parsed = parse_file(_uncompressed(inner or name), content)
+                if parsed.is_empty_without_a_word and marks_its_end(content):
+                    parsed.notes = [Note("unused", "", EMPTY_ON_PURPOSE)]
             for found in (*parsed.rules, *parsed.notes):
                 found.file = inner  # type: ignore[attr-defined]
             whole.add(parsed)
+            if parsed.failure and not inner:
+                whole.failure = parsed.failure
             if len(whole.rules) > MAX_RULES:
-                raise ValueError(f"it holds more than the limit of {MAX_RULES:,} rules")
+                raise ValueError(_TOO_MANY_RULES)
     except ValueError as error:
-        return Parsed(notes=[Note("broken", "", str(error))])
+        return Parsed.failed(str(error))
     return whole
 
 
-def _contents(data: bytes) -> list[tuple[str, bytes | str]]:
+def _why_no_archive(name: str, data: bytes) -> str:
+    if is_container(data[:512]) or not _uncompressed(name).lower().endswith(_ARCHIVE_ENDINGS):
+        return ""
+    return why_no_rules(data) or "it is not an archive, or only the start of one"
+
+
+def _contents(file_name: str, data: bytes) -> list[tuple[str, bytes | str]]:
     """Each file in an archive, in name order, with its bytes or with why it cannot be read."""
     too_large = f"it is larger than the limit of {MAX_LIST_FILE_BYTES >> 20} MiB"
     if not is_container(data[:512]):
@@ -116,23 +194,39 @@ def _contents(data: bytes) -> list[tuple[str, bytes | str]]:
     found: list[tuple[str, bytes | str]] = []
     total = 0
     for member in members(io.BytesIO(data)):
-        name = os.fsencode(member.name).decode(errors="replace")
+        name = shown(member.name)
         try:
             content = member.read(MAX_LIST_FILE_BYTES + 1)
             # Damage is raised only once the bytes before it have been given.
             member.read(1)
         except BadRecord as error:
-            found.append((name, str(error)))
+            # Past a limit of the whole archive, no further member is read.
+            found.append(("" if error.reason == "too_large" else name, str(error)))
             continue
         total += len(content)
         if total > MAX_ARCHIVE_BYTES:
             raise ValueError(f"it expands past the limit of {MAX_ARCHIVE_BYTES >> 20} MiB")
         if not name or _may_hold_rules(name):
             found.append((name, too_large if len(content) > MAX_LIST_FILE_BYTES else content))
+    is_zip = data.startswith(b"PK") or _uncompressed(file_name).lower().endswith(".zip")
+    if not is_zip and all(name for name, _ in found) and _is_cut_tar(data):
+        found.append(("", "the archive is cut off or damaged (it lacks its end)"))
     return sorted(found, key=lambda pair: pair[0])
 
 
-class _Cache:
+def _is_cut_tar(data: bytes) -> bool:
+    """A tar file ends in a block of zeros. Where it is cut at a member's header, tarfile stops without a word."""
+    try:
+        with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+            archive.getmembers()
+            archive.fileobj.seek(archive.offset)
+            rest = archive.fileobj.read(_MOST_TAR_PADDING)
+    except (tarfile.TarError, EOFError, OSError, ZstdError, lzma.LZMAError, zlib.error):
+        return True
+    return len(rest) == _MOST_TAR_PADDING or not rest.startswith(bytes(tarfile.BLOCKSIZE))
+
+
+class Cache:
     """What each file under one path compiled to, by a digest of its name and content. It only ever saves time."""
 
     def __init__(self, folder: Path, path: Path) -> None:
@@ -146,16 +240,18 @@ class _Cache:
                 self._stored = msgspec.msgpack.decode(body, type=dict[str, msgspec.Raw])
 
     def parsed(self, name: str, data: bytes) -> Parsed:
+        """A file's rules and notes."""
         key = xxh3_128_hexdigest(os.fsencode(name) + b"\0" + data)
         if key in self._stored:
             with suppress(msgspec.DecodeError):
                 self._used[key] = self._stored[key]
                 return _decode_parsed(self._stored[key])
-        parsed = _parse(os.fsencode(name).decode(errors="replace"), data)
+        parsed = _parse(shown(name), data)
         self._used[key], self._has_news = msgspec.Raw(msgspec.msgpack.encode(parsed)), True
         return parsed
 
     def save(self) -> None:
+        """Keep what `parsed` was asked for, and nothing else."""
         if not self._has_news:
             return
         folder, body = self._file.parent, msgspec.msgpack.encode(self._used)

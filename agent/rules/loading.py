@@ -14,6 +14,8 @@ from feature_spec.rules.lists import condition_of
 from feature_spec.rules.rule import LogSource, Rule, joined, size_of
 from feature_spec.rules.rule_set import RuleSet
 
+NO_USABLE_RULE = "it holds no rule that Vedette can use"
+
 _LIMITS = {"rules": MAX_RULES, "values": MAX_VALUES, "list entries": MAX_LIST_ENTRIES, "patterns": MAX_PATTERNS}
 _MAX_CORRELATION_DEPTH = 8
 
@@ -36,13 +38,17 @@ def read_paths(paths: Iterable[RulesPath], cache_folder: Path) -> Parsed:
     """All that some paths hold, in their order."""
     whole = Parsed()
     for given in paths:
-        parsed = read_rules(Path(given.path), cache_folder)
-        if not parsed.rules and not any(note.kind == "broken" for note in parsed.notes):
-            parsed.notes.append(Note("broken", given.path, "it holds no rule that Vedette can use"))
-        for rule in parsed.rules:
-            rule.always_alert |= given.always_alert
-        whole.add(parsed)
+        whole.add(as_given(given, read_rules(Path(given.path), cache_folder)))
     return whole
+
+
+def as_given(given: RulesPath, parsed: Parsed) -> Parsed:
+    """What a path holds, with what the config says of it."""
+    if parsed.is_empty_without_a_word:
+        parsed.notes.append(Note("broken", given.path, NO_USABLE_RULE))
+    for rule in parsed.rules:
+        rule.always_alert |= given.always_alert
+    return parsed
 
 
 def link(parsed: Parsed) -> Loaded:

@@ -23,6 +23,8 @@ MAX_LIST_ENTRIES = 1_000_000
 # Of users' indicators, whose patterns for one field share one automaton.
 MAX_PATTERNS = 2000
 
+EMPTY_ON_PURPOSE = "it is empty on purpose"
+
 _ID = re.compile(r"[^\s|]{1,128}")
 _TECHNIQUE = re.compile(r"T\d{4}(\.\d{3})?")
 
@@ -44,6 +46,28 @@ class Parsed(msgspec.Struct):
 
     rules: list[Rule] = []
     notes: list[Note] = []
+    # Of one file: why it could not be read to its end, or is something other than a file of rules.
+    failure: str = ""
+
+    @classmethod
+    def failed(cls, reason: str) -> "Parsed":
+        """A file of which nothing can be used."""
+        return cls(notes=[Note("broken", "", reason)], failure=reason)
+
+    @property
+    def broken(self) -> list[Note]:
+        """The notes on what needs mending."""
+        return [note for note in self.notes if note.kind == "broken"]
+
+    @property
+    def is_empty_on_purpose(self) -> bool:
+        """Whether a file has said that it is meant to hold no rule."""
+        return any(note.reason == EMPTY_ON_PURPOSE for note in self.notes)
+
+    @property
+    def is_empty_without_a_word(self) -> bool:
+        """Whether there is no rule, though nothing is broken and nothing says that this is meant."""
+        return not (self.rules or self.broken or self.is_empty_on_purpose)
 
     def add(self, other: "Parsed") -> None:
         """Take in some more."""

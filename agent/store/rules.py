@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import msgspec
 
 from agent.store.database import Database
+from agent.store.settings import Setting
 from feature_spec.rules.rule import Rule
 
 
@@ -22,6 +23,27 @@ class RuleRecord(msgspec.Struct):
     in_force: bool = False
     matches: int = 0
     last_match: float | None = None
+
+
+class CentralProblems(msgspec.Struct):
+    """What is wrong with the central Vedette's rule files. A later report has a higher number."""
+
+    number: int = 0
+    problems: list[str] = []
+
+
+class SentContents(msgspec.Struct):
+    """The ids of the rules that the fleet has, if they are known, and the files that were then of no use."""
+
+    ids: set[str] | None = None
+    gaps: set[str] = set()
+
+
+# What was wrong with the rules when the daemon last read them.
+PROBLEMS = Setting("rule_problems", list[str], list)
+CENTRAL_PROBLEMS = Setting("central_rule_problems", CentralProblems, CentralProblems)
+SENT_PROBLEMS = Setting("announced_rule_problems", CentralProblems, CentralProblems)
+SENT_CONTENTS = Setting("announced_rule_contents", SentContents, SentContents)
 
 
 def follow(database: Database, rules: Iterable[Rule]) -> None:

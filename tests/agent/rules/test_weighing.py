@@ -135,7 +135,7 @@ def test_a_reload_takes_up_a_change_and_the_console_shows_it(new_agent, tmp_path
     assert feed("after") == ["second"]
     folder.rename(tmp_path / "moved")
     agent.process.send_signal(signal.SIGHUP)
-    wait_for(lambda: "the old one stays" in agent.log)
+    wait_for(lambda: "the last good version stays" in agent.log)
     assert (feed("still"), agent.status["rules"]) == (["second"], 1)
 
     console = Console(agent)
@@ -176,7 +176,7 @@ def test_a_release_counts_once_whole_and_an_old_one_never_again(tmp_path, monkey
 
     def release(word):
         before = len(outbox.next_messages(central, 100))
-        fleet_rules.send_rules(central, key, parse_file("a.yml", rule(word).encode()))
+        fleet_rules.send_rules(central, key, parse_file("a.yml", rule(word).encode()), [])
         return [one.payload[64:] for one in sorted(outbox.next_messages(central, 100), key=lambda one: one.id)][before:]
 
     def in_force():
