@@ -97,7 +97,7 @@ def import_labels(database: Database, path: Path, analyst: str, complain: Callab
 def _named_cells(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     rows = table_rows(read_lines(path))
     names = next(rows, (0, []))[1]
-    header = [name.strip().lower() for name in names]
+    header = [name.strip().lower().replace(" ", "_") for name in names]
     if not {"id", "verdict"} <= set(header):
         raise InputError(f"{path}: a label file needs the columns `id` and `verdict`")
     for line, cells in rows:

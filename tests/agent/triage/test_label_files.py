@@ -70,6 +70,12 @@ def test_a_replaced_answer_alone_does_not_come_into_force(tmp_path):
     assert "line 2: no later answer replaces this one" in alone
 
 
+def test_columns_may_be_named_in_words(tmp_path):
+    bench, other = confirmed_then_resolved(), Bench()
+    rows = [{name.replace("_", " ").title(): cell for name, cell in row.items()} for row in exported(bench)]
+    assert (imported(other, rows, tmp_path)[0], record(other)) == ({"imported": 2}, record(bench))
+
+
 def test_a_verdict_changed_in_a_spreadsheet_corrects_the_answer(tmp_path):
     bench = confirmed_then_resolved()
     replaced, standing = exported(bench)
