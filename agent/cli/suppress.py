@@ -1,5 +1,6 @@
 """`vedette suppress`."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -25,16 +26,21 @@ def add(
     command: Pattern = "",
     state: State = None,
 ) -> None:
-    """Add a suppression. It applies at once."""
+    """Add a suppression. It applies at once; at a terminal, one that changes a sample's verdict asks first."""
     from agent.config import SuppressionRule
-    from agent.triage.suppressing import suppress
+    from agent.triage.suppressing import changes_in_words, suppress, verdicts_changed_by
 
     try:
         rule = SuppressionRule(reason=reason, expires=expires, host=host, image=image, parent=parent, command=command)
         rule.require_in_future()
     except ValueError as error:
         raise typer.BadParameter(str(error)) from error
-    tell(f"Added; it hides {suppress(open_state(state), rule, current_user()):,} now.")
+    database = open_state(state)
+    if changes := verdicts_changed_by(database, rule):
+        tell(f"Warning. {changes_in_words(database, changes)}")
+        if sys.stdin.isatty():
+            typer.confirm("Add it?", abort=True, err=True)
+    tell(f"Added; it hides {suppress(database, rule, current_user()):,} now.")
 
 
 @app.command("list")

@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from agent.console import answering, incidents, rules, samples, triage, upkeep
+from agent.console import answering, incidents, rules, samples, suppressions, triage, upkeep
 from agent.console.guard import Guard
 from agent.console.rendering import endpoint
 from agent.report.templating import STATIC
@@ -38,8 +38,8 @@ PAGES = {
     "/sample": samples.sample,
     "/export": samples.export,
     "/rules": rules.rules,
-    "/suppressions": upkeep.suppressions,
-    "/suppressions/{id}": upkeep.hidden_cases,
+    "/suppressions": suppressions.suppression_list,
+    "/suppressions/{id}": suppressions.hidden_cases,
     "/models": upkeep.model_versions,
     "/models/rollback": upkeep.ask_to_roll_back,
     "/rejections": upkeep.rejected_input,
@@ -50,8 +50,8 @@ ACTIONS = {
     "/skip": answering.skip,
     "/undo": answering.undo,
     "/reopen": answering.reopen,
-    "/suppress": upkeep.add_suppression,
-    "/lift": upkeep.lift_suppression,
+    "/suppress": suppressions.add,
+    "/lift": suppressions.lift,
     "/rollback": upkeep.roll_back,
     "/restore": upkeep.restore,
     "/analyst": upkeep.set_analyst,

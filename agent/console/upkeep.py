@@ -1,67 +1,29 @@
-"""The pages about the agent itself: suppressions, models and health."""
+"""The pages about the agent itself: models and health."""
 
 import math
-import time
 from statistics import fmean
 from urllib.parse import quote
 
 from starlette.responses import Response
 
 from agent import model_versions as versions
-from agent.config import SuppressionRule
 from agent.console.charts import Chart, line_chart
 from agent.console.rendering import NAME_COOKIE, Visit
 from agent.health import LOSS_PREFIXES, DamageCheck, read_status
 from agent.presentation import timestamp
-from agent.store import cases, label_outcomes, members, rejections, scores
-from agent.store import suppressions as stored_suppressions
+from agent.store import label_outcomes, members, rejections, scores
 from agent.store.database import Database
 from agent.store.model_history import ModelDecision
 from agent.store.settings import DRIFT, PROMOTIONS
-from agent.triage import suppressing
 from agent.triage.answers import MAX_ANALYST_CHARACTERS
 from agent.users import current_user
 from feature_spec.errors import InputError
 
 _DRIFT_POINTS = 40
 _DRIFT_BATCHES = 2000
-_HIDDEN_SHOWN = _REJECTIONS_SHOWN = 10
+_REJECTIONS_SHOWN = 10
 
 _check_damage = DamageCheck()
-
-
-def suppressions(visit: Visit) -> Response:
-    """The suppressions, with some of what each hides."""
-    database, rules = visit.database, stored_suppressions.everything(visit.database)
-    counts, hidden = stored_suppressions.hidden_counts(database), {}
-    for rule in rules:
-        bodies = (cases.body(database, record.id) for record in cases.hidden_by(database, rule.id, _HIDDEN_SHOWN))
-        hidden[rule.id] = list(filter(None, bodies))
-    suggested = timestamp(time.time() + 30 * 86400)[:10]
-    return visit.page("suppressions", rules=rules, hidden=hidden, counts=counts, now=time.time(), suggested=suggested)
-
-
-def hidden_cases(visit: Visit) -> Response:
-    """All that one suppression hides."""
-    database, number = visit.database, visit.number("id")
-    paging = visit.paging(stored_suppressions.hidden_counts(database)[number])
-    found = (cases.with_body(database, one.id) for one in cases.hidden_by(database, number, paging.size, paging.skip))
-    return visit.page("cases", title=f"What suppression {number} hides", cases=list(filter(None, found)), paging=paging)
-
-
-def add_suppression(visit: Visit) -> Response:
-    """Add the form's suppression."""
-    try:
-        rule = SuppressionRule(**{name: visit.given(name) for name in SuppressionRule.__struct_fields__})
-        rule.require_in_future()
-    except ValueError as error:
-        raise InputError(str(error).replace("`", "")) from error
-    return visit.done(f"Added; it hides {suppressing.suppress(visit.database, rule, visit.analyst):,} now.")
-
-
-def lift_suppression(visit: Visit) -> Response:
-    """Remove a suppression."""
-    return visit.done(f"Removed; {suppressing.lift(visit.database, visit.number('id')):,} came back.")
 
 
 def model_versions(visit: Visit) -> Response:

@@ -4,7 +4,7 @@ import unicodedata
 
 import msgspec
 
-from agent.patterns import fits_pattern
+from agent.patterns import fits_host
 from agent.store.database import Database
 
 MAX_SEARCH_WORDS = 20
@@ -73,7 +73,7 @@ def common_conditions(database: Database, table: str, last_time: str, wanted: Fi
     where.add("instr(' ' || techniques, ' ' || ?)", wanted.technique)
     if wanted.host:
         names = database.column(f"SELECT DISTINCT host_name FROM {table}")
-        fitting = [name for name in names if fits_pattern(wanted.host, name, name.partition(".")[0])]
+        fitting = [name for name in names if fits_host(wanted.host, name)]
         where.add("host_name IN (SELECT value FROM json_each(?))", msgspec.json.encode(fitting).decode())
     return where
 

@@ -98,6 +98,15 @@ def of_sample(database: Database, sha256_or_task: str) -> list[ReportRecord]:
     return _select(database, "task = ?1 OR (sha256 = lower(?1) AND sha256 != '') ORDER BY stored DESC", sha256_or_task)
 
 
+def changed_by_suppression(database: Database, suppression_id: int) -> list[ReportRecord]:
+    """The reports whose verdict a suppression has changed, newest first."""
+    condition = """task IN (SELECT task FROM cases WHERE suppression_id = ?1 AND task != '') AND EXISTS (
+        SELECT 1 FROM json_each(CAST(grounds AS TEXT), '$.changed_by')
+        WHERE json_extract(value, '$.kind') = 'suppression' AND json_extract(value, '$.id') = CAST(?1 AS TEXT)
+    )"""
+    return _select(database, f"{condition} ORDER BY stored DESC", suppression_id)
+
+
 def tasks_starting(database: Database, start: str, most: int) -> list[str]:
     """Tasks that begin with `start`."""
     return database.column("SELECT task FROM reports WHERE task >= ?1 AND task < ?1 || '~' LIMIT ?2", start, most)

@@ -1,5 +1,6 @@
 """What an answer was given on, in words."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from agent.detection.evidence import host_name
@@ -20,7 +21,7 @@ def subject_of(database: Database, of_answer: list[Label]) -> str:
         names = named(tasks, lambda task: report_in_words(database, task))
         return f"{len(tasks):,} reports: {names}" if len(tasks) > 1 else f"the report {names}"
     by_case = {label.case_id: label for label in of_answer}
-    names = named(by_case, lambda case_id: _case_in_words(database, by_case[case_id]))
+    names = _named_by_title(by_case, lambda case_id: _title_and_host_of_case(database, by_case[case_id]))
     if len(by_case) == 1:
         return names
     rows = (findings.find(database, case_id) for case_id in by_case)
@@ -33,16 +34,28 @@ def subject_of(database: Database, of_answer: list[Label]) -> str:
     else:
         whole = counted(len(incident_ids), "incident")
         # The first few findings might all be of one incident, and would leave the others unnamed.
-        if len(by_case) > MOST_NAMED:
-            names = named(incident_ids, lambda incident_id: _incident_in_words(database, incident_id))
+        if len(by_case) > max(MOST_NAMED, len(incident_ids)):
+            names = _named_by_title(incident_ids, lambda one: _title_and_host_of_incident(database, one))
     return f"{len(by_case):,} findings of {whole}: {names}"
 
 
 def named(ids: Iterable[str], in_words: Callable[[str], str]) -> str:
     """The first few in words, always in one order, and how many more there are."""
     ordered = sorted(ids)
-    rest = [f"and {len(ordered) - MOST_NAMED:,} more"] if len(ordered) > MOST_NAMED else []
-    return "; ".join([*map(in_words, ordered[:MOST_NAMED]), *rest])
+    return "; ".join(map(in_words, ordered[:MOST_NAMED])) + _rest_of(ordered)
+
+
+def _named_by_title(ids: Iterable[str], title_and_host: Callable[[str], tuple[str, str]]) -> str:
+    """Like `named`, but a title that several share is said once."""
+    ordered, places = sorted(ids), defaultdict[str, list[str]](list)
+    for one in ordered[:MOST_NAMED]:
+        title, host = title_and_host(one)
+        places[shorten(title, _LONGEST_TITLE)].append(f"on {short_name(host)} ({one[:8]})" if host else f"({one[:8]})")
+    return "; ".join(f"{title} {', '.join(where)}" for title, where in places.items()) + _rest_of(ordered)
+
+
+def _rest_of(ids: list[str]) -> str:
+    return f"; and {len(ids) - MOST_NAMED:,} more" if len(ids) > MOST_NAMED else ""
 
 
 def report_in_words(database: Database, task: str) -> str:
@@ -51,16 +64,11 @@ def report_in_words(database: Database, task: str) -> str:
     return f"{short_name(report.name)} ({task})" if report and report.name else task
 
 
-def _case_in_words(database: Database, label: Label) -> str:
+def _title_and_host_of_case(database: Database, label: Label) -> tuple[str, str]:
     case = label.case or cases.body(database, label.case_id)
-    what = _on_host(headline(case), host_name(case.snapshot)) if case else "a case"
-    return f"{what} ({label.case_id[:8]})"
+    return (headline(case), host_name(case.snapshot)) if case else ("a case", "")
 
 
-def _incident_in_words(database: Database, incident_id: str) -> str:
+def _title_and_host_of_incident(database: Database, incident_id: str) -> tuple[str, str]:
     incident = incidents.find(database, incident_id)
-    return f"{_on_host(incident.title, incident.host_name) if incident else 'an incident'} ({incident_id[:8]})"
-
-
-def _on_host(title: str, host: str) -> str:
-    return f"{shorten(title, _LONGEST_TITLE)} on {short_name(host)}"
+    return (incident.title, incident.host_name) if incident else ("an incident", "")

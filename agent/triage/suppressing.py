@@ -1,23 +1,67 @@
 """Adding, removing and expiring suppressions. Each acts at once on the stored cases."""
 
+import logging
 import time
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import msgspec
 
 from agent.config import SuppressionRule
-from agent.store import cases, suppressions
-from agent.store.cases import CaseRecord
+from agent.detection.case import ReportVerdict
+from agent.presentation import counted
+from agent.store import cases, labels, reports, suppressions
+from agent.store.cases import OPEN, CaseRecord
 from agent.store.database import Database
+from agent.store.reports import ReportFilter, ReportRecord
 from agent.store.suppressions import Suppression
 from agent.triage.changes import carry_out, changes_to
 from agent.triage.hiding import hides
 from agent.triage.recorder import recording
+from agent.triage.standing import standing_of
+from agent.triage.subjects import named, report_in_words
+from agent.triage.verdicts import verdict_without
 from feature_spec.errors import InputError
+
+log = logging.getLogger("vedette")
 
 FROM_CONFIG = "config"
 # Changes go in small transactions, so that the daemon is never kept waiting.
 _CASES_AT_ONCE = 100
+
+
+class VerdictChange(NamedTuple):
+    """A sandbox report as it stands, and the verdict that a suppression would give it."""
+
+    report: ReportRecord
+    verdict: ReportVerdict
+
+
+def verdicts_changed_by(database: Database, rule: SuppressionRule) -> list[VerdictChange]:
+    """What adding a suppression would do to samples. A new verdict is published at once, so say this beforehand."""
+    suppression, changes = _suppression_of(rule, "", time.time()), []
+    for verdict in ("alert", "unsure") if suppression.expires > time.time() else ():
+        for report in reports.search(database, ReportFilter(verdict=verdict)):
+            hidden = {one.id for one in cases.of_task(database, report.task) if _would_hide(database, suppression, one)}
+            if hidden and (after := verdict_without(database, report.task, hidden)) != verdict:
+                changes.append(VerdictChange(report, after))
+    return changes
+
+
+def _would_hide(database: Database, suppression: Suppression, record: CaseRecord) -> bool:
+    case = cases.body(database, record.id) if record.status in OPEN else None
+    if case is None:
+        return False
+    near = labels.for_case(database, record.id, record.scope.repeat_key)
+    standing = standing_of(record.id, record.level, record.scope, near, [suppression], lambda: case.snapshot)
+    return standing.status == "suppressed"
+
+
+def changes_in_words(database: Database, changes: list[VerdictChange]) -> str:
+    """The warning that the console, the command and the log give."""
+    moves = {change.report.task: f"from {change.report.verdict} to {change.verdict}" for change in changes}
+    names = named(moves, lambda task: f"{report_in_words(database, task)} {moves[task]}")
+    return f"It changes the verdict of {counted(len(changes), 'sample')}: {names}."
 
 
 def suppress(database: Database, rule: SuppressionRule, author: str) -> int:
@@ -53,6 +97,8 @@ def follow_config(database: Database, rules: list[SuppressionRule]) -> None:
 
     for rule in rules:
         if not any(same(one, rule) for one in stored):
+            if changes := verdicts_changed_by(database, rule):
+                log.warning("the config adds the suppression %r. %s", rule.reason, changes_in_words(database, changes))
             suppress(database, rule, FROM_CONFIG)
     for one in stored:
         if not any(same(one, rule) for rule in rules):

@@ -7,7 +7,7 @@ from agent.detection import explanation
 from agent.detection.case import Case, ReportVerdict, Verdict
 from agent.detection.deeds import techniques
 from agent.presentation import short_name
-from agent.store import cases, labels, suppressions
+from agent.store import cases, labels, reports, suppressions
 from agent.store.cases import OPEN, CaseRecord
 from agent.store.database import Database
 from agent.store.labels import Label
@@ -32,29 +32,52 @@ class Decision(NamedTuple):
 
 def decide(database: Database, task: str, overview: Overview, tree: list[Case]) -> Decision:
     """From the report's stored cases, and the labels and suppressions that bear on them."""
-    records = cases.of_task(database, task)
-    on_report = next((label for label in labels.on_task(database, task) if label.in_force), None)
+    records, on_report = cases.of_task(database, task), _label_on_report(database, task)
+    open_ones = [record for record in records if record.status in OPEN]
+    hidden = [record for record in records if record.status == "suppressed"]
+    # Labels act first and suppressions second, so that each is named only for what it has changed.
     original = _verdict({record.level for record in records}, overview, overview.is_called_malicious)
-    closed = [record for record in records if record.status not in OPEN and record.level != "quiet"]
-    levels = {"alert" if record.is_finding else record.level for record in records if record.status in OPEN}
-    if on_report and on_report.verdict == "benign" and levels <= {"quiet"}:
-        verdict: ReportVerdict = "quiet"
-    else:
-        verdict = _verdict(levels, overview, overview.is_called_malicious and not closed)
+    labelled = _verdict_with_open([*open_ones, *hidden], records, overview, on_report)
+    verdict = _verdict_with_open(open_ones, records, overview, on_report)
     deciding = {record.id: labels.find(database, record.label_id) for record in records if record.label_id}
-    label = on_report or _own_label(deciding, verdict)
-    changed_by = _overrides(database, records, [on_report, *deciding.values()]) if verdict != original else []
+    own = [label for case_id, label in deciding.items() if label and label.case_id == case_id]
+    label = _settling_label(on_report, own, labelled)
+    changes = [
+        *((one, labelled) for one in _suppressions_of(database, hidden) if verdict != labelled),
+        *((one, original) for one in _labels_towards(labelled, [label, *deciding.values()]) if labelled != original),
+    ][:_MOST_REASONS]
     doubted = [record for record in records if record.level != "quiet"]
     doubted.sort(key=lambda record: (record.level != "alert", record.first_time))
     judged = list(filter(None, (cases.body(database, record.id) for record in doubted[:_MOST_CASES_READ])))
     grounds = Grounds(
         original=original,
-        changed_by=changed_by,
-        reasons=[*(_changed(one, original) for one in changed_by), *_reasons(original, overview, judged)],
+        changed_by=[one for one, _ in changes],
+        reasons=[*(_changed(one, before) for one, before in changes), *_reasons(original, overview, judged)],
         techniques=_techniques([*judged, *tree]) if (verdict, original) != ("quiet", "quiet") else [],
         answer=label.answer if label else "",
     )
     return Decision(verdict, label.verdict if label else None, grounds)
+
+
+def verdict_without(database: Database, task: str, case_ids: Collection[str]) -> ReportVerdict:
+    """The verdict that a report would have if these cases were hidden."""
+    records = cases.of_task(database, task)
+    left = [record for record in records if record.status in OPEN and record.id not in case_ids]
+    return _verdict_with_open(left, records, reports.overview(database, task), _label_on_report(database, task))
+
+
+def _label_on_report(database: Database, task: str) -> Label | None:
+    return next((label for label in labels.on_task(database, task) if label.in_force), None)
+
+
+def _verdict_with_open(
+    open_ones: list[CaseRecord], records: list[CaseRecord], overview: Overview, on_report: Label | None
+) -> ReportVerdict:
+    levels = {"alert" if record.is_finding else record.level for record in open_ones}
+    if on_report and on_report.verdict == "benign" and levels <= {"quiet"}:
+        return "quiet"
+    is_any_closed = not {record.id for record in records if record.level != "quiet"} <= {one.id for one in open_ones}
+    return _verdict(levels, overview, overview.is_called_malicious and not is_any_closed)
 
 
 def _verdict(levels: Collection[str], overview: Overview, is_disputed: bool) -> ReportVerdict:
@@ -65,25 +88,31 @@ def _verdict(levels: Collection[str], overview: Overview, is_disputed: bool) -> 
     return "inconclusive" if overview.gap else "quiet"
 
 
-def _own_label(deciding: dict[str, Label | None], verdict: ReportVerdict) -> Label | None:
-    """An answer on one of its cases, as the queue asks for, labels the report if it settles the verdict."""
+def _settling_label(on_report: Label | None, own: list[Label], verdict: ReportVerdict) -> Label | None:
+    """The answer on the report, unless later ones on its cases overrule it; or else the newest of those that agrees."""
     settling = {"alert": "malicious", "quiet": "benign"}.get(verdict)
-    own = (label for case_id, label in deciding.items() if label and label.case_id == case_id)
+    if on_report and on_report.verdict == settling:
+        return on_report
     return max((label for label in own if label.verdict == settling), key=lambda label: label.time, default=None)
 
 
-def _overrides(database: Database, records: list[CaseRecord], deciding: list[Label | None]) -> list[Override]:
-    found = [Override("label", label.answer, label.analyst, label.verdict) for label in deciding if label]
-    if hiding := {record.suppression_id for record in records if record.suppression_id}:
-        rules = (one for one in suppressions.everything(database) if one.id in hiding)
-        found += [Override("suppression", str(one.id), one.author, one.reason) for one in rules]
-    return list(dict.fromkeys(found))[:_MOST_REASONS]
+def _labels_towards(verdict: ReportVerdict, deciding: list[Label | None]) -> list[Override]:
+    """Only a malicious label can raise a verdict to `alert`, and only a benign one can lower it."""
+    saying = "malicious" if verdict == "alert" else "benign"
+    found = (label for label in deciding if label and label.verdict == saying)
+    return list(dict.fromkeys(Override("label", label.answer, label.analyst, label.verdict) for label in found))
 
 
-def _changed(override: Override, original: ReportVerdict) -> str:
+def _suppressions_of(database: Database, hidden: list[CaseRecord]) -> list[Override]:
+    hiding = {record.suppression_id for record in hidden}
+    found = (one for one in suppressions.everything(database) if one.id in hiding) if hiding else ()
+    return [Override("suppression", str(one.id), one.author, one.reason) for one in found]
+
+
+def _changed(override: Override, before: ReportVerdict) -> str:
     if override.kind == "label":
-        return f"changed from {original} by {override.by}'s label, {override.says}"
-    return f"changed from {original} by suppression {override.id}: {override.says}"
+        return f"changed from {before} by {override.by}'s label, {override.says}"
+    return f"changed from {before} by suppression {override.id}: {override.says}"
 
 
 def _reasons(original: ReportVerdict, overview: Overview, judged: list[Case]) -> list[str]:

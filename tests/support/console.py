@@ -62,6 +62,12 @@ def press(page, key, notice):
     expect(page.locator(".notice")).to_contain_text(notice)
 
 
+def click(page, role, name):
+    ready(page)
+    with page.expect_navigation():
+        page.get_by_role(role, name=name, exact=True).first.click()
+
+
 def questions(count):
     story = Story()
     for number in range(count):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import Console, dump, in_force, press, questions, ready
+from tests.support.console import Console, click, dump, in_force, press, questions
 from tests.support.running import wait_for
 from tests.support.runs import implant
 from tests.support.stories import BEGAN, Story
@@ -11,12 +11,6 @@ from tests.support.stories import BEGAN, Story
 
 def row_of(page, text):
     return page.get_by_role("row").filter(has_text=text)
-
-
-def click(page, role, name):
-    ready(page)
-    with page.expect_navigation():
-        page.get_by_role(role, name=name, exact=True).first.click()
 
 
 def answers_on_hosts(console):

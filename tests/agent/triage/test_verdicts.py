@@ -5,6 +5,8 @@ import time
 
 import pytest
 import stix2
+from hypothesis import given
+from hypothesis import strategies as st
 
 from agent.config import SuppressionRule
 from agent.triage import answers, suppressing
@@ -17,6 +19,12 @@ from tests.support.stories import Story
 def harmless(**more):
     run = Run(**more)
     run.start().write(f"{ROAMING}\\Acme\\settings.ini").exit()
+    return run.bytes()
+
+
+def two_findings():
+    run = implant()
+    run.processes[0].start("C:\\Windows\\System32\\reg.exe", "reg save HKLM\\SAM C:\\out\\sam.hiv")
     return run.bytes()
 
 
@@ -58,6 +66,74 @@ def test_a_verdict_says_which_suppression_changed_it():
     (summary,) = listed(bench)
     assert (summary.verdict, summary.reasons[0]) == ("quiet", "changed from alert by suppression 1: Our own test files")
     assert told(bench) == [("alert", []), ("quiet", ["suppression"])]
+
+
+def suppress_all_runs(bench):
+    rule = SuppressionRule(host="task:*", reason="ours", expires="2999-01-01")
+    foretold = suppressing.verdicts_changed_by(bench.database, rule)
+    suppressing.suppress(bench.database, rule, "ann")
+    return [(change.report.task, change.verdict) for change in foretold]
+
+
+def test_a_label_that_a_suppression_overrules_is_not_blamed():
+    bench = Bench().feed(implant().bytes())
+    bench.answer(SHA256, "malicious")
+    foretold = suppress_all_runs(bench.feed(implant(began=1.79e9).bytes()))
+    repeat, labelled = listed(bench)
+    assert (labelled.verdict, foretold) == ("alert", [(repeat.task, "quiet")])
+    assert (repeat.verdict, [by.kind for by in repeat.changed_by]) == ("quiet", ["suppression"])
+    assert repeat.first_reason == "changed from alert by suppression 1: ours"
+
+
+def test_a_label_on_one_finding_is_not_blamed_when_a_suppression_hides_the_rest():
+    bench = Bench().feed(two_findings())
+    bench.answer(bench.finding_ids[0], "benign")
+    suppress_all_runs(bench)
+    (summary,) = listed(bench)
+    assert (summary.verdict, summary.label, [by.kind for by in summary.changed_by]) == ("quiet", None, ["suppression"])
+
+
+def test_a_suppression_is_named_when_it_hides_what_only_a_label_had_raised():
+    bench = Bench().feed(harmless())
+    bench.answer(listed(bench)[0].task, "malicious")
+    suppress_all_runs(bench.feed(harmless(began=1.79e9)))
+    assert listed(bench)[0].first_reason == "changed from alert by suppression 1: ours"
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "verdict"), [("benign", "malicious", "alert"), ("malicious", "benign", "quiet")]
+)
+def test_a_later_answer_on_its_findings_corrects_a_samples_label(first, then, verdict):
+    bench = Bench().feed(two_findings())
+    one_finding = bench.finding_ids[:1]
+    bench.answer(SHA256, first)
+    last = [bench.answer(name, then) for name in bench.finding_ids or one_finding][-1]
+    message = bench.published("vedette/verdicts")[-1]
+    assert (message["verdict"], message["label"]) == (verdict, then)
+    assert [by["says"] for by in message["changed_by"]] == (
+        [then] * len(message["findings"]) if then == "benign" else []
+    )
+    assert (len(listed(bench, label=then)), listed(bench, label=first)) == (1, [])
+    answers.undo(bench.database, last.id)
+    assert [one.label for one in listed(bench)] == [first]
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from(["benign", "malicious", "undo", "suppress"])), max_size=6))
+def test_whatever_is_answered_a_samples_label_and_its_causes_agree_with_its_verdict(steps):
+    bench = Bench().feed(two_findings())
+    names, given_so_far = [SHA256, *bench.finding_ids], {}
+    for which, step in steps:
+        if step == "suppress":
+            (before,), foretold, (after,) = listed(bench), suppress_all_runs(bench), listed(bench)
+            assert foretold == ([(after.task, after.verdict)] if after.verdict != before.verdict else [])
+        elif step != "undo":
+            given_so_far[bench.answer(names[which], step).id] = step
+        elif given_so_far:
+            answers.undo(bench.database, given_so_far.popitem()[0])
+        (summary,) = listed(bench)
+        assert summary.label in (None, {"alert": "malicious", "quiet": "benign"}.get(summary.verdict))
+        assert bool(summary.changed_by) == (summary.verdict != "alert")
+        assert "malicious" not in [by.says for by in summary.changed_by]
 
 
 @pytest.mark.parametrize(("label", "verdict"), [("malicious", "alert"), ("benign", "quiet")])
