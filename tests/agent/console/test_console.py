@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import expect
 
 from agent.console.server import ACTIONS, PAGES
-from tests.support.console import press
+from tests.support.console import click, press
 from tests.support.other_shapes import anyrun_report
 from tests.support.running import train, wait_for
 from tests.support.runs import Run, implant
@@ -155,6 +155,8 @@ def test_hostile_text_stays_text_on_every_page(console, page):
     page.get_by_label("Image").fill("<img*")
     page.get_by_label("Reason").fill(HOSTILE)
     page.get_by_role("button", name="Suppress").click()
+    expect(page.locator(".warning")).to_contain_text("<img src=x")
+    click(page, "button", "Suppress anyway")
     expect(page.get_by_text("Hides 3 cases")).to_be_visible()
     incident = console.agent.journal[0]["metadata"]["correlation_uid"]
     for path in (
