@@ -11,13 +11,20 @@ import msgspec
 import re2
 
 from feature_spec.event import Event
-from feature_spec.masking import encoded_commands, headers, names, programs, shapes, urls
+from feature_spec.masking import encoded_commands, headers, names, positions, programs, shapes, urls
 from feature_spec.masking.draft import MASK, Draft, Finder, is_code_or_place
 
 __all__ = ["MASK", "mask_event", "mask_record", "mask_secrets", "mask_value"]
 
 # The first finder to claim a value decides where it ends, so those that know the most about it come first.
-_FINDERS: list[Finder] = [*urls.FINDERS, *headers.FINDERS, *programs.FINDERS, *shapes.FINDERS, *names.FINDERS]
+_FINDERS: list[Finder] = [
+    *urls.FINDERS,
+    *headers.FINDERS,
+    *programs.FINDERS,
+    *positions.FINDERS,
+    *shapes.FINDERS,
+    *names.FINDERS,
+]
 _ENCODED_HINT = len(_FINDERS)
 # A secret's own quotes or operators can hide a later one until it is masked. Real commands settle in one pass.
 _MAX_PASSES = 8

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from feature_spec.masking.options import is_option_or_operator
+
 MASK = "***"
 
 # Programs whose names nobody would begin a passphrase with.
@@ -44,10 +46,6 @@ _OPERATOR_IN_WORD = (
 _QUOTE = r"""\\{0,3}(?:"{1,3}|')"""
 _AFTER_CLOSING_QUOTE = r"""$|[\s,;&|<>)}\]+]|\\{0,3}["']"""
 _WORD_END = rf"""\s|$|{_QUOTE}|\$\(|`|{_OPERATOR_IN_WORD}"""
-# In place of a value that a space sets apart. A word that mixes capitals and digits is no option.
-_OPTION_OR_OPERATOR = (
-    r"""--|-(?!.(?=\S{0,64}\d)\S{0,64}(?-i:[A-Z]))|/[a-z?]{1,32}(?![^\s:="'])|[&|<>;()]|\d>|[*\\^`](?!\S)"""
-)
 # Vedette 0.1 ended a mask at punctuation, and left the rest of the secret behind it.
 _REST_OF_SECRET = r"""[;&]\S|["'}]?\w|[!#$%*+:=^~]{1,8}\w"""
 _BACKTICK_CODE = r"`[a-z/][\w./-]{0,64}(?: [^`]{1,1024})?`"
@@ -120,7 +118,7 @@ class Draft:
 
     def hide_argument(self, start: int) -> None:
         """Hide the value that a space sets apart from its option, unless it is the next option or an operator."""
-        if not self.at(_OPTION_OR_OPERATOR, start):
+        if not is_option_or_operator(self.text, start):
             self.hide_value(start)
 
     def hide_value(self, start: int, ends_at: str = "") -> None:

@@ -28,6 +28,7 @@ _OPTION = r"--?\w[\w.-]*|/[\w-]+"
 # Options that only switch something on: the next word is not theirs.
 _SWITCH = (
     r"--?(?:no|ask|use|with|without|show|prompt|skip|reset|generate|list|get|print)(?:-|passw|token|cred)|.*-auth$"
+    r"|/setcredentials$"
 )
 _SETTING = r"""["']?(?:[01]|\$?true|\$?false|yes|no|none|null)(?![^\s"',;)}])"""
 _NEXT_FIELD = r";(?=(?:(?:data|initial|user|integrated|persist|connect\w{0,3}) )?[a-z][\w.]{0,32}(?: info)?=(?!=))"

@@ -59,6 +59,12 @@ _SHAPES = {
         r"networkcredential",
         r"""networkcredential(?:\]::new)?[ ]?\([^,()]{1,128},[ ]?\\?["']((?:[^'"\\]|\\(?!["'])){1,256})""",
     ),
+    "password that a script sets or checks": (
+        r"\.(?:setpassword|validatecredentials)|directoryentry",
+        r"""(?:\.setpassword[ ]?\(|(?:\.validatecredentials[ ]?\("""
+        r"""|directoryentry(?:\]::new)?[ ]?\((?:\\?"[^"]{1,256}"|'[^']{1,256}'|\$\w{1,64}),)"""
+        r"""[^,()]{1,128},)[ ]?\\?["']((?:[^'"\\]|\\(?!["'])){1,256})""",
+    ),
     "password in Oracle's JDBC address": ("jdbc:oracle:", r"jdbc:oracle:\w{1,8}:\w{1,128}/([^\s@]{1,128})"),
     "password in a Go data source name": (r"@(?:tcp|unix)\(", r"(?<![\w.-])[\w.-]{1,64}+:(\S{1,128})@(?:tcp|unix)\("),
 }

@@ -3,6 +3,8 @@ import random
 import string
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from feature_spec.event import Event
 from feature_spec.kept_text import keep_command
@@ -69,6 +71,51 @@ openssl enc -pass pass:§ -in a
 xfreerdp /u:ann /p:§ /v:a.example
 RunasCs.exe ann § cmd
 htpasswd -b users ann §
+Autologon.exe adm LAB §
+"C:\Tools\Autologon64.exe" /accepteula "adm two" . § -nobanner
+cmd /c autologon adm LAB § /accepteula && shutdown /r
+pspasswd64 -accepteula \\a adm §
+pspasswd \\a -u ann -p § adm §
+psfile \\a -u ann -p §
+rasdial office ann § /domain:corp
+bitsadmin /setcredentials job server basic ann §
+nssm set backup ObjectName corp\ann §
+ksetup /changepassword § §
+csvde -f out.csv -b ann corp § -s dc
+ldifde -a "cn=ann,dc=corp" § -f out.ldf
+ntdsutil roles connections set creds corp ann § quit
+bloodyAD --host dc -d corp set password bob §
+kerbrute passwordspray -d corp users.txt §
+rabbitmqctl -n node add_user ann §
+mysqladmin -u root password §
+wpa_passphrase "Our net" § > a.conf
+openssl passwd -6 -salt ab §
+mkpasswd -m sha-512 §
+ipmitool -H a -U ann user set password 2 §
+racadm -r a set iDRAC.Users.2.Password §
+samba-tool user create ann § --given-name=Ann
+net rpc user add ann § -S a
+smbclient //a/b § -U ann
+dscl . -passwd /Users/ann §
+dscl . -passwd /Users/ann § §
+networksetup -setairportnetwork en0 office §
+security unlock-keychain -p § login.keychain
+security add-generic-password -a ann -s app -w §
+iwconfig wlan0 essid office key §
+radtest ann § radius.example 0 §
+doveadm auth test ann §
+slappasswd -s §
+kadmin -p ann/admin -w § -q listprincs
+ejabberdctl register ann chat.example §
+grafana-cli admin reset-admin-password §
+neo4j-admin dbms set-initial-password §
+drush upwd ann §
+mc alias set store https://s3.example ann §
+mc admin user add store ann §
+rclone obscure §
+ngrok config add-authtoken §
+isql -v shop ann §
+db2 connect to shop user ann using §
 unknown -u ann -p § a.example
 curl -u ann:§ https://a.example
 curl -sSu ann:§ https://a.example
@@ -90,6 +137,7 @@ psql postgresql://ann:§@db.example:5432/shop
 redis-cli -u redis://:§@cache.example
 curl https://x-access-token:§@git.example/@team/a
 secretsdump.py corp/ann:§@10.0.0.1 -just-dc
+curl --proxy http://ann:§@proxy:3128/ https://a.example/b@c
 sqlplus ann/§@db.example
 java -jar a.jar jdbc:oracle:thin:ann/§@db.example:1521
 """.strip().splitlines()
@@ -126,6 +174,10 @@ curl https://hooks.slack.com/services/T01/B02/§ -d a
 curl https://discord.com/api/webhooks/123/§ -d a
 curl https://api.telegram.org/bot123:§/sendMessage
 vault login §
+sqlplus ann/§ as sysdba
+powershell ([adsi]'WinNT://./ann').SetPassword('§')
+powershell $c.ValidateCredentials('ann', '§')
+powershell New-Object DirectoryServices.DirectoryEntry('LDAP://dc=a,dc=b','ann','§')
 mimikatz sekurlsa::pth /user:ann /ntlm:§ /run:cmd
 tool <Password>§</Password>
 mysql -e "CREATE USER a IDENTIFIED BY '§'"
@@ -144,6 +196,7 @@ sh -c "echo § | docker login --password-stdin a.example"
 reg add HKLM\Winlogon /d § /v DefaultPassword
 curl -x ann:§@proxy.example:8080 https://a.example
 curl ann:§@a.example/b
+mount_smbfs //ann:§@files/docs /Volumes/docs
 app ann:§@tcp(db.example)/shop
 """.strip().splitlines()
 
@@ -186,6 +239,10 @@ def test_the_secret_goes_and_all_else_stays(command):
             "[Environment]::SetEnvironmentVariable('API_KEY','hunter2')",
             "[Environment]::SetEnvironmentVariable('API_KEY',***)",
         ),
+        ("tool --password /hunter a", "tool --password *** a"),
+        ("tool -Password -SECRET -Force", "tool -Password *** -Force"),
+        ("curl https://ann.lee:12/hunter@a.example", "curl https://ann.lee:***@a.example"),
+        ("curl https://ann.lee:2024/Hunter2@a.example", "curl https://ann.lee:***@a.example"),
         ("tool --password 1 a", "tool --password *** a"),
         ("tool --password=***!hunter2 a", "tool --password=*** a"),
         ('set "TOKEN=hunter2 x" && a', 'set "TOKEN=***" && a'),
@@ -273,12 +330,117 @@ curl http://a.example:8080/b@c
 curl http://[::1]:8080/b
 curl https://a.example?from=ann@b.example
 curl http://token:8080/a
+curl http://registry:4873/@team/a
+curl http://registry:8080/a@1.2.3/b.js
+curl http://intranet:8080/users/ann@corp.example
+curl http://intranet:81/a?from=Ann7@b.example
+curl https://mail.example:8443/Users/Ann@corp.example/inbox
+curl http://evil.example:4444/stage@two
+curl http://192.0.2.1:12/Stage2Of3@a.example
+curl http://cdn:1234/Logo@2x.png
+curl http://build:$PORT/users/ann@corp.example
+pip install git+https://code:8443/Team/App.git@release
+skopeo inspect docker://registry:5000/App@sha256:0a1b
+psql --password -h db.example
+mysql --password -hdb.example -uroot
+mongosh -p --authenticationDatabase admin
+tool --token --dry-run
+tool --password --ipv4
+tool --password - < a
+tool -password -verbose
+java -jar a.jar --token -Dlog.level=5
+powershell iwr a.example -UseDefaultCredentials -OutFile a.zip
+powershell ConvertTo-SecureString -SecureKey $k
+schtasks /create /ru ann /rp /tn a
+Autologon.exe /accepteula
+Autologon.exe adm LAB /accepteula
+Autologon.exe adm LAB & whoami
+choco install autologon procmon procexp bginfo
+reg add HKLM\WMI\Autologon /v Start /d 0
+pspasswd \\a adm
+openssl passwd -6 -stdin
+smbclient //a/b -N -c ls
+mysqladmin -u root status
+iwconfig wlan0 key off
+sqlplus / as sysdba @scripts/a.sql
 rclone sync docs secret:bucket
 rundll32 url.dll,OpenURL file://^C^:^/calc.exe
 """.strip().splitlines(),
 )
 def test_other_words_are_left_alone(command):
     assert mask_secrets(command) == command
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "12/SECRET",
+        "12/secret",
+        "1234/secret",
+        "8080/Hunter2",
+        "443?hunter2x",
+        "7#hunter",
+        "99999/a",
+        "0/a",
+        "12/",
+        "12/a/b",
+        "12/a?b#c",
+        "12/a@b",
+        "12@a/b",
+        "/hunter",
+        "?hunter",
+        "#hunter",
+        "$hunter/2",
+        "*hun/ter",
+        "%2Fhun/ter",
+        "hun/ter@2",
+        "h@n/t@r",
+        "hun@/ter",
+        "hun@ter/2=",
+        "hun@ter/",
+        "h@n.t/Hunter2",
+    ],
+)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "curl https://svc:§@host.example",
+        "git clone 'https://svc:§@host.example:8443/team/a.git@main' b",
+        "app amqp://svc:§@[2001:db8::1]:5672/a?from=ann@b.example",
+        "curl -x svc:§@192.0.2.1:3128 https://a.example",
+    ],
+)
+def test_a_password_in_a_url_may_begin_with_a_digit_and_hold_what_ends_a_host(command, secret):
+    assert mask_secrets(command.replace("§", secret)) == command.replace("§", "***")
+
+
+@given(
+    st.from_regex(r"([0-9]{1,5}/|[0-9]{0,5}[?#@])[a-zA-Z0-9/?#@!*~_-]{0,12}", fullmatch=True),
+    st.sampled_from(["host", "a.example"]),
+)
+@settings(max_examples=400)
+def test_no_part_of_a_password_in_a_url_survives(start, host):
+    assert mask_secrets(f"curl https://svc:{start}Hunter2@{host}/a -o b") == f"curl https://svc:***@{host}/a -o b"
+
+
+@pytest.mark.parametrize(
+    "secret",
+    ["-SECRET", "-hunter2", "-Hunter", "-secret", "--hunter2", "--SECRET", "-12345", "-a!b", "&Hunter2", "(hunter2"],
+)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tool --password § --fast",
+        "sshpass -p § ssh a",
+        "plink -pw § a",
+        "net user ann § /add",
+        "Autologon.exe adm LAB §",
+        "setx API_TOKEN §",
+        "sc create a password= § start= auto",
+    ],
+)
+def test_a_password_may_look_like_an_option(command, secret):
+    assert mask_secrets(command.replace("§", secret)) == command.replace("§", "***")
 
 
 @pytest.mark.parametrize(
@@ -470,6 +632,7 @@ def test_masking_twice_changes_nothing_more():
             "a://a:",
             "?sig=",
         ],
+        *["a://a:1/@", "a://a:1/a@a/", "--token -", "autologon ", "csvde ", "curl -x ", "dscl . -passwd "],
         *["curl -u ", "curl -u a:", "net user /a ", "mysql ", "echo a | su ", "authorization: a ", "cookie: a=", "eyJ"],
         *[" -e AAAAAAAAAAAAAAAA", "config set token ", "<token>", "sshpass -p ", "/v token /d ", "'a' ", " ", "a"],
     ],
