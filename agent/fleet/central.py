@@ -16,7 +16,8 @@ from agent.fleet.protocol import LABELS, MAX_MODEL_BYTES, MODELS, REVIEW, STATUS
 from agent.fleet.signing import load_signing_key, sign
 from agent.store import counters, labels, members, outbox, site_sample
 from agent.store.members import MemberStatus
-from agent.store.migrations.cases_1 import upgrade_case, upgrade_sample
+from agent.store.migrations.cases_1 import upgrade_case
+from agent.store.migrations.masking_again import mask_sample
 from agent.store.settings import PROMOTIONS, SENT_MODELS, SentModel
 from agent.triage.announcer import NEWS_FORMAT, FleetNews
 from feature_spec.errors import InputError
@@ -73,7 +74,7 @@ class Central:
         if news.case:
             engine.recorder.record([accepted(news.case)], agent)
         if report := news.report:
-            sample = upgrade_sample(report.sample) if news.format == 1 else report.sample
+            sample = mask_sample(report.sample) if news.format == 1 else report.sample
             tree = [accepted(case) for case in report.tree]
             outcome = ReportOutcome(sample, parse_time(report.time), [], tree, fit_to_publish(report.overview))
             engine.recorder.record_report(outcome, agent)

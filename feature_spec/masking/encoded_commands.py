@@ -49,6 +49,11 @@ def script_in(masked_command: str) -> str:
     return rest.rpartition(_CLOSING)[0] or rest
 
 
+def without_encodings(masked_command: str) -> str:
+    """Drops the base64 that `with_scripts` has left before each script, or what a cut has left of it."""
+    return compiled(rf"(?<![a-z0-9+/^…])[a-z0-9+/^…]{{16,}}+=*+ (?={_OPENING})").sub("", masked_command)
+
+
 def _scripts_in(command: str) -> Iterator[str]:
     """The scripts that are encoded in a command, each followed by those nested in it."""
     for found in compiled(_ENCODED).finditer(command):

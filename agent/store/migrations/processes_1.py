@@ -6,6 +6,7 @@ from typing import Any, cast
 import msgspec
 from msgspec.structs import replace
 
+from agent.store.migrations.masking_again import mask_fact
 from feature_spec.clock import LastSeen, Sensor
 from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.event import FILE_CHANGES, Event, Kind
@@ -84,7 +85,7 @@ def upgrade_process(blob: bytes) -> Process:
         seen=old.seen,
         events=old.events,
         notable=old.notable,
-        facts=old.facts | {_fact(name): 1 for name in old.provenance or ()},
+        facts=old.facts | {mask_fact(name): 1 for name in old.provenance or ()},
         examples=_examples(old.examples),
         states=_states(old, sensor),
         destinations=_destinations(who, timeline, old.facts.get("connections_made", 0)),
@@ -102,7 +103,7 @@ def upgrade_snapshot(snapshot: Snapshot) -> Snapshot:
         snapshot,
         host=keep_name(snapshot.host),
         who=_identity(snapshot.who),
-        facts={_fact(name): count for name, count in snapshot.facts.items()},
+        facts={mask_fact(name): count for name, count in snapshot.facts.items()},
         ancestors=tuple(map(_ancestor, snapshot.ancestors)),
         examples=_examples(snapshot.examples),
         timeline=tuple(timeline),
@@ -160,12 +161,6 @@ def _ancestor(old: Identity) -> Identity:
 
 def _short_command(command: str) -> str:
     return keep_text(_WORD_AFTER_CUT.sub("…", command))
-
-
-def _fact(name: str) -> str:
-    """A provenance fact's name holds text from the telemetry."""
-    view, colon, value = name.partition(":")
-    return view + colon + keep_text(value)
 
 
 def _action(old: Action) -> Action:
