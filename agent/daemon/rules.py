@@ -30,6 +30,10 @@ class DaemonRules:
         self._config, self._database = config, database
         self._own_problems: list[str] = []
         self.problems: list[str] = []
+        if config.fleet.role == "central":
+            from agent.fleet.signing import load_signing_key
+
+            self._key = load_signing_key(Path(config.fleet.signing_key_file))
         require_paths(database, config.rule_paths)
         self.read()
 
@@ -91,13 +95,11 @@ class DaemonRules:
     def _send_to_fleet(self, faults: list[str]) -> list[str]:
         """Returns why the rules were not sent, if they were not."""
         from agent.fleet.rules import send_problems, send_rules
-        from agent.fleet.signing import load_signing_key
 
-        key = load_signing_key(Path(self._config.fleet.signing_key_file))
-        gap = send_rules(self._database, key, self._own.parsed, self._own.gaps)
+        gap = send_rules(self._database, self._key, self._own.parsed, self._own.gaps)
         withheld = [f"the fleet is sent no change of rules until {gap.file} is mended or removed"] if gap else []
         if self._own.paths or rules.SENT_PROBLEMS.load(self._database).number:
-            send_problems(self._database, key, faults + withheld)
+            send_problems(self._database, self._key, faults + withheld)
         return withheld
 
     def _show(self, problems: list[str], is_state_stale: bool) -> None:

@@ -1,6 +1,5 @@
 """Reads the daemon's rules, with the last good version of each file that is spoilt, unreadable or missing."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -83,7 +82,7 @@ def read_with_last_good(database: Database, paths: list[RulesPath], cache_folder
 
 def _absolute(given: RulesPath) -> Path:
     """Links are not followed, since a download may end by pointing one at the new version."""
-    return Path(os.path.normpath(Path(given.path).absolute()))
+    return Path(given.path).absolute()
 
 
 class _PathReader:
