@@ -14,7 +14,7 @@ from feature_spec.formats.batch import Batch
 from feature_spec.formats.checkpoint import Checkpoint
 from feature_spec.formats.containers import Member
 
-_WINDOW_BYTES = 4096
+WINDOW_BYTES = 4096
 _HEAD_LENGTHS = (0, 64, 256, 1024, 4096)
 # A log's own position is checked against its whole content up to this size, and against both ends beyond it.
 _CHEAP_TO_CHECK_BYTES = 1 << 20
@@ -22,6 +22,7 @@ _CHECKED_IN_ONE_STEP = 2 << 20
 _WAYPOINT_BYTES = 1 << 20
 _MAX_WAYPOINTS = 64
 _MAX_GAPS = 16
+_MAX_FOLLOWED = 16
 
 
 class Start(NamedTuple):
@@ -38,7 +39,7 @@ class Progress:
 
     def __init__(self, fingerprint: Fingerprint, offset: int, member: Member) -> None:
         self._fingerprint, self._position = fingerprint, offset
-        self._head = member.head(min(offset, _WINDOW_BYTES)) if offset else b""
+        self._head = member.head(min(offset, WINDOW_BYTES)) if offset else b""
         self._tail = window_before(member, offset)
         self._fed: deque[memoryview] = deque()
 
@@ -63,8 +64,8 @@ class Progress:
 
     def _cover(self, piece: memoryview) -> None:
         fingerprint = self._fingerprint
-        self._head += piece[: _WINDOW_BYTES - len(self._head)]
-        self._tail = (self._tail + piece[-_WINDOW_BYTES:])[-_WINDOW_BYTES:]
+        self._head += piece[: WINDOW_BYTES - len(self._head)]
+        self._tail = (self._tail + piece[-WINDOW_BYTES:])[-WINDOW_BYTES:]
         self._position += len(piece)
         if self._position <= fingerprint.length:
             return
@@ -84,9 +85,9 @@ def find_start(
 
     It yields an empty batch now and then, since checking a large file takes time.
     """
-    heads = _heads(member.head(_WINDOW_BYTES))
+    heads = _heads(member.head(WINDOW_BYTES))
     own = [one for one in positions.cursors_of(database, owner) if one.fingerprint.heads[-1] in heads]
-    alike = own + [one for head in heads for one in positions.cursors_beginning(database, head, owner)]
+    alike = own + [one for head in heads for one in positions.cursors_with_head(database, head) if one.owner != owner]
     best = next((one for one in own if _is_long_log(one.fingerprint) and ends_alike(member, one.fingerprint)), None)
     position, checksum = (best.fingerprint.length, best.fingerprint.checksum) if best else (0, 0)
     own_id, copied_bytes = best.id if best else None, 0
@@ -110,7 +111,25 @@ def find_start(
     if best is None or checkpoint is None:
         return Start(Cursor(owner, path, Fingerprint()), Checkpoint(), copied_bytes)
     copied_bytes = copied_bytes if copied_bytes > best.fingerprint.length else 0
+    if best.id != own_id and not best.fingerprint.of_export:
+        best.fingerprint.follows = [one for one in followed_after([best]) if one != own_id]
     return Start(Cursor(owner, path, best.fingerprint, own_id), checkpoint, copied_bytes)
+
+
+def cursors_in(database: Database, head: bytes) -> list[Cursor]:
+    """The positions in streams that begin with these bytes, under any name. `head` is at most `WINDOW_BYTES` long."""
+    return [
+        one
+        for digest in _heads(head)
+        for one in positions.cursors_with_head(database, digest)
+        if one.fingerprint.length >= WINDOW_BYTES or one.fingerprint.window == _digest(head[: one.fingerprint.length])
+    ]
+
+
+def followed_after(cursors: list[Cursor]) -> list[int]:
+    """The ids that a stream follows if it goes on from these positions, the nearest first."""
+    ids = [*(one.id for one in cursors if one.id), *(number for one in cursors for number in one.fingerprint.follows)]
+    return list(dict.fromkeys(ids))[:_MAX_FOLLOWED]
 
 
 def _is_long_log(fingerprint: Fingerprint) -> bool:
@@ -133,8 +152,8 @@ def window_digest(member: Member | IO[bytes], position: int) -> bytes:
 
 def window_before(member: Member | IO[bytes], position: int) -> bytes:
     """The last bytes before a position. The stream is left there."""
-    member.seek(max(0, position - _WINDOW_BYTES))
-    return member.read(min(position, _WINDOW_BYTES))
+    member.seek(max(0, position - WINDOW_BYTES))
+    return member.read(min(position, WINDOW_BYTES))
 
 
 def owner_of(status: os.stat_result, member_name: str) -> bytes:

@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Generator, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import IO
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from agent.sources.cursors import Progress, Start, find_start, owner_of
 from agent.sources.folders import signature_of
+from agent.sources.handover import Handover, Takeover, take_over
 from agent.sources.overlaps import Overlaps
 from agent.store import positions
 from agent.store.database import Database
@@ -21,6 +23,7 @@ from feature_spec.formats.decoder import Decoder
 from feature_spec.formats.reader import Ending
 from feature_spec.formats.reading import PIECE_BYTES
 from feature_spec.formats.recognition import unwritten_zeros
+from feature_spec.formats.text_log import is_inside_audit_event
 
 # An export or an archive is read once it has not changed for this long.
 SETTLE_SECONDS = 1.0
@@ -66,6 +69,13 @@ class Visit:
     # How long the file had been unchanged when it was opened, and how long some part of it has been waiting.
     quiet_for: float
     waited_for: float
+    # Its first bytes when it was opened. If they change, it has been truncated, and is another log.
+    first_bytes: bytes
+    # What the part of the same log before it has left, and whether a later part may take over what it leaves.
+    handover: Handover | None = None
+    is_followed: bool = False
+    # What it leaves, once it has turned out to be a log and has been read to its present end.
+    left: Handover | None = None
     # Whether it has turned out to be an export or an archive, and so not a live log.
     is_finished_kind: bool = False
     # Whether the memory that it takes is still growing.
@@ -75,10 +85,20 @@ class Visit:
         """Whether the file is as it was when it was opened, and had been so for this long."""
         return self.quiet_for >= seconds and signature_of(os.fstat(self.file.fileno())) == signature_of(self.status)
 
+    def was_replaced(self) -> bool:
+        """Whether the file no longer begins as it did."""
+        return os.pread(self.file.fileno(), len(self.first_bytes), 0) != self.first_bytes
+
+
+class _Replaced(Exception):
+    """The file was truncated while it was being read."""
+
 
 def read_new(visit: Visit, shared: Shared) -> Reading:
     """Read each stream in a file from its stored position."""
-    head = os.pread(visit.file.fileno(), 512, 0)
+    head = visit.first_bytes
+    if not head:
+        return None
     packed = visit.is_finished_kind = is_container(head)
     if packed:
         padding = _TAR_PADDING_BYTES if is_tar(head) else _PADDING_BYTES
@@ -89,6 +109,8 @@ def read_new(visit: Visit, shared: Shared) -> Reading:
     for member in members(visit.file):
         try:
             wait = yield from _read_member(member, packed, visit, shared)
+        except _Replaced:
+            return 0.0
         except BadRecord as error:
             if not visit.has_been_quiet(GIVE_UP_SECONDS if error.reason == "truncated" else 0):
                 return GIVE_UP_SECONDS
@@ -120,7 +142,13 @@ class _Stream:
         self._member, self._packed, self._visit, self._shared = member, packed, visit, shared
         self._cursor, self.saved, self._copied_bytes = start
         self._unwritten = b"" if packed else unwritten_zeros(member.head(16))
-        self._decoder = Decoder(self.saved)
+        # How much of it was read under another name.
+        self._inherited = self._cursor.fingerprint.length if self._cursor.id is None else 0
+        self._takeover: Takeover | None = None
+        if not (self.saved.offset or self.saved.export_end or member.name):
+            self._takeover = take_over(shared.database, member, visit.handover)
+            self.saved, self._cursor.fingerprint.follows = self._takeover.checkpoint, self._takeover.follows
+        self._decoder = self._takeover.decoder() if self._takeover else Decoder(self.saved)
         self._progress = Progress(self._cursor.fingerprint, self.saved.offset, member)
         self._position, self._piece_bytes = self.saved.offset, PIECE_BYTES
         # Whether all that follows the bytes read is zeros: room that a copy has made.
@@ -129,7 +157,6 @@ class _Stream:
 
     def read(self) -> Reading:
         decoder = self._decoder
-        inherited = self._cursor.fingerprint.length if self._cursor.id is None else 0
         while True:
             for piece in self._pieces():
                 yield from self._feed(piece)
@@ -144,13 +171,25 @@ class _Stream:
                 return GIVE_UP_SECONDS
             if not (yield from self._cross_gap()):
                 break
-        if decoder.is_waiting or self._damage or (self._is_unfilled and not self._position):
-            if (wait := (yield from self._end())) is not None:
-                return wait
-        elif inherited and inherited == self._cursor.fingerprint.length:
+        is_log = not (decoder.is_export or decoder.refused or self._member.name)
+        is_open = decoder.is_waiting or self._damage or (self._is_unfilled and not self._position)
+        wait = None
+        if is_open and self._visit.is_followed and is_log and not (decoder.is_holding or self._damage):
+            wait = GIVE_UP_SECONDS
+        elif is_open and (wait := (yield from self._end())) is not None:
+            return wait
+        if not is_open and 0 < self._inherited == self._cursor.fingerprint.length:
             self._save(decoder.checkpoint())
             yield self._member.name, Batch(skipped=Counter(file_already_read=1))
-        return None
+        if is_log:
+            self._visit.left = self._leave()
+        return wait
+
+    def _leave(self) -> Handover:
+        """Call it last: the fingerprint goes on to cover the unfinished record."""
+        before = deepcopy(self._cursor.fingerprint)
+        self._progress.advance(self._position)
+        return Handover(self._decoder, before, self._cursor.fingerprint, self._takeover)
 
     def finish_export(self) -> Iterator[tuple[str, Batch]]:
         """Read an export again that a restart interrupted, and give out the batches that were not done."""
@@ -172,6 +211,8 @@ class _Stream:
                     raise
                 self._damage = error
                 return
+            if self._visit.was_replaced():
+                raise _Replaced
             if not piece:
                 return
             if self._unwritten and b"\0" in piece and (zeros := piece.find(self._unwritten)) >= 0:
@@ -235,12 +276,18 @@ class _Stream:
         decoder, visit = self._decoder, self._visit
         if not visit.has_been_quiet(SETTLE_SECONDS):
             return SETTLE_SECONDS
+        if self._takeover and self._takeover.holds_records and decoder.offset <= 0:
+            return None  # Not even a line was added to them, so the part that they are in accounts for them.
+        may_go_on = is_inside_audit_event(self.saved, decoder.unfinished)
         decoder.read_to_end()
         visit.is_finished_kind |= decoder.is_export
         patience = self._patience()
         if not visit.has_been_quiet(patience):
             return patience
-        yield from self._give_out(decoder.end())
+        if may_go_on and not decoder.is_holding and not (last := next(decoder.end())).events:
+            yield self._member.name, last  # The position stays, so that the event is read if its rest does come.
+        else:
+            yield from self._give_out(decoder.end())
         if self._damage:
             yield self._member.name, rejection(self._damage.reason, str(self._damage))
         elif self._is_unfilled and not self._position:
@@ -282,9 +329,10 @@ class _Stream:
 
     def _is_worth_a_position(self, batch: Batch) -> bool:
         decoder = self._decoder
-        if self._cursor.id or batch.events or batch.reports or decoder.offset >= _ENOUGH_TO_JUDGE_BYTES:
+        is_known = self._cursor.id or self._inherited
+        if is_known or batch.events or batch.reports or decoder.offset >= _ENOUGH_TO_JUDGE_BYTES:
             return decoder.offset > 0
-        if "unknown_format" in batch.rejected or not decoder.offset:
+        if "unknown_format" in batch.rejected or decoder.offset <= 0:
             return False
         return bool(batch.skipped or (batch.rejected and not decoder.is_export))
 
@@ -292,8 +340,11 @@ class _Stream:
         self._cursor.fingerprint.of_export = self._decoder.is_export
         positions.save_cursor(self._shared.database, self._cursor, checkpoint)
         self.saved = checkpoint
+        if self._takeover:
+            self._takeover.confirm(self._shared.database)
+            self._takeover = None
 
     def _without_repeats(self, batch: Batch) -> Batch:
         assert self._cursor.id is not None
-        self._shared.overlaps.drop_repeats(self._cursor.id, batch)
+        self._shared.overlaps.drop_repeats(self._cursor.id, batch, self._cursor.fingerprint.follows)
         return batch

@@ -12,6 +12,14 @@ def signature_of(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
 
 
+def status_of(path: bytes) -> os.stat_result | None:
+    """None if nothing can be seen there. A link is not followed."""
+    try:
+        return os.lstat(path)
+    except OSError:
+        return None
+
+
 def size_in(signature: str) -> int:
     """The size that a file had."""
     return int(signature.split()[1])

@@ -2,7 +2,8 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from math import inf
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -17,9 +18,19 @@ from feature_spec.formats.batch import Batch
 _PERIOD_SECONDS = 3600
 # A sensor logs the same keys and accesses many times in one instant, but only ever a few of the same files.
 _MOST_FILES_AT_ROTATION = 4
-_MAX_INPUTS_NOTED = 100_000
+# A log's events are out of order by less than this.
+_DISORDER_SECONDS = 60
 
 _encode = msgspec.msgpack.Encoder().encode
+
+
+class _Period:
+    """The events of one host and period, and their digests."""
+
+    def __init__(self, events: list[Event], first: float, last: float) -> None:
+        self.events, self.first, self.last = events, first, last
+        self.keys = array("Q", map(xxh3_64_intdigest, map(_encode, map(without_place, events))))
+        self.span = (events[0].host, first, last, (first // _PERIOD_SECONDS + 1) * _PERIOD_SECONDS)
 
 
 class Overlaps:
@@ -27,37 +38,53 @@ class Overlaps:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._begun: set[tuple[int, str]] = set()
 
-    def drop_repeats(self, input_id: int, batch: Batch) -> None:
-        """Remember the batch's events, and count as skipped those that came from another input before."""
+    def drop_repeats(self, input_id: int, batch: Batch, follows: Collection[int] = ()) -> None:
+        """Remember the batch's events, and count as skipped those that came from another input before.
+
+        `follows` names the inputs that this one is known to go on from. An event that is like theirs is a new one.
+        """
         repeats: set[int] = set()
         for host, events in _by_host(batch.events).items():
-            found = [repeat for part in _by_period(events) for repeat in self._repeats(input_id, *part)]
-            if (input_id, host) in self._begun or not _may_be_a_rotation(found):
+            periods = [_Period(*part) for part in _by_period(events)]
+            others = [self._of_others(input_id, follows, period) for period in periods]
+            found = [one for pair in zip(periods, others, strict=True) for one in self._repeats(input_id, *pair)]
+            other_ids = {row.input_id for rows in others for row in rows}
+            if found and not (_may_be_a_rotation(found) and self._meet_at(found[0], input_id, other_ids)):
                 repeats.update(map(id, found))
-            if len(self._begun) >= _MAX_INPUTS_NOTED:
-                self._begun.clear()
-            self._begun.add((input_id, host))
+            for period in periods:
+                digests = Digests(input_id, period.keys.tobytes())
+                event_digests.add(self._database, host, period.first, period.last, len(period.events), digests)
         if repeats:
             batch.events = [event for event in batch.events if id(event) not in repeats]
             batch.skipped["duplicate_event"] += len(repeats)
 
-    def _repeats(self, input_id: int, events: list[Event], first: float, last: float) -> list[Event]:
-        """Of the events of one host and period."""
-        database, host = self._database, events[0].host
-        keys = array("Q", map(xxh3_64_intdigest, map(_encode, map(without_place, events))))
-        span = (host, first, last, (first // _PERIOD_SECONDS + 1) * _PERIOD_SECONDS)
+    def reaches_past(self, input_ids: Collection[int], host: str, time: float) -> bool:
+        """Whether these inputs go on for longer after a time than a sensor's disorder explains."""
+        after = time + _DISORDER_SECONDS
+        return any(event_digests.has_any(self._database, one, host, after, inf, inf) for one in input_ids)
+
+    def _of_others(self, input_id: int, follows: Collection[int], period: _Period) -> list[Digests]:
+        rows = event_digests.of_other_inputs(self._database, input_id, *period.span)
+        return [row for row in rows if row.input_id not in follows]
+
+    def _repeats(self, input_id: int, period: _Period, others: list[Digests]) -> list[Event]:
+        known = _most_in_one_input(others, set(period.keys)) if others else None
+        if not known:
+            return []
+        known -= _most_in_one_input(event_digests.of_input(self._database, input_id, *period.span), set(known))
         repeats = []
-        if others := event_digests.of_other_inputs(database, input_id, *span):
-            if known := _most_in_one_input(others, set(keys)):
-                known -= _most_in_one_input(event_digests.of_input(database, input_id, *span), set(known))
-            for event, key in zip(events, keys, strict=True):
-                if known.get(key):
-                    known[key] -= 1
-                    repeats.append(event)
-        event_digests.add(database, host, first, last, len(events), Digests(input_id, keys.tobytes()))
+        for event, key in zip(period.events, period.keys, strict=True):
+            if known.get(key):
+                known[key] -= 1
+                repeats.append(event)
         return repeats
+
+    def _meet_at(self, event: Event, input_id: int, other_ids: set[int]) -> bool:
+        """Whether this input, or each of the others, had given nothing from before an event."""
+        span = (event.host, event.time - _PERIOD_SECONDS, event.time, event.time + _PERIOD_SECONDS)
+        began_earlier = {one for one in (input_id, *other_ids) if event_digests.has_any(self._database, one, *span)}
+        return input_id not in began_earlier or began_earlier == {input_id}
 
 
 def _by_host(events: list[Event]) -> dict[str, list[Event]]:
@@ -93,7 +120,7 @@ def _most_in_one_input(rows: list[Digests], wanted: set[int]) -> Counter[int]:
 
 
 def _may_be_a_rotation(repeats: list[Event]) -> bool:
-    """Whether what an input begins by repeating is no more than one instant that it shares with the log before it."""
+    """Whether the repeats are no more than one instant, which two parts of a log may share."""
     if len({event.time for event in repeats}) > 1 or any(event.kind == "process_start" for event in repeats):
         return False
     return len({event.target for event in repeats if event.kind in FILE_CHANGES}) <= _MOST_FILES_AT_ROTATION

@@ -41,3 +41,9 @@ def of_input(
     """What one input gave of a host between two times."""
     query = f"SELECT input_id, digests {_BETWEEN} AND input_id = ?"
     return [Digests(*row) for row in database.rows(query, host, first, period_end, last, input_id)]
+
+
+def has_any(database: Database, input_id: int, host: str, after: float, before: float, latest_end: float) -> bool:
+    """Whether one input has a row of a host that ends after one time and begins before another."""
+    query = "SELECT 1 FROM event_digests WHERE host = ? AND last > ? AND last <= ? AND first < ? AND input_id = ?"
+    return database.row(query, host, after, latest_end, before, input_id) is not None

@@ -29,6 +29,8 @@ class Fingerprint(msgspec.Struct):
     gaps: list[int] = []
     # An export may be rewritten anywhere, so its ends say nothing about the rest.
     of_export: bool = False
+    # The ids of the positions in the parts of the same log that came just before. What they gave is no overlap.
+    follows: list[int] = []
 
 
 @dataclass
@@ -85,9 +87,9 @@ def cursors_of(database: Database, owner: bytes) -> list[Cursor]:
     return _cursors(database, "owner = ?", owner)
 
 
-def cursors_beginning(database: Database, head: bytes, other_than: bytes) -> list[Cursor]:
-    """The latest positions in other files whose first bytes have this digest."""
-    return _cursors(database, "head = ? AND owner != ?", head, other_than)
+def cursors_with_head(database: Database, head: bytes) -> list[Cursor]:
+    """The latest positions in any file whose first bytes have this digest."""
+    return _cursors(database, "head = ?", head)
 
 
 def _cursors(database: Database, condition: str, *parameters: object) -> list[Cursor]:

@@ -23,17 +23,20 @@ class Decoder:
     """Call `feed` with each piece, and `end` when the input is over.
 
     A log's events are given out as they are read. An export's are held, and given out in time order at its end.
-    While nothing is held, `checkpoint` tells where to go on from.
+    While nothing is held, `checkpoint` tells where to go on from. `unfinished` is what another decoder left untaken.
     """
 
     def __init__(
-        self, start: Checkpoint | None = None, forced_format: str | None = None, states: ResumeStates | None = None
+        self,
+        start: Checkpoint | None = None,
+        forced_format: str | None = None,
+        states: ResumeStates | None = None,
+        unfinished: bytes = b"",
     ) -> None:
         self._place = replace(start, trend=replace(start.trend)) if start else Checkpoint()
         self._states = states or ResumeStates(self._place.states)
         self._forced_format = forced_format
-        self._pending: list[bytes] = []
-        self._pending_bytes = 0
+        self._pending, self._pending_bytes = [unfinished], len(unfinished)
         self._reader: Reader | None = None
         self._export = Export() if self._place.export_end else None
         self._dates = OpenDates(self._states)
@@ -93,6 +96,11 @@ class Decoder:
             return False
         has_open_records = self._reader is not None and self._reader.has_open_records
         return self.is_holding or has_open_records or any(piece.strip(BLANK) for piece in self._pending)
+
+    @property
+    def unfinished(self) -> bytes:
+        """The bytes that have been fed and not taken: the start of a record."""
+        return self._joined()
 
     def checkpoint(self) -> Checkpoint:
         """The place after all that has been given out."""

@@ -1,7 +1,9 @@
 """Reads finished inputs: a file, an archive or a message."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -10,6 +12,7 @@ from feature_spec.formats.batch import BadRecord, Batch, rejection
 from feature_spec.formats.checkpoint import Checkpoint
 from feature_spec.formats.containers import members
 from feature_spec.formats.decoder import Decoder
+from feature_spec.formats.rotation import Part, as_part, oldest_first, part_name
 
 # Small enough for a piece and its lines to stay in the processor's cache.
 PIECE_BYTES = 1 << 19
@@ -47,9 +50,26 @@ def read_path(path: Path) -> Iterator[Batch]:
 def files_under(paths: Iterable[Path]) -> list[Path]:
     """The given paths, with each folder replaced by the regular files in it, in name order.
 
-    What cannot be listed or looked at stays in the list, so that the attempt to read it names it.
+    The parts of a rotated log come oldest first. What cannot be listed or looked at stays in the list, so that the
+    attempt to read it names it.
     """
-    return [found for path in paths for found in (sorted(_walk(path)) if os.path.isdir(path) else [path])]  # noqa: PTH112
+    files = [found for path in paths for found in (sorted(_walk(path)) if os.path.isdir(path) else [path])]  # noqa: PTH112
+    places_by_log = defaultdict(list)
+    for place, path in enumerate(files):
+        places_by_log[part_name(os.fsencode(path)).log].append(place)
+    for places in (places for places in places_by_log.values() if len(places) > 1):
+        parts = {place: part for place in places if (part := _as_part(files[place]))}
+        for place, part in zip(parts, oldest_first(list(parts.values())), strict=True):
+            files[place] = Path(os.fsdecode(part.path))
+    return files
+
+
+def _as_part(path: Path) -> Part | None:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return as_part(file, os.fsencode(path), path.stat())
+    return None
 
 
 def _walk(top: Path) -> Iterator[Path]:

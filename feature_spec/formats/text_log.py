@@ -6,8 +6,8 @@ from typing import ClassVar, Protocol
 from feature_spec.formats import syslog
 from feature_spec.formats.auditd import AuditRecords, OpenAuditEvents
 from feature_spec.formats.batch import Batch
-from feature_spec.formats.checkpoint import ResumeState, ResumeStates
-from feature_spec.formats.json_lines import JsonLines
+from feature_spec.formats.checkpoint import Checkpoint, ResumeState, ResumeStates
+from feature_spec.formats.json_lines import JsonLines, is_whole_record
 from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
 from feature_spec.formats.refusals import UNKNOWN_FORMAT, what_it_seems
 from feature_spec.formats.syslog_records import event_for_rules
@@ -71,6 +71,26 @@ def kind_of(line: bytes) -> str | None:
         if place is not None and place < first_place:
             first_kind, first_place = name, place
     return first_kind
+
+
+def is_inside_audit_event(place: Checkpoint, unfinished: bytes) -> bool:
+    """Whether a log stops before the last record of an audit event is whole."""
+    return OpenAuditEvents.name in place.states or kind_of(unfinished) == "auditd"
+
+
+def is_rest_of(unfinished: bytes, head: bytes) -> bool:
+    """Whether text begins with the rest of an unfinished record, and not with a record of its own."""
+    line, line_end, _ = head.partition(b"\n")
+    kind = kind_of(line)
+    if kind is None:
+        return not syslog.is_syslog(line)
+    place = _KINDS[kind].find(line) or 0
+    if kind == "json" and not place and line_end and not is_whole_record(line):
+        return True  # It is an object inside the record.
+    # The cut may have fallen in what stands before the record: a syslog header, or a node's name.
+    if line.startswith(b"node=") and not unfinished.endswith(b" "):
+        return False
+    return _KINDS[kind].find(unfinished + line) == len(unfinished) + place
 
 
 class TextLog(Reader):

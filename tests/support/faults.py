@@ -1,11 +1,14 @@
-"""Feeds one load to a calm agent and to one that is killed again and again."""
+"""Feeds one load to a calm agent and to one that is killed again and again. Its logs are rotated inside a record."""
 
+import gzip
+import os
 import random
+import shutil
 import time
 
 from tests.support.linux_shapes import auditd
 from tests.support.pipeline import without_origins
-from tests.support.running import Agent, Mosquitto, wait_for
+from tests.support.running import PATIENCE, Agent, Mosquitto, wait_for
 from tests.support.stories import BEGAN, Story
 from tests.support.windows_shapes import SHAPES
 
@@ -26,30 +29,39 @@ def _round(number):
     )
 
 
-def _comparable(findings):
-    """A rotated log may be read after its successor. Its incident then has the same findings, but another id."""
-    findings, firsts = without_origins(findings), {}
-    for finding in findings:
-        about = finding["metadata"]
-        about["correlation_uid"] = firsts.setdefault(about["correlation_uid"], finding["finding_info"]["uid"])
-    return findings
+def _rotate(log, number):
+    """In turn by rename and by copy-and-truncate. Every third part is compressed."""
+    rotated = log.with_name(f"{log.name}.{number}")
+    if number % 2:
+        log.rename(rotated)
+    else:
+        shutil.copyfile(log, rotated)
+        os.truncate(log, 0)
+    if number % 3 == 2:
+        rotated.with_name(f"{rotated.name}.gz").write_bytes(gzip.compress(rotated.read_bytes(), 1))
+        rotated.unlink()
 
 
-def run_with_kills(folder, rounds, seed, kill):
+def run_with_kills(folder, rounds, seed, kill, rotate_every):
     """Returns the events sent and counted, the findings, the journal, and the revisions that reached the broker."""
     folder.mkdir()
-    chance, broker, total = random.Random(seed), Mosquitto(folder / "broker").start(), 0
-    agent = Agent(folder, broker=broker.url).start()
+    cutting, chance, broker, total = random.Random(seed), random.Random(seed), Mosquitto(folder / "broker").start(), 0
+    # The writer stops in the middle of a record for as long as a restart takes, and must not be given up meanwhile.
+    agent = (
+        Agent(folder, broker=broker.url).with_limits({"agent.sources.file_reader.GIVE_UP_SECONDS": PATIENCE}).start()
+    )
     try:
         client = broker.client("vedette/alerts/#")
         for number in range(rounds):
             sysmon, audit, messages, events = _round(number)
             total += events
-            cuts = [chance.randrange(len(data)) for data in (sysmon, audit)]
+            cuts = [cutting.randrange(len(data)) for data in (sysmon, audit)]
             for part in (0, 1):
                 for name, data, cut in zip(("sysmon.jsonl", "audit.log"), (sysmon, audit), cuts, strict=True):
                     with (agent.inbox / name).open("ab") as file:
                         file.write(data[cut:] if part else data[:cut])
+                    if not part and number % rotate_every == rotate_every - 1:
+                        _rotate(agent.inbox / name, number // rotate_every)
                 client.publish(
                     "vedette/events/sent", *messages[len(messages) // 2 :] if part else messages[: len(messages) // 2]
                 )
@@ -64,12 +76,7 @@ def run_with_kills(folder, rounds, seed, kill):
                 wait_for(lambda: not client.paho.is_connected())
                 broker.start()
                 wait_for(client.paho.is_connected)
-            if number % 7 == 3:
-                # A live log goes ahead of a backlog. Read that way, incidents form apart and merge, which adds updates.
-                if not kill:
-                    agent.wait_for_events(total, 120)
-                (agent.inbox / "sysmon.jsonl").rename(agent.inbox / f"sysmon.jsonl.{number}")
-        wait_for(lambda: agent.status["events"] >= total and not agent.status["outbox"], 120)
+        wait_for(lambda: agent.status["events"] >= total and not agent.status["outbox"])
 
         def revisions(findings):
             return [(finding["finding_info"]["uid"], finding["metadata"]["sequence"]) for finding in findings]
@@ -79,7 +86,7 @@ def run_with_kills(folder, rounds, seed, kill):
         return (
             total,
             agent.status["events"],
-            _comparable(agent.findings),
+            without_origins(agent.findings),
             sorted(revisions(agent.journal)),
             set(revisions(client.on("vedette/alerts"))),
         )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import signal
 import socket
@@ -11,7 +12,7 @@ import threading
 import time
 import urllib.error
 import urllib.request
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
@@ -24,6 +25,8 @@ from agent.triage.findings import current_findings
 
 BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]
+# How many seconds any wait may take. Only a test that fails comes near it, however busy the machine is.
+PATIENCE = 180
 
 
 def command(*arguments, expect=0, program="vedette", **options):
@@ -46,7 +49,7 @@ def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-def wait_for(condition, seconds=40):
+def wait_for(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -55,8 +58,11 @@ def wait_for(condition, seconds=40):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It lies below those that the kernel hands out, so no connection takes it while its server starts."""
+    while True:
+        port = random.SystemRandom().randrange(12_000, 32_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def is_listening(port):
@@ -78,7 +84,7 @@ class Process:
     def stop(self, how=signal.SIGTERM):
         if self.process and self.process.poll() is None:
             self.process.send_signal(how)
-        return self.process and self.process.wait(40)
+        return self.process and self.process.wait(PATIENCE)
 
     def kill(self):
         self.stop(signal.SIGKILL)
@@ -132,17 +138,22 @@ class Client:
         self.paho.reconnect_delay_set(1, 1)
         properties = paho.Properties(paho.PacketTypes.CONNECT)
         properties.SessionExpiryInterval = 3600
-        self.paho.connect("127.0.0.1", port, clean_start=False, properties=properties)
+        self.paho.connect("127.0.0.1", port, keepalive=PATIENCE, clean_start=False, properties=properties)
         self.paho.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.paho.loop_start()
-        assert ready.wait(20)
+        assert ready.wait(PATIENCE)
 
     def publish(self, topic, *payloads, retain=False):
         for sent in [self.paho.publish(topic, payload, 1, retain) for payload in payloads]:
-            sent.wait_for_publish(30)
+            sent.wait_for_publish(PATIENCE)
+            assert sent.is_published()
 
     def on(self, prefix):
         return [json.loads(message.payload) for message in list(self.messages) if message.topic.startswith(prefix)]
+
+    def latest(self, prefix):
+        """Empty until a message has come."""
+        return next(reversed(self.on(prefix)), {})
 
     def close(self):
         self.paho.disconnect()
@@ -157,17 +168,21 @@ class Agent(Process):
             folder / name for name in ("inbox", "state", "config.yaml", "log")
         )
         self.inbox.mkdir(parents=True)
+        self.program = [BIN / "vedette"]
         self.configure(**config)
 
     def configure(self, **config):
         self.config = {"state": str(self.state), "watch": [str(self.inbox)], **config}
         self.config_file.write_text(yaml.safe_dump(self.config))
 
+    def with_limits(self, limits):
+        """The daemon runs with these time limits, by their full names, so that a slow machine does not trip them."""
+        self.program = [sys.executable, Path(__file__).with_name("with_limits.py"), json.dumps(limits)]
+        return self
+
     def launch(self, **options):
         with self.log_file.open("ab") as log:
-            self.process = subprocess.Popen(
-                [BIN / "vedette", "run", "--config", self.config_file], stderr=log, **options
-            )
+            self.process = subprocess.Popen([*self.program, "run", "--config", self.config_file], stderr=log, **options)
         return self
 
     def start(self, connected=True, **options):
@@ -197,10 +212,11 @@ class Agent(Process):
 
     @property
     def journal(self):
+        """Its whole lines. It is written just after the database, so wait for what it should hold."""
         path = self.state / "findings.jsonl"
-        return json_lines(path.read_text()) if path.exists() else []
+        return json_lines(path.read_bytes().rpartition(b"\n")[0]) if path.exists() else []
 
-    def wait_for_events(self, count, seconds=40):
+    def wait_for_events(self, count, seconds=PATIENCE):
         wait_for(lambda: self.status["events"] >= count, seconds)
         assert self.status["events"] == count
 

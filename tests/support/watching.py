@@ -1,26 +1,64 @@
-"""A watched folder and its source, in this process."""
+"""A watched folder and its source, in this process, by a clock that only work and waiting move."""
 
+import itertools
+import sys
+import threading
 import time
+from math import inf
 
-from agent.sources import directory, file_reader
+from agent.daemon.service import IDLE_TICK_SECONDS, TURN_SECONDS
+from agent.sources import directory
+from agent.sources.notifications import Notifications
 from agent.store.database import Database
 from tests.support.pipeline import merged
+from tests.support.running import PATIENCE
+
+BATCH_SECONDS = 0.01
+_MARKER = ".marker-"
 
 
-def shorten_waits(monkeypatch, settle=0.1, give_up=1.0, stall=3.0, scan=0.03):
-    monkeypatch.setattr(file_reader, "SETTLE_SECONDS", settle)
-    monkeypatch.setattr(file_reader, "GIVE_UP_SECONDS", give_up)
-    monkeypatch.setattr(file_reader, "STALL_SECONDS", stall)
-    monkeypatch.setattr(directory, "MIN_SCAN_SECONDS", scan)
-    monkeypatch.setattr(directory, "SCAN_SHARE", 1)
+class Clock:
+    """Stands in for the `time` module. No piece takes processor time, and no file is old until a test says so."""
+
+    def __init__(self):
+        self.now, self.files_are_old = 1000.0, False
+
+    def monotonic(self):
+        self.now += 1e-5
+        return self.now
+
+    def time(self):
+        return time.time() + 3600 if self.files_are_old else 0.0
+
+    def thread_time(self):
+        return 0.0
 
 
 class Watched:
-    def __init__(self, folder):
+    """Changes are found by notifications, by scans, or by both."""
+
+    def __init__(self, folder, monkeypatch, notified=True, polled=True):
         self.inbox, self.database, self.batches = folder / "inbox", Database(folder / "state"), []
         self.inbox.mkdir()
-        self.log = self.inbox / "a.log"
-        self.source = None
+        self.log, self._probe = self.inbox / "a.log", folder / "probe"
+        self.source, self.clock = None, Clock()
+        self._is_notified, self._watched_inode = notified, None
+        self._markers, self._marker, self._marker_seen = itertools.count(), "", threading.Event()
+        for name, module in list(sys.modules.items()):
+            if name.startswith("agent.sources.") and hasattr(module, "time"):
+                monkeypatch.setattr(module, "time", self.clock)
+        if not polled:
+            monkeypatch.setattr(directory, "MIN_SCAN_SECONDS", inf)
+        watched = self
+
+        class Observed(Notifications):
+            def dispatch(self, event):
+                if _MARKER not in event.src_path and notified:
+                    super().dispatch(event)
+                elif event.src_path == watched._marker:
+                    watched._marker_seen.set()
+
+        monkeypatch.setattr(directory, "Notifications", Observed)
 
     def restart(self):
         self.close()
@@ -29,25 +67,56 @@ class Watched:
     def close(self):
         if self.source:
             self.source.close()
+        self.source = self._watched_inode = None
 
     def append(self, data, path=None):
         with (path or self.log).open("ab") as file:
             file.write(data)
 
-    def step(self, seconds=0.01):
-        """One short transaction."""
+    def let_file_times_move_on(self):
+        """A file system's clock moves in steps, and two changes within one step cannot be told apart."""
+        self._probe.touch()
+        before = self._probe.stat().st_ctime_ns
+        while self._probe.stat().st_ctime_ns == before:
+            time.sleep(0.001)
+            self._probe.touch()
+
+    def _inode(self):
+        return self.inbox.stat().st_ino if self.inbox.exists() else None
+
+    def _await_notifications(self):
+        """They come in order, so when that of a new file has come, all have."""
+        if self._is_notified and self._watched_inode and self._watched_inode == self._inode():
+            marker = self.inbox / f"{_MARKER}{next(self._markers)}"
+            self._marker = str(marker)
+            self._marker_seen.clear()
+            marker.touch()
+            marker.unlink()
+            assert self._marker_seen.wait(PATIENCE)
+
+    def _turn(self, seconds):
         if self.source is None:
             self.restart()
-        if not self.source.look():
-            time.sleep(0.003)
+        has_work, self._watched_inode = self.source.look(), self._inode()
+        if not has_work:
+            self.clock.now += IDLE_TICK_SECONDS
             return
         with self.database.transaction():
-            self.batches += [batch for _, batch in self.source.read(time.monotonic() + seconds)]
+            for _, batch in self.source.read(self.clock.now + seconds):
+                self.batches.append(batch)
+                self.clock.now += BATCH_SECONDS
 
-    def read(self, seconds=0.15, until_idle=True):
-        began = time.monotonic()
+    def step(self, seconds=TURN_SECONDS):
+        """One pass of the daemon's loop."""
+        self._await_notifications()
+        self._turn(seconds)
+
+    def read(self, seconds=1.5, until_idle=True):
+        """All that has been read, after so many more seconds. By default there is time for a scan."""
+        began = self.clock.now
         self.step()
-        while time.monotonic() - began < seconds or (until_idle and not self.source.idle):
-            assert time.monotonic() - began < 30
-            self.step()
+        while self.clock.now - began < seconds or (until_idle and not self.source.idle):
+            assert self.clock.now - began < 600, "the source never comes to rest"
+            self._turn(TURN_SECONDS)
+        self.let_file_times_move_on()
         return merged(self.batches)

@@ -8,12 +8,14 @@ import pytest
 from agent.detection.model import Thresholds
 from agent.detection.model_files import SHIPPED, WEIGHTS, load_model, save_model
 from tests.support.faults import run_with_kills
-from tests.support.running import command, free_port, get, wait_for
+from tests.support.running import PATIENCE, command, free_port, get, wait_for
 from tests.support.stories import Story
 
 
-def test_kills_and_a_broker_restart_change_neither_counts_nor_findings(tmp_path):
-    calm, stormy = (run_with_kills(tmp_path / str(kill), rounds=6, seed=1, kill=kill) for kill in (False, True))
+def test_kills_rotations_and_a_broker_restart_change_neither_counts_nor_findings(tmp_path):
+    calm, stormy = (
+        run_with_kills(tmp_path / str(kill), rounds=6, seed=1, kill=kill, rotate_every=2) for kill in (False, True)
+    )
     sent, counted, findings, journal, delivered = calm
     assert (counted, len(findings), delivered) == (sent, 24, set(journal))
     assert stormy == calm
@@ -26,8 +28,10 @@ def test_a_second_daemon_is_refused(new_agent):
 
 
 def test_sigterm_drains(new_agent):
-    agent = new_agent().start()
-    (agent.inbox / "a.jsonl").write_bytes(Story().chatter(50_000).dump_hashes().lines())
+    agent = new_agent().with_limits({"agent.daemon.service.DRAIN_SECONDS": PATIENCE}).start()
+    whole = agent.inbox.with_name("a.jsonl")
+    whole.write_bytes(Story().chatter(50_000).dump_hashes().lines())
+    whole.rename(agent.inbox / "a.jsonl")
     wait_for(lambda: agent.status["events"])
     assert agent.stop() == 0
     assert (agent.status["events"], agent.status["running"], len(agent.journal)) == (50_003, False, 1)
@@ -53,12 +57,13 @@ def test_systemd_hears_of_readiness_progress_and_stopping(new_agent, tmp_path_fa
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
         path = str(tmp_path_factory.mktemp("n") / "notify")
         listener.bind(path)
-        listener.settimeout(20)
+        listener.settimeout(PATIENCE)
         agent = new_agent().start(env=os.environ | {"NOTIFY_SOCKET": path, "JOURNAL_STREAM": "1:1"})
         assert listener.recv(999) == b"READY=1"
         assert listener.recv(999).startswith(b"WATCHDOG=1")
-        agent.stop()
+        agent.process.terminate()
         wait_for(lambda: listener.recv(999) == b"STOPPING=1")
+        assert agent.process.wait(PATIENCE) == 0
     assert agent.log.startswith("<6>running")
 
 

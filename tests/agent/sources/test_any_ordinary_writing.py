@@ -3,17 +3,16 @@
 import gzip
 import os
 import random
-import time
 
 import msgspec
 import pytest
 
+from agent.sources.file_reader import SETTLE_SECONDS
 from tests.support.pipeline import Bench, decode
 from tests.support.stories import Story
-from tests.support.watching import Watched, shorten_waits
+from tests.support.watching import Watched
 from tests.support.windows_shapes import SHAPES
 
-SETTLE, GIVE_UP = 0.03, 0.4
 LOGS = ["flat", "ecs", "xml_lines", "xml_syslog"]
 EXPORTS = ["array", "powershell", "xml_document", "kibana", "evtx"]
 EVENTS = (
@@ -29,12 +28,12 @@ class Writer:
 
     def pause(self):
         """The daemon runs meanwhile, and is sometimes restarted."""
-        self.watched.read(self.random.choice([0, 0.01, 3 * SETTLE]), until_idle=False)
+        self.watched.read(self.random.choice([0, SETTLE_SECONDS / 3, 1.5 * SETTLE_SECONDS]), until_idle=False)
         if self.random.random() < 0.2:
             self.watched.restart()
 
     def settle(self):
-        self.watched.read(2 * SETTLE)
+        self.watched.read()
 
     def pieces(self, data):
         """Cut inside lines: nothing tells a CSV that stops between two rows from a finished one."""
@@ -102,7 +101,6 @@ class Writer:
             log.with_suffix(".1").write_bytes(b"".join(lines[:copied]))
             os.truncate(log, 0)
         self.pause()
-        time.sleep(0.01)
         self.watched.append(b"".join(lines[cut:]))
         self.settle()
         log.with_suffix(".2.gz").write_bytes(gzip.compress(log.with_suffix(".1").read_bytes()))
@@ -139,10 +137,9 @@ def findings_of(batches):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("VEDETTE_SEEDS", "6"))))
 @pytest.mark.parametrize("way", WAYS)
 def test_any_ordinary_writing_gives_a_calm_runs_events_and_findings(way, seed, tmp_path, monkeypatch):
-    shorten_waits(monkeypatch, SETTLE, GIVE_UP, stall=10, scan=0.01)
-    watched = Watched(tmp_path)
+    watched = Watched(tmp_path, monkeypatch)
     events = getattr(Writer(watched, f"{way} {seed}"), way)()
-    read = watched.read(2 * SETTLE)
+    read = watched.read()
     watched.close()
     assert (read.events, read.explanations) == (events, [])
     calm = findings_of([decode(SHAPES["flat"](events))])

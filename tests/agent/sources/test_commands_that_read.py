@@ -1,4 +1,5 @@
 import errno
+import gzip
 import json
 import os
 
@@ -65,3 +66,12 @@ def test_a_file_that_lacks_what_is_needed_is_reported(tmp_path, columns, status,
 def test_a_whole_file_gives_no_warning(tmp_path):
     done = command("replay", starts_csv(tmp_path, "Image", "CommandLine", "TargetFilename"))
     assert len(done.stderr.splitlines()) == 1
+
+
+def test_the_parts_of_a_rotated_log_are_given_oldest_first(tmp_path):
+    names = ["a.log", "a.log.1", "a.log.10.gz", "a.log.2", "b.json", "b.json.1"]
+    for name, began in zip(names, [4e8, 3e8, 1e8, 2e8, 1e8, 2e8], strict=True):
+        data = Story(began=began).chatter(1).lines()
+        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    ordered = [tmp_path / name for name in ("a.log.10.gz", "a.log.2", "a.log.1", "a.log", "b.json", "b.json.1")]
+    assert files_under([tmp_path]) == files_under(tmp_path / name for name in names) == ordered

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.stories import Story
-from tests.support.watching import Watched, shorten_waits
+from tests.support.watching import Watched
 from tests.support.windows_shapes import SHAPES
 
 GOOD, BAD = Story("good").chatter(9).events, Story("bad").chatter(3000).events
@@ -35,8 +35,7 @@ while source.look() or not source.idle:
 
 @pytest.fixture
 def watched(tmp_path, monkeypatch):
-    shorten_waits(monkeypatch)
-    watched = Watched(tmp_path)
+    watched = Watched(tmp_path, monkeypatch)
     yield watched
     watched.close()
 

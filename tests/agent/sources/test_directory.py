@@ -4,16 +4,17 @@ import gzip
 import json
 import os
 import shutil
-import time
 from pathlib import Path
 
 import pytest
 
 from agent.sources import notifications
 from agent.sources.backlog import unread_bytes
+from tests.support.linux_shapes import auditd
 from tests.support.other_shapes import anyrun_report
+from tests.support.pipeline import decode
 from tests.support.stories import Story
-from tests.support.watching import Watched, shorten_waits
+from tests.support.watching import Watched
 from tests.support.windows_shapes import SHAPES
 
 EVENTS = Story().chatter(299).events
@@ -26,10 +27,7 @@ def lines(start, stop):
 
 @pytest.fixture(params=["notified", "polled"])
 def watched(request, tmp_path, monkeypatch):
-    shorten_waits(monkeypatch, scan=0.03 if request.param == "polled" else 600)
-    if request.param == "polled":
-        monkeypatch.setattr(notifications.Notifications, "dispatch", lambda self, event: None)
-    watched = Watched(tmp_path)
+    watched = Watched(tmp_path, monkeypatch, notified=request.param == "notified", polled=request.param == "polled")
     yield watched
     watched.close()
 
@@ -42,7 +40,7 @@ def test_files_present_at_start_subfolders_and_growth_across_a_restart(watched):
     watched.read()
     (watched.inbox / "a" / "b").mkdir(parents=True)
     watched.append(lines(100, 300), watched.inbox / "a" / "b" / os.fsdecode(b"caf\xe9.log"))
-    assert watched.read(0.4).events == EVENTS
+    assert watched.read().events == EVENTS
 
 
 @pytest.mark.parametrize("name", ["flat", "array", "kibana", "xml_lines", "evtx"])
@@ -50,7 +48,7 @@ def test_files_present_at_start_subfolders_and_growth_across_a_restart(watched):
 def test_a_half_written_file_waits_for_its_rest(watched, name, pack):
     data = pack(SHAPES[name](EVENTS[:60]))
     watched.append(data[: len(data) // 2 + 3])
-    watched.read(0.25, until_idle=False)
+    watched.read(3, until_idle=False)
     watched.append(data[len(data) // 2 + 3 :])
     read = watched.read()
     assert (read.events, read.explanations) == (EVENTS[:60], [])
@@ -70,6 +68,16 @@ def test_a_line_that_is_never_finished_is_named_and_still_read_if_it_is(watched)
     assert watched.read().events == EVENTS[:5]
 
 
+@pytest.mark.parametrize("stop", [b"type=SYSCALL", b" exe=", b"type=CWD", b" item=1 "])
+def test_an_audit_event_that_was_given_up_is_still_read_if_its_rest_comes(watched, stop):
+    data = auditd(Story(windows=False).encrypt(9, by="rename").events)
+    cut = data.index(stop, data.index(b"type=SYSCALL", len(data) // 2))
+    watched.append(data[:cut])
+    assert watched.read().rejected or watched.read().skipped
+    watched.append(data[cut:])
+    assert watched.read().events == decode(data).events
+
+
 @pytest.mark.parametrize("while_stopped", [False, True])
 def test_rename_rotation_and_compression_afterwards(watched, while_stopped):
     watched.append(lines(0, 100))
@@ -77,22 +85,21 @@ def test_rename_rotation_and_compression_afterwards(watched, while_stopped):
     watched.append(lines(100, 150))
     rotated = watched.log.rename(watched.inbox / "a.log.1")
     watched.append(lines(150, 200), rotated)
-    time.sleep(0.02)
     watched.append(lines(200, 300))
     if while_stopped:
         watched.restart()
-    watched.read(0.7)
+    watched.read()
     (watched.inbox / "a.log.2.gz").write_bytes(gzip.compress(rotated.read_bytes()))
     rotated.unlink()
     read = watched.read()
-    assert sorted(read.events, key=lambda event: event.time) == EVENTS
+    assert read.events == EVENTS
     assert read.skipped["file_already_read"]
 
 
 def test_lines_first_seen_in_the_compressed_copy_are_read(watched):
     watched.append(lines(0, 100))
     watched.read()
-    watched.source.close()
+    watched.close()
     watched.log.unlink()
     (watched.inbox / "a.log.1.gz").write_bytes(gzip.compress(lines(0, 300)))
     watched.restart()
@@ -106,7 +113,7 @@ def test_copy_truncate_whether_we_were_ahead_of_the_copy_or_behind(watched, copi
     (watched.inbox / "a.log.1").write_bytes(lines(0, copied))
     os.truncate(watched.log, 0)
     watched.append(lines(max(copied, 100), 300))
-    assert sorted(watched.read().events, key=lambda event: event.time) == EVENTS
+    assert watched.read().events == EVENTS
 
 
 def test_a_writer_that_keeps_its_offset_after_truncation(watched):
@@ -168,7 +175,7 @@ def test_lost_notifications_bring_a_scan(watched, monkeypatch):
     monkeypatch.setattr(notifications, "_MAX_PATHS", 2)
     for number in range(30):
         watched.append(lines(10 * number, 10 * number + 10), watched.inbox / f"{number}.log")
-    assert len(watched.read(0.4).events) == 300
+    assert len(watched.read().events) == 300
 
 
 def test_links_and_pipes_are_not_read(watched, tmp_path):
@@ -179,7 +186,7 @@ def test_links_and_pipes_are_not_read(watched, tmp_path):
     (watched.inbox / "folder").symlink_to(tmp_path / "outside")
     (watched.inbox / "device").symlink_to("/dev/zero")
     os.mkfifo(watched.inbox / "pipe")
-    read = watched.read(0.3)
+    read = watched.read()
     assert (read.events, read.skipped) == ([], {"not_a_regular_file": 4})
 
 

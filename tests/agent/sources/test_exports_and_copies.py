@@ -6,11 +6,12 @@ import os
 
 import pytest
 
+from agent.sources import file_reader
 from feature_spec.formats import time_order
 from tests.support.other_shapes import anyrun_report, cdm_avro
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
-from tests.support.watching import Watched, shorten_waits
+from tests.support.watching import Watched
 from tests.support.windows_shapes import SHAPES
 
 EVENTS = Story().chatter(599).events
@@ -18,8 +19,7 @@ EVENTS = Story().chatter(599).events
 
 @pytest.fixture
 def watched(tmp_path, monkeypatch):
-    shorten_waits(monkeypatch, settle=0.05, give_up=0.2, stall=1.5)
-    watched = Watched(tmp_path)
+    watched = Watched(tmp_path, monkeypatch)
     yield watched
     watched.close()
 
@@ -36,7 +36,7 @@ def test_a_copy_that_sets_the_size_first_and_stalls(watched, name, written):
     data = cdm_avro(Story(windows=False).encrypt(200).events) if name == "avro" else SHAPES[name](EVENTS)
     cut = int(len(data) * written)
     watched.append(data[:cut].ljust(len(data), b"\0"))
-    watched.read(0.45, until_idle=False)
+    watched.read(12, until_idle=False)
     write_at(watched.log, cut, data[cut:])
     read = watched.read()
     assert (read.events, read.explanations, read.skipped) == (decode(data).events, [], decode(data).skipped)
@@ -72,7 +72,7 @@ def test_a_stall_in_a_newest_first_array_is_waited_out(watched, stop):
     data = SHAPES["array"](EVENTS[::-1])
     cut = data.index(stop, len(data) // 3) + 2
     watched.append(data[:cut])
-    assert watched.read(0.5, until_idle=False).events == []
+    assert watched.read(12, until_idle=False).events == []
     watched.append(data[cut:])
     read = watched.read()
     assert (read.events, read.explanations) == (EVENTS, [])
@@ -119,7 +119,6 @@ def test_a_shorter_copy_of_a_long_log_is_known_without_the_events_digests(watche
 @pytest.mark.parametrize("name", ["array", "flat", "kibana"])
 def test_restarts_while_an_export_is_given_out_lose_and_repeat_nothing(watched, monkeypatch, name):
     monkeypatch.setattr(time_order, "_BATCH_EVENTS", 50)
-    monkeypatch.setattr("agent.sources.directory._TURN_SECONDS", 0)
     watched.append(SHAPES[name](EVENTS[::-1]))
     watched.restart()
     for done in (1, 200, 500):
@@ -137,22 +136,27 @@ def test_a_busy_log_that_began_newest_first_is_read_while_it_is_busy(watched, mo
     watched.append(SHAPES["flat"](events[1899::-1]))
     watched.read(until_idle=False)
     watched.append(SHAPES["flat"](events[1900:]))
-    assert watched.read(0.3, until_idle=False).events == events
+    assert watched.read(until_idle=False).events == events
 
 
-@pytest.mark.parametrize("files", [1, 60])
-def test_a_new_file_does_not_wait_for_a_backlog(watched, monkeypatch, files):
-    monkeypatch.setattr("agent.sources.turns._LONG_READ_SECONDS", 0)
-    monkeypatch.setattr("agent.sources.turns._TOGETHER_SECONDS", 0.02)
-    lines = SHAPES["xml_lines"](Story().chatter(23_999).events).splitlines(keepends=True)
+@pytest.mark.parametrize("is_old", [False, True])
+@pytest.mark.parametrize(("files", "name"), [(1, "{}"), (60, "{:02}"), (60, "b.log-20240610-{:02}")])
+def test_a_new_file_does_not_wait_for_a_backlog(watched, monkeypatch, files, name, is_old):
+    for limit in ("PIECE_BYTES", "_LARGEST_PIECE_BYTES"):
+        monkeypatch.setattr(file_reader, limit, 4096)
+    lines = SHAPES["xml_lines"](Story().chatter(2399).events).splitlines(keepends=True)
     size = len(lines) // files
     for number in range(files):
-        watched.append(b"".join(lines[number * size : (number + 1) * size]), watched.inbox / f"{number:02}")
-    watched.read(0.05, until_idle=False)
+        watched.append(b"".join(lines[number * size : (number + 1) * size]), watched.inbox / name.format(number))
+    watched.clock.files_are_old = is_old
+    while not (read_before := len(merged(watched.batches).events)):
+        watched.step()
+    watched.clock.files_are_old = False
+    watched.read(0.2, until_idle=False)
     watched.append(SHAPES["xml_lines"](Story("live").chatter(0).events))
     hosts = [event.host for event in watched.read().events]
-    assert len(hosts) == 24_001
-    assert hosts.index("live") < 20_000
+    assert len(hosts) == 2401
+    assert read_before < hosts.index("live") < 400
 
 
 def test_a_subfolder_that_cannot_be_listed_is_named_and_read_once_it_can(watched, monkeypatch):

@@ -52,6 +52,17 @@ def test_a_rotation_between_two_equal_events_loses_neither():
     assert given((1, files), (2, files)) == files
 
 
+@pytest.mark.parametrize("order", ["earlier first", "later first"])
+def test_nor_does_it_matter_how_the_batches_fall_or_which_part_is_read_first(order):
+    database, before, after = Database(None), [*EVENTS[:3], EVENTS[2]], [EVENTS[2], *EVENTS[2:6]]
+    inputs = [(1, before), (2, after)] if order == "earlier first" else [(2, after), (1, before)]
+    for input_id, events in inputs:
+        for event in events:
+            # Anew each time, as after a restart.
+            Overlaps(database).drop_repeats(input_id, batch := Batch([event]))
+            assert batch.events == [event]
+
+
 def test_only_the_latest_events_are_remembered(monkeypatch):
     monkeypatch.setattr(event_digests, "MAX_EVENTS", 100)
     later = Story(began=2e9).chatter(200).events

@@ -12,7 +12,7 @@ from agent.store.database import Database
 from agent.store.migrations.positions_1 import upgrade_positions
 from feature_spec.masking import mask_event
 from tests.support.pipeline import decode, merged
-from tests.support.watching import Watched, shorten_waits
+from tests.support.watching import Watched
 
 STORED = msgspec.msgpack.decode(lzma.decompress((Path(__file__).parent / "format_1/positions.msgpack.xz").read_bytes()))
 
@@ -43,8 +43,7 @@ def unread(stored):
 
 @pytest.mark.parametrize("name", STORED["files"])
 def test_a_file_is_read_on_from_where_it_was(name, tmp_path, monkeypatch):
-    shorten_waits(monkeypatch)
-    watched, stored = Watched(tmp_path), STORED["files"][name]
+    watched, stored = Watched(tmp_path, monkeypatch), STORED["files"][name]
     upgraded(watched.database)
     watched.append(stored["whole"])
     read = watched.read()
