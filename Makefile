@@ -2,14 +2,20 @@ PYTHON ?= python3
 VENV := .venv
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 SOURCE := feature_spec agent trainer
+PYTEST := $(VENV)/bin/pytest --numprocesses 2 --dist worksteal
+LOAD ?= 2
 
-.PHONY: demo test lint systemd-test auditd-test system-packages
+.PHONY: demo test test-under-load lint systemd-test auditd-test system-packages
 
 demo: $(VENV)/.agent
 	$(VENV)/bin/vedette demo
 
 test: $(VENV)/.everything system-packages
-	$(VENV)/bin/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST)
+
+# The suite beside LOAD busy processes for each core, which end with it.
+test-under-load: $(VENV)/.everything system-packages
+	$(VENV)/bin/python tests/under_load.py $(LOAD) $(PYTEST)
 
 lint: $(VENV)/.everything
 	$(VENV)/bin/ruff check .

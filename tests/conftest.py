@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from feature_spec.rules.rule_set import using_rules
-from tests.support.running import CHECKOUT, Agent, Mosquitto
+from tests.support.running import CHECKOUT, PATIENCE, Agent, Mosquitto
 
 settings.register_profile(
     "quick", max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -61,11 +61,11 @@ def new_agent(tmp_path):
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
         program = shutil.which("chromium") or shutil.which("chromium-browser")
-        chromium = playwright.chromium.launch(executable_path=program, args=quiet)
+        chromium = playwright.chromium.launch(executable_path=program, args=quiet, timeout=PATIENCE * 1000)
         yield chromium
         chromium.close()
 
@@ -74,6 +74,9 @@ def browser():
 def page(browser):
     """It fails the test if a script does, or if the page breaks its own security policy."""
     page, problems = browser.new_context().new_page(), []
+    page.context.set_default_timeout(PATIENCE * 1000)
+    # A slow answer is not lost contact.
+    page.context.add_init_script("AbortSignal.timeout = () => new AbortController().signal")
     page.on(
         "console", lambda said: said.type == "error" and "Failed to load" not in said.text and problems.append(said)
     )

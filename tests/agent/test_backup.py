@@ -53,8 +53,8 @@ def test_a_running_agent_goes_on_from_a_restored_backup_and_the_state_before_is_
     add(agent, "c")
     # The log is read again from where it stood, now under the label that is back.
     wait_for(lambda: hosts(agent) == ["a", "b", "c"] and agent.status["models"]["ransomware"] == version)
-    assert (agent.status["events"], agent.status["problems"]) == (12, [])
-    assert agent.journal[-1]["device"]["hostname"] == "c"
+    agent.wait_for_events(12)
+    wait_for(lambda: agent.status["problems"] == [] and agent.journal[-1]["device"]["hostname"] == "c")
 
     (kept,) = agent.state.glob("before-restore-*.zip")
     agent.command("restore", kept)

@@ -24,6 +24,7 @@ def test_the_main_job(broker, new_agent):
     wait_for(lambda: len({finding["finding_info"]["uid"] for finding in client.on("vedette/alerts")}) == 3)
     assert wait_for(lambda: client.on("vedette/verdicts")) == json_lines(agent.command("reports", "--json").stdout)
     wait_for(lambda: sorted(map(str, client.on("vedette/alerts"))) == sorted(map(str, agent.journal)))
+    wait_for(lambda: agent.status["rejected"] >= 2)
     status = json.loads(agent.command("status", "--json").stdout)
     assert (status["events"], status["rejected"], status["running"]) == (32 + 41 + 81, 2, True)
 

@@ -23,7 +23,7 @@ def test_a_members_verdict_reaches_the_broker_and_the_central_vedette_whole(brok
     assert (verdict["verdict"], verdict["processes"][0]["role"]) == ("unsure", "sample")
     assert wait_for(lambda: json_lines(central.command("reports", "--json").stdout)) == [verdict]
 
-    (question,) = json_lines(central.command("queue", "list", "--json").stdout)
+    (question,) = wait_for(lambda: json_lines(central.command("queue", "list", "--json").stdout))
     central.command("queue", "label", question["id"], "malicious", "--analyst", "ann")
     (revised,) = wait_for(lambda: oncall.on("vedette/verdicts")[1:])
     assert (revised["verdict"], revised["changed_by"][0]["by"]) == ("alert", "ann")

@@ -8,15 +8,18 @@ import signal
 import subprocess
 import sys
 import termios
-import time
 from functools import partial
+from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
+from typer.testing import CliRunner
 
+from agent.cli import app
 from agent.parallel import Workers
 from tests.support.other_shapes import anyrun_report
-from tests.support.pipeline import without_origins
-from tests.support.running import BIN, command, json_lines, wait_for
+from tests.support.pipeline import decode, without_origins
+from tests.support.running import BIN, PATIENCE, command, json_lines, wait_for
 from tests.support.stories import Story
 from tests.support.windows_shapes import SHAPES
 
@@ -58,10 +61,16 @@ def test_a_file_its_conversion_a_pipe_and_a_paced_replay_give_the_same_findings(
     assert [one["finding_info"]["types"] for one in direct] == [["ransomware"], ["intrusion"]]
     assert json_lines(converted)[0]["kind"] == "process_start"
     assert replayed("-", input=converted) == replayed("-", input=gzip.compress(recording.read_bytes())) == direct
-    began = time.monotonic()
-    assert replayed(recording, "--speed", 1) == direct
-    assert time.monotonic() - began > 1.6
+    assert replayed(recording, "--speed", 10) == direct
     assert "2 findings in 1 incident, 1 to review" in command("replay", recording).stderr
+
+
+def test_a_paced_replay_waits_as_long_as_the_events_took(recording, monkeypatch):
+    waits = []
+    monkeypatch.setattr("agent.replay.inputs.time", SimpleNamespace(monotonic=lambda: sum(waits), sleep=waits.append))
+    times = [event.time for event in decode(recording.read_bytes()).events]
+    assert CliRunner().invoke(app, ["replay", str(recording), "--speed", "0.5"]).exit_code == 0
+    assert waits == pytest.approx([2 * (later - earlier) for earlier, later in pairwise(times)])
 
 
 def test_bad_inputs_are_named_and_cost_no_other(recording, tmp_path):
@@ -220,24 +229,22 @@ def test_a_killed_local_worker_costs_no_job(tmp_path):
     assert (tmp_path / "died").exists()
 
 
-def test_a_dask_cluster_gives_the_serial_result_though_a_worker_is_killed(many_files):
-    from distributed import Client, LocalCluster
+def test_a_dask_cluster_gives_the_serial_result_though_a_worker_is_killed(many_files, tmp_path):
+    from distributed import Client, LocalCluster, WorkerPlugin
 
-    for number in range(6):
-        (many_files / f"busy-{number}.jsonl").write_bytes(Story(f"busy-{number}").chatter(20_000).dump_hashes().lines())
+    died = tmp_path / "died"
+
+    class DiesAtTheFirstJob(WorkerPlugin):
+        def transition(self, key, start, finish, **more):
+            if finish == "executing" and not died.exists():
+                died.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
     serial = command("replay", many_files, "--json").stdout
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
-        Client(cluster) as client,
+        Client(cluster, timeout=PATIENCE) as client,
     ):
-        pids = client.run(os.getpid)
-        with subprocess.Popen(
-            [BIN / "vedette", "replay", many_files, "--json", "--scheduler", cluster.scheduler_address],
-            stdout=subprocess.PIPE,
-            text=True,
-        ) as replay:
-            os.kill(
-                pids[wait_for(lambda: [worker for worker, tasks in client.processing().items() if tasks])[0]],
-                signal.SIGKILL,
-            )
-            assert replay.stdout.read() == serial
+        client.register_plugin(DiesAtTheFirstJob())
+        assert command("replay", many_files, "--json", "--scheduler", cluster.scheduler_address).stdout == serial
+    assert died.exists()

@@ -3,14 +3,13 @@
 import json
 import resource
 import signal
-import time
 from contextlib import closing
 
 import pytest
 
 from tests.support.console import Console
 from tests.support.pipeline import Bench, without_origins
-from tests.support.running import free_port, get, wait_for
+from tests.support.running import PATIENCE, free_port, get, wait_for
 from tests.support.stories import Story
 
 
@@ -30,7 +29,8 @@ def metrics(port):
 
 def test_a_full_disk_shows_everywhere_and_loses_nothing(broker, new_agent):
     port = free_port()
-    agent = new_agent(broker=broker.start().url, metrics_port=port, name="one").start()
+    agent = new_agent(broker=broker.start().url, metrics_port=port, name="one")
+    agent.with_limits({"agent.mqtt.probes.ECHO_SECONDS": PATIENCE, "agent.health.STALLED_SECONDS": PATIENCE}).start()
     client = broker.client("vedette/status/one")
     early, logged, sent = (
         Story("early").chatter(1),
@@ -49,11 +49,10 @@ def test_a_full_disk_shows_everywhere_and_loses_nothing(broker, new_agent):
     wait_for(lambda: metrics(port)["vedette_seconds_since_event"] > before["vedette_seconds_since_event"])
     assert metrics(port)["vedette_lag_bytes"] >= len(logged.lines()) + 100_000
     assert before["vedette_problems"] == 1
-    status = status_of(agent)
-    assert (status["condition"], status["events"]) == ("failing", 2)
-    assert "cannot be written" in status["problems"][0]
-    assert "Failing" in health_page(agent)
-    wait_for(lambda: client.on("vedette/status")[-1]["condition"] == "failing")
+    status = wait_for(lambda: (status := status_of(agent))["condition"] == "failing" and status)
+    assert (status["events"], "cannot be written" in status["problems"][0]) == (2, True)
+    wait_for(lambda: "Failing" in health_page(agent))
+    wait_for(lambda: client.latest("vedette/status").get("condition") == "failing")
 
     resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     agent.wait_for_events(2 + len(logged.events) + len(sent.events))
@@ -63,6 +62,9 @@ def test_a_full_disk_shows_everywhere_and_loses_nothing(broker, new_agent):
 
 def test_a_frozen_daemon_is_stalled(new_agent):
     agent = new_agent().start()
+    # Once its loop has come round, it has no start-up work left in which it holds the database.
+    first_beat = agent.status["updated"]
+    wait_for(lambda: agent.status["updated"] > first_beat)
     agent.process.send_signal(signal.SIGSTOP)
     (agent.inbox / "a.jsonl").write_bytes(b"\n" * 777)
     wait_for(lambda: agent.status["condition"] == "stalled")
@@ -81,7 +83,7 @@ def test_a_stopped_daemon_says_when_and_how_and_what_waits(broker, new_agent, ho
     agent, line = new_agent(broker=broker.start().url).start(), Story().chatter(0).lines()
     (agent.inbox / "a.jsonl").write_bytes(line)
     wait_for(lambda: agent.status["sources"][-1]["connected"] and agent.status["events"])
-    began = time.time()
+    alive_at = agent.status["updated"]
     agent.stop(how)
     with (agent.inbox / "a.jsonl").open("ab") as log:
         log.write(line * 3)
@@ -91,7 +93,7 @@ def test_a_stopped_daemon_says_when_and_how_and_what_waits(broker, new_agent, ho
         False,
         how == signal.SIGTERM,
     )
-    assert status["stopped_at"] == status["updated"] > began - 10
+    assert status["stopped_at"] == status["updated"] >= alive_at
     assert (status["sources"][-1]["connected"], status["lag_bytes"]) == (False, 3 * len(line))
     assert words in agent.command("status").stdout
     assert words in health_page(agent)

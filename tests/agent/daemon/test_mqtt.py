@@ -15,12 +15,13 @@ from agent.store.database import Database
 from tests.support.linux_shapes import auditd
 from tests.support.other_shapes import anyrun_report
 from tests.support.pipeline import Bench, without_origins
-from tests.support.running import wait_for
+from tests.support.running import PATIENCE, wait_for
 from tests.support.stories import Story
 
 
 def test_one_event_many_lines_a_report_or_one_audit_record_a_message(broker, new_agent):
-    agent = new_agent(broker=broker.start().url).start()
+    agent = new_agent(broker=broker.start().url)
+    agent.with_limits({"agent.sources.messages._OPEN_EVENT_SECONDS": PATIENCE}).start()
     client = broker.client("vedette/alerts/#", "vedette/verdicts/#")
     single, many, audited = (
         Story("a").leave_notes(),
@@ -60,12 +61,14 @@ def test_a_sensor_cannot_write_into_another_hosts_table_and_a_collector_is_named
 def test_a_backlog_waits_in_the_session_and_the_will_says_that_we_are_gone(broker, new_agent):
     agent = new_agent(broker=broker.start().url, name="one").start()
     client = broker.client("vedette/status/one")
-    wait_for(lambda: [status["running"] for status in client.on("vedette/status")][-1:] == [True])
+    wait_for(lambda: client.latest("vedette/status").get("running"))
     agent.kill()
-    wait_for(lambda: client.on("vedette/status")[-1]["running"] is False)
+    wait_for(lambda: client.latest("vedette/status")["running"] is False)
     client.publish("vedette/events/desk", *Story().chatter(2999).lines().splitlines())
     agent.start().wait_for_events(3000)
+    wait_for(lambda: client.latest("vedette/status")["running"])
     assert agent.stop() == 0
+    wait_for(lambda: client.latest("vedette/status")["running"] is False)
     late = broker.client("vedette/status/one")
     assert wait_for(lambda: late.on("vedette/status"))[0]["running"] is False
 
