@@ -7,6 +7,10 @@ from feature_spec.masking.draft import Draft, Finder, compiled
 
 _SWITCHES = rf"(?>(?:{GAP}/[a-z]{{1,32}}(?::{WORD})?(?!\S)){{0,16}})"
 _SYSINTERNALS_FLAGS = "[-/]accepteula|[-/]nobanner"
+# Start-Process takes a program's arguments as one string, or as a list of them.
+_ARGUMENT_LIST = rf"(?:{GAP}-(?:wait|nonewwindow|passthru)){{0,3}}{GAP}-arg[a-z]{{0,9}}{GAP}(?:@?\()?"
+_ITEM = r"""["']?+(?![-/])[^\s,"']{1,128}+"""
+_NEXT_ITEM = r"""(?:["']?[ ]?,[ ]?|[ ]{1,8})"""
 
 
 def _after(*words: str | int, flags: str = "", valued: str = "") -> str:
@@ -34,6 +38,7 @@ _OPENSSL_HASHES = "-[156]|-apr1|-aixmd5|-crypt|-quiet|-table|-reverse|-noverify"
 # A program's names, and all that lies between its name and the secret.
 _WINDOWS = [
     ("autologon(?:64a?)?", _as_command("autologon") + _after(2, flags=_SYSINTERNALS_FLAGS)),
+    ("autologon(?:64a?)?", rf"{_ARGUMENT_LIST}(?:.?[-/]accepteula{_NEXT_ITEM})?(?:{_ITEM}{_NEXT_ITEM}){{2}}"),
     (
         "pspasswd(?:64a?)?",
         _after(r"(?![\\@/-])" + WORD, flags=rf"{_SYSINTERNALS_FLAGS}|[\\@]\S{{1,256}}", valued="[-/][up]"),
@@ -52,8 +57,8 @@ _WINDOWS = [
     ("ldifde|csvde", rf"(?:{GAP}{WORD}){{0,24}}?" + _after("-b", 2)),
     ("ldifde|csvde", rf"(?:{GAP}{WORD}){{0,24}}?" + _after("-a", 1)),
     (r"set\s+creds", _after(r"[^\s\"']{1,256}", r"[^\s\"']{1,256}")),
-    ("bloodyad(?:\\.py)?", rf"(?:{GAP}{WORD}){{0,24}}?" + _after("set", "password", 1)),
-    ("kerbrute\\w{0,16}", _after("passwordspray", 1, flags="-v|--safe", valued="-[dot]|--dc|--domain|--delay")),
+    (r"bloodyad(?:\.py)?", rf"(?:{GAP}{WORD}){{0,24}}?" + _after("set", "password", 1)),
+    (r"kerbrute\w{0,16}", _after("passwordspray", 1, flags="-v|--safe", valued="-[dot]|--dc|--domain|--delay")),
 ]
 _UNIX = [
     ("sshpass", r"(?:\s++-v|\s++(?-i:-P)\s*+\S{1,64}){0,4}" + short_option("p", "v")),
@@ -61,7 +66,7 @@ _UNIX = [
     ("rabbitmqctl", _after("add_user|change_password|authenticate_user", 1, flags="-q", valued="-n|--node")),
     ("mysqladmin|mariadb-admin", _after("(?:old-)?password", flags=r"(?-i:-p\S*|-[uhPS]\S+)", valued="(?-i:-[uhPS])")),
     ("wpa_passphrase", _after(1)),
-    ("openssl", _after("passwd", flags=_OPENSSL_HASHES, valued="-salt") + "(?!-(?:stdin|in|help)\\b)"),
+    ("openssl", _after("passwd", flags=_OPENSSL_HASHES, valued="-salt") + r"(?!-(?:stdin|in|help)\b)"),
     ("mkpasswd", _as_command("mkpasswd") + _after(flags="-5", valued="(?-i:-[mSR])|--method|--salt|--rounds")),
     ("ipmitool", _after("user", "set", "password", 1, valued="-[a-z]")),
     ("ipmitool", _after("user", "test", 2, valued="-[a-z]")),

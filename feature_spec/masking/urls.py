@@ -19,7 +19,7 @@ _NO_USER = r"localhost|[\d.]+|\[.*|[$%{].*"
 _NO_HOST = r"(?:[v^~]?\d+(?:\.[\dx]+){0,2}(?:-[\w.]+)?|latest|main|master|head|sha\d+:\w+|\dx\.\w+|[\da-f]{7,40})"
 _HOST = r"""(?:\[[\da-f:.]{2,45}\]|[\w$%{}.*-]{1,255}+)(?::[\w$%{}]{1,128}+)?(?=[/?#\\"'`;&|,)<>]|$)"""
 # What a path or a query has before an `@`: a mail address as a parameter, or the name of a repository.
-_PATH_BEFORE_AT = r"(?:[?&#;][a-z_][\w.\[\]-]{0,32}=[\w.+%-]{0,64}|\.git|/[a-z\d._-]{1,64}/)$"
+_PATH_BEFORE_AT = r"(?:[?&][a-z_][\w.\[\]-]{0,32}=[\w.+%-]{0,64}|\.git|/[a-z\d._-]{1,64}/)$"
 _WORDS_OF_A_PATH = r"(?-i:(?:/(?:[a-z._+~-]*|v?\d+)){2,})"
 _MIXED_WORD = r"(?-i:(?=[^/]{0,64}[A-Z])(?=[^/]{0,64}\d)[^/]{6})"
 _LONGEST_PASSWORD_AND_HOST = 512

@@ -175,6 +175,7 @@ curl https://discord.com/api/webhooks/123/§ -d a
 curl https://api.telegram.org/bot123:§/sendMessage
 vault login §
 sqlplus ann/§ as sysdba
+powershell Start-Process Autologon.exe -Wait -ArgumentList "/accepteula adm LAB §" -PassThru
 powershell ([adsi]'WinNT://./ann').SetPassword('§')
 powershell $c.ValidateCredentials('ann', '§')
 powershell New-Object DirectoryServices.DirectoryEntry('LDAP://dc=a,dc=b','ann','§')
@@ -239,6 +240,8 @@ def test_the_secret_goes_and_all_else_stays(command):
             "[Environment]::SetEnvironmentVariable('API_KEY','hunter2')",
             "[Environment]::SetEnvironmentVariable('API_KEY',***)",
         ),
+        ("mysql --password -hunter2X a", "mysql --password *** a"),
+        ("start Autologon.exe -Args 'adm','LAB','hunter2' -Wait", "start Autologon.exe -Args 'adm','LAB',*** -Wait"),
         ("tool --password /hunter a", "tool --password *** a"),
         ("tool -Password -SECRET -Force", "tool -Password *** -Force"),
         ("curl https://ann.lee:12/hunter@a.example", "curl https://ann.lee:***@a.example"),
@@ -353,6 +356,7 @@ powershell iwr a.example -UseDefaultCredentials -OutFile a.zip
 powershell ConvertTo-SecureString -SecureKey $k
 schtasks /create /ru ann /rp /tn a
 Autologon.exe /accepteula
+powershell Start-Process Autologon.exe -ArgumentList "/accepteula" -Verb RunAs -Wait
 Autologon.exe adm LAB /accepteula
 Autologon.exe adm LAB & whoami
 choco install autologon procmon procexp bginfo
@@ -397,6 +401,7 @@ def test_other_words_are_left_alone(command):
         "h@n/t@r",
         "hun@/ter",
         "hun@ter/2=",
+        "hun@ter#a=b",
         "hun@ter/",
         "h@n.t/Hunter2",
     ],
@@ -425,7 +430,20 @@ def test_no_part_of_a_password_in_a_url_survives(start, host):
 
 @pytest.mark.parametrize(
     "secret",
-    ["-SECRET", "-hunter2", "-Hunter", "-secret", "--hunter2", "--SECRET", "-12345", "-a!b", "&Hunter2", "(hunter2"],
+    [
+        "-SECRET",
+        "-hunter2",
+        "-Hunter",
+        "-secret",
+        "--hunter2",
+        "--SECRET",
+        "-12345",
+        "-a!b",
+        "-q=Hunter2",
+        "-=hunter",
+        "&Hunter2",
+        "(hunter2",
+    ],
 )
 @pytest.mark.parametrize(
     "command",
