@@ -8,6 +8,8 @@ from feature_spec.event import names_a_host
 
 MAX_WORDS = 200
 _LONGEST_WORD = 32
+# Stands for a sandbox's sample, and for the processes that launched it.
+SAMPLE = "<sample>"
 
 _WORD = re.compile(
     r"<[a-z]+>|(?<![^\s\"'])(?:--?|/(?![\w.-]*/))\w[\w-]*|\.[a-z][a-z0-9]{0,3}\b|\w+(?:-\w+)*|\|\||&&|[|&;<>!`$]"

@@ -19,7 +19,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from feature_spec.extractors.words import BY_SOFTWARE_MARK, CUT, LEADING_KINDS, PAIRS
+from feature_spec.extractors.words import BY_SOFTWARE_MARK, CUT, LEADING_KINDS, NO_WORD, PAIRS
 from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD
 from feature_spec.spec import Spec
 
@@ -28,7 +28,9 @@ Array = NDArray[Any]
 WordKeys = Sequence[int]
 
 _PROGRAM, _STARTED, _OUTLINE, _SHAPE, _JOB = range(len(LEADING_KINDS))
-_NO_JOB, _PAIRS, _CUT, _SOFTWARE = (crc32(word.encode()) for word in ("job:", PAIRS, CUT, BY_SOFTWARE_MARK))
+_NO_JOB, _NO_WORD, _PAIRS, _CUT, _SOFTWARE = (
+    crc32(word.encode()) for word in ("job:", NO_WORD, PAIRS, CUT, BY_SOFTWARE_MARK)
+)
 # The directions in which a term may move the margin.
 EITHER, UP, DOWN = 0, 1, -1
 
@@ -59,6 +61,11 @@ def word_keys(words: Iterable[str]) -> tuple[int, ...]:
             break
         keys[place] += _RULE if words[place].startswith(RULE_WORD) else _STRONG_RULE
     return tuple(keys)
+
+
+def command_in(words: WordKeys) -> tuple[int, ...]:
+    """The program, parent and shape of command. Empty where there are no words for them, as for a sandbox's sample."""
+    return tuple(words[:_JOB]) if len(words) > _SHAPE and words[_SHAPE] != _NO_WORD else ()
 
 
 class Terms(NamedTuple):
@@ -96,7 +103,7 @@ def flatten(words: Sequence[WordKeys]) -> FlatWords:
     pairs_from[rows[is_mark]], is_cut[rows[keys == _CUT]] = places[is_mark], True
     can_be_shed = (places > pairs_from[rows]) | ((places >= _OUTLINE) & (places <= _JOB))
     is_rule = keys >= _RULE
-    present = (keys != 0) & (keys != _NO_JOB) & (keys != _SOFTWARE) & ~is_mark & ~is_rule
+    present = (keys != 0) & (keys != _NO_JOB) & (keys != _NO_WORD) & (keys != _SOFTWARE) & ~is_mark & ~is_rule
     words_alone = (rows[present], keys[present], places[present], can_be_shed[present])
     by_software = np.bincount(rows[keys == _SOFTWARE], minlength=len(words)) > 0
     return FlatWords(*words_alone, is_cut, rows[is_rule], keys[is_rule], by_software)

@@ -15,11 +15,14 @@ from feature_spec.actors import actor_of
 from feature_spec.event import base_name, program_name
 from feature_spec.extractor import Explanation, Extractor
 from feature_spec.process import Action, Identity, Snapshot
-from feature_spec.words import MAX_WORDS, destination_words, private_words, words_in
+from feature_spec.unstaging import unstaged
+from feature_spec.words import MAX_WORDS, SAMPLE, destination_words, private_words, words_in
 
 # The kinds of word that come first, in this order, with or without a value. `job` has one only under a parent that
 # starts nothing but its own work.
 LEADING_KINDS = ("program", "started", "outline", "shape", "job")
+# Keeps the place of a leading word that would only say that the process is a sandbox's sample, or was started by one.
+NO_WORD = "none:"
 # One of these stands before the pairs, which come last. The second says that not all of the command was read.
 PAIRS, CUT = "pairs:", "cut:"
 # Among the words of what installed software ran.
@@ -43,6 +46,7 @@ _SAYS = {
     "word": "has the word `{}`",
     "pair": "has the words `{}`",
     "software": "was run by installed software",
+    "none": "is, or was started by, a sandbox's sample",
     "pairs": "was read whole",
     "cut": "has a command too long to be read whole",
     "wrote": "wrote a file with `{}` in its path",
@@ -64,6 +68,7 @@ class Words(Extractor):
             self.text_kinds = frozenset(_VERBS)
 
     def words(self, snapshot: Snapshot) -> list[str]:
+        snapshot = unstaged(snapshot)
         who, ancestors = snapshot.who, snapshot.ancestors
         parent, grandparent = (ancestors[0].image if ancestors else ""), (ancestors[1].image if ancestors[1:] else "")
         setting = _setting_of(snapshot.host, who.user, who.image, parent, grandparent)
@@ -98,9 +103,12 @@ def _setting_of(host: str, user: str, image: str, parent_image: str, grandparent
         "".join(words_in(program_name(one), private)) for one in (image, parent_image, grandparent_image)
     )
     folder = " ".join(words_in(image.removesuffix(base_name(image)), private))
-    others = (f"parent:{parent}", f"folder:{folder}", *([f"grandparent:{grandparent}"] if grandparent_image else []))
-    leading = (f"program:{program}", f"started:{parent} > {program}")
-    return _Setting(private, program, parent, not _STARTS_ANYTHING.fullmatch(parent), leading, others)
+    others = [f"parent:{parent}", f"folder:{folder}", *([f"grandparent:{grandparent}"] if grandparent_image else [])]
+    leading = [f"program:{program}", f"started:{parent} > {program}"]
+    if SAMPLE in f"{image}{parent}{grandparent}":
+        others = [word for word in others if SAMPLE not in word and word != "folder:"]
+        leading = [NO_WORD if SAMPLE in word else word for word in leading]
+    return _Setting(private, program, parent, not _STARTS_ANYTHING.fullmatch(parent), tuple(leading), tuple(others))
 
 
 # Commands repeat, and a process is scored again as it acts. The cache is small, since an entry can be large.
@@ -110,10 +118,11 @@ def _command_words(setting: _Setting, arguments: str, is_cut: bool) -> tuple[Ite
     command = [setting.program, *words_in(arguments, setting.private)]
     outline = " ".join([*command[:2], *sorted({word for word in command[2:] if word[0] in "-/"})])
     job = f"job:{setting.parent} > {outline}" if setting.is_job else "job:"
-    leading = (*setting.leading, f"outline:{outline}", f"shape:{' '.join(command)}", job, *setting.others)
+    whole = (NO_WORD, NO_WORD) if command == [SAMPLE] else (f"outline:{outline}", f"shape:{' '.join(command)}")
+    words = dict.fromkeys([f"word:{word}" for word in command if word != SAMPLE])
     mark = CUT if is_cut or len(command) > MAX_WORDS else PAIRS
     return (
-        dict.fromkeys([*leading, *[f"word:{word}" for word in command]]),
+        (*setting.leading, *whole, job, *setting.others, *words),
         dict.fromkeys([mark, *[f"pair:{first} {second}" for first, second in pairwise(command)]]),
     )
 
@@ -132,6 +141,6 @@ def _port_of(action: Action) -> str:
 def _touched(kind: str, target: str, port: str, private: frozenset[str]) -> tuple[str, ...]:
     verb = _VERBS[kind]
     if verb != "contacted":
-        return tuple(f"{verb}:{word}" for word in words_in(target, private)[-_LAST_PARTS:])
+        return tuple(f"{verb}:{word}" for word in words_in(target, private)[-_LAST_PARTS:] if word != SAMPLE)
     destination = " ".join(words_in(destination_words(target.lower()), private))
     return (f"{verb}:{destination}", f"{verb}:port {port}") if port else (f"{verb}:{destination}",)

@@ -50,6 +50,11 @@ def passes_launch_on(parent: GuestProcess, child: GuestProcess, staged: str) -> 
     return names_it and (is_other_host or _is_wrapper(parent))
 
 
+def is_opened_from_archive(launch: GuestProcess, child: GuestProcess) -> bool:
+    """Whether a launcher's child is a file that the sandbox's user opens from the sample's archive."""
+    return launch.program in programs("archiver") and bool(staged_file(child, ""))
+
+
 def hosts_library(process: GuestProcess) -> bool:
     """Whether it only lends its process to a library, whose code is then all that runs."""
     return process.program in programs("library_host")

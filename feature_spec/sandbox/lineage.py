@@ -8,7 +8,13 @@ from feature_spec.overview import Role
 from feature_spec.sandbox.commands import paths_in_arguments, program_of
 from feature_spec.sandbox.injection import injections_by
 from feature_spec.sandbox.knowledge import Files, file_key, key_tags, path_tags, programs
-from feature_spec.sandbox.launch import hosts_library, is_guests_program, passes_launch_on, staged_file
+from feature_spec.sandbox.launch import (
+    hosts_library,
+    is_guests_program,
+    is_opened_from_archive,
+    passes_launch_on,
+    staged_file,
+)
 from feature_spec.sandbox.run import GuestProcess, Run
 
 # A monitor may see a child a moment before the call that made it returns.
@@ -132,8 +138,7 @@ class Lineage:
         if process.start.image in self.staged:
             return True
         parent = process.parent
-        by_user = parent is not None and parent.start.staged == "command" and parent.program in programs("archiver")
-        return by_user and bool(staged_file(process, ""))
+        return parent is not None and parent.start.staged == "command" and is_opened_from_archive(parent, process)
 
     def _started_by(self, process: GuestProcess) -> list[GuestProcess]:
         """Its children, by its own calls too: a parent can be forged, and a monitor can miss a child."""

@@ -12,6 +12,7 @@ from feature_spec.event import base_name, names_a_host
 from feature_spec.kept_text import digest
 from feature_spec.process import Identity, Process, Snapshot
 from feature_spec.spec import load_spec
+from feature_spec.unstaging import unstaged
 from feature_spec.words import private_words, without_names
 
 
@@ -88,6 +89,7 @@ def reference_to(snapshot: Snapshot, recording: str) -> Reference:
 
 def excerpt_of(snapshot: Snapshot) -> Excerpt:
     """The snapshot without its sample, and without the names of hosts and users, which may not enter a model."""
+    snapshot = unstaged(snapshot)
     private = private_words(snapshot.host, *(one.user for one in (snapshot.who, *snapshot.ancestors)))
     nameless = partial(without_names, private=private)
 

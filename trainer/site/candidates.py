@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from agent.detection.checks import MISS_COST, Errors, blatant_attacks, count_errors
 from agent.detection.model import Model
-from agent.detection.terms import Array, WordKeys
+from agent.detection.terms import Array, WordKeys, command_in
 from trainer.site.improvement import Improver, Prepared, stacked
 from trainer.site.rows import Memory, Rows, Site
 from trainer.site.threshold import Traffic, threshold_at
@@ -170,5 +170,5 @@ class Candidates:
 
 
 def _command_of(rows: Rows, row: int) -> WordKeys | bytes:
-    """The program, parent and shape of command; or the vector, where the spec has no words."""
-    return tuple(rows.words[row][:4]) or rows.matrix[row].tobytes()
+    """The program, parent and shape of command; or, where it has no words for those, all that is known of the row."""
+    return command_in(rows.words[row]) or rows.matrix[row].tobytes() + np.array(rows.words[row], np.int64).tobytes()
