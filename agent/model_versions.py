@@ -5,18 +5,21 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
+from agent.detection.harmless import HarmlessTrial, without_site
 from agent.detection.model import Model
 from agent.detection.model_files import MANIFEST, MEMORY, WEIGHTS, load_model, require_runnable, shipped_models
-from agent.store import model_history, private_files
+from agent.store import labels, model_history, private_files
 from agent.store.database import Database
 from agent.store.model_history import ModelDecision
-from agent.store.settings import PROMOTIONS
+from agent.store.settings import FALSE_ALARM_BUDGET, LAST_ATTEMPTS, PROMOTIONS
 from feature_spec.errors import InputError
+from feature_spec.harmless.wrapping import wrappings_in
 
 MODELS_FOLDER = "models"
 
@@ -78,11 +81,15 @@ def install(database: Database, source: Path, origin: str, reason: str) -> Model
     copy_into_state(database.path(), source, manifest.version)
     model = load_model(folder_of(database, manifest.version))
     with database.transaction():
-        promotions = PROMOTIONS.load(database)
-        earlier = [version for version in promotions.get(manifest.slot, []) if version != manifest.version]
-        PROMOTIONS.save(database, promotions | {manifest.slot: [*earlier, manifest.version]})
+        _put_on_top(database, manifest.slot, manifest.version)
         log_decision(database, model, origin, "promoted", reason)
     return model
+
+
+def _put_on_top(database: Database, slot: str, version: str) -> None:
+    promotions = PROMOTIONS.load(database)
+    earlier = [one for one in promotions.get(slot, []) if one != version]
+    PROMOTIONS.save(database, promotions | {slot: [*earlier, version]})
 
 
 def log_decision(database: Database, model: Model, origin: str, decision: str, reason: str) -> None:
@@ -103,33 +110,82 @@ def log_decision(database: Database, model: Model, origin: str, decision: str, r
 
 
 def roll_back(database: Database, slot: str | None, analyst: str) -> tuple[str, str]:
-    """Undo the slot's newest promotion, or the newest of all. Returns the version undone and the one now running."""
-    with database.transaction():
-        promotions = PROMOTIONS.load(database)
-        newest = {versions[-1] for name, versions in promotions.items() if versions and slot in (None, name)}
-        entries = model_history.everything(database)
-        undone = next((one for one in entries if one.decision == "promoted" and one.version in newest), None)
-        if undone is None:
-            raise InputError(
-                f"there is nothing to roll back{f' for {slot}' if slot else ''}: only shipped models are running"
-            )
-        promotions[undone.slot].pop()
-        PROMOTIONS.save(database, promotions)
-        entry = msgspec.structs.replace(undone, time=time.time(), decision="rolled back", reason=f"by {analyst}")
-        model_history.add(database, entry)
+    """Undo the slot's newest promotion, or the newest of all, and any harmful ones that would run in its place.
+
+    Returns the version undone and the one now running.
+    """
+    promotions = PROMOTIONS.load(database)
+    newest = {versions[-1] for name, versions in promotions.items() if versions and slot in (None, name)}
+    entries = model_history.everything(database)
+    undone = next((one for one in entries if one.decision == "promoted" and one.version in newest), None)
+    if undone is None:
+        raise InputError(
+            f"there is nothing to roll back{f' for {slot}' if slot else ''}: only shipped models are running"
+        )
+    harmful = _harmful_on_top(database, promotions[undone.slot][:-1])
+    _withdraw(database, undone.slot, {undone.version: f"by {analyst}"} | harmful)
     return undone.version, versions_of(running_models(database)).get(undone.slot, "no model")
+
+
+def withdraw_harmful(database: Database) -> list[str]:
+    """Roll back each running site's model that alerts on harmless commands. Returns their slots."""
+    slots = []
+    for slot, versions in PROMOTIONS.load(database).items():
+        if harmful := _harmful_on_top(database, versions):
+            _withdraw(database, slot, harmful)
+            # Unlike an analyst's rollback, this one does not mean that the same labels are not to be tried again.
+            LAST_ATTEMPTS.save(database, LAST_ATTEMPTS.load(database) | {slot: ""})
+            slots.append(slot)
+    return slots
+
+
+def _harmful_on_top(database: Database, versions: list[str]) -> dict[str, str]:
+    """Why each of the last versions may not run, down to the first that may."""
+    found = {}
+    for version in reversed(versions):
+        # One that is damaged never runs.
+        with suppress(InputError):
+            if not (harm := _harm_of(database, require_runnable(load_model(folder_of(database, version))))):
+                break
+            found[version] = harm
+    return found
+
+
+def _withdraw(database: Database, slot: str, reasons: Mapping[str, str]) -> None:
+    with database.transaction():
+        promotions, entries = PROMOTIONS.load(database), model_history.everything(database)
+        PROMOTIONS.save(database, promotions | {slot: [one for one in promotions[slot] if one not in reasons]})
+        for version, reason in reasons.items():
+            entry = next(one for one in entries if (one.version, one.decision) == (version, "promoted"))
+            model_history.add(
+                database, msgspec.structs.replace(entry, time=time.time(), decision="rolled back", reason=reason)
+            )
+
+
+def _harm_of(database: Database, model: Model) -> str:
+    """In words, if a site's model alerts on harmless commands that are started as the cases of any label were."""
+    if not (model.site and model.manifest.labels):
+        return ""
+    given = (one.case.snapshot for one in labels.everything(database) if one.case and one.slot == model.manifest.slot)
+    trial = HarmlessTrial(without_site(model), wrappings_in(given), FALSE_ALARM_BUDGET.load(database))
+    return trial.objection_to(model)
 
 
 def bring_back(database: Database, version: str, analyst: str) -> str:
     """Run a version again that was rolled back. Returns its slot."""
+    entry, folder = (
+        next((one for one in restorable(database) if one.version == version), None),
+        folder_of(database, version),
+    )
+    if entry is None:
+        raise InputError(f"{version!r} is not a version that was rolled back and is still kept")
+    if harm := _harm_of(database, require_runnable(load_model(folder))):
+        raise InputError(
+            f"{version} is not brought back: {harm}. To run it all the same: vedette models install --force {folder}"
+        )
     with database.transaction():
-        entry = next((one for one in restorable(database) if one.version == version), None)
-        if entry is None:
-            raise InputError(f"{version!r} is not a version that was rolled back and is still kept")
-        require_runnable(load_model(folder_of(database, version)))
-        promotions = PROMOTIONS.load(database)
-        PROMOTIONS.save(database, promotions | {entry.slot: [*promotions.get(entry.slot, []), version]})
         reason = f"brought back by {analyst}"
+        _put_on_top(database, entry.slot, version)
         model_history.add(
             database, msgspec.structs.replace(entry, time=time.time(), decision="promoted", reason=reason)
         )

@@ -80,7 +80,12 @@ class Trial:
             items, given = analyst.days_work(), len(analyst.answered) + self._seed
             analyst.answer(items, {place for place in range(len(items)) if slips and (given + place) % SLIP_EVERY == 0})
             self.counts[f"{name} batches"] += 1
-            self.counts[f"{name} promoted"] += analyst.finetune()["decision"] == "promoted"
+            result = analyst.finetune()
+            waiting = sum(" since the model would learn how" in label["why"] for label in result["labels"])
+            self.counts[f"{name} promoted"] += result["decision"] == "promoted"
+            self.counts[f"{name} whole"] += result["decision"] == "promoted" and not waiting
+        self.counts[f"{name} waiting"] += waiting
+        self.counts[f"{name} answers"] += len(analyst.answered)
         return analyst
 
     def random_questions(self) -> Analyst:
@@ -165,14 +170,14 @@ def print_results(results: dict[str, Counter[str]]) -> None:
             site,
             *(gain(counts, name) for name in ("own", "random")),
             *(f"{counts[f'{name} promoted']} of {counts[f'{name} batches']}" for name in ("own", "slips")),
+            counts["own whole"],
+            f"{counts['own waiting']} of {counts['own answers']}",
             *(f"{counts[f'{name} stopped']} of {counts['own batches'] // DAYS}" for name in ("firm", "reversed")),
         )
         for site, counts in results.items()
     )
-    print_table(
-        ("Site", "Cost saved", "By random questions", "Promoted", "With slips", "Wrong batches stopped", "Reversed"),
-        rows,
-    )
+    columns = ("Site", "Cost saved", "By random questions", "Promoted", "With slips", "With no label waiting")
+    print_table((*columns, "Waiting at the end", "Wrong batches stopped", "Reversed"), rows)
 
 
 def main() -> None:

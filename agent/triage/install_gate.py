@@ -3,6 +3,7 @@
 import numpy as np
 
 from agent.detection.checks import MISS_COST, blatant_attacks, count_errors, read_memory, recorded_validation_in
+from agent.detection.harmless import HarmlessTrial
 from agent.detection.judge import Judge
 from agent.detection.model import Model
 from agent.detection.model_files import SHIPPED
@@ -10,12 +11,15 @@ from agent.detection.terms import Array
 from agent.model_versions import running_models, shipped_model
 from agent.store import labels
 from agent.store.database import Database
+from agent.store.settings import FALSE_ALARM_BUDGET
 from feature_spec.extractors.rules import LEVEL_FEATURES
+from feature_spec.harmless.wrapping import common_wrappings, wrappings_in
 
 
 def objections_to(database: Database, candidate: Model) -> list[str]:
-    """Why it should not run, if there is a reason. It is judged on the shipped validation set and on the labels."""
+    """Why it should not run, if there is a reason. It is tried on validation data, harmless commands and labels."""
     slot, found = candidate.manifest.slot, []
+    given = [(one.case.snapshot, one.verdict == "malicious") for one in labels.in_force(database, slot) if one.case]
     if shipped := shipped_model(slot):
         validation = recorded_validation_in(read_memory(SHIPPED / slot), len(shipped.manifest.features))
 
@@ -33,7 +37,9 @@ def objections_to(database: Database, candidate: Model) -> list[str]:
         core = blatant_attacks(shipped, validation)
         if lost := int((~alerts(candidate, core)).sum()):
             found.append(f"it misses {lost} of {len(core)} blatant attacks")
-    given = [(one.case.snapshot, one.verdict == "malicious") for one in labels.in_force(database, slot) if one.case]
+        wrappings = [*wrappings_in(snapshot for snapshot, _ in given), *common_wrappings()]
+        if harm := HarmlessTrial(shipped, wrappings, FALSE_ALARM_BUDGET.load(database)).objection_to(candidate):
+            found.append(harm)
     if given and (running := running_models(database).get(slot)):
         snapshots, verdicts = zip(*given, strict=True)
         judged = (Judge({slot: model}).cases_of(snapshots) for model in (running, candidate))

@@ -1,5 +1,6 @@
 """`vedette-train finetune`, `drift` and `simulate`."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -47,9 +48,12 @@ def finetune(
         print_json(results)
     for result in results:
         tell(f"{result.slot}: {result.decision}{f' {result.version}' if result.version else ''} ({result.reason})")
+        by_reason = defaultdict(list)
         for outcome in result.labels:
             if outcome.fate != "learnt":
-                tell(f"  {outcome.case_id[:8]} {outcome.in_words}")
+                by_reason[outcome.in_words].append(outcome.case_id[:8])
+        for reason, cases in by_reason.items():
+            tell(f"  {', '.join(cases)} {reason}")
     if any(result.decision == "failed" for result in results):
         raise typer.Exit(1)
 

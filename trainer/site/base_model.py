@@ -1,10 +1,10 @@
 """Finds the model that a site's model is built from: this release's, unless the user has installed another."""
 
-import copy
 from pathlib import Path
 from typing import NamedTuple
 
 from agent import model_versions
+from agent.detection.harmless import without_site
 from agent.detection.model import Base, Model
 from agent.detection.model_files import SHIPPED, load_model
 from agent.store import model_history
@@ -29,10 +29,7 @@ def base_of(database: Database, running: Model) -> BaseModel:
     folder = model_versions.folder_of(database, manifest.version)
     if manifest.base and not (manifest.base.is_shipped and shipped):
         # A site's model holds its base's networks and memory, so the base's own folder may have been pruned.
-        model = copy.deepcopy(running)
-        model.site, model.manifest.version = None, manifest.base.version
-        model.manifest.thresholds.alert = manifest.base.alert_threshold
-        return BaseModel(model, folder, False)
+        return BaseModel(without_site(running), folder, False)
     installed = None if manifest.base else _installed_ancestor(database, manifest.version)
     if shipped and not installed:
         return BaseModel(shipped, SHIPPED / manifest.slot, True)

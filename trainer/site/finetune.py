@@ -5,7 +5,9 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,8 +15,10 @@ import numpy as np
 
 from agent import model_versions
 from agent.detection.case import digest
+from agent.detection.harmless import HarmlessTrial
 from agent.detection.model import Model
 from agent.detection.model_files import MEMORY, save_model
+from agent.detection.terms import Array
 from agent.presentation import counted
 from agent.store import label_outcomes, model_history, private_files, site_sample
 from agent.store import labels as stored_labels
@@ -24,13 +28,15 @@ from agent.store.labels import Label
 from agent.store.settings import DRIFT, FALSE_ALARM_BUDGET, LAST_ATTEMPTS
 from agent.triage.reranking import rank_again
 from feature_spec.errors import InputError
+from feature_spec.harmless.wrapping import wrappings_in
 from trainer.site.base_model import BaseModel, base_of
 
 if TYPE_CHECKING:
-    from trainer.site.candidates import Candidates
-    from trainer.site.gate import Decision
+    from trainer.site.candidates import Candidate, Candidates
 
 DUE_AFTER_SECONDS = 24 * 3600
+# Among a model's figures: in how many wrappings the gate tried harmless commands.
+WRAPPINGS_TRIED = "wrappings_tried"
 
 
 @dataclass
@@ -60,11 +66,21 @@ class _Job:
         """The labels that a gate has refused."""
         return {key: outcome for key, outcome in self.unlearnt.items() if outcome.fate == "held_back"}
 
+    def among(self, ids: Iterable[str]) -> Array:
+        """For each label: whether it is one of these."""
+        wanted = set(ids)
+        return np.array([label.id in wanted for label in self.labels], bool)
+
     @property
     def has_new_base(self) -> bool:
         """Whether the running model is built on an earlier one."""
         manifest = self.running.manifest
         return (manifest.base.version if manifest.base else manifest.version) != self.base.model.manifest.version
+
+    @property
+    def is_untried(self) -> bool:
+        """Whether the running model is a site's that no gate has tried on harmless commands."""
+        return bool(self.running.site) and WRAPPINGS_TRIED not in self.running.manifest.figures
 
     @property
     def new(self) -> list[bool]:
@@ -80,6 +96,8 @@ class _Job:
             return f"it is built on {self.base.model.manifest.version} now"
         if set(manifest.labels if manifest.base else ()) - {label.id for label in self.labels}:
             return "labels that were undone or corrected are forgotten"
+        if self.is_untried:
+            return "it had not been tried on harmless commands"
         return "the false-alarm budget has changed" if manifest.figures.get("budget", 0) != self.budget else ""
 
 
@@ -112,7 +130,9 @@ def _finetune_slot(database: Database, running: Model, min_labels: int, if_due: 
             return Result(slot, "skipped", why)
         # The same attempt is not made twice: it was refused, or an analyst has rolled it back.
         versions = (running.manifest.version, job.base.model.manifest.version)
-        attempt = digest(*versions, str(job.budget), *(label.id for label in labels))
+        # A model's own version does not say which gate it passed.
+        untried = [WRAPPINGS_TRIED] if job.is_untried else []
+        attempt = digest(*versions, str(job.budget), *(label.id for label in labels), *untried)
         if LAST_ATTEMPTS.load(database).get(slot) == attempt and not again:
             return Result(slot, "skipped", "these labels have been tried on this model already")
         result = _rebuild(database, job)
@@ -141,22 +161,38 @@ def _rebuild(database: Database, job: _Job) -> Result:
     from trainer.site.gate import decide
     from trainer.site.report import figures_of, outcomes_of, summary_of
     from trainer.site.rows import read_base_memory, read_site
+    from trainer.site.sparing import spare_harmless
 
     base, slot = job.base.model, job.running.manifest.slot
     snapshots = [label.case.snapshot for label in job.labels if label.case]
     verdicts = np.array([label.verdict == "malicious" for label in job.labels], int)
     site = read_site(base, snapshots, verdicts, site_sample.of_spec(database, base.manifest.spec))
     candidates = Candidates(base, site, read_base_memory(base, job.base.folder))
+    trial = HarmlessTrial(base, wrappings_in(snapshots), job.budget)
+    # An earlier gate may not have tried it, or not in the wrappings that new answers show.
+    is_harmful = bool(job.running.site and job.running.manifest.labels and trial.harms(job.running))
+    if is_harmful:
+        # Its false alarms were rightly dismissed, though the gate may have held that against those answers.
+        dismissals = {label.id for label in job.labels if label.verdict == "benign"} & job.held_back.keys()
+        job.unlearnt = {key: outcome for key, outcome in job.unlearnt.items() if key not in dismissals}
     is_new, held_back = np.array(job.new, bool), job.held_back
-    decision = decide(
-        candidates, is_new, np.array([label.id in held_back for label in job.labels], bool), job.vouched_for
+    is_held_back, is_running = job.among(held_back), job.among(job.running.manifest.labels)
+    is_running &= ~(is_harmful & (verdicts == 1))
+    is_waiting = ~(is_new | is_held_back | is_running)
+    decision = decide(candidates, is_new, is_held_back | is_waiting, job.vouched_for)
+    decision = spare_harmless(
+        candidates, decision, is_waiting, is_running, trial, partial(_site_model, job, candidates)
     )
 
-    model = _site_model(job, candidates, decision)
-    model.manifest.figures = figures_of(candidates, decision.candidate) | {"budget": job.budget}
+    model = _site_model(job, candidates, decision.candidate)
+    left_out = {job.labels[row].id for row in (*decision.held_back, *decision.waiting)} | held_back.keys()
+    model.manifest.labels = [label.id for label in job.labels if label.id not in left_out]
+    model.manifest.figures = figures_of(candidates, decision.candidate)
+    model.manifest.figures |= {"budget": job.budget, WRAPPINGS_TRIED: len(trial)}
     outcomes = outcomes_of(job.labels, candidates, decision, model.manifest.thresholds.alert, held_back)
-    learns_more = bool((decision.candidate.included & is_new).any())
-    promoted, reason = learns_more or bool(job.why_stale), summary_of(candidates, decision, outcomes, job.why_stale)
+    learns_more = bool((decision.candidate.included & (is_new | is_waiting)).any())
+    why_stale = "the model before it alerted on harmless commands" if is_harmful else job.why_stale
+    promoted, reason = learns_more or bool(why_stale), summary_of(candidates, decision, outcomes, why_stale)
     with tempfile.TemporaryDirectory() as scratch, database.transaction():
         save_model(model, Path(scratch))
         shutil.copyfile(job.base.folder / MEMORY, Path(scratch, MEMORY))
@@ -171,12 +207,10 @@ def _rebuild(database: Database, job: _Job) -> Result:
     return Result(slot, "promoted" if promoted else "refused", reason, model.manifest.version, outcomes)
 
 
-def _site_model(job: _Job, candidates: "Candidates", decision: "Decision") -> Model:
-    model, candidate = copy.deepcopy(job.base.model), decision.candidate
+def _site_model(job: _Job, candidates: "Candidates", candidate: "Candidate") -> Model:
+    model = copy.deepcopy(job.base.model)
     manifest = model.manifest
     manifest.parent, manifest.base = job.running.manifest.version, job.base.as_base()
-    left_out = {job.labels[row].id for row in decision.held_back} | job.held_back.keys()
-    manifest.labels = [label.id for label in job.labels if label.id not in left_out]
     if job.budget:
         # A stated budget holds for every process, so none has a head start.
         model.site = candidates.improver.export(candidate.weights, 0)

@@ -31,16 +31,19 @@ class Decision:
     held_back: dict[int, str] = field(default_factory=dict)
     # Why the new answers as a whole were refused, if they were.
     refusal: str = ""
+    # The answers that are left out only for now, and why: see `sparing`.
+    waiting: frozenset[int] = frozenset()
+    why_waiting: str = ""
 
 
-def decide(candidates: Candidates, is_new: Array, is_held_back: Array, vouched_for: bool) -> Decision:
-    """`is_new` marks the answers that no gate has passed yet, and `is_held_back` those that one has refused.
+def decide(candidates: Candidates, is_new: Array, is_left_out: Array, vouched_for: bool) -> Decision:
+    """`is_new` marks the answers that no gate has passed yet, and `is_left_out` those that are refused or wait.
 
     If the user has `vouched_for` the labels, they are not refused for looking like a wrong batch, but only for cost.
     """
     flagrant = _flagrant(candidates)
     unteachable = flagrant | _without_evidence(candidates)
-    usable = ~is_held_back & ~np.isin(np.arange(len(is_new)), list(unteachable))
+    usable = ~is_left_out & ~np.isin(np.arange(len(is_new)), list(unteachable))
     new = usable & is_new
     earlier = candidates.make(usable & ~new)
 
@@ -63,12 +66,16 @@ def decide(candidates: Candidates, is_new: Array, is_held_back: Array, vouched_f
         return refused(
             "the new labels look reversed: the benign ones score above the malicious, even in cross-validation"
         )
-    objection = _objection(candidates, candidate, earlier)
+    objection = cost_objection(candidates, candidate, earlier)
     if not objection:
         return Decision(candidate, unteachable)
     doubtful = _most_harmful(candidates, candidate, earlier, new)
     usable[doubtful] = False
-    if doubtful and (usable & new).any() and not _objection(candidates, without := candidates.make(usable), earlier):
+    if (
+        doubtful
+        and (usable & new).any()
+        and not cost_objection(candidates, without := candidates.make(usable), earlier)
+    ):
         return Decision(without, unteachable, dict.fromkeys(doubtful, f"with it, {objection}"))
     return refused(objection)
 
@@ -102,7 +109,7 @@ def _without_evidence(candidates: Candidates) -> dict[int, str]:
     return dict.fromkeys(rows.tolist(), "the process shows none of the evidence that this detector needs")
 
 
-def _objection(candidates: Candidates, candidate: Candidate, earlier: Candidate) -> str:
+def cost_objection(candidates: Candidates, candidate: Candidate, earlier: Candidate) -> str:
     """The first of the three costs that is too high, in words."""
     validation, alerts = candidates.validation, candidate.held_out_scores >= candidate.threshold
     before, after = validation.errors(candidates.base_validation_alerts), validation.errors(candidate.validation_alerts)

@@ -12,6 +12,7 @@ from trainer.site.gate import Decision
 _NAMED = 5
 # Two processes are alike if the cosine of their terms is at least this.
 _ALIKE = 0.6
+_ADVICE = "Each fine-tuning tries them again, and `benign` answers on commands that are started like that will help"
 
 
 def _comparisons(candidates: Candidates, candidate: Candidate) -> dict[str, tuple[Errors, Errors]]:
@@ -52,10 +53,17 @@ def outcomes_of(
             outcome.fate, outcome.why = "held_back", decision.held_back[row]
         elif row in decision.unteachable:
             outcome.fate, outcome.why = "not_learnt", decision.unteachable[row]
+        elif row in decision.waiting:
+            outcome.fate, outcome.why = "not_learnt", f"{_why_waiting(decision)}. {_ADVICE}"
         elif not agrees[row]:
             outcome.fate, outcome.why = "not_learnt", _why_outweighed(row, labels, candidates, decision.candidate)
         outcomes.append(outcome)
     return outcomes
+
+
+def _why_waiting(decision: Decision) -> str:
+    waiting = len(decision.waiting)
+    return f"{counted(waiting, 'label')} {'waits' if waiting == 1 else 'wait'}, since {decision.why_waiting}"
 
 
 def _why_outweighed(row: int, labels: list[Label], candidates: Candidates, candidate: Candidate) -> str:
@@ -74,6 +82,7 @@ def summary_of(candidates: Candidates, decision: Decision, outcomes: list[LabelO
     unlearnt = [one.case_id[:8] for one in outcomes if one.fate != "learnt"]
     parts = [
         decision.refusal,
+        _why_waiting(decision) if decision.waiting else "",
         why_stale,
         f"{len(outcomes) - len(unlearnt):,} of {counted(len(outcomes), 'label')} learnt",
     ]

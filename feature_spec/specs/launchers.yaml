@@ -1,0 +1,56 @@
+# The programs that run a command which they are given. Patterns are matched without regard to case.
+#
+#   program         Its name, without `.exe`.
+#   takes           The lists in harmless.yaml that it can run. By default, the system's programs.
+#   options         Its own options, where they are to be kept even if no command follows.
+#   before          The further arguments that stand before the command.
+#   usual           What to put there for one that was given no command, such as a shell that waits for input.
+#   encoded_after   The option after which the command is given as base64 of UTF-16.
+#   starts          False if the command's program does not start as its child.
+launchers:
+  - program: cmd
+    takes: [cmd, windows]
+    before: '(\s*/[a-bd-jl-qs-z](:\w+)?)*\s*/[ckr]'
+    usual: /c
+  - program: powershell(_ise)?|pwsh
+    takes: [powershell, windows]
+    # Its options can be shortened, and it takes a command without `-Command` too.
+    options: '(\s+[-/](?!(f|file|c|com\w*|e|ec|en\w*)\b)((w|ex|ep|v|inp|o)\w*\s+[\w.]+|\w+))*+'
+    before: '(\s+[-/](c|com\w*|e|ec|en\w*)\b|(?=\s+[^-/\s]))'
+    usual: -Command
+    encoded_after: '[-/](e|ec|en\w*)'
+  - program: (ba|da|a|z|k|c|tc|fi)?sh
+    takes: [sh, linux]
+    before: '(\s+--?[a-z-]+)*?\s+-[a-z]*c[a-z]?\b'
+    usual: -c
+  - {program: su|runuser, takes: [sh, linux], before: '(\s+\S+){0,4}?\s+(-l?c|--command)\b', usual: -c}
+  - {program: sudo|doas|pkexec, before: '(\s+(-[ugp]\s+\S+|--user\s+\S+|-\S+|\w+=\S*))*'}
+  - {program: env|nohup|nice|ionice|setsid|stdbuf|time|timeout|busybox, before: '(\s+(-\S+|\w+=\S*|\d\S*))*'}
+  # An option such as ProxyCommand holds a command of its own, and so is no wrapping.
+  - {program: ssh|plink, takes: [sh, linux], before: '(?!.*-o\s*\W?\w*command)(\s+(-[bceijlmopw]\s+\S+|-\S+))*\s+[^-\s]\S*', starts: false}
+  - {program: docker|podman, takes: [linux], before: '\s+exec(\s+(-[uew]\s+\S+|-\S+))*\s+[^-\s]\S*', starts: false}
+  - {program: kubectl, takes: [linux], before: '\s+exec(\s+\S+){1,8}?\s+--(?=\s)', starts: false}
+  - {program: wsl, takes: [sh, linux], before: '(\s+(-[du]\s+\S+|-e|--exec|--(?=\s)))*', starts: false}
+  - {program: runas, before: '(\s+/\S+)*'}
+  - {program: winrs, takes: [cmd, windows], before: '(\s+[-/]\S+)*', starts: false}
+  - {program: conhost, before: '\s+--headless'}
+  - {program: 'python[\d.]*w?|py', takes: [python], before: '', starts: false}
+  - {program: 'perl[\d.]*', takes: [perl], before: '', starts: false}
+  - {program: node(js)?, takes: [node], before: '', starts: false}
+  - {program: '[wc]script', takes: [windows_script], before: '', starts: false}
+
+# What tools put around each command that they hand to a shell.
+leading: '(\s*(cd(\s+/d)?\s+("[^"]*"|[^\s&;]+)|chcp\s+\d+(\s*>\s*nul)?)\s*(&&?|;))+'
+trailing: '(\s*(2>&1|[12&]?>\s?(nul|/dev/null|\$null)|\|\s?out-(string|null))){1,4}'
+
+# The files and keys that a shell writes by itself, whatever it runs.
+routine: '__psscriptpolicytest|startupprofiledata|moduleanalysiscache|\\usagelogs\\|\\customdestinations\\|\\services\\bam\\|_history$'
+
+# For a model that was made elsewhere, from answers that are not known: a user, then a line of processes, oldest first.
+common:
+  - ['CORP\pat', 'C:\Windows\explorer.exe', 'C:\Windows\System32\cmd.exe /c x']
+  - ['CORP\pat', 'C:\Windows\explorer.exe', 'C:\Windows\System32\WindowsPowerShell\v1.0\powershell.exe -Command x']
+  - ['NT AUTHORITY\SYSTEM', 'C:\Windows\System32\svchost.exe', 'C:\Windows\System32\cmd.exe /c x']
+  - [pat, /usr/sbin/sshd, /usr/bin/bash, /usr/bin/sudo x]
+  - [pat, /usr/sbin/sshd, /usr/bin/bash, /usr/bin/x]
+  - [root, /usr/sbin/cron, /usr/bin/sh -c x]
