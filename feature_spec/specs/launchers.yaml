@@ -1,4 +1,5 @@
 # The programs that run a command which they are given. Patterns are matched without regard to case.
+# Where an option can be read in two ways, repeat it with `*+`, or a hostile command takes for ever to match.
 #
 #   program         Its name, without `.exe`.
 #   takes           The lists in harmless.yaml that it can run. By default, the system's programs.
@@ -27,8 +28,8 @@ launchers:
   - {program: sudo|doas|pkexec, before: '(\s+(-[ugp]\s+\S+|--user\s+\S+|-\S+|\w+=\S*))*'}
   - {program: env|nohup|nice|ionice|setsid|stdbuf|time|timeout|busybox, before: '(\s+(-\S+|\w+=\S*|\d\S*))*'}
   # An option such as ProxyCommand holds a command of its own, and so is no wrapping.
-  - {program: ssh|plink, takes: [sh, linux], before: '(?!.*-o\s*\W?\w*command)(\s+(-[bceijlmopw]\s+\S+|-\S+))*\s+[^-\s]\S*', starts: false}
-  - {program: docker|podman, takes: [linux], before: '\s+exec(\s+(-[uew]\s+\S+|-\S+))*\s+[^-\s]\S*', starts: false}
+  - {program: ssh|plink, takes: [sh, linux], before: '(?!.*-o\s*\W?\w*command)(\s+(-[bceijlmopw]\s+\S+|-\S+))*+\s+[^-\s]\S*', starts: false}
+  - {program: docker|podman, takes: [linux], before: '\s+exec(\s+(-[uew]\s+\S+|-\S+))*+\s+[^-\s]\S*', starts: false}
   - {program: kubectl, takes: [linux], before: '\s+exec(\s+\S+){1,8}?\s+--(?=\s)', starts: false}
   - {program: wsl, takes: [sh, linux], before: '(\s+(-[du]\s+\S+|-e|--exec|--(?=\s)))*', starts: false}
   - {program: runas, before: '(\s+/\S+)*'}

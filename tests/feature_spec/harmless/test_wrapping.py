@@ -101,6 +101,11 @@ def test_the_shipped_model_alerts_on_none_of_the_harmless_commands():
         assert [case.snapshot.who.command_line for case in cases if case.level == "alert"] == []
 
 
+@pytest.mark.parametrize(("image", "arguments"), [("/bin/ssh", "-o " * 600), ("/bin/docker", "exec " + "-u " * 600)])
+def test_options_that_can_be_read_in_countless_ways_are_read_in_one(image, arguments):
+    assert lines_of(started(image, arguments)) == ["X"]
+
+
 _PIECES = ["-c", "/c", "-e", "-", "--", "sh", "sudo", "cmd", "exec", "-o", '"', "'", "cd a &", "2>&1", "\n", "é", "\\"]
 
 
