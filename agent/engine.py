@@ -44,7 +44,7 @@ class Engine:
     @property
     def recorder(self) -> Recorder:
         """The recorder of the present transaction."""
-        self._recorder = self._recorder or Recorder(self.database, self._publish)
+        self._recorder = self._recorder or Recorder(self.database, self._publish, self.pipeline.models)
         return self._recorder
 
     def take(self, source: str, batch: Batch) -> None:

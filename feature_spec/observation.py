@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import msgspec
 
-from feature_spec.event import STAND_IN, Event
+from feature_spec.acts import add_act, is_same_script
+from feature_spec.event import Event
 from feature_spec.host import Host, is_session_root
 from feature_spec.kept_text import keep_action, keep_text
 from feature_spec.process import Process
@@ -15,7 +16,6 @@ State = TypeVar("State", bound=msgspec.Struct)
 
 # A count is scored when it reaches one of these: often while an alert can still save files, then ever more rarely.
 STEPS = frozenset({1, 2, 4, 6, 8, 10, 12, 16, 20, 24} | {base << power for base in (32, 48) for power in range(24)})
-_MAX_ACTS_OF_STAND_IN = 4
 
 
 class Observation:
@@ -50,16 +50,12 @@ class Observation:
         if value > before and (value in STEPS or not before):
             self.news.append((process, fact))
 
-    def count_again(self, fact: str, describe: Callable[[], str]) -> None:
-        """Add another act to a fact of an account's stand-in, or an answer on its first act would hide the rest."""
+    def note_act(self, fact: str, event: Event, describe: Callable[[], str]) -> None:
+        """Keep one time that the process showed a sign. One that differs from the others has it scored again."""
         process = self.process
-        if process.who.uid.startswith(STAND_IN) and process.facts[fact] < _MAX_ACTS_OF_STAND_IN:
-            act, known = describe(), process.examples.get(fact, "")
-            if act not in known:
-                process.facts[fact] += 1
-                process.examples[fact] = f"{known}; {act}"
-                self.news.append((process, fact))
-                self.keep_event = True
+        if not is_same_script(process, fact, event) and add_act(process, fact, describe(), event):
+            self.news.append((process, fact))
+            self.keep_event = True
 
     def close_ancestors(self) -> list[Process]:
         """The parent and grandparent, since work is often handed on through a shell. They may be changed."""

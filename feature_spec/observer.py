@@ -131,6 +131,8 @@ def snapshot_of(process: Process, spec: str, time: float, origin: Origin | None 
         reporter=process.reporter,
         planted=process.planted,
         origin=origin or process.origin,
+        acts=process.acts and tuple(act for act in process.acts if load_spec(spec).reads_any((act.fact,))),
+        has_lost_acts=process.has_lost_acts,
     )
 
 

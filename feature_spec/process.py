@@ -64,6 +64,15 @@ class Action(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return shorten(f"{self.target}{DETAIL_SEPARATORS.get(self.kind, ', ')}{self.detail}")
 
 
+class Act(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """One time that a process showed a sign, such as one of the services that it installed."""
+
+    fact: str
+    example: str
+    # Where the example had to be cut: the event's detail, as far as a command is kept, and a digest if that is not all.
+    uncut: str = ""
+
+
 class Origin(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Where an event was read: the file or topic, and its `line` or `record_id` there."""
 
@@ -125,6 +134,11 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     planted: tuple[Plant, ...] = ()
     # Of its first event.
     origin: Origin | None = None
+    # Its different acts that are dual-use or worse, oldest first.
+    acts: tuple[Act, ...] = ()
+    has_lost_acts: bool = False
+    # Each sign in the script whose parts were read last, with that script's id.
+    signs_in_script: tuple[tuple[str, str], ...] = ()
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
@@ -151,6 +165,9 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     script: str = ""
     # See `HostState.clock_gap`.
     clock_gap: float = 0.0
+    acts: tuple[Act, ...] = ()
+    # Whether the process has done more acts than are kept.
+    has_lost_acts: bool = False
 
 
 def shorten(text: str, limit: int = MAX_STORED_TEXT) -> str:

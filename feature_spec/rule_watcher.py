@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 
 from feature_spec.event import Event
 from feature_spec.extractors.indicators import record_rule_sign
@@ -85,8 +84,8 @@ class RuleWatcher:
                 self._listener(rule, event, observation.process, True)
             if fact_of(rule) not in observation.process.facts:
                 self._record(rule, record, event, observation)
-            elif rule.always_alert or rule.level in STRONG_LEVELS:
-                observation.count_again(fact_of(rule), partial(self._seen, rule, record, event))
+            if _is_sign(rule) and (rule.listed or event.kind != "process_start"):
+                self._note_act(rule, record, event, observation)
         if rule.id in self._rules.correlations:
             for correlation in self._completed(rule, record, event, observation):
                 self._take(correlation, record, event, observation)
@@ -114,9 +113,13 @@ class RuleWatcher:
         if rule.always_alert:
             observation.count(process, ALWAYS_ALERT)
             process.examples.setdefault(ALWAYS_ALERT, process.examples[fact])
-        if rule.always_alert or rule.level in ("medium", *STRONG_LEVELS):
+        if _is_sign(rule):
             process.notable = observation.keep_event = True
             record_rule_sign(rule, event, observation)
+
+    def _note_act(self, rule: Rule, record: Record, event: Event, observation: Observation) -> None:
+        for fact in (fact_of(rule), ALWAYS_ALERT) if rule.always_alert else (fact_of(rule),):
+            observation.note_act(fact, event, lambda: example_of(rule, self._seen(rule, record, event)))
 
     def _seen(self, rule: Rule, record: Record, event: Event) -> str:
         """What met the rule, masked: a list's entry, the fields that it names, or the act."""
@@ -127,3 +130,7 @@ class RuleWatcher:
             if shown := summary_of({name: value for name, value in record.items() if name in fields}):
                 return shorten(f"{event.target}, {shown}")
         return "" if event.kind == "process_start" else keep_action(event).text
+
+
+def _is_sign(rule: Rule) -> bool:
+    return rule.always_alert or rule.level in ("medium", *STRONG_LEVELS)

@@ -4,16 +4,19 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+import typer
+
 from agent.cli.output import print_facts, print_json, print_table
 from agent.cli.running import tell
 from agent.detection.case import Case
 from agent.detection.deeds import techniques
 from agent.detection.evidence import decoded_script, host_name
-from agent.detection.explanation import headline, program, reasons, rules_behind
+from agent.detection.explanation import further_reasons, headline, program, reasons, rules_behind
 from agent.presentation import counted, timestamp
 from agent.severity import Severity
 from agent.sinks.ocsf import label_fields, rule_fields
 from agent.store import queue as queue_rows
+from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
@@ -21,6 +24,7 @@ from agent.triage.answer_history import GivenAnswer
 from agent.triage.answers import would_cover
 from agent.triage.briefing import Briefing, Reach
 from agent.triage.changes import Change
+from agent.triage.folding import folds_of
 from agent.triage.reranking import next_questions
 from agent.triage.targets import Target
 
@@ -96,6 +100,7 @@ def print_briefing(briefing: Briefing) -> None:
         "votes": [", ".join(f"{name} {lean:+.2f}" for name, lean in case.votes.items())],
         "tree": [f"{'  ' * depth}{program(who)}  {who.command_line}" for depth, who in enumerate(lineage)],
         "decoded": decoded_script(snapshot).splitlines(),
+        "it also": further_reasons(case),
         "for attack": [f"{push:+.2f} {text}" for text, push in briefing.towards_attack],
         "for benign": [f"{push:+.2f} {text}" for text, push in briefing.towards_benign],
         "rules": [
@@ -112,6 +117,22 @@ def print_briefing(briefing: Briefing) -> None:
         ],
     }
     print_facts(f"{case.id[:8]}  {case.detector}, model {case.model}", sections)
+
+
+def show_before_dismissing(incident: Target) -> None:
+    """Name each different command that a dismissal labels. At a terminal, ask first if there are several."""
+    cases = {case.id: case for case in incident.to_label("benign")}
+    folds = folds_of(row for row in incident.rows if row.case_id in cases)
+    rows: list[tuple[object, ...]] = []
+    for fold in folds:
+        case = cases[fold[0].case_id]
+        rows.append((case.id[:8], len(fold), case.snapshot.who.user, headline(case)))
+        rows += [("", "", "", f"  {more}") for more in (case.snapshot.who.command_line, *further_reasons(case)) if more]
+    print_table("To be labelled benign, on every host", ("finding", "times", "account", "what"), rows, ("what",))
+    if left := sum(row.status in OPEN and row.case_id not in cases for row in incident.rows):
+        tell(f"{counted(left, 'more finding')} will stay open. Dismiss the incident again to see the next.")
+    if len(folds) > 1 and sys.stdin.isatty():
+        typer.confirm(f"Are all {len(folds):,} harmless?", abort=True, err=True)
 
 
 def _reach(reach: Reach) -> str:

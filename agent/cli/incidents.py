@@ -93,10 +93,15 @@ def _csv_row(one: "IncidentSummary") -> list[object]:
     return [one.id, *times, one.severity, one.status, one.host, one.title, *lists, linked]
 
 
+def _size(one: "IncidentSummary") -> str:
+    distinct = f"{len(one.findings) - one.repeats:,}"
+    return f"{distinct} + {counted(one.repeats, 'repeat')}" if one.repeats else distinct
+
+
 def print_incidents(incidents: Iterable["IncidentSummary"]) -> None:
     """A table of incidents; nothing if there are none."""
     rows = [
-        (one.id[:8], one.severity, one.status, timestamp(one.first_time), one.host, len(one.findings), one.title)
+        (one.id[:8], one.severity, one.status, timestamp(one.first_time), one.host, _size(one), one.title)
         for one in incidents
     ]
     if rows:
@@ -146,7 +151,7 @@ def _print_story(story: "Story") -> None:
         "host": [incident.host],
         "when (UTC)": [f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}"],
         "severity": [story.severity_in_words],
-        "status": [f"{incident.status}, with {counted(len(incident.findings), 'finding')}"],
+        "status": [f"{incident.status}, with {incident.size_in_words}"],
         "answers": list(map(answer_line, story.answers)),
         "accounts": [", ".join(story.users)],
         "tactics": [incident.tactics_in_words],
@@ -160,7 +165,8 @@ def _print_story(story: "Story") -> None:
     for step in story.steps:
         said, snapshot = f"{step.program} {'; '.join(step.reasons)}", step.case.snapshot
         rows.append((timestamp(step.row.first_time), step.case.id[:8], step.standing, said))
-        rows += [("", "", "", f"  {more}") for more in (snapshot.who.command_line, str(snapshot.origin or "")) if more]
+        details = (step.how_often, *(f"also {one}" for one in step.further), snapshot.who.command_line, snapshot.origin)
+        rows += [("", "", "", f"  {more}") for more in details if more and str(more)]
     title = f"Timeline ({story.left_out:,} more are left out)" if story.left_out else "Timeline"
     print_table(title, ("time (UTC)", "finding", "severity", "what"), rows, ("time (UTC)", "what"))
     for step in story.scripts:
@@ -186,13 +192,16 @@ def close(
     analyst: Analyst = None,
     state: State = None,
 ) -> None:
-    """Label all of an incident's findings, and close it: as a false alarm, or as an attack that has been dealt with."""
+    """Label an incident's findings, and close it: as a false alarm, or as an attack that has been dealt with."""
+    from agent.cli.cases import show_before_dismissing
     from agent.triage import answers
     from agent.triage.incidents import incident_named
     from agent.triage.targets import of_incident
 
     parsed, database = verdict_option(verdict), open_state(state)
     target = of_incident(database, incident_named(database, printable(name)).id)
+    if parsed == "benign":
+        show_before_dismissing(target)
     answer = answers.close(database, [target], parsed, printable(analyst or current_user()), printable(note))
     status = incident_named(database, target.incident).status
     tell(f"{answer.in_words} The incident is {status}. To take it back: vedette queue undo {answer.id}")
@@ -201,7 +210,7 @@ def close(
 @app.command()
 def reopen(name: Name, state: State = None) -> None:
     """Open a resolved incident again. Its labels stay; to take those back, use `vedette queue undo`."""
-    from agent.triage.answers import set_resolved
+    from agent.triage import answers
 
-    set_resolved(open_state(state), printable(name), "")
+    answers.reopen(open_state(state), printable(name))
     tell("The incident is open again.")

@@ -58,7 +58,7 @@ class Inputs:
         self.paths, self.forced_format = files_under(paths), forced_format
         self.counters: Counter[str] = Counter()
         self._files: defaultdict[Path | None, _FileCounts] = defaultdict(_FileCounts)
-        # The first reason for a rejection, by file. On a terminal, the reasons are held back and summed up at the end.
+        # The first reason for a rejection, by source. On a terminal, they are held back and summed up at the end.
         self.complaints: dict[str, str] = {}
         self._tells_each = verbose or not sys.stderr.isatty()
         self._began = time.monotonic()
@@ -68,7 +68,7 @@ class Inputs:
         self.counters.update(outcome.counters)
         self._files[path].add(outcome)
         for explanation in outcome.explanations:
-            self.complaints.setdefault(str(path), explanation)
+            self.complaints.setdefault(source, explanation)
             if self._tells_each:
                 tell(f"{source}: {explanation}")
 
@@ -122,11 +122,18 @@ class Inputs:
         if any(counts.has_failed for counts in self._files.values()):
             raise typer.Exit(1)
 
+    @property
+    def unread(self) -> dict[str, str]:
+        """Each file, or member of an archive, that may hide an attack, and why."""
+        return self._shortcomings() | self.complaints
+
+    def _shortcomings(self) -> dict[str, str]:
+        return {str(path): why for path, counts in self._files.items() if path and (why := counts.shortcoming())}
+
     def _tell_shortcomings(self) -> None:
         files: defaultdict[str, list[str]] = defaultdict(list)
-        for path, counts in self._files.items():
-            if path and (shortcoming := counts.shortcoming()):
-                files[shortcoming].append(str(path))
+        for name, shortcoming in self._shortcomings().items():
+            files[shortcoming].append(name)
         for shortcoming, names in files.items():
             others = f" and {counted(len(names) - 1, 'other file')}" if names[1:] else ""
             tell(f"{names[0]}{others}: {shortcoming}")
@@ -139,5 +146,6 @@ class Inputs:
         parts = [f"{counted(len(refused), 'file')} could not be read"] if refused else []
         parts += [f"{counted(len(damaged), 'file')} had records that could not be read"] if damaged else []
         name = str(min(refused or damaged, key=str))
-        example = f"{name}: {self.complaints.get(name, 'it is damaged')}"
+        of_it = (f"{source}: {why}" for source, why in self.complaints.items() if Path(source).is_relative_to(name))
+        example = next(of_it, f"{name}: it is damaged")
         return f"{' and '.join(parts)} ({example})" + ("; --verbose lists all" if records > 1 else "")

@@ -82,11 +82,14 @@ def label(
     state: State = None,
 ) -> None:
     """Label a queue item, a finding, a process, or a whole incident or report. Labelling again corrects an answer."""
+    from agent.cli.cases import show_before_dismissing
     from agent.triage.answers import give
     from agent.triage.targets import find_target
 
     parsed, database = verdict_option(verdict), open_state(state)
     target = find_target(database, printable(name), detector)
+    if target.incident and parsed == "benign":
+        show_before_dismissing(target)
     answer = give(database, target, parsed, printable(analyst or current_user()), printable(note))
     tell(f"{answer.in_words} To take it back: vedette queue undo {answer.id}")
 
@@ -119,8 +122,10 @@ def review(analyst: Analyst = None, state: State = None) -> None:
 
     database, who = open_state(state), printable(analyst or current_user())
     given: list[Answer] = []
-    skipped, note = set[str](), ""
-    while case := next((one for one in next_questions(database) if one.id not in skipped), None):
+    skipped, note, again = set[str](), "", None
+    # A note, or an answer that is taken back, is about one case, wherever the queue has since ranked that.
+    while case := again or next((one for one in next_questions(database) if one.id not in skipped), None):
+        again = None
         if not note:
             print_briefing(brief(database, case))
         tell("[m]alicious  [b]enign  [s]kip  [u]ndo  [n]ote  [q]uit")
@@ -129,7 +134,7 @@ def review(analyst: Analyst = None, state: State = None) -> None:
             return
         if key == "n":
             tell("Note:")
-            note = printable(sys.stdin.readline().strip())
+            note, again = printable(sys.stdin.readline().strip()), case
             continue
         if key in ("m", "b"):
             given.append(answers.give(database, Target([case]), verdict_option(key), who, note))
@@ -138,7 +143,9 @@ def review(analyst: Analyst = None, state: State = None) -> None:
             skipped.add(case.id)
             queue.skip(database, case.id)
         elif key == "u" and given:
-            tell(answers.undo(database, given.pop().id).in_words)
+            undone = given.pop()
+            tell(answers.undo(database, undone.id).in_words)
+            again = undone.labels[0].case
         note = ""
     tell("Nothing more to review today.")
 

@@ -210,7 +210,7 @@ def _show(
 
         attacks = list(incidents.summaries(database, Filter(statuses=ATTACK_STATUSES, stored_since=began)))
         coverage = Coverage(len(inputs.paths), inputs.counters["events"], queue.depth(database))
-        write_report(database, Overview(attacks, Unread(inputs.complaints), verdicts, coverage), report)
+        write_report(database, Overview(attacks, Unread(inputs.unread), verdicts, coverage), report)
         tell(f"The report is in {report}.")
     in_incidents = f" in {counted(len(found), 'incident')}" if found else ""
     results = [counted(len(findings), "finding") + in_incidents, f"{queue.depth(database):,} to review"]

@@ -93,7 +93,7 @@ def _show_demo(folder: Path, report: Path) -> None:
     from agent.cli.cases import print_queue
     from agent.cli.incidents import print_incidents
     from agent.report.files import write_report
-    from agent.report.overview import Overview
+    from agent.report.overview import ATTACK_STATUSES, Overview, unread_in
     from agent.store.filters import Filter
     from agent.triage.findings import current_findings
     from agent.triage.incidents import summaries
@@ -103,8 +103,9 @@ def _show_demo(folder: Path, report: Path) -> None:
     print_findings(current_findings(database))
     print_queue(database)
     print_incidents(incidents)
+    overview = Overview(list(summaries(database, Filter(statuses=ATTACK_STATUSES))), unread_in(database))
     try:
-        write_report(database, Overview(incidents), report)
+        write_report(database, overview, report)
     except OSError as error:
         # The demo also checks an install, and then runs wherever the installer does.
         tell(f"{report} could not be written ({error.strerror}); give --report FILE to have the report elsewhere.")

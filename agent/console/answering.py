@@ -9,9 +9,11 @@ from agent.console.triage import queue_item_of
 from agent.detection.case import Verdict
 from agent.presentation import counted
 from agent.store import cases, labels, reports
+from agent.store.cases import OPEN
 from agent.triage import answers, queue
 from agent.triage.briefing import Reach
-from agent.triage.incidents import incident_named
+from agent.triage.folding import folds_of
+from agent.triage.incidents import incident_named, summary_of
 from agent.triage.targets import Target
 from feature_spec.errors import InputError
 
@@ -27,7 +29,9 @@ def _asked(visit: Visit) -> tuple[list[Target], Verdict, list[str]]:
     verdict: Verdict = "malicious" if answer == RESOLVED else answers.parse_verdict(answer)
     if not 0 < len(tokens) <= _MOST_AT_ONCE:
         raise InputError("tick the rows that the answer is for")
-    targets = [shown.target_of(visit.database, token, verdict) for token in tokens]
+    targets = [
+        shown.target_of(visit.database, token, closes=answer == RESOLVED or verdict == "benign") for token in tokens
+    ]
     if answer == RESOLVED and not all(target.incident for target in targets):
         raise InputError("only an incident can be resolved")
     return targets, verdict, tokens
@@ -37,20 +41,28 @@ def label(visit: Visit) -> Response:
     """Give an answer. Unless its page has told of its reach, one that goes beyond what was shown asks first."""
     database, answer, note = visit.database, visit.given("verdict").partition(" ")[0], visit.given("note")
     targets, verdict, tokens = _asked(visit)
-    if not visit.given("reach_was_told"):
-        own = {case.id for target in targets for case in target.cases}
-        if any(change.case_id not in own for change in answers.would_cover(database, targets, verdict)):
-            return visit.go_on(
-                "/covers", Flash(typed={"note": note, "draft": visit.given("draft")}), verdict=answer, shown=tokens
-            )
+    if not visit.given("reach_was_told") and _goes_beyond_page(visit, targets, verdict):
+        typed = {"note": note, "draft": visit.given("draft")}
+        return visit.go_on("/covers", Flash(typed=typed), verdict=answer, shown=tokens)
     given = (answers.close if answer == RESOLVED else answers.give)(database, targets, verdict, visit.analyst, note)
     return visit.done(f"{given.in_words} {_state_of_incidents(visit, targets)}".strip(), given.id)
+
+
+def _goes_beyond_page(visit: Visit, targets: list[Target], verdict: Verdict) -> bool:
+    # A list of incidents shows one title for each, whatever else they hold.
+    has_several = any(len(folds_of(row for row in target.rows if row.status in OPEN)) > 1 for target in targets)
+    if has_several and verdict == "benign" and not visit.given("findings_were_shown"):
+        return True
+    own = {case.id for target in targets for case in target.cases}
+    return any(change.case_id not in own for change in answers.would_cover(visit.database, targets, verdict))
 
 
 def _state_of_incidents(visit: Visit, targets: list[Target]) -> str:
     now = [(incident_named(visit.database, one.incident), len(one.cases)) for one in targets if one.incident]
     if later := sum(incident.size - seen for incident, seen in now):
         return f"{counted(later, 'finding')} came after the page was drawn, and must be answered too."
+    if unanswered := sum(summary_of(visit.database, incident).unanswered for incident, _ in now):
+        return f"{counted(unanswered, 'finding')} did not fit on the page, and must be answered too."
     return f"The incident is {now[0][0].status}." if len(now) == 1 else ""
 
 
@@ -58,7 +70,7 @@ def covers(visit: Visit) -> Response:
     """The cases that an answer would open or close, with the button that gives it."""
     targets, verdict, tokens = _asked(visit)
     reach = Reach(answers.would_cover(visit.database, targets, verdict))
-    paging = visit.paging(reach.count)
+    paging = visit.paging(len(reach.folds))
     return visit.page(
         "covers",
         subject=answers.subject_of_targets(visit.database, targets, verdict),
@@ -67,7 +79,7 @@ def covers(visit: Visit) -> Response:
         verdict=verdict,
         answer=visit.given("verdict").partition(" ")[0],
         reach=reach,
-        changes=[(change.case(visit.database), change) for change in paging.of(reach.changes)],
+        changes=[(fold[0].case(visit.database), fold[0], len(fold)) for fold in paging.of(reach.folds)],
         paging=paging,
     )
 
@@ -89,7 +101,7 @@ def answered(visit: Visit) -> Response:
 
 def skip(visit: Visit) -> Response:
     """Put a queue item last."""
-    targets = [shown.target_of(visit.database, visit.given("shown"), "malicious")]
+    targets = [shown.target_of(visit.database, visit.given("shown"), closes=False)]
     subject = answers.subject_of_targets(visit.database, targets, "malicious")
     item = queue_item_of(visit.database, targets[0].name)
     if item is None:
@@ -107,5 +119,5 @@ def undo(visit: Visit) -> Response:
 
 def reopen(visit: Visit) -> Response:
     """Open a resolved incident again."""
-    answers.set_resolved(visit.database, visit.given("incident"), "")
+    answers.reopen(visit.database, visit.given("incident"))
     return visit.done(f"The incident {visit.given('incident')[:8]} is open again.")

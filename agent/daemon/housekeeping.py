@@ -10,7 +10,7 @@ from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.positions import prune_positions
 from agent.triage import queue
-from agent.triage.incidents import sum_up_quietly
+from agent.triage.incident_news import sum_up_quietly
 
 
 def apply_retention(database: Database, limits: Limits) -> None:

@@ -55,10 +55,17 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
     times_seen: int | None = None
     # By id: the whole commands of the ancestors whose copies in the snapshot are cut.
     uncut_commands: dict[str, str] = {}
+    # How many of the process's cases were answered before this one began: see `agent.triage.later_cases`.
+    sequel: int = 0
 
     @property
     def id(self) -> str:
-        """The same for every judgement of this process by this detector."""
+        """The same for every judgement of this process by this detector, until an analyst answers."""
+        return case_id_of(self.snapshot.who.id, self.detector, self.sequel)
+
+    @property
+    def first_id(self) -> str:
+        """The id of this detector's first case on the process."""
         return case_id_of(self.snapshot.who.id, self.detector)
 
     @property
@@ -83,9 +90,9 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class Contacts(msgspec.Struct):
-    """What a process has connected to and planted by now. Its stored case, if it has one, takes them in."""
+    """What a process has connected to and planted by now. Its stored cases, if it has any, take them in."""
 
-    case_id: str
+    first_id: str
     destinations: tuple[str, ...]
     planted: tuple[Plant, ...]
 
@@ -115,6 +122,8 @@ def require_sound(case: Case) -> Case:
     pushes = (push for _, push in (*case.pushes, *case.word_pushes))
     if not all(abs(share) <= 1 for share in (case.score, case.threshold, *case.votes.values(), *pushes)):
         raise ValueError("a score in the case is out of range")
+    if not 0 <= case.sequel < 1e9:
+        raise ValueError("the case's number is out of range")
     if case.why not in WHY or not case.snapshot.facts.keys() >= dict(case.pushes).keys():
         raise ValueError("the case's judgement does not fit its facts")
     return case
@@ -131,9 +140,9 @@ def require_sound_snapshot(snapshot: Snapshot) -> None:
         raise ValueError("a time or count in the case is out of range")
 
 
-def case_id_of(process_id: str, detector: str) -> str:
+def case_id_of(process_id: str, detector: str, sequel: int = 0) -> str:
     """The id of a detector's case on a process."""
-    return digest(process_id, detector)
+    return digest(process_id, detector, str(sequel)) if sequel else digest(process_id, detector)
 
 
 def digest(*parts: str) -> str:

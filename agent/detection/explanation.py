@@ -1,5 +1,6 @@
 """A case in plain words."""
 
+from agent.detection.acts import further_acts
 from agent.detection.case import Case
 from feature_spec.event import STAND_IN, base_name
 from feature_spec.extractor import Explanation
@@ -43,7 +44,13 @@ def reasons(case: Case, most: int = 5) -> list[str]:
     facts.sort(key=lambda fact: (fact not in behaviours, explained[fact].order))
     own = [explained[fact].text for fact in facts if fact in behaviours]
     context = [explained[fact].text for fact in facts if fact not in behaviours]
-    return [*own, *_words_reason(case), *context][:most]
+    return [*own, *further_reasons(case), *_words_reason(case), *context][:most]
+
+
+def further_reasons(case: Case) -> list[str]:
+    """The acts that its facts do not name, such as a second service. The latest comes first."""
+    spec = load_spec(case.snapshot.spec)
+    return [spec.explain(act.fact, 1, act.example).text for act in reversed(further_acts(case.snapshot))]
 
 
 def _words_reason(case: Case) -> list[str]:

@@ -48,8 +48,8 @@ class Judge:
             if opinion.level != "quiet" or (self.wanted and self.wanted(snapshot, manifest.detector)):
                 found.append(scorer.case(snapshot, vector, opinion))
             elif snapshot.destinations or snapshot.planted:
-                case_id = case_id_of(snapshot.who.id, manifest.detector)
-                found.append(Contacts(case_id, snapshot.destinations, snapshot.planted))
+                first_id = case_id_of(snapshot.who.id, manifest.detector)
+                found.append(Contacts(first_id, snapshot.destinations, snapshot.planted))
         return found
 
     def cases_of(self, snapshots: Iterable[Snapshot]) -> list[Case]:

@@ -1,6 +1,6 @@
 """The one pipeline from events to cases. It is synchronous and touches no database."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -12,6 +12,7 @@ from agent.detection.model import Model
 from feature_spec.event import FILE_CHANGES, Report
 from feature_spec.formats.batch import Batch
 from feature_spec.kept_text import keep_text
+from feature_spec.process import Snapshot
 from feature_spec.table import MAX_PROCESSES, ProcessTable
 
 # A finished export arrives whole. Slices bound the snapshots that are held at once.
@@ -80,7 +81,7 @@ class Pipeline:
         examined: Tally | None = {} if self.keeps_sample else None
         for start in range(0, len(batch.events), _SLICE_EVENTS):
             if snapshots := self.table.observe(batch.events[start : start + _SLICE_EVENTS], source):
-                outcome.cases += self.judge.judge(snapshots, examined)
+                outcome.cases += self.judge.judge(_without_floods(snapshots), examined)
         for case in outcome.cases:
             if isinstance(case, Case):
                 case.uncut_commands = self.table.uncut_commands(case.snapshot)
@@ -95,10 +96,21 @@ class Pipeline:
     def _judge_report(self, report: Report, source: str) -> ReportOutcome:
         snapshots, last = self.table.observe_report(report, source)
         tree = list(map(_without_novelty, self.judge.cases_of(last)))
-        cases = [_without_novelty(one) if isinstance(one, Case) else one for one in self.judge.judge(snapshots)]
+        judged = self.judge.judge(_without_floods(snapshots))
+        cases = [_without_novelty(one) if isinstance(one, Case) else one for one in judged]
         if report.overview.is_called_malicious:
             cases += _second_opinion([case for case in cases if isinstance(case, Case)], tree)
         return ReportOutcome(report.sample, report.time, cases, tree, report.overview)
+
+
+def _without_floods(snapshots: list[Snapshot]) -> list[Snapshot]:
+    """Of the snapshots in which a process only adds to more acts than it can keep, the first and the last say all."""
+    floods: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for place, one in enumerate(snapshots):
+        if one.has_lost_acts and not one.text_only:
+            floods[one.who.id, one.spec, *one.facts.items()].append(place)
+    between = {place for places in floods.values() for place in places[1:-1]}
+    return [one for place, one in enumerate(snapshots) if place not in between] if between else snapshots
 
 
 def _without_novelty(case: Case) -> Case:

@@ -71,7 +71,7 @@ def _story(story: Story, level: str) -> Iterator[str]:
     facts = {
         "What": _code(incident.title),
         "Severity": story.severity_in_words,
-        "Status": incident.status,
+        "Status": f"{incident.status}, with {incident.size_in_words}",
         "When (UTC)": f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}",
         "Accounts": ", ".join(map(_code, story.users)),
         "Tactics": incident.tactics_in_words,
@@ -122,6 +122,9 @@ def _timeline(story: Story) -> Iterator[str]:
     for step in story.steps:
         snapshot, said = step.case.snapshot, "; ".join(step.reasons)
         yield f"- {timestamp(step.row.first_time)} ({step.standing}) {_code(f'{step.program} {said}')}"
+        if step.how_often:
+            yield f"  - {step.how_often}"
+        yield from (f"  - also {_code(reason)}" for reason in step.further)
         details = {"command": snapshot.who.command_line, "joined because it": step.row.tied_by, "from": snapshot.origin}
         yield from (f"  - {name} {_code(text)}" for name, text in details.items() if text and str(text))
     if story.left_out:

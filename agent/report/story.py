@@ -1,6 +1,7 @@
 """All that is told of one incident, whatever it is then written as."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +9,8 @@ from typing import NamedTuple
 from agent.detection.case import Case
 from agent.detection.deeds import deeds_of
 from agent.detection.evidence import Trace, decoded_script, traces_of
-from agent.detection.explanation import program, reasons
+from agent.detection.explanation import further_reasons, program, reasons
+from agent.presentation import timestamp
 from agent.report.overview import ATTACK_STATUSES
 from agent.severity import Severity
 from agent.store import cases, findings
@@ -17,21 +19,27 @@ from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
 from agent.triage.answer_history import AnswerHistory, GivenAnswer
+from agent.triage.folding import shown_folds
 from agent.triage.incidents import IncidentSummary, summary_of
 from feature_spec.attack import catalogue, tactic_name, technique_name
 
-# Of a larger incident, the worst of each kind of finding come first, and then the earliest.
-MOST_FINDINGS_TOLD = 100
 _MOST_TRACES_OF_A_KIND = 30
 _TRACE_ORDER = ("hash", "address", "domain", "url", "file", "registry_key")
 
 
 @dataclass
 class Step:
-    """One finding, as a line of the timeline."""
+    """One finding, as a line of the timeline, with the later ones that only repeat it."""
 
     row: FindingRow
     case: Case
+    repeats: Sequence[FindingRow] = ()
+
+    @property
+    def how_often(self) -> str:
+        """Nothing, if it has no repeats."""
+        last = self.repeats and timestamp(self.repeats[-1].first_time)
+        return f"{len(self.repeats) + 1:,} times, the last at {last}" if last else ""
 
     @property
     def severity(self) -> str:
@@ -51,7 +59,12 @@ class Step:
     @cached_property
     def reasons(self) -> list[str]:
         """What it did."""
-        return reasons(self.case, 4) or ["showed no known sign of attack"]
+        return [one for one in reasons(self.case, 4) if one not in self.further] or ["showed no known sign of attack"]
+
+    @cached_property
+    def further(self) -> list[str]:
+        """Each of its other acts, in order, since an answer on the incident is about these too."""
+        return further_reasons(self.case)[::-1]
 
     @cached_property
     def script(self) -> str:
@@ -78,7 +91,7 @@ class Story:
     @property
     def left_out(self) -> int:
         """How many findings are not among the steps."""
-        return len(self.incident.findings) - len(self.steps)
+        return len(self.incident.findings) - sum(1 + len(step.repeats) for step in self.steps)
 
     @cached_property
     def _counting(self) -> list[Step]:
@@ -149,14 +162,8 @@ def story_of(database: Database, record: IncidentRecord, history: AnswerHistory 
     """Gather an incident's story. The stories of one report share a `history`."""
     rows = findings.of_incident(database, record.id)
     steps = []
-    for row in sorted(_worth_telling(rows), key=lambda row: (row.first_time, row.place)):
+    for row, *repeats in shown_folds(rows):
         if case := cases.body(database, row.case_id):
-            steps.append(Step(row, case))
+            steps.append(Step(row, case, repeats))
     answers = (history or AnswerHistory(database)).on(row.case_id for row in rows)
     return Story(summary_of(database, record, rows), steps, [one for one in answers if one.standing != "undone"])
-
-
-def _worth_telling(rows: list[FindingRow]) -> list[FindingRow]:
-    first_of_kind = {(row.title, row.techniques): row.case_id for row in reversed(rows)}
-    firsts = set(first_of_kind.values())
-    return sorted(rows, key=lambda row: (row.case_id not in firsts, -row.severity, row.place))[:MOST_FINDINGS_TOLD]

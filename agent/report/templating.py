@@ -45,6 +45,7 @@ def new_environment(*folders: Path) -> jinja2.Environment:
         "severity": lambda number: str(Severity(number)),
         "program": explanation.program,
         "headline": explanation.headline,
+        "further_reasons": explanation.further_reasons,
         "rules_behind": explanation.rules_behind,
         "host_name": evidence.host_name,
         "hashes": evidence.hashes_of,

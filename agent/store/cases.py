@@ -14,7 +14,7 @@ Status = Literal["new", "confirmed", "dismissed", "suppressed"]
 OPEN: tuple[Status, ...] = ("new", "confirmed")
 NEVER_ANNOUNCED = -1
 
-WAITING = "status = 'new' AND level = 'unsure'"
+WAITING = "status = 'new' AND level = 'unsure' AND NOT is_finding"
 
 
 class CaseRecord(msgspec.Struct, kw_only=True, gc=False):
@@ -45,6 +45,10 @@ class CaseRecord(msgspec.Struct, kw_only=True, gc=False):
     announced: str
     # When the last news happened: an event's time, or an answer's.
     changed: float
+    # On a later case of a process, the id of its first.
+    follows: str
+    # Since when, by our clock, it has shown all that it shows now.
+    known_since: float
 
 
 _COLUMNS = ", ".join(CaseRecord.__struct_fields__)
@@ -96,6 +100,11 @@ def ids_starting(database: Database, start: str, most: int) -> list[str]:
 def with_uid(database: Database, uid: str) -> list[CaseRecord]:
     """The cases of the processes to which their sensor gave this id."""
     return _select(database, "uid = ? AND uid != ''", uid)
+
+
+def of_process(database: Database, first_id: str) -> list[CaseRecord]:
+    """One detector's cases on one process, in the order of storing."""
+    return _select(database, "id = ?1 OR (follows = ?1 AND follows != '') ORDER BY rowid", first_id)
 
 
 def with_repeat_key(database: Database, key: str) -> list[CaseRecord]:

@@ -33,6 +33,13 @@ class FindingRow(msgspec.Struct, kw_only=True, gc=False):
     # The tactics that count towards a chain.
     steps: str
     techniques: str
+    # What people hear of if it is new to the incident, in words, one on each line.
+    points: str
+    # Equal for one person's true repeats, and for the runs of a job, whose commands may differ.
+    repeat_id: str
+    job_id: str
+    # Whether its job runs again and again.
+    recurs: bool = False
     # The finding by which it joined its incident, and why, in words.
     tied_to: str = ""
     tied_by: str = ""
@@ -90,12 +97,6 @@ def incidents_of_ids_starting(database: Database, start: str, most: int) -> list
     return list(filter(None, database.column(query, start, most)))
 
 
-def groups_of_incident(database: Database, incident_id: str) -> list[tuple[str, str]]:
-    """The id and the group of each of an incident's findings, in the order in which they joined it."""
-    query = "SELECT id, group_id FROM findings CROSS JOIN cases ON id = case_id WHERE incident_id = ? ORDER BY place"
-    return list(map(tuple, database.rows(query, incident_id)))
-
-
 def last_place(database: Database, incident_id: str) -> int:
     """That of the finding which joined an incident last."""
     return database.value("SELECT max(place) FROM findings WHERE incident_id = ?", incident_id) or 0
@@ -104,6 +105,22 @@ def last_place(database: Database, incident_id: str) -> int:
 def people_of(database: Database, incident_id: str) -> set[str]:
     """Whose findings an incident holds."""
     return set(database.column("SELECT DISTINCT person FROM findings WHERE incident_id = ?", incident_id)) - {""}
+
+
+def minutes_with_job(database: Database, incident_id: str, job_id: str, most: int) -> int:
+    """In how many different minutes a job has raised findings of an incident, up to `most`."""
+    query = (
+        "SELECT DISTINCT CAST(first_time / 60 AS INTEGER) FROM findings WHERE incident_id = ? AND job_id = ? LIMIT ?"
+    )
+    return len(database.column(query, incident_id, job_id, most))
+
+
+def mark_recurring(database: Database, incident_id: str, job_id: str) -> list[int]:
+    """Note that an incident's findings of one job recur. Returns the numbers of those that were not marked yet."""
+    condition = "incident_id = ? AND job_id = ? AND NOT recurs"
+    numbers = database.column(f"SELECT number FROM findings WHERE {condition}", incident_id, job_id)
+    database.execute_many("UPDATE findings SET recurs = 1 WHERE number = ?", ((number,) for number in numbers))
+    return numbers
 
 
 def _where(database: Database, wanted: Filter) -> Conditions:

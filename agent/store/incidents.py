@@ -14,7 +14,7 @@ MAX_MARKS = 100
 
 
 class IncidentRecord(msgspec.Struct, kw_only=True, gc=False):
-    """How an incident stands. All but `resolved_by` and `merged_into` follows from its findings."""
+    """How an incident stands. What it says of the attack follows from its findings."""
 
     id: str
     host: str
@@ -27,18 +27,24 @@ class IncidentRecord(msgspec.Struct, kw_only=True, gc=False):
     title: str = ""
     first_time: float
     last_time: float = 0.0
-    # How many findings it has.
+    # How many findings it has, and how many of those only repeat another.
     size: int = 0
+    repeats: int = 0
     # Separated by spaces. The tactics are in the order in which they were first seen.
     tactics: str = ""
     techniques: str = ""
+    # The analyst who resolved it, and the answer in which they did.
     resolved_by: str = ""
+    resolved_in: str = ""
     merged_into: str = ""
     stored: float = 0.0
     revision: int = NEVER_ANNOUNCED
     # A digest of what was last announced, and the highest severity at which people were told of it.
     announced: str = ""
     told: int = 0
+    # Digests of the points that its findings had by then, and the last news in words.
+    told_of: str = ""
+    latest_news: str = ""
 
 
 class SharedMark(NamedTuple):
@@ -70,6 +76,11 @@ def find(database: Database, incident_id: str) -> IncidentRecord | None:
 def ids_starting(database: Database, start: str, most: int) -> list[str]:
     """Ids that begin with `start`."""
     return database.column("SELECT id FROM incidents WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
+
+
+def resolved_in(database: Database, answer: str) -> list[IncidentRecord]:
+    """The incidents that an answer has resolved."""
+    return _select(database, "resolved_in = ? AND resolved_in != ''", answer)
 
 
 def worst_of_task(database: Database, task: str) -> IncidentRecord | None:

@@ -84,6 +84,12 @@ def on_case(database: Database, case_id: str, with_cases: bool = False) -> list[
     return _select(database, "case_id = ?", case_id, with_cases=with_cases)
 
 
+def case_of(database: Database, case_id: str) -> Case | None:
+    """A case as its newest label keeps it, also when retention has removed the finding."""
+    found = _select(database, "case_id = ? AND body IS NOT NULL", case_id, with_cases=True, most=1)
+    return found[0].case if found else None
+
+
 def on_task(database: Database, task: str) -> list[Label]:
     """All that were ever given on one report as a whole."""
     return _select(database, "task = ? AND task != ''", task)

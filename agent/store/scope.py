@@ -15,8 +15,17 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True):
     # The SHA-256 of the sandbox's sample, or its task if it has none.
     sample: str = ""
     behaviours: tuple[str, ...] = ()
-    # Digests of the addresses, names, files and keys that it reached for.
+    # Digests of the addresses and names that it contacted.
     destinations: tuple[str, ...] = ()
+    # Digests of each sign with the file, key or service that it was done to.
+    acts: tuple[str, ...] = ()
+    # Digests of the examples of its measures. They tell a process's bursts apart, and repeats differ in them.
+    measured: tuple[str, ...] = ()
+
+    @property
+    def shown(self) -> set[str]:
+        """What an analyst who reads the case has seen its process do."""
+        return {*self.behaviours, *self.acts, *self.measured}
 
 
 # Repeats share their scope, and there can be very many of them.

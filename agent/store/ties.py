@@ -23,6 +23,8 @@ class Tie(NamedTuple):
     seconds: float
     # What a cause, an ancestor or a peer has to do with the other finding.
     says: str = ""
+    # Whether it says no more than that the two were near each other.
+    is_loose: bool = False
 
 
 class Meeting(NamedTuple):
@@ -32,6 +34,8 @@ class Meeting(NamedTuple):
     case_id: str
     says: str
     seconds_apart: float
+    # Set if that finding's job recurs.
+    recurring_job: str
 
 
 def add_new(database: Database, finding: int, ties: Iterable[Tie]) -> list[Tie]:
@@ -41,8 +45,13 @@ def add_new(database: Database, finding: int, ties: Iterable[Tie]) -> list[Tie]:
     for tie in ties:
         distinct.setdefault(tie[:4], tie)
     new = [tie for identity, tie in distinct.items() if identity not in known]
-    database.execute_many("INSERT INTO ties VALUES (?1, ?2, ?3, ?7, ?4, ?5, ?6)", ((*tie, finding) for tie in new))
+    database.execute_many("INSERT INTO ties VALUES (?1, ?2, ?3, ?8, ?4, ?5, ?6, ?7)", ((*tie, finding) for tie in new))
     return new
+
+
+def remove_loose(database: Database, findings: Iterable[int]) -> None:
+    """Have nothing join these findings only for being near them."""
+    database.execute_many("DELETE FROM ties WHERE finding = ? AND is_loose", ((number,) for number in findings))
 
 
 _NEAREST = """SELECT * FROM (
@@ -52,7 +61,8 @@ _NEAREST = """SELECT * FROM (
 )"""
 _EARLIER = _NEAREST.format("BETWEEN :time - :seconds AND :time", "DESC")
 _LATER = _NEAREST.format("> :time AND time <= :time + :seconds", "ASC")
-_MEETINGS = f"""SELECT incident_id, case_id, says, apart FROM ({_EARLIER} UNION ALL {_LATER})
+_MEETINGS = f"""SELECT incident_id, case_id, says, apart, CASE WHEN recurs THEN job_id ELSE '' END
+    FROM ({_EARLIER} UNION ALL {_LATER})
     CROSS JOIN findings ON number = finding WHERE status IN ('new', 'confirmed') ORDER BY apart, case_id"""
 
 

@@ -17,7 +17,7 @@ from agent.triage.summaries import ReportSummary
 from feature_spec.event import Sample
 from feature_spec.overview import Overview
 
-NEWS_FORMAT = 2
+NEWS_FORMAT = 3
 _MAX_TREE_SENT = 50
 _MAX_SAMPLE_SENT, _SAMPLE_ROWS_A_MESSAGE = 100, 25
 
@@ -67,15 +67,17 @@ class Announcer:
             topic = f"vedette/incidents/{topic_level(incident.host_id)}"
             outbox.enqueue(self._database, topic, line[:-1], "incidents", subject=incident.id)
 
-    def incident_to_people(self, incident: IncidentSummary, is_worse: bool) -> None:
-        """Owe a notice if the incident is new or worse. Otherwise only bring one that still waits up to date."""
+    def incident_to_people(self, incident: IncidentSummary, latest_news: str, is_news: bool) -> None:
+        """Owe a notice if there is news for people. Otherwise only bring one that still waits up to date."""
         # People hear of a sandbox run through its verdict.
         for target, lowest in () if incident.task else self._targets.items():
             if incident.status not in OPEN:
                 outbox.withdraw(self._database, incident.id, target)
             elif incident.severity_id >= lowest:
-                owe = outbox.enqueue_notice if is_worse else outbox.update_notice
-                owe(self._database, target, incident.id, msgspec.json.encode(notices.of_incident(incident)))
+                owe = outbox.enqueue_notice if is_news else outbox.update_notice
+                owe(
+                    self._database, target, incident.id, msgspec.json.encode(notices.of_incident(incident, latest_news))
+                )
 
     def verdict(self, report: ReportSummary, is_ours: bool) -> None:
         """Send a report's verdict. A fleet member publishes those of its own reports itself."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from agent.detection.case import Verdict
+from agent.detection.case import Case, Verdict
 from agent.presentation import counted
 from agent.sinks.findings_file import flush_findings
 from agent.store import cases, incidents, labels
@@ -17,7 +17,7 @@ from agent.triage.incidents import incident_named
 from agent.triage.labels_in_force import revised
 from agent.triage.queue import kind_of
 from agent.triage.recorder import recording
-from agent.triage.scope import scope_of
+from agent.triage.scope import did_no_more, scope_of
 from agent.triage.subjects import subject_of
 from agent.triage.targets import Target, answer_named, find_target
 from feature_spec.errors import InputError
@@ -87,15 +87,19 @@ def give(
     analyst: str,
     note: str = "",
     when: float | None = None,
+    is_own_step: bool = False,
 ) -> Answer:
-    """Label a case, a process, an incident or a report, or several as one answer. That corrects any earlier one."""
+    """Label a case, a process, an incident or a report, or several as one answer. That corrects any earlier one.
+
+    An answer that is in force already is not stored again, unless it `is_own_step`, which must be undone on its own.
+    """
     require_fitting_note(note)
     with database.transaction():
         given = _new_labels(target, verdict, analyst, note, when or time.time())
         standing = [
             old for one in {new.case_id for new in given} for old in labels.on_case(database, one) if old.in_force
         ]
-        if set(map(_meaning, standing)) == set(map(_meaning, given)):
+        if not is_own_step and set(map(_meaning, standing)) == set(map(_meaning, given)):
             for label in standing:
                 _add_note(database, label, note)
             return Answer(standing, [], subject_of(database, given), repeated=True)
@@ -112,22 +116,29 @@ def give(
 def close(database: Database, targets: list[Target], verdict: Verdict, analyst: str, note: str = "") -> Answer:
     """Give an answer on incidents that ends them: they were false alarms, or attacks that have been dealt with."""
     with database.transaction():
-        answer = give(database, targets, verdict, analyst, note)
-        for target in targets if verdict == "malicious" else ():
-            set_resolved(database, target.incident, analyst[:MAX_ANALYST_CHARACTERS])
+        resolved = [incident_named(database, target.incident) for target in targets if verdict == "malicious"]
+        is_own_step = any(incident.status != "resolved" for incident in resolved)
+        answer = give(database, targets, verdict, analyst, note, is_own_step=is_own_step)
+        if not answer.repeated:
+            _set_resolved(database, [incident.id for incident in resolved], answer.labels[0])
     flush_findings(database)
     return answer
 
 
-def set_resolved(database: Database, incident_id: str, analyst: str) -> None:
-    """Mark a confirmed incident as dealt with or, without an analyst, open it again."""
+def reopen(database: Database, name: str) -> None:
+    """Open a resolved incident again. Its labels stay."""
+    incident = incident_named(database, name)
+    if incident.status != "resolved":
+        raise InputError(f"the incident {incident.id[:8]} is {incident.status}, not resolved")
+    _set_resolved(database, [incident.id], None)
+
+
+def _set_resolved(database: Database, incident_ids: list[str], by: Label | None) -> None:
     with recording(database) as recorder:
-        incident = incident_named(database, incident_id)
-        if not (analyst or incident.resolved_by):
-            raise InputError(f"the incident {incident.id[:8]} is {incident.status}, not resolved")
-        incident.resolved_by = analyst
-        incidents.save(database, incident)
-        recorder.reconsider_incident(incident.id)
+        for incident in (incident_named(database, one) for one in incident_ids):
+            incident.resolved_by, incident.resolved_in = (by.analyst, by.answer) if by else ("", "")
+            incidents.save(database, incident)
+            recorder.reconsider_incident(incident.id)
 
 
 def _new_labels(target: Target | list[Target], verdict: Verdict, analyst: str, note: str, when: float) -> list[Label]:
@@ -178,7 +189,20 @@ def apply_labels(database: Database, given: list[Label]) -> list[Change]:
         for label in all_revised.values():
             labels.save(database, label)
         recorder.reconsider(label.task for label in all_revised.values() if label.task)
-        return carry_out(database, recorder, changes)
+        visible = carry_out(database, recorder, changes)
+        # A label from the fleet or a file may find that its process has done more than the analyst saw.
+        recorder.record(filter(None, (_outgrown_case(database, label) for label in all_revised.values())))
+        return visible
+
+
+def _outgrown_case(database: Database, label: Label) -> Case | None:
+    record = cases.find(database, label.case_id) if label.in_force and label.scope.repeat_key else None
+    is_ours = record is not None and record.label_id == label.id and not record.agent and not record.task
+    return (
+        cases.body(database, label.case_id)
+        if record and is_ours and not did_no_more(record.scope, label.scope)
+        else None
+    )
 
 
 def undo(database: Database, name: str) -> Answer:
@@ -190,6 +214,7 @@ def undo(database: Database, name: str) -> Answer:
             raise InputError(f"there is no answer to undo on {name!r}")
         undone = [msgspec.structs.replace(label, undone=True) for label in standing]
         subject, changed = subject_of(database, undone), apply_labels(database, undone)
+        _set_resolved(database, [incident.id for incident in incidents.resolved_in(database, standing[0].answer)], None)
     flush_findings(database)
     return Answer(undone, changed, subject)
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from agent.detection.case import WHY, Case
 from agent.detection.explanation import all_pushes, describe
@@ -16,6 +17,7 @@ from agent.triage.answer_history import AnswerHistory, GivenAnswer
 from agent.triage.answers import would_cover
 from agent.triage.changes import Change
 from agent.triage.findings import with_cause
+from agent.triage.scope import group_id_of
 from agent.triage.targets import Target
 from feature_spec.process import Identity
 
@@ -33,6 +35,14 @@ class Reach:
     def count(self) -> int:
         """How many cases."""
         return len(self.changes)
+
+    @cached_property
+    def folds(self) -> list[list[Change]]:
+        """The cases, with the repeats on one host together."""
+        folds: dict[tuple[str, ...], list[Change]] = {}
+        for change in self.changes:
+            folds.setdefault((change.host.lower(), group_id_of(change.scope), change.was), []).append(change)
+        return list(folds.values())
 
     @property
     def hosts(self) -> int:
@@ -60,7 +70,6 @@ class Briefing:
     finding: FindingRow | None
     towards_attack: list[tuple[str, float]]
     towards_benign: list[tuple[str, float]]
-    labels: list[Label]
     answers: list[GivenAnswer]
     # By the id of a label in force: what the last fine-tuning made of it.
     outcomes: dict[str, LabelOutcome]
@@ -101,7 +110,6 @@ def brief(database: Database, case: Case) -> Briefing:
         finding=findings.find(database, case.id),
         towards_attack=[(describe(case, fact), push) for fact, push in rising],
         towards_benign=[(describe(case, fact), push) for fact, push in falling],
-        labels=given,
         answers=AnswerHistory(database).on([case.id]),
         outcomes={outcome.label_id: outcome for outcome in outcomes if outcome},
         nearest=_nearest_labels(database, case),

@@ -77,7 +77,8 @@ def changes_from_labels(database: Database, revised: Mapping[str, Label]) -> lis
         if label.in_force and label.verdict == "malicious":
             for case, agent in _already_ran(database, label, skip=records):
                 if case.id not in found and not cases.find(database, case.id):
-                    change = decider.of_unstored(case, agent)
+                    # The analyst was shown our own processes, but not those of the fleet's members.
+                    change = decider.of_unstored(case, agent, label.time if label.case else time.time())
                     if change.standing.label and change.standing.label.verdict == "malicious":
                         found[case.id] = change
     return list(found.values())
@@ -113,7 +114,9 @@ class _Decider:
         for record in records:
             near = self._labels(record.id, record.scope.repeat_key)
             load_snapshot = partial(_snapshot, self._database, record.id)
-            standing = standing_of(record.id, record.level, record.scope, near, self._suppressions, load_snapshot)
+            standing = standing_of(
+                record.id, record.level, record.scope, record.known_since, near, self._suppressions, load_snapshot
+            )
             label_id = standing.label.id if standing.label else None
             # Until the fleet sends a label again, we cannot tell what it rightly closed, and would page for all of it.
             if record.label_id in self._awaited and label_id is None and not record.suppression_id:
@@ -125,10 +128,10 @@ class _Decider:
             ):
                 yield Change(record.id, record.host, record.level, record.scope, record.agent, standing, before=record)
 
-    def of_unstored(self, case: Case, agent: str) -> Change:
+    def of_unstored(self, case: Case, agent: str, since: float) -> Change:
         scope = scope_of(case.snapshot, case.detector)
         near = self._labels(case.id, scope.repeat_key)
-        standing = standing_of(case.id, case.level, scope, near, self._suppressions, lambda: case.snapshot)
+        standing = standing_of(case.id, case.level, scope, since, near, self._suppressions, lambda: case.snapshot)
         return Change(case.id, case.snapshot.host, case.level, scope, agent, standing, unstored=case)
 
 

@@ -1,8 +1,7 @@
 """An incident summed up from its findings, as it is stored, published, listed and exported."""
 
-import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import msgspec
 
@@ -15,6 +14,7 @@ from agent.store.database import Database
 from agent.store.filters import Filter
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord, IncidentStatus
+from agent.triage.folding import folds_of
 from agent.triage.severity import STEPS_OF_A_CHAIN
 from feature_spec.attack import catalogue, tactic_name
 from feature_spec.errors import InputError
@@ -48,6 +48,7 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
     techniques: list[str]
     attack_version: str
     findings: list[str]
+    repeats: int
     unanswered: int
     links: list[Link]
     has_more_links: bool
@@ -58,6 +59,12 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
     updated: float
 
     @property
+    def size_in_words(self) -> str:
+        """Such as `2 findings and 287 repeats`."""
+        distinct = counted(len(self.findings) - self.repeats, "finding")
+        return f"{distinct} and {counted(self.repeats, 'repeat')}" if self.repeats else distinct
+
+    @property
     def tactics_in_words(self) -> str:
         """Such as `Execution → Persistence`."""
         return " → ".join(map(tactic_name, self.tactics))
@@ -65,30 +72,21 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
 
 def sum_up(record: IncidentRecord, rows: list[FindingRow]) -> None:
     """Make the record say what its findings do. Once some are dismissed, the others speak for it."""
-    record.size = len(rows)
+    record.size, record.repeats = len(rows), len(rows) - len(folds_of(rows))
     if not rows:
         record.status = "merged" if record.merged_into else "dismissed"
         return
-    counting, statuses, former = _counting(rows), {row.status for row in rows}, record.severity
+    counting, statuses = _counting(rows), {row.status for row in rows}
     is_chain = len(_steps(counting)) >= STEPS_OF_A_CHAIN
     record.severity = Severity.CRITICAL if is_chain else max(row.severity for row in counting)
-    record.title = max(counting, key=lambda row: row.title_rank).title
+    record.title = _naming(counting).title
     record.first_time, record.last_time = min(row.first_time for row in rows), max(row.time for row in rows)
     record.tactics = " ".join(dict.fromkeys(tactic for row in counting for tactic in row.tactics.split()))
     record.techniques = " ".join(sorted({technique for row in counting for technique in row.techniques.split()}))
-    if "new" in statuses or "confirmed" not in statuses or record.severity > former:
-        record.resolved_by = ""
+    if "new" in statuses or "confirmed" not in statuses:
+        record.resolved_by = record.resolved_in = ""
     status = next(one for one in ("confirmed", "new", "dismissed", "suppressed") if one in statuses)
     record.status = "resolved" if record.resolved_by else status
-
-
-def sum_up_quietly(database: Database, ids: Iterable[str]) -> None:
-    """After retention or an upgrade, when nothing has happened that anybody should hear of."""
-    for record in filter(None, (incidents.find(database, one) for one in ids)):
-        sum_up(record, findings.of_incident(database, record.id))
-        record.told, record.stored = record.severity, record.stored or time.time()
-        record.revision, record.announced = max(record.revision, 0), news_of(summary_of(database, record))
-        incidents.save(database, record)
 
 
 def news_of(summary: IncidentSummary) -> str:
@@ -100,15 +98,17 @@ def _counting(rows: list[FindingRow]) -> list[FindingRow]:
     return sorted([row for row in rows if row.status in OPEN] or rows, key=lambda row: (row.first_time, row.place))
 
 
+def _naming(rows: list[FindingRow]) -> FindingRow:
+    return max(rows, key=lambda row: (row.title_rank, not row.recurs))
+
+
 def _steps(rows: list[FindingRow]) -> set[str]:
     return {step for row in rows for step in row.steps.split()}
 
 
 def _severity_reason(rows: list[FindingRow]) -> str:
     steps = len(_steps(rows))
-    worst = (
-        max(rows, key=lambda row: row.title_rank).title.partition(": ")[0] if any(row.tactics for row in rows) else ""
-    )
+    worst = _naming(rows).title.partition(": ")[0] if any(row.tactics for row in rows) else ""
     chain = f"a chain of {counted(steps, 'tactic')}" if steps >= STEPS_OF_A_CHAIN else ""
     return ", in ".join(filter(None, (worst.lower(), chain))) or "no known sign"
 
@@ -136,6 +136,7 @@ def summary_of(database: Database, record: IncidentRecord, rows: list[FindingRow
         techniques=record.techniques.split(),
         attack_version=catalogue().version,
         findings=[row.case_id for row in rows],
+        repeats=record.repeats,
         unanswered=sum(row.status == "new" for row in rows),
         links=sorted(links.values(), key=lambda link: link.id)[:MAX_LINKS],
         has_more_links=len(links) > MAX_LINKS,

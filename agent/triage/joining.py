@@ -11,15 +11,18 @@ from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
 from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
-from agent.store.ties import Role, Tie
+from agent.store.ties import Meeting, Role, Tie
+from agent.triage.points import points_of
 from agent.triage.severity import severity_of, severity_of_deed, steps_of, worst_deed
-from agent.triage.ties import marks_of, person_of, ties_in_time, ties_of
+from agent.triage.ties import marks_of, person_of, tie_in_tree, ties_in_time, ties_of, ties_of_runs
 from feature_spec.attack import catalogue, tactic_name, technique_name
+from feature_spec.event import program_name
 
 # Past this, further findings begin another incident, so that a page, a message and an answer stay bounded.
 MAX_FINDINGS = 1000
 # A late cause may explain many findings. Otherwise the nearest few are enough, since those have met theirs.
 _EFFECTS_MET, _OTHERS_MET = 200, 3
+_RUNS_OF_A_RECURRING_JOB = 3
 
 
 class Joiner:
@@ -54,19 +57,42 @@ class Joiner:
 
     def _join(self, row: FindingRow, case: Case, record: CaseRecord, deeds: list[Deed]) -> None:
         database, snapshot = self._database, case.snapshot
+        firm = [*ties_of(snapshot, deeds, row.first_time), *(() if row.incident_id else ties_of_runs(snapshot, row))]
+        met = self._follow(row, firm)
+        # A job that alerts all day is near everything, so being near it says nothing.
+        if row.recurs or self._recurs(row, met):
+            row.recurs = True
+        else:
+            self._follow(row, [tie_in_tree(snapshot, row.first_time)])
+            self._follow(row, ties_in_time(snapshot, row.first_time), only_by_time=True)
+        if not row.incident_id:
+            self._add(row, self._new_incident(row, record))
+        if row.recurs:
+            ties.remove_loose(database, findings.mark_recurring(database, row.incident_id, row.job_id))
+
+    def _follow(self, row: FindingRow, its_ties: list[Tie], only_by_time: bool = False) -> list[Meeting]:
+        """Join the findings that these ties meet. Returns all the meetings, also those that joined nothing."""
+        database, all_met = self._database, []
         assert row.number is not None
-        near = ties_in_time(snapshot, row.first_time)
-        for tie in ties.add_new(database, row.number, [*ties_of(snapshot, deeds, row.first_time), *near]):
+        for tie in ties.add_new(database, row.number, its_ties):
             most = _EFFECTS_MET if tie.role > Role.PEER else _OTHERS_MET
             for met in ties.meetings(database, row.number, tie, most):
+                all_met.append(met)
                 # An earlier merge may have moved it.
                 other = findings.find(database, met.case_id) if met.incident_id != row.incident_id or tie.role else None
                 if other and (
-                    other.incident_id == row.incident_id or self._may_join(row, other.incident_id, tie in near)
+                    other.incident_id == row.incident_id or self._may_join(row, other.incident_id, only_by_time)
                 ):
                     self._tie_together(row, other, tie, met.says)
-        if not row.incident_id:
-            self._add(row, self._new_incident(row, record))
+        return all_met
+
+    def _recurs(self, row: FindingRow, met: list[Meeting]) -> bool:
+        if not met:
+            return False
+        if any(one.recurring_job == row.job_id for one in met):
+            return True
+        minutes = findings.minutes_with_job(self._database, row.incident_id, row.job_id, _RUNS_OF_A_RECURRING_JOB)
+        return bool(row.incident_id) and minutes >= _RUNS_OF_A_RECURRING_JOB
 
     def _may_join(self, row: FindingRow, incident_id: str, only_by_time: bool) -> bool:
         database = self._database
@@ -135,16 +161,18 @@ class Joiner:
 def _row_of(case: Case, record: CaseRecord, deeds: list[Deed], earlier: FindingRow | None) -> FindingRow:
     worst = worst_deed(deeds)
     tactics = {deed.tactic for deed in deeds}
+    snapshot, person = case.snapshot, person_of(case.snapshot)
+    title = f"{tactic_name(worst.tactic)}: {short_program(case)} {worst.says}" if worst else headline(case)
     row = FindingRow(
         case_id=record.id,
         host_name=earlier.host_name if earlier else host_name(case.snapshot),
-        person=person_of(case.snapshot),
+        person=person,
         detector=case.detector,
         status=record.status,
         severity=severity_of(deeds),
         first_time=record.first_time,
         time=record.time,
-        title=f"{tactic_name(worst.tactic)}: {short_program(case)} {worst.says}" if worst else headline(case),
+        title=title,
         # A named program says more than an account does, and ransomware more than what it ran.
         title_rank=(4 * severity_of_deed(worst) if worst else 0)
         + 2 * (case.detector == "ransomware")
@@ -152,10 +180,14 @@ def _row_of(case: Case, record: CaseRecord, deeds: list[Deed], earlier: FindingR
         tactics=" ".join(tactic for tactic in catalogue().tactics if tactic in tactics),
         steps=" ".join(sorted(steps_of(deeds))),
         techniques=" ".join(sorted({deed.technique for deed in deeds} - {""})),
+        points="\n".join(dict.fromkeys(points_of(snapshot, deeds))),
+        repeat_id=digest(record.group_id, person),
+        job_id=digest(title, person, *(program_name(parent.image) for parent in snapshot.ancestors[:1])),
     )
     if earlier:
         row.number, row.incident_id, row.place = earlier.number, earlier.incident_id, earlier.place
         row.tied_to, row.tied_by, row.is_caused = earlier.tied_to, earlier.tied_by, earlier.is_caused
+        row.recurs = earlier.recurs
     return row
 
 
@@ -164,6 +196,7 @@ def _texts_of(case: Case, deeds: list[Deed], traces: list[Trace]) -> Iterator[st
     snapshot, who = case.snapshot, case.snapshot.who
     yield from (case.id, case.detector, snapshot.host, who.user, who.uid, who.image, who.hashes, who.command_line)
     yield from (decoded_script(snapshot), *reasons(case, 20), *snapshot.examples.values())
+    yield from (f"{act.example} {act.uncut}" for act in snapshot.acts)
     yield from (parent.image for parent in snapshot.ancestors[:1])
     yield from (f"{deed.technique} {technique_name(deed.technique)} {tactic_name(deed.tactic)}" for deed in deeds)
     yield from (f"{match.id} {match.title}" for match in rules_behind(case))

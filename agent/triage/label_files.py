@@ -29,7 +29,7 @@ from feature_spec.text import read_lines, table_rows
 
 _COLUMNS = "id verdict note analyst time detector host image command_line reasons evidence replaced_verdict"
 # The number before the colon in an `evidence` cell.
-LABEL_FILE_FORMAT = 2
+LABEL_FILE_FORMAT = 3
 _MAX_EVIDENCE_BYTES = 1 << 20
 
 
@@ -134,7 +134,7 @@ def _time_of(cell: str, exact: float | None) -> float | None:
 
 def _decode_evidence(text: str) -> _Evidence:
     version, _, packed = text.partition(":")
-    if version not in ("v1", f"v{LABEL_FILE_FORMAT}"):
+    if version not in (f"v{number}" for number in range(1, LABEL_FILE_FORMAT + 1)):
         raise InputError("the `evidence` cell is damaged or from a later release; empty it to label by `id`")
     try:
         encoded = zlib.decompressobj().decompress(base64.b64decode(packed), _MAX_EVIDENCE_BYTES)

@@ -1,6 +1,6 @@
 """Incidents and verdicts as notices for people. No command line is in one, since a notice leaves the site."""
 
-from agent.presentation import counted, timestamp
+from agent.presentation import timestamp
 from agent.severity import Severity
 from agent.sinks.notices import Notice, defanged
 from agent.store import incidents
@@ -12,9 +12,11 @@ _OF_VERDICT = {"unsure": Severity.LOW, "inconclusive": Severity.LOW, "quiet": Se
 _TECHNIQUES_NAMED, _LINKS_NAMED, _REASONS_NAMED = 12, 5, 3
 
 
-def of_incident(incident: IncidentSummary) -> Notice:
+def of_incident(incident: IncidentSummary, latest_news: str) -> Notice:
     """What the person on call needs, to decide whether to look now."""
-    lines = [f"{counted(len(incident.findings), 'finding')} since {timestamp(incident.first_time)} UTC"]
+    lines = [f"{incident.size_in_words} since {timestamp(incident.first_time)} UTC"]
+    if latest_news:
+        lines.append(f"Latest: {defanged(latest_news)}")
     if incident.tactics:
         lines.append(f"Tactics: {incident.tactics_in_words}")
     if incident.techniques:

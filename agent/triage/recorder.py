@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 import msgspec
 
 from agent.detection.case import Case, Contacts, ReportOutcome, digest
+from agent.detection.model import Model
 from agent.sinks.findings_file import flush_findings
 from agent.store import cases, counters, labels, reports, suppressions
 from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
@@ -20,7 +21,8 @@ from agent.triage.announcer import Announcer
 from agent.triage.findings import finding_of, label_on
 from agent.triage.incident_news import revise_incidents
 from agent.triage.joining import Joiner
-from agent.triage.scope import group_id_of, scope_of
+from agent.triage.later_cases import LaterCases, Placed
+from agent.triage.scope import did_no_more, group_id_of, scope_of
 from agent.triage.standing import Standing, standing_of
 from agent.triage.summaries import summary_of
 from feature_spec.process import Snapshot
@@ -31,25 +33,41 @@ _RANK = {"quiet": 0, "unsure": 1, "alert": 2}
 class Recorder:
     """Use it within one transaction, and call `finish` last."""
 
-    def __init__(self, database: Database, publish: bool = True) -> None:
+    def __init__(self, database: Database, publish: bool = True, models: Mapping[str, Model] | None = None) -> None:
         self._database = database
+        self._later_cases = LaterCases(database, models)
         self._announcer = Announcer(database, publish)
         self._joiner = Joiner(database)
         self._suppressions = suppressions.active(database, time.time())
         self._counters: Counter[str] = Counter()
         self._changed_tasks: set[str] = set()
         self._new_verdicts: dict[str, ReportRecord] = {}
+        # By id: the findings in which new evidence has given an analyst something to answer.
+        self._unseen: dict[str, Case] = {}
         # The cases that became findings.
         self.raised: list[Case] = []
 
     def record(self, judged: Iterable[Case | Contacts], agent: str = "") -> None:
         """Take in what a judge found. `agent` names the fleet member that it came from."""
         for one in judged:
-            before = cases.find(self._database, one.id if isinstance(one, Case) else one.case_id)
-            if isinstance(one, Case) and (before is None or _replaces(one, before)):
-                self._take(one, before, agent)
-            elif before:
-                self._add_contacts(before, one if isinstance(one, Contacts) else one.snapshot)
+            if isinstance(one, Contacts):
+                self._add_contacts_to_all(one.first_id, one)
+            elif (placed := self._place(one, agent)) is None:
+                self._add_contacts_to_all(one.first_id, one.snapshot)
+            elif placed.before is None or _replaces(placed.case, placed.before):
+                self._take(placed.case, placed.before, agent)
+            else:
+                self._add_contacts(placed.before, one.snapshot)
+
+    def _place(self, case: Case, agent: str) -> Placed | None:
+        # A member has placed its cases itself, and a sandbox run is over before anybody answers.
+        if agent or case.snapshot.sample:
+            return Placed(case, cases.find(self._database, case.id))
+        return self._later_cases.place(case)
+
+    def _add_contacts_to_all(self, first_id: str, now: Contacts | Snapshot) -> None:
+        for record in cases.of_process(self._database, first_id):
+            self._add_contacts(record, now)
 
     def _add_contacts(self, before: CaseRecord, now: Contacts | Snapshot) -> None:
         case = cases.body(self._database, before.id) if now.destinations or now.planted else None
@@ -69,7 +87,13 @@ class Recorder:
             case = _with_what_raised_it(case, earlier, before.is_finding)
         scope = scope_of(case.snapshot, case.detector)
         near = labels.for_case(self._database, case.id, scope.repeat_key)
-        standing = standing_of(case.id, case.level, scope, near, self._suppressions, lambda: case.snapshot)
+        known = [one.scope for one in (before, *(label for label in near if label.case_id == case.id)) if one]
+        has_grown = not any(did_no_more(scope, one) for one in known)
+        since = before.known_since if before and not has_grown else time.time()
+        standing = standing_of(case.id, case.level, scope, since, near, self._suppressions, lambda: case.snapshot)
+        was_unanswered = before is not None and before.is_finding and before.status == "new"
+        if standing.is_finding and not was_unanswered and (has_grown or standing.status == "new"):
+            self._unseen[case.id] = case
         if before or case.level != "quiet" or standing.is_finding:
             self.store(case, scope, standing, before, agent, case.snapshot.time)
 
@@ -124,7 +148,7 @@ class Recorder:
     def _count(self, record: CaseRecord, before: CaseRecord | None) -> None:
         if record.status != (before.status if before else "new"):
             self._counters["cases.reopened" if record.status == "new" else f"cases.{record.status}"] += 1
-        if before is None and record.level == "unsure" and record.status == "new":
+        if before is None and record.level == "unsure" and record.status == "new" and not record.is_finding:
             self._counters["queue.added"] += 1
 
     def record_report(self, report: ReportOutcome, agent: str = "") -> None:
@@ -162,7 +186,7 @@ class Recorder:
     def finish(self) -> None:
         """Revise the incidents and the verdicts whose cases have changed, and store the counts."""
         database = self._database
-        revise_incidents(database, self._announcer, self._joiner.changed)
+        revise_incidents(database, self._announcer, self._joiner.changed, self._unseen)
         for report in filter(None, (reports.find(database, task) for task in sorted(self._changed_tasks))):
             task, before = report.task, report.verdict
             overview, tree = reports.overview(database, task), reports.tree(database, task)
@@ -188,10 +212,10 @@ def recording(database: Database) -> Iterator[Recorder]:
 
 
 def _replaces(case: Case, before: CaseRecord) -> bool:
-    """A finding keeps the evidence that raised it, but a dismissed case takes in any new behaviour."""
+    """A finding keeps the evidence that raised it, but a dismissed case takes in any new behaviour or act."""
     if _RANK[case.level] >= _RANK[before.level]:
         return True
-    return before.status == "dismissed" and not set(case.behaviours) <= set(before.scope.behaviours)
+    return before.status == "dismissed" and not did_no_more(scope_of(case.snapshot, case.detector), before.scope)
 
 
 def _with_what_raised_it(case: Case, earlier: Case, was_finding: bool) -> Case:
@@ -226,11 +250,14 @@ def _record_of(case: Case, scope: Scope, standing: Standing, before: CaseRecord 
         revision=before.revision if before else NEVER_ANNOUNCED,
         announced=news_of(case, scope, standing),
         changed=before.changed if before and before.is_finding else snapshot.time,
+        follows=case.first_id if case.sequel else "",
+        known_since=standing.known_since,
     )
 
 
 def news_of(case: Case, scope: Scope, standing: Standing) -> str:
-    """A finding is announced again only when this changes: for a new behaviour, but not for each further file."""
+    """A finding is announced again only when this changes: for a new sign or act, but not for each further file."""
     digits = len(str(int(max(case.snapshot.facts.values(), default=0))))
-    evidence = digest(scope.repeat_key, case.snapshot.who.uid, *scope.behaviours)
+    # Only so many acts are kept, so their number comes to stand still, and a flood of them is no news.
+    evidence = digest(scope.repeat_key, case.snapshot.who.uid, *scope.behaviours, str(len(scope.acts)))
     return f"{case.level} {standing.status} {standing.is_finding} {digits} {evidence}"

@@ -7,14 +7,14 @@ from functools import lru_cache
 
 import msgspec
 
+from agent.detection.acts import acts_of, is_sign
 from agent.detection.case import Verdict, digest
 from agent.store.scope import Scope
 from agent.triage.interpreters import runs_unseen_code
 from agent.triage.run_details import is_windows_path, steady_command, steady_image
 from feature_spec.event import STAND_IN
-from feature_spec.indicators import all_indicators
-from feature_spec.process import Identity, Process, Snapshot
-from feature_spec.rules.facts import matches_in
+from feature_spec.process import Act, Identity, Process, Snapshot
+from feature_spec.rules.facts import acted_on
 from feature_spec.spec import load_spec
 
 _steady_image = lru_cache(maxsize=1024)(steady_image)
@@ -24,9 +24,16 @@ _MAY_HOLD_A_TIME = re.compile(r"\d{10}")
 
 def repeat_key_of(process: Process | Snapshot) -> str:
     """Equal for two runs of the same program, by the same parent, with the same command."""
+    return _repeat_key(process.who, process.ancestors, _is_of_known_sample(process))
+
+
+def _is_of_known_sample(process: Process | Snapshot) -> bool:
     # In a sandbox, the code that an interpreter runs is the sample's, and the scope names that by its hash.
-    is_code_known = isinstance(process, Snapshot) and bool(process.sample and process.sample.sha256)
-    return _repeat_key(process.who, process.ancestors, is_code_known)
+    return isinstance(process, Snapshot) and bool(process.sample and process.sample.sha256)
+
+
+def _is_like_no_other(who: Identity, is_code_known: bool) -> bool:
+    return not who.image or (not is_code_known and runs_unseen_code(who))
 
 
 # A busy process is stored again with each batch.
@@ -34,7 +41,7 @@ def repeat_key_of(process: Process | Snapshot) -> str:
 def _repeat_key(who: Identity, ancestors: tuple[Identity, ...], is_code_known: bool) -> str:
     if who.uid.startswith(STAND_IN):
         return digest(STAND_IN, who.user.lower())
-    if not who.image or (not is_code_known and runs_unseen_code(who)):
+    if _is_like_no_other(who, is_code_known):
         return digest("only", who.id)
     parent = _steady_image(ancestors[0].image) if ancestors else ""
     return digest(_steady_image(who.image), parent, who.command_digest or _steady(who.command_line, who, ancestors))
@@ -50,27 +57,38 @@ def _steady(text: str, who: Identity, ancestors: tuple[Identity, ...]) -> str:
 def scope_of(snapshot: Snapshot, detector: str) -> Scope:
     """What a label on this snapshot would cover."""
     behaviours = load_spec(snapshot.spec).behaviours(snapshot.facts)
-    # One program can write many Run keys: what it did an act to is as much a destination as an address is.
-    acted_on = [
-        f"{name} {_steady(snapshot.examples[name], snapshot.who, snapshot.ancestors)}"
-        for name in behaviours
-        if name in snapshot.examples and name.removeprefix("children.") in all_indicators()
-    ]
-    matches = (match for match in matches_in(behaviours, snapshot.examples) if match.seen)
-    acted_on += [f"{match.id} {_steady(match.seen, snapshot.who, snapshot.ancestors)}" for match in matches]
+    acts = {digest_of_act(act, snapshot) for act in acts_of(snapshot)}
+    examples = snapshot.examples
+    measured = {digest(fact, examples[fact]) for fact in behaviours if fact in examples and not is_sign(fact)}
+    if measured and _is_like_no_other(snapshot.who, _is_of_known_sample(snapshot)):
+        # Only its files say what a shell was told to do this time.
+        acts |= measured
     return Scope(
         detector,
         repeat_key_of(snapshot),
         snapshot.who.hashes,
         (snapshot.sample.sha256 or snapshot.sample.task) if snapshot.sample else "",
         tuple(behaviours),
-        tuple(sorted(digest(one) for one in (*snapshot.destinations, *acted_on))),
+        tuple(sorted(map(digest, snapshot.destinations))),
+        tuple(sorted(acts)),
+        tuple(sorted(measured)),
     )
+
+
+def digest_of_act(act: Act, snapshot: Snapshot) -> str:
+    """Equal for two acts that differ only in what changes from run to run."""
+    texts = filter(None, (acted_on(act.fact, act.example), act.uncut))
+    return digest(act.fact, *(_steady(text, snapshot.who, snapshot.ancestors) for text in texts))
 
 
 def group_id_of(scope: Scope) -> str:
     """Shared by cases so alike that any answer on one covers all."""
-    return digest(msgspec.json.encode(scope).decode())
+    return digest(msgspec.json.encode(msgspec.structs.replace(scope, measured=())).decode())
+
+
+def did_no_more(one: Scope, other: Scope) -> bool:
+    """Whether `other` has each behaviour and each act of `one`."""
+    return set(one.behaviours) <= set(other.behaviours) and set(one.acts) <= set(other.acts)
 
 
 def covers(labelled: Scope, verdict: Verdict, other: Scope) -> bool:
@@ -80,7 +98,7 @@ def covers(labelled: Scope, verdict: Verdict, other: Scope) -> bool:
     less, more = (other, labelled) if verdict == "benign" else (labelled, other)
     return (
         _same_file(labelled.hashes, other.hashes)
-        and set(less.behaviours) <= set(more.behaviours)
+        and did_no_more(less, more)
         and set(less.destinations) <= set(more.destinations)
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from agent.detection.evidence import host_name
 from agent.detection.explanation import headline
 from agent.presentation import counted, short_name
-from agent.store import cases, findings, incidents, reports
+from agent.store import cases, findings, incidents, labels, reports
 from agent.store.database import Database
 from agent.store.labels import Label
 from feature_spec.process import shorten
@@ -21,11 +21,13 @@ def subject_of(database: Database, of_answer: list[Label]) -> str:
         names = named(tasks, lambda task: report_in_words(database, task))
         return f"{len(tasks):,} reports: {names}" if len(tasks) > 1 else f"the report {names}"
     by_case = {label.case_id: label for label in of_answer}
-    names = _named_by_title(by_case, lambda case_id: _title_and_host_of_case(database, by_case[case_id]))
+    rows = {case_id: findings.find(database, case_id) for case_id in sorted(by_case, reverse=True)}
+    # One finding stands for its repeats on a host, which would otherwise leave no room for the others' names.
+    different = {(row.host_name, row.repeat_id) if row else case_id: case_id for case_id, row in rows.items()}
+    names = _named_by_title(different.values(), lambda case_id: _title_and_host_of_case(database, by_case[case_id]))
     if len(by_case) == 1:
         return names
-    rows = (findings.find(database, case_id) for case_id in by_case)
-    incident_ids = {row.incident_id if row else "" for row in rows}
+    incident_ids = {row.incident_id if row else "" for row in rows.values()}
     if "" in incident_ids:
         return f"{len(by_case):,} cases: {names}"
     if len(incident_ids) == 1:
@@ -34,7 +36,7 @@ def subject_of(database: Database, of_answer: list[Label]) -> str:
     else:
         whole = counted(len(incident_ids), "incident")
         # The first few findings might all be of one incident, and would leave the others unnamed.
-        if len(by_case) > max(MOST_NAMED, len(incident_ids)):
+        if len(different) > max(MOST_NAMED, len(incident_ids)):
             names = _named_by_title(incident_ids, lambda one: _title_and_host_of_incident(database, one))
     return f"{len(by_case):,} findings of {whole}: {names}"
 
@@ -65,7 +67,7 @@ def report_in_words(database: Database, task: str) -> str:
 
 
 def _title_and_host_of_case(database: Database, label: Label) -> tuple[str, str]:
-    case = label.case or cases.body(database, label.case_id)
+    case = label.case or cases.body(database, label.case_id) or labels.case_of(database, label.case_id)
     return (headline(case), host_name(case.snapshot)) if case else ("a case", "")
 
 

@@ -53,7 +53,9 @@ def _would_hide(database: Database, suppression: Suppression, record: CaseRecord
     if case is None:
         return False
     near = labels.for_case(database, record.id, record.scope.repeat_key)
-    standing = standing_of(record.id, record.level, record.scope, near, [suppression], lambda: case.snapshot)
+    standing = standing_of(
+        record.id, record.level, record.scope, record.known_since, near, [suppression], lambda: case.snapshot
+    )
     return standing.status == "suppressed"
 
 

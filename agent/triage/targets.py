@@ -1,6 +1,6 @@
 """Finds what an id names: a case, an incident, a sandbox report, a process or an answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 from agent.detection.case import Case, Verdict, case_id_of
@@ -10,6 +10,8 @@ from agent.model_versions import running_models
 from agent.store import cases, findings, incidents, labels, processes, reports
 from agent.store.cases import OPEN
 from agent.store.database import Database
+from agent.store.findings import FindingRow
+from agent.triage.folding import shown_rows
 from agent.triage.incidents import incident_named
 from feature_spec.errors import InputError
 from feature_spec.observer import snapshot_of
@@ -29,8 +31,8 @@ class Target:
     cases: list[Case]
     task: str = ""
     incident: str = ""
-    # The ids of an incident's findings that are dismissed or suppressed.
-    closed: frozenset[str] = frozenset()
+    # An incident's findings, one for each case.
+    rows: list[FindingRow] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -40,8 +42,11 @@ class Target:
     def to_label(self, verdict: Verdict) -> list[Case]:
         """The cases that get the label."""
         if self.incident:
+            # A dismissal must not excuse what there was no room to show.
+            rows = shown_rows(self.rows) if verdict == "benign" else self.rows
             # What was closed on its own stays closed, unless the answer corrects one on the whole.
-            return [case for case in self.cases if case.id not in self.closed] or self.cases
+            ids = {row.case_id for row in [row for row in rows if row.status in OPEN] or rows}
+            return [case for case in self.cases if case.id in ids]
         if len(self.cases) == 1 or (self.task and verdict == "benign"):
             return self.cases
         # A malicious sample's tree also holds innocent helpers, and not every attack is ransomware.
@@ -76,7 +81,8 @@ def _named_in_full(database: Database, name: str) -> Target | None:
     found = [_case(database, record.id) for record in cases.with_uid(database, name.strip("{}").lower())]
     if len({case.snapshot.who.id for case in found}) > 1:
         raise InputError(f"more than one process has the uid {name!r}; give the case's id")
-    return Target(found) if found else None
+    latest = {case.detector: case for case in sorted(found, key=lambda case: case.sequel)}
+    return Target(list(latest.values())) if found else None
 
 
 def _named_by_start(database: Database, name: str) -> Target | None:
@@ -103,16 +109,11 @@ def _named_by_start(database: Database, name: str) -> Target | None:
 def of_incident(database: Database, incident_id: str) -> Target:
     """An incident's findings, in the order in which they joined it."""
     rows = findings.of_incident(database, incident_id)
-    closed = frozenset(row.case_id for row in rows if row.status not in OPEN)
-    return Target([_case(database, row.case_id) for row in rows], incident=incident_id, closed=closed)
+    return Target([_case(database, row.case_id) for row in rows], incident=incident_id, rows=rows)
 
 
 def _case(database: Database, case_id: str) -> Case:
-    """A label keeps its case when retention has removed the finding."""
-    case = cases.body(database, case_id)
-    case = case or next(
-        (label.case for label in labels.on_case(database, case_id, with_cases=True) if label.case), None
-    )
+    case = cases.body(database, case_id) or labels.case_of(database, case_id)
     if case is None:
         raise InputError(f"the case {case_id} is on another agent of the fleet")
     return case
@@ -126,11 +127,11 @@ def _report(database: Database, task: str) -> Target:
 
 
 def cases_of_process(database: Database, process: Process) -> list[Case]:
-    """Each detector's stored case on a process or, failing that, how it judges the process now."""
+    """Each detector's latest case on a process or, failing that, how it judges the process now."""
     models, found = running_models(database), []
     for detector in DETECTORS:
-        if stored := cases.body(database, case_id_of(process.who.id, detector)):
-            found.append(stored)
+        if records := cases.of_process(database, case_id_of(process.who.id, detector)):
+            found.append(_case(database, records[-1].id))
         elif model := models.get(detector):
             found += Judge({detector: model}).cases_of([snapshot_of(process, model.manifest.spec, process.last_time)])
     return found

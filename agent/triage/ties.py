@@ -4,12 +4,14 @@ import ipaddress
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
 
 from agent.detection.deeds import Deed
 from agent.detection.evidence import Trace, is_installed
 from agent.detection.explanation import program
+from agent.store.findings import FindingRow
 from agent.store.ties import Role, Tie
 from feature_spec.attack import parent_of
 from feature_spec.event import STAND_IN, arguments_of, base_name, program_name
@@ -62,7 +64,7 @@ class _Ties:
 
 
 def ties_of(snapshot: Snapshot, deeds: list[Deed], time: float) -> Iterator[Tie]:
-    """All but closeness in time, the most telling first. `time` is when the finding was raised."""
+    """Those of lineage and of cause, the most telling first. `time` is when the finding was raised."""
     tie, who, name = _Ties(snapshot, time), snapshot.who, program(snapshot.who)
     yield tie(Role.PEER, f"process {who.id}", "is the same process")
     if not is_session_root(who):
@@ -87,20 +89,40 @@ def ties_of(snapshot: Snapshot, deeds: list[Deed], time: float) -> Iterator[Tie]
         yield tie(Role.EFFECT, _injection_key(root.image), "", str(root.pid or ""), TREE_SECONDS)
     if snapshot.sample:
         yield tie(Role.PEER, "sample", "is of the same sandbox run")
-    yield tie(Role.PEER, f"tree {snapshot.tree}", "is in the same process tree", seconds=TREE_SECONDS)
+
+
+def ties_of_runs(snapshot: Snapshot, row: FindingRow) -> list[Tie]:
+    """To the true repeats of a finding, and to the runs of its job just before and after it."""
+    tie = _Ties(snapshot, row.first_time)
+    return [
+        tie(Role.PEER, f"repeat {row.repeat_id}", "is a repeat"),
+        tie(Role.PEER, f"job {row.job_id}", "did the like at about that time", seconds=NEAR_SECONDS),
+    ]
+
+
+def tie_in_tree(snapshot: Snapshot, time: float) -> Tie:
+    """What any two findings of a process tree have."""
+    tie = _Ties(snapshot, time)(Role.PEER, f"tree {snapshot.tree}", "is in the same process tree", seconds=TREE_SECONDS)
+    return tie._replace(is_loose=True)
 
 
 def ties_in_time(snapshot: Snapshot, time: float) -> list[Tie]:
     """What any two findings of a host have, if they come close together by either of its clocks."""
     is_sysmons = snapshot.who.uid and not snapshot.who.uid.startswith(STAND_IN)
     times = sorted({time, time + (snapshot.clock_gap if is_sysmons else -snapshot.clock_gap)})
-    return [_Ties(snapshot, one)(Role.PEER, "near", "came close in time", seconds=NEAR_SECONDS) for one in times]
+    near = (_Ties(snapshot, one)(Role.PEER, "near", "came close in time", seconds=NEAR_SECONDS) for one in times)
+    return [tie._replace(is_loose=True) for tie in near]
 
 
 def person_of(snapshot: Snapshot) -> str:
     """Who a finding belongs to, or nothing if it may be anybody's doing, as the system's processes are."""
-    user = snapshot.who.user.lower()
-    return snapshot.who.container or ("" if _SYSTEM_ACCOUNT.fullmatch(user) else base_name(user))
+    return snapshot.who.container or user_of(snapshot.who)
+
+
+def user_of(who: Identity) -> str:
+    """An account's name as every sensor gives it, or nothing for the system's own."""
+    user = who.user.lower()
+    return "" if _SYSTEM_ACCOUNT.fullmatch(user) else base_name(user)
 
 
 def _line_of(snapshot: Snapshot) -> tuple[list[Identity], Identity | None]:
@@ -153,7 +175,9 @@ def _keys_of_command(command: str) -> Iterator[tuple[str, str]]:
         yield f"arguments {arguments[:_ARGUMENTS_COMPARED]}", ""
 
 
-def _files_in(command: str) -> list[str]:
+# A finding's plants are read again with each further act.
+@lru_cache(maxsize=1024)
+def _files_in(command: str) -> tuple[str, ...]:
     """Programs and scripts, but not the system's own, whose bare names are taken for those."""
     found = []
     for quoted, bare in _WORD.findall(command_in_one_form(command[:1024])):
@@ -166,7 +190,7 @@ def _files_in(command: str) -> list[str]:
             is_in_folder = word.startswith(("/", "./")) and word.count("/") + word.startswith(".") > 1
             if (is_runnable or is_in_folder) and "://" not in word and not is_installed(word) and word != "/dev/null":
                 found.append(word)
-    return found[:_MAX_FILES_IN_COMMAND]
+    return tuple(found[:_MAX_FILES_IN_COMMAND])
 
 
 def _file_key(path: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from agent.store.database import Database
 from agent.store.filters import Filter
 from agent.triage import queue
 from agent.triage.answers import apply_labels
-from agent.triage.incidents import sum_up_quietly
+from agent.triage.incident_news import sum_up_quietly
 from agent.triage.joining import Joiner
 from agent.triage.labels_in_force import revised
 from agent.triage.recorder import news_of, recording

@@ -112,18 +112,22 @@ class Indicators(Extractor):
                 self._matcher.for_actor(rules, base_name(image) if event.staged else image), event, observation
             )
         if event.kind in CODE_KINDS:
-            self._record(self._shown_in_code(event, observation.process), event, observation)
+            self._observe_code(event, observation)
 
-    def _shown_in_code(self, event: Event, process: Process) -> list[Indicator]:
+    def _observe_code(self, event: Event, observation: Observation) -> None:
         """What a service or task runs, or what is typed at PowerShell, is a command. A module's source is not."""
         if event.kind != "script_block":
-            return [one for one in self._matcher.in_code(event.detail) if one.grade == "strong"]
-        if event.target != NO_FILE or len(event.detail) > _LONGEST_TYPED_SCRIPT:
-            return []
-        shown = self._matcher.in_code(f"powershell {event.detail}")
-        # One PowerShell may be an administrator's all day, so its dual-use acts do not add up.
-        dual_use = [one for one in shown if one.grade == "medium"] if _dual_use().isdisjoint(process.facts) else []
-        return [one for one in shown if one.grade == "strong"] + dual_use[:1]
+            self._record(
+                [one for one in self._matcher.in_code(event.detail) if one.grade == "strong"], event, observation
+            )
+        elif event.target == NO_FILE and len(event.detail) <= _LONGEST_TYPED_SCRIPT:
+            shown = self._matcher.in_code(f"powershell {event.detail}")
+            strong, dual_use = ([one for one in shown if one.grade == grade] for grade in ("strong", "medium"))
+            # One PowerShell may be an administrator's all day, so only its first dual-use act counts in its score.
+            is_first = _dual_use().isdisjoint(observation.process.facts)
+            self._record(strong + dual_use[:1] if is_first else strong, event, observation)
+            if dual_use and not is_first:
+                _note_act(dual_use[0], event, observation)
 
     def _record(self, shown: list[Indicator], event: Event, observation: Observation) -> None:
         process, new_signs = observation.process, []
@@ -133,8 +137,8 @@ class Indicators(Extractor):
                 observation.keep_event = True
                 if indicator.name in self._signs:
                     new_signs.append(indicator.name)
-            elif indicator.name in _dual_use():
-                observation.count_again(indicator.name, lambda: keep_action(event).text)
+            if event.kind != "process_start" and indicator.name in _dual_use():
+                _note_act(indicator, event, observation)
         if new_signs:
             process.notable = True
             _note_setting(process, new_signs, is_own_act=event.kind != "process_start")
@@ -207,6 +211,10 @@ def record_rule_sign(rule: Rule, event: Event, observation: Observation) -> None
         _note_setting(process, [], is_own_act=event.kind != "process_start")
         process.facts[sign] = 1
         _tell_ancestors([sign], event, observation)
+
+
+def _note_act(indicator: Indicator, event: Event, observation: Observation) -> None:
+    observation.note_act(indicator.name, event, lambda: keep_action(event).text)
 
 
 @cache

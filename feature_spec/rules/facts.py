@@ -51,6 +51,11 @@ class Match(NamedTuple):
         return self.level == "medium" or self.level in STRONG_LEVELS
 
     @property
+    def listed_value(self) -> str:
+        """The entry that it met, if the rule is a list."""
+        return self.seen if self.id.startswith("list:") else ""
+
+    @property
     def word(self) -> str:
         """The word that carries a site's weight for the rule."""
         return (STRONG_RULE_WORD if self.level in STRONG_LEVELS else RULE_WORD) + self.id
@@ -73,6 +78,11 @@ def match_in(fact: str, example: str = "") -> Match | None:
     if not fact.startswith(RULE) or len(parts) < 4 or parts[1] not in LEVELS:
         return None
     return Match(*parts[1:], *example.split("\t", 3))
+
+
+def acted_on(fact: str, example: str) -> str:
+    """The part of a fact's example that tells of the act. That of a match begins with its rule."""
+    return "".join(example.split("\t", 3)[3:]) if fact.startswith(RULE) or fact == ALWAYS_ALERT else example
 
 
 def matches_in(facts: Iterable[str], examples: Mapping[str, str] | None = None) -> list[Match]:

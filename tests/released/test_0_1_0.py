@@ -5,15 +5,14 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import tarfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from agent.state import open_state
 from agent.store import labels, private_files
-from agent.store.database import STATE_FORMAT, Database
+from agent.store.database import STATE_FORMAT
+from tests.support.released import by_host, host_of, listed, statuses, unpacked
 from tests.support.running import command, json_lines, train, wait_for
 from tests.support.stories import BEGAN, Story
 
@@ -22,25 +21,7 @@ SETUP = "C:\\Users\\bob\\AppData\\Local\\Temp\\setup.tmp"
 
 @pytest.fixture
 def stored(tmp_path):
-    with tarfile.open(Path(__file__).with_name("0.1.0.tar.xz")) as archive:
-        archive.extractall(tmp_path / "stored", filter="data")
-    return tmp_path / "stored"
-
-
-def listed(state, *call):
-    return json_lines(command(*call, "--json", "--state", state).stdout)
-
-
-def host_of(finding):
-    return finding["device"].get("hostname") or finding["device"]["uid"]
-
-
-def by_host(findings):
-    return {host_of(finding): finding for finding in findings}
-
-
-def statuses(findings):
-    return {host_of(finding): finding["unmapped"]["status"] for finding in findings}
+    return unpacked("0.1.0", tmp_path)
 
 
 def lasting(finding):
@@ -105,19 +86,6 @@ def test_stored_text_is_masked_again(stored):
     assert b"hunter2" in (state / "state.db").read_bytes()
     assert "-p*** ssh web" in json.dumps(listed(state, "alerts"))
     assert not any(b"hunter2" in path.read_bytes() for path in state.glob("state.db*") if "format" not in path.name)
-
-
-def test_a_migrated_database_has_the_tables_and_indexes_of_a_new_one(stored):
-    def shape(database):
-        tables = database.column("SELECT name FROM sqlite_schema WHERE type = 'table'")
-        columns = 'SELECT name, type, "notnull", pk FROM pragma_table_info(?)'
-        indexes = """SELECT list.name, partial, info.name
-            FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS info"""
-        return {
-            table: [sorted(map(tuple, database.rows(query, table))) for query in (columns, indexes)] for table in tables
-        }
-
-    assert shape(open_state(stored / "central/state")) == shape(Database(None))
 
 
 _KILLED_MIDWAY = """

@@ -111,5 +111,14 @@ class Bench:
     def answer(self, name, verdict, analyst="ann", note=""):
         return answers.give(self.database, find_target(self.database, name), verdict, analyst, note)
 
+    def close(self, name, verdict, analyst="ann", note=""):
+        return answers.close(self.database, [find_target(self.database, name)], verdict, analyst, note)
+
+    def delivered(self):
+        """The notices that the target `chat` is owed, which it then no longer is."""
+        messages = outbox.notices_for(self.database, "chat", float("inf"), 1000)
+        outbox.remove(self.database, [message.id for message in messages])
+        return [json.loads(message.payload) for message in messages]
+
     def covered(self, name, verdict="benign"):
         return answers.would_cover(self.database, find_target(self.database, name), verdict)

@@ -1,10 +1,13 @@
 """Finding, previewing, labelling and undoing from the terminal."""
 
 import json
+import os
+import re
 from functools import partial
 
 import pytest
 
+from tests.support.jobs import attack, run_job
 from tests.support.running import command, json_lines
 from tests.support.stories import Story
 
@@ -61,3 +64,29 @@ def test_replay_judges_under_its_config_and_leaves_the_configs_state_alone(tmp_p
     assert [one["device"]["hostname"] for one in json_lines(done.stdout)] == ["desk"]
     assert ("1 suppressed" in done.stderr, (tmp_path / "kept").exists()) == (True, False)
     assert "absent.yaml" in replay(tmp_path / "absent.yaml", expect=1).stderr
+
+
+def test_a_dismissal_names_each_command_and_at_a_terminal_asks_first(tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(run_job(attack(run_job(Story(), 1)), 11).lines())
+    state = ("--state", tmp_path / "state")
+    command("replay", tmp_path / "a.jsonl", *state)
+    (incident,) = json_lines(command("incidents", "--json", *state).stdout)
+    assert "12 times, the last at" in command("incidents", "show", incident["id"], *state).stdout
+    ours, theirs = os.openpty()
+    os.write(ours, b"n\n")
+    refused = command("incidents", "close", incident["id"], "benign", *state, stdin=theirs, expect=1)
+    os.close(ours), os.close(theirs)
+    assert "Are all 2 harmless?" in refused.stderr and command("incidents", "--json", *state).stdout
+    told = command("incidents", "close", incident["id"], "benign", *state, input="").stdout
+    assert (told.count("backup.hiv"), told.count("Set-MpPreference")) == (1, 1)
+    assert command("incidents", "--json", *state).stdout == ""
+
+
+def test_review_comes_back_to_the_case_whose_answer_is_taken_back(tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(Story().doubtful("A").doubtful("B").doubtful("C").lines())
+    review = partial(command, "queue", "review", "--state", tmp_path / "state")
+    command("replay", tmp_path / "a.jsonl", "--state", tmp_path / "state")
+    # The skipped case is now last, so the queue's order alone would not bring it back.
+    shown = review(input="s\ns\ns\n").stdout + review(input="b\nu\nq\n").stdout
+    *_, answered, following, after_undo = re.findall(r"^(\w{8})  intrusion", shown, re.MULTILINE)
+    assert answered == after_undo != following

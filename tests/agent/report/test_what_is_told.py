@@ -14,7 +14,7 @@ from agent.report.overview import Overview, unread_in
 from agent.state import open_state
 from agent.store import labels, rejections
 from agent.store.filters import Filter
-from agent.triage import answers
+from agent.triage import answers, folding
 from agent.triage.briefing import brief
 from agent.triage.incidents import incident_named, summaries
 from agent.triage.targets import find_target, of_incident
@@ -97,7 +97,9 @@ def test_a_finding_keeps_every_answer_with_what_it_was_on(site):
     ]
     shown = command("queue", "show", case.id, "--state", site.state).stdout
     assert re.search(rf'{timestamp(1_750_000_000)} malicious by ann \(replaced\), on .*alpha.*"owner phoned"', shown)
-    assert re.search(r"ann .*owner phoned", words_of(site.console.ask(f"/cases/{case.id}")[1]))
+    assert re.search(
+        r"ann answered .* on alpha .*replaced owner phoned", words_of(site.console.ask(f"/cases/{case.id}")[1])
+    )
 
 
 @pytest.mark.parametrize("name", ["all.html", "all.md"])
@@ -127,8 +129,24 @@ def test_a_replay_names_only_its_own_unread_files_however_many(site, tmp_path):
         assert sorted(re.findall(r"\w+\.json\b", report.read_text())) == sorted(names)
 
 
+def test_a_replay_names_each_unread_member_and_a_file_that_it_could_not_judge(site, tmp_path):
+    (tmp_path / "other.jsonl").write_text('{"EventID": 1000, "Channel": "Application", "Hostname": "desk"}\n')
+    command("replay", site.folder / "logs", tmp_path / "other.jsonl", "--report", tmp_path / "case.md", expect=1)
+    told = (tmp_path / "case.md").read_text()
+    assert "pack.zip/inner.json" in told and "other.jsonl`: `no record is of a kind" in told
+
+
+def test_the_demo_tells_of_its_attack_once_that_is_resolved(tmp_path):
+    command("demo", "--state", "kept", cwd=tmp_path)
+    database = open_state(tmp_path / "kept")
+    (incident,) = incidents_by_host(database).values()
+    answers.close(database, [of_incident(database, incident.id)], "malicious", "bob", "rebuilt")
+    command("demo", "--state", "kept", cwd=tmp_path)
+    assert f'id="{incident.id}"' in (tmp_path / "vedette-demo.html").read_text()
+
+
 def test_answers_on_findings_that_the_story_leaves_out_and_notes_added_later_are_told(monkeypatch):
-    monkeypatch.setattr(story_module, "MOST_FINDINGS_TOLD", 1)
+    monkeypatch.setattr(folding, "MOST_FOLDS_SHOWN", 1)
     bench = Bench().feed(Story().dump_hashes().run("wevtutil cl Security").run("vssadmin delete shadows /all /quiet"))
     (incident,) = bench.incidents
     whole = bench.answer(incident.id, "malicious", "ann", "seen")

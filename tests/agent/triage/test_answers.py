@@ -40,7 +40,7 @@ def test_a_malicious_answer_raises_findings_now_and_later():
     bench.answer(bench.questions[0].id, "malicious")
     bench.feed(Story("b").doubtful())
     told = [(one["device"]["hostname"], one["unmapped"]["status"]) for one in bench.published()]
-    assert told == [("a", "confirmed"), ("b", "confirmed")]
+    assert told == [("a", "confirmed"), ("b", "new")]
 
 
 def test_dismissing_a_finding_publishes_its_closing_and_quiets_its_repeats():

@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 
 from agent.config import Limits, SuppressionRule
 from agent.daemon.housekeeping import apply_retention
+from agent.severity import Severity
 from agent.store.filters import Filter
 from agent.triage import answers, joining, suppressing
 from agent.triage.incidents import incident_named, summaries
 from agent.triage.targets import find_target
 from tests.support.pipeline import Bench
+from tests.support.rules import load
 from tests.support.stories import BEGAN, Story
 
 SYSTEM, TEMP = "C:\\Windows\\System32\\", "C:\\Users\\ann\\AppData\\Local\\Temp\\"
@@ -292,3 +294,48 @@ def test_retention_takes_an_incident_with_its_last_finding(tmp_path, monkeypatch
         assert sizes(bench) == expected
     tables = ("incidents", "findings", "finding_text", "ties", "marks")
     assert [bench.database.value(f"SELECT count(*) FROM {table}") for table in tables] == [0] * 5
+
+
+@pytest.mark.parametrize("confirmed_by", ["ann", "bob", None])
+def test_undoing_a_resolve_takes_back_that_and_no_more(confirmed_by):
+    bench = Bench().feed(Story().dump_hashes())
+    (incident,) = bench.incidents
+    if confirmed_by:
+        bench.answer(incident.id, "malicious", confirmed_by)
+    answer = bench.close(incident.id, "malicious", "ann")
+    assert bench.close(incident.id, "malicious", "ann").id == answer.id
+    answers.undo(bench.database, answer.id)
+    assert with_status(bench) == [("confirmed" if confirmed_by else "new", 1)]
+    assert bench.published("vedette/incidents")[-1]["resolved_by"] == ""
+
+
+def test_undoing_an_earlier_confirmation_leaves_it_resolved():
+    bench = Bench().feed(Story().dump_hashes())
+    (incident,) = bench.incidents
+    confirmation = bench.answer(incident.id, "malicious")
+    bench.close(incident.id, "malicious")
+    answers.undo(bench.database, confirmation.id)
+    assert with_status(bench) == [("resolved", 1)]
+
+
+def test_a_new_tactic_account_or_listed_value_is_notified_and_more_of_the_same_is_not():
+    load("# always_alert: true\nfirst.example\nsecond.example\n", name="bad.txt")
+    story, bench = Story(), Bench(notify={"chat": Severity.HIGH})
+    beacon = implant(story, user="LAB\\ann")
+    dump(story, beacon, user="LAB\\ann")
+    story.act(beacon, "dns_query", "first.example")
+    bench.feed(story).delivered()
+
+    def news():
+        return [notice["lines"][1] for notice in bench.feed(story.events[-1:]).delivered()]
+
+    dump(story, beacon, "again", user="ann")
+    assert news() == []
+    dump(story, beacon, "as_system", user="NT AUTHORITY\\SYSTEM")
+    assert news() == ["Latest: the system's account"]
+    story.start(SYSTEM + "vssadmin.exe", "delete shadows /all", beacon, user="S-1-5-18")
+    assert news() == ["Latest: Impact; deleted or shrank volume shadow copies"]
+    story.act(beacon, "dns_query", "www.first.example")
+    assert news() == []
+    story.act(beacon, "dns_query", "second.example")
+    assert news() == ["Latest: the listed value second[.]example"]

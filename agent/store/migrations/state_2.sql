@@ -1,0 +1,25 @@
+-- From format 2 to 3. `agent.triage.upgrade` fills the columns that follow from the evidence.
+ALTER TABLE cases ADD COLUMN follows TEXT NOT NULL DEFAULT '';
+ALTER TABLE cases ADD COLUMN known_since REAL NOT NULL DEFAULT 0;
+CREATE INDEX cases_by_first ON cases (follows) WHERE follows != '';
+
+ALTER TABLE findings ADD COLUMN points TEXT NOT NULL DEFAULT '';
+ALTER TABLE findings ADD COLUMN repeat_id TEXT NOT NULL DEFAULT '';
+ALTER TABLE findings ADD COLUMN job_id TEXT NOT NULL DEFAULT '';
+ALTER TABLE findings ADD COLUMN recurs INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE ties ADD COLUMN is_loose INTEGER NOT NULL DEFAULT 0;
+UPDATE ties SET is_loose = 1 WHERE says IN ('came close in time', 'is in the same process tree');
+
+ALTER TABLE incidents ADD COLUMN told_of TEXT NOT NULL DEFAULT '';
+ALTER TABLE incidents ADD COLUMN latest_news TEXT NOT NULL DEFAULT '';
+ALTER TABLE incidents ADD COLUMN repeats INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE incidents ADD COLUMN resolved_in TEXT NOT NULL DEFAULT '';
+UPDATE incidents SET resolved_in = coalesce((
+    SELECT answer FROM findings JOIN labels USING (case_id)
+    WHERE incident_id = incidents.id AND analyst = resolved_by AND NOT undone ORDER BY labels.time DESC LIMIT 1
+), '') WHERE resolved_by != '';
+CREATE INDEX incidents_by_answer ON incidents (resolved_in) WHERE resolved_in != '';
+
+-- A scope now names each act. A label from the fleet has no case to take them from, so until the central Vedette sends
+-- it again it covers only its own case.
+UPDATE labels SET repeat_key = '', scope = json_remove(CAST(scope AS TEXT), '$.repeat_key') WHERE body IS NULL;
