@@ -18,6 +18,7 @@ from agent.store import labels
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.store.migrations.cases_1 import upgrade_case
+from agent.store.migrations.masking_again import mask_case
 from agent.triage import answers
 from agent.triage.label_rows import LabelRow, import_rows
 from agent.triage.reranking import next_questions
@@ -143,6 +144,8 @@ def _decode_evidence(text: str) -> _Evidence:
         else:
             evidence = msgspec.json.decode(encoded, type=_Evidence)
         require_sound(evidence.case)
+        if version != f"v{LABEL_FILE_FORMAT}":
+            evidence.case = mask_case(evidence.case)
         if evidence.time is not None and evidence.time <= 0:
             raise ValueError("its time is out of range")
     except (ValueError, zlib.error) as error:
