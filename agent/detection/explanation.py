@@ -5,7 +5,7 @@ from agent.detection.case import Case
 from feature_spec.event import STAND_IN, base_name
 from feature_spec.extractor import Explanation
 from feature_spec.process import Identity
-from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD, Match, matches_in
+from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD, Match, acted_on, matches_in
 from feature_spec.spec import load_spec
 
 _LONGEST_NAME = 48
@@ -49,8 +49,12 @@ def reasons(case: Case, most: int = 5) -> list[str]:
 
 def further_reasons(case: Case) -> list[str]:
     """The acts that its facts do not name, such as a second service. The latest comes first."""
-    spec = load_spec(case.snapshot.spec)
-    return [spec.explain(act.fact, 1, act.example).text for act in reversed(further_acts(case.snapshot))]
+    spec, told = load_spec(case.snapshot.spec), dict[str, Explanation]()
+    for act in reversed(further_acts(case.snapshot)):
+        # One act may show several signs, and the strongest says enough.
+        done, explained = acted_on(act.fact, act.example) + act.uncut, spec.explain(act.fact, 1, act.example)
+        told[done] = min(told.get(done, explained), explained, key=lambda one: one.order)
+    return [explained.text for explained in told.values()]
 
 
 def _words_reason(case: Case) -> list[str]:
