@@ -1,6 +1,7 @@
 """The watched files that have something to be read: each waits for its turn, for some time, or for another file."""
 
 import os
+import stat
 import time
 from dataclasses import dataclass
 from math import inf
@@ -53,6 +54,8 @@ class Changes:
 
     def notice(self, path: bytes, status: os.stat_result | None) -> None:
         """Take note of how a file is now, or that it is not there."""
+        if status and stat.S_ISDIR(status.st_mode):
+            return
         if status is None and path not in self._visits.kept_open:
             if self.finished.pop(path, None):
                 self.vanished.append(path)

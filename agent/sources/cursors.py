@@ -32,6 +32,8 @@ class Start(NamedTuple):
     checkpoint: Checkpoint
     # The stream is a copy, up to here, of a log that has been read further than the stream goes.
     copied_bytes: int = 0
+    # The id of the log's position that it goes on from, perhaps another file's, which has given nothing further yet.
+    taken_from: int | None = None
 
 
 class Progress:
@@ -111,17 +113,17 @@ def find_start(
     if best is None or checkpoint is None:
         return Start(Cursor(owner, path, Fingerprint()), Checkpoint(), copied_bytes)
     copied_bytes = copied_bytes if copied_bytes > best.fingerprint.length else 0
-    if best.id != own_id and not best.fingerprint.of_export:
-        best.fingerprint.follows = [one for one in followed_after([best]) if one != own_id]
-    return Start(Cursor(owner, path, best.fingerprint, own_id), checkpoint, copied_bytes)
+    taken_from = None if best.fingerprint.of_export else best.id
+    return Start(Cursor(owner, path, best.fingerprint, own_id), checkpoint, copied_bytes, taken_from)
 
 
 def cursors_in(database: Database, head: bytes) -> list[Cursor]:
-    """The positions in streams that begin with these bytes, under any name. `head` is at most `WINDOW_BYTES` long."""
+    """The positions in logs that begin with these bytes, under any name. `head` is at most `WINDOW_BYTES` long."""
+    alike = (one for digest in _heads(head) for one in positions.cursors_with_head(database, digest))
     return [
         one
-        for digest in _heads(head)
-        for one in positions.cursors_with_head(database, digest)
+        for one in alike
+        if not one.fingerprint.of_export
         if one.fingerprint.length >= WINDOW_BYTES or one.fingerprint.window == _digest(head[: one.fingerprint.length])
     ]
 

@@ -1,7 +1,6 @@
 """Watched folders: finds the files that have changed, and reads them in turn."""
 
 import os
-import stat
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -113,7 +112,7 @@ class DirectorySource:
         return problems
 
     def _notice(self, path: bytes, status: os.stat_result | None) -> None:
-        if not (path.startswith(self._state_folder) or (status and stat.S_ISDIR(status.st_mode))):
+        if not path.startswith(self._state_folder):
             self._changes.notice(path, status)
 
     def read(self, deadline: float) -> Iterator[tuple[str, Batch]]:

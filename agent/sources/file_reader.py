@@ -140,7 +140,7 @@ class _Stream:
 
     def __init__(self, member: Member, packed: bool, start: Start, visit: Visit, shared: Shared) -> None:
         self._member, self._packed, self._visit, self._shared = member, packed, visit, shared
-        self._cursor, self.saved, self._copied_bytes = start
+        self._cursor, self.saved, self._copied_bytes, self._taken_from = start
         self._unwritten = b"" if packed else unwritten_zeros(member.head(16))
         # How much of it was read under another name.
         self._inherited = self._cursor.fingerprint.length if self._cursor.id is None else 0
@@ -346,5 +346,6 @@ class _Stream:
 
     def _without_repeats(self, batch: Batch) -> Batch:
         assert self._cursor.id is not None
-        self._shared.overlaps.drop_repeats(self._cursor.id, batch, self._cursor.fingerprint.follows)
+        follows = [*self._cursor.fingerprint.follows, *filter(None, [self._taken_from])]
+        self._shared.overlaps.drop_repeats(self._cursor.id, batch, follows)
         return batch

@@ -1,6 +1,7 @@
 """One file's turn. If other parts of its log must be read with it, they are read in the same turn, in order."""
 
 import os
+import stat
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -48,6 +49,7 @@ class FileTurn:
         self._path, self._changes, self._visits = path, changes, visits
         self._ordering, self._is_all_known = ordering, is_all_known
         self._own = _Outcome()
+        self._found: dict[bytes, os.stat_result] = {}
 
     def steps(self) -> Steps:
         """Batches with their source's name."""
@@ -119,16 +121,19 @@ class FileTurn:
         return None
 
     def _notice_parts(self, changed_at: float) -> dict[bytes, os.stat_result]:
-        found = {path: status_of(path) for path in self._changes.parts.files_of(self._path, changed_at)}
-        for path, status in found.items():
+        found = {}
+        for path in sorted(self._changes.parts.files_of(self._path, changed_at)):
+            status = status_of(path)
             self._changes.notice(path, status)
-        return {path: status for path, status in found.items() if status}
+            if status and stat.S_ISREG(status.st_mode):
+                found[path] = status
+        return found
 
     def _read_in_order(self) -> Steps:
         """If the log is rotated again while its parts are looked at, nothing is read, and the turn is taken anew."""
         unread, status = self._changes.unread, status_of(self._path)
         is_as_noticed = status and signature_of(status) == unread[self._path].signature
-        found = self._notice_parts(unread[self._path].noticed if is_as_noticed else time.monotonic())
+        found = self._found = self._notice_parts(unread[self._path].noticed if is_as_noticed else time.monotonic())
         finished = nlargest(_FINISHED_LOOKED_AT, found.keys() - unread.keys(), lambda path: found[path].st_mtime_ns)
         parts: list[Part] = []
         begun: set[bytes] = set()
@@ -143,7 +148,8 @@ class FileTurn:
             except OSError:
                 continue  # Its own turn names it.
             yield os.fsdecode(path), Batch()
-        if any(part.path == self._path for part in parts) and not self._was_rotated_since(found, parts):
+        is_current = all(self._is_as_found(part.path, part.status) for part in parts)
+        if is_current and any(part.path == self._path for part in parts):
             yield from self._read_runs(runs_for(self._path, parts, begun, unread))
 
     def _as_part(self, opened: Opened) -> Part | None:
@@ -152,12 +158,14 @@ class FileTurn:
             return Part(self._path, opened.status, opened.head, None)
         return part
 
-    def _was_rotated_since(self, found: dict[bytes, os.stat_result], parts: list[Part]) -> bool:
-        changed = [part for part in parts if signature_of(part.status) != signature_of(found[part.path])]
-        if not (changed and is_rotated(self._path)):
+    def _is_as_found(self, path: bytes, status: os.stat_result) -> bool:
+        """Whether a file has at most grown since the parts were listed. A copy-and-truncate leaves a new part."""
+        found = self._found[path]
+        if signature_of(status) == signature_of(found):
+            return True
+        if not os.path.samestat(status, found):
             return False
-        is_renamed = not all(os.path.samestat(part.status, found[part.path]) for part in changed)
-        return is_renamed or self._notice_parts(time.monotonic()).keys() != found.keys()
+        return not is_rotated(path) or self._notice_parts(time.monotonic()).keys() <= self._found.keys()
 
     def _read_runs(self, runs: list[list[Part]]) -> Steps:
         changes = self._changes
@@ -201,7 +209,7 @@ class FileTurn:
         change = self._changes.unread.get(part.path)
         try:
             with self._visits.open(part.path) as opened:
-                if opened and os.path.samestat(opened.status, part.status) and opened.head.startswith(part.head):
+                if opened and opened.head.startswith(part.head) and self._is_as_found(part.path, opened.status):
                     outcome = yield from self._read(opened, change, self._handover(before, part), is_followed)
                     if is_followed and is_rotated(part.path):
                         outcome.positions = self._visits.positions_in(self._visits.examine(opened.file, part.path))

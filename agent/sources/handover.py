@@ -79,7 +79,7 @@ class Takeover:
 def take_over(database: Database, member: Member, handover: Handover | None) -> Takeover:
     """How to begin a stream that has no position."""
     for longer in cursors_in(database, member.head(WINDOW_BYTES)):
-        if known := positions.checkpoint_of(database, longer):
+        if (known := positions.checkpoint_of(database, longer)) and known.reader == FALLBACK_READER:
             # It is a short copy, whose events are known again only if they get the same host.
             return Takeover(Checkpoint(scope=known.scope), longer.fingerprint.follows)
     if handover is None:

@@ -81,7 +81,10 @@ class Visits:
         """The path under which this file, or a copy of it, is being read. Both would give the same records."""
         for path, other in self._reading.items():
             shorter, longer = sorted((opened.head, other.head), key=len)
-            if os.path.samestat(opened.status, other.status) or (shorter and longer.startswith(shorter)):
+            ends_the_same = (opened.version.size, opened.version.window) == (other.version.size, other.version.window)
+            # Exports of one kind may begin alike for long, but a log's first bytes are its own.
+            is_copy = shorter and longer.startswith(shorter) and (ends_the_same or self.as_part(opened))
+            if is_copy or os.path.samestat(opened.status, other.status):
                 return path
         return None
 

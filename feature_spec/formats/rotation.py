@@ -85,10 +85,14 @@ def as_part(file: IO[bytes], path: bytes, status: os.stat_result) -> Part | None
         found += [Beginning(event.node, event.time) for event in states.of(OpenAuditEvents).events.values()]
         if found or len(head) < size:
             break
-    is_too_short_to_tell = head.count(b"\n") < 2 and len(head) < HEAD_BYTES and not head.startswith(b"[")
-    if out.reports or not (found or is_too_short_to_tell or _reads_as_log(head)):
+    if out.reports or not (found or _may_be_half_a_line(head) or _reads_as_log(head)):
         return None
     return Part(path, status, head[:_FIRST_LOOK_BYTES], found[0] if found else None)
+
+
+def _may_be_half_a_line(head: bytes) -> bool:
+    """Or the rest of one and the start of the next. An array or a binary file is neither."""
+    return len(head) < HEAD_BYTES and head.count(b"\n") < 2 and not head.startswith(b"[") and b"\0" not in head
 
 
 def _reads_as_log(head: bytes) -> bool:

@@ -214,6 +214,18 @@ def test_a_rotation_in_the_middle_of_a_long_read(watched, small_pieces, way):
     assert_read_whole(watched, data)
 
 
+def test_a_second_copy_and_truncate_while_the_first_copy_is_read(watched, small_pieces):
+    data = SHAPES["flat"](Story().chatter(200).events)
+    first, second, live = cut(data, after_line(data, 90), after_line(data, 120))
+    watched.append(first, watched.inbox / "a.log-20240610")
+    watched.append(second[:1])
+    while not merged(watched.batches).events:
+        watched.step()
+    watched.append(second, watched.inbox / "a.log-20240611")
+    watched.log.write_bytes(live)
+    assert_read_whole(watched, data)
+
+
 @pytest.mark.parametrize("shape", ["flat", "auditd", "xml_syslog"])
 def test_a_record_that_a_crash_cut_off_does_not_cost_the_next_part_its_first(watched, shape):
     data = LOGS[shape]
@@ -253,6 +265,30 @@ def test_a_short_copy_of_a_later_part_keeps_the_host_that_the_log_was_given(watc
     (watched.inbox / "a.log.1").unlink()
     watched.append(data[starts[3] : starts[20]], watched.inbox / "copy")
     assert_read_whole(watched, data)
+
+
+def test_a_copy_that_is_made_again_while_the_log_is_ahead_of_it_gives_nothing_twice(watched):
+    data = SHAPES["flat"](Story().chatter(40).events)
+    for read, copied in ((10, 10), (30, 20)):
+        watched.append(data[watched.log.stat().st_size if read > 10 else 0 : after_line(data, read)])
+        watched.read()
+        (watched.inbox / "a.log.bak").write_bytes(data[: after_line(data, copied)])
+        watched.read()
+    assert_read_whole(watched, data[: after_line(data, 30)])
+
+
+def test_exports_with_one_long_header_neither_wait_for_each_other_nor_share_a_host(watched, small_pieces):
+    def write(pid, rows):
+        header = b"EventID,UtcTime,ProcessId,Image,TargetFilename," + b"unused" * 800 + b"\n"
+        row = b"11,2024-06-10 12:00:00.000,%d,C:\\job.exe,C:\\a.txt,\n" % pid
+        watched.append(header + row * rows, watched.inbox / f"{pid}.csv")
+
+    write(4, 12_000)
+    watched.read(1.5, until_idle=False)
+    write(8, 1)
+    assert watched.read().events[0].pid == 8
+    write(12, 1)
+    assert len({event.host for event in watched.read().events}) == 3
 
 
 def test_an_export_that_replaces_one_that_was_moved_aside_still_overlaps_it(watched):
