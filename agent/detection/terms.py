@@ -19,7 +19,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from feature_spec.extractors.words import BY_SOFTWARE_MARK, CUT, LEADING_KINDS, NO_WORD, PAIRS
+from feature_spec.extractors.words import BY_SOFTWARE_MARK, CUT, LEADING_KINDS, NO_WORD, PAIRS, STRONG_ACT_WORD
 from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD
 from feature_spec.spec import Spec
 
@@ -48,16 +48,17 @@ _FEATURE, _SIGNS, _SIGNS_WITH_WORD, _RARITY, _UNFAMILIAR, _CONSTANT = (kind << 3
 BY_SOFTWARE = 8 << 32
 # The term of every process with a strong sign. Its weight is not learnt: it makes up for a raised threshold.
 HEAD_START = 16 << 32
-# Among words, these mark a matched rule, and one of high or critical level. The first is also the kind of their terms.
+# Among words, these mark a matched rule, and one of high or critical level or a strong act.
+# The first is also the kind of their terms.
 _RULE, _STRONG_RULE = 7 << 32, 32 << 32
 
 
 def word_keys(words: Iterable[str]) -> tuple[int, ...]:
-    """The checksum of each word. Those of rules come last, and are marked as such."""
+    """The checksum of each word. Those of strong acts and of rules come last, and are marked as such."""
     words = list(words)
     keys = list(map(crc32, map(str.encode, words)))
     for place in reversed(range(len(words))):
-        if not words[place].startswith((RULE_WORD, STRONG_RULE_WORD)):
+        if not words[place].startswith((RULE_WORD, STRONG_RULE_WORD, STRONG_ACT_WORD)):
             break
         keys[place] += _RULE if words[place].startswith(RULE_WORD) else _STRONG_RULE
     return tuple(keys)
@@ -170,7 +171,7 @@ class TermReader:
     def word_terms(self, words: FlatWords, signs: Signs) -> Terms:
         """Each word alone and, under strong signs, those signs alone and with each leading word."""
         rows, keys, places, can_be_shed, is_cut, rule_rows, rule_keys, by_software = words
-        # High rules share one feature, so their ids join the signs' key: to excuse one excuses no other.
+        # High rules share one feature, as do a sign's acts. Both join the signs' key, so each is excused on its own.
         is_strong = rule_keys >= _STRONG_RULE
         from_rules = np.bincount(rule_rows[is_strong], rule_keys[is_strong] - _STRONG_RULE, len(is_cut))
         sign_keys = (signs.keys + from_rules.astype(np.int64)) % (1 << 32)

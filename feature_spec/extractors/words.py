@@ -14,7 +14,8 @@ import msgspec
 from feature_spec.actors import actor_of
 from feature_spec.event import base_name, program_name
 from feature_spec.extractor import Explanation, Extractor
-from feature_spec.process import Action, Identity, Snapshot
+from feature_spec.indicators import all_indicators
+from feature_spec.process import Act, Action, Identity, Snapshot
 from feature_spec.unstaging import unstaged
 from feature_spec.words import MAX_WORDS, SAMPLE, destination_words, private_words, words_in
 
@@ -27,6 +28,8 @@ NO_WORD = "none:"
 PAIRS, CUT = "pairs:", "cut:"
 # Among the words of what installed software ran.
 BY_SOFTWARE_MARK = "software:"
+# These come after the pairs.
+STRONG_ACT_WORD = "did:"
 
 _STARTS_ANYTHING = re.compile(
     r"|cmd|powershell(_ise)?|pwsh|[wc]script|mshta|rundll32|\w{0,3}sh|busybox|(python|perl|ruby|php|node|java)\S*"
@@ -52,11 +55,12 @@ _SAYS = {
     "wrote": "wrote a file with `{}` in its path",
     "set": "set a registry value with `{}` in its name",
     "contacted": "contacted {}",
+    "did": "showed a strong sign in `{}`",
 }
 
 
 class _Section(msgspec.Struct, forbid_unknown_fields=True):
-    # Whether the files, keys and destinations in the timeline count too.
+    # Whether the files, keys and destinations in the timeline count too, and the acts behind its strong signs.
     touched: bool = False
 
 
@@ -77,8 +81,10 @@ class Words(Extractor):
             found = [*found, BY_SOFTWARE_MARK]
         if snapshot.timeline and (touching := [one for one in snapshot.timeline if one.kind in self.text_kinds]):
             touched = (_touched(action.kind, action.target, _port_of(action), setting.private) for action in touching)
-            return [*found, *dict.fromkeys(chain.from_iterable(touched)), *pairs]
-        return [*found, *pairs]
+            found = [*found, *dict.fromkeys(chain.from_iterable(touched))]
+        # A sample's acts name its own files, and an answer on a sample is bound to its hash.
+        has_acts = self.text_kinds and snapshot.examples and not snapshot.sample
+        return [*found, *pairs, *(_strong_acts(snapshot, setting.private) if has_acts else ())]
 
     def explain(self, fact: str, count: float, example: str) -> Explanation | None:
         kind, colon, text = fact.partition(":")
@@ -131,6 +137,17 @@ def _command_words(setting: _Setting, arguments: str, is_cut: bool) -> tuple[Ite
 @lru_cache(maxsize=1024)
 def _has_installed_ancestor(ancestors: tuple[Identity, ...]) -> bool:
     return actor_of(Identity(""), ancestors, is_own_act=False, in_sandbox=False) == "installed"
+
+
+def _strong_acts(snapshot: Snapshot, private: frozenset[str]) -> list[str]:
+    """One word for each. The command of services.exe, for one, says nothing of the service that it installed."""
+    indicators = all_indicators()
+    firsts = (Act(fact, example) for fact, example in snapshot.examples.items() if fact in snapshot.facts)
+    strong = (
+        act for act in (*firsts, *snapshot.acts) if act.fact in indicators and indicators[act.fact].grade == "strong"
+    )
+    texts = (text for act in strong for text in (act.example, act.uncut) if text)
+    return sorted({STRONG_ACT_WORD + " ".join(words_in(text, private)) for text in texts})
 
 
 def _port_of(action: Action) -> str:

@@ -284,3 +284,20 @@ def test_the_queue_is_ranked_again_and_looks_back_under_a_new_model(site):
     order = [case.snapshot.who.image.rpartition("\\")[2] for case in questions]
     assert (order[0], questions[0].why) == ("uploader.exe", "looked_back")
     assert order.index("schtasks.exe") < order.index("sc.exe")
+
+
+def test_a_dismissed_service_excuses_its_like_and_no_other_service(site):
+    def installs(command):
+        story = Story(f"server-{len(command)}")
+        story.act(story.running("C:\\Windows\\System32\\services.exe", 640), "service_install", "Job", command)
+        return site.feed(story).hosts.count(story.host)
+
+    installs("cmd /c C:\\ops\\inventory.bat 1")
+    site.answer(site.finding_ids[0], "benign")
+    assert site.learn().decision == "promoted"
+    others = (
+        "cmd /c C:\\ops\\inventory.bat 22",
+        "cmd /c powershell -w hidden -File C:\\ProgramData\\a.ps1",
+        "cmd /c b.bat",
+    )
+    assert list(map(installs, others)) == [0, 1, 1]
