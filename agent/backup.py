@@ -12,8 +12,8 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-from agent.model_versions import MODELS_FOLDER, copy_into_state
-from agent.sinks.findings_file import LOG_FILES, flush_findings
+from agent.models.versions import MODELS_FOLDER, copy_into_state
+from agent.outputs.findings_file import LOG_FILES, flush_findings
 from agent.state import open_state
 from agent.store import private_files, rule_files
 from agent.store.database import DATABASE_FILE, DamagedState, Database

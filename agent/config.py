@@ -14,7 +14,7 @@ from agent.patterns import narrows_hosts, narrows_programs
 from agent.severity import parse_severity
 from feature_spec.errors import InputError
 from feature_spec.table import MAX_PROCESSES
-from feature_spec.text import read_yaml
+from feature_spec.text.user_files import read_yaml
 
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 SYSTEM_STATE = Path("/var/lib/vedette")
@@ -120,8 +120,8 @@ class SuppressionRule(Section):
 
     def expiry_time(self) -> float:
         """When it ends, in seconds since 1970."""
-        from feature_spec.formats.batch import BadRecord
-        from feature_spec.formats.values import parse_time
+        from feature_spec.reading.batch import BadRecord
+        from feature_spec.reading.values import parse_time
 
         text = str(self.expires).strip()
         try:

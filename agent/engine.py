@@ -10,13 +10,13 @@ from pathlib import Path
 from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline
-from agent.store import counters, labels, processes, rejections, rules, scores, site_sample
+from agent.store import counters, labels, processes, rejections, rule_records, scores, site_sample
 from agent.store.database import Database
 from agent.store.settings import LAST_EVENT_TIME
-from agent.triage.recorder import Recorder
-from agent.triage.scope import MaliciousRepeats, repeat_key_of
-from feature_spec.formats.batch import Batch
-from feature_spec.rule_watcher import MATCHED
+from agent.triage.cases.scope import MaliciousRepeats, repeat_key_of
+from agent.triage.recording.recorder import Recorder
+from feature_spec.extractors.rules.watcher import MATCHED
+from feature_spec.reading.batch import Batch
 from feature_spec.table import MAX_PROCESSES
 
 log = logging.getLogger("vedette")
@@ -82,7 +82,9 @@ class Engine:
         judge.scores.clear()
         matched = [name for name in self.counters if name.startswith(MATCHED)]
         if matched:
-            rules.add_matches(database, {name.removeprefix(MATCHED): self.counters.pop(name) for name in matched})
+            rule_records.add_matches(
+                database, {name.removeprefix(MATCHED): self.counters.pop(name) for name in matched}
+            )
         counters.add(database, self.counters)
         self.counters.clear()
         recorder, self._recorder = self._recorder, None

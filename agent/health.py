@@ -7,11 +7,11 @@ from typing import Literal
 import msgspec
 
 from agent import VERSION
-from agent.model_versions import running_models, versions_of
+from agent.models.versions import running_models, versions_of
 from agent.presentation import printable, timestamp
 from agent.sources.auditd_check import auditd_problems
 from agent.sources.backlog import unread_bytes
-from agent.store import counters, incidents, labels, outbox, processes, queue, rules
+from agent.store import counters, incidents, labels, outbox, processes, queue, rule_records
 from agent.store.database import Database, describe_damage
 from agent.store.heartbeat import Heartbeat, daemon_is_alive, last_heartbeat
 from agent.store.settings import AGENT, DRIFT, LAST_EVENT_TIME, Drift
@@ -139,7 +139,7 @@ def read_status(database: Database, damage: str = "") -> Status:
         queue=queue.depth(database),
         outbox=outbox.depth(database),
         labels=labels.count_not_undone(database),
-        rules=rules.count_in_force(database),
+        rules=rule_records.count_in_force(database),
         rejected=total("rejected."),
         skipped=total("skipped."),
         models=current.models if current else versions_of(running_models(database)),
@@ -178,7 +178,7 @@ def _problems(database: Database, condition: Condition, heartbeat: Heartbeat | N
             problems.append(f"the daemon has made no progress for {time.time() - heartbeat.time:,.0f} s")
         problems += filter(None, (heartbeat.storage_problem, *heartbeat.problems))
     if condition in ("stopped", "crashed"):
-        problems += map(printable, rules.PROBLEMS.load(database))
+        problems += map(printable, rule_records.PROBLEMS.load(database))
     if awaited := labels.ids_without_scope(database):
         problems.append(
             f"{len(awaited):,} labels cover no repeats until the central Vedette, upgraded, sends them again"

@@ -3,9 +3,8 @@
 import re
 from fnmatch import fnmatchcase
 
-from feature_spec.event import base_name
-from feature_spec.formats.marks import CUT
-from feature_spec.masking import MASK
+from feature_spec.event import CUT, base_name
+from feature_spec.text.masking import MASK
 
 _STARS = re.compile(r"\*+")
 # How a page or a terminal spells out a tab, a line break or an invisible character.

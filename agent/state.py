@@ -4,11 +4,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from agent.sinks.findings_file import flush_findings
+from agent.outputs.findings_file import flush_findings
 from agent.store.database import Database, StorageError
 from agent.store.heartbeat import daemon_is_alive
 from agent.store.migrations import migrate
-from agent.triage.suppressing import release_expired
+from agent.triage.labels.suppressing import release_expired
 from agent.triage.upgrade import derive_again
 
 

@@ -17,7 +17,7 @@ from statistics import median
 import msgspec
 import numpy as np
 
-from agent.detection.model_files import SHIPPED
+from agent.models.files import SHIPPED
 from benchmarks.common import (
     VEDETTE,
     compound_recordings,
@@ -33,7 +33,7 @@ from benchmarks.site import Trial
 from benchmarks.site_commands import documented, one_liners
 from benchmarks.site_data import windows_busy
 from feature_spec.event import Event
-from feature_spec.formats.reading import read_path
+from feature_spec.reading.files import read_path
 from tests.support.running import Mosquitto, wait_for
 from tests.support.stories import BEGAN, Story
 

@@ -10,7 +10,7 @@ import numpy as np
 from agent.detection.model import Array, Model, lean_of
 from agent.detection.terms import Familiar, word_keys
 from benchmarks.site_commands import documented, one_liners, start_of
-from feature_spec.indicators import all_indicators
+from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.corpus import load_corpus

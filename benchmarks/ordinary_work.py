@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 
 from agent.detection.case import Case
 from agent.detection.model import Model
-from agent.detection.model_files import shipped_models
 from agent.detection.pipeline import Pipeline
+from agent.models.files import shipped_models
 from benchmarks.site_commands import documented, one_liners, start_of
 from feature_spec.event import Event
-from feature_spec.formats.batch import Batch
+from feature_spec.reading.batch import Batch
 from feature_spec.spec import load_spec
 from trainer.datasets.corpus import load_corpus
 from trainer.datasets.recordings import events_in

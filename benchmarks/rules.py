@@ -12,11 +12,11 @@ import numpy as np
 
 from benchmarks.common import DATA, VEDETTE, megabytes, print_table, run_parts, running, unpack_compound, usage_of  # isort: skip
 from agent.detection.case import Case
-from agent.detection.model_files import shipped_models
 from agent.detection.pipeline import Pipeline
+from agent.models.files import shipped_models
 from benchmarks.daemon import distinct_starts
-from feature_spec.formats.reading import read_path
-from feature_spec.rule_watcher import MATCHED
+from feature_spec.extractors.rules.watcher import MATCHED
+from feature_spec.reading.files import read_path
 from feature_spec.rules.rule_set import RuleSet, using_rules
 from tests.support.sqlite_oracle import Oracle, flat_records, our_matches, sigmahq
 from trainer.datasets.corpus import public_rules

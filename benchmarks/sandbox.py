@@ -8,14 +8,14 @@ from pathlib import Path
 
 import orjson
 
-from agent.detection.model_files import shipped_models
 from agent.engine import Engine
+from agent.models.files import shipped_models
 from agent.state import open_state
 from agent.store.reports import ReportFilter
-from agent.triage.summaries import ReportSummary, summaries
+from agent.triage.samples.summaries import ReportSummary, summaries
 from benchmarks.common import DATA, print_table, run_parts
-from feature_spec.formats.containers import members
-from feature_spec.formats.reading import read_file
+from feature_spec.reading.containers import members
+from feature_spec.reading.files import read_file
 
 VERDICTS = ("alert", "unsure", "inconclusive", "quiet")
 ROUNDS = 3

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from agent.detection.model_files import load_model
 from agent.detection.terms import word_keys
+from agent.models.files import load_model
 from agent.state import open_state
 from agent.store import labels, site_sample
 from benchmarks.site_data import Name, name_of

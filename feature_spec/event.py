@@ -44,6 +44,8 @@ Kind = Literal[
     "other",
 ]
 
+# On Windows, Sysmon names a process by its GUID, and the Security log by its PID.
+Sensor = Literal["guid", "pid"]
 Staged = Literal["", "path", "command"]
 Installs = Literal["", "installer", "installed"]
 
@@ -52,6 +54,12 @@ FILE_CHANGES = frozenset({"file_create", "file_write", "file_rename", "file_dele
 CODE_KINDS = frozenset({"script_block", "service_install", "task_create", "wmi_subscription"})
 # The target of a script that was typed or passed in.
 NO_FILE = "no file"
+# The detail of a `file_create` that replaced the content of an older file.
+OVERWRITTEN = "overwritten"
+# The detail of an event of kind "other" whose target is the PID of a copy that the process made of itself.
+FORKED = "forked"
+# The end of a command line that is known only in part.
+CUT = "…"
 
 # A colon cannot occur in a host name, so these never meet a real host's process table.
 RECORDING_SCOPE = "recording:"

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from feature_spec.event import Event, Report
-from feature_spec.observation import Observation
 from feature_spec.process import Snapshot
+from feature_spec.processes.observation import Observation
 
 Facts = Mapping[str, float]
 

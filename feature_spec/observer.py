@@ -5,19 +5,19 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractors import EXTRACTORS
-from feature_spec.host import Host
-from feature_spec.kept_text import keep_script
-from feature_spec.observation import Observation
-from feature_spec.paths import command_in_one_form, one_form, other_spelling, start_in_one_form
-from feature_spec.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
+from feature_spec.extractors.rules.watcher import RuleWatcher
 from feature_spec.process import Origin, Process, Snapshot
-from feature_spec.rule_watcher import RuleWatcher
-from feature_spec.script_parts import ScriptParts
+from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
+from feature_spec.processes.host import Host
+from feature_spec.processes.observation import Observation
+from feature_spec.processes.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
+from feature_spec.processes.script_parts import ScriptParts
+from feature_spec.processes.timeline import TARGETS_PER_KIND, add_action, is_new_sample
 from feature_spec.spec import Spec, load_spec
-from feature_spec.timeline import TARGETS_PER_KIND, add_action, is_new_sample
+from feature_spec.text.kept_text import keep_script
+from feature_spec.text.paths import command_in_one_form, one_form, other_spelling, start_in_one_form
 
 # Of another process's image, features read only the name.
 _PATH_IS_TARGET = frozenset({"file_create", "file_write", "file_read", "file_delete", "module_load"})

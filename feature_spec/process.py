@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from feature_spec.clock import Sensor
-from feature_spec.event import Sample
+from feature_spec.event import Sample, Sensor
 
 MAX_STORED_COMMAND = 2048
 MAX_STORED_TEXT = 260

@@ -4,9 +4,9 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from feature_spec.destinations import DESTINATION_KINDS, destination_of
 from feature_spec.event import Event, Kind
 from feature_spec.process import MORE_DESTINATIONS, Action, Identity, Snapshot
+from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 

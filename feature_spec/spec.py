@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from feature_spec.bundled import load_bundled
 from feature_spec.errors import InputError
 from feature_spec.extractor import Explanation, Extractor, Facts
 from feature_spec.extractors import EXTRACTORS
-from feature_spec.extractors.rules import STRONG_FEATURES
-from feature_spec.indicators import all_indicators
+from feature_spec.extractors.rules.extractor import STRONG_FEATURES
+from feature_spec.knowledge.bundled import load_bundled
+from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import Snapshot
 
 # In the order in which one event's snapshots are taken.

@@ -5,16 +5,16 @@ from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from feature_spec.clock import Sensor, sensor_of
-from feature_spec.event import Event, Report
-from feature_spec.host import Host, HostState, host_key
-from feature_spec.kept_text import keep_name
+from feature_spec.event import Event, Report, Sensor
+from feature_spec.extractors.rules.watcher import Listener, RuleWatcher
 from feature_spec.observer import Observer, snapshot_of
-from feature_spec.paths import true_path
 from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Snapshot
-from feature_spec.rule_watcher import Listener, RuleWatcher
+from feature_spec.processes.clock import sensor_of
+from feature_spec.processes.host import Host, HostState, host_key
 from feature_spec.rules.rule_set import rules_in_use
 from feature_spec.spec import SPEC_NAMES, load_spec
+from feature_spec.text.kept_text import keep_name
+from feature_spec.text.paths import true_path
 
 MAX_PROCESSES = 120_000
 MAX_HOSTS = 20_000

@@ -7,7 +7,7 @@ import msgspec
 
 from agent.detection.model import DetectorName, State, Vote
 from feature_spec.errors import InputError
-from feature_spec.text import read_yaml
+from feature_spec.text.user_files import read_yaml
 from trainer.policies import ALGORITHMS, settings_for
 from trainer.policies.autoencoder import Shape
 from trainer.policies.contract import Positive

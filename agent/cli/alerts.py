@@ -82,7 +82,7 @@ def alerts(
     config: ConfigFile = None,
 ) -> None:
     """Show findings, oldest first."""
-    from agent.triage.findings import current_findings
+    from agent.triage.cases.findings import current_findings
 
     given = (host, since, until, severity, technique, search)
     one_output(as_json, as_csv)
@@ -106,7 +106,7 @@ def alerts(
 
 
 def _follow(database: "Database", wanted: "Filter", as_json: bool) -> None:
-    from agent.triage.findings import current_findings
+    from agent.triage.cases.findings import current_findings
 
     shown: dict[str, int] = {}
     # The closing of a finding that was shown is always news.

@@ -12,21 +12,21 @@ from agent.detection.case import Case
 from agent.detection.deeds import techniques
 from agent.detection.evidence import decoded_script, host_name
 from agent.detection.explanation import further_reasons, headline, program, reasons, rules_behind
+from agent.outputs.ocsf import label_fields, rule_fields
 from agent.presentation import counted, timestamp
 from agent.severity import Severity
-from agent.sinks.ocsf import label_fields, rule_fields
 from agent.store import queue as queue_rows
 from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
-from agent.triage.answer_history import GivenAnswer
-from agent.triage.answers import would_cover
-from agent.triage.briefing import Briefing, Reach
-from agent.triage.changes import Change
-from agent.triage.folding import folds_of
-from agent.triage.reranking import next_questions
-from agent.triage.targets import Target
+from agent.triage.incidents.folding import folds_of
+from agent.triage.labels.answer_history import GivenAnswer
+from agent.triage.labels.answers import would_cover
+from agent.triage.labels.briefing import Briefing, Reach
+from agent.triage.labels.changes import Change
+from agent.triage.labels.targets import Target
+from agent.triage.recording.reranking import next_questions
 
 
 def case_fields(case: Case) -> dict[str, Any]:

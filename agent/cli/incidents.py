@@ -32,7 +32,7 @@ from agent.users import current_user
 if TYPE_CHECKING:
     from agent.report.overview import Unread
     from agent.report.story import Story
-    from agent.triage.incidents import IncidentSummary
+    from agent.triage.incidents.summary import IncidentSummary
 
 app = new_app("List incidents, the worst first; show one, write its report, or close it.")
 
@@ -59,7 +59,7 @@ def list_incidents(
     state: State = None,
 ) -> None:
     """List incidents, the worst first."""
-    from agent.triage.incidents import summaries
+    from agent.triage.incidents.summary import summaries
 
     if context.invoked_subcommand:
         if any(context.params.values()):
@@ -122,7 +122,7 @@ def show(
     from agent.report.markdown import markdown_of
     from agent.report.overview import Overview, unread_in
     from agent.report.story import story_of
-    from agent.triage.incidents import incident_named
+    from agent.triage.incidents.summary import incident_named
 
     if as_json and as_markdown:
         raise typer.BadParameter("give --json or --markdown, not both")
@@ -194,9 +194,9 @@ def close(
 ) -> None:
     """Label an incident's findings, and close it: as a false alarm, or as an attack that has been dealt with."""
     from agent.cli.cases import show_before_dismissing
-    from agent.triage import answers
-    from agent.triage.incidents import incident_named
-    from agent.triage.targets import of_incident
+    from agent.triage.incidents.summary import incident_named
+    from agent.triage.labels import answers
+    from agent.triage.labels.targets import of_incident
 
     parsed, database = verdict_option(verdict), open_state(state)
     target = of_incident(database, incident_named(database, printable(name)).id)
@@ -210,7 +210,7 @@ def close(
 @app.command()
 def reopen(name: Name, state: State = None) -> None:
     """Open a resolved incident again. Its labels stay; to take those back, use `vedette queue undo`."""
-    from agent.triage import answers
+    from agent.triage.labels import answers
 
     answers.reopen(open_state(state), printable(name))
     tell("The incident is open again.")

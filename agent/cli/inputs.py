@@ -11,7 +11,7 @@ import typer
 
 from agent.cli.running import tell
 from agent.presentation import counted
-from feature_spec.formats.batch import Batch
+from feature_spec.reading.batch import Batch
 
 if TYPE_CHECKING:
     from agent.detection.pipeline import Outcome
@@ -53,7 +53,7 @@ class Inputs:
     """The files of one command, and what became of their records."""
 
     def __init__(self, paths: list[Path], forced_format: str | None, verbose: bool = True) -> None:
-        from feature_spec.formats.reading import files_under
+        from feature_spec.reading.files import files_under
 
         self.paths, self.forced_format = files_under(paths), forced_format
         self.counters: Counter[str] = Counter()
@@ -93,7 +93,7 @@ class Inputs:
     def read_and_report(self, speed: float | None, advance: Callable[[int], None]) -> Iterator[Batch]:
         """For commands that judge nothing, and so hand the events on: their secrets are masked."""
         from agent.detection.pipeline import tally
-        from feature_spec.masking import mask_event
+        from feature_spec.text.masking import mask_event
 
         for path, source, batch in self.read(speed, advance):
             self.note(path, source, tally(batch))

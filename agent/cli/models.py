@@ -18,7 +18,7 @@ app = new_app("List, install and roll back model versions.")
 @app.command("list")
 def list_versions(as_json: Json = False, state: State = None) -> None:
     """List the versions, and what was decided about each."""
-    from agent.model_versions import history
+    from agent.models.versions import history
 
     entries = history(open_state(state, create=state is None))
     if as_json:
@@ -38,9 +38,9 @@ def install(
     state: State = None,
 ) -> None:
     """Make a model folder the running model of its detector, if it passes the gate. A daemon takes it up at once."""
-    from agent import model_versions
-    from agent.detection.model_files import load_model, require_runnable
-    from agent.triage.install_gate import objections_to
+    from agent.models import versions as model_versions
+    from agent.models.files import load_model, require_runnable
+    from agent.models.install_gate import objections_to
 
     model, database = require_runnable(load_model(folder)), open_state(state, create=True)
     manifest, objections = model.manifest, "; ".join(objections_to(database, model))
@@ -61,7 +61,7 @@ def rollback(
     state: State = None,
 ) -> None:
     """Go back to the version that ran before."""
-    from agent.model_versions import roll_back
+    from agent.models.versions import roll_back
 
     undone, running = roll_back(open_state(state), detector, current_user())
     tell(f"{undone} is rolled back; {running} runs. To undo that: vedette models restore {undone}")
@@ -70,6 +70,6 @@ def rollback(
 @app.command()
 def restore(version: Annotated[str, typer.Argument(help="As `models list` shows it.")], state: State = None) -> None:
     """Run a version again that was rolled back."""
-    from agent.model_versions import bring_back
+    from agent.models.versions import bring_back
 
     tell(f"{version} is the running {bring_back(open_state(state), version, current_user())} model again.")

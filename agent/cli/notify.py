@@ -12,8 +12,8 @@ from feature_spec.errors import InputError
 def notify(config: Annotated[Path, typer.Option("--config", metavar="FILE", help="The daemon's config file.")]) -> None:
     """Send a trial message to each target under `notify:`, and say which accepted it."""
     from agent.config import load_config
-    from agent.notify.target import load_targets
-    from agent.sinks.notices import Notice, defanged
+    from agent.outputs.notices import Notice, defanged
+    from agent.outputs.target import load_targets
 
     settings = load_config(config)
     targets = load_targets(settings.notify_targets)

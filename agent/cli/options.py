@@ -96,7 +96,7 @@ def open_state(state: Path | None, create: bool = False) -> "Database":
 
 def filter_option(closed_too: bool, *given: str) -> "Filter":
     """From --all, and from --host, --since, --until, --severity, --technique and --search in this order."""
-    from agent.triage.listing import parse_filter
+    from agent.triage.cases.listing import parse_filter
 
     try:
         wanted = parse_filter(*map(printable, given))
@@ -108,7 +108,7 @@ def filter_option(closed_too: bool, *given: str) -> "Filter":
 
 def verdict_option(text: str) -> "Verdict":
     """A verdict, or a wrong call."""
-    from agent.triage.answers import parse_verdict
+    from agent.triage.labels.answers import parse_verdict
 
     try:
         return parse_verdict(text)

@@ -14,7 +14,7 @@ from agent.presentation import counted, printable
 from agent.users import current_user
 
 if TYPE_CHECKING:
-    from agent.triage.answers import Answer
+    from agent.triage.labels.answers import Answer
 
 app = new_app("Answer what the agent is unsure of, and label findings, processes and reports.")
 
@@ -46,8 +46,8 @@ def list_items(
 def show(name: Name, as_json: Json = False, state: State = None) -> None:
     """Show the evidence for a queue item, a finding, a process or a report."""
     from agent.cli.cases import briefing_fields, print_briefing
-    from agent.triage.briefing import brief
-    from agent.triage.targets import find_target
+    from agent.triage.labels.briefing import brief
+    from agent.triage.labels.targets import find_target
 
     database = open_state(state)
     for case in find_target(database, printable(name)).cases:
@@ -63,8 +63,8 @@ def covers(
 ) -> None:
     """List the cases that an answer would open or close. Nothing is changed."""
     from agent.cli.cases import print_changes
-    from agent.triage.answers import would_cover
-    from agent.triage.targets import find_target
+    from agent.triage.labels.answers import would_cover
+    from agent.triage.labels.targets import find_target
 
     parsed, database = verdict_option(verdict), open_state(state)
     changes = would_cover(database, find_target(database, printable(name), detector), parsed)
@@ -83,8 +83,8 @@ def label(
 ) -> None:
     """Label a queue item, a finding, a process, or a whole incident or report. Labelling again corrects an answer."""
     from agent.cli.cases import show_before_dismissing
-    from agent.triage.answers import give
-    from agent.triage.targets import find_target
+    from agent.triage.labels.answers import give
+    from agent.triage.labels.targets import find_target
 
     parsed, database = verdict_option(verdict), open_state(state)
     target = find_target(database, printable(name), detector)
@@ -104,7 +104,7 @@ def undo(
     state: State = None,
 ) -> None:
     """Take an answer back. What it settled is reopened."""
-    from agent.triage import answers
+    from agent.triage.labels import answers
 
     database = open_state(state)
     chosen = name or answers.last_answer(database, printable(analyst or current_user()))
@@ -115,10 +115,11 @@ def undo(
 def review(analyst: Analyst = None, state: State = None) -> None:
     """Go through the queue, one key an answer."""
     from agent.cli.cases import print_briefing
-    from agent.triage import answers, queue
-    from agent.triage.briefing import brief
-    from agent.triage.reranking import next_questions
-    from agent.triage.targets import Target
+    from agent.triage.cases import queue
+    from agent.triage.labels import answers
+    from agent.triage.labels.briefing import brief
+    from agent.triage.labels.targets import Target
+    from agent.triage.recording.reranking import next_questions
 
     database, who = open_state(state), printable(analyst or current_user())
     given: list[Answer] = []
@@ -157,7 +158,7 @@ def export(
     state: State = None,
 ) -> None:
     """Write the labels as CSV that is safe to open in a spreadsheet."""
-    from agent.triage.label_files import export_labels
+    from agent.triage.labels.label_files import export_labels
 
     database = open_state(state)
     if file is None or file == Path("-"):
@@ -174,7 +175,7 @@ def export(
 @app.command("import")
 def import_file(file: Path, analyst: Analyst = None, state: State = None) -> None:
     """Read labels from CSV with the columns `id` and `verdict`."""
-    from agent.triage.label_files import import_labels
+    from agent.triage.labels.label_files import import_labels
 
     counts = import_labels(open_state(state, create=True), file, printable(analyst or current_user()), tell)
     tell(", ".join(f"{counts[name]:,} {name}" for name in ("imported", "unchanged", "unanswered", "refused")))

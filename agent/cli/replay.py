@@ -30,7 +30,7 @@ from agent.cli.rules import take_up_rules
 from agent.cli.running import tell
 from agent.presentation import counted, safe_json
 from feature_spec.errors import InputError
-from feature_spec.formats.batch import Batch
+from feature_spec.reading.batch import Batch
 
 if TYPE_CHECKING:
     from agent.config import Config
@@ -86,7 +86,7 @@ def replay(
     from agent.config import load_config
     from agent.replay.spread import size_of
     from agent.store import counters
-    from agent.store import rules as stored_rules
+    from agent.store import rule_records as stored_rules
 
     one_way_to_spread(jobs, scheduler)
     spreading = jobs > 1 or scheduler is not None
@@ -123,13 +123,13 @@ def _publish(batches: Iterator[Batch], config: "Config") -> None:
 def _open_engine(state: Path | None, folders: list[Path], config: "Config | None") -> "Engine":
     """A config's `state` is not used: a trial replay must not add to what the daemon keeps."""
     from agent.config import Limits
-    from agent.detection.model_files import load_model, require_runnable
     from agent.engine import Engine
-    from agent.model_versions import running_models
+    from agent.models.files import load_model, require_runnable
+    from agent.models.versions import running_models
     from agent.state import open_state
     from agent.store import private_files
     from agent.store.settings import AGENT, FALSE_ALARM_BUDGET
-    from agent.triage import suppressing
+    from agent.triage.labels import suppressing
 
     chosen = [require_runnable(load_model(folder)) for folder in folders]
     database = open_state(state, create=True)
@@ -159,9 +159,9 @@ def _judge(
     scheduler: str | None,
     advance: Callable[[int], None],
 ) -> None:
+    from agent.outputs.findings_file import flush_findings
     from agent.parallel import Workers
     from agent.replay.spread import spread
-    from agent.sinks.findings_file import flush_findings
 
     database, durable = engine.database, engine.database.folder is not None
     gc.freeze()
@@ -192,8 +192,9 @@ def _show(
     from agent.store import counters, queue
     from agent.store.filters import Filter
     from agent.store.reports import ReportFilter
-    from agent.triage import incidents, summaries
-    from agent.triage.findings import current_findings
+    from agent.triage.cases.findings import current_findings
+    from agent.triage.incidents import summary as incidents
+    from agent.triage.samples import summaries
 
     database, of_this_run = engine.database, Filter(stored_since=began)
     findings, found = list(current_findings(database, of_this_run)), list(incidents.summaries(database, of_this_run))

@@ -13,7 +13,7 @@ from agent.cli.running import new_app, tell
 from agent.presentation import printable, timestamp, write_csv
 
 if TYPE_CHECKING:
-    from agent.triage.summaries import ReportSummary
+    from agent.triage.samples.summaries import ReportSummary
 
 app = new_app("List sandbox reports with their verdicts, show one, or export what to block and hunt for.")
 
@@ -55,7 +55,7 @@ def list_reports(
 ) -> None:
     """List each sandbox report with its one verdict."""
     from agent.store.reports import ReportFilter
-    from agent.triage.summaries import summaries
+    from agent.triage.samples.summaries import summaries
 
     if context.invoked_subcommand:
         if verdict or label or as_json or as_csv or state:
@@ -106,7 +106,7 @@ def print_reports(reports: Iterable["ReportSummary"]) -> bool:
 @app.command()
 def show(task: Annotated[str, Task], as_json: Json = False, state: State = None) -> None:
     """Show one report: its verdict and reasons, its process tree, and what to block or hunt for."""
-    from agent.triage.summaries import report_named, summary_of
+    from agent.triage.samples.summaries import report_named, summary_of
 
     database = open_state(state)
     report = summary_of(database, report_named(database, printable(task)))
@@ -159,8 +159,8 @@ def export(
 ) -> None:
     """Print what to block or hunt for."""
     from agent.store.reports import ReportFilter
-    from agent.triage.exports import stix_bundle, write_observables
-    from agent.triage.summaries import report_named, summaries, summary_of
+    from agent.triage.samples.exports import stix_bundle, write_observables
+    from agent.triage.samples.summaries import report_named, summaries, summary_of
 
     if as_stix and as_csv:
         raise typer.BadParameter("give --stix or --csv, not both")

@@ -145,7 +145,7 @@ def _matches(inputs: Inputs, advance: Any) -> Iterator[dict[str, Any]]:
 
 
 def _seen(event: "Event", process: "Process") -> dict[str, Any]:
-    from feature_spec.kept_text import keep_action
+    from feature_spec.text.kept_text import keep_action
 
     who = process.who
     return {

@@ -95,8 +95,8 @@ def _show_demo(folder: Path, report: Path) -> None:
     from agent.report.files import write_report
     from agent.report.overview import ATTACK_STATUSES, Overview, unread_in
     from agent.store.filters import Filter
-    from agent.triage.findings import current_findings
-    from agent.triage.incidents import summaries
+    from agent.triage.cases.findings import current_findings
+    from agent.triage.incidents.summary import summaries
 
     database = open_state(folder)
     incidents = list(summaries(database, Filter()))

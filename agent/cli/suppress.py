@@ -28,7 +28,7 @@ def add(
 ) -> None:
     """Add a suppression. It applies at once; at a terminal, one that changes a sample's verdict asks first."""
     from agent.config import SuppressionRule
-    from agent.triage.suppressing import changes_in_words, suppress, verdicts_changed_by
+    from agent.triage.labels.suppressing import changes_in_words, suppress, verdicts_changed_by
 
     try:
         rule = SuppressionRule(reason=reason, expires=expires, host=host, image=image, parent=parent, command=command)
@@ -64,6 +64,6 @@ def list_all(as_json: Json = False, state: State = None) -> None:
 @app.command()
 def remove(number: Annotated[int, typer.Argument(metavar="ID", min=1, max=2**62)], state: State = None) -> None:
     """Remove a suppression. What it hid comes back."""
-    from agent.triage.suppressing import lift
+    from agent.triage.labels.suppressing import lift
 
     tell(f"Removed; {lift(open_state(state), number):,} came back.")

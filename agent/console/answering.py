@@ -10,11 +10,12 @@ from agent.detection.case import Verdict
 from agent.presentation import counted
 from agent.store import cases, labels, reports
 from agent.store.cases import OPEN
-from agent.triage import answers, queue
-from agent.triage.briefing import Reach
-from agent.triage.folding import folds_of
-from agent.triage.incidents import incident_named, summary_of
-from agent.triage.targets import Target
+from agent.triage.cases import queue
+from agent.triage.incidents.folding import folds_of
+from agent.triage.incidents.summary import incident_named, summary_of
+from agent.triage.labels import answers
+from agent.triage.labels.briefing import Reach
+from agent.triage.labels.targets import Target
 from feature_spec.errors import InputError
 
 # The third answer on an incident: it was an attack, and it has been dealt with.

@@ -13,8 +13,8 @@ from agent.report.story import story_of
 from agent.store import cases, findings, incidents
 from agent.store.cases import OPEN
 from agent.store.filters import Filter
-from agent.triage.incidents import incident_named
-from agent.triage.listing import parse_filter
+from agent.triage.cases.listing import parse_filter
+from agent.triage.incidents.summary import incident_named
 from feature_spec.errors import InputError
 
 _FINDINGS_ON_A_PAGE = 50

@@ -18,8 +18,8 @@ from agent.report.templating import new_environment
 from agent.state import open_for_analyst
 from agent.store import incidents, labels, queue
 from agent.store.database import Database, StorageError, describe_damage, is_damage
-from agent.triage.answers import MAX_ANALYST_CHARACTERS
-from agent.triage.subjects import subject_of
+from agent.triage.labels.answers import MAX_ANALYST_CHARACTERS
+from agent.triage.labels.subjects import subject_of
 from agent.users import current_user
 from feature_spec.errors import InputError
 

@@ -13,9 +13,9 @@ from agent.presentation import json_line
 from agent.store import cases, labels, reports
 from agent.store.cases import CaseRecord
 from agent.store.reports import ReportFilter
-from agent.triage.exports import stix_bundle, write_observables
-from agent.triage.subjects import subject_of
-from agent.triage.summaries import report_named, summaries, summary_of
+from agent.triage.labels.subjects import subject_of
+from agent.triage.samples.exports import stix_bundle, write_observables
+from agent.triage.samples.summaries import report_named, summaries, summary_of
 
 
 def samples(visit: Visit) -> Response:

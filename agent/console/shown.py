@@ -6,9 +6,9 @@ from agent.detection.case import Case, digest
 from agent.store import findings
 from agent.store.database import Database
 from agent.store.findings import FindingRow
-from agent.triage.folding import shown_rows
-from agent.triage.scope import group_id_of, scope_of
-from agent.triage.targets import Target, find_target
+from agent.triage.cases.scope import group_id_of, scope_of
+from agent.triage.incidents.folding import shown_rows
+from agent.triage.labels.targets import Target, find_target
 from feature_spec.errors import InputError
 
 # A case's id, with that of its repeats, which changes when its process does more.

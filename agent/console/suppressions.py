@@ -10,8 +10,8 @@ from agent.console.rendering import Visit
 from agent.detection.case import digest
 from agent.presentation import timestamp
 from agent.store import cases, reports, suppressions
-from agent.triage import suppressing
-from agent.triage.hiding import patterns_for
+from agent.triage.cases.hiding import patterns_for
+from agent.triage.labels import suppressing
 from feature_spec.errors import InputError
 
 _HIDDEN_SHOWN = 10

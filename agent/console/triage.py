@@ -12,11 +12,12 @@ from agent.store import cases, labels
 from agent.store import processes as stored_processes
 from agent.store import queue as queue_rows
 from agent.store.database import Database
-from agent.triage import answers, queue
-from agent.triage.briefing import brief
-from agent.triage.reranking import next_questions
-from agent.triage.subjects import subject_of
-from agent.triage.targets import Target, find_target
+from agent.triage.cases import queue
+from agent.triage.labels import answers
+from agent.triage.labels.briefing import brief
+from agent.triage.labels.subjects import subject_of
+from agent.triage.labels.targets import Target, find_target
+from agent.triage.recording.reranking import next_questions
 
 _PROCESSES_ON_A_PAGE = 50
 

@@ -6,16 +6,16 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from agent import model_versions as versions
 from agent.console.charts import Chart, line_chart
 from agent.console.rendering import NAME_COOKIE, Visit
 from agent.health import LOSS_PREFIXES, DamageCheck, read_status
+from agent.models import versions
 from agent.presentation import timestamp
 from agent.store import label_outcomes, members, rejections, scores
 from agent.store.database import Database
 from agent.store.model_history import ModelDecision
 from agent.store.settings import DRIFT, PROMOTIONS
-from agent.triage.answers import MAX_ANALYST_CHARACTERS
+from agent.triage.labels.answers import MAX_ANALYST_CHARACTERS
 from agent.users import current_user
 from feature_spec.errors import InputError
 

@@ -15,7 +15,7 @@ from agent.sources.messages import EVENTS_TOPIC, EventMessages, Redeliveries
 from agent.store.database import Database
 from agent.store.settings import STATE_ID, SUBSCRIPTIONS
 from feature_spec.errors import InputError
-from feature_spec.formats.batch import Batch, rejection
+from feature_spec.reading.batch import Batch, rejection
 
 _GATHERED_EVENTS = 2000
 # The events of many topics are judged together. A finding names its host, and any other sender, all the same.

@@ -22,7 +22,7 @@ def require_usable(config: Config) -> Config:
         client_options(config.mqtt)
         fleet_role(config)
     if config.notify_targets:
-        from agent.notify.target import load_targets
+        from agent.outputs.target import load_targets
 
         load_targets(config.notify_targets)
     return config

@@ -2,15 +2,15 @@
 
 import time
 
-from agent import model_versions
 from agent.config import Limits
-from agent.sinks.findings_file import delete_old_files
+from agent.models import versions as model_versions
+from agent.outputs.findings_file import delete_old_files
 from agent.store import counters, retention, site_sample
 from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.positions import prune_positions
-from agent.triage import queue
-from agent.triage.incident_news import sum_up_quietly
+from agent.triage.cases import queue
+from agent.triage.recording.incident_news import sum_up_quietly
 
 
 def apply_retention(database: Database, limits: Limits) -> None:

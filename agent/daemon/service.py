@@ -14,30 +14,30 @@ import msgspec
 from agent.config import Config
 from agent.daemon.checks import require_usable
 from agent.daemon.housekeeping import apply_retention
-from agent.daemon.rules import DaemonRules
+from agent.daemon.rule_reloading import DaemonRules
 from agent.daemon.signals import Signals
 from agent.daemon.systemd import notify
 from agent.detection.evidence import host_name
 from agent.detection.explanation import headline
 from agent.engine import Engine
 from agent.health import read_status
-from agent.model_versions import running_models, versions_of
+from agent.models.versions import running_models, versions_of
+from agent.outputs.findings_file import flush_findings
 from agent.presentation import printable
-from agent.sinks.findings_file import flush_findings
 from agent.sources.directory import DirectorySource
 from agent.state import open_state
 from agent.store import counters, outbox, private_files
 from agent.store.database import StateReplaced, StorageError, describe_damage, is_damage, may_pass
 from agent.store.heartbeat import Heartbeat, HeartbeatWriter
 from agent.store.settings import AGENT, FALSE_ALARM_BUDGET, AgentSettings
-from agent.triage import suppressing
-from agent.triage.announcer import Announcer
+from agent.triage.labels import suppressing
+from agent.triage.recording.announcer import Announcer
 from feature_spec.errors import InputError
 
 if TYPE_CHECKING:
     from agent.daemon.broker_side import BrokerSide
     from agent.daemon.metrics import MetricsServer
-    from agent.notify.notifier import Notifier
+    from agent.outputs.notifier import Notifier
 
 log = logging.getLogger("vedette")
 
@@ -112,8 +112,8 @@ class Daemon:
         """Returns each one's name and lowest severity. Apprise is large, so it is loaded only if there is a target."""
         lowest: dict[str, int] = {}
         if self.config.notify_targets or self._notifier:
-            from agent.notify.notifier import Notifier
-            from agent.notify.target import load_targets
+            from agent.outputs.notifier import Notifier
+            from agent.outputs.target import load_targets
 
             targets = load_targets(self.config.notify_targets)
             self._notifier = self._notifier or Notifier(self.database)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import msgspec
 
-from feature_spec.indicators import all_indicators
+from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import Act, Snapshot
 from feature_spec.rules.facts import ALWAYS_ALERT, RULE, acted_on
 from feature_spec.spec import load_spec

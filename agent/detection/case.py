@@ -55,7 +55,7 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
     times_seen: int | None = None
     # By id: the whole commands of the ancestors whose copies in the snapshot are cut.
     uncut_commands: dict[str, str] = {}
-    # How many of the process's cases were answered before this one began: see `agent.triage.later_cases`.
+    # How many of the process's cases were answered before this one began: see `agent.triage.cases.later_cases`.
     sequel: int = 0
 
     @property

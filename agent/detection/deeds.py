@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from agent.detection.case import Case
-from feature_spec.attack import current_id, tactic_of
-from feature_spec.indicators import all_indicators
+from feature_spec.knowledge.attack import current_id, tactic_of
+from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.rules.facts import STRONG_LEVELS, matches_in
 from feature_spec.spec import load_spec
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from feature_spec.event import FILE_CHANGES, RECORDING_SCOPE, base_name
-from feature_spec.masking import mask_secrets
-from feature_spec.masking.encoded_commands import script_in
 from feature_spec.process import MORE_DESTINATIONS, Identity, Process, Snapshot
+from feature_spec.text.masking import mask_secrets
+from feature_spec.text.masking.encoded_commands import script_in
 
 TraceKind = Literal["hash", "address", "domain", "url", "file", "registry_key"]
 

@@ -10,10 +10,10 @@ from agent.detection.case import Case, Contacts, Examined, ReportOutcome
 from agent.detection.judge import Judge, Tally
 from agent.detection.model import Model
 from feature_spec.event import FILE_CHANGES, Report
-from feature_spec.formats.batch import Batch
-from feature_spec.kept_text import keep_text
 from feature_spec.process import Snapshot
+from feature_spec.reading.batch import Batch
 from feature_spec.table import MAX_PROCESSES, ProcessTable
+from feature_spec.text.kept_text import keep_text
 
 # A finished export arrives whole. Slices bound the snapshots that are held at once.
 _SLICE_EVENTS = 20_000

@@ -7,7 +7,7 @@ import numpy as np
 from agent.detection.case import Case, Level
 from agent.detection.model import Assessment, FromFeatures, Model
 from agent.detection.terms import Array, word_keys
-from feature_spec.chains import LONE_ACT
+from feature_spec.extractors.indicators.chains import LONE_ACT
 from feature_spec.process import Snapshot
 from feature_spec.rules.facts import ALWAYS_ALERT
 from feature_spec.spec import load_spec

@@ -19,7 +19,14 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from feature_spec.extractors.words import BY_SOFTWARE_MARK, CUT, LEADING_KINDS, NO_WORD, PAIRS, STRONG_ACT_WORD
+from feature_spec.extractors.words.extractor import (
+    BY_SOFTWARE_MARK,
+    CUT,
+    LEADING_KINDS,
+    NO_WORD,
+    PAIRS,
+    STRONG_ACT_WORD,
+)
 from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD
 from feature_spec.spec import Spec
 

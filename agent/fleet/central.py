@@ -7,22 +7,22 @@ from urllib.parse import unquote
 
 import msgspec
 
-from agent import model_versions
 from agent.config import Fleet
 from agent.detection.case import Case, ReportOutcome, require_sound, require_sound_snapshot
-from agent.detection.model_files import SHIPPED
 from agent.engine import Engine
 from agent.fleet.protocol import LABELS, MAX_MODEL_BYTES, MODELS, REVIEW, STATUS, pack_label, pack_release
 from agent.fleet.signing import load_signing_key, sign
+from agent.models import versions as model_versions
+from agent.models.files import SHIPPED
 from agent.store import counters, labels, members, outbox, site_sample
 from agent.store.members import MemberStatus
 from agent.store.migrations.cases_1 import upgrade_case
 from agent.store.migrations.masking_again import mask_sample
 from agent.store.settings import PROMOTIONS, SENT_MODELS, SentModel
-from agent.triage.announcer import NEWS_FORMAT, FleetNews
+from agent.triage.recording.announcer import NEWS_FORMAT, FleetNews
 from feature_spec.errors import InputError
-from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import parse_time
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.values import parse_time
 from feature_spec.sandbox.publishing import fit_to_publish
 
 log = logging.getLogger("vedette")

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import msgspec
 
-from agent import model_versions
 from agent.config import Fleet
-from agent.detection.model_files import MANIFEST, WEIGHTS, parse_model, require_runnable
 from agent.engine import Engine
 from agent.fleet.protocol import LABELS, MODELS, unpack_label, unpack_release
-from agent.fleet.rules import PROBLEMS, RULES, take_part, take_problems
+from agent.fleet.rule_releases import PROBLEMS, RULES, take_part, take_problems
 from agent.fleet.signing import parse_trusted_keys, verify
+from agent.models import versions as model_versions
+from agent.models.files import MANIFEST, WEIGHTS, parse_model, require_runnable
 from agent.store import labels
 from agent.store.database import Database
 from agent.store.settings import PROMOTIONS, RECEIVED_RELEASES
-from agent.triage.answers import apply_labels
+from agent.triage.labels.answers import apply_labels
 from feature_spec.errors import InputError
 
 
@@ -45,7 +45,7 @@ class Member:
             raise InputError(f"it is signed, but this release cannot read it: {error}") from error
 
     def announce(self, engine: Engine) -> None:
-        """A member's news goes out with each case; see `agent.triage.announcer`."""
+        """A member's news goes out with each case; see `agent.triage.recording.announcer`."""
 
 
 def _take_model(database: Database, slot: str, body: bytes) -> None:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from agent.detection.model_files import MANIFEST, WEIGHTS
+from agent.models.files import MANIFEST, WEIGHTS
 from agent.store.labels import Label
-from feature_spec.text import read_bytes
+from feature_spec.text.user_files import read_bytes
 
 REVIEW, STATUS, MODELS, LABELS = (f"vedette/{name}/" for name in ("review", "status", "models", "labels"))
 # Mosquitto 2.1 refuses packets over 2,000,000 bytes.

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from feature_spec.errors import InputError
-from feature_spec.text import read_bytes
+from feature_spec.text.user_files import read_bytes
 
 _SIGNATURE_BYTES = 64
 

@@ -21,7 +21,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from agent.config import Broker, parse_broker_url
 from feature_spec.errors import InputError
-from feature_spec.text import read_bytes
+from feature_spec.text.user_files import read_bytes
 
 RECEIVE_MAXIMUM = 16_384
 SESSION_SECONDS = 30 * 86400

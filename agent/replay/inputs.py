@@ -12,10 +12,10 @@ from typing import IO, cast
 
 from agent.sources.overlaps import Overlaps
 from agent.store.database import Database
-from feature_spec.formats.batch import Batch, rejection
-from feature_spec.formats.containers import is_container
-from feature_spec.formats.decoder import Decoder
-from feature_spec.formats.reading import read_file, read_stream
+from feature_spec.reading.batch import Batch, rejection
+from feature_spec.reading.containers import is_container
+from feature_spec.reading.decoder import Decoder
+from feature_spec.reading.files import read_file, read_stream
 
 STANDARD_INPUT = Path("-")
 # A longer step between two events is a change of clock or a pause in the recording, and is not waited out.

@@ -12,8 +12,8 @@ from agent.mqtt.connection import BrokerError, connect
 from agent.presentation import topic_level
 from agent.sources.messages import EVENTS_TOPIC
 from feature_spec.event import Event
-from feature_spec.formats.batch import Batch
 from feature_spec.formats.own_records import REPORT_KEY
+from feature_spec.reading.batch import Batch
 
 _MESSAGE_BYTES = 512 << 10
 _IN_FLIGHT = 16

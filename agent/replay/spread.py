@@ -16,12 +16,12 @@ from agent.detection.pipeline import Outcome, Pipeline, tally
 from agent.parallel import Workers
 from agent.replay.inputs import RepeatFilter, read_input
 from feature_spec.event import Event
-from feature_spec.formats.batch import Batch
-from feature_spec.host import HostState, host_key
-from feature_spec.kept_text import keep_name
 from feature_spec.process import Process
+from feature_spec.processes.host import HostState, host_key
+from feature_spec.reading.batch import Batch
 from feature_spec.rules.rule_set import RuleSet, rules_in_use, use_rules
 from feature_spec.table import ProcessTable
+from feature_spec.text.kept_text import keep_name
 
 
 @dataclass

@@ -13,9 +13,9 @@ from agent.report.story import Story, story_of
 from agent.report.templating import STATIC, new_environment
 from agent.store import incidents
 from agent.store.database import Database
-from agent.triage.answer_history import AnswerHistory
-from feature_spec.attack import catalogue
+from agent.triage.labels.answer_history import AnswerHistory
 from feature_spec.errors import InputError
+from feature_spec.knowledge.attack import catalogue
 
 # The rest are in the summary's table only.
 MOST_INCIDENTS_TOLD = 300

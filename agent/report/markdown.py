@@ -8,7 +8,7 @@ from agent.report.overview import Overview
 from agent.report.story import Story
 from agent.report.templating import lines_of
 from agent.report.tree_picture import as_text
-from feature_spec.attack import technique_link
+from feature_spec.knowledge.attack import technique_link
 
 
 def _fence(text: str, shortest: int) -> str:

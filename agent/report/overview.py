@@ -7,8 +7,8 @@ from agent.presentation import counted, timestamp
 from agent.severity import Severity
 from agent.store import rejections
 from agent.store.database import Database
-from agent.triage.incidents import IncidentSummary, by_severity
-from agent.triage.summaries import ReportSummary
+from agent.triage.incidents.summary import IncidentSummary, by_severity
+from agent.triage.samples.summaries import ReportSummary
 
 # An attack that has been dealt with was one all the same, so a report tells of it.
 ATTACK_STATUSES = ("new", "confirmed", "resolved")

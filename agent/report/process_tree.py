@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from agent.report.story import Step
-from feature_spec.host import is_session_root
 from feature_spec.process import MAX_ANCESTORS, Identity
+from feature_spec.processes.host import is_session_root
 
 
 @dataclass(eq=False)

@@ -18,10 +18,10 @@ from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
-from agent.triage.answer_history import AnswerHistory, GivenAnswer
-from agent.triage.folding import shown_folds
-from agent.triage.incidents import IncidentSummary, summary_of
-from feature_spec.attack import catalogue, tactic_name, technique_name
+from agent.triage.incidents.folding import shown_folds
+from agent.triage.incidents.summary import IncidentSummary, summary_of
+from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
+from feature_spec.knowledge.attack import catalogue, tactic_name, technique_name
 
 _MOST_TRACES_OF_A_KIND = 30
 _TRACE_ORDER = ("hash", "address", "domain", "url", "file", "registry_key")

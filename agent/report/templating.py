@@ -9,8 +9,8 @@ from agent.detection import deeds, evidence, explanation
 from agent.presentation import counted, printable, short_name, timestamp
 from agent.report.tree_picture import tree_picture
 from agent.severity import Severity
-from feature_spec import attack
 from feature_spec.event import base_name
+from feature_spec.knowledge import attack
 
 TEMPLATES, STATIC = Path(__file__).with_name("templates"), Path(__file__).with_name("static")
 

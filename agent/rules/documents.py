@@ -16,7 +16,7 @@ from agent.rules.parsed import MAX_RULE_FILE_BYTES, Note, Parsed, Unused, one_li
 from agent.rules.sigma_rules import compile_sigma, doubts_about
 from feature_spec.errors import InputError
 from feature_spec.rules.rule import Rule
-from feature_spec.text import MAX_YAML_NESTING, text_lines
+from feature_spec.text.user_files import MAX_YAML_NESTING, text_lines
 
 YAML_ENDINGS = (".yml", ".yaml")
 

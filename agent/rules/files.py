@@ -26,8 +26,8 @@ from agent.rules.parsed import (
     Parsed,
 )
 from feature_spec.errors import InputError
-from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.containers import is_container, members
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.containers import is_container, members
 
 _RULE_ENDINGS = (".yml", ".yaml", ".txt", ".list", ".lst", ".ioc", ".csv", ".tsv")
 _COMPRESSED_ENDINGS = (".gz", ".xz", ".bz2", ".zst")

@@ -9,8 +9,8 @@ import re2
 from agent.rules.parsed import checked_flag, checked_id, one_line, suggestion, techniques_in
 from agent.rules.sigma_conditions import re2_reason
 from feature_spec.event import program_name
-from feature_spec.indicators import SUBJECTS, TACTICS, Indicator, all_indicators
-from feature_spec.matching import Matcher
+from feature_spec.knowledge.indicators import SUBJECTS, TACTICS, Indicator, all_indicators
+from feature_spec.knowledge.matching import Matcher
 from feature_spec.rules.rule import Level, Rule
 
 _MAX_PATTERN_SIZE = 5000

@@ -17,7 +17,7 @@ from agent.rules.parsed import Parsed
 from agent.store import rule_files
 from agent.store.database import Database
 from agent.store.rule_files import KeptVersion
-from feature_spec.formats.containers import is_container
+from feature_spec.reading.containers import is_container
 
 # A file that has left its folder for this long, with no sign of a download, was removed on purpose.
 REMOVED_SECONDS = 30

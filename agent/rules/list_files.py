@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from agent.rules.parsed import MAX_LIST_ENTRIES, Note, Parsed, checked_flag, checked_level, one_line, suggestion
-from feature_spec.masking import mask_secrets
 from feature_spec.rules.lists import address_in, condition_of
 from feature_spec.rules.rule import Listed, Rule
+from feature_spec.text.masking import mask_secrets
 
 _MAX_NAMED_LINES = 5
 _LONGEST_LINE = 4096

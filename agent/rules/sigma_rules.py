@@ -18,7 +18,7 @@ from agent.rules.parsed import (
     techniques_in,
 )
 from agent.rules.sigma_conditions import compile_detection
-from feature_spec.indicators import TACTICS
+from feature_spec.knowledge.indicators import TACTICS
 from feature_spec.rules.log_sources import why_never_read
 from feature_spec.rules.rule import START, Correlation, LogSource, Rule, Test, field_name, joined, tests_in
 

@@ -10,9 +10,9 @@ from typing import IO, NamedTuple
 from agent.store import positions
 from agent.store.database import Database
 from agent.store.positions import Cursor, Fingerprint
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.containers import Member
+from feature_spec.reading.batch import Batch
+from feature_spec.reading.checkpoint import Checkpoint
+from feature_spec.reading.containers import Member
 
 WINDOW_BYTES = 4096
 _HEAD_LENGTHS = (0, 64, 256, 1024, 4096)

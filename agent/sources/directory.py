@@ -12,7 +12,7 @@ from agent.sources.notifications import Notifications
 from agent.sources.visits import SET_ASIDE, Visits
 from agent.store import positions
 from agent.store.database import Database
-from feature_spec.formats.batch import Batch, rejection
+from feature_spec.reading.batch import Batch, rejection
 
 MIN_SCAN_SECONDS = 1.0
 # Scans take at most this share of the time, however many files there are.

@@ -16,14 +16,14 @@ from agent.sources.handover import Handover, Takeover, take_over
 from agent.sources.overlaps import Overlaps
 from agent.store import positions
 from agent.store.database import Database
-from feature_spec.formats.batch import BadRecord, Batch, rejection
-from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.containers import Member, is_container, is_tar, members
-from feature_spec.formats.decoder import Decoder
-from feature_spec.formats.reader import Ending
-from feature_spec.formats.reading import PIECE_BYTES
-from feature_spec.formats.recognition import unwritten_zeros
 from feature_spec.formats.text_log import is_inside_audit_event
+from feature_spec.reading.batch import BadRecord, Batch, rejection
+from feature_spec.reading.checkpoint import Checkpoint
+from feature_spec.reading.containers import Member, is_container, is_tar, members
+from feature_spec.reading.decoder import Decoder
+from feature_spec.reading.files import PIECE_BYTES
+from feature_spec.reading.reader import Ending
+from feature_spec.reading.recognition import unwritten_zeros
 
 # An export or an archive is read once it has not changed for this long.
 SETTLE_SECONDS = 1.0

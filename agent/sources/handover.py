@@ -14,12 +14,12 @@ from agent.store.positions import Cursor, Fingerprint
 from feature_spec.formats import FALLBACK_READER
 from feature_spec.formats.auditd import OpenAuditEvents
 from feature_spec.formats.cdm import KnownObjects
-from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.containers import Member
-from feature_spec.formats.dates import DateOrder
-from feature_spec.formats.decoder import Decoder
-from feature_spec.formats.reader import BLANK, HEAD_BYTES
 from feature_spec.formats.text_log import is_rest_of
+from feature_spec.reading.checkpoint import Checkpoint
+from feature_spec.reading.containers import Member
+from feature_spec.reading.dates import DateOrder
+from feature_spec.reading.decoder import Decoder
+from feature_spec.reading.reader import BLANK, HEAD_BYTES
 
 _PASSED_ON = (OpenAuditEvents.name, KnownObjects.name, DateOrder.name)
 

@@ -11,10 +11,10 @@ from agent.config import Shard
 from agent.mqtt.connection import RECEIVE_MAXIMUM, Message
 from agent.store import positions
 from agent.store.database import Database
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.limits import MAX_HOST_CHARACTERS
-from feature_spec.formats.message_stream import MessageStream
-from feature_spec.formats.values import cache_short
+from feature_spec.reading.batch import Batch
+from feature_spec.reading.limits import MAX_HOST_CHARACTERS
+from feature_spec.reading.message_stream import MessageStream
+from feature_spec.reading.values import cache_short
 
 EVENTS_TOPIC = "vedette/events/"
 # More than can be unacknowledged, and fewer than the 65,535 ids after which a broker starts again.

@@ -12,7 +12,7 @@ from agent.store import event_digests
 from agent.store.database import Database
 from agent.store.event_digests import Digests
 from feature_spec.event import FILE_CHANGES, Event, without_place
-from feature_spec.formats.batch import Batch
+from feature_spec.reading.batch import Batch
 
 # Digests are stored by the hour, so that one wrong clock does not make every input overlap every other.
 _PERIOD_SECONDS = 3600

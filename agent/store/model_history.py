@@ -18,7 +18,7 @@ class ModelDecision(msgspec.Struct, kw_only=True):
     reason: str = ""
     labels: int = 0
     figures: dict[str, float | int] = {}
-    # Not stored: `agent.model_versions.history` fills it in.
+    # Not stored: `agent.models.versions.history` fills it in.
     running: bool = False
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from agent.store.database import Database
-from feature_spec.formats.checkpoint import Checkpoint
+from feature_spec.reading.checkpoint import Checkpoint
 
 MAX_ORPHANED_CURSORS = 20_000
 _MAX_CURSORS_PER_FILE = 100

@@ -7,8 +7,8 @@ import msgspec
 
 from agent.store.database import Database
 from agent.store.filters import Conditions, searchable
-from feature_spec.host import HostState
 from feature_spec.process import Process
+from feature_spec.processes.host import HostState
 from feature_spec.table import ProcessTable
 
 RepeatKeyOf = Callable[[Process], str]

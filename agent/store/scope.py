@@ -1,4 +1,4 @@
-"""The stored form of a scope. `agent.triage.scope` makes and compares them."""
+"""The stored form of a scope. `agent.triage.cases.scope` makes and compares them."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""What may tie a finding to another. `agent.triage.ties` works them out."""
+"""What may tie a finding to another. `agent.triage.incidents.ties` works them out."""
 
 from collections.abc import Iterable
 from enum import IntEnum

@@ -6,14 +6,14 @@ from agent.store import cases, findings, labels, processes, reports
 from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.filters import Filter
-from agent.triage import queue
-from agent.triage.answers import apply_labels
-from agent.triage.incident_news import sum_up_quietly
-from agent.triage.joining import Joiner
-from agent.triage.labels_in_force import revised
-from agent.triage.recorder import news_of, recording
-from agent.triage.scope import group_id_of, repeat_key_of, scope_of
-from agent.triage.standing import Standing
+from agent.triage.cases import queue
+from agent.triage.cases.scope import group_id_of, repeat_key_of, scope_of
+from agent.triage.cases.standing import Standing
+from agent.triage.incidents.joining import Joiner
+from agent.triage.labels.answers import apply_labels
+from agent.triage.labels.labels_in_force import revised
+from agent.triage.recording.incident_news import sum_up_quietly
+from agent.triage.recording.recorder import news_of, recording
 
 
 def derive_again(database: Database) -> None:

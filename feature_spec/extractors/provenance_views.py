@@ -6,9 +6,9 @@ import msgspec
 
 from feature_spec.event import Event, Kind, base_name
 from feature_spec.extractor import Explanation, Extractor
-from feature_spec.kept_text import keep_text
-from feature_spec.observation import Observation, state_of
 from feature_spec.process import MAX_STORED_TEXT, Process
+from feature_spec.processes.observation import Observation, state_of
+from feature_spec.text.kept_text import keep_text
 
 MAX_FACTS = 512
 STATE_KEY = "provenance_views"

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib import import_module
 
-from feature_spec.formats.reader import Reader
+from feature_spec.reading.reader import Reader
 
 # The module and class of each reader, tried in order. A module is imported only when its turn comes.
 _READERS = {

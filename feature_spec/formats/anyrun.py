@@ -4,17 +4,17 @@ from typing import Any, Literal
 
 from feature_spec.event import Event, Kind, Report, Sample
 from feature_spec.formats.anyrun_table import COUNTER_PARTS, SCORE_PARTS, table_row
-from feature_spec.formats.batch import BadRecord, Batch, quoted
-from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.report_parts import Parts, values
 from feature_spec.formats.report_values import hashes_in, sample_text, score_in, texts_at, time_or, whole_text
-from feature_spec.formats.values import dig, objects_at, parse_guid, parse_id, text_of
 from feature_spec.overview import Overview, SecondOpinion
-from feature_spec.paths import true_path
+from feature_spec.reading.batch import BadRecord, Batch, quoted
+from feature_spec.reading.bounds import bound_field
+from feature_spec.reading.values import dig, objects_at, parse_guid, parse_id, text_of
 from feature_spec.sandbox.assembly import assemble
 from feature_spec.sandbox.lineage import first_of_sample
 from feature_spec.sandbox.network import is_foreign
 from feature_spec.sandbox.run import Act, Clue, DroppedFile, GuestProcess, Run
+from feature_spec.text.paths import true_path
 
 _UNFINISHED = ("progress", "running", "queue", "pending", "prepar", "start", "wait")
 _FAILED = ("fail", "error")

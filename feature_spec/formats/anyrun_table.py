@@ -3,7 +3,7 @@
 from typing import Any
 
 from feature_spec.formats.report_parts import Parts, values
-from feature_spec.formats.values import dig, objects_at
+from feature_spec.reading.values import dig, objects_at
 
 _COUNTERS = {
     "reg_ops_total": ("registry", "total"),

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from feature_spec.formats.auditd_records import ARGUMENT, TEXT_FIELDS
-from feature_spec.formats.batch import BadRecord, quoted
-from feature_spec.formats.values import dig, objects_at, parse_time, text_of
+from feature_spec.reading.batch import BadRecord, quoted
+from feature_spec.reading.values import dig, objects_at, parse_time, text_of
 
 
 class ShippedEvent(NamedTuple):

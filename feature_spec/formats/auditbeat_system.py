@@ -4,8 +4,8 @@ from typing import Any
 
 from feature_spec.event import Event, Kind
 from feature_spec.formats.auditd_programs import common_name
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.values import dig, parse_guid, parse_id, parse_time, text_of
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.values import dig, parse_guid, parse_id, parse_time, text_of
 
 _KINDS: dict[str, Kind] = {
     "process_started": "process_start",

@@ -6,19 +6,19 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
+from feature_spec.event import CUT
 from feature_spec.formats.audit_shippers import ShippedEvent
 from feature_spec.formats.auditd_calls import AuditEvent, is_complete, to_event
 from feature_spec.formats.auditd_programs import common_name
 from feature_spec.formats.auditd_records import ARGUMENT, AUDITD_LOG, MAX_RECORDS_IN_EVENT, events_for, kept_of
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.bounds import bound_command, bound_field
-from feature_spec.formats.checkpoint import ResumeState, ResumeStates
-from feature_spec.formats.limits import LINE_TOO_LONG, MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS, MAX_LINE_BYTES
-from feature_spec.formats.marks import CUT
-from feature_spec.formats.reader import Unread
-from feature_spec.formats.values import parse_time
-from feature_spec.masking import mask_record, mask_secrets
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.bounds import bound_command, bound_field
+from feature_spec.reading.checkpoint import ResumeState, ResumeStates
+from feature_spec.reading.limits import LINE_TOO_LONG, MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS, MAX_LINE_BYTES
+from feature_spec.reading.reader import Unread
+from feature_spec.reading.values import parse_time
 from feature_spec.rules.rule_set import RuleSet, rules_in_use
+from feature_spec.text.masking import mask_record, mask_secrets
 
 MAX_OPEN_EVENTS = 64
 _MAX_PATHS = 16

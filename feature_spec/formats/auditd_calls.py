@@ -6,11 +6,10 @@ import re
 
 import msgspec
 
-from feature_spec.event import Event, base_name
+from feature_spec.event import FORKED, Event, base_name
 from feature_spec.formats.auditd_programs import common_name, container_started, program_started
-from feature_spec.formats.batch import BadRecord, quoted
-from feature_spec.formats.marks import FORKED
-from feature_spec.formats.values import parse_id
+from feature_spec.reading.batch import BadRecord, quoted
+from feature_spec.reading.values import parse_id
 
 _ARCHITECTURES = ("c000003e", "c00000b7", "40000003")
 _NUMBERS = {

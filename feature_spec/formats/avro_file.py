@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from feature_spec.formats import cdm
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import ResumeState
-from feature_spec.formats.limits import MAX_DOCUMENT_BYTES
-from feature_spec.formats.reader import Reader, Unread
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.checkpoint import ResumeState
+from feature_spec.reading.limits import MAX_DOCUMENT_BYTES
+from feature_spec.reading.reader import Reader, Unread
 
 _SYNC_BYTES = 16
 _MAX_BLOCK_BYTES = MAX_DOCUMENT_BYTES // 8

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 import msgspec
 
 from feature_spec.event import Event, Kind, base_name
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.bounds import bound_field
-from feature_spec.formats.checkpoint import ResumeState
-from feature_spec.formats.values import parse_guid, parse_id, parse_time, text_of
-from feature_spec.masking import mask_secrets
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.bounds import bound_field
+from feature_spec.reading.checkpoint import ResumeState
+from feature_spec.reading.values import parse_guid, parse_id, parse_time, text_of
+from feature_spec.text.masking import mask_secrets
 
 MAX_REMEMBERED_OBJECTS = 20_000
 

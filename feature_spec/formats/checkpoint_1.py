@@ -8,11 +8,11 @@ from feature_spec.formats.auditd import OpenAuditEvents
 from feature_spec.formats.auditd_calls import AuditEvent
 from feature_spec.formats.avro_file import AvroState
 from feature_spec.formats.cdm import KnownObjects, ProvenanceObject
-from feature_spec.formats.checkpoint import Checkpoint, ResumeStates
 from feature_spec.formats.csv_export import CsvState
 from feature_spec.formats.evtx_file import EvtxState
-from feature_spec.formats.reader import HEAD_BYTES
 from feature_spec.formats.text_log import LogState
+from feature_spec.reading.checkpoint import Checkpoint, ResumeStates
+from feature_spec.reading.reader import HEAD_BYTES
 
 _READERS = {"json": "text_log", "auditd": "text_log", "xml": "text_log", "csv": "csv", "evtx": "evtx", "avro": "avro"}
 

@@ -7,15 +7,15 @@ from itertools import islice
 from typing import ClassVar
 
 from feature_spec.formats import defender, envelopes, syslog, windows_records
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import ResumeState, ResumeStates
-from feature_spec.formats.reader import HEAD_BYTES, Ending, Reader, Unread
 from feature_spec.formats.records import Records
 from feature_spec.formats.text_log import kind_of
-from feature_spec.formats.values import PLACEHOLDERS
 from feature_spec.formats.windows_names import fields_named, place_of
 from feature_spec.formats.windows_shapes import EMBEDDED
-from feature_spec.text import SEPARATORS
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.checkpoint import ResumeState, ResumeStates
+from feature_spec.reading.reader import HEAD_BYTES, Ending, Reader, Unread
+from feature_spec.reading.values import PLACEHOLDERS
+from feature_spec.text.user_files import SEPARATORS
 
 _MAX_TITLE_LINES = 30
 # A part of a PowerShell script can have thousands.

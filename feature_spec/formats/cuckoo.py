@@ -5,8 +5,6 @@ from typing import Any
 
 from feature_spec.event import Report, Sample
 from feature_spec.formats import hooks, traced_calls
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.cuckoo_notes import (
     NOTE_PARTS,
     dropped_files_in,
@@ -20,15 +18,17 @@ from feature_spec.formats.hooked_calls import HookedCalls
 from feature_spec.formats.hooks import Call
 from feature_spec.formats.report_parts import Condensed, Entries, Parts, values
 from feature_spec.formats.report_values import pid_in, sample_text, time_or, whole_text
-from feature_spec.formats.values import dig, objects_at, text_of
 from feature_spec.overview import Overview
-from feature_spec.paths import true_path
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.bounds import bound_field
+from feature_spec.reading.values import dig, objects_at, text_of
 from feature_spec.sandbox.assembly import assemble
 from feature_spec.sandbox.commands import program_of
 from feature_spec.sandbox.knowledge import programs, search_tags
 from feature_spec.sandbox.lineage import first_of_sample
 from feature_spec.sandbox.publishing import fit_to_publish
 from feature_spec.sandbox.run import GuestProcess, Run
+from feature_spec.text.paths import true_path
 
 
 def recognises(record: dict[str, Any]) -> bool:

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.report_parts import Parts, values
 from feature_spec.formats.report_values import hashes_in, score_in, texts_at
-from feature_spec.formats.values import dig, objects_at, text_of
 from feature_spec.overview import MAX_ERRORS, SecondOpinion
+from feature_spec.reading.bounds import bound_field
+from feature_spec.reading.values import dig, objects_at, text_of
 from feature_spec.sandbox.run import DroppedFile, Traffic
 
 # Where CAPE draws its lines. Cuckoo has the same scale, and names no verdict.

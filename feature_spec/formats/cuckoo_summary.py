@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from feature_spec.event import Kind
-from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.report_parts import Parts, values
-from feature_spec.formats.values import dig, objects_at, text_of
-from feature_spec.paths import true_path
+from feature_spec.reading.bounds import bound_field
+from feature_spec.reading.values import dig, objects_at, text_of
 from feature_spec.sandbox.commands import program_of
 from feature_spec.sandbox.knowledge import key_tags, path_tags, programs, search_tags
 from feature_spec.sandbox.run import Act, Clue
+from feature_spec.text.paths import true_path
 
 # Cuckoo's names, then CAPE's. CAPE does not say whether a file that was written is new.
 _LISTS: dict[str, Kind | Clue] = {

@@ -6,11 +6,11 @@ from typing import Any
 import orjson
 
 from feature_spec.event import NO_FILE, Event, Kind, stand_in_uid
-from feature_spec.formats import dates
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.values import cache_by_keys, parse_hashes, parse_id, text_of
 from feature_spec.formats.windows_acts import Values, task_commands
 from feature_spec.formats.windows_names import place_of
+from feature_spec.reading import dates
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.values import cache_by_keys, parse_hashes, parse_id, text_of
 
 # By `ActionType`: the kind of event, its target and its detail. `file` and `key` are put together from several columns.
 _ACTIONS: dict[str, tuple[Kind, str, str]] = {

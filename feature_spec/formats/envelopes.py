@@ -3,7 +3,7 @@
 from typing import Any
 
 from feature_spec.formats.report_parts import RECORDS, Parts
-from feature_spec.formats.values import dig, text_of
+from feature_spec.reading.values import dig, text_of
 
 # The keys that lead to a list of records.
 _LISTS = (

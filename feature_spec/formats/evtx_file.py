@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import orjson
 
 from feature_spec.formats import windows_records
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import ResumeState
-from feature_spec.formats.reader import Ending, Reader, Unread
-from feature_spec.formats.values import dig
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.checkpoint import ResumeState
+from feature_spec.reading.reader import Ending, Reader, Unread
+from feature_spec.reading.values import dig
 
 _HEADER_BYTES = 4096
 _CHUNK_BYTES = 65536

@@ -5,13 +5,13 @@ from collections import deque
 from math import inf
 
 from feature_spec.event import Kind
-from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.hooks import Call, is_own_handle
 from feature_spec.formats.report_values import number_in, pid_in
-from feature_spec.paths import true_path
+from feature_spec.reading.bounds import bound_field
 from feature_spec.sandbox.commands import host_of
 from feature_spec.sandbox.knowledge import is_address, path_tags, search_tags
 from feature_spec.sandbox.run import Act, Clue, GuestProcess, Step
+from feature_spec.text.paths import true_path
 
 _OPEN, _OPEN_IF = 1, 3
 _WAS_REPLACED, _WAS_OPENED, _WAS_OVERWRITTEN = "0", "1", "3"

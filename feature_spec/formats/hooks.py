@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from feature_spec.formats.report_values import number_in, time_or, whole_text
-from feature_spec.formats.values import cache_short, text_of
+from feature_spec.reading.values import cache_short, text_of
 from feature_spec.sandbox.knowledge import path_tags, search_tags
 
 # What a call is for, its time, whether it succeeded, and then the values of its hook's arguments.

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import parse_time, text_of
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.values import parse_time, text_of
 
 KEY = "__REALTIME_TIMESTAMP"
 _WRITE_JSON = ("laurel", "go-audit", "tetragon")

@@ -5,19 +5,19 @@ import re
 from contextlib import suppress
 from typing import ClassVar
 
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.checkpoint import ResumeState, ResumeStates
 from feature_spec.formats.json_lines import LENIENT_JSON, is_whole_record
 from feature_spec.formats.large_json import LargeValue, looks_cut_off
-from feature_spec.formats.limits import (
+from feature_spec.formats.records import DOCUMENT_PARTS, Records, is_report
+from feature_spec.reading.batch import Batch
+from feature_spec.reading.checkpoint import ResumeState, ResumeStates
+from feature_spec.reading.limits import (
     LINE_TOO_LONG,
     MAX_DAMAGED_RECORDS_IN_DOCUMENT,
     MAX_LINE_BYTES,
     MAX_REPORT_MEMORY,
     TOO_DEEP,
 )
-from feature_spec.formats.reader import HEAD_BYTES, Ending, Reader, Unread
-from feature_spec.formats.records import DOCUMENT_PARTS, Records, is_report
+from feature_spec.reading.reader import HEAD_BYTES, Ending, Reader, Unread
 
 _OPENS_OBJECT = re.compile(rb'\s*\{\s*("|\}|$)')
 _OPENS_ARRAY = re.compile(rb"\s*\[\s*(\{|\]|$)")

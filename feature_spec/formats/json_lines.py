@@ -9,12 +9,12 @@ import msgspec
 import orjson
 
 from feature_spec.formats import syslog, windows, windows_records
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import ResumeStates
-from feature_spec.formats.limits import LINE_TOO_LONG, MAX_LINE_BYTES, TOO_DEEP
-from feature_spec.formats.reader import BLANK, Unread
 from feature_spec.formats.records import Records
 from feature_spec.formats.windows_shapes import ENTITY_IN_LINE
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.checkpoint import ResumeStates
+from feature_spec.reading.limits import LINE_TOO_LONG, MAX_LINE_BYTES, TOO_DEEP
+from feature_spec.reading.reader import BLANK, Unread
 from feature_spec.rules.rule_set import rules_in_use
 
 _OPENS_RECORD = re.compile(rb'[\s\0,]*(?:\xef\xbb\xbf)?\{\s*["}]')

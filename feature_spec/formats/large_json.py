@@ -10,8 +10,8 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any, TypeAlias
 
 from feature_spec.formats.json_lines import LENIENT_JSON
-from feature_spec.formats.limits import MAX_LINE_BYTES
 from feature_spec.formats.report_parts import RECORDS, Condensed, Entries, Parts
+from feature_spec.reading.limits import MAX_LINE_BYTES
 
 _MAX_DEPTH = 64
 # The parser gives up on each object that is open at the end of the text at hand, so that is kept short.

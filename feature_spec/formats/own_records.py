@@ -5,13 +5,14 @@ from typing import Any, get_args
 import msgspec
 
 from feature_spec.event import Event, Installs, Kind, Report, Sample, Staged
-from feature_spec.formats import dates
 from feature_spec.formats.anyrun_table import amount, table_row
-from feature_spec.formats.batch import BadRecord, Batch, quoted
 from feature_spec.formats.report_parts import Parts, values
 from feature_spec.formats.report_values import sample_text
 from feature_spec.formats.rule_records import given_record
-from feature_spec.formats.values import (
+from feature_spec.overview import Observable, Overview, SecondOpinion, TreeProcess
+from feature_spec.reading import dates
+from feature_spec.reading.batch import BadRecord, Batch, quoted
+from feature_spec.reading.values import (
     dig,
     objects_at,
     parse_guid,
@@ -21,7 +22,6 @@ from feature_spec.formats.values import (
     present,
     text_of,
 )
-from feature_spec.overview import Observable, Overview, SecondOpinion, TreeProcess
 from feature_spec.sandbox.publishing import fit_to_publish
 
 # `vedette replay --to` sends a report under this key, so that it still gets its verdict.

@@ -20,14 +20,14 @@ from feature_spec.formats import (
 )
 from feature_spec.formats.audit_shippers import SHIPPERS
 from feature_spec.formats.auditd import AuditRecords
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import ResumeStates
 from feature_spec.formats.own_records import REPORT_KEY
 from feature_spec.formats.refusals import what_it_seems
 from feature_spec.formats.report_parts import Parts, joined
 from feature_spec.formats.syslog_records import event_for_rules
-from feature_spec.formats.values import text_of
 from feature_spec.formats.windows_xml import parse_element
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.checkpoint import ResumeStates
+from feature_spec.reading.values import text_of
 from feature_spec.rules.rule_set import rules_in_use
 
 # All that is read of a large document: a report of any kind, or an envelope.

@@ -1,8 +1,8 @@
 """Values as the readers of sandbox reports take them."""
 
-from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import cache_short, dig, parse_hashes, parse_id, parse_time, text_of
-from feature_spec.masking import mask_secrets
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.values import cache_short, dig, parse_hashes, parse_id, parse_time, text_of
+from feature_spec.text.masking import mask_secrets
 
 
 def time_or(value: object, fallback: float) -> float:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from feature_spec.formats.bounds import bound_command
-from feature_spec.formats.values import present, text_of
-from feature_spec.masking import mask_record
 from feature_spec.process import shorten
+from feature_spec.reading.bounds import bound_command
+from feature_spec.reading.values import present, text_of
 from feature_spec.rules.index import NO_MATCHES, Index
 from feature_spec.rules.log_sources import LOG
 from feature_spec.rules.rule import ANY_FIELD
 from feature_spec.rules.rule_set import RuleSet
+from feature_spec.text.masking import mask_record
 
 # An event's `record` when the rules have seen it, and none can match.
 NO_RECORD: dict[str, str] = {}

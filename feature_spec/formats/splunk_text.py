@@ -3,9 +3,9 @@
 import re
 
 from feature_spec.formats import splunk_classic, windows_records
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.limits import LINE_TOO_LONG, MAX_LINE_BYTES
-from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.limits import LINE_TOO_LONG, MAX_LINE_BYTES
+from feature_spec.reading.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
 
 _START = re.compile(b"^" + splunk_classic.START.encode(), re.MULTILINE)
 _LONGEST_TITLE = 2048

@@ -5,10 +5,10 @@ import time
 from datetime import UTC, datetime
 
 from feature_spec.event import Event, stand_in_uid
-from feature_spec.formats.batch import BadRecord
 from feature_spec.formats.rule_records import record_for_rules
 from feature_spec.formats.syslog import HEADER
-from feature_spec.formats.values import parse_time
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.values import parse_time
 from feature_spec.rules.log_sources import SYSLOG, Log
 from feature_spec.rules.rule_set import RuleSet
 

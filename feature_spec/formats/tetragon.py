@@ -7,8 +7,8 @@ from typing import Any
 
 from feature_spec.event import Event, Kind
 from feature_spec.formats.auditd_programs import common_name
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.values import dig, objects_at, parse_id, parse_time, text_of
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.values import dig, objects_at, parse_id, parse_time, text_of
 
 _HOOKED = ("process_kprobe", "process_lsm", "process_tracepoint", "process_uprobe")
 _OTHERS = ("process_loader", "process_throttle", "process_usdt", "rate_limit_info")

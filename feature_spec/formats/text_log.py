@@ -5,13 +5,13 @@ from typing import ClassVar, Protocol
 
 from feature_spec.formats import syslog
 from feature_spec.formats.auditd import AuditRecords, OpenAuditEvents
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.checkpoint import Checkpoint, ResumeState, ResumeStates
 from feature_spec.formats.json_lines import JsonLines, is_whole_record
-from feature_spec.formats.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
 from feature_spec.formats.refusals import UNKNOWN_FORMAT, what_it_seems
 from feature_spec.formats.syslog_records import event_for_rules
 from feature_spec.formats.windows_xml import XmlElements, XmlState
+from feature_spec.reading.batch import Batch
+from feature_spec.reading.checkpoint import Checkpoint, ResumeState, ResumeStates
+from feature_spec.reading.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
 from feature_spec.rules.rule_set import rules_in_use
 
 

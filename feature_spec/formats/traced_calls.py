@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any
 
 from feature_spec.event import Kind
-from feature_spec.formats.bounds import bound_field
 from feature_spec.formats.hooks import UNREADABLE, Call
 from feature_spec.formats.report_values import number_in, pid_in, time_or
-from feature_spec.formats.values import text_of
+from feature_spec.reading.bounds import bound_field
+from feature_spec.reading.values import text_of
 from feature_spec.sandbox.knowledge import path_tags, search_tags
 from feature_spec.sandbox.run import Act, Clue, GuestProcess, Run
 

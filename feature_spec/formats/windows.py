@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import msgspec
 
-from feature_spec.event import Event, Kind
-from feature_spec.file_activity import OVERWRITTEN
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.dates import OpenTime, parse_event_time
-from feature_spec.formats.values import (
+from feature_spec.event import OVERWRITTEN, Event, Kind
+from feature_spec.formats.windows_acts import ACT_READERS
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.dates import OpenTime, parse_event_time
+from feature_spec.reading.values import (
     PLACEHOLDERS,
     cache_short,
     parse_guid,
@@ -18,7 +18,6 @@ from feature_spec.formats.values import (
     parse_time,
     present,
 )
-from feature_spec.formats.windows_acts import ACT_READERS
 from feature_spec.rules.log_sources import windows_log
 
 

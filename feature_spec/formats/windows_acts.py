@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from feature_spec.event import NO_FILE, Kind
-from feature_spec.formats.values import present
+from feature_spec.reading.values import present
 
 Act = tuple[Kind, str, str]
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import PLACEHOLDERS, cache_by_keys, text_of
 from feature_spec.formats.windows_layouts import LAYOUTS, NEED_NO_VALUES, Layout
 from feature_spec.formats.windows_message import fields_in, language_of
 from feature_spec.formats.windows_names import Place, place_of
 from feature_spec.formats.windows_values import keys_by_name
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.values import PLACEHOLDERS, cache_by_keys, text_of
 from feature_spec.rules.log_sources import Log
 
 # Exporters have fields of these names too, for the record's header. Their `ProcessId` is the log writer's.

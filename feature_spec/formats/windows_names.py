@@ -5,8 +5,8 @@ from collections.abc import Container
 from enum import Enum, auto
 from functools import lru_cache
 
-from feature_spec.formats.values import cache_by_keys
 from feature_spec.formats.windows import Fields
+from feature_spec.reading.values import cache_by_keys
 
 
 class Place(Enum):

@@ -9,16 +9,17 @@ from typing import Any
 import msgspec
 
 from feature_spec.event import Event, program_name, stand_in_uid
-from feature_spec.formats import dates, windows, windows_shapes
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.bounds import bound_command
-from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS
+from feature_spec.formats import windows, windows_shapes
 from feature_spec.formats.rule_records import NO_RECORD, names_to_keep, summary_of
-from feature_spec.formats.values import cache_short, parse_guid, parse_id, present, text_of
 from feature_spec.formats.windows_acts import ACT_READERS, Values
 from feature_spec.formats.windows_event_data import layout_of, missing_values, own_fields
 from feature_spec.formats.windows_names import WRITER
 from feature_spec.formats.windows_values import MADE_FROM, NEEDS_TIDYING, keys_by_name, texts_of, tidy
+from feature_spec.reading import dates
+from feature_spec.reading.batch import Batch
+from feature_spec.reading.bounds import bound_command
+from feature_spec.reading.limits import MAX_COMMAND_CHARACTERS
+from feature_spec.reading.values import cache_short, parse_guid, parse_id, present, text_of
 from feature_spec.rules.event_fields import start_fields
 from feature_spec.rules.index import NO_MATCHES
 from feature_spec.rules.log_sources import LOG, Log, log_named, windows_log

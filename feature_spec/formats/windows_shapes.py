@@ -9,10 +9,10 @@ from typing import Any
 import orjson
 
 from feature_spec.formats import splunk_classic
-from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import PLACEHOLDERS, cache_by_keys, text_of
 from feature_spec.formats.windows import Fields
 from feature_spec.formats.windows_names import BARE_ID_RANK, ranked_keys
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.values import PLACEHOLDERS, cache_by_keys, text_of
 
 # The keys whose text may hold more of the record, each with the prefix that its JSON's keys get.
 EMBEDDED = {"eventdata": "EventData.", "system": "System.", "payload": "", "_raw": "", "xml": ""}

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from feature_spec.formats.values import cache_by_keys, text_of
 from feature_spec.formats.windows_names import WRITER, Place, fields_named, place_of, writer_key
+from feature_spec.reading.values import cache_by_keys, text_of
 
 _MAX_FIELDS = 512
 # Names beyond those of `windows_names`: the record's header, and what Elastic's schema moves out of the event's data.

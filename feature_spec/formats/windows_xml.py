@@ -5,10 +5,10 @@ from typing import ClassVar
 from xml.etree import ElementTree
 
 from feature_spec.formats import syslog, windows_records
-from feature_spec.formats.batch import BadRecord, Batch
-from feature_spec.formats.checkpoint import ResumeState, ResumeStates
-from feature_spec.formats.limits import LINE_TOO_LONG, MAX_LINE_BYTES
-from feature_spec.formats.reader import Unread
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.checkpoint import ResumeState, ResumeStates
+from feature_spec.reading.limits import LINE_TOO_LONG, MAX_LINE_BYTES
+from feature_spec.reading.reader import Unread
 
 _OPEN = re.compile(rb"<Event[\s>]")
 _CLOSE = b"</Event>"

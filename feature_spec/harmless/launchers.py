@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from feature_spec.bundled import load_bundled
 from feature_spec.event import program_name
+from feature_spec.knowledge.bundled import load_bundled
 
 _MOST_NESTED = 4
 _LONGEST_TRAILING = 80

@@ -11,13 +11,13 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from feature_spec.bundled import load_bundled
 from feature_spec.event import Event, Kind, base_name
+from feature_spec.extractors.words.unstaging import unstaged
 from feature_spec.harmless.launchers import Launch, launchers, launches_in
+from feature_spec.knowledge.bundled import load_bundled
 from feature_spec.process import Action, Identity, Snapshot
 from feature_spec.table import ProcessTable
-from feature_spec.unstaging import unstaged
-from feature_spec.words import SAMPLE
+from feature_spec.text.words import SAMPLE
 
 _BEGAN = 1_750_000_000.0
 # So long that no command counts as the sibling of another.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from feature_spec.indicators import TACTICS, Indicator
+from feature_spec.knowledge.indicators import TACTICS, Indicator
 from feature_spec.rules.rule import LEVELS, Rule
 
 # The fact `rule:LEVEL:TACTIC:ID`.

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import msgspec
 
-from feature_spec.indicators import Indicator
+from feature_spec.knowledge.indicators import Indicator
 
 Level = Literal["informational", "low", "medium", "high", "critical"]
 LEVELS: tuple[Level, ...] = get_args(Level)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 
-from feature_spec.matching import Matcher
+from feature_spec.knowledge.matching import Matcher
 from feature_spec.rules.index import Index
 from feature_spec.rules.lists import LIST_CATEGORIES, LookUp
 from feature_spec.rules.log_sources import log_named

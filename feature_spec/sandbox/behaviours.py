@@ -6,7 +6,7 @@ One act must not give signs of two tactics, since those make a chain, and a chai
 from collections.abc import Iterator
 
 from feature_spec.event import base_name
-from feature_spec.file_activity.names import types
+from feature_spec.knowledge.file_names import types
 from feature_spec.sandbox.evasion import evasion
 from feature_spec.sandbox.footholds import Footholds
 from feature_spec.sandbox.injection import injections_by

@@ -3,7 +3,7 @@
 import re
 
 from feature_spec.event import arguments_of
-from feature_spec.paths import command_in_one_form
+from feature_spec.text.paths import command_in_one_form
 
 _LONGEST_READ = 8192
 _WINDOWS_PATH = re.compile(r"""[a-z]:\\(?:(?! [a-z]:\\| [-/])[^"',|&<>^;])*""", re.IGNORECASE)

@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 
 import re2
 
-from feature_spec.bundled import load_bundled
-from feature_spec.paths import one_form
+from feature_spec.knowledge.bundled import load_bundled
+from feature_spec.text.paths import one_form
 
 _LONGEST_TAGGED = 1024
 # Each behaviour goes over all of a run's paths, so most runs' should fit.

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from feature_spec.event import base_name
-from feature_spec.file_activity.names import note_name, types
+from feature_spec.knowledge.file_names import note_name, types
 from feature_spec.overview import Observable
 from feature_spec.sandbox.commands import host_of, urls_in
 from feature_spec.sandbox.footholds import new_tasks

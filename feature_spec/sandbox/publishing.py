@@ -7,7 +7,6 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from feature_spec.masking import mask_secrets, mask_value
 from feature_spec.overview import (
     MAX_ERRORS,
     MAX_OBSERVABLES_OF_A_KIND,
@@ -17,6 +16,7 @@ from feature_spec.overview import (
     Overview,
     SecondOpinion,
 )
+from feature_spec.text.masking import mask_secrets, mask_value
 
 CUT_MARK = "…"
 

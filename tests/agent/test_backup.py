@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from agent.detection.model_files import SHIPPED, load_model, save_model
+from agent.models.files import SHIPPED, load_model, save_model
 from tests.support.running import command, json_lines, wait_for
 from tests.support.stories import Story
 

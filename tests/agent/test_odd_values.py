@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.detection.model_files import shipped_models
 from agent.engine import Engine
+from agent.models.files import shipped_models
 from agent.store.counters import totals
 from agent.store.database import Database
 from tests.support.other_shapes import FORMATS, WINDOWS_FORMATS

@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from agent.detection.model_files import SHIPPED
 from agent.fleet.protocol import MAX_MODEL_BYTES, pack_release
 from agent.fleet.signing import generate_key, load_signing_key, sign
+from agent.models.files import SHIPPED
 from agent.store import site_sample
 from agent.store.database import Database
 from tests.support.running import CHECKOUT, command, json_lines, train, wait_for

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from feature_spec.event import Event
-from feature_spec.host import SWEEP_EVENTS
+from feature_spec.processes.host import SWEEP_EVENTS
 from feature_spec.table import ProcessTable
 from tests.support.stories import BEGAN, Story
 

@@ -10,11 +10,11 @@ from feature_spec import spec as spec_module
 from feature_spec.event import Event, Report, Sample
 from feature_spec.extractor import Explanation, Extractor
 from feature_spec.extractors import EXTRACTORS
-from feature_spec.kept_text import keep_text
 from feature_spec.process import Process, Snapshot
 from feature_spec.rereading import read_again
 from feature_spec.spec import load_spec, spec_reading
 from feature_spec.table import ProcessTable
+from feature_spec.text.kept_text import keep_text
 from tests.support.rules import load, sigma
 from tests.support.stories import Story
 

@@ -4,10 +4,10 @@ import re
 import pytest
 
 from feature_spec.event import Event
-from feature_spec.indicators import all_indicators
-from feature_spec.masking import mask_secrets
+from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.spec import SPEC_NAMES, load_spec
 from feature_spec.table import ProcessTable
+from feature_spec.text.masking import mask_secrets
 from tests.support.stories import Story
 
 

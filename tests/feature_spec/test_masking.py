@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feature_spec.event import Event
-from feature_spec.kept_text import keep_command
-from feature_spec.masking import mask_event, mask_secrets, mask_value
 from feature_spec.process import shorten
+from feature_spec.text.kept_text import keep_command
+from feature_spec.text.masking import mask_event, mask_secrets, mask_value
 from tests.support.decoded import decoded_script
 from tests.support.pipeline import Bench
 from tests.support.stories import Story

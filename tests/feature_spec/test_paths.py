@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feature_spec.indicators import all_indicators
-from feature_spec.paths import command_in_one_form, one_form, true_path
+from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.table import ProcessTable
+from feature_spec.text.paths import command_in_one_form, one_form, true_path
 from tests.support.pipeline import Bench
 from tests.support.stories import Story
 

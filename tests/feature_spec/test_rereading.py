@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from feature_spec.event import Event
-from feature_spec.indicators import all_indicators
+from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.rereading import kept_events, read_again
 from feature_spec.table import ProcessTable
 from tests.support.decoded import decoded_script

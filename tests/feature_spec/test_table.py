@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from feature_spec import table as table_module
 from feature_spec.event import Event
-from feature_spec.host import SWEEP_EVENTS
 from feature_spec.process import Process
+from feature_spec.processes.host import SWEEP_EVENTS
 from feature_spec.table import ProcessTable
 from tests.support.pipeline import decode
 from tests.support.stories import BEGAN, Story

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from feature_spec.errors import InputError
-from feature_spec.text import read_lines, read_yaml, text_lines
+from feature_spec.text.user_files import read_lines, read_yaml, text_lines
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
-from feature_spec.words import MAX_WORDS
+from feature_spec.text.words import MAX_WORDS
 from tests.support.stories import Story
 
 

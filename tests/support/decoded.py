@@ -1,6 +1,6 @@
 """Reads the script back out of a masked command."""
 
-from feature_spec.masking import mask_secrets
+from feature_spec.text.masking import mask_secrets
 
 
 def decoded_script(command):

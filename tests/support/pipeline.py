@@ -6,18 +6,19 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from agent.detection.model_files import shipped_models
 from agent.engine import Engine
+from agent.models.files import shipped_models
 from agent.state import open_state
 from agent.store import counters, outbox, processes
 from agent.store.filters import Filter
 from agent.store.settings import AGENT, AgentSettings
-from agent.triage import answers, queue
-from agent.triage.findings import current_findings
-from agent.triage.incidents import summaries
-from agent.triage.targets import find_target
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.reading import read_file
+from agent.triage.cases import queue
+from agent.triage.cases.findings import current_findings
+from agent.triage.incidents.summary import summaries
+from agent.triage.labels import answers
+from agent.triage.labels.targets import find_target
+from feature_spec.reading.batch import Batch
+from feature_spec.reading.files import read_file
 
 models = cache(shipped_models)
 

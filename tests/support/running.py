@@ -21,7 +21,7 @@ import yaml
 
 from agent.health import read_status
 from agent.store.database import Database
-from agent.triage.findings import current_findings
+from agent.triage.cases.findings import current_findings
 
 BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]

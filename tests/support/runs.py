@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 
 from agent.store.reports import ReportFilter
-from agent.triage.summaries import summaries
+from agent.triage.samples.summaries import summaries
 from tests.support.pipeline import Bench, decode
 
 BEGAN = 1_780_000_000.0

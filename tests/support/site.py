@@ -1,10 +1,10 @@
 """A small site in one state folder: commands run, an analyst answers, and the model is rebuilt."""
 
-from agent import model_versions
 from agent.detection.pipeline import Pipeline
-from agent.triage import answers
-from agent.triage.targets import find_target
-from feature_spec.formats.batch import Batch
+from agent.models import versions as model_versions
+from agent.triage.labels import answers
+from agent.triage.labels.targets import find_target
+from feature_spec.reading.batch import Batch
 from tests.support.pipeline import Bench, processes_with
 from tests.support.stories import BEGAN, Story
 from trainer.site.finetune import finetune

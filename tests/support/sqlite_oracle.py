@@ -16,7 +16,7 @@ from sigma.collection import SigmaCollection
 from sigma.exceptions import SigmaError
 
 from feature_spec.formats import windows_records
-from feature_spec.formats.batch import BadRecord, Batch
+from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.rules.log_sources import LOG
 
 SYSMON, POWERSHELL = "microsoft-windows-sysmon/operational", "microsoft-windows-powershell/operational"

@@ -6,10 +6,10 @@ from itertools import product
 
 import pytest
 
-from agent import model_versions
+from agent.models import versions as model_versions
 from agent.store.settings import FALSE_ALARM_BUDGET
-from agent.triage import answers
-from agent.triage.targets import find_target
+from agent.triage.labels import answers
+from agent.triage.labels.targets import find_target
 from feature_spec.errors import InputError
 from tests.support.pipeline import Bench, processes_with
 from tests.support.running import command, train

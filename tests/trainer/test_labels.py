@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from feature_spec import host
 from feature_spec.errors import InputError
 from feature_spec.event import Event
+from feature_spec.processes import host
 from tests.support.stories import Story
 from trainer.datasets.labelled_recordings import load_recordings
 from trainer.datasets.process_labels import match_labels, read_labels, recordings_in

@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from agent import model_versions
+from agent.models import versions as model_versions
 from agent.store import scores
 from agent.store.database import Database
-from agent.triage import answers
-from agent.triage.queue import ranked_cases
-from agent.triage.targets import Target, find_target
+from agent.triage.cases.queue import ranked_cases
+from agent.triage.labels import answers
+from agent.triage.labels.targets import Target, find_target
 from tests.support.running import command, json_lines
 from tests.support.stories import Story
 from trainer.learning.drift import watch_drift

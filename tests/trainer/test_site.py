@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from agent import model_versions
 from agent.detection.explanation import reasons
-from agent.detection.model_files import SHIPPED, load_model, save_model
 from agent.detection.terms import word_keys
+from agent.models import versions as model_versions
+from agent.models.files import SHIPPED, load_model, save_model
 from agent.store.settings import FALSE_ALARM_BUDGET
-from agent.triage import answers
-from agent.triage.reranking import next_questions
+from agent.triage.labels import answers
+from agent.triage.recording.reranking import next_questions
 from tests.support.running import command, train
 from tests.support.site import ORDINARY, Site
 from tests.support.stories import Story

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from feature_spec.event import FILE_CHANGES, Event
-from feature_spec.file_activity import OVERWRITTEN
+from feature_spec.event import FILE_CHANGES, OVERWRITTEN, Event
 
 Sensor = Callable[[list[Event]], list[Event]]
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from agent.detection.terms import Array, word_keys
 from feature_spec.event import base_name, names_a_host
-from feature_spec.kept_text import digest
+from feature_spec.extractors.words.unstaging import unstaged
 from feature_spec.process import Identity, Process, Snapshot
 from feature_spec.spec import load_spec
-from feature_spec.unstaging import unstaged
-from feature_spec.words import private_words, without_names
+from feature_spec.text.kept_text import digest
+from feature_spec.text.words import private_words, without_names
 
 
 class Reference(msgspec.Struct, frozen=True, tag="reference", array_like=True, gc=False):

@@ -7,9 +7,9 @@ the grades say. A strong sign or a chain is an attack, weak signs are not, and a
 import random
 from collections.abc import Iterator
 
-from feature_spec.actors import SAYS
-from feature_spec.chains import ACTOR, CHAIN, LONE_ACT
-from feature_spec.indicators import TACTICS, all_indicators
+from feature_spec.extractors.indicators.chains import ACTOR, CHAIN, LONE_ACT
+from feature_spec.knowledge.indicators import TACTICS, all_indicators
+from feature_spec.processes.actors import SAYS
 from feature_spec.rules.facts import RULE, RULE_SIGNS, match_in
 from feature_spec.spec import Spec
 from trainer.datasets.dataset import DOUBTFUL

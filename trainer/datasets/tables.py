@@ -12,9 +12,9 @@ from scipy import sparse
 
 from agent.detection.model import Array
 from feature_spec.errors import InputError
-from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.containers import members
-from feature_spec.text import table_rows, text_lines
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.containers import members
+from feature_spec.text.user_files import table_rows, text_lines
 
 _ID_NAME = re.compile(r"|(.*[_ ])?(id|uuid|guid)|sha256|md5|unnamed: 0", re.IGNORECASE)
 _WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}

@@ -10,7 +10,7 @@ import msgspec
 import yaml
 
 from feature_spec.event import program_name
-from feature_spec.matching import plain_command
+from feature_spec.knowledge.matching import plain_command
 from feature_spec.process import Process
 from trainer.datasets.process_labels import LABELS, recordings_in
 from trainer.datasets.recordings import read_recording

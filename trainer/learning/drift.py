@@ -5,7 +5,7 @@ import time
 import msgspec
 from river import drift, metrics
 
-from agent.model_versions import running_models, versions_of
+from agent.models.versions import running_models, versions_of
 from agent.presentation import json_line, topic_level
 from agent.store import labels, outbox, scores
 from agent.store.database import Database

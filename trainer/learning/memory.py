@@ -10,7 +10,7 @@ from safetensors.numpy import save
 from scipy import sparse
 
 from agent.detection.model import Array
-from agent.detection.model_files import MEMORY, save_model
+from agent.models.files import MEMORY, save_model
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.sources import Source, Sources, pack_sources
 from trainer.learning.examples import Examples

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from agent import model_versions
 from agent.detection.harmless import without_site
 from agent.detection.model import Base, Model
-from agent.detection.model_files import SHIPPED, load_model
+from agent.models import versions as model_versions
+from agent.models.files import SHIPPED, load_model
 from agent.store import model_history
 from agent.store.database import Database
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from agent.detection.checks import MISS_COST, Errors, blatant_attacks, count_errors
 from agent.detection.model import Model
 from agent.detection.terms import Array, WordKeys, command_in
+from agent.models.checks import MISS_COST, Errors, blatant_attacks, count_errors
 from trainer.site.improvement import Improver, Prepared, stacked
 from trainer.site.rows import Memory, Rows, Site
 from trainer.site.threshold import Traffic, threshold_at

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agent import model_versions
 from agent.detection.case import digest
 from agent.detection.harmless import HarmlessTrial
 from agent.detection.model import Model
-from agent.detection.model_files import MEMORY, save_model
 from agent.detection.terms import Array
+from agent.models import versions as model_versions
+from agent.models.files import MEMORY, save_model
 from agent.presentation import counted
 from agent.store import label_outcomes, model_history, private_files, site_sample
 from agent.store import labels as stored_labels
@@ -26,7 +26,7 @@ from agent.store.database import Database
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
 from agent.store.settings import DRIFT, FALSE_ALARM_BUDGET, LAST_ATTEMPTS
-from agent.triage.reranking import rank_again
+from agent.triage.recording.reranking import rank_again
 from feature_spec.errors import InputError
 from feature_spec.harmless.wrapping import wrappings_in
 from trainer.site.base_model import BaseModel, base_of

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agent.detection.checks import MISS_COST
 from agent.detection.terms import Array
+from agent.models.checks import MISS_COST
 from trainer.site.candidates import Candidate, Candidates
 from trainer.site.improvement import stacked
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent.detection.checks import Errors
+from agent.models.checks import Errors
 from agent.presentation import counted
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.detection.checks import Validation, read_memory, unpack_matrix, validation_in
 from agent.detection.model import Model
 from agent.detection.terms import Array, Familiar, WordKeys, word_keys
+from agent.models.checks import Validation, read_memory, unpack_matrix, validation_in
 from agent.store.site_sample import SampleRow
 from feature_spec.errors import InputError
 from feature_spec.process import Snapshot
 from feature_spec.spec import load_spec
-from feature_spec.words import holds_any, private_words
+from feature_spec.text.words import holds_any, private_words
 from trainer.datasets.sources import Source, unpack_sources, words_of
 
 MAX_FAMILIAR_WORDS = 30_000

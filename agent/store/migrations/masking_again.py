@@ -16,11 +16,11 @@ from agent.store import reports
 from agent.store.database import Database
 from agent.store.filters import searchable
 from feature_spec.event import Sample
-from feature_spec.masking import MASK, mask_secrets, mask_value
-from feature_spec.masking.encoded_commands import script_in, without_encodings
 from feature_spec.process import DETAIL_SEPARATORS, Action, Identity, Process, Snapshot
 from feature_spec.rules.facts import RULE
 from feature_spec.sandbox.publishing import fit_to_publish
+from feature_spec.text.masking import MASK, mask_secrets, mask_value
+from feature_spec.text.masking.encoded_commands import script_in, without_encodings
 
 Evidence = TypeVar("Evidence", Process, Snapshot)
 

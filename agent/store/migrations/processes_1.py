@@ -7,20 +7,22 @@ import msgspec
 from msgspec.structs import replace
 
 from agent.store.migrations.masking_again import mask_fact
-from feature_spec.clock import LastSeen, Sensor
-from feature_spec.destinations import DESTINATION_KINDS, destination_of, with_destination
-from feature_spec.event import FILE_CHANGES, Event, Kind
-from feature_spec.extractors import file_bursts, indicators, provenance_views
-from feature_spec.file_activity.activity import FileActivity
-from feature_spec.file_activity.handing_up import HandingUp
-from feature_spec.file_activity.memory import Recent
-from feature_spec.file_activity.names import tally_key
-from feature_spec.file_activity.suspicion import HELD_MEASURES, Suspicion
-from feature_spec.host import HostState, run_key
-from feature_spec.indicators import all_indicators
-from feature_spec.kept_text import digest, keep_action, keep_command, keep_name, keep_text
+from feature_spec.event import FILE_CHANGES, Event, Kind, Sensor
+from feature_spec.extractors import provenance_views
+from feature_spec.extractors.file_work import bursts as file_bursts
+from feature_spec.extractors.file_work.activity import FileActivity
+from feature_spec.extractors.file_work.handing_up import HandingUp
+from feature_spec.extractors.file_work.memory import Recent
+from feature_spec.extractors.file_work.suspicion import HELD_MEASURES, Suspicion
+from feature_spec.extractors.indicators import extractor as indicators
+from feature_spec.knowledge.file_names import tally_key
+from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import DETAIL_SEPARATORS, MORE_DESTINATIONS, Action, Identity, Process, Snapshot
-from feature_spec.timeline import add_action, is_new_sample
+from feature_spec.processes.clock import LastSeen
+from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
+from feature_spec.processes.host import HostState, run_key
+from feature_spec.processes.timeline import add_action, is_new_sample
+from feature_spec.text.kept_text import digest, keep_action, keep_command, keep_name, keep_text
 
 # Format 1 cut a parent's command line at 1,024 characters without a mark, and masking then changed its length a little.
 _MAYBE_CUT_PARENT_COMMAND = 960

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from agent.detection.model import Thresholds
-from agent.detection.model_files import SHIPPED, WEIGHTS, load_model, save_model
+from agent.models.files import SHIPPED, WEIGHTS, load_model, save_model
 from tests.support.faults import run_with_kills
 from tests.support.running import PATIENCE, command, free_port, get, wait_for
 from tests.support.stories import Story

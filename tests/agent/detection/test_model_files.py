@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from agent.detection.model_files import MANIFEST, SHIPPED, WEIGHTS, load_model, require_runnable
+from agent.models.files import MANIFEST, SHIPPED, WEIGHTS, load_model, require_runnable
 from feature_spec.errors import InputError
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from agent.detection.case import Case
 from agent.detection.pipeline import Pipeline
-from feature_spec.formats.batch import Batch
+from feature_spec.reading.batch import Batch
 from tests.support.pipeline import Bench, decode, models
 from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines, flat, security

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from agent.detection.explanation import reasons
 from agent.detection.pipeline import Pipeline
 from agent.detection.scorer import Scorer
-from feature_spec.bundled import load_bundled
-from feature_spec.chains import CHAIN, LONE_ACT
-from feature_spec.formats.batch import Batch
-from feature_spec.indicators import all_indicators
+from feature_spec.extractors.indicators.chains import CHAIN, LONE_ACT
+from feature_spec.knowledge.bundled import load_bundled
+from feature_spec.knowledge.indicators import all_indicators
+from feature_spec.reading.batch import Batch
 from feature_spec.spec import load_spec
 from tests.support.pipeline import models
 from tests.support.stories import Story

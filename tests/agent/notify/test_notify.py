@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.notify import notifier
-from agent.notify.target import Target
+from agent.outputs import notifier
+from agent.outputs.notices import defanged
+from agent.outputs.target import Target
 from agent.severity import Severity
-from agent.sinks.notices import defanged
 from agent.store import outbox
 from tests.support.listeners import Mail, Syslog, Webhook
 from tests.support.pipeline import Bench

@@ -14,10 +14,11 @@ from agent.report.overview import Overview, unread_in
 from agent.state import open_state
 from agent.store import labels, rejections
 from agent.store.filters import Filter
-from agent.triage import answers, folding
-from agent.triage.briefing import brief
-from agent.triage.incidents import incident_named, summaries
-from agent.triage.targets import find_target, of_incident
+from agent.triage.incidents import folding
+from agent.triage.incidents.summary import incident_named, summaries
+from agent.triage.labels import answers
+from agent.triage.labels.briefing import brief
+from agent.triage.labels.targets import find_target, of_incident
 from tests.support.console import Console
 from tests.support.pipeline import Bench
 from tests.support.running import command

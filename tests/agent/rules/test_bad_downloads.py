@@ -7,14 +7,14 @@ import signal
 import pytest
 
 from agent.config import load_config
-from agent.daemon import rules as daemon_rules
-from agent.fleet import rules as fleet_rules
+from agent.daemon import rule_reloading as daemon_rules
+from agent.fleet import rule_releases as fleet_rules
 from agent.fleet.signing import generate_key, load_signing_key
 from agent.rules import last_good
 from agent.rules.documents import parse_file
 from agent.rules.last_good import Fault
 from agent.state import open_state
-from agent.store import outbox, rules
+from agent.store import outbox, rule_records
 from agent.store.settings import SENT_RULES
 from tests.agent.rules.test_last_good import BAD_DOWNLOADS, GOOD_FILES, feed_of, rules_named
 from tests.support.console import Console
@@ -131,11 +131,11 @@ def test_a_removed_file_goes_with_no_second_reload(folder, tmp_path, monkeypatch
     (folder / "set.zip").unlink()
     own = daemon_rules.DaemonRules(config, database)
     own.take_up()
-    assert (rules.count_in_force(database), len(own.problems)) == (6, 1)
+    assert (rule_records.count_in_force(database), len(own.problems)) == (6, 1)
     wait_for(own.may_be_mended)
     own.read()
     own.take_up()
-    assert (rules.count_in_force(database), own.problems, own.may_be_mended()) == (2, [], False)
+    assert (rule_records.count_in_force(database), own.problems, own.may_be_mended()) == (2, [], False)
 
 
 def test_many_faults_make_few_problems_whatever_the_files_are_called(tmp_path):
@@ -147,7 +147,7 @@ def test_many_faults_make_few_problems_whatever_the_files_are_called(tmp_path):
             (folder / os.fsdecode(b"\xff%d.yml" % number)).write_bytes(data)
         own = daemon_rules.DaemonRules(config, database)
         own.take_up()
-    assert (rules.count_in_force(database), len(own.problems)) == (30, 6)
+    assert (rule_records.count_in_force(database), len(own.problems)) == (30, 6)
     assert "and 2 more" in own.problems[0] and "15 more files" in own.problems[5]
 
 
@@ -168,7 +168,7 @@ def test_a_file_with_no_good_version_stops_a_release_only_if_it_may_have_cost_a_
     assert is_sent("abc", mistake, download)
     assert is_sent("c", mistake, download)
     # Release 0.2.0 did not record what it had sent.
-    rules.SENT_CONTENTS.save(central, rules.SentContents())
+    rule_records.SENT_CONTENTS.save(central, rule_records.SentContents())
     assert not is_sent("cd", mistake)
     assert is_sent("cd")
 
@@ -182,4 +182,4 @@ def test_an_old_report_of_problems_never_replaces_a_later_one(tmp_path):
         reports.append(message.payload[64:])
     for report in reversed(reports):
         fleet_rules.take_problems(member, report)
-    assert rules.CENTRAL_PROBLEMS.load(member).problems == ["it is empty"]
+    assert rule_records.CENTRAL_PROBLEMS.load(member).problems == ["it is empty"]

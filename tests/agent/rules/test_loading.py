@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from agent.config import RulesPath
 from agent.rules import documents
 from agent.rules.loading import link, read_paths
-from feature_spec.bundled import SPECS
+from feature_spec.knowledge.bundled import SPECS
 from tests.support.pipeline import without_origins
 from tests.support.rules import POWERSHELL, correlation, lines, load, matched, record, sigma, start, sysmon
 from tests.support.running import command, json_lines

@@ -4,12 +4,12 @@ import signal
 
 import pytest
 
-from agent.fleet import rules as fleet_rules
+from agent.fleet import rule_releases as fleet_rules
 from agent.fleet.signing import generate_key, load_signing_key
 from agent.rules.documents import parse_file
 from agent.state import open_state
-from agent.store import outbox, rules
-from agent.triage.rule_standing import add_lessons, standings
+from agent.store import outbox, rule_records
+from agent.triage.labels.rule_standing import add_lessons, standings
 from feature_spec.errors import InputError
 from tests.support.console import Console
 from tests.support.pipeline import Bench
@@ -97,7 +97,7 @@ def varied(word, first=0, count=6):
 def test_answers_quieten_one_rule_and_raise_another(tmp_path):
     in_force = load(rule("noisy"), rule("other"), rule("sharp", "low"), rule("dull", "low")).rules
     site = Site(tmp_path)
-    rules.follow(site.database, in_force.rules.values())
+    rule_records.follow(site.database, in_force.rules.values())
     later = [*varied("noisy", 6), *varied("other", 6), *varied("sharp", 6), *varied("dull", 6)]
     assert site.alerts(*later) == [True] * 6 + [False] * 6
     site.label("benign", *varied("noisy"))
@@ -180,7 +180,7 @@ def test_a_release_counts_once_whole_and_an_old_one_never_again(tmp_path, monkey
         return [one.payload[64:] for one in sorted(outbox.next_messages(central, 100), key=lambda one: one.id)][before:]
 
     def in_force():
-        return [one.id for one in fleet_rules.received_rules(member, rules.whole_release(member)).rules]
+        return [one.id for one in fleet_rules.received_rules(member, rule_records.whole_release(member)).rules]
 
     old, new = release("old"), release("new")
     assert (len(new) > 1, release("new")) == (True, [])

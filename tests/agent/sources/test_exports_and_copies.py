@@ -7,7 +7,7 @@ import os
 import pytest
 
 from agent.sources import file_reader
-from feature_spec.formats import time_order
+from feature_spec.reading import time_order
 from tests.support.other_shapes import anyrun_report, cdm_avro
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from agent.sources.overlaps import Overlaps
 from agent.store import event_digests
 from agent.store.database import Database
-from feature_spec.formats.batch import Batch
+from feature_spec.reading.batch import Batch
 from tests.support.running import command
 from tests.support.stories import Story
 from tests.support.windows_shapes import SHAPES

@@ -9,8 +9,8 @@ import pytest
 from agent.store import cases, processes
 from agent.store.migrations.masking_again import mask_again
 from agent.triage.upgrade import derive_again
-from feature_spec import kept_text, masking
-from feature_spec.masking.draft import Finder
+from feature_spec.text import kept_text, masking
+from feature_spec.text.masking.draft import Finder
 from tests.support.pipeline import Bench, processes_with
 from tests.support.rules import load, sigma
 from tests.support.stories import BEGAN, Story

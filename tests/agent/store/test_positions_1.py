@@ -10,7 +10,7 @@ import pytest
 from agent.sources.messages import EventMessages
 from agent.store.database import Database
 from agent.store.migrations.positions_1 import upgrade_positions
-from feature_spec.masking import mask_event
+from feature_spec.text.masking import mask_event
 from tests.support.pipeline import decode, merged
 from tests.support.watching import Watched
 

@@ -9,8 +9,8 @@ import pytest
 
 from agent.config import Limits
 from agent.daemon.housekeeping import apply_retention
-from agent.sinks import findings_file
-from agent.sinks.findings_file import flush_findings
+from agent.outputs import findings_file
+from agent.outputs.findings_file import flush_findings
 from agent.state import open_state
 from agent.store import labels, outbox, rejections
 from agent.store.database import STATE_FORMAT, Database

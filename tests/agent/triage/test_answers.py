@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.store import cases, labels, processes
-from agent.triage import answers
-from agent.triage.briefing import brief
+from agent.triage.labels import answers
+from agent.triage.labels.briefing import brief
 from feature_spec.errors import InputError
 from tests.support.other_shapes import anyrun_report
 from tests.support.pipeline import Bench, processes_with

@@ -10,9 +10,10 @@ from agent.config import Limits, SuppressionRule
 from agent.daemon.housekeeping import apply_retention
 from agent.severity import Severity
 from agent.store.filters import Filter
-from agent.triage import answers, joining, suppressing
-from agent.triage.incidents import incident_named, summaries
-from agent.triage.targets import find_target
+from agent.triage.incidents import joining
+from agent.triage.incidents.summary import incident_named, summaries
+from agent.triage.labels import answers, suppressing
+from agent.triage.labels.targets import find_target
 from tests.support.pipeline import Bench
 from tests.support.rules import load
 from tests.support.stories import BEGAN, Story

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from agent.presentation import timestamp
 from agent.store import cases, labels
-from agent.triage import answers
-from agent.triage.label_files import export_labels, import_labels
-from agent.triage.targets import find_target
+from agent.triage.labels import answers
+from agent.triage.labels.label_files import export_labels, import_labels
+from agent.triage.labels.targets import find_target
 from tests.support.pipeline import Bench
 from tests.support.runs import implant, listed
 from tests.support.stories import Story

@@ -14,13 +14,13 @@ from agent.detection.explanation import reasons
 from agent.severity import Severity
 from agent.store import cases, findings, incidents
 from agent.store.filters import Filter
-from agent.triage import answers
-from agent.triage.incidents import summaries
-from agent.triage.label_files import export_labels, import_labels
-from feature_spec.acts import MAX_ACTS
+from agent.triage.incidents.summary import summaries
+from agent.triage.labels import answers
+from agent.triage.labels.label_files import export_labels, import_labels
 from feature_spec.event import NO_FILE, Event, stand_in_uid
-from feature_spec.indicators import all_indicators
-from feature_spec.kept_text import keep_action
+from feature_spec.knowledge.indicators import all_indicators
+from feature_spec.processes.acts import MAX_ACTS
+from feature_spec.text.kept_text import keep_action
 from tests.support.pipeline import Bench
 from tests.support.rules import load
 from tests.support.stories import BEGAN, Story

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from agent.config import Queue
 from agent.store.settings import AGENT, AgentSettings
-from agent.triage import queue
+from agent.triage.cases import queue
 from tests.support.pipeline import Bench, models
 from tests.support.stories import Story
 

@@ -4,7 +4,7 @@ import pytest
 
 from agent.severity import Severity
 from agent.store import labels
-from agent.triage import folding, joining
+from agent.triage.incidents import folding, joining
 from tests.support.jobs import AS_SYSTEM, SYSTEM, attack, run_job
 from tests.support.pipeline import Bench
 from tests.support.stories import Story

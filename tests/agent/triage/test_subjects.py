@@ -1,5 +1,5 @@
-from agent.triage import answers
-from agent.triage.targets import find_target
+from agent.triage.labels import answers
+from agent.triage.labels.targets import find_target
 from tests.support.pipeline import Bench
 from tests.support.stories import Story
 

@@ -10,9 +10,9 @@ from agent.config import SuppressionRule
 from agent.patterns import fits_pattern, pattern_for
 from agent.presentation import printable, short_name
 from agent.store import suppressions
-from agent.triage import suppressing
-from agent.triage.findings import current_findings
-from agent.triage.listing import parse_filter
+from agent.triage.cases.findings import current_findings
+from agent.triage.cases.listing import parse_filter
+from agent.triage.labels import suppressing
 from tests.support.pipeline import Bench
 from tests.support.running import command, json_lines, wait_for
 from tests.support.runs import implant, listed

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.config import SuppressionRule
-from agent.triage import answers, suppressing
-from agent.triage.exports import stix_bundle, write_observables
+from agent.triage.labels import answers, suppressing
+from agent.triage.samples.exports import stix_bundle, write_observables
 from tests.support.pipeline import Bench
 from tests.support.runs import ROAMING, RUN_KEY, SHA256, Run, documents, implant, listed
 from tests.support.stories import Story

@@ -9,9 +9,9 @@ import zipfile
 import pytest
 from backports import zstd
 
-from feature_spec.formats import containers, limits
-from feature_spec.formats.batch import BadRecord
-from feature_spec.formats.values import parse_id, parse_time
+from feature_spec.reading import containers, limits
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.values import parse_id, parse_time
 from tests.support.linux_shapes import auditd
 from tests.support.other_shapes import FORMATS
 from tests.support.pipeline import decode

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
-from agent.triage.findings import current_findings
-from agent.triage.scope import repeat_key_of
+from agent.triage.cases.findings import current_findings
+from agent.triage.cases.scope import repeat_key_of
 from feature_spec.formats.auditd_programs import container_started
-from feature_spec.host import MAX_SILENT_FORKS
 from feature_spec.process import Process
+from feature_spec.processes.host import MAX_SILENT_FORKS
 from feature_spec.table import ProcessTable
 from tests.support.pipeline import Bench, decode
 

@@ -6,10 +6,10 @@ import msgspec
 import pytest
 
 from feature_spec.event import Event
-from feature_spec.formats.decoder import Decoder
-from feature_spec.formats.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS
-from feature_spec.formats.values import parse_guid
-from feature_spec.masking import mask_event
+from feature_spec.reading.decoder import Decoder
+from feature_spec.reading.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS
+from feature_spec.reading.values import parse_guid
+from feature_spec.text.masking import mask_event
 from tests.support.linux_shapes import auditd
 from tests.support.other_shapes import anyrun_report, cdm_json, cuckoo
 from tests.support.pipeline import decode, merged

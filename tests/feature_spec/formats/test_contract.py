@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feature_spec.formats.checkpoint import Checkpoint
-from feature_spec.formats.decoder import Decoder
-from feature_spec.formats.reading import files_under, read_file, read_path, read_stream
+from feature_spec.reading.checkpoint import Checkpoint
+from feature_spec.reading.decoder import Decoder
+from feature_spec.reading.files import files_under, read_file, read_path, read_stream
 from feature_spec.table import ProcessTable
 from tests.support.export_shapes import EXPORTS
 from tests.support.other_shapes import FORMATS, WINDOWS_FORMATS

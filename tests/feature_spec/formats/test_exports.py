@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feature_spec.formats import reading
-from feature_spec.formats.message_stream import MessageStream
+from feature_spec.reading import files as reading
+from feature_spec.reading.message_stream import MessageStream
 from tests.support.export_shapes import (
     EVENT_VIEWER,
     EXPORTS,
@@ -176,7 +176,7 @@ def test_one_date_settles_the_order_for_its_whole_file(kind, settling, time, pla
     dates.insert(place, settling)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "PIECE_BYTES", piece)
-        patch.setattr("feature_spec.formats.recognition.HEAD_BYTES", 100)
+        patch.setattr("feature_spec.reading.recognition.HEAD_BYTES", 100)
         read = decode(dated(kind, *dates))
     assert (sorted(event.time for event in read.events)[:3], read.rejected) == ([time] * 3, {})
     assert {type(event.time) for event in read.events} == {float}

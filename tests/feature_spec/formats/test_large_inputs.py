@@ -7,13 +7,15 @@ import random
 import msgspec
 import pytest
 
-from feature_spec.formats import avro_file, json_documents, reading, time_order
-from feature_spec.formats.batch import Batch
-from feature_spec.formats.checkpoint import ResumeStates
-from feature_spec.formats.containers import members
+from feature_spec.formats import avro_file, json_documents
 from feature_spec.formats.large_json import LargeValue
 from feature_spec.formats.own_records import REPORT_KEY
 from feature_spec.formats.records import DOCUMENT_PARTS, Records
+from feature_spec.reading import files as reading
+from feature_spec.reading import time_order
+from feature_spec.reading.batch import Batch
+from feature_spec.reading.checkpoint import ResumeStates
+from feature_spec.reading.containers import members
 from tests.support.other_shapes import FORMATS, anyrun_report, cdm_avro, cuckoo
 from tests.support.pipeline import decode
 from tests.support.stories import Story

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from feature_spec.formats.reading import read_path
+from feature_spec.reading.files import read_path
 from feature_spec.spec import load_spec
 from tests.support.other_shapes import anyrun_report, cape, cuckoo
 from tests.support.pipeline import decode, merged

@@ -2,8 +2,8 @@
 
 import pytest
 
-from feature_spec.formats.rotation import part_name
 from feature_spec.formats.text_log import is_rest_of
+from feature_spec.reading.rotation import part_name
 from tests.support.linux_shapes import auditd
 from tests.support.pipeline import decode
 from tests.support.stories import Story

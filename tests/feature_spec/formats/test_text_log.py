@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from feature_spec.formats import limits
-from feature_spec.formats.decoder import Decoder
+from feature_spec.reading import limits
+from feature_spec.reading.decoder import Decoder
 from tests.support.linux_shapes import auditd
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story

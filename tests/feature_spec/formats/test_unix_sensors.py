@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feature_spec.formats.reading import read_path
+from feature_spec.reading.files import read_path
 from feature_spec.table import ProcessTable
 from tests.support.linux_shapes import audit_records
 from tests.support.other_shapes import UNIX_FORMATS, cdm_avro, cdm_json

@@ -1,0 +1,106 @@
+"""The central Vedette's rules as they travel: compiled, signed, and in parts that any broker takes."""
+
+import time
+from pathlib import PurePosixPath
+
+import msgspec
+from backports import zstd
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from xxhash import xxh3_128_hexdigest
+
+from agent.fleet.protocol import MODELS
+from agent.fleet.signing import sign
+from agent.rules.last_good import Fault
+from agent.rules.parsed import RULES_FORMAT, Note, Parsed
+from agent.store import outbox, rule_records
+from agent.store.database import Database
+from agent.store.settings import SENT_RULES, SentRules
+from feature_spec.errors import InputError
+from feature_spec.rules.rule import Rule
+
+# Beside the models, so that the same ACL lines serve. No model's slot has a dot.
+RULES = f"{MODELS}rules."
+# What is wrong with the rule files. It travels as a part of no release.
+PROBLEMS = f"{RULES}problems"
+_PART_BYTES = 1_500_000
+_ORIGIN = "the central Vedette"
+
+
+class _Part(msgspec.Struct):
+    format: int
+    release: int
+    part: int
+    parts: int
+    body: bytes
+
+
+def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed, gaps: list[Fault]) -> Fault | None:
+    """Send the rules if they have changed, unless one of `gaps` may have cost some. Then that one is returned."""
+    # Filters go unapplied, so that a member's own can join them.
+    shared = [msgspec.structs.replace(one, file=f"{_ORIGIN}: {PurePosixPath(one.file).name}") for one in own.rules]
+    body, last = msgspec.msgpack.encode(shared, order="deterministic"), SENT_RULES.load(database)
+    digest, ids = f"{RULES_FORMAT} {xxh3_128_hexdigest(body)}", {one.id for one in shared}
+    if digest != last.digest:
+        sent = rule_records.SENT_CONTENTS.load(database)
+        # Before the first release, a mistake in a rule is taken to be as old as the rule.
+        suspects = [gap for gap in gaps if gap.file not in sent.gaps and (last.release or gap.is_failure)]
+        if suspects and (sent.ids is None or not sent.ids <= ids):
+            return suspects[0]
+        if not (shared or last.release):
+            return None
+        _release(database, key, body, digest, last)
+    rule_records.SENT_CONTENTS.save(database, rule_records.SentContents(ids, {gap.file for gap in gaps}))
+    return None
+
+
+def _release(database: Database, key: Ed25519PrivateKey, body: bytes, digest: str, last: SentRules) -> None:
+    packed = zstd.compress(body, level=9)
+    pieces = [packed[start : start + _PART_BYTES] for start in range(0, len(packed), _PART_BYTES)]
+    # By the clock, so that releases still rise if the central state is ever lost.
+    release = max(last.release + 1, int(time.time()))
+    with database.transaction():
+        for number in range(max(len(pieces), last.parts)):
+            # A part past the last takes the place of a longer release's, which the broker would go on retaining.
+            part = _Part(RULES_FORMAT, release, number, len(pieces), b"".join(pieces[number : number + 1]))
+            topic = f"{RULES}{number}"
+            outbox.enqueue(database, topic, sign(key, topic, msgspec.msgpack.encode(part)), "models", retain=True)
+        SENT_RULES.save(database, SentRules(digest, release, max(len(pieces), last.parts)))
+
+
+def send_problems(database: Database, key: Ed25519PrivateKey, problems: list[str]) -> None:
+    """Sent even if they are as before: after a restore, the broker may retain a report that the state knows not of."""
+    report = rule_records.CentralProblems(
+        max(rule_records.SENT_PROBLEMS.load(database).number + 1, time.time_ns()), problems
+    )
+    payload = sign(key, PROBLEMS, msgspec.msgpack.encode(_Part(RULES_FORMAT, 0, 0, 0, msgspec.msgpack.encode(report))))
+    outbox.enqueue(database, PROBLEMS, payload, "models", retain=True, subject=PROBLEMS)
+    rule_records.SENT_PROBLEMS.save(database, report)
+
+
+def take_problems(database: Database, signed_body: bytes) -> None:
+    """Store a report whose signature has been checked, unless a later one has come."""
+    report = msgspec.msgpack.decode(
+        msgspec.msgpack.decode(signed_body, type=_Part).body, type=rule_records.CentralProblems
+    )
+    if report.number > rule_records.CENTRAL_PROBLEMS.load(database).number:
+        rule_records.CENTRAL_PROBLEMS.save(database, report)
+
+
+def take_part(database: Database, signed_body: bytes) -> None:
+    """Store a part whose signature has been checked."""
+    part, newest = msgspec.msgpack.decode(signed_body, type=_Part), rule_records.newest_release(database)
+    if part.format != RULES_FORMAT:
+        raise InputError("its rules were compiled by another release; run the same release as the central Vedette")
+    if part.part >= part.parts or part.release == rule_records.whole_release(database):
+        return  # A retained copy, sent again on each connection.
+    if part.release < newest:
+        raise InputError(f"release {part.release} of the rules is older than release {newest}, which has come")
+    rule_records.save_part(database, part.release, part.part, part.parts, part.body)
+
+
+def received_rules(database: Database, release: int) -> Parsed:
+    """The rules of a whole release."""
+    try:
+        return Parsed(msgspec.msgpack.decode(zstd.decompress(rule_records.body_of(database, release)), type=list[Rule]))
+    except (msgspec.DecodeError, zstd.ZstdError) as error:
+        return Parsed(notes=[Note("broken", _ORIGIN, f"this release cannot read its rules: {error}")])

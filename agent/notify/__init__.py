@@ -1,1 +1,0 @@
-"""Delivers notices to people, through Apprise."""

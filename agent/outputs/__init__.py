@@ -1,0 +1,1 @@
+"""Where results go: OCSF, the findings file, and notices to people."""

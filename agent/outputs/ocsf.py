@@ -1,0 +1,218 @@
+"""A case as an OCSF 1.8 Detection Finding. What the sensor did not supply is left out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from agent import VERSION
+from agent.detection.case import WHY, Case
+from agent.detection.deeds import Deed, deeds_of
+from agent.detection.evidence import Trace, decoded_script, hashes_of, traces_of
+from agent.detection.explanation import all_pushes, describe, headline, reasons, rules_behind
+from agent.severity import Severity
+from agent.store.labels import Label
+from feature_spec.event import base_name, names_a_host
+from feature_spec.knowledge.attack import catalogue, parent_of, tactic_name, technique_name
+from feature_spec.process import Identity, Origin
+
+_CLASS_UID = 2004
+_CREATE, _UPDATE, _CLOSE = 1, 2, 3
+_ACTIVITIES = {_CREATE: "Create", _UPDATE: "Update", _CLOSE: "Close"}
+# OCSF's "Resolved" means that a real threat was dealt with. What was found benign is "Suppressed".
+_STATUSES = {
+    "new": (1, "New"),
+    "confirmed": (2, "In Progress"),
+    "suppressed": (3, "Suppressed"),
+    "dismissed": (3, "Suppressed"),
+}
+_RULE, _MACHINE_LEARNING = 1, 4
+_OBSERVABLE_TYPES = {
+    "hash": (8, "Hash"),
+    "address": (2, "IP Address"),
+    "domain": (1, "Hostname"),
+    "url": (6, "URL String"),
+    "file": (45, "File Path"),
+    "registry_key": (46, "Registry Key Path"),
+}
+_ALGORITHMS = {"md5": (1, "MD5"), "sha1": (2, "SHA-1"), "sha256": (3, "SHA-256")}
+_UNKNOWN_SCRIPT, _POWERSHELL = 0, 2
+
+
+@dataclass(kw_only=True)
+class Revision:
+    """How a finding stands, beside its evidence."""
+
+    number: int
+    status: str
+    severity: Severity
+    # When it was raised, and when this revision's news happened.
+    first_time: float
+    time: float
+    incident_id: str
+    host_name: str
+    # The label that covers it.
+    label: Label | None
+
+
+def to_finding(case: Case, revision: Revision) -> dict[str, Any]:
+    """One revision of a finding."""
+    snapshot, status, label = case.snapshot, revision.status, revision.label
+    activity = _CLOSE if status in ("dismissed", "suppressed") else _UPDATE if revision.number else _CREATE
+    why, rules, origin = reasons(case), rules_behind(case), snapshot.origin or Origin("")
+    message = headline(case)
+    return _without_blanks(
+        {
+            "class_uid": _CLASS_UID,
+            "class_name": "Detection Finding",
+            "category_uid": 2,
+            "activity_id": activity,
+            "activity_name": _ACTIVITIES[activity],
+            "type_uid": _CLASS_UID * 100 + activity,
+            "time": _milliseconds(revision.time),
+            "severity_id": revision.severity.value,
+            "severity": str(revision.severity).capitalize(),
+            "status_id": _STATUSES[status][0],
+            "status": _STATUSES[status][1],
+            "status_detail": label and _label_in_words(label, case),
+            "is_alert": activity != _CLOSE,
+            "confidence_score": round(100 * case.score),
+            "message": message,
+            "metadata": {
+                "version": "1.8.0",
+                "product": {"name": "Vedette", "vendor_name": "Vedette", "version": VERSION},
+                "correlation_uid": revision.incident_id or snapshot.tree,
+                "sequence": revision.number,
+                "log_source": origin.source,
+                "original_event_uid": str(origin.record_id or origin.line or ""),
+            },
+            "finding_info": {
+                "uid": case.id,
+                "title": f"{case.detector.capitalize()}: {message}",
+                "desc": "; ".join(why) or WHY[case.why],
+                "types": [case.detector],
+                "first_seen_time": _milliseconds(revision.first_time),
+                "last_seen_time": _milliseconds(snapshot.time),
+                "modified_time": _milliseconds(revision.time) if revision.number else None,
+                "attacks": _attacks(deeds_of(case)),
+                "analytic": {"type_id": _MACHINE_LEARNING, "name": case.slot, "uid": case.model, "version": case.model},
+                "related_analytics": [{"type_id": _RULE, "uid": one.id, "name": one.title} for one in rules],
+            },
+            "device": {"type_id": 0, "hostname": snapshot.host}
+            if names_a_host(snapshot.host)
+            else {"type_id": 0, "uid": snapshot.host, "name": revision.host_name},
+            "evidences": [_evidence(case)],
+            "observables": _observables(traces_of(snapshot)),
+            "unmapped": {
+                "status": status,
+                "raised_because": WHY[case.why],
+                "reasons": why,
+                "rules": rule_fields(case),
+                "features": [
+                    {"name": fact, "value": snapshot.facts.get(fact, 1), "push": push, "says": describe(case, fact)}
+                    for fact, push in all_pushes(case)[:8]
+                ],
+                "times_seen": case.times_seen,
+                "score": round(case.score, 6),
+                "threshold": round(case.threshold, 6),
+                "votes": [
+                    {"policy": name, "vote": "alert" if lean > 0 else "allow", "lean": lean}
+                    for name, lean in case.votes.items()
+                ],
+                "model_version": case.model,
+                "sample": snapshot.sample and msgspec.structs.asdict(snapshot.sample),
+                "label": label and label_fields(label),
+                "reported_by": snapshot.reporter,
+                "process_tree": snapshot.tree,
+                "origin": str(origin),
+            },
+        }
+    )
+
+
+def _evidence(case: Case) -> dict[str, Any]:
+    snapshot = case.snapshot
+    child = process = _process(snapshot.who)
+    for ancestor in snapshot.ancestors:
+        child["parent_process"] = child = _process(ancestor)
+    script = decoded_script(snapshot)
+    kind = _POWERSHELL if snapshot.script or "<decoded>" in snapshot.who.command_line else _UNKNOWN_SCRIPT
+    return {"process": process, "script": {"type_id": kind, "script_content": {"value": script}} if script else None}
+
+
+def _observables(traces: list[Trace]) -> list[dict[str, Any]]:
+    distinct = dict.fromkeys((*_OBSERVABLE_TYPES[trace.kind], trace.value) for trace in traces)
+    return [{"type_id": number, "type": name, "value": value} for number, name, value in distinct]
+
+
+def rule_fields(case: Case) -> list[dict[str, str]]:
+    """The rules that a case's process matched. Their licence asks that a match names the author."""
+    names = ("id", "title", "level", "author", "seen")
+    return [{name: getattr(match, name) for name in names} for match in rules_behind(case)]
+
+
+def label_fields(label: Label) -> dict[str, Any]:
+    """A label as it is shown beside a case that it covers."""
+    return {
+        "id": label.answer,
+        "verdict": label.verdict,
+        "analyst": label.analyst,
+        "time": _milliseconds(label.time),
+        "given_on": label.task or label.case_id,
+        "note": label.note,
+    }
+
+
+def _label_in_words(label: Label, case: Case) -> str:
+    on_repeat = "" if label.case_id == case.id else f" on its repeat {label.case_id[:8]}"
+    return f"Labelled {label.verdict} by {label.analyst}{on_repeat}" + (f": {label.note}" if label.note else "")
+
+
+def _process(who: Identity) -> dict[str, Any]:
+    return {
+        "pid": who.pid,
+        # OCSF wants a process to have an id. Ours stands in only where the sensor gave none at all.
+        "uid": who.uid,
+        "cpid": _as_uuid(who.id) if who.pid is None and not who.uid else None,
+        "name": base_name(who.image),
+        "cmd_line": who.command_line,
+        "created_time": who.started and _milliseconds(who.started),
+        "file": _file(who) if who.image else None,
+        "user": {"name": who.user} if who.user else None,
+        "container": {"uid": who.container} if who.container else None,
+    }
+
+
+def _file(who: Identity) -> dict[str, Any]:
+    known = ((*_ALGORITHMS[name], value) for name, value in hashes_of(who).items() if name in _ALGORITHMS)
+    hashes = [{"algorithm_id": number, "algorithm": name, "value": value} for number, name, value in known]
+    return {"path": who.image, "name": base_name(who.image) or who.image, "type_id": 1, "hashes": hashes}
+
+
+def _as_uuid(process_id: str) -> str:
+    import uuid
+
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, process_id))
+
+
+def _attacks(deeds: list[Deed]) -> list[dict[str, Any]]:
+    tactics = {deed.technique: deed.tactic for deed in reversed(deeds) if deed.technique}
+    return [
+        {
+            "version": catalogue().version,
+            "tactic": {"uid": catalogue().tactics.get(tactic), "name": tactic_name(tactic)},
+            "technique": {"uid": parent_of(technique), "name": technique_name(technique)},
+            "sub_technique": {"uid": technique} if "." in technique else None,
+        }
+        for technique, tactic in sorted(tactics.items())
+    ]
+
+
+def _milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)
+
+
+def _without_blanks(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_blanks(inner) for key, inner in value.items() if inner not in (None, "", [])}
+    return [_without_blanks(inner) for inner in value] if isinstance(value, list) else value

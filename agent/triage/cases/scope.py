@@ -1,0 +1,128 @@
+"""Which cases are true repeats of each other. A label covers those at once; to go further is the model's job."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+
+import msgspec
+
+from agent.detection.acts import acts_of, is_sign
+from agent.detection.case import Verdict, digest
+from agent.store.scope import Scope
+from agent.triage.cases.interpreters import runs_unseen_code
+from agent.triage.cases.run_details import is_windows_path, steady_command, steady_image
+from feature_spec.event import STAND_IN
+from feature_spec.process import Act, Identity, Process, Snapshot
+from feature_spec.rules.facts import acted_on
+from feature_spec.spec import load_spec
+
+_steady_image = lru_cache(maxsize=1024)(steady_image)
+_steady_command = lru_cache(maxsize=2048)(steady_command)
+_MAY_HOLD_A_TIME = re.compile(r"\d{10}")
+
+
+def repeat_key_of(process: Process | Snapshot) -> str:
+    """Equal for two runs of the same program, by the same parent, with the same command."""
+    return _repeat_key(process.who, process.ancestors, _is_of_known_sample(process))
+
+
+def _is_of_known_sample(process: Process | Snapshot) -> bool:
+    # In a sandbox, the code that an interpreter runs is the sample's, and the scope names that by its hash.
+    return isinstance(process, Snapshot) and bool(process.sample and process.sample.sha256)
+
+
+def _is_like_no_other(who: Identity, is_code_known: bool) -> bool:
+    return not who.image or (not is_code_known and runs_unseen_code(who))
+
+
+# A busy process is stored again with each batch.
+@lru_cache(maxsize=4096)
+def _repeat_key(who: Identity, ancestors: tuple[Identity, ...], is_code_known: bool) -> str:
+    if who.uid.startswith(STAND_IN):
+        return digest(STAND_IN, who.user.lower())
+    if _is_like_no_other(who, is_code_known):
+        return digest("only", who.id)
+    parent = _steady_image(ancestors[0].image) if ancestors else ""
+    return digest(_steady_image(who.image), parent, who.command_digest or _steady(who.command_line, who, ancestors))
+
+
+def _steady(text: str, who: Identity, ancestors: tuple[Identity, ...]) -> str:
+    # Most commands hold no PID and no time, and then all their runs share one cache entry.
+    pids = tuple(one.pid for one in (who, *ancestors) if str(one.pid) in text)
+    started = (who.started or 0.0) if _MAY_HOLD_A_TIME.search(text) else 0.0
+    return _steady_command(text, is_windows_path(who.image), pids, started)
+
+
+def scope_of(snapshot: Snapshot, detector: str) -> Scope:
+    """What a label on this snapshot would cover."""
+    behaviours = load_spec(snapshot.spec).behaviours(snapshot.facts)
+    acts = {digest_of_act(act, snapshot) for act in acts_of(snapshot)}
+    examples = snapshot.examples
+    measured = {digest(fact, examples[fact]) for fact in behaviours if fact in examples and not is_sign(fact)}
+    if measured and _is_like_no_other(snapshot.who, _is_of_known_sample(snapshot)):
+        # Only its files say what a shell was told to do this time.
+        acts |= measured
+    return Scope(
+        detector,
+        repeat_key_of(snapshot),
+        snapshot.who.hashes,
+        (snapshot.sample.sha256 or snapshot.sample.task) if snapshot.sample else "",
+        tuple(behaviours),
+        tuple(sorted(map(digest, snapshot.destinations))),
+        tuple(sorted(acts)),
+        tuple(sorted(measured)),
+    )
+
+
+def digest_of_act(act: Act, snapshot: Snapshot) -> str:
+    """Equal for two acts that differ only in what changes from run to run."""
+    texts = filter(None, (acted_on(act.fact, act.example), act.uncut))
+    return digest(act.fact, *(_steady(text, snapshot.who, snapshot.ancestors) for text in texts))
+
+
+def group_id_of(scope: Scope) -> str:
+    """Shared by cases so alike that any answer on one covers all."""
+    return digest(msgspec.json.encode(msgspec.structs.replace(scope, measured=())).decode())
+
+
+def did_no_more(one: Scope, other: Scope) -> bool:
+    """Whether `other` has each behaviour and each act of `one`."""
+    return set(one.behaviours) <= set(other.behaviours) and set(one.acts) <= set(other.acts)
+
+
+def covers(labelled: Scope, verdict: Verdict, other: Scope) -> bool:
+    """Whether `other` is a true repeat. `benign` excuses only what the analyst saw; `malicious` needs all of it."""
+    if (labelled.repeat_key, labelled.detector, labelled.sample) != (other.repeat_key, other.detector, other.sample):
+        return False
+    less, more = (other, labelled) if verdict == "benign" else (labelled, other)
+    return (
+        _same_file(labelled.hashes, other.hashes)
+        and did_no_more(less, more)
+        and set(less.destinations) <= set(more.destinations)
+    )
+
+
+def _same_file(labelled: str, other: str) -> bool:
+    """Sensors log different kinds of hash, so those that both have decide. A label without any goes by the path."""
+    if not labelled:
+        return True
+    ours, theirs = (dict(entry.partition("=")[::2] for entry in hashes.split(",")) for hashes in (labelled, other))
+    shared = ours.keys() & theirs.keys()
+    return bool(shared) and all(ours[kind] == theirs[kind] for kind in shared)
+
+
+class MaliciousRepeats:
+    """Picks out the snapshots that malicious labels cover, which the judge then passes on however they score."""
+
+    def __init__(self, scopes: Iterable[Scope]) -> None:
+        self._by_key: dict[str, list[Scope]] = defaultdict(list)
+        for scope in scopes:
+            self._by_key[scope.repeat_key].append(scope)
+
+    def __call__(self, snapshot: Snapshot, detector: str) -> bool:
+        labelled = self._by_key.get(repeat_key_of(snapshot))
+        if not labelled:
+            return False
+        scope = scope_of(snapshot, detector)
+        return any(covers(one, "malicious", scope) for one in labelled)

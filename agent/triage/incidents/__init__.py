@@ -1,0 +1,1 @@
+"""Which findings make one incident, and how severe it is."""

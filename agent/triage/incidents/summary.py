@@ -1,0 +1,179 @@
+"""An incident summed up from its findings, as it is stored, published, listed and exported."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from agent.detection.case import digest
+from agent.presentation import counted
+from agent.severity import Severity
+from agent.store import findings, incidents
+from agent.store.cases import OPEN
+from agent.store.database import Database
+from agent.store.filters import Filter
+from agent.store.findings import FindingRow
+from agent.store.incidents import IncidentRecord, IncidentStatus
+from agent.triage.incidents.folding import folds_of
+from agent.triage.incidents.severity import STEPS_OF_A_CHAIN
+from feature_spec.errors import InputError
+from feature_spec.knowledge.attack import catalogue, tactic_name
+
+MAX_LINKS = 20
+_SHORTEST_START = 4
+
+
+class Link(msgspec.Struct):
+    """An incident on another host, with the hashes and destinations that it shares."""
+
+    id: str
+    host: str
+    shares: list[str]
+
+
+class IncidentSummary(msgspec.Struct, kw_only=True):
+    """docs/incidents.md describes each field."""
+
+    id: str
+    title: str
+    status: IncidentStatus
+    severity: str
+    severity_id: int
+    severity_reason: str
+    host: str
+    host_id: str
+    first_time: float
+    last_time: float
+    tactics: list[str]
+    techniques: list[str]
+    attack_version: str
+    findings: list[str]
+    repeats: int
+    unanswered: int
+    links: list[Link]
+    has_more_links: bool
+    task: str
+    resolved_by: str
+    merged_into: str
+    sequence: int
+    updated: float
+
+    @property
+    def size_in_words(self) -> str:
+        """Such as `2 findings and 287 repeats`."""
+        distinct = counted(len(self.findings) - self.repeats, "finding")
+        return f"{distinct} and {counted(self.repeats, 'repeat')}" if self.repeats else distinct
+
+    @property
+    def tactics_in_words(self) -> str:
+        """Such as `Execution → Persistence`."""
+        return " → ".join(map(tactic_name, self.tactics))
+
+
+def sum_up(record: IncidentRecord, rows: list[FindingRow]) -> None:
+    """Make the record say what its findings do. Once some are dismissed, the others speak for it."""
+    record.size, record.repeats = len(rows), len(rows) - len(folds_of(rows))
+    if not rows:
+        record.status = "merged" if record.merged_into else "dismissed"
+        return
+    counting, statuses = _counting(rows), {row.status for row in rows}
+    is_chain = len(_steps(counting)) >= STEPS_OF_A_CHAIN
+    record.severity = Severity.CRITICAL if is_chain else max(row.severity for row in counting)
+    record.title = _naming(counting).title
+    record.first_time, record.last_time = min(row.first_time for row in rows), max(row.time for row in rows)
+    record.tactics = " ".join(dict.fromkeys(tactic for row in counting for tactic in row.tactics.split()))
+    record.techniques = " ".join(sorted({technique for row in counting for technique in row.techniques.split()}))
+    if "new" in statuses or "confirmed" not in statuses:
+        record.resolved_by = record.resolved_in = ""
+    status = next(one for one in ("confirmed", "new", "dismissed", "suppressed") if one in statuses)
+    record.status = "resolved" if record.resolved_by else status
+
+
+def news_of(summary: IncidentSummary) -> str:
+    """An incident is announced again only when this changes, and so not for each further file that is encrypted."""
+    return digest(msgspec.json.encode(msgspec.structs.replace(summary, last_time=0, sequence=0, updated=0)).decode())
+
+
+def _counting(rows: list[FindingRow]) -> list[FindingRow]:
+    return sorted([row for row in rows if row.status in OPEN] or rows, key=lambda row: (row.first_time, row.place))
+
+
+def _naming(rows: list[FindingRow]) -> FindingRow:
+    return max(rows, key=lambda row: (row.title_rank, not row.recurs))
+
+
+def _steps(rows: list[FindingRow]) -> set[str]:
+    return {step for row in rows for step in row.steps.split()}
+
+
+def _severity_reason(rows: list[FindingRow]) -> str:
+    steps = len(_steps(rows))
+    worst = _naming(rows).title.partition(": ")[0] if any(row.tactics for row in rows) else ""
+    chain = f"a chain of {counted(steps, 'tactic')}" if steps >= STEPS_OF_A_CHAIN else ""
+    return ", in ".join(filter(None, (worst.lower(), chain))) or "no known sign"
+
+
+def summary_of(database: Database, record: IncidentRecord, rows: list[FindingRow] | None = None) -> IncidentSummary:
+    """An incident with its findings' ids and its links."""
+    rows = findings.of_incident(database, record.id) if rows is None else rows
+    links: dict[str, Link] = {}
+    for shared in incidents.sharing_marks(database, record, MAX_LINKS + 1) if rows else ():
+        link = links.setdefault(shared.incident_id, Link(shared.incident_id, shared.host_name, []))
+        link.shares.append(shared.mark)
+    severity = Severity(record.severity or Severity.INFORMATIONAL)
+    return IncidentSummary(
+        id=record.id,
+        title=record.title,
+        status=record.status,
+        severity=str(severity),
+        severity_id=severity.value,
+        severity_reason=_severity_reason(_counting(rows)) if rows else "",
+        host=record.host_name,
+        host_id=record.host,
+        first_time=record.first_time,
+        last_time=record.last_time,
+        tactics=record.tactics.split(),
+        techniques=record.techniques.split(),
+        attack_version=catalogue().version,
+        findings=[row.case_id for row in rows],
+        repeats=record.repeats,
+        unanswered=sum(row.status == "new" for row in rows),
+        links=sorted(links.values(), key=lambda link: link.id)[:MAX_LINKS],
+        has_more_links=len(links) > MAX_LINKS,
+        task=record.task,
+        resolved_by=record.resolved_by,
+        merged_into=record.merged_into,
+        sequence=max(record.revision, 0),
+        updated=record.stored,
+    )
+
+
+def summaries(database: Database, wanted: Filter) -> Iterator[IncidentSummary]:
+    """Stored incidents, the worst first."""
+    return (summary_of(database, one) for one in incidents.numbered(database, incidents.matching(database, wanted)))
+
+
+def by_severity(found: list[IncidentSummary]) -> str:
+    """Such as `2 critical, 1 low`."""
+    counts = Counter(one.severity_id for one in found)
+    return ", ".join(f"{counts[level]:,} {Severity(level)}" for level in sorted(counts, reverse=True))
+
+
+def current(database: Database, incident_id: str) -> IncidentRecord | None:
+    """The incident with this id, or the one that it has become a part of."""
+    record = incidents.find(database, incident_id)
+    while record and record.merged_into:
+        record = incidents.find(database, record.merged_into)
+    return record if record and record.size else None
+
+
+def incident_named(database: Database, name: str) -> IncidentRecord:
+    """The incident whose id, or one of whose findings' ids, begins with `name`."""
+    start = name.strip().lower()
+    found = incidents.ids_starting(database, start, 2) if len(start) >= _SHORTEST_START else []
+    found = found or (findings.incidents_of_ids_starting(database, start, 2) if len(start) >= _SHORTEST_START else [])
+    if len(found) > 1:
+        raise InputError(f"more than one incident starts with {name!r}")
+    if not found or not (record := current(database, found[0])):
+        raise InputError(f"no incident is named {name!r}")
+    return record

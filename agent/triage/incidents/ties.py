@@ -1,0 +1,227 @@
+"""What could tie a finding to others of one attack: lineage, something planted and later run, or closeness in time."""
+
+import ipaddress
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from xxhash import xxh3_64_intdigest
+
+from agent.detection.deeds import Deed
+from agent.detection.evidence import Trace, is_installed
+from agent.detection.explanation import program
+from agent.store.findings import FindingRow
+from agent.store.ties import Role, Tie
+from feature_spec.event import STAND_IN, arguments_of, base_name, program_name
+from feature_spec.knowledge.attack import parent_of
+from feature_spec.knowledge.matching import plain_path
+from feature_spec.process import Identity, Plant, PlantKind, Snapshot
+from feature_spec.processes.host import host_key, is_session_root
+from feature_spec.processes.plants import RUNNABLE_ENDINGS
+from feature_spec.sandbox.knowledge import host_tags
+from feature_spec.text.paths import command_in_one_form, one_form
+
+# How far apart two findings may be: if one led to the other, if they share only a tree, and if they share nothing.
+CAUSE_SECONDS = 7 * 86400
+TREE_SECONDS = 3600
+NEAR_SECONDS = 600
+
+_WORD = re.compile(r'"([^"]{1,260})"|([^\s"\',;|&<>=()]{1,260})')
+# What schtasks, sc, reg and their cmdlets are told to run.
+_SCHEDULED = re.compile(r"""(?:[/-](?:tr|d|value|binarypathname|execute)\s|binpath=)\s*("[^"]+"|'[^']+'|\S+)""", re.I)
+_MADE_BY: dict[str, PlantKind] = {"T1053": "task", "T1543": "service"}
+_MADE_BY |= dict.fromkeys(("T1037", "T1546", "T1547"), "autostart")
+_IS_ONE_PATH = re.compile(r"[a-z]:\\[^:/]+\.\w{2,3}", re.IGNORECASE)
+_LAUNCHED = "launched "
+# They run tasks and WMI's scripts.
+_OTHER_LAUNCHERS = ("taskeng", "taskhost", "scrcons")
+_BRINGS_A_FILE = ("T1105", "T1570", "T1140", "T1036", "T1222")
+_SYSTEM_ACCOUNT = re.compile(r".*\bnt\b.*\\.*|(.*\\)?(system|root|0|s-1-[\d-]+|.*\$)")
+_SHORTEST_ARGUMENTS, _ARGUMENTS_COMPARED = 12, 60
+_MAX_FILES_IN_COMMAND = 6
+# Name lookups, Kerberos, RPC, SMB and LDAP: every host of a domain reaches the same servers for these.
+_INFRASTRUCTURE_PORTS = frozenset({53, 88, 123, 135, 137, 138, 139, 389, 445, 464, 636, 3128, 3268, 3269, 5355, 9389})
+_FIRST_RPC_PORT = 49152
+_SAYS = {
+    "file": "goes back to {what}, which {by} had written",
+    "service": "goes back to a service that {by} had set up",
+    "task": "goes back to a task that {by} had set up",
+    "autostart": "goes back to an autostart entry that {by} had set up",
+    "injection": "goes back to code that {by} had injected into {what}",
+}
+
+
+class _Ties:
+    """Makes the ties of one finding."""
+
+    def __init__(self, snapshot: Snapshot, time: float) -> None:
+        self._host, self._time = host_key(snapshot.host, snapshot.reporter), time
+
+    def __call__(self, role: Role, key: str, says: str = "", detail: str = "", seconds: float = CAUSE_SECONDS) -> Tie:
+        number = xxh3_64_intdigest(f"{self._host}\0{key}".encode(errors="replace")) >> 1
+        return Tie(number, role, self._time, detail, seconds, says)
+
+
+def ties_of(snapshot: Snapshot, deeds: list[Deed], time: float) -> Iterator[Tie]:
+    """Those of lineage and of cause, the most telling first. `time` is when the finding was raised."""
+    tie, who, name = _Ties(snapshot, time), snapshot.who, program(snapshot.who)
+    yield tie(Role.PEER, f"process {who.id}", "is the same process")
+    if not is_session_root(who):
+        yield tie(Role.ANCESTOR, f"process {who.id}", f"descends from {name}")
+    line, root = _line_of(snapshot)
+    yield from (tie(Role.DESCENDANT, f"process {ancestor.id}") for ancestor in line[1:])
+    asked_for = list(_plants_in_command(who, deeds))
+    for plant in (*snapshot.planted, *asked_for):
+        says = _SAYS[plant.kind].format(what=base_name(plant.what), by=name)
+        yield from (tie(Role.CAUSE, key, says, detail) for key, detail in _keys_of_plant(plant))
+    # A command that fetches or schedules a file names it, and so does the shell above, without running it.
+    only_named = {key.removeprefix(_LAUNCHED) for plant in asked_for for key, _ in _keys_of_plant(plant)}
+    for one in line:
+        for key, detail in _keys_of_run(one):
+            if key not in only_named:
+                yield tie(Role.EFFECT, key, "", detail)
+                # The system starts a service, a task or an autostart entry, so only the top of a line can be one.
+                if one is line[-1] and not key.startswith("injection"):
+                    yield tie(Role.EFFECT, _LAUNCHED + key, "", detail)
+    if root:
+        # Code in explorer.exe explains what that starts for a while, but not for the rest of the week.
+        yield tie(Role.EFFECT, _injection_key(root.image), "", str(root.pid or ""), TREE_SECONDS)
+    if snapshot.sample:
+        yield tie(Role.PEER, "sample", "is of the same sandbox run")
+
+
+def ties_of_runs(snapshot: Snapshot, row: FindingRow) -> list[Tie]:
+    """To the true repeats of a finding, and to the runs of its job just before and after it."""
+    tie = _Ties(snapshot, row.first_time)
+    return [
+        tie(Role.PEER, f"repeat {row.repeat_id}", "is a repeat"),
+        tie(Role.PEER, f"job {row.job_id}", "did the like at about that time", seconds=NEAR_SECONDS),
+    ]
+
+
+def tie_in_tree(snapshot: Snapshot, time: float) -> Tie:
+    """What any two findings of a process tree have."""
+    tie = _Ties(snapshot, time)(Role.PEER, f"tree {snapshot.tree}", "is in the same process tree", seconds=TREE_SECONDS)
+    return tie._replace(is_loose=True)
+
+
+def ties_in_time(snapshot: Snapshot, time: float) -> list[Tie]:
+    """What any two findings of a host have, if they come close together by either of its clocks."""
+    is_sysmons = snapshot.who.uid and not snapshot.who.uid.startswith(STAND_IN)
+    times = sorted({time, time + (snapshot.clock_gap if is_sysmons else -snapshot.clock_gap)})
+    near = (_Ties(snapshot, one)(Role.PEER, "near", "came close in time", seconds=NEAR_SECONDS) for one in times)
+    return [tie._replace(is_loose=True) for tie in near]
+
+
+def person_of(snapshot: Snapshot) -> str:
+    """Who a finding belongs to, or nothing if it may be anybody's doing, as the system's processes are."""
+    return snapshot.who.container or user_of(snapshot.who)
+
+
+def user_of(who: Identity) -> str:
+    """An account's name as every sensor gives it, or nothing for the system's own."""
+    user = who.user.lower()
+    return "" if _SYSTEM_ACCOUNT.fullmatch(user) else base_name(user)
+
+
+def _line_of(snapshot: Snapshot) -> tuple[list[Identity], Identity | None]:
+    """The process with its ancestors, up to the first that starts everything on a host; and that one."""
+    line = [snapshot.who]
+    for ancestor in snapshot.ancestors:
+        if is_session_root(ancestor) or program_name(ancestor.image) in _OTHER_LAUNCHERS:
+            return line, ancestor
+        line.append(ancestor)
+    return line, None
+
+
+def _plants_in_command(who: Identity, deeds: list[Deed]) -> Iterator[Plant]:
+    """Many sensors log only the command that made a task or fetched a file."""
+    for deed in deeds:
+        if made := _MADE_BY.get(parent_of(deed.technique)):
+            given = _SCHEDULED.search(who.arguments)
+            yield from (Plant(made, what) for what in ([_unquoted(given[1])] if given else _files_in(who.arguments)))
+        elif parent_of(deed.technique) in _BRINGS_A_FILE:
+            yield from (Plant("file", path) for path in _files_in(who.arguments))
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if text[0] in "\"'" else text
+
+
+def _keys_of_plant(plant: Plant) -> Iterator[tuple[str, str]]:
+    if plant.kind == "injection":
+        yield _injection_key(plant.what), str(plant.pid or "")
+    elif plant.kind == "file":
+        yield _file_key(plant.what)
+    else:
+        yield from ((_LAUNCHED + key, detail) for key, detail in _keys_of_command(plant.what))
+
+
+def _keys_of_run(who: Identity) -> Iterator[tuple[str, str]]:
+    if who.image:
+        yield _injection_key(who.image), str(who.pid or "")
+        yield _file_key(who.image)
+    yield from _keys_of_command(who.command_line)
+
+
+def _keys_of_command(command: str) -> Iterator[tuple[str, str]]:
+    """The files that it names, and the start of its arguments, which quoting does not change."""
+    yield from map(
+        _file_key, _files_in(command if '"' in command or not _IS_ONE_PATH.fullmatch(command) else f'"{command}"')
+    )
+    arguments = "".join(filter(str.isalnum, arguments_of(command)[: 4 * _ARGUMENTS_COMPARED].lower()))
+    if len(arguments) >= _SHORTEST_ARGUMENTS:
+        yield f"arguments {arguments[:_ARGUMENTS_COMPARED]}", ""
+
+
+# A finding's plants are read again with each further act.
+@lru_cache(maxsize=1024)
+def _files_in(command: str) -> tuple[str, ...]:
+    """Programs and scripts, but not the system's own, whose bare names are taken for those."""
+    found = []
+    for quoted, bare in _WORD.findall(command_in_one_form(command[:1024])):
+        is_one_path = quoted.lower().endswith(RUNNABLE_ENDINGS) and not re.search(r" [/-]|\.exe ", quoted)
+        for word in [quoted] if is_one_path else quoted.split() or [bare]:
+            is_path = word != base_name(word)
+            is_runnable = word.lower().endswith(RUNNABLE_ENDINGS) and (
+                is_path or not word.lower().endswith((".exe", ".com"))
+            )
+            is_in_folder = word.startswith(("/", "./")) and word.count("/") + word.startswith(".") > 1
+            if (is_runnable or is_in_folder) and "://" not in word and not is_installed(word) and word != "/dev/null":
+                found.append(word)
+    return tuple(found[:_MAX_FILES_IN_COMMAND])
+
+
+def _file_key(path: str) -> tuple[str, str]:
+    """By its name, with the folder where the path gives that for certain."""
+    folder, name = posixpath.split(plain_path(one_form(path)))
+    is_certain = re.match(r"[a-z]:|/\w", folder) and "%" not in folder
+    # `one_form` spells a variable such as %TEMP% with a made-up user.
+    return f"file {name}", re.sub(r"/users/[^/]+", "/users", folder) if is_certain else ""
+
+
+def _injection_key(image: str) -> str:
+    return f"injection {base_name(image).lower()}"
+
+
+def marks_of(snapshot: Snapshot, traces: list[Trace]) -> Iterator[str]:
+    """The hashes and destinations that would be telling if an incident on another host had them too."""
+    own_domain = f".{snapshot.host.lower().partition('.')[2]}"
+    for trace in traces:
+        is_foreign_name = trace.kind == "domain" and "." in trace.value and not f".{trace.value}".endswith(own_domain)
+        is_address = trace.kind == "address"
+        if (
+            trace.kind == "hash"
+            or (is_foreign_name and not host_tags(trace.value))
+            or (is_address and _is_telling(trace))
+        ):
+            yield trace.value
+
+
+def _is_telling(trace: Trace) -> bool:
+    address, port = ipaddress.ip_address(trace.value), int(trace.detail or 0)
+    if address.is_loopback or address.is_link_local or address.is_multicast or address.is_unspecified:
+        return False
+    is_routine = port in _INFRASTRUCTURE_PORTS or port >= _FIRST_RPC_PORT
+    return "noise" not in host_tags(trace.value) and not (is_routine and "local" in host_tags(trace.value))

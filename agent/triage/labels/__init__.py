@@ -1,0 +1,1 @@
+"""What analysts do: answers, suppressions and label files."""

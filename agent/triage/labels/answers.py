@@ -1,0 +1,235 @@
+"""An analyst's answers: what one would cover, giving it, and taking it back."""
+
+import os
+import time
+from dataclasses import dataclass
+
+import msgspec
+
+from agent.detection.case import Case, Verdict
+from agent.outputs.findings_file import flush_findings
+from agent.presentation import counted
+from agent.store import cases, incidents, labels
+from agent.store.database import Database
+from agent.store.labels import Label
+from agent.triage.cases.queue import kind_of
+from agent.triage.cases.scope import did_no_more, scope_of
+from agent.triage.incidents.summary import incident_named
+from agent.triage.labels.changes import Change, carry_out, changes_from_labels
+from agent.triage.labels.labels_in_force import revised
+from agent.triage.labels.subjects import subject_of
+from agent.triage.labels.targets import Target, answer_named, find_target
+from agent.triage.recording.recorder import recording
+from feature_spec.errors import InputError
+
+MAX_NOTE_CHARACTERS = 2000
+MAX_ANALYST_CHARACTERS = 100
+
+_VERDICTS: dict[str, Verdict] = {
+    **dict.fromkeys(("malicious", "m", "1", "attack", "true"), "malicious"),
+    **dict.fromkeys(("benign", "b", "0", "clean", "false"), "benign"),
+}
+
+
+@dataclass
+class Answer:
+    """An answer that was given or undone, with the cases that this opened or closed."""
+
+    labels: list[Label]
+    changed: list[Change]
+    # What it was given on, in words.
+    subject: str
+    # True if the same answer was in force already, so that no other was stored.
+    repeated: bool = False
+    # The newest of another analyst's labels that it has taken the place of.
+    replaced: Label | None = None
+
+    @property
+    def id(self) -> str:
+        """What `undo` takes."""
+        return self.labels[0].answer
+
+    @property
+    def in_words(self) -> str:
+        """What happened, for the analyst."""
+        label, cases = self.labels[0], counted(len(self.changed), "case")
+        if label.undone:
+            return f"Undone: {label.verdict} by {label.analyst} on {self.subject}. That changed {cases}."
+        if self.repeated:
+            return f"You have labelled it {label.verdict} already: {self.subject}."
+        earlier = f" It replaces {self.replaced.analyst}'s answer, {self.replaced.verdict}." if self.replaced else ""
+        return f"Labelled {label.verdict}: {self.subject}. That settled {cases}.{earlier}"
+
+
+def parse_verdict(text: str) -> Verdict:
+    """`malicious` or `benign`, as people write them."""
+    if text.strip().lower() not in _VERDICTS:
+        raise InputError(f"the verdict {text[:40]!r} is neither `malicious` nor `benign`")
+    return _VERDICTS[text.strip().lower()]
+
+
+def require_fitting_note(note: str) -> None:
+    """A long note is refused, since cutting it would lose what somebody wrote."""
+    if len(note) > MAX_NOTE_CHARACTERS:
+        raise InputError(f"the note would have {len(note):,} characters, and the limit is {MAX_NOTE_CHARACTERS:,}")
+
+
+def would_cover(database: Database, target: Target | list[Target], verdict: Verdict) -> list[Change]:
+    """The cases that this answer would open or close, were it given now."""
+    given = _new_labels(target, verdict, "", "", time.time())
+    return [change for change in changes_from_labels(database, revised(database, given)) if change.is_visible]
+
+
+def give(
+    database: Database,
+    target: Target | list[Target],
+    verdict: Verdict,
+    analyst: str,
+    note: str = "",
+    when: float | None = None,
+    is_own_step: bool = False,
+) -> Answer:
+    """Label a case, a process, an incident or a report, or several as one answer. That corrects any earlier one.
+
+    An answer that is in force already is not stored again, unless it `is_own_step`, which must be undone on its own.
+    """
+    require_fitting_note(note)
+    with database.transaction():
+        given = _new_labels(target, verdict, analyst, note, when or time.time())
+        standing = [
+            old for one in {new.case_id for new in given} for old in labels.on_case(database, one) if old.in_force
+        ]
+        if not is_own_step and set(map(_meaning, standing)) == set(map(_meaning, given)):
+            for label in standing:
+                _add_note(database, label, note)
+            return Answer(standing, [], subject_of(database, given), repeated=True)
+        for label in given:
+            record = None if label.task else cases.find(database, label.case_id)
+            if label.case and record and (record.level, record.status) == ("unsure", "new"):
+                label.question_kind = kind_of(label.case)
+        subject, changed = subject_of(database, given), apply_labels(database, given)
+    flush_findings(database)
+    of_others = (label for label in standing if label.analyst != given[0].analyst)
+    return Answer(given, changed, subject, replaced=max(of_others, key=lambda label: label.time, default=None))
+
+
+def close(database: Database, targets: list[Target], verdict: Verdict, analyst: str, note: str = "") -> Answer:
+    """Give an answer on incidents that ends them: they were false alarms, or attacks that have been dealt with."""
+    with database.transaction():
+        resolved = [incident_named(database, target.incident) for target in targets if verdict == "malicious"]
+        is_own_step = any(incident.status != "resolved" for incident in resolved)
+        answer = give(database, targets, verdict, analyst, note, is_own_step=is_own_step)
+        if not answer.repeated:
+            _set_resolved(database, [incident.id for incident in resolved], answer.labels[0])
+    flush_findings(database)
+    return answer
+
+
+def reopen(database: Database, name: str) -> None:
+    """Open a resolved incident again. Its labels stay."""
+    incident = incident_named(database, name)
+    if incident.status != "resolved":
+        raise InputError(f"the incident {incident.id[:8]} is {incident.status}, not resolved")
+    _set_resolved(database, [incident.id], None)
+
+
+def _set_resolved(database: Database, incident_ids: list[str], by: Label | None) -> None:
+    with recording(database) as recorder:
+        for incident in (incident_named(database, one) for one in incident_ids):
+            incident.resolved_by, incident.resolved_in = (by.analyst, by.answer) if by else ("", "")
+            incidents.save(database, incident)
+            recorder.reconsider_incident(incident.id)
+
+
+def _new_labels(target: Target | list[Target], verdict: Verdict, analyst: str, note: str, when: float) -> list[Label]:
+    answer, targets = os.urandom(8).hex(), target if isinstance(target, list) else [target]
+    for one in targets:
+        if not one.cases:
+            raise InputError(f"the report {one.task} shows no process to label")
+    distinct = {(case.id, case.slot): (case, one.task) for one in targets for case in one.to_label(verdict)}
+    return [
+        Label(
+            id=f"{answer}-{number}",
+            answer=answer,
+            case_id=case.id,
+            slot=case.slot,
+            verdict=verdict,
+            analyst=analyst[:MAX_ANALYST_CHARACTERS],
+            time=when,
+            note=note,
+            scope=scope_of(case.snapshot, case.detector),
+            task=task,
+            case=case,
+        )
+        for number, (case, task) in enumerate(distinct.values())
+    ]
+
+
+def subject_of_targets(database: Database, targets: list[Target], verdict: Verdict) -> str:
+    """What an answer would be given on, in words."""
+    return subject_of(database, _new_labels(targets, verdict, "", "", 0.0))
+
+
+def _meaning(label: Label) -> tuple[object, ...]:
+    return label.case_id, label.slot, label.verdict, label.analyst, label.task, label.scope
+
+
+def _add_note(database: Database, label: Label, note: str) -> None:
+    if note not in label.note:
+        label.note = "; ".join(filter(None, (label.note, note)))
+        require_fitting_note(label.note)
+        labels.save(database, label)
+
+
+def apply_labels(database: Database, given: list[Label]) -> list[Change]:
+    """Store new or changed labels, and return the cases that this opened or closed."""
+    with recording(database) as recorder:
+        all_revised = revised(database, given)
+        changes = changes_from_labels(database, all_revised)
+        for label in all_revised.values():
+            labels.save(database, label)
+        recorder.reconsider(label.task for label in all_revised.values() if label.task)
+        visible = carry_out(database, recorder, changes)
+        # A label from the fleet or a file may find that its process has done more than the analyst saw.
+        recorder.record(filter(None, (_outgrown_case(database, label) for label in all_revised.values())))
+        return visible
+
+
+def _outgrown_case(database: Database, label: Label) -> Case | None:
+    record = cases.find(database, label.case_id) if label.in_force and label.scope.repeat_key else None
+    is_ours = record is not None and record.label_id == label.id and not record.agent and not record.task
+    return (
+        cases.body(database, label.case_id)
+        if record and is_ours and not did_no_more(record.scope, label.scope)
+        else None
+    )
+
+
+def undo(database: Database, name: str) -> Answer:
+    """Take back the answer with this id, or the one that covers the case, incident, process or report with this id."""
+    with database.transaction():
+        answer = answer_named(database, name) or _answer_covering(database, find_target(database, name))
+        standing = [label for label in labels.of_answer(database, answer) if not label.undone] if answer else []
+        if not standing:
+            raise InputError(f"there is no answer to undo on {name!r}")
+        undone = [msgspec.structs.replace(label, undone=True) for label in standing]
+        subject, changed = subject_of(database, undone), apply_labels(database, undone)
+        _set_resolved(database, [incident.id for incident in incidents.resolved_in(database, standing[0].answer)], None)
+    flush_findings(database)
+    return Answer(undone, changed, subject)
+
+
+def _answer_covering(database: Database, target: Target) -> str | None:
+    own = [label for case in target.cases for label in labels.on_case(database, case.id) if label.in_force]
+    records = filter(None, (cases.find(database, case.id) for case in target.cases))
+    on_repeats = filter(None, (labels.find(database, record.label_id) for record in records if record.label_id))
+    newest = max(own or on_repeats, key=lambda label: label.time, default=None)
+    return newest.answer if newest else None
+
+
+def last_answer(database: Database, analyst: str) -> str:
+    """The id of an analyst's newest answer that is not undone."""
+    label = labels.last_by(database, analyst)
+    if label is None:
+        raise InputError(f"{analyst} has no answer to undo")
+    return label.answer

@@ -1,0 +1,129 @@
+"""All that an analyst is shown about one case, in the terminal or the console."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from agent.detection.case import WHY, Case
+from agent.detection.explanation import all_pushes, describe
+from agent.presentation import counted
+from agent.store import cases, findings, label_outcomes, labels
+from agent.store.cases import Status
+from agent.store.database import Database
+from agent.store.findings import FindingRow
+from agent.store.label_outcomes import LabelOutcome
+from agent.store.labels import Label
+from agent.triage.cases.findings import with_cause
+from agent.triage.cases.scope import group_id_of
+from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
+from agent.triage.labels.answers import would_cover
+from agent.triage.labels.changes import Change
+from agent.triage.labels.targets import Target
+from feature_spec.process import Identity
+
+_LABELS_COMPARED = 300
+_RELATIVES_SHOWN = 12
+
+
+@dataclass
+class Reach:
+    """The cases that one answer would open or close."""
+
+    changes: list[Change]
+
+    @property
+    def count(self) -> int:
+        """How many cases."""
+        return len(self.changes)
+
+    @cached_property
+    def folds(self) -> list[list[Change]]:
+        """The cases, with the repeats on one host together."""
+        folds: dict[tuple[str, ...], list[Change]] = {}
+        for change in self.changes:
+            folds.setdefault((change.host.lower(), group_id_of(change.scope), change.was), []).append(change)
+        return list(folds.values())
+
+    @property
+    def hosts(self) -> int:
+        """On how many hosts."""
+        return len({change.host.lower() for change in self.changes})
+
+
+@dataclass
+class Briefing:
+    """A case, how it stands, and what bears on the answer."""
+
+    case: Case
+    status: Status
+    is_finding: bool
+    why: str
+    # The label that gave it its status: its own, or one on a repeat.
+    covered_by: Label | None
+    if_benign: Reach
+    if_malicious: Reach
+    # Oldest ancestor first.
+    ancestors: list[Identity]
+    relatives: list[Case]
+    relatives_left_out: int
+    # Set while it is a finding.
+    finding: FindingRow | None
+    towards_attack: list[tuple[str, float]]
+    towards_benign: list[tuple[str, float]]
+    answers: list[GivenAnswer]
+    # By the id of a label in force: what the last fine-tuning made of it.
+    outcomes: dict[str, LabelOutcome]
+    nearest: list[tuple[Label, float]]
+
+    @property
+    def rarity(self) -> str:
+        """How usual such a command is, if a site's model has said."""
+        seen = self.case.times_seen
+        if seen is None:
+            return ""
+        return f"such a command had run {counted(seen, 'time')}" if seen else "no such command had run before"
+
+
+def brief(database: Database, case: Case) -> Briefing:
+    """Gather a case's briefing."""
+    record = cases.find(database, case.id)
+    covered_by = labels.find(database, record.label_id) if record and record.label_id else None
+    tree = case.snapshot.tree
+    relatives = [one for _, one in cases.in_tree(database, tree, _RELATIVES_SHOWN + 1) if one.id != case.id]
+    relatives = relatives[:_RELATIVES_SHOWN]
+    behaviours = set(case.behaviours)
+    rising = [(fact, push) for fact, push in all_pushes(case) if push > 0.005 or (push >= 0 and fact in behaviours)]
+    falling = [(fact, push) for fact, push in reversed(all_pushes(case)) if push < -0.005]
+    given = labels.on_case(database, case.id)
+    outcomes = (label_outcomes.find(database, label.id) for label in given if label.in_force)
+    return Briefing(
+        case=case,
+        status=record.status if record else "new",
+        is_finding=bool(record and record.is_finding),
+        why=WHY[with_cause(case, covered_by).why],
+        covered_by=covered_by,
+        if_benign=Reach(would_cover(database, Target([case]), "benign")),
+        if_malicious=Reach(would_cover(database, Target([case]), "malicious")),
+        ancestors=case.ancestors,
+        relatives=sorted(relatives, key=lambda relative: relative.snapshot.time),
+        relatives_left_out=cases.count_in_tree(database, tree) - len(relatives) - bool(record),
+        finding=findings.find(database, case.id),
+        towards_attack=[(describe(case, fact), push) for fact, push in rising],
+        towards_benign=[(describe(case, fact), push) for fact, push in falling],
+        answers=AnswerHistory(database).on([case.id]),
+        outcomes={outcome.label_id: outcome for outcome in outcomes if outcome},
+        nearest=_nearest_labels(database, case),
+    )
+
+
+def _nearest_labels(database: Database, case: Case) -> list[tuple[Label, float]]:
+    recent = labels.in_force(database, case.slot, _LABELS_COMPARED)
+    scored = [(label, _similarity(case, label.case)) for label in recent if label.case and label.case_id != case.id]
+    return sorted((pair for pair in scored if pair[1] > 0.2), key=lambda pair: -pair[1])[:3]
+
+
+def _similarity(one: Case, other: Case) -> float:
+    """The cosine of their facts on a log scale."""
+    left, right = ({name: math.log1p(count) for name, count in case.snapshot.facts.items()} for case in (one, other))
+    lengths = math.hypot(*left.values()) * math.hypot(*right.values())
+    return sum(value * right.get(name, 0) for name, value in left.items()) / lengths if lengths else 0.0

@@ -1,0 +1,170 @@
+"""Works out what labels and suppressions do to the cases. The same list is shown beforehand and then carried out."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from agent.detection.case import Case, Level, case_id_of
+from agent.detection.judge import Judge
+from agent.models.versions import running_models
+from agent.store import cases, labels, processes, reports, suppressions
+from agent.store.cases import CaseRecord
+from agent.store.database import Database
+from agent.store.labels import Label
+from agent.store.scope import Scope
+from agent.triage.cases.scope import covers, scope_of
+from agent.triage.cases.standing import Standing, standing_of
+from agent.triage.recording.recorder import Recorder
+from feature_spec.errors import InputError
+from feature_spec.observer import snapshot_of
+from feature_spec.process import Snapshot
+
+
+@dataclass
+class Change:
+    """One case whose standing would change. It has `before` if it is stored, and otherwise `unstored`."""
+
+    case_id: str
+    host: str
+    level: Level
+    scope: Scope
+    agent: str
+    standing: Standing
+    before: CaseRecord | None = None
+    unstored: Case | None = None
+
+    @property
+    def is_visible(self) -> bool:
+        """Whether an analyst would see it open or close. A quiet case shows only while it is a finding."""
+        was_finding = self.before is not None and self.before.is_finding
+        shows = self.level != "quiet" or was_finding or self.standing.is_finding
+        return shows and self.standing.status != (self.before.status if self.before else "new")
+
+    @property
+    def was(self) -> str:
+        """The status before, or `quiet` for a process that nothing had drawn attention to."""
+        if self.before is None or (self.level == "quiet" and not self.before.is_finding):
+            return "quiet"
+        return self.before.status
+
+    def case(self, database: Database) -> Case:
+        """The evidence."""
+        return self.unstored or _body(database, self.case_id)
+
+
+def carry_out(database: Database, recorder: Recorder, changes: Iterable[Change]) -> list[Change]:
+    """Store and announce the changes, and return those that an analyst sees."""
+    visible = []
+    for change in changes:
+        recorder.store(change.case(database), change.scope, change.standing, change.before, change.agent, time.time())
+        if change.is_visible:
+            visible.append(change)
+    return visible
+
+
+def changes_from_labels(database: Database, revised: Mapping[str, Label]) -> list[Change]:
+    """What storing these labels would do: to stored cases, and to quiet processes that a malicious one covers."""
+    decider = _Decider(database, revised)
+    records: dict[str, CaseRecord] = {}
+    for key in sorted({label.scope.repeat_key for label in revised.values()}):
+        records |= {record.id: record for record in cases.with_repeat_key(database, key)}
+    for label in revised.values():
+        own = cases.find(database, label.case_id)
+        records |= {record.id: record for record in (own, *cases.decided_by(database, label.id)) if record}
+    found = {change.case_id: change for change in decider.of_records(records.values())}
+    for label in revised.values():
+        if label.in_force and label.verdict == "malicious":
+            for case, agent in _already_ran(database, label, skip=records):
+                if case.id not in found and not cases.find(database, case.id):
+                    # The analyst was shown our own processes, but not those of the fleet's members.
+                    change = decider.of_unstored(case, agent, label.time if label.case else time.time())
+                    if change.standing.label and change.standing.label.verdict == "malicious":
+                        found[case.id] = change
+    return list(found.values())
+
+
+def changes_to(database: Database, records: Iterable[CaseRecord]) -> list[Change]:
+    """What the labels and suppressions that are stored now would do to these cases."""
+    return list(_Decider(database, {}).of_records(records))
+
+
+class _Decider:
+    """Decides standings as they would be once the revised labels are stored."""
+
+    def __init__(self, database: Database, revised: Mapping[str, Label]) -> None:
+        self._database, self._revised = database, revised
+        self._suppressions = suppressions.active(database, time.time())
+        self._awaited = set(labels.ids_without_scope(database)) - revised.keys()
+        self._by_key: dict[str, list[Label]] = {}
+        self._revised_by_key: dict[str, list[Label]] = {}
+        self._revised_by_case: dict[str, list[Label]] = {}
+        for label in revised.values():
+            if label.in_force:
+                self._revised_by_key.setdefault(label.scope.repeat_key, []).append(label)
+                self._revised_by_case.setdefault(label.case_id, []).append(label)
+
+    def _labels(self, case_id: str, key: str) -> list[Label]:
+        if key not in self._by_key:
+            stored = [label for label in labels.for_repeat_key(self._database, key) if label.id not in self._revised]
+            self._by_key[key] = stored + self._revised_by_key.get(key, [])
+        return self._by_key[key] + self._revised_by_case.get(case_id, [])
+
+    def of_records(self, records: Iterable[CaseRecord]) -> Iterator[Change]:
+        for record in records:
+            near = self._labels(record.id, record.scope.repeat_key)
+            load_snapshot = partial(_snapshot, self._database, record.id)
+            standing = standing_of(
+                record.id, record.level, record.scope, record.known_since, near, self._suppressions, load_snapshot
+            )
+            label_id = standing.label.id if standing.label else None
+            # Until the fleet sends a label again, we cannot tell what it rightly closed, and would page for all of it.
+            if record.label_id in self._awaited and label_id is None and not record.suppression_id:
+                continue
+            if (standing.status, label_id, standing.suppression_id) != (
+                record.status,
+                record.label_id,
+                record.suppression_id,
+            ):
+                yield Change(record.id, record.host, record.level, record.scope, record.agent, standing, before=record)
+
+    def of_unstored(self, case: Case, agent: str, since: float) -> Change:
+        scope = scope_of(case.snapshot, case.detector)
+        near = self._labels(case.id, scope.repeat_key)
+        standing = standing_of(case.id, case.level, scope, since, near, self._suppressions, lambda: case.snapshot)
+        return Change(case.id, case.snapshot.host, case.level, scope, agent, standing, unstored=case)
+
+
+def _already_ran(database: Database, label: Label, skip: Mapping[str, CaseRecord]) -> Iterator[tuple[Case, str]]:
+    """The labelled process and its true repeats, each with the fleet member that saw it."""
+    scope = label.scope
+
+    def is_covered(snapshot: Snapshot) -> bool:
+        case_id = case_id_of(snapshot.who.id, scope.detector)
+        if case_id in skip:
+            return False
+        return case_id == label.case_id or covers(scope, "malicious", scope_of(snapshot, scope.detector))
+
+    if scope.sample:
+        for report in reports.of_sample(database, scope.sample):
+            tree = reports.tree(database, report.task)
+            yield from ((case, report.agent) for case in tree if case.slot == label.slot and is_covered(case.snapshot))
+    else:
+        runs = processes.with_repeat_key(database, scope.repeat_key)
+        runs = [run for run in runs if case_id_of(run.who.id, scope.detector) not in skip]
+        if model := running_models(database).get(label.slot) if runs else None:
+            snapshots = (snapshot_of(run, model.manifest.spec, run.last_time) for run in runs)
+            yield from ((case, "") for case in Judge({label.slot: model}).cases_of(filter(is_covered, snapshots)))
+    if label.case:
+        yield label.case, ""
+
+
+def _body(database: Database, case_id: str) -> Case:
+    case = cases.body(database, case_id)
+    if case is None:
+        raise InputError(f"the case {case_id} has just been removed; try again")
+    return case
+
+
+def _snapshot(database: Database, case_id: str) -> Snapshot:
+    return _body(database, case_id).snapshot

@@ -1,0 +1,142 @@
+"""Turns the rows of a label file into answers."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from agent.detection.case import Case, Verdict, digest
+from agent.presentation import printable
+from agent.store import labels
+from agent.store.database import Database
+from agent.store.labels import Label
+from agent.triage.cases.scope import scope_of
+from agent.triage.labels import answers
+from agent.triage.labels.labels_in_force import revised
+from agent.triage.labels.targets import Target
+
+
+@dataclass
+class LabelRow:
+    """One row that holds an answer."""
+
+    target: Target
+    verdict: Verdict
+    analyst: str
+    note: str
+    time: float | None
+    # A later answer has taken its place.
+    is_replaced: bool
+    line: int
+
+    def is_said_by(self, label: Label) -> bool:
+        """Whether the label has its verdict, its analyst and its note."""
+        is_same_analyst = printable(self.analyst).strip() == printable(label.analyst).strip()
+        return label.verdict == self.verdict and is_same_analyst and printable(self.note) in printable(label.note)
+
+
+def import_rows(database: Database, rows: list[LabelRow]) -> Iterator[tuple[LabelRow, str]]:
+    """Each row, with whether it was `imported`, `unchanged` or, as a replaced one that nothing replaces, `refused`."""
+    for together in _by_answer([row for row in rows if not row.is_replaced]):
+        result = _import_answer(database, together)
+        yield from ((row, result) for row in together)
+    yield from _import_replaced(database, [row for row in rows if row.is_replaced])
+
+
+def _by_answer(rows: list[LabelRow]) -> list[list[LabelRow]]:
+    """A report's rows are one answer, in the place of the first. If they disagree, each is one on its own case."""
+    together: dict[str | int, list[LabelRow]] = {}
+    for number, row in enumerate(rows):
+        together.setdefault(row.target.task or number, []).append(row)
+    found = []
+    for group in together.values():
+        if len({row.verdict for row in group}) == 1:
+            found.append(group)
+            continue
+        for row in group:
+            if len(row.target.cases) == 1:
+                row.target.task = ""
+            found.append([row])
+    return found
+
+
+def _import_answer(database: Database, rows: list[LabelRow]) -> str:
+    first = rows[0]
+    cases = {(case.id, case.slot): case for row in rows for case in row.target.cases}
+    target = replace(first.target, cases=list(cases.values()))
+    labelled = target.to_label(first.verdict)
+    stored = [label for case in labelled for label in labels.on_case(database, case.id) if not label.undone]
+    standing = {(label.case_id, label.verdict) for label in stored if label.in_force}
+    if standing == {(case.id, first.verdict) for case in labelled} and not _adds_to(stored, first):
+        return "unchanged"
+    # A correction must be newer than what it corrects.
+    corrected = [*stored, *labels.on_task(database, target.task)]
+    is_newest = first.time is not None and all(label.time < first.time for label in corrected)
+    answers.give(database, target, first.verdict, first.analyst, first.note, first.time if is_newest else None)
+    return "imported"
+
+
+def _adds_to(stored: list[Label], row: LabelRow) -> bool:
+    """Whether a row that agrees with the labels in force is another answer all the same, as resolving is."""
+    if row.time is None:
+        return bool(row.note) and not any(map(row.is_said_by, stored))
+    return not any(row.is_said_by(label) and (label.in_force or label.time >= math.floor(row.time)) for label in stored)
+
+
+def _import_replaced(database: Database, rows: list[LabelRow]) -> Iterator[tuple[LabelRow, str]]:
+    """Store replaced answers for the record. The labels in force stay as they are."""
+    by_answer: dict[tuple[float, str, str], list[LabelRow]] = {}
+    for row in rows:
+        by_answer.setdefault((row.time or 0.0, row.analyst, row.verdict), []).append(row)
+    # The newest go first, since one of them may be all that replaces an older one on a report.
+    for _, together in sorted(by_answer.items(), reverse=True):
+        with database.transaction():
+            results = _import_replaced_answer(database, together)
+        yield from zip(together, results, strict=True)
+
+
+def _import_replaced_answer(database: Database, rows: list[LabelRow]) -> list[str]:
+    answer = os.urandom(8).hex()
+    of_rows = [
+        [_replaced_label(row, case, answer) for case in row.target.to_label(row.verdict) if _lacks(database, row, case)]
+        for row in rows
+    ]
+    new = {label.id: label for own in of_rows for label in own}
+    would_be = revised(database, list(new.values()))
+    displaces_others = would_be.keys() != new.keys()
+    results = []
+    for own in of_rows:
+        is_replaced = not displaces_others and not any(would_be[label.id].in_force for label in own)
+        results.append("unchanged" if not own else "imported" if is_replaced else "refused")
+        for label in own if is_replaced else ():
+            labels.save(database, label)
+    return results
+
+
+def _lacks(database: Database, row: LabelRow, case: Case) -> bool:
+    """Whether this state has never held the row's answer on the case. Older files gave it its time to the second."""
+    when = row.time or 0.0
+    times = (when, _just_before(when), math.floor(when))
+    held = (label for label in labels.on_case(database, case.id) if label.slot == case.slot and label.time in times)
+    return not any(map(row.is_said_by, held))
+
+
+def _just_before(when: float) -> float:
+    """The rest of an answer may still be in force, and is then imported as another answer, which must be the newer."""
+    return math.nextafter(when, 0)
+
+
+def _replaced_label(row: LabelRow, case: Case, answer: str) -> Label:
+    return Label(
+        id=f"{answer}-{digest(case.id, case.slot)}",
+        answer=answer,
+        case_id=case.id,
+        slot=case.slot,
+        verdict=row.verdict,
+        analyst=row.analyst,
+        time=_just_before(row.time or 0.0),
+        note=row.note,
+        scope=scope_of(case.snapshot, case.detector),
+        task=row.target.task,
+        case=case,
+    )

@@ -1,0 +1,146 @@
+"""Finds what an id names: a case, an incident, a sandbox report, a process or an answer."""
+
+from dataclasses import dataclass, field
+from typing import get_args
+
+from agent.detection.case import Case, Verdict, case_id_of
+from agent.detection.judge import Judge
+from agent.detection.model import DetectorName
+from agent.models.versions import running_models
+from agent.store import cases, findings, incidents, labels, processes, reports
+from agent.store.cases import OPEN
+from agent.store.database import Database
+from agent.store.findings import FindingRow
+from agent.triage.incidents.folding import shown_rows
+from agent.triage.incidents.summary import incident_named
+from feature_spec.errors import InputError
+from feature_spec.observer import snapshot_of
+from feature_spec.process import Process
+from feature_spec.spec import EVIDENCE, load_spec
+
+SHORTEST_START = 4
+DETECTORS: tuple[str, ...] = get_args(DetectorName)
+# Any attack is an intrusion, so a label goes here when no detector saw anything.
+_CATCH_ALL = "intrusion"
+
+
+@dataclass
+class Target:
+    """What an analyst answers on. `task` is set for a whole report, and `incident` for a whole incident."""
+
+    cases: list[Case]
+    task: str = ""
+    incident: str = ""
+    # An incident's findings, one for each case.
+    rows: list[FindingRow] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        """The report's task, the incident's id, or the first case's."""
+        return self.task or self.incident or self.cases[0].id
+
+    def to_label(self, verdict: Verdict) -> list[Case]:
+        """The cases that get the label."""
+        if self.incident:
+            # A dismissal must not excuse what there was no room to show.
+            rows = shown_rows(self.rows) if verdict == "benign" else self.rows
+            # What was closed on its own stays closed, unless the answer corrects one on the whole.
+            ids = {row.case_id for row in [row for row in rows if row.status in OPEN] or rows}
+            return [case for case in self.cases if case.id in ids]
+        if len(self.cases) == 1 or (self.task and verdict == "benign"):
+            return self.cases
+        # A malicious sample's tree also holds innocent helpers, and not every attack is ransomware.
+        acting = [case for case in self.cases if case.level != "quiet" or _has_evidence(case)]
+        return acting or [case for case in self.cases if case.detector == _CATCH_ALL][:1] or self.cases[:1]
+
+
+def _has_evidence(case: Case) -> bool:
+    """The ransomware detector reads Run keys too, but they alone do not make a process ransomware."""
+    if case.detector == _CATCH_ALL or not case.behaviours:
+        return bool(case.behaviours)
+    spec = load_spec(case.snapshot.spec)
+    return EVIDENCE not in spec.feature_names or EVIDENCE in spec.features(case.snapshot.facts)
+
+
+def find_target(database: Database, name: str, detector: str | None = None) -> Target:
+    """What an id, or the start of one, names. With `detector`, only that detector's cases."""
+    name = name.strip()
+    target = _named_in_full(database, name) or _named_by_start(database, name)
+    if target is None:
+        raise InputError(f"no queue item, finding, incident, report or process is named {name!r}")
+    if detector:
+        target.cases = [case for case in target.cases if case.detector == detector.lower()]
+        if not target.cases:
+            raise InputError(f"{name!r} has no {detector} case")
+    return target
+
+
+def _named_in_full(database: Database, name: str) -> Target | None:
+    if runs := reports.of_sample(database, name):
+        return _report(database, runs[0].task)
+    found = [_case(database, record.id) for record in cases.with_uid(database, name.strip("{}").lower())]
+    if len({case.snapshot.who.id for case in found}) > 1:
+        raise InputError(f"more than one process has the uid {name!r}; give the case's id")
+    latest = {case.detector: case for case in sorted(found, key=lambda case: case.sequel)}
+    return Target(list(latest.values())) if found else None
+
+
+def _named_by_start(database: Database, name: str) -> Target | None:
+    if len(name) < SHORTEST_START:
+        return None
+    start = name.lower()
+    case_ids = {*cases.ids_starting(database, start, 2), *labels.case_ids_starting(database, start, 2)}
+    tasks = reports.tasks_starting(database, name, 2)
+    incident_ids = incidents.ids_starting(database, start, 2)
+    # There are so many processes that a short start would often fit one by chance.
+    process_ids = [] if case_ids or tasks or incident_ids else processes.ids_starting(database, start, 2)
+    if len(case_ids) + len(tasks) + len(incident_ids) + len(process_ids) > 1:
+        raise InputError(f"more than one item starts with {name!r}")
+    if case_ids:
+        return Target([_case(database, case_ids.pop())])
+    if tasks:
+        return _report(database, tasks[0])
+    if incident_ids:
+        return of_incident(database, incident_named(database, incident_ids[0]).id)
+    process = processes.find(database, process_ids[0]) if process_ids else None
+    return Target(cases_of_process(database, process)) if process else None
+
+
+def of_incident(database: Database, incident_id: str) -> Target:
+    """An incident's findings, in the order in which they joined it."""
+    rows = findings.of_incident(database, incident_id)
+    return Target([_case(database, row.case_id) for row in rows], incident=incident_id, rows=rows)
+
+
+def _case(database: Database, case_id: str) -> Case:
+    case = cases.body(database, case_id) or labels.case_of(database, case_id)
+    if case is None:
+        raise InputError(f"the case {case_id} is on another agent of the fleet")
+    return case
+
+
+def _report(database: Database, task: str) -> Target:
+    stored = [_case(database, record.id) for record in cases.of_task(database, task)]
+    return Target(
+        list({(case.id, case.slot): case for case in (*reports.tree(database, task), *stored)}.values()), task
+    )
+
+
+def cases_of_process(database: Database, process: Process) -> list[Case]:
+    """Each detector's latest case on a process or, failing that, how it judges the process now."""
+    models, found = running_models(database), []
+    for detector in DETECTORS:
+        if records := cases.of_process(database, case_id_of(process.who.id, detector)):
+            found.append(_case(database, records[-1].id))
+        elif model := models.get(detector):
+            found += Judge({detector: model}).cases_of([snapshot_of(process, model.manifest.spec, process.last_time)])
+    return found
+
+
+def answer_named(database: Database, name: str) -> str | None:
+    """The answer whose id, or the id of one of whose labels, starts with `name`."""
+    name = name.strip().lower()
+    found = labels.answers_starting(database, name, 2) if len(name) >= SHORTEST_START else []
+    if len(found) > 1:
+        raise InputError(f"more than one answer starts with {name!r}")
+    return found[0] if found else None

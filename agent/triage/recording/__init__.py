@@ -1,0 +1,1 @@
+"""Stores what was judged, and announces each change."""

@@ -1,0 +1,111 @@
+"""Tells the findings file, the broker, the notify targets and the central Vedette what has changed."""
+
+from typing import Any
+
+import msgspec
+
+from agent.detection.case import Case, Examined, ReportOutcome
+from agent.outputs.findings_file import FINDINGS_FILE, INCIDENTS_FILE
+from agent.presentation import json_line, topic_level
+from agent.store import journal, outbox, site_sample
+from agent.store.cases import OPEN
+from agent.store.database import Database
+from agent.store.settings import AGENT
+from agent.triage.incidents.summary import IncidentSummary
+from agent.triage.recording import notices
+from agent.triage.samples.summaries import ReportSummary
+from feature_spec.event import Sample
+from feature_spec.overview import Overview
+
+NEWS_FORMAT = 3
+_MAX_TREE_SENT = 50
+_MAX_SAMPLE_SENT, _SAMPLE_ROWS_A_MESSAGE = 100, 25
+
+
+class ReportNews(msgspec.Struct):
+    """A report whose cases have gone ahead, with some of its tree."""
+
+    sample: Sample
+    time: float
+    tree: list[Case]
+    overview: Overview = msgspec.field(default_factory=Overview)
+
+
+class FleetNews(msgspec.Struct, omit_defaults=True):
+    """What a member tells the central Vedette."""
+
+    # The first release did not send it.
+    format: int = 1
+    case: Case | None = None
+    report: ReportNews | None = None
+    sample: list[Examined] = []
+
+
+class Announcer:
+    """All that it sends is written in the caller's transaction, and delivered after the commit."""
+
+    def __init__(self, database: Database, publish: bool) -> None:
+        agent = AGENT.load(database)
+        self._database, self._publish = database, publish and bool(agent.broker_url)
+        self._member_name = agent.name if self._publish and agent.is_fleet_member else ""
+        self._targets = agent.notify if publish else {}
+
+    def finding(self, case: Case, finding: dict[str, Any]) -> None:
+        """Send one revision of a finding."""
+        line, host = json_line(finding), case.snapshot.host
+        if self._database.folder:
+            journal.add(self._database, FINDINGS_FILE, line)
+        if self._publish:
+            outbox.enqueue(self._database, f"vedette/alerts/{topic_level(host)}/{case.detector}", line[:-1], host)
+
+    def incident(self, incident: IncidentSummary) -> None:
+        """Send one revision of an incident, in a lane of its own, so that a broker that refuses it delays no alert."""
+        line = json_line(incident)
+        if self._database.folder:
+            journal.add(self._database, INCIDENTS_FILE, line)
+        if self._publish:
+            topic = f"vedette/incidents/{topic_level(incident.host_id)}"
+            outbox.enqueue(self._database, topic, line[:-1], "incidents", subject=incident.id)
+
+    def incident_to_people(self, incident: IncidentSummary, latest_news: str, is_news: bool) -> None:
+        """Owe a notice if there is news for people. Otherwise only bring one that still waits up to date."""
+        # People hear of a sandbox run through its verdict.
+        for target, lowest in () if incident.task else self._targets.items():
+            if incident.status not in OPEN:
+                outbox.withdraw(self._database, incident.id, target)
+            elif incident.severity_id >= lowest:
+                owe = outbox.enqueue_notice if is_news else outbox.update_notice
+                owe(
+                    self._database, target, incident.id, msgspec.json.encode(notices.of_incident(incident, latest_news))
+                )
+
+    def verdict(self, report: ReportSummary, is_ours: bool) -> None:
+        """Send a report's verdict. A fleet member publishes those of its own reports itself."""
+        if self._publish and is_ours:
+            topic = f"vedette/verdicts/{topic_level(report.task)}"
+            outbox.enqueue(self._database, topic, json_line(report)[:-1], "verdicts")
+        for target, lowest in self._targets.items():
+            notice, subject = notices.of_verdict(self._database, report), f"task {report.task}"
+            outbox.withdraw(self._database, subject, target)
+            if notice.severity >= lowest:
+                outbox.enqueue_notice(self._database, target, subject, msgspec.json.encode(notice))
+
+    def case_to_central(self, case: Case) -> None:
+        """On a fleet member, pass a case on."""
+        self._to_central(FleetNews(NEWS_FORMAT, case=case), case.snapshot.host)
+
+    def report_to_central(self, report: ReportOutcome) -> None:
+        """On a fleet member, pass a report on."""
+        brief = ReportNews(report.sample, report.time, report.tree[:_MAX_TREE_SENT], report.overview)
+        self._to_central(FleetNews(NEWS_FORMAT, report=brief), report.sample.task)
+
+    def sample_to_central(self) -> None:
+        """On a fleet member, pass on a draw from what it has lately examined, for the central Vedette to train with."""
+        drawn = site_sample.take_unsent(self._database, _MAX_SAMPLE_SENT) if self._member_name else []
+        for start in range(0, len(drawn), _SAMPLE_ROWS_A_MESSAGE):
+            self._to_central(FleetNews(NEWS_FORMAT, sample=drawn[start : start + _SAMPLE_ROWS_A_MESSAGE]), "sample")
+
+    def _to_central(self, news: FleetNews, lane: str) -> None:
+        if self._member_name:
+            topic = f"vedette/review/{topic_level(self._member_name)}"
+            outbox.enqueue(self._database, topic, msgspec.json.encode(news), f"review {lane}")

@@ -1,0 +1,36 @@
+"""Incidents and verdicts as notices for people. No command line is in one, since a notice leaves the site."""
+
+from agent.outputs.notices import Notice, defanged
+from agent.presentation import timestamp
+from agent.severity import Severity
+from agent.store import incidents
+from agent.store.database import Database
+from agent.triage.incidents.summary import IncidentSummary
+from agent.triage.samples.summaries import ReportSummary
+
+_OF_VERDICT = {"unsure": Severity.LOW, "inconclusive": Severity.LOW, "quiet": Severity.INFORMATIONAL}
+_TECHNIQUES_NAMED, _LINKS_NAMED, _REASONS_NAMED = 12, 5, 3
+
+
+def of_incident(incident: IncidentSummary, latest_news: str) -> Notice:
+    """What the person on call needs, to decide whether to look now."""
+    lines = [f"{incident.size_in_words} since {timestamp(incident.first_time)} UTC"]
+    if latest_news:
+        lines.append(f"Latest: {defanged(latest_news)}")
+    if incident.tactics:
+        lines.append(f"Tactics: {incident.tactics_in_words}")
+    if incident.techniques:
+        lines.append(f"Techniques: {' '.join(incident.techniques[:_TECHNIQUES_NAMED])}")
+    if hosts := list(dict.fromkeys(link.host for link in incident.links))[:_LINKS_NAMED]:
+        lines.append(f"Shares a hash or a destination with: {defanged(', '.join(hosts))}")
+    title = f"{incident.severity.capitalize()} incident on {defanged(incident.host)} - {defanged(incident.title)}"
+    return Notice(Severity(incident.severity_id), title, [*lines, f"See: vedette incidents show {incident.id}"])
+
+
+def of_verdict(database: Database, report: ReportSummary) -> Notice:
+    """An alert is as severe as the run's incident."""
+    incident = incidents.worst_of_task(database, report.task)
+    severity = _OF_VERDICT.get(report.verdict) or Severity(incident.severity if incident else Severity.HIGH)
+    lines = [*report.reasons[:_REASONS_NAMED], f"Task: {report.task}", report.sha256 and f"SHA-256: {report.sha256}"]
+    title = f"Sandbox verdict {report.verdict} ({severity}) on {defanged(report.name or report.task)}"
+    return Notice(severity, title, [defanged(line) for line in lines if line])

@@ -1,0 +1,1 @@
+"""A sandbox report's verdict, and what it leaves to block."""

@@ -1,0 +1,88 @@
+"""What a process does to files, and counts of its other routine work to weigh that against."""
+
+from typing import Any
+
+import msgspec
+
+from feature_spec.event import FILE_CHANGES, Event
+from feature_spec.extractor import Explanation, Extractor, Facts
+from feature_spec.extractors.file_work.bursts import observe_change, observe_exit, observe_read
+from feature_spec.process import Process
+from feature_spec.processes.observation import Observation
+
+_ROUTINE_WORK = {
+    "registry_set": "registry_values_set",
+    "network_connect": "connections_made",
+    "dns_query": "connections_made",
+}
+
+
+class _Measure(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    says: str
+    attack: str = ""
+    # The count from which it is evidence in itself, or 0 if it never is.
+    evidence_at: int = 0
+    # Whether to tell an analyst of it, though it is no evidence in itself.
+    is_sign: bool = False
+
+
+class _Share(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    says: str
+    part: str
+    whole: list[str]
+
+
+class _Section(msgspec.Struct, forbid_unknown_fields=True):
+    measures: list[_Measure]
+    shares: list[_Share] = []
+
+
+class FileWork(Extractor):
+    """A measure is a fact and a feature. A share is a feature that divides one measure by others."""
+
+    kinds = frozenset({*FILE_CHANGES, *_ROUTINE_WORK, "file_read", "process_start", "process_exit"})
+
+    def __init__(self, section: Any) -> None:
+        chosen = msgspec.convert(section, _Section)
+        self._measures, self._shares = {measure.name: measure for measure in chosen.measures}, chosen.shares
+        self.fact_names = frozenset(self._measures)
+        self.feature_names = [*self._measures, *(share.name for share in self._shares)]
+
+    def observe(self, event: Event, observation: Observation) -> None:
+        kind = event.kind
+        if kind in _ROUTINE_WORK:
+            _add_one(observation.process, _ROUTINE_WORK[kind])
+        elif kind in FILE_CHANGES:
+            observe_change(event, observation)
+        elif kind == "file_read":
+            observe_read(event, observation)
+        elif kind == "process_exit":
+            observe_exit(observation)
+        elif not observation.repeated_start:
+            for parent in observation.close_ancestors()[:1]:
+                _add_one(parent, "children_started")
+
+    def features(self, facts: Facts, acted: bool) -> dict[str, float]:
+        features = {name: count for name, count in facts.items() if name in self._measures}
+        for share in self._shares:
+            if part := facts.get(share.part):
+                features[share.name] = part / max(part, sum(facts.get(name, 0) for name in share.whole))
+        return features
+
+    def is_behaviour(self, fact: str, count: float) -> bool:
+        return fact in self._measures and 0 < self._measures[fact].evidence_at <= count
+
+    def explain(self, fact: str, count: float, example: str) -> Explanation | None:
+        measure = self._measures.get(fact)
+        if measure is None:
+            return None
+        text = measure.says.format(n=int(count), example=example)
+        if example and "{example}" not in measure.says:
+            text += f" (such as {example})"
+        return Explanation(text, measure.attack, is_sign=measure.is_sign or measure.evidence_at > 0)
+
+
+def _add_one(process: Process, fact: str) -> None:
+    process.facts[fact] = process.facts.get(fact, 0) + 1

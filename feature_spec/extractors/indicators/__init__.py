@@ -1,0 +1,1 @@
+"""Signs from the bundled indicators, and the chains that they make."""

@@ -1,0 +1,1 @@
+"""Signs from users' rules."""

@@ -1,0 +1,1 @@
+"""A process's words, for a site's model."""

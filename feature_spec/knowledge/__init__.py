@@ -1,0 +1,1 @@
+"""What comes with Vedette in `specs/`: ATT&CK, the indicators, and their matcher."""

@@ -1,0 +1,227 @@
+"""Finds the indicators that an event shows.
+
+All patterns for one field are searched together by RE2, whose time is linear in the text whatever an attacker writes.
+"""
+
+import base64
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
+
+import re2
+
+from feature_spec.event import Event, program_name
+from feature_spec.knowledge.indicators import SUBJECTS, Indicator, all_indicators
+
+_WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed"})
+_SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS.items() for kind in kinds}
+# Windows programs take several Unicode dashes for a hyphen.
+_DASHES = re.compile("[\u2013\u2014\u2015\u2212]")
+_FORWARD_SLASHES, _SHELL_NOISE = bytes.maketrans(b"\\", b"/"), b"^`\"'\0"
+_ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/]{16,})""", re.IGNORECASE)
+_POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
+_MAX_PATTERN_MEMORY = 24 << 20
+_NONE = frozenset[int]()
+_MAX_CACHED_CHARACTERS = 16 << 20
+
+
+class _Patterns:
+    """The patterns of one field. They are compiled when the field is first searched."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._whole_name = name, name in _WHOLE_NAME_FIELDS
+        self._ids: dict[str, int] = {}
+        self._compiled: re2.Set | re2.Filter | None = None
+
+    def add(self, pattern: str, new_id: int) -> int:
+        return self._ids.setdefault(f"^(?:{pattern})$" if self._whole_name else pattern, new_id)
+
+    def search(self, text: str) -> frozenset[int]:
+        if self._compiled is None:
+            self._compiled, self._in_order = self._compile(), list(self._ids.values())
+        found = self._compiled.Match(text.encode())
+        return frozenset([self._in_order[index] for index in found]) if found else _NONE
+
+    def _compile(self) -> "re2.Set | re2.Filter":
+        options = re2.Options()
+        options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, _MAX_PATTERN_MEMORY
+        # Commands are so varied that one automaton for all patterns never stops growing. A filter first looks for each
+        # pattern's literal parts, and tries only those patterns whose parts are there.
+        compiled = re2.Filter() if self._name == "command" else re2.Set.SearchSet(options)
+        add = partial(compiled.Add, options=options) if self._name == "command" else compiled.Add
+        for pattern in self._ids:
+            add(pattern.encode())
+        compiled.Compile()
+        return compiled
+
+
+@dataclass
+class Rule:
+    """One entry under an indicator's `when`."""
+
+    indicator: Indicator
+    # Pattern ids: those about the event itself, and those about the process that acted.
+    needs: set[int] = field(default_factory=set)
+    actor_needs: set[int] = field(default_factory=set)
+    # Those of its `unless_` keys.
+    forbids: set[int] = field(default_factory=set)
+
+
+class Matcher:
+    """Some indicators, compiled."""
+
+    def __init__(self, indicators: Iterable[Indicator]) -> None:
+        self._fields: dict[str, _Patterns] = {}
+        self._rules: dict[str, list[Rule]] = defaultdict(list)
+        self._next_id = 0
+        for indicator in indicators:
+            for conditions in indicator.when:
+                subject = next((key for key in conditions if key in SUBJECTS), "start")
+                self._rules[subject].append(self._rule(indicator, conditions, subject))
+        # A start rule is tried only when one of its patterns has matched.
+        self._start_rules: dict[int, list[Rule]] = defaultdict(list)
+        for rule in self._rules["start"]:
+            self._start_rules[min(rule.needs | rule.actor_needs)].append(rule)
+        # Telemetry repeats itself, so most events cost one cache look-up.
+        self.candidates = lru_cache(maxsize=32_768)(self._candidates)
+        self._actor = lru_cache(maxsize=4096)(self._search_actor)
+        self._search_short = lru_cache(maxsize=4096)(self._search_and_cache)
+        self._setting = lru_cache(maxsize=8192)(self._search_setting)
+        self._shown = lru_cache(maxsize=8192)(self._indicators_shown)
+        self._cached_characters = 0
+
+    def _limit_caches(self, new_characters: int) -> None:
+        """The caches' keys are raw text of any length, so their count alone does not bound their size."""
+        self._cached_characters += new_characters
+        if self._cached_characters > _MAX_CACHED_CHARACTERS:
+            self._cached_characters = 0
+            for cached in (self.candidates, self._actor, self._search_short, self._setting):
+                cached.cache_clear()
+
+    def _search_and_cache(self, name: str, text: str) -> frozenset[int]:
+        self._limit_caches(len(text))
+        return self._search(name, text)
+
+    def _rule(self, indicator: Indicator, conditions: dict[str, str | list[str]], subject: str) -> Rule:
+        rule = Rule(indicator)
+        for key, patterns in conditions.items():
+            name = key.removeprefix("unless_")
+            if key.startswith("unless_"):
+                into = rule.forbids
+            else:
+                into = rule.actor_needs if name in ("image", "program") else rule.needs
+            name = f"{subject} detail" if name == "detail" else name
+            for pattern in [patterns] if isinstance(patterns, str) else patterns:
+                self._next_id += 1
+                into.add(self._fields.setdefault(name, _Patterns(name)).add(pattern, self._next_id))
+        return rule
+
+    def _search(self, name: str, text: str) -> frozenset[int]:
+        return self._fields[name].search(text) if name in self._fields else frozenset()
+
+    def _search_actor(self, image: str) -> frozenset[int]:
+        self._limit_caches(len(image))
+        return self._search("image", plain_path(image)) | self._search("program", program_name(image))
+
+    def _candidates(self, kind: str, target: str, detail: str) -> tuple[Rule, ...]:
+        """The rules that an event meets, whoever acted."""
+        self._limit_caches(len(target) + len(detail))
+        subject = _SUBJECT_OF_KIND.get(kind)
+        if subject is None:
+            return ()
+        found = self._search(subject, plain_path(detail if kind == "file_rename" else target))
+        if not found:
+            return ()
+        found |= self._search_short(f"{subject} detail", plain_path(detail))
+        return tuple(rule for rule in self._rules[subject] if rule.needs <= found and rule.forbids.isdisjoint(found))
+
+    def for_actor(self, rules: Iterable[Rule], image: str) -> list[Indicator]:
+        """The indicators that an event's `candidates` show, given the program that acted."""
+        found = self._actor(image)
+        return _distinct(rule for rule in rules if rule.actor_needs <= found and rule.forbids.isdisjoint(found))
+
+    def at_start(self, event: Event, parent_image: str) -> list[Indicator]:
+        """The indicators that a process start shows."""
+        program, renamed_from, setting = self._setting(event.image, event.original_name, parent_image, event.user)
+        command = plain_command(event.command_line) or program
+        if renamed_from:
+            command += f" {renamed_from} {command.partition(' ')[2]}"
+        return self._shown(
+            setting, self._search("raw", _as_typed(event.command_line)), self._search("command", command)
+        )
+
+    def in_code(self, command: str) -> list[Indicator]:
+        """The indicators that a command shows by its text alone."""
+        return self._shown(self._search("raw", command), self._search("command", plain_command(command)))
+
+    def shown_by(self, event: Event, image: str, parent_image: str) -> list[Indicator]:
+        """The indicators that any event shows, given the program that acted and its parent."""
+        if event.kind == "process_start":
+            return self.at_start(event, parent_image)
+        rules = self.candidates(event.kind, event.target, event.detail)
+        return self.for_actor(rules, image) if rules else []
+
+    def _search_setting(
+        self, image: str, original_name: str, parent: str, user: str
+    ) -> tuple[str, str, frozenset[int]]:
+        """The program's name, its original name if that is a system tool's, and the patterns that its setting meets."""
+        self._limit_caches(len(image) + len(original_name) + len(parent) + len(user))
+        program, original = program_name(image), program_name(original_name)
+        found = self._actor(image) | self._search("parent", program_name(parent)) | self._search("user", user.lower())
+        renamed = self._search("renamed", original) if original and original != program else _NONE
+        return program, original if renamed else "", found | renamed
+
+    def _indicators_shown(self, *patterns: frozenset[int]) -> list[Indicator]:
+        found = _NONE.union(*patterns)
+        rules = (rule for pattern in sorted(found) for rule in self._start_rules.get(pattern, ()))
+        return _distinct(
+            rule
+            for rule in rules
+            if rule.needs <= found and rule.actor_needs <= found and rule.forbids.isdisjoint(found)
+        )
+
+
+def _distinct(rules: Iterable[Rule]) -> list[Indicator]:
+    return list({rule.indicator.name: rule.indicator for rule in rules}.values())
+
+
+def _as_typed(command: str) -> str:
+    """Without the script that masking spells out, so that a forwarded command shows what the sensor's own did.
+
+    To forge the marks gains nothing over encoding the script, which `raw` patterns never see either.
+    """
+    before, opening, rest = command.partition("<decoded> ")
+    if not opening or not _POWERSHELL.search(before):
+        return command
+    _, closing, after = rest.rpartition(" </decoded>")
+    return before + after if closing else before
+
+
+def plain_path(path: str) -> str:
+    """Lower case, forward slashes and no device prefix."""
+    return path.lower().replace("\\", "/").removeprefix("/??/").removeprefix("//?/")
+
+
+def plain_command(command: str) -> str:
+    """Lower case, forward slashes, no quotes, escapes or `.exe`; followed by what an -EncodedCommand holds."""
+    decoded = command
+    for _ in range(2):
+        encoded = _ENCODED.search(decoded)
+        if encoded is None:
+            break
+        text = encoded[1][: len(encoded[1]) - (len(encoded[1]) % 4 == 1)]
+        decoded = base64.b64decode(text + "==").decode("utf-16-le", errors="ignore") if text.isascii() else ""
+        command += " " + decoded
+    if not command.isascii():
+        command = _DASHES.sub("-", command)
+    # Bytes are translated several times faster than text.
+    command = command.lower().encode(errors="replace").translate(_FORWARD_SLASHES, _SHELL_NOISE).decode()
+    return (" ".join(command.split()) + " ").replace(".exe ", " ").rstrip()
+
+
+@cache
+def bundled_matcher() -> Matcher:
+    """The matcher of the bundled indicators."""
+    return Matcher(all_indicators().values())

@@ -1,0 +1,122 @@
+"""Who is behind a process, judged from its line of ancestors. The same act means more from some than from others."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal
+
+from feature_spec.event import program_name
+from feature_spec.knowledge.matching import plain_command, plain_path
+from feature_spec.process import Identity
+
+Actor = Literal["script", "unknown", "application", "person", "installer", "installed"]
+
+SAYS: dict[Actor, str] = {
+    "script": "was run by a script, through a shell of its own",
+    "unknown": "was run by neither a person at a terminal nor installed software",
+    "application": "was run by an application that users can change",
+    "person": "was run by a person at a terminal or desktop",
+    "installer": "was run by what is named like an installer or a configuration tool",
+    "installed": "was run by installed software or a package manager",
+}
+
+_WINDOWS_SHELL = re.compile(r"cmd|powershell(_ise)?|pwsh")
+_SHELL = re.compile(r"cmd|powershell(_ise)?|pwsh|(ba|da|a|z|k|c|tc|fi)?sh")
+_SCRIPT_HOST = re.compile(r"powershell(_ise)?|pwsh|wscript|mshta|rundll32|regsvr32|python[0-9.w]*|perl|ruby")
+_INTERPRETER = re.compile(rf"{_SHELL.pattern}|[wc]script|python[0-9.w]*|perl|ruby")
+_SESSION = re.compile(r"sshd(-session)?|login|su|tmux.*|screen|explorer|windowsterminal|gnome-shell")
+_PACKAGE_MANAGER = re.compile(
+    r"msiexec|\w+setup|tiworker|compattelrunner|dpkg|apt(-get|itude)?|rpm|dnf.*|yum|zypper|pacman|apk"
+)
+_NAMED_AS_INSTALLER = re.compile(r"setup|install|update|unins\d")
+_CONFIGURATION_MODULE = re.compile(r" *\S*/AnsiballZ_\w+\.py")
+# These do what a document, a web page or a request tells them to, so being installed says nothing for their children.
+_TAKES_ORDERS = re.compile(
+    r"winword|excel|powerpnt|outlook|msaccess|mspub|onenote|visio|eqnedt32|soffice.*|acro(rd32|bat)|foxit.*|thunderbird"
+    r"|chrom(e|ium)|msedge|firefox.*|iexplore|opera|brave|7z.*|winrar|winzip.*|javaw?|node|php.*|httpd|apache2|nginx"
+    r"|tomcat.*|w3wp|umworkerprocess|sqlservr|mysqld|mariadbd|postgres|redis-server|mongod|autoit3.*|autohotkey.*"
+)
+# Installed, but what they start is a user's unit, hook or session.
+_STARTS_OTHERS_WORK = re.compile(r"systemd|git|sftp-server")
+# Only an administrator can write here. Sensors do not say at a start whether a program is signed.
+_INSTALLED = (
+    r"(.:/(program files( \((x86|arm)\))?|windowsazure|packages/plugins|windows/ccm(cache)?"
+    r"|programdata/microsoft/windows defender[^/]*)"
+    r"|/(usr/(lib\w*|share)|lib|opt|snap|var/lib/dpkg|etc/(cron\.\w+ly|init\.d|update-motd\.d)))/"
+)
+_IS_SYSTEM = re.compile(r".:/windows/(system32|syswow64|winsxs)/|/(usr|bin|sbin)/")
+_IS_INSTALLED = re.compile(_INSTALLED)
+# An interpreter that is installed for anyone's use, and not as a part of some product.
+_ON_ITS_OWN = re.compile(r"(.:/program files[^/]*|/opt)/(python|perl|ruby|windowsapps|\w*conda)")
+# Options, then a script's path.
+_RUNS_INSTALLED_SCRIPT = re.compile(rf"( +(-\S+|//?\w+|bypass|hidden|&))* +({_INSTALLED}|.:/windows/system32/\w+\.vbs)")
+# Ways on to another command or folder. An ancestor's command may have been cut, and may have held one there.
+_LEADS_ELSEWHERE = re.compile(r"[;|`\n…]|&(?! *[\"']?\w:.Program Files)|\.\.[/\\]|\$\(")
+_IS_APPLICATION = re.compile(
+    r".:/(users/[^/]+/appdata/local/(?!temp/)[^/]+|(?!users/|windows/|te?mp/|perflogs/|\$)[^/]+/[^/]+)/"
+)
+_WAITS_FOR_INPUT = re.compile(
+    r"(\s+(-[il]+|--login|--(init-file|rcfile) \S+|-nologo|-noprofile|-e[px]\w* \w+))*\s*|.*\s(/k|-noexit)\b.*"
+)
+# Ansible and its like spell out these switches, and start one PowerShell from another for every task.
+_MANAGED = re.compile(r" -noninteractive .*-encodedcommand ")
+
+
+def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool, in_sandbox: bool) -> Actor:
+    """The nearest ancestor that tells. A command line is its starter's choice; a later act is the process's own."""
+    line, likely = [who, *ancestors], None
+    for place, one in enumerate(line):
+        if line[place + 1 :] and _is_relayed(one, line[place + 1]):
+            return "script"
+        if place == 0 and not is_own_act:
+            continue
+        actor = _tells(one.image, one.arguments if one.command_line else None)
+        if in_sandbox and actor != "installer" and not _IS_INSTALLED.match(plain_path(one.image)):
+            # The desktop or msiexec ran the sample because the sandbox said so, and any new folder is the sample's own.
+            actor = actor and "unknown"
+        if actor in ("installed", "person"):
+            # Neither can speak for another program that stands between.
+            return likely or actor
+        likely = likely or actor
+    return likely or ("person" if who.has_terminal else "unknown")
+
+
+def _is_relayed(shell: Identity, parent: Identity) -> bool:
+    """Implants on Windows hand each command to a new shell. On Unix so does every makefile and cron job."""
+    return bool(
+        _WINDOWS_SHELL.fullmatch(program_name(shell.image))
+        and _SCRIPT_HOST.fullmatch(program_name(parent.image))
+        and not _WAITS_FOR_INPUT.fullmatch(shell.arguments.lower())
+        and not _MANAGED.search(shell.arguments[:300].lower())
+        and _tells(parent.image, parent.arguments) != "installed"
+    )
+
+
+@lru_cache(maxsize=1024)
+def _tells(image: str, arguments: str | None) -> Actor | None:
+    """What one process of the line says, if anything. `arguments` is None where no sensor logged them."""
+    program, path = program_name(image), plain_path(image)
+    if _INTERPRETER.fullmatch(program):
+        if _IS_INSTALLED.match(path) and not _SHELL.fullmatch(program) and not _ON_ITS_OWN.match(path):
+            return "installed"
+        if arguments is None:
+            return None
+        if _RUNS_INSTALLED_SCRIPT.match(" " + plain_command(arguments)) and not _LEADS_ELSEWHERE.search(arguments):
+            return "installed"
+        if _CONFIGURATION_MODULE.match(arguments):
+            return "installer"
+        return "person" if _SHELL.fullmatch(program) and _WAITS_FOR_INPUT.fullmatch(arguments.lower()) else None
+    if _SESSION.fullmatch(program):
+        return "person"
+    if _TAKES_ORDERS.fullmatch(program):
+        return "unknown"
+    if _STARTS_OTHERS_WORK.fullmatch(program):
+        return None
+    is_system = _IS_SYSTEM.match(path)
+    if _IS_INSTALLED.match(path) or (is_system and _PACKAGE_MANAGER.fullmatch(program)):
+        return "installed"
+    if is_system:
+        return None
+    if _NAMED_AS_INSTALLER.search(program):
+        return "installer"
+    return "application" if _IS_APPLICATION.match(path) else "unknown" if path[1:2] == ":" else None

@@ -1,0 +1,405 @@
+"""The live processes of one host: which process an event belongs to, and when one is forgotten."""
+
+from collections import Counter, defaultdict
+from functools import lru_cache
+
+import msgspec
+from msgspec.structs import replace
+
+from feature_spec.event import CUT, FORKED, STAND_IN, Event, Sensor, base_name, program_name
+from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
+from feature_spec.processes.clock import ABSURD_SECONDS, HostClock, SettledTime, sensor_of
+from feature_spec.rules.correlation import Windows
+from feature_spec.text.kept_text import digest, keep_command, keep_name, keep_text
+
+EXITED_SECONDS = 600
+IDLE_SECONDS = 24 * 3600
+SWEEP_EVENTS = 4096
+# A record without a GUID that comes later than this after an exit is of another process.
+LATE_RECORD_SECONDS = 2
+# A start this soon after another program acted under the same PID is that process calling exec.
+EXEC_SECONDS = 60
+# Time zones differ by multiples of this.
+_ZONE_SECONDS = 900.0
+# How many of a process's forks are remembered until they act.
+MAX_SILENT_FORKS = 64
+
+# These start everything on a host. Each of their children begins a tree of its own and inherits nothing.
+SESSION_ROOTS = frozenset(
+    [
+        "system",
+        "smss",
+        "wininit",
+        "winlogon",
+        "services",
+        "svchost",
+        "explorer",
+        "userinit",
+        "sihost",
+        "runtimebroker",
+        "taskhostw",
+        "wmiprvse",
+        "init",
+        "systemd",
+        "kthreadd",
+        "sshd",
+        "sshd-session",
+        "cron",
+        "crond",
+        "atd",
+        "launchd",
+        "gnome-shell",
+        "containerd-shim-runc-v2",
+        "conmon",
+    ]
+)
+
+
+class HostState(msgspec.Struct):
+    """What must be stored, beside its processes, for a host to go on after a restart."""
+
+    name: str
+    events: int = 0
+    seen: int = 0
+    next_sweep: int = SWEEP_EVENTS
+    swept_at: int = 0
+    reporter: str = ""
+    clock: HostClock = msgspec.field(default_factory=HostClock)
+    sweep_times: dict[Sensor, SettledTime] = {}
+    correlations: Windows = {}
+    # How far the stamps of Windows' own logs are ahead of Sysmon's, as when a shipper gives them in local time.
+    clock_gap: float = 0.0
+
+
+def host_key(name: str, reporter: str = "") -> str:
+    """The key of a host's table. What another sensor says of a host is kept apart from what the host says itself."""
+    # A name in lower case cannot hold the capitals, so no host can pose as a pair.
+    return f"{name.lower()} REPORTED BY {reporter}" if reporter else name.lower()
+
+
+class Host:
+    """One host's processes, with an index to them."""
+
+    def __init__(self, state: HostState, changed: dict[str, Process | None]) -> None:
+        self.state = state
+        self.processes: dict[str, Process] = {}
+        # By GUID, which is in lower case, and by the other keys of `_register`, which cannot be taken for one.
+        self.index: dict[str, Process] = {}
+        self._changed = changed
+        self._id_key = digest(host_key(state.name, state.reporter)).encode() if state.reporter else b""
+
+    def add(self, process: Process) -> None:
+        """Take back a stored process."""
+        self.processes[process.who.id] = process
+        self._claim(process, process.keys)
+
+    def mark_changed(self, process: Process) -> None:
+        """Have a process stored again."""
+        self._changed[process.who.id] = process
+
+    def remove(self, process: Process) -> None:
+        """Forget a process."""
+        del self.processes[process.who.id]
+        for key in process.keys:
+            del self.index[key]
+        self._changed[process.who.id] = None
+
+    def resolve(self, event: Event, seen: int) -> tuple[Process, bool]:
+        """The process that acted, and whether this event is another sensor's record of a start already seen."""
+        starting = event.kind == "process_start"
+        uid, image = keep_name(event.uid), keep_text(event.image)
+        process = self._find(uid, event.pid, image, starting)
+        repeated = False
+        if process is not None and starting and process.start_times:
+            # Another sensor's stamp says nothing, since its clock may differ.
+            repeated = process.start_times.get(sensor_of(event)) in (None, event.time)
+            if not repeated and not event.uid and event.pid is not None:
+                process = None  # The PID has been reused, or the process has become another program.
+        if process is not None and process.exited and not event.uid and event.pid is not None:
+            # A sensor that gives no GUID cannot tell a reused PID from a late record, so the clock decides.
+            reused = starting or event.time > process.last_time + LATE_RECORD_SECONDS
+            process = None if reused and not repeated and not process.who.uid else process
+        is_new, forker, container = process is None, None, ""
+        if process is None:
+            if not uid and event.pid is not None:
+                forker = self._take_forker(event.pid)
+                container = self._end_previous(event) if starting else ""
+            process = self._create(uid, event.pid, event.image, event, seen)
+        who = process.who
+        if starting:
+            process.exited = process.exited and repeated
+            process.start_times[sensor_of(event)] = event.time
+            if repeated and process.start_times.keys() >= {"guid", "pid"}:
+                gap = process.start_times["pid"] - process.start_times["guid"]
+                self.state.clock_gap = round(gap / _ZONE_SECONDS) * _ZONE_SECONDS
+            who = _started(who, event, image, repeated)
+        if (uid and not who.uid) or (image and not who.image) or (who.pid is None and event.pid is not None):
+            pid = event.pid if who.pid is None else who.pid
+            who = replace(who, uid=who.uid or uid, pid=pid, image=who.image or image)
+        if not starting and event.user and not who.user:
+            who = replace(who, user=keep_text(event.user))
+        if who is not process.who:
+            before, process.who = process.who, who
+            # A process that was made for this event has its keys already.
+            if who != before and not (is_new and who.image == before.image and (uid or not who.original_name)):
+                self._register(process)
+        if (starting and (event.uid or not repeated)) or not process.ancestors:
+            self._adopt(process, event, seen, forker)
+        if starting:
+            self._place_in_container(process, event, container)
+        elif not uid:
+            if not process.events:
+                self._describe_unstarted(process, event)
+            if event.detail == FORKED and event.kind == "other":
+                self._note_fork(process, event)
+        return process, repeated
+
+    def _end_previous(self, start: Event) -> str:
+        """End the program that had a start's PID. If it has just called exec, returns its container."""
+        previous = self.index.get(f"PID {start.pid}")
+        if previous is None or previous.exited or previous.who.uid or previous.last_time > start.time:
+            return ""
+        previous.exited = True
+        self.mark_changed(previous)
+        return previous.who.container if start.time - previous.last_time < EXEC_SECONDS else ""
+
+    def _place_in_container(self, process: Process, start: Event, container_before_exec: str) -> None:
+        """A process is in its parent's container, unless it is known to be in another."""
+        inherited = process.ancestors[0].container if process.ancestors else ""
+        if container := keep_text(start.container) or process.who.container or container_before_exec or inherited:
+            start.container = container
+            process.who = replace(process.who, container=container)
+
+    def _describe_unstarted(self, process: Process, event: Event) -> None:
+        """Name a process whose start was not logged: a fork after its parent, any other by what the event says."""
+        who = process.who
+        parent = self.processes.get(process.ancestors[0].id) if process.ancestors else None
+        if parent and parent.who.command_line and run_key(parent.who.pid, who.image) in parent.keys:
+            who = _as_fork(who, parent.who)
+        elif event.command_line and not who.command_line:
+            who = _with_command(who, event.command_line)
+            # What was cut off may differ, so it is a repeat of no other.
+            who = replace(who, command_digest=who.id) if event.command_line.endswith(CUT) else who
+        container = who.container or (parent.who.container if parent else "")
+        user = keep_text(event.user) or who.user
+        process.who = replace(who, user=user, container=container, has_terminal=event.has_terminal)
+        if process.who.original_name:
+            self._register(process)
+
+    def _note_fork(self, process: Process, fork: Event) -> None:
+        """Remember a child by its PID alone. Most call exec at once, and need no entry of their own before that."""
+        holder, key = self.index.get(f"PID {fork.target}"), f"FORK {fork.target}"
+        has_acted = holder is not None and holder.last_time >= fork.time
+        # A container counts its own PIDs, and its forks are logged with those.
+        if has_acted or process.who.container or len(key) > 16 or self.index.get(key) is process:
+            return
+        forks = [one for one in process.keys if one.startswith("FORK ")]
+        if len(forks) >= MAX_SILENT_FORKS:
+            process.keys.remove(forks[0])
+            del self.index[forks[0]]
+        keys = process.keys
+        self._claim(process, [key])
+        process.keys = [*keys, key]
+
+    def _take_forker(self, pid: int | None) -> Process | None:
+        """The process that forked this PID, if the child has not acted before."""
+        forker = self.index.pop(f"FORK {pid}", None)
+        if forker is not None:
+            forker.keys.remove(f"FORK {pid}")
+            self.mark_changed(forker)
+        return forker
+
+    def _silent_fork(self, pid: int | None, event: Event, seen: int) -> Process | None:
+        """Enter a fork that shows itself only now, as the parent in an event."""
+        forker = self._take_forker(pid)
+        if forker is None:
+            return None
+        fork = self._create("", pid, forker.who.image, event, seen)
+        fork.who = _as_fork(fork.who, forker.who)
+        self._register(fork)
+        self._link(fork, forker, seen)
+        return fork
+
+    def _find(self, uid: str, pid: int | None, image: str, starting: bool = False) -> Process | None:
+        index = self.index
+        if uid:
+            process = index.get(uid)
+            if process is not None:
+                # Sysmon for Linux can give two processes one GUID.
+                same = pid is None or process.who.pid in (None, pid)
+                return process if same else index.get(f"GUID {uid} {pid}")
+            process = index.get(run_key(pid, image)) if pid is not None else None
+            if process is None and (nameless := index.get(f"PID {pid}")) and "script_block" in nameless.sampled:
+                # PowerShell's log names a process only by its PID, and may be read before Sysmon's.
+                process = None if nameless.who.image else nameless
+            return process if process is not None and not process.who.uid else None
+        if pid is None:
+            return index.get(f"IMAGE {image.lower()}")
+        if image and (process := index.get(run_key(pid, image))):
+            return process
+        process = index.get(f"PID {pid}")
+        # With no image on one side there is nothing to contradict, unless this is a new start.
+        return process if process is not None and not starting and not (image and process.who.image) else None
+
+    def _create(self, uid: str, pid: int | None, image: str, event: Event, seen: int) -> Process:
+        if uid:
+            name = f"{uid} {pid}" if uid in self.index else uid
+        else:
+            name = image.lower() if pid is None else f"{pid} {base_name(image).lower()} {event.time:.3f}"
+        process_id = digest(f"{self.state.name.lower()} {name}", self._id_key)
+        while process_id in self.processes:
+            process_id = digest(process_id)
+        who = Identity(process_id, uid, pid, keep_text(image))
+        process = Process(who, self.state.name, process_id, seen=seen, reporter=self.state.reporter)
+        process.last_time, process.last_sensor = event.time, sensor_of(event)
+        self.processes[process_id] = self._changed[process_id] = process
+        self._register(process)
+        return process
+
+    def _register(self, process: Process) -> None:
+        who = process.who
+        keys = []
+        if who.uid:
+            keys.append(who.uid if self.index.get(who.uid, process) is process else f"GUID {who.uid} {who.pid}")
+        if who.pid is not None:
+            keys += [f"PID {who.pid}", run_key(who.pid, who.image)]
+            # auditd goes on naming the file, such as busybox, of a process that goes by another name.
+            if who.original_name and not who.uid and (key := run_key(who.pid, who.original_name)) not in keys:
+                keys.append(key)
+        elif not who.uid:
+            keys.append(f"IMAGE {who.image.lower()}")
+        for key in process.keys:
+            del self.index[key]
+        self._claim(process, keys)
+
+    def _claim(self, process: Process, keys: list[str]) -> None:
+        for key in keys:
+            if (previous := self.index.get(key)) is not None:
+                previous.keys.remove(key)
+                self._changed[previous.who.id] = previous
+            self.index[key] = process
+        process.keys = keys
+
+    def _adopt(self, process: Process, event: Event, seen: int, forker: Process | None) -> None:
+        # Where the sensor gives no PID for the actor, processes go by their image, and so must the parent.
+        pid = event.parent_pid if event.uid or event.pid is not None else None
+        if not (event.parent_uid or event.parent_image) and pid is None:
+            return
+        uid = keep_name(event.parent_uid)
+        parent = self._find(uid, pid, keep_text(event.parent_image))
+        if forker is not None and pid == 1 and abs(event.time - forker.last_time) <= LATE_RECORD_SECONDS:
+            parent = forker  # It ended at once and left the child to init, which is how a process detaches itself.
+        elif not uid and (parent is None or parent.exited):
+            parent = self._silent_fork(pid, event, seen) or parent
+        if parent is None:
+            parent = self._create(uid, pid, event.parent_image, event, seen)
+            above = self.index.get(keep_name(event.grandparent_uid)) if event.grandparent_uid else None
+            if above is not None and above is not parent:
+                self._link(parent, above, seen)
+        if parent is process or any(ancestor.id == process.who.id for ancestor in parent.ancestors):
+            return
+        if event.parent_command_line and not parent.who.command_line:
+            parent.who = _with_command(parent.who, event.parent_command_line)
+        self._link(process, parent, seen)
+
+    def _link(self, process: Process, parent: Process, seen: int) -> None:
+        parent.seen = seen
+        self._changed[parent.who.id] = parent
+        brief = _as_ancestor(parent.who)
+        process.ancestors = (brief, *parent.ancestors[: MAX_ANCESTORS - 1])
+        process.tree = process.who.id if is_session_root(brief) else parent.tree
+
+    def expired(self) -> list[Process]:
+        """Processes that ended, or went idle having done nothing notable."""
+        state = self.state
+        times: dict[Sensor, list[float]] = defaultdict(list)
+        quiet = []
+        for process in self.processes.values():
+            if process.seen > state.swept_at:
+                times[process.last_sensor].append(process.last_time)
+            else:
+                quiet.append(process)
+        state.swept_at, state.next_sweep = state.seen, state.events + max(SWEEP_EVENTS, len(self.processes))
+        now = {sensor: self._time_of(sensor, stamps) for sensor, stamps in times.items() if len(stamps) >= 3}
+        return [one for one in quiet if one.last_sensor in now and _has_expired(one, now[one.last_sensor])]
+
+    def _time_of(self, sensor: Sensor, stamps: list[float]) -> float:
+        """A sensor's present, from its active processes' lower quartile: stamps that run ahead cannot move that."""
+        time = sorted(stamps)[len(stamps) // 4]
+        return self.state.sweep_times.setdefault(sensor, SettledTime(time)).advance(time, EXITED_SECONDS)
+
+    def first_to_evict(self, count: int) -> list[Process]:
+        """The processes to give up first. A tree that fills the host pays before the others do."""
+        sizes = Counter(process.tree for process in self.processes.values())
+        crowded = len(self.processes) // 4
+
+        def worth(process: Process) -> tuple[bool, bool, bool, int, str]:
+            return not process.exited, sizes[process.tree] <= crowded, process.notable, process.seen, process.who.id
+
+        return sorted(self.processes.values(), key=worth)[:count]
+
+
+def _has_expired(process: Process, now: float) -> bool:
+    if process.notable and not process.exited and not process.who.uid.startswith(STAND_IN):
+        return False
+    return (EXITED_SECONDS if process.exited else IDLE_SECONDS) < now - process.last_time < ABSURD_SECONDS
+
+
+def is_session_root(who: Identity) -> bool:
+    """Whether a process is one of those that start everything on a host."""
+    return _starts_everything(who.image) or who.pid in (0, 1)
+
+
+@lru_cache(maxsize=4096)
+def _starts_everything(image: str) -> bool:
+    return program_name(image) in SESSION_ROOTS
+
+
+def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identity:
+    """Who a process is after a record of its start. Of two sensors' records, the one with a GUID leads."""
+    user, original_name, hashes = keep_text(event.user), keep_text(event.original_name), keep_text(event.hashes, 512)
+    has_terminal = event.has_terminal or (repeated and who.has_terminal)
+    if repeated and not event.uid:
+        original_name, hashes = who.original_name or original_name, who.hashes or hashes
+        return replace(who, original_name=original_name, hashes=hashes, has_terminal=has_terminal)
+    if repeated:
+        original_name, hashes = original_name or who.original_name, hashes or who.hashes
+    command, command_digest = (
+        keep_command(event.command_line) if event.command_line else (who.command_line, who.command_digest)
+    )
+    return Identity(
+        who.id,
+        who.uid,
+        who.pid,
+        image or who.image,
+        command,
+        user,
+        event.time,
+        original_name,
+        hashes,
+        command_digest,
+        who.container,
+        has_terminal,
+    )
+
+
+def _as_fork(who: Identity, parent: Identity) -> Identity:
+    return replace(parent, id=who.id, uid=who.uid, pid=who.pid, started=who.started)
+
+
+def _with_command(who: Identity, raw_command: str) -> Identity:
+    command, command_digest = keep_command(raw_command)
+    return replace(who, command_line=command, command_digest=command_digest)
+
+
+def _as_ancestor(who: Identity) -> Identity:
+    """Every descendant holds a copy, so it is small."""
+    command = shorten(who.command_line)
+    if command == who.command_line and not who.hashes and not who.original_name:
+        return who
+    return replace(who, command_line=command, original_name="", hashes="", command_digest="")
+
+
+def run_key(pid: int | None, image: str) -> str:
+    """The index's key for a PID together with its program."""
+    return f"RUN {pid} {base_name(image).lower()[-64:]}"

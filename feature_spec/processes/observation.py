@@ -1,0 +1,81 @@
+"""What an extractor may read and change while it observes one event."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TypeVar
+
+import msgspec
+
+from feature_spec.event import Event
+from feature_spec.process import Process
+from feature_spec.processes.acts import add_act, is_same_script
+from feature_spec.processes.host import Host, is_session_root
+from feature_spec.text.kept_text import keep_action, keep_text
+
+State = TypeVar("State", bound=msgspec.Struct)
+
+# A count is scored when it reaches one of these: often while an alert can still save files, then ever more rarely.
+STEPS = frozenset({1, 2, 4, 6, 8, 10, 12, 16, 20, 24} | {base << power for base in (32, 48) for power in range(24)})
+
+
+class Observation:
+    """The process that acted, its relatives, and what is new about them.
+
+    A fact that is set through `count` has its process scored again. One that is only context is written straight to
+    `Process.facts`, and is there when something else calls for a score.
+    """
+
+    host: Host
+    process: Process
+    # Whether the event is one more record of a start that has been observed already.
+    repeated_start: bool
+
+    def __init__(self) -> None:
+        # The facts that call for a new score, each with its process.
+        self.news: list[tuple[Process, str]] = []
+        # An extractor sets this to keep the event in the timeline for good, because a fact rests on it alone.
+        self.keep_event = False
+        # The processes with a sign that have planted something new.
+        self.planters: list[Process] = []
+
+    def count(self, process: Process, fact: str, value: int | None = None, example: str | Event = "") -> None:
+        """Set a fact, or add one to it. The first example is kept, masked."""
+        before = process.facts.get(fact, 0)
+        value = before + 1 if value is None else value
+        if value == before:
+            return
+        process.facts[fact] = value
+        if example and (not before or fact not in process.examples):
+            process.examples[fact] = keep_text(example) if isinstance(example, str) else keep_action(example).text
+        if value > before and (value in STEPS or not before):
+            self.news.append((process, fact))
+
+    def note_act(self, fact: str, event: Event, describe: Callable[[], str]) -> None:
+        """Keep one time that the process showed a sign. One that differs from the others has it scored again."""
+        process = self.process
+        if not is_same_script(process, fact, event) and add_act(process, fact, describe(), event):
+            self.news.append((process, fact))
+            self.keep_event = True
+
+    def close_ancestors(self) -> list[Process]:
+        """The parent and grandparent, since work is often handed on through a shell. They may be changed."""
+        found, line = [], self.process.ancestors
+        if len(line) > 2 and (line[0].image == line[1].image or line[1].image == line[2].image):
+            # A fork that never became another program, such as a subshell, is no step of its own.
+            line = (*(who for who, above in pairwise(line) if who.started or who.image != above.image), line[-1])
+        for who in line[:2]:
+            ancestor = self.host.processes.get(who.id)
+            if ancestor is None or is_session_root(who):
+                break
+            self.host.mark_changed(ancestor)
+            found.append(ancestor)
+        return found
+
+
+def state_of(process: Process, key: str, kind: type[State]) -> State:
+    """An extractor's own state in a process, made on first use. It is stored with the process, so keep it bounded."""
+    state = process.states.get(key)
+    if not isinstance(state, kind):
+        # A process that was read from the store holds plain lists and dicts here.
+        state = process.states[key] = kind() if state is None else msgspec.convert(state, kind)
+    return state

@@ -1,0 +1,1 @@
+"""Bytes to batches of events: the decoder, containers, checkpoints and time order."""

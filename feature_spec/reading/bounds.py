@@ -1,0 +1,52 @@
+"""Holds the text of an event to its limits.
+
+Text is left as the sensor gave it unless it must be cut. Then it is masked first, because a cut could part a secret
+from the word that gives it away.
+"""
+
+from feature_spec.event import CODE_KINDS, Event
+from feature_spec.reading.batch import Batch
+from feature_spec.reading.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS
+from feature_spec.text.masking import mask_secrets, mask_value
+
+
+def bound_field(text: str, limit: int = MAX_FIELD_CHARACTERS) -> str:
+    """Keeps both ends, since a path's end says the most."""
+    if len(text) > limit:
+        text = mask_secrets(text)
+    return text if len(text) <= limit else text[: limit // 2] + text[-(limit // 2) :]
+
+
+def bound_command(command: str, limit: int = MAX_COMMAND_CHARACTERS) -> str:
+    """Keeps the start."""
+    return command if len(command) <= limit else mask_secrets(command)[:limit]
+
+
+def bound_batch(batch: Batch) -> None:
+    """Bound every text field but the host and the ids, which are bounded where they are made."""
+    _bound_events(batch.events)
+    for report in batch.reports:
+        _bound_events(report.events)
+
+
+def _bound_events(events: list[Event]) -> None:
+    for event in events:
+        if len(event.image) + len(event.target) + len(event.detail) > MAX_FIELD_CHARACTERS:
+            if event.kind == "registry_set" and max(len(event.target), len(event.detail)) > MAX_FIELD_CHARACTERS:
+                event.detail = mask_value(event.target, event.detail)
+            event.image = bound_field(event.image)
+            event.target = bound_field(event.target)
+            event.detail = bound_field(event.detail, _limit_of_detail(event))
+        if event.command_line or event.parent_command_line or event.user or event.original_name:
+            event.command_line = bound_command(event.command_line)
+            event.parent_command_line = bound_command(event.parent_command_line)
+            event.user = bound_field(event.user)
+            event.original_name = bound_field(event.original_name)
+        if event.parent_image or event.operation or event.container or event.part:
+            event.container, event.part = bound_field(event.container), event.part[:100]
+            event.parent_image = bound_field(event.parent_image)
+            event.operation = bound_field(event.operation)
+
+
+def _limit_of_detail(event: Event) -> int:
+    return MAX_COMMAND_CHARACTERS if event.kind in CODE_KINDS else MAX_FIELD_CHARACTERS

@@ -1,0 +1,1 @@
+"""Text from telemetry and users: masking, paths, words, and reading their files."""
