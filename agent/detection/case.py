@@ -6,15 +6,14 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from agent.detection.decision import Level
 from agent.detection.model import DetectorName, uncertainty
 from feature_spec.event import Sample
 from feature_spec.overview import Overview
 from feature_spec.process import MAX_ANCESTORS, Identity, Plant, Snapshot
 from feature_spec.spec import load_spec
 
-Level = Literal["alert", "unsure", "quiet"]
 Verdict = Literal["malicious", "benign"]
-ReportVerdict = Literal["alert", "unsure", "quiet", "inconclusive"]
 
 WHY = {
     "score": "its score is above the alert threshold",

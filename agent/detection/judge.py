@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from agent.detection.case import Case, Contacts, Examined, case_id_of, digest
+from agent.detection.decision import Situation, is_drawn_for_audit
 from agent.detection.model import Model, uncertainty
 from agent.detection.scorer import Opinion, Scorer, Vector
 from feature_spec.process import Snapshot
-
-AUDIT_ONE_IN = 1000
 
 # Says of a snapshot and a detector whether to pass it on however it scores.
 Wanted = Callable[[Snapshot, str], bool]
@@ -41,10 +40,18 @@ class Judge:
                 _count(examined, snapshot, vector)
             if not snapshot.text_only:
                 self.scores[manifest.version].append(opinion.score)
-                if snapshot.events == 1 and opinion.level == "quiet" and _is_audited(snapshot):
-                    opinion = opinion._replace(level="unsure", why="audit")
-            elif opinion.level != "quiet" and not (is_read and scorer.model.site):
-                opinion = opinion._replace(level="quiet", why="")
+            # A report's verdict is never left to chance.
+            is_audited = (
+                snapshot.events == 1
+                and not (snapshot.text_only or snapshot.sample)
+                and is_drawn_for_audit(snapshot.who.id)
+            )
+            has_nothing_new = snapshot.text_only and not (is_read and scorer.model.site)
+            if is_audited or has_nothing_new or snapshot.sample:
+                situation = _situation(snapshot, scorer)._replace(
+                    is_audited=is_audited, has_nothing_new=has_nothing_new
+                )
+                opinion = scorer.in_situation(opinion, situation)
             if opinion.level != "quiet" or (self.wanted and self.wanted(snapshot, manifest.detector)):
                 found.append(scorer.case(snapshot, vector, opinion))
             elif snapshot.destinations or snapshot.planted:
@@ -52,9 +59,12 @@ class Judge:
                 found.append(Contacts(first_id, snapshot.destinations, snapshot.planted))
         return found
 
-    def cases_of(self, snapshots: Iterable[Snapshot]) -> list[Case]:
-        """A case for every snapshot, however quiet. These do not count towards drift."""
-        return [scorer.case(one, vector, opinion) for scorer, one, vector, opinion in self._opinions(snapshots)]
+    def cases_of(self, snapshots: Iterable[Snapshot], is_disputed: bool = False) -> list[Case]:
+        """A case for every snapshot, however quiet. These do not count towards drift, and none is audited."""
+        return [
+            scorer.case(one, vector, scorer.in_situation(opinion, _situation(one, scorer, is_disputed)))
+            for scorer, one, vector, opinion in self._opinions(snapshots)
+        ]
 
     def priorities(self, snapshots: Iterable[Snapshot]) -> list[float]:
         """How much an answer on each would teach, as `Case.priority` would say."""
@@ -80,6 +90,6 @@ def _count(examined: Tally, snapshot: Snapshot, vector: Vector) -> None:
     entry.count += 1
 
 
-def _is_audited(snapshot: Snapshot) -> bool:
-    # Drawn by the process's id, so that a replay asks the same questions. A report's verdict is never left to chance.
-    return snapshot.sample is None and len(snapshot.who.id) == 20 and int(snapshot.who.id, 16) % AUDIT_ONE_IN == 0
+def _situation(snapshot: Snapshot, scorer: Scorer, is_disputed: bool = False) -> Situation:
+    is_novelty_expected = snapshot.sample is not None and scorer.model.manifest.detector == "intrusion"
+    return Situation(is_novelty_expected=is_novelty_expected, is_disputed=is_disputed)

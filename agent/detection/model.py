@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 
+from agent.detection.decision import Thresholds, scores_as_shown
 from agent.detection.terms import Array, Signs, SiteWeights, TermReader, WordKeys, flatten
 from feature_spec.spec import EVIDENCE, load_spec
 
@@ -40,15 +41,6 @@ class Calibration(msgspec.Struct):
     lean: float = 4.0
     novelty: float = 0.0
     bias: float = 0.0
-
-
-class Thresholds(msgspec.Struct):
-    """Where a score alerts, and where a process is asked about."""
-
-    alert: float = 0.5
-    # A mean lean within this of zero asks for a label.
-    margin: float = 0.4
-    novelty: float | None = None
 
 
 class Base(msgspec.Struct):
@@ -192,8 +184,8 @@ class Model:
             margins = self.teachable(margins) + from_terms
         return FromFeatures(margins, novelty, self.has_evidence(matrix), *signs)
 
-    def with_words(self, so_far: FromFeatures, words: Sequence[WordKeys]) -> Assessment:
-        """Finish scoring. Only a site's model reads the words."""
+    def with_words(self, so_far: FromFeatures, words: Sequence[WordKeys]) -> tuple[Assessment, Array]:
+        """Finish scoring, and say which rows have evidence. Only a site's model reads the words."""
         margins, has_evidence = so_far.margins, so_far.has_evidence
         if site := self.site:
             reader, flat = self.term_reader, flatten(words)
@@ -201,15 +193,16 @@ class Model:
             from_words = site.add_up(reader.word_terms(flat, signs), len(words))
             margins = margins + from_words + site.add_up(reader.rarity_terms(flat, signs, site.familiar), len(words))
             has_evidence = has_evidence | self.are_evident(from_words)
-        scores = self.scores_of(margins, so_far.novelty)
-        scores = np.where(has_evidence, scores, np.minimum(scores, 0.99 * self.manifest.thresholds.alert))
         leans = np.tanh(margins[:, : len(self.policies)] / 2)
         # The last bits of a matrix product depend on the batch's size; a verdict must not.
-        return Assessment(scores.round(9), leans.round(9), so_far.novelty.round(9))
+        scores = scores_as_shown(
+            self.scores_of(margins, so_far.novelty).round(9), has_evidence, self.manifest.thresholds
+        )
+        return Assessment(scores, leans.round(9), so_far.novelty.round(9)), has_evidence
 
     def assess(self, matrix: Array) -> Assessment:
         """Score unscaled vectors that have no words."""
-        return self.with_words(self.from_features(matrix), [()] * len(matrix))
+        return self.with_words(self.from_features(matrix), [()] * len(matrix))[0]
 
     def alerts(self, matrix: Array) -> Array:
         """Whether each row would alert."""

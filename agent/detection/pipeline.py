@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
 from agent.detection.case import Case, Contacts, Examined, ReportOutcome
 from agent.detection.judge import Judge, Tally
 from agent.detection.model import Model
@@ -95,11 +93,10 @@ class Pipeline:
 
     def _judge_report(self, report: Report, source: str) -> ReportOutcome:
         snapshots, last = self.table.observe_report(report, source)
-        tree = list(map(_without_novelty, self.judge.cases_of(last)))
-        judged = self.judge.judge(_without_floods(snapshots))
-        cases = [_without_novelty(one) if isinstance(one, Case) else one for one in judged]
-        if report.overview.is_called_malicious:
-            cases += _second_opinion([case for case in cases if isinstance(case, Case)], tree)
+        tree, cases = self.judge.cases_of(last), self.judge.judge(_without_floods(snapshots))
+        if report.overview.is_called_malicious and (doubted := _most_doubted(cases, tree)):
+            asked = self.judge.cases_of([doubted.snapshot], is_disputed=True)
+            cases += [case for case in asked if case.slot == doubted.slot]
         return ReportOutcome(report.sample, report.time, cases, tree, report.overview)
 
 
@@ -113,19 +110,15 @@ def _without_floods(snapshots: list[Snapshot]) -> list[Snapshot]:
     return [one for place, one in enumerate(snapshots) if place not in between] if between else snapshots
 
 
-def _without_novelty(case: Case) -> Case:
-    """The intrusion model knows what endpoints do. Beside that, any installer in a sandbox is novel."""
-    return replace(case, level="quiet", why="") if (case.why, case.detector) == ("novel", "intrusion") else case
-
-
-def _second_opinion(judged: list[Case], tree: list[Case]) -> list[Case]:
-    """Where a sandbox says malicious and we do not: a question on the sample's most doubtful process."""
+def _most_doubted(found: list[Case | Contacts], tree: list[Case]) -> Case | None:
+    """The process to ask about where a sandbox says malicious. None if we say so too."""
+    judged = [case for case in found if isinstance(case, Case)]
     if any(case.level == "alert" for case in judged):
-        return []
+        return None
     doubted = {case.id for case in judged if case.level == "unsure"}
 
     def doubt(case: Case) -> tuple[bool, int, bool]:
         # Any attack is an intrusion, so with nothing to go on the answer goes to that detector.
         return case.id in doubted, len(case.behaviours), case.detector == "intrusion"
 
-    return [replace(max(tree, key=doubt), level="unsure", why="second_opinion")] if tree else []
+    return max(tree, key=doubt, default=None)

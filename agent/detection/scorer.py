@@ -1,10 +1,12 @@
 """One model applied to snapshots, with a memory of what it has scored: most processes look like an earlier one."""
 
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from agent.detection.case import Case, Level
+from agent.detection.case import Case
+from agent.detection.decision import Figures, Level, Situation, decide
 from agent.detection.model import Assessment, FromFeatures, Model
 from agent.detection.terms import Array, word_keys
 from feature_spec.extractors.indicators.chains import LONE_ACT
@@ -12,12 +14,6 @@ from feature_spec.process import Snapshot
 from feature_spec.rules.facts import ALWAYS_ALERT
 from feature_spec.spec import load_spec
 
-# One policy this sure of an attack is worth a question, whatever the others say.
-_FIRM_LEAN = 0.5
-# A lone dual-use act is asked about until answers have taken the policies' mean lean this low.
-_SETTLED_LEAN = -0.75
-# A command that the site has run this often is not asked about for being unlike the labs.
-_FAMILIAR_FROM = 3
 _CACHE_SIZE = 20_000
 _EXPLAINED_AT_ONCE = 32
 _MAX_EXPLAINED_FACTS = 64
@@ -31,13 +27,21 @@ Pushes = list[tuple[str, float]]
 
 
 class Opinion(NamedTuple):
-    """What a model makes of one vector."""
+    """What a model makes of one vector, and what is decided."""
 
-    score: float
-    leans: list[float]
-    novelty: float
+    figures: Figures
     level: Level
     why: str
+
+    @property
+    def score(self) -> float:
+        """From 0 to 1."""
+        return self.figures.score
+
+    @property
+    def leans(self) -> list[float]:
+        """Each policy's."""
+        return self.figures.leans
 
 
 class Scorer:
@@ -56,7 +60,7 @@ class Scorer:
         return tuple(snapshot.facts.items()), word_keys(self.spec.words(snapshot)) if with_words else ()
 
     def opinions(self, vectors: list[Vector]) -> list[Opinion]:
-        """One for each vector."""
+        """One for each vector, as if its situation were ordinary."""
         if not self.model.site:
             vectors = [(facts, ()) for facts, _ in vectors]
         if len(self._opinions) > _CACHE_SIZE:
@@ -68,13 +72,14 @@ class Scorer:
         # A vector with words is long, so each is looked up only once.
         found = list(map(self._opinions.get, vectors))
         if new := [vector for vector, opinion in zip(vectors, found, strict=True) if opinion is None]:
-            opinions = list(map(self._opinion, new, *(part.tolist() for part in self._assess(new))))
+            assessment, has_evidence = self._assess(new)
+            opinions = list(map(self._opinion, new, *(part.tolist() for part in (*assessment, has_evidence))))
             self._opinions.update(zip(new, opinions, strict=True))
             fresh = iter(opinions)
             return [opinion or next(fresh) for opinion in found]
         return cast(list[Opinion], found)
 
-    def _assess(self, vectors: list[Vector]) -> Assessment:
+    def _assess(self, vectors: list[Vector]) -> tuple[Assessment, Array]:
         known = self._from_features
         if new := list(dict.fromkeys(facts for facts, _ in vectors if facts not in known)):
             features = [self.spec.features(dict(facts)) for facts in new]
@@ -86,22 +91,16 @@ class Scorer:
         so_far = FromFeatures(*(np.array(part)[rows] for part in zip(*map(known.get, places), strict=True)))
         return self.model.with_words(so_far, [words for _, words in vectors])
 
-    def _opinion(self, vector: Vector, score: float, leans: list[float], novelty: float) -> Opinion:
-        thresholds, site = self.model.manifest.thresholds, self.model.site
-        if score >= thresholds.alert:
-            return Opinion(score, leans, novelty, "alert", "score")
-        if any(name == ALWAYS_ALERT for name, _ in vector[0]):
-            return Opinion(score, leans, novelty, "alert", "rule")
-        lean = sum(leans) / len(leans) if leans else -1
-        if leans and (lean > -thresholds.margin or max(leans) > _FIRM_LEAN):
-            why = "near_threshold" if min(leans) > 0 else "disputed" if max(leans) > 0 else "low_margin"
-            return Opinion(score, leans, novelty, "unsure", why)
-        if lean > _SETTLED_LEAN and vector[0] in self._lone_acts:
-            return Opinion(score, leans, novelty, "unsure", "lone_act")
-        is_novel = thresholds.novelty is not None and novelty >= thresholds.novelty
-        if is_novel and not (site and site.familiar.times_seen(vector[1]) >= _FAMILIAR_FROM):
-            return Opinion(score, leans, novelty, "unsure", "novel")
-        return Opinion(score, leans, novelty, "quiet", "")
+    def _opinion(self, vector: Vector, score: float, leans: list[float], novelty: float, has_evidence: bool) -> Opinion:
+        (facts, words), site = vector, self.model.site
+        always_alerts = any(name == ALWAYS_ALERT for name, _ in facts)
+        times_seen = partial(site.familiar.times_seen, words) if site else _never
+        figures = Figures(score, leans, novelty, has_evidence, always_alerts, facts in self._lone_acts, times_seen)
+        return Opinion(figures, *decide(figures, self.model.manifest.thresholds))
+
+    def in_situation(self, opinion: Opinion, situation: Situation) -> Opinion:
+        """The same figures, decided again."""
+        return Opinion(opinion.figures, *decide(opinion.figures, self.model.manifest.thresholds, situation))
 
     def case(self, snapshot: Snapshot, vector: Vector, opinion: Opinion) -> Case:
         """The opinion with all that explains it."""
@@ -119,7 +118,7 @@ class Scorer:
             score=opinion.score,
             threshold=manifest.thresholds.alert,
             votes={policy.name: round(lean, 4) for policy, lean in zip(manifest.policies, opinion.leans, strict=True)},
-            novelty=opinion.novelty,
+            novelty=opinion.figures.novelty,
             pushes=fact_pushes,
             snapshot=snapshot,
             word_pushes=_largest_first([(words[place], push) for place, push in by_place.items()]),
@@ -135,9 +134,13 @@ class Scorer:
             some = new[start : start + _EXPLAINED_AT_ONCE]
             places = [site.strongest(words, _MAX_EXPLAINED_WORDS) if site else [] for _, words in some]
             trials = list(map(_trials, some, places))
-            scores = self._assess([trial for each in trials for trial in each]).scores
+            scores = self._assess([trial for each in trials for trial in each])[0].scores
             each_scores = np.split(scores, np.cumsum([len(each) for each in trials])[:-1])
             self._pushes.update(zip(some, map(_pushes_from, some, places, each_scores), strict=True))
+
+
+def _never() -> int:
+    return 0
 
 
 def _trials(vector: Vector, places: list[int]) -> list[Vector]:

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from agent.detection.case import Case, Level, decode_case
+from agent.detection.case import Case, decode_case
+from agent.detection.decision import Level
 from agent.store.database import Database
 from agent.store.scope import Scope, decode_scope
 

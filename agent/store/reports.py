@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from agent.detection.case import Case, ReportVerdict, Verdict
+from agent.detection.case import Case, Verdict
+from agent.detection.decision import ReportVerdict
 from agent.store.database import Database
 from agent.store.filters import Conditions, searchable
 from feature_spec.overview import Overview

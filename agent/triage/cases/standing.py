@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from agent.detection.case import Level
+from agent.detection.decision import Level
 from agent.store.cases import Status
 from agent.store.labels import Label
 from agent.store.scope import Scope

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from agent.detection.case import Case, Level, case_id_of
+from agent.detection.case import Case, case_id_of
+from agent.detection.decision import Level
 from agent.detection.judge import Judge
 from agent.models.versions import running_models
 from agent.store import cases, labels, processes, reports, suppressions

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from agent.detection.case import Case, Level
+from agent.detection.case import Case
+from agent.detection.decision import Level
 from agent.detection.model import Model
 from agent.detection.scorer import Scorer
 from agent.detection.terms import word_keys

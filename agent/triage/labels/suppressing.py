@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from agent.config import SuppressionRule
-from agent.detection.case import ReportVerdict
+from agent.detection.decision import ReportVerdict
 from agent.presentation import counted
 from agent.store import cases, labels, reports, suppressions
 from agent.store.cases import OPEN, CaseRecord

@@ -158,7 +158,7 @@ class Recorder:
         self.record(report.cases, agent)
         before = reports.find(database, task)
         scores = [case.score for case in (*report.cases, *report.tree) if isinstance(case, Case)]
-        verdict, label, grounds = verdicts.decide(database, task, report.overview, report.tree)
+        verdict, label, grounds = verdicts.standing_of_report(database, task, report.overview, report.tree)
         record = ReportRecord(
             **msgspec.structs.asdict(report.sample),
             time=report.time,
@@ -191,7 +191,7 @@ class Recorder:
         for report in filter(None, (reports.find(database, task) for task in sorted(self._changed_tasks))):
             task, before = report.task, report.verdict
             overview, tree = reports.overview(database, task), reports.tree(database, task)
-            report.verdict, report.label, grounds = verdicts.decide(database, task, overview, tree)
+            report.verdict, report.label, grounds = verdicts.standing_of_report(database, task, overview, tree)
             reports.set_verdict(database, report, grounds)
             if report.verdict != before or task in self._new_verdicts:
                 self._new_verdicts[task] = report

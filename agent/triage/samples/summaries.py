@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from agent.detection.case import ReportVerdict, Verdict
+from agent.detection.case import Verdict
+from agent.detection.decision import ReportVerdict
 from agent.store import cases, reports
 from agent.store.database import Database
 from agent.store.reports import Override, ReportFilter, ReportRecord

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from agent.detection import explanation
-from agent.detection.case import Case, ReportVerdict, Verdict
+from agent.detection.case import Case, Verdict
+from agent.detection.decision import ReportVerdict, decide_report
 from agent.detection.deeds import techniques
 from agent.presentation import short_name
 from agent.store import cases, labels, reports, suppressions
@@ -18,11 +19,9 @@ from feature_spec.spec import load_spec
 _MOST_REASONS = 10
 _REASONS_OF_A_CASE = 4
 _MOST_CASES_READ = 50
-# With these gaps, neither a doubt of ours nor the sandbox's own verdict can be put to an analyst in full.
-_GAPS_THAT_OUTRANK_DOUBT = ("not_started", "cut")
 
 
-class Decision(NamedTuple):
+class ReportStanding(NamedTuple):
     """How a report stands."""
 
     verdict: ReportVerdict
@@ -30,13 +29,13 @@ class Decision(NamedTuple):
     grounds: Grounds
 
 
-def decide(database: Database, task: str, overview: Overview, tree: list[Case]) -> Decision:
+def standing_of_report(database: Database, task: str, overview: Overview, tree: list[Case]) -> ReportStanding:
     """From the report's stored cases, and the labels and suppressions that bear on them."""
     records, on_report = cases.of_task(database, task), _label_on_report(database, task)
     open_ones = [record for record in records if record.status in OPEN]
     hidden = [record for record in records if record.status == "suppressed"]
     # Labels act first and suppressions second, so that each is named only for what it has changed.
-    original = _verdict({record.level for record in records}, overview, overview.is_called_malicious)
+    original = decide_report({record.level for record in records}, overview)
     labelled = _verdict_with_open([*open_ones, *hidden], records, overview, on_report)
     verdict = _verdict_with_open(open_ones, records, overview, on_report)
     deciding = {record.id: labels.find(database, record.label_id) for record in records if record.label_id}
@@ -56,7 +55,7 @@ def decide(database: Database, task: str, overview: Overview, tree: list[Case]) 
         techniques=_techniques([*judged, *tree]) if (verdict, original) != ("quiet", "quiet") else [],
         answer=label.answer if label else "",
     )
-    return Decision(verdict, label.verdict if label else None, grounds)
+    return ReportStanding(verdict, label.verdict if label else None, grounds)
 
 
 def verdict_without(database: Database, task: str, case_ids: Collection[str]) -> ReportVerdict:
@@ -74,18 +73,8 @@ def _verdict_with_open(
     open_ones: list[CaseRecord], records: list[CaseRecord], overview: Overview, on_report: Label | None
 ) -> ReportVerdict:
     levels = {"alert" if record.is_finding else record.level for record in open_ones}
-    if on_report and on_report.verdict == "benign" and levels <= {"quiet"}:
-        return "quiet"
     is_any_closed = not {record.id for record in records if record.level != "quiet"} <= {one.id for one in open_ones}
-    return _verdict(levels, overview, overview.is_called_malicious and not is_any_closed)
-
-
-def _verdict(levels: Collection[str], overview: Overview, is_disputed: bool) -> ReportVerdict:
-    if "alert" in levels:
-        return "alert"
-    if overview.gap not in _GAPS_THAT_OUTRANK_DOUBT and ("unsure" in levels or is_disputed):
-        return "unsure"
-    return "inconclusive" if overview.gap else "quiet"
+    return decide_report(levels, overview, on_report is not None and on_report.verdict == "benign", is_any_closed)
 
 
 def _settling_label(on_report: Label | None, own: list[Label], verdict: ReportVerdict) -> Label | None:

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from agent.detection.model import Thresholds
+from agent.detection.decision import Thresholds
 from agent.models.files import SHIPPED, WEIGHTS, load_model, save_model
 from tests.support.faults import run_with_kills
 from tests.support.running import PATIENCE, command, free_port, get, wait_for
