@@ -17,6 +17,7 @@ from agent.triage.cases.scope import MaliciousRepeats, repeat_key_of
 from agent.triage.recording.recorder import Recorder
 from feature_spec.extractors.rules.watcher import MATCHED
 from feature_spec.reading.batch import Batch
+from feature_spec.rules.rule_set import RuleSet
 from feature_spec.table import MAX_PROCESSES
 
 log = logging.getLogger("vedette")
@@ -27,10 +28,15 @@ class Engine:
     """A pipeline that goes on from the stored processes and labels. Without `publish`, nothing goes to the broker."""
 
     def __init__(
-        self, database: Database, models: Mapping[str, Model], publish: bool, max_processes: int = MAX_PROCESSES
+        self,
+        database: Database,
+        models: Mapping[str, Model],
+        publish: bool,
+        max_processes: int = MAX_PROCESSES,
+        rules: RuleSet | None = None,
     ) -> None:
         self.database, self._publish = database, publish
-        self.pipeline = Pipeline(models, max_processes, keeps_sample=database.folder is not None)
+        self.pipeline = Pipeline(models, max_processes, keeps_sample=database.folder is not None, rules=rules)
         self.counters: Counter[str] = Counter()
         self._recorder: Recorder | None = None
         processes.restore_table(database, self.pipeline.table)

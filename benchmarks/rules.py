@@ -17,7 +17,7 @@ from agent.models.files import shipped_models
 from benchmarks.daemon import distinct_starts
 from feature_spec.extractors.rules.watcher import MATCHED
 from feature_spec.reading.files import read_path
-from feature_spec.rules.rule_set import RuleSet, using_rules
+from feature_spec.rules.rule_set import RuleSet
 from tests.support.sqlite_oracle import Oracle, flat_records, our_matches, sigmahq
 from trainer.datasets.corpus import public_rules
 
@@ -40,8 +40,7 @@ def matching(scratch: Path) -> None:
     began = time.process_time()
     expected = theirs.matches(records)
     between = time.process_time()
-    with using_rules(rules):
-        sure, undecided = our_matches(rules, records)
+    sure, undecided = our_matches(rules, records)
     seconds = (between - began, time.process_time() - between)
     differing = expected ^ {match for match in sure | undecided if match[1] in theirs.ids}
     row = (*(f"{len(records) / one:,.0f}" for one in seconds), f"{seconds[0] / seconds[1]:.1f}", len(differing))
@@ -86,8 +85,7 @@ def agreement(scratch: Path) -> None:
     paths = [*sorted((DATA / "sysmon/otrf/atomic").glob("*.xz"))[::6], *sorted(DATA.glob("sysmon/*/*.evtx.xz"))]
     for path in (path for path in paths if path.parent.name != "other-shapes"):
         records = flat_records(path)
-        with using_rules(rules):
-            sure, undecided = ({one for one in part if one[1] in oracle().ids} for part in our_matches(rules, records))
+        sure, undecided = ({one for one in part if one[1] in oracle().ids} for part in our_matches(rules, records))
         expected = oracle().matches(records)
         counts.update(both=len(sure & expected), undecided=len(undecided & expected))
         for side, differing in (("SQLite", expected - sure - undecided), ("Vedette", (sure | undecided) - expected)):
@@ -97,9 +95,8 @@ def agreement(scratch: Path) -> None:
 
 
 def _caught(path: Path, rules: RuleSet | None) -> Iterator[str]:
-    with using_rules(rules):
-        pipeline = Pipeline(shipped_models())
-        outcomes = [pipeline.run(batch) for batch in read_path(path)]
+    pipeline = Pipeline(shipped_models(), rules=rules)
+    outcomes = [pipeline.run(batch) for batch in read_path(path, pipeline.table.kept_fields)]
     alerts = [one for outcome in outcomes for one in outcome.cases if isinstance(one, Case) and one.level == "alert"]
     name = "Vedette with the rules" if rules else "Vedette"
     if alerts:

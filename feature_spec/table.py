@@ -11,8 +11,9 @@ from feature_spec.observer import Observer, snapshot_of
 from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Snapshot
 from feature_spec.processes.clock import sensor_of
 from feature_spec.processes.host import Host, HostState, host_key
-from feature_spec.rules.rule_set import rules_in_use
-from feature_spec.spec import SPEC_NAMES, load_spec
+from feature_spec.rules.kept_fields import fields_for
+from feature_spec.rules.rule_set import RuleSet
+from feature_spec.spec import SPEC_NAMES, Spec, load_spec
 from feature_spec.text.kept_text import keep_name
 from feature_spec.text.paths import true_path
 
@@ -24,7 +25,11 @@ class ProcessTable:
     """The processes of all hosts, within one bound on their number."""
 
     def __init__(
-        self, specs: Collection[str], max_processes: int = MAX_PROCESSES, listener: Listener | None = None
+        self,
+        specs: Collection[str],
+        max_processes: int = MAX_PROCESSES,
+        listener: Listener | None = None,
+        rules: RuleSet | None = None,
     ) -> None:
         self._listener = listener
         self.hosts: dict[str, Host] = {}
@@ -37,13 +42,19 @@ class ProcessTable:
         self.forgotten: list[Process] = []
         self.counters: Counter[str] = Counter()
         self._seen = 0
+        self._specs: list[Spec] = []
+        self.match_with(rules)
         self.use_specs(specs)
 
+    def match_with(self, rules: RuleSet | None) -> None:
+        """From now on, match these rules. The decoders of its events must keep `kept_fields`."""
+        self.rules, self.kept_fields = rules, fields_for(rules)
+        self.use_specs([spec.name for spec in self._specs])
+
     def use_specs(self, specs: Collection[str]) -> None:
-        """From now on, take snapshots for these specs, and match the rules that are in use."""
+        """From now on, take snapshots for these specs."""
         self._specs = [load_spec(name) for name in SPEC_NAMES if name in specs]
-        rules = rules_in_use()
-        watcher = RuleWatcher(rules, self.counters, self._listener) if rules else None
+        watcher = RuleWatcher(self.rules, self.counters, self._listener) if self.rules else None
         self._observer = Observer([spec for spec in self._specs if not spec.whole_report], watcher)
 
     def restore(self, hosts: Iterable[HostState], processes: Iterable[Process]) -> None:
@@ -106,7 +117,7 @@ class ProcessTable:
 
     def observe_report(self, report: Report, source: str = "") -> tuple[list[Snapshot], list[Snapshot]]:
         """A report's snapshots, and the last state of each of the sample's processes. Nothing of it is kept."""
-        table = ProcessTable([spec.name for spec in self._specs], self.max_processes)
+        table = ProcessTable([spec.name for spec in self._specs], self.max_processes, rules=self.rules)
         snapshots = table.observe(report.events, source)
         self.counters += table.counters
         reporter = keep_name(report.events[0].reporter) if report.events else ""

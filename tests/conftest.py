@@ -7,7 +7,6 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 import pytest
 from hypothesis import HealthCheck, settings
 
-from feature_spec.rules.rule_set import using_rules
 from tests.support.running import CHECKOUT, PATIENCE, Agent, Mosquitto
 
 settings.register_profile(
@@ -27,12 +26,6 @@ def public_data():
 @pytest.fixture(scope="session", autouse=True)
 def _cache_of_our_own(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
-
-
-@pytest.fixture(autouse=True)
-def _no_rules_left_in_use():
-    with using_rules(None):
-        yield
 
 
 @pytest.fixture

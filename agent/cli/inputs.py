@@ -15,6 +15,7 @@ from feature_spec.reading.batch import Batch
 
 if TYPE_CHECKING:
     from agent.detection.pipeline import Outcome
+    from feature_spec.rules.rule_set import RuleSet
 
 
 class _FileCounts(Counter[str]):
@@ -52,10 +53,14 @@ class _FileCounts(Counter[str]):
 class Inputs:
     """The files of one command, and what became of their records."""
 
-    def __init__(self, paths: list[Path], forced_format: str | None, verbose: bool = True) -> None:
+    def __init__(
+        self, paths: list[Path], forced_format: str | None, rules: "RuleSet | None", verbose: bool = True
+    ) -> None:
         from feature_spec.reading.files import files_under
+        from feature_spec.rules.kept_fields import fields_for
 
         self.paths, self.forced_format = files_under(paths), forced_format
+        self._keep = fields_for(rules)
         self.counters: Counter[str] = Counter()
         self._files: defaultdict[Path | None, _FileCounts] = defaultdict(_FileCounts)
         # The first reason for a rejection, by source. On a terminal, they are held back and summed up at the end.
@@ -81,7 +86,7 @@ class Inputs:
         repeats = RepeatFilter()
 
         def without_repeats(number: int, path: Path) -> Iterator[tuple[str, Batch]]:
-            for source, batch in read_input(path, self.forced_format, advance=advance):
+            for source, batch in read_input(path, self.forced_format, advance=advance, keep=self._keep):
                 if drop_repeats and (len(self.paths) > 1 or source != str(path)):
                     repeats.drop_repeats((number, source), batch)
                 yield source, batch

@@ -26,7 +26,7 @@ from agent.cli.options import (
 )
 from agent.cli.output import print_findings, print_json, progress
 from agent.cli.reports import print_reports
-from agent.cli.rules import take_up_rules
+from agent.cli.rules import rules_of
 from agent.cli.running import tell
 from agent.presentation import counted, safe_json
 from feature_spec.errors import InputError
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from agent.config import Config
     from agent.detection.pipeline import Outcome
     from agent.engine import Engine
+    from feature_spec.rules.rule_set import RuleSet
 
 # What a replay does not list, by counter.
 _HIDDEN = {
@@ -50,11 +51,10 @@ def convert(paths: Recordings, rules: RulePaths = None, forced_format: Format = 
     """Print recordings as Vedette's own events, one JSON object a line. They keep the fields that --rules ask for."""
     import msgspec
 
-    if rules:
-        from agent.config import load_config
+    from agent.config import load_config
 
-        take_up_rules(load_config(None, rules=rules))
-    inputs, encode = Inputs(paths, forced_format), msgspec.json.Encoder().encode_lines
+    rule_set = rules_of(load_config(None, rules=rules)) if rules else None
+    inputs, encode = Inputs(paths, forced_format, rule_set), msgspec.json.Encoder().encode_lines
     for batch in inputs.read_and_report(None, lambda size: None):
         sys.stdout.buffer.write(safe_json(encode(batch.all_events())))
         sys.stdout.buffer.flush()
@@ -95,16 +95,16 @@ def replay(
     if to and (state or model or report):
         raise typer.BadParameter("--to only publishes, so it does not go with --state, --model or --report")
     settings = load_config(config, broker=to, rules=rules)
-    loaded = take_up_rules(settings)
-    inputs, began = Inputs(paths, forced_format, verbose), time.time()
+    rule_set = rules_of(settings)
+    inputs, began = Inputs(paths, forced_format, rule_set, verbose), time.time()
     with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
         if to:
             _publish(inputs.read_and_report(speed, advance), settings)
             inputs.conclude(f"published to {to}")
             return
-        engine = _open_engine(state, model or [], settings if config else None)
-        if loaded and state:
-            stored_rules.follow(engine.database, loaded.rules.rules.values())
+        engine = _open_engine(state, model or [], settings if config else None, rule_set)
+        if rule_set and state:
+            stored_rules.follow(engine.database, rule_set.rules.values())
         counted_before = Counter(counters.totals(engine.database))
         _judge(engine, inputs, speed, jobs, scheduler, advance)
     _show(engine, inputs, began, counted_before, as_json, report)
@@ -120,7 +120,7 @@ def _publish(batches: Iterator[Batch], config: "Config") -> None:
     asyncio.run(publish(batches, client_options(config.mqtt)))
 
 
-def _open_engine(state: Path | None, folders: list[Path], config: "Config | None") -> "Engine":
+def _open_engine(state: Path | None, folders: list[Path], config: "Config | None", rules: "RuleSet | None") -> "Engine":
     """A config's `state` is not used: a trial replay must not add to what the daemon keeps."""
     from agent.config import Limits
     from agent.engine import Engine
@@ -148,7 +148,9 @@ def _open_engine(state: Path | None, folders: list[Path], config: "Config | None
         suppressing.follow_config(database, config.suppressions)
     suppressing.release_expired(database)
     models = running_models(database, refuse=tell) | {model.manifest.slot: model for model in chosen}
-    return Engine(database, models, publish=False, max_processes=(config.limits if config else Limits()).processes)
+    return Engine(
+        database, models, publish=False, max_processes=(config.limits if config else Limits()).processes, rules=rules
+    )
 
 
 def _judge(

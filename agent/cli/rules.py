@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from feature_spec.event import Event
     from feature_spec.process import Process
     from feature_spec.rules.rule import Rule
+    from feature_spec.rules.rule_set import RuleSet
 
 app = new_app("Check Sigma rules, indicator files and lists, and try them on recordings.")
 
@@ -33,10 +34,8 @@ def _load(config: "Config") -> "Loaded":
     return link(read_paths(config.rule_paths, default_cache_folder()))
 
 
-def take_up_rules(config: "Config") -> "Loaded | None":
-    """Put a command's rules in use. A broken rule is named and costs no other."""
-    from feature_spec.rules.rule_set import use_rules
-
+def rules_of(config: "Config") -> "RuleSet | None":
+    """A command's rules, if it has any. A broken rule is named and costs no other."""
     if not config.rules:
         return None
     loaded = _load(config)
@@ -46,8 +45,7 @@ def take_up_rules(config: "Config") -> "Loaded | None":
         tell(f"and {len(loaded.broken) - _BROKEN_NAMED:,} more; `vedette rules check` lists them")
     if not loaded.rules.rules:
         raise InputError("none of the rules can be used; `vedette rules check` says why")
-    use_rules(loaded.rules)
-    return loaded
+    return loaded.rules
 
 
 def _config_with(paths: list[Path] | None, config: Path | None) -> "Config":
@@ -106,10 +104,10 @@ def match(
     """List each record that a rule matches. No model weighs them."""
     from agent.replay.spread import size_of
 
-    take_up_rules(_config_with(rules, config))
-    inputs, rows, counts = Inputs(paths, forced_format), [], {True: 0, False: 0}
+    rule_set = rules_of(_config_with(rules, config))
+    inputs, rows, counts = Inputs(paths, forced_format, rule_set), [], {True: 0, False: 0}
     with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
-        for line in _matches(inputs, advance):
+        for line in _matches(inputs, rule_set, advance):
             counts[line["decided"]] += 1
             if as_json and (undecided or line["decided"]):
                 print_json([line])
@@ -124,7 +122,7 @@ def match(
     inputs.conclude(*results)
 
 
-def _matches(inputs: Inputs, advance: Any) -> Iterator[dict[str, Any]]:
+def _matches(inputs: Inputs, rules: "RuleSet | None", advance: Any) -> Iterator[dict[str, Any]]:
     from agent.detection.pipeline import tally
     from feature_spec.table import ProcessTable
 
@@ -134,7 +132,7 @@ def _matches(inputs: Inputs, advance: Any) -> Iterator[dict[str, Any]]:
     def listen(rule: "Rule", event: "Event", process: "Process", is_decided: bool) -> None:
         lines.append(_described(rule) | {"source": source, "decided": is_decided} | _seen(event, process))
 
-    table = ProcessTable((), listener=listen)
+    table = ProcessTable((), listener=listen, rules=rules)
     # Each file answers for itself, even if another holds the same events.
     for path, source, batch in inputs.read(None, advance, drop_repeats=False):
         inputs.note(path, source, tally(batch))

@@ -98,7 +98,7 @@ class BrokerSide:
                 engine.counters["mqtt.redelivered"] += 1
             elif message.topic.startswith(EVENTS_TOPIC[:-1]):
                 engine.counters["mqtt.messages"] += 1
-                for batch in self._messages.read(message):
+                for batch in self._messages.read(message, engine.pipeline.table.kept_fields):
                     gathered.events += batch.events
                     if batch.reports or batch.skipped or batch.rejected or batch.bad_bytes:
                         batch.events = []

@@ -13,7 +13,7 @@ from agent.rules.loading import link
 from agent.rules.parsed import Parsed
 from agent.store import rule_records
 from agent.store.database import Database
-from feature_spec.rules.rule_set import use_rules
+from feature_spec.rules.rule_set import RuleSet
 
 log = logging.getLogger("vedette")
 
@@ -30,6 +30,7 @@ class DaemonRules:
         self._config, self._database = config, database
         self._own_problems: list[str] = []
         self.problems: list[str] = []
+        self.in_force: RuleSet | None = None
         if config.fleet.role == "central":
             from agent.fleet.signing import load_signing_key
 
@@ -38,7 +39,7 @@ class DaemonRules:
         self.read()
 
     def read(self) -> None:
-        """Read the files, for `take_up` to put in use."""
+        """Read the files, for `take_up` to put in force."""
         cache_folder = Path(self._config.state, CACHE_FOLDER)
         self._own = read_with_last_good(self._database, self._config.rule_paths, cache_folder, time.time())
         self._stamps: dict[Path, Stamp] = self._own.watched
@@ -55,17 +56,17 @@ class DaemonRules:
         return before == self._stamps != self._own.watched or time.time() >= self._own.removal_time
 
     def take_up(self, again: bool = False) -> bool:
-        """Put the rules in use if they are new, or if the state may have lost track of them. True if it did."""
+        """Renew `in_force` if the rules are new, or if the state may have lost track of them. True if it did."""
         database, is_member = self._database, self._config.fleet.role == "member"
         release = rule_records.whole_release(database) if is_member else 0
         is_needed = again or release != self._release
         if is_needed:
-            self._put_in_use(release)
+            self._put_in_force(release)
         from_central = rule_records.CENTRAL_PROBLEMS.load(database).problems if is_member else []
         self._show(self._own_problems + [f"on the central Vedette: {problem}" for problem in from_central], is_needed)
         return is_needed
 
-    def _put_in_use(self, release: int) -> None:
+    def _put_in_force(self, release: int) -> None:
         database, own, everything = self._database, self._own, Parsed()
         if release:
             from agent.fleet.rule_releases import received_rules
@@ -80,7 +81,7 @@ class DaemonRules:
             if self._config.fleet.role == "central":
                 problems += self._send_to_fleet(problems + _described(own.gaps, "there is no good version"))
         own.unsaved.clear()
-        use_rules(loaded.rules)
+        self.in_force = loaded.rules
         broken = loaded.broken
         if release != self._release and (everything.rules or broken):
             log.info("%s in force", counted(len(loaded.rules.rules), "rule"))

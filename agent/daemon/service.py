@@ -127,7 +127,9 @@ class Daemon:
         """Build all memory from the database: at the start, and whenever the two may have parted."""
         database = self.database
         self._rules.take_up(again=True)
-        self._engine = Engine(database, running_models(database), True, self.config.limits.processes)
+        self._engine = Engine(
+            database, running_models(database), True, self.config.limits.processes, self._rules.in_force
+        )
         self._directory = DirectorySource(database, self.config.folders, self._wake.set)
         self._outside_writes = None
         if self._broker:
@@ -202,7 +204,9 @@ class Daemon:
                 self._take_up_changes()
                 if broker:
                     broker.read(engine, time.monotonic() + TURN_SECONDS)
-                for source, batch in self._directory.read(time.monotonic() + TURN_SECONDS):
+                for source, batch in self._directory.read(
+                    time.monotonic() + TURN_SECONDS, engine.pipeline.table.kept_fields
+                ):
                     engine.take(source, batch)
                 events = engine.counters["events"]
                 raised = engine.save()
@@ -242,7 +246,7 @@ class Daemon:
             pipeline.use_models(running)
             log.info("now running %s", ", ".join(versions_of(running).values()))
         if self._rules.take_up():
-            pipeline.use_models(running)
+            pipeline.table.match_with(self._rules.in_force)
         self._engine.take_up_labels()
         if broker:
             broker.heard_from_fleet = False

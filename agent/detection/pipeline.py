@@ -10,6 +10,7 @@ from agent.detection.model import Model
 from feature_spec.event import FILE_CHANGES, Report
 from feature_spec.process import Snapshot
 from feature_spec.reading.batch import Batch
+from feature_spec.rules.rule_set import RuleSet
 from feature_spec.table import MAX_PROCESSES, ProcessTable
 from feature_spec.text.kept_text import keep_text
 
@@ -59,10 +60,14 @@ class Pipeline:
     """A process table and the judge of its snapshots."""
 
     def __init__(
-        self, models: Mapping[str, Model], max_processes: int = MAX_PROCESSES, keeps_sample: bool = False
+        self,
+        models: Mapping[str, Model],
+        max_processes: int = MAX_PROCESSES,
+        keeps_sample: bool = False,
+        rules: RuleSet | None = None,
     ) -> None:
         self.keeps_sample = keeps_sample
-        self.table = ProcessTable((), max_processes)
+        self.table = ProcessTable((), max_processes, rules=rules)
         self.use_models(models)
 
     def use_models(self, models: Mapping[str, Model]) -> None:

@@ -16,6 +16,7 @@ from feature_spec.reading.batch import Batch, rejection
 from feature_spec.reading.containers import is_container
 from feature_spec.reading.decoder import Decoder
 from feature_spec.reading.files import read_file, read_stream
+from feature_spec.rules.kept_fields import KeptFields
 
 STANDARD_INPUT = Path("-")
 # A longer step between two events is a change of clock or a pause in the recording, and is not waited out.
@@ -27,16 +28,17 @@ def read_input(
     forced_format: str | None,
     content: bytes | None = None,
     advance: Callable[[int], None] = lambda size: None,
+    keep: KeptFields | None = None,
 ) -> Iterator[tuple[str, Batch]]:
     """Each batch with its source's name. `advance` hears how many bytes of the file each one took."""
     try:
         with _open(path, content) as file:
             if path == STANDARD_INPUT or not file.seekable():
-                for member, batch in _read_pipe(cast(io.BufferedReader, file), forced_format):
+                for member, batch in _read_pipe(cast(io.BufferedReader, file), forced_format, keep):
                     yield _source_name(path, member), batch
                 return
             done = 0
-            for member, batch in read_file(file, forced_format):
+            for member, batch in read_file(file, forced_format, keep=keep):
                 advance(max(0, file.tell() - done))
                 done = max(done, file.tell())
                 yield _source_name(path, member), batch
@@ -54,14 +56,16 @@ def _open(path: Path, content: bytes | None) -> IO[bytes]:
     return path.open("rb") if content is None else io.BytesIO(content)
 
 
-def _read_pipe(pipe: io.BufferedReader, forced_format: str | None) -> Iterator[tuple[str, Batch]]:
+def _read_pipe(
+    pipe: io.BufferedReader, forced_format: str | None, keep: KeptFields | None
+) -> Iterator[tuple[str, Batch]]:
     if not is_container(pipe.peek(512)):
-        yield from (("", batch) for batch in read_stream(pipe.read1, Decoder(forced_format=forced_format)))
+        yield from (("", batch) for batch in read_stream(pipe.read1, Decoder(forced_format=forced_format, keep=keep)))
         return
     # Archives are read with seeks. The bytes stay packed.
     with tempfile.SpooledTemporaryFile(64 << 20) as spool:
         copyfileobj(pipe, spool)
-        yield from read_file(spool, forced_format)
+        yield from read_file(spool, forced_format, keep=keep)
 
 
 class RepeatFilter:

@@ -19,7 +19,8 @@ from feature_spec.event import Event
 from feature_spec.process import Process
 from feature_spec.processes.host import HostState, host_key
 from feature_spec.reading.batch import Batch
-from feature_spec.rules.rule_set import RuleSet, rules_in_use, use_rules
+from feature_spec.rules.kept_fields import KeptFields, fields_for
+from feature_spec.rules.rule_set import RuleSet
 from feature_spec.table import ProcessTable
 from feature_spec.text.kept_text import keep_name
 
@@ -38,8 +39,12 @@ class _Setup:
         """A worker's jobs share it, because it remembers the vectors that it has scored."""
         return Judge(self.models)
 
+    @cached_property
+    def kept_fields(self) -> KeptFields | None:
+        return fields_for(self.rules)
+
     def pipeline(self) -> Pipeline:
-        pipeline = Pipeline(self.models, self.max_processes, keeps_sample=self.returns_processes)
+        pipeline = Pipeline(self.models, self.max_processes, keeps_sample=self.returns_processes, rules=self.rules)
         pipeline.judge = self._judge
         pipeline.judge.wanted = self.wanted
         pipeline.judge.scores.clear()
@@ -64,9 +69,8 @@ class _HostResult(NamedTuple):
 def _parse(
     setup: _Setup, job: tuple[Path, bytes | None]
 ) -> tuple[list[tuple[str, Outcome]], dict[str, list[tuple[str, bytes]]]]:
-    use_rules(setup.rules)
     outcomes, pieces = [], defaultdict(list)
-    for source, batch in read_input(job[0], setup.forced_format, job[1]):
+    for source, batch in read_input(job[0], setup.forced_format, job[1], keep=setup.kept_fields):
         by_host = defaultdict(list)
         for event in batch.events:
             by_host[host_key(keep_name(event.host), keep_name(event.reporter))].append(event)
@@ -81,7 +85,6 @@ def _parse(
 
 
 def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
-    use_rules(setup.rules)
     pipeline, whole = setup.pipeline(), Outcome()
     pipeline.table.restore(job.states, job.processes)
     repeats, may_overlap = RepeatFilter(), len({origin for origin, _ in job.pieces}) > 1
@@ -116,7 +119,7 @@ def spread(
         pipeline.table.max_processes,
         forced_format,
         keep_processes,
-        rules_in_use(),
+        pipeline.table.rules,
     )
     # The largest first, so that no worker is left with a long job at the end.
     order = sorted(range(len(paths)), key=lambda number: -size_of(paths[number]))

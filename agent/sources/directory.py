@@ -13,6 +13,7 @@ from agent.sources.visits import SET_ASIDE, Visits
 from agent.store import positions
 from agent.store.database import Database
 from feature_spec.reading.batch import Batch, rejection
+from feature_spec.rules.kept_fields import KeptFields
 
 MIN_SCAN_SECONDS = 1.0
 # Scans take at most this share of the time, however many files there are.
@@ -115,8 +116,9 @@ class DirectorySource:
         if not path.startswith(self._state_folder):
             self._changes.notice(path, status)
 
-    def read(self, deadline: float) -> Iterator[tuple[str, Batch]]:
+    def read(self, deadline: float, keep: KeptFields | None = None) -> Iterator[tuple[str, Batch]]:
         """Batches with their source's name, until the deadline. Each one's position is already in the transaction."""
+        self._visits.shared.keep = keep
         changes = self._changes
         positions.forget_files(self._database, changes.vanished)
         for path in changes.vanished:

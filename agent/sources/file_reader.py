@@ -24,6 +24,7 @@ from feature_spec.reading.decoder import Decoder
 from feature_spec.reading.files import PIECE_BYTES
 from feature_spec.reading.reader import Ending
 from feature_spec.reading.recognition import unwritten_zeros
+from feature_spec.rules.kept_fields import KeptFields
 
 # An export or an archive is read once it has not changed for this long.
 SETTLE_SECONDS = 1.0
@@ -57,6 +58,8 @@ class Shared:
     database: Database
     overlaps: Overlaps
     large_holder: "Visit | None" = None
+    # The fields that the rules in force need. They may change while a file is being read.
+    keep: KeptFields | None = None
 
 
 @dataclass
@@ -253,6 +256,7 @@ class _Stream:
         visit.is_filling_memory = max(decoder.held_bytes, visit.status.st_size) > _RISKY_BYTES
         self._position += len(piece)
         self._progress.feed(piece)
+        decoder.keep = shared.keep
         began = time.thread_time()
         for batch in decoder.feed(piece):
             self._adapt_pieces(time.thread_time() - began)

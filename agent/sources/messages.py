@@ -15,6 +15,7 @@ from feature_spec.reading.batch import Batch
 from feature_spec.reading.limits import MAX_HOST_CHARACTERS
 from feature_spec.reading.message_stream import MessageStream
 from feature_spec.reading.values import cache_short
+from feature_spec.rules.kept_fields import KeptFields
 
 EVENTS_TOPIC = "vedette/events/"
 # More than can be unacknowledged, and fewer than the 65,535 ids after which a broker starts again.
@@ -92,7 +93,7 @@ class EventMessages:
         self._open_since = {topic: time.monotonic() for topic, one in self._streams.items() if one.has_open_records()}
         self._unsaved: set[str] = set()
 
-    def read(self, message: Message) -> Iterator[Batch]:
+    def read(self, message: Message, keep: KeptFields | None = None) -> Iterator[Batch]:
         """The batches in one message."""
         topic, host = message.topic, _host_of(message.topic)
         if self._shard and shard_of(host, self._shard.of) != self._shard.index:
@@ -101,7 +102,7 @@ class EventMessages:
             yield batch
             return
         stream = self._streams.get(topic) or MessageStream(host, {})
-        for batch in stream.read(message.payload):
+        for batch in stream.read(message.payload, keep):
             yield _with_reporter(batch, topic)
         if stream.remembers or topic in self._streams:
             self._remember(topic, stream)

@@ -10,14 +10,14 @@ from feature_spec.event import CUT
 from feature_spec.formats.audit_shippers import ShippedEvent
 from feature_spec.formats.auditd_calls import AuditEvent, is_complete, to_event
 from feature_spec.formats.auditd_programs import common_name
-from feature_spec.formats.auditd_records import ARGUMENT, AUDITD_LOG, MAX_RECORDS_IN_EVENT, events_for, kept_of
+from feature_spec.formats.auditd_records import ARGUMENT, MAX_RECORDS_IN_EVENT, events_for, kept_of
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.bounds import bound_command, bound_field
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
 from feature_spec.reading.limits import LINE_TOO_LONG, MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS, MAX_LINE_BYTES
 from feature_spec.reading.reader import Unread
 from feature_spec.reading.values import parse_time
-from feature_spec.rules.rule_set import RuleSet, rules_in_use
+from feature_spec.rules.kept_fields import KeptFields
 from feature_spec.text.masking import mask_record, mask_secrets
 
 MAX_OPEN_EVENTS = 64
@@ -69,7 +69,6 @@ class AuditRecords:
 
     def __init__(self, states: ResumeStates) -> None:
         self._open = states.of(OpenAuditEvents).events
-        self._rules: RuleSet | None = None
 
     @staticmethod
     def find(line: bytes) -> int | None:
@@ -79,7 +78,6 @@ class AuditRecords:
 
     def read(self, unread: Unread, out: Batch) -> None:
         """Take lines until one is unfinished or may be of another kind."""
-        self._use_rules()
         lines = io.BytesIO(unread.data)
         lines.seek(unread.position)
         for count, raw in enumerate(lines):
@@ -101,7 +99,6 @@ class AuditRecords:
 
     def read_text(self, text: str, host: str, out: Batch) -> None:
         """Read the records in a line that a shipper has wrapped. Wazuh joins those of one event."""
-        self._use_rules()
         records = list(_RECORD.finditer(text))
         if not records:
             raise _unreadable(text)
@@ -110,10 +107,9 @@ class AuditRecords:
 
     def read_shipped(self, shipped: ShippedEvent, out: Batch) -> None:
         """Read an event whose records a shipper has gathered."""
-        self._use_rules()
         audit, known = AuditEvent(shipped.node, shipped.time), len(out.events)
         for given_type, text in shipped.records:
-            self._add_record(audit, _TYPES.get(given_type, given_type), text)
+            self._add_record(audit, _TYPES.get(given_type, given_type), text, out.keep)
         if audit.call:
             _give_out(audit, f"at {shipped.time}", out)
         elif audit.for_rules:
@@ -125,10 +121,6 @@ class AuditRecords:
                 event.container = event.container or shipped.container
                 event.parent_image = common_name(shipped.parent_image)
 
-    def _use_rules(self) -> None:
-        rules = rules_in_use()
-        self._rules = rules if rules and rules.index_of[AUDITD_LOG] else None
-
     def close(self, out: Batch) -> None:
         """Give out the events whose last records never came."""
         while self._open:
@@ -139,7 +131,7 @@ class AuditRecords:
         node, record_type = node or host, _TYPES.get(record_type, record_type)
         key = f"{node} {stamp}:{serial}"
         if record_type not in _PARTS_OF_A_CALL:
-            if kept := self._rules and kept_of(self._rules, record_type, text, _decode):
+            if kept := out.keep and kept_of(out.keep, record_type, text, _decode):
                 alone = AuditEvent(node, parse_time(float(stamp)), number)
                 out.events += events_for(self._open.get(key) or alone, [kept])
             else:
@@ -150,20 +142,20 @@ class AuditRecords:
             if record_type == "EOE":
                 return
             event = self._open[key] = AuditEvent(node, parse_time(float(stamp)), number)
-        self._add_record(event, record_type, text)
+        self._add_record(event, record_type, text, out.keep)
         if is_complete(event):
             self._release(key, out)
         elif len(self._open) > MAX_OPEN_EVENTS:
             self._release(next(iter(self._open)), out)
 
-    def _add_record(self, event: AuditEvent, record_type: str, text: str) -> None:
+    def _add_record(self, event: AuditEvent, record_type: str, text: str, keep: KeptFields | None) -> None:
         # An enriched record repeats its fields, interpreted, after a group separator.
         raw, _, interpreted = text.partition("\x1d")
         if record_type in _PARTS_OF_A_CALL:
             _add(event, record_type, dict(_FIELD.findall(raw)))
         if record_type == "SYSCALL" and (user := _USER_NAME.search(interpreted)):
             event.call["user"] = user[1]
-        kept = self._rules and kept_of(self._rules, record_type, text, _decode)
+        kept = keep and kept_of(keep, record_type, text, _decode)
         if kept and len(event.for_rules) < MAX_RECORDS_IN_EVENT:
             event.for_rules.append(kept)
 

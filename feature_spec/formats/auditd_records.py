@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from feature_spec.event import Event, stand_in_uid
 from feature_spec.formats.auditd_calls import AuditEvent, call_name
 from feature_spec.formats.auditd_programs import common_name
-from feature_spec.formats.rule_records import record_for_rules, summary_of
+from feature_spec.formats.rule_records import NO_RECORD, record_for_rules, summary_of
+from feature_spec.rules.kept_fields import KeptFields
 from feature_spec.rules.log_sources import Log
 from feature_spec.rules.rule import field_name
-from feature_spec.rules.rule_set import RuleSet
 
 AUDITD_LOG = Log("linux", "auditd").name
 MAX_RECORDS_IN_EVENT = 8
@@ -24,8 +24,10 @@ TEXT_FIELDS = frozenset({"name", "cwd", "exe", "comm", "proctitle", "key", "cmd"
 ARGUMENT = re.compile(r"a\d+(\[\d+\])?")
 
 
-def kept_of(rules: RuleSet, record_type: str, text: str, decode: Callable[[str], str]) -> dict[str, str]:
+def kept_of(keep: KeptFields, record_type: str, text: str, decode: Callable[[str], str]) -> dict[str, str]:
     """What the rules need of a record, whose fields are in `text`."""
+    if not keep.reads(AUDITD_LOG):
+        return NO_RECORD
     raw, _, interpreted = text.partition("\x1d")
     values = {field_name(name): value.strip('"') for name, value in _FIELD.findall(interpreted)[:_MAX_FIELDS]}
     named_call = values.get("syscall")
@@ -34,7 +36,7 @@ def kept_of(rules: RuleSet, record_type: str, text: str, decode: Callable[[str],
         values[field_name(name)] = decode(value).replace("\0", " ") if is_text else value.strip('"')
     if "syscall" in values:
         values["syscall"] = named_call or call_name(values.get("arch", ""), values["syscall"]) or values["syscall"]
-    return record_for_rules(rules, AUDITD_LOG, values | {"type": record_type})
+    return record_for_rules(keep, AUDITD_LOG, values | {"type": record_type})
 
 
 def events_for(audit: AuditEvent, records: list[dict[str, str]]) -> list[Event]:

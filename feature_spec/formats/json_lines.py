@@ -15,7 +15,6 @@ from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeStates
 from feature_spec.reading.limits import LINE_TOO_LONG, MAX_LINE_BYTES, TOO_DEEP
 from feature_spec.reading.reader import BLANK, Unread
-from feature_spec.rules.rule_set import rules_in_use
 
 _OPENS_RECORD = re.compile(rb'[\s\0,]*(?:\xef\xbb\xbf)?\{\s*["}]')
 # What Fluent Bit's file output, Laurel or syslog puts before a record. Other programs write JSON to syslog too, so
@@ -53,7 +52,7 @@ class JsonLines:
         lines.seek(unread.position)
         number = unread.line
         # Records of one shape come together, so the flat shortcut is tried only while it keeps paying.
-        try_flat, rules = True, rules_in_use()
+        try_flat, keep = True, out.keep
         line, events = b"\n", out.events
         for number, line in enumerate(lines, unread.line + 1):
             known = len(events)
@@ -64,8 +63,8 @@ class JsonLines:
                     try:
                         if (
                             windows.read_if_complete(_decode_flat(line), out)
-                            if rules is None
-                            else windows_records.read_flat(rules, orjson.loads(line), out)
+                            if keep is None
+                            else windows_records.read_flat(keep, orjson.loads(line), out)
                         ):
                             if len(events) > known:
                                 events[-1].line = number

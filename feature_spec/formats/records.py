@@ -28,7 +28,6 @@ from feature_spec.formats.windows_xml import parse_element
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeStates
 from feature_spec.reading.values import text_of
-from feature_spec.rules.rule_set import rules_in_use
 
 # All that is read of a large document: a report of any kind, or an envelope.
 DOCUMENT_PARTS: Parts = joined(envelopes.PARTS, cuckoo.PARTS, anyrun.PARTS, {REPORT_KEY: own_records.REPORT_PARTS})
@@ -123,7 +122,7 @@ class Records:
             windows_records.read(parse_element(line[element.start() :].rstrip()), out)
         elif audit is not None:
             self._audit.read_text(line, envelopes.host_in(envelope), out)
-        elif syslog.is_syslog(raw) and (rules := rules_in_use()) and (event := event_for_rules(rules, raw)):
+        elif syslog.is_syslog(raw) and out.keep and (event := event_for_rules(out.keep, raw)):
             out.events.append(event)
         elif syslog.is_syslog(raw) or journald.KEY in envelope or _WAZUH_KEYS.issubset(envelope):
             out.skipped["other_syslog_line"] += 1

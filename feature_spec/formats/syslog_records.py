@@ -9,8 +9,8 @@ from feature_spec.formats.rule_records import record_for_rules
 from feature_spec.formats.syslog import HEADER
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.values import parse_time
+from feature_spec.rules.kept_fields import KeptFields
 from feature_spec.rules.log_sources import SYSLOG, Log
-from feature_spec.rules.rule_set import RuleSet
 
 _LINE = re.compile(HEADER.decode() + r" (?:(?P<host>[\w.-]{1,255}) )?(?P<program>[\w./-]{1,64})(?:\[\d+\])?:? (.*)")
 # As sudo writes them.
@@ -18,7 +18,7 @@ _PAIR = re.compile(r"(?:^|[;:] )([A-Z]{2,16})=(.*?)(?= ; |$)")
 _WITHOUT_YEAR = re.compile(r"(?:[A-Z][a-z]{2} )?([A-Z][a-z]{2}) +(\d+) (\d\d:\d\d:\d\d\S*)")
 
 
-def event_for_rules(rules: RuleSet, line: bytes) -> Event | None:
+def event_for_rules(keep: KeptFields, line: bytes) -> Event | None:
     """The line as an event of its host's stand-in, if a rule matches it."""
     found = _LINE.match(line.decode(errors="replace").rstrip())
     if found is None:
@@ -26,7 +26,7 @@ def event_for_rules(rules: RuleSet, line: bytes) -> Event | None:
     program, message = found["program"].rpartition("/")[2].lower(), found.groups()[-1]
     values = {name.lower(): value for name, value in _PAIR.findall(message[:4096])}
     values |= {"message": message, "program": program, "computer": found["host"] or ""}
-    record = record_for_rules(rules, Log("linux", SYSLOG, program).name, values)
+    record = record_for_rules(keep, Log("linux", SYSLOG, program).name, values)
     if not record:
         return None
     try:

@@ -12,7 +12,6 @@ from feature_spec.formats.windows_xml import XmlElements, XmlState
 from feature_spec.reading.batch import Batch
 from feature_spec.reading.checkpoint import Checkpoint, ResumeState, ResumeStates
 from feature_spec.reading.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
-from feature_spec.rules.rule_set import rules_in_use
 
 
 class RecordKind(Protocol):
@@ -153,10 +152,10 @@ class TextLog(Reader):
             state.seems = what_it_seems(line)
         if syslog.is_syslog(line):
             state.follows_syslog = True
-            if (rules := rules_in_use()) and rules.reads_syslog:
+            if out.keep and out.keep.reads_syslog:
                 # Rules have read it, so it is no failure if the log holds nothing else.
                 state.was_named_unknown = True
-                if event := event_for_rules(rules, line):
+                if event := event_for_rules(out.keep, line):
                     event.line = unread.line + 1
                     out.events.append(event)
                     unread.advance(line_end)

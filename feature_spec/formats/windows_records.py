@@ -10,7 +10,7 @@ import msgspec
 
 from feature_spec.event import Event, program_name, stand_in_uid
 from feature_spec.formats import windows, windows_shapes
-from feature_spec.formats.rule_records import NO_RECORD, names_to_keep, summary_of
+from feature_spec.formats.rule_records import NO_RECORD, summary_of
 from feature_spec.formats.windows_acts import ACT_READERS, Values
 from feature_spec.formats.windows_event_data import layout_of, missing_values, own_fields
 from feature_spec.formats.windows_names import WRITER
@@ -21,10 +21,9 @@ from feature_spec.reading.bounds import bound_command
 from feature_spec.reading.limits import MAX_COMMAND_CHARACTERS
 from feature_spec.reading.values import cache_short, parse_guid, parse_id, present, text_of
 from feature_spec.rules.event_fields import start_fields
-from feature_spec.rules.index import NO_MATCHES
+from feature_spec.rules.kept_fields import KeptFields
 from feature_spec.rules.log_sources import LOG, Log, log_named, windows_log
 from feature_spec.rules.memo import Memo
-from feature_spec.rules.rule_set import RuleSet, rules_in_use
 
 Leaves = Mapping[str, Any]
 
@@ -43,14 +42,14 @@ _ALWAYS_KEPT = (["process_creation"], ["ps_script"])
 
 def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]] | None = None) -> None:
     """Read one record, or count it as skipped. If it holds only the usual fields, `whole` gives all of it."""
-    rules = rules_in_use()
+    keep = out.keep
     record = windows_shapes.without_entities(record)
-    if (log := _log_if_flat(record)) and windows.counter_of(log.channel, log.event) and (rules or _has_act(log)):
-        return _read_further(log, record, _record_of(rules, log, record), out)
+    if (log := _log_if_flat(record)) and windows.counter_of(log.channel, log.event) and (keep or _has_act(log)):
+        return _read_further(log, record, _record_of(keep, log, record), out)
     leaves = windows_shapes.leaves_of(record)
     fields = windows_shapes.unwrap(leaves)
     log = _log_of(fields.Channel, windows.number_of(fields.Channel, fields.EventID))
-    needs_all_values = _has_act(log) or (rules and rules.index_of[log.name])
+    needs_all_values = _has_act(log) or (keep and keep.reads(log.name))
     if needs_all_values and whole:
         leaves = windows_shapes.leaves_of(windows_shapes.without_entities(whole()))
     if needs_all_values or not windows.counter_of(fields.Channel, fields.EventID):
@@ -62,7 +61,7 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
     dates.note_order(fields.TimeCreated, out, fields.UtcTime)
     if not needs_all_values:
         return windows.read(fields, out)
-    kept = _record_of(rules, log, leaves)
+    kept = _record_of(keep, log, leaves)
     if windows.counter_of(fields.Channel, fields.EventID):
         return _read_further(log, leaves, kept, out)
     # A record that gives no event of its own is not skipped if a rule may match it.
@@ -88,10 +87,10 @@ def _log_if_flat(record: dict[str, Any]) -> Log | None:
     return log if has_values and text_of(stamp)[:4].isdigit() else None
 
 
-def read_flat(rules: RuleSet, record: dict[str, Any], out: Batch) -> bool:
+def read_flat(keep: KeptFields, record: dict[str, Any], out: Batch) -> bool:
     """`windows.read_if_complete`, while rules are in use."""
     fields = msgspec.convert(record, windows.Fields)
-    sieve = _sieves_of(rules)[fields.Channel, fields.EventID, *record]
+    sieve = _sieves_of(keep)[fields.Channel, fields.EventID, *record]
     if not sieve.is_flat:
         return False
     kept, events = sieve.record_in(record), out.events
@@ -121,29 +120,29 @@ def _has_act(log: Log) -> bool:
 class _Sieve:
     """For the records of one log that have the same keys: what the rules need of each, remembered by its values."""
 
-    def __init__(self, rules: RuleSet, log: Log, keys: tuple[str, ...]) -> None:
+    def __init__(self, keep: KeptFields, log: Log, keys: tuple[str, ...]) -> None:
         self.is_flat = "EventData" not in keys
-        self._index = index = rules.index_of[log.name]
-        if index is None:
+        self._keep, self._is_read = keep, keep.reads(log.name)
+        if not self._is_read:
             return
-        by_name = dict(keys_by_name(keys))
-        if log.service in _WITH_FIELDS and "message" not in index.fields:
+        by_name, named = dict(keys_by_name(keys)), keep.named_in(log.name)
+        if log.service in _WITH_FIELDS and "message" not in named:
             by_name.pop("message", None)
-        names = names_to_keep(rules, index, by_name)
-        names += [part for name in sorted(index.fields) if name not in by_name for part in MADE_FROM.get(name, ())]
+        names = keep.among(log.name, by_name)
+        names += [part for name in sorted(named) if name not in by_name for part in MADE_FROM.get(name, ())]
         names += ["domain", "mandatorylabel"] if log.event == "4688" or "user.name" in keys else []
         self._names = [name for name in dict.fromkeys(names) if name in by_name and name != "eventid"]
         # The getter gives a tuple only for two keys or more.
         wanted = [by_name[name] for name in self._names]
         self._get = itemgetter(*wanted) if wanted[1:] else lambda leaves: tuple(leaves[key] for key in wanted)
-        self._constants = {LOG: log.name} | ({"eventid": log.event} if "eventid" in index.fields else {})
+        self._constants = {LOG: log.name} | ({"eventid": log.event} if "eventid" in named else {})
         self._needs_tidying = not NEEDS_TIDYING.isdisjoint(self._names)
-        self._records = Memo(rules.budget, self._sift, _size_of)
+        self._records = Memo(keep.budget, self._sift, _size_of)
         self._keeps_all = log.categories in _ALWAYS_KEPT
 
     def record_in(self, leaves: Leaves) -> dict[str, str]:
         """What the rules need of one record. Equal records share the result, unless all are kept."""
-        if self._index is None:
+        if not self._is_read:
             return NO_RECORD
         values = self._get(leaves)
         if self._keeps_all:
@@ -161,8 +160,7 @@ class _Sieve:
         if self._needs_tidying:
             tidy(record)
         record |= self._constants
-        assert self._index is not None
-        return record if self._keeps_all or self._index.match(record) is not NO_MATCHES else NO_RECORD
+        return record if self._keeps_all or self._keep.is_of_use(record) else NO_RECORD
 
 
 def _is_plain(values: tuple[Any, ...]) -> bool:
@@ -178,17 +176,17 @@ def _size_of(values: tuple[Any, ...]) -> int:
 
 
 @lru_cache(maxsize=1)
-def _sieves_of(rules: RuleSet) -> Memo[tuple[Any, ...], _Sieve]:
+def _sieves_of(keep: KeptFields) -> Memo[tuple[Any, ...], _Sieve]:
     """By channel, event id and keys."""
 
     def make(shape: tuple[Any, ...]) -> _Sieve:
-        return _Sieve(rules, _log_of(shape[0], windows.number_of(*shape[:2])), shape[2:])
+        return _Sieve(keep, _log_of(shape[0], windows.number_of(*shape[:2])), shape[2:])
 
-    return Memo(rules.budget, make, _size_of)
+    return Memo(keep.budget, make, _size_of)
 
 
-def _record_of(rules: RuleSet | None, log: Log, leaves: Leaves) -> dict[str, str] | None:
-    return _sieves_of(rules)[log.channel, log.event, *leaves].record_in(leaves) if rules else None
+def _record_of(keep: KeptFields | None, log: Log, leaves: Leaves) -> dict[str, str] | None:
+    return _sieves_of(keep)[log.channel, log.event, *leaves].record_in(leaves) if keep else None
 
 
 def _attach(kept: dict[str, str] | None, event: Event) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from feature_spec.event import Event, Report
 from feature_spec.reading.limits import MAX_NAMED_REJECTIONS
+from feature_spec.rules.kept_fields import KeptFields
 from feature_spec.text.masking import mask_secrets
 
 
@@ -29,6 +30,8 @@ class Batch:
     bad_bytes: int = 0
     # `day` or `month`, if some record's date showed which of them the input writes first.
     date_order: str = ""
+    # What a reader must keep in each event's `record`, if the events will meet rules.
+    keep: KeptFields | None = field(default=None, compare=False)
 
     def reject(self, reason: str, explanation: str, line: int | None = None, count: int = 1) -> None:
         """Count what cannot be used, and keep the first few explanations."""

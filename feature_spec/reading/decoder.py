@@ -17,6 +17,7 @@ from feature_spec.reading.limits import LINE_TOO_LONG, MAX_DOCUMENT_BYTES, MAX_H
 from feature_spec.reading.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread, read_guarded
 from feature_spec.reading.recognition import recognise
 from feature_spec.reading.time_order import Export, follow, is_newest_first, runs_forwards
+from feature_spec.rules.kept_fields import KeptFields
 
 
 class Decoder:
@@ -24,6 +25,7 @@ class Decoder:
 
     A log's events are given out as they are read. An export's are held, and given out in time order at its end.
     While nothing is held, `checkpoint` tells where to go on from. `unfinished` is what another decoder left untaken.
+    `keep` names the fields that rules need beyond those of an event. It may be changed between two pieces.
     """
 
     def __init__(
@@ -32,7 +34,9 @@ class Decoder:
         forced_format: str | None = None,
         states: ResumeStates | None = None,
         unfinished: bytes = b"",
+        keep: KeptFields | None = None,
     ) -> None:
+        self.keep = keep
         self._place = replace(start, trend=replace(start.trend)) if start else Checkpoint()
         self._states = states or ResumeStates(self._place.states)
         self._forced_format = forced_format
@@ -195,7 +199,7 @@ class Decoder:
         self._take(self._pending_bytes)
 
     def _read(self, reader: Reader, ended: bool, more_may_follow: bool = False) -> Batch:
-        out, began = Batch(), self.offset
+        out, began = Batch(keep=self.keep), self.offset
         try:
             while self._read_pending(reader, ended, out):
                 pass

@@ -13,6 +13,7 @@ from feature_spec.reading.checkpoint import Checkpoint
 from feature_spec.reading.containers import members
 from feature_spec.reading.decoder import Decoder
 from feature_spec.reading.rotation import Part, as_part, oldest_first, part_name
+from feature_spec.rules.kept_fields import KeptFields
 
 # Small enough for a piece and its lines to stay in the processor's cache.
 PIECE_BYTES = 1 << 19
@@ -30,18 +31,20 @@ def read_stream(read: Callable[[int], bytes], decoder: Decoder) -> Iterator[Batc
     yield from decoder.end()
 
 
-def read_file(file: IO[bytes], forced_format: str | None = None, scope: str = "") -> Iterator[tuple[str, Batch]]:
+def read_file(
+    file: IO[bytes], forced_format: str | None = None, scope: str = "", keep: KeptFields | None = None
+) -> Iterator[tuple[str, Batch]]:
     """Each batch, with the name of the archive member that it came from."""
     for member in members(file):
-        for batch in read_stream(member.read, Decoder(Checkpoint(scope=scope), forced_format)):
+        for batch in read_stream(member.read, Decoder(Checkpoint(scope=scope), forced_format, keep=keep)):
             yield member.name, batch
 
 
-def read_path(path: Path) -> Iterator[Batch]:
+def read_path(path: Path, keep: KeptFields | None = None) -> Iterator[Batch]:
     """The batches of one file."""
     try:
         with path.open("rb") as file:
-            for _, batch in read_file(file):
+            for _, batch in read_file(file, keep=keep):
                 yield batch
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error

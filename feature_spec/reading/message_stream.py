@@ -15,6 +15,7 @@ from feature_spec.reading.encoding import count_bad_bytes
 from feature_spec.reading.files import PIECE_BYTES, read_file
 from feature_spec.reading.limits import MAX_HOST_CHARACTERS
 from feature_spec.reading.reader import HEAD_BYTES, Unread, read_guarded
+from feature_spec.rules.kept_fields import KeptFields
 
 
 class MessageStream:
@@ -25,28 +26,28 @@ class MessageStream:
         # Whether anything is kept for the next message.
         self.remembers = bool(stored)
 
-    def read(self, payload: bytes) -> Iterator[Batch]:
+    def read(self, payload: bytes, keep: KeptFields | None = None) -> Iterator[Batch]:
         """The batches in one message."""
-        if batch := self._read_single_record(payload):
+        if batch := self._read_single_record(payload, keep):
             yield batch
             self.remembers = self._states.end_message()
             return
         if is_container(payload[:512]):
-            yield from (batch for _, batch in read_file(io.BytesIO(payload), scope=self._scope))
+            yield from (batch for _, batch in read_file(io.BytesIO(payload), scope=self._scope, keep=keep))
             return
-        decoder = Decoder(Checkpoint(scope=self._scope), states=self._states)
+        decoder = Decoder(Checkpoint(scope=self._scope), states=self._states, keep=keep)
         for start in range(0, len(payload), PIECE_BYTES):
             yield from decoder.feed(payload[start : start + PIECE_BYTES])
         yield from decoder.end(more_may_follow=True)
         self.remembers = self._states.end_message()
 
-    def _read_single_record(self, payload: bytes) -> Batch | None:
+    def _read_single_record(self, payload: bytes, keep: KeptFields | None) -> Batch | None:
         """The shortcut for the commonest message, one line of JSON, which costs less than recognising it would."""
         line = payload.rstrip()
         is_one_line = line.startswith(b'{"') and line.endswith(b"}") and b"\n" not in line and len(line) < HEAD_BYTES
         if not (is_one_line and self._scope):
             return None
-        out, unread = Batch(), Unread(line, offset=0, line=0, ended=True)
+        out, unread = Batch(keep=keep), Unread(line, offset=0, line=0, ended=True)
         read_guarded(JsonLines(self._states).read, unread, out)
         if not unread.position or has_open_times(out.events):
             return None

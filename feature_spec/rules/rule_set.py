@@ -1,8 +1,7 @@
-"""All the rules in force, and the one place where readers and process tables find them."""
+"""A set of rules, arranged by the logs that they are about."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 from feature_spec.knowledge.matching import Matcher
@@ -43,6 +42,9 @@ class RuleSet:
         # By the name of a log: its rules, if it has any.
         self.index_of: Memo[str, Index | None] = Memo(self.budget, self._find_index, len)
 
+    def __len__(self) -> int:
+        return len(self.rules)
+
     def __reduce__(self) -> tuple[type["RuleSet"], tuple[list[Rule]]]:
         """A worker builds its own automata."""
         return RuleSet, (list(self.rules.values()),)
@@ -76,28 +78,3 @@ def _event_ids(condition: Condition) -> set[str] | None:
     if condition.needs_all:
         return set.intersection(*named) if named else None
     return set().union(*named) if len(named) == len(condition.parts) else None
-
-
-_in_use: RuleSet | None = None
-
-
-def rules_in_use() -> RuleSet | None:
-    """The rules of this process, if it has any."""
-    return _in_use
-
-
-def use_rules(rules: RuleSet | None) -> None:
-    """From now on readers keep what these rules ask for, and new process tables match them."""
-    global _in_use
-    _in_use = rules if rules and rules.rules else None
-
-
-@contextmanager
-def using_rules(rules: RuleSet | None) -> Iterator[None]:
-    """`use_rules` for the length of a block."""
-    before = _in_use
-    use_rules(rules)
-    try:
-        yield
-    finally:
-        use_rules(before)

@@ -15,7 +15,7 @@ from feature_spec.rereading import read_again
 from feature_spec.spec import load_spec, spec_reading
 from feature_spec.table import ProcessTable
 from feature_spec.text.kept_text import keep_text
-from tests.support.rules import load, sigma
+from tests.support.rules import rules_of, sigma
 from tests.support.stories import Story
 
 
@@ -47,14 +47,16 @@ class Subject:
         if name == "words":  # The first spec that reads them scores no process that has only started.
             self.spec = load_spec("intrusion")
             self.extractor = self.spec.extractors[name]
-        if name == "rules":
-            load(sigma({"CommandLine|contains": "--nightly"}, "own"))
+        self.rules = rules_of(sigma({"CommandLine|contains": "--nightly"}, "own")) if name == "rules" else None
         self.events, self.columns, self.fact, self.count, self.words = SHOWING[name]
+
+    def table(self):
+        return ProcessTable([self.spec.name], rules=self.rules)
 
     def snapshots(self, events=None):
         events = [replace(event, host="task:1") for event in (self.events if events is None else events)]
         report = Report(Sample("1", "cape"), 1.0, events, whole_report_facts=self.columns)
-        return ProcessTable([self.spec.name]).observe_report(report)[0]
+        return self.table().observe_report(report)[0]
 
     def own_facts(self, snapshot):
         facts = {name: count for name, count in snapshot.facts.items() if self.extractor.reads(name)}
@@ -100,7 +102,7 @@ def test_it_shares_no_name_with_another_extractor(subject):
 
 
 def test_it_changes_no_event_and_no_earlier_snapshot(subject):
-    events, table, taken, copies = copy.deepcopy(subject.events), ProcessTable([subject.spec.name]), [], []
+    events, table, taken, copies = copy.deepcopy(subject.events), subject.table(), [], []
     for event in events:
         new = table.observe([event])
         taken, copies = taken + new, copies + copy.deepcopy(new)
@@ -108,9 +110,9 @@ def test_it_changes_no_event_and_no_earlier_snapshot(subject):
 
 
 def test_it_goes_on_from_its_stored_state_at_any_event(subject):
-    calm = ProcessTable([subject.spec.name]).observe(subject.events)
+    calm = subject.table().observe(subject.events)
     for cut in range(len(subject.events) + 1):
-        first, second = ProcessTable([subject.spec.name]), ProcessTable([subject.spec.name])
+        first, second = subject.table(), subject.table()
         snapshots = first.observe(subject.events[:cut])
         stored = msgspec.msgpack.encode(list(first.changed.values()))
         second.restore(first.changed_hosts.values(), msgspec.msgpack.decode(stored, type=list[Process]))
@@ -123,7 +125,7 @@ def test_host_user_and_date_are_no_features(subject):
 
 
 def test_its_state_is_bounded_and_masked(subject):
-    table = ProcessTable([subject.spec.name])
+    table = subject.table()
     for number in range(1500):
         text = f"/d{number}/{'n' * 300} --password hunter2 {number}.e{number}x"
         fields = {"command_line": text, "operation": f"EVENT_{number}"}

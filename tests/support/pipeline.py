@@ -56,17 +56,21 @@ def processes_with(database, words):
 class Bench:
     """An engine and its state."""
 
-    def __init__(self, folder=None, running=None, notify=None):
+    def __init__(self, folder=None, running=None, notify=None, rules=None):
         self.database = open_state(folder, create=True)
         AGENT.save(self.database, AgentSettings(broker_url="mqtt://localhost", notify=notify or {}))
-        self.engine = Engine(self.database, running or models(), publish=True)
+        self.engine = Engine(self.database, running or models(), publish=True, rules=rules)
 
     def feed(self, *inputs):
+        keep = self.engine.pipeline.table.kept_fields
         for given in inputs:
             self.engine.take_up_labels()
             with self.database.transaction():
                 self.engine.take(
-                    "test", decode(given) if isinstance(given, bytes) else Batch(list(getattr(given, "events", given)))
+                    "test",
+                    decode(given, keep=keep)
+                    if isinstance(given, bytes)
+                    else Batch(list(getattr(given, "events", given))),
                 )
                 self.engine.save()
         return self

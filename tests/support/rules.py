@@ -7,7 +7,6 @@ import yaml
 from agent.rules.documents import parse_file
 from agent.rules.loading import link
 from agent.rules.parsed import Parsed
-from feature_spec.rules.rule_set import use_rules
 from feature_spec.table import ProcessTable
 from tests.support.pipeline import decode
 from tests.support.stories import guid
@@ -30,13 +29,15 @@ def correlation(name, level="high", **body):
 
 
 def load(*texts, name="rules.yml"):
-    """Put some files' rules in use."""
+    """Some files' rules, with the notes on them."""
     parsed = Parsed()
     for text in texts:
         parsed.add(parse_file(name, text.encode()))
-    loaded = link(parsed)
-    use_rules(loaded.rules)
-    return loaded
+    return link(parsed)
+
+
+def rules_of(*texts, name="rules.yml"):
+    return load(*texts, name=name).rules
 
 
 def record(number, channel=SYSMON, second=0, host="desk", **fields):
@@ -62,12 +63,14 @@ def lines(*records):
     return "".join(json.dumps(one) + "\n" for one in records).encode()
 
 
-def matched(*inputs, undecided=False):
+def matched(rules, *inputs, undecided=False):
     """The id of each match, in order, in some records or bytes."""
     found = []
-    table = ProcessTable((), listener=lambda rule, event, process, sure: sure != undecided and found.append(rule.id))
+    table = ProcessTable(
+        (), listener=lambda rule, event, process, sure: sure != undecided and found.append(rule.id), rules=rules
+    )
     for given in inputs:
-        batch = decode(given if isinstance(given, bytes) else lines(given))
+        batch = decode(given if isinstance(given, bytes) else lines(given), keep=table.kept_fields)
         assert not batch.rejected, batch.explanations
         table.observe(batch.all_events())
     return found

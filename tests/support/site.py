@@ -20,8 +20,8 @@ def story_of(command, host="desk", parent="C:\\Windows\\System32\\cmd.exe", bega
 
 
 class Site(Bench):
-    def __init__(self, folder, rounds=30):
-        super().__init__(folder)
+    def __init__(self, folder, rounds=30, rules=None):
+        super().__init__(folder, rules=rules)
         self._runs = 0
         self.run(*ORDINARY * rounds)
 
@@ -49,7 +49,7 @@ class Site(Bench):
 
     def case(self, command, **options):
         """What the weights alone make of a command."""
-        pipeline = Pipeline({"intrusion": self.model})
+        pipeline = Pipeline({"intrusion": self.model}, rules=self.engine.pipeline.table.rules)
         pipeline.judge.wanted = lambda snapshot, detector: True
         return pipeline.run(Batch(story_of(command, **options).events)).cases[0]
 

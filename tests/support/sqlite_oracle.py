@@ -17,6 +17,7 @@ from sigma.exceptions import SigmaError
 
 from feature_spec.formats import windows_records
 from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.rules.kept_fields import KeptFields
 from feature_spec.rules.log_sources import LOG
 
 SYSMON, POWERSHELL = "microsoft-windows-sysmon/operational", "microsoft-windows-powershell/operational"
@@ -135,12 +136,12 @@ def _search(pattern, value):
 
 
 def our_matches(rules, records):
-    """The sure and the undecided matches, from each record alone. `rules` must be in use."""
-    sure, undecided = set(), set()
+    """The sure and the undecided matches, from each record alone."""
+    sure, undecided, keep = set(), set(), KeptFields(rules)
     for place, record in enumerate(records):
-        out = Batch()
+        out = Batch(keep=keep)
         with suppress(ValueError, BadRecord):
-            windows_records.read_flat(rules, record, out)
+            windows_records.read_flat(keep, record, out)
         if not out.events:
             windows_records.read(record, out)
         if out.events and (kept := out.events[0].record):

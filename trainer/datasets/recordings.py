@@ -15,7 +15,8 @@ from feature_spec.observer import snapshot_of
 from feature_spec.process import Process, Snapshot
 from feature_spec.reading.files import read_path
 from feature_spec.rules.facts import is_of_rules
-from feature_spec.rules.rule_set import RuleSet, using_rules
+from feature_spec.rules.kept_fields import fields_for
+from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.dataset import Dataset, from_rows
@@ -35,7 +36,7 @@ class Recording:
     processes: dict[str, Process] = field(default_factory=dict)
     # For sandbox reports: the tree of each sample.
     sample_trees: set[str] = field(default_factory=set)
-    # The same events, with some rules in use.
+    # The same events, as some rules see them.
     with_rules: "Recording | None" = None
 
     def observe(self, table: ProcessTable, events: list[Event]) -> None:
@@ -59,16 +60,16 @@ class Recording:
                 yield process, [replace(snapshot_of(process, spec, process.last_time), facts={})]
 
 
-def record_events(events: list[Event], spec: str) -> Recording:
+def record_events(events: list[Event], spec: str, rules: RuleSet | None = None) -> Recording:
     """Some events as one spec sees them."""
     recording = Recording()
-    recording.observe(ProcessTable([spec]), events)
+    recording.observe(ProcessTable([spec], rules=rules), events)
     return recording
 
 
-def events_in(path: Path) -> list[Event]:
+def events_in(path: Path, rules: RuleSet | None = None) -> list[Event]:
     """All the events of a file."""
-    return [event for batch in read_path(path) for event in batch.events]
+    return [event for batch in read_path(path, fields_for(rules)) for event in batch.events]
 
 
 def read_recording(path: Path, spec: str) -> Recording:
@@ -91,9 +92,8 @@ def read_recording(path: Path, spec: str) -> Recording:
 
 def read_with_and_without(path: Path, spec: str, rules: RuleSet) -> Recording:
     """An endpoint's log without rules, and with them as its `with_rules`. It is read only once."""
-    with using_rules(rules):
-        events = events_in(path)
-        with_rules = record_events(events, spec)
+    events = events_in(path, rules)
+    with_rules = record_events(events, spec, rules)
     recording = record_events([event for event in events if event.kind != "record"], spec)
     recording.with_rules = with_rules
     return recording

@@ -116,7 +116,7 @@ def test_a_bad_rule_is_named_and_costs_no_other(text, reason):
 def test_an_indicator_that_could_never_match_is_an_error(changes, reason):
     loaded = load(yaml.safe_dump({"indicators": [indicator(name="bad", **changes), indicator()]}))
     assert [(note.rule, reason in note.reason) for note in loaded.broken] == [("bad", True)], loaded.notes
-    assert matched(start("a MARKER")) == ["own"]
+    assert matched(loaded.rules, start("a MARKER")) == ["own"]
 
 
 def test_the_bundled_indicators_pass_the_checks_that_users_do(tmp_path):
@@ -151,7 +151,7 @@ def test_any_value_in_any_place_is_a_rule_or_a_note(data):
     for document in _SOUND * 4:
         loaded = load(yaml.safe_dump(_spoilt(document, data)))
         assert loaded.rules.rules or loaded.notes
-        matched(start("marker"))
+        matched(loaded.rules, start("marker"))
 
 
 def test_a_list_is_read_as_people_write_them():
@@ -174,7 +174,7 @@ def test_a_list_is_read_as_people_write_them():
         *(sysmon(3, DestinationIp=one) for one in ("192.0.2.7", "198.51.100.99", "2001:db8:0:0:0:0:0:1")),
     ]
     misses = [sysmon(22, QueryName="notbad.example"), sysmon(3, DestinationIp="192.0.2.70"), start("grep bad.example")]
-    assert (matched(*hits), matched(*misses)) == (["list:feed.txt"] * len(hits), [])
+    assert (matched(loaded.rules, *hits), matched(loaded.rules, *misses)) == (["list:feed.txt"] * len(hits), [])
 
 
 def test_notes_beside_the_rules_are_no_list():

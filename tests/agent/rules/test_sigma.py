@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from agent.config import RulesPath
 from agent.rules.loading import link, read_paths
-from feature_spec.rules.rule_set import use_rules
+from feature_spec.rules.kept_fields import KeptFields
 from tests.support import windows_shapes as shapes
 from tests.support.pipeline import Bench, decode
-from tests.support.rules import correlation, lines, load, matched, record, security, sigma, start, sysmon
+from tests.support.rules import correlation, lines, load, matched, record, rules_of, security, sigma, start, sysmon
 from tests.support.sqlite_oracle import Oracle, flat_records, our_matches, sigmahq
 from tests.support.stories import Story
 
@@ -61,9 +61,10 @@ WIDE = base64.b64encode("say hello there".encode("utf-16-le")).decode()
     ],
 )
 def test_each_modifier_parts_a_hit_from_a_miss(key, value, hit, miss):
-    assert not load(sigma({key: value})).notes
-    assert matched(start(**({} if hit is None else {"X": hit}))) == ["rule"]
-    assert matched(start(**({} if miss is None else {"X": miss}))) == []
+    loaded = load(sigma({key: value}))
+    assert not loaded.notes
+    assert matched(loaded.rules, start(**({} if hit is None else {"X": hit}))) == ["rule"]
+    assert matched(loaded.rules, start(**({} if miss is None else {"X": miss}))) == []
 
 
 _TEXT = st.text("abA\\ ", max_size=4)
@@ -93,36 +94,38 @@ def test_any_condition_agrees_with_sqlite(one, two, three, condition, fields):
 
 def test_a_filter_on_a_field_that_the_sensor_lacks_raises_nothing():
     selection, renamed = {"Image|endswith": "\\a.exe"}, {"Company": "Acme", "Image|contains": "Tools"}
-    load(sigma({"selection": selection, "filter": renamed, "condition": "selection and not filter"}))
+    rules = rules_of(sigma({"selection": selection, "filter": renamed, "condition": "selection and not filter"}))
 
     def logged(image):
         return security(4688, NewProcessId="0x10", NewProcessName=image, ProcessId="0x4", CommandLine="a")
 
-    assert matched(start(Company="Other")) == ["rule"]
-    assert matched(logged("C:\\Tools\\a.exe")) == []
-    assert matched(logged("C:\\Tools\\a.exe"), undecided=True) == ["rule"]
+    assert matched(rules, start(Company="Other")) == ["rule"]
+    assert matched(rules, logged("C:\\Tools\\a.exe")) == []
+    assert matched(rules, logged("C:\\Tools\\a.exe"), undecided=True) == ["rule"]
     # Here the filter fails whatever the company is.
-    assert matched(logged("C:\\Temp\\a.exe")) == ["rule"]
+    assert matched(rules, logged("C:\\Temp\\a.exe")) == ["rule"]
 
 
 def test_a_start_decides_a_later_filter():
     detection = {"s": {"TargetFilename|endswith": ".bin"}, "f": {"CommandLine|contains": "backup"}}
-    load(sigma(detection | {"condition": "s and not f"}, source={"category": "file_event"}))
+    rules = rules_of(sigma(detection | {"condition": "s and not f"}, source={"category": "file_event"}))
     write = sysmon(11, TargetFilename="C:\\a.bin")
-    assert matched(start("a.exe steal"), write) == ["rule"]
-    assert matched(start("a.exe backup"), write) == matched(write) == []
+    assert matched(rules, start("a.exe steal"), write) == ["rule"]
+    assert matched(rules, start("a.exe backup"), write) == matched(rules, write) == []
 
 
 def test_security_starts_get_sysmons_names():
-    load(sigma({"IntegrityLevel": "System", "ParentImage|endswith": "\\b.exe", "User": "LAB\\ann", "ProcessId": 16}))
+    rules = rules_of(
+        sigma({"IntegrityLevel": "System", "ParentImage|endswith": "\\b.exe", "User": "LAB\\ann", "ProcessId": 16})
+    )
     fields = {
         "NewProcessId": "0x10",
         "NewProcessName": "C:\\a.exe",
         "ProcessId": "0x4",
         "ParentProcessName": "C:\\b.exe",
     }
-    assert matched(security(4688, MandatoryLabel="S-1-16-16384", **fields)) == ["rule"]
-    assert matched(security(4688, MandatoryLabel="S-1-16-8192", **fields)) == []
+    assert matched(rules, security(4688, MandatoryLabel="S-1-16-16384", **fields)) == ["rule"]
+    assert matched(rules, security(4688, MandatoryLabel="S-1-16-8192", **fields)) == []
 
 
 @pytest.mark.parametrize("shape", ["flat", "nxlog", "winlogbeat6", "evtx_dump", "evtxecmd", "embedded", "xml", "evtx"])
@@ -132,31 +135,31 @@ def test_each_shape_keeps_what_rules_ask_for(shape, monkeypatch):
     event, write = Story().start("C:\\Tools\\a.exe"), getattr(shapes, shape)
     data = write([event]) if shape == "evtx" else write(event).encode() if shape == "xml" else lines(write(event))
     assert decode(data).events[0].record is None
-    load(sigma({"IntegrityLevel": "High", "Product|contains": "acme", "Hashes|contains": "IMPHASH=abab"}))
-    assert matched(data) == ["rule"]
+    rules = rules_of(sigma({"IntegrityLevel": "High", "Product|contains": "acme", "Hashes|contains": "IMPHASH=abab"}))
+    assert matched(rules, data) == ["rule"]
 
 
 def test_elastics_names_and_a_tables_columns_are_found():
-    load(sigma({"Product": "Acme Tool", "Hashes|contains": "IMPHASH=abab", "User": "LAB\\ann"}))
+    rules = rules_of(sigma({"Product": "Acme Tool", "Hashes|contains": "IMPHASH=abab", "User": "LAB\\ann"}))
     document = shapes.ecs(Story().start("C:\\Tools\\a.exe")) | {"user": {"name": "ann", "domain": "LAB"}}
     document["process"]["pe"] = {"product": "Acme Tool", "imphash": "ab" * 16}
     row = start(Product="Acme Tool", Hashes="IMPHASH=ABAB", User="LAB\\ann")
-    assert matched(document, f"{','.join(row)}\n{','.join(map(str, row.values()))}\n".encode()) == ["rule"] * 2
+    assert matched(rules, document, f"{','.join(row)}\n{','.join(map(str, row.values()))}\n".encode()) == ["rule"] * 2
 
 
 def test_events_of_other_formats_meet_the_rules_of_their_system():
     linux = {"product": "linux", "category": "process_creation"}
-    load(
+    rules = rules_of(
         sigma({"Image|endswith": "tar", "ParentImage|endswith": "/bash"}, "linux", source=linux), sigma({"Image": "*"})
     )
-    assert matched(Story(windows=False).run("tar xf a").lines()) == ["linux"]
-    assert matched(Story().run("tar xf a", through_shell=False).lines()) == ["rule"]
+    assert matched(rules, Story(windows=False).run("tar xf a").lines()) == ["linux"]
+    assert matched(rules, Story().run("tar xf a", through_shell=False).lines()) == ["rule"]
 
 
 def test_keywords_for_all_of_linux_meet_no_windows_start():
-    load(sigma({"k": ["history -c"], "condition": "k"}, source={"product": "linux"}))
-    assert matched(Story(windows=False).run("tool history -c").lines()) == ["rule"]
-    assert matched(start("a.exe history -c")) == []
+    rules = rules_of(sigma({"k": ["history -c"], "condition": "k"}, source={"product": "linux"}))
+    assert matched(rules, Story(windows=False).run("tool history -c").lines()) == ["rule"]
+    assert matched(rules, start("a.exe history -c")) == []
 
 
 AUDIT = (
@@ -170,30 +173,32 @@ AUDIT = (
 
 def test_audit_records_and_syslog_lines_meet_their_rules():
     auditd = {"product": "linux", "service": "auditd"}
-    load(
+    rules = rules_of(
         sigma({"type": "EXECVE", "a0": "dd", "a1": "if=/dev/zero", "a2": "*"}, "arguments", source=auditd),
         sigma({"type": "SYSCALL", "SYSCALL": "execve", "key": "exec"}, "call", source=auditd),
         sigma({"type": "SERVICE_STOP", "unit": "firewalld"}, "unit", source=auditd),
         sigma({"k": ["bad packet"], "condition": "k"}, "sshd", source={"product": "linux", "service": "sshd"}),
     )
-    assert matched(AUDIT) == ["call", "arguments", "unit"]
-    assert [one["evidences"][0]["process"].get("pid") for one in Bench().feed(AUDIT).findings].count(77) == 1
+    assert matched(rules, AUDIT) == ["call", "arguments", "unit"]
+    assert [one["evidences"][0]["process"].get("pid") for one in Bench(rules=rules).feed(AUDIT).findings].count(77) == 1
     syslog = b"Jun 10 06:00:00 web sshd[9]: Bad packet length\nJun 10 06:00:01 web cron[9]: bad packet\n"
-    assert matched(syslog) == ["sshd"]
+    assert matched(rules, syslog) == ["sshd"]
 
 
 def test_any_channel_reaches_the_rules_that_ask_for_it():
-    load(sigma({"EventID": 9, "Job_Name": "x"}, source={"product": "windows", "service": "Acme-Backup/Operational"}))
+    rules = rules_of(
+        sigma({"EventID": 9, "Job_Name": "x"}, source={"product": "windows", "service": "Acme-Backup/Operational"})
+    )
     hit, miss = (record(9, "Acme-Backup/Operational", **{"Job Name": name}) for name in "xy")
-    assert matched(hit, miss) == ["rule"]
-    assert decode(lines(hit, miss)).skipped == {"other_channel": 1}
+    assert matched(rules, hit, miss) == ["rule"]
+    assert decode(lines(hit, miss), keep=KeptFields(rules)).skipped == {"other_channel": 1}
 
 
 def test_a_filter_narrows_only_the_rules_that_it_names():
     only = {"rules": ["first"], "selection": {"CommandLine|contains": "nightly"}, "condition": "not selection"}
     narrowing = yaml.safe_dump({"title": "Nightly", "logsource": {"product": "windows"}, "filter": only})
-    load(narrowing, sigma({"Image": "*"}, "first"), sigma({"Image": "*"}, "second"))
-    assert matched(start("a nightly"), start("a")) == ["second", "first", "second"]
+    rules = rules_of(narrowing, sigma({"Image": "*"}, "first"), sigma({"Image": "*"}, "second"))
+    assert matched(rules, start("a nightly"), start("a")) == ["second", "first", "second"]
 
 
 FAILED = sigma({"EventID": 4625}, "failed", source={"product": "windows", "service": "security"})
@@ -206,43 +211,49 @@ def logon(second, user="bob", number=4625, **rest):
 
 def test_counts_go_by_host_group_and_span():
     body = {"rules": ["failed"], "group-by": ["TargetUserName"], "timespan": "1m", "condition": {"gte": 3}}
-    load(FAILED, correlation("guessing", type="event_count", **body))
-    assert matched(logon(0), logon(10), logon(20)) == ["guessing"]
-    assert matched(logon(0), logon(10), logon(61)) == []
-    assert matched(logon(0), logon(10), logon(20, "eve")) == []
-    assert matched(logon(0), logon(10), logon(20, host="other")) == []
+    rules = rules_of(FAILED, correlation("guessing", type="event_count", **body))
+    assert matched(rules, logon(0), logon(10), logon(20)) == ["guessing"]
+    assert matched(rules, logon(0), logon(10), logon(61)) == []
+    assert matched(rules, logon(0), logon(10), logon(20, "eve")) == []
+    assert matched(rules, logon(0), logon(10), logon(20, host="other")) == []
 
 
 def test_distinct_values_are_counted_across_a_restart(tmp_path):
     condition = {"gt": 2, "field": "TargetUserName"}
     body = {"rules": ["failed"], "group-by": ["IpAddress"], "timespan": "5m", "condition": condition}
-    load(FAILED, correlation("spraying", type="value_count", **body))
-    assert not Bench(tmp_path).feed(lines(logon(0, "a"), logon(1, "a"), logon(2, "b"), logon(3, "B"))).findings
-    (finding,) = Bench(tmp_path).feed(lines(logon(4, "c"))).findings
+    rules = rules_of(FAILED, correlation("spraying", type="value_count", **body))
+    assert (
+        not Bench(tmp_path, rules=rules)
+        .feed(lines(logon(0, "a"), logon(1, "a"), logon(2, "b"), logon(3, "B")))
+        .findings
+    )
+    (finding,) = Bench(tmp_path, rules=rules).feed(lines(logon(4, "c"))).findings
     assert [rule["id"] for rule in finding["unmapped"]["rules"]] == ["spraying"]
 
 
 def test_correlations_chain_in_order():
     by_user = {"group-by": ["TargetUserName"], "timespan": "1m"}
     many = correlation("many", type="event_count", rules=["failed"], condition={"gte": 2}, **by_user)
-    load(FAILED, PASSED, correlation("guessed", type="temporal_ordered", rules=["many", "passed"], **by_user), many)
-    assert matched(logon(0), logon(1), logon(2, number=4624)) == ["guessed"]
-    assert matched(logon(0, number=4624), logon(1), logon(2)) == []
+    rules = rules_of(
+        FAILED, PASSED, correlation("guessed", type="temporal_ordered", rules=["many", "passed"], **by_user), many
+    )
+    assert matched(rules, logon(0), logon(1), logon(2, number=4624)) == ["guessed"]
+    assert matched(rules, logon(0, number=4624), logon(1), logon(2)) == []
 
 
 def test_a_start_that_two_sensors_log_counts_once():
-    load(
+    rules = rules_of(
         sigma({"Image": "*"}),
         correlation("twice", type="event_count", rules=["rule"], timespan="1m", condition={"gte": 2}),
     )
     again = security(4688, NewProcessId=hex(4000), NewProcessName="C:\\Tools\\a.exe", ProcessId=hex(900))
-    assert matched(start(), again) == []
-    assert matched(start(), again, start(pid=4004)) == ["twice"]
+    assert matched(rules, start(), again) == []
+    assert matched(rules, start(), again, start(pid=4004)) == ["twice"]
 
 
 def test_twenty_thousand_patterns_compile_and_match():
-    load(sigma({"CommandLine": [f"*tool{number}x*--go" for number in range(20_000)]}))
-    assert matched(start("a tool19999x --go"), start("a tool19999x --stop")) == ["rule"]
+    rules = rules_of(sigma({"CommandLine": [f"*tool{number}x*--go" for number in range(20_000)]}))
+    assert matched(rules, start("a tool19999x --go"), start("a tool19999x --stop")) == ["rule"]
 
 
 def test_sigmahq_loads_offline_and_agrees_with_sqlite(public_data, tmp_path, monkeypatch):
@@ -250,12 +261,11 @@ def test_sigmahq_loads_offline_and_agrees_with_sqlite(public_data, tmp_path, mon
     loaded = link(read_paths([RulesPath(path=str(public_data / "sigma/rules.tar.xz"))], tmp_path))
     assert not loaded.broken
     assert len(loaded.rules.rules) > 3100
-    use_rules(loaded.rules)
 
     with tarfile.open(public_data / "sigma/regression.tar.xz") as archive:
         logs = {Path(one.name).stem: archive.extractfile(one).read() for one in archive if one.isfile()}
     assert len(logs) > 100
-    assert [rule_id for rule_id, log in logs.items() if rule_id not in matched(log)] == []
+    assert [rule_id for rule_id, log in logs.items() if rule_id not in matched(loaded.rules, log)] == []
 
     # Converting a rule to SQL is slow, so a fifth of them are compared here. The benchmark compares all.
     oracle = Oracle(sigmahq(public_data)[::5])

@@ -13,7 +13,7 @@ from agent.triage.labels.rule_standing import add_lessons, standings
 from feature_spec.errors import InputError
 from tests.support.console import Console
 from tests.support.pipeline import Bench
-from tests.support.rules import load, sigma
+from tests.support.rules import rules_of, sigma
 from tests.support.running import wait_for
 from tests.support.site import Site
 from tests.support.stories import Story
@@ -36,8 +36,8 @@ def run_by(actor, arguments="marker", host="desk"):
     return story
 
 
-def outcome(story):
-    bench = Bench().feed(story)
+def outcome(rules, story):
+    bench = Bench(rules=rules).feed(story)
     return "alert" if bench.findings else "question" if bench.questions else "quiet"
 
 
@@ -51,35 +51,35 @@ def outcome(story):
     ],
 )
 def test_a_level_counts_by_who_acts(level, outcomes):
-    load(rule(level=level))
-    assert [outcome(run_by(actor)) for actor in ("script", "person", "installed")] == outcomes
+    rules = rules_of(rule(level=level))
+    assert [outcome(rules, run_by(actor)) for actor in ("script", "person", "installed")] == outcomes
 
 
 def test_medium_rules_on_one_act_are_one_act_and_a_chain_of_them_alerts():
     tactics = {"one": "persistence", "two": "discovery", "three": "impact"}
-    load(*(rule(word, "medium", tags=[f"attack.{tactic}"]) for word, tactic in tactics.items()))
-    assert outcome(run_by("person", "one two three")) == "question"
+    rules = rules_of(*(rule(word, "medium", tags=[f"attack.{tactic}"]) for word, tactic in tactics.items()))
+    assert outcome(rules, run_by("person", "one two three")) == "question"
     story = Story()
     dropper = story.start("C:\\Temp\\a.exe")
     for word in tactics:
-        assert outcome(story) != "alert"
+        assert outcome(rules, story) != "alert"
         story.start(TOOL, word, dropper)
-    assert outcome(story) == "alert"
+    assert outcome(rules, story) == "alert"
 
 
 def test_a_high_rules_match_makes_no_alert_of_the_dual_use_acts_that_follow_it():
-    load(rule(tags=["attack.execution"]))
+    rules = rules_of(rule(tags=["attack.execution"]))
     story = Story()
     terminal = story.start("C:\\Windows\\System32\\cmd.exe")
     story.start(TOOL, "marker", terminal)
     story.start("C:\\Windows\\System32\\net.exe", "user", terminal)
-    bench = Bench().feed(story)
+    bench = Bench(rules=rules).feed(story)
     assert (len(bench.findings), [case.why for case in bench.questions]) == (1, ["lone_act"])
 
 
 def test_a_finding_credits_its_rules_and_a_marked_one_always_alerts():
-    load(rule(level="informational", always_alert=True, tags=["attack.t1059.003"]), rule("mark", "low"))
-    (finding,) = Bench().feed(run_by("installed")).findings
+    rules = rules_of(rule(level="informational", always_alert=True, tags=["attack.t1059.003"]), rule("mark", "low"))
+    (finding,) = Bench(rules=rules).feed(run_by("installed")).findings
     assert finding["unmapped"]["rules"] == [
         {"id": name, "title": f"Title of {name}", "level": level, "author": "Ann Author"}
         for name, level in (("mark", "low"), ("marker", "informational"))
@@ -95,8 +95,8 @@ def varied(word, first=0, count=6):
 
 
 def test_answers_quieten_one_rule_and_raise_another(tmp_path):
-    in_force = load(rule("noisy"), rule("other"), rule("sharp", "low"), rule("dull", "low")).rules
-    site = Site(tmp_path)
+    in_force = rules_of(rule("noisy"), rule("other"), rule("sharp", "low"), rule("dull", "low"))
+    site = Site(tmp_path, rules=in_force)
     rule_records.follow(site.database, in_force.rules.values())
     later = [*varied("noisy", 6), *varied("other", 6), *varied("sharp", 6), *varied("dull", 6)]
     assert site.alerts(*later) == [True] * 6 + [False] * 6

@@ -12,7 +12,7 @@ from agent.triage.upgrade import derive_again
 from feature_spec.text import kept_text, masking
 from feature_spec.text.masking.draft import Finder
 from tests.support.pipeline import Bench, processes_with
-from tests.support.rules import load, sigma
+from tests.support.rules import rules_of, sigma
 from tests.support.stories import BEGAN, Story
 
 SECRET = "Zq9Hunter7"
@@ -92,12 +92,14 @@ def test_a_label_goes_on_covering_its_repeats():
 
 def test_text_without_a_secret_stays_to_the_letter(tmp_path):
     source = {"product": "windows", "category": "registry_set"}
-    load(sigma({"TargetObject|contains": "Credential"}, "token:a", source=source, title="Net user password reset"))
+    rules = rules_of(
+        sigma({"TargetObject|contains": "Credential"}, "token:a", source=source, title="Net user password reset")
+    )
     story = Story()
     shell = story.start(story.path("cmd.exe"), "/c reg save hklm\\sam " + "folder\\" * 400)
     key = "HKLM\\System\\CurrentControlSet\\Control\\SecurityProviders\\WDigest\\UseLogonCredential"
     story.act(shell, "registry_set", key, "DWORD (0x00000001)")
-    database = Bench(tmp_path).feed(story.lines()).database
+    database = Bench(tmp_path, rules=rules).feed(story.lines()).database
     before = evidence_in(database)
     assert "Net user password reset" in repr(before)
     upgrade(database)

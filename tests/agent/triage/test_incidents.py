@@ -15,7 +15,7 @@ from agent.triage.incidents.summary import incident_named, summaries
 from agent.triage.labels import answers, suppressing
 from agent.triage.labels.targets import find_target
 from tests.support.pipeline import Bench
-from tests.support.rules import load
+from tests.support.rules import rules_of
 from tests.support.stories import BEGAN, Story
 
 SYSTEM, TEMP = "C:\\Windows\\System32\\", "C:\\Users\\ann\\AppData\\Local\\Temp\\"
@@ -320,8 +320,8 @@ def test_undoing_an_earlier_confirmation_leaves_it_resolved():
 
 
 def test_a_new_tactic_account_or_listed_value_is_notified_and_more_of_the_same_is_not():
-    load("# always_alert: true\nfirst.example\nsecond.example\n", name="bad.txt")
-    story, bench = Story(), Bench(notify={"chat": Severity.HIGH})
+    rules = rules_of("# always_alert: true\nfirst.example\nsecond.example\n", name="bad.txt")
+    story, bench = Story(), Bench(notify={"chat": Severity.HIGH}, rules=rules)
     beacon = implant(story, user="LAB\\ann")
     dump(story, beacon, user="LAB\\ann")
     story.act(beacon, "dns_query", "first.example")

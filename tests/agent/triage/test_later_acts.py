@@ -22,7 +22,7 @@ from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.processes.acts import MAX_ACTS
 from feature_spec.text.kept_text import keep_action
 from tests.support.pipeline import Bench
-from tests.support.rules import load
+from tests.support.rules import rules_of
 from tests.support.stories import BEGAN, Story
 
 SYSTEM = "C:\\Windows\\System32\\"
@@ -38,8 +38,8 @@ LIST = "# always_alert: true\nfirst.example\nsecond.example\n"
 class Desk:
     """One long-lived process on a watched host."""
 
-    def __init__(self, image=POWERSHELL, arguments="", folder=None, parent=None):
-        self.bench, self.story = Bench(folder, notify={"chat": Severity.LOW}), Story()
+    def __init__(self, image=POWERSHELL, arguments="", folder=None, parent=None, rules=None):
+        self.bench, self.story = Bench(folder, notify={"chat": Severity.LOW}, rules=rules), Story()
         self.actor = self.story.start(image, arguments, parent and parent(self.story))
         self.bench.feed(self.story)
 
@@ -80,8 +80,7 @@ def told(finding):
 def test_a_later_attack_by_the_same_process_is_a_new_finding_in_a_new_incident(
     image, first, second, old, new, after, verdict, closed
 ):
-    load(LIST, name="bad.txt")
-    desk = Desk(image)
+    desk = Desk(image, rules=rules_of(LIST, name="bad.txt"))
     (earlier,) = desk.does(*first).finding_ids
     desk.close(verdict)
     bench = desk.does(*second, after=after)
@@ -283,7 +282,7 @@ _FAMILIES = [[act for act in _ACTS if act[0] == kind] for kind in sorted({act[0]
 @cache
 def _alerts_on_a_fresh_host(actor, act):
     story = Story()
-    process, bench = _ACTORS[actor](story), Bench()
+    process, bench = _ACTORS[actor](story), Bench(rules=rules_of(LIST, name="bad.txt"))
     before = len(bench.feed(story).published())
     story.act(process, *act)
     if not before:
@@ -295,8 +294,8 @@ def _alerts_on_a_fresh_host(actor, act):
 @settings(max_examples=60)
 @given(st.lists(st.sampled_from(list(_ACTORS)), min_size=1, max_size=2, unique=True), st.data())
 def test_whatever_was_closed_an_act_that_alerts_on_a_fresh_host_is_open_unless_it_is_a_repeat(actors, data):
-    load(LIST, name="bad.txt")
-    story, bench, done = Story(), Bench(notify={"chat": Severity.LOW}), set()
+    rules = rules_of(LIST, name="bad.txt")
+    story, bench, done = Story(), Bench(notify={"chat": Severity.LOW}, rules=rules), set()
     processes = {name: _ACTORS[name](story) for name in actors}
     bench.feed(story)
     # Acts of one kind often show one sign.

@@ -6,7 +6,18 @@ from xml.sax.saxutils import escape
 import pytest
 
 from tests.support.pipeline import Bench, decode
-from tests.support.rules import DEFENDER, POWERSHELL, lines, load, matched, record, security, sigma, start, sysmon
+from tests.support.rules import (
+    DEFENDER,
+    POWERSHELL,
+    lines,
+    matched,
+    record,
+    rules_of,
+    security,
+    sigma,
+    start,
+    sysmon,
+)
 
 DOMAIN = "S-1-5-21-1-2-3"
 REPLICATION = "%%7688 {1131f6ad-9c07-11d1-f79f-00c04fc2dcd2}"
@@ -103,8 +114,8 @@ def test_a_scripts_parts_are_read_together_in_any_order():
     parts = [script(text, MessageNumber=n, MessageTotal=3, ScriptBlockId="a") for n, text in enumerate(texts, 1)]
     assert {outcome(*order) for order in permutations(parts)} == {"alert"}
     assert outcome(parts[0], parts[1] | {"ScriptBlockId": "b"}) == "quiet"
-    load(sigma({"ScriptBlockText|contains|all": ["$a", "first"]}, source={"category": "ps_script"}))
-    assert [matched(*order) for order in permutations(parts)] == [["rule"]] * 6
+    rules = rules_of(sigma({"ScriptBlockText|contains|all": ["$a", "first"]}, source={"category": "ps_script"}))
+    assert [matched(rules, *order) for order in permutations(parts)] == [["rule"]] * 6
 
 
 def test_secrets_in_scripts_and_services_are_masked(tmp_path):

@@ -1,0 +1,48 @@
+"""What readers must keep of a log's records for some rules. It is all that they know of those rules."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from feature_spec.rules.index import NO_MATCHES
+from feature_spec.rules.log_sources import LOG
+from feature_spec.rules.rule import ANY_FIELD
+from feature_spec.rules.rule_set import RuleSet
+
+# Keywords are not looked for in times, serial numbers or what a shipper has added. Most differ in every record.
+_NO_KEYWORDS = re.compile(
+    r".*(?:time|guid|(?:process|thread|handle|logon|record|activity|block|runspace|session)id)|@.*|timecreated"
+    r"|recordnumber|(?:source|ip)?port|sourcemodule.*|severity.*|opcode.*|task|keywords|version|level|tags|host|beat"
+    r"|hostname|computer|channel|eventid|providername|category|accounttype|eventtypeorignal|raw|eventdata"
+)
+
+
+class KeptFields:
+    """The fields that one rule set reads, by the name of their log."""
+
+    def __init__(self, rules: RuleSet) -> None:
+        self._rules, self.budget, self.reads_syslog = rules, rules.budget, rules.reads_syslog
+
+    def reads(self, log: str) -> bool:
+        """Whether any rule is about this log."""
+        return self._rules.index_of[log] is not None
+
+    def named_in(self, log: str) -> frozenset[str]:
+        """The fields that this log's rules name."""
+        index = self._rules.index_of[log]
+        return index.fields if index else frozenset()
+
+    def among(self, log: str, names: Iterable[str]) -> list[str]:
+        """Those of a record's fields that some rule reads, by name or in a search for keywords."""
+        named = self.named_in(log)
+        wanted, has_keywords = named | self._rules.correlated_fields, ANY_FIELD in named
+        return [name for name in names if name in wanted or (has_keywords and not _NO_KEYWORDS.fullmatch(name))]
+
+    def is_of_use(self, record: Mapping[str, str]) -> bool:
+        """Whether a rule may match a record."""
+        index = self._rules.index_of[record[LOG]]
+        return index is not None and index.match(record) is not NO_MATCHES
+
+
+def fields_for(rules: RuleSet | None) -> KeptFields | None:
+    """What to give a decoder whose events will meet these rules."""
+    return KeptFields(rules) if rules else None
