@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from feature_spec.event import FILE_CHANGES, RECORDING_SCOPE, base_name
+from feature_spec.knowledge.programs import is_in
 from feature_spec.process import MORE_DESTINATIONS, Identity, Process, Snapshot
 from feature_spec.text.masking import mask_secrets
 from feature_spec.text.masking.encoded_commands import script_in
@@ -19,10 +20,6 @@ _BASE64 = r"([A-Za-z0-9+/]{16,}+={0,2})"
 _DECODED_LITERAL = re.compile(
     rf"(?:FromBase64String|b64decode|base64_decode)\(\s*b?['\"]+{_BASE64}"
     rf"|(?<![A-Za-z0-9+/]){_BASE64}['\"]?\s*\|\s*base64\s+-(?:d|-decode)",
-    re.IGNORECASE,
-)
-_IN_SYSTEM_FOLDER = re.compile(
-    r"[a-z]:\\(windows\\(system32|syswow64|winsxs|microsoft\.net|[^\\]+$)|program files)|/(usr|bin|sbin|lib)",
     re.IGNORECASE,
 )
 
@@ -49,11 +46,6 @@ def hashes_of(who: Identity) -> dict[str, str]:
     return {name: value for name, _, value in (one.partition("=") for one in who.hashes.split(",")) if value}
 
 
-def is_installed(path: str) -> bool:
-    """Whether a file lies where the system and its installed programs do, so that it names no attacker."""
-    return _IN_SYSTEM_FOLDER.match(path) is not None
-
-
 def decoded_script(snapshot: Snapshot) -> str:
     """The script that it ran, as a log gave it or as its command encodes it. It is masked."""
     command = snapshot.who.command_line
@@ -76,7 +68,7 @@ def _of_program(snapshot: Snapshot) -> Iterator[Trace]:
     who = snapshot.who
     if snapshot.sample and snapshot.sample.sha256:
         yield Trace("hash", snapshot.sample.sha256, "sha256")
-    if who.image != base_name(who.image) and not is_installed(who.image):
+    if who.image != base_name(who.image) and not is_in("common", who.image):
         yield Trace("file", who.image)
         yield from (Trace("hash", value, name) for name, value in hashes_of(who).items())
 

@@ -18,13 +18,14 @@ from feature_spec.formats.hooked_calls import HookedCalls
 from feature_spec.formats.hooks import Call
 from feature_spec.formats.report_parts import Condensed, Entries, Parts, values
 from feature_spec.formats.report_values import pid_in, sample_text, time_or, whole_text
+from feature_spec.knowledge.programs import is_a
 from feature_spec.overview import Overview
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import dig, objects_at, text_of
 from feature_spec.sandbox.assembly import assemble
 from feature_spec.sandbox.commands import program_of
-from feature_spec.sandbox.knowledge import programs, search_tags
+from feature_spec.sandbox.knowledge import search_tags
 from feature_spec.sandbox.lineage import first_of_sample
 from feature_spec.sandbox.publishing import fit_to_publish
 from feature_spec.sandbox.run import GuestProcess, Run
@@ -99,7 +100,7 @@ def _read_whole_summary(summary: object, run: Run, has_own_summaries: bool) -> N
     if main is None or has_own_summaries:
         return
     acts = summary_acts(summary, main.start.time, is_of_whole_guest=True)
-    if any(process.program in programs("browser") for process in run.processes):
+    if any(is_a("browser", process.program) for process in run.processes):
         # Whoever looked into a browser's profile was most likely the browser.
         acts = [act for act in acts if not any(tag.startswith("browser:") for tag in search_tags(act.target))]
     known = {(act.kind, act.target) for process in run.processes for act in process.acts}

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from feature_spec.event import Kind
+from feature_spec.event import Kind, program_name
 from feature_spec.formats.report_parts import Parts, values
+from feature_spec.knowledge.programs import is_a
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import dig, objects_at, text_of
 from feature_spec.sandbox.commands import program_of
-from feature_spec.sandbox.knowledge import key_tags, path_tags, programs, search_tags
+from feature_spec.sandbox.knowledge import key_tags, path_tags, search_tags
 from feature_spec.sandbox.run import Act, Clue
 from feature_spec.text.paths import true_path
 
@@ -80,7 +81,7 @@ def _is_noise(kind: Kind | Clue, target: str) -> bool:
     if kind == "spawn":
         program = program_of(target)
         is_guests = not path_tags(program).isdisjoint(("windows", "installed"))
-        return is_guests and program.rpartition("\\")[2].lower().removesuffix(".exe") not in programs("tool")
+        return is_guests and not is_a("tool", program_name(program))
     if kind.startswith("registry"):
         return "noise" in key_tags(target)
     return kind.startswith("file") and "noise" in path_tags(target) and not search_tags(target)

@@ -9,6 +9,7 @@ import msgspec
 
 from feature_spec.event import program_name
 from feature_spec.knowledge.bundled import load_bundled
+from feature_spec.knowledge.programs import fits
 
 _MOST_NESTED = 4
 _LONGEST_TRAILING = 80
@@ -86,7 +87,7 @@ def launches_in(image: str, arguments: str) -> list[Launch]:
 
 
 def _launcher_named(image: str) -> _Launcher | None:
-    return next((one for one in launchers().launchers if re.fullmatch(one.program, program_name(image))), None)
+    return next((one for one in launchers().launchers if fits(one.program, program_name(image))), None)
 
 
 def _around(command: str) -> tuple[str, str]:

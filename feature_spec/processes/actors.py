@@ -7,6 +7,7 @@ from typing import Literal
 
 from feature_spec.event import program_name
 from feature_spec.knowledge.matching import plain_command, plain_path
+from feature_spec.knowledge.programs import folder_pattern, is_a, is_in
 from feature_spec.process import Identity
 
 Actor = Literal["script", "unknown", "application", "person", "installer", "installed"]
@@ -20,36 +21,14 @@ SAYS: dict[Actor, str] = {
     "installed": "was run by installed software or a package manager",
 }
 
-_WINDOWS_SHELL = re.compile(r"cmd|powershell(_ise)?|pwsh")
-_SHELL = re.compile(r"cmd|powershell(_ise)?|pwsh|(ba|da|a|z|k|c|tc|fi)?sh")
-_SCRIPT_HOST = re.compile(r"powershell(_ise)?|pwsh|wscript|mshta|rundll32|regsvr32|python[0-9.w]*|perl|ruby")
-_INTERPRETER = re.compile(rf"{_SHELL.pattern}|[wc]script|python[0-9.w]*|perl|ruby")
-_SESSION = re.compile(r"sshd(-session)?|login|su|tmux.*|screen|explorer|windowsterminal|gnome-shell")
-_PACKAGE_MANAGER = re.compile(
-    r"msiexec|\w+setup|tiworker|compattelrunner|dpkg|apt(-get|itude)?|rpm|dnf.*|yum|zypper|pacman|apk"
-)
 _NAMED_AS_INSTALLER = re.compile(r"setup|install|update|unins\d")
 _CONFIGURATION_MODULE = re.compile(r" *\S*/AnsiballZ_\w+\.py")
-# These do what a document, a web page or a request tells them to, so being installed says nothing for their children.
-_TAKES_ORDERS = re.compile(
-    r"winword|excel|powerpnt|outlook|msaccess|mspub|onenote|visio|eqnedt32|soffice.*|acro(rd32|bat)|foxit.*|thunderbird"
-    r"|chrom(e|ium)|msedge|firefox.*|iexplore|opera|brave|7z.*|winrar|winzip.*|javaw?|node|php.*|httpd|apache2|nginx"
-    r"|tomcat.*|w3wp|umworkerprocess|sqlservr|mysqld|mariadbd|postgres|redis-server|mongod|autoit3.*|autohotkey.*"
-)
-# Installed, but what they start is a user's unit, hook or session.
-_STARTS_OTHERS_WORK = re.compile(r"systemd|git|sftp-server")
-# Only an administrator can write here. Sensors do not say at a start whether a program is signed.
-_INSTALLED = (
-    r"(.:/(program files( \((x86|arm)\))?|windowsazure|packages/plugins|windows/ccm(cache)?"
-    r"|programdata/microsoft/windows defender[^/]*)"
-    r"|/(usr/(lib\w*|share)|lib|opt|snap|var/lib/dpkg|etc/(cron\.\w+ly|init\.d|update-motd\.d)))/"
-)
-_IS_SYSTEM = re.compile(r".:/windows/(system32|syswow64|winsxs)/|/(usr|bin|sbin)/")
-_IS_INSTALLED = re.compile(_INSTALLED)
 # An interpreter that is installed for anyone's use, and not as a part of some product.
 _ON_ITS_OWN = re.compile(r"(.:/program files[^/]*|/opt)/(python|perl|ruby|windowsapps|\w*conda)")
 # Options, then a script's path.
-_RUNS_INSTALLED_SCRIPT = re.compile(rf"( +(-\S+|//?\w+|bypass|hidden|&))* +({_INSTALLED}|.:/windows/system32/\w+\.vbs)")
+_RUNS_INSTALLED_SCRIPT = re.compile(
+    rf"( +(-\S+|//?\w+|bypass|hidden|&))* +({folder_pattern('installed')}|.:/windows/system32/\w+\.vbs)"
+)
 # Ways on to another command or folder. An ancestor's command may have been cut, and may have held one there.
 _LEADS_ELSEWHERE = re.compile(r"[;|`\n…]|&(?! *[\"']?\w:.Program Files)|\.\.[/\\]|\$\(")
 _IS_APPLICATION = re.compile(
@@ -71,7 +50,7 @@ def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool, in_
         if place == 0 and not is_own_act:
             continue
         actor = _tells(one.image, one.arguments if one.command_line else None)
-        if in_sandbox and actor != "installer" and not _IS_INSTALLED.match(plain_path(one.image)):
+        if in_sandbox and actor != "installer" and not is_in("installed", one.image):
             # The desktop or msiexec ran the sample because the sandbox said so, and any new folder is the sample's own.
             actor = actor and "unknown"
         if actor in ("installed", "person"):
@@ -84,8 +63,8 @@ def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool, in_
 def _is_relayed(shell: Identity, parent: Identity) -> bool:
     """Implants on Windows hand each command to a new shell. On Unix so does every makefile and cron job."""
     return bool(
-        _WINDOWS_SHELL.fullmatch(program_name(shell.image))
-        and _SCRIPT_HOST.fullmatch(program_name(parent.image))
+        is_a("windows_shell", program_name(shell.image))
+        and is_a("implant_host", program_name(parent.image))
         and not _WAITS_FOR_INPUT.fullmatch(shell.arguments.lower())
         and not _MANAGED.search(shell.arguments[:300].lower())
         and _tells(parent.image, parent.arguments) != "installed"
@@ -96,8 +75,8 @@ def _is_relayed(shell: Identity, parent: Identity) -> bool:
 def _tells(image: str, arguments: str | None) -> Actor | None:
     """What one process of the line says, if anything. `arguments` is None where no sensor logged them."""
     program, path = program_name(image), plain_path(image)
-    if _INTERPRETER.fullmatch(program):
-        if _IS_INSTALLED.match(path) and not _SHELL.fullmatch(program) and not _ON_ITS_OWN.match(path):
+    if is_a("interpreter", program):
+        if is_in("installed", image) and not is_a("shell", program) and not _ON_ITS_OWN.match(path):
             return "installed"
         if arguments is None:
             return None
@@ -105,15 +84,15 @@ def _tells(image: str, arguments: str | None) -> Actor | None:
             return "installed"
         if _CONFIGURATION_MODULE.match(arguments):
             return "installer"
-        return "person" if _SHELL.fullmatch(program) and _WAITS_FOR_INPUT.fullmatch(arguments.lower()) else None
-    if _SESSION.fullmatch(program):
+        return "person" if is_a("shell", program) and _WAITS_FOR_INPUT.fullmatch(arguments.lower()) else None
+    if is_a("session", program):
         return "person"
-    if _TAKES_ORDERS.fullmatch(program):
+    if is_a("takes_orders", program):
         return "unknown"
-    if _STARTS_OTHERS_WORK.fullmatch(program):
+    if is_a("starts_others_work", program):
         return None
-    is_system = _IS_SYSTEM.match(path)
-    if _IS_INSTALLED.match(path) or (is_system and _PACKAGE_MANAGER.fullmatch(program)):
+    is_system = is_in("system", image)
+    if is_in("installed", image) or (is_system and is_a("package_manager", program)):
         return "installed"
     if is_system:
         return None

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from feature_spec.event import CUT, FORKED, STAND_IN, Event, Sensor, base_name, program_name
+from feature_spec.knowledge.programs import is_a
 from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
 from feature_spec.processes.clock import ABSURD_SECONDS, HostClock, SettledTime, sensor_of
 from feature_spec.rules.correlation import Windows
@@ -23,36 +24,6 @@ EXEC_SECONDS = 60
 _ZONE_SECONDS = 900.0
 # How many of a process's forks are remembered until they act.
 MAX_SILENT_FORKS = 64
-
-# These start everything on a host. Each of their children begins a tree of its own and inherits nothing.
-SESSION_ROOTS = frozenset(
-    [
-        "system",
-        "smss",
-        "wininit",
-        "winlogon",
-        "services",
-        "svchost",
-        "explorer",
-        "userinit",
-        "sihost",
-        "runtimebroker",
-        "taskhostw",
-        "wmiprvse",
-        "init",
-        "systemd",
-        "kthreadd",
-        "sshd",
-        "sshd-session",
-        "cron",
-        "crond",
-        "atd",
-        "launchd",
-        "gnome-shell",
-        "containerd-shim-runc-v2",
-        "conmon",
-    ]
-)
 
 
 class HostState(msgspec.Struct):
@@ -352,7 +323,7 @@ def is_session_root(who: Identity) -> bool:
 
 @lru_cache(maxsize=4096)
 def _starts_everything(image: str) -> bool:
-    return program_name(image) in SESSION_ROOTS
+    return is_a("session_root", program_name(image))
 
 
 def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identity:

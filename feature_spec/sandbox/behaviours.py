@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from feature_spec.event import base_name
 from feature_spec.knowledge.file_names import types
+from feature_spec.knowledge.programs import is_a
 from feature_spec.sandbox.evasion import evasion
 from feature_spec.sandbox.footholds import Footholds
 from feature_spec.sandbox.injection import injections_by
@@ -14,7 +15,6 @@ from feature_spec.sandbox.knowledge import (
     Files,
     extension_of,
     path_tags,
-    programs,
     search_tags,
     service_tags,
 )
@@ -37,7 +37,7 @@ def behaviours_of(lineage: Lineage, is_installing: bool) -> Iterator[tuple[Guest
     footholds = Footholds(lineage, is_installing)
     for process in lineage.members:
         # Browsers poll, patch their own processes and read their own passwords.
-        is_browser = process.program in programs("browser") and (is_installing or is_guests_program(process))
+        is_browser = is_a("browser", process.program) and (is_installing or is_guests_program(process))
         found = [*_injections(process, lineage), *footholds.of(process), *_services(process), *_queries(process)]
         found += [*_damage(process), *_key_logging(process)]
         if not is_browser or process.injector:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from feature_spec.event import program_name
+from feature_spec.knowledge.programs import is_a
 from feature_spec.overview import GapKind
 from feature_spec.sandbox.commands import program_of
 from feature_spec.sandbox.injection import injections_by
-from feature_spec.sandbox.knowledge import is_public, key_tags, path_tags, programs, search_tags
+from feature_spec.sandbox.knowledge import is_public, key_tags, path_tags, search_tags
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.network import is_foreign
@@ -66,7 +67,7 @@ def _has_exited(process: GuestProcess) -> bool:
 
 def _is_refused_library(process: GuestProcess) -> bool:
     host = program_name(program_of(process.start.command_line))
-    return host in programs("library_host") and any(process.did("refused"))
+    return is_a("library_host", host) and any(process.did("refused"))
 
 
 def gap_in(lineage: Lineage) -> GapKind | None:

@@ -7,14 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from feature_spec.event import Installs, base_name
+from feature_spec.knowledge.programs import is_a
 from feature_spec.sandbox.commands import paths_in, paths_in_arguments
-from feature_spec.sandbox.knowledge import Files, key_tags, path_tags, programs
+from feature_spec.sandbox.knowledge import Files, key_tags, path_tags
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.run import Act, GuestProcess, behaviour
 
 _PROGRAMS_OF_A_PRODUCT = 3
-_RUNNERS = ("library_host", "script_host")
+_RUNNERS = ("library_host", "script_host", "shell")
 
 
 def new_tasks(lineage: Lineage) -> list[str]:
@@ -64,7 +65,7 @@ class Footholds:
         if process.start.staged == "command":
             return
         self._ran.add(process.start.image)
-        if any(process.program in programs(kind) for kind in _RUNNERS) or process.program in ("cmd", "sh", "bash"):
+        if any(is_a(kind, process.program) for kind in _RUNNERS):
             for path in paths_in_arguments(process.start.command_line):
                 # A shell names a program to copy or delete it too. If it runs one, that has a start of its own.
                 if process.program != "cmd" or "script" in path_tags(path):
@@ -78,7 +79,7 @@ class Footholds:
         yield from self._drops(process)
         is_opener = process.start.staged == "command" and process.start.image not in self._lineage.staged
         # Office programs save and lock the documents that they open.
-        if not (is_opener and process.program not in programs("script_host")):
+        if not (is_opener and not is_a("script_host", process.program)):
             yield from self._own_file(process)
         yield from self._autostarts(process)
 
@@ -90,11 +91,11 @@ class Footholds:
             is_code, has_run = is_program or "script" in tags, path in self._ran
             if not (is_code or has_run) or self._is_itself(path):
                 continue
-            if host in programs("document_host") and has_run and is_code:
+            if is_a("document_host", host) and has_run and is_code:
                 yield behaviour(act.time, "ran from a document:", path)
-            elif host in programs("document_host") and is_code and "noise" not in tags and path[-4:].lower() != ".lnk":
+            elif is_a("document_host", host) and is_code and "noise" not in tags and path[-4:].lower() != ".lnk":
                 yield behaviour(act.time, "dropped from a document:", path)
-            elif host in programs("script_host") and is_program and has_run:
+            elif is_a("script_host", host) and is_program and has_run:
                 yield behaviour(act.time, "ran from a script:", path)
             elif has_run and is_program and self._is_squatting(tags):
                 yield behaviour(act.time, "planted and ran", path)
@@ -135,7 +136,7 @@ class Footholds:
                 yield behaviour(act.time, "made an odd service:" if is_odd else "made the service", act.target)
             elif act.kind == "scheduler" and process.program != "schtasks" and (act.target or self._tasks):
                 yield behaviour(act.time, "scheduled", act.target or base_name(self._tasks[0]))
-        if process.program not in programs("package_manager") and not is_guests_program(process):
+        if not is_a("installs_services", process.program) and not is_guests_program(process):
             for act, path in process.written():
                 tags = path_tags(path)
                 if "unix_autostart" in tags or (

@@ -1,4 +1,4 @@
-"""What `specs/guest.yaml` knows of paths, keys, hosts and programs, as tags."""
+"""What `specs/guest.yaml` knows of paths, keys and hosts, as tags."""
 
 import ipaddress
 import re
@@ -71,12 +71,6 @@ def forget_texts() -> None:
     """Give back the memory that one run's texts took."""
     for tagger in (path_tags, key_tags, search_tags, host_tags, mutex_tags, service_tags):
         tagger.forget()
-
-
-@cache
-def programs(kind: str) -> frozenset[str]:
-    """The names of the programs of one kind."""
-    return frozenset(str(_document()["programs"][kind]).split())
 
 
 def file_key(path: str) -> str:

@@ -3,15 +3,14 @@
 import re
 
 from feature_spec.event import arguments_of, base_name
+from feature_spec.knowledge.programs import is_a
 from feature_spec.sandbox.commands import paths_in_arguments
-from feature_spec.sandbox.knowledge import file_key, path_tags, programs
+from feature_spec.sandbox.knowledge import file_key, path_tags
 from feature_spec.sandbox.run import GuestProcess
 
 # Where nothing names the sample, as with a file from an archive, these show that a command is the sample's own.
 _MORE_THAN_A_LAUNCH = re.compile(r"[|;$(]|://| [-/](?:e|ec|enc\w*|w\w* +(?:h|1)\w*|i:\S+)(?: |$)", re.IGNORECASE)
 _PASSES_ON = re.compile(r"\bstart |&&", re.IGNORECASE)
-_OPENERS = ("library_host", "script_host", "document_host", "browser", "archiver", "wrapper")
-_OTHER_OPENERS = re.compile(r"cmd|msiexec|javaw?|pythonw?[\d.]*|py|perl|node|autoit3|(?:ba|da)?sh|dpkg|xpsrchvw")
 _SHORTCUTS = (".lnk", ".url")
 
 
@@ -46,41 +45,38 @@ def passes_launch_on(parent: GuestProcess, child: GuestProcess, staged: str) -> 
     if staged.lower().endswith(_SHORTCUTS):
         return False
     names_it = file_key(base_name(staged)) in file_key(f"{child.start.image} {child.start.command_line[:2048]}")
-    is_other_host = {parent.program, child.program} <= programs("library_host")
+    is_other_host = is_a("library_host", parent.program) and is_a("library_host", child.program)
     return names_it and (is_other_host or _is_wrapper(parent))
 
 
 def is_opened_from_archive(launch: GuestProcess, child: GuestProcess) -> bool:
     """Whether a launcher's child is a file that the sandbox's user opens from the sample's archive."""
-    return launch.program in programs("archiver") and bool(staged_file(child, ""))
+    return is_a("archiver", launch.program) and bool(staged_file(child, ""))
 
 
 def hosts_library(process: GuestProcess) -> bool:
     """Whether it only lends its process to a library, whose code is then all that runs."""
-    return process.program in programs("library_host")
+    return is_a("library_host", process.program)
 
 
 def _is_opener(process: GuestProcess, name: str) -> bool:
     if _is_named(process.start.image, name) and "staging" in path_tags(process.start.image):
         return False
-    program = process.program
-    is_known = any(program in programs(kind) for kind in _OPENERS) or bool(_OTHER_OPENERS.fullmatch(program))
-    return is_known or is_guests_program(process)
+    return is_a("opens_or_runs", process.program) or is_guests_program(process)
 
 
 def _is_wrapper(process: GuestProcess) -> bool:
     arguments = arguments_of(process.start.command_line)
-    if process.program in ("sh", "bash", "dash"):
+    if is_a("unix_shell", process.program):
         return arguments.startswith("-c ")
-    return process.program in programs("wrapper") or (process.program == "cmd" and bool(_PASSES_ON.search(arguments)))
+    return is_a("wrapper", process.program) or (process.program == "cmd" and bool(_PASSES_ON.search(arguments)))
 
 
 def _is_own_command(process: GuestProcess, other_arguments: str) -> bool:
     """Whether a system tool was told to do something to the file, rather than to run it."""
     if process.program == "cmd":
         return not _is_wrapper(process) and other_arguments.strip('"^ ').lower() not in ("/c", "/k")
-    is_opener = any(process.program in programs(kind) for kind in _OPENERS) or process.program == "msiexec"
-    return process.program in programs("tool") and not is_opener
+    return is_a("tool", process.program) and not is_a("opener", process.program)
 
 
 def _is_named(path: str, name: str) -> bool:

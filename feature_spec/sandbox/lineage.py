@@ -4,10 +4,11 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from feature_spec.event import arguments_of, base_name
+from feature_spec.knowledge.programs import is_a
 from feature_spec.overview import Role
 from feature_spec.sandbox.commands import paths_in_arguments, program_of
 from feature_spec.sandbox.injection import injections_by
-from feature_spec.sandbox.knowledge import Files, file_key, key_tags, path_tags, programs
+from feature_spec.sandbox.knowledge import Files, file_key, key_tags, path_tags
 from feature_spec.sandbox.launch import (
     hosts_library,
     is_guests_program,
@@ -168,10 +169,10 @@ class Lineage:
             return base_name(start.image) != start.image or not _is_resident(process)
         if any(path in self.written or path in self.staged for path in paths_in_arguments(start.command_line)):
             return True
-        if process.program in programs("document_host"):
+        if is_a("document_host", process.program):
             return "-embedding" in start.command_line.lower()
-        is_by_broker = process.parent is None or process.parent.program in programs("broker")
-        return process.program in programs("tool") and is_by_broker and not _is_upkeep(process)
+        is_by_broker = process.parent is None or is_a("broker", process.parent.program)
+        return is_a("tool", process.program) and is_by_broker and not _is_upkeep(process)
 
 
 def first_of_sample(run: Run) -> GuestProcess | None:
@@ -200,13 +201,13 @@ def _plain(command: str) -> str:
 
 def _is_resident(process: GuestProcess) -> bool:
     has_no_folder = base_name(process.start.image) == process.start.image
-    return process.program in programs("resident") and (has_no_folder or is_guests_program(process))
+    return is_a("resident", process.program) and (has_no_folder or is_guests_program(process))
 
 
 def _is_attendant(process: GuestProcess) -> bool:
     """Whether Windows starts it beside any program. With `--headless`, conhost runs a command instead."""
     is_genuine = is_guests_program(process) and "--headless" not in process.start.command_line.lower()
-    return process.program in programs("attendant") and is_genuine
+    return is_a("attendant", process.program) and is_genuine
 
 
 def _is_upkeep(process: GuestProcess) -> bool:

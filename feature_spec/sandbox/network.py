@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
+from feature_spec.knowledge.programs import is_a
 from feature_spec.sandbox.commands import host_of
-from feature_spec.sandbox.knowledge import host_tags, is_address, is_public, path_tags, programs
+from feature_spec.sandbox.knowledge import host_tags, is_address, is_public, path_tags
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.run import Act, GuestProcess, Traffic, behaviour
 
@@ -52,12 +53,12 @@ def network_behaviours(process: GuestProcess, traffic: Traffic) -> Iterator[Act]
 def _by_script_or_document(process: GuestProcess, foreign: list[tuple[Act, str]]) -> Iterator[Act]:
     if not is_guests_program(process):
         return
-    if process.program in programs("document_host"):
+    if is_a("document_host", process.program):
         for act, _ in foreign:
             saved = path_tags(act.detail) if act.kind == "url" else frozenset()
             if process.program == "eqnedt32" or not saved.isdisjoint(("program", "script")):
                 yield behaviour(act.time, "fetched from a document:", act.target)
-    elif process.program in programs("script_host") and process.start.staged and foreign:
+    elif is_a("script_host", process.program) and process.start.staged and foreign:
         # Where the sample gave the command, that is judged instead.
         yield behaviour(foreign[0][0].time, "fetched from a script:", foreign[0][0].target)
 

@@ -114,24 +114,3 @@ mutexes:
 services:
   security: '^(windefend|wdnissvc|sense|wscsvc|mpssvc|securityhealthservice|eventlog|sysmon\w*|sophos.*|mcafee.*|mcshield|ekrn|avp.*|sepmasterservice|mbamservice)$'
   data: 'sql|oracle|veeam|backup|^vss$|exchange|acronis|acrsch|^memtas$|^mepocs$|^gx(vss|blr|fwd|cvd|cimgr)$|^qb(fc|idp|cf)'
-
-programs:
-  # They run from the guest's start on, so none of them is the sample.
-  resident: lsass services svchost explorer winlogon wininit csrss smss dwm taskhost taskhostw spoolsv wmiprvse dllhost sihost system
-  # Windows starts these beside any program.
-  attendant: werfault wermgr dw20 dwwin conhost splwow64 consent
-  # They start programs on another's behalf.
-  broker: wmiprvse scrcons taskeng taskhost taskhostw svchost services explorer dllhost mmc wsmprovhost runtimebroker sihost
-  # What a sample would have a broker start. A guest rarely does so by itself.
-  tool: >-
-    cmd powershell pwsh wscript cscript mshta regsvr32 rundll32 msbuild installutil regasm regsvcs certutil bitsadmin curl
-    vssadmin wbadmin bcdedit wmic reg schtasks net net1 netsh taskkill wevtutil forfiles cmstp msiexec eqnedt32 fodhelper
-    computerdefaults eventvwr sdclt
-  library_host: rundll32 regsvr32 control odbcconf loader loader_x64 regasm regsvcs installutil
-  script_host: wscript cscript mshta powershell pwsh hh
-  document_host: winword excel powerpnt mspub msaccess onenote visio wordview eqnedt32 acrord32 acrobat foxitreader hwp wordpad
-  browser: iexplore chrome msedge firefox opera brave microsoftedge microsoftedgecp msedgewebview2 acrocef rdrcef outlook thunderbird
-  archiver: winrar 7zfm 7zg 7z
-  package_manager: dpkg apt apt-get rpm dnf yum systemctl update-rc.d
-  # They only pass a launch on.
-  wrapper: sudo env timeout nohup strace stap xdg-open xterm gnome-terminal openwith

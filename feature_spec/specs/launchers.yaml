@@ -1,7 +1,7 @@
 # The programs that run a command which they are given. Patterns are matched without regard to case.
 # Where an option can be read in two ways, repeat it with `*+`, or a hostile command takes for ever to match.
 #
-#   program         Its name, without `.exe`.
+#   program         Its names, written as in programs.yaml.
 #   takes           The lists in harmless.yaml that it can run. By default, the system's programs.
 #   options         Its own options, where they are to be kept even if no command follows.
 #   before          The further arguments that stand before the command.
@@ -20,12 +20,12 @@ launchers:
     before: '(\s+[-/](c|com\w*|e|ec|en\w*)\b|(?=\s+[^-/\s]))'
     usual: -Command
     encoded_after: '[-/](e|ec|en\w*)'
-  - program: (ba|da|a|z|k|c|tc|fi)?sh
+  - program: +unix_shell
     takes: [sh, linux]
     before: '(\s+--?[a-z-]+)*?\s+-[a-z]*c[a-z]?\b'
     usual: -c
   - {program: su|runuser, takes: [sh, linux], before: '(\s+\S+){0,4}?\s+(-l?c|--command)\b', usual: -c}
-  - {program: sudo|doas|pkexec, before: '(\s+(-[ugp]\s+\S+|--user\s+\S+|-\S+|\w+=\S*))*'}
+  - {program: +elevator pkexec, before: '(\s+(-[ugp]\s+\S+|--user\s+\S+|-\S+|\w+=\S*))*'}
   - {program: env|nohup|nice|ionice|setsid|stdbuf|time|timeout|busybox, before: '(\s+(-\S+|\w+=\S*|\d\S*))*'}
   # An option such as ProxyCommand holds a command of its own, and so is no wrapping.
   - {program: ssh|plink, takes: [sh, linux], before: '(?!.*-o\s*\W?\w*command)(\s+(-[bceijlmopw]\s+\S+|-\S+))*+\s+[^-\s]\S*', starts: false}

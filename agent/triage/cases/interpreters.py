@@ -3,15 +3,9 @@
 import re
 
 from feature_spec.event import program_name
+from feature_spec.knowledge.programs import is_a
 from feature_spec.process import Identity
 
-# Shells, interpreters, and the hosts in which Windows runs other people's code.
-_INTERPRETER = re.compile(
-    r"cmd|powershell(?:_ise)?|pwsh|(?:a|ba|c|da|fi|k|rba|tc|z)?sh|busybox|wsl|osascript"
-    r"|(?:pythonw?|pypy|perl|ruby|php|lua|tclsh)[\d.]*|py|node(?:js)?|deno|bun|javaw?|dotnet|rscript|autoit3|autohotkey"
-    r"|[cw]script|mshta|rundll32|regsvr32|msbuild|dllhost|svchost|wsmprovhost|wmiprvse|scrcons"
-    r"|wmic|netsh|diskshadow|ntdsutil|sqlcmd|psql|mysql"
-)
 _OPTION = r"--?[a-z-]*|/[a-z](?::\w+)?"
 _SETTING = r"[-/](?:ex\w*|ep|w\w*|v\w*|inp\w*|out\w*) \w+(?:\.\d+)?"
 _ONLY_OPTIONS = re.compile(rf"(?:(?:{_SETTING}|{_OPTION}) )*+")
@@ -21,7 +15,7 @@ _STAYS_OPEN = re.compile(r"(?:\S+ ){0,8}?(?:/k|-noexit|-command -|-c -) ")
 
 def runs_unseen_code(who: Identity) -> bool:
     """True of an interpreter that has no command line, or takes its commands from its input."""
-    if not any(_INTERPRETER.fullmatch(program_name(name)) for name in (who.image, who.original_name)):
+    if not any(is_a("runs_code", program_name(name)) for name in (who.image, who.original_name)):
         return False
     arguments = "".join(f"{word} " for word in who.arguments.lower().split())
     return bool(_ONLY_OPTIONS.fullmatch(arguments) or _STAYS_OPEN.match(arguments))

@@ -9,13 +9,14 @@ from functools import lru_cache
 from xxhash import xxh3_64_intdigest
 
 from agent.detection.deeds import Deed
-from agent.detection.evidence import Trace, is_installed
+from agent.detection.evidence import Trace
 from agent.detection.explanation import program
 from agent.store.findings import FindingRow
 from agent.store.ties import Role, Tie
 from feature_spec.event import STAND_IN, arguments_of, base_name, program_name
 from feature_spec.knowledge.attack import parent_of
 from feature_spec.knowledge.matching import plain_path
+from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.process import Identity, Plant, PlantKind, Snapshot
 from feature_spec.processes.host import host_key, is_session_root
 from feature_spec.processes.plants import RUNNABLE_ENDINGS
@@ -34,8 +35,6 @@ _MADE_BY: dict[str, PlantKind] = {"T1053": "task", "T1543": "service"}
 _MADE_BY |= dict.fromkeys(("T1037", "T1546", "T1547"), "autostart")
 _IS_ONE_PATH = re.compile(r"[a-z]:\\[^:/]+\.\w{2,3}", re.IGNORECASE)
 _LAUNCHED = "launched "
-# They run tasks and WMI's scripts.
-_OTHER_LAUNCHERS = ("taskeng", "taskhost", "scrcons")
 _BRINGS_A_FILE = ("T1105", "T1570", "T1140", "T1036", "T1222")
 _SYSTEM_ACCOUNT = re.compile(r".*\bnt\b.*\\.*|(.*\\)?(system|root|0|s-1-[\d-]+|.*\$)")
 _SHORTEST_ARGUMENTS, _ARGUMENTS_COMPARED = 12, 60
@@ -129,7 +128,7 @@ def _line_of(snapshot: Snapshot) -> tuple[list[Identity], Identity | None]:
     """The process with its ancestors, up to the first that starts everything on a host; and that one."""
     line = [snapshot.who]
     for ancestor in snapshot.ancestors:
-        if is_session_root(ancestor) or program_name(ancestor.image) in _OTHER_LAUNCHERS:
+        if is_session_root(ancestor) or is_a("task_runner", program_name(ancestor.image)):
             return line, ancestor
         line.append(ancestor)
     return line, None
@@ -188,7 +187,12 @@ def _files_in(command: str) -> tuple[str, ...]:
                 is_path or not word.lower().endswith((".exe", ".com"))
             )
             is_in_folder = word.startswith(("/", "./")) and word.count("/") + word.startswith(".") > 1
-            if (is_runnable or is_in_folder) and "://" not in word and not is_installed(word) and word != "/dev/null":
+            if (
+                (is_runnable or is_in_folder)
+                and "://" not in word
+                and not is_in("common", word)
+                and word != "/dev/null"
+            ):
                 found.append(word)
     return tuple(found[:_MAX_FILES_IN_COMMAND])
 

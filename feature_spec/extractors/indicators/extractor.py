@@ -11,6 +11,7 @@ from feature_spec.extractor import Explanation, Extractor, Facts
 from feature_spec.extractors.indicators.chains import ACTOR, Chains, ChainSettings, actor_in
 from feature_spec.knowledge.indicators import SUBJECTS, Indicator, all_indicators
 from feature_spec.knowledge.matching import bundled_matcher
+from feature_spec.knowledge.programs import is_a
 from feature_spec.process import Process
 from feature_spec.processes.actors import SAYS, Actor, actor_of
 from feature_spec.processes.clock import LastSeen
@@ -31,8 +32,6 @@ _RELATIVES = {
     "earlier_children": "an earlier child",
     "siblings": "a sibling",
 }
-# What these are asked to run shows its own signs when it starts.
-_ONLY_PASS_ON = ("sudo", "doas")
 _LONGEST_TYPED_SCRIPT = 2000
 _GRADE_ORDER = {"strong": 0, "medium": 1, "weak": 2, "context": 3}
 
@@ -103,7 +102,7 @@ class Indicators(Extractor):
             if event.installs:
                 observation.process.facts |= {ACTOR + event.installs: 1, _ACTOR_IS_GIVEN: 1}
             shown = self._matcher.at_start(event, ancestors[0].image if ancestors else event.parent_image)
-            if event.image.endswith(_ONLY_PASS_ON) and program_name(event.image) in _ONLY_PASS_ON:
+            if is_a("elevator", program_name(event.image)):
                 shown = [one for one in shown if one.grade in ("strong", "context")]
             self._record(shown, event, observation)
         elif rules := self._matcher.candidates(event.kind, event.target, event.detail):

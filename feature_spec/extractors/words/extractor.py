@@ -3,7 +3,6 @@
 They are read from a snapshot's kept text, which is masked, and are never stored as facts.
 """
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain, pairwise
@@ -15,6 +14,7 @@ from feature_spec.event import base_name, program_name
 from feature_spec.extractor import Explanation, Extractor
 from feature_spec.extractors.words.unstaging import unstaged
 from feature_spec.knowledge.indicators import all_indicators
+from feature_spec.knowledge.programs import is_a
 from feature_spec.process import Act, Action, Identity, Snapshot
 from feature_spec.processes.actors import actor_of
 from feature_spec.text.words import MAX_WORDS, SAMPLE, destination_words, private_words, words_in
@@ -31,10 +31,6 @@ BY_SOFTWARE_MARK = "software:"
 # These come after the pairs.
 STRONG_ACT_WORD = "did:"
 
-_STARTS_ANYTHING = re.compile(
-    r"|cmd|powershell(_ise)?|pwsh|[wc]script|mshta|rundll32|\w{0,3}sh|busybox|(python|perl|ruby|php|node|java)\S*"
-    r"|explorer|userinit|services|svchost|taskhostw?|wmiprvse|wsmprovhost|sshd|sudo|su|systemd|init|crond?|.*[<>].*"
-)
 _VERBS = {"file_create": "wrote", "registry_set": "set", "network_connect": "contacted", "dns_query": "contacted"}
 _LAST_PARTS = 3
 _SAYS = {
@@ -114,7 +110,9 @@ def _setting_of(host: str, user: str, image: str, parent_image: str, grandparent
     if SAMPLE in f"{image}{parent}{grandparent}":
         others = [word for word in others if SAMPLE not in word and word != "folder:"]
         leading = [NO_WORD if SAMPLE in word else word for word in leading]
-    return _Setting(private, program, parent, not _STARTS_ANYTHING.fullmatch(parent), tuple(leading), tuple(others))
+    # A placeholder, such as that for a sample, stands for a parent that is not known.
+    is_job = bool(parent) and not {"<", ">"} & set(parent) and not is_a("starts_anything", parent)
+    return _Setting(private, program, parent, is_job, tuple(leading), tuple(others))
 
 
 # Commands repeat, and a process is scored again as it acts. The cache is small, since an entry can be large.

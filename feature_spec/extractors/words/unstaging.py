@@ -9,10 +9,11 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from feature_spec.event import Event, base_name
+from feature_spec.event import Event, base_name, program_name
+from feature_spec.knowledge.programs import is_a
 from feature_spec.process import MAX_ANCESTORS, Action, Identity, Snapshot
 from feature_spec.sandbox.commands import host_of, program_of
-from feature_spec.sandbox.knowledge import file_key, host_tags, key_tags, path_tags, programs
+from feature_spec.sandbox.knowledge import file_key, host_tags, key_tags, path_tags
 from feature_spec.sandbox.launch import is_guests_program, is_opened_from_archive, passes_launch_on, staged_file
 from feature_spec.sandbox.run import GuestProcess
 from feature_spec.text.paths import command_in_one_form, one_form
@@ -53,7 +54,7 @@ def _launches(line: list[Identity], first: int, submitted: str) -> tuple[set[int
         GuestProcess(Event("process_start", 0, image=who.image, command_line=who.command_line)) for who in line
     ]
     top = processes[first]
-    if top.program in programs("resident") and is_guests_program(top):
+    if is_a("resident", top.program) and is_guests_program(top):
         return {first}, []
     file = staged_file(top, submitted)
     if not file or not _may_be_launch(top, file, processes[first - 1].program if first else "", len(line), submitted):
@@ -71,7 +72,7 @@ def _launches(line: list[Identity], first: int, submitted: str) -> tuple[set[int
 
 def _may_be_launch(top: GuestProcess, file: str, parent: str, depth: int, submitted: str) -> bool:
     """The top of a line may instead have been started for the sample, or be the last ancestor that is kept."""
-    if parent not in programs("broker") and (parent or depth <= MAX_ANCESTORS):
+    if not is_a("broker", parent) and (parent or depth <= MAX_ANCESTORS):
         return True
     is_staged = "staging" in path_tags(file) or submitted.lower() in file.lower()
     return is_staged and (parent in ("", "explorer") or file == top.start.image)
@@ -81,10 +82,11 @@ def _is_part_of(launch: GuestProcess, child: GuestProcess, staged: str) -> bool:
     """Whether a launch's child is a fork of it, a helper of the browser or reader, or the library's next host."""
     if file_key(child.start.image) != file_key(launch.start.image):
         return False
-    is_hosted = base_name(program_of(child.start.command_line)).lower().removesuffix(".exe") in programs("library_host")
+    is_hosted = is_a("library_host", program_name(program_of(child.start.command_line)))
     return (
         child.start.command_line == launch.start.command_line
-        or child.program in programs("browser") | programs("document_host")
+        or is_a("browser", child.program)
+        or is_a("document_host", child.program)
         or (is_hosted and file_key(child.start.image) == file_key(staged))
     )
 
