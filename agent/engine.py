@@ -10,14 +10,16 @@ from pathlib import Path
 from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline
+from agent.detection.sampler import Sampler
 from agent.store import counters, labels, processes, rejections, rule_records, scores, site_sample
 from agent.store.database import Database
 from agent.store.settings import LAST_EVENT_TIME
-from agent.triage.cases.scope import MaliciousRepeats, repeat_key_of
+from agent.triage.cases.scope import MaliciousRepeats, key_start_of
 from agent.triage.recording.recorder import Recorder
 from feature_spec.extractors.rules.watcher import MATCHED
 from feature_spec.reading.batch import Batch
 from feature_spec.rules.rule_set import RuleSet
+from feature_spec.spec import SPEC_NAMES
 from feature_spec.table import MAX_PROCESSES
 
 log = logging.getLogger("vedette")
@@ -36,7 +38,8 @@ class Engine:
         rules: RuleSet | None = None,
     ) -> None:
         self.database, self._publish = database, publish
-        self.pipeline = Pipeline(models, max_processes, keeps_sample=database.folder is not None, rules=rules)
+        self._sampler = Sampler({spec: site_sample.one_in(database, spec) for spec in SPEC_NAMES})
+        self.pipeline = Pipeline(models, max_processes, self._sampler if database.folder else None, rules)
         self.counters: Counter[str] = Counter()
         self._recorder: Recorder | None = None
         processes.restore_table(database, self.pipeline.table)
@@ -64,7 +67,7 @@ class Engine:
         self.counters.update(outcome.counters)
         if outcome.cases:
             self.recorder.record(outcome.cases)
-        site_sample.add(self.database, outcome.examined)
+        self._sampler.one_in |= site_sample.add(self.database, outcome.examined)
         for report in outcome.reports:
             self.recorder.record_report(report)
         if outcome.explanations:
@@ -73,7 +76,7 @@ class Engine:
     def save_processes(self) -> None:
         """Write what has changed in the process table, where a label can then find it."""
         if self.database.folder:
-            processes.save_table(self.database, self.pipeline.table, repeat_key_of)
+            processes.save_table(self.database, self.pipeline.table, key_start_of)
         self.pipeline.table.forget_changes()
 
     def save(self) -> list[Case]:

@@ -102,6 +102,8 @@ class Examined(msgspec.Struct, gc=False):
     key: str
     snapshot: Snapshot
     count: int = 0
+    # How many more they stand for, which lost the draw and were not read.
+    passed_over: float = 0.0
 
 
 class ReportOutcome(msgspec.Struct):

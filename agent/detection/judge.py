@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from agent.detection.case import Case, Contacts, Examined, case_id_of, digest
+from agent.detection.case import Case, Contacts, case_id_of
 from agent.detection.decision import Situation, is_drawn_for_audit
 from agent.detection.model import Model, uncertainty
+from agent.detection.sampler import Sampler
 from agent.detection.scorer import Opinion, Scorer, Vector
 from feature_spec.process import Snapshot
 
 # Says of a snapshot and a detector whether to pass it on however it scores.
 Wanted = Callable[[Snapshot, str], bool]
-# What has been examined, by spec and vector.
-Tally = dict[tuple[str, Vector], Examined]
 
 
 class Judge:
@@ -26,18 +25,18 @@ class Judge:
         # By model version: the scores since this was last emptied, for watching drift.
         self.scores: dict[str, list[float]] = defaultdict(list)
 
-    def judge(self, snapshots: Iterable[Snapshot], examined: Tally | None = None) -> list[Case | Contacts]:
+    def judge(self, snapshots: Iterable[Snapshot], sampler: Sampler | None = None) -> list[Case | Contacts]:
         """In the snapshots' order: a case for each that needs attention, and the contacts of the others."""
         found: list[Case | Contacts] = []
-        judged = self._opinions(snapshots, with_words=examined is not None)
+        judged = self._opinions(snapshots)
         doubted = [(scorer, vector) for scorer, _, vector, opinion in judged if opinion.level != "quiet"]
         for scorer in self._scorers:
             scorer.explain([vector for its_scorer, vector in doubted if its_scorer is scorer])
         for scorer, snapshot, vector, opinion in judged:
             manifest = scorer.model.manifest
             is_read = not snapshot.text_only or bool(scorer.spec.text_kinds)
-            if examined is not None and is_read:
-                _count(examined, snapshot, vector)
+            if sampler and is_read:
+                sampler.offer(snapshot, scorer, vector)
             if not snapshot.text_only:
                 self.scores[manifest.version].append(opinion.score)
             # A report's verdict is never left to chance.
@@ -71,23 +70,14 @@ class Judge:
         leans = [opinion.leans or [-1.0] for *_, opinion in self._opinions(snapshots)]
         return uncertainty(np.array(leans)).tolist() if leans else []
 
-    def _opinions(
-        self, snapshots: Iterable[Snapshot], with_words: bool = False
-    ) -> list[tuple[Scorer, Snapshot, Vector, Opinion]]:
+    def _opinions(self, snapshots: Iterable[Snapshot]) -> list[tuple[Scorer, Snapshot, Vector, Opinion]]:
         snapshots = list(snapshots)
         by_spec = defaultdict(list)
         for scorer in self._scorers:
-            reads_words = with_words or scorer.model.site is not None
+            reads_words = scorer.model.site is not None
             vectors = [scorer.vector_of(one, reads_words) for one in snapshots if one.spec == scorer.spec.name]
             by_spec[scorer.spec.name].append((scorer, zip(vectors, scorer.opinions(vectors), strict=True)))
         return [(scorer, one, *next(judged)) for one in snapshots for scorer, judged in by_spec[one.spec]]
-
-
-def _count(examined: Tally, snapshot: Snapshot, vector: Vector) -> None:
-    entry = examined.get((snapshot.spec, vector))
-    if entry is None:
-        entry = examined[snapshot.spec, vector] = Examined(digest(snapshot.spec, repr(vector)), snapshot)
-    entry.count += 1
 
 
 def _situation(snapshot: Snapshot, scorer: Scorer, is_disputed: bool = False) -> Situation:

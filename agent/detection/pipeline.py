@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from agent.detection.case import Case, Contacts, Examined, ReportOutcome
-from agent.detection.judge import Judge, Tally
+from agent.detection.judge import Judge
 from agent.detection.model import Model
+from agent.detection.sampler import Sampler
 from feature_spec.event import FILE_CHANGES, Report
 from feature_spec.process import Snapshot
 from feature_spec.reading.batch import Batch
@@ -63,10 +64,10 @@ class Pipeline:
         self,
         models: Mapping[str, Model],
         max_processes: int = MAX_PROCESSES,
-        keeps_sample: bool = False,
+        sampler: Sampler | None = None,
         rules: RuleSet | None = None,
     ) -> None:
-        self.keeps_sample = keeps_sample
+        self.sampler = sampler
         self.table = ProcessTable((), max_processes, rules=rules)
         self.use_models(models)
 
@@ -80,16 +81,14 @@ class Pipeline:
         """Observe and judge a batch from the file or topic `source`."""
         # A file's name need not be valid Unicode, but stored text must be.
         outcome, source = tally(batch), keep_text(source.encode(errors="backslashreplace").decode(), _LONGEST_SOURCE)
-        # Sandbox runs stay out of the sample: they are not what the site ordinarily does.
-        examined: Tally | None = {} if self.keeps_sample else None
         for start in range(0, len(batch.events), _SLICE_EVENTS):
             if snapshots := self.table.observe(batch.events[start : start + _SLICE_EVENTS], source):
-                outcome.cases += self.judge.judge(_without_floods(snapshots), examined)
+                outcome.cases += self.judge.judge(_without_floods(snapshots), self.sampler)
         for case in outcome.cases:
             if isinstance(case, Case):
                 case.uncut_commands = self.table.uncut_commands(case.snapshot)
-        if examined:
-            outcome.examined = list(examined.values())
+        outcome.examined = self.sampler.take() if self.sampler else []
+        # Sandbox runs stay out of the sample: they are not what the site ordinarily does.
         outcome.reports = [self._judge_report(report, source) for report in batch.reports]
         if self.table.counters:
             outcome.counters += self.table.counters

@@ -68,7 +68,7 @@ class Central:
 
         for examined in news.sample:
             require_sound_snapshot(examined.snapshot)
-            if not 0 < examined.count < 1e12:
+            if not (0 < examined.count < 1e12 and 0 <= examined.passed_over < 1e12):
                 raise ValueError("a count in its sample is out of range")
         site_sample.add(engine.database, news.sample, agent)
         if news.case:

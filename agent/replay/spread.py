@@ -13,6 +13,7 @@ from backports import zstd
 from agent.detection.judge import Judge, Wanted
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline, tally
+from agent.detection.sampler import Sampler
 from agent.parallel import Workers
 from agent.replay.inputs import RepeatFilter, read_input
 from feature_spec.event import Event
@@ -31,6 +32,7 @@ class _Setup:
     wanted: Wanted | None
     max_processes: int
     forced_format: str | None
+    sampler: Sampler | None
     returns_processes: bool
     rules: RuleSet | None
 
@@ -44,7 +46,7 @@ class _Setup:
         return fields_for(self.rules)
 
     def pipeline(self) -> Pipeline:
-        pipeline = Pipeline(self.models, self.max_processes, keeps_sample=self.returns_processes, rules=self.rules)
+        pipeline = Pipeline(self.models, self.max_processes, self.sampler and Sampler(self.sampler.one_in), self.rules)
         pipeline.judge = self._judge
         pipeline.judge.wanted = self.wanted
         pipeline.judge.scores.clear()
@@ -118,6 +120,7 @@ def spread(
         pipeline.judge.wanted,
         pipeline.table.max_processes,
         forced_format,
+        pipeline.sampler,
         keep_processes,
         pipeline.table.rules,
     )

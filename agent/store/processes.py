@@ -1,24 +1,44 @@
-"""The process table across restarts, and a history of the processes that have left it."""
+"""The process table across restarts, and a history of the processes that have left it.
 
+Most of what is known of a process is the same for its siblings. That part, its setting, is stored once for all of them.
+"""
+
+import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from agent.store.database import Database
-from agent.store.filters import Conditions, searchable
-from feature_spec.process import Process
+from agent.store.filters import Conditions, searchable, words_of
+from feature_spec.process import Identity, Process
 from feature_spec.processes.host import HostState
 from feature_spec.table import ProcessTable
 
-RepeatKeyOf = Callable[[Process], str]
+# Gives a process's repeat key, or only the start of that: see `agent.triage.cases.scope`.
+KeyOf = Callable[[Process], str]
+
+
+class _Setting(msgspec.Struct, array_like=True, gc=False):
+    host: str
+    user: str
+    image: str
+    original_name: str
+    hashes: str
+    ancestors: tuple[Identity, ...]
+    # Only of a process that has done nothing yet. A busy one's would make a new setting each time that it is stored.
+    facts: dict[str, int]
+
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_process = msgspec.msgpack.Decoder(Process).decode
+_decode_setting = msgspec.msgpack.Decoder(_Setting).decode
 _UPSERT = (
-    "INSERT INTO processes (id, is_live, stored, last_time, repeat_key, text, state) VALUES (?, ?, ?, ?, ?, ?, ?) "
-    "ON CONFLICT DO UPDATE SET is_live = excluded.is_live, stored = excluded.stored, last_time = excluded.last_time, "
-    "repeat_key = excluded.repeat_key, text = excluded.text, state = excluded.state"
+    "INSERT INTO processes (id, is_live, stored, last_time, repeat_key, text, state, setting) "
+    "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET is_live = excluded.is_live, stored = excluded.stored, "
+    "last_time = excluded.last_time, repeat_key = excluded.repeat_key, text = excluded.text, state = excluded.state, "
+    "setting = excluded.setting"
 )
 
 
@@ -28,43 +48,88 @@ def restore_table(database: Database, table: ProcessTable) -> None:
     table.restore(hosts, live(database))
 
 
-def live(database: Database) -> Iterator[Process]:
-    """The processes that are in the table."""
-    return (_decode_process(state) for (state,) in database.execute("SELECT state FROM processes WHERE is_live"))
-
-
-def save_table(database: Database, table: ProcessTable, repeat_key_of: RepeatKeyOf) -> None:
+def save_table(database: Database, table: ProcessTable, key_start_of: KeyOf) -> None:
     """Write what has changed in the table."""
     changed, hosts = table.changed, table.changed_hosts
-    save(database, table.forgotten, repeat_key_of, is_live=False)
+    _save(database, table.forgotten, key_start_of, is_live=False)
     gone = ((key,) for key, process in changed.items() if process is None)
     database.execute_many("UPDATE processes SET is_live = 0 WHERE id = ? AND is_live", gone)
-    save(database, filter(None, changed.values()), repeat_key_of, is_live=True)
+    _save(database, filter(None, changed.values()), key_start_of, is_live=True)
     database.execute_many("DELETE FROM hosts WHERE name = ?", ((key,) for key, one in hosts.items() if one is None))
     database.execute_many(
         "REPLACE INTO hosts VALUES (?, ?)", ((key, _encode(one)) for key, one in hosts.items() if one)
     )
 
 
-def save(database: Database, processes: Iterable[Process], repeat_key_of: RepeatKeyOf, is_live: bool) -> None:
-    """Store processes, or replace them."""
-    now = time.time()
+def _save(database: Database, processes: Iterable[Process], key_start_of: KeyOf, is_live: bool) -> None:
+    now, numbers = time.time(), dict[bytes, int]()
     rows = (
-        (one.who.id, is_live, now, one.last_time, repeat_key_of(one), _search_text(one), _encode(one))
+        (one.who.id, is_live, now, one.last_time, key_start_of(one), *_taken_apart(database, one, numbers))
         for one in processes
     )
     database.execute_many(_UPSERT, rows)
 
 
-def _search_text(process: Process) -> str:
+def _taken_apart(database: Database, process: Process, numbers: dict[bytes, int]) -> tuple[str, bytes, int]:
+    """A process's own text to search, its own state, and its setting's number. `numbers` holds those looked up."""
     who = process.who
-    return searchable(f"{who.id} {process.host} {who.pid} {who.uid} {who.user} {who.image} {who.command_line}")
+    own_facts, shared_facts = (process.facts, {}) if process.timeline else ({}, process.facts)
+    setting = _Setting(
+        process.host, who.user, who.image, who.original_name, who.hashes, process.ancestors, shared_facts
+    )
+    packed = _encode(setting)
+    if (number := numbers.get(packed)) is None:
+        number = numbers[packed] = _number_of(database, setting, packed)
+    own_who = replace(who, id="", user="", image="", original_name="", hashes="")
+    own = replace(process, who=own_who, host="", ancestors=(), facts=own_facts)
+    return searchable(f"{who.id} {who.pid} {who.uid} {who.command_line}"), _encode(own), number
+
+
+def _number_of(database: Database, setting: _Setting, packed: bytes) -> int:
+    digest = hashlib.blake2b(packed, digest_size=16).digest()
+    return database.value("SELECT id FROM process_settings WHERE digest = ?", digest) or database.put(
+        "process_settings",
+        digest=digest,
+        text=searchable(f"{setting.host} {setting.user} {setting.image}"),
+        body=packed,
+    )
+
+
+def _select(database: Database, condition: str, *parameters: object) -> Iterator[Process]:
+    """Processes with one setting share its parts in memory too. A row from state format 2 has none, and is whole."""
+    settings: dict[int, _Setting] = {}
+    query = f"SELECT id, state, setting FROM processes WHERE {condition}"
+    for process_id, state, number in database.execute(query, parameters):
+        process = _decode_process(state)
+        if number:
+            if number not in settings:
+                settings[number] = _decode_setting(
+                    database.value("SELECT body FROM process_settings WHERE id = ?", number)
+                )
+            _put_together(process_id, process, settings[number])
+        yield process
+
+
+def _put_together(process_id: str, own: Process, shared: _Setting) -> None:
+    own.who = replace(
+        own.who,
+        id=process_id,
+        user=shared.user,
+        image=shared.image,
+        original_name=shared.original_name,
+        hashes=shared.hashes,
+    )
+    own.host, own.ancestors, own.facts = shared.host, shared.ancestors, own.facts or shared.facts.copy()
+
+
+def live(database: Database) -> Iterator[Process]:
+    """The processes that are in the table."""
+    return _select(database, "is_live")
 
 
 def find(database: Database, process_id: str) -> Process | None:
     """The process with this id."""
-    state = database.value("SELECT state FROM processes WHERE id = ?", process_id)
-    return _decode_process(state) if state else None
+    return next(iter(list(_select(database, "id = ?", process_id))), None)
 
 
 def ids_starting(database: Database, start: str, most: int) -> list[str]:
@@ -72,15 +137,44 @@ def ids_starting(database: Database, start: str, most: int) -> list[str]:
     return database.column("SELECT id FROM processes WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
 
 
-def with_repeat_key(database: Database, key: str) -> list[Process]:
-    """The runs of one program, parent and command."""
-    return [_decode_process(one) for one in database.column("SELECT state FROM processes WHERE repeat_key = ?", key)]
+def with_repeat_key(database: Database, key: str, key_start: str, repeat_key_of: KeyOf) -> list[Process]:
+    """The runs of one program, parent and command. Those that have only the key's start get their whole key first."""
+    if key != key_start and database.row("SELECT 1 FROM processes WHERE repeat_key = ? LIMIT 1", key_start):
+        with database.transaction():
+            _set_keys(database, _select(database, "repeat_key = ?", key_start), repeat_key_of)
+    return list(_select(database, "repeat_key = ?", key))
+
+
+def set_all_keys(database: Database, key_start_of: KeyOf) -> None:
+    """Forget the repeat keys that an earlier release worked out."""
+    _set_keys(database, _select(database, "1"), key_start_of)
+
+
+def _set_keys(database: Database, processes: Iterable[Process], key_of: KeyOf) -> None:
+    keys = [(key_of(one), one.who.id) for one in processes]
+    database.execute_many("UPDATE processes SET repeat_key = ?1 WHERE id = ?2 AND repeat_key != ?1", keys)
+
+
+def change_all(database: Database, change: Callable[[Process], Process]) -> None:
+    """Replace each stored process with what `change` makes of it. Nothing of the old one stays."""
+    numbers: dict[bytes, int] = {}
+    for row_id in database.integers("SELECT rowid FROM processes"):
+        (process,) = _select(database, "rowid = ?", row_id)
+        statement = "UPDATE processes SET text = ?, state = ?, setting = ? WHERE rowid = ?"
+        database.execute(statement, (*_taken_apart(database, change(process), numbers), row_id))
+    delete_unused_settings(database)
+
+
+def delete_unused_settings(database: Database) -> None:
+    """Those whose processes have all been deleted, or have changed."""
+    database.execute("DELETE FROM process_settings WHERE id NOT IN (SELECT setting FROM processes)")
 
 
 def matching(database: Database, search: str) -> list[int]:
     """The row numbers of those whose host, ids, user, program or command hold each word, the last seen first."""
     where = Conditions()
-    where.add_words("text", search)
+    for word in words_of(search):
+        where.add("(instr(text, ?) OR setting IN (SELECT id FROM process_settings WHERE instr(text, ?)))", word, word)
     # `+` keeps a search off the index, since one pass over the table is quicker than jumping about in it.
     order = "+last_time" if where.values else "last_time"
     return database.integers(f"SELECT rowid FROM processes WHERE {where} ORDER BY {order} DESC", *where.values)
@@ -88,8 +182,7 @@ def matching(database: Database, search: str) -> list[int]:
 
 def numbered(database: Database, numbers: Iterable[int]) -> list[Process]:
     """The processes with these row numbers, in their order."""
-    states = (database.value("SELECT state FROM processes WHERE rowid = ?", number) for number in numbers)
-    return [_decode_process(state) for state in states if state]
+    return [process for number in numbers for process in _select(database, "rowid = ?", number)]
 
 
 def count_live(database: Database) -> int:

@@ -1,6 +1,7 @@
 """Deletes old rows. Each function returns how many. Labels are never deleted."""
 
 from agent.store.database import Database
+from agent.store.processes import delete_unused_settings
 
 MAX_SCORE_BATCHES = 20_000
 # One pass deletes no more cases than this, so that it never holds up an alert for long.
@@ -52,7 +53,9 @@ def delete_past_processes(database: Database, stored_before: float, most_kept: i
     """The oldest of the processes that have left the table."""
     past = "SELECT rowid FROM processes WHERE NOT is_live ORDER BY stored DESC LIMIT -1 OFFSET ?"
     too_many = _delete(database, "processes", f"rowid IN ({past})", most_kept)
-    return too_many + _delete(database, "processes", "stored < ? AND NOT is_live", stored_before)
+    too_old = _delete(database, "processes", "stored < ? AND NOT is_live", stored_before)
+    delete_unused_settings(database)
+    return too_many + too_old
 
 
 def delete_scores(database: Database) -> int:

@@ -7,7 +7,7 @@ from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.filters import Filter
 from agent.triage.cases import queue
-from agent.triage.cases.scope import group_id_of, repeat_key_of, scope_of
+from agent.triage.cases.scope import group_id_of, key_start_of, scope_of
 from agent.triage.cases.standing import Standing
 from agent.triage.incidents.joining import Joiner
 from agent.triage.labels.answers import apply_labels
@@ -18,7 +18,7 @@ from agent.triage.recording.recorder import news_of, recording
 
 def derive_again(database: Database) -> None:
     """Give labels, cases and processes today's scope, and announce each case that then opens or closes."""
-    processes.save(database, list(processes.live(database)), repeat_key_of, is_live=True)
+    processes.set_all_keys(database, key_start_of)
     skipped = {row.group_id: row.skipped for row in queue_rows.ranked(database) if row.skipped}
     groups = {row.group_id for row in queue_rows.ranked(database)}
     skipped_cases = {}

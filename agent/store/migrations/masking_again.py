@@ -12,9 +12,8 @@ from msgspec.structs import replace
 
 from agent.detection.case import Case, decode_case
 from agent.presentation import safe_json
-from agent.store import reports
+from agent.store import processes, reports
 from agent.store.database import Database
-from agent.store.filters import searchable
 from feature_spec.event import Sample
 from feature_spec.process import DETAIL_SEPARATORS, Action, Identity, Process, Snapshot
 from feature_spec.rules.facts import RULE
@@ -29,7 +28,7 @@ _REGISTRY_KEY = re.compile(r"HK[A-Z_]{1,20}\\|\\REGISTRY\\", re.IGNORECASE)
 
 def mask_again(database: Database) -> None:
     """Mask all stored evidence. `agent.triage.upgrade` must follow, to work out what is derived from it."""
-    _mask_processes(database)
+    processes.change_all(database, _mask_process)
     if rewrite(database, "case_bodies", "body", _mask_body):
         # A text that is only replaced would linger in the search's index.
         database.execute("DELETE FROM finding_text")
@@ -80,15 +79,9 @@ def mask_fact(name: str) -> str:
     return name if name.startswith(RULE) else view + colon + mask_secrets(value)
 
 
-def _mask_processes(database: Database) -> None:
-    for row_id in database.column("SELECT rowid FROM processes"):
-        state, text = database.rows("SELECT state, text FROM processes WHERE rowid = ?", row_id)[0]
-        old = msgspec.msgpack.decode(state, type=Process)
-        sampled = {kind: tuple(map(mask_secrets, targets)) for kind, targets in old.sampled.items()}
-        if (new := replace(_mask_evidence(old), sampled=sampled)) != old:
-            text = text.replace(searchable(old.who.command_line), searchable(new.who.command_line))
-            statement = "UPDATE processes SET state = ?, text = ? WHERE rowid = ?"
-            database.execute(statement, (msgspec.msgpack.encode(new), text, row_id))
+def _mask_process(old: Process) -> Process:
+    sampled = {kind: tuple(map(mask_secrets, targets)) for kind, targets in old.sampled.items()}
+    return replace(_mask_evidence(old), sampled=sampled)
 
 
 def _mask_reports(database: Database) -> None:

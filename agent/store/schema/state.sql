@@ -10,7 +10,10 @@ CREATE TABLE rejections (
 CREATE TABLE hosts (name TEXT PRIMARY KEY, state BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE processes (
     id TEXT PRIMARY KEY, is_live INTEGER NOT NULL, stored REAL NOT NULL, last_time REAL NOT NULL,
-    repeat_key TEXT NOT NULL, text TEXT NOT NULL, state BLOB NOT NULL
+    repeat_key TEXT NOT NULL, text TEXT NOT NULL, state BLOB NOT NULL, setting INTEGER NOT NULL
+);
+CREATE TABLE process_settings (
+    id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, text TEXT NOT NULL, body BLOB NOT NULL
 );
 CREATE INDEX processes_by_age ON processes (stored, last_time, is_live);
 CREATE INDEX processes_by_last_time ON processes (last_time);
@@ -65,7 +68,7 @@ CREATE TABLE suppressions (
 -- What the site runs, and what became of each label.
 CREATE TABLE sample (
     key TEXT PRIMARY KEY, spec TEXT NOT NULL, count INTEGER NOT NULL, weight REAL NOT NULL, unsent INTEGER NOT NULL,
-    stored REAL NOT NULL, agent TEXT NOT NULL, snapshot BLOB NOT NULL
+    stored REAL NOT NULL, agent TEXT NOT NULL, snapshot BLOB NOT NULL, unsent_weight REAL NOT NULL
 );
 CREATE INDEX sample_by_spec ON sample (spec);
 CREATE TABLE label_outcomes (

@@ -17,34 +17,43 @@ from feature_spec.process import Act, Identity, Process, Snapshot
 from feature_spec.rules.facts import acted_on
 from feature_spec.spec import load_spec
 
-_steady_image = lru_cache(maxsize=1024)(steady_image)
+_START_LENGTH = len(digest())
 _steady_command = lru_cache(maxsize=2048)(steady_command)
 _MAY_HOLD_A_TIME = re.compile(r"\d{10}")
 
 
 def repeat_key_of(process: Process | Snapshot) -> str:
     """Equal for two runs of the same program, by the same parent, with the same command."""
-    return _repeat_key(process.who, process.ancestors, _is_of_known_sample(process))
+    who, start = process.who, key_start_of(process)
+    if who.uid.startswith(STAND_IN) or _is_like_no_other(process):
+        return start
+    return start + digest(who.command_digest or _steady(who.command_line, who, process.ancestors))
 
 
-def _is_of_known_sample(process: Process | Snapshot) -> bool:
-    # In a sandbox, the code that an interpreter runs is the sample's, and the scope names that by its hash.
-    return isinstance(process, Snapshot) and bool(process.sample and process.sample.sha256)
-
-
-def _is_like_no_other(who: Identity, is_code_known: bool) -> bool:
-    return not who.image or (not is_code_known and runs_unseen_code(who))
-
-
-# A busy process is stored again with each batch.
-@lru_cache(maxsize=4096)
-def _repeat_key(who: Identity, ancestors: tuple[Identity, ...], is_code_known: bool) -> str:
+def key_start_of(process: Process | Snapshot) -> str:
+    """The repeat key without the command's part, which is so costly that it waits until a label has this start."""
+    who = process.who
     if who.uid.startswith(STAND_IN):
         return digest(STAND_IN, who.user.lower())
-    if _is_like_no_other(who, is_code_known):
+    if _is_like_no_other(process):
         return digest("only", who.id)
-    parent = _steady_image(ancestors[0].image) if ancestors else ""
-    return digest(_steady_image(who.image), parent, who.command_digest or _steady(who.command_line, who, ancestors))
+    return _program_and_parent(who.image, process.ancestors[0].image if process.ancestors else "")
+
+
+def start_of_key(repeat_key: str) -> str:
+    """What `key_start_of` gives for the processes with this key."""
+    return repeat_key[:_START_LENGTH]
+
+
+@lru_cache(maxsize=4096)
+def _program_and_parent(image: str, parent_image: str) -> str:
+    return digest(steady_image(image), steady_image(parent_image))
+
+
+def _is_like_no_other(process: Process | Snapshot) -> bool:
+    # In a sandbox, the code that an interpreter runs is the sample's, and the scope names that by its hash.
+    is_code_known = isinstance(process, Snapshot) and process.sample and process.sample.sha256
+    return not process.who.image or (not is_code_known and runs_unseen_code(process.who))
 
 
 def _steady(text: str, who: Identity, ancestors: tuple[Identity, ...]) -> str:
@@ -60,7 +69,7 @@ def scope_of(snapshot: Snapshot, detector: str) -> Scope:
     acts = {digest_of_act(act, snapshot) for act in acts_of(snapshot)}
     examples = snapshot.examples
     measured = {digest(fact, examples[fact]) for fact in behaviours if fact in examples and not is_sign(fact)}
-    if measured and _is_like_no_other(snapshot.who, _is_of_known_sample(snapshot)):
+    if measured and _is_like_no_other(snapshot):
         # Only its files say what a shell was told to do this time.
         acts |= measured
     return Scope(
@@ -119,9 +128,10 @@ class MaliciousRepeats:
         self._by_key: dict[str, list[Scope]] = defaultdict(list)
         for scope in scopes:
             self._by_key[scope.repeat_key].append(scope)
+        self._key_starts = set(map(start_of_key, self._by_key))
 
     def __call__(self, snapshot: Snapshot, detector: str) -> bool:
-        labelled = self._by_key.get(repeat_key_of(snapshot))
+        labelled = key_start_of(snapshot) in self._key_starts and self._by_key.get(repeat_key_of(snapshot))
         if not labelled:
             return False
         scope = scope_of(snapshot, detector)

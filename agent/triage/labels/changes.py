@@ -14,7 +14,7 @@ from agent.store.cases import CaseRecord
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.store.scope import Scope
-from agent.triage.cases.scope import covers, scope_of
+from agent.triage.cases.scope import covers, repeat_key_of, scope_of, start_of_key
 from agent.triage.cases.standing import Standing, standing_of
 from agent.triage.recording.recorder import Recorder
 from feature_spec.errors import InputError
@@ -151,7 +151,7 @@ def _already_ran(database: Database, label: Label, skip: Mapping[str, CaseRecord
             tree = reports.tree(database, report.task)
             yield from ((case, report.agent) for case in tree if case.slot == label.slot and is_covered(case.snapshot))
     else:
-        runs = processes.with_repeat_key(database, scope.repeat_key)
+        runs = processes.with_repeat_key(database, scope.repeat_key, start_of_key(scope.repeat_key), repeat_key_of)
         runs = [run for run in runs if case_id_of(run.who.id, scope.detector) not in skip]
         if model := running_models(database).get(label.slot) if runs else None:
             snapshots = (snapshot_of(run, model.manifest.spec, run.last_time) for run in runs)
