@@ -32,8 +32,8 @@ from benchmarks.common import (
 from benchmarks.site import Trial
 from benchmarks.site_commands import documented, one_liners
 from benchmarks.site_data import windows_busy
+from feature_spec.decoding.files import read_path
 from feature_spec.event import Event
-from feature_spec.reading.files import read_path
 from tests.support.running import Mosquitto, wait_for
 from tests.support.stories import BEGAN, Story
 

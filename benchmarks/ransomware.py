@@ -16,10 +16,10 @@ from agent.detection.pipeline import Pipeline
 from agent.models.files import shipped_models
 from benchmarks.checkouts import KEPT_OUT, ORDERS, checkout, file_list
 from benchmarks.common import DATA, run_parts
+from feature_spec.decoding.files import read_path
 from feature_spec.event import FILE_CHANGES, Event
 from feature_spec.process import Identity, Process
 from feature_spec.reading.batch import Batch
-from feature_spec.reading.files import read_path
 from feature_spec.spec import EVIDENCE, load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.corpus import load_corpus, radar_labeller, workload_events, workload_names, workloads

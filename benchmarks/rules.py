@@ -15,8 +15,8 @@ from agent.detection.case import Case
 from agent.detection.pipeline import Pipeline
 from agent.models.files import shipped_models
 from benchmarks.daemon import distinct_starts
+from feature_spec.decoding.files import read_path
 from feature_spec.extractors.rules.watcher import MATCHED
-from feature_spec.reading.files import read_path
 from feature_spec.rules.rule_set import RuleSet
 from tests.support.sqlite_oracle import Oracle, flat_records, our_matches, sigmahq
 from trainer.datasets.corpus import public_rules

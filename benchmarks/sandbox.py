@@ -14,8 +14,8 @@ from agent.state import open_state
 from agent.store.reports import ReportFilter
 from agent.triage.samples.summaries import ReportSummary, summaries
 from benchmarks.common import DATA, print_table, run_parts
+from feature_spec.decoding.files import read_file
 from feature_spec.reading.containers import members
-from feature_spec.reading.files import read_file
 
 VERDICTS = ("alert", "unsure", "inconclusive", "quiet")
 ROUNDS = 3

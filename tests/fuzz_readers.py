@@ -7,7 +7,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["feature_spec"]):
-    from feature_spec.reading.files import read_file
+    from feature_spec.decoding.files import read_file
     from feature_spec.table import ProcessTable
     from tests.support.other_shapes import FORMATS, WINDOWS_FORMATS
     from tests.support.pipeline import decode

@@ -56,7 +56,7 @@ class Inputs:
     def __init__(
         self, paths: list[Path], forced_format: str | None, rules: "RuleSet | None", verbose: bool = True
     ) -> None:
-        from feature_spec.reading.files import files_under
+        from feature_spec.decoding.files import files_under
         from feature_spec.rules.kept_fields import fields_for
 
         self.paths, self.forced_format = files_under(paths), forced_format

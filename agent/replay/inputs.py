@@ -12,10 +12,10 @@ from typing import IO, cast
 
 from agent.sources.overlaps import Overlaps
 from agent.store.database import Database
+from feature_spec.decoding.decoder import Decoder
+from feature_spec.decoding.files import read_file, read_stream
 from feature_spec.reading.batch import Batch, rejection
 from feature_spec.reading.containers import is_container
-from feature_spec.reading.decoder import Decoder
-from feature_spec.reading.files import read_file, read_stream
 from feature_spec.rules.kept_fields import KeptFields
 
 STANDARD_INPUT = Path("-")

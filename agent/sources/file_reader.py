@@ -16,14 +16,14 @@ from agent.sources.handover import Handover, Takeover, take_over
 from agent.sources.overlaps import Overlaps
 from agent.store import positions
 from agent.store.database import Database
-from feature_spec.formats.text_log import is_inside_audit_event
+from feature_spec.decoding.decoder import Decoder
+from feature_spec.decoding.files import PIECE_BYTES
+from feature_spec.decoding.recognition import unwritten_zeros
+from feature_spec.formats.logs import is_inside_event
 from feature_spec.reading.batch import BadRecord, Batch, rejection
 from feature_spec.reading.checkpoint import Checkpoint
 from feature_spec.reading.containers import Member, is_container, is_tar, members
-from feature_spec.reading.decoder import Decoder
-from feature_spec.reading.files import PIECE_BYTES
 from feature_spec.reading.reader import Ending
-from feature_spec.reading.recognition import unwritten_zeros
 from feature_spec.rules.kept_fields import KeptFields
 
 # An export or an archive is read once it has not changed for this long.
@@ -282,7 +282,7 @@ class _Stream:
             return SETTLE_SECONDS
         if self._takeover and self._takeover.holds_records and decoder.offset <= 0:
             return None  # Not even a line was added to them, so the part that they are in accounts for them.
-        may_go_on = is_inside_audit_event(self.saved, decoder.unfinished)
+        may_go_on = is_inside_event(self.saved, decoder.unfinished)
         decoder.read_to_end()
         visit.is_finished_kind |= decoder.is_export
         patience = self._patience()

@@ -16,8 +16,8 @@ from agent.sources.handover import Handover
 from agent.sources.log_parts import is_rotated, runs_for
 from agent.sources.visits import Opened, Visits
 from agent.store.positions import Cursor
+from feature_spec.decoding.rotation import Part, part_name
 from feature_spec.reading.batch import Batch, rejection
-from feature_spec.reading.rotation import Part, part_name
 
 # Among this many finished files, the one is sought that a new part goes on from.
 _FINISHED_LOOKED_AT = 8

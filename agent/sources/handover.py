@@ -11,17 +11,12 @@ from agent.sources.cursors import WINDOW_BYTES, cursors_in, followed_after
 from agent.store import positions
 from agent.store.database import Database
 from agent.store.positions import Cursor, Fingerprint
+from feature_spec.decoding.decoder import Decoder
 from feature_spec.formats import FALLBACK_READER
-from feature_spec.formats.auditd import OpenAuditEvents
-from feature_spec.formats.cdm import KnownObjects
-from feature_spec.formats.text_log import is_rest_of
+from feature_spec.formats.logs import OPEN_EVENTS, PASSED_ON, is_rest_of
 from feature_spec.reading.checkpoint import Checkpoint
 from feature_spec.reading.containers import Member
-from feature_spec.reading.dates import DateOrder
-from feature_spec.reading.decoder import Decoder
 from feature_spec.reading.reader import BLANK, HEAD_BYTES
-
-_PASSED_ON = (OpenAuditEvents.name, KnownObjects.name, DateOrder.name)
 
 
 @dataclass
@@ -50,8 +45,8 @@ class Takeover:
 
     @property
     def holds_records(self) -> bool:
-        """Whether it begins in the middle of a record or an audit event."""
-        return bool(self.unfinished) or OpenAuditEvents.name in self.checkpoint.states
+        """Whether it begins in the middle of a record or of an event that has several."""
+        return bool(self.unfinished) or OPEN_EVENTS in self.checkpoint.states
 
     def decoder(self) -> Decoder:
         """One that is ready for the part's first byte."""
@@ -68,7 +63,7 @@ class Takeover:
         if earlier.unconfirmed:
             earlier.unconfirmed.confirm(database)
         checkpoint, read = earlier.decoder.checkpoint(), earlier.read
-        checkpoint.states.pop(OpenAuditEvents.name, None)
+        checkpoint.states.pop(OPEN_EVENTS, None)
         checkpoint.offset += len(self.unfinished)
         for cursor in positions.cursors_with_head(database, read.heads[-1]) if read.heads else []:
             if (cursor.fingerprint.length, cursor.fingerprint.checksum) == (read.length, read.checksum):
@@ -85,7 +80,7 @@ def take_over(database: Database, member: Member, handover: Handover | None) -> 
     if handover is None:
         return Takeover()
     end, unfinished = handover.decoder.checkpoint(), handover.decoder.unfinished
-    states = {name: state for name, state in end.states.items() if name in _PASSED_ON}
+    states = {name: state for name, state in end.states.items() if name in PASSED_ON}
     takeover = Takeover(Checkpoint(states=states), handover=handover)
     if handover.rotated_from is not None:
         takeover.checkpoint.scope = end.scope

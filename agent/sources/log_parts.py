@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Container, Iterable
 from itertools import islice, takewhile
 
-from feature_spec.reading.rotation import Part, oldest_first, part_name
+from feature_spec.decoding.rotation import Part, oldest_first, part_name
 
 
 class LogParts:

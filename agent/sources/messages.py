@@ -11,9 +11,9 @@ from agent.config import Shard
 from agent.mqtt.connection import RECEIVE_MAXIMUM, Message
 from agent.store import positions
 from agent.store.database import Database
+from feature_spec.decoding.message_stream import MessageStream
 from feature_spec.reading.batch import Batch
 from feature_spec.reading.limits import MAX_HOST_CHARACTERS
-from feature_spec.reading.message_stream import MessageStream
 from feature_spec.reading.values import cache_short
 from feature_spec.rules.kept_fields import KeptFields
 

@@ -14,8 +14,8 @@ from agent.sources.file_reader import Reading, Shared, Visit, read_new
 from agent.sources.overlaps import Overlaps
 from agent.store.database import Database
 from agent.store.positions import Cursor
+from feature_spec.decoding.rotation import Part, as_part, head_of
 from feature_spec.reading.batch import rejection
-from feature_spec.reading.rotation import Part, as_part, head_of
 
 SET_ASIDE = f"is set aside: the daemon died {DEATHS_TO_SET_ASIDE} times while reading it; rename it to try again"
 # A log that changed lately stays open, so that its last lines are read even if it is deleted or moved away.

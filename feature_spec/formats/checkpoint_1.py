@@ -4,13 +4,13 @@ from typing import Any
 
 import msgspec
 
-from feature_spec.formats.auditd import OpenAuditEvents
-from feature_spec.formats.auditd_calls import AuditEvent
-from feature_spec.formats.avro_file import AvroState
-from feature_spec.formats.cdm import KnownObjects, ProvenanceObject
-from feature_spec.formats.csv_export import CsvState
-from feature_spec.formats.evtx_file import EvtxState
-from feature_spec.formats.text_log import LogState
+from feature_spec.formats.cdm.avro_file import AvroState
+from feature_spec.formats.cdm.records import KnownObjects, ProvenanceObject
+from feature_spec.formats.envelopes.csv_export import CsvState
+from feature_spec.formats.envelopes.text_log import LogState
+from feature_spec.formats.linux.auditd import OpenAuditEvents
+from feature_spec.formats.linux.auditd_calls import AuditEvent
+from feature_spec.formats.windows.evtx_file import EvtxState
 from feature_spec.reading.checkpoint import Checkpoint, ResumeStates
 from feature_spec.reading.reader import HEAD_BYTES
 

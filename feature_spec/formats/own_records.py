@@ -5,13 +5,13 @@ from typing import Any, get_args
 import msgspec
 
 from feature_spec.event import Event, Installs, Kind, Report, Sample, Staged
-from feature_spec.formats.anyrun_table import amount, table_row
-from feature_spec.formats.report_parts import Parts, values
-from feature_spec.formats.report_values import sample_text
-from feature_spec.formats.rule_records import given_record
+from feature_spec.formats.sandbox.anyrun_table import amount, table_row
+from feature_spec.formats.sandbox.report_parts import Parts, values
+from feature_spec.formats.sandbox.report_values import sample_text
 from feature_spec.overview import Observable, Overview, SecondOpinion, TreeProcess
 from feature_spec.reading import dates
 from feature_spec.reading.batch import BadRecord, Batch, quoted
+from feature_spec.reading.rule_records import given_record
 from feature_spec.reading.values import (
     dig,
     objects_at,

@@ -1,1 +1,1 @@
-"""Bytes to batches of events: the decoder, containers, checkpoints and time order."""
+"""What all formats share: the contract of a reader, batches, checkpoints, containers, values and time order."""

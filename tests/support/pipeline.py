@@ -17,8 +17,8 @@ from agent.triage.cases.findings import current_findings
 from agent.triage.incidents.summary import summaries
 from agent.triage.labels import answers
 from agent.triage.labels.targets import find_target
+from feature_spec.decoding.files import read_file
 from feature_spec.reading.batch import Batch
-from feature_spec.reading.files import read_file
 
 models = cache(shipped_models)
 

@@ -15,7 +15,7 @@ from sigma.backends.sqlite import sqliteBackend
 from sigma.collection import SigmaCollection
 from sigma.exceptions import SigmaError
 
-from feature_spec.formats import windows_records
+from feature_spec.formats.windows import records as windows_records
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.rules.kept_fields import KeptFields
 from feature_spec.rules.log_sources import LOG

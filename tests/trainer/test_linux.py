@@ -3,7 +3,7 @@ from collections import Counter
 import msgspec
 import pytest
 
-from feature_spec.reading.files import read_path
+from feature_spec.decoding.files import read_path
 from feature_spec.table import ProcessTable
 from tests.support.pipeline import merged
 from trainer.linux.record import technique_pids

@@ -126,7 +126,7 @@ class DataOptions:
         return bool(self.truth) and not self.inputs[0].is_dir() and not is_telemetry(self.inputs[0])
 
     def _has_malicious_folder(self) -> bool:
-        from feature_spec.reading.files import files_under
+        from feature_spec.decoding.files import files_under
 
         return any(
             part.lower() == "malicious" for file in files_under(self.inputs or []) for part in file.absolute().parts

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from feature_spec.decoding.files import files_under, read_path
 from feature_spec.errors import InputError
 from feature_spec.event import base_name
 from feature_spec.extractors.report_columns import ReportColumns
 from feature_spec.process import Process
-from feature_spec.reading.files import files_under, read_path
 from feature_spec.reading.values import parse_guid
 from feature_spec.spec import load_spec, spec_reading
 from trainer.datasets.dataset import Dataset

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from feature_spec.decoding.files import read_path
 from feature_spec.event import Event
 from feature_spec.extractors.indicators.chains import STRONG_ACT
 from feature_spec.observer import snapshot_of
 from feature_spec.process import Process, Snapshot
-from feature_spec.reading.files import read_path
 from feature_spec.rules.facts import is_of_rules
 from feature_spec.rules.kept_fields import fields_for
 from feature_spec.rules.rule_set import RuleSet

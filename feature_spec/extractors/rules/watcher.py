@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from feature_spec.event import Event
 from feature_spec.extractors.indicators.extractor import record_rule_sign
-from feature_spec.formats.rule_records import summary_of
 from feature_spec.process import Process, shorten
 from feature_spec.processes.observation import Observation
+from feature_spec.reading.rule_records import summary_of
 from feature_spec.rules.correlation import is_completed
 from feature_spec.rules.event_fields import context_of, fields_of, log_of
 from feature_spec.rules.facts import ALWAYS_ALERT, RULE, STRONG_LEVELS, example_of, fact_of

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
+from feature_spec.decoding.files import files_under, read_path
 from feature_spec.event import Event
-from feature_spec.reading.files import files_under, read_path
 from tests.support.other_shapes import FORMATS, UNIX_FORMATS, WINDOWS_FORMATS
 from tests.support.pipeline import Bench, merged
 from tests.support.runs import listed

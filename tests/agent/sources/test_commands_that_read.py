@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from feature_spec.reading.files import files_under
+from feature_spec.decoding.files import files_under
 from tests.support.other_shapes import anyrun_report
 from tests.support.running import command
 from tests.support.stories import Story

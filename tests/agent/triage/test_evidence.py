@@ -10,10 +10,10 @@ import pytest
 from agent.store import findings
 from agent.store.filters import Filter
 from agent.triage.cases.listing import parse_filter
+from feature_spec.decoding.files import read_path
 from feature_spec.errors import InputError
 from feature_spec.knowledge.attack import catalogue, current_id, parent_of
 from feature_spec.knowledge.indicators import all_indicators
-from feature_spec.reading.files import read_path
 from tests.support.linux_shapes import auditd
 from tests.support.pipeline import Bench, decode, processes_with
 from tests.support.running import command, json_lines

@@ -5,8 +5,8 @@ import json
 import msgspec
 import pytest
 
+from feature_spec.decoding.decoder import Decoder
 from feature_spec.event import Event
-from feature_spec.reading.decoder import Decoder
 from feature_spec.reading.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS
 from feature_spec.reading.values import parse_guid
 from feature_spec.text.masking import mask_event

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from feature_spec.decoding.decoder import Decoder
+from feature_spec.decoding.files import files_under, read_file, read_path, read_stream
 from feature_spec.reading.checkpoint import Checkpoint
-from feature_spec.reading.decoder import Decoder
-from feature_spec.reading.files import files_under, read_file, read_path, read_stream
 from feature_spec.table import ProcessTable
 from tests.support.export_shapes import EXPORTS
 from tests.support.other_shapes import FORMATS, WINDOWS_FORMATS
@@ -71,7 +71,7 @@ def test_damage_never_crashes_the_reader_or_the_table(name, data):
 def test_a_fault_in_a_reader_is_counted_and_later_input_is_read(monkeypatch):
     decoder = Decoder()
     with monkeypatch.context() as patch:
-        patch.setattr("feature_spec.formats.json_lines.JsonLines.read", lambda *arguments: 1 / 0)
+        patch.setattr("feature_spec.formats.envelopes.json_lines.JsonLines.read", lambda *arguments: 1 / 0)
         batches = list(decoder.feed(SAMPLES["own"]))
     read = merged([*batches, *decoder.feed(SAMPLES["own"]), *decoder.end()])
     assert (read.events, read.rejected) == (decode(SAMPLES["own"]).events, {"reader_fault": 1})

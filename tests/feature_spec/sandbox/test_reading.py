@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feature_spec.formats import json_documents
+from feature_spec.formats.envelopes import json_documents
 from feature_spec.formats.own_records import REPORT_KEY
 from feature_spec.overview import SecondOpinion
-from tests.feature_spec.formats.test_large_inputs import padded, read, streamed
+from tests.feature_spec.formats.envelopes.test_large_inputs import padded, read, streamed
 from tests.support.other_shapes import anyrun_report
 from tests.support.pipeline import Bench, decode
 from tests.support.runs import HOME, SAMPLE, SYSTEM, TEMP, Run, documents, implant, judged, listed, report_of

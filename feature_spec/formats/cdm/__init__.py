@@ -1,0 +1,1 @@
+"""DARPA's provenance records."""

@@ -1,0 +1,128 @@
+"""Takes a parsed record out of its envelopes, and sends it to the reader that knows its keys."""
+
+import re
+from typing import Any
+
+import orjson
+
+from feature_spec.formats import own_records, syslog
+from feature_spec.formats.cdm import records as cdm
+from feature_spec.formats.envelopes import wrappers
+from feature_spec.formats.linux import auditbeat_system, journald, tetragon
+from feature_spec.formats.linux.audit_shippers import SHIPPERS
+from feature_spec.formats.linux.auditd import AuditRecords
+from feature_spec.formats.linux.syslog_records import event_for_rules
+from feature_spec.formats.own_records import REPORT_KEY
+from feature_spec.formats.refusals import what_it_seems
+from feature_spec.formats.sandbox import anyrun, cuckoo
+from feature_spec.formats.sandbox.report_parts import Parts, joined
+from feature_spec.formats.windows import defender
+from feature_spec.formats.windows import records as windows_records
+from feature_spec.formats.windows.xml_element import parse_element
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.checkpoint import ResumeStates
+from feature_spec.reading.values import text_of
+
+# All that is read of a large document: a report of any kind, or an envelope.
+DOCUMENT_PARTS: Parts = joined(wrappers.PARTS, cuckoo.PARTS, anyrun.PARTS, {REPORT_KEY: own_records.REPORT_PARTS})
+_MAX_ENVELOPES = 6
+_XML_EVENT = re.compile(r"<Event[\s>]")
+# Wazuh's records of its own doings have no line of a log.
+_WAZUH_KEYS = frozenset({"manager", "decoder"})
+
+
+def is_report(record: object) -> bool:
+    """Whether a record is a sandbox's report."""
+    return isinstance(record, dict) and (REPORT_KEY in record or cuckoo.recognises(record) or anyrun.recognises(record))
+
+
+class Records:
+    """Reads the JSON values or table rows of one input."""
+
+    def __init__(self, states: ResumeStates) -> None:
+        self._objects, self._audit = states.of(cdm.KnownObjects), AuditRecords(states)
+
+    def read(self, record: object, line: int, out: Batch, number: int = 0, depth: int = 0) -> None:
+        """Read or reject one value, which begins at `line`. `number` is its place in an envelope's list."""
+        known = len(out.events)
+        try:
+            inner = self._read(record, out)
+            if inner and depth == _MAX_ENVELOPES:
+                raise BadRecord("too_deep", f"a record is inside more than {_MAX_ENVELOPES} envelopes")
+        except BadRecord as error:
+            out.reject(error.reason, f"record {number}: {error}" if number else str(error), line)
+            return
+        out.place(known, line, number)
+        for place, one in enumerate(inner or (), 1):
+            self.read(one, line, out, place if inner and len(inner) > 1 else number, depth + 1)
+
+    def close(self, out: Batch) -> None:
+        """Give out the audit events whose last records never came."""
+        self._audit.close(out)
+
+    def _read(self, record: object, out: Batch) -> list[Any] | None:
+        """Returns the records inside, if it is an envelope."""
+        if not isinstance(record, dict):
+            raise BadRecord("unknown_record", "a JSON value that is not an object")
+        if "kind" in record or "Kind" in record or "KIND" in record:
+            out.events.append(own_records.read_event(record, out))
+        elif REPORT_KEY in record:
+            out.reports.append(own_records.read_report(record[REPORT_KEY]))
+        elif "datum" in record:
+            cdm.read(record, self._objects, out)
+        elif cuckoo.recognises(record):
+            out.reports.append(cuckoo.read(record, out))
+        elif anyrun.recognises(record):
+            out.reports.extend(anyrun.read(record, out))
+        elif not wrappers.KEYS.isdisjoint(record) and (inner := wrappers.records_in(record)) is not None:
+            out.skipped.update(() if inner else ["empty_envelope"])
+            return inner
+        else:
+            return self._read_sensor(record, out)
+        return None
+
+    def _read_sensor(self, record: dict[str, Any], out: Batch) -> list[Any] | None:
+        for key, unpack in SHIPPERS.items():
+            if key in record and (shipped := unpack(record)):
+                self._audit.read_shipped(shipped._replace(node=shipped.node or wrappers.host_in(record)), out)
+                return None
+        if not tetragon.KEYS.isdisjoint(record):
+            tetragon.read(record, out)
+        elif auditbeat_system.recognises(record):
+            auditbeat_system.read(record, out)
+        elif journald.KEY in record:
+            return self._read_line(journald.line_of(record, wrappers.line_in(record)), record, out)
+        elif defender.recognises(tuple(record)):
+            defender.read(record, out)
+        else:
+            try:
+                windows_records.read(record, out)
+            except BadRecord as error:
+                if error.reason != "unknown_record":
+                    raise
+                return self._read_line(wrappers.line_in(record), record, out)
+        return None
+
+    def _read_line(self, line: str, envelope: dict[str, Any], out: Batch) -> list[Any] | None:
+        """Read the line of a log that a shipper has wrapped. One that is JSON is returned, parsed."""
+        if line.startswith('{"'):
+            try:
+                return [{"host": wrappers.host_in(envelope)} | orjson.loads(line)]
+            except orjson.JSONDecodeError as error:
+                raise BadRecord("broken_record", f"the wrapped line is not valid JSON ({error.msg})") from error
+        raw, element = line.encode(), _XML_EVENT.search(line)
+        audit = AuditRecords.find(raw)
+        if element and (audit is None or element.start() < audit):
+            windows_records.read(parse_element(line[element.start() :].rstrip()), out)
+        elif audit is not None:
+            self._audit.read_text(line, wrappers.host_in(envelope), out)
+        elif syslog.is_syslog(raw) and out.keep and (event := event_for_rules(out.keep, raw)):
+            out.events.append(event)
+        elif syslog.is_syslog(raw) or journald.KEY in envelope or _WAZUH_KEYS.issubset(envelope):
+            out.skipped["other_syslog_line"] += 1
+        else:
+            seems = what_it_seems(text_of(" ".join(f'"{key}"' for key in envelope)).encode())
+            raise BadRecord(
+                "unknown_record", seems or "not a record that Vedette reads: it has no `kind` and no event id"
+            )
+        return None

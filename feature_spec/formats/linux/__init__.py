@@ -1,0 +1,1 @@
+"""auditd and its shippers, Tetragon, journald and syslog."""

@@ -1,0 +1,237 @@
+"""Linux audit logs, raw or enriched: gathers each event's records, which may be interleaved or out of order."""
+
+import io
+import re
+from typing import ClassVar, Self
+
+from msgspec.structs import replace
+
+from feature_spec.event import CUT
+from feature_spec.formats.linux.audit_shippers import ShippedEvent
+from feature_spec.formats.linux.auditd_calls import AuditEvent, is_complete, to_event
+from feature_spec.formats.linux.auditd_programs import common_name
+from feature_spec.formats.linux.auditd_records import ARGUMENT, MAX_RECORDS_IN_EVENT, events_for, kept_of
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.bounds import bound_command, bound_field
+from feature_spec.reading.checkpoint import ResumeState, ResumeStates
+from feature_spec.reading.limits import LINE_TOO_LONG, MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS, MAX_LINE_BYTES
+from feature_spec.reading.reader import Unread
+from feature_spec.reading.values import parse_time
+from feature_spec.rules.kept_fields import KeptFields
+from feature_spec.text.masking import mask_record, mask_secrets
+
+MAX_OPEN_EVENTS = 64
+_MAX_PATHS = 16
+# The kernel logs 128 bytes of a title, less a separator at their end.
+_FULL_TITLE_BYTES = 127
+# Past the limit on a command line, so that masking sees what follows the place where it is cut.
+_MAX_ARGUMENT_CHARACTERS = 2 * MAX_COMMAND_CHARACTERS
+
+_ANY_RECORD = re.compile(rb"\btype=\S{1,64} (?:msg=)?audit\(\d")
+_RECORD = re.compile(r"(?:\bnode=(\S{1,255}) )?\btype=(\S{1,64}) (?:msg=)?audit\((\d{1,11}\.\d{1,9}):(\d{1,20})\):?")
+_FIELD = re.compile(r'(?<!\S)([\w\[\]-]+)=("[^"]*"|\S*)')
+_CALL_FIELDS = ("arch", "syscall", "success", "exit", "a0", "a1", "a2", "items", "pid", "ppid", "uid", "tty")
+_USER_NAME = re.compile(r'(?<!\S)UID="([^"(]{1,256})"')
+_PARTS_OF_A_CALL = frozenset({"SYSCALL", "EXECVE", "CWD", "PATH", "SOCKADDR", "OPENAT2", "PROCTITLE", "EOE"})
+# The kernel's log and go-audit give types as numbers.
+_TYPES = {"1300": "SYSCALL", "1302": "PATH", "1306": "SOCKADDR", "1307": "CWD", "1309": "EXECVE", "1320": "EOE"}
+_TYPES |= {"1327": "PROCTITLE", "1337": "OPENAT2"}
+
+
+class OpenAuditEvents(ResumeState):
+    """The events whose records have not all arrived, oldest first."""
+
+    name: ClassVar[str] = "auditd"
+    spans_messages: ClassVar[bool] = True
+    events: dict[str, AuditEvent] = {}  # noqa: RUF012
+
+    def masked(self) -> Self:
+        """A copy with each command line and path masked."""
+        return replace(self, events={key: _masked(event) for key, event in self.events.items()})
+
+
+def _masked(event: AuditEvent) -> AuditEvent:
+    return replace(
+        event,
+        call={name: mask_secrets(value) for name, value in event.call.items()},
+        arguments=event.arguments and mask_secrets(event.arguments),
+        title=mask_secrets(event.title),
+        directory=mask_secrets(event.directory),
+        paths={item: (role, mask_secrets(path), inode) for item, (role, path, inode) in event.paths.items()},
+        for_rules=list(map(mask_record, event.for_rules)),
+    )
+
+
+class AuditRecords:
+    """The audit records of a text log."""
+
+    complaint: ClassVar[str] = "not an audit record"
+
+    def __init__(self, states: ResumeStates) -> None:
+        self._open = states.of(OpenAuditEvents).events
+
+    @staticmethod
+    def find(line: bytes) -> int | None:
+        """Where in the line a record begins. Text before it is the node's name or a syslog header."""
+        found = _ANY_RECORD.search(line) if b"audit(" in line else None
+        return found.start() if found else None
+
+    def read(self, unread: Unread, out: Batch) -> None:
+        """Take lines until one is unfinished or may be of another kind."""
+        lines = io.BytesIO(unread.data)
+        lines.seek(unread.position)
+        for count, raw in enumerate(lines):
+            if not (unread.ended or raw.endswith(b"\n")):
+                return
+            line = raw.decode(errors="replace")
+            record = _RECORD.search(line, 0, 1024)
+            if count and (record is None or record.start()):
+                return
+            unread.position, unread.line = unread.position + len(raw), unread.line + 1
+            try:
+                if len(raw) > MAX_LINE_BYTES:
+                    raise BadRecord("too_large", LINE_TOO_LONG)
+                if record is None:
+                    raise _unreadable(line)
+                self._read_record(record, line[record.end() :], unread.line, out)
+            except BadRecord as error:
+                out.reject(error.reason, str(error), unread.line)
+
+    def read_text(self, text: str, host: str, out: Batch) -> None:
+        """Read the records in a line that a shipper has wrapped. Wazuh joins those of one event."""
+        records = list(_RECORD.finditer(text))
+        if not records:
+            raise _unreadable(text)
+        for record, end in zip(records, [*(one.start() for one in records[1:]), None], strict=True):
+            self._read_record(record, text[record.end() : end], 0, out, host)
+
+    def read_shipped(self, shipped: ShippedEvent, out: Batch) -> None:
+        """Read an event whose records a shipper has gathered."""
+        audit, known = AuditEvent(shipped.node, shipped.time), len(out.events)
+        for given_type, text in shipped.records:
+            self._add_record(audit, _TYPES.get(given_type, given_type), text, out.keep)
+        if audit.call:
+            _give_out(audit, f"at {shipped.time}", out)
+        elif audit.for_rules:
+            out.events += events_for(audit, audit.for_rules)
+        else:
+            out.skipped["auditd_not_a_system_call"] += 1
+        for event in out.events[known : known + 1]:
+            if event.kind == "process_start":
+                event.container = event.container or shipped.container
+                event.parent_image = common_name(shipped.parent_image)
+
+    def close(self, out: Batch) -> None:
+        """Give out the events whose last records never came."""
+        while self._open:
+            self._release(next(iter(self._open)), out)
+
+    def _read_record(self, record: re.Match[str], text: str, number: int, out: Batch, host: str = "") -> None:
+        node, record_type, stamp, serial = record.groups("")
+        node, record_type = node or host, _TYPES.get(record_type, record_type)
+        key = f"{node} {stamp}:{serial}"
+        if record_type not in _PARTS_OF_A_CALL:
+            if kept := out.keep and kept_of(out.keep, record_type, text, _decode):
+                alone = AuditEvent(node, parse_time(float(stamp)), number)
+                out.events += events_for(self._open.get(key) or alone, [kept])
+            else:
+                out.skipped["auditd_not_a_system_call"] += 1
+            return
+        event = self._open.get(key)
+        if event is None:
+            if record_type == "EOE":
+                return
+            event = self._open[key] = AuditEvent(node, parse_time(float(stamp)), number)
+        self._add_record(event, record_type, text, out.keep)
+        if is_complete(event):
+            self._release(key, out)
+        elif len(self._open) > MAX_OPEN_EVENTS:
+            self._release(next(iter(self._open)), out)
+
+    def _add_record(self, event: AuditEvent, record_type: str, text: str, keep: KeptFields | None) -> None:
+        # An enriched record repeats its fields, interpreted, after a group separator.
+        raw, _, interpreted = text.partition("\x1d")
+        if record_type in _PARTS_OF_A_CALL:
+            _add(event, record_type, dict(_FIELD.findall(raw)))
+        if record_type == "SYSCALL" and (user := _USER_NAME.search(interpreted)):
+            event.call["user"] = user[1]
+        kept = keep and kept_of(keep, record_type, text, _decode)
+        if kept and len(event.for_rules) < MAX_RECORDS_IN_EVENT:
+            event.for_rules.append(kept)
+
+    def _release(self, key: str, out: Batch) -> None:
+        _give_out(self._open.pop(key), key.strip(), out)
+
+
+def _give_out(audit: AuditEvent, name: str, out: Batch) -> None:
+    try:
+        result = to_event(audit)
+    except BadRecord as error:
+        out.reject(error.reason, f"audit event {name}: {error}")
+        return
+    if isinstance(result, str):
+        out.skipped[result] += 1
+    else:
+        out.events.append(result)
+    if audit.for_rules:
+        out.events += events_for(audit, audit.for_rules)
+
+
+def _unreadable(line: str) -> BadRecord:
+    if re.search(r"audit\(\d+[/.-]\d+[/.-]", line[:1024]):
+        return BadRecord("broken_record", "a record interpreted by `ausearch -i`; export with `ausearch --raw`")
+    return BadRecord("broken_record", "not a whole audit record")
+
+
+def _add(event: AuditEvent, record_type: str, fields: dict[str, str]) -> None:
+    if record_type == "SYSCALL":
+        event.call = {name: fields[name][:32] for name in _CALL_FIELDS if name in fields}
+        event.call["exe"] = re.sub(r"(;\w+)? \(deleted\)$", "", _path(fields.get("exe") or fields.get("comm", "")))
+    elif record_type == "EXECVE":
+        command = event.arguments or ""
+        for name, value in fields.items():
+            if (argument := ARGUMENT.fullmatch(name)) and len(command) < _MAX_ARGUMENT_CHARACTERS:
+                word = _decode(value)
+                continues = argument[1] not in (None, "[0]")
+                command += word if continues else f' "{word}"' if " " in word and not argument[1] else f" {word}"
+        event.arguments = bound_command(command, _MAX_ARGUMENT_CHARACTERS)
+    elif record_type == "CWD":
+        event.directory = _path(fields.get("cwd", ""))
+    elif record_type == "PATH":
+        item = fields.get("item", "")
+        if item.isascii() and item.isdigit() and len(item) < 3 and int(item) < _MAX_PATHS:
+            role = fields.get("nametype") or fields.get("objtype", "")
+            event.paths[int(item)] = (role[:16], _path(fields.get("name", "")), fields.get("inode", "")[:24])
+    elif record_type == "SOCKADDR":
+        event.address = fields.get("saddr", "")[:64]
+    elif record_type == "OPENAT2":
+        flags = fields.get("oflag", "")
+        event.open_flags = int(flags, 8) if re.fullmatch("[0-7]{1,12}", flags) else 0
+    else:
+        event.closed = True
+        event.title = event.title or bound_command(_title(_decode(fields.get("proctitle", ""))))
+
+
+def _title(logged: str) -> str:
+    """A title as a command line. The word that the kernel cut is left out: half a secret may not look like one."""
+    *words, last = logged.split("\0")
+    is_cut = len(logged.encode()) >= _FULL_TITLE_BYTES and not logged.endswith("  ")
+    if is_cut:
+        last = last.rpartition(" ")[0]
+    # A title of one piece is a server's own, such as "nginx: worker process".
+    title = " ".join(f'"{word}"' if " " in word else word for word in (*words, last)) if words else last
+    return f"{title.rstrip()} {CUT}" if is_cut else title
+
+
+def _decode(value: str) -> str:
+    """Audit quotes plain text, and writes anything with a space or an odd byte in hex."""
+    if value.startswith('"'):
+        return value.strip('"')
+    try:
+        return bytes.fromhex(value).decode(errors="replace")
+    except ValueError:
+        return "" if value == "(null)" else value
+
+
+def _path(value: str) -> str:
+    return bound_field(_decode(value), 4 * MAX_FIELD_CHARACTERS)

@@ -1,0 +1,1 @@
+"""The reports of ANY.RUN, CAPE and Cuckoo."""

@@ -1,0 +1,301 @@
+"""The one mapping from Sysmon and Windows Security fields to events. Each export shape only unwraps to `Fields`."""
+
+import re
+from functools import lru_cache
+
+import msgspec
+
+from feature_spec.event import OVERWRITTEN, Event, Kind
+from feature_spec.formats.windows.acts import ACT_READERS
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.dates import OpenTime, parse_event_time
+from feature_spec.reading.values import (
+    PLACEHOLDERS,
+    cache_short,
+    parse_guid,
+    parse_hashes,
+    parse_id,
+    parse_time,
+    present,
+)
+from feature_spec.rules.log_sources import windows_log
+
+
+class Fields(msgspec.Struct, gc=False):
+    """The fields in use, under Windows' own names."""
+
+    EventID: int | str = ""
+    Channel: str = ""
+    Hostname: str = ""
+    UtcTime: str = ""
+    TimeCreated: str = ""
+    SourceProcessGUID: str = ""
+    SourceProcessId: int | str = ""
+    SourceImage: str = ""
+    TargetProcessId: int | str = ""
+    TargetImage: str = ""
+    GrantedAccess: str = ""
+    CallTrace: str = ""
+    ProcessGuid: str = ""
+    ProcessId: int | str = ""
+    Image: str = ""
+    ImageLoaded: str = ""
+    Signed: str = ""
+    EventType: str = ""
+    TargetObject: str = ""
+    Details: str = ""
+    TargetFilename: str = ""
+    Contents: str = ""
+    CreationUtcTime: str = ""
+    User: str = ""
+    CommandLine: str = ""
+    OriginalFileName: str = ""
+    ParentProcessGuid: str = ""
+    ParentProcessId: int | str = ""
+    ParentImage: str = ""
+    ParentCommandLine: str = ""
+    SourceProcessGuid: str = ""
+    StartModule: str = ""
+    DestinationIp: str = ""
+    DestinationPort: int | str = ""
+    Initiated: str = ""
+    QueryName: str = ""
+    PipeName: str = ""
+    NewProcessId: int | str = ""
+    NewProcessName: str = ""
+    ParentProcessName: str = ""
+    ProcessName: str = ""
+    SubjectUserName: str = ""
+    SubjectDomainName: str = ""
+    TargetUserName: str = ""
+    TargetDomainName: str = ""
+    ObjectType: str = ""
+    ObjectName: str = ""
+    AccessMask: str = ""
+    Hashes: str = ""
+    MD5: str = ""
+    SHA1: str = ""
+    SHA256: str = ""
+
+
+_SYSMON_FILE_KINDS: dict[int, Kind] = {
+    11: "file_create",
+    15: "file_write",
+    23: "file_delete",
+    26: "file_delete",
+    29: "file_create",
+}
+_SYSMON_IDS = frozenset({1, 3, 5, 7, 8, 10, 12, 13, 17, 18, 22, 25, *_SYSMON_FILE_KINDS})
+_SECURITY_IDS = frozenset({4663, 4688, 4689})
+# Where a download came from, as its mark of the web says. A query may hold a token, and is left out.
+_HOST_URL = re.compile(r"HostUrl=([^\s?#]+)")
+_DUMP_LIBRARY = re.compile(r"dbg(core|help)\.dll", re.IGNORECASE)
+_DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
+
+
+def read_if_complete(fields: Fields, out: Batch) -> bool:
+    """The shortcut for flat records. False means that the record needs unwrapping."""
+    stamp = fields.UtcTime or fields.TimeCreated
+    # A date that does not begin with its year may say something about the file's other dates.
+    if not fields.Channel or not fields.Hostname or fields.EventID == "" or (stamp and not stamp[:4].isdigit()):
+        return False
+    number, skipped_as, may_be_act = _classify(fields.Channel, fields.EventID)
+    if skipped_as:
+        if may_be_act:
+            return False
+        out.skipped[skipped_as] += 1
+    elif number in _SECURITY_IDS:
+        if not fields.TimeCreated or fields.ProcessId == "" or not (fields.NewProcessName or fields.ProcessName):
+            return False
+        _read_security(number, fields, out)
+    elif fields.UtcTime and (fields.ProcessId != "" or fields.SourceProcessId != ""):
+        _read_sysmon(number, fields, out)
+    else:
+        return False
+    return True
+
+
+def read(fields: Fields, out: Batch) -> None:
+    """Read a record of a process's own events, or count it as skipped."""
+    number, skipped_as, _ = _classify(fields.Channel, fields.EventID)
+    if skipped_as:
+        out.skipped[skipped_as] += 1
+    elif number in _SECURITY_IDS:
+        _read_security(number, fields, out)
+    else:
+        _read_sysmon(number, fields, out)
+
+
+def number_of(channel: str, event_id: int | str) -> int:
+    """The event's id as a number."""
+    return _classify(channel, event_id)[0]
+
+
+def counter_of(channel: str, event_id: int | str) -> str:
+    """The counter that a record is skipped under, or nothing if it is one that `read` reads."""
+    return _classify(channel, event_id)[1]
+
+
+@cache_short(1024)
+def _classify(channel: str, event_id: int | str) -> tuple[int, str, bool]:
+    """The event's number, its counter if `read` has no use for it, and whether `acts.py` has."""
+    number = parse_id(event_id)
+    if number is None:
+        raise BadRecord("unknown_record", "not a record that Vedette reads: it has no `kind` and no event id")
+    service = windows_log(channel, number).service
+    may_be_act = (service, number) in ACT_READERS
+    if service == "sysmon":
+        return number, "" if number in _SYSMON_IDS else f"sysmon_{min(number, 255)}", may_be_act
+    if service == "security":
+        return number, "" if number in _SECURITY_IDS else "windows_security", may_be_act
+    return number, "other_channel", may_be_act
+
+
+# Events come in bursts that share a millisecond.
+@lru_cache(maxsize=8)
+def time_of(sensor_time: str, log_time: str) -> float:
+    """The sensor's own stamp, or else the log's."""
+    try:
+        time = parse_event_time(sensor_time)
+    except BadRecord:
+        if log_time:
+            return parse_event_time(log_time)
+        if sensor_time:
+            raise
+        raise BadRecord("bad_time", "the record has no time") from None
+    return parse_event_time(log_time) if isinstance(time, OpenTime) and log_time[:4].isdigit() else time
+
+
+def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
+    kind: Kind
+    target = detail = ""
+    guid, pid, image = fields.ProcessGuid, fields.ProcessId, fields.Image
+    if number == 10 or number == 8:
+        guid = fields.SourceProcessGUID or fields.SourceProcessGuid or guid
+        pid, image, target = fields.SourceProcessId or pid, fields.SourceImage or image, fields.TargetImage
+        if number == 10:
+            kind, detail = "process_access", _access_mask(fields.GrantedAccess)
+            if "UNKNOWN" in fields.CallTrace:
+                detail += " unbacked"
+            elif target.endswith("lsass.exe") and _DUMP_LIBRARY.search(fields.CallTrace):
+                detail += " dumping"
+        else:
+            kind, detail = "process_inject", "thread" if present(fields.StartModule) else "thread unbacked"
+    elif number == 7:
+        kind, target = "module_load", fields.ImageLoaded
+        detail = "unsigned" if fields.Signed.lower() == "false" else ""
+    elif number == 12:
+        kind = "registry_delete" if fields.EventType.lower().startswith("delete") else "registry_create"
+        target = fields.TargetObject
+    elif number == 13:
+        kind, target, detail = "registry_set", fields.TargetObject, present(fields.Details)
+    elif number in _SYSMON_FILE_KINDS:
+        kind, target = _SYSMON_FILE_KINDS[number], fields.TargetFilename
+        if number == 15 and (origin := _HOST_URL.search(fields.Contents)):
+            detail = f"from {origin[1]}"
+        if number == 11 and fields.CreationUtcTime and _was_overwritten(fields):
+            detail = OVERWRITTEN
+    elif number == 3:
+        if fields.Initiated.lower() in ("false", "ingress", "inbound"):
+            out.skipped["inbound_connection"] += 1
+            return
+        kind, target, detail = "network_connect", fields.DestinationIp, str(parse_id(fields.DestinationPort) or "")
+    elif number == 22:
+        kind, target = "dns_query", fields.QueryName
+    elif number == 17 or number == 18:
+        kind, target = "pipe_create" if number == 17 else "pipe_connect", fields.PipeName
+    elif number == 25:
+        kind, target, detail = "process_inject", image, "image replaced"
+    else:
+        kind = "process_start" if number == 1 else "process_exit"
+    event = Event(
+        kind,
+        time_of(fields.UtcTime, fields.TimeCreated),
+        fields.Hostname,
+        parse_guid(guid),
+        parse_id(pid),
+        "" if image in PLACEHOLDERS else image,
+        "" if target in PLACEHOLDERS else target,
+        detail,
+    )
+    if number == 1:
+        if not event.image:
+            raise BadRecord("missing_field", "a Sysmon record of a new process has no Image; export that field too")
+        event.command_line = present(fields.CommandLine)
+        event.original_name = present(fields.OriginalFileName)
+        event.user = present(fields.User)
+        event.hashes = parse_hashes(fields.Hashes, fields.MD5, fields.SHA1, fields.SHA256)
+        event.parent_uid = parse_guid(fields.ParentProcessGuid)
+        event.parent_pid = parse_id(fields.ParentProcessId)
+        event.parent_image = present(fields.ParentImage)
+        event.parent_command_line = present(fields.ParentCommandLine)
+    elif number == 8:
+        event.target_pid = parse_id(fields.TargetProcessId)
+    if event.uid or event.image or event.pid is not None:
+        out.events.append(event)
+    elif guid or image or kind in ("dns_query", "network_connect"):
+        out.skipped["process_unknown_to_sensor"] += 1
+    else:
+        raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
+
+
+def _was_overwritten(fields: Fields) -> bool:
+    """Sysmon logs an overwritten file as created, but with the time at which it really was."""
+    # Nearly always the two share their minute, and need no parsing.
+    if fields.CreationUtcTime[:16] == fields.UtcTime[:16]:
+        return False
+    try:
+        age = parse_time(fields.UtcTime or fields.TimeCreated) - parse_time(fields.CreationUtcTime)
+    except BadRecord:
+        return False
+    # An export that has dropped Sysmon's own time may give the log's in any zone.
+    return age > (60 if fields.UtcTime else 86400)
+
+
+@cache_short(256)
+def _access_mask(mask: str) -> str:
+    return hex(parse_id(mask) or 0)
+
+
+def _read_security(number: int, fields: Fields, out: Batch) -> None:
+    event = Event("process_exit", time_of(fields.UtcTime, fields.TimeCreated), fields.Hostname)
+    event.pid, event.image = parse_id(fields.ProcessId), present(fields.ProcessName or fields.Image)
+    if number == 4688:
+        _as_start(event, fields)
+    elif number == 4663:
+        kind = _object_access(fields.ObjectType.lower(), parse_id(fields.AccessMask) or 0)
+        if kind is None:
+            out.skipped["windows_security"] += 1
+            return
+        event.kind, event.target = kind, fields.ObjectName
+        event.detail = _access_mask(fields.AccessMask) if kind == "process_access" else ""
+    if event.pid is None and not event.image:
+        raise BadRecord("missing_field", f"a Security {number} record names no process")
+    out.events.append(event)
+
+
+def _as_start(event: Event, fields: Fields) -> None:
+    event.kind, event.pid = "process_start", parse_id(fields.NewProcessId)
+    # 4688's ProcessId is the creator's, unless Elastic's schema has put the new process there.
+    creator = parse_id(fields.ProcessId)
+    event.parent_pid = parse_id(fields.ParentProcessId) or (None if creator == event.pid else creator)
+    event.image = present(fields.NewProcessName or fields.Image)
+    if not event.image:
+        raise BadRecord("missing_field", "a Security 4688 record has no NewProcessName; export that field too")
+    event.parent_image = present(fields.ParentProcessName or fields.ParentImage)
+    event.command_line = present(fields.CommandLine)
+    # The subject is the creator. The target is given where the new process runs as someone else.
+    account = (fields.TargetDomainName, fields.TargetUserName)
+    account = account if present(fields.TargetUserName) else (fields.SubjectDomainName, fields.SubjectUserName)
+    event.user = "\\".join(filter(present, account))
+
+
+def _object_access(object_type: str, mask: int) -> Kind | None:
+    if object_type == "process":
+        return "process_access"
+    if object_type != "file":
+        return None
+    if mask & _DELETE:
+        return "file_delete"
+    # 4663 cannot tell a new file from an overwritten one. A rename is a deletion, and then a write to the folder.
+    return "file_create" if mask & _WRITE_OR_APPEND else "file_read" if mask & _READ else None

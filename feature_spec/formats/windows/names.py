@@ -1,0 +1,118 @@
+"""What exporters call the fields of a Windows event."""
+
+import re
+from collections.abc import Container
+from enum import Enum, auto
+from functools import lru_cache
+
+from feature_spec.formats.windows.mapping import Fields
+from feature_spec.reading.values import cache_by_keys
+
+
+class Place(Enum):
+    """The part of a record that a key is in."""
+
+    EVENT_DATA = auto()
+    # Where some providers keep their values, in place of the event data.
+    USER_DATA = auto()
+    HEADER = auto()
+    UNKNOWN = auto()
+
+
+# Other names of each field, best first. Windows' own name ranks above them all. Case, spaces and `_` do not count.
+_ALIASES = {
+    "EventID": "eventid.value event.code eventcode id",
+    "Channel": "logname eventlog providername provider.name provider event.provider sourcename eventsourcename",
+    "Hostname": "computer computername machinename host.name host.hostname agent.name host",
+    "TimeCreated": "timecreated.systemtime timecreated.value systemtime @timestamp timegenerated eventtime dateandtime "
+    "_time timestamp time date",
+    "ProcessGuid": "process.entityid",
+    "ProcessId": "process.pid",
+    "NewProcessId": "process.pid",
+    "Image": "process.executable process.name",
+    "CommandLine": "process.commandline processcommandline",
+    "OriginalFileName": "process.pe.originalfilename",
+    "MD5": "process.hash.md5 hash.md5",
+    "SHA1": "process.hash.sha1 hash.sha1",
+    "SHA256": "process.hash.sha256 hash.sha256",
+    "User": "user.name",
+    "ParentProcessGuid": "process.parent.entityid",
+    "ParentProcessId": "process.parent.pid creatorprocessid",
+    "ParentImage": "process.parent.executable creatorprocessname process.parent.name",
+    "ParentCommandLine": "process.parent.commandline",
+    "TargetFilename": "file.path",
+    "ImageLoaded": "file.path dll.path",
+    "Signed": "file.codesignature.signed",
+    "TargetObject": "registry.path",
+    "Details": "registry.data.strings",
+    "DestinationIp": "destination.ip",
+    "DestinationPort": "destination.port",
+    "Initiated": "network.direction",
+    "QueryName": "dns.question.name",
+    "PipeName": "file.name",
+    "Message": "rendereddescription renderinginfo.message",
+}
+_HEADER_FIELDS = frozenset({"EventID", "Channel", "Hostname", "TimeCreated"})
+# What exporters put around a field's name, which is the pattern's group.
+_PLACES = {
+    Place.USER_DATA: re.compile(r".*(?:user[_ ]data|userdata\.[^.]+|\bwin\.(?!system\.|eventdata\.)[^.]+)\.([^.]+)"),
+    Place.EVENT_DATA: re.compile(r"(?:.*[._ ])?event[_ ]?data[._ ](.+)"),
+    Place.HEADER: re.compile(r"(?:(?:event\.|payload\.|(?:data\.)?win\.)?system\.|winlog\.(?=[\w ]+$))(.+)"),
+}
+_DECORATION = re.compile(
+    r"^(?:_source|result)\.|#attributes\.|(?<=\.)@(?!timestamp)|\.#text$|\.keyword$"
+    r"| \[[^\]]*\]$|(?:\.keyword)?: \w+scending$"
+)
+_WORD_GAPS = re.compile(r"(?<=.)[ _]")
+_THREAD_KEYS = {"ThreadId": "ProcessId", "ThreadID": "ProcessID", "threadid": "processid", "THREADID": "PROCESSID"}
+WRITER = "writerprocessid"
+# The rank of an event id that is only called `id`, as a field of any JSON may be.
+BARE_ID_RANK = 2 + _ALIASES["EventID"].split().index("id")
+_LAST_RANK = 50
+
+
+def _ranked_names() -> dict[str, list[tuple[str, int]]]:
+    names: dict[str, list[tuple[str, int]]] = {}
+    for field in (*Fields.__struct_fields__, "Message"):
+        for rank, name in enumerate((field.lower(), *_ALIASES.get(field, "").split()), 1):
+            names.setdefault(name, []).append((field, rank))
+    return names
+
+
+_NAMES = _ranked_names()
+
+
+@lru_cache(maxsize=4096)
+def place_of(key: str) -> tuple[Place, str]:
+    """Where a dotted key is in its record, and its name there in one spelling."""
+    place, name = Place.UNKNOWN, _DECORATION.sub("", key.strip().lower())
+    for candidate, pattern in _PLACES.items():
+        if found := pattern.fullmatch(name):
+            place, name = candidate, found[1]
+            break
+    plain = _WORD_GAPS.sub("", name)
+    # Winlogbeat's `process_id` and a header's own are the log writer's.
+    is_writer = (place is Place.HEADER and plain == "processid") or (place is Place.UNKNOWN and name == "process_id")
+    return place, WRITER if is_writer else plain
+
+
+def writer_key(keys: Container[str]) -> str | None:
+    """Beside a thread id of the same spelling, a process id is the log writer's (NXLog, EvtxECmd, PowerShell)."""
+    return next((process for thread, process in _THREAD_KEYS.items() if thread in keys), None)
+
+
+@lru_cache(maxsize=4096)
+def fields_named(key: str) -> list[tuple[str, int]]:
+    """The fields that a dotted key can fill, each with its rank. The lowest rank wins."""
+    place, name = place_of(key)
+    if place is Place.EVENT_DATA:
+        return [(field, _LAST_RANK if field in _HEADER_FIELDS else rank - 1) for field, rank in _NAMES.get(name, [])]
+    return [] if place is Place.USER_DATA else _NAMES.get(name, [])
+
+
+@cache_by_keys
+def ranked_keys(keys: tuple[str, ...]) -> list[tuple[int, str, str]]:
+    """For a record with these keys: each rank, field and key that could fill that field, the best first."""
+    writer = writer_key(keys)
+    found = ((rank, field, key) for key in keys if key != writer for field, rank in fields_named(key[:128]))
+    return sorted(found, key=lambda candidate: candidate[0])

@@ -1,0 +1,42 @@
+"""One event as XML, to its names and values."""
+
+import re
+from xml.etree import ElementTree
+
+from feature_spec.reading.batch import BadRecord
+
+_HEADER_ATTRIBUTES = {"Execution": "ProcessID", "Security": "UserID"}
+_NOT_XML_CHARACTERS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*1?[0-8bcef]|0*[0-8]);", re.IGNORECASE)
+
+
+def parse_element(text: str) -> dict[str, str]:
+    """The names and values in an <Event> or <EventData> element."""
+    if "<!DOCTYPE" in text and not text.startswith("<Event"):
+        raise BadRecord("broken_record", "XML with a DTD is not read")
+    try:
+        root = ElementTree.fromstring(_NOT_XML_CHARACTERS.sub("\ufffd", text))
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise BadRecord("broken_record", f"not valid XML ({error})") from error
+    values: dict[str, str] = {}
+    unnamed: list[str] = []
+    for element in root.iter():
+        tag = element.tag.rpartition("}")[2]
+        if tag == "Data":
+            if name := element.get("Name"):
+                values[f"EventData.{name}"] = element.text or ""
+            else:
+                unnamed.append(element.text or "")
+        elif tag in ("EventID", "Channel", "Computer", "Level", "Keywords", "Binary"):
+            values.setdefault(tag, (element.text or "").strip())
+        elif tag in ("Provider", "TimeCreated"):
+            values.setdefault(tag, element.get("Name") or element.get("SystemTime") or "")
+        elif tag == "DataItem":
+            # Sentinel's wrapper. Its time is in ISO's spelling, where that of the table's column may be ambiguous.
+            values.setdefault("TimeCreated", element.get("time") or "")
+        elif tag in _HEADER_ATTRIBUTES and (value := element.get(_HEADER_ATTRIBUTES[tag])):
+            values[f"{tag}.{_HEADER_ATTRIBUTES[tag]}"] = value
+        elif tag == "UserData":
+            values |= {f"UserData.Data.{one.tag.rpartition('}')[2]}": one.text or "" for one in element.iterfind("*/*")}
+    if unnamed:
+        values["EventData.Data"] = "\n".join(unnamed)
+    return values
