@@ -16,7 +16,7 @@ from agent.store.database import Database
 from agent.store.settings import LAST_EVENT_TIME
 from agent.triage.cases.scope import MaliciousRepeats, key_start_of
 from agent.triage.recording.recorder import Recorder
-from feature_spec.extractors.rules.watcher import MATCHED
+from feature_spec.processes.signs import MATCHED
 from feature_spec.reading.batch import Batch
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import SPEC_NAMES

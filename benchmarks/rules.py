@@ -16,7 +16,7 @@ from agent.detection.pipeline import Pipeline
 from agent.models.files import shipped_models
 from benchmarks.daemon import distinct_starts
 from feature_spec.decoding.files import read_path
-from feature_spec.extractors.rules.watcher import MATCHED
+from feature_spec.processes.signs import MATCHED
 from feature_spec.rules.rule_set import RuleSet
 from tests.support.sqlite_oracle import Oracle, flat_records, our_matches, sigmahq
 from trainer.datasets.corpus import public_rules
@@ -112,8 +112,8 @@ def _caught(path: Path, rules: RuleSet | None) -> Iterator[str]:
 
 
 def _rests_on_clearing(case: Case) -> bool:
-    return CLEARING[0] in case.behaviours and not any(
-        CLEARING[1] not in case.snapshot.examples.get(name, "") and name != CLEARING[0] for name in case.behaviours
+    return CLEARING[0] in case.evidence and not any(
+        CLEARING[1] not in case.snapshot.examples.get(name, "") and name != CLEARING[0] for name in case.evidence
     )
 
 

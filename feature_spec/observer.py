@@ -1,19 +1,21 @@
 """Shows each event to the extractors, and takes a snapshot when a process is worth scoring again."""
 
+from collections import Counter
 from collections.abc import Collection
 from typing import get_args
 
 from msgspec.structs import replace
 
 from feature_spec.event import Event, Kind, arguments_of
+from feature_spec.extractor import Site
 from feature_spec.extractors import EXTRACTORS
-from feature_spec.extractors.rules.watcher import RuleWatcher
 from feature_spec.process import Origin, Process, Snapshot
 from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.processes.host import Host
 from feature_spec.processes.observation import Observation
 from feature_spec.processes.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
 from feature_spec.processes.script_parts import ScriptParts
+from feature_spec.processes.signs import begin
 from feature_spec.processes.timeline import TARGETS_PER_KIND, add_action, is_new_sample
 from feature_spec.spec import Spec, load_spec
 from feature_spec.text.kept_text import keep_script
@@ -28,17 +30,25 @@ _KINDS_WITHOUT_ACTIONS = frozenset({"process_start", "process_exit", "other"})
 class Observer:
     """Runs the extractors that some specs of processes read. Snapshots gather in `snapshots`."""
 
-    def __init__(self, specs: Collection[Spec], watcher: RuleWatcher | None) -> None:
-        self.specs, self._watcher = specs, watcher
+    def __init__(self, specs: Collection[Spec], site: Site, counters: Counter[str]) -> None:
+        self.specs = specs
         self._script_parts = ScriptParts()
         self.snapshots: list[Snapshot] = []
         # The file or topic that the events come from.
         self.source = ""
-        self._observation = Observation()
         in_use = {name: extractor for spec in specs for name, extractor in spec.extractors.items()}
         extractors = [in_use[name] for name in EXTRACTORS if name in in_use]
         self._text_kinds = frozenset(kind for spec in specs for kind in spec.text_kinds)
-        self._by_kind = {kind: [one.observe for one in extractors if kind in one.kinds] for kind in get_args(Kind)}
+        signs = [sign for one in extractors for sign in one.observed_signs.values()]
+        self._observation = Observation(signs, counters)
+        self._watchers = watchers = [watcher for one in extractors if (watcher := one.watcher(site))]
+        self._by_kind = {kind: [one.observe for one in watchers if kind in one.kinds] for kind in get_args(Kind)}
+        self._by_kind["process_start"].insert(0, begin)
+
+    def may_show(self, start: Event, parent_image: str) -> bool:
+        """False only if no extractor would find more than context in a start. It needs no process, and changes none."""
+        seen = _as_features_see(start)
+        return any(watcher.may_show(seen, parent_image) for watcher in self._watchers)
 
     def observe(self, host: Host, process: Process, event: Event, repeated_start: bool) -> None:
         """Update `process` and its relatives with one of its events."""
@@ -46,6 +56,7 @@ class Observer:
         observation.host = host
         observation.process = process
         observation.repeated_start = repeated_start
+        observation.logged = event
         # Extractors see each path in one spelling, while the timeline keeps the sensor's.
         seen = event
         if kind in _KINDS_WITH_PATHS:
@@ -58,8 +69,6 @@ class Observer:
             seen = replace(event, detail=self._script_parts.joined(event))
         for observe in self._by_kind[kind]:
             observe(seen, observation)
-        if self._watcher and (event.record or event.record is None or self._watcher.needs_every_event):
-            self._watcher.observe(event, seen, observation)
         new_destination = new_text = False
         if event.target and kind not in _KINDS_WITHOUT_ACTIONS:
             # Nearly every event fails this test, so it is made here, without a call.
@@ -133,6 +142,7 @@ def snapshot_of(process: Process, spec: str, time: float, origin: Origin | None 
         origin=origin or process.origin,
         acts=process.acts and tuple(act for act in process.acts if load_spec(spec).reads_any((act.fact,))),
         has_lost_acts=process.has_lost_acts,
+        citations=process.citations,
     )
 
 

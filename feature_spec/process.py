@@ -63,6 +63,15 @@ class Action(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return shorten(f"{self.target}{DETAIL_SEPARATORS.get(self.kind, ', ')}{self.detail}")
 
 
+class Citation(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The rule or other entry behind an imported sign (see `feature_spec.sign`), as it was when it matched."""
+
+    fact: str
+    title: str = ""
+    author: str = ""
+    techniques: tuple[str, ...] = ()
+
+
 class Act(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """One time that a process showed a sign, such as one of the services that it installed."""
 
@@ -70,6 +79,7 @@ class Act(msgspec.Struct, frozen=True, array_like=True, gc=False):
     example: str
     # Where the example had to be cut: the event's detail, as far as a command is kept, and a digest if that is not all.
     uncut: str = ""
+    citation: Citation | None = None
 
 
 class Origin(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -138,6 +148,7 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     has_lost_acts: bool = False
     # Each sign in the script whose parts were read last, with that script's id.
     signs_in_script: tuple[tuple[str, str], ...] = ()
+    citations: tuple[Citation, ...] = ()
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
@@ -167,6 +178,12 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     acts: tuple[Act, ...] = ()
     # Whether the process has done more acts than are kept.
     has_lost_acts: bool = False
+    citations: tuple[Citation, ...] = ()
+
+    def first_act(self, fact: str) -> Act:
+        """The first time that the process showed a fact."""
+        citation = next((one for one in self.citations if one.fact == fact), None)
+        return Act(fact, self.examples.get(fact, ""), "", citation)
 
 
 def shorten(text: str, limit: int = MAX_STORED_TEXT) -> str:

@@ -16,13 +16,15 @@ def read_again(snapshot: Snapshot, extractor_name: str) -> Snapshot:
 
     Its own facts stand: they were counted on every event, and on unmasked text.
     """
-    extractor, table = load_spec(snapshot.spec).extractors[extractor_name], ProcessTable([snapshot.spec])
+    spec, table = load_spec(snapshot.spec), ProcessTable([snapshot.spec])
+    others = [extractor for name, extractor in spec.extractors.items() if name != extractor_name]
     table.observe(kept_events(snapshot))
     facts: dict[str, float] = {}
     examples: dict[str, str] = {}
     for process in table.changed.values():
         if process and process.events:
-            facts |= {name: count for name, count in process.facts.items() if count and extractor.reads(name)}
+            read = spec.select(process.facts)
+            facts |= {name: count for name, count in read.items() if not any(one.reads(name) for one in others)}
             examples |= {name: text for name, text in process.examples.items() if name in facts}
     return replace(snapshot, facts=facts | snapshot.facts, examples=examples | snapshot.examples)
 

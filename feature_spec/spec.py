@@ -1,18 +1,19 @@
 """Feature specs: which extractors a model reads, and which of their features. Each is a file in `specs/`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import msgspec
 
 from feature_spec.errors import InputError
-from feature_spec.extractor import Explanation, Extractor, Facts
+from feature_spec.extractor import Extractor, Facts
 from feature_spec.extractors import EXTRACTORS
-from feature_spec.extractors.rules.extractor import STRONG_FEATURES
 from feature_spec.knowledge.bundled import load_bundled
-from feature_spec.knowledge.indicators import all_indicators
-from feature_spec.process import Snapshot
+from feature_spec.process import Act, Snapshot
+from feature_spec.sign import LEVELS, Sign
+from feature_spec.weighing.chains import ChainSettings
+from feature_spec.weighing.rollups import Rollup, Weighing
 
 # In the order in which one event's snapshots are taken.
 SPEC_NAMES = ("ransomware", "intrusion", "provenance", "anyrun")
@@ -51,10 +52,12 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
     evidence_beside: list[_Pairing] = []
     attack_shows_from: dict[str, float] = {}
     blatant_from: dict[str, float] = {}
+    rollups: list[Rollup] = []
+    chains: ChainSettings | None = None
 
 
 class Spec:
-    """What one model sees. It only joins its extractors' answers."""
+    """What one model sees. It joins its extractors' answers, and has their signs weighed together."""
 
     def __init__(self, name: str, document: _Document) -> None:
         self.name = name
@@ -64,24 +67,25 @@ class Spec:
         self.scored_at_start = document.scored_at_start
         self._document = document
         self._parts = parts = list(self.extractors.values())
-        self._rules = self.extractors.get("rules")
+        self._signs = {fact: sign for part in parts for fact, sign in part.signs.items()}
+        self._weighing = weighing = Weighing(self._signs, document.rollups, document.chains)
         # Explaining one score asks about the same few facts hundreds of times.
         self._extractors_acting = lru_cache(maxsize=4096)(self._find_extractors_acting)
-        self._fact_names = frozenset(fact for part in parts for fact in part.fact_names)
+        self._bare_sign = lru_cache(maxsize=4096)(lambda fact: self.sign(Act(fact, "")))
+        self._fact_names = weighing.fact_names.union(*(part.fact_names for part in parts))
         self._prefixes = tuple(prefix for part in parts for prefix in part.prefixes)
         # Those that can be listed. Others are named by the telemetry.
-        self.feature_names = [feature for part in parts for feature in part.feature_names]
+        self.feature_names = [*(feature for part in parts for feature in part.feature_names), *weighing.feature_names]
         if document.evidence_from:
             self.feature_names.append(EVIDENCE)
         self.text_kinds = frozenset(kind for part in parts for kind in part.text_kinds)
         self.words_are_evidence = "words" in document.evidence_from
         # What a site's answers may not simply outweigh: see `agent.detection.terms`. Where the spec names blatant
         # measures, any evidence is a strong sign, and a whole program is never excused, since it may be an interpreter.
-        strong = [one for one in all_indicators().values() if one.grade == "strong" and one.name in self.feature_names]
         self.excused_by_command_only = bool(document.blatant_from)
-        self.strong_features = {EVIDENCE} if document.blatant_from else {one.name for one in strong}
-        self.strong_features |= STRONG_FEATURES.intersection(self.feature_names)
-        self.blatant_from = document.blatant_from or {one.name: 1.0 for one in strong if one.blatant}
+        self.strong_features = {EVIDENCE} if document.blatant_from else set(weighing.strong)
+        self.strong_features.update(*(part.strong_features for part in parts))
+        self.blatant_from = document.blatant_from or {name: 1.0 for name, one in weighing.strong.items() if one.blatant}
 
     def extractor(self, kind: type[SomeExtractor]) -> SomeExtractor | None:
         """Its extractor of one class, if it reads one."""
@@ -116,13 +120,18 @@ class Spec:
         features = {} if acting.isdisjoint(self._document.evidence_from) else {EVIDENCE: 1.0}
         waiting = [pairing for pairing in self._document.evidence_beside if pairing.reached(facts)]
         for part in self._parts:
-            features |= part.features(facts, bool(acting or waiting))
+            features |= part.features(facts)
+        features |= self._weighing.features(facts, self._imported(facts), bool(acting or waiting))
         if any(pairing.has_sign(features, facts) for pairing in waiting):
             features[EVIDENCE] = 1.0
         return features
 
     def _find_extractors_acting(self, fact: str, count: float) -> tuple[str, ...]:
-        return tuple(key for key, part in self.extractors.items() if part.is_behaviour(fact, count))
+        relative, _, name = fact.partition(".")
+        # A process answers for its children's signs, but not for imported ones, which may be noisy.
+        if relative == "children" and name in self._signs and not self._signs[name].level:
+            fact = name
+        return tuple(key for key, part in self.extractors.items() if part.is_evidence(fact, count))
 
     def has_paired_evidence(self, facts: Facts) -> bool:
         """Whether a fact that is evidence only beside another sign has one."""
@@ -130,14 +139,14 @@ class Spec:
         return any(pairing.has_sign(self.features(facts), facts) for pairing in waiting)
 
     def words(self, snapshot: Snapshot) -> list[str]:
-        """The words of a snapshot, if the spec reads any. Those of the rules that it matched come last."""
+        """The words of a snapshot, if the spec reads any. Those of its imported signs come last."""
         reader = self.extractors.get("words")
-        words = reader.words(snapshot) if reader else []
-        return words + self._rules.words(snapshot) if self._rules else words
+        words = reader.words(snapshot, self._signs) if reader else []
+        return words + [sign.word for sign in self._imported(snapshot.facts)]
 
-    def behaviours(self, facts: Facts) -> list[str]:
+    def evidence(self, facts: Facts) -> list[str]:
         """The facts that are evidence, in themselves or beside another sign."""
-        found = {name for part in self._parts for name, count in facts.items() if part.is_behaviour(name, count)}
+        found = {name for name, count in facts.items() if self._extractors_acting(name, count)}
         return sorted(found.union(*(pairing.reached(facts) for pairing in self._document.evidence_beside)))
 
     def shows_attack(self, facts: Facts) -> bool:
@@ -145,14 +154,32 @@ class Spec:
         features, lowest = self.features(facts), self._document.attack_shows_from
         return any(features.get(name, 0) >= value for name, value in lowest.items()) if lowest else bool(features)
 
-    def explain(self, fact: str, count: float = 1, example: str = "") -> Explanation:
-        """One fact in plain words. A fact that no extractor knows any more is given by its name."""
-        answers = (part.explain(fact, count, example) for part in self._parts)
-        return next((answer for answer in answers if answer), Explanation(fact))
+    def sign(self, act: Act, count: float = 1) -> Sign | None:
+        """The sign that an act showed, or None if its fact is a plain count."""
+        signs = (part.sign(act.fact, count, act.example, act.citation) for part in self._parts)
+        return next(filter(None, signs), None) or self._weighing.sign(act.fact, count, act.example)
 
-    def techniques(self, behaviours: Iterable[str]) -> list[str]:
-        """The ATT&CK ids of some behaviours."""
-        return sorted({self.explain(name).technique for name in behaviours} - {""})
+    def sign_in(self, snapshot: Snapshot, fact: str) -> Sign | None:
+        """The sign that one of a snapshot's facts stands for, with its first example."""
+        return self.sign(snapshot.first_act(fact), snapshot.facts.get(fact, 0))
+
+    def imported_signs(self, snapshot: Snapshot) -> list[Sign]:
+        """The rules and the like that a snapshot's process matched, highest level first."""
+        return list(filter(None, (self.sign_in(snapshot, sign.fact) for sign in self._imported(snapshot.facts))))
+
+    def _imported(self, facts: Facts) -> list[Sign]:
+        signs = [one for fact in facts if fact.startswith(self._prefixes) and (one := self._bare_sign(fact)) and one.id]
+        return signs and sorted(signs, key=lambda sign: (-LEVELS.index(sign.level), sign.id))
+
+    def explain(self, snapshot: Snapshot, fact: str) -> str:
+        """One of a snapshot's facts or words in plain words. One that no extractor knows any more keeps its name."""
+        if sign := self.sign_in(snapshot, fact):
+            return sign.reason
+        for sign in self._imported(snapshot.facts):
+            if sign.word == fact:
+                return f"matched the {sign.source} {sign.id}, which this site's answers have weighed"
+        count, example = snapshot.facts.get(fact, 0), snapshot.examples.get(fact, "")
+        return next(filter(None, (part.explain(fact, count, example) for part in self._parts)), fact)
 
 
 @cache

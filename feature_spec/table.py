@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from msgspec.structs import replace
 
 from feature_spec.event import Event, Report, Sensor
-from feature_spec.extractors.rules.watcher import Listener, RuleWatcher
+from feature_spec.extractor import Listener, Site
 from feature_spec.observer import Observer, snapshot_of
 from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Snapshot
 from feature_spec.processes.clock import sensor_of
@@ -54,8 +54,8 @@ class ProcessTable:
     def use_specs(self, specs: Collection[str]) -> None:
         """From now on, take snapshots for these specs."""
         self._specs = [load_spec(name) for name in SPEC_NAMES if name in specs]
-        watcher = RuleWatcher(self.rules, self.counters, self._listener) if self.rules else None
-        self._observer = Observer([spec for spec in self._specs if not spec.whole_report], watcher)
+        site = Site(self.rules, self._listener)
+        self._observer = Observer([spec for spec in self._specs if not spec.whole_report], site, self.counters)
 
     def restore(self, hosts: Iterable[HostState], processes: Iterable[Process]) -> None:
         """Go on from what a store has kept of `changed_hosts` and `changed`."""

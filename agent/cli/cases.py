@@ -9,9 +9,8 @@ import typer
 from agent.cli.output import print_facts, print_json, print_table
 from agent.cli.running import tell
 from agent.detection.case import Case
-from agent.detection.deeds import techniques
 from agent.detection.evidence import decoded_script, host_name
-from agent.detection.explanation import further_reasons, headline, program, reasons, rules_behind
+from agent.detection.explanation import further_reasons, headline, program, reasons
 from agent.outputs.ocsf import label_fields, rule_fields
 from agent.presentation import counted, timestamp
 from agent.severity import Severity
@@ -104,10 +103,10 @@ def print_briefing(briefing: Briefing) -> None:
         "for attack": [f"{push:+.2f} {text}" for text, push in briefing.towards_attack],
         "for benign": [f"{push:+.2f} {text}" for text, push in briefing.towards_benign],
         "rules": [
-            f"{one.level}: {one.title} ({', '.join(filter(None, (one.id, one.author)))})" for one in rules_behind(case)
+            f"{one.level}: {one.title} ({', '.join(filter(None, (one.id, one.author)))})" for one in case.imported_signs
         ],
         "at this site": [briefing.rarity],
-        "ATT&CK": [" ".join(techniques(case))],
+        "ATT&CK": [" ".join(case.techniques)],
         "touched": [f"{timestamp(action.time)[11:]} {action.kind} {action.text}" for action in snapshot.timeline],
         "labelled": [answer_line(one, briefing.outcomes.get(one.label.id)) for one in briefing.answers],
         "similar": [

@@ -132,7 +132,7 @@ def _matches(inputs: Inputs, rules: "RuleSet | None", advance: Any) -> Iterator[
     def listen(rule: "Rule", event: "Event", process: "Process", is_decided: bool) -> None:
         lines.append(_described(rule) | {"source": source, "decided": is_decided} | _seen(event, process))
 
-    table = ProcessTable((), listener=listen, rules=rules)
+    table = ProcessTable(["intrusion"], listener=listen, rules=rules)
     # Each file answers for itself, even if another holds the same events.
     for path, source, batch in inputs.read(None, advance, drop_repeats=False):
         inputs.note(path, source, tally(batch))

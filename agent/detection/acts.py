@@ -4,41 +4,38 @@ from collections.abc import Collection
 
 import msgspec
 
-from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import Act, Snapshot
-from feature_spec.rules.facts import ALWAYS_ALERT, RULE, acted_on
 from feature_spec.spec import load_spec
 
 
-def is_sign(fact: str) -> bool:
-    """Whether an indicator or a rule gave this behaviour. The others are measures, such as of files."""
-    return fact.startswith(RULE) or fact == ALWAYS_ALERT or fact.removeprefix("children.") in all_indicators()
+def is_shown_by_acts(snapshot: Snapshot, fact: str) -> bool:
+    """Whether a fact is a sign that single acts show, and not a count that they add up to."""
+    sign = load_spec(snapshot.spec).sign(Act(fact, ""))
+    return sign is not None and not sign.is_measure
 
 
 def acts_of(snapshot: Snapshot) -> list[Act]:
     """Each sign with each thing that it was done to. A sign in the process's own command is not among them."""
     kept = {(act.fact, act.example) for act in snapshot.acts}
-    signs = filter(is_sign, load_spec(snapshot.spec).behaviours(snapshot.facts))
-    firsts = ((fact, snapshot.examples.get(fact, "")) for fact in signs)
-    return [*(Act(*first) for first in firsts if acted_on(*first) and first not in kept), *snapshot.acts]
-
-
-def further_acts(snapshot: Snapshot) -> list[Act]:
-    """The acts that the examples of its facts do not tell of."""
-    return [act for act in snapshot.acts if act.example != snapshot.examples.get(act.fact) and act.fact != ALWAYS_ALERT]
+    facts = (fact for fact in load_spec(snapshot.spec).evidence(snapshot.facts) if is_shown_by_acts(snapshot, fact))
+    firsts = map(snapshot.first_act, facts)
+    return [*(act for act in firsts if act.example and (act.fact, act.example) not in kept), *snapshot.acts]
 
 
 def with_only(snapshot: Snapshot, acts: Collection[Act], without: Collection[str] = ()) -> Snapshot:
     """As if the process had done only these acts, and had not shown the signs `without`. Its measures stay."""
-    dropped = {act.fact for act in acts_of(snapshot)}.union(filter(is_sign, without))
+    dropped = {act.fact for act in acts_of(snapshot)}.union(one for one in without if is_shown_by_acts(snapshot, one))
     # Acts that were not counted in the score must not add up now, so only the latest counts.
     uncounted = [act for act in acts if act.fact not in snapshot.facts]
     counted = [act for act in acts if act.fact in snapshot.facts] + uncounted[-1:]
     facts = {fact: count for fact, count in snapshot.facts.items() if fact not in dropped}
     examples = {fact: example for fact, example in snapshot.examples.items() if fact not in dropped}
+    citations = {one.fact: one for one in snapshot.citations if one.fact not in dropped}
+    citations |= {act.fact: act.citation for act in reversed(counted) if act.citation}
     return msgspec.structs.replace(
         snapshot,
         facts=facts | {act.fact: snapshot.facts.get(act.fact, 1) for act in counted},
         examples=examples | {act.fact: act.example for act in reversed(counted)},
         acts=tuple(act for act in snapshot.acts if act in acts),
+        citations=tuple(citations.values()),
     )

@@ -1,6 +1,7 @@
 """A case is one detector's judgement of one process. Findings and review items are both cases."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -9,9 +10,15 @@ import numpy as np
 from agent.detection.decision import Level
 from agent.detection.model import DetectorName, uncertainty
 from feature_spec.event import Sample
+from feature_spec.knowledge.attack import current_id
 from feature_spec.overview import Overview
 from feature_spec.process import MAX_ANCESTORS, Identity, Plant, Snapshot
+from feature_spec.sign import Sign
 from feature_spec.spec import load_spec
+
+ENCRYPTION = "T1486"
+# What the ransomware detector's cases say in themselves, whichever measures led to them.
+_RANSOMWARE = Sign("", "behaved like ransomware", "strong", "impact", (ENCRYPTION,), "detector")
 
 Verdict = Literal["malicious", "benign"]
 
@@ -68,9 +75,32 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
         return case_id_of(self.snapshot.who.id, self.detector)
 
     @property
-    def behaviours(self) -> list[str]:
+    def evidence(self) -> list[str]:
         """The facts that are evidence in themselves."""
-        return load_spec(self.snapshot.spec).behaviours(self.snapshot.facts)
+        return load_spec(self.snapshot.spec).evidence(self.snapshot.facts)
+
+    @property
+    def imported_signs(self) -> list[Sign]:
+        """The rules and the like that its process matched, highest level first."""
+        return load_spec(self.snapshot.spec).imported_signs(self.snapshot)
+
+    @property
+    def signs(self) -> list[Sign]:
+        """Its evidence in ATT&CK's terms, one for each technique: its own, its children's, and then imported signs."""
+        spec, on_unix = load_spec(self.snapshot.spec), self.snapshot.who.image.startswith("/")
+        ours = [sign for fact in self.evidence if (sign := spec.sign_in(self.snapshot, fact)) and not sign.level]
+        ours.sort(key=lambda sign: bool(sign.relative))
+        return [
+            msgspec.structs.replace(sign, techniques=(current_id(technique, on_unix),) if technique else ())
+            for sign in (*([_RANSOMWARE] if self.detector == "ransomware" else []), *ours, *self.imported_signs)
+            if sign.grade != "context"
+            for technique in sign.techniques or [""]
+        ]
+
+    @property
+    def techniques(self) -> list[str]:
+        """Its ATT&CK ids."""
+        return techniques_of(self.signs)
 
     @property
     def ancestors(self) -> list[Identity]:
@@ -115,6 +145,11 @@ class ReportOutcome(msgspec.Struct):
     cases: list[Case | Contacts]
     tree: list[Case]
     overview: Overview
+
+
+def techniques_of(signs: Iterable[Sign]) -> list[str]:
+    """The ATT&CK ids of some signs."""
+    return sorted({technique for sign in signs for technique in sign.techniques})
 
 
 def require_sound(case: Case) -> Case:

@@ -1,16 +1,17 @@
 """A case in plain words."""
 
-from agent.detection.acts import further_acts
 from agent.detection.case import Case
 from feature_spec.event import STAND_IN, base_name
-from feature_spec.extractor import Explanation
 from feature_spec.process import Identity
-from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD, Match, acted_on, matches_in
+from feature_spec.sign import ALWAYS_ALERT, SIGN_WORD, STRONG_SIGN_WORD, Sign
 from feature_spec.spec import load_spec
 
 _LONGEST_NAME = 48
 _SMALL_PUSH = 0.02
 _WORDS_NAMED = 4
+# Reasons of a lower order are given first. An imported sign follows ours of the same weight, whose words say more.
+_ORDER_OF_GRADE = {"strong": 0, "medium": 1, "weak": 2, "context": 3}
+_ORDER_OF_LEVEL = {"critical": 0.25, "high": 0.5, "medium": 1.5, "low": 2.5, "informational": 3.5}
 
 
 def program(who: Identity) -> str:
@@ -22,39 +23,41 @@ def program(who: Identity) -> str:
 
 def describe(case: Case, fact: str) -> str:
     """One of a case's facts or words in plain words."""
-    return _explain(case, fact).text
-
-
-def _explain(case: Case, fact: str) -> Explanation:
-    snapshot = case.snapshot
-    return load_spec(snapshot.spec).explain(fact, snapshot.facts.get(fact, 0), snapshot.examples.get(fact, ""))
+    return load_spec(case.snapshot.spec).explain(case.snapshot, fact)
 
 
 def reasons(case: Case, most: int = 5) -> list[str]:
     """What it did that counts against it: evidence in itself first, each kind by how far it pushed the score."""
-    behaviours = set(case.behaviours)
-    explained = {fact: _explain(case, fact) for fact, _ in case.pushes}
-    facts = [
-        fact for fact, push in case.pushes if push > _SMALL_PUSH or (fact in behaviours and explained[fact].is_sign)
-    ]
+    spec, evidence = load_spec(case.snapshot.spec), set(case.evidence)
+    signs = {fact: spec.sign_in(case.snapshot, fact) for fact in case.snapshot.facts}
+    facts = [fact for fact, push in case.pushes if push > _SMALL_PUSH or (fact in evidence and signs[fact])]
     if not facts:
-        # A score near the threshold can rest on many small pushes, or on counts that are not yet evidence.
-        explained = {fact: _explain(case, fact) for fact in case.snapshot.facts}
-        facts = [fact for fact in explained if fact in behaviours or explained[fact].is_sign]
-    facts.sort(key=lambda fact: (fact not in behaviours, explained[fact].order))
-    own = [explained[fact].text for fact in facts if fact in behaviours]
-    context = [explained[fact].text for fact in facts if fact not in behaviours]
+        # A score near the threshold can rest on many small pushes, or on measures that are not yet evidence.
+        facts = [fact for fact, sign in signs.items() if fact in evidence or (sign and sign.is_measure)]
+    facts.sort(key=lambda fact: _order(signs.get(fact)))
+    own = [describe(case, fact) for fact in facts if fact in evidence]
+    context = [describe(case, fact) for fact in facts if fact not in evidence]
     return [*own, *further_reasons(case), *_words_reason(case), *context][:most]
 
 
+def _order(sign: Sign | None) -> float:
+    if sign is None or sign.is_measure:
+        return 0
+    if sign.relative:
+        return _ORDER_OF_GRADE["medium"]
+    return _ORDER_OF_LEVEL[sign.level] if sign.level else _ORDER_OF_GRADE[sign.grade]
+
+
 def further_reasons(case: Case) -> list[str]:
-    """The acts that its facts do not name, such as a second service. The latest comes first."""
-    spec, told = load_spec(case.snapshot.spec), dict[str, Explanation]()
-    for act in reversed(further_acts(case.snapshot)):
-        # One act may show several signs, and the strongest says enough.
-        done, explained = acted_on(act.fact, act.example) + act.uncut, spec.explain(act.fact, 1, act.example)
-        told[done] = min(told.get(done, explained), explained, key=lambda one: one.order)
-    return [explained.text for explained in told.values()]
+    """The acts that the examples of its facts do not name, such as a second service. The latest comes first."""
+    snapshot, told = case.snapshot, dict[str, Sign]()
+    for act in reversed(snapshot.acts):
+        is_further = act.example != snapshot.examples.get(act.fact) and act.fact != ALWAYS_ALERT
+        if is_further and (sign := load_spec(snapshot.spec).sign(act)):
+            # One act may show several signs, and the strongest says enough.
+            done = act.example + act.uncut
+            told[done] = min(told.get(done, sign), sign, key=_order)
+    return [sign.reason for sign in told.values()]
 
 
 def _words_reason(case: Case) -> list[str]:
@@ -63,17 +66,12 @@ def _words_reason(case: Case) -> list[str]:
     # A word that hardly counted beside the strongest would mislead in a headline.
     least = max(push for _, push in case.word_pushes) / 5
     counted = [word for word, push in case.word_pushes if push >= least]
-    raised = [match for match in rules_behind(case) if match.word in counted and not match.is_sign]
-    found = [f"matched the rule “{match.title}”, which this site's answers tie to attacks" for match in raised]
-    plain = [word.partition(":")[2] for word in counted if not word.startswith((RULE_WORD, STRONG_RULE_WORD))]
+    raised = [sign for sign in case.imported_signs if sign.word in counted and sign.grade == "context"]
+    found = [f"{sign.says}, which this site's answers tie to attacks" for sign in raised]
+    plain = [word.partition(":")[2] for word in counted if not word.startswith((SIGN_WORD, STRONG_SIGN_WORD))]
     if words := ", ".join(map(_shortened, dict.fromkeys(plain[:_WORDS_NAMED]))):
         found.append(f"has words that this site's answers tie to attacks ({words})")
     return found
-
-
-def rules_behind(case: Case) -> list[Match]:
-    """The rules that its process matched, highest level first."""
-    return matches_in(case.snapshot.facts, case.snapshot.examples)
 
 
 def _shortened(text: str) -> str:

@@ -123,6 +123,6 @@ def _most_doubted(found: list[Case | Contacts], tree: list[Case]) -> Case | None
 
     def doubt(case: Case) -> tuple[bool, int, bool]:
         # Any attack is an intrusion, so with nothing to go on the answer goes to that detector.
-        return case.id in doubted, len(case.behaviours), case.detector == "intrusion"
+        return case.id in doubted, len(case.evidence), case.detector == "intrusion"
 
     return max(tree, key=doubt, default=None)

@@ -9,10 +9,10 @@ from agent.detection.case import Case
 from agent.detection.decision import Figures, Level, Situation, decide
 from agent.detection.model import Assessment, FromFeatures, Model
 from agent.detection.terms import Array, word_keys
-from feature_spec.extractors.indicators.chains import LONE_ACT
 from feature_spec.process import Snapshot
-from feature_spec.rules.facts import ALWAYS_ALERT
+from feature_spec.sign import ALWAYS_ALERT
 from feature_spec.spec import load_spec
+from feature_spec.weighing.chains import LONE_ACT
 
 _CACHE_SIZE = 20_000
 _EXPLAINED_AT_ONCE = 32

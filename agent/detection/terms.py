@@ -1,6 +1,7 @@
 """What a site's answers add to each policy's margin: one weight for each term that a process shows.
 
-A term is a feature, a word, a matched rule, or how rare the process is at the site. Words are known only by a checksum.
+A term is a feature, a word, or how rare the process is at the site. Words are known only by a checksum. A sign that
+has no feature of its own, as an imported one has not, is known by a word.
 
 Under a strong sign, padding an attack with a site's benign words must hide nothing. There, words and features can only
 raise the margin, and what padding could shed (pairs, the outline, the shape) cannot raise it. Only terms that go with
@@ -19,15 +20,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from feature_spec.extractors.words.extractor import (
-    BY_SOFTWARE_MARK,
-    CUT,
-    LEADING_KINDS,
-    NO_WORD,
-    PAIRS,
-    STRONG_ACT_WORD,
-)
-from feature_spec.rules.facts import RULE_WORD, STRONG_RULE_WORD
+from feature_spec.extractors.words.extractor import BY_SOFTWARE_MARK, CUT, LEADING_KINDS, NO_WORD, PAIRS
+from feature_spec.sign import SIGN_WORD, STRONG_ACT_WORD, STRONG_SIGN_WORD
 from feature_spec.spec import Spec
 
 Array = NDArray[Any]
@@ -43,11 +37,11 @@ EITHER, UP, DOWN = 0, 1, -1
 
 # A term's value says how readily its weight is learnt: the larger, the fewer answers it takes.
 _LEADING_VALUE, _FEATURE_VALUE, _RARITY_VALUE, _UNFAMILIAR_VALUE = 0.7, 0.5, 0.7, 0.3
-# Where only the command can excuse a sign, its few terms do the work of all.
+# A sign that only its command can excuse has few terms that may lower the margin, so each of them is learnt faster.
 _SIGNS_VALUE, _SIGNS_WITH_WORD_VALUE, _SIGNS_WITH_COMMAND_ONLY_VALUE = 2.0, 1.5, 3.0
 
-# A rule's own weight moves most, so that answers on its matches say little of other rules'.
-_RULE_VALUE = 4.0
+# A sign's word is learnt fastest, so that answers on one imported sign say little about the others.
+_SIGN_WORD_VALUE = 4.0
 
 # Checksums have 32 bits. The bits above them keep the other kinds of term apart.
 _FEATURE, _SIGNS, _SIGNS_WITH_WORD, _RARITY, _UNFAMILIAR, _CONSTANT = (kind << 32 for kind in range(1, 7))
@@ -55,19 +49,18 @@ _FEATURE, _SIGNS, _SIGNS_WITH_WORD, _RARITY, _UNFAMILIAR, _CONSTANT = (kind << 3
 BY_SOFTWARE = 8 << 32
 # The term of every process with a strong sign. Its weight is not learnt: it makes up for a raised threshold.
 HEAD_START = 16 << 32
-# Among words, these mark a matched rule, and one of high or critical level or a strong act.
-# The first is also the kind of their terms.
-_RULE, _STRONG_RULE = 7 << 32, 32 << 32
+# Added to the checksum of a sign's word, and of a strong sign's or act's. The first is also the kind of their terms.
+_OF_SIGN, _OF_STRONG_SIGN = 7 << 32, 32 << 32
 
 
 def word_keys(words: Iterable[str]) -> tuple[int, ...]:
-    """The checksum of each word. Those of strong acts and of rules come last, and are marked as such."""
+    """The checksum of each word. Those of strong acts and of signs come last, and are marked as such."""
     words = list(words)
     keys = list(map(crc32, map(str.encode, words)))
     for place in reversed(range(len(words))):
-        if not words[place].startswith((RULE_WORD, STRONG_RULE_WORD, STRONG_ACT_WORD)):
+        if not words[place].startswith((SIGN_WORD, STRONG_SIGN_WORD, STRONG_ACT_WORD)):
             break
-        keys[place] += _RULE if words[place].startswith(RULE_WORD) else _STRONG_RULE
+        keys[place] += _OF_SIGN if words[place].startswith(SIGN_WORD) else _OF_STRONG_SIGN
     return tuple(keys)
 
 
@@ -94,9 +87,9 @@ class FlatWords(NamedTuple):
     can_be_shed: Array
     # For each row: whether its command was too long to be read whole.
     is_cut: Array
-    # The rules that were matched, which are not among the words above.
-    rule_rows: Array
-    rule_keys: Array
+    # The words of signs and of strong acts, which are not among the words above.
+    sign_rows: Array
+    sign_words: Array
     # For each row: whether installed software ran it. The features say so only of a process with a sign.
     by_software: Array
 
@@ -110,11 +103,11 @@ def flatten(words: Sequence[WordKeys]) -> FlatWords:
     is_mark, pairs_from, is_cut = (keys == _PAIRS) | (keys == _CUT), lengths.copy(), np.zeros(len(words), bool)
     pairs_from[rows[is_mark]], is_cut[rows[keys == _CUT]] = places[is_mark], True
     can_be_shed = (places > pairs_from[rows]) | ((places >= _OUTLINE) & (places <= _JOB))
-    is_rule = keys >= _RULE
-    present = (keys != 0) & (keys != _NO_JOB) & (keys != _NO_WORD) & (keys != _SOFTWARE) & ~is_mark & ~is_rule
+    is_of_sign = keys >= _OF_SIGN
+    present = (keys != 0) & (keys != _NO_JOB) & (keys != _NO_WORD) & (keys != _SOFTWARE) & ~is_mark & ~is_of_sign
     words_alone = (rows[present], keys[present], places[present], can_be_shed[present])
     by_software = np.bincount(rows[keys == _SOFTWARE], minlength=len(words)) > 0
-    return FlatWords(*words_alone, is_cut, rows[is_rule], keys[is_rule], by_software)
+    return FlatWords(*words_alone, is_cut, rows[is_of_sign], keys[is_of_sign], by_software)
 
 
 class Signs(NamedTuple):
@@ -177,11 +170,12 @@ class TermReader:
 
     def word_terms(self, words: FlatWords, signs: Signs) -> Terms:
         """Each word alone and, under strong signs, those signs alone and with each leading word."""
-        rows, keys, places, can_be_shed, is_cut, rule_rows, rule_keys, by_software = words
-        # High rules share one feature, as do a sign's acts. Both join the signs' key, so each is excused on its own.
-        is_strong = rule_keys >= _STRONG_RULE
-        from_rules = np.bincount(rule_rows[is_strong], rule_keys[is_strong] - _STRONG_RULE, len(is_cut))
-        sign_keys = (signs.keys + from_rules.astype(np.int64)) % (1 << 32)
+        rows, keys, places, can_be_shed, is_cut, sign_rows, sign_words, by_software = words
+        # Strong imported signs share one feature, and so do the acts of one sign. Their words join the key of the
+        # row's strong signs, so that an answer excuses only the sign or act that it was about.
+        is_strong = sign_words >= _OF_STRONG_SIGN
+        from_words = np.bincount(sign_rows[is_strong], sign_words[is_strong] - _OF_STRONG_SIGN, len(is_cut))
+        sign_keys = (signs.keys + from_words.astype(np.int64)) % (1 << 32)
         signs = Signs(sign_keys, signs.blatant, signs.by_software | by_software)
         guarded, leads = signs.keys[rows] > 0, places < len(LEADING_KINDS)
         alone = ~(guarded & can_be_shed)
@@ -198,11 +192,16 @@ class TermReader:
                 np.where(leads, _LEADING_VALUE, 1.0)[alone],
                 np.where(guarded, UP, EITHER)[alone],
             ),
-            (rule_rows, _RULE + rule_keys % (1 << 32), _RULE_VALUE, np.where(signs.keys[rule_rows] > 0, UP, EITHER)),
+            (
+                sign_rows,
+                _OF_SIGN + sign_words % (1 << 32),
+                _SIGN_WORD_VALUE,
+                np.where(signs.keys[sign_rows] > 0, UP, EITHER),
+            ),
             (
                 in_general,
                 _SIGNS + signs.keys[in_general],
-                np.where(from_rules[in_general] > 0, _RULE_VALUE, _SIGNS_VALUE),
+                np.where(from_words[in_general] > 0, _SIGN_WORD_VALUE, _SIGNS_VALUE),
                 EITHER,
             ),
             (

@@ -12,7 +12,7 @@ from agent.models.versions import running_models, shipped_model
 from agent.store import labels
 from agent.store.database import Database
 from agent.store.settings import FALSE_ALARM_BUDGET
-from feature_spec.extractors.rules.extractor import LEVEL_FEATURES
+from feature_spec.extractors.rules.extractor import Rules
 from feature_spec.harmless.wrapping import common_wrappings, wrappings_in
 
 
@@ -27,7 +27,7 @@ def objections_to(database: Database, candidate: Model) -> list[str]:
             return model.alerts(model.matrix(dict(zip(shipped.manifest.features, row, strict=True)) for row in matrix))
 
         # A model that was trained without rules is not judged on their matches.
-        unknown = set(LEVEL_FEATURES.values()) - set(candidate.manifest.features)
+        unknown = set(Rules({}).feature_names) - set(candidate.manifest.features)
         has_match = validation.matrix[:, [name in unknown for name in shipped.manifest.features]].any(axis=1)
         ours = alerts(shipped, validation.matrix)
         theirs = np.where(has_match, ours, alerts(candidate, validation.matrix))

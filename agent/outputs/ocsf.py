@@ -7,14 +7,14 @@ import msgspec
 
 from agent import VERSION
 from agent.detection.case import WHY, Case
-from agent.detection.deeds import Deed, deeds_of
 from agent.detection.evidence import Trace, decoded_script, hashes_of, traces_of
-from agent.detection.explanation import all_pushes, describe, headline, reasons, rules_behind
+from agent.detection.explanation import all_pushes, describe, headline, reasons
 from agent.severity import Severity
 from agent.store.labels import Label
 from feature_spec.event import base_name, names_a_host
 from feature_spec.knowledge.attack import catalogue, parent_of, tactic_name, technique_name
 from feature_spec.process import Identity, Origin
+from feature_spec.sign import Sign
 
 _CLASS_UID = 2004
 _CREATE, _UPDATE, _CLOSE = 1, 2, 3
@@ -59,7 +59,7 @@ def to_finding(case: Case, revision: Revision) -> dict[str, Any]:
     """One revision of a finding."""
     snapshot, status, label = case.snapshot, revision.status, revision.label
     activity = _CLOSE if status in ("dismissed", "suppressed") else _UPDATE if revision.number else _CREATE
-    why, rules, origin = reasons(case), rules_behind(case), snapshot.origin or Origin("")
+    why, rules, origin = reasons(case), case.imported_signs, snapshot.origin or Origin("")
     message = headline(case)
     return _without_blanks(
         {
@@ -94,7 +94,7 @@ def to_finding(case: Case, revision: Revision) -> dict[str, Any]:
                 "first_seen_time": _milliseconds(revision.first_time),
                 "last_seen_time": _milliseconds(snapshot.time),
                 "modified_time": _milliseconds(revision.time) if revision.number else None,
-                "attacks": _attacks(deeds_of(case)),
+                "attacks": _attacks(case.signs),
                 "analytic": {"type_id": _MACHINE_LEARNING, "name": case.slot, "uid": case.model, "version": case.model},
                 "related_analytics": [{"type_id": _RULE, "uid": one.id, "name": one.title} for one in rules],
             },
@@ -145,10 +145,12 @@ def _observables(traces: list[Trace]) -> list[dict[str, Any]]:
     return [{"type_id": number, "type": name, "value": value} for number, name, value in distinct]
 
 
-def rule_fields(case: Case) -> list[dict[str, str]]:
+def rule_fields(case: Case) -> list[dict[str, Any]]:
     """The rules that a case's process matched. Their licence asks that a match names the author."""
-    names = ("id", "title", "level", "author", "seen")
-    return [{name: getattr(match, name) for name in names} for match in rules_behind(case)]
+    return [
+        {"id": sign.id, "title": sign.title, "level": sign.level, "author": sign.author, "seen": sign.example}
+        for sign in case.imported_signs
+    ]
 
 
 def label_fields(label: Label) -> dict[str, Any]:
@@ -195,8 +197,8 @@ def _as_uuid(process_id: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, process_id))
 
 
-def _attacks(deeds: list[Deed]) -> list[dict[str, Any]]:
-    tactics = {deed.technique: deed.tactic for deed in reversed(deeds) if deed.technique}
+def _attacks(signs: list[Sign]) -> list[dict[str, Any]]:
+    tactics = {sign.technique: sign.attack_tactic for sign in reversed(signs) if sign.technique}
     return [
         {
             "version": catalogue().version,

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agent.detection.case import Case
-from agent.detection.deeds import deeds_of
 from agent.detection.evidence import Trace, decoded_script, traces_of
 from agent.detection.explanation import further_reasons, program, reasons
 from agent.presentation import timestamp
@@ -119,9 +118,9 @@ class Story:
         """By each tactic's name, in the order of ATT&CK's matrix."""
         seen: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for step in self._counting:
-            for deed in deeds_of(step.case):
-                if deed.technique:
-                    seen[deed.tactic][deed.technique].add(step.case.id)
+            for sign in step.case.signs:
+                if sign.technique:
+                    seen[sign.attack_tactic][sign.technique].add(step.case.id)
         return {
             tactic_name(tactic): [
                 Technique(one, technique_name(one), len(ids)) for one, ids in sorted(seen[tactic].items())

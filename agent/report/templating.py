@@ -5,7 +5,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from agent.detection import deeds, evidence, explanation
+from agent.detection import evidence, explanation
 from agent.presentation import counted, printable, short_name, timestamp
 from agent.report.tree_picture import tree_picture
 from agent.severity import Severity
@@ -46,11 +46,9 @@ def new_environment(*folders: Path) -> jinja2.Environment:
         "program": explanation.program,
         "headline": explanation.headline,
         "further_reasons": explanation.further_reasons,
-        "rules_behind": explanation.rules_behind,
         "host_name": evidence.host_name,
         "hashes": evidence.hashes_of,
         "script": evidence.decoded_script,
-        "techniques": deeds.techniques,
         "technique_link": attack.technique_link,
         "technique_name": attack.technique_name,
         "tactic_name": attack.tactic_name,

@@ -11,7 +11,9 @@ from agent.rules.sigma_conditions import re2_reason
 from feature_spec.event import program_name
 from feature_spec.knowledge.indicators import SUBJECTS, TACTICS, Indicator, all_indicators
 from feature_spec.knowledge.matching import Matcher
-from feature_spec.rules.rule import Level, Rule
+from feature_spec.process import Identity, Process
+from feature_spec.rules.rule import Rule
+from feature_spec.sign import Level
 
 _MAX_PATTERN_SIZE = 5000
 
@@ -118,5 +120,5 @@ def _check_example(indicator: Indicator) -> None:
     if isinstance(indicator.example, dict):
         _require_known(indicator.example, _EXAMPLE_KEYS, "an example")
     event = indicator.example_event()
-    if not Matcher([indicator]).shown_by(event, event.image, event.parent_image):
+    if not Matcher([indicator]).shown_by(event, Process(Identity("", image=event.image), "", "")):
         raise ValueError("it does not match its own `example`")

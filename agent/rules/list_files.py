@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from agent.rules.parsed import MAX_LIST_ENTRIES, Note, Parsed, checked_flag, checked_level, one_line, suggestion
 from feature_spec.rules.lists import address_in, condition_of
-from feature_spec.rules.rule import Listed, Rule
+from feature_spec.rules.rule import LIST_ID, Listed, Rule
 from feature_spec.text.masking import mask_secrets
 
 _MAX_NAMED_LINES = 5
@@ -32,7 +32,7 @@ def compile_list(lines: Iterable[str], name: str) -> Parsed:
     """A file as one rule. A line that holds no entry costs only itself."""
     file_name = one_line(PurePosixPath(name).name, 100)
     rule = Rule(
-        f"list:{file_name.replace(' ', '_').replace('|', '_')}", file_name, "critical", listed=(listed := Listed())
+        f"{LIST_ID}{file_name.replace(' ', '_').replace('|', '_')}", file_name, "critical", listed=(listed := Listed())
     )
     notes, bad_lines, good_lines = [], 0, 0
     for number, line in enumerate(lines, 1):

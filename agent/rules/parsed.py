@@ -7,7 +7,8 @@ from typing import Literal
 
 import msgspec
 
-from feature_spec.rules.rule import LEVELS, Level, Rule
+from feature_spec.rules.rule import Rule
+from feature_spec.sign import LEVELS, Level
 
 # Raise it when the same file would compile to something else. Caches and fleet members then know.
 RULES_FORMAT = 1

@@ -26,7 +26,7 @@ class FindingRow(msgspec.Struct, kw_only=True, gc=False):
     severity: int
     first_time: float
     time: float
-    # Its worst deed, and how well that would name an incident.
+    # Its worst sign, and how well that would name an incident.
     title: str
     title_rank: int
     tactics: str

@@ -14,7 +14,7 @@ class QueueRow(msgspec.Struct):
     host: str
     why: str
     priority: float
-    # Shared by questions about the same program and behaviours.
+    # Shared by questions about the same program and evidence.
     kind: str
     # When an analyst last skipped it, or 0.
     skipped: float = 0.0

@@ -14,6 +14,7 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True):
     hashes: str = ""
     # The SHA-256 of the sandbox's sample, or its task if it has none.
     sample: str = ""
+    # The facts that are evidence.
     behaviours: tuple[str, ...] = ()
     # Digests of the addresses and names that it contacted.
     destinations: tuple[str, ...] = ()

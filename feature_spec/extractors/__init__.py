@@ -2,7 +2,7 @@
 
 from feature_spec.extractor import Extractor
 from feature_spec.extractors.file_work.extractor import FileWork
-from feature_spec.extractors.indicators.extractor import Indicators
+from feature_spec.extractors.indicators import Indicators
 from feature_spec.extractors.provenance_views import ProvenanceViews
 from feature_spec.extractors.report_columns import ReportColumns
 from feature_spec.extractors.rules.extractor import Rules

@@ -5,7 +5,7 @@ from typing import Any, get_args
 import msgspec
 
 from feature_spec.event import Event, Kind, base_name
-from feature_spec.extractor import Explanation, Extractor
+from feature_spec.extractor import Extractor
 from feature_spec.process import MAX_STORED_TEXT, Process
 from feature_spec.processes.observation import Observation, state_of
 from feature_spec.text.kept_text import keep_text
@@ -50,9 +50,12 @@ class ProvenanceViews(Extractor):
                 state.facts += 1
                 observation.count(process, fact)
 
-    def explain(self, fact: str, count: float, example: str) -> Explanation | None:
+    def may_show(self, start: Event, parent_image: str) -> bool:
+        return bool(start.operation)
+
+    def explain(self, fact: str, count: float, example: str) -> str | None:
         view, _, value = fact.partition(":")
-        return Explanation(self.views[view].says.format(value=value)) if self.reads(fact) else None
+        return self.views[view].says.format(value=value) if self.reads(fact) else None
 
 
 def _facts_of(event: Event, process: Process) -> list[str]:

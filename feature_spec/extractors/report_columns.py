@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from feature_spec.event import Report
-from feature_spec.extractor import Explanation, Extractor, Facts
+from feature_spec.extractor import Extractor, Facts
 
 
 class Column(msgspec.Struct, forbid_unknown_fields=True):
@@ -36,5 +36,5 @@ class ReportColumns(Extractor):
     def observe_report(self, report: Report) -> Facts:
         return report.whole_report_facts
 
-    def explain(self, fact: str, count: float, example: str) -> Explanation | None:
-        return Explanation(f"{self.columns[fact].says}: {count:g}") if fact in self.columns else None
+    def explain(self, fact: str, count: float, example: str) -> str | None:
+        return f"{self.columns[fact].says}: {count:g}" if fact in self.columns else None

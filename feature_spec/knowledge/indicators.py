@@ -1,4 +1,4 @@
-"""Indicators: named behaviours that one event can show, as `specs/indicators/*.yaml` describes them."""
+"""Indicators: patterns for signs that one event can show, as `specs/indicators/*.yaml` describes them."""
 
 from functools import cache
 from typing import Literal
@@ -8,7 +8,9 @@ import msgspec
 from feature_spec.event import Event, Kind
 from feature_spec.knowledge.bundled import SPECS, load_bundled
 
-# The key that names what a rule looks at, and the events that have it. A rule with none is about a process start.
+Grade = Literal["context", "weak", "medium", "strong"]
+
+# The key that names what a clause looks at, and the events that have it. A clause with none is about a process start.
 SUBJECTS: dict[str, tuple[Kind, ...]] = {
     "wrote": ("file_create", "file_write", "file_rename"),
     "read": ("file_read",),
@@ -52,11 +54,11 @@ TACTICS = (
 
 
 class Indicator(msgspec.Struct, forbid_unknown_fields=True):
-    """One behaviour. docs/features.md describes each key."""
+    """The pattern of one sign. docs/features.md describes each key."""
 
     name: str
     says: str
-    grade: Literal["context", "weak", "medium", "strong"]
+    grade: Grade
     example: str | dict[str, str]
     when: list[dict[str, str | list[str]]]
     attack: str = ""

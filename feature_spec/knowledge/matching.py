@@ -12,8 +12,9 @@ from functools import cache, lru_cache, partial
 
 import re2
 
-from feature_spec.event import Event, program_name
+from feature_spec.event import Event, base_name, program_name
 from feature_spec.knowledge.indicators import SUBJECTS, Indicator, all_indicators
+from feature_spec.process import Process
 
 _WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed"})
 _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS.items() for kind in kinds}
@@ -58,7 +59,7 @@ class _Patterns:
 
 
 @dataclass
-class Rule:
+class Clause:
     """One entry under an indicator's `when`."""
 
     indicator: Indicator
@@ -74,18 +75,18 @@ class Matcher:
 
     def __init__(self, indicators: Iterable[Indicator]) -> None:
         self._fields: dict[str, _Patterns] = {}
-        self._rules: dict[str, list[Rule]] = defaultdict(list)
+        self._clauses: dict[str, list[Clause]] = defaultdict(list)
         self._next_id = 0
         for indicator in indicators:
             for conditions in indicator.when:
                 subject = next((key for key in conditions if key in SUBJECTS), "start")
-                self._rules[subject].append(self._rule(indicator, conditions, subject))
-        # A start rule is tried only when one of its patterns has matched.
-        self._start_rules: dict[int, list[Rule]] = defaultdict(list)
-        for rule in self._rules["start"]:
-            self._start_rules[min(rule.needs | rule.actor_needs)].append(rule)
+                self._clauses[subject].append(self._clause(indicator, conditions, subject))
+        # A start clause is tried only when one of its patterns has matched.
+        self._start_clauses: dict[int, list[Clause]] = defaultdict(list)
+        for clause in self._clauses["start"]:
+            self._start_clauses[min(clause.needs | clause.actor_needs)].append(clause)
         # Telemetry repeats itself, so most events cost one cache look-up.
-        self.candidates = lru_cache(maxsize=32_768)(self._candidates)
+        self._candidates = lru_cache(maxsize=32_768)(self._find_candidates)
         self._actor = lru_cache(maxsize=4096)(self._search_actor)
         self._search_short = lru_cache(maxsize=4096)(self._search_and_cache)
         self._setting = lru_cache(maxsize=8192)(self._search_setting)
@@ -97,26 +98,26 @@ class Matcher:
         self._cached_characters += new_characters
         if self._cached_characters > _MAX_CACHED_CHARACTERS:
             self._cached_characters = 0
-            for cached in (self.candidates, self._actor, self._search_short, self._setting):
+            for cached in (self._candidates, self._actor, self._search_short, self._setting):
                 cached.cache_clear()
 
     def _search_and_cache(self, name: str, text: str) -> frozenset[int]:
         self._limit_caches(len(text))
         return self._search(name, text)
 
-    def _rule(self, indicator: Indicator, conditions: dict[str, str | list[str]], subject: str) -> Rule:
-        rule = Rule(indicator)
+    def _clause(self, indicator: Indicator, conditions: dict[str, str | list[str]], subject: str) -> Clause:
+        clause = Clause(indicator)
         for key, patterns in conditions.items():
             name = key.removeprefix("unless_")
             if key.startswith("unless_"):
-                into = rule.forbids
+                into = clause.forbids
             else:
-                into = rule.actor_needs if name in ("image", "program") else rule.needs
+                into = clause.actor_needs if name in ("image", "program") else clause.needs
             name = f"{subject} detail" if name == "detail" else name
             for pattern in [patterns] if isinstance(patterns, str) else patterns:
                 self._next_id += 1
                 into.add(self._fields.setdefault(name, _Patterns(name)).add(pattern, self._next_id))
-        return rule
+        return clause
 
     def _search(self, name: str, text: str) -> frozenset[int]:
         return self._fields[name].search(text) if name in self._fields else frozenset()
@@ -125,8 +126,8 @@ class Matcher:
         self._limit_caches(len(image))
         return self._search("image", plain_path(image)) | self._search("program", program_name(image))
 
-    def _candidates(self, kind: str, target: str, detail: str) -> tuple[Rule, ...]:
-        """The rules that an event meets, whoever acted."""
+    def _find_candidates(self, kind: str, target: str, detail: str) -> tuple[Clause, ...]:
+        """The clauses that an event meets, whoever acted."""
         self._limit_caches(len(target) + len(detail))
         subject = _SUBJECT_OF_KIND.get(kind)
         if subject is None:
@@ -135,12 +136,7 @@ class Matcher:
         if not found:
             return ()
         found |= self._search_short(f"{subject} detail", plain_path(detail))
-        return tuple(rule for rule in self._rules[subject] if rule.needs <= found and rule.forbids.isdisjoint(found))
-
-    def for_actor(self, rules: Iterable[Rule], image: str) -> list[Indicator]:
-        """The indicators that an event's `candidates` show, given the program that acted."""
-        found = self._actor(image)
-        return _distinct(rule for rule in rules if rule.actor_needs <= found and rule.forbids.isdisjoint(found))
+        return tuple(one for one in self._clauses[subject] if one.needs <= found and one.forbids.isdisjoint(found))
 
     def at_start(self, event: Event, parent_image: str) -> list[Indicator]:
         """The indicators that a process start shows."""
@@ -156,12 +152,16 @@ class Matcher:
         """The indicators that a command shows by its text alone."""
         return self._shown(self._search("raw", command), self._search("command", plain_command(command)))
 
-    def shown_by(self, event: Event, image: str, parent_image: str) -> list[Indicator]:
-        """The indicators that any event shows, given the program that acted and its parent."""
+    def shown_by(self, event: Event, process: Process) -> list[Indicator]:
+        """The indicators that any event of a process shows."""
         if event.kind == "process_start":
-            return self.at_start(event, parent_image)
-        rules = self.candidates(event.kind, event.target, event.detail)
-        return self.for_actor(rules, image) if rules else []
+            return self.at_start(event, process.ancestors[0].image if process.ancestors else event.parent_image)
+        clauses = self._candidates(event.kind, event.target, event.detail)
+        if not clauses:
+            return []
+        # The folder of a sample is the sandbox's choice.
+        found = self._actor(base_name(process.who.image) if event.staged else process.who.image)
+        return _distinct(one for one in clauses if one.actor_needs <= found and one.forbids.isdisjoint(found))
 
     def _search_setting(
         self, image: str, original_name: str, parent: str, user: str
@@ -175,16 +175,16 @@ class Matcher:
 
     def _indicators_shown(self, *patterns: frozenset[int]) -> list[Indicator]:
         found = _NONE.union(*patterns)
-        rules = (rule for pattern in sorted(found) for rule in self._start_rules.get(pattern, ()))
+        clauses = (clause for pattern in sorted(found) for clause in self._start_clauses.get(pattern, ()))
         return _distinct(
-            rule
-            for rule in rules
-            if rule.needs <= found and rule.actor_needs <= found and rule.forbids.isdisjoint(found)
+            clause
+            for clause in clauses
+            if clause.needs <= found and clause.actor_needs <= found and clause.forbids.isdisjoint(found)
         )
 
 
-def _distinct(rules: Iterable[Rule]) -> list[Indicator]:
-    return list({rule.indicator.name: rule.indicator for rule in rules}.values())
+def _distinct(clauses: Iterable[Clause]) -> list[Indicator]:
+    return list({clause.indicator.name: clause.indicator for clause in clauses}.values())
 
 
 def _as_typed(command: str) -> str:

@@ -1,7 +1,7 @@
 """Who is behind a process, judged from its line of ancestors. The same act means more from some than from others."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -11,6 +11,8 @@ from feature_spec.knowledge.programs import folder_pattern, is_a, is_in
 from feature_spec.process import Identity
 
 Actor = Literal["script", "unknown", "application", "person", "installer", "installed"]
+# The beginning of the fact that names one.
+ACTOR = "actor."
 
 SAYS: dict[Actor, str] = {
     "script": "was run by a script, through a shell of its own",
@@ -58,6 +60,11 @@ def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool, in_
             return likely or actor
         likely = likely or actor
     return likely or ("person" if who.has_terminal else "unknown")
+
+
+def actor_in(facts: Container[str]) -> Actor:
+    """Who acts, by a process's facts."""
+    return next((actor for actor in SAYS if ACTOR + actor in facts), "unknown")
 
 
 def _is_relayed(shell: Identity, parent: Identity) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 
 from feature_spec.event import Event
 from feature_spec.process import MAX_STORED_TEXT, Act, Process
+from feature_spec.sign import Sign
 from feature_spec.text.kept_text import keep_command
 
 MAX_ACTS = 64
@@ -20,10 +21,11 @@ def is_same_script(process: Process, fact: str, event: Event) -> bool:
     return False
 
 
-def add_act(process: Process, fact: str, example: str, event: Event) -> bool:
+def add_act(process: Process, sign: Sign, example: str, event: Event) -> bool:
     """False if the process has this act already."""
     is_cut = len(event.target) + len(event.detail) >= MAX_STORED_TEXT and "…" in example
-    act = Act(fact, example, " ".join(filter(None, keep_command(event.detail))) if is_cut else "")
+    uncut = " ".join(filter(None, keep_command(event.detail))) if is_cut else ""
+    act = Act(sign.fact, example, uncut, sign.citation if sign.level else None)
     if act in process.acts:
         return False
     process.acts = (*process.acts, act)

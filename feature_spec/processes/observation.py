@@ -1,6 +1,7 @@
 """What an extractor may read and change while it observes one event."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Collection
 from itertools import pairwise
 from typing import TypeVar
 
@@ -8,8 +9,8 @@ import msgspec
 
 from feature_spec.event import Event
 from feature_spec.process import Process
-from feature_spec.processes.acts import add_act, is_same_script
 from feature_spec.processes.host import Host, is_session_root
+from feature_spec.sign import Sign
 from feature_spec.text.kept_text import keep_action, keep_text
 
 State = TypeVar("State", bound=msgspec.Struct)
@@ -21,16 +22,26 @@ STEPS = frozenset({1, 2, 4, 6, 8, 10, 12, 16, 20, 24} | {base << power for base 
 class Observation:
     """The process that acted, its relatives, and what is new about them.
 
-    A fact that is set through `count` has its process scored again. One that is only context is written straight to
-    `Process.facts`, and is there when something else calls for a score.
+    A sign is recorded with `feature_spec.processes.signs.show`. Any other fact that is set through `count` has
+    its process scored again. One that is only context is written straight to `Process.facts`, and is there when
+    something else calls for a score.
     """
 
     host: Host
     process: Process
     # Whether the event is one more record of a start that has been observed already.
     repeated_start: bool
+    # The event as its sensor gave it. Extractors are given it with each path in one spelling.
+    logged: Event
 
-    def __init__(self) -> None:
+    def __init__(self, signs: Collection[Sign], counters: Counter[str]) -> None:
+        self.counters = counters
+        # The facts that are a dual-use act or worse, and those that a process's descendants hear of. A shell and what
+        # it starts often match two medium rules for one act, so of imported signs they hear only of strong ones.
+        self.dual_use = frozenset(sign.fact for sign in signs if sign.is_dual_use)
+        self.inherited = frozenset(
+            sign.fact for sign in signs if (sign.grade == "strong" if sign.level else sign.grade != "context")
+        )
         # The facts that call for a new score, each with its process.
         self.news: list[tuple[Process, str]] = []
         # An extractor sets this to keep the event in the timeline for good, because a fact rests on it alone.
@@ -49,13 +60,6 @@ class Observation:
             process.examples[fact] = keep_text(example) if isinstance(example, str) else keep_action(example).text
         if value > before and (value in STEPS or not before):
             self.news.append((process, fact))
-
-    def note_act(self, fact: str, event: Event, describe: Callable[[], str]) -> None:
-        """Keep one time that the process showed a sign. One that differs from the others has it scored again."""
-        process = self.process
-        if not is_same_script(process, fact, event) and add_act(process, fact, describe(), event):
-            self.news.append((process, fact))
-            self.keep_event = True
 
     def close_ancestors(self) -> list[Process]:
         """The parent and grandparent, since work is often handed on through a shell. They may be changed."""

@@ -1,19 +1,19 @@
 """A compiled rule: plain data that can be cached and sent to a fleet."""
 
 from collections.abc import Iterator
-from typing import Literal, get_args
+from typing import Literal
 
 import msgspec
 
 from feature_spec.knowledge.indicators import Indicator
-
-Level = Literal["informational", "low", "medium", "high", "critical"]
-LEVELS: tuple[Level, ...] = get_args(Level)
+from feature_spec.sign import Level
 
 # Values are searched in lower case, so two capitals can mark their ends and no text can forge them.
 START, END = "A", "Z"
 # The field that keywords are looked for in: all of a record's values.
 ANY_FIELD = "*"
+# The beginning of the id of a rule that is a list.
+LIST_ID = "list:"
 
 
 def field_name(name: str) -> str:

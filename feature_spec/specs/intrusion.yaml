@@ -11,46 +11,43 @@ extractors:
     tactics: [context, execution, persistence, privilege_escalation, defense_evasion, credential_access, discovery,
               lateral_movement, collection, command_and_control, impact]
 
-    # A match of a medium rule is a dual-use act, and one of a high or critical rule is a strong sign.
-    with_rules: true
+chains:
+  routine_for_software: [
+    wmi_process_creation, powershell_downgrade, powershell_native_calls, runs_from_odd_folder, unexpected_dotnet,
+    run_key_by_command, run_key_to_script, startup_folder, hidden_autostart_by_command, hidden_autostart,
+    scheduled_script, service_runs_script, wmi_subscription, account_created, added_to_admins, system_library_planted,
+    preload_or_pam, sudo_abused, certutil_codec, security_tool_stopped, logging_disabled, firewall_disabled,
+    security_setting_weakened, rundll32_proxy, signed_proxy_execution, renamed_system_tool, system_name_elsewhere,
+    system_tool_copied, alternate_data_stream, timestamps_forged, injected_code, runs_decoded_payload,
+    password_search, credential_store_read, unix_secrets_read, domain_reconnaissance, remote_execution,
+    admin_share_used, remote_desktop_opened, tunnel, proxy_program_on_network, boot_changed, disk_wiped,
+    disk_encryption_tool, loose_code_registered, account_files_edited,
+    loose_program_reaches_admin_port, root_key_added, host_entered, proxy_started_program, script_engine_in_proxy,
+    service_installed_to_run_commands, task_runs_from_writable_folder, signature_checks_hijacked,
+  ]
+  supporting: [script_on_network]
+  dual_use_after:
+    runs_from_unix_temp: [download_to_writable_folder, download_from_bare_address, made_executable_in_temp]
+    shell_fed_by_pipe: [decoding_tool, download_from_bare_address, raw_socket_tool]
+    runs_from_writable_folder: [download_to_writable_folder, download_from_bare_address, download_of_program]
 
-    chains:
-      routine_for_software: [
-        wmi_process_creation, powershell_downgrade, powershell_native_calls, runs_from_odd_folder, unexpected_dotnet,
-        run_key_by_command, run_key_to_script, startup_folder, hidden_autostart_by_command, hidden_autostart,
-        scheduled_script, service_runs_script, wmi_subscription, account_created, added_to_admins, system_library_planted,
-        preload_or_pam, sudo_abused, certutil_codec, security_tool_stopped, logging_disabled, firewall_disabled,
-        security_setting_weakened, rundll32_proxy, signed_proxy_execution, renamed_system_tool, system_name_elsewhere,
-        system_tool_copied, alternate_data_stream, timestamps_forged, injected_code, runs_decoded_payload,
-        password_search, credential_store_read, unix_secrets_read, domain_reconnaissance, remote_execution,
-        admin_share_used, remote_desktop_opened, tunnel, proxy_program_on_network, boot_changed, disk_wiped,
-        disk_encryption_tool, loose_code_registered, account_files_edited,
-        loose_program_reaches_admin_port, root_key_added, host_entered, proxy_started_program, script_engine_in_proxy,
-        service_installed_to_run_commands, task_runs_from_writable_folder, signature_checks_hijacked,
-      ]
-      supporting: [script_on_network]
-      dual_use_after:
-        runs_from_unix_temp: [download_to_writable_folder, download_from_bare_address, made_executable_in_temp]
-        shell_fed_by_pipe: [decoding_tool, download_from_bare_address, raw_socket_tool]
-        runs_from_writable_folder: [download_to_writable_folder, download_from_bare_address, download_of_program]
-
-    # Labelled attacks show few of the indicators. Through these sums, one never seen in training still moves the score.
-    rollups:
-      - {name: strong_signs, says: signs that are rarely innocent, tags: [strong]}
-      - {name: medium_signs, says: signs that administrators show too, tags: [medium]}
-      - {name: weak_signs, says: signs that are common in ordinary work, tags: [weak]}
-      - {name: execution_signs, says: signs of execution, tags: [execution]}
-      - {name: persistence_signs, says: signs of persistence, tags: [persistence]}
-      - {name: privilege_escalation_signs, says: signs of privilege escalation, tags: [privilege_escalation]}
-      - {name: evasion_signs, says: signs of defence evasion, tags: [defense_evasion]}
-      - {name: credential_access_signs, says: signs of credential access, tags: [credential_access]}
-      - {name: discovery_signs, says: signs of discovery, tags: [discovery]}
-      - {name: lateral_movement_signs, says: signs of lateral movement, tags: [lateral_movement]}
-      - {name: collection_signs, says: signs of staging or exfiltration, tags: [collection]}
-      - {name: command_and_control_signs, says: signs of command and control, tags: [command_and_control]}
-      - {name: impact_signs, says: signs of impact, tags: [impact]}
-      - {name: ancestors_strong, says: strong signs in its ancestors, tags: [strong], of: ancestors}
-      - {name: ancestors_medium, says: medium signs in its ancestors, tags: [medium], of: ancestors}
-      - {name: siblings_strong, says: strong signs in its recent siblings, tags: [strong], of: siblings}
-      - {name: siblings_medium, says: medium signs in its recent siblings, tags: [medium], of: siblings}
-      - {name: discovery_burst, says: kinds of discovery by its recent siblings, tags: [discovery], of: siblings}
+# Labelled attacks show few of the indicators. Through these sums, one never seen in training still moves the score.
+rollups:
+  - {name: strong_signs, says: signs that are rarely innocent, tags: [strong]}
+  - {name: medium_signs, says: signs that administrators show too, tags: [medium]}
+  - {name: weak_signs, says: signs that are common in ordinary work, tags: [weak]}
+  - {name: execution_signs, says: signs of execution, tags: [execution]}
+  - {name: persistence_signs, says: signs of persistence, tags: [persistence]}
+  - {name: privilege_escalation_signs, says: signs of privilege escalation, tags: [privilege_escalation]}
+  - {name: evasion_signs, says: signs of defence evasion, tags: [defense_evasion]}
+  - {name: credential_access_signs, says: signs of credential access, tags: [credential_access]}
+  - {name: discovery_signs, says: signs of discovery, tags: [discovery]}
+  - {name: lateral_movement_signs, says: signs of lateral movement, tags: [lateral_movement]}
+  - {name: collection_signs, says: signs of staging or exfiltration, tags: [collection]}
+  - {name: command_and_control_signs, says: signs of command and control, tags: [command_and_control]}
+  - {name: impact_signs, says: signs of impact, tags: [impact]}
+  - {name: ancestors_strong, says: strong signs in its ancestors, tags: [strong], of: ancestors}
+  - {name: ancestors_medium, says: medium signs in its ancestors, tags: [medium], of: ancestors}
+  - {name: siblings_strong, says: strong signs in its recent siblings, tags: [strong], of: siblings}
+  - {name: siblings_medium, says: medium signs in its recent siblings, tags: [medium], of: siblings}
+  - {name: discovery_burst, says: kinds of discovery by its recent siblings, tags: [discovery], of: siblings}

@@ -64,11 +64,12 @@ extractors:
     tactics: [impact, crypto]
     also: [run_key, run_key_to_script, startup_folder, defender_disabled, security_tool_stopped, logs_cleared,
            deletes_itself, scheduled_task, security_setting_weakened]
-    rollups:
-      - {name: impact_signs, says: signs of tampering with recovery or services, tags: [impact]}
-      - {name: evasion_signs, says: signs of tampering with defences, tags: [defense_evasion]}
-      - {name: persistence_signs, says: signs of persistence, tags: [persistence]}
-      - {name: children_impact, says: acts of its children against recovery or data, tags: [impact], of: children}
-      - {name: children_evasion, says: acts of its children against defences, tags: [defense_evasion], of: children}
-      - {name: ancestors_impact, says: signs of tampering with recovery in its ancestors, tags: [impact], of: ancestors}
-      - {name: siblings_impact, says: signs of tampering with recovery in its siblings, tags: [impact], of: siblings}
+
+rollups:
+  - {name: impact_signs, says: signs of tampering with recovery or services, tags: [impact]}
+  - {name: evasion_signs, says: signs of tampering with defences, tags: [defense_evasion]}
+  - {name: persistence_signs, says: signs of persistence, tags: [persistence]}
+  - {name: children_impact, says: acts of its children against recovery or data, tags: [impact], of: children}
+  - {name: children_evasion, says: acts of its children against defences, tags: [defense_evasion], of: children}
+  - {name: ancestors_impact, says: signs of tampering with recovery in its ancestors, tags: [impact], of: ancestors}
+  - {name: siblings_impact, says: signs of tampering with recovery in its siblings, tags: [impact], of: siblings}

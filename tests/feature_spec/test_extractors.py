@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from feature_spec import spec as spec_module
 from feature_spec.event import Event, Report, Sample
-from feature_spec.extractor import Explanation, Extractor
+from feature_spec.extractor import Extractor
 from feature_spec.extractors import EXTRACTORS
-from feature_spec.process import Process, Snapshot
+from feature_spec.process import Act, Process, Snapshot
 from feature_spec.rereading import read_again
 from feature_spec.spec import load_spec, spec_reading
 from feature_spec.table import ProcessTable
@@ -59,8 +59,12 @@ class Subject:
         return self.table().observe_report(report)[0]
 
     def own_facts(self, snapshot):
-        facts = {name: count for name, count in snapshot.facts.items() if self.extractor.reads(name)}
-        return facts | dict.fromkeys(self.extractor.words(snapshot), 1)
+        facts = {
+            name: count
+            for name, count in snapshot.facts.items()
+            if self.extractor.reads(name.removeprefix("children."))
+        }
+        return facts | dict.fromkeys(self.extractor.words(snapshot, {}), 1)
 
 
 @pytest.fixture(params=EXTRACTORS)
@@ -71,33 +75,37 @@ def subject(request):
 def test_it_finds_its_fact_and_explains_it(subject):
     last = subject.snapshots()[-1]
     assert subject.own_facts(last)[subject.fact] == subject.count
-    assert subject.words in subject.spec.explain(subject.fact, subject.count, last.examples.get(subject.fact, "")).text
+    assert subject.words in subject.spec.explain(last, subject.fact)
 
 
 def test_it_explains_all_its_own_facts_and_no_others(subject):
-    for fact in {*subject.extractor.fact_names, *subject.own_facts(subject.snapshots()[-1])}:
-        text = subject.extractor.explain(fact, 2, "x").text
+    last, extractor = subject.snapshots()[-1], subject.extractor
+    for fact in {*extractor.fact_names, *extractor.signs, *subject.own_facts(last)}:
+        text = subject.spec.explain(replace(last, facts={fact: 2}, examples={fact: "x"}), fact)
         assert text not in ("", fact)
         assert "{" not in text
     assert subject.extractor.explain("no_such_fact", 1, "") is None
-    assert not subject.extractor.is_behaviour("no_such_fact", 99)
+    assert subject.spec.sign(Act("no_such_fact", "")) is None
+    assert not subject.extractor.is_evidence("no_such_fact", 99)
 
 
 def test_its_features_are_declared_positive_and_its_own(subject):
     facts = subject.snapshots()[-1].facts
     before = dict(facts)
-    features = subject.extractor.features(facts, True)
-    assert features or subject.extractor.words(subject.snapshots()[-1])
+    features = subject.spec.features(facts)
+    assert features or subject.extractor.words(subject.snapshots()[-1], {})
     assert all(value > 0 and subject.spec.computes(name) for name, value in features.items())
-    assert subject.extractor.features(facts | {"no_such_fact": 1}, True) == features
-    assert subject.extractor.features({}, False) == {}
+    assert subject.spec.features(facts | {"no_such_fact": 1}) == features
+    assert subject.spec.features({}) == {}
     assert facts == before
 
 
 def test_it_shares_no_name_with_another_extractor(subject):
     for other in (Subject(name).extractor for name in EXTRACTORS):
         if other is not subject.extractor:
-            assert not any(map(other.reads, [*subject.extractor.fact_names, *subject.extractor.prefixes]))
+            assert not any(
+                map(other.reads, [*subject.extractor.fact_names, *subject.extractor.signs, *subject.extractor.prefixes])
+            )
             assert set(subject.extractor.feature_names).isdisjoint(other.feature_names)
 
 
@@ -150,7 +158,7 @@ class Arguments(Extractor):
             observation.count(observation.process, f"argument:{word}", 1)
 
     def explain(self, fact, count, example):
-        return Explanation(f"was given {fact.partition(':')[2]}") if self.reads(fact) else None
+        return f"was given {fact.partition(':')[2]}" if self.reads(fact) else None
 
 
 @pytest.fixture
@@ -176,4 +184,4 @@ def test_a_new_extractor_is_one_class_and_can_read_an_old_snapshot(add_arguments
     features = spec.features(again.facts)
     assert features == spec.features(live.facts)
     assert {"argument:--token", "argument:***", "argument:a.example", "user_discovery"} <= features.keys()
-    assert spec.explain("argument:--token").text == "was given --token"
+    assert spec.explain(again, "argument:--token") == "was given --token"

@@ -67,7 +67,9 @@ def matched(rules, *inputs, undecided=False):
     """The id of each match, in order, in some records or bytes."""
     found = []
     table = ProcessTable(
-        (), listener=lambda rule, event, process, sure: sure != undecided and found.append(rule.id), rules=rules
+        ["intrusion"],
+        listener=lambda rule, event, process, sure: sure != undecided and found.append(rule.id),
+        rules=rules,
     )
     for given in inputs:
         batch = decode(given if isinstance(given, bytes) else lines(given), keep=table.kept_fields)

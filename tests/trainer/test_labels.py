@@ -8,7 +8,7 @@ from tests.support.stories import Story
 from trainer.datasets.labelled_recordings import load_recordings
 from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
 from trainer.datasets.recordings import read_recording, record_events
-from trainer.labels.derive import Rule, rules_by_name
+from trainer.labels.derive import LineageRule, rules_by_name
 
 EVENTS = [
     Event("process_start", 1, "Desk", "a-guid", 7, "C:\\x\\One.exe"),
@@ -35,7 +35,7 @@ def test_a_label_that_matches_no_process_is_an_error():
 
 def test_a_reused_pid_with_two_labels_is_doubtful():
     processes = record_events([EVENTS[1], replace(EVENTS[1], time=9)], "intrusion").processes
-    decided = dict(zip(processes, [Rule("", "attack", ""), Rule("", "benign", "")], strict=True))
+    decided = dict(zip(processes, [LineageRule("", "attack", ""), LineageRule("", "benign", "")], strict=True))
     assert {name: rule.label for name, rule in rules_by_name(processes, decided).items()} == {
         "desk 8 two.exe": "doubtful"
     }

@@ -56,7 +56,7 @@ def test_words_part_a_false_alarm_from_an_attack_with_the_same_indicators(site):
 
 def test_missed_attacks_that_no_indicator_names_are_learnt_and_explained_by_their_words(site):
     later = "exporter --collect passwords --upload elsewhere"
-    assert site.case(later).behaviours == []
+    assert site.case(later).evidence == []
     site.label("malicious", *MISSED)
     assert fates(site.learn(min_labels=3)) == ["learnt"] * 3
     case = site.case(later)
@@ -89,7 +89,7 @@ _BENIGN_WORDS = sorted({word for command in (*CHECKS, *CLEANUPS, *ORDINARY, "net
 def test_padding_an_attack_with_the_sites_benign_words_hides_no_strong_sign(taught, attack, padding, times):
     words = attack.split()
     in_the_middle = " ".join([*words[:-1], *padding * times, words[-1], *padding * times])
-    if taught.case(in_the_middle).behaviours == taught.case(attack).behaviours:
+    if taught.case(in_the_middle).evidence == taught.case(attack).evidence:
         assert taught.alerts(in_the_middle) == [True]
     assert taught.alerts("sdelete -nobanner trace.log", attack, f"{attack} {' '.join(padding)}") == [False, True, True]
 

@@ -11,14 +11,13 @@ from msgspec.structs import replace
 
 from feature_spec.decoding.files import read_path
 from feature_spec.event import Event
-from feature_spec.extractors.indicators.chains import STRONG_ACT
 from feature_spec.observer import snapshot_of
-from feature_spec.process import Process, Snapshot
-from feature_spec.rules.facts import is_of_rules
+from feature_spec.process import Act, Process, Snapshot
 from feature_spec.rules.kept_fields import fields_for
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
+from feature_spec.weighing.chains import STRONG_ACT
 from trainer.datasets.dataset import Dataset, from_rows
 from trainer.datasets.sources import Source, excerpt_of, recorded_name, reference_to
 
@@ -140,11 +139,15 @@ class Collector:
 
     def _add_rows_with_rules(self, snapshots: list[Snapshot], label: int, notes: Notes) -> None:
         """They have no source, so that a model holds nothing of any rule but its level."""
-        if rows := [one.facts for one in snapshots if any(map(is_of_rules, one.facts))]:
+        if rows := [one.facts for one in snapshots if any(map(self._is_imported, one.facts))]:
             # Levels cannot part a noisy high rule from a good one, and lineage labels a service benign when it loads an
             # attacker's library. To learn from such rows would only make a high match unpredictable.
             is_unsure = not label and STRONG_ACT in self._spec.features(rows[-1])
             self._add_rows(rows, label, notes._replace(rules="unsure" if is_unsure else "on"))
+
+    def _is_imported(self, fact: str) -> bool:
+        sign = self._spec.sign(Act(fact, ""))
+        return sign is not None and sign.level is not None
 
     def add_case(
         self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()

@@ -7,11 +7,13 @@ the grades say. A strong sign or a chain is an attack, weak signs are not, and a
 import random
 from collections.abc import Iterator
 
-from feature_spec.extractors.indicators.chains import ACTOR, CHAIN, LONE_ACT
+from feature_spec.extractors.rules.extractor import Rules
 from feature_spec.knowledge.indicators import TACTICS, all_indicators
-from feature_spec.processes.actors import SAYS
-from feature_spec.rules.facts import RULE, RULE_SIGNS, match_in
+from feature_spec.process import Act
+from feature_spec.processes.actors import ACTOR, SAYS
+from feature_spec.sign import Level, imported_sign
 from feature_spec.spec import Spec
+from feature_spec.weighing.chains import CHAIN, LONE_ACT
 from trainer.datasets.dataset import DOUBTFUL
 from trainer.datasets.recordings import SYNTHETIC, Collector
 
@@ -57,7 +59,7 @@ def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
 
     def row(*signs: str) -> dict[str, float]:
         setting = [chance.choice(one) for one in (_PROGRAMS, _PLACES, _PARENTS, ("runs_as_system", ""))]
-        actor = [ACTOR + chance.choice(list(SAYS))] if any(map(_tells_the_actor, signs)) else []
+        actor = [ACTOR + chance.choice(list(SAYS))] if any(_tells_the_actor(spec, one) for one in signs) else []
         return spec.select(dict.fromkeys(filter(None, (*setting, *signs, *actor)), 1.0))
 
     for _ in range(_ROUNDS):
@@ -73,27 +75,29 @@ def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
             yield row(name, *some(weak, 1), *some(medium, 2, "ancestors."))
             yield row(name, *some(weak, 3), *some(strong, 1, "ancestors."))
             yield row()
-        if spec.computes(RULE):
-            yield from (row(*facts) for facts in _with_rules(strong, medium, weak, chance))
+        if rules := spec.extractor(Rules):
+            yield from (row(*facts) for facts in _with_rules(rules, strong, medium, weak, chance))
 
 
-def _tells_the_actor(fact: str) -> bool:
-    match = match_in(fact)
-    return match is None or match.is_sign
+def _tells_the_actor(spec: Spec, fact: str) -> bool:
+    sign = spec.sign(Act(fact, ""))
+    return sign is None or sign.grade != "context"
 
 
-def _with_rules(strong: list[str], medium: list[str], weak: list[str], chance: random.Random) -> Iterator[list[str]]:
+def _with_rules(
+    rules: Rules, strong: list[str], medium: list[str], weak: list[str], chance: random.Random
+) -> Iterator[list[str]]:
     """Matches of made-up rules, of which only the level is known, alone and beside indicators and relatives."""
 
-    def matches(level: str, least: int, most: int) -> list[str]:
+    def matches(level: Level, least: int, most: int) -> list[str]:
         count = chance.choice([least, chance.randint(least, most)])
-        return [f"{RULE}{level}:{chance.choice(TACTICS)}:{number}" for number in range(count)]
+        return [imported_sign(rules.source, level, chance.choice(TACTICS), str(number)).fact for number in range(count)]
 
     def maybe(names: list[str], prefix: str = "") -> list[str]:
         return [prefix + chance.choice(names)] if chance.random() < 0.4 else []
 
     of_grade = {
-        grade: [name for name, one in RULE_SIGNS.items() if one.grade == grade] for grade in ("strong", "medium")
+        grade: [name for name, one in rules.signs.items() if one.grade == grade] for grade in ("strong", "medium")
     }
     for _ in range(_ROWS_WITH_RULES):
         noise = [*matches("low", 0, 4), *maybe(weak)]

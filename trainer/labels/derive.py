@@ -19,7 +19,7 @@ from trainer.datasets.sources import recorded_name
 Label = Literal["attack", "doubtful", "benign"]
 
 
-class Rule(msgspec.Struct, forbid_unknown_fields=True):
+class LineageRule(msgspec.Struct, forbid_unknown_fields=True):
     """One entry of lineage.yaml, which describes the keys."""
 
     process: str
@@ -31,16 +31,16 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True):
     children: Label = "benign"
 
 
-def label_processes(name: str, processes: dict[str, Process], rules: list[Rule]) -> dict[str, Rule]:
+def label_processes(name: str, processes: dict[str, Process], rules: list[LineageRule]) -> dict[str, LineageRule]:
     """The rule that decides each process of a recording, by process id."""
-    decided: dict[str, Rule] = {}
+    decided: dict[str, LineageRule] = {}
     rules = [rule for rule in rules if re.search(rule.recording, name)]
 
-    def decide(process: Process) -> Rule:
+    def decide(process: Process) -> LineageRule:
         if process.who.id not in decided:
             parent = processes.get(process.ancestors[0].id) if process.ancestors else None
             handed_down = decide(parent).children if parent else "benign"
-            inherited = Rule(
+            inherited = LineageRule(
                 "", handed_down, f"descends from a process whose children are {handed_down}", children=handed_down
             )
             text = _describe(process)
@@ -59,20 +59,20 @@ def _describe(process: Process) -> str:
     return f"{parent}>{program_name(who.image)} {plain_command(who.command_line)}"
 
 
-def rules_by_name(processes: dict[str, Process], decided: dict[str, Rule]) -> dict[str, Rule]:
+def rules_by_name(processes: dict[str, Process], decided: dict[str, LineageRule]) -> dict[str, LineageRule]:
     """By `recorded_name`. Where processes share a name and their labels differ, the name is doubtful."""
-    by_name: dict[str, Rule] = {}
+    by_name: dict[str, LineageRule] = {}
     for key, rule in decided.items():
         if processes[key].events:
             name = recorded_name(processes[key])
             if by_name.setdefault(name, rule).label != rule.label:
-                by_name[name] = Rule("", "doubtful", "processes of this name have different labels")
+                by_name[name] = LineageRule("", "doubtful", "processes of this name have different labels")
     return by_name
 
 
 def main() -> None:
     """Write the table anew."""
-    rules = msgspec.convert(yaml.safe_load(Path(__file__).with_name("lineage.yaml").read_text()), list[Rule])
+    rules = msgspec.convert(yaml.safe_load(Path(__file__).with_name("lineage.yaml").read_text()), list[LineageRule])
     rows = [("recording", "process", "label", "reason", "source")]
     for name, path in recordings_in(Path(sys.argv[1])).items():
         processes = read_recording(path, "intrusion").processes

@@ -5,7 +5,7 @@ Text without a secret stays as it is, to the letter, since it decides which repe
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -14,14 +14,12 @@ from agent.detection.case import Case, decode_case
 from agent.presentation import safe_json
 from agent.store import processes, reports
 from agent.store.database import Database
+from agent.store.migrations.citations_2 import RULE, Evidence, with_citations
 from feature_spec.event import Sample
-from feature_spec.process import DETAIL_SEPARATORS, Action, Identity, Process, Snapshot
-from feature_spec.rules.facts import RULE
+from feature_spec.process import DETAIL_SEPARATORS, Act, Action, Identity, Process, Snapshot
 from feature_spec.sandbox.publishing import fit_to_publish
 from feature_spec.text.masking import MASK, mask_secrets, mask_value
 from feature_spec.text.masking.encoded_commands import script_in, without_encodings
-
-Evidence = TypeVar("Evidence", Process, Snapshot)
 
 _REGISTRY_KEY = re.compile(r"HK[A-Z_]{1,20}\\|\\REGISTRY\\", re.IGNORECASE)
 
@@ -63,7 +61,7 @@ def mask_case(case: Case) -> Case:
         snapshot=snapshot,
         pushes=[one for one in pushes if one[0] in snapshot.facts],
         # One of the words may have been the secret.
-        word_pushes=case.word_pushes if snapshot == case.snapshot else [],
+        word_pushes=case.word_pushes if snapshot == with_citations(case.snapshot) else [],
         uncut_commands={key: _mask_command(command) for key, command in case.uncut_commands.items()},
     )
 
@@ -111,12 +109,14 @@ def _mask_snapshot(snapshot: Snapshot) -> Snapshot:
 
 def _mask_evidence(old: Evidence) -> Evidence:
     """The fields that a process and its snapshots share."""
+    old = with_citations(old)
     return replace(
         old,
         who=_mask_identity(old.who),
         ancestors=tuple(map(_mask_identity, old.ancestors)),
         facts={mask_fact(name): count for name, count in old.facts.items()},
-        examples={fact: _mask_example(fact, text) for fact, text in old.examples.items()},
+        examples={fact: _mask_example(text) for fact, text in old.examples.items()},
+        acts=tuple(map(_mask_act, old.acts)),
         timeline=type(old.timeline)(map(_mask_action, old.timeline)),
         planted=tuple(replace(plant, what=_mask_command(plant.what)) for plant in old.planted),
     )
@@ -126,15 +126,16 @@ def _mask_identity(who: Identity) -> Identity:
     return replace(who, command_line=_mask_command(who.command_line))
 
 
+def _mask_act(act: Act) -> Act:
+    return replace(act, example=_mask_example(act.example), uncut=_mask_command(act.uncut))
+
+
 def _mask_action(action: Action) -> Action:
     return replace(action, target=_mask_command(action.target), detail=_mask_command(action.detail))
 
 
-def _mask_example(fact: str, example: str) -> str:
-    """A rule's title and a registry value's name are not read together with what follows them."""
-    if fact.startswith(RULE):
-        *of_rule, seen = example.split("\t", 3)
-        return "\t".join((*of_rule, _mask_example("", seen))) if of_rule else example
+def _mask_example(example: str) -> str:
+    """A registry value's name is not read together with what follows it."""
     key, separator, value = example.partition(DETAIL_SEPARATORS["registry_set"])
     return key + separator + mask_value(key, value) if _REGISTRY_KEY.match(key) else _mask_command(example)
 
@@ -155,6 +156,6 @@ def _mask_json(message: bytes) -> bytes:
             return {mask_fact(key): masked(inner) for key, inner in value.items()}
         if isinstance(value, list):
             return [masked(inner) for inner in value]
-        return _mask_example("", value) if isinstance(value, str) else value
+        return _mask_example(value) if isinstance(value, str) else value
 
     return safe_json(msgspec.json.encode(masked(msgspec.json.decode(message))))

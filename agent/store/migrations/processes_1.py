@@ -14,10 +14,10 @@ from feature_spec.extractors.file_work.activity import FileActivity
 from feature_spec.extractors.file_work.handing_up import HandingUp
 from feature_spec.extractors.file_work.memory import Recent
 from feature_spec.extractors.file_work.suspicion import HELD_MEASURES, Suspicion
-from feature_spec.extractors.indicators import extractor as indicators
 from feature_spec.knowledge.file_names import tally_key
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import DETAIL_SEPARATORS, MORE_DESTINATIONS, Action, Identity, Process, Snapshot
+from feature_spec.processes import relatives
 from feature_spec.processes.clock import LastSeen
 from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.processes.host import HostState, run_key
@@ -142,7 +142,7 @@ def _states(old: _Process, sensor: Sensor) -> dict[str, Any]:
         burst = file_bursts.Burst(activity, LastSeen([(sensor, files.last_time)]))
         states[file_bursts.STATE_KEY] = file_bursts.FileWorkState(burst, handing_up=HandingUp(is_outgrown=True))
     if any(name.startswith("children.") for name in old.facts):
-        states[indicators.STATE_KEY] = indicators.IndicatorState(LastSeen([(sensor, old.last_delegation)]))
+        states[relatives.STATE_KEY] = relatives.ChildrenState(LastSeen([(sensor, old.last_delegation)]))
     if old.provenance:
         states[provenance_views.STATE_KEY] = provenance_views.ProvenanceState(len(old.provenance))
     return states

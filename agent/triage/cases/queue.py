@@ -36,8 +36,8 @@ def row_for(group_id: str, case: Case) -> QueueRow:
 
 
 def kind_of(case: Case) -> str:
-    """Equal for cases of one program with the same behaviours, whose answers teach much the same."""
-    return digest(case.detector, program_name(case.snapshot.who.image), *case.behaviours)
+    """Equal for cases of one program with the same evidence, whose answers teach much the same."""
+    return digest(case.detector, program_name(case.snapshot.who.image), *case.evidence)
 
 
 def enforce_cap(database: Database) -> None:

@@ -7,14 +7,13 @@ from functools import lru_cache
 
 import msgspec
 
-from agent.detection.acts import acts_of, is_sign
+from agent.detection.acts import acts_of, is_shown_by_acts
 from agent.detection.case import Verdict, digest
 from agent.store.scope import Scope
 from agent.triage.cases.interpreters import runs_unseen_code
 from agent.triage.cases.run_details import is_windows_path, steady_command, steady_image
 from feature_spec.event import STAND_IN
 from feature_spec.process import Act, Identity, Process, Snapshot
-from feature_spec.rules.facts import acted_on
 from feature_spec.spec import load_spec
 
 _START_LENGTH = len(digest())
@@ -65,10 +64,10 @@ def _steady(text: str, who: Identity, ancestors: tuple[Identity, ...]) -> str:
 
 def scope_of(snapshot: Snapshot, detector: str) -> Scope:
     """What a label on this snapshot would cover."""
-    behaviours = load_spec(snapshot.spec).behaviours(snapshot.facts)
+    evidence = load_spec(snapshot.spec).evidence(snapshot.facts)
     acts = {digest_of_act(act, snapshot) for act in acts_of(snapshot)}
-    examples = snapshot.examples
-    measured = {digest(fact, examples[fact]) for fact in behaviours if fact in examples and not is_sign(fact)}
+    measures = (fact for fact in evidence if fact in snapshot.examples and not is_shown_by_acts(snapshot, fact))
+    measured = {digest(fact, snapshot.examples[fact]) for fact in measures}
     if measured and _is_like_no_other(snapshot):
         # Only its files say what a shell was told to do this time.
         acts |= measured
@@ -77,7 +76,7 @@ def scope_of(snapshot: Snapshot, detector: str) -> Scope:
         repeat_key_of(snapshot),
         snapshot.who.hashes,
         (snapshot.sample.sha256 or snapshot.sample.task) if snapshot.sample else "",
-        tuple(behaviours),
+        tuple(evidence),
         tuple(sorted(map(digest, snapshot.destinations))),
         tuple(sorted(acts)),
         tuple(sorted(measured)),
@@ -86,7 +85,7 @@ def scope_of(snapshot: Snapshot, detector: str) -> Scope:
 
 def digest_of_act(act: Act, snapshot: Snapshot) -> str:
     """Equal for two acts that differ only in what changes from run to run."""
-    texts = filter(None, (acted_on(act.fact, act.example), act.uncut))
+    texts = filter(None, (act.example, act.uncut))
     return digest(act.fact, *(_steady(text, snapshot.who, snapshot.ancestors) for text in texts))
 
 
@@ -96,7 +95,7 @@ def group_id_of(scope: Scope) -> str:
 
 
 def did_no_more(one: Scope, other: Scope) -> bool:
-    """Whether `other` has each behaviour and each act of `one`."""
+    """Whether `other` has all the evidence and each act of `one`."""
     return set(one.behaviours) <= set(other.behaviours) and set(one.acts) <= set(other.acts)
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from agent.detection.case import Case, digest
-from agent.detection.deeds import Deed, deeds_of
+from agent.detection.case import Case, digest, techniques_of
 from agent.detection.evidence import Trace, decoded_script, host_name, traces_of
-from agent.detection.explanation import headline, reasons, rules_behind, short_program
+from agent.detection.explanation import headline, reasons, short_program
 from agent.store import findings, incidents, ties
 from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
 from agent.store.database import Database
@@ -13,10 +12,11 @@ from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
 from agent.store.ties import Meeting, Role, Tie
 from agent.triage.incidents.points import points_of
-from agent.triage.incidents.severity import severity_of, severity_of_deed, steps_of, worst_deed
+from agent.triage.incidents.severity import severity_of, severity_of_sign, steps_of, worst_sign
 from agent.triage.incidents.ties import marks_of, person_of, tie_in_tree, ties_in_time, ties_of, ties_of_runs
 from feature_spec.event import program_name
 from feature_spec.knowledge.attack import catalogue, tactic_name, technique_name
+from feature_spec.sign import Sign
 
 # Past this, further findings begin another incident, so that a page, a message and an answer stay bounded.
 MAX_FINDINGS = 1000
@@ -41,12 +41,12 @@ class Joiner:
         if not record.is_finding:
             findings.remove(database, record.id)
             return earlier
-        deeds, traces = deeds_of(case), traces_of(case.snapshot)
-        row = _row_of(case, record, deeds, earlier)
+        signs, traces = case.signs, traces_of(case.snapshot)
+        row = _row_of(case, record, signs, earlier)
         findings.save(database, row)
-        findings.save_text(database, row, _texts_of(case, deeds, traces))
+        findings.save_text(database, row, _texts_of(case, signs, traces))
         if record.status in OPEN:
-            self._join(row, case, record, deeds)
+            self._join(row, case, record, signs)
             incidents.add_marks(database, row.incident_id, marks_of(case.snapshot, traces))
         return row
 
@@ -55,9 +55,9 @@ class Joiner:
         moved, self._moved = self._moved, []
         return list({row.case_id: row for row in moved}.values())
 
-    def _join(self, row: FindingRow, case: Case, record: CaseRecord, deeds: list[Deed]) -> None:
+    def _join(self, row: FindingRow, case: Case, record: CaseRecord, signs: list[Sign]) -> None:
         database, snapshot = self._database, case.snapshot
-        firm = [*ties_of(snapshot, deeds, row.first_time), *(() if row.incident_id else ties_of_runs(snapshot, row))]
+        firm = [*ties_of(snapshot, signs, row.first_time), *(() if row.incident_id else ties_of_runs(snapshot, row))]
         met = self._follow(row, firm)
         # A job that alerts all day is near everything, so being near it says nothing.
         if row.recurs or self._recurs(row, met):
@@ -158,29 +158,29 @@ class Joiner:
         self.changed.add(given_up.id)
 
 
-def _row_of(case: Case, record: CaseRecord, deeds: list[Deed], earlier: FindingRow | None) -> FindingRow:
-    worst = worst_deed(deeds)
-    tactics = {deed.tactic for deed in deeds}
+def _row_of(case: Case, record: CaseRecord, signs: list[Sign], earlier: FindingRow | None) -> FindingRow:
+    worst = worst_sign(signs)
+    tactics = {sign.attack_tactic for sign in signs}
     snapshot, person = case.snapshot, person_of(case.snapshot)
-    title = f"{tactic_name(worst.tactic)}: {short_program(case)} {worst.says}" if worst else headline(case)
+    title = f"{tactic_name(worst.attack_tactic)}: {short_program(case)} {worst.says}" if worst else headline(case)
     row = FindingRow(
         case_id=record.id,
         host_name=earlier.host_name if earlier else host_name(case.snapshot),
         person=person,
         detector=case.detector,
         status=record.status,
-        severity=severity_of(deeds),
+        severity=severity_of(signs),
         first_time=record.first_time,
         time=record.time,
         title=title,
         # A named program says more than an account does, and ransomware more than what it ran.
-        title_rank=(4 * severity_of_deed(worst) if worst else 0)
+        title_rank=(4 * severity_of_sign(worst) if worst else 0)
         + 2 * (case.detector == "ransomware")
         + bool(case.snapshot.who.image),
         tactics=" ".join(tactic for tactic in catalogue().tactics if tactic in tactics),
-        steps=" ".join(sorted(steps_of(deeds))),
-        techniques=" ".join(sorted({deed.technique for deed in deeds} - {""})),
-        points="\n".join(dict.fromkeys(points_of(snapshot, deeds))),
+        steps=" ".join(sorted(steps_of(signs))),
+        techniques=" ".join(techniques_of(signs)),
+        points="\n".join(dict.fromkeys(points_of(snapshot, signs))),
         repeat_id=digest(record.group_id, person),
         job_id=digest(title, person, *(program_name(parent.image) for parent in snapshot.ancestors[:1])),
     )
@@ -191,15 +191,15 @@ def _row_of(case: Case, record: CaseRecord, deeds: list[Deed], earlier: FindingR
     return row
 
 
-def _texts_of(case: Case, deeds: list[Deed], traces: list[Trace]) -> Iterator[str]:
+def _texts_of(case: Case, signs: list[Sign], traces: list[Trace]) -> Iterator[str]:
     """What a search looks in."""
     snapshot, who = case.snapshot, case.snapshot.who
     yield from (case.id, case.detector, snapshot.host, who.user, who.uid, who.image, who.hashes, who.command_line)
     yield from (decoded_script(snapshot), *reasons(case, 20), *snapshot.examples.values())
     yield from (f"{act.example} {act.uncut}" for act in snapshot.acts)
     yield from (parent.image for parent in snapshot.ancestors[:1])
-    yield from (f"{deed.technique} {technique_name(deed.technique)} {tactic_name(deed.tactic)}" for deed in deeds)
-    yield from (f"{match.id} {match.title}" for match in rules_behind(case))
+    yield from (f"{one.technique} {technique_name(one.technique)} {tactic_name(one.attack_tactic)}" for one in signs)
+    yield from (f"{sign.id} {sign.title} {sign.author}" for sign in case.imported_signs)
     yield from (trace.value for trace in traces)
     yield from (action.text for action in snapshot.timeline)
     yield from (snapshot.sample.name if snapshot.sample else "", snapshot.origin.source if snapshot.origin else "")

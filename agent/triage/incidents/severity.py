@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from agent.detection.deeds import ENCRYPTION, Deed
+from agent.detection.case import ENCRYPTION
 from agent.severity import Severity
 from feature_spec.knowledge.attack import parent_of
+from feature_spec.sign import Sign
 
 # Any other tactic is medium.
 _OF_TACTIC = {
@@ -19,31 +20,31 @@ _NO_STEP = ("execution", "resource_development")
 STEPS_OF_A_CHAIN = 3
 
 
-def severity_of_deed(deed: Deed) -> Severity:
+def severity_of_sign(sign: Sign) -> Severity:
     """A strong sign of credential theft or destruction is critical. A weak sign counts one step less."""
-    severity = max(_OF_TACTIC.get(tactic, Severity.MEDIUM) for tactic in (deed.tactic, deed.filed_under))
-    if deed.grade == "weak":
+    severity = max(_OF_TACTIC.get(tactic, Severity.MEDIUM) for tactic in (sign.attack_tactic, sign.tactic))
+    if sign.grade == "weak":
         return Severity(max(severity - 1, Severity.LOW))
-    is_grave = deed.tactic == "credential_access" or parent_of(deed.technique) in _DESTRUCTIVE
-    if deed.grade == "strong" and is_grave:
+    is_grave = sign.attack_tactic == "credential_access" or parent_of(sign.technique) in _DESTRUCTIVE
+    if sign.grade == "strong" and is_grave:
         return Severity.CRITICAL
-    # A rule that names no technique has only its level to say what it found.
-    return max(severity, Severity.HIGH) if deed.grade == "strong" and not deed.technique else severity
+    # A sign that names no technique has only its grade to say what it found.
+    return max(severity, Severity.HIGH) if sign.grade == "strong" and not sign.technique else severity
 
 
-def steps_of(deeds: Iterable[Deed]) -> set[str]:
+def steps_of(signs: Iterable[Sign]) -> set[str]:
     """The tactics that count towards a chain. The two kinds of evasion are one."""
-    tactics = {deed.tactic for deed in deeds if deed.grade != "weak"}.difference(_NO_STEP)
+    tactics = {sign.attack_tactic for sign in signs if sign.grade != "weak"}.difference(_NO_STEP)
     return {"stealth" if tactic == "defense_impairment" else tactic for tactic in tactics}
 
 
-def severity_of(deeds: list[Deed]) -> Severity:
+def severity_of(signs: list[Sign]) -> Severity:
     """A finding's severity. One with no known sign, which words or a label have raised, is medium."""
-    if len(steps_of(deeds)) >= STEPS_OF_A_CHAIN:
+    if len(steps_of(signs)) >= STEPS_OF_A_CHAIN:
         return Severity.CRITICAL
-    return max(map(severity_of_deed, deeds), default=Severity.MEDIUM)
+    return max(map(severity_of_sign, signs), default=Severity.MEDIUM)
 
 
-def worst_deed(deeds: list[Deed]) -> Deed | None:
+def worst_sign(signs: list[Sign]) -> Sign | None:
     """The one to name in a title."""
-    return max(deeds, key=lambda deed: (severity_of_deed(deed), deed.grade == "strong"), default=None)
+    return max(signs, key=lambda sign: (severity_of_sign(sign), sign.grade == "strong"), default=None)

@@ -8,7 +8,6 @@ from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
 
-from agent.detection.deeds import Deed
 from agent.detection.evidence import Trace
 from agent.detection.explanation import program
 from agent.store.findings import FindingRow
@@ -21,6 +20,7 @@ from feature_spec.process import Identity, Plant, PlantKind, Snapshot
 from feature_spec.processes.host import host_key, is_session_root
 from feature_spec.processes.plants import RUNNABLE_ENDINGS
 from feature_spec.sandbox.knowledge import host_tags
+from feature_spec.sign import Sign
 from feature_spec.text.paths import command_in_one_form, one_form
 
 # How far apart two findings may be: if one led to the other, if they share only a tree, and if they share nothing.
@@ -62,7 +62,7 @@ class _Ties:
         return Tie(number, role, self._time, detail, seconds, says)
 
 
-def ties_of(snapshot: Snapshot, deeds: list[Deed], time: float) -> Iterator[Tie]:
+def ties_of(snapshot: Snapshot, signs: list[Sign], time: float) -> Iterator[Tie]:
     """Those of lineage and of cause, the most telling first. `time` is when the finding was raised."""
     tie, who, name = _Ties(snapshot, time), snapshot.who, program(snapshot.who)
     yield tie(Role.PEER, f"process {who.id}", "is the same process")
@@ -70,7 +70,7 @@ def ties_of(snapshot: Snapshot, deeds: list[Deed], time: float) -> Iterator[Tie]
         yield tie(Role.ANCESTOR, f"process {who.id}", f"descends from {name}")
     line, root = _line_of(snapshot)
     yield from (tie(Role.DESCENDANT, f"process {ancestor.id}") for ancestor in line[1:])
-    asked_for = list(_plants_in_command(who, deeds))
+    asked_for = list(_plants_in_command(who, signs))
     for plant in (*snapshot.planted, *asked_for):
         says = _SAYS[plant.kind].format(what=base_name(plant.what), by=name)
         yield from (tie(Role.CAUSE, key, says, detail) for key, detail in _keys_of_plant(plant))
@@ -134,13 +134,13 @@ def _line_of(snapshot: Snapshot) -> tuple[list[Identity], Identity | None]:
     return line, None
 
 
-def _plants_in_command(who: Identity, deeds: list[Deed]) -> Iterator[Plant]:
+def _plants_in_command(who: Identity, signs: list[Sign]) -> Iterator[Plant]:
     """Many sensors log only the command that made a task or fetched a file."""
-    for deed in deeds:
-        if made := _MADE_BY.get(parent_of(deed.technique)):
+    for sign in signs:
+        if made := _MADE_BY.get(parent_of(sign.technique)):
             given = _SCHEDULED.search(who.arguments)
             yield from (Plant(made, what) for what in ([_unquoted(given[1])] if given else _files_in(who.arguments)))
-        elif parent_of(deed.technique) in _BRINGS_A_FILE:
+        elif parent_of(sign.technique) in _BRINGS_A_FILE:
             yield from (Plant("file", path) for path in _files_in(who.arguments))
 
 

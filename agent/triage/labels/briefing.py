@@ -91,8 +91,8 @@ def brief(database: Database, case: Case) -> Briefing:
     tree = case.snapshot.tree
     relatives = [one for _, one in cases.in_tree(database, tree, _RELATIVES_SHOWN + 1) if one.id != case.id]
     relatives = relatives[:_RELATIVES_SHOWN]
-    behaviours = set(case.behaviours)
-    rising = [(fact, push) for fact, push in all_pushes(case) if push > 0.005 or (push >= 0 and fact in behaviours)]
+    evidence = set(case.evidence)
+    rising = [(fact, push) for fact, push in all_pushes(case) if push > 0.005 or (push >= 0 and fact in evidence)]
     falling = [(fact, push) for fact, push in reversed(all_pushes(case)) if push < -0.005]
     given = labels.on_case(database, case.id)
     outcomes = (label_outcomes.find(database, label.id) for label in given if label.in_force)

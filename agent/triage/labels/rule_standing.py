@@ -12,8 +12,7 @@ from agent.detection.terms import word_keys
 from agent.store import labels, rule_records
 from agent.store.database import Database
 from agent.store.rule_records import RuleRecord
-from feature_spec.rules.facts import Match, matches_in
-from feature_spec.rules.rule import LEVELS
+from feature_spec.sign import LEVELS, Sign
 
 # A smaller change of the policies' mean lean is no lesson.
 _NOTICEABLE = 0.02
@@ -52,9 +51,9 @@ def standings(database: Database) -> list[RuleStanding]:
     found = {record.id: RuleStanding(record) for record in rule_records.everything(database)}
     for label in labels.in_force(database, "intrusion"):
         if case := label.case:
-            for match in matches_in(case.snapshot.facts, case.snapshot.examples):
-                standing = RuleStanding(RuleRecord(match.id, match.title, match.level, match.author))
-                found.setdefault(match.id, standing).cases.append((label.verdict, case))
+            for sign in case.imported_signs:
+                standing = RuleStanding(RuleRecord(sign.id, sign.title, sign.level or "medium", sign.author))
+                found.setdefault(sign.id, standing).cases.append((label.verdict, case))
 
     def order(one: RuleStanding) -> tuple[int, int, int, str]:
         return -one.rule.matches, -len(one.cases), -LEVELS.index(one.rule.level), one.rule.title
@@ -71,16 +70,16 @@ def add_lessons(shown: list[RuleStanding], model: Model) -> None:
     before, after = Scorer(base), Scorer(model)
     for standing in shown:
         if standing.cases:
-            snapshot = standing.cases[0][1].snapshot
-            vector = facts, words = after.vector_of(snapshot, with_words=True)
-            match = next(one for one in matches_in(snapshot.facts) if one.id == standing.rule.id)
-            now, as_unknown = after.opinions([vector, (facts, _as_another_rule(words, match))])
+            case = standing.cases[0][1]
+            vector = facts, words = after.vector_of(case.snapshot, with_words=True)
+            sign = next(one for one in case.imported_signs if one.id == standing.rule.id)
+            now, as_unknown = after.opinions([vector, (facts, _as_another_rule(words, sign))])
             moved = (sum(now.leans) - sum(as_unknown.leans)) / max(len(now.leans), 1)
             direction = "louder" if moved > _NOTICEABLE else "quieter" if moved < -_NOTICEABLE else "unchanged"
             standing.lesson = Lesson(direction, before.opinions([vector])[0].level, now.level)
 
 
-def _as_another_rule(words: tuple[int, ...], match: Match) -> tuple[int, ...]:
+def _as_another_rule(words: tuple[int, ...], sign: Sign) -> tuple[int, ...]:
     """The same words, had the match been of a rule of its level that no answer has touched."""
-    own, other = word_keys([match.word, match._replace(id="|").word])
+    own, other = word_keys([sign.word, msgspec.structs.replace(sign, id="|").word])
     return tuple(other if word == own else word for word in words)

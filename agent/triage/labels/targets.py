@@ -56,8 +56,8 @@ class Target:
 
 def _has_evidence(case: Case) -> bool:
     """The ransomware detector reads Run keys too, but they alone do not make a process ransomware."""
-    if case.detector == _CATCH_ALL or not case.behaviours:
-        return bool(case.behaviours)
+    if case.detector == _CATCH_ALL or not case.evidence:
+        return bool(case.evidence)
     spec = load_spec(case.snapshot.spec)
     return EVIDENCE not in spec.feature_names or EVIDENCE in spec.features(case.snapshot.facts)
 

@@ -4,9 +4,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from agent.detection import explanation
-from agent.detection.case import Case, Verdict
+from agent.detection.case import Case, Verdict, techniques_of
 from agent.detection.decision import ReportVerdict, decide_report
-from agent.detection.deeds import techniques
 from agent.presentation import short_name
 from agent.store import cases, labels, reports, suppressions
 from agent.store.cases import OPEN, CaseRecord
@@ -14,7 +13,6 @@ from agent.store.database import Database
 from agent.store.labels import Label
 from agent.store.reports import Grounds, Override
 from feature_spec.overview import GAPS, Overview
-from feature_spec.spec import load_spec
 
 _MOST_REASONS = 10
 _REASONS_OF_A_CASE = 4
@@ -109,7 +107,7 @@ def _reasons(original: ReportVerdict, overview: Overview, judged: list[Case]) ->
         f"{_program(case)} {reason}"
         for case in judged
         for reason in explanation.reasons(case, _REASONS_OF_A_CASE)
-        if case.behaviours or case.why != "second_opinion"
+        if case.evidence or case.why != "second_opinion"
     ]
     signs = list(dict.fromkeys(signs))[:_MOST_REASONS]
     gap = [GAPS[overview.gap]] if overview.gap else []
@@ -131,10 +129,7 @@ def _program(case: Case) -> str:
 
 
 def _techniques(judged: list[Case]) -> list[str]:
-    found = set[str]()
-    for case in judged:
-        if case.level == "alert":
-            found.update(techniques(case))
-        else:
-            found.update(load_spec(case.snapshot.spec).techniques(case.behaviours))
-    return sorted(found)
+    """A case that did not alert names only the techniques of the signs that it showed, and none of a rule's."""
+    return techniques_of(
+        sign for case in judged for sign in case.signs if case.level == "alert" or (sign.fact and not sign.level)
+    )

@@ -5,10 +5,11 @@ from typing import Any
 import msgspec
 
 from feature_spec.event import FILE_CHANGES, Event
-from feature_spec.extractor import Explanation, Extractor, Facts
+from feature_spec.extractor import Extractor, Facts
 from feature_spec.extractors.file_work.bursts import observe_change, observe_exit, observe_read
-from feature_spec.process import Process
+from feature_spec.process import Citation, Process
 from feature_spec.processes.observation import Observation
+from feature_spec.sign import Sign
 
 _ROUTINE_WORK = {
     "registry_set": "registry_values_set",
@@ -23,8 +24,12 @@ class _Measure(msgspec.Struct, forbid_unknown_fields=True):
     attack: str = ""
     # The count from which it is evidence in itself, or 0 if it never is.
     evidence_at: int = 0
-    # Whether to tell an analyst of it, though it is no evidence in itself.
+    # Whether it is a sign all the same, which is evidence beside another.
     is_sign: bool = False
+
+    def in_words(self, count: float, example: str) -> str:
+        text = self.says.format(n=int(count), example=example)
+        return f"{text} (such as {example})" if example and "{example}" not in self.says else text
 
 
 class _Share(msgspec.Struct, forbid_unknown_fields=True):
@@ -64,24 +69,28 @@ class FileWork(Extractor):
             for parent in observation.close_ancestors()[:1]:
                 _add_one(parent, "children_started")
 
-    def features(self, facts: Facts, acted: bool) -> dict[str, float]:
+    def may_show(self, start: Event, parent_image: str) -> bool:
+        return False
+
+    def features(self, facts: Facts) -> dict[str, float]:
         features = {name: count for name, count in facts.items() if name in self._measures}
         for share in self._shares:
             if part := facts.get(share.part):
                 features[share.name] = part / max(part, sum(facts.get(name, 0) for name in share.whole))
         return features
 
-    def is_behaviour(self, fact: str, count: float) -> bool:
+    def is_evidence(self, fact: str, count: float) -> bool:
         return fact in self._measures and 0 < self._measures[fact].evidence_at <= count
 
-    def explain(self, fact: str, count: float, example: str) -> Explanation | None:
+    def sign(self, fact: str, count: float = 1, example: str = "", citation: Citation | None = None) -> Sign | None:
         measure = self._measures.get(fact)
-        if measure is None:
+        if measure is None or not (measure.is_sign or measure.evidence_at):
             return None
-        text = measure.says.format(n=int(count), example=example)
-        if example and "{example}" not in measure.says:
-            text += f" (such as {example})"
-        return Explanation(text, measure.attack, is_sign=measure.is_sign or measure.evidence_at > 0)
+        says, wording = "changed files as ransomware does", measure.in_words(count, example)
+        return Sign(fact, says, "medium", "impact", (measure.attack,), "measure", example, wording, is_measure=True)
+
+    def explain(self, fact: str, count: float, example: str) -> str | None:
+        return self._measures[fact].in_words(count, example) if fact in self._measures else None
 
 
 def _add_one(process: Process, fact: str) -> None:

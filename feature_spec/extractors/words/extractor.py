@@ -3,7 +3,7 @@
 They are read from a snapshot's kept text, which is masked, and are never stored as facts.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import msgspec
 
 from feature_spec.event import base_name, program_name
-from feature_spec.extractor import Explanation, Extractor
+from feature_spec.extractor import Extractor
 from feature_spec.extractors.words.unstaging import unstaged
-from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.knowledge.programs import is_a
 from feature_spec.process import Act, Action, Identity, Snapshot
 from feature_spec.processes.actors import actor_of
+from feature_spec.sign import STRONG_ACT_WORD, Sign
 from feature_spec.text.words import MAX_WORDS, SAMPLE, destination_words, private_words, words_in
 
 # The kinds of word that come first, in this order, with or without a value. `job` has one only under a parent that
@@ -28,8 +28,6 @@ NO_WORD = "none:"
 PAIRS, CUT = "pairs:", "cut:"
 # Among the words of what installed software ran.
 BY_SOFTWARE_MARK = "software:"
-# These come after the pairs.
-STRONG_ACT_WORD = "did:"
 
 _VERBS = {"file_create": "wrote", "registry_set": "set", "network_connect": "contacted", "dns_query": "contacted"}
 _LAST_PARTS = 3
@@ -67,7 +65,7 @@ class Words(Extractor):
         if msgspec.convert(section, _Section).touched:
             self.text_kinds = frozenset(_VERBS)
 
-    def words(self, snapshot: Snapshot) -> list[str]:
+    def words(self, snapshot: Snapshot, signs: Mapping[str, Sign]) -> list[str]:
         snapshot = unstaged(snapshot)
         who, ancestors = snapshot.who, snapshot.ancestors
         parent, grandparent = (ancestors[0].image if ancestors else ""), (ancestors[1].image if ancestors[1:] else "")
@@ -80,11 +78,11 @@ class Words(Extractor):
             found = [*found, *dict.fromkeys(chain.from_iterable(touched))]
         # A sample's acts name its own files, and an answer on a sample is bound to its hash.
         has_acts = self.text_kinds and snapshot.examples and not snapshot.sample
-        return [*found, *pairs, *(_strong_acts(snapshot, setting.private) if has_acts else ())]
+        return [*found, *pairs, *(_strong_acts(snapshot, signs, setting.private) if has_acts else ())]
 
-    def explain(self, fact: str, count: float, example: str) -> Explanation | None:
+    def explain(self, fact: str, count: float, example: str) -> str | None:
         kind, colon, text = fact.partition(":")
-        return Explanation(_SAYS[kind].format(text or "nothing known")) if colon and kind in _SAYS else None
+        return _SAYS[kind].format(text or "nothing known") if colon and kind in _SAYS else None
 
 
 class _Setting(NamedTuple):
@@ -137,13 +135,10 @@ def _has_installed_ancestor(ancestors: tuple[Identity, ...]) -> bool:
     return actor_of(Identity(""), ancestors, is_own_act=False, in_sandbox=False) == "installed"
 
 
-def _strong_acts(snapshot: Snapshot, private: frozenset[str]) -> list[str]:
+def _strong_acts(snapshot: Snapshot, signs: Mapping[str, Sign], private: frozenset[str]) -> list[str]:
     """One word for each. The command of services.exe, for one, says nothing of the service that it installed."""
-    indicators = all_indicators()
     firsts = (Act(fact, example) for fact, example in snapshot.examples.items() if fact in snapshot.facts)
-    strong = (
-        act for act in (*firsts, *snapshot.acts) if act.fact in indicators and indicators[act.fact].grade == "strong"
-    )
+    strong = (act for act in (*firsts, *snapshot.acts) if act.fact in signs and signs[act.fact].grade == "strong")
     texts = (text for act in strong for text in (act.example, act.uncut) if text)
     return sorted({STRONG_ACT_WORD + " ".join(words_in(text, private)) for text in texts})
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from agent.detection.explanation import reasons
 from agent.detection.pipeline import Pipeline
 from agent.detection.scorer import Scorer
-from feature_spec.extractors.indicators.chains import CHAIN, LONE_ACT
 from feature_spec.knowledge.bundled import load_bundled
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.reading.batch import Batch
 from feature_spec.spec import load_spec
+from feature_spec.weighing.chains import CHAIN, LONE_ACT
 from tests.support.pipeline import models
 from tests.support.stories import Story
 from trainer.datasets.synthetic_intrusion import processes
@@ -107,7 +107,7 @@ def test_what_software_does_routinely_is_a_strong_sign_only_from_others(parent, 
 
 
 def test_no_actor_excuses_a_blatant_sign():
-    chains = load_bundled("intrusion")["extractors"]["indicators"]["chains"]
+    chains = load_bundled("intrusion")["chains"]
     routine = [all_indicators()[name] for name in chains["routine_for_software"]]
     assert {(one.grade, one.blatant) for one in routine} == {("strong", False)}
     assert levels_under([(AGENT, "")], [(f"{SYSTEM}vssadmin.exe", "delete shadows /all")]) == ["alert"]

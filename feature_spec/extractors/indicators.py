@@ -1,0 +1,77 @@
+"""The signs of the bundled indicators."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from feature_spec.event import CODE_KINDS, NO_FILE, Event, program_name
+from feature_spec.extractor import Extractor
+from feature_spec.knowledge.indicators import SUBJECTS, all_indicators
+from feature_spec.knowledge.matching import bundled_matcher
+from feature_spec.knowledge.programs import is_a
+from feature_spec.processes.observation import Observation
+from feature_spec.processes.signs import note_act, show
+from feature_spec.sign import Sign
+
+_LONGEST_TYPED_SCRIPT = 2000
+
+
+class _Section(msgspec.Struct, forbid_unknown_fields=True):
+    tactics: list[str]
+    # Single indicators of other tactics.
+    also: list[str] = []
+
+
+class Indicators(Extractor):
+    """Each indicator is a sign. A spec reads those of some tactics."""
+
+    kinds = frozenset({"process_start", *(kind for kinds in SUBJECTS.values() for kind in kinds)})
+
+    def __init__(self, section: Any) -> None:
+        chosen = msgspec.convert(section, _Section)
+        self._matcher, self._all = bundled_matcher(), _bundled_signs()
+        self.signs = {
+            name: sign for name, sign in self._all.items() if sign.tactic in chosen.tactics or name in chosen.also
+        }
+
+    @property
+    def observed_signs(self) -> Mapping[str, Sign]:
+        return self._all
+
+    def observe(self, event: Event, observation: Observation) -> None:
+        if shown := self._matcher.shown_by(event, observation.process):
+            if event.kind == "process_start" and is_a("elevator", program_name(event.image)):
+                # What sudo is asked to run shows its own signs when it starts.
+                shown = [one for one in shown if one.grade in ("strong", "context")]
+            show([self._all[one.name] for one in shown], event, observation)
+        if event.kind in CODE_KINDS:
+            self._observe_code(event, observation)
+
+    def may_show(self, start: Event, parent_image: str) -> bool:
+        return any(one.grade != "context" for one in self._matcher.at_start(start, parent_image))
+
+    def _observe_code(self, event: Event, observation: Observation) -> None:
+        """What a service or task runs, or what is typed at PowerShell, is a command. A module's source is not."""
+        if event.kind != "script_block":
+            show([sign for sign in self._in_code(event.detail) if sign.grade == "strong"], event, observation)
+        elif event.target == NO_FILE and len(event.detail) <= _LONGEST_TYPED_SCRIPT:
+            shown = self._in_code(f"powershell {event.detail}")
+            strong, dual_use = ([sign for sign in shown if sign.grade == grade] for grade in ("strong", "medium"))
+            # An administrator may keep one PowerShell open all day, so only its first dual-use act counts in its score.
+            is_first = observation.dual_use.isdisjoint(observation.process.facts)
+            show(strong + dual_use[:1] if is_first else strong, event, observation)
+            if dual_use and not is_first:
+                note_act(dual_use[0], event, observation)
+
+    def _in_code(self, command: str) -> list[Sign]:
+        return [self._all[one.name] for one in self._matcher.in_code(command)]
+
+
+@cache
+def _bundled_signs() -> dict[str, Sign]:
+    return {
+        name: Sign(name, one.says, one.grade, one.tactic, tuple(one.attack.split()), "indicator", blatant=one.blatant)
+        for name, one in all_indicators().items()
+    }

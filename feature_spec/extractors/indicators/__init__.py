@@ -1,1 +1,0 @@
-"""Signs from the bundled indicators, and the chains that they make."""

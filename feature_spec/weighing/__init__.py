@@ -1,0 +1,1 @@
+"""How the signs of a process and its relatives add up, whichever extractor gave them."""
