@@ -28,8 +28,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from agent.models.checks import MISS_COST
 from agent.models.files import SHIPPED
+from agent.models.gate.costs import MISS_COST
 from benchmarks.site_analyst import ANSWERS_A_DAY, Analyst, name_in_finding, run
 from benchmarks.site_baseline import regression_scores
 from benchmarks.site_data import DAYS, SITES, Name, Site, Truth

@@ -38,21 +38,23 @@ def install(
     state: State = None,
 ) -> None:
     """Make a model folder the running model of its detector, if it passes the gate. A daemon takes it up at once."""
+    from agent.models import gate
     from agent.models import versions as model_versions
     from agent.models.files import load_model, require_runnable
-    from agent.models.install_gate import objections_to
 
     model, database = require_runnable(load_model(folder)), open_state(state, create=True)
-    manifest, objections = model.manifest, "; ".join(objections_to(database, model))
+    manifest, slot = model.manifest, model.manifest.slot
+    shipped, running = model_versions.shipped_model(slot), model_versions.running_models(database).get(slot)
+    objections = "; ".join(gate.objections_to_installing(database, model, shipped, running))
     if objections and not force:
         model_versions.log_decision(database, model, "install", "refused", objections)
         raise InputError(
-            f"{manifest.version} would replace the {manifest.slot} model, and is worse: {objections}. "
+            f"{manifest.version} would replace the {slot} model, and is worse: {objections}. "
             "To install it all the same, give --force"
         )
     reason = f"installed by {current_user()}" + (f", with --force: {objections}" if objections else "")
     model_versions.install(database, folder, "install", reason)
-    tell(f"{manifest.version} is now the running {manifest.slot} model.")
+    tell(f"{manifest.version} is now the running {slot} model.")
 
 
 @app.command()

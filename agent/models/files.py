@@ -17,7 +17,7 @@ from feature_spec.text.user_files import read_bytes
 
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
-# Rehearsal and validation vectors, which only the trainer opens.
+# Rehearsal and validation vectors, for fine-tuning and the gate.
 MEMORY = "memory.safetensors"
 
 SHIPPED = Path(__file__).parent

@@ -11,15 +11,14 @@ from pathlib import Path
 
 import msgspec
 
-from agent.detection.harmless import HarmlessTrial, without_site
 from agent.detection.model import Model
+from agent.models import gate
 from agent.models.files import MANIFEST, MEMORY, WEIGHTS, load_model, require_runnable, shipped_models
-from agent.store import labels, model_history, private_files
+from agent.store import model_history, private_files
 from agent.store.database import Database
 from agent.store.model_history import ModelDecision
-from agent.store.settings import FALSE_ALARM_BUDGET, LAST_ATTEMPTS, PROMOTIONS
+from agent.store.settings import PROMOTIONS
 from feature_spec.errors import InputError
-from feature_spec.harmless.wrapping import wrappings_in
 
 MODELS_FOLDER = "models"
 
@@ -36,6 +35,10 @@ def folder_of(database: Database, version: str) -> Path:
     return database.path(MODELS_FOLDER, version)
 
 
+def _runnable(database: Database, version: str) -> Model:
+    return require_runnable(load_model(folder_of(database, version)))
+
+
 def running_models(
     database: Database, loaded: Mapping[str, Model] | None = None, refuse: Callable[[str], None] = lambda problem: None
 ) -> dict[str, Model]:
@@ -45,7 +48,7 @@ def running_models(
     for slot, versions in PROMOTIONS.load(database).items():
         for version in reversed(versions):
             try:
-                models[slot] = in_memory.get(version) or require_runnable(load_model(folder_of(database, version)))
+                models[slot] = in_memory.get(version) or _runnable(database, version)
                 break
             except InputError as error:
                 refuse(str(error))
@@ -127,25 +130,13 @@ def roll_back(database: Database, slot: str | None, analyst: str) -> tuple[str, 
     return undone.version, versions_of(running_models(database)).get(undone.slot, "no model")
 
 
-def withdraw_harmful(database: Database) -> list[str]:
-    """Roll back each running site's model that alerts on harmless commands. Returns their slots."""
-    slots = []
-    for slot, versions in PROMOTIONS.load(database).items():
-        if harmful := _harmful_on_top(database, versions):
-            _withdraw(database, slot, harmful)
-            # Unlike an analyst's rollback, this one does not mean that the same labels are not to be tried again.
-            LAST_ATTEMPTS.save(database, LAST_ATTEMPTS.load(database) | {slot: ""})
-            slots.append(slot)
-    return slots
-
-
 def _harmful_on_top(database: Database, versions: list[str]) -> dict[str, str]:
     """Why each of the last versions may not run, down to the first that may."""
     found = {}
     for version in reversed(versions):
         # One that is damaged never runs.
         with suppress(InputError):
-            if not (harm := _harm_of(database, require_runnable(load_model(folder_of(database, version))))):
+            if not (harm := gate.objection_to_running_again(database, _runnable(database, version))):
                 break
             found[version] = harm
     return found
@@ -162,24 +153,13 @@ def _withdraw(database: Database, slot: str, reasons: Mapping[str, str]) -> None
             )
 
 
-def _harm_of(database: Database, model: Model) -> str:
-    """In words, if a site's model alerts on harmless commands that are started as the cases of any label were."""
-    if not (model.site and model.manifest.labels):
-        return ""
-    given = (one.case.snapshot for one in labels.everything(database) if one.case and one.slot == model.manifest.slot)
-    trial = HarmlessTrial(without_site(model), wrappings_in(given), FALSE_ALARM_BUDGET.load(database))
-    return trial.objection_to(model)
-
-
 def bring_back(database: Database, version: str, analyst: str) -> str:
     """Run a version again that was rolled back. Returns its slot."""
-    entry, folder = (
-        next((one for one in restorable(database) if one.version == version), None),
-        folder_of(database, version),
-    )
+    entry = next((one for one in restorable(database) if one.version == version), None)
     if entry is None:
         raise InputError(f"{version!r} is not a version that was rolled back and is still kept")
-    if harm := _harm_of(database, require_runnable(load_model(folder))):
+    if harm := gate.objection_to_running_again(database, _runnable(database, version)):
+        folder = folder_of(database, version)
         raise InputError(
             f"{version} is not brought back: {harm}. To run it all the same: vedette models install --force {folder}"
         )

@@ -180,18 +180,6 @@ def test_a_harmful_model_is_not_reached_by_a_rollback_or_brought_back(site):
     assert site.model.manifest.version == mended
 
 
-def test_a_harmful_model_is_withdrawn_and_its_labels_are_judged_afresh(site):
-    harmful = site.learn_untried()
-    assert model_versions.withdraw_harmful(site.database) == ["intrusion"]
-    newest = model_versions.history(site.database)[0]
-    assert (newest.version, newest.decision, site.flagged()) == (harmful, "rolled back", 0)
-    assert "harmless commands such as" in newest.reason
-    site.answer_on("benign", CONTRAST)
-    sound = site.learn().version
-    model_versions.withdraw_harmful(site.database)
-    assert site.model.manifest.version == sound
-
-
 def test_a_harmful_model_is_not_installed_even_where_its_labels_are_unknown(site, tmp_path):
     shutil.copytree(model_versions.folder_of(site.database, site.learn_untried()), tmp_path / "harmful")
     refused = command("models", "install", tmp_path / "harmful", "--state", tmp_path / "other", expect=1)

@@ -10,8 +10,8 @@ from safetensors.numpy import load_file, save_file
 
 from agent.detection.terms import word_keys
 from agent.models import versions as model_versions
-from agent.models.checks import read_memory, unpack_matrix, validation_in
 from agent.models.files import MEMORY, SHIPPED, load_model, require_runnable
+from agent.models.gate.memory import read_memory, unpack_matrix, validation_in
 from feature_spec.errors import InputError
 from feature_spec.rereading import kept_events
 from feature_spec.spec import load_spec

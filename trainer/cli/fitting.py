@@ -42,7 +42,7 @@ _SHOWN = {
 
 def fit_and_save(recipe: "Recipe", data: "Dataset", seed: int, folder: Path) -> None:
     """Train one model, write it with its memory, and say how to run it."""
-    from agent.models.checks import count_errors
+    from agent.models.gate.costs import count_errors
     from trainer.learning.memory import save_learner
     from trainer.learning.scoring import assess
     from trainer.learning.training import train_models

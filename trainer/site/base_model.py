@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from agent.detection.harmless import without_site
 from agent.detection.model import Base, Model
 from agent.models import versions as model_versions
 from agent.models.files import SHIPPED, load_model
+from agent.models.gate.harmless import without_site
 from agent.store import model_history
 from agent.store.database import Database
 

@@ -8,7 +8,8 @@ from scipy.special import expit
 
 from agent.detection.model import Model
 from agent.detection.terms import Array, WordKeys, command_in
-from agent.models.checks import MISS_COST, Errors, blatant_attacks, count_errors
+from agent.models import gate
+from agent.models.gate.costs import MISS_COST
 from trainer.site.improvement import Improver, Prepared, stacked
 from trainer.site.rows import Memory, Rows, Site
 from trainer.site.threshold import Traffic, threshold_at
@@ -39,6 +40,11 @@ class Candidate:
     own_scores: Array
     validation_alerts: Array
 
+    @property
+    def alerts(self) -> gate.Alerts:
+        """What the gate judges it by."""
+        return gate.Alerts(self.included, self.held_out_scores >= self.threshold, self.validation_alerts)
+
 
 class Candidates:
     """Makes candidates that differ only in the answers that they include."""
@@ -47,12 +53,13 @@ class Candidates:
         self.base, self.site, self.validation = base, site, memory.validation
         self.improver = improver = Improver(base, site.answers, site.familiar, site.private_keys)
         self.answers = improver.prepare(site.answers, of_site=True)
-        self.base_alerts = base.alerts(site.answers.matrix)
-        self.base_validation_alerts = base.alerts(memory.validation.matrix)[memory.validation.rows]
+        on_validation = base.alerts(memory.validation.matrix)[memory.validation.rows]
+        base_alerts = gate.Alerts(np.zeros(len(site.answers), bool), base.alerts(site.answers.matrix), on_validation)
+        self.baseline = gate.Baseline(site.verdicts, memory.validation, base_alerts)
         validation_rows = Rows(memory.validation.matrix[memory.validation.rows], memory.validation_words)
         self.validation_rows = improver.prepare(validation_rows, of_site=False)
         # Under a blatant sign words only raise a score, so with none it is at its lowest.
-        core = blatant_attacks(base, memory.validation)
+        core = gate.blatant_attacks(base, memory.validation)
         self._core = improver.prepare(Rows(core, [()] * len(core)), of_site=False)
         self._prepare_sample(memory)
 
@@ -121,7 +128,7 @@ class Candidates:
             np.concatenate([held_out(0)[included], scores_of(self._sample, weights)]),
             self.site.verdicts[included],
             np.concatenate([np.ones(included.sum()), self._sample_weights]),
-            np.concatenate([self.base_alerts[included], self._sample_alerts]),
+            np.concatenate([self.baseline.alerts.on_answers[included], self._sample_alerts]),
             np.concatenate([self.answers.has_strong_sign[included], self._sample.has_strong_sign]),
         )
         shift = self._sparing_validation(traffic.usual_shift(self._new_share), weights)
@@ -139,7 +146,8 @@ class Candidates:
             scores = self.improver.scores(self.validation_rows, weights, shift)
             return self.validation.errors(scores >= threshold_at(self.base, np.array(shift))).misses
 
-        most = self.validation.errors(self.base_validation_alerts).misses + self.validation.allowance / 2 / MISS_COST
+        base_misses = self.validation.errors(self.baseline.alerts.on_validation).misses
+        most = base_misses + self.validation.allowance / 2 / MISS_COST
         while shift > 0 and misses_at(shift) > most:
             shift = max(shift - 0.1, 0)
         return shift
@@ -159,9 +167,9 @@ class Candidates:
         lowest_asked = np.quantile(others, 1 - _DOUBTED_SHARE, weights=weights, method="inverted_cdf")
         return float(np.clip(-lowest_asked, _NARROWEST_MARGIN, widest))
 
-    def errors(self, alerts: Array, rows: Array) -> Errors:
-        """The errors of an alert or none on each answer, among some of them."""
-        return count_errors(self.site.verdicts[rows], alerts[rows])
+    def objection_to(self, candidate: Candidate, earlier: Candidate) -> str:
+        """What the gate says to a candidate's costs."""
+        return gate.objection_to_costs(self.baseline, candidate.alerts, earlier.alerts)
 
     def likeness(self, rows: Prepared, labels: Array) -> Array:
         """For each answer: how hard it pulls these rows towards the wrong action, through the words that they share."""

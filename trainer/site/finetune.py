@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from agent.detection.case import digest
-from agent.detection.harmless import HarmlessTrial
 from agent.detection.model import Model
 from agent.detection.terms import Array
 from agent.models import versions as model_versions
 from agent.models.files import MEMORY, save_model
+from agent.models.gate.harmless import HarmlessTrial
 from agent.presentation import counted
 from agent.store import label_outcomes, model_history, private_files, site_sample
 from agent.store import labels as stored_labels
@@ -158,10 +158,10 @@ def _why_not_now(database: Database, job: _Job, min_labels: int, if_due: bool) -
 def _rebuild(database: Database, job: _Job) -> Result:
     # Imported here, so that a timer's run with nothing to do does not pay for SciPy.
     from trainer.site.candidates import Candidates
-    from trainer.site.gate import decide
+    from trainer.site.choice import choose
     from trainer.site.report import figures_of, outcomes_of, summary_of
     from trainer.site.rows import read_base_memory, read_site
-    from trainer.site.sparing import spare_harmless
+    from trainer.site.waiting import spare_harmless
 
     base, slot = job.base.model, job.running.manifest.slot
     snapshots = [label.case.snapshot for label in job.labels if label.case]
@@ -179,20 +179,18 @@ def _rebuild(database: Database, job: _Job) -> Result:
     is_held_back, is_running = job.among(held_back), job.among(job.running.manifest.labels)
     is_running &= ~(is_harmful & (verdicts == 1))
     is_waiting = ~(is_new | is_held_back | is_running)
-    decision = decide(candidates, is_new, is_held_back | is_waiting, job.vouched_for)
-    decision = spare_harmless(
-        candidates, decision, is_waiting, is_running, trial, partial(_site_model, job, candidates)
-    )
+    choice = choose(candidates, is_new, is_held_back | is_waiting, job.vouched_for)
+    choice = spare_harmless(candidates, choice, is_waiting, is_running, trial, partial(_site_model, job, candidates))
 
-    model = _site_model(job, candidates, decision.candidate)
-    left_out = {job.labels[row].id for row in (*decision.held_back, *decision.waiting)} | held_back.keys()
+    model = _site_model(job, candidates, choice.candidate)
+    left_out = {job.labels[row].id for row in (*choice.held_back, *choice.waiting)} | held_back.keys()
     model.manifest.labels = [label.id for label in job.labels if label.id not in left_out]
-    model.manifest.figures = figures_of(candidates, decision.candidate)
+    model.manifest.figures = figures_of(candidates, choice.candidate)
     model.manifest.figures |= {"budget": job.budget, WRAPPINGS_TRIED: len(trial)}
-    outcomes = outcomes_of(job.labels, candidates, decision, model.manifest.thresholds.alert, held_back)
-    learns_more = bool((decision.candidate.included & (is_new | is_waiting)).any())
+    outcomes = outcomes_of(job.labels, candidates, choice, model.manifest.thresholds.alert, held_back)
+    learns_more = bool((choice.candidate.included & (is_new | is_waiting)).any())
     why_stale = "the model before it alerted on harmless commands" if is_harmful else job.why_stale
-    promoted, reason = learns_more or bool(why_stale), summary_of(candidates, decision, outcomes, why_stale)
+    promoted, reason = learns_more or bool(why_stale), summary_of(candidates, choice, outcomes, why_stale)
     with tempfile.TemporaryDirectory() as scratch, database.transaction():
         save_model(model, Path(scratch))
         shutil.copyfile(job.base.folder / MEMORY, Path(scratch, MEMORY))

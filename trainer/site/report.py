@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from agent.models.checks import Errors
+from agent.models.gate.costs import Comparison
 from agent.presentation import counted
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
 from trainer.site.candidates import Candidate, Candidates
-from trainer.site.gate import Decision
+from trainer.site.choice import Choice
 
 _NAMED = 5
 # Two processes are alike if the cosine of their terms is at least this.
@@ -15,23 +15,17 @@ _ALIKE = 0.6
 _ADVICE = "Each fine-tuning tries them again, and `benign` answers on commands that are started like that will help"
 
 
-def _comparisons(candidates: Candidates, candidate: Candidate) -> dict[str, tuple[Errors, Errors]]:
-    """The base model's errors and the candidate's."""
-    on_labels = (candidates.base_alerts, candidate.held_out_scores >= candidate.threshold)
-    before, after = (candidates.errors(alerts, candidate.included) for alerts in on_labels)
-    errors = candidates.validation.errors
-    return {
-        "labels": (before, after),
-        "validation": (errors(candidates.base_validation_alerts), errors(candidate.validation_alerts)),
-    }
+def _comparisons(candidates: Candidates, candidate: Candidate) -> dict[str, Comparison]:
+    baseline = candidates.baseline
+    return {"labels": baseline.on_answers(candidate.alerts), "validation": baseline.on_validation(candidate.alerts)}
 
 
 def figures_of(candidates: Candidates, candidate: Candidate) -> dict[str, float]:
     """For the manifest. Those on the labels are cross-validated."""
     return {
         f"{cases}_{name}{when}": getattr(errors, name)
-        for cases, pair in _comparisons(candidates, candidate).items()
-        for when, errors in zip(("_before", ""), pair, strict=True)
+        for cases, comparison in _comparisons(candidates, candidate).items()
+        for when, errors in (("_before", comparison.before), ("", comparison.after))
         for name in ("misses", "false_alarms", "cost")
     }
 
@@ -39,31 +33,31 @@ def figures_of(candidates: Candidates, candidate: Candidate) -> dict[str, float]
 def outcomes_of(
     labels: list[Label],
     candidates: Candidates,
-    decision: Decision,
+    choice: Choice,
     threshold: float,
     held_back: dict[str, LabelOutcome],
 ) -> list[LabelOutcome]:
     """A label is learnt if the model, on its own, now gives its process the same verdict."""
-    agrees, outcomes = (decision.candidate.own_scores >= threshold) == candidates.site.verdicts, []
+    agrees, outcomes = (choice.candidate.own_scores >= threshold) == candidates.site.verdicts, []
     for row, label in enumerate(labels):
         outcome = LabelOutcome(label.id, label.case_id, "learnt")
         if label.id in held_back:
             outcome = held_back[label.id]
-        elif row in decision.held_back:
-            outcome.fate, outcome.why = "held_back", decision.held_back[row]
-        elif row in decision.unteachable:
-            outcome.fate, outcome.why = "not_learnt", decision.unteachable[row]
-        elif row in decision.waiting:
-            outcome.fate, outcome.why = "not_learnt", f"{_why_waiting(decision)}. {_ADVICE}"
+        elif row in choice.held_back:
+            outcome.fate, outcome.why = "held_back", choice.held_back[row]
+        elif row in choice.unteachable:
+            outcome.fate, outcome.why = "not_learnt", choice.unteachable[row]
+        elif row in choice.waiting:
+            outcome.fate, outcome.why = "not_learnt", f"{_why_waiting(choice)}. {_ADVICE}"
         elif not agrees[row]:
-            outcome.fate, outcome.why = "not_learnt", _why_outweighed(row, labels, candidates, decision.candidate)
+            outcome.fate, outcome.why = "not_learnt", _why_outweighed(row, labels, candidates, choice.candidate)
         outcomes.append(outcome)
     return outcomes
 
 
-def _why_waiting(decision: Decision) -> str:
-    waiting = len(decision.waiting)
-    return f"{counted(waiting, 'label')} {'waits' if waiting == 1 else 'wait'}, since {decision.why_waiting}"
+def _why_waiting(choice: Choice) -> str:
+    waiting = len(choice.waiting)
+    return f"{counted(waiting, 'label')} {'waits' if waiting == 1 else 'wait'}, since {choice.why_waiting}"
 
 
 def _why_outweighed(row: int, labels: list[Label], candidates: Candidates, candidate: Candidate) -> str:
@@ -77,19 +71,19 @@ def _why_outweighed(row: int, labels: list[Label], candidates: Candidates, candi
     return f"it moved the score, but {against} outweigh it; more such answers would tip it"
 
 
-def summary_of(candidates: Candidates, decision: Decision, outcomes: list[LabelOutcome], why_stale: str) -> str:
+def summary_of(candidates: Candidates, choice: Choice, outcomes: list[LabelOutcome], why_stale: str) -> str:
     """One line for the model history."""
     unlearnt = [one.case_id[:8] for one in outcomes if one.fate != "learnt"]
     parts = [
-        decision.refusal,
-        _why_waiting(decision) if decision.waiting else "",
+        choice.refusal,
+        _why_waiting(choice) if choice.waiting else "",
         why_stale,
         f"{len(outcomes) - len(unlearnt):,} of {counted(len(outcomes), 'label')} learnt",
     ]
     if unlearnt:
         parts[-1] += f", but not {', '.join(unlearnt[-_NAMED:])}{' and others' if len(unlearnt) > _NAMED else ''}"
-    if not decision.refusal and decision.candidate.included.any():
+    if not choice.refusal and choice.candidate.included.any():
         names = {"labels": "by cross-validation on them", "validation": "on the validation set"}
-        for cases, (before, after) in _comparisons(candidates, decision.candidate).items():
-            parts.append(f"{names[cases]}, {before.change_to(after)}")
+        for cases, comparison in _comparisons(candidates, choice.candidate).items():
+            parts.append(f"{names[cases]}, {comparison.change}")
     return "; ".join(filter(None, parts))

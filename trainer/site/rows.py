@@ -8,7 +8,8 @@ import numpy as np
 
 from agent.detection.model import Model
 from agent.detection.terms import Array, Familiar, WordKeys, word_keys
-from agent.models.checks import Validation, read_memory, unpack_matrix, validation_in
+from agent.models.gate.costs import Validation
+from agent.models.gate.memory import read_memory, unpack_matrix, validation_in
 from agent.store.site_sample import SampleRow
 from feature_spec.errors import InputError
 from feature_spec.process import Snapshot

@@ -1,4 +1,8 @@
-"""Tries a model on harmless commands in some wrappings, to see whether it has learnt a wrapping for an attack."""
+"""Scores harmless commands that are started as some attacks were: by the same shell, parents and user.
+
+That way of starting is a *wrapping*. A model that alerts on harmless commands in it has learnt the wrapping, and not
+the attack.
+"""
 
 import copy
 from collections.abc import Iterable
@@ -14,8 +18,10 @@ from feature_spec.harmless.wrapping import Wrapping, run_in
 from feature_spec.process import shorten
 
 # In any one wrapping, a model may flag this share of the harmless commands that its base does not.
-ALLOWED_SHARE = 0.03
-# A word's weight is the same for all commands, so a few commands show which wrappings a model blames most.
+_ALLOWED_SHARE = 0.03
+# A model that has failed, and is cut down until it passes, is fitted to these very commands. So it must pass by more.
+_STRICT_SHARE = _ALLOWED_SHARE * 2 / 3
+# Each wrapping is first probed with a few commands. Only those that score highest are tried with all of them.
 _PROBES, _MOST_TRIED = 3, 200
 _LONGEST_EXAMPLE = 200
 
@@ -49,7 +55,7 @@ class HarmlessTrial:
     def __init__(self, base: Model, wrappings: Iterable[Wrapping], budget: float = 0) -> None:
         self._base, self._budget = Scorer(base), budget
         self._tried: dict[Wrapping, _Tried] = {}
-        # Of wrappings that no model can tell apart, one is kept. The ransomware detector needs more than a start.
+        # Wrappings whose probes give the same vectors are tried once. None is tried if words alone cannot alert.
         distinct: dict[tuple[Vector, ...], tuple[Wrapping, _Tried]] = {}
         for wrapping in wrappings if self._base.spec.words_are_evidence else ():
             commands = wrapping.harmless_commands
@@ -64,9 +70,10 @@ class HarmlessTrial:
         vectors = [self._base.vector_of(one, True) for one in run_in(wrapping, commands, self._base.spec.name)]
         return _Tried(commands, vectors, _alerts(self._base, vectors))
 
-    def harms(self, model: Model, share: float = ALLOWED_SHARE) -> list[Harm]:
-        """Each wrapping in which the model flags more than a share of the commands, the worst first."""
+    def harms(self, model: Model, is_strict: bool = False) -> list[Harm]:
+        """Each wrapping in which the model flags too many of the commands, the worst first."""
         scorer, found = Scorer(model), []
+        share = (_STRICT_SHARE if is_strict else _ALLOWED_SHARE) + self._budget
 
         def blame(probed: tuple[Wrapping, _Tried]) -> float:
             scores = np.array([opinion.score for opinion in scorer.opinions(probed[1].vectors)])
@@ -77,8 +84,8 @@ class HarmlessTrial:
                 self._tried[wrapping] = self._run(wrapping, wrapping.harmless_commands)
             commands, vectors, base_alerts = self._tried[wrapping]
             rows = np.flatnonzero(_alerts(scorer, vectors) & ~base_alerts)
-            # In a short list, one command may be much like a true attack.
-            if len(rows) > max((share + self._budget) * len(commands), len(commands) > 1):
+            # One command may happen to be much like a true attack, so one is allowed unless it is the only one.
+            if len(rows) > max(share * len(commands), len(commands) > 1):
                 found.append(
                     Harm(wrapping, [commands[row] for row in rows], [vectors[row] for row in rows], len(commands))
                 )
