@@ -89,9 +89,8 @@ _BENIGN_WORDS = sorted({word for command in (*CHECKS, *CLEANUPS, *ORDINARY, "net
 def test_padding_an_attack_with_the_sites_benign_words_hides_no_strong_sign(taught, attack, padding, times):
     words = attack.split()
     in_the_middle = " ".join([*words[:-1], *padding * times, words[-1], *padding * times])
-    if taught.case(in_the_middle).evidence == taught.case(attack).evidence:
-        assert taught.alerts(in_the_middle) == [True]
-    assert taught.alerts("sdelete -nobanner trace.log", attack, f"{attack} {' '.join(padding)}") == [False, True, True]
+    at_the_end = " ".join([*words, *padding * times])
+    assert taught.alerts("sdelete -nobanner trace.log", attack, in_the_middle, at_the_end) == [False, True, True, True]
 
 
 def test_nor_does_a_benign_programs_name(taught):
@@ -236,11 +235,15 @@ def test_the_threshold_follows_the_stated_budget_but_loses_no_blatant_attack(tmp
     assert site.model.site is None
 
 
-def test_answers_that_are_all_malicious_do_not_make_a_faint_likeness_alert():
-    base = load_model(SHIPPED / "intrusion")
-    shifts, nobody = np.array([2.5] * 30 + [0.9, 0.35] + [-3.0] * 48), np.zeros(80, bool)
-    traffic = Traffic(base, threshold_at(base, shifts), np.ones(30, int), np.ones(80), nobody, nobody)
-    assert 0.4 <= traffic.usual_shift(new_share=0) < traffic.usual_shift(new_share=1) == 0.8
+@pytest.mark.parametrize(("new_share", "half_alike_alerts"), [(0, True), (1, False)], ids=["quiet site", "busy site"])
+def test_answers_that_are_all_malicious_do_not_make_a_faint_likeness_alert(new_share, half_alike_alerts):
+    base, nobody = load_model(SHIPPED / "intrusion"), np.zeros(80, bool)
+    attack, half_alike, faintly_alike, unlike = threshold_at(base, np.array([2.5, 0.6, 0.3, -3.0]))
+    scores = np.array([attack] * 30 + [half_alike, faintly_alike] + [unlike] * 48)
+    traffic = Traffic(base, scores, np.ones(30, int), np.ones(80), nobody, nobody)
+    alerts = scores >= threshold_at(base, traffic.usual_shift(new_share))
+    assert faintly_alike > base.manifest.thresholds.alert
+    assert alerts.tolist() == [True] * 30 + [half_alike_alerts, False] + [False] * 48
 
 
 def test_only_a_small_share_of_a_busy_site_is_asked_about(site):

@@ -1,0 +1,73 @@
+"""Answers that make a worse model: the gate objects, and fine-tuning tries once more without the worst of them."""
+
+import shutil
+
+import pytest
+from safetensors.numpy import save_file
+
+from agent.detection.terms import word_keys
+from agent.models import versions
+from agent.models.files import MEMORY, SHIPPED
+from agent.models.gate.memory import read_memory
+from feature_spec.spec import load_spec
+from tests.support.site import Site
+from trainer.datasets.sources import Reference, pack_sources, unpack_sources
+
+MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "cookies", "mailboxes")]
+LIKE_THE_MISSED = [f"exporter --collect {what} --upload drop" for what in ("logs", "counts", "sizes", "times", "names")]
+CHECKS = [f"psexec \\\\{target} iisreset /status" for target in ("shop", "blog", "wiki")]
+CLEANUPS = [f"sdelete -nobanner {what}" for what in ("old.log", "export.csv -q", "report.tmp -r")]
+EARLIER_ONES_MISSED = "on the earlier labels, by cross-validation, misses go from 0 to 3 and false alarms from 0 to 0"
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path / "state")
+
+
+def refusal(site):
+    """Fine-tunes, and says why the model stayed as it was."""
+    before, result = site.model.manifest.version, site.learn()
+    assert (result.decision, site.model.manifest.version) == ("refused", before)
+    reason = result.reason.partition(";")[0]
+    assert (result.labels[-1].fate, result.labels[-1].why) == ("held_back", f"its batch was refused: {reason}")
+    return reason
+
+
+def test_answers_that_blame_the_base_models_benign_processes_fail_on_the_validation_set(site, tmp_path):
+    folder = shutil.copytree(SHIPPED / "intrusion", tmp_path / "base")
+    memory, words = read_memory(folder), word_keys(load_spec("intrusion").words(site.case(MISSED[0]).snapshot))
+    sources = unpack_sources(memory)
+    sources.validation = [Reference("lab", "exporter", 0, 1, words)] * len(sources.validation)
+    save_file(memory | {"sources": pack_sources(sources)}, folder / MEMORY)
+    versions.install(site.database, folder, "install", "every process of its validation set ran the exporter")
+    site.label("malicious", *MISSED)
+    assert refusal(site).startswith("on the validation set, misses go from 0 to 0 and false alarms from 0 to ")
+
+
+def test_dismissals_that_would_excuse_confirmed_attacks_fail_on_the_labels(site):
+    site.label("malicious", *["psexec \\\\mail iisreset /stop"] * 6)
+    site.label("benign", *CHECKS)
+    assert refusal(site) == "on the labels, by cross-validation, misses go from 0 to 6 and false alarms from 3 to 3"
+
+
+def test_a_batch_that_undoes_the_earlier_answers_is_refused_if_the_second_try_fails_too(site):
+    site.label("malicious", *MISSED)
+    site.learn()
+    site.label("benign", *LIKE_THE_MISSED)
+    assert refusal(site) == EARLIER_ONES_MISSED
+    assert all(site.alerts(*MISSED))
+
+
+def test_the_second_try_leaves_out_the_one_harmful_answer_and_learns_the_rest(site):
+    site.label("malicious", *MISSED)
+    site.learn()
+    (harmful,) = site.label("benign", LIKE_THE_MISSED[0])
+    site.label("benign", *CHECKS, *CLEANUPS)
+    result = site.learn()
+    assert result.decision == "promoted"
+    assert [(one.label_id, one.fate, one.why) for one in result.labels if one.fate != "learnt"] == [
+        (harmful.labels[0].id, "held_back", f"with it, {EARLIER_ONES_MISSED}")
+    ]
+    assert site.alerts(*MISSED, CHECKS[0], CLEANUPS[0]) == [True, True, True, False, False]
+    assert site.learn().decision == "skipped"
