@@ -1,12 +1,14 @@
 """EAAMARL's Algorithm 1, with an oracle that is asked about a pool and never about the test set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count, islice, repeat
 from typing import Literal
 
 import numpy as np
 
 from agent.detection.model import Array, uncertainty
+from agent.triage.cases.ranking import in_turns
 from trainer.datasets.dataset import Dataset, row_classes
 from trainer.learning.calibration import calibrate_to_prevalence
 from trainer.learning.examples import MAX_DENSE_VALUES, Examples, sources_by_class
@@ -42,17 +44,26 @@ def new_session(learner: Learner, pool: Dataset, strategy: Strategy) -> Session:
     return Session(learner, rows, strategy, chance)
 
 
-def _usefulness(session: Session, turn: int) -> Array:
-    pool = session.pool
-    # As in the review queue, one question in ten goes to novelty and one to a random audit.
-    if session.strategy == "random" or (session.strategy == "vedette" and turn % 10 == 9):
-        return session.chance.random(len(pool))
-    _, leans, novelty = session.learner.model.assess(pool.matrix)
-    if not leans.shape[1] or (session.strategy == "vedette" and turn % 10 == 8 and novelty.any()):
-        return novelty
+def _questions(session: Session, already_asked: int) -> Iterator[int]:
+    """Rows of the pool, each once, in the order of the session's strategy. Ask for no more than there are."""
+    unasked = np.ones(len(session.pool), bool)
+
+    def best_by(worths: Iterable[Array]) -> Iterator[int]:
+        for worth in worths:
+            row = int(np.where(unasked, worth, -np.inf).argmax())
+            unasked[row] = False
+            yield row
+
+    at_random = best_by(map(session.chance.random, repeat(len(unasked))))
+    if session.strategy == "random":
+        return at_random
+    _, leans, novelty = session.learner.model.assess(session.pool.matrix)
+    novel, policies = best_by(repeat(novelty)), leans.shape[1]
     if session.strategy == "margin":
-        return -np.abs(leans[:, turn % leans.shape[1]])
-    return uncertainty(leans)
+        # As published, the policies take turns, and each asks about the row with its own lowest margin.
+        return best_by(-np.abs(leans[:, turn % policies]) for turn in count(already_asked)) if policies else novel
+    doubtful = best_by(repeat(uncertainty(leans))) if policies else novel
+    return in_turns(doubtful, novel if novelty.any() else doubtful, at_random, already_asked)
 
 
 def run_rounds(recipe: Recipe, sessions: list[Session], rounds: int, queries: int) -> Iterator[None]:
@@ -62,8 +73,7 @@ def run_rounds(recipe: Recipe, sessions: list[Session], rounds: int, queries: in
         answers = []
         for session in asking:
             unasked = np.ones(len(session.pool), bool)
-            for turn in range(number * queries, number * queries + min(queries, len(unasked))):
-                unasked[np.where(unasked, _usefulness(session, turn), -np.inf).argmax()] = False
+            unasked[list(islice(_questions(session, number * queries), min(queries, len(unasked))))] = False
             answers.append(session.pool.take(~unasked))
             session.pool = session.pool.take(unasked)
         retrained = retrain(recipe, [session.learner for session in asking], answers, ROUND_EFFORT, rate=1.0)

@@ -2,8 +2,6 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
-from itertools import zip_longest
 
 from agent.detection.case import Case, digest
 from agent.store import cases, counters, labels
@@ -11,10 +9,9 @@ from agent.store import queue as rows
 from agent.store.database import Database
 from agent.store.queue import QueueRow
 from agent.store.settings import AGENT
+from agent.triage.cases.ranking import in_turns
 from feature_spec.event import program_name
 
-# Of every ten questions, one goes to a novel process and one to an audit, if there are any.
-_UNCERTAIN_PER_ROUND = 8
 _DROPPED_AT_ONCE = 50
 # A question's priority falls by this for each one of its kind that is ahead of it, or was answered today.
 _SAME_KIND_PENALTY = 0.12
@@ -71,14 +68,9 @@ def ranked_cases(database: Database, most: int | None = None) -> list[Case]:
     """Most useful first; what was skipped goes last. By default, as many as today's budget has left."""
     everything = rows.ranked(database)
     fresh = _with_variety([row for row in everything if not row.skipped], _answered_today(database))
-    uncertain = [row for row in fresh if row.why not in ("novel", "audit")]
-    rounds: Iterable[tuple[list[QueueRow], ...]] = zip_longest(
-        (uncertain[start : start + _UNCERTAIN_PER_ROUND] for start in range(0, len(uncertain), _UNCERTAIN_PER_ROUND)),
-        ([row] for row in fresh if row.why == "novel"),
-        ([row] for row in fresh if row.why == "audit"),
-        fillvalue=[],
-    )
-    order = [row for parts in rounds for part in parts for row in part] + everything[len(fresh) :]
+    doubtful = (row for row in fresh if row.why not in ("novel", "audit"))
+    novel, audits = (row for row in fresh if row.why == "novel"), (row for row in fresh if row.why == "audit")
+    order = [*in_turns(doubtful, novel, audits), *everything[len(fresh) :]]
     bodies = (cases.body(database, row.case_id) for row in order[: budget_left(database) if most is None else most])
     return [case for case in bodies if case]
 
