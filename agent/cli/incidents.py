@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -30,8 +31,9 @@ from agent.presentation import counted, printable, timestamp, write_csv
 from agent.users import current_user
 
 if TYPE_CHECKING:
-    from agent.report.overview import Unread
+    from agent.report.overview import Overview, Unread
     from agent.report.story import Story
+    from agent.store.database import Database
     from agent.triage.incidents.summary import IncidentSummary
 
 app = new_app("List incidents, the worst first; show one, write its report, or close it.")
@@ -78,12 +80,17 @@ def list_incidents(
         is_filtered = any((host, since, until, severity, technique, search))
         tell("No incident matches." if is_filtered else f"There are no {'' if closed else 'open '}incidents.")
     if report:
-        from agent.report.files import write_report
-        from agent.report.overview import ATTACK_STATUSES, Overview, unread_in
+        from agent.report.overview import overview_of
 
-        wanted.statuses = () if closed else ATTACK_STATUSES
-        write_report(database, Overview(list(summaries(database, wanted)), unread_in(database)), report)
-        tell(f"The report is in {report}.")
+        save_report(database, overview_of(database, wanted), report)
+
+
+def save_report(database: "Database", overview: "Overview", path: Path) -> None:
+    """Write a report, and say where it is."""
+    from agent.report.files import write_report
+
+    write_report(database, overview, path)
+    tell(f"The report is in {path}.")
 
 
 def _csv_row(one: "IncidentSummary") -> list[object]:
@@ -118,27 +125,25 @@ def show(
     state: State = None,
 ) -> None:
     """Show one incident: its process tree, timeline, techniques, decoded commands and observables."""
-    from agent.report.files import write_report
-    from agent.report.markdown import markdown_of
-    from agent.report.overview import Overview, unread_in
+    from agent.report.files import report_text
+    from agent.report.overview import overview_of_one
     from agent.report.story import story_of
     from agent.triage.incidents.summary import incident_named
 
     if as_json and as_markdown:
         raise typer.BadParameter("give --json or --markdown, not both")
     database = open_state(state)
-    story = story_of(database, incident_named(database, printable(name)))
-    overview = Overview([story.incident], unread_in(database))
+    record = incident_named(database, printable(name))
+    overview = overview_of_one(database, record)
     if as_json:
-        print_json([story.incident])
+        print_json(overview.incidents)
     elif as_markdown:
-        print(markdown_of(overview, [story]), end="")
+        print(report_text(database, overview, as_markdown=True), end="")
     elif not report:
-        _print_story(story)
+        _print_story(story_of(database, record))
         _print_unread(overview.unread)
     if report:
-        write_report(database, overview, report)
-        tell(f"The report is in {report}.")
+        save_report(database, overview, report)
 
 
 def _print_story(story: "Story") -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.incidents import print_incidents
+from agent.cli.incidents import print_incidents, save_report
 from agent.cli.inputs import Inputs
 from agent.cli.options import (
     ConfigFile,
@@ -208,13 +208,12 @@ def _show(
         print_reports(verdicts)
         print_incidents(found)
     if report:
-        from agent.report.files import write_report
-        from agent.report.overview import ATTACK_STATUSES, Coverage, Overview, Unread
+        from agent.report.overview import Coverage, Unread, overview_of
 
-        attacks = list(incidents.summaries(database, Filter(statuses=ATTACK_STATUSES, stored_since=began)))
-        coverage = Coverage(len(inputs.paths), inputs.counters["events"], queue.depth(database))
-        write_report(database, Overview(attacks, Unread(inputs.unread), verdicts, coverage), report)
-        tell(f"The report is in {report}.")
+        overview = overview_of(database, of_this_run)
+        overview.unread, overview.verdicts = Unread(inputs.unread), verdicts
+        overview.coverage = Coverage(len(inputs.paths), inputs.counters["events"], queue.depth(database))
+        save_report(database, overview, report)
     in_incidents = f" in {counted(len(found), 'incident')}" if found else ""
     results = [counted(len(findings), "finding") + in_incidents, f"{queue.depth(database):,} to review"]
     totals = Counter(counters.totals(database)) - counted_before

@@ -91,23 +91,18 @@ def demo(
 
 def _show_demo(folder: Path, report: Path) -> None:
     from agent.cli.cases import print_queue
-    from agent.cli.incidents import print_incidents
-    from agent.report.files import write_report
-    from agent.report.overview import ATTACK_STATUSES, Overview, unread_in
+    from agent.cli.incidents import print_incidents, save_report
+    from agent.report.overview import overview_of
     from agent.store.filters import Filter
     from agent.triage.cases.findings import current_findings
     from agent.triage.incidents.summary import summaries
 
     database = open_state(folder)
-    incidents = list(summaries(database, Filter()))
     print_findings(current_findings(database))
     print_queue(database)
-    print_incidents(incidents)
-    overview = Overview(list(summaries(database, Filter(statuses=ATTACK_STATUSES))), unread_in(database))
+    print_incidents(summaries(database, Filter()))
     try:
-        write_report(database, overview, report)
+        save_report(database, overview_of(database, Filter()), report)
     except OSError as error:
-        # The demo also checks an install, and then runs wherever the installer does.
+        # The demo is also run to check an install, perhaps in a folder that its user may not write to.
         tell(f"{report} could not be written ({error.strerror}); give --report FILE to have the report elsewhere.")
-    else:
-        tell(f"The report is in {report}; open it in a browser.")

@@ -6,9 +6,8 @@ from starlette.responses import Response
 
 from agent.console import shown
 from agent.console.rendering import Visit
-from agent.report.files import page_of
-from agent.report.markdown import markdown_of
-from agent.report.overview import Overview, unread_in
+from agent.report.files import report_text
+from agent.report.overview import overview_of_one, unread_in
 from agent.report.story import story_of
 from agent.store import cases, findings, incidents
 from agent.store.cases import OPEN
@@ -51,14 +50,12 @@ def incident(visit: Visit) -> Response:
 
 def incident_report(visit: Visit) -> Response:
     """One incident's report, as a file."""
-    story = story_of(visit.database, incident_named(visit.database, visit.given("incident")))
-    write, kind, ending = (
-        (markdown_of, "text/markdown", "md") if visit.given("format") == "md" else (page_of, "text/html", "html")
-    )
-    name = re.sub(r"[^A-Za-z0-9-]", "_", f"{story.incident.host[:40]}-{story.incident.id[:8]}")
+    database, as_markdown = visit.database, visit.given("format") == "md"
+    overview = overview_of_one(database, incident_named(database, visit.given("incident")))
+    kind, ending = ("text/markdown", "md") if as_markdown else ("text/html", "html")
+    name = re.sub(r"[^A-Za-z0-9-]", "_", f"{overview.incidents[0].host[:40]}-{overview.incidents[0].id[:8]}")
     headers = {"Content-Disposition": f'attachment; filename="incident-{name}.{ending}"'}
-    overview = Overview([story.incident], unread_in(visit.database))
-    return Response(write(overview, [story]), media_type=kind, headers=headers)
+    return Response(report_text(database, overview, as_markdown), media_type=kind, headers=headers)
 
 
 def finding_list(visit: Visit) -> Response:

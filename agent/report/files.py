@@ -30,17 +30,22 @@ def require_writable(path: Path) -> None:
         raise InputError(f"{path}: cannot be written; give a file in a folder that exists and that you may write to")
 
 
-def write_report(database: Database, overview: Overview, path: Path) -> None:
-    """Only its owner can read the file, since it holds command lines."""
+def report_text(database: Database, overview: Overview, as_markdown: bool) -> str:
+    """The overview, and then each incident's story."""
     records = (incidents.find(database, one.id) for one in overview.in_order[:MOST_INCIDENTS_TOLD])
     history = AnswerHistory(database)
     stories = [story_of(database, record, history) for record in records if record]
-    text = markdown_of(overview, stories) if path.suffix.lower() in _MARKDOWN_ENDINGS else page_of(overview, stories)
+    return markdown_of(overview, stories) if as_markdown else _page_of(overview, stories)
+
+
+def write_report(database: Database, overview: Overview, path: Path) -> None:
+    """Only its owner can read the file, since it holds command lines."""
+    text = report_text(database, overview, as_markdown=path.suffix.lower() in _MARKDOWN_ENDINGS)
     with open(path, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(text)
 
 
-def page_of(overview: Overview, stories: list[Story]) -> str:
+def _page_of(overview: Overview, stories: list[Story]) -> str:
     """It has no script, and fetches nothing."""
     styles = Markup("".join((STATIC / name).read_text() for name in ("base.css", "story.css", "report.css")))
     return (

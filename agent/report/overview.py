@@ -3,11 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from agent.presentation import counted, timestamp
 from agent.severity import Severity
 from agent.store import rejections
 from agent.store.database import Database
-from agent.triage.incidents.summary import IncidentSummary, by_severity
+from agent.store.filters import Filter
+from agent.store.incidents import IncidentRecord
+from agent.triage.incidents.summary import IncidentSummary, by_severity, summaries, summary_of
 from agent.triage.samples.summaries import ReportSummary
 
 # An attack that has been dealt with was one all the same, so a report tells of it.
@@ -115,3 +119,14 @@ class Overview:
             for tactic in _IN_PLAIN_WORDS
         }
         return [(*words, hosts[tactic]) for tactic, words in _IN_PLAIN_WORDS.items() if hosts[tactic]]
+
+
+def overview_of(database: Database, wanted: Filter) -> Overview:
+    """The incidents that a listing would show. If that is the open ones, the resolved attacks are added."""
+    statuses = ATTACK_STATUSES if wanted.statuses else ()
+    return Overview(list(summaries(database, replace(wanted, statuses=statuses))), unread_in(database))
+
+
+def overview_of_one(database: Database, record: IncidentRecord) -> Overview:
+    """One incident, whatever its status."""
+    return Overview([summary_of(database, record)], unread_in(database))
