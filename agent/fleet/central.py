@@ -8,18 +8,16 @@ from urllib.parse import unquote
 import msgspec
 
 from agent.config import Fleet
-from agent.detection.case import Case, ReportOutcome, require_sound, require_sound_snapshot
+from agent.detection.case import ReportOutcome, require_sound, require_sound_snapshot
 from agent.engine import Engine
-from agent.fleet.protocol import LABELS, MAX_MODEL_BYTES, MODELS, REVIEW, STATUS, pack_label, pack_release
+from agent.fleet.protocol import LABELS, MAX_MODEL_BYTES, MODELS, REVIEW, STATUS, pack_label, pack_release, unpack_news
 from agent.fleet.signing import load_signing_key, sign
 from agent.models import versions as model_versions
 from agent.models.files import SHIPPED
 from agent.store import counters, labels, members, outbox, site_sample
 from agent.store.members import MemberStatus
-from agent.store.migrations.cases_1 import upgrade_case
-from agent.store.migrations.masking_again import mask_sample
 from agent.store.settings import PROMOTIONS, SENT_MODELS, SentModel
-from agent.triage.recording.announcer import NEWS_FORMAT, FleetNews
+from agent.triage.recording.announcer import FleetNews
 from feature_spec.errors import InputError
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.values import parse_time
@@ -46,7 +44,7 @@ class Central:
             raise InputError(f"larger than the limit of {MAX_NEWS_BYTES:,} bytes")
         try:
             if topic.startswith(REVIEW):
-                self._take_news(engine, msgspec.json.decode(payload, type=FleetNews), agent)
+                self._take_news(engine, unpack_news(payload, agent), agent)
             elif not payload:
                 members.remove(database, agent)
             else:
@@ -59,24 +57,19 @@ class Central:
             raise InputError(f"not a message of a fleet member: {error}") from error
 
     def _take_news(self, engine: Engine, news: FleetNews, agent: str) -> None:
-        if news.format > NEWS_FORMAT:
-            raise InputError(f"{agent} runs a later release; upgrade the central Vedette first")
-
-        def accepted(case: Case) -> Case:
-            require_sound(case)
-            return upgrade_case(case) if news.format == 1 else case
-
         for examined in news.sample:
             require_sound_snapshot(examined.snapshot)
             if not (0 < examined.count < 1e12 and 0 <= examined.passed_over < 1e12):
                 raise ValueError("a count in its sample is out of range")
         site_sample.add(engine.database, news.sample, agent)
         if news.case:
-            engine.recorder.record([accepted(news.case)], agent)
+            require_sound(news.case)
+            engine.recorder.record([news.case], agent)
         if report := news.report:
-            sample = mask_sample(report.sample) if news.format == 1 else report.sample
-            tree = [accepted(case) for case in report.tree]
-            outcome = ReportOutcome(sample, parse_time(report.time), [], tree, fit_to_publish(report.overview))
+            for case in report.tree:
+                require_sound(case)
+            overview = fit_to_publish(report.overview)
+            outcome = ReportOutcome(report.sample, parse_time(report.time), [], report.tree, overview)
             engine.recorder.record_report(outcome, agent)
 
     def announce(self, engine: Engine) -> None:

@@ -71,9 +71,6 @@ def _take_model(database: Database, slot: str, body: bytes) -> None:
 
 def _take_label(engine: Engine, body: bytes) -> None:
     label = unpack_label(body)
-    if label is None:
-        engine.counters["skipped.label_of_format_1"] += 1
-        return
     known = labels.find(engine.database, label.id)
     if known:
         # An old copy that is sent again can never bring an undone label back, nor cut its note short.

@@ -1,17 +1,23 @@
-"""The fleet's topics, and models and labels as they travel."""
+"""The fleet's topics, and models, labels and news as they travel."""
 
 import zlib
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from agent.models.files import MANIFEST, WEIGHTS
 from agent.store.labels import Label
+from agent.triage.recording.announcer import FLEET_FORMAT, FleetNews
+from feature_spec.errors import InputError
 from feature_spec.text.user_files import read_bytes
 
 REVIEW, STATUS, MODELS, LABELS = (f"vedette/{name}/" for name in ("review", "status", "models", "labels"))
 # Mosquitto 2.1 refuses packets over 2,000,000 bytes.
 MAX_MODEL_BYTES = 1_990_000
+CENTRAL = "the central Vedette"
+
+Message = TypeVar("Message")
 
 
 class Release(msgspec.Struct):
@@ -37,15 +43,39 @@ def unpack_release(body: bytes) -> Release:
 
 
 class _SentLabel(msgspec.Struct):
-    # A label of format 1 has other fields, and no scope.
-    label: Label | None = None
+    format: int
+    label: Label
 
 
 def pack_label(label: Label) -> bytes:
     """A label as the body of a message. Its case stays behind."""
-    return msgspec.json.encode(_SentLabel(msgspec.structs.replace(label, case=None)))
+    return msgspec.json.encode(_SentLabel(FLEET_FORMAT, msgspec.structs.replace(label, case=None)))
 
 
-def unpack_label(body: bytes) -> Label | None:
-    """None for a label of format 1, which the broker retains until the central Vedette is upgraded."""
-    return msgspec.json.decode(body, type=_SentLabel).label
+def unpack_label(body: bytes) -> Label:
+    """Undo `pack_label`."""
+    return _decode(body, _SentLabel, CENTRAL).label
+
+
+def unpack_news(payload: bytes, member: str) -> FleetNews:
+    """What a member's `Announcer` has sent."""
+    return _decode(payload, FleetNews, member)
+
+
+class _AnyFormat(msgspec.Struct):
+    format: int = 0
+
+
+def _decode(message: bytes, kind: type[Message], sender: str) -> Message:
+    # The format is read first, since the rest of another release's message may not decode.
+    require_format(msgspec.json.decode(message, type=_AnyFormat).format, FLEET_FORMAT, sender)
+    return msgspec.json.decode(message, type=kind)
+
+
+def require_format(found: int, ours: int, sender: str) -> None:
+    """Refuse a message of another release."""
+    if found != ours:
+        raise InputError(
+            f"{sender} sent this with {'an older' if found < ours else 'a later'} release of Vedette; "
+            "upgrade the central Vedette and all its members together"
+        )

@@ -8,7 +8,7 @@ from backports import zstd
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from xxhash import xxh3_128_hexdigest
 
-from agent.fleet.protocol import MODELS
+from agent.fleet.protocol import CENTRAL, MODELS, require_format
 from agent.fleet.signing import sign
 from agent.rules.last_good import Fault
 from agent.rules.parsed import RULES_FORMAT, Note, Parsed
@@ -23,7 +23,6 @@ RULES = f"{MODELS}rules."
 # What is wrong with the rule files. It travels as a part of no release.
 PROBLEMS = f"{RULES}problems"
 _PART_BYTES = 1_500_000
-_ORIGIN = "the central Vedette"
 
 
 class _Part(msgspec.Struct):
@@ -37,7 +36,7 @@ class _Part(msgspec.Struct):
 def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed, gaps: list[Fault]) -> Fault | None:
     """Send the rules if they have changed, unless one of `gaps` may have cost some. Then that one is returned."""
     # Filters go unapplied, so that a member's own can join them.
-    shared = [msgspec.structs.replace(one, file=f"{_ORIGIN}: {PurePosixPath(one.file).name}") for one in own.rules]
+    shared = [msgspec.structs.replace(one, file=f"{CENTRAL}: {PurePosixPath(one.file).name}") for one in own.rules]
     body, last = msgspec.msgpack.encode(shared, order="deterministic"), SENT_RULES.load(database)
     digest, ids = f"{RULES_FORMAT} {xxh3_128_hexdigest(body)}", {one.id for one in shared}
     if digest != last.digest:
@@ -89,8 +88,7 @@ def take_problems(database: Database, signed_body: bytes) -> None:
 def take_part(database: Database, signed_body: bytes) -> None:
     """Store a part whose signature has been checked."""
     part, newest = msgspec.msgpack.decode(signed_body, type=_Part), rule_records.newest_release(database)
-    if part.format != RULES_FORMAT:
-        raise InputError("its rules were compiled by another release; run the same release as the central Vedette")
+    require_format(part.format, RULES_FORMAT, CENTRAL)
     if part.part >= part.parts or part.release == rule_records.whole_release(database):
         return  # A retained copy, sent again on each connection.
     if part.release < newest:
@@ -103,4 +101,4 @@ def received_rules(database: Database, release: int) -> Parsed:
     try:
         return Parsed(msgspec.msgpack.decode(zstd.decompress(rule_records.body_of(database, release)), type=list[Rule]))
     except (msgspec.DecodeError, zstd.ZstdError) as error:
-        return Parsed(notes=[Note("broken", _ORIGIN, f"this release cannot read its rules: {error}")])
+        return Parsed(notes=[Note("broken", CENTRAL, f"this release cannot read its rules: {error}")])

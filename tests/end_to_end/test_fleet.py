@@ -17,6 +17,7 @@ from tests.support.stories import BEGAN, Story
 HOSTS = ("desk-1", "desk-2", "desk-3")
 AGENTS = ("agent-1", "agent-2", "agent-3")
 MODELS = "vedette/models/intrusion"
+UPGRADE = "upgrade the central Vedette and all its members together"
 
 
 @pytest.fixture
@@ -143,3 +144,28 @@ def test_an_agent_with_no_key_accepts_no_model(broker, new_agent, tmp_path):
     wait_for(lambda: agent.status["counters"].get("rejected.fleet_message"))
     assert not (agent.state / "models").exists()
     assert len(payload) < MAX_MODEL_BYTES
+
+
+def test_messages_of_other_releases_are_refused_and_the_fleet_goes_on(broker, new_agent, tmp_path):
+    key = command("fleet", "keygen", tmp_path / "key").stdout.strip()
+    publisher, signing_key = broker.start().client(), load_signing_key(tmp_path / "key")
+    # Labels as 0.1.0 and 0.2.0 shaped them, and one of a later release.
+    for number, body in enumerate([{"id": "0", "verdict": "benign"}, {"label": {"id": "1"}}, {"format": 99}]):
+        topic = f"vedette/labels/{number}"
+        publisher.publish(topic, sign(signing_key, topic, json.dumps(body).encode()), retain=True)
+    central = new_agent(
+        name="central", broker=broker.url, fleet={"role": "central", "signing_key_file": str(tmp_path / "key")}
+    ).start()
+    member = new_agent(name="member", broker=broker.url, fleet={"role": "member", "trusted_keys": [key]}).start()
+    wait_for(lambda: member.status["counters"].get("rejected.fleet_message") == 3)
+    for age in ("an older", "a later"):
+        assert f"the central Vedette sent this with {age} release of Vedette; {UPGRADE}" in member.log
+
+    publisher.publish("vedette/review/old", b'{"case": {"of": "0.1.0"}}', b'{"format": 2, "case": {"of": "0.2.0"}}')
+    wait_for(lambda: central.status["counters"].get("rejected.fleet_message") == 2)
+    assert f"old sent this with an older release of Vedette; {UPGRADE}" in central.log
+
+    (member.inbox / "a.jsonl").write_bytes(false_alarm("desk-1", BEGAN))
+    (finding,) = wait_for(lambda: central.findings)
+    central.command("queue", "label", finding["finding_info"]["uid"], "benign")
+    wait_for(lambda: member.status["labels"] == 1)

@@ -1,4 +1,4 @@
-"""A case as format 1 stored, exported or sent it."""
+"""A case as format 1 stored or exported it."""
 
 import msgspec
 

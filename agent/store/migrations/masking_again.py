@@ -66,7 +66,7 @@ def mask_case(case: Case) -> Case:
     )
 
 
-def mask_sample(sample: Sample) -> Sample:
+def _mask_sample(sample: Sample) -> Sample:
     """A task's URL could hold a secret."""
     return replace(sample, name=mask_secrets(sample.name), link=mask_secrets(sample.link))
 
@@ -103,7 +103,7 @@ def _mask_stored_snapshot(stored: bytes) -> bytes:
 
 
 def _mask_snapshot(snapshot: Snapshot) -> Snapshot:
-    sample = snapshot.sample and mask_sample(snapshot.sample)
+    sample = snapshot.sample and _mask_sample(snapshot.sample)
     return replace(_mask_evidence(snapshot), sample=sample, script=_mask_command(snapshot.script))
 
 

@@ -10,6 +10,7 @@ from agent.store.migrations.cases_1 import upgrade_case
 from agent.store.migrations.masking_again import rewrite
 from agent.store.migrations.positions_1 import upgrade_positions
 from agent.store.migrations.processes_1 import upgrade_host, upgrade_process
+from agent.store.migrations.waiting_news import upgrade_news
 
 
 def upgrade(database: Database) -> None:
@@ -23,8 +24,7 @@ def upgrade(database: Database) -> None:
     rewrite(database, "case_bodies", "body", _upgrade_body)
     rewrite(database, "labels", "body", _upgrade_body, "body IS NOT NULL")
     rewrite(database, "reports", "tree", _upgrade_tree)
-    # What is retained is signed. The central Vedette sends all its labels again, so the old ones need not go.
-    database.execute("DELETE FROM outbox WHERE lane = 'labels' AND retain")
+    upgrade_news(database, 2, upgrade_case)
 
 
 def _upgrade_body(body: bytes) -> bytes:

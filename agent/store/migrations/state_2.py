@@ -3,11 +3,15 @@
 from pathlib import Path
 
 from agent.store.database import Database
-from agent.store.migrations.masking_again import mask_again
+from agent.store.migrations.masking_again import mask_again, mask_case
+from agent.store.migrations.waiting_news import upgrade_news
 
 
 def upgrade(database: Database) -> None:
     """Reshape the tables, and mask every stored text again."""
     for script in sorted(Path(__file__).parent.glob("state_2*.sql")):
         database.run_script(script)
+    upgrade_news(database, 3, mask_case)
+    # What is retained is signed. The central Vedette sends all its labels again, so the old ones need not go.
+    database.execute("DELETE FROM outbox WHERE lane = 'labels' AND retain")
     mask_again(database)

@@ -17,7 +17,8 @@ from agent.triage.samples.summaries import ReportSummary
 from feature_spec.event import Sample
 from feature_spec.overview import Overview
 
-NEWS_FORMAT = 3
+# Of all that a member and the central Vedette tell each other of cases and labels.
+FLEET_FORMAT = 3
 _MAX_TREE_SENT = 50
 _MAX_SAMPLE_SENT, _SAMPLE_ROWS_A_MESSAGE = 100, 25
 
@@ -34,8 +35,7 @@ class ReportNews(msgspec.Struct):
 class FleetNews(msgspec.Struct, omit_defaults=True):
     """What a member tells the central Vedette."""
 
-    # The first release did not send it.
-    format: int = 1
+    format: int
     case: Case | None = None
     report: ReportNews | None = None
     sample: list[Examined] = []
@@ -92,18 +92,18 @@ class Announcer:
 
     def case_to_central(self, case: Case) -> None:
         """On a fleet member, pass a case on."""
-        self._to_central(FleetNews(NEWS_FORMAT, case=case), case.snapshot.host)
+        self._to_central(FleetNews(FLEET_FORMAT, case=case), case.snapshot.host)
 
     def report_to_central(self, report: ReportOutcome) -> None:
         """On a fleet member, pass a report on."""
         brief = ReportNews(report.sample, report.time, report.tree[:_MAX_TREE_SENT], report.overview)
-        self._to_central(FleetNews(NEWS_FORMAT, report=brief), report.sample.task)
+        self._to_central(FleetNews(FLEET_FORMAT, report=brief), report.sample.task)
 
     def sample_to_central(self) -> None:
         """On a fleet member, pass on a draw from what it has lately examined, for the central Vedette to train with."""
         drawn = site_sample.take_unsent(self._database, _MAX_SAMPLE_SENT) if self._member_name else []
         for start in range(0, len(drawn), _SAMPLE_ROWS_A_MESSAGE):
-            self._to_central(FleetNews(NEWS_FORMAT, sample=drawn[start : start + _SAMPLE_ROWS_A_MESSAGE]), "sample")
+            self._to_central(FleetNews(FLEET_FORMAT, sample=drawn[start : start + _SAMPLE_ROWS_A_MESSAGE]), "sample")
 
     def _to_central(self, news: FleetNews, lane: str) -> None:
         if self._member_name:
