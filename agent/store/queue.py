@@ -38,11 +38,6 @@ def is_current(database: Database, group_id: str) -> bool:
     return bool(database.value(f"{query} AND {WAITING}", group_id))
 
 
-def has_case(database: Database, case_id: str) -> bool:
-    """Whether a case stands for its group in the queue."""
-    return bool(database.value("SELECT 1 FROM queue WHERE case_id = ?", case_id))
-
-
 def ranked(database: Database) -> list[QueueRow]:
     """Every row by priority, with the skipped ones last."""
     return database.records(QueueRow, "SELECT * FROM queue ORDER BY skipped, priority DESC, case_id")

@@ -1,4 +1,4 @@
-"""Chooses the few actions that a process keeps, for an analyst to read and for a later extractor to read again."""
+"""Chooses the few actions that a process keeps, for an analyst to read."""
 
 from feature_spec.event import Event
 from feature_spec.process import Process

@@ -10,8 +10,7 @@ from feature_spec import spec as spec_module
 from feature_spec.event import Event, Report, Sample
 from feature_spec.extractor import Extractor
 from feature_spec.extractors import EXTRACTORS
-from feature_spec.process import Act, Process, Snapshot
-from feature_spec.rereading import read_again
+from feature_spec.process import Act, Process
 from feature_spec.spec import load_spec, spec_reading
 from feature_spec.table import ProcessTable
 from feature_spec.text.kept_text import keep_text
@@ -174,14 +173,11 @@ def add_arguments(monkeypatch):
     load_spec.cache_clear()
 
 
-def test_a_new_extractor_is_one_class_and_can_read_an_old_snapshot(add_arguments):
+def test_a_new_extractor_is_one_class(add_arguments):
     story = Story().run("whoami --token hunter2", through_shell=False)
     story.act(story.events[0], "dns_query", "a.example")
-    stored = msgspec.json.encode(ProcessTable(["intrusion"]).observe(story.events)[-1])
     add_arguments()
-    live = ProcessTable(["intrusion"]).observe(story.events)[-1]
-    again, spec = read_again(msgspec.json.decode(stored, type=Snapshot), "arguments"), load_spec("intrusion")
-    features = spec.features(again.facts)
-    assert features == spec.features(live.facts)
+    snapshot, spec = ProcessTable(["intrusion"]).observe(story.events)[-1], load_spec("intrusion")
+    features = spec.features(snapshot.facts)
     assert {"argument:--token", "argument:***", "argument:a.example", "user_discovery"} <= features.keys()
-    assert spec.explain(again, "argument:--token") == "was given --token"
+    assert spec.explain(snapshot, "argument:--token") == "was given --token"

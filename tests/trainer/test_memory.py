@@ -8,19 +8,18 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from agent.detection.terms import word_keys
 from agent.models import versions as model_versions
 from agent.models.files import MEMORY, SHIPPED, load_model, require_runnable
 from agent.models.gate.memory import read_memory, unpack_matrix, validation_in
 from feature_spec.errors import InputError
-from feature_spec.rereading import kept_events
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 from tests.support.pipeline import Bench
 from tests.support.stories import Story
-from trainer.datasets.corpus import look_up
-from trainer.datasets.recordings import Collector, Notes, record_events
-from trainer.datasets.sources import Reference, unpack_sources, words_of
+from trainer.datasets.corpus import workload_events
+from trainer.datasets.recordings import Collector, Notes, read_recording, record_events
+from trainer.datasets.sensors import every_call
+from trainer.datasets.sources import Reference, reference_to, unpack_sources
 from trainer.learning import memory
 from trainer.learning.memory import save_learner
 from trainer.learning.training import train_models
@@ -67,8 +66,7 @@ def test_a_memory_keeps_the_masked_events_behind_its_vectors(active_rounds, tmp_
     kept = rows_with_sources(tmp_path)
     assert len(kept) >= (30 if active_rounds else 60)
     for row, source in kept:
-        (again,) = ProcessTable(["intrusion"]).observe(kept_events(source.snapshot))
-        assert vector_of(again, learner.model).tolist() == row.tolist()
+        assert vector_of(source.snapshot, learner.model).tolist() == row.tolist()
     text = msgspec.json.encode([source for _, source in kept])
     assert b"--password ***" in text
     assert not any(word in text for word in (b"hunter2", b"secret-host", b"secret-user"))
@@ -95,19 +93,20 @@ def test_a_shipped_memory_holds_only_references(name):
 
 
 @pytest.mark.parametrize("name", ["ransomware", "intrusion"])
-@pytest.mark.parametrize("recording", ["gzip_tree (every_call)", "radar/Akira", "otrf/atomic/collection"])
-def test_a_shipped_reference_leads_to_the_snapshot_behind_its_vector(name, recording, public_data, monkeypatch):
-    monkeypatch.setenv("VEDETTE_DATA", str(public_data))
-    model = load_model(SHIPPED / name)
-    kept = [
-        (row, source) for row, source in rows_with_sources(SHIPPED / name) if source.recording.startswith(recording)
-    ]
-    kept = [(row, source) for row, source in kept if source.recording == kept[0][1].recording]
-    snapshots = look_up([source for _, source in kept], name)
-    assert kept
-    for row, source in kept:
-        assert vector_of(snapshots[source], model) == pytest.approx(row)
-        assert words_of(source) == word_keys(load_spec(name).words(snapshots[source]))
+@pytest.mark.parametrize("start", ["gzip_tree (every_call)", "radar/Akira", "otrf/atomic/collection"])
+def test_a_shipped_memory_holds_the_vectors_and_words_that_its_recordings_give_today(name, start, public_data):
+    model, kept = load_model(SHIPPED / name), rows_with_sources(SHIPPED / name)
+    first = next(source.recording for _, source in kept if source.recording.startswith(start))
+    if "/" in first:
+        recording = read_recording(public_data / "sysmon" / first, name)
+    else:
+        recording = record_events(every_call(workload_events("gzip_tree")), name)
+    today = {
+        (reference_to(snapshot, first), *vector_of(snapshot, model).astype(np.float32))
+        for _, snapshots in recording.histories(name)
+        for snapshot in snapshots
+    }
+    assert {(source, *row) for row, source in kept if source.recording == first} <= today
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-20], lambda data: data[::-1].copy()], ids=["cut", "garbled"])

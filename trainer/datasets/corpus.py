@@ -2,11 +2,8 @@
 
 import os
 import random
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 from pathlib import Path
 
 import yaml
@@ -16,7 +13,7 @@ from agent.rules.files import default_cache_folder
 from agent.rules.loading import link, read_paths
 from feature_spec.errors import InputError
 from feature_spec.event import STAND_IN, Event
-from feature_spec.process import Process, Snapshot
+from feature_spec.process import Process
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import load_spec
 from trainer.datasets import ransomware_cases, synthetic_intrusion
@@ -33,8 +30,7 @@ from trainer.datasets.recordings import (
     record_events,
 )
 from trainer.datasets.sensors import SENSORS, Sensor, every_call
-from trainer.datasets.sources import Reference, reference_to
-from trainer.linux.recordings import RECORDINGS, load_recordings, log_path
+from trainer.linux.recordings import load_recordings
 
 WORKLOADS = Path(__file__).parent.parent / "workloads"
 
@@ -54,31 +50,6 @@ def load_corpus(detector: str) -> Dataset:
     collector = Collector(detector, is_public=True)
     _CORPORA[detector](collector, data_folder(), detector)
     return collector.dataset()
-
-
-def look_up(references: Iterable[Reference], spec: str) -> dict[Reference, Snapshot]:
-    """The snapshots that a shipped model refers to, as they are read today. A process that is gone is left out."""
-    found = {}
-    for name, wanted in groupby(sorted(references, key=attrgetter("recording")), attrgetter("recording")):
-        recording = _workload(name, spec) or read_recording(_path_of(name), spec)
-        by_process: dict[str, list[Snapshot]] = defaultdict(list)
-        for _, snapshots in recording.histories(spec):
-            for snapshot in snapshots:
-                by_process[reference_to(snapshot, name).process].append(snapshot)
-        for reference in wanted:
-            if reference.process in by_process:
-                found[reference] = min(by_process[reference.process], key=partial(_distance, reference))
-    return found
-
-
-def _path_of(name: str) -> Path:
-    lab, _, scenario = name.partition("/")
-    return log_path(RECORDINGS, scenario) if lab == "linux" else data_folder() / "sysmon" / name
-
-
-def _distance(reference: Reference, snapshot: Snapshot) -> tuple[float, int]:
-    """A later reader or extractor may take snapshots at other points, so the nearest one serves."""
-    return abs(snapshot.time - reference.time), abs(snapshot.events - reference.events)
 
 
 def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
@@ -165,13 +136,6 @@ def workloads(part: str, spec: str, sensors: list[Sensor] = SENSORS) -> Iterator
         events = workload_events(name)
         for sensor in sensors:
             yield f"{name} ({sensor.__name__})", record_events(sensor(events), spec)
-
-
-def _workload(full_name: str, spec: str) -> Recording | None:
-    """The workload that `workloads` gives under this name, if it is such a name."""
-    name, _, ending = full_name.partition(" ")
-    sensor = next((sensor for sensor in SENSORS if ending == f"({sensor.__name__})"), None)
-    return record_events(sensor(workload_events(name)), spec) if sensor else None
 
 
 def workload_names(part: str) -> list[str]:

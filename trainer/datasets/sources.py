@@ -1,4 +1,4 @@
-"""Where a training row came from, so that a later extractor can read its text and events again."""
+"""Where a training row came from, and its words, which fine-tuning rehearses and validates on."""
 
 from functools import partial
 
@@ -17,7 +17,7 @@ from feature_spec.text.words import private_words, without_names
 
 
 class Reference(msgspec.Struct, frozen=True, tag="reference", array_like=True, gc=False):
-    """A snapshot of the public data, which may not be copied into a model. `corpus.look_up` finds it."""
+    """A snapshot of the public data, which may not be copied into a model."""
 
     recording: str
     process: str
