@@ -1,4 +1,4 @@
-"""Real parts on loopback: the installed commands, the daemon and Mosquitto."""
+"""Real parts on loopback: the commands, the daemon and Mosquitto."""
 
 import json
 import os
@@ -22,6 +22,7 @@ import yaml
 from agent.health import read_status
 from agent.store.database import Database
 from agent.triage.cases.findings import current_findings
+from tests.support.in_process import run_in_process
 
 BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]
@@ -30,13 +31,19 @@ PATIENCE = 180
 
 
 def command(*arguments, expect=0, program="vedette", **options):
-    done = subprocess.run(
-        [BIN / program, *map(str, arguments)],
-        capture_output=True,
-        text="input" not in options or isinstance(options["input"], str),
-        **options,
-    )
-    assert done.returncode == expect, done.stderr
+    """A command, called in this process. Where the process is the point, use `installed`."""
+    return _checked(run_in_process(program, [*map(str, arguments)], **options), expect)
+
+
+def installed(*arguments, expect=0, program="vedette", **options):
+    """A command as a process of its own: for a terminal, a daemon, workers, or a fresh interpreter."""
+    is_text = isinstance(options.get("input", ""), str)
+    done = subprocess.run([BIN / program, *map(str, arguments)], capture_output=True, text=is_text, **options)
+    return _checked(done, expect)
+
+
+def _checked(done, status):
+    assert done.returncode == status, done.stderr
     assert "Traceback" not in str(done.stderr)
     return done
 

@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from tests.support.jobs import attack, run_job
-from tests.support.running import command, json_lines
+from tests.support.running import command, installed, json_lines
 from tests.support.stories import Story
 
 
@@ -74,7 +74,7 @@ def test_a_dismissal_names_each_command_and_at_a_terminal_asks_first(tmp_path):
     assert "12 times, the last at" in command("incidents", "show", incident["id"], *state).stdout
     ours, theirs = os.openpty()
     os.write(ours, b"n\n")
-    refused = command("incidents", "close", incident["id"], "benign", *state, stdin=theirs, expect=1)
+    refused = installed("incidents", "close", incident["id"], "benign", *state, stdin=theirs, expect=1)
     os.close(ours), os.close(theirs)
     assert "Are all 2 harmless?" in refused.stderr and command("incidents", "--json", *state).stdout
     told = command("incidents", "close", incident["id"], "benign", *state, input="").stdout

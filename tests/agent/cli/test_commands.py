@@ -19,7 +19,7 @@ from agent.cli import app
 from agent.parallel import Workers
 from tests.support.other_shapes import anyrun_report
 from tests.support.pipeline import decode, without_origins
-from tests.support.running import BIN, PATIENCE, command, json_lines, wait_for
+from tests.support.running import BIN, PATIENCE, command, installed, json_lines, wait_for
 from tests.support.stories import Story
 from tests.support.windows_shapes import SHAPES
 
@@ -34,7 +34,7 @@ def recording(tmp_path):
 
 
 def test_the_demo_shows_alerts_and_the_queue_and_says_that_it_is_synthetic(tmp_path):
-    done = command("demo", cwd=tmp_path)
+    done = installed("demo", cwd=tmp_path)
     assert "synthetic" in done.stderr
     assert "no known sign" not in done.stdout
     assert all(word in done.stdout for word in ("Findings", "ransomware", "intrusion", "Review queue", "schtasks.exe"))
@@ -206,7 +206,9 @@ def many_files(tmp_path):
 def test_local_workers_give_the_serial_result(many_files, tmp_path):
     serial = command("replay", many_files, "--json", "--state", tmp_path / "serial")
     assert len(json_lines(serial.stdout)) == 9
-    assert command("replay", many_files, "--json", "--jobs", 2, "--state", tmp_path / "spread").stdout == serial.stdout
+    assert (
+        installed("replay", many_files, "--json", "--jobs", 2, "--state", tmp_path / "spread").stdout == serial.stdout
+    )
     counters = [
         json.loads(command("status", "--json", "--state", tmp_path / name).stdout)["counters"]
         for name in ("serial", "spread")
@@ -246,5 +248,5 @@ def test_a_dask_cluster_gives_the_serial_result_though_a_worker_is_killed(many_f
         Client(cluster, timeout=PATIENCE) as client,
     ):
         client.register_plugin(DiesAtTheFirstJob())
-        assert command("replay", many_files, "--json", "--scheduler", cluster.scheduler_address).stdout == serial
+        assert installed("replay", many_files, "--json", "--scheduler", cluster.scheduler_address).stdout == serial
     assert died.exists()

@@ -8,7 +8,7 @@ import pytest
 from agent.detection.decision import Thresholds
 from agent.models.files import SHIPPED, WEIGHTS, load_model, save_model
 from tests.support.faults import run_with_kills
-from tests.support.running import PATIENCE, command, free_port, get, wait_for
+from tests.support.running import PATIENCE, free_port, get, installed, wait_for
 from tests.support.stories import Story
 
 
@@ -23,7 +23,7 @@ def test_kills_rotations_and_a_broker_restart_change_neither_counts_nor_findings
 
 def test_a_second_daemon_is_refused(new_agent):
     agent = new_agent().start()
-    assert "already using" in command("run", "--config", agent.config_file, expect=1).stderr
+    assert "already using" in installed("run", "--config", agent.config_file, expect=1).stderr
     assert agent.status["running"]
 
 

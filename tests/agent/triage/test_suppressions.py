@@ -14,7 +14,7 @@ from agent.triage.cases.findings import current_findings
 from agent.triage.cases.listing import parse_filter
 from agent.triage.labels import suppressing
 from tests.support.pipeline import Bench
-from tests.support.running import command, json_lines, wait_for
+from tests.support.running import command, installed, json_lines, wait_for
 from tests.support.runs import implant, listed
 from tests.support.stories import Story
 
@@ -148,7 +148,7 @@ def test_the_command_asks_at_a_terminal_before_it_turns_a_sample_quiet_and_warns
     add = ("suppress", "add", "--host", "sample.exe", "--reason", "r", "--expires", "2999-01-01", "--state", tmp_path)
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"n\n")
-    said = command(*add, stdin=terminal, expect=1).stderr
+    said = installed(*add, stdin=terminal, expect=1).stderr
     os.close(keyboard)
     os.close(terminal)
     assert "sample.exe" in said
