@@ -47,7 +47,7 @@ class Engine:
 
     def take_up_labels(self) -> None:
         """Call it when the labels may have changed."""
-        scopes = [label.scope for label in labels.malicious_in_force(self.database)]
+        scopes = labels.malicious_scopes(self.database)
         self.pipeline.judge.wanted = MaliciousRepeats(scopes) if scopes else None
 
     @property

@@ -16,7 +16,7 @@ from agent.models.files import MANIFEST, WEIGHTS, parse_model, require_runnable
 from agent.store import labels
 from agent.store.database import Database
 from agent.store.settings import PROMOTIONS, RECEIVED_RELEASES
-from agent.triage.labels.answers import apply_labels
+from agent.triage.labels.applying import apply_labels
 from feature_spec.errors import InputError
 
 

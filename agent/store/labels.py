@@ -74,9 +74,10 @@ def in_force(database: Database, slot: str | None = None, most: int = -1) -> lis
     return _select(database, "in_force AND (?1 IS NULL OR slot = ?1)", slot, with_cases=True, most=most)
 
 
-def malicious_in_force(database: Database) -> list[Label]:
-    """The labels that raise findings."""
-    return _select(database, "in_force AND verdict = 'malicious'")
+def malicious_scopes(database: Database) -> list[Scope]:
+    """What the labels that raise findings cover. The daemon asks after each answer, so it reads only an index."""
+    query = "SELECT DISTINCT scope FROM labels WHERE in_force AND verdict = 'malicious'"
+    return list(map(decode_scope, database.column(query)))
 
 
 def on_case(database: Database, case_id: str, with_cases: bool = False) -> list[Label]:

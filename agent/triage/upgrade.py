@@ -10,7 +10,7 @@ from agent.triage.cases import queue
 from agent.triage.cases.scope import group_id_of, key_start_of, scope_of
 from agent.triage.cases.standing import Standing
 from agent.triage.incidents.joining import Joiner
-from agent.triage.labels.answers import apply_labels
+from agent.triage.labels.applying import apply_labels
 from agent.triage.labels.labels_in_force import revised
 from agent.triage.recording.incident_news import sum_up_quietly
 from agent.triage.recording.recorder import news_of, recording

@@ -20,6 +20,8 @@ UPDATE incidents SET resolved_in = coalesce((
 ), '') WHERE resolved_by != '';
 CREATE INDEX incidents_by_answer ON incidents (resolved_in) WHERE resolved_in != '';
 
+CREATE INDEX labels_malicious ON labels (scope, in_force, verdict) WHERE in_force AND verdict = 'malicious';
+
 -- A scope now names each act. A label from the fleet has no case to take them from, so until the central Vedette sends
 -- it again it covers only its own case.
 UPDATE labels SET repeat_key = '', scope = json_remove(CAST(scope AS TEXT), '$.repeat_key') WHERE body IS NULL;

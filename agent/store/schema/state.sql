@@ -60,6 +60,7 @@ CREATE INDEX labels_by_case ON labels (case_id, time);
 CREATE INDEX labels_by_repeat_key ON labels (repeat_key, time);
 CREATE INDEX labels_by_answer ON labels (answer);
 CREATE INDEX labels_by_task ON labels (task, time) WHERE task != '';
+CREATE INDEX labels_malicious ON labels (scope, in_force, verdict) WHERE in_force AND verdict = 'malicious';
 CREATE TABLE suppressions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, image TEXT NOT NULL, parent TEXT NOT NULL,
     command TEXT NOT NULL, reason TEXT NOT NULL, expires REAL NOT NULL, author TEXT NOT NULL, created REAL NOT NULL

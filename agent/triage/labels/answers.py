@@ -2,20 +2,20 @@
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
-from agent.detection.case import Case, Verdict
+from agent.detection.case import Verdict
 from agent.outputs.findings_file import flush_findings
 from agent.presentation import counted
 from agent.store import cases, incidents, labels
 from agent.store.database import Database
 from agent.store.labels import Label
-from agent.triage.cases.queue import kind_of
-from agent.triage.cases.scope import did_no_more, scope_of
+from agent.triage.cases.scope import scope_of
 from agent.triage.incidents.summary import incident_named
-from agent.triage.labels.changes import Change, carry_out, changes_from_labels
+from agent.triage.labels.applying import LabelBatch, apply_labels
+from agent.triage.labels.changes import Change, changes_from_labels
 from agent.triage.labels.labels_in_force import revised
 from agent.triage.labels.subjects import subject_of
 from agent.triage.labels.targets import Target, answer_named, find_target
@@ -36,9 +36,9 @@ class Answer:
     """An answer that was given or undone, with the cases that this opened or closed."""
 
     labels: list[Label]
-    changed: list[Change]
+    changed: list[Change] = field(default_factory=list)
     # What it was given on, in words.
-    subject: str
+    subject: str = ""
     # True if the same answer was in force already, so that no other was stored.
     repeated: bool = False
     # The newest of another analyst's labels that it has taken the place of.
@@ -76,7 +76,7 @@ def require_fitting_note(note: str) -> None:
 
 def would_cover(database: Database, target: Target | list[Target], verdict: Verdict) -> list[Change]:
     """The cases that this answer would open or close, were it given now."""
-    given = _new_labels(target, verdict, "", "", time.time())
+    given = new_labels(target, verdict, "", "", time.time())
     return [change for change in changes_from_labels(database, revised(database, given)) if change.is_visible]
 
 
@@ -93,24 +93,26 @@ def give(
 
     An answer that is in force already is not stored again, unless it `is_own_step`, which must be undone on its own.
     """
-    require_fitting_note(note)
     with database.transaction():
-        given = _new_labels(target, verdict, analyst, note, when or time.time())
-        standing = [
-            old for one in {new.case_id for new in given} for old in labels.on_case(database, one) if old.in_force
-        ]
-        if not is_own_step and set(map(_meaning, standing)) == set(map(_meaning, given)):
-            for label in standing:
-                _add_note(database, label, note)
-            return Answer(standing, [], subject_of(database, given), repeated=True)
-        for label in given:
-            record = None if label.task else cases.find(database, label.case_id)
-            if label.case and record and (record.level, record.status) == ("unsure", "new"):
-                label.question_kind = kind_of(label.case)
-        subject, changed = subject_of(database, given), apply_labels(database, given)
+        batch, given = LabelBatch(database), new_labels(target, verdict, analyst, note, when or time.time())
+        subject = subject_of(database, given)
+        answer = store_answer(batch, given, is_own_step)
+        answer.subject, answer.changed = subject, batch.apply()
     flush_findings(database)
-    of_others = (label for label in standing if label.analyst != given[0].analyst)
-    return Answer(given, changed, subject, replaced=max(of_others, key=lambda label: label.time, default=None))
+    return answer
+
+
+def store_answer(batch: LabelBatch, given: list[Label], is_own_step: bool = False) -> Answer:
+    """The first half of `give`, for many answers at once. If it raises InputError, nothing of this one is stored."""
+    database, first = batch.database, given[0]
+    standing = [old for one in {new.case_id for new in given} for old in labels.on_case(database, one) if old.in_force]
+    if not is_own_step and set(map(_meaning, standing)) == set(map(_meaning, given)):
+        _add_note(database, standing, first.note)
+        return Answer(standing, repeated=True)
+    batch.note_questions(given)
+    batch.store(given)
+    of_others = (label for label in standing if label.analyst != first.analyst)
+    return Answer(given, replaced=max(of_others, key=lambda label: label.time, default=None))
 
 
 def close(database: Database, targets: list[Target], verdict: Verdict, analyst: str, note: str = "") -> Answer:
@@ -141,7 +143,9 @@ def _set_resolved(database: Database, incident_ids: list[str], by: Label | None)
             recorder.reconsider_incident(incident.id)
 
 
-def _new_labels(target: Target | list[Target], verdict: Verdict, analyst: str, note: str, when: float) -> list[Label]:
+def new_labels(target: Target | list[Target], verdict: Verdict, analyst: str, note: str, when: float) -> list[Label]:
+    """The labels of one answer, not yet stored."""
+    require_fitting_note(note)
     answer, targets = os.urandom(8).hex(), target if isinstance(target, list) else [target]
     for one in targets:
         if not one.cases:
@@ -167,42 +171,20 @@ def _new_labels(target: Target | list[Target], verdict: Verdict, analyst: str, n
 
 def subject_of_targets(database: Database, targets: list[Target], verdict: Verdict) -> str:
     """What an answer would be given on, in words."""
-    return subject_of(database, _new_labels(targets, verdict, "", "", 0.0))
+    return subject_of(database, new_labels(targets, verdict, "", "", 0.0))
 
 
 def _meaning(label: Label) -> tuple[object, ...]:
     return label.case_id, label.slot, label.verdict, label.analyst, label.task, label.scope
 
 
-def _add_note(database: Database, label: Label, note: str) -> None:
-    if note not in label.note:
+def _add_note(database: Database, standing: list[Label], note: str) -> None:
+    lacking = [label for label in standing if note not in label.note]
+    for label in lacking:
         label.note = "; ".join(filter(None, (label.note, note)))
         require_fitting_note(label.note)
+    for label in lacking:
         labels.save(database, label)
-
-
-def apply_labels(database: Database, given: list[Label]) -> list[Change]:
-    """Store new or changed labels, and return the cases that this opened or closed."""
-    with recording(database) as recorder:
-        all_revised = revised(database, given)
-        changes = changes_from_labels(database, all_revised)
-        for label in all_revised.values():
-            labels.save(database, label)
-        recorder.reconsider(label.task for label in all_revised.values() if label.task)
-        visible = carry_out(database, recorder, changes)
-        # A label from the fleet or a file may find that its process has done more than the analyst saw.
-        recorder.record(filter(None, (_outgrown_case(database, label) for label in all_revised.values())))
-        return visible
-
-
-def _outgrown_case(database: Database, label: Label) -> Case | None:
-    record = cases.find(database, label.case_id) if label.in_force and label.scope.repeat_key else None
-    is_ours = record is not None and record.label_id == label.id and not record.agent and not record.task
-    return (
-        cases.body(database, label.case_id)
-        if record and is_ours and not did_no_more(record.scope, label.scope)
-        else None
-    )
 
 
 def undo(database: Database, name: str) -> Answer:

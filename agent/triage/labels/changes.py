@@ -1,13 +1,15 @@
 """Works out what labels and suppressions do to the cases. The same list is shown beforehand and then carried out."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from agent.detection.case import Case, case_id_of
 from agent.detection.decision import Level
 from agent.detection.judge import Judge
+from agent.detection.model import Model
 from agent.models.versions import running_models
 from agent.store import cases, labels, processes, reports, suppressions
 from agent.store.cases import CaseRecord
@@ -74,14 +76,18 @@ def changes_from_labels(database: Database, revised: Mapping[str, Label]) -> lis
         own = cases.find(database, label.case_id)
         records |= {record.id: record for record in (own, *cases.decided_by(database, label.id)) if record}
     found = {change.case_id: change for change in decider.of_records(records.values())}
+    alike: dict[tuple[str, str, str], list[Label]] = defaultdict(list)
     for label in revised.values():
         if label.in_force and label.verdict == "malicious":
-            for case, agent in _already_ran(database, label, skip=records):
-                if case.id not in found and not cases.find(database, case.id):
-                    # The analyst was shown our own processes, but not those of the fleet's members.
-                    change = decider.of_unstored(case, agent, label.time if label.case else time.time())
-                    if change.standing.label and change.standing.label.verdict == "malicious":
-                        found[case.id] = change
+            alike[label.slot, label.scope.repeat_key, label.scope.sample].append(label)
+    models = cache(partial(running_models, database))
+    for together in alike.values():
+        for case, agent, label in _already_ran(database, together, records, models):
+            if case.id not in found and not cases.find(database, case.id):
+                # The analyst was shown our own processes, but not those of the fleet's members.
+                change = decider.of_unstored(case, agent, label.time if label.case else time.time())
+                if change.standing.label and change.standing.label.verdict == "malicious":
+                    found[case.id] = change
     return list(found.values())
 
 
@@ -97,19 +103,23 @@ class _Decider:
         self._database, self._revised = database, revised
         self._suppressions = suppressions.active(database, time.time())
         self._awaited = set(labels.ids_without_scope(database)) - revised.keys()
-        self._by_key: dict[str, list[Label]] = {}
-        self._revised_by_key: dict[str, list[Label]] = {}
-        self._revised_by_case: dict[str, list[Label]] = {}
+        self._newest_by_key: dict[str, list[Label]] = {}
+        self._revised_by_key: dict[str, list[Label]] = defaultdict(list)
+        self._by_case: dict[str, dict[str, Label]] = defaultdict(dict)
         for label in revised.values():
             if label.in_force:
-                self._revised_by_key.setdefault(label.scope.repeat_key, []).append(label)
-                self._revised_by_case.setdefault(label.case_id, []).append(label)
+                self._revised_by_key[label.scope.repeat_key].append(label)
+                self._by_case[label.case_id][label.id] = label
 
     def _labels(self, case_id: str, key: str) -> list[Label]:
-        if key not in self._by_key:
+        """The case's own labels, and those on its repeats. Of many that say the same, only the newest can decide."""
+        if key not in self._newest_by_key:
             stored = [label for label in labels.for_repeat_key(self._database, key) if label.id not in self._revised]
-            self._by_key[key] = stored + self._revised_by_key.get(key, [])
-        return self._by_key[key] + self._revised_by_case.get(case_id, [])
+            for label in stored:
+                self._by_case[label.case_id][label.id] = label
+            in_order = sorted(stored + self._revised_by_key[key], key=lambda label: (label.time, label.id))
+            self._newest_by_key[key] = list({(label.verdict, label.scope): label for label in in_order}.values())
+        return [*self._newest_by_key[key], *self._by_case[case_id].values()]
 
     def of_records(self, records: Iterable[CaseRecord]) -> Iterator[Change]:
         for record in records:
@@ -136,28 +146,40 @@ class _Decider:
         return Change(case.id, case.snapshot.host, case.level, scope, agent, standing, unstored=case)
 
 
-def _already_ran(database: Database, label: Label, skip: Mapping[str, CaseRecord]) -> Iterator[tuple[Case, str]]:
-    """The labelled process and its true repeats, each with the fleet member that saw it."""
-    scope = label.scope
+def _already_ran(
+    database: Database, alike: list[Label], skip: Container[str], models: Callable[[], Mapping[str, Model]]
+) -> Iterator[tuple[Case, str, Label]]:
+    """The labelled processes and their true repeats, each with the fleet member that saw it and a label that covers it.
+
+    The labels are malicious, and share their slot, repeat key and sample.
+    """
+    scope, slot = alike[0].scope, alike[0].slot
+    own, distinct = {label.case_id: label for label in alike}, {label.scope: label for label in alike}
+    covering: dict[str, Label] = {}
 
     def is_covered(snapshot: Snapshot) -> bool:
         case_id = case_id_of(snapshot.who.id, scope.detector)
         if case_id in skip:
             return False
-        return case_id == label.case_id or covers(scope, "malicious", scope_of(snapshot, scope.detector))
+        its_scope = scope_of(snapshot, scope.detector)
+        on_repeats = (label for one, label in distinct.items() if covers(one, "malicious", its_scope))
+        if label := own.get(case_id) or next(on_repeats, None):
+            covering[snapshot.who.id] = label
+        return label is not None
 
+    found: list[tuple[Case, str]] = []
     if scope.sample:
         for report in reports.of_sample(database, scope.sample):
             tree = reports.tree(database, report.task)
-            yield from ((case, report.agent) for case in tree if case.slot == label.slot and is_covered(case.snapshot))
+            found += [(case, report.agent) for case in tree if case.slot == slot and is_covered(case.snapshot)]
     else:
         runs = processes.with_repeat_key(database, scope.repeat_key, start_of_key(scope.repeat_key), repeat_key_of)
         runs = [run for run in runs if case_id_of(run.who.id, scope.detector) not in skip]
-        if model := running_models(database).get(label.slot) if runs else None:
+        if model := models().get(slot) if runs else None:
             snapshots = (snapshot_of(run, model.manifest.spec, run.last_time) for run in runs)
-            yield from ((case, "") for case in Judge({label.slot: model}).cases_of(filter(is_covered, snapshots)))
-    if label.case:
-        yield label.case, ""
+            found = [(case, "") for case in Judge({slot: model}).cases_of(filter(is_covered, snapshots))]
+    yield from ((case, agent, covering[case.snapshot.who.id]) for case, agent in found)
+    yield from ((label.case, "", label) for label in alike if label.case)
 
 
 def _body(database: Database, case_id: str) -> Case:

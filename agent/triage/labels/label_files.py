@@ -79,6 +79,11 @@ def import_labels(database: Database, path: Path, analyst: str, complain: Callab
     """Give each row's answer. Returns how many rows were imported, unchanged, unanswered and refused."""
     counts: Counter[str] = Counter()
     rows = []
+
+    def refuse(line: int, error: InputError) -> None:
+        counts["refused"] += 1
+        complain(f"{path}, line {line}: {error}")
+
     for line, cells in _named_cells(path):
         try:
             if cells.get("verdict") or cells.get("replaced_verdict"):
@@ -86,12 +91,12 @@ def import_labels(database: Database, path: Path, analyst: str, complain: Callab
             else:
                 counts["unanswered"] += 1
         except InputError as error:
-            counts["refused"] += 1
-            complain(f"{path}, line {line}: {error}")
+            refuse(line, error)
     for row, result in import_rows(database, rows):
-        counts[result] += 1
-        if result == "refused":
-            complain(f"{path}, line {row.line}: no later answer replaces this one; give it a `verdict` to import it")
+        if isinstance(result, InputError):
+            refuse(row.line, result)
+        else:
+            counts[result] += 1
     return counts
 
 

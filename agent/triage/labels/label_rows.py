@@ -2,18 +2,29 @@
 
 import math
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from agent.detection.case import Case, Verdict, digest
+from agent.outputs.findings_file import flush_findings
 from agent.presentation import printable
 from agent.store import labels
 from agent.store.database import Database
+from agent.store.heartbeat import daemon_is_alive
 from agent.store.labels import Label
 from agent.triage.cases.scope import scope_of
 from agent.triage.labels import answers
+from agent.triage.labels.applying import LabelBatch
 from agent.triage.labels.labels_in_force import revised
 from agent.triage.labels.targets import Target
+from feature_spec.errors import InputError
+
+# A transaction keeps the daemon waiting, so it takes only this many cases.
+CASES_A_TURN = 250
+# SQLite keeps no queue of writers. One that waits tries again this often, so a shorter pause could pass it by.
+_PAUSE_SECONDS = 0.1
 
 
 @dataclass
@@ -35,12 +46,35 @@ class LabelRow:
         return label.verdict == self.verdict and is_same_analyst and printable(self.note) in printable(label.note)
 
 
-def import_rows(database: Database, rows: list[LabelRow]) -> Iterator[tuple[LabelRow, str]]:
-    """Each row, with whether it was `imported`, `unchanged` or, as a replaced one that nothing replaces, `refused`."""
-    for together in _by_answer([row for row in rows if not row.is_replaced]):
-        result = _import_answer(database, together)
-        yield from ((row, result) for row in together)
-    yield from _import_replaced(database, [row for row in rows if row.is_replaced])
+def import_rows(database: Database, rows: list[LabelRow]) -> Iterator[tuple[LabelRow, str | InputError]]:
+    """Each row, with whether it was `imported` or `unchanged`, or why it was refused."""
+    in_force = _by_answer([row for row in rows if not row.is_replaced])
+    replaced = _replaced_by_answer([row for row in rows if row.is_replaced])
+    for number, turn in enumerate(_turns([*in_force, *replaced])):
+        if number and database.folder and daemon_is_alive(database.folder):
+            time.sleep(_PAUSE_SECONDS)
+        results: list[tuple[LabelRow, str | InputError]] = []
+        with database.transaction():
+            batch = LabelBatch(database)
+            for together in turn:
+                if together[0].is_replaced:
+                    results += zip(together, _import_replaced_answer(database, together), strict=True)
+                else:
+                    results += product(together, [_import_answer(batch, together)])
+            batch.apply()
+        flush_findings(database)
+        yield from results
+
+
+def _turns(by_answer: list[list[LabelRow]]) -> Iterator[list[list[LabelRow]]]:
+    """The answers for each transaction. No answer is split between two."""
+    turn, size = [], 0
+    for together in by_answer:
+        turn.append(together)
+        size += sum(len(row.target.cases) for row in together)
+        if size >= CASES_A_TURN or together is by_answer[-1]:
+            yield turn
+            turn, size = [], 0
 
 
 def _by_answer(rows: list[LabelRow]) -> list[list[LabelRow]]:
@@ -60,8 +94,8 @@ def _by_answer(rows: list[LabelRow]) -> list[list[LabelRow]]:
     return found
 
 
-def _import_answer(database: Database, rows: list[LabelRow]) -> str:
-    first = rows[0]
+def _import_answer(batch: LabelBatch, rows: list[LabelRow]) -> str | InputError:
+    database, first = batch.database, rows[0]
     cases = {(case.id, case.slot): case for row in rows for case in row.target.cases}
     target = replace(first.target, cases=list(cases.values()))
     labelled = target.to_label(first.verdict)
@@ -72,7 +106,11 @@ def _import_answer(database: Database, rows: list[LabelRow]) -> str:
     # A correction must be newer than what it corrects.
     corrected = [*stored, *labels.on_task(database, target.task)]
     is_newest = first.time is not None and all(label.time < first.time for label in corrected)
-    answers.give(database, target, first.verdict, first.analyst, first.note, first.time if is_newest else None)
+    when = (first.time if is_newest else None) or time.time()
+    try:
+        answers.store_answer(batch, answers.new_labels(target, first.verdict, first.analyst, first.note, when))
+    except InputError as error:
+        return error
     return "imported"
 
 
@@ -83,19 +121,16 @@ def _adds_to(stored: list[Label], row: LabelRow) -> bool:
     return not any(row.is_said_by(label) and (label.in_force or label.time >= math.floor(row.time)) for label in stored)
 
 
-def _import_replaced(database: Database, rows: list[LabelRow]) -> Iterator[tuple[LabelRow, str]]:
-    """Store replaced answers for the record. The labels in force stay as they are."""
+def _replaced_by_answer(rows: list[LabelRow]) -> list[list[LabelRow]]:
+    """The newest first, since one of them may be all that replaces an older one on a report."""
     by_answer: dict[tuple[float, str, str], list[LabelRow]] = {}
     for row in rows:
         by_answer.setdefault((row.time or 0.0, row.analyst, row.verdict), []).append(row)
-    # The newest go first, since one of them may be all that replaces an older one on a report.
-    for _, together in sorted(by_answer.items(), reverse=True):
-        with database.transaction():
-            results = _import_replaced_answer(database, together)
-        yield from zip(together, results, strict=True)
+    return [by_answer[key] for key in sorted(by_answer, reverse=True)]
 
 
-def _import_replaced_answer(database: Database, rows: list[LabelRow]) -> list[str]:
+def _import_replaced_answer(database: Database, rows: list[LabelRow]) -> list[str | InputError]:
+    """Store a replaced answer for the record. The labels in force stay as they are."""
     answer = os.urandom(8).hex()
     of_rows = [
         [_replaced_label(row, case, answer) for case in row.target.to_label(row.verdict) if _lacks(database, row, case)]
@@ -104,10 +139,11 @@ def _import_replaced_answer(database: Database, rows: list[LabelRow]) -> list[st
     new = {label.id: label for own in of_rows for label in own}
     would_be = revised(database, list(new.values()))
     displaces_others = would_be.keys() != new.keys()
-    results = []
+    results: list[str | InputError] = []
+    refusal = InputError("no later answer replaces this one; give it a `verdict` to import it")
     for own in of_rows:
         is_replaced = not displaces_others and not any(would_be[label.id].in_force for label in own)
-        results.append("unchanged" if not own else "imported" if is_replaced else "refused")
+        results.append("unchanged" if not own else "imported" if is_replaced else refusal)
         for label in own if is_replaced else ():
             labels.save(database, label)
     return results

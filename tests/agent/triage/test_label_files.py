@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from agent.presentation import timestamp
 from agent.store import cases, labels
-from agent.triage.labels import answers
+from agent.triage.labels import answers, label_rows
 from agent.triage.labels.label_files import export_labels, import_labels
 from agent.triage.labels.targets import find_target
 from tests.support.pipeline import Bench
@@ -101,3 +101,56 @@ def test_any_answers_go_whole_into_another_state_in_any_order_and_only_once(data
     for one in (other, bench):
         assert imported(one, rows, folder) == ({"unchanged": len(before)}, [])
         assert record(one) == before
+
+
+def by_id(bench, verdict, **more):
+    return [{"id": case_id, "verdict": verdict, **more} for case_id in cases.all_ids(bench.database)]
+
+
+def with_findings(count):
+    story = Story()
+    for number in range(count):
+        story.run(f"reg save HKLM\\SAM C:\\out\\{chr(97 + number)}.hiv", through_shell=False)
+    return Bench().feed(story)
+
+
+def test_an_import_revises_an_incident_once_in_each_short_transaction(tmp_path, monkeypatch):
+    monkeypatch.setattr(label_rows, "CASES_A_TURN", 10)
+    bench = with_findings(25)
+    (before,) = bench.incidents
+    assert imported(bench, by_id(bench, "malicious"), tmp_path) == ({"imported": 25}, [])
+    (after,) = bench.incidents
+    assert (after.status, after.unanswered, after.sequence - before.sequence) == ("confirmed", 0, 3)
+
+
+def test_a_note_that_grows_too_long_costs_no_other_row(tmp_path):
+    bench = with_findings(2)
+    first, second = by_id(bench, "benign", note="a" * 1500)
+    counts, (complaint,) = imported(bench, [first, first | {"note": "b" * 1500}, second], tmp_path)
+    assert counts == {"imported": 2, "refused": 1}
+    assert "line 3: the note would have" in complaint
+    assert [label.note for label in labels.in_force(bench.database)] == [first["note"]] * 2
+
+
+def test_answers_on_the_repeats_of_one_question_use_up_one_of_the_day(tmp_path):
+    bench = Bench().feed(*(Story(host).doubtful() for host in "abc"))
+    assert imported(bench, by_id(bench, "benign"), tmp_path)[0] == {"imported": 3}
+    assert len(labels.kinds_answered_since(bench.database, 0)) == 1
+
+
+@given(data=st.data())
+def test_a_file_leaves_the_cases_as_its_answers_would_one_by_one(data, tmp_path_factory):
+    stories = [Story(host).dump_hashes().doubtful().run("whoami") for host in "abc"]
+    together, apart = Bench().feed(*stories), Bench().feed(*stories)
+    answer = st.tuples(st.sampled_from(cases.all_ids(apart.database)), st.sampled_from(["benign", "malicious"]))
+    rows = [{"id": name, "verdict": verdict} for name, verdict in data.draw(st.lists(answer, min_size=2, max_size=8))]
+    folder = tmp_path_factory.mktemp("labels")
+    imported(together, rows, folder)
+    for row in rows:
+        imported(apart, [row], folder)
+
+    def standings(bench):
+        records = (cases.find(bench.database, case_id) for case_id in cases.all_ids(bench.database))
+        return {one.id: (one.status, one.is_finding) for one in records}
+
+    assert standings(together) == standings(apart)

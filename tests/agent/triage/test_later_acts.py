@@ -16,6 +16,7 @@ from agent.store import cases, findings, incidents
 from agent.store.filters import Filter
 from agent.triage.incidents.summary import summaries
 from agent.triage.labels import answers
+from agent.triage.labels.applying import apply_labels
 from agent.triage.labels.label_files import export_labels, import_labels
 from feature_spec.event import NO_FILE, Event, stand_in_uid
 from feature_spec.knowledge.indicators import all_indicators
@@ -221,7 +222,7 @@ def test_a_label_hides_nothing_once_retention_has_removed_its_finding(tmp_path, 
 def test_a_label_that_arrives_late_leaves_open_what_came_in_between(verdict):
     central, member = Desk(), Desk()
     central.does(*READ_LSASS), member.does(*READ_LSASS), member.does(*DEFENDER_OFF)
-    answers.apply_labels(member.bench.database, [replace(one, case=None) for one in central.close(verdict).labels])
+    apply_labels(member.bench.database, [replace(one, case=None) for one in central.close(verdict).labels])
     (unanswered,) = (one for one in member.bench.findings if one["unmapped"]["status"] == "new")
     assert "Set-MpPreference" in told(unanswered)
 
