@@ -188,7 +188,7 @@ def main() -> None:
         "Attacks, clean",
         "Perturbed by 0.05",
         "By 0.1",
-        "With benign behaviour added",
+        "With benign features added",
         "Benign snapshots",
     )
     print_table(columns, robustness(tests, learners))

@@ -24,7 +24,7 @@ class Member(msgspec.Struct, forbid_unknown_fields=True):
     algorithm: str
     count: Positive = 1
     discount: Share = 0.1
-    # Instead of the recipe's.
+    # A reward of its own, in place of the recipe's.
     reward: str | None = None
     # The share of steps that show an attack. Without it, an episode shows each row once.
     attack_share: Share | None = None

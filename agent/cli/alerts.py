@@ -109,7 +109,7 @@ def _follow(database: "Database", wanted: "Filter", as_json: bool) -> None:
     from agent.triage.cases.findings import current_findings
 
     shown: dict[str, int] = {}
-    # The closing of a finding that was shown is always news.
+    # Closed findings are fetched too, so that one which was printed is printed again when it closes.
     closed_too, wanted.statuses = not wanted.statuses, ()
     while True:
         # A row is stamped before its transaction commits, so each look reaches back a little.

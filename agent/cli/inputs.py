@@ -96,7 +96,7 @@ class Inputs:
             yield from ((path, source, batch) for source, batch in (paced(batches, speed) if speed else batches))
 
     def read_and_report(self, speed: float | None, advance: Callable[[int], None]) -> Iterator[Batch]:
-        """For commands that judge nothing, and so hand the events on: their secrets are masked."""
+        """Each batch with its secrets masked, for commands that print or publish the events."""
         from agent.detection.pipeline import tally
         from feature_spec.text.masking import mask_event
 

@@ -45,7 +45,7 @@ def print_table(
 
 
 def _print_plainly(title: str, rows: Sequence[Sequence[object]]) -> None:
-    """Rich takes about a millisecond for each row."""
+    """Without Rich, which would take about a millisecond for each row."""
     from rich.cells import cell_len
 
     cells = [[printable(cell) for cell in row] for row in rows]

@@ -43,7 +43,7 @@ def processes(
     elif shown:
         rows = (
             (
-                # Longer than a case's, since there are many more processes to tell apart.
+                # The id is shown longer than a case's, since there are many more processes to tell apart.
                 process.who.id[:12],
                 timestamp(process.last_time),
                 host_name(process),

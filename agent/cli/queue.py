@@ -124,7 +124,7 @@ def review(analyst: Analyst = None, state: State = None) -> None:
     database, who = open_state(state), printable(analyst or current_user())
     given: list[Answer] = []
     skipped, note, again = set[str](), "", None
-    # A note, or an answer that is taken back, is about one case, wherever the queue has since ranked that.
+    # After a note or an undo, `again` is the case to show, whatever its rank in the queue is by now.
     while case := again or next((one for one in next_questions(database) if one.id not in skipped), None):
         again = None
         if not note:

@@ -133,7 +133,7 @@ def _matches(inputs: Inputs, rules: "RuleSet | None", advance: Any) -> Iterator[
         lines.append(_described(rule) | {"source": source, "decided": is_decided} | _seen(event, process))
 
     table = ProcessTable(["intrusion"], listener=listen, rules=rules)
-    # Each file answers for itself, even if another holds the same events.
+    # Each file's matches are listed, even if another file holds the same events.
     for path, source, batch in inputs.read(None, advance, drop_repeats=False):
         inputs.note(path, source, tally(batch))
         table.observe(batch.all_events())

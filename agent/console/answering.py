@@ -24,7 +24,7 @@ _MOST_AT_ONCE = 200
 
 
 def _asked(visit: Visit) -> tuple[list[Target], Verdict, list[str]]:
-    """A row's own button names its row beside its answer, and then the ticked rows do not count."""
+    """The form's targets, verdict and tokens. A button in a row sends `VERDICT TOKEN`, and overrides any ticks."""
     answer, _, own = visit.given("verdict").partition(" ")
     tokens = [own] if own else list(dict.fromkeys(visit.all_given("shown")))
     verdict: Verdict = "malicious" if answer == RESOLVED else answers.parse_verdict(answer)
@@ -39,7 +39,7 @@ def _asked(visit: Visit) -> tuple[list[Target], Verdict, list[str]]:
 
 
 def label(visit: Visit) -> Response:
-    """Give an answer. Unless its page has told of its reach, one that goes beyond what was shown asks first."""
+    """Give an answer. If it would also cover cases that its page did not show, list those and ask first."""
     database, answer, note = visit.database, visit.given("verdict").partition(" ")[0], visit.given("note")
     targets, verdict, tokens = _asked(visit)
     if not visit.given("reach_was_told") and _goes_beyond_page(visit, targets, verdict):
@@ -50,7 +50,7 @@ def label(visit: Visit) -> Response:
 
 
 def _goes_beyond_page(visit: Visit, targets: list[Target], verdict: Verdict) -> bool:
-    # A list of incidents shows one title for each, whatever else they hold.
+    # The list of incidents shows only titles, so dismissing one there may hide findings that nobody has seen.
     has_several = any(len(folds_of(row for row in target.rows if row.status in OPEN)) > 1 for target in targets)
     if has_several and verdict == "benign" and not visit.given("findings_were_shown"):
         return True

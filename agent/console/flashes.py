@@ -16,7 +16,7 @@ class Flash:
 
 
 class Flashes:
-    """Each is taken once. The oldest go if nobody comes for them."""
+    """Notices that wait for their page. Each is shown once, and the oldest are dropped when there are too many."""
 
     def __init__(self) -> None:
         self._kept: dict[str, Flash] = {}

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 from agent.console.rendering import refused
 
 MAX_FORM_BYTES = 64 << 10
-# Any port, so that an SSH tunnel works. Any other name is a DNS rebinding.
+# Allowed Host headers. Any port is allowed, so that an SSH tunnel works. Another name may be a DNS rebinding.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -66,7 +66,7 @@ class Guard(BaseHTTPMiddleware):
         async for piece in request.stream():
             body += piece
             if len(body) > MAX_FORM_BYTES:
-                # The way back is at the form's start. What was typed is left out, since it would be cut.
+                # Keep the first fields, which say which page to go back to. Drop the field that the limit cuts.
                 request.state.form = QueryParams(body[:MAX_FORM_BYTES].rpartition(b"&")[0].decode(errors="replace"))
                 return refused(request, "what was typed is too long", 413)
         request.state.form = QueryParams(body.decode(errors="replace"))

@@ -23,7 +23,7 @@ from agent.triage.labels.subjects import subject_of
 from agent.users import current_user
 from feature_spec.errors import InputError
 
-# The page's script sets it too, as the name is typed.
+# Holds the analyst's name. The page's script sets it too, as the name is typed.
 NAME_COOKIE = "vedette-name"
 _FLASH_COOKIE, _ANSWERS_COOKIE = "vedette-flash", "vedette-answers"
 _ANSWERS_REMEMBERED = 10
@@ -81,7 +81,7 @@ class Visit:
         return _page(self.request, template, status, values, pinned or {})
 
     def _last_answer(self) -> LastAnswer | None:
-        """The newest that this browser gave and that still stands. A colleague may well go by the same name."""
+        """This browser's newest answer that is not undone. It goes by a cookie, since analysts may share a name."""
         for answer in _own_answers(self.request):
             given = labels.of_answer(self.database, answer)
             if given and not given[0].undone:
@@ -91,7 +91,7 @@ class Visit:
         return None
 
     def go_on(self, path: str, flash: Flash | None = None, **query: str | list[str]) -> Response:
-        """To a page that will lead back to where the form was. Without a flash, one that waits is shown there."""
+        """Redirect to a further page, and pass on the way back to the form. With no `flash`, an earlier one stays."""
         origin = {name: self.given(name) for name in ("back", "again", "draft") if self.given(name)}
         address = f"{path}?{urlencode(query | origin, doseq=True)}"
         return _redirect(address, flash) if flash else RedirectResponse(address, 303)
@@ -112,7 +112,7 @@ def _local(path: str) -> str:
 def _redirect(path: str, flash: Flash, status: int = 303) -> Response:
     response: Response = RedirectResponse(path, 303)
     if status != 303:
-        # A program reads the status and the text, and a browser goes on at once.
+        # A script sees the error status and its text. A browser follows the Refresh header at once.
         response = PlainTextResponse(flash.notice, status, {"Refresh": f"0; url={response.headers['location']}"})
     response.set_cookie(_FLASH_COOKIE, _flashes.keep(flash), httponly=True, samesite="strict")
     return response
@@ -134,7 +134,7 @@ def _analyst(request: Request) -> str:
 
 
 def _page(request: Request, template: str, status: int, values: dict[str, Any], pinned: dict[str, str]) -> Response:
-    # A refresh in the background may overtake the page for which the flash is meant.
+    # A background refresh must not take the flash, which is meant for the next page that the analyst opens.
     is_refresh = "vedette-refresh" in request.headers
     asked = (pair for pair in request.query_params.multi_items() if pair[0] not in ("token", *pinned))
     query = [*asked, *pinned.items()]

@@ -11,7 +11,7 @@ from agent.triage.incidents.folding import shown_rows
 from agent.triage.labels.targets import Target, find_target
 from feature_spec.errors import InputError
 
-# A case's id, with that of its repeats, which changes when its process does more.
+# A case's id, and the id that it shares with its repeats. The second changes when its process does more.
 Seen = tuple[str, str]
 
 
@@ -45,12 +45,12 @@ def of_incident(database: Database, incident_id: str, size: int) -> str:
 
 
 def of_report(task: str) -> str:
-    """A sandbox run is over, so it cannot do more."""
+    """The token of a report. It needs no digests, since a finished run cannot change."""
     return _token(task, [], [])
 
 
 def target_of(database: Database, token: str, closes: bool) -> Target:
-    """What a token names. An answer that `closes` it is refused if there is more by now than was seen."""
+    """What a token names. An answer that `closes` it is refused if its process has done more than the page showed."""
     parts = token.split(",", 4)
     if len(parts) < 5 or not (parts[0].isascii() and parts[0].isdigit() and len(parts[0]) < 9):
         raise InputError("the form does not say what the answer is on; reload the page")

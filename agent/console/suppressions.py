@@ -47,7 +47,7 @@ def hidden_cases(visit: Visit) -> Response:
 
 
 def add(visit: Visit) -> Response:
-    """Add the form's suppression. One that changes samples' verdicts asks first, and again if those differ by then."""
+    """Add the form's suppression. One that changes samples' verdicts asks first, and again if the list changes."""
     database, typed = visit.database, {name: visit.given(name) for name in SuppressionRule.__struct_fields__}
     try:
         rule = SuppressionRule(**typed)

@@ -29,7 +29,7 @@ def review(visit: Visit) -> Response:
     if asked_for := cases.with_body(database, visit.given("item")):
         chosen, item = asked_for[1], queue_item_of(database, asked_for[1].id)
         if item is None:
-            # Another must not take its place under the same keys.
+            # It is no longer in the queue. If the next item were shown, a key press meant for this one would answer it.
             return visit.go_on(f"/cases/{chosen.id}")
         is_listed = any(case.id == item for case in waiting)
         waiting = [chosen if case.id == item else case for case in waiting] if is_listed else [chosen, *waiting]

@@ -49,7 +49,7 @@ class Central:
                 members.remove(database, agent)
             else:
                 status = msgspec.json.decode(payload, type=MemberStatus)
-                # A last will says only that the agent has gone.
+                # MQTT's last will says only that the agent has gone, so the rest of its last status is kept.
                 if not status.models and (last := members.everyone(database, only=agent)):
                     status = msgspec.structs.replace(last[0], running=status.running, problems=status.problems)
                 members.save(database, agent, status)
@@ -84,7 +84,7 @@ class Central:
             for slot in sorted(sent.keys() | promoted):
                 version, last = running.get(slot), sent.get(slot, SentModel("", 0))
                 if version != last.version:
-                    # By the clock, so that releases still rise if the central state is ever lost.
+                    # Numbered by the clock, so that the numbers still rise if the central state is ever lost.
                     sent[slot] = SentModel(version, max(last.release + 1, int(time.time())))
                     self._release(engine, slot, version, sent[slot].release)
                     SENT_MODELS.save(database, sent)

@@ -73,7 +73,7 @@ def _take_label(engine: Engine, body: bytes) -> None:
     label = unpack_label(body)
     known = labels.find(engine.database, label.id)
     if known:
-        # An old copy that is sent again can never bring an undone label back, nor cut its note short.
+        # An old copy may arrive after a newer one. It must not restore an undone label, or shorten its note.
         label.undone |= known.undone
         label.note = max(label.note, known.note, key=len)
     if known is None or (label.undone, label.note, label.scope) != (known.undone, known.note, known.scope):

@@ -18,9 +18,9 @@ from agent.store.settings import SENT_RULES, SentRules
 from feature_spec.errors import InputError
 from feature_spec.rules.rule import Rule
 
-# Beside the models, so that the same ACL lines serve. No model's slot has a dot.
+# Under the models' topic, so that the same ACL lines cover it. No slot's name has a dot, so none can clash.
 RULES = f"{MODELS}rules."
-# What is wrong with the rule files. It travels as a part of no release.
+# What is wrong with the central rule files. It is sent as a `_Part` that belongs to no release.
 PROBLEMS = f"{RULES}problems"
 _PART_BYTES = 1_500_000
 
@@ -34,14 +34,14 @@ class _Part(msgspec.Struct):
 
 
 def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed, gaps: list[Fault]) -> Fault | None:
-    """Send the rules if they have changed, unless one of `gaps` may have cost some. Then that one is returned."""
-    # Filters go unapplied, so that a member's own can join them.
+    """Send the rules if they have changed. If a new fault in `gaps` may have lost some, return it and send nothing."""
+    # Sigma filters are sent as they are, and each member applies them together with its own.
     shared = [msgspec.structs.replace(one, file=f"{CENTRAL}: {PurePosixPath(one.file).name}") for one in own.rules]
     body, last = msgspec.msgpack.encode(shared, order="deterministic"), SENT_RULES.load(database)
     digest, ids = f"{RULES_FORMAT} {xxh3_128_hexdigest(body)}", {one.id for one in shared}
     if digest != last.digest:
         sent = rule_records.SENT_CONTENTS.load(database)
-        # Before the first release, a mistake in a rule is taken to be as old as the rule.
+        # If nothing was ever sent, a broken rule takes nothing from the members. A file that failed to load may.
         suspects = [gap for gap in gaps if gap.file not in sent.gaps and (last.release or gap.is_failure)]
         if suspects and (sent.ids is None or not sent.ids <= ids):
             return suspects[0]
@@ -55,11 +55,11 @@ def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed, gaps: li
 def _release(database: Database, key: Ed25519PrivateKey, body: bytes, digest: str, last: SentRules) -> None:
     packed = zstd.compress(body, level=9)
     pieces = [packed[start : start + _PART_BYTES] for start in range(0, len(packed), _PART_BYTES)]
-    # By the clock, so that releases still rise if the central state is ever lost.
+    # Numbered by the clock, so that the numbers still rise if the central state is ever lost.
     release = max(last.release + 1, int(time.time()))
     with database.transaction():
         for number in range(max(len(pieces), last.parts)):
-            # A part past the last takes the place of a longer release's, which the broker would go on retaining.
+            # If an earlier release had more parts, empty ones replace them, or the broker would go on retaining them.
             part = _Part(RULES_FORMAT, release, number, len(pieces), b"".join(pieces[number : number + 1]))
             topic = f"{RULES}{number}"
             outbox.enqueue(database, topic, sign(key, topic, msgspec.msgpack.encode(part)), "models", retain=True)
@@ -67,7 +67,7 @@ def _release(database: Database, key: Ed25519PrivateKey, body: bytes, digest: st
 
 
 def send_problems(database: Database, key: Ed25519PrivateKey, problems: list[str]) -> None:
-    """Sent even if they are as before: after a restore, the broker may retain a report that the state knows not of."""
+    """Sent even if unchanged: after a restore, the broker may retain a newer report than the state remembers."""
     report = rule_records.CentralProblems(
         max(rule_records.SENT_PROBLEMS.load(database).number + 1, time.time_ns()), problems
     )

@@ -17,13 +17,13 @@ from agent.triage.labels.answer_history import AnswerHistory
 from feature_spec.errors import InputError
 from feature_spec.knowledge.attack import catalogue
 
-# The rest are in the summary's table only.
+# Further incidents get a row in the summary, but no story.
 MOST_INCIDENTS_TOLD = 300
 _PAGE_ENDINGS, _MARKDOWN_ENDINGS = (".html", ".htm"), (".md", ".markdown")
 
 
 def require_writable(path: Path) -> None:
-    """Find a mistake in the name before the work is done. The ending also keeps a log from being overwritten."""
+    """Check a report's path before the work is done. Requiring these endings keeps a log from being overwritten."""
     if path.suffix.lower() not in _PAGE_ENDINGS + _MARKDOWN_ENDINGS:
         raise InputError(f"{path}: a report's name must end in .html or .md")
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):

@@ -14,7 +14,7 @@ from agent.store.incidents import IncidentRecord
 from agent.triage.incidents.summary import IncidentSummary, by_severity, summaries, summary_of
 from agent.triage.samples.summaries import ReportSummary
 
-# An attack that has been dealt with was one all the same, so a report tells of it.
+# A report counts resolved incidents as attacks too.
 ATTACK_STATUSES = ("new", "confirmed", "resolved")
 # For each tactic: what it means, and the first thing to do about it. The most pressing come first.
 _IN_PLAIN_WORDS = {
@@ -39,7 +39,7 @@ _IN_PLAIN_WORDS = {
 
 @dataclass
 class Coverage:
-    """What a replay read, so that a reader knows what the report cannot speak for."""
+    """How much a replay read, and how many questions it left open."""
 
     files: int
     events: int
@@ -51,7 +51,7 @@ class Unread:
     """The files and topics that could not be read in full, each with a reason."""
 
     reasons: dict[str, str] = field(default_factory=dict)
-    # A state keeps only so many.
+    # True if the state has dropped older rejections to keep within its limit.
     may_be_more: bool = False
 
     @property
@@ -62,7 +62,7 @@ class Unread:
 
 
 def unread_in(database: Database) -> Unread:
-    """What a state knows of. A file may have been mended since, so each reason has its time."""
+    """From a state's rejections. A file may have been mended since, so each reason has its time."""
     last = rejections.last_of_each_source(database)
     reasons = {one.source: f"at {timestamp(one.time)} UTC, {one.explanation}" for one in last}
     return Unread(reasons, rejections.may_have_forgotten_sources(database))
@@ -79,7 +79,7 @@ class Overview:
 
     @property
     def attacks(self) -> list[IncidentSummary]:
-        """The incidents that are neither dismissed nor suppressed. Only these are counted, and only these accuse."""
+        """The incidents that are neither dismissed nor suppressed. The counts and the advice go by these alone."""
         return [one for one in self.incidents if one.status in ATTACK_STATUSES]
 
     @property

@@ -14,7 +14,7 @@ class TreeProcess:
     """A process, with all its findings."""
 
     who: Identity
-    # By when it had started.
+    # It started at this time or earlier.
     time: float
     steps: list[Step] = field(default_factory=list)
     started_by: "TreeProcess | None" = None
@@ -54,7 +54,7 @@ class TreeProcess:
         parent.children.append(self)
 
     def may_descend_from(self, others: set["TreeProcess"]) -> bool:
-        """A finding keeps only the nearest ancestors. Above those, whatever ran early enough may be another."""
+        """A finding keeps only the nearest ancestors, so any process that started before those may be one too."""
         if self in others or not others.isdisjoint(self.ancestors):
             return True
         if len(self.ancestors) < MAX_ANCESTORS or is_session_root(self.ancestors[-1].who):
@@ -63,7 +63,7 @@ class TreeProcess:
 
 
 def roots_of(steps: list[Step]) -> list[TreeProcess]:
-    """The trees, the oldest first. Who started whom comes before who caused what: none hangs above its ancestor."""
+    """The trees, the oldest first. A process is moved below its cause only if it stays below its own ancestors."""
     processes: dict[str, TreeProcess] = {}
 
     def known(who: Identity, step: Step) -> TreeProcess:
@@ -108,7 +108,7 @@ def _hang_up_to_session_root(process: TreeProcess) -> None:
 
 
 def _hang_below_cause(effect: TreeProcess, cause: TreeProcess, why: str) -> None:
-    """What a task or a service ran belongs below its maker, and not below the system's svchost.exe."""
+    """What a task or a service ran goes below the process that created it, and not below svchost.exe."""
     top = next(one for one in effect.path_up() if one.cause or not one.parent or is_session_root(one.parent.who))
     if top.cause or cause in effect.path_up():
         return

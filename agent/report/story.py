@@ -94,7 +94,7 @@ class Story:
 
     @cached_property
     def _counting(self) -> list[Step]:
-        """What was dismissed is in the timeline, but accuses no file or address."""
+        """The steps that give the accounts, techniques and observables: the open ones, or all if none is open."""
         return [step for step in self.steps if step.row.status in OPEN] or self.steps
 
     @property

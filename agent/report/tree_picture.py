@@ -8,7 +8,7 @@ from agent.report.process_tree import TreeProcess, roots_of
 from agent.report.story import Step
 
 WIDTH, ROW, BOX, INDENT = 900, 30, 24, 26
-# So that a printer can break the page between two of them.
+# The picture is cut into slices, so that a printer can break the page between them.
 ROWS_IN_SLICE = 24
 _DEEPEST = 14
 _NAME_WIDTH, _COMMAND_WIDTH = 7.9, 6.7

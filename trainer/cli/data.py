@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from trainer.recipe import Recipe
 
 USUAL_RECIPE = "ransomware"
-# It has an autoencoder, and so can learn from few attacks or none.
+# This recipe has an autoencoder, and so can learn from few attacks or none.
 ANOMALY_RECIPE = "intrusion"
 
 Inputs = Annotated[
@@ -103,7 +103,7 @@ class DataOptions:
         return data, recipe
 
     def _recipe_for_recordings(self) -> str:
-        """The attacks say which detector they are for."""
+        """The recipe of the detector that the malicious recordings suit."""
         from trainer.datasets.labelled_recordings import are_whole_reports, share_of_attacks_seen
 
         inputs = self.inputs or []

@@ -56,7 +56,7 @@ def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, path in _radar_runs(data).items():
         collector.add(read_recording(path, spec), radar_labeller(path), Notes(name, path.name.partition("-")[0]))
     for name, recording, label in _attack_recordings(data, partial(read_recording, spec=spec), "otrf/"):
-        # Beside the ransomware families, each recording is a group of its own.
+        # A ransomware family stays in one fold. These recordings have no family, so each is a group of its own.
         collector.add(recording, partial(_benign_only, label), Notes(name, name))
     for name, recording in (*workloads("training", spec), *workloads("look_alikes_training", spec)):
         ransomware_cases.add_ordinary_work(collector, recording, Notes(name, "workloads", "workload"))
@@ -69,7 +69,7 @@ def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
 def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
     read = partial(read_with_and_without, spec=spec, rules=public_rules(data))
     for name, path in _radar_runs(data).items():
-        # Its Windows 11 background is benign data; the ransomware is the other detector's business.
+        # Only its ordinary Windows 11 processes are used. The ransomware itself trains the other detector.
         collector.add(read(path), partial(_benign_only, radar_labeller(path)), Notes(name, "radar"))
     for name, recording, label in _attack_recordings(data, read):
         collector.add(recording, label, Notes(name, name.partition("/")[0]))

@@ -68,7 +68,7 @@ class Dataset:
         return self.take(np.flatnonzero(~self.notes["too_early"])) if "too_early" in self.notes else self
 
     def without_doubtful_rows(self) -> "Dataset":
-        """Without the made-up rows that have both labels. They teach doubt, and no answer on them is an error."""
+        """Without the made-up rows that have both labels. They teach the model to be unsure, and test nothing."""
         return self.take(np.flatnonzero(self.notes["group"] != DOUBTFUL)) if "origin" in self.notes else self
 
     @property
@@ -155,7 +155,7 @@ def folds(data: Dataset, count: int, seed: int) -> list[tuple[Array, Array]]:
 
 
 def _spread_benign_group(groups: Array, labels: Array) -> Array:
-    """A family column gives all benign rows one value. That is no family, so its rows go to every fold."""
+    """A column of malware families gives all benign rows one value. They are spread over the folds all the same."""
     numbers = np.unique(groups, return_inverse=True)[1]
     commonest = np.bincount(numbers[labels == 0]).argmax()
     members = numbers == commonest

@@ -142,4 +142,5 @@ def _add(collector: Collector, recording: Recording, spec: str, name: str, entry
     notes = Notes(name, entry.group or name)
     collector.add(recording, label, notes)
     if entry.label and recording.processes and not any(map(label, recording.processes.values())):
-        collector.add_case([{}], 1, notes)  # Nothing in it shows: one miss.
+        # No process in this malicious recording shows a sign. It counts as one missed attack.
+        collector.add_case([{}], 1, notes)

@@ -24,7 +24,7 @@ Facts = Mapping[str, float]
 
 
 def add_ordinary_work(collector: Collector, recording: Recording, notes: Notes) -> None:
-    """Add a benign recording, without the processes that are worth a question: restoring a backup is one."""
+    """Add a benign recording, except processes that should be asked about, such as one that restores a backup."""
     doubtful = {one.who.id for one in recording.snapshots if _doubt(one.facts) > _WAIT_UP_TO}
     collector.add(recording, lambda process: None if process.who.id in doubtful else 0, notes)
 
@@ -49,7 +49,7 @@ def _histories(events: list[Event], chance: random.Random) -> list[list[dict[str
 
 
 def _add(collector: Collector, history: list[dict[str, float]], label: int) -> None:
-    """The first snapshots matter most, since they decide how soon the model speaks."""
+    """Keeps the first two snapshots, which decide how soon the model alerts, and a spread of the later ones."""
     later = history[2:]
     collector.add_case(history[:2] + later[:: max(1, len(later) // _ROWS_PER_CASE)], label, SYNTHETIC)
 
@@ -75,7 +75,7 @@ def _is_beside_a_sign(facts: Facts) -> bool:
 
 
 def _strength(facts: Facts) -> float:
-    """Some sensors see nothing of some methods. Calling such a view an attack would teach noise."""
+    """How much of an attack the facts show. A sensor may log nothing of a method, and such rows would teach noise."""
     direct = max(facts.get(name, 0) for name in ("lone_note_folders", "extension_added", "documents_made_unknown"))
     scrambled = min(facts.get("one_unknown_extension", 0), facts.get("documents_replaced", 0))
     worded = facts.get("note_folders", 0) if facts.get("note_wording") == 2 else 0

@@ -138,10 +138,10 @@ class Collector:
                 self._add_rows_with_rules(with_rules.get(recorded_name(process), []), label, notes)
 
     def _add_rows_with_rules(self, snapshots: list[Snapshot], label: int, notes: Notes) -> None:
-        """They have no source, so that a model holds nothing of any rule but its level."""
+        """These rows get no source, since it would put the text of other people's rules into the model."""
         if rows := [one.facts for one in snapshots if any(map(self._is_imported, one.facts))]:
-            # Levels cannot part a noisy high rule from a good one, and lineage labels a service benign when it loads an
-            # attacker's library. To learn from such rows would only make a high match unpredictable.
+            # A benign process with a strong match is not trained on. The rule may be noisy, which its level does not
+            # tell, or the label wrong, as for a service that loads an attacker's library.
             is_unsure = not label and STRONG_ACT in self._spec.features(rows[-1])
             self._add_rows(rows, label, notes._replace(rules="unsure" if is_unsure else "on"))
 

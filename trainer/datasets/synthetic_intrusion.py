@@ -29,7 +29,7 @@ _PARENTS = (
 )
 _ROUNDS = 8
 _ROWS_WITH_RULES = 50
-# A doubtful row is an attack once in so many times. That leaves it short of an alert, and easy for answers to move.
+# A doubtful row is added this many times, once as an attack. It then scores just under an alert, so answers can tip it.
 _DOUBTFUL_ONE_IN = 4
 
 

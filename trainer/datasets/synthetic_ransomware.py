@@ -252,7 +252,7 @@ def _packages(script: _Script, files: Files) -> Work:
 
 
 def _change_of_branch(script: _Script, files: Files) -> Work:
-    """Some documents go, and then sources come, some of an unknown type."""
+    """A checkout deletes some documents, and then writes source files, some of an unknown type."""
     chance, extension = script.chance, "x" + script.word(2, 4)
     for folder, name in files[: chance.randint(1, 7)]:
         yield [("file_delete", f"{folder}/{name}", "")]

@@ -151,7 +151,7 @@ class _Numbers:
         return value
 
     def settle(self, matrix: sparse.csr_array) -> sparse.csr_array:
-        """Doubtful numbers were read with their mark as the decimal one. Correct them where it groups thousands."""
+        """A number such as 1,234 was read as a decimal. Correct it if this table uses that mark for thousands."""
         if len(self._decimal_marks) > 1:
             raise InputError(f"{self._path}: some numbers have a decimal point and some a decimal comma; use one")
         for line, row, column, text in self._doubtful:

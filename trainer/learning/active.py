@@ -32,7 +32,7 @@ class Session:
 
 
 def new_session(learner: Learner, pool: Dataset, strategy: Strategy) -> Session:
-    """The oracle looks at one process of a group, drawn at random, and its answer covers the group."""
+    """Processes with equal vectors are one question. Its answer is the label of one of them, drawn at random."""
     chance = np.random.default_rng(learner.seed)
     shuffled = pool.take(chance.permutation(len(pool)))
     matrix = shuffled.columns(learner.model.manifest.features)

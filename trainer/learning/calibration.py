@@ -17,7 +17,7 @@ DOUBTED_SHARE = 0.005
 
 
 def calibrate(model: Model, recipe: Recipe, examples: Examples, validation: Dataset, everything: Dataset) -> None:
-    """Weights and calibration come from validation data. A budget of one in thousands needs every benign process."""
+    """Votes and scores are fitted on the validation data. Thresholds need more, so they use every benign process."""
     manifest = model.manifest
     weigh_votes(model, recipe, validation)
     benign = everything.take(np.flatnonzero((everything.labels == 0) & ~everything.synthetic))

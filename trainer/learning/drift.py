@@ -11,7 +11,7 @@ from agent.store import labels, outbox, scores
 from agent.store.database import Database
 from agent.store.settings import AGENT, DRIFT, Drift, Shift
 
-# Real scores come in bursts, so ADWIN's default of 0.002 would cry wolf; and a shift this small matters to nobody.
+# Real scores come in bursts, which ADWIN's default of 0.002 would take for drift. Very small shifts are ignored too.
 CONFIDENCE = 1e-5
 SMALLEST_SHIFT = 0.05
 PRECISION_WINDOW = 100

@@ -63,7 +63,7 @@ def new_learner(recipe: Recipe, training: Dataset, validation: Dataset, seed: in
         model.centre = np.average(values, axis=0, weights=examples.counts).astype(np.float32)
         spread = np.sqrt(np.average((values - model.centre) ** 2, axis=0, weights=examples.counts))
     else:
-        # Zero stays zero, and a count that training never saw grow is not blown up.
+        # Zero stays zero, and a feature that was always small in training is not magnified.
         spread = np.maximum(np.abs(values).max(axis=0), np.log(2) if recipe.logarithm else 0)
     model.scale = np.where(spread > 1e-6, spread, 1).astype(np.float32)
     return Learner(model, examples, validation, seed)

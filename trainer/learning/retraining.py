@@ -12,7 +12,7 @@ from trainer.learning.fitting import Learner, train_autoencoders, train_policies
 from trainer.policies.contract import Settings
 from trainer.recipe import Recipe
 
-# Each answer in a policy's buffer is this share of its class's steps, up to a limit for them all.
+# Each answer in a policy's buffer gets this share of the steps on its class, and all at most BUFFER_SHARE.
 SHARE_PER_ANSWER = 0.03
 BUFFER_SHARE = 0.3
 REFINING_UPDATES = 60
@@ -66,7 +66,7 @@ def retrain(
 
 
 def _stress(examples: Examples, in_buffer: Array, power: float) -> Array:
-    """`in_buffer` speaks of the last rows, which are the answers."""
+    """How many times more often to replay each row. The answers are the last rows, and `in_buffer` marks them."""
     stress, chances = np.ones(len(examples)), examples.counts**power
     stressed = np.concatenate([np.zeros(len(examples) - len(in_buffer), bool), in_buffer])
     for label in (0, 1):

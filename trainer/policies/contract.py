@@ -29,7 +29,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     entropy: float = 0.0
     # The largest change to any input in adversarial training.
     perturbation: float = 0.0
-    # Ours: none is in the papers.
+    # The settings below are ours, and not in the papers.
     weight_decay: float = 0.0
     anneal: bool = False
 

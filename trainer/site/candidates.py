@@ -15,7 +15,8 @@ from trainer.site.rows import Memory, Rows, Site
 from trainer.site.threshold import Traffic, threshold_at
 
 FOLDS = 4
-# Each row's share of an answer's reward. The sample may hold attacks, so it is trusted little, but more as it recurs.
+# How much a row counts, where an answer counts 1. A quiet row of the sample may be an attack, so it counts little,
+# and more the more often it has run.
 _QUIET_TRUST, _MOST_QUIET_TRUST = 0.005, 0.5
 _REHEARSAL_TRUST = 0.02
 # As in EAAMARL's Algorithm 1, each policy's own buffer stresses the answers that it was unsure or wrong about.
@@ -58,7 +59,7 @@ class Candidates:
         self.baseline = gate.Baseline(site.verdicts, memory.validation, base_alerts)
         validation_rows = Rows(memory.validation.matrix[memory.validation.rows], memory.validation_words)
         self.validation_rows = improver.prepare(validation_rows, of_site=False)
-        # Under a blatant sign words only raise a score, so with none it is at its lowest.
+        # Words can only raise the score of a blatant attack, so these are tried without any: that is their worst case.
         core = gate.blatant_attacks(base, memory.validation)
         self._core = improver.prepare(Rows(core, [()] * len(core)), of_site=False)
         self._prepare_sample(memory)
@@ -66,14 +67,14 @@ class Candidates:
     def _prepare_sample(self, memory: Memory) -> None:
         site = self.site
         commands = [_command_of(site.answers, row) for row in range(len(site.answers))]
-        # Repeats of a command stay in one fold, or cross-validation would flatter.
+        # Repeats of a command stay in one fold, or each would be tested on a model that has learnt it.
         numbers = {command: number for number, command in enumerate(dict.fromkeys(commands))}
         self._folds = np.array([numbers[command] % FOLDS for command in commands], int)
         sampled = [_command_of(site.sample, row) for row in range(len(site.sample))]
         runs: Counter[WordKeys | bytes] = Counter()
         for command, count in zip(sampled, site.counts.tolist(), strict=True):
             runs[command] = max(runs[command], count)
-        # Good and Turing's estimate: the next process is new as often as the past ones were the only one of their kind.
+        # The chance that the next command is new is the share of processes whose command ran once (Good-Turing).
         once = np.array([runs[command] == 1 for command in sampled], bool)
         self._new_share = float(site.weights[once].sum() / max(site.weights.sum(), 1))
         self.times_run = np.array([runs[command] for command in commands], int)
@@ -89,7 +90,7 @@ class Candidates:
         rehearsal = self.improver.prepare(memory.rehearsal, of_site=False)
         self._buffer = stacked([self.answers, self._sample.take(quiet), rehearsal])
         labels = np.concatenate([site.verdicts, np.zeros(len(quiet)), memory.rehearsal_labels])
-        # Rehearsal only holds the policies where they were. Pushing on would make every strong sign harder to excuse.
+        # A rehearsal row's target is its present score, not its label: surer scores would be harder to overrule.
         self._targets = expit(self._buffer.margins)
         self._targets[: len(self.answers.margins) + len(quiet)] = labels[: -len(rehearsal.margins), None]
         was_sure = self.answers.margins * (2 * site.verdicts - 1)[:, None] > _SURE_MARGIN
@@ -158,7 +159,7 @@ class Candidates:
         return min(wanted, float(self.improver.scores(self._core, weights, head_start).min(initial=1)) - 1e-5)
 
     def question_margin(self, weights: Array) -> float:
-        """Answers leave many processes a little in doubt, and far more of them would be asked about than can be."""
+        """Narrows the margin in which a process is asked about, since learnt words would otherwise flood the queue."""
         widest = self.base.manifest.thresholds.margin
         leans = np.tanh((self._sample.margins + self._sample.terms @ weights) / 2).mean(axis=1)
         if self._sample_alerts.all():
@@ -172,7 +173,7 @@ class Candidates:
         return gate.objection_to_costs(self.baseline, candidate.alerts, earlier.alerts)
 
     def likeness(self, rows: Prepared, labels: Array) -> Array:
-        """For each answer: how hard it pulls these rows towards the wrong action, through the words that they share."""
+        """For each answer: how far the terms that it shares with these rows move them away from their labels."""
         pull = rows.terms.T @ np.where(labels, 1.0, -1.0)
         return -(2 * self.site.verdicts - 1) * (self.answers.terms @ pull)
 

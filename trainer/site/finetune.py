@@ -130,7 +130,7 @@ def _finetune_slot(database: Database, running: Model, min_labels: int, if_due: 
             return Result(slot, "skipped", why)
         # The same attempt is not made twice: it was refused, or an analyst has rolled it back.
         versions = (running.manifest.version, job.base.model.manifest.version)
-        # A model's own version does not say which gate it passed.
+        # An attempt that was made before the gate tried harmless commands does not count as this one.
         untried = [WRAPPINGS_TRIED] if job.is_untried else []
         attempt = digest(*versions, str(job.budget), *(label.id for label in labels), *untried)
         if LAST_ATTEMPTS.load(database).get(slot) == attempt and not again:
@@ -169,10 +169,10 @@ def _rebuild(database: Database, job: _Job) -> Result:
     site = read_site(base, snapshots, verdicts, site_sample.of_spec(database, base.manifest.spec))
     candidates = Candidates(base, site, read_base_memory(base, job.base.folder))
     trial = HarmlessTrial(base, wrappings_in(snapshots), job.budget)
-    # An earlier gate may not have tried it, or not in the wrappings that new answers show.
+    # The running model may alert on harmless commands too: in a wrapping of the new answers, or if it was never tried.
     is_harmful = bool(job.running.site and job.running.manifest.labels and trial.harms(job.running))
     if is_harmful:
-        # Its false alarms were rightly dismissed, though the gate may have held that against those answers.
+        # Dismissals of its false alarms may have been refused for contradicting it. They are judged afresh.
         dismissals = {label.id for label in job.labels if label.verdict == "benign"} & job.held_back.keys()
         job.unlearnt = {key: outcome for key, outcome in job.unlearnt.items() if key not in dismissals}
     is_new, held_back = np.array(job.new, bool), job.held_back

@@ -56,7 +56,7 @@ def stacked(parts: list[Prepared]) -> Prepared:
 
 
 class Improver:
-    """Only the answers' terms get weights: other rows can hold a weight back, but cannot bring in a word."""
+    """Learns weights for the terms that occur in the answers. Other rows bear on those weights, but add no term."""
 
     def __init__(self, base: Model, answers: Rows, familiar: Familiar, private_keys: Array) -> None:
         self.base, self._familiar = base, familiar
@@ -68,7 +68,7 @@ class Improver:
         reader = self.base.term_reader
         signs, words = reader.signs(rows.matrix), flatten(rows.words)
         terms = [reader.word_terms(words, signs), reader.feature_terms(rows.matrix, signs)]
-        # To this site all that a lab ran is rare, which says nothing about it.
+        # Rarity is only for the site's own rows. Every command of the labs would look rare here.
         return [*terms, reader.rarity_terms(words, signs, self._familiar, own=1)] if of_site else terms
 
     def prepare(self, rows: Rows, of_site: bool) -> Prepared:

@@ -18,7 +18,7 @@ from feature_spec.text.words import holds_any, private_words
 from trainer.datasets.sources import Source, unpack_sources, words_of
 
 MAX_FAMILIAR_WORDS = 30_000
-# Of each class. With more, a fine-tuning takes longer and learns the same.
+# The most rehearsal rows of each class. With more, a fine-tuning takes longer and learns the same.
 MAX_REHEARSED = 1200
 
 
@@ -74,7 +74,7 @@ def read_site(model: Model, labelled: list[Snapshot], verdicts: Array, sample: l
 
 
 def _private_keys(snapshots: list[Snapshot], words: set[str]) -> Array:
-    """The extractor knows only a process's own host and user, but its command may name any other."""
+    """Words that name any host or user of the site. The extractor leaves out only a process's own."""
     names = set[str]().union(*{private_words(one.host, one.who.user) for one in snapshots})
     return np.array([word_keys([word])[0] for word in words if holds_any(word, names)], np.int64)
 

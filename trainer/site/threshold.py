@@ -16,8 +16,8 @@ from agent.detection.terms import Array
 DEFAULT_BUDGET = 0.0001
 # Without a budget, a process alerts when it is this likely to be an attack.
 _SURE_ENOUGH = 0.8
-# Answers are mostly on suspects, so they flatter that chance. Words alone must carry a process at least this far:
-# at a site that only repeats itself, and at one where every command is new and so may be misread.
+# Answers are mostly on suspects, so they overstate that chance. Hence the threshold is raised by at least the first
+# shift at a site that only repeats its commands, and up to the second where every command is new.
 _LEAST_SHIFT_IF_QUIET, _LEAST_SHIFT_IF_BUSY = 0.4, 0.8
 # With fewer answers than this, the estimate of that chance is only partly trusted.
 _ENOUGH_ANSWERS = 30
@@ -87,8 +87,10 @@ class Traffic:
         return float(shift if self.weights.sum() >= _ENOUGH_TRAFFIC else max(shift, 0))
 
     def usual_shift(self, new_share: float) -> float:
-        """For all but strong signs: where attacks are likely enough; lower if the budget allows, or to lose no attacks.
+        """The shift without a stated budget. It does not apply to strong signs.
 
+        It is the lowest of three: where an attack is likely enough, the highest that catches as many attacks as the
+        base model, and the lowest within the default budget.
         `new_share` is the share of the site's processes whose command it had not run before.
         """
         slope, offset = self._calibration

@@ -97,7 +97,7 @@ class Study:
         )
 
     def splits(self) -> list[tuple[Dataset, Dataset, Dataset]]:
-        """Training, validation and test data for each fold. The second chooses a model, the third reports on it."""
+        """Training, validation and test data for each fold. The winner is chosen on the validation data."""
         design, data, splits = self.design, self.data, []
         for rest, test in folds(data, design.folds, design.fold_seed):
             training, validation = hold_out(data.take(rest), VALIDATION_SHARE, design.fold_seed, fewest=2)

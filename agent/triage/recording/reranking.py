@@ -1,4 +1,4 @@
-"""Under a new model, other questions are the useful ones."""
+"""Ranks the queue again when a model changes, and adds the sampled processes that the new model doubts."""
 
 import msgspec
 
@@ -40,7 +40,7 @@ def _judge_items_again(database: Database, models: dict[str, Model]) -> None:
         record, old = cases.find(database, row.case_id), cases.body(database, row.case_id)
         if record and old and old.slot in models and old.model != models[old.slot].manifest.version:
             (new,) = judge.cases_of([old.snapshot])
-            # It stays a question whatever it scores now: a finding is for what is happening, not for a change of mind.
+            # It stays a question even if it would alert now. Only new events raise findings; a new model does not.
             why = new.why if new.level == "unsure" and old.why not in ("audit", "second_opinion") else old.why
             case = msgspec.structs.replace(new, level="unsure", why=why)
             cases.save(database, record, case)
