@@ -7,9 +7,10 @@ import stable_baselines3
 import torch
 
 from benchmarks.common import DATA
+from benchmarks.environment import DetectionEnvironment
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.labelled_tables import TableOptions, load_tables
-from trainer.environment import DetectionEnvironment, Task
+from trainer.environment import Task
 from trainer.rewards import NAMED
 
 MLRAN = [DATA / f"tables/mlran/MLRan_X_{part}_RFE.csv.gz" for part in ("train", "test")]

@@ -1,6 +1,5 @@
 """Joins the rules of several paths into one set: later ones replace earlier, filters apply, correlations link up."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -139,8 +138,3 @@ def _with_correlations(rules: dict[str, Rule], ids: dict[str, str], notes: list[
             reason = f"it counts {name}, which is not loaded" if name else "its correlations are nested too deep"
             notes.append(Note("broken", rule.file, reason, rule.title))
     return list(linked.values())
-
-
-def summary_of(loaded: Loaded) -> Counter[str]:
-    """How many rules there are of each kind."""
-    return Counter(rule.kind for rule in (*loaded.rules.rules.values(), *loaded.filters))

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.detection.model import margin_of
+from benchmarks.environment import DetectionEnvironment
 from feature_spec.errors import InputError
-from trainer.environment import DetectionEnvironment, Task
+from trainer.environment import Task
 from trainer.policies import ALGORITHMS, settings_for, train_runs
 from trainer.policies.contract import Run
 from trainer.policies.stack import Networks

@@ -101,21 +101,6 @@ def from_rows(features: list[str], rows: Iterable[Mapping[str, float]]) -> spars
     return matrix
 
 
-def concatenate(parts: list[Dataset]) -> Dataset:
-    """Stack datasets. Their cases stay apart, and the columns are those of the first."""
-    first = parts[0]
-    offsets = np.cumsum([0, *(part.cases.max(initial=-1) + 1 for part in parts)])
-    shared = [name for name in first.notes if all(name in part.notes for part in parts)]
-    return Dataset(
-        first.features,
-        sparse.vstack([part.columns(first.features) for part in parts], format="csr"),
-        np.concatenate([part.labels for part in parts]),
-        np.concatenate([part.cases + offset for part, offset in zip(parts, offsets, strict=False)]),
-        first.spec,
-        {name: np.concatenate([part.notes[name] for part in parts]) for name in shared},
-    )
-
-
 def row_classes(matrix: sparse.csr_array) -> Array:
     """A number for each row, the same for equal rows, in order of first appearance."""
     matrix.sort_indices()
