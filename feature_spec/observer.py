@@ -57,6 +57,7 @@ class Observer:
         observation.process = process
         observation.repeated_start = repeated_start
         observation.logged = event
+        observation.known_ancestors = None
         # Extractors see each path in one spelling, while the timeline keeps the sensor's.
         seen = event
         if kind in _KINDS_WITH_PATHS:
@@ -113,7 +114,7 @@ class Observer:
         for planter in planters:
             for spec in self.specs if planter is not process else ():
                 self._add_text_only(planter, spec, event.time, origin)
-        if gap := self._observation.host.state.clock_gap:
+        if gap := self._observation.host.state.clock.gap:
             for snapshot in self.snapshots[known:]:
                 snapshot.clock_gap = gap
 

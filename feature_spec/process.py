@@ -173,7 +173,7 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     # Of the event that it was taken at. A finding keeps those of the event that raised it.
     origin: Origin | None = None
     script: str = ""
-    # See `HostState.clock_gap`.
+    # See `HostClock.gap`.
     clock_gap: float = 0.0
     acts: tuple[Act, ...] = ()
     # Whether the process has done more acts than are kept.

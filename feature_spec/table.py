@@ -1,6 +1,6 @@
 """The table of live processes on every host: events in, snapshots out."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from feature_spec.observer import Observer, snapshot_of
 from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Snapshot
 from feature_spec.processes.clock import sensor_of
 from feature_spec.processes.host import Host, HostState, host_key
+from feature_spec.processes.packing import Packed, whole
 from feature_spec.rules.kept_fields import fields_for
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import SPEC_NAMES, Spec, load_spec
@@ -19,6 +20,8 @@ from feature_spec.text.paths import true_path
 
 MAX_PROCESSES = 120_000
 MAX_HOSTS = 20_000
+# Of the processes that have done more than start, all but the latest so many are packed.
+MAX_UNPACKED = 5000
 
 
 class ProcessTable:
@@ -42,6 +45,8 @@ class ProcessTable:
         self.forgotten: list[Process] = []
         self.counters: Counter[str] = Counter()
         self._seen = 0
+        # By id, the one that acted longest ago first.
+        self._unpacked: OrderedDict[str, Process] = OrderedDict()
         self._specs: list[Spec] = []
         self.match_with(rules)
         self.use_specs(specs)
@@ -65,12 +70,27 @@ class ProcessTable:
         for process in processes:
             self.hosts[host_key(process.host, process.reporter)].add(process)
             self.size += 1
+            if process.timeline:
+                self._make_room_for(process)
 
     def forget_changes(self) -> None:
-        """Empty `changed`, `changed_hosts` and `forgotten`. They grow until this is called."""
+        """Empty `changed`, `changed_hosts` and `forgotten`. They grow, and nothing is packed, until this is called."""
+        for process in self.changed.values():
+            if process and process.timeline:
+                self._make_room_for(process)
         self.changed.clear()
         self.changed_hosts.clear()
         self.forgotten.clear()
+
+    def _make_room_for(self, process: Process) -> None:
+        self._unpacked[process.who.id] = process
+        self._unpacked.move_to_end(process.who.id)
+        if len(self._unpacked) > MAX_UNPACKED:
+            _, oldest = self._unpacked.popitem(last=False)
+            host = self.hosts.get(host_key(oldest.host, oldest.reporter))
+            # A replay on many workers passes their tables' changes through this one.
+            if host and host.processes.get(oldest.who.id) is oldest:
+                host.pack(oldest)
 
     def observe(self, events: Iterable[Event], source: str = "") -> list[Snapshot]:
         """Update the table, and return the snapshots that are worth scoring, in the events' order."""
@@ -90,6 +110,8 @@ class ProcessTable:
             seen += 1
             kind = event.kind
             process = index.get(event.uid)
+            if isinstance(process, Packed):
+                process = host.unpack(process)
             repeated, sensor = False, guid_sensor
             if process is None or process.who.pid != event.pid or kind == "process_start" or not process.events:
                 if true_path(event.image) != event.image or true_path(event.parent_image) != event.parent_image:
@@ -122,16 +144,16 @@ class ProcessTable:
         self.counters += table.counters
         reporter = keep_name(report.events[0].reporter) if report.events else ""
         host = table.hosts.get(host_key(keep_name(report.scope), reporter))
-        main = host.index.get(keep_name(report.main.uid)) if host and report.main else None
-        tree = list(host.processes.values()) if host else []
+        main = host.with_key(keep_name(report.main.uid)) if host and report.main else None
+        tree = list(map(whole, host.processes.values())) if host else []
         last = [
             snapshot_of(process, spec.name, process.last_time)
             for process in tree
             for spec in sorted(self._observer.specs, key=lambda spec: spec.name)
             if process.events and spec.applies_to(process.facts)
         ]
-        whole = list(self._whole_report_snapshots(report, main, reporter))
-        snapshots, last = snapshots + whole, last + whole
+        of_report = list(self._whole_report_snapshots(report, main, reporter))
+        snapshots, last = snapshots + of_report, last + of_report
         for snapshot in (*snapshots, *last):
             snapshot.sample, snapshot.origin = report.sample, Origin(source)
         return snapshots, last
@@ -164,12 +186,12 @@ class ProcessTable:
         self.changed_hosts[key] = host.state
         return host
 
-    def _forget(self, host: Host, processes: list[Process], counter: str) -> None:
-        for process in processes:
-            host.remove(process)
-        self.forgotten += processes
-        self.size -= len(processes)
-        self.counters[counter] += len(processes)
+    def _forget(self, host: Host, ids: list[str], counter: str) -> None:
+        for process_id in ids:
+            self.forgotten.append(host.remove(process_id))
+            self._unpacked.pop(process_id, None)
+        self.size -= len(ids)
+        self.counters[counter] += len(ids)
 
     def _evict(self) -> None:
         """The largest hosts lose processes first, so one noisy host cannot push out the others."""
@@ -194,6 +216,6 @@ class ProcessTable:
 
         for key in sorted(self.hosts, key=worth)[: MAX_HOSTS // 10]:
             host = self.hosts.pop(key)
-            self._forget(host, list(host.processes.values()), "processes.evicted")
+            self._forget(host, list(host.processes), "processes.evicted")
             self.changed_hosts[key] = None
             self.counters["hosts.evicted"] += 1

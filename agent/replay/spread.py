@@ -19,6 +19,7 @@ from agent.replay.inputs import RepeatFilter, read_input
 from feature_spec.event import Event
 from feature_spec.process import Process
 from feature_spec.processes.host import HostState, host_key
+from feature_spec.processes.packing import whole
 from feature_spec.reading.batch import Batch
 from feature_spec.rules.kept_fields import KeptFields, fields_for
 from feature_spec.rules.rule_set import RuleSet
@@ -87,7 +88,7 @@ def _parse(
 
 
 def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
-    pipeline, whole = setup.pipeline(), Outcome()
+    pipeline, total = setup.pipeline(), Outcome()
     pipeline.table.restore(job.states, job.processes)
     repeats, may_overlap = RepeatFilter(), len({origin for origin, _ in job.pieces}) > 1
     for origin, piece in job.pieces:
@@ -95,14 +96,14 @@ def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
         if may_overlap:
             repeats.drop_repeats(origin, batch)
         outcome = pipeline.run(batch, origin[1])
-        whole.cases += outcome.cases
-        whole.examined += outcome.examined
-        whole.counters += outcome.counters
+        total.cases += outcome.cases
+        total.examined += outcome.examined
+        total.counters += outcome.counters
         if not setup.returns_processes:
             pipeline.table.forget_changes()
     # Events were counted when they were parsed, and the repeats among them too.
-    whole.counters["events"] = -whole.counters["skipped.duplicate_event"]
-    return _HostResult(whole, pipeline.table.changed, pipeline.table.changed_hosts, pipeline.table.forgotten)
+    total.counters["events"] = -total.counters["skipped.duplicate_event"]
+    return _HostResult(total, pipeline.table.changed, pipeline.table.changed_hosts, pipeline.table.forgotten)
 
 
 def spread(
@@ -151,7 +152,7 @@ def spread(
 
 def _with_stored_state(job: _HostJob, name: str, table: ProcessTable) -> _HostJob:
     if host := table.hosts.get(name):
-        job.states, job.processes = [host.state], list(host.processes.values())
+        job.states, job.processes = [host.state], list(map(whole, host.processes.values()))
     return job
 
 

@@ -2,37 +2,19 @@
 
 import msgspec
 
-from feature_spec.event import Event, Sensor
+from feature_spec.event import STAND_IN, Event, Sensor
 
 # Stamps this far apart, such as 1970 and today, are never of one clock.
 ABSURD_SECONDS = 10 * 365 * 86400.0
 MAX_TRUST = 16
 MAX_CLOCKS = 8
+# Time zones differ by multiples of this.
+_ZONE_SECONDS = 900.0
 
 
 def sensor_of(event: Event) -> Sensor:
     """The kind of sensor that logged an event."""
     return "guid" if event.uid else "pid"
-
-
-class HostClock(msgspec.Struct, array_like=True, gc=False):
-    """A host's latest believable stamp. The majority of its recent events decides what is believable."""
-
-    time: float = 0.0
-    trust: int = 0
-
-    def believes(self, stamp: float) -> bool:
-        """Take note of a stamp. If it is absurd, `time` is the best guess at the truth."""
-        if -ABSURD_SECONDS < stamp - self.time < ABSURD_SECONDS:
-            if self.trust < MAX_TRUST:
-                self.trust += 1
-        elif self.trust > 1:
-            self.trust -= 1
-            return False
-        else:
-            self.trust = 1
-        self.time = stamp
-        return True
 
 
 class SettledTime(msgspec.Struct, array_like=True, gc=False):
@@ -49,6 +31,46 @@ class SettledTime(msgspec.Struct, array_like=True, gc=False):
         self.latest = time
         is_settled = self.leapt_to is None or time - self.leapt_to > leap
         return time if is_settled else min(time, self.leapt_from)
+
+
+class HostClock(msgspec.Struct, array_like=True, gc=False):
+    """All that is known of a host's time, and the one place where its sensors' stamps are corrected."""
+
+    # The latest believable stamp. The majority of the host's recent events decides what is believable.
+    time: float = 0.0
+    trust: int = 0
+    presents: dict[Sensor, SettledTime] = {}
+    # How far the stamps of Windows' own logs are ahead of Sysmon's, as when a shipper gives them in local time.
+    gap: float = 0.0
+
+    def believes(self, stamp: float) -> bool:
+        """Take note of a stamp. If it is absurd, `time` is the best guess at the truth."""
+        if -ABSURD_SECONDS < stamp - self.time < ABSURD_SECONDS:
+            if self.trust < MAX_TRUST:
+                self.trust += 1
+        elif self.trust > 1:
+            self.trust -= 1
+            return False
+        else:
+            self.trust = 1
+        self.time = stamp
+        return True
+
+    def compare(self, stamps: dict[Sensor, float]) -> None:
+        """Learn the gap from one moment, if both kinds of sensor have stamped it."""
+        if len(stamps) > 1:
+            self.gap = round((stamps["pid"] - stamps["guid"]) / _ZONE_SECONDS) * _ZONE_SECONDS
+
+    def present(self, sensor: Sensor, stamps: list[float], leap: float) -> float:
+        """A sensor's time, from the lower quartile of its latest stamps: those that run ahead cannot move that."""
+        time = sorted(stamps)[len(stamps) // 4]
+        return self.presents.setdefault(sensor, SettledTime(time)).advance(time, leap)
+
+
+def by_both_clocks(time: float, uid: str, gap: float) -> list[float]:
+    """When the process with this uid acted, by its own sensor and by the other kind. `gap` is `HostClock.gap`."""
+    has_guid = uid and not uid.startswith(STAND_IN)
+    return sorted({time, time + gap if has_guid else time - gap})
 
 
 class LastSeen(msgspec.Struct, array_like=True, gc=False):
@@ -69,7 +91,10 @@ class LastSeen(msgspec.Struct, array_like=True, gc=False):
     def is_recent(self, event: Event, gap: float) -> bool:
         """Whether, by some clock, it happened within `gap` of an event."""
         sensor = sensor_of(event)
-        return any(own == sensor and abs(event.time - time) <= gap for own, time in self.stamps)
+        for own, time in self.stamps:  # noqa: SIM110 - each start asks this, and `any` takes three times as long
+            if own == sensor and abs(event.time - time) <= gap:
+                return True
+        return False
 
     def seems_past(self, event: Event, gap: float) -> bool:
         """Whether an event seems to come over `gap` later. If a later one `is_recent`, it was by another clock."""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from functools import lru_cache
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -9,7 +10,8 @@ from msgspec.structs import replace
 from feature_spec.event import CUT, FORKED, STAND_IN, Event, Sensor, base_name, program_name
 from feature_spec.knowledge.programs import is_a
 from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
-from feature_spec.processes.clock import ABSURD_SECONDS, HostClock, SettledTime, sensor_of
+from feature_spec.processes.clock import ABSURD_SECONDS, HostClock, sensor_of
+from feature_spec.processes.packing import Packed, pack, whole
 from feature_spec.rules.correlation import Windows
 from feature_spec.text.kept_text import digest, keep_command, keep_name, keep_text
 
@@ -20,10 +22,10 @@ SWEEP_EVENTS = 4096
 LATE_RECORD_SECONDS = 2
 # A start this soon after another program acted under the same PID is that process calling exec.
 EXEC_SECONDS = 60
-# Time zones differ by multiples of this.
-_ZONE_SECONDS = 900.0
 # How many of a process's forks are remembered until they act.
 MAX_SILENT_FORKS = 64
+
+_id_of = attrgetter("id")
 
 
 class HostState(msgspec.Struct):
@@ -36,10 +38,7 @@ class HostState(msgspec.Struct):
     swept_at: int = 0
     reporter: str = ""
     clock: HostClock = msgspec.field(default_factory=HostClock)
-    sweep_times: dict[Sensor, SettledTime] = {}
     correlations: Windows = {}
-    # How far the stamps of Windows' own logs are ahead of Sysmon's, as when a shipper gives them in local time.
-    clock_gap: float = 0.0
 
 
 def host_key(name: str, reporter: str = "") -> str:
@@ -53,10 +52,11 @@ class Host:
 
     def __init__(self, state: HostState, changed: dict[str, Process | None]) -> None:
         self.state = state
-        self.processes: dict[str, Process] = {}
+        self.processes: dict[str, Process | Packed] = {}
         # By GUID, which is in lower case, and by the other keys of `_register`, which cannot be taken for one.
-        self.index: dict[str, Process] = {}
+        self.index: dict[str, Process | Packed] = {}
         self._changed = changed
+        self._id_start = f"{state.name.lower()} "
         self._id_key = digest(host_key(state.name, state.reporter)).encode() if state.reporter else b""
 
     def add(self, process: Process) -> None:
@@ -68,52 +68,71 @@ class Host:
         """Have a process stored again."""
         self._changed[process.who.id] = process
 
-    def remove(self, process: Process) -> None:
-        """Forget a process."""
-        del self.processes[process.who.id]
+    def remove(self, process_id: str) -> Process:
+        """Forget a process, and return it."""
+        process = whole(self.processes.pop(process_id))
         for key in process.keys:
             del self.index[key]
-        self._changed[process.who.id] = None
+        self._changed[process_id] = None
+        return process
+
+    def pack(self, process: Process) -> None:
+        """Hold a process in little memory until it is needed again."""
+        self._put(pack(process), process.keys)
+
+    def unpack(self, packed: Packed) -> Process:
+        """Make a process ready to change."""
+        process = packed.unpacked()
+        self._put(process, process.keys)
+        self.mark_changed(process)
+        return process
+
+    def _put(self, process: Process | Packed, keys: list[str]) -> None:
+        self.processes[process.who.id] = process
+        self.index.update(dict.fromkeys(keys, process))
+
+    def with_id(self, process_id: str) -> Process | None:
+        """A live process, ready to change."""
+        process = self.processes.get(process_id)
+        return self.unpack(process) if type(process) is Packed else process  # type: ignore[return-value]
+
+    def with_key(self, key: str) -> Process | None:
+        """The process that the index has under a key, ready to change."""
+        process = self.index.get(key)
+        return self.unpack(process) if type(process) is Packed else process  # type: ignore[return-value]
 
     def resolve(self, event: Event, seen: int) -> tuple[Process, bool]:
         """The process that acted, and whether this event is another sensor's record of a start already seen."""
-        starting = event.kind == "process_start"
+        starting, sensor = event.kind == "process_start", sensor_of(event)
         uid, image = keep_name(event.uid), keep_text(event.image)
         process = self._find(uid, event.pid, image, starting)
         repeated = False
         if process is not None and starting and process.start_times:
             # Another sensor's stamp says nothing, since its clock may differ.
-            repeated = process.start_times.get(sensor_of(event)) in (None, event.time)
+            repeated = process.start_times.get(sensor) in (None, event.time)
             if not repeated and not event.uid and event.pid is not None:
                 process = None  # The PID has been reused, or the process has become another program.
         if process is not None and process.exited and not event.uid and event.pid is not None:
             # A sensor that gives no GUID cannot tell a reused PID from a late record, so the clock decides.
             reused = starting or event.time > process.last_time + LATE_RECORD_SECONDS
             process = None if reused and not repeated and not process.who.uid else process
-        is_new, forker, container = process is None, None, ""
+        forker, container = None, ""
         if process is None:
             if not uid and event.pid is not None:
                 forker = self._take_forker(event.pid)
                 container = self._end_previous(event) if starting else ""
-            process = self._create(uid, event.pid, event.image, event, seen)
-        who = process.who
+            who = Identity(self._new_id(uid, event.pid, event.image, event.time), uid, event.pid, image)
+            process = self._create(_started(who, event, image, False) if starting else who, event, seen)
+        else:
+            self._complete(process, event, uid, image, repeated)
         if starting:
             process.exited = process.exited and repeated
-            process.start_times[sensor_of(event)] = event.time
-            if repeated and process.start_times.keys() >= {"guid", "pid"}:
-                gap = process.start_times["pid"] - process.start_times["guid"]
-                self.state.clock_gap = round(gap / _ZONE_SECONDS) * _ZONE_SECONDS
-            who = _started(who, event, image, repeated)
-        if (uid and not who.uid) or (image and not who.image) or (who.pid is None and event.pid is not None):
-            pid = event.pid if who.pid is None else who.pid
-            who = replace(who, uid=who.uid or uid, pid=pid, image=who.image or image)
-        if not starting and event.user and not who.user:
-            who = replace(who, user=keep_text(event.user))
-        if who is not process.who:
-            before, process.who = process.who, who
-            # A process that was made for this event has its keys already.
-            if who != before and not (is_new and who.image == before.image and (uid or not who.original_name)):
-                self._register(process)
+            process.start_times[sensor] = event.time
+            if repeated:
+                self.state.clock.compare(process.start_times)
+        elif event.user and not process.who.user:
+            process.who = replace(process.who, user=keep_text(event.user))
+            self._register(process)
         if (starting and (event.uid or not repeated)) or not process.ancestors:
             self._adopt(process, event, seen, forker)
         if starting:
@@ -125,9 +144,19 @@ class Host:
                 self._note_fork(process, event)
         return process, repeated
 
+    def _complete(self, process: Process, event: Event, uid: str, image: str, repeated: bool) -> None:
+        """Add what an event says of a process that is known already."""
+        who = _started(process.who, event, image, repeated) if event.kind == "process_start" else process.who
+        if (uid and not who.uid) or (image and not who.image) or (who.pid is None and event.pid is not None):
+            pid = event.pid if who.pid is None else who.pid
+            who = replace(who, uid=who.uid or uid, pid=pid, image=who.image or image)
+        if who != process.who:
+            process.who = who
+            self._register(process)
+
     def _end_previous(self, start: Event) -> str:
         """End the program that had a start's PID. If it has just called exec, returns its container."""
-        previous = self.index.get(f"PID {start.pid}")
+        previous = self.with_key(f"PID {start.pid}")
         if previous is None or previous.exited or previous.who.uid or previous.last_time > start.time:
             return ""
         previous.exited = True
@@ -137,14 +166,15 @@ class Host:
     def _place_in_container(self, process: Process, start: Event, container_before_exec: str) -> None:
         """A process is in its parent's container, unless it is known to be in another."""
         inherited = process.ancestors[0].container if process.ancestors else ""
-        if container := keep_text(start.container) or process.who.container or container_before_exec or inherited:
+        named = start.container and keep_text(start.container)
+        if container := named or process.who.container or container_before_exec or inherited:
             start.container = container
             process.who = replace(process.who, container=container)
 
     def _describe_unstarted(self, process: Process, event: Event) -> None:
         """Name a process whose start was not logged: a fork after its parent, any other by what the event says."""
         who = process.who
-        parent = self.processes.get(process.ancestors[0].id) if process.ancestors else None
+        parent = self.with_id(process.ancestors[0].id) if process.ancestors else None
         if parent and parent.who.command_line and run_key(parent.who.pid, who.image) in parent.keys:
             who = _as_fork(who, parent.who)
         elif event.command_line and not who.command_line:
@@ -174,8 +204,9 @@ class Host:
 
     def _take_forker(self, pid: int | None) -> Process | None:
         """The process that forked this PID, if the child has not acted before."""
-        forker = self.index.pop(f"FORK {pid}", None)
+        forker = self.with_key(f"FORK {pid}")
         if forker is not None:
+            del self.index[f"FORK {pid}"]
             forker.keys.remove(f"FORK {pid}")
             self.mark_changed(forker)
         return forker
@@ -185,45 +216,47 @@ class Host:
         forker = self._take_forker(pid)
         if forker is None:
             return None
-        fork = self._create("", pid, forker.who.image, event, seen)
-        fork.who = _as_fork(fork.who, forker.who)
-        self._register(fork)
+        who = Identity(self._new_id("", pid, forker.who.image, event.time), pid=pid)
+        fork = self._create(_as_fork(who, forker.who), event, seen)
         self._link(fork, forker, seen)
         return fork
 
     def _find(self, uid: str, pid: int | None, image: str, starting: bool = False) -> Process | None:
-        index = self.index
+        find = self.with_key
         if uid:
-            process = index.get(uid)
+            process = find(uid)
             if process is not None:
                 # Sysmon for Linux can give two processes one GUID.
                 same = pid is None or process.who.pid in (None, pid)
-                return process if same else index.get(f"GUID {uid} {pid}")
-            process = index.get(run_key(pid, image)) if pid is not None else None
-            if process is None and (nameless := index.get(f"PID {pid}")) and "script_block" in nameless.sampled:
+                return process if same else find(f"GUID {uid} {pid}")
+            process = find(run_key(pid, image)) if pid is not None else None
+            if process is None and (nameless := find(f"PID {pid}")) and "script_block" in nameless.sampled:
                 # PowerShell's log names a process only by its PID, and may be read before Sysmon's.
                 process = None if nameless.who.image else nameless
             return process if process is not None and not process.who.uid else None
         if pid is None:
-            return index.get(f"IMAGE {image.lower()}")
-        if image and (process := index.get(run_key(pid, image))):
+            return find(f"IMAGE {image.lower()}")
+        if image and (process := find(run_key(pid, image))):
             return process
-        process = index.get(f"PID {pid}")
+        process = find(f"PID {pid}")
         # With no image on one side there is nothing to contradict, unless this is a new start.
         return process if process is not None and not starting and not (image and process.who.image) else None
 
-    def _create(self, uid: str, pid: int | None, image: str, event: Event, seen: int) -> Process:
+    def _new_id(self, uid: str, pid: int | None, image: str, time: float) -> str:
         if uid:
             name = f"{uid} {pid}" if uid in self.index else uid
         else:
-            name = image.lower() if pid is None else f"{pid} {base_name(image).lower()} {event.time:.3f}"
-        process_id = digest(f"{self.state.name.lower()} {name}", self._id_key)
+            name = image.lower() if pid is None else f"{pid} {base_name(image).lower()} {time:.3f}"
+        process_id = digest(self._id_start + name, self._id_key)
         while process_id in self.processes:
             process_id = digest(process_id)
-        who = Identity(process_id, uid, pid, keep_text(image))
-        process = Process(who, self.state.name, process_id, seen=seen, reporter=self.state.reporter)
+        return process_id
+
+    def _create(self, who: Identity, event: Event, seen: int) -> Process:
+        process = Process(who, self.state.name, who.id)
+        process.seen, process.reporter = seen, self.state.reporter
         process.last_time, process.last_sensor = event.time, sensor_of(event)
-        self.processes[process_id] = self._changed[process_id] = process
+        self.processes[who.id] = self._changed[who.id] = process
         self._register(process)
         return process
 
@@ -245,7 +278,7 @@ class Host:
 
     def _claim(self, process: Process, keys: list[str]) -> None:
         for key in keys:
-            if (previous := self.index.get(key)) is not None:
+            if key in self.index and (previous := self.with_key(key)):
                 previous.keys.remove(key)
                 self._changed[previous.who.id] = previous
             self.index[key] = process
@@ -257,17 +290,19 @@ class Host:
         if not (event.parent_uid or event.parent_image) and pid is None:
             return
         uid = keep_name(event.parent_uid)
-        parent = self._find(uid, pid, keep_text(event.parent_image))
+        image = keep_text(event.parent_image)
+        parent = self._find(uid, pid, image)
         if forker is not None and pid == 1 and abs(event.time - forker.last_time) <= LATE_RECORD_SECONDS:
             parent = forker  # It ended at once and left the child to init, which is how a process detaches itself.
         elif not uid and (parent is None or parent.exited):
             parent = self._silent_fork(pid, event, seen) or parent
         if parent is None:
-            parent = self._create(uid, pid, event.parent_image, event, seen)
-            above = self.index.get(keep_name(event.grandparent_uid)) if event.grandparent_uid else None
+            who = Identity(self._new_id(uid, pid, event.parent_image, event.time), uid, pid, image)
+            parent = self._create(who, event, seen)
+            above = self.with_key(keep_name(event.grandparent_uid)) if event.grandparent_uid else None
             if above is not None and above is not parent:
                 self._link(parent, above, seen)
-        if parent is process or any(ancestor.id == process.who.id for ancestor in parent.ancestors):
+        if parent is process or process.who.id in map(_id_of, parent.ancestors):
             return
         if event.parent_command_line and not parent.who.command_line:
             parent.who = _with_command(parent.who, event.parent_command_line)
@@ -276,12 +311,11 @@ class Host:
     def _link(self, process: Process, parent: Process, seen: int) -> None:
         parent.seen = seen
         self._changed[parent.who.id] = parent
-        brief = _as_ancestor(parent.who)
-        process.ancestors = (brief, *parent.ancestors[: MAX_ANCESTORS - 1])
-        process.tree = process.who.id if is_session_root(brief) else parent.tree
+        process.ancestors = _line_below(parent.who, parent.ancestors)
+        process.tree = process.who.id if is_session_root(parent.who) else parent.tree
 
-    def expired(self) -> list[Process]:
-        """Processes that ended, or went idle having done nothing notable."""
+    def expired(self) -> list[str]:
+        """The ids of the processes that ended, or went idle having done nothing notable."""
         state = self.state
         times: dict[Sensor, list[float]] = defaultdict(list)
         quiet = []
@@ -291,26 +325,22 @@ class Host:
             else:
                 quiet.append(process)
         state.swept_at, state.next_sweep = state.seen, state.events + max(SWEEP_EVENTS, len(self.processes))
-        now = {sensor: self._time_of(sensor, stamps) for sensor, stamps in times.items() if len(stamps) >= 3}
-        return [one for one in quiet if one.last_sensor in now and _has_expired(one, now[one.last_sensor])]
+        present = state.clock.present
+        now = {sensor: present(sensor, stamps, EXITED_SECONDS) for sensor, stamps in times.items() if len(stamps) >= 3}
+        return [one.who.id for one in quiet if one.last_sensor in now and _has_expired(one, now[one.last_sensor])]
 
-    def _time_of(self, sensor: Sensor, stamps: list[float]) -> float:
-        """A sensor's present, from its active processes' lower quartile: stamps that run ahead cannot move that."""
-        time = sorted(stamps)[len(stamps) // 4]
-        return self.state.sweep_times.setdefault(sensor, SettledTime(time)).advance(time, EXITED_SECONDS)
-
-    def first_to_evict(self, count: int) -> list[Process]:
-        """The processes to give up first. A tree that fills the host pays before the others do."""
+    def first_to_evict(self, count: int) -> list[str]:
+        """The ids of the processes to give up first. A tree that fills the host pays before the others do."""
         sizes = Counter(process.tree for process in self.processes.values())
         crowded = len(self.processes) // 4
 
-        def worth(process: Process) -> tuple[bool, bool, bool, int, str]:
+        def worth(process: Process | Packed) -> tuple[bool, bool, bool, int, str]:
             return not process.exited, sizes[process.tree] <= crowded, process.notable, process.seen, process.who.id
 
-        return sorted(self.processes.values(), key=worth)[:count]
+        return [process.who.id for process in sorted(self.processes.values(), key=worth)[:count]]
 
 
-def _has_expired(process: Process, now: float) -> bool:
+def _has_expired(process: Process | Packed, now: float) -> bool:
     if process.notable and not process.exited and not process.who.uid.startswith(STAND_IN):
         return False
     return (EXITED_SECONDS if process.exited else IDLE_SECONDS) < now - process.last_time < ABSURD_SECONDS
@@ -363,14 +393,18 @@ def _with_command(who: Identity, raw_command: str) -> Identity:
     return replace(who, command_line=command, command_digest=command_digest)
 
 
-def _as_ancestor(who: Identity) -> Identity:
-    """Every descendant holds a copy, so it is small."""
-    command = shorten(who.command_line)
-    if command == who.command_line and not who.hashes and not who.original_name:
-        return who
-    return replace(who, command_line=command, original_name="", hashes="", command_digest="")
+@lru_cache(maxsize=1024)
+def _line_below(parent: Identity, ancestors: tuple[Identity, ...]) -> tuple[Identity, ...]:
+    """The ancestors of a parent's children, which all share the one tuple. Each is stored with it, so it is brief."""
+    brief = replace(parent, command_line=shorten(parent.command_line), original_name="", hashes="", command_digest="")
+    return (brief, *ancestors[: MAX_ANCESTORS - 1])
 
 
 def run_key(pid: int | None, image: str) -> str:
     """The index's key for a PID together with its program."""
-    return f"RUN {pid} {base_name(image).lower()[-64:]}"
+    return f"RUN {pid} {_name_in_key(image)}"
+
+
+@lru_cache(maxsize=4096)
+def _name_in_key(image: str) -> str:
+    return base_name(image).lower()[-64:]

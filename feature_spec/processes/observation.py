@@ -33,6 +33,8 @@ class Observation:
     repeated_start: bool
     # The event as its sensor gave it. Extractors are given it with each path in one spelling.
     logged: Event
+    # `close_ancestors`, once they have been found for this event.
+    known_ancestors: list[Process] | None = None
 
     def __init__(self, signs: Collection[Sign], counters: Counter[str]) -> None:
         self.counters = counters
@@ -63,12 +65,17 @@ class Observation:
 
     def close_ancestors(self) -> list[Process]:
         """The parent and grandparent, since work is often handed on through a shell. They may be changed."""
+        if self.known_ancestors is None:
+            self.known_ancestors = self._find_close_ancestors()
+        return self.known_ancestors
+
+    def _find_close_ancestors(self) -> list[Process]:
         found, line = [], self.process.ancestors
         if len(line) > 2 and (line[0].image == line[1].image or line[1].image == line[2].image):
             # A fork that never became another program, such as a subshell, is no step of its own.
             line = (*(who for who, above in pairwise(line) if who.started or who.image != above.image), line[-1])
         for who in line[:2]:
-            ancestor = self.host.processes.get(who.id)
+            ancestor = self.host.with_id(who.id)
             if ancestor is None or is_session_root(who):
                 break
             self.host.mark_changed(ancestor)

@@ -1,5 +1,7 @@
 """What a process knows of its relatives' signs, as facts such as `ancestors.NAME`, `siblings.NAME`, `children.NAME`."""
 
+from functools import lru_cache
+
 import msgspec
 
 from feature_spec.event import Event
@@ -31,11 +33,18 @@ def inherit(start: Event, observation: Observation) -> None:
             _age_children(ancestor, start)
         elif inherited.isdisjoint(ancestor.facts):
             continue
-        for name in ancestor.facts:
-            if name in inherited:
-                facts[f"ancestors.{name}"] = 1
-            elif name.startswith(CHILDREN) and (sign := name.removeprefix(CHILDREN)) not in ancestors[0].facts:
-                facts[f"siblings.{sign}"] = 1
+        facts |= _handed_down(tuple(ancestor.facts), tuple(ancestors[0].facts), inherited)
+
+
+@lru_cache(maxsize=1024)
+def _handed_down(of_ancestor: tuple[str, ...], of_parent: tuple[str, ...], inherited: frozenset[str]) -> dict[str, int]:
+    facts = {}
+    for name in of_ancestor:
+        if name in inherited:
+            facts[f"ancestors.{name}"] = 1
+        elif name.startswith(CHILDREN) and (sign := name.removeprefix(CHILDREN)) not in of_parent:
+            facts[f"siblings.{sign}"] = 1
+    return facts
 
 
 def tell_ancestors(signs: list[str], event: Event, observation: Observation) -> None:

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import msgspec
 import pytest
 from hypothesis import given
@@ -161,6 +163,29 @@ def test_a_table_restored_from_its_changes_goes_on_as_if_nothing_had_happened(mo
     second = ProcessTable(SPECS, most)
     second.restore(hosts.values(), [msgspec.msgpack.decode(one, type=Process) for one in stored.values() if one])
     assert snapshots + second.observe(events[cut:]) == calm
+
+
+@pytest.mark.parametrize("most", [4, 1000])
+@given(events=st.lists(EVENTS, min_size=20, max_size=60))
+def test_packing_changes_nothing(most, events):
+    calm, packing, snapshots = ProcessTable(SPECS, most), ProcessTable(SPECS, most), []
+    with mock.patch("feature_spec.table.MAX_UNPACKED", 0):
+        for event in events:
+            snapshots += packing.observe([event])
+            packing.forget_changes()
+    assert snapshots == calm.observe(events)
+
+
+def test_only_the_processes_that_worked_last_stay_unpacked(monkeypatch):
+    monkeypatch.setattr("feature_spec.table.MAX_UNPACKED", 2)
+    table = observed([Event("file_create", 1, "desk", uid, target="/d/a.pdf") for uid in "abcd"])
+    restored = ProcessTable(SPECS)
+    restored.restore(table.changed_hosts.values(), list(table.changed.values()))
+    for one, expected in ((restored, "cd"), (table, "ad")):
+        table.forget_changes()
+        table.observe([Event("file_create", 2, "desk", "a", target="/d/b.pdf")])
+        table.forget_changes()
+        assert "".join(uid for uid, held in one.hosts["desk"].index.items() if type(held) is Process) == expected
 
 
 def start(uid="g", **fields):

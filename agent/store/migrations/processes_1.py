@@ -8,19 +8,11 @@ from msgspec.structs import replace
 
 from agent.store.migrations.masking_again import mask_fact
 from feature_spec.event import FILE_CHANGES, Event, Kind, Sensor
-from feature_spec.extractors import provenance_views
-from feature_spec.extractors.file_work import bursts as file_bursts
-from feature_spec.extractors.file_work.activity import FileActivity
-from feature_spec.extractors.file_work.handing_up import HandingUp
-from feature_spec.extractors.file_work.memory import Recent
-from feature_spec.extractors.file_work.suspicion import HELD_MEASURES, Suspicion
 from feature_spec.knowledge.file_names import tally_key
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import DETAIL_SEPARATORS, MORE_DESTINATIONS, Action, Identity, Process, Snapshot
-from feature_spec.processes import relatives
-from feature_spec.processes.clock import LastSeen
 from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
-from feature_spec.processes.host import HostState, run_key
+from feature_spec.processes.host import run_key
 from feature_spec.processes.timeline import add_action, is_new_sample
 from feature_spec.text.kept_text import digest, keep_action, keep_command, keep_name, keep_text
 
@@ -30,6 +22,11 @@ _MAYBE_CUT_PARENT_COMMAND = 960
 _WORD_AFTER_CUT = re.compile(r"…\S+")
 # Format 1 kept this many first actions for good.
 _LASTING_ACTIONS = 10
+_HELD_BACK_IN_FORMAT_2 = frozenset(
+    {"repeated_name_folders", "note_folders", "lone_note_folders", "note_wording", "ransom_note_folders"}
+    | {"extension_added", "extension_added_types", "one_unknown_extension", "unknown_extension_folders"}
+    | {"unknown_extensions"}
+)
 
 
 class _Files(msgspec.Struct, array_like=True):
@@ -63,10 +60,10 @@ class _Process(msgspec.Struct):
     provenance: dict[str, int] | None = None
 
 
-def upgrade_host(blob: bytes) -> HostState:
+def upgrade_host(blob: bytes) -> bytes:
     """A stored host. Format 1 did not know who reported an event, so it is the host's own table."""
-    state = msgspec.msgpack.decode(blob, type=HostState)
-    return replace(state, name=keep_name(state.name))
+    state = msgspec.msgpack.decode(blob)
+    return msgspec.msgpack.encode(state | {"name": keep_name(state["name"])})
 
 
 def upgrade_process(blob: bytes) -> Process:
@@ -123,28 +120,22 @@ def _key(key: str, old: Identity, who: Identity) -> str:
 
 
 def _states(old: _Process, sensor: Sensor) -> dict[str, Any]:
+    """The extractors' states as format 2 stores them: lists of their first fields, whatever those have become since."""
     states: dict[str, Any] = {}
     if files := old.files:
         folders = {tally_key(name): count for name, count in files.folders_by_name.items()}
         extensions = {tally_key(name): count for name, count in files.files_by_extension.items()}
+        types, pairs = [files.document_types, files.inner_types], old.facts.get("documents_made_unknown", 0)
         # Format 1 held nothing back. What it has begun to count goes on counting until the burst ends.
-        suspicion = Suspicion(is_raised=not HELD_MEASURES.isdisjoint(old.facts))
-        activity = FileActivity(
-            Recent(files.recent),
-            folders,
-            extensions,
-            files.document_types,
-            files.inner_types,
-            files.lone_notes,
-            old.facts.get("documents_made_unknown", 0),
-            suspicion,
-        )
-        burst = file_bursts.Burst(activity, LastSeen([(sensor, files.last_time)]))
-        states[file_bursts.STATE_KEY] = file_bursts.FileWorkState(burst, handing_up=HandingUp(is_outgrown=True))
+        suspicion = [not _HELD_BACK_IN_FORMAT_2.isdisjoint(old.facts)]
+        activity = [[files.recent], folders, extensions, *types, files.lone_notes, pairs, suspicion]
+        last_change, paused_bursts, outgrown = [[[sensor, files.last_time]]], list[object](), [[], 0, True]
+        states["file_work"] = [[activity, last_change], paused_bursts, outgrown]
     if any(name.startswith("children.") for name in old.facts):
-        states[relatives.STATE_KEY] = relatives.ChildrenState(LastSeen([(sensor, old.last_delegation)]))
+        last_sign = [[[sensor, old.last_delegation]]]
+        states["indicators"] = [last_sign]
     if old.provenance:
-        states[provenance_views.STATE_KEY] = provenance_views.ProvenanceState(len(old.provenance))
+        states["provenance_views"] = [len(old.provenance)]
     return states
 
 

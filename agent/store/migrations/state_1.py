@@ -20,7 +20,7 @@ def upgrade(database: Database) -> None:
     upgrade_positions(database)
     rewrite(database, "processes", "state", lambda blob: msgspec.msgpack.encode(upgrade_process(blob)))
     for name, state in database.rows("SELECT name, state FROM hosts"):
-        database.put("hosts", name=name, state=msgspec.msgpack.encode(upgrade_host(state)))
+        database.put("hosts", name=name, state=upgrade_host(state))
     rewrite(database, "case_bodies", "body", _upgrade_body)
     rewrite(database, "labels", "body", _upgrade_body, "body IS NOT NULL")
     rewrite(database, "reports", "tree", _upgrade_tree)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import msgspec
+
 from agent.store.database import Database
 from agent.store.migrations.masking_again import mask_again, mask_case
 from agent.store.migrations.waiting_news import upgrade_news
@@ -11,7 +13,16 @@ def upgrade(database: Database) -> None:
     """Reshape the tables, and mask every stored text again."""
     for script in sorted(Path(__file__).parent.glob("state_2*.sql")):
         database.run_script(script)
+    for name, state in database.rows("SELECT name, state FROM hosts"):
+        database.put("hosts", name=name, state=with_one_clock(state))
     upgrade_news(database, 3, mask_case)
     # What is retained is signed. The central Vedette sends all its labels again, so the old ones need not go.
     database.execute("DELETE FROM outbox WHERE lane = 'labels' AND retain")
     mask_again(database)
+
+
+def with_one_clock(host: bytes) -> bytes:
+    """Format 2 kept what it knew of a host's time in three fields."""
+    state = msgspec.msgpack.decode(host)
+    state["clock"] = [*state.get("clock", [0.0, 0]), state.pop("sweep_times", {}), state.pop("clock_gap", 0.0)]
+    return msgspec.msgpack.encode(state)

@@ -12,11 +12,12 @@ from agent.detection.evidence import Trace
 from agent.detection.explanation import program
 from agent.store.findings import FindingRow
 from agent.store.ties import Role, Tie
-from feature_spec.event import STAND_IN, arguments_of, base_name, program_name
+from feature_spec.event import arguments_of, base_name, program_name
 from feature_spec.knowledge.attack import parent_of
 from feature_spec.knowledge.matching import plain_path
 from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.process import Identity, Plant, PlantKind, Snapshot
+from feature_spec.processes.clock import by_both_clocks
 from feature_spec.processes.host import host_key, is_session_root
 from feature_spec.processes.plants import RUNNABLE_ENDINGS
 from feature_spec.sandbox.knowledge import host_tags
@@ -107,8 +108,7 @@ def tie_in_tree(snapshot: Snapshot, time: float) -> Tie:
 
 def ties_in_time(snapshot: Snapshot, time: float) -> list[Tie]:
     """What any two findings of a host have, if they come close together by either of its clocks."""
-    is_sysmons = snapshot.who.uid and not snapshot.who.uid.startswith(STAND_IN)
-    times = sorted({time, time + (snapshot.clock_gap if is_sysmons else -snapshot.clock_gap)})
+    times = by_both_clocks(time, snapshot.who.uid, snapshot.clock_gap)
     near = (_Ties(snapshot, one)(Role.PEER, "near", "came close in time", seconds=NEAR_SECONDS) for one in times)
     return [tie._replace(is_loose=True) for tie in near]
 

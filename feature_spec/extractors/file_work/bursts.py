@@ -123,7 +123,7 @@ def observe_change(event: Event, observation: Observation) -> None:
     _add(state, process, event, None, observation)
     for who in process.ancestors:
         share = state.handing_up.share_of(event, state.burst.activity.suspicion.is_raised)
-        if share is Share.NOTHING or is_session_root(who) or not (ancestor := observation.host.processes.get(who.id)):
+        if share is Share.NOTHING or is_session_root(who) or not (ancestor := observation.host.with_id(who.id)):
             return
         if STATE_KEY not in ancestor.states and is_routine(event):
             return

@@ -7,8 +7,10 @@ import msgspec
 import pytest
 
 from agent.store.migrations.processes_1 import upgrade_host, upgrade_process, upgrade_snapshot
+from agent.store.migrations.state_2 import with_one_clock
 from feature_spec.event import Event
 from feature_spec.process import Action, Process, Snapshot
+from feature_spec.processes.host import HostState
 from feature_spec.table import ProcessTable
 
 SPECS = ["ransomware", "intrusion", "provenance"]
@@ -42,7 +44,8 @@ def test_a_table_stored_in_mid_run_goes_on_as_if_it_had_always_been_new(cut):
     calm.observe(OLD.events[:cut])
     hosts, processes = OLD.tables[cut]
     stored = msgspec.msgpack.encode(list(map(upgrade_process, processes)))
-    upgraded.restore(map(upgrade_host, hosts), msgspec.msgpack.decode(stored, type=list[Process]))
+    states = [msgspec.msgpack.decode(with_one_clock(upgrade_host(host)), type=HostState) for host in hosts]
+    upgraded.restore(states, msgspec.msgpack.decode(stored, type=list[Process]))
     assert {key: host.index.keys() for key, host in upgraded.hosts.items()} == {
         key: host.index.keys() for key, host in calm.hosts.items()
     }
