@@ -108,6 +108,8 @@ def replay(
         counted_before = Counter(counters.totals(engine.database))
         _judge(engine, inputs, speed, jobs, scheduler, advance)
     _show(engine, inputs, began, counted_before, as_json, report)
+    # This moves the write-ahead log into the file.
+    engine.database.close()
 
 
 def _publish(batches: Iterator[Batch], config: "Config") -> None:

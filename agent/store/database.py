@@ -72,7 +72,7 @@ class Database:
         self.execute("PRAGMA foreign_keys = ON")
         # A message is acknowledged after its commit, so the commit must survive a power cut.
         self.execute("PRAGMA synchronous = FULL")
-        self.execute("PRAGMA journal_size_limit = 67108864")
+        self.execute("PRAGMA journal_size_limit = 4194304")
         if self.format == 0:
             raise DamagedState(f"{self.folder}: {describe_damage('it is empty')}")
         if self.format < STATE_FORMAT and upgrade:

@@ -187,4 +187,7 @@ def numbered(database: Database, numbers: Iterable[int]) -> list[Process]:
 
 def count_live(database: Database) -> int:
     """How many processes are in the table."""
-    return database.value("SELECT count(*) FROM processes WHERE is_live")
+    # Both of these are counted in an index.
+    return database.value(
+        "SELECT (SELECT count(*) FROM processes) - (SELECT count(*) FROM processes WHERE NOT is_live)"
+    )

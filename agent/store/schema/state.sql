@@ -15,7 +15,7 @@ CREATE TABLE processes (
 CREATE TABLE process_settings (
     id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, text TEXT NOT NULL, body BLOB NOT NULL
 );
-CREATE INDEX processes_by_age ON processes (stored, last_time, is_live);
+CREATE INDEX processes_by_age ON processes (stored) WHERE NOT is_live;
 CREATE INDEX processes_by_last_time ON processes (last_time);
 CREATE INDEX processes_by_repeat_key ON processes (repeat_key);
 
