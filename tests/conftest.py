@@ -68,8 +68,11 @@ def page(browser):
     """It fails the test if a script does, or if the page breaks its own security policy."""
     page, problems = browser.new_context().new_page(), []
     page.context.set_default_timeout(PATIENCE * 1000)
-    # A slow answer is not lost contact.
-    page.context.add_init_script("AbortSignal.timeout = () => new AbortController().signal")
+    # A slow answer is not lost contact, and a live update that happens to come just before a key does not swallow it.
+    page.context.add_init_script(
+        """AbortSignal.timeout = () => new AbortController().signal;
+        addEventListener("load", () => (window.pause = () => {}))"""
+    )
     page.on(
         "console", lambda said: said.type == "error" and "Failed to load" not in said.text and problems.append(said)
     )

@@ -64,7 +64,7 @@ def test_a_fleet_learns_as_one(guarded_broker, new_agent, tmp_path):
     (finding,) = wait_for(lambda: central.findings)
     agents[2].stop()
     central.command("queue", "label", finding["finding_info"]["uid"], "benign")
-    wait_for(lambda: oncall.on("vedette/alerts")[-1]["unmapped"]["status"] == "dismissed")
+    wait_for(lambda: oncall.latest("vedette/alerts").get("unmapped", {}).get("status") == "dismissed")
 
     # Like behaviour on two hosts is one item. Its answers train a model, which goes out during a broker outage.
     for host, sensor in zip(HOSTS[:2], sensors, strict=False):
@@ -89,7 +89,7 @@ def test_a_fleet_learns_as_one(guarded_broker, new_agent, tmp_path):
         fleet = json.loads(central.command("status", "--json").stdout)["fleet"]
         return {one["agent"]: one["models"].get("intrusion") for one in fleet if one["agent"] != "central"}
 
-    wait_for(lambda: versions() == dict.fromkeys(AGENTS, result["version"]), 60)
+    wait_for(lambda: versions() == dict.fromkeys(AGENTS, result["version"]))
     wait_for(
         lambda: (
             all(sensor.paho.is_connected() for sensor in sensors)

@@ -81,7 +81,7 @@ def test_the_whole_story_in_a_browser(console, page):
     expect(page.locator(".steps")).to_contain_text("turned")
     page.get_by_role("button", name="Confirm").click()
     expect(page.locator("#incident .tag.confirmed")).to_be_visible()
-    assert console.agent.journal[-1]["unmapped"]["status"] == "confirmed"
+    wait_for(lambda: console.agent.journal and console.agent.journal[-1]["unmapped"]["status"] == "confirmed")
 
     page.get_by_role("link", name="Review").click()
     expect(page.locator(".item")).to_have_count(3)
@@ -108,10 +108,10 @@ def test_the_whole_story_in_a_browser(console, page):
     page.get_by_role("button", name="Roll back").click()
     expect(page.get_by_text("Roll back the intrusion model?")).to_be_visible()
     assert console.agent.status["models"]["intrusion"] == version
-    page.get_by_role("button", name="Yes, roll back").click()
+    click(page, "button", "Yes, roll back")
     expect(page.locator(".notice")).to_contain_text(f"{version} is rolled back")
     wait_for(lambda: console.agent.status["models"]["intrusion"] != version)
-    page.get_by_role("button", name="Run it again").click()
+    click(page, "button", "Run it again")
     wait_for(lambda: console.agent.status["models"]["intrusion"] == version)
     expect(page.locator(".notice")).to_contain_text("runs again")
 
@@ -129,18 +129,20 @@ def test_an_answer_in_a_list_first_shows_the_other_cases_that_it_covers(console,
     stories = [Story(host).dump_hashes() for host in ("desk-1", "desk-2", "desk-3")]
     feed(console, "a.jsonl", b"".join(story.lines() for story in stories), 6)
     page.goto(console.link.replace("/?", "/findings?"))
-    page.get_by_role("button", name="Dismiss", exact=True).first.click()
+    click(page, "button", "Dismiss")
     expect(page.get_by_text("covers 3 cases on 3 hosts")).to_be_visible()
     expect(page.locator("td.host")).to_have_count(3)
     assert console.agent.status["labels"] == 0
-    page.get_by_role("button", name="Label benign").click()
+    click(page, "button", "Label benign")
     expect(page.locator(".notice")).to_contain_text("settled 3")
     assert "/findings" in page.url
 
-    (repeat, *_) = (one for one in console.agent.journal if "on its repeat" in one.get("status_detail", ""))
+    repeat, *_ = wait_for(
+        lambda: [one for one in console.agent.journal if "on its repeat" in one.get("status_detail", "")]
+    )
     page.goto(f"http://{console.address}/cases/{repeat['finding_info']['uid']}")
     expect(page.locator(".covered")).to_contain_text("labelled its repeat")
-    page.get_by_role("button", name="Take that answer back").click()
+    click(page, "button", "Take that answer back")
     page.get_by_role("link", name="3 cases on 3 hosts").first.click()
     expect(page.locator("td.host")).to_have_count(3)
     assert len(console.agent.findings) == 3
@@ -154,11 +156,11 @@ def test_hostile_text_stays_text_on_every_page(console, page):
     page.goto(console.link.replace("/?", "/suppressions?"))
     page.get_by_label("Image").fill("<img*")
     page.get_by_label("Reason").fill(HOSTILE)
-    page.get_by_role("button", name="Suppress").click()
+    click(page, "button", "Suppress")
     expect(page.locator(".warning")).to_contain_text("<img src=x")
     click(page, "button", "Suppress anyway")
     expect(page.get_by_text("Hides 3 cases")).to_be_visible()
-    incident = console.agent.journal[0]["metadata"]["correlation_uid"]
+    incident = wait_for(lambda: console.agent.journal)[0]["metadata"]["correlation_uid"]
     for path in (
         f"incidents/{incident}",
         "suppressions",
@@ -172,7 +174,7 @@ def test_hostile_text_stays_text_on_every_page(console, page):
         page.goto(f"http://{console.address}/{path}")
         assert "\\u001b[2J\\u202egpj.exe" in page.locator("main").inner_text()
         assert page.locator("main img, [href^=javascript]").count() == 0
-    page.get_by_role("button", name="Malicious", exact=True).click()
+    click(page, "button", "Malicious")
     expect(page.locator(".tag.malicious")).to_be_visible()
 
 
@@ -182,7 +184,7 @@ def test_a_sample_is_found_read_exported_labelled_and_unlabelled(console, page):
     wait_for(lambda: console.agent.status["reports"] == 2)
     page.goto(console.link.replace("/?", "/samples?"))
     page.get_by_label("verdict").select_option("alert")
-    page.get_by_role("button", name="Filter").click()
+    click(page, "button", "Filter")
     expect(page.get_by_text("broken.exe")).to_have_count(0)
     page.get_by_role("link", name="sample.exe").click()
     for text in (

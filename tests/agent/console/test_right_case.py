@@ -4,7 +4,7 @@ import time
 
 from playwright.sync_api import expect
 
-from tests.support.console import Console, dump, in_force, press, questions, ready
+from tests.support.console import Console, click, dump, in_force, press, questions, ready
 from tests.support.running import json_lines, wait_for
 from tests.support.runs import implant
 from tests.support.stories import Story
@@ -13,13 +13,16 @@ from tests.support.stories import Story
 def test_two_quick_presses_or_a_double_click_give_one_answer(console, page):
     console.feed(questions(5))
     page.goto(console.url("/review"))
-    # The second press is timed in the page, so that a busy machine cannot stretch the gap.
+    # The page's clock stands still until the second press, so that a busy machine cannot stretch the gap.
     page.add_init_script(
-        """addEventListener("load", () => {
+        """const [runningClock, began] = [Date.now, Date.now()];
+        if (!sessionStorage.pressed) Date.now = () => began;
+        addEventListener("load", () => {
             if (sessionStorage.pressed) return;
             sessionStorage.pressed = 1;
             document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "b", bubbles: true}));
             document.querySelector("button.benign").click();
+            Date.now = runningClock;
         })"""
     )
     press(page, "b", "Labelled benign")
@@ -104,6 +107,7 @@ def test_a_note_and_a_name_survive_a_refusal_and_a_colleagues_answer(console, pa
     assert [(label.analyst, label.note) for label in in_force(console)] == [("Zoë", note)]
     expect(page.get_by_label("Note")).to_have_value("")
     page.get_by_label("Note").fill("x" * 2001)
+    ready(page)
     page.get_by_role("button", name="Malicious").click()
     expect(page.locator(".notice.bad")).to_contain_text("the limit is 2,000")
     expect(page.get_by_label("Note")).to_have_value("x" * 2001)
@@ -115,11 +119,11 @@ def test_a_refused_suppression_keeps_its_form_and_a_long_pattern_is_kept_whole(c
     page.get_by_label("Command").fill(pattern)
     page.get_by_label("Reason").fill("nightly job")
     page.get_by_label("Expires").fill("2001-01-01")
-    page.get_by_role("button", name="Suppress").click()
+    click(page, "button", "Suppress")
     expect(page.locator(".notice.bad")).to_contain_text("in the past")
     expect(page.get_by_label("Reason")).to_have_value("nightly job")
     page.get_by_label("Expires").fill("2099-01-01")
-    page.get_by_role("button", name="Suppress").click()
+    click(page, "button", "Suppress")
     expect(page.locator(".notice")).to_contain_text("Added")
     assert json_lines(console.agent.command("suppress", "list", "--json").stdout)[0]["command"] == pattern
 
@@ -165,7 +169,7 @@ def test_many_are_answered_at_once_in_place_and_each_answer_reaches_the_broker(b
         assert page.evaluate("scrollY") > 300
         for row in (0, 1, 2):
             page.get_by_label("Tick this row").nth(row).check()
-        page.get_by_role("button", name="Dismiss ticked").click()
+        click(page, "button", "Dismiss ticked")
         expect(page.locator(".notice")).to_contain_text("3 findings of 3 incidents")
         expected = ["confirmed", *["dismissed"] * 3, *["new"] * 16]
         wait_for(lambda: told("vedette/alerts", lambda one: one["unmapped"]["status"]) == expected)
@@ -173,7 +177,7 @@ def test_many_are_answered_at_once_in_place_and_each_answer_reaches_the_broker(b
 
         page.goto(console.url("/"))
         page.get_by_label("All on this page").check()
-        page.get_by_role("button", name="Resolve ticked").click()
+        click(page, "button", "Resolve ticked")
         expect(page.get_by_text("No open incidents")).to_be_visible()
         wait_for(lambda: told("vedette/incidents", lambda one: one["status"]) == ["dismissed"] * 3 + ["resolved"] * 17)
     finally:

@@ -5,6 +5,7 @@ import re
 import signal
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import markdown
 import pytest
@@ -18,7 +19,7 @@ from agent.severity import Severity
 from agent.store import outbox
 from tests.support.listeners import Mail, Syslog, Webhook
 from tests.support.pipeline import Bench
-from tests.support.running import command, installed, wait_for
+from tests.support.running import PATIENCE, command, installed, wait_for
 from tests.support.runs import Run, implant
 from tests.support.stories import Story
 
@@ -62,9 +63,11 @@ def test_chat_mail_a_webhook_and_syslog_each_hear_once_and_telemetry_stays_inert
 
 def test_nothing_is_lost_while_the_target_fails_or_the_daemon_is_killed_and_the_url_is_never_shown(new_agent, hook):
     hook.status = 503
-    agent = new_agent(notify=hook.url).start()
+    # No second try is on its way when the daemon is killed.
+    waits = {f"agent.outputs.notifier._{which}_RETRY_SECONDS": PATIENCE for which in ("FIRST", "LAST")}
+    agent = new_agent(notify=hook.url).with_limits(waits).start()
     (agent.inbox / "a.jsonl").write_bytes(Story().dump_hashes().lines())
-    (problem,) = wait_for(lambda: agent.status["problems"])
+    (problem,) = wait_for(lambda: [one for one in agent.status["problems"] if "notify" in one])
     assert "the notify target json is failing" in problem and "503" in problem
     shown = command("status", "--json", "--state", agent.state).stdout
     agent.kill()
@@ -79,7 +82,8 @@ def test_nothing_is_lost_while_the_target_fails_or_the_daemon_is_killed_and_the_
 def test_a_storm_becomes_a_digest_and_a_removed_targets_notices_are_counted(new_agent, hook):
     agent = new_agent(notify=[hook.url, {"url": f"json://127.0.0.1:{hook.port}/b", "name": "low", "severity": "low"}])
     hook.status = 503
-    agent.start()
+    # All 40 notices are then due together, however long it took to write them.
+    agent.with_limits({"agent.outputs.notifier.SETTLE_SECONDS": 0}).start()
     (agent.inbox / "a.jsonl").write_bytes(b"".join(Story(f"desk-{n}").dump_hashes().lines() for n in range(40)))
     wait_for(lambda: agent.status["outbox"] == 80)
     agent.configure(notify=hook.url)
@@ -92,6 +96,8 @@ def test_a_storm_becomes_a_digest_and_a_removed_targets_notices_are_counted(new_
 
 
 def test_a_steady_trickle_is_held_to_a_few_messages_a_minute(hook, monkeypatch):
+    clock = SimpleNamespace(time=time.time, monotonic=lambda: 1000)
+    monkeypatch.setattr(notifier, "time", clock)
     monkeypatch.setattr(notifier, "SETTLE_SECONDS", 0)
     bench = Bench(notify={"chat": Severity.HIGH})
     sender = notifier.Notifier(bench.database)
@@ -105,8 +111,7 @@ def test_a_steady_trickle_is_held_to_a_few_messages_a_minute(hook, monkeypatch):
         bench.feed(Story(f"desk-{number}").dump_hashes())
         deliver()
     assert (len(hook.messages), len(owed(bench))) == (5, 7)
-    now = time.monotonic
-    monkeypatch.setattr(time, "monotonic", lambda: now() + 61)
+    clock.monotonic = lambda: 1061
     deliver()
     assert (hook.messages[-1]["title"], owed(bench)) == ("Vedette digest: 7 notices (7 critical)", [])
 
@@ -158,7 +163,7 @@ def test_a_trial_message_says_which_target_works_and_follows_no_redirect(hook, t
 )
 def test_a_mistake_in_the_config_is_refused_without_quoting_the_url(tmp_path, written):
     (tmp_path / "c.yaml").write_text(f"watch: inbox\nstate: state\nnotify: {written}\n")
-    said = installed("run", "--config", tmp_path / "c.yaml", expect=1, timeout=60).stderr
+    said = installed("run", "--config", tmp_path / "c.yaml", expect=1, timeout=PATIENCE).stderr
     assert said.startswith("error") and SECRET.replace("-", "_") not in said.replace("-", "_")
 
 

@@ -23,8 +23,8 @@ def rule(expires="2999-01-01", **patterns):
     return SuppressionRule(reason="image builds", expires=expires, **patterns)
 
 
-def in_seconds(seconds):
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(time.time() + seconds))
+def expire_now(database):
+    database.execute("UPDATE suppressions SET expires = ?", (time.time(),))
 
 
 def test_a_suppression_hides_at_once_is_counted_and_gives_back():
@@ -55,17 +55,19 @@ def test_an_expired_suppression_hides_nothing():
 
 def test_the_daemon_announces_what_an_expired_suppression_hid(new_agent):
     agent = new_agent().start()
-    agent.command("suppress", "add", "--image", "reg.exe", "--reason", "a drill", "--expires", in_seconds(8))
+    agent.command("suppress", "add", "--image", "reg.exe", "--reason", "a drill", "--expires", "2999-01-01")
     (agent.inbox / "events.jsonl").write_bytes(Story().dump_hashes().lines())
     wait_for(lambda: agent.status["counters"].get("cases.suppressed"))
+    assert agent.journal == []
+    agent._ask(expire_now)
     (finding,) = wait_for(lambda: agent.journal)
     assert (finding["unmapped"]["status"], agent.status["counters"]["cases.reopened"]) == ("new", 1)
 
 
 def test_without_a_daemon_the_next_command_releases_it(tmp_path):
     bench = Bench(tmp_path).feed(Story().dump_hashes())
-    assert suppressing.suppress(bench.database, rule(in_seconds(3), image="reg.exe"), "ann") == 1
-    wait_for(lambda: not suppressions.active(bench.database, time.time()))
+    assert suppressing.suppress(bench.database, rule(image="reg.exe"), "ann") == 1
+    expire_now(bench.database)
     assert len(json_lines(command("alerts", "--json", "--state", tmp_path).stdout)) == 1
 
 
