@@ -1,7 +1,7 @@
 """The signs of the bundled indicators."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
@@ -41,12 +41,14 @@ class Indicators(Extractor):
         return self._all
 
     def observe(self, event: Event, observation: Observation) -> None:
-        if shown := self._matcher.shown_by(event, observation.process):
-            if event.kind == "process_start" and is_a("elevator", program_name(event.image)):
-                # What sudo is asked to run shows its own signs when it starts.
+        kind = event.kind
+        # Nearly every event meets no clause whoever acted, and then this look-up is all that it costs.
+        if kind == "process_start" or self._matcher.candidates(kind, event.target, event.detail):
+            shown = self._matcher.shown_by(event, observation.process)
+            if kind == "process_start" and _only_passes_on(event.image):
                 shown = [one for one in shown if one.grade in ("strong", "context")]
             show([self._all[one.name] for one in shown], event, observation)
-        if event.kind in CODE_KINDS:
+        if kind in CODE_KINDS:
             self._observe_code(event, observation)
 
     def may_show(self, start: Event, parent_image: str) -> bool:
@@ -67,6 +69,12 @@ class Indicators(Extractor):
 
     def _in_code(self, command: str) -> list[Sign]:
         return [self._all[one.name] for one in self._matcher.in_code(command)]
+
+
+@lru_cache(maxsize=4096)
+def _only_passes_on(image: str) -> bool:
+    """What sudo and its like are asked to run shows its own signs when it starts."""
+    return is_a("elevator", program_name(image))
 
 
 @cache

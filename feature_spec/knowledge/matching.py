@@ -86,7 +86,7 @@ class Matcher:
         for clause in self._clauses["start"]:
             self._start_clauses[min(clause.needs | clause.actor_needs)].append(clause)
         # Telemetry repeats itself, so most events cost one cache look-up.
-        self._candidates = lru_cache(maxsize=32_768)(self._find_candidates)
+        self.candidates = lru_cache(maxsize=32_768)(self._find_candidates)
         self._actor = lru_cache(maxsize=4096)(self._search_actor)
         self._search_short = lru_cache(maxsize=4096)(self._search_and_cache)
         self._setting = lru_cache(maxsize=8192)(self._search_setting)
@@ -98,7 +98,7 @@ class Matcher:
         self._cached_characters += new_characters
         if self._cached_characters > _MAX_CACHED_CHARACTERS:
             self._cached_characters = 0
-            for cached in (self._candidates, self._actor, self._search_short, self._setting):
+            for cached in (self.candidates, self._actor, self._search_short, self._setting):
                 cached.cache_clear()
 
     def _search_and_cache(self, name: str, text: str) -> frozenset[int]:
@@ -156,7 +156,7 @@ class Matcher:
         """The indicators that any event of a process shows."""
         if event.kind == "process_start":
             return self.at_start(event, process.ancestors[0].image if process.ancestors else event.parent_image)
-        clauses = self._candidates(event.kind, event.target, event.detail)
+        clauses = self.candidates(event.kind, event.target, event.detail)
         if not clauses:
             return []
         # The folder of a sample is the sandbox's choice.
