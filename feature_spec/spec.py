@@ -71,7 +71,8 @@ class Spec:
         self._weighing = weighing = Weighing(self._signs, document.rollups, document.chains)
         # Explaining one score asks about the same few facts hundreds of times.
         self._extractors_acting = lru_cache(maxsize=4096)(self._find_extractors_acting)
-        self._bare_sign = lru_cache(maxsize=4096)(lambda fact: self.sign(Act(fact, "")))
+        # The sign that a fact stands for, if any, without an example.
+        self.sign_named = lru_cache(maxsize=4096)(lambda fact: self.sign(Act(fact, "")))
         self._fact_names = weighing.fact_names.union(*(part.fact_names for part in parts))
         self._prefixes = tuple(prefix for part in parts for prefix in part.prefixes)
         # Those that can be listed. Others are named by the telemetry.
@@ -168,7 +169,7 @@ class Spec:
         return list(filter(None, (self.sign_in(snapshot, sign.fact) for sign in self._imported(snapshot.facts))))
 
     def _imported(self, facts: Facts) -> list[Sign]:
-        signs = [one for fact in facts if fact.startswith(self._prefixes) and (one := self._bare_sign(fact)) and one.id]
+        signs = [one for fact in facts if fact.startswith(self._prefixes) and (one := self.sign_named(fact)) and one.id]
         return signs and sorted(signs, key=lambda sign: (-LEVELS.index(sign.level), sign.id))
 
     def explain(self, snapshot: Snapshot, fact: str) -> str:

@@ -10,7 +10,7 @@ from feature_spec.spec import load_spec
 
 def is_shown_by_acts(snapshot: Snapshot, fact: str) -> bool:
     """Whether a fact is a sign that single acts show, and not a count that they add up to."""
-    sign = load_spec(snapshot.spec).sign(Act(fact, ""))
+    sign = load_spec(snapshot.spec).sign_named(fact)
     return sign is not None and not sign.is_measure
 
 

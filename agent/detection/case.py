@@ -85,15 +85,23 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
         return load_spec(self.snapshot.spec).imported_signs(self.snapshot)
 
     @property
+    def own_signs(self) -> list[Sign]:
+        """Those of `signs` that Vedette's own knowledge gave: the process's, and then its children's."""
+        spec = load_spec(self.snapshot.spec)
+        signs = (sign for fact in self.evidence if (sign := spec.sign_in(self.snapshot, fact)) and not sign.level)
+        return self._by_technique(sorted(signs, key=lambda sign: bool(sign.relative)))
+
+    @property
     def signs(self) -> list[Sign]:
-        """Its evidence in ATT&CK's terms, one for each technique: its own, its children's, and then imported signs."""
-        spec, on_unix = load_spec(self.snapshot.spec), self.snapshot.who.image.startswith("/")
-        ours = [sign for fact in self.evidence if (sign := spec.sign_in(self.snapshot, fact)) and not sign.level]
-        ours.sort(key=lambda sign: bool(sign.relative))
+        """The signs that are evidence, each once for each technique that it names."""
+        imported = self._by_technique(sign for sign in self.imported_signs if sign.grade != "context")
+        return [*([_RANSOMWARE] if self.detector == "ransomware" else []), *self.own_signs, *imported]
+
+    def _by_technique(self, signs: Iterable[Sign]) -> list[Sign]:
+        on_unix = self.snapshot.who.image.startswith("/")
         return [
             msgspec.structs.replace(sign, techniques=(current_id(technique, on_unix),) if technique else ())
-            for sign in (*([_RANSOMWARE] if self.detector == "ransomware" else []), *ours, *self.imported_signs)
-            if sign.grade != "context"
+            for sign in signs
             for technique in sign.techniques or [""]
         ]
 

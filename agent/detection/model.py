@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from agent.detection.decision import Thresholds, scores_as_shown
-from agent.detection.terms import Array, Signs, SiteWeights, TermReader, WordKeys, flatten
+from agent.detection.terms import Array, SiteWeights, StrongSigns, TermReader, WordKeys, flatten
 from feature_spec.spec import EVIDENCE, load_spec
 
 MODEL_FORMAT = 2
@@ -177,7 +177,7 @@ class Model:
     def from_features(self, matrix: Array) -> FromFeatures:
         """The part of scoring that needs no words. Many processes share a vector, so callers may keep the result."""
         margins, novelty = self.margins(matrix)
-        signs = Signs(np.zeros(len(matrix), np.int64), np.zeros(len(matrix), bool), np.zeros(len(matrix), bool))
+        signs = StrongSigns(np.zeros(len(matrix), np.int64), np.zeros(len(matrix), bool), np.zeros(len(matrix), bool))
         if self.site:
             signs = self.term_reader.signs(matrix)
             from_terms = self.site.add_up(self.term_reader.feature_terms(matrix, signs), len(matrix))
@@ -189,7 +189,7 @@ class Model:
         margins, has_evidence = so_far.margins, so_far.has_evidence
         if site := self.site:
             reader, flat = self.term_reader, flatten(words)
-            signs = Signs(so_far.sign_keys, so_far.is_blatant, so_far.by_software)
+            signs = StrongSigns(so_far.sign_keys, so_far.is_blatant, so_far.by_software)
             from_words = site.add_up(reader.word_terms(flat, signs), len(words))
             margins = margins + from_words + site.add_up(reader.rarity_terms(flat, signs, site.familiar), len(words))
             has_evidence = has_evidence | self.are_evident(from_words)

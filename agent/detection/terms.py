@@ -110,7 +110,7 @@ def flatten(words: Sequence[WordKeys]) -> FlatWords:
     return FlatWords(*words_alone, is_cut, rows[is_of_sign], keys[is_of_sign], by_software)
 
 
-class Signs(NamedTuple):
+class StrongSigns(NamedTuple):
     """For each row: a key for its set of strong signs, or 0; whether one is blatant; whether software acted."""
 
     keys: Array
@@ -147,16 +147,16 @@ class TermReader:
         self._by_software = np.array([name == "act_by_installed" for name in features], bool)
         self._needs_command = spec.excused_by_command_only
 
-    def signs(self, matrix: Array) -> Signs:
+    def signs(self, matrix: Array) -> StrongSigns:
         """Each row's strong signs."""
         keys = (matrix[:, self._strong] > 0) @ self._keys[self._strong] % (1 << 32)
-        return Signs(keys, (matrix >= self._blatant_from).sum(axis=1) > 0, matrix @ self._by_software > 0)
+        return StrongSigns(keys, (matrix >= self._blatant_from).sum(axis=1) > 0, matrix @ self._by_software > 0)
 
-    def can_be_excused(self, signs: Signs, words: Sequence[WordKeys]) -> Array:
+    def can_be_excused(self, signs: StrongSigns, words: Sequence[WordKeys]) -> Array:
         """For each row: whether any weight could lower its margin."""
         return ~signs.blatant | np.array([len(one) > _JOB and one[_JOB] != _NO_JOB for one in words], bool)
 
-    def feature_terms(self, matrix: Array, signs: Signs) -> Terms:
+    def feature_terms(self, matrix: Array, signs: StrongSigns) -> Terms:
         """The terms that do not depend on words."""
         rows, columns = np.nonzero(matrix)
         values = _FEATURE_VALUE * np.log2(1 + np.abs(matrix[rows, columns])).clip(max=2)
@@ -168,7 +168,7 @@ class TermReader:
             (np.flatnonzero(signs.keys), HEAD_START, 1.0, UP),
         )
 
-    def word_terms(self, words: FlatWords, signs: Signs) -> Terms:
+    def word_terms(self, words: FlatWords, signs: StrongSigns) -> Terms:
         """Each word alone and, under strong signs, those signs alone and with each leading word."""
         rows, keys, places, can_be_shed, is_cut, sign_rows, sign_words, by_software = words
         # Strong imported signs share one feature, and so do the acts of one sign. Their words join the key of the
@@ -176,7 +176,7 @@ class TermReader:
         is_strong = sign_words >= _OF_STRONG_SIGN
         from_words = np.bincount(sign_rows[is_strong], sign_words[is_strong] - _OF_STRONG_SIGN, len(is_cut))
         sign_keys = (signs.keys + from_words.astype(np.int64)) % (1 << 32)
-        signs = Signs(sign_keys, signs.blatant, signs.by_software | by_software)
+        signs = StrongSigns(sign_keys, signs.blatant, signs.by_software | by_software)
         guarded, leads = signs.keys[rows] > 0, places < len(LEADING_KINDS)
         alone = ~(guarded & can_be_shed)
         # What was not read of a command may be the attack.
@@ -212,7 +212,7 @@ class TermReader:
             ),
         )
 
-    def rarity_terms(self, words: FlatWords, signs: Signs, familiar: Familiar, own: int = 0) -> Terms:
+    def rarity_terms(self, words: FlatWords, signs: StrongSigns, familiar: Familiar, own: int = 0) -> Terms:
         """How rare the program, its parent and its outline are, and how many words are new.
 
         `own` is taken off each count, for rows that are themselves in the sample.
@@ -231,7 +231,7 @@ class TermReader:
         )
 
 
-def _joined(signs: Signs, *parts: tuple[Array, Any, Any, Any]) -> Terms:
+def _joined(signs: StrongSigns, *parts: tuple[Array, Any, Any, Any]) -> Terms:
     """Each part is rows, keys, values and directions. A single number stands for all of its rows."""
     filled = ([one if isinstance(one, np.ndarray) else np.full(len(part[0]), one) for one in part] for part in parts)
     terms = Terms(*map(np.concatenate, zip(*filled, strict=True)))

@@ -10,7 +10,7 @@ from feature_spec import spec as spec_module
 from feature_spec.event import Event, Report, Sample
 from feature_spec.extractor import Extractor
 from feature_spec.extractors import EXTRACTORS
-from feature_spec.process import Act, Process
+from feature_spec.process import Process
 from feature_spec.spec import load_spec, spec_reading
 from feature_spec.table import ProcessTable
 from feature_spec.text.kept_text import keep_text
@@ -84,7 +84,7 @@ def test_it_explains_all_its_own_facts_and_no_others(subject):
         assert text not in ("", fact)
         assert "{" not in text
     assert subject.extractor.explain("no_such_fact", 1, "") is None
-    assert subject.spec.sign(Act("no_such_fact", "")) is None
+    assert subject.spec.sign_named("no_such_fact") is None
     assert not subject.extractor.is_evidence("no_such_fact", 99)
 
 

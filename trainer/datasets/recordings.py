@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from feature_spec.decoding.files import read_path
 from feature_spec.event import Event
 from feature_spec.observer import snapshot_of
-from feature_spec.process import Act, Process, Snapshot
+from feature_spec.process import Process, Snapshot
 from feature_spec.rules.kept_fields import fields_for
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import load_spec
@@ -146,7 +146,7 @@ class Collector:
             self._add_rows(rows, label, notes._replace(rules="unsure" if is_unsure else "on"))
 
     def _is_imported(self, fact: str) -> bool:
-        sign = self._spec.sign(Act(fact, ""))
+        sign = self._spec.sign_named(fact)
         return sign is not None and sign.level is not None
 
     def add_case(

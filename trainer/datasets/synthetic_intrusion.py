@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from feature_spec.extractors.rules.extractor import Rules
 from feature_spec.knowledge.indicators import TACTICS, all_indicators
-from feature_spec.process import Act
 from feature_spec.processes.actors import ACTOR, SAYS
 from feature_spec.sign import Level, imported_sign
 from feature_spec.spec import Spec
@@ -80,7 +79,7 @@ def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
 
 
 def _tells_the_actor(spec: Spec, fact: str) -> bool:
-    sign = spec.sign(Act(fact, ""))
+    sign = spec.sign_named(fact)
     return sign is None or sign.grade != "context"
 
 

@@ -213,7 +213,7 @@ def recording(database: Database) -> Iterator[Recorder]:
 
 
 def _replaces(case: Case, before: CaseRecord) -> bool:
-    """A finding keeps the evidence that raised it, but a dismissed case takes in any new behaviour or act."""
+    """A finding keeps the evidence that raised it, but a dismissed case takes in any new sign or act."""
     if _RANK[case.level] >= _RANK[before.level]:
         return True
     return before.status == "dismissed" and not did_no_more(scope_of(case.snapshot, case.detector), before.scope)

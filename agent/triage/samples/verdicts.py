@@ -129,7 +129,5 @@ def _program(case: Case) -> str:
 
 
 def _techniques(judged: list[Case]) -> list[str]:
-    """A case that did not alert names only the techniques of the signs that it showed, and none of a rule's."""
-    return techniques_of(
-        sign for case in judged for sign in case.signs if case.level == "alert" or (sign.fact and not sign.level)
-    )
+    """Of a case that did not alert, only what Vedette's own signs name: a doubt may rest on a noisy rule."""
+    return techniques_of(sign for case in judged for sign in (case.signs if case.level == "alert" else case.own_signs))

@@ -191,3 +191,18 @@ def test_a_release_counts_once_whole_and_an_old_one_never_again(tmp_path, monkey
     with pytest.raises(InputError, match="older"):
         fleet_rules.take_part(member, old[0])
     assert in_force() == ["new"]
+
+
+def test_a_later_case_cites_the_rule_of_its_own_act():
+    source = {"product": "windows", "category": "dns_query"}
+    rules = rules_of(*(sigma({"QueryName": name}, name, "low", source, always_alert=True) for name in ("one", "two")))
+    story = Story()
+    process = story.start(TOOL)
+    story.act(process, "dns_query", "one")
+    bench = Bench(rules=rules).feed(story)
+    bench.answer(bench.finding_ids[0], "benign")
+    story.events = []
+    story.act(process, "dns_query", "two")
+    (later,) = bench.feed(story).findings
+    assert [(one["title"], one["seen"]) for one in later["unmapped"]["rules"]] == [("Title of two", "two")]
+    assert later["message"] == "tool.exe matched the rule “Title of two” by Ann Author, which always alerts"
