@@ -2,6 +2,7 @@
 
 import sys
 import time
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -95,12 +96,15 @@ def alerts(
     wanted, database = filter_option(closed, *given), open_state(state)
     if follow:
         return _follow(database, wanted, as_json)
-    findings = list(current_findings(database, wanted))
+    # There may be very many, so each is printed as it is read.
+    rest = current_findings(database, wanted)
+    first = list(islice(rest, 1))
+    findings = chain(first, rest)
     if as_csv:
-        write_csv([_CSV_COLUMNS.split(), *map(_csv_row, findings)], sys.stdout)
+        write_csv(chain([_CSV_COLUMNS.split()], map(_csv_row, findings)), sys.stdout)
     else:
         (print_json if as_json else print_findings)(findings)
-    if not findings:
+    if not first:
         tell("No finding matches." if any(given) else "There are no findings.")
     return None
 
@@ -139,7 +143,7 @@ def _subscribe(url: str, config: Path | None, as_json: bool) -> None:
             _print_one(orjson.loads(message.payload), as_json)
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
             tell(f"{message.topic}: not a finding")
-        message.connection.acknowledge(message)
+        message.connection.acknowledge([message])
 
     async def listen() -> None:
         was_connected = False

@@ -74,7 +74,7 @@ class BrokerSide:
         """Build what is remembered of messages from the database."""
         self._redeliveries = Redeliveries(self._database)
         self._messages = EventMessages(self._database, self._broker.shard)
-        self._taken = 0
+        self._taken, self._gathered, self._has_new_labels = 0, Batch(), False
 
     @property
     def has_work(self) -> bool:
@@ -85,8 +85,6 @@ class BrokerSide:
         """Messages stay in the inbox until `committed`, so a failed transaction loses none."""
         inbox = self.link.inbox
         self._taken = 0
-        # Single events are gathered, since the pipeline is cheaper by the batch.
-        gathered = Batch()
         while self._taken < len(inbox) and time.monotonic() < deadline and not self.heard_from_fleet:
             message = inbox[self._taken]
             self._taken += 1
@@ -99,22 +97,38 @@ class BrokerSide:
             elif message.topic.startswith(EVENTS_TOPIC[:-1]):
                 engine.counters["mqtt.messages"] += 1
                 for batch in self._messages.read(message, engine.pipeline.table.kept_fields):
-                    gathered.events += batch.events
-                    if batch.reports or batch.skipped or batch.rejected or batch.bad_bytes:
-                        batch.events = []
-                        engine.take(message.topic, batch)
-                    if len(gathered.events) > _GATHERED_EVENTS:
-                        engine.take(_GATHERED_SOURCE, gathered)
-                        gathered = Batch()
+                    self._gather(engine, message.topic, batch)
             else:
-                engine.take(_GATHERED_SOURCE, gathered)
-                gathered = Batch()
+                self._judge_gathered(engine)
                 self._from_fleet(engine, message)
-        engine.take(_GATHERED_SOURCE, gathered)
+        self._judge_gathered(engine)
+        self._take_up_labels(engine)
         for topic, batch in self._messages.close_overdue():
             engine.take(topic, batch)
         self._redeliveries.save()
         self._messages.save()
+
+    def _gather(self, engine: Engine, topic: str, batch: Batch) -> None:
+        """The pipeline is cheaper by the batch. Only a report or a rejection must go under its own topic."""
+        self._take_up_labels(engine)
+        self._gathered.events += batch.events
+        if batch.reports or batch.rejected:
+            batch.events = []
+            engine.take(topic, batch)
+        elif batch.skipped or batch.bad_bytes:
+            self._gathered.add_counts(batch)
+        if len(self._gathered.events) > _GATHERED_EVENTS:
+            self._judge_gathered(engine)
+
+    def _judge_gathered(self, engine: Engine) -> None:
+        gathered, self._gathered = self._gathered, Batch()
+        engine.take(_GATHERED_SOURCE, gathered)
+
+    def _take_up_labels(self, engine: Engine) -> None:
+        """Once for a run of labels from the fleet, since it reads all that are stored."""
+        if self._has_new_labels:
+            engine.take_up_labels()
+            self._has_new_labels = False
 
     def _from_fleet(self, engine: Engine, message: Message) -> None:
         if self.role is None or not message.topic.startswith(tuple(topic[:-1] for topic in self.role.topics)):
@@ -125,8 +139,7 @@ class BrokerSide:
         try:
             self.role.receive(engine, message.topic, message.payload)
             self.heard_from_fleet = message.topic.startswith("vedette/models/")
-            if message.topic.startswith("vedette/labels/"):
-                engine.take_up_labels()
+            self._has_new_labels |= message.topic.startswith("vedette/labels/")
         except InputError as error:
             engine.take(message.topic, rejection("fleet_message", f"refused: {error}"))
 

@@ -1,7 +1,8 @@
 """The one place that knows aiomqtt.
 
 aiomqtt 2 acknowledges a message before we have seen it, and calls a refused publish a success. Both are put right
-here through its paho client, which is why pyproject.toml holds the two packages to tested versions.
+here through its paho client, which is why pyproject.toml holds the two packages to tested versions. So is the cost of
+small messages, for each of which paho would make five system calls.
 """
 
 import asyncio
@@ -9,7 +10,7 @@ import logging
 import os
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +28,9 @@ RECEIVE_MAXIMUM = 16_384
 SESSION_SECONDS = 30 * 86400
 PASSWORD_CREDENTIAL = "mqtt-password"
 TOO_LARGE = "Packet too large"
+_PIECE_BYTES = 64 << 10
+# An acknowledgement's type and length. The packet id follows.
+_PUBACK = b"\x40\x02"
 
 _quiet = logging.getLogger("vedette.aiomqtt")
 _quiet.disabled = True
@@ -66,6 +70,31 @@ def client_options(broker: Broker) -> dict[str, Any]:
     return options
 
 
+class _ReadAhead:
+    """Has a paho client read its socket in large pieces, and handle all the packets in a piece at once."""
+
+    def __init__(self, paho: Any) -> None:
+        self._receive, self._read_packet = paho._sock_recv, paho.loop_read
+        paho._sock_recv, paho.loop_read = self._take, self._read_packets
+        self._piece: bytes | None = None
+        self._place = 0
+
+    def _read_packets(self) -> int:
+        """The socket is read only once, so that a flood leaves time for acknowledgements and pings."""
+        self._piece, self._place = None, 0
+        while not (failure := self._read_packet()) and self._piece and self._place < len(self._piece):
+            pass
+        return failure
+
+    def _take(self, count: int) -> bytes:
+        if self._piece is None:
+            self._piece = self._receive(_PIECE_BYTES)
+        elif self._place >= len(self._piece):
+            raise BlockingIOError
+        self._place += count
+        return self._piece[self._place - count : self._place]
+
+
 class Connection:
     """One connection, on which we acknowledge messages ourselves and hear of refused publishes."""
 
@@ -76,6 +105,7 @@ class Connection:
         self._replies: dict[int, asyncio.Future[str]] = {}
         self._largest_packet = 1 << 28
         self._paho.manual_ack_set(True)
+        _ReadAhead(self._paho)
         connected = self._paho.on_connect
 
         def on_connect(paho: Any, data: Any, flags: Any, reason: Any, properties: Any) -> None:
@@ -138,9 +168,10 @@ class Connection:
             self._replies[self._paho.publish(topic, payload, 1, retain, properties).mid] = reply
         return reply
 
-    def acknowledge(self, message: Message) -> None:
-        """Tell the broker that it need not send the message again."""
-        self._paho.ack(message.packet_id, message.qos)
+    def acknowledge(self, messages: Iterable[Message]) -> None:
+        """Tell the broker, in one write, that it need not send these again. We subscribe with a QoS of 1 at most."""
+        if packets := b"".join(_PUBACK + message.packet_id.to_bytes(2) for message in messages if message.qos):
+            self._paho._packet_queue(_PUBACK[0], packets, mid=0, qos=1)
 
     async def unless_lost(self, awaited: "asyncio.Future[Any]") -> Any:
         """The awaited result, or BrokerError if the connection ends first."""

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from agent.mqtt.connection import BrokerError, Connection, Message, connect
@@ -123,8 +124,8 @@ class Link:
 
         def acknowledge() -> None:
             # On a connection that has since ended this does nothing, and the broker sends the message again.
-            for message in messages:
-                message.connection.acknowledge(message)
+            for connection, its_own in groupby(messages, lambda message: message.connection):
+                connection.acknowledge(its_own)
 
         self._loop.call_soon_threadsafe(acknowledge)
 

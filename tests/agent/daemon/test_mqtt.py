@@ -197,3 +197,17 @@ def test_tls_is_verified_with_a_client_certificate_and_a_password(broker, new_ag
         )
     )
     assert ("connected to the broker" in agent.log) == (fault is None)
+
+
+def test_a_burst_of_small_and_large_messages_is_counted_and_acknowledged_whole(broker, new_agent):
+    agent, client = new_agent(broker=broker.start().url).start(), broker.client()
+    agent.stop()
+    small, large = Story("a").chatter(599).lines().splitlines(), Story("a").wait(60).chatter(999).lines()
+    unused = json.dumps({"EventID": 16, "Channel": "Microsoft-Windows-Sysmon/Operational", "Hostname": "a"})
+    client.publish("vedette/events/a", *small[:300], large, *[unused] * 50, *small[300:])
+    agent.start().wait_for_events(1600)
+    agent.stop()
+    agent.start()
+    client.publish("vedette/events/a", Story("a").wait(120).chatter(0).lines())
+    agent.wait_for_events(1601)
+    assert (agent.status["skipped"], agent.status["counters"].get("mqtt.redelivered", 0)) == (50, 0)
