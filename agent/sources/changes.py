@@ -25,7 +25,8 @@ class Change:
     """A version of a file that has not been read to its end. The times are monotonic."""
 
     signature: str
-    size: int
+    # As far as the last look showed.
+    unread_bytes: int
     since: float
     noticed: float
     # Since when, through all its versions, the zeros in it have not been looked past.
@@ -48,10 +49,6 @@ class Changes:
         self._due: dict[bytes, float] = {}
         self._behind: dict[bytes, set[bytes]] = {}
 
-    def unread_bytes(self, path: bytes) -> int:
-        """As far as the last look showed."""
-        return max(0, self.unread[path].size - size_in(self.finished.get(path, _GONE)))
-
     def notice(self, path: bytes, status: os.stat_result | None) -> None:
         """Take note of how a file is now, or that it is not there."""
         if status and stat.S_ISDIR(status.st_mode):
@@ -68,7 +65,8 @@ class Changes:
         now = time.monotonic()
         age = max(0.0, time.time() - status.st_ctime) if status and former is None else 0.0
         waiting_since, is_first = former.waiting_since if former else now, not (former or path in self.finished)
-        self.unread[path] = Change(signature, status.st_size if status else 0, now - age, now, waiting_since, is_first)
+        unread_bytes = max(0, status.st_size - size_in(self.finished.get(path, _GONE))) if status else 0
+        self.unread[path] = Change(signature, unread_bytes, now - age, now, waiting_since, is_first)
         if former is None:
             self.parts.note_change(path)
         if path not in self.taken and (former is None or self._due.pop(path, None) is not None):
@@ -85,9 +83,9 @@ class Changes:
         if path in self._visits.kept_open:
             self.turns.add_live(path)
         elif is_old:
-            self.turns.add_old(path, self.unread_bytes(path))
+            self.turns.add_old(path, self.unread[path].unread_bytes)
         else:
-            self.turns.add_fresh(path, self.unread_bytes(path), self.unread[path].since)
+            self.turns.add_fresh(path, self.unread[path].unread_bytes, self.unread[path].since)
 
     def take(self, path: bytes) -> None:
         """The file is being read, or is about to be. It waits for nothing else until it is handed back."""

@@ -55,7 +55,7 @@ class DirectorySource:
     @property
     def lag_bytes(self) -> int:
         """The size of what waits to be read, as far as the last look showed."""
-        return sum(map(self._changes.unread_bytes, self._changes.unread))
+        return sum(change.unread_bytes for change in self._changes.unread.values())
 
     def look(self) -> bool:
         """Notice changes, without touching the database. True if there is work for `read`."""

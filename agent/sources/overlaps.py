@@ -83,8 +83,11 @@ class Overlaps:
     def _meet_at(self, event: Event, input_id: int, other_ids: set[int]) -> bool:
         """Whether this input, or each of the others, had given nothing from before an event."""
         span = (event.host, event.time - _PERIOD_SECONDS, event.time, event.time + _PERIOD_SECONDS)
-        began_earlier = {one for one in (input_id, *other_ids) if event_digests.has_any(self._database, one, *span)}
-        return input_id not in began_earlier or began_earlier == {input_id}
+
+        def began_earlier(one: int) -> bool:
+            return event_digests.has_any(self._database, one, *span)
+
+        return not (began_earlier(input_id) and any(map(began_earlier, other_ids)))
 
 
 def _by_host(events: list[Event]) -> dict[str, list[Event]]:

@@ -5,7 +5,6 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, NamedTuple
 
 from agent.sources.crash_guard import DEATHS_TO_SET_ASIDE, CrashGuard, FileVersion, version_of
@@ -46,8 +45,8 @@ class Visits:
     @contextmanager
     def open(self, path: bytes) -> Iterator[Opened | None]:
         """None for what is not a regular file, or is reached through a link."""
-        folder = Path(os.fsdecode(path)).parent
-        if not stat.S_ISREG(os.lstat(path).st_mode) or folder.resolve() != folder:
+        folder = os.path.dirname(path)  # noqa: PTH120
+        if not stat.S_ISREG(os.lstat(path).st_mode) or os.path.realpath(folder) != folder:
             yield None
             return
         with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:

@@ -140,8 +140,9 @@ def count_not_undone(database: Database) -> int:
 
 def kinds_answered_since(database: Database, since: float) -> list[str]:
     """The kind of each question of the queue that was answered since then, unless the answer was taken back."""
+    # `+` has it search by time, instead of reading every label in the order of the answers.
     query = (
-        "SELECT max(question_kind) FROM labels WHERE time >= ? AND question_kind != '' AND NOT undone GROUP BY answer"
+        "SELECT max(question_kind) FROM labels WHERE time >= ? AND question_kind != '' AND NOT undone GROUP BY +answer"
     )
     return database.column(query, since)
 

@@ -20,6 +20,9 @@ UPDATE incidents SET resolved_in = coalesce((
 ), '') WHERE resolved_by != '';
 CREATE INDEX incidents_by_answer ON incidents (resolved_in) WHERE resolved_in != '';
 
+CREATE INDEX event_digests_by_input ON event_digests (input_id, host, last, first);
+CREATE INDEX labels_by_time ON labels (time);
+CREATE INDEX labels_unsent ON labels (time) WHERE NOT sent_to_fleet;
 CREATE INDEX labels_malicious ON labels (scope, in_force, verdict) WHERE in_force AND verdict = 'malicious';
 
 -- A scope now names each act. A label from the fleet has no case to take them from, so until the central Vedette sends

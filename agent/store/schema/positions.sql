@@ -14,3 +14,4 @@ CREATE TABLE event_digests (
     digests BLOB NOT NULL
 );
 CREATE INDEX event_digests_by_time ON event_digests (host, last, first, input_id);
+CREATE INDEX event_digests_by_input ON event_digests (input_id, host, last, first);

@@ -60,6 +60,8 @@ CREATE INDEX labels_by_case ON labels (case_id, time);
 CREATE INDEX labels_by_repeat_key ON labels (repeat_key, time);
 CREATE INDEX labels_by_answer ON labels (answer);
 CREATE INDEX labels_by_task ON labels (task, time) WHERE task != '';
+CREATE INDEX labels_by_time ON labels (time);
+CREATE INDEX labels_unsent ON labels (time) WHERE NOT sent_to_fleet;
 CREATE INDEX labels_malicious ON labels (scope, in_force, verdict) WHERE in_force AND verdict = 'malicious';
 CREATE TABLE suppressions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, image TEXT NOT NULL, parent TEXT NOT NULL,

@@ -90,3 +90,18 @@ def test_replay_of_overlapping_exports_gives_the_findings_of_one(tmp_path, way):
     assert (len(found), found) == (2, findings(tmp_path / "whole")[0])
     assert f"{len(EVENTS)} events from" in done.stderr
     assert "duplicate_event 9" in done.stderr
+
+
+def test_the_work_for_a_small_file_does_not_grow_with_the_files_before_it():
+    database, steps = Database(None), []
+    overlaps, same_key = Overlaps(database), replace(EVENTS[1], kind="registry_set")
+    database._connection.set_progress_handler(lambda: steps.append(1), 1)
+
+    def work_for(number):
+        """Each file shares its first instant with the one before it, as the parts of a busy log do."""
+        steps.clear()
+        overlaps.drop_repeats(number, Batch([replace(same_key, time=same_key.time + number + n) for n in (0, 1)]))
+        return len(steps)
+
+    work = [work_for(number) for number in range(1, 300)]
+    assert work[-1] <= 2 * work[5]
