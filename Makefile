@@ -5,10 +5,13 @@ SOURCE := feature_spec agent trainer
 PYTEST := $(VENV)/bin/pytest --numprocesses 2 --dist worksteal
 LOAD ?= 2
 
-.PHONY: demo test test-under-load lint systemd-test auditd-test system-packages
+.PHONY: demo quick test test-under-load lint systemd-test auditd-test system-packages
 
 demo: $(VENV)/.agent
 	$(VENV)/bin/vedette demo
+
+quick: $(VENV)/.everything
+	$(PYTEST) -m "not slow"
 
 test: $(VENV)/.everything system-packages
 	$(PYTEST)
