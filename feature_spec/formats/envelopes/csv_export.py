@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
+from itertools import repeat
 from typing import ClassVar
 
 from feature_spec.formats import syslog
@@ -185,8 +185,13 @@ def _row_at(
     lines: list[bytes], index: int, separator: str, most: int = _MAX_LINES_IN_ROW
 ) -> tuple[list[str] | None, int]:
     """A row's cells, or None if it is not valid, and how many lines were looked at."""
-    following = (lines[at].decode(errors="replace") for at in range(index, len(lines)))
-    reader = csv.reader(islice(following, most), delimiter=separator, strict=True, skipinitialspace=True)
+    following = map(lines.__getitem__, range(index, min(len(lines), index + most)))
+    reader = csv.reader(
+        map(bytes.decode, following, repeat("utf-8"), repeat("replace")),
+        delimiter=separator,
+        strict=True,
+        skipinitialspace=True,
+    )
     try:
         return next(reader, []), reader.line_num
     except csv.Error:

@@ -29,6 +29,7 @@ _MAX_ENVELOPES = 6
 _XML_EVENT = re.compile(r"<Event[\s>]")
 # Wazuh's records of its own doings have no line of a log.
 _WAZUH_KEYS = frozenset({"manager", "decoder"})
+_WAZUH_LINE, _AUDIT_LINE = "full_log", ("type=", "node=")
 
 
 def is_report(record: object) -> bool:
@@ -52,9 +53,11 @@ class Records:
         except BadRecord as error:
             out.reject(error.reason, f"record {number}: {error}" if number else str(error), line)
             return
-        out.place(known, line, number)
-        for place, one in enumerate(inner or (), 1):
-            self.read(one, line, out, place if inner and len(inner) > 1 else number, depth + 1)
+        if inner:
+            for place, one in enumerate(inner, 1):
+                self.read(one, line, out, place if len(inner) > 1 else number, depth + 1)
+        elif len(out.events) > known:
+            out.place(known, line, number)
 
     def close(self, out: Batch) -> None:
         """Give out the audit events whose last records never came."""
@@ -64,6 +67,8 @@ class Records:
         """Returns the records inside, if it is an envelope."""
         if not isinstance(record, dict):
             raise BadRecord("unknown_record", "a JSON value that is not an object")
+        if journald.KEY in record:
+            return self._read_journal(record, out)
         if "kind" in record or "Kind" in record or "KIND" in record:
             out.events.append(own_records.read_event(record, out))
         elif REPORT_KEY in record:
@@ -81,6 +86,13 @@ class Records:
             return self._read_sensor(record, out)
         return None
 
+    def _read_journal(self, entry: dict[str, Any], out: Batch) -> list[Any] | None:
+        message = journald.message_in(entry) or wrappers.line_in(entry)
+        if entry.get(journald.AUDIT_KEY):
+            journald.read_audit(entry, message, wrappers.host_in(entry), self._audit, out)
+            return None
+        return self._read_line(journald.line_of(entry, message), entry, out)
+
     def _read_sensor(self, record: dict[str, Any], out: Batch) -> list[Any] | None:
         for key, unpack in SHIPPERS.items():
             if key in record and (shipped := unpack(record)):
@@ -90,8 +102,8 @@ class Records:
             tetragon.read(record, out)
         elif auditbeat_system.recognises(record):
             auditbeat_system.read(record, out)
-        elif journald.KEY in record:
-            return self._read_line(journald.line_of(record, wrappers.line_in(record)), record, out)
+        elif isinstance(line := record.get(_WAZUH_LINE), str) and line.startswith(_AUDIT_LINE):
+            return self._read_line(text_of(line), record, out)
         elif defender.recognises(tuple(record)):
             defender.read(record, out)
         else:

@@ -45,7 +45,8 @@ PARTS: dict[str, Parts] = {path[0]: _parts(path[1:]) for path in _LISTS if path 
 def records_in(envelope: dict[str, Any]) -> list[Any] | None:
     """The records inside, or None if this is no envelope."""
     for path in _LISTS:
-        if isinstance(found := dig(envelope, *path), list) and all(isinstance(one, dict) for one in found[:1]):
+        found = dig(envelope, *path) if path[0] in envelope else None
+        if isinstance(found, list) and all(isinstance(one, dict) for one in found[:1]):
             return found
     for key, beside in _SINGLE:
         if isinstance(inner := envelope.get(key), dict) and beside in envelope:
@@ -65,6 +66,9 @@ def nested(record: dict[str, Any]) -> dict[str, Any]:
     """A record whose keys are dotted paths, as its sensor wrote it. Of `a` and `a.keyword`, `a` is kept."""
     root: dict[str, Any] = {}
     for key in sorted(record, key=len):
+        if "." not in key:
+            root.setdefault(key, record[key])
+            continue
         *path, last = key.removesuffix(".keyword").split(".", 8)
         node: Any = root
         for step in path:
@@ -77,15 +81,14 @@ def nested(record: dict[str, Any]) -> dict[str, Any]:
 def line_in(record: dict[str, Any]) -> str:
     """The line of a log that a shipper has wrapped, if any."""
     for path in _LINES:
-        line = dig(record, *path)
-        # journald gives text that is not valid UTF-8 as a list of bytes.
-        if isinstance(line, list) and all(type(byte) is int and 0 <= byte < 256 for byte in line):
-            line = bytes(line).decode(errors="replace")
-        if isinstance(line, str) and line:
+        if path[0] in record and isinstance(line := dig(record, *path), str) and line:
             return text_of(line)
     return ""
 
 
 def host_in(record: dict[str, Any]) -> str:
     """The host that the shipper names."""
-    return next(filter(None, (text_of(dig(record, *path)) for path in _HOSTS)), "")
+    for path in _HOSTS:
+        if path[0] in record and (host := text_of(dig(record, *path))):
+            return host
+    return ""

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from feature_spec.event import CUT
 from feature_spec.formats.linux.audit_shippers import ShippedEvent
 from feature_spec.formats.linux.auditd_calls import AuditEvent, is_complete, to_event
+from feature_spec.formats.linux.auditd_fields import ARGUMENT, Given, fields_in
 from feature_spec.formats.linux.auditd_programs import common_name
-from feature_spec.formats.linux.auditd_records import ARGUMENT, MAX_RECORDS_IN_EVENT, events_for, kept_of
+from feature_spec.formats.linux.auditd_records import MAX_RECORDS_IN_EVENT, events_for, kept_of
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.bounds import bound_command, bound_field
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
@@ -28,10 +29,15 @@ _FULL_TITLE_BYTES = 127
 _MAX_ARGUMENT_CHARACTERS = 2 * MAX_COMMAND_CHARACTERS
 
 _ANY_RECORD = re.compile(rb"\btype=\S{1,64} (?:msg=)?audit\(\d")
-_RECORD = re.compile(r"(?:\bnode=(\S{1,255}) )?\btype=(\S{1,64}) (?:msg=)?audit\((\d{1,11}\.\d{1,9}):(\d{1,20})\):?")
-_FIELD = re.compile(r'(?<!\S)([\w\[\]-]+)=("[^"]*"|\S*)')
+# Each way to begin has a letter first, and only then looks behind it. That makes a search several times as fast.
+_RECORD = re.compile(
+    r"(?:node=(?<!\wnode=)(\S{1,255}) type=|type=(?<!\wtype=))"
+    r"(\S{1,64}) (?:msg=)?audit\((\d{1,11}\.\d{1,9}):(\d{1,20})\):?"
+)
 _CALL_FIELDS = ("arch", "syscall", "success", "exit", "a0", "a1", "a2", "items", "pid", "ppid", "uid", "tty")
-_USER_NAME = re.compile(r'(?<!\S)UID="([^"(]{1,256})"')
+_ITEMS = {str(item): item for item in range(_MAX_PATHS)}
+_DELETED = re.compile(r"(;\w+)? \(deleted\)$")
+_LONGEST_USER, _LONGEST_PATH = 256, 4 * MAX_FIELD_CHARACTERS
 _PARTS_OF_A_CALL = frozenset({"SYSCALL", "EXECVE", "CWD", "PATH", "SOCKADDR", "OPENAT2", "PROCTITLE", "EOE"})
 # The kernel's log and go-audit give types as numbers.
 _TYPES = {"1300": "SYSCALL", "1302": "PATH", "1306": "SOCKADDR", "1307": "CWD", "1309": "EXECVE", "1320": "EOE"}
@@ -93,23 +99,26 @@ class AuditRecords:
                     raise BadRecord("too_large", LINE_TOO_LONG)
                 if record is None:
                     raise _unreadable(line)
-                self._read_record(record, line[record.end() :], unread.line, out)
+                node, record_type, stamp, serial = record.groups("")
+                self.read_record(node, record_type, stamp, serial, line[record.end() :], unread.line, out)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line)
 
     def read_text(self, text: str, host: str, out: Batch) -> None:
         """Read the records in a line that a shipper has wrapped. Wazuh joins those of one event."""
-        records = list(_RECORD.finditer(text))
-        if not records:
+        # The text before the first record, and then of each record the four parts of its header, and its fields.
+        pieces = _RECORD.split(text)
+        if len(pieces) == 1:
             raise _unreadable(text)
-        for record, end in zip(records, [*(one.start() for one in records[1:]), None], strict=True):
-            self._read_record(record, text[record.end() : end], 0, out, host)
+        for start in range(1, len(pieces), 5):
+            node, record_type, stamp, serial, fields = pieces[start : start + 5]
+            self.read_record(node or host, record_type, stamp, serial, fields, 0, out)
 
     def read_shipped(self, shipped: ShippedEvent, out: Batch) -> None:
         """Read an event whose records a shipper has gathered."""
         audit, known = AuditEvent(shipped.node, shipped.time), len(out.events)
-        for given_type, text in shipped.records:
-            self._add_record(audit, _TYPES.get(given_type, given_type), text, out.keep)
+        for given_type, given in shipped.records:
+            _add(audit, _TYPES.get(given_type, given_type), given, out.keep)
         if audit.call:
             _give_out(audit, f"at {shipped.time}", out)
         elif audit.for_rules:
@@ -126,38 +135,27 @@ class AuditRecords:
         while self._open:
             self._release(next(iter(self._open)), out)
 
-    def _read_record(self, record: re.Match[str], text: str, number: int, out: Batch, host: str = "") -> None:
-        node, record_type, stamp, serial = record.groups("")
-        node, record_type = node or host, _TYPES.get(record_type, record_type)
-        key = f"{node} {stamp}:{serial}"
+    def read_record(
+        self, node: str, record_type: str, stamp: str, serial: str, text: str, line: int, out: Batch
+    ) -> None:
+        """Read one record, given its header's parts and the text of its fields."""
+        record_type, key = _TYPES.get(record_type, record_type), f"{node} {stamp}:{serial}"
+        event = self._open.get(key)
         if record_type not in _PARTS_OF_A_CALL:
-            if kept := out.keep and kept_of(out.keep, record_type, text, _decode):
-                alone = AuditEvent(node, parse_time(float(stamp)), number)
-                out.events += events_for(self._open.get(key) or alone, [kept])
+            if kept := out.keep and kept_of(out.keep, record_type, text):
+                out.events += events_for(event or AuditEvent(node, parse_time(float(stamp)), line), [kept])
             else:
                 out.skipped["auditd_not_a_system_call"] += 1
             return
-        event = self._open.get(key)
         if event is None:
             if record_type == "EOE":
                 return
-            event = self._open[key] = AuditEvent(node, parse_time(float(stamp)), number)
-        self._add_record(event, record_type, text, out.keep)
-        if is_complete(event):
+            event = self._open[key] = AuditEvent(node, parse_time(float(stamp)), line)
+        _add(event, record_type, text, out.keep)
+        if event.closed and is_complete(event):
             self._release(key, out)
         elif len(self._open) > MAX_OPEN_EVENTS:
             self._release(next(iter(self._open)), out)
-
-    def _add_record(self, event: AuditEvent, record_type: str, text: str, keep: KeptFields | None) -> None:
-        # An enriched record repeats its fields, interpreted, after a group separator.
-        raw, _, interpreted = text.partition("\x1d")
-        if record_type in _PARTS_OF_A_CALL:
-            _add(event, record_type, dict(_FIELD.findall(raw)))
-        if record_type == "SYSCALL" and (user := _USER_NAME.search(interpreted)):
-            event.call["user"] = user[1]
-        kept = keep and kept_of(keep, record_type, text, _decode)
-        if kept and len(event.for_rules) < MAX_RECORDS_IN_EVENT:
-            event.for_rules.append(kept)
 
     def _release(self, key: str, out: Batch) -> None:
         _give_out(self._open.pop(key), key.strip(), out)
@@ -183,25 +181,32 @@ def _unreadable(line: str) -> BadRecord:
     return BadRecord("broken_record", "not a whole audit record")
 
 
-def _add(event: AuditEvent, record_type: str, fields: dict[str, str]) -> None:
-    if record_type == "SYSCALL":
-        event.call = {name: fields[name][:32] for name in _CALL_FIELDS if name in fields}
-        event.call["exe"] = re.sub(r"(;\w+)? \(deleted\)$", "", _path(fields.get("exe") or fields.get("comm", "")))
+def _add(event: AuditEvent, record_type: str, given: Given, keep: KeptFields | None) -> None:
+    if keep and len(event.for_rules) < MAX_RECORDS_IN_EVENT and (kept := kept_of(keep, record_type, given)):
+        event.for_rules.append(kept)
+    if record_type not in _PARTS_OF_A_CALL:
+        return
+    fields = fields_in(record_type, given) if isinstance(given, str) else given
+    if record_type == "PATH":
+        if (item := _ITEMS.get(fields.get("item", ""))) is not None:
+            role, name = fields.get("nametype") or fields.get("objtype", ""), fields.get("name", "")
+            event.paths[item] = (role[:16], bound_field(name, _LONGEST_PATH), fields.get("inode", "")[:24])
+    elif record_type == "SYSCALL":
+        event.call = call = {name: fields[name][:32] for name in _CALL_FIELDS if name in fields}
+        program = bound_field(fields["exe"] if "exe" in fields else fields.get("comm", ""), _LONGEST_PATH)
+        call["exe"] = _DELETED.sub("", program) if " (deleted)" in program else program
+        # auditd writes `unknown(1003)` for an id that has no name.
+        if (user := fields.get("UID")) and "(" not in user and len(user) <= _LONGEST_USER:
+            call["user"] = user
+    elif record_type == "CWD":
+        event.directory = bound_field(fields.get("cwd", ""), _LONGEST_PATH)
     elif record_type == "EXECVE":
         command = event.arguments or ""
-        for name, value in fields.items():
+        for name, word in fields.items():
             if (argument := ARGUMENT.fullmatch(name)) and len(command) < _MAX_ARGUMENT_CHARACTERS:
-                word = _decode(value)
                 continues = argument[1] not in (None, "[0]")
                 command += word if continues else f' "{word}"' if " " in word and not argument[1] else f" {word}"
         event.arguments = bound_command(command, _MAX_ARGUMENT_CHARACTERS)
-    elif record_type == "CWD":
-        event.directory = _path(fields.get("cwd", ""))
-    elif record_type == "PATH":
-        item = fields.get("item", "")
-        if item.isascii() and item.isdigit() and len(item) < 3 and int(item) < _MAX_PATHS:
-            role = fields.get("nametype") or fields.get("objtype", "")
-            event.paths[int(item)] = (role[:16], _path(fields.get("name", "")), fields.get("inode", "")[:24])
     elif record_type == "SOCKADDR":
         event.address = fields.get("saddr", "")[:64]
     elif record_type == "OPENAT2":
@@ -209,7 +214,7 @@ def _add(event: AuditEvent, record_type: str, fields: dict[str, str]) -> None:
         event.open_flags = int(flags, 8) if re.fullmatch("[0-7]{1,12}", flags) else 0
     else:
         event.closed = True
-        event.title = event.title or bound_command(_title(_decode(fields.get("proctitle", ""))))
+        event.title = event.title or bound_command(_title(fields.get("proctitle", "")))
 
 
 def _title(logged: str) -> str:
@@ -221,17 +226,3 @@ def _title(logged: str) -> str:
     # A title of one piece is a server's own, such as "nginx: worker process".
     title = " ".join(f'"{word}"' if " " in word else word for word in (*words, last)) if words else last
     return f"{title.rstrip()} {CUT}" if is_cut else title
-
-
-def _decode(value: str) -> str:
-    """Audit quotes plain text, and writes anything with a space or an odd byte in hex."""
-    if value.startswith('"'):
-        return value.strip('"')
-    try:
-        return bytes.fromhex(value).decode(errors="replace")
-    except ValueError:
-        return "" if value == "(null)" else value
-
-
-def _path(value: str) -> str:
-    return bound_field(_decode(value), 4 * MAX_FIELD_CHARACTERS)

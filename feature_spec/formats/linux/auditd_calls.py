@@ -89,8 +89,9 @@ def is_complete(audit: AuditEvent) -> bool:
     name = _name(audit)
     if name.startswith("execve") and audit.call.get("success") == "yes" and audit.arguments is None:
         return False
-    relative = any(path and not path.startswith("/") for _, path, _ in audit.paths.values())
-    return not (relative and not audit.directory) and (name != "connect" or audit.address is not None)
+    if not audit.directory and any(path and not path.startswith("/") for _, path, _ in audit.paths.values()):
+        return False
+    return name != "connect" or audit.address is not None
 
 
 def to_event(audit: AuditEvent) -> Event | str:
@@ -167,23 +168,19 @@ def _as_fork(event: Event, name: str, call: dict[str, str]) -> None:
 
 
 def _as_file_event(event: Event, name: str, audit: AuditEvent) -> None:
-    items = [audit.paths[index] for index in sorted(audit.paths)]
-    folders = [inode for role, _, inode in items if role == "PARENT"] or [""]
-    files = [(role, path) for role, path, _ in items if role != "PARENT" and path]
+    folders, files = [], []
+    for _, (role, path, inode) in sorted(audit.paths.items()):
+        if role == "PARENT":
+            folders.append(inode)
+        elif path:
+            files.append((role, path))
     if not files:
         return
-
-    def resolve(path: str, descriptor: str, folder: str) -> str:
-        if name in _TAKES_A_DIRECTORY and not audit.call.get(descriptor, _AT_FDCWD).endswith(_AT_FDCWD):
-            # The log does not say where an open directory is; its inode still tells folders apart.
-            return posixpath.normpath(posixpath.join(f"<inode {folder}>", path))
-        return posixpath.normpath(posixpath.join(audit.directory, path))
-
-    role, path = files[0]
-    event.target = resolve(path, "a0", folders[0])
+    (role, path), folders = files[0], folders or [""]
+    event.target = _resolved(path, audit, name, "a0", folders[0])
     if name.startswith("rename"):
         event.kind = "file_rename"
-        event.detail = resolve(files[-1][1], "a2", folders[-1]) if len(files) > 1 else ""
+        event.detail = _resolved(files[-1][1], audit, name, "a2", folders[-1]) if len(files) > 1 else ""
     elif name.startswith("unlink"):
         event.kind = "file_delete"
     elif role == "CREATE" or name == "creat":
@@ -191,6 +188,16 @@ def _as_file_event(event: Event, name: str, audit: AuditEvent) -> None:
     else:
         flags = audit.open_flags if name == "openat2" else _hex(audit.call.get("a1" if name == "open" else "a2"))
         event.kind = "file_write" if name == "truncate" or (flags or 0) & 3 else "file_read"
+
+
+def _resolved(path: str, audit: AuditEvent, call: str, descriptor: str, inode: str) -> str:
+    """A whole path. `descriptor` is the argument that may name an open directory, and `inode` that directory's."""
+    if path[0] != "/":
+        is_in_open_one = call in _TAKES_A_DIRECTORY and not audit.call.get(descriptor, _AT_FDCWD).endswith(_AT_FDCWD)
+        # The log does not say where an open directory is; its inode still tells folders apart.
+        folder = f"<inode {inode}>" if is_in_open_one else audit.directory
+        path = folder + path if folder[-1:] in "/" else f"{folder}/{path}"
+    return posixpath.normpath(path)
 
 
 def _hex(text: str | None) -> int:

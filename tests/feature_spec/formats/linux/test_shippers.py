@@ -1,8 +1,11 @@
 """auditd through its shippers, journald and Tetragon."""
 
 import json
+from urllib.parse import unquote
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from feature_spec.table import ProcessTable
 from tests.support.export_shapes import as_csv, dotted, hits, journal_entry, kibana_document
@@ -119,3 +122,11 @@ def test_tetragons_hooks(hook, expected):
     read = decode(as_lines([{"process_kprobe": hook | {"process": process}, "time": "2024-06-10T06:13:20.123456789Z"}]))
     assert [(one.kind, one.target, one.detail) for one in read.events] == expected
     assert (sum(read.skipped.values()), read.rejected) == (1 - len(expected), {})
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(["%", "%D0", "%bf", "%20", "%2", "%25", "%FF", "a", "4", "я", "\\"])).map("".join))
+def test_laurels_escapes_are_undone_as_the_standard_library_does(text):
+    call = {"arch": "0xc000003e", "syscall": 87, "success": "yes", "pid": 7, "exe": "/bin/rm"}
+    entry = {"ID": "1718000000.100:7", "SYSCALL": call, "PATH": [{"item": 0, "name": f"/a{text}"}]}
+    assert decode(json.dumps(entry).encode()).events[0].target == f"/a{unquote(text)}"
