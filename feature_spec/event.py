@@ -104,7 +104,7 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     installs: Installs = ""
     # For a script that was logged in parts: its id, a space, and this part's number.
     part: str = ""
-    # The fields that the rules in use ask for, under Sigma's names. None where the event itself must give them.
+    # The fields that rules ask for, under Sigma's names. None where the event itself must give them.
     record: dict[str, str] | None = None
     # For an injection: the process that it went into.
     target_pid: int | None = None

@@ -9,6 +9,8 @@ from feature_spec.reading.batch import Batch
 from feature_spec.reading.limits import MAX_COMMAND_CHARACTERS, MAX_FIELD_CHARACTERS
 from feature_spec.text.masking import mask_secrets, mask_value
 
+_LONGEST_PART = 100
+
 
 def bound_field(text: str, limit: int = MAX_FIELD_CHARACTERS) -> str:
     """Keeps both ends, since a path's end says the most."""
@@ -31,21 +33,27 @@ def bound_batch(batch: Batch) -> None:
 
 def _bound_events(events: list[Event]) -> None:
     for event in events:
-        if len(event.image) + len(event.target) + len(event.detail) > MAX_FIELD_CHARACTERS:
-            if event.kind == "registry_set" and max(len(event.target), len(event.detail)) > MAX_FIELD_CHARACTERS:
-                event.detail = mask_value(event.target, event.detail)
-            event.image = bound_field(event.image)
-            event.target = bound_field(event.target)
-            event.detail = bound_field(event.detail, _limit_of_detail(event))
-        if event.command_line or event.parent_command_line or event.user or event.original_name:
-            event.command_line = bound_command(event.command_line)
-            event.parent_command_line = bound_command(event.parent_command_line)
-            event.user = bound_field(event.user)
-            event.original_name = bound_field(event.original_name)
-        if event.parent_image or event.operation or event.container or event.part:
-            event.container, event.part = bound_field(event.container), event.part[:100]
-            event.parent_image = bound_field(event.parent_image)
-            event.operation = bound_field(event.operation)
+        # Nearly every event is within the limits, so that is what is quick to find out.
+        length = len(event.image) + len(event.target) + len(event.detail)
+        if event.command_line or event.parent_command_line or event.user or event.original_name or event.parent_image:
+            length += len(event.command_line) + len(event.parent_command_line) + len(event.user)
+            length += len(event.original_name) + len(event.parent_image)
+        if event.operation or event.container:
+            length += len(event.operation) + len(event.container)
+        if length > MAX_FIELD_CHARACTERS or event.part:
+            _bound_event(event)
+
+
+def _bound_event(event: Event) -> None:
+    if event.kind == "registry_set" and max(len(event.target), len(event.detail)) > MAX_FIELD_CHARACTERS:
+        event.detail = mask_value(event.target, event.detail)
+    event.image, event.parent_image = bound_field(event.image), bound_field(event.parent_image)
+    event.target, event.detail = bound_field(event.target), bound_field(event.detail, _limit_of_detail(event))
+    event.command_line = bound_command(event.command_line)
+    event.parent_command_line = bound_command(event.parent_command_line)
+    event.user, event.original_name = bound_field(event.user), bound_field(event.original_name)
+    event.operation, event.container = bound_field(event.operation), bound_field(event.container)
+    event.part = event.part[:_LONGEST_PART]
 
 
 def _limit_of_detail(event: Event) -> int:

@@ -1,4 +1,4 @@
-"""Keeps of a record what the rules in use ask for, and only if one of them may match it."""
+"""Keeps of a record what some rules ask for, and only if one of them may match it."""
 
 from collections.abc import Mapping
 from itertools import islice
@@ -6,12 +6,10 @@ from itertools import islice
 from feature_spec.process import shorten
 from feature_spec.reading.bounds import bound_command
 from feature_spec.reading.values import present, text_of
-from feature_spec.rules.kept_fields import KeptFields
+from feature_spec.rules.kept_fields import NO_RECORD, KeptFields
 from feature_spec.rules.log_sources import LOG
 from feature_spec.text.masking import mask_record
 
-# An event's `record` when the rules have seen it, and none can match.
-NO_RECORD: dict[str, str] = {}
 _MAX_FIELDS = 512
 _UNSHOWN = (LOG, "eventid", "type", "providername", "message")
 
@@ -25,8 +23,7 @@ def record_for_rules(keep: KeptFields, log: str, values: Mapping[str, str]) -> d
     """What the rules need of a record, or `NO_RECORD`."""
     if not keep.reads(log):
         return NO_RECORD
-    record = as_record(log, {name: values[name] for name in keep.among(log, values)})
-    return record if keep.is_of_use(record) else NO_RECORD
+    return keep.sifted(as_record(log, {name: values[name] for name in keep.among(log, values)}))
 
 
 def given_record(given: object) -> dict[str, str] | None:

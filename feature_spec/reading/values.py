@@ -11,6 +11,7 @@ from feature_spec.reading.batch import BadRecord, quoted
 PLACEHOLDERS = frozenset({"", "-", "<unknown process>", "(null)", "?", "null", "N/A"})
 
 _EPOCH = datetime(1970, 1, 1)
+_EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
 _LAST_TIME = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
 _KIBANA = re.compile(r"([A-Za-z]{3} \d\d?, \d{4}) @ (\d\d):(\d\d):(\d\d(?:\.\d+)?)")
 _DOTNET = re.compile(r"/Date\((\d+)[-+\d]*\)/")
@@ -52,28 +53,31 @@ def cache_short(size: int) -> Callable[[Callable[..., Result]], Callable[..., Re
     return decorate
 
 
-def cache_by_keys(function: Callable[[tuple[str, ...]], Result]) -> Callable[[tuple[str, ...]], Result]:
-    """Remembers the result for each set of a record's keys, unless they are so long that they could fill the memory."""
-    cached = lru_cache(512)(function)
+def cache_by_keys(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Remembers the result for each tuple of a record's keys. At most one entry has keys that could fill the memory."""
 
+    @lru_cache(512)
     @wraps(function)
-    def call(keys: tuple[str, ...]) -> Result:
-        return cached(keys) if len("".join(keys)) <= _LONGEST_CACHED_KEYS else function(keys)
+    def cached(keys: tuple[str, ...], *others: object) -> Result:
+        if sum(map(len, keys)) > _LONGEST_CACHED_KEYS:
+            cached.cache_clear()
+        return function(keys, *others)
 
-    return call
+    return cached
 
 
 def parse_time(value: object) -> float:
     """Seconds since 1970. A time without a zone is taken as UTC."""
     if isinstance(value, str):
         try:
-            # Without this test a ten-digit number would pass as a compact date.
-            if value[4:5] != "-":
-                raise ValueError
-            moment = datetime.fromisoformat(value)
-            seconds = moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
+            # Without the test for a dash, a ten-digit number would pass as a compact date.
+            moment = datetime.fromisoformat(value) if value[4:5] == "-" else None
         except ValueError:
+            moment = None
+        if moment is None:
             seconds = _parse_other_spelling(without_marks(value))
+        else:
+            seconds = (moment - (_EPOCH_IN_UTC if moment.tzinfo else _EPOCH)).total_seconds()
     elif isinstance(value, int | float) and 0 <= value < 1e20:
         seconds = _from_epoch(value)
     else:
@@ -97,12 +101,12 @@ def _from_epoch(number: float) -> float:
 
 
 def _parse_other_spelling(text: str) -> float:
+    if _EPOCH_NUMBER.fullmatch(text):
+        return _from_epoch(float(text))
     if match := _KIBANA.fullmatch(text):
         return round(_parse_date(match[1]) + int(match[2]) * 3600 + int(match[3]) * 60 + float(match[4]), 6)
     if match := _DOTNET.fullmatch(text):
         return _from_epoch(int(match[1][:19]))
-    if _EPOCH_NUMBER.fullmatch(text):
-        return _from_epoch(float(text))
     if not re.search(r"\d:\d\d|\dT\d{6}", text):
         raise BadRecord("bad_time", f"{quoted(text)} is not a date with a time of day")
     return _parse_date(text.replace(" @ ", " "))
@@ -178,7 +182,12 @@ def present(value: str) -> str:
 def text_of(value: object) -> str:
     """Any JSON scalar as valid Unicode. Lists and objects give nothing."""
     if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+        try:
+            if not value.isascii():
+                value.encode()
+        except UnicodeEncodeError:
+            return _SURROGATE.sub("\ufffd", value)
+        return value
     # Some tools write every number with a point.
     return str(value).removesuffix(".0") if isinstance(value, int | float) else ""
 

@@ -32,6 +32,16 @@ class Matches(NamedTuple):
 NO_MATCHES = Matches()
 
 
+class Matched(dict[str, str]):
+    """A record with what it meets in one index, which then need not match it again."""
+
+    __slots__ = ("index", "matches")
+
+    def __init__(self, record: Mapping[str, str], index: "Index", matches: Matches) -> None:
+        super().__init__(record)
+        self.index, self.matches = index, matches
+
+
 class _Node(NamedTuple):
     needs_all: bool
     # Tests, each met by any of its numbers.
@@ -79,6 +89,8 @@ class Index:
 
     def match(self, record: Mapping[str, str]) -> Matches:
         """What a record meets."""
+        if type(record) is Matched and record.index is self:
+            return record.matches
         found = list(map(getitem, self._scans, map(record.get, self._scanned)))
         if (scan := self._scan_for_keywords) is not None:
             # Value by value, since each recurs far more often than a whole record does.

@@ -2,11 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from sys import getsizeof
+from typing import Any
 
-from feature_spec.rules.index import NO_MATCHES
+from feature_spec.rules.index import NO_MATCHES, Matched
 from feature_spec.rules.log_sources import LOG
+from feature_spec.rules.memo import Memo
 from feature_spec.rules.rule import ANY_FIELD
 from feature_spec.rules.rule_set import RuleSet
+
+# An event's `record` where no rule can match.
+NO_RECORD: dict[str, str] = {}
 
 # Keywords are not looked for in times, serial numbers or what a shipper has added. Most differ in every record.
 _NO_KEYWORDS = re.compile(
@@ -21,6 +27,8 @@ class KeptFields:
 
     def __init__(self, rules: RuleSet) -> None:
         self._rules, self.budget, self.reads_syslog = rules, rules.budget, rules.reads_syslog
+        # `plans[make, *shape]` is `make(self, *shape)`: what a reader works out once for all records of one shape.
+        self.plans: Memo[tuple[Any, ...], Any] = Memo(rules.budget, lambda key: key[0](self, *key[1:]), size_of)
 
     def reads(self, log: str) -> bool:
         """Whether any rule is about this log."""
@@ -37,10 +45,17 @@ class KeptFields:
         wanted, has_keywords = named | self._rules.correlated_fields, ANY_FIELD in named
         return [name for name in names if name in wanted or (has_keywords and not _NO_KEYWORDS.fullmatch(name))]
 
-    def is_of_use(self, record: Mapping[str, str]) -> bool:
-        """Whether a rule may match a record."""
+    def sifted(self, record: Mapping[str, str]) -> dict[str, str]:
+        """The record with its matches, or `NO_RECORD`. Nearly all match nothing, and are not carried any further."""
         index = self._rules.index_of[record[LOG]]
-        return index is not None and index.match(record) is not NO_MATCHES
+        if index is None or (matches := index.match(record)) is NO_MATCHES:
+            return NO_RECORD
+        return Matched(record, index, matches)
+
+
+def size_of(values: tuple[Any, ...]) -> int:
+    """About how many bytes some keys or values of a record hold."""
+    return sum(map(getsizeof, values))
 
 
 def fields_for(rules: RuleSet | None) -> KeptFields | None:

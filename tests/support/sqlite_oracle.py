@@ -6,9 +6,9 @@ import re
 import sqlite3
 import tarfile
 from collections import defaultdict
-from contextlib import suppress
 from functools import cache
 
+import orjson
 import yaml
 from evtx import PyEvtxParser
 from sigma.backends.sqlite import sqliteBackend
@@ -16,7 +16,7 @@ from sigma.collection import SigmaCollection
 from sigma.exceptions import SigmaError
 
 from feature_spec.formats.windows import records as windows_records
-from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.batch import Batch
 from feature_spec.rules.kept_fields import KeptFields
 from feature_spec.rules.log_sources import LOG
 
@@ -140,9 +140,7 @@ def our_matches(rules, records):
     sure, undecided, keep = set(), set(), KeptFields(rules)
     for place, record in enumerate(records):
         out = Batch(keep=keep)
-        with suppress(ValueError, BadRecord):
-            windows_records.read_flat(keep, record, out)
-        if not out.events:
+        if not windows_records.read_flat(orjson.dumps(record), 0, out):
             windows_records.read(record, out)
         if out.events and (kept := out.events[0].record):
             matches = rules.index_of[kept[LOG]].match(kept)

@@ -5,14 +5,11 @@ import json
 import re
 from typing import ClassVar
 
-import msgspec
 import orjson
 
 from feature_spec.formats import syslog
 from feature_spec.formats.envelopes.records import Records
-from feature_spec.formats.windows import mapping
-from feature_spec.formats.windows import records as windows_records
-from feature_spec.formats.windows.shapes import ENTITY_IN_LINE
+from feature_spec.formats.windows.records import read_flat
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeStates
 from feature_spec.reading.limits import LINE_TOO_LONG, MAX_LINE_BYTES, TOO_DEEP
@@ -27,8 +24,6 @@ _PREFIX = re.compile(
     + rb'[^{]{0,256}(?=.{0,1500}"(?:EventID"|ID":"\d|sequence":)))(?=\{")'
 )
 
-# Decodes only the fields in use, and skips the rest, such as the long Message, without building it.
-_decode_flat = msgspec.json.Decoder(mapping.Fields).decode
 LENIENT_JSON = json.JSONDecoder(strict=False)
 
 
@@ -54,25 +49,13 @@ class JsonLines:
         lines.seek(unread.position)
         number = unread.line
         # Records of one shape come together, so the flat shortcut is tried only while it keeps paying.
-        try_flat, keep = True, out.keep
-        line, events = b"\n", out.events
+        try_flat, line = True, b"\n"
         for number, line in enumerate(lines, unread.line + 1):
-            known = len(events)
             try:
                 if len(line) > MAX_LINE_BYTES and line.endswith(b"\n"):
                     raise BadRecord("too_large", LINE_TOO_LONG)
-                if try_flat and not (b"&" in line and ENTITY_IN_LINE.search(line)):
-                    try:
-                        if (
-                            mapping.read_if_complete(_decode_flat(line), out)
-                            if keep is None
-                            else windows_records.read_flat(keep, orjson.loads(line), out)
-                        ):
-                            if len(events) > known:
-                                events[-1].line = number
-                            continue
-                    except (ValueError, RecursionError, BadRecord):
-                        pass
+                if try_flat and read_flat(line, number, out):
+                    continue
                 try:
                     record = orjson.loads(line)
                 except orjson.JSONDecodeError:

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from feature_spec.formats.windows.layouts import LAYOUTS, NEED_NO_VALUES, Layout
+from feature_spec.formats.windows.mapping import RecordType
 from feature_spec.formats.windows.message import fields_in, language_of
 from feature_spec.formats.windows.names import Place, place_of
 from feature_spec.formats.windows.values import keys_by_name
@@ -21,17 +22,6 @@ _VALUES_IN_ORDER = ("stringinserts", "replacementstrings", "properties")
 _LOST_VALUE = "System.Diagnostics."
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d ")
 _REMEDY = "save the log as EVTX or XML, which hold the fields themselves"
-
-
-def layout_of(log: Log) -> Layout | None:
-    """What this log's events hold, if that is known."""
-    return LAYOUTS.get((log.service, int(log.event)))
-
-
-@cache
-def own_fields(layout: Layout) -> frozenset[str]:
-    """The fields which show that a record has the event's values by name."""
-    return frozenset(layout.fields) - _ALSO_IN_HEADERS
 
 
 class _Sources(NamedTuple):
@@ -54,34 +44,44 @@ def _sources_of(record_keys: tuple[str, ...]) -> _Sources:
 
 @cache
 def _own_names(layout: Layout) -> frozenset[str]:
-    return frozenset(map(str.lower, own_fields(layout)))
+    """The fields which show that a record has the event's values by name."""
+    return frozenset(name.lower() for name in layout.fields if name not in _ALSO_IN_HEADERS)
 
 
-def missing_values(log: Log, leaves: Mapping[str, object]) -> dict[str, str]:
+def has_named_values(record_type: RecordType, leaves: Mapping[str, object]) -> bool:
+    """False if the event's own values can only be in the record's message, or in a list."""
+    layout = LAYOUTS.get((record_type.log.service, record_type.number))
+    return layout is None or not _own_names(layout).isdisjoint(_sources_of(tuple(leaves)).keys)
+
+
+def missing_values(record_type: RecordType, leaves: Mapping[str, object]) -> dict[str, str]:
     """The values that the record lacks by name. Raises BadRecord if it has them in no form that can be read."""
-    layout, sources = layout_of(log), _sources_of(tuple(leaves))
+    log, sources = record_type.log, _sources_of(tuple(leaves))
+    layout = LAYOUTS.get((log.service, record_type.number))
     listed = given if isinstance(given := leaves.get(sources.listed), list) else []
     if layout is None:
         return _unnamed(listed, sources.keys)
-    named = len(_own_names(layout).intersection(sources.keys))
+    own = _own_names(layout)
+    named = len(own.intersection(sources.keys))
     # An exporter that wraps the values gives all but the empty ones, unless a user has picked a few columns.
-    if named and ((sources.is_wrapped and 2 * named >= len(_own_names(layout))) or not (sources.message or listed)):
+    if named and ((sources.is_wrapped and 2 * named >= len(own)) or not (sources.message or listed)):
         return {}
     message = text_of(leaves.get(sources.message))
     # Values in order come first: they are the same in every language, and no value can pass for another.
-    values = _named(listed, layout) or ({} if language_of(message) else fields_in(message, layout))
-    if not (values or named or (log.service, int(log.event)) in NEED_NO_VALUES):
+    values = (listed and _named(listed, layout)) or ({} if language_of(message) else fields_in(message, layout))
+    if not (values or named or (log.service, record_type.number) in NEED_NO_VALUES):
         raise _why_unreadable(log, message)
-    return {name: text for name, text in values.items() if _is_better(name, text, sources.keys, leaves)}
+    key_of = sources.keys.get
+    return {
+        name: text
+        for name, text in values.items()
+        if (key := key_of(name.lower())) is None or (leaves[key] != text and _is_better(name, text, key, leaves[key]))
+    }
 
 
-def _is_better(name: str, text: str, keys: Mapping[str, str], leaves: Mapping[str, object]) -> bool:
-    key = keys.get(name.lower())
-    if key is None:
-        return True
-    if leaves[key] == text:
-        return False
-    given = text_of(leaves[key])
+def _is_better(name: str, text: str, key: str, value: object) -> bool:
+    """Whether a field's text is to be believed over the different value that the record has under `key`."""
+    given = text_of(value)
     # A SIEM that takes fields out of the message stops at the first line break.
     if given in PLACEHOLDERS or ("\n" in text and text.startswith(given)):
         return True

@@ -6,8 +6,8 @@ from functools import lru_cache
 import msgspec
 
 from feature_spec.event import OVERWRITTEN, Event, Kind
-from feature_spec.formats.windows.acts import ACT_READERS
-from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.formats.windows.acts import ACT_READERS, ActReader
+from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.dates import OpenTime, parse_event_time
 from feature_spec.reading.values import (
     PLACEHOLDERS,
@@ -18,7 +18,7 @@ from feature_spec.reading.values import (
     parse_time,
     present,
 )
-from feature_spec.rules.log_sources import windows_log
+from feature_spec.rules.log_sources import Log, windows_log
 
 
 class Fields(msgspec.Struct, gc=False):
@@ -93,62 +93,52 @@ _DUMP_LIBRARY = re.compile(r"dbg(core|help)\.dll", re.IGNORECASE)
 _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
 
 
-def read_if_complete(fields: Fields, out: Batch) -> bool:
-    """The shortcut for flat records. False means that the record needs unwrapping."""
-    stamp = fields.UtcTime or fields.TimeCreated
-    # A date that does not begin with its year may say something about the file's other dates.
-    if not fields.Channel or not fields.Hostname or fields.EventID == "" or (stamp and not stamp[:4].isdigit()):
-        return False
-    number, skipped_as, may_be_act = _classify(fields.Channel, fields.EventID)
-    if skipped_as:
-        if may_be_act:
-            return False
-        out.skipped[skipped_as] += 1
-    elif number in _SECURITY_IDS:
-        if not fields.TimeCreated or fields.ProcessId == "" or not (fields.NewProcessName or fields.ProcessName):
-            return False
-        _read_security(number, fields, out)
-    elif fields.UtcTime and (fields.ProcessId != "" or fields.SourceProcessId != ""):
-        _read_sysmon(number, fields, out)
-    else:
-        return False
-    return True
+class RecordType(msgspec.Struct, frozen=True):
+    """What a channel and an event id say of a record."""
 
-
-def read(fields: Fields, out: Batch) -> None:
-    """Read a record of a process's own events, or count it as skipped."""
-    number, skipped_as, _ = _classify(fields.Channel, fields.EventID)
-    if skipped_as:
-        out.skipped[skipped_as] += 1
-    elif number in _SECURITY_IDS:
-        _read_security(number, fields, out)
-    else:
-        _read_sysmon(number, fields, out)
-
-
-def number_of(channel: str, event_id: int | str) -> int:
-    """The event's id as a number."""
-    return _classify(channel, event_id)[0]
-
-
-def counter_of(channel: str, event_id: int | str) -> str:
-    """The counter that a record is skipped under, or nothing if it is one that `read` reads."""
-    return _classify(channel, event_id)[1]
+    number: int
+    log: Log
+    log_name: str
+    # The counter that it is skipped under, or nothing if `event_of` has a use for it.
+    skipped_as: str
+    # The reader of a record that is an act of its own.
+    act: ActReader | None
 
 
 @cache_short(1024)
-def _classify(channel: str, event_id: int | str) -> tuple[int, str, bool]:
-    """The event's number, its counter if `read` has no use for it, and whether `acts.py` has."""
+def type_of(channel: str, event_id: int | str) -> RecordType:
+    """Raises BadRecord if there is no event id."""
     number = parse_id(event_id)
     if number is None:
         raise BadRecord("unknown_record", "not a record that Vedette reads: it has no `kind` and no event id")
-    service = windows_log(channel, number).service
-    may_be_act = (service, number) in ACT_READERS
-    if service == "sysmon":
-        return number, "" if number in _SYSMON_IDS else f"sysmon_{min(number, 255)}", may_be_act
-    if service == "security":
-        return number, "" if number in _SECURITY_IDS else "windows_security", may_be_act
-    return number, "other_channel", may_be_act
+    log, skipped_as = windows_log(channel, number), "other_channel"
+    if log.service == "sysmon":
+        skipped_as = "" if number in _SYSMON_IDS else f"sysmon_{min(number, 255)}"
+    elif log.service == "security":
+        skipped_as = "" if number in _SECURITY_IDS else "windows_security"
+    return RecordType(number, log, log.name, skipped_as, ACT_READERS.get((log.service, number)))
+
+
+def event_of(fields: Fields, record_type: RecordType) -> Event | str:
+    """The event of a process that a record tells, or the counter that it is skipped under."""
+    number = record_type.number
+    return record_type.skipped_as or (_from_security if number in _SECURITY_IDS else _from_sysmon)(number, fields)
+
+
+def event_if_complete(fields: Fields, record_type: RecordType) -> Event | str | None:
+    """`event_of` for the fields of a flat record, or None if they are not enough, and it must be unwrapped."""
+    stamp, number = fields.UtcTime or fields.TimeCreated, record_type.number
+    # A date that does not begin with its year may say something about the file's other dates.
+    if not (fields.Channel and fields.Hostname) or (stamp and not stamp[:4].isdigit()):
+        return None
+    if record_type.skipped_as:
+        return None if record_type.act else record_type.skipped_as
+    if number in _SECURITY_IDS:
+        is_complete = fields.TimeCreated and fields.ProcessId != "" and (fields.NewProcessName or fields.ProcessName)
+        return _from_security(number, fields) if is_complete else None
+    if fields.UtcTime and (fields.ProcessId != "" or fields.SourceProcessId != ""):
+        return _from_sysmon(number, fields)
+    return None
 
 
 # Events come in bursts that share a millisecond.
@@ -166,7 +156,7 @@ def time_of(sensor_time: str, log_time: str) -> float:
     return parse_event_time(log_time) if isinstance(time, OpenTime) and log_time[:4].isdigit() else time
 
 
-def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
+def _from_sysmon(number: int, fields: Fields) -> Event | str:
     kind: Kind
     target = detail = ""
     guid, pid, image = fields.ProcessGuid, fields.ProcessId, fields.Image
@@ -197,8 +187,7 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
             detail = OVERWRITTEN
     elif number == 3:
         if fields.Initiated.lower() in ("false", "ingress", "inbound"):
-            out.skipped["inbound_connection"] += 1
-            return
+            return "inbound_connection"
         kind, target, detail = "network_connect", fields.DestinationIp, str(parse_id(fields.DestinationPort) or "")
     elif number == 22:
         kind, target = "dns_query", fields.QueryName
@@ -232,11 +221,10 @@ def _read_sysmon(number: int, fields: Fields, out: Batch) -> None:
     elif number == 8:
         event.target_pid = parse_id(fields.TargetProcessId)
     if event.uid or event.image or event.pid is not None:
-        out.events.append(event)
-    elif guid or image or kind in ("dns_query", "network_connect"):
-        out.skipped["process_unknown_to_sensor"] += 1
-    else:
-        raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
+        return event
+    if guid or image or kind in ("dns_query", "network_connect"):
+        return "process_unknown_to_sensor"
+    raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
 
 
 def _was_overwritten(fields: Fields) -> bool:
@@ -257,7 +245,7 @@ def _access_mask(mask: str) -> str:
     return hex(parse_id(mask) or 0)
 
 
-def _read_security(number: int, fields: Fields, out: Batch) -> None:
+def _from_security(number: int, fields: Fields) -> Event | str:
     event = Event("process_exit", time_of(fields.UtcTime, fields.TimeCreated), fields.Hostname)
     event.pid, event.image = parse_id(fields.ProcessId), present(fields.ProcessName or fields.Image)
     if number == 4688:
@@ -265,13 +253,12 @@ def _read_security(number: int, fields: Fields, out: Batch) -> None:
     elif number == 4663:
         kind = _object_access(fields.ObjectType.lower(), parse_id(fields.AccessMask) or 0)
         if kind is None:
-            out.skipped["windows_security"] += 1
-            return
+            return "windows_security"
         event.kind, event.target = kind, fields.ObjectName
         event.detail = _access_mask(fields.AccessMask) if kind == "process_access" else ""
     if event.pid is None and not event.image:
         raise BadRecord("missing_field", f"a Security {number} record names no process")
-    out.events.append(event)
+    return event
 
 
 def _as_start(event: Event, fields: Fields) -> None:

@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from feature_spec.formats.windows.layouts import Layout
+from feature_spec.reading.values import cache_by_keys
 
 _MAY_SPAN_LINES = frozenset(
     {"CommandLine", "ParentCommandLine", "Details", "Contents", "Destination", "Query", "ImagePath", "ServiceFileName"}
@@ -38,8 +39,8 @@ _LANGUAGES = {
     "Turkish": "Hesap Adı|Hizmet Adı",  # noqa: RUF001
 }
 _LANGUAGE = re.compile(
-    r"^[ \t]*(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _LANGUAGES.items()) + r")\s?[:\uff1a]",
-    re.IGNORECASE | re.MULTILINE,
+    r"\n[ \t]*+(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _LANGUAGES.items()) + r")\s?[:\uff1a]",
+    re.IGNORECASE,
 )
 # Every layout names an account or a service within this many characters.
 _OPENING = 400
@@ -47,7 +48,8 @@ _OPENING = 400
 
 def language_of(message: str) -> str:
     """The message's language, if it is one that is known not to be English. Sysmon's always is."""
-    found = None if "UtcTime: " in message[:_OPENING] else _LANGUAGE.search(message, 0, _OPENING)
+    opening = message[:_OPENING]
+    found = None if "UtcTime: " in opening else _LANGUAGE.search("\n" + opening)
     return (found.lastgroup or "") if found else ""
 
 
@@ -61,47 +63,57 @@ def fields_in(message: str, layout: Layout) -> dict[str, str]:
     if layout.labels[-1][1] == "CommandLine" and (prose := message.rfind(_CLOSING_WORDS)) > 0:
         message = message[:prose].rstrip("\r\n")
     has_lines = "\n" in message
-    marks = list(_label_pattern(layout, has_lines).finditer(message))
-    places_of, values = _places_of_labels(layout), dict[str, str]()
-    place, number = -1, 0
-    while number < len(marks):
-        mark, number = marks[number], number + 1
-        # Sections repeat labels, so the order decides whose "Account Name" this is.
-        places = places_of[mark[1]]
-        place = places[0] if places[0] > place else next((later for later in places if later > place), places[0])
-        field = layout.labels[place][1]
-        if not field or field in values:
-            continue
-        if field in _MAY_SPAN_LINES:
-            number = _end_of_long_value(marks, number, layout, place)
-        text = message[mark.end() : marks[number].start() if number < len(marks) else None]
+    # The text before the first mark, and then in turn each mark and the text after it.
+    pieces = _mark_pattern(layout, has_lines).split("\n" + message if has_lines else message)
+    values = {}
+    for field, start, end in _places_of_values(tuple(pieces[1::2]), layout):
         if has_lines and field not in _MAY_SPAN_LINES:
-            text = text.partition("\n")[0].rstrip()
-        elif number < len(marks):
-            text = _without_heading(text)
+            text = pieces[start].partition("\n")[0].rstrip()
+        else:
+            text = "".join(pieces[start:end])
+            text = _without_heading(text) if end < len(pieces) else text
         values[field] = "-" if text.startswith(_NOT_SET) else text.strip("\r\n\t" if has_lines else None)
     return values
 
 
-def _end_of_long_value(marks: list[re.Match[str]], first: int, layout: Layout, place: int) -> int:
+@cache_by_keys
+def _places_of_values(marks: tuple[str, ...], layout: Layout) -> list[tuple[str, int, int]]:
+    """For a message with these marks: each field, and the range of the pieces that hold its value."""
+    labels = [mark.strip().removesuffix(":").rstrip() for mark in marks]
+    places_of, found = _places_of_labels(layout), dict[str, tuple[str, int, int]]()
+    place, number = -1, 0
+    while number < len(labels):
+        # Sections repeat labels, so the order decides whose "Account Name" this is.
+        places, number = places_of[labels[number]], number + 1
+        place = next((later for later in places if later > place), places[0])
+        field, start = layout.labels[place][1], 2 * number
+        if field and field not in found:
+            if field in _MAY_SPAN_LINES:
+                number = _end_of_long_value(labels, number, layout, place)
+            found[field] = (field, start, 2 * number + 1)
+    return list(found.values())
+
+
+def _end_of_long_value(labels: list[str], first: int, layout: Layout, place: int) -> int:
     """The mark that ends it. A command can hold lines that look like labels, and must not hide behind them."""
     later = [label for label, _ in layout.labels[place + 1 :]]
-    numbers = [number for number in range(first, len(marks)) if marks[number][1] in later]
-    true_ends = [number for number in numbers if marks[number][1] == later[0]]
-    return true_ends[-1] if true_ends else numbers[0] if numbers else len(marks)
+    numbers = [number for number in range(first, len(labels)) if labels[number] in later]
+    true_ends = [number for number in numbers if labels[number] == later[0]]
+    return true_ends[-1] if true_ends else numbers[0] if numbers else len(labels)
 
 
 def _without_heading(text: str) -> str:
     trimmed = text.rstrip()
-    heading = _HEADING_AT_END.search(trimmed, max(0, len(trimmed) - _LONGEST_HEADING))
+    heading = trimmed.endswith(":") and _HEADING_AT_END.search(trimmed, max(0, len(trimmed) - _LONGEST_HEADING))
     return trimmed[: heading.start()] if heading else text
 
 
 @cache
-def _label_pattern(layout: Layout, has_lines: bool) -> re.Pattern[str]:
+def _mark_pattern(layout: Layout, has_lines: bool) -> re.Pattern[str]:
+    """A mark is a label with its colon and the space around them."""
     labels = "|".join(map(re.escape, _places_of_labels(layout)))
-    before = r"^[ \t]*+" if has_lines else r"(?<!\S)"
-    return re.compile(rf"{before}({labels}) ?:[ \t]*", re.MULTILINE)
+    before = r"\n[ \t]*+" if has_lines else r"(?<!\S)"
+    return re.compile(rf"({before}(?:{labels}) ?:[ \t]*)")
 
 
 @cache

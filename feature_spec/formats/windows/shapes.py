@@ -24,6 +24,7 @@ _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'
 _ENTITY = re.compile("|".join(_ENTITIES))
 ENTITY_IN_LINE = re.compile(_ENTITY.pattern.encode())
 _IN_WAZUH = re.compile(r"(?:_source\.)?(?:data\.)?win\.(system\.)?", re.IGNORECASE)
+_decode_leniently = json.JSONDecoder(strict=False).decode
 # Splunk's word for the header's user, and Kibana's for empty text.
 _NO_VALUE = PLACEHOLDERS | {"NOT_TRANSLATED", "(empty)"}
 
@@ -35,7 +36,7 @@ def unwrap(leaves: dict[str, object]) -> Fields:
     for rank, field, key in ranked_keys(tuple(leaves)):
         if field not in values:
             text = leaves[key]
-            if not (isinstance(text, str) and text.isascii()) or field == "User":
+            if type(text) is not str or not text.isascii() or field == "User":
                 text = _one_text(field, text)
             if text not in _NO_VALUE:
                 values[field], ranks[field] = text, rank
@@ -57,7 +58,7 @@ def _one_text(field: str, value: object) -> str:
     return text_of(value).rpartition("\n")[2] if field == "User" else text_of(value)
 
 
-def without_entities(record: dict[str, Any]) -> dict[str, Any]:
+def _without_entities(record: dict[str, Any]) -> dict[str, Any]:
     """NXLog takes fields out of the event's XML as they stand there. The message has them as they were."""
     escaped = [key for key, value in record.items() if isinstance(value, str) and "&" in value][:_MOST_ESCAPED]
     if not escaped:
@@ -75,54 +76,55 @@ def _first_line(text: str) -> str:
 
 
 def _unescaped(text: str) -> str:
-    return _ENTITY.sub(lambda entity: _ENTITIES[entity[0]], text)
+    return _ENTITY.sub(lambda entity: _ENTITIES[entity[0]], text) if "&" in text else text
 
 
 def leaves_of(record: dict[str, Any]) -> dict[str, object]:
     """Every value of a record, under its dotted key."""
+    if "Message" in record or "SourceModuleType" in record:
+        record = _without_entities(record)
     if "EntryType" in record and "Source" in record:
         # Get-EventLog's `Source` is the provider, and its `Data` is raw bytes, not the event's values.
         record = {"ProviderName" if key == "Source" else key: value for key, value in record.items() if key != "Data"}
-    leaves = dict(_leaves(record, "", 0))
-    if _has_wazuh_keys(tuple(leaves)):
-        leaves |= _from_wazuh(leaves)
+    leaves: dict[str, object] = {}
+    _add_leaves(leaves, record, "", 0)
+    for key, is_in_header in _wazuh_keys(tuple(leaves)):
+        if isinstance(text := leaves[key], str):
+            leaves[key] = _from_wazuh(text, is_in_header)
     return leaves
 
 
 @cache_by_keys
-def _has_wazuh_keys(keys: tuple[str, ...]) -> bool:
-    return any(map(_IN_WAZUH.match, keys))
+def _wazuh_keys(keys: tuple[str, ...]) -> list[tuple[str, bool]]:
+    """Each with whether it is in the record's header."""
+    return [(key, bool(found[1])) for key in keys if (found := _IN_WAZUH.match(key))]
 
 
-def _from_wazuh(leaves: dict[str, object]) -> Iterator[tuple[str, str]]:
+def _from_wazuh(text: str, is_in_header: bool) -> str:
     """Wazuh prints an event's XML as a JSON string, and then takes values out of that without undoing either."""
-    for key, value in leaves.items():
-        if isinstance(value, str) and (found := _IN_WAZUH.match(key)):
-            if found[1]:
-                yield key, value.removeprefix('"').removesuffix('"')
-                continue
-            with suppress(ValueError):  # Some forwarders have undone it already.
-                value = json.loads(f'"{value}"', strict=False)
-            yield key, _unescaped(value)
+    if is_in_header:
+        return text.removeprefix('"').removesuffix('"')
+    if "\\" in text:
+        with suppress(ValueError):  # Some forwarders have undone it already.
+            text = _decode_leniently(f'"{text}"')
+    return _unescaped(text)
 
 
-def _leaves(node: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, object]]:
+def _add_leaves(leaves: dict[str, object], node: dict[str, Any], prefix: str, depth: int) -> None:
     for key, value in node.items():
         if isinstance(value, str):
             # PowerShell's log has a field called `Payload`.
             may_embed = key.lower() in EMBEDDED and depth < _MAX_DEPTH and "data." not in prefix.lower()
-            inner = _parse_embedded(value) if may_embed else None
-            if inner is None:
-                yield prefix + key, value
+            if may_embed and (inner := _parse_embedded(value)) is not None:
+                _add_leaves(leaves, inner, EMBEDDED[key.lower()] if value.startswith("{") else "", depth + 1)
             else:
-                yield from _leaves(inner, EMBEDDED[key.lower()] if value.startswith("{") else "", depth + 1)
+                leaves[prefix + key] = value
         elif key == "Data" and isinstance(value, list | dict):
-            yield from _data_entries(value if isinstance(value, list) else [value])
-        elif isinstance(value, dict):
-            if depth < _MAX_DEPTH:
-                yield from _leaves(value, f"{prefix}{key}.", depth + 1)
-        else:
-            yield prefix + key, value
+            leaves.update(_data_entries(value if isinstance(value, list) else [value]))
+        elif not isinstance(value, dict):
+            leaves[prefix + key] = value
+        elif depth < _MAX_DEPTH:
+            _add_leaves(leaves, value, f"{prefix}{key}.", depth + 1)
 
 
 def _data_entries(entries: list[Any]) -> Iterator[tuple[str, object]]:

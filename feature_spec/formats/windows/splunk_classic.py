@@ -16,7 +16,13 @@ def parse(text: str) -> dict[str, str] | None:
         return None
     header, _, message = text.partition("\nMessage=")
     stamp, *lines = header.splitlines()
-    pairs = (line.partition("=") for line in lines)
-    record = {_NAMES[name]: value.strip() for name, _, value in pairs if name in _NAMES}
+    record = {}
+    for line in lines:
+        name, _, value = line.partition("=")
+        if name in _NAMES:
+            record[_NAMES[name]] = value.strip()
     # Splunk writes the month first in every country. As `date`, this local time yields to Splunk's own `_time`.
-    return record | {"date": _MONTH_FIRST.sub(r"\3/\1/\2", stamp.strip()), "Message": message.rstrip("\r\n")}
+    date = _MONTH_FIRST.match(stamp)
+    record["date"] = (f"{date[3]}/{date[1]}/{date[2]}{stamp[date.end() :]}" if date else stamp).strip()
+    record["Message"] = message.rstrip("\r\n")
+    return record

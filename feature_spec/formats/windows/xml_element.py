@@ -13,13 +13,9 @@ def parse_element(text: str) -> dict[str, str]:
     """The names and values in an <Event> or <EventData> element."""
     if "<!DOCTYPE" in text and not text.startswith("<Event"):
         raise BadRecord("broken_record", "XML with a DTD is not read")
-    try:
-        root = ElementTree.fromstring(_NOT_XML_CHARACTERS.sub("\ufffd", text))
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise BadRecord("broken_record", f"not valid XML ({error})") from error
     values: dict[str, str] = {}
     unnamed: list[str] = []
-    for element in root.iter():
+    for element in _parsed(text).iter():
         tag = element.tag.rpartition("}")[2]
         if tag == "Data":
             if name := element.get("Name"):
@@ -40,3 +36,14 @@ def parse_element(text: str) -> dict[str, str]:
     if unnamed:
         values["EventData.Data"] = "\n".join(unnamed)
     return values
+
+
+def _parsed(text: str) -> ElementTree.Element:
+    """Windows writes characters that XML forbids. They are rare, so they are only looked for after a refusal."""
+    try:
+        try:
+            return ElementTree.fromstring(text)
+        except ElementTree.ParseError:
+            return ElementTree.fromstring(_NOT_XML_CHARACTERS.sub("\ufffd", text))
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise BadRecord("broken_record", f"not valid XML ({error})") from error
