@@ -4,10 +4,10 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
-from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from feature_spec.cache import cached
 from feature_spec.errors import InputError
 
 Job = TypeVar("Job")
@@ -18,7 +18,7 @@ _MAX_RESTARTS = 3
 _CLUSTER_WINDOW = 256
 
 # A function comes with models or data. A worker unpacks it once, and so keeps whatever it caches from job to job.
-_unpack = lru_cache(maxsize=1)(pickle.loads)
+_unpack = cached(1)(pickle.loads)
 
 
 def _run_job(packed_function: bytes, number: int, job: Any) -> tuple[int, Any]:

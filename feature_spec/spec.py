@@ -1,11 +1,12 @@
 """Feature specs: which extractors a model reads, and which of their features. Each is a file in `specs/`."""
 
 from collections.abc import Collection
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.errors import InputError
 from feature_spec.extractor import Extractor, Facts
 from feature_spec.extractors import EXTRACTORS
@@ -70,9 +71,9 @@ class Spec:
         self._signs = {fact: sign for part in parts for fact, sign in part.signs.items()}
         self._weighing = weighing = Weighing(self._signs, document.rollups, document.chains)
         # Explaining one score asks about the same few facts hundreds of times.
-        self._extractors_acting = lru_cache(maxsize=4096)(self._find_extractors_acting)
+        self._extractors_acting = cached(4096)(self._find_extractors_acting)
         # The sign that a fact stands for, if any, without an example.
-        self.sign_named = lru_cache(maxsize=4096)(lambda fact: self.sign(Act(fact, "")))
+        self.sign_named = cached(4096)(lambda fact: self.sign(Act(fact, "")))
         self._fact_names = weighing.fact_names.union(*(part.fact_names for part in parts))
         self._prefixes = tuple(prefix for part in parts for prefix in part.prefixes)
         # Those that can be listed. Others are named by the telemetry.

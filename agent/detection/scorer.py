@@ -1,7 +1,8 @@
 """One model applied to snapshots, with a memory of what it has scored: most processes look like an earlier one."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from agent.detection.case import Case
 from agent.detection.decision import Figures, Level, Situation, decide
 from agent.detection.model import Assessment, FromFeatures, Model
 from agent.detection.terms import Array, word_keys
+from feature_spec.cache import Budget, Memo
 from feature_spec.process import Snapshot
 from feature_spec.sign import ALWAYS_ALERT
 from feature_spec.spec import load_spec
 from feature_spec.weighing.chains import LONE_ACT
 
-_CACHE_SIZE = 20_000
+_CACHE_MEGABYTES = 32
 _EXPLAINED_AT_ONCE = 32
 _MAX_EXPLAINED_FACTS = 64
 _MAX_EXPLAINED_WORDS = 8
@@ -24,6 +26,8 @@ Facts = tuple[tuple[str, float], ...]
 # All that a score depends on: the facts, and the checksums of the words.
 Vector = tuple[Facts, tuple[int, ...]]
 Pushes = list[tuple[str, float]]
+# The pushes of the facts, and those of the words by their places.
+Explained = tuple[Pushes, dict[int, float]]
 
 
 class Opinion(NamedTuple):
@@ -49,11 +53,11 @@ class Scorer:
 
     def __init__(self, model: Model) -> None:
         self.model, self.spec = model, load_spec(model.manifest.spec)
-        self._opinions: dict[Vector, Opinion] = {}
-        # One row of `FromFeatures` for each set of facts.
-        self._from_features: dict[Facts, tuple[Any, ...]] = {}
-        self._lone_acts: set[Facts] = set()
-        self._pushes: dict[Vector, tuple[Pushes, dict[int, float]]] = {}
+        budget = Budget(_CACHE_MEGABYTES)
+        self._opinions = Memo[Vector, Opinion](budget, None, _size_of)
+        # For each set of facts: one row of `FromFeatures`, and whether they are a lone act.
+        self._from_facts = Memo[Facts, tuple[Any, ...]](budget, None, lambda facts: _size_of((facts, ())))
+        self._pushes = Memo[Vector, Explained](budget, None, _size_of)
 
     def vector_of(self, snapshot: Snapshot, with_words: bool) -> Vector:
         """Reading words takes time, and only a site's model and its sample need them."""
@@ -63,39 +67,31 @@ class Scorer:
         """One for each vector, as if its situation were ordinary."""
         if not self.model.site:
             vectors = [(facts, ()) for facts, _ in vectors]
-        if len(self._opinions) > _CACHE_SIZE:
-            self._opinions.clear()
-            self._pushes.clear()
-        if len(self._from_features) > _CACHE_SIZE:
-            self._from_features.clear()
-            self._lone_acts.clear()
-        # A vector with words is long, so each is looked up only once.
-        found = list(map(self._opinions.get, vectors))
-        if new := [vector for vector, opinion in zip(vectors, found, strict=True) if opinion is None]:
-            assessment, has_evidence = self._assess(new)
-            opinions = list(map(self._opinion, new, *(part.tolist() for part in (*assessment, has_evidence))))
-            self._opinions.update(zip(new, opinions, strict=True))
-            fresh = iter(opinions)
-            return [opinion or next(fresh) for opinion in found]
-        return cast(list[Opinion], found)
+        return self._opinions.many(vectors, self._new_opinions)
 
-    def _assess(self, vectors: list[Vector]) -> tuple[Assessment, Array]:
-        known = self._from_features
-        if new := list(dict.fromkeys(facts for facts, _ in vectors if facts not in known)):
-            features = [self.spec.features(dict(facts)) for facts in new]
-            self._lone_acts.update(facts for facts, named in zip(new, features, strict=True) if LONE_ACT in named)
-            found = self.model.from_features(self.model.matrix(features))
-            known.update(zip(new, zip(*(part.tolist() for part in found), strict=True), strict=True))
+    def _new_opinions(self, vectors: list[Vector]) -> Iterable[Opinion]:
+        assessment, has_evidence, is_lone_act = self._assess(vectors)
+        return map(self._opinion, vectors, *(part.tolist() for part in (*assessment, has_evidence, is_lone_act)))
+
+    def _assess(self, vectors: list[Vector]) -> tuple[Assessment, Array, Array]:
         places: dict[Facts, int] = {}
         rows = np.array([places.setdefault(facts, len(places)) for facts, _ in vectors])
-        so_far = FromFeatures(*(np.array(part)[rows] for part in zip(*map(known.get, places), strict=True)))
-        return self.model.with_words(so_far, [words for _, words in vectors])
+        of_facts = self._from_facts.many(list(places), self._read_facts)
+        *so_far, is_lone_act = (np.array(part)[rows] for part in zip(*of_facts, strict=True))
+        return *self.model.with_words(FromFeatures(*so_far), [words for _, words in vectors]), is_lone_act
 
-    def _opinion(self, vector: Vector, score: float, leans: list[float], novelty: float, has_evidence: bool) -> Opinion:
+    def _read_facts(self, all_facts: list[Facts]) -> Iterable[tuple[Any, ...]]:
+        features = [self.spec.features(dict(facts)) for facts in all_facts]
+        found = self.model.from_features(self.model.matrix(features))
+        return zip(*(part.tolist() for part in found), (LONE_ACT in one for one in features), strict=True)
+
+    def _opinion(
+        self, vector: Vector, score: float, leans: list[float], novelty: float, has_evidence: bool, is_lone_act: bool
+    ) -> Opinion:
         (facts, words), site = vector, self.model.site
         always_alerts = any(name == ALWAYS_ALERT for name, _ in facts)
         times_seen = partial(site.familiar.times_seen, words) if site else _never
-        figures = Figures(score, leans, novelty, has_evidence, always_alerts, facts in self._lone_acts, times_seen)
+        figures = Figures(score, leans, novelty, has_evidence, always_alerts, is_lone_act, times_seen)
         return Opinion(figures, *decide(figures, self.model.manifest.thresholds))
 
     def in_situation(self, opinion: Opinion, situation: Situation) -> Opinion:
@@ -106,8 +102,7 @@ class Scorer:
         """The opinion with all that explains it."""
         manifest, site = self.model.manifest, self.model.site
         vector = vector if site else (vector[0], ())
-        self.explain([vector])
-        fact_pushes, by_place = self._pushes[vector]
+        ((fact_pushes, by_place),) = self._pushes.many([vector], self._explain)
         words = self.spec.words(snapshot) if by_place else []
         return Case(
             detector=manifest.detector,
@@ -128,15 +123,21 @@ class Scorer:
     def explain(self, vectors: list[Vector]) -> None:
         """Work out the pushes for `case`. Many together cost far less than each alone."""
         site = self.model.site
-        wanted = dict.fromkeys(vector if site else (vector[0], ()) for vector in vectors)
-        new = [vector for vector in wanted if vector not in self._pushes]
+        self._pushes.many([vector if site else (vector[0], ()) for vector in vectors], self._explain)
+
+    def _explain(self, new: list[Vector]) -> Iterator[Explained]:
+        site = self.model.site
         for start in range(0, len(new), _EXPLAINED_AT_ONCE):
             some = new[start : start + _EXPLAINED_AT_ONCE]
             places = [site.strongest(words, _MAX_EXPLAINED_WORDS) if site else [] for _, words in some]
             trials = list(map(_trials, some, places))
             scores = self._assess([trial for each in trials for trial in each])[0].scores
             each_scores = np.split(scores, np.cumsum([len(each) for each in trials])[:-1])
-            self._pushes.update(zip(some, map(_pushes_from, some, places, each_scores), strict=True))
+            yield from map(_pushes_from, some, places, each_scores)
+
+
+def _size_of(vector: Vector) -> int:
+    return 100 * len(vector[0]) + 40 * len(vector[1])
 
 
 def _never() -> int:
@@ -154,7 +155,7 @@ def _trials(vector: Vector, places: list[int]) -> list[Vector]:
     return trials
 
 
-def _pushes_from(vector: Vector, places: list[int], scores: Array) -> tuple[Pushes, dict[int, float]]:
+def _pushes_from(vector: Vector, places: list[int], scores: Array) -> Explained:
     """The mean of what a fact or word adds to all the others and to none, so redundant ones keep their credit."""
     explained, (less, only, none) = vector[0][:_MAX_EXPLAINED_FACTS], scores[1:].reshape(-1, 3).T
     moves = [round(move, 4) for move in ((scores[0] - less + only - none) / 2).tolist()]

@@ -11,10 +11,10 @@ from agent.config import Shard
 from agent.mqtt.connection import RECEIVE_MAXIMUM, Message
 from agent.store import positions
 from agent.store.database import Database
+from feature_spec.cache import cached
 from feature_spec.decoding.message_stream import MessageStream
 from feature_spec.reading.batch import Batch
 from feature_spec.reading.limits import MAX_HOST_CHARACTERS
-from feature_spec.reading.values import cache_short
 from feature_spec.rules.kept_fields import KeptFields
 
 EVENTS_TOPIC = "vedette/events/"
@@ -66,7 +66,7 @@ def shard_of(host: str, shards: int) -> int:
     return zlib.crc32(host.lower().encode()) % shards
 
 
-@cache_short(4096)
+@cached(4096)
 def _host_of(topic: str) -> str:
     return unquote(topic.removeprefix(EVENTS_TOPIC).partition("/")[0])[:MAX_HOST_CHARACTERS]
 

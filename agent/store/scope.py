@@ -1,8 +1,8 @@
 """The stored form of a scope. `agent.triage.cases.scope` makes and compares them."""
 
-from functools import lru_cache
-
 import msgspec
+
+from feature_spec.cache import cached
 
 
 class Scope(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -30,4 +30,4 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 # Repeats share their scope, and there can be very many of them.
-decode_scope = lru_cache(maxsize=256)(msgspec.json.Decoder(Scope).decode)
+decode_scope = cached(256)(msgspec.json.Decoder(Scope).decode)

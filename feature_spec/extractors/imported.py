@@ -1,11 +1,11 @@
 """What every source of imported signs has in common. A subclass names its `source`, and observes."""
 
 from collections import Counter
-from functools import lru_cache
 from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
+from feature_spec.cache import cached
 from feature_spec.extractor import Extractor, Facts
 from feature_spec.knowledge.indicators import TACTICS
 from feature_spec.process import Citation
@@ -52,7 +52,7 @@ def credit(author: str) -> str:
     return f" by {author}" if author else ""
 
 
-@lru_cache(maxsize=8192)
+@cached(8192)
 def _named(fact: str, citation: Citation | None = None) -> Sign | None:
     """None for a name that `imported_sign` cannot have given, as a forged label may hold."""
     match fact.split(":", 3):

@@ -1,11 +1,12 @@
 """The signs of the bundled indicators."""
 
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.event import CODE_KINDS, NO_FILE, Event, program_name
 from feature_spec.extractor import Extractor
 from feature_spec.knowledge.indicators import SUBJECTS, all_indicators
@@ -71,7 +72,7 @@ class Indicators(Extractor):
         return [self._all[one.name] for one in self._matcher.in_code(command)]
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def _only_passes_on(image: str) -> bool:
     """What sudo and its like are asked to run shows its own signs when it starts."""
     return is_a("elevator", program_name(image))

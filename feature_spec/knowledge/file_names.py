@@ -2,10 +2,11 @@
 
 import re
 import zlib
-from functools import cache, lru_cache
+from functools import cache
 
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.knowledge.bundled import load_bundled
 
 _USER_PLACE = re.compile(r"(?:^|/)(?:users|home|root|srv|mnt|media|data|shares?|vmfs)/|^//|^[d-z]:/|^<inode")
@@ -92,7 +93,7 @@ def types() -> dict[str, frozenset[str]]:
     return lists | {"known": telling | lists["ordinary"], "routine": lists["ordinary"] - telling, "office": office}
 
 
-@lru_cache(maxsize=1024)
+@cached(1024)
 def parse(path: str) -> File:
     """A Windows or POSIX path."""
     folder, _, name = path.lower().replace("\\", "/").rpartition("/")
@@ -116,7 +117,7 @@ def renamed_to(old: File, path: str) -> File:
     return new
 
 
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _place_of(folder: str) -> Place:
     tree = _TREE.match(folder)
     inside = folder + "/"
@@ -131,7 +132,7 @@ def is_note_type(file: File) -> bool:
     return file.extension in types()["notes"] or (not file.extension and bool(_NOTE_WORDS.search(file.name)))
 
 
-@lru_cache(maxsize=256)
+@cached(256)
 def note_name(name: str, extension: str) -> NoteName:
     """What the name of a file of a note's type says."""
     name = name[:255]

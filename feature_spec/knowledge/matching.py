@@ -8,10 +8,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 
 import re2
 
+from feature_spec.cache import cached
 from feature_spec.event import Event, base_name, program_name
 from feature_spec.knowledge.indicators import SUBJECTS, Indicator, all_indicators
 from feature_spec.process import Process
@@ -25,7 +26,6 @@ _ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/
 _POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
 _MAX_PATTERN_MEMORY = 24 << 20
 _NONE = frozenset[int]()
-_MAX_CACHED_CHARACTERS = 16 << 20
 
 
 class _Patterns:
@@ -86,24 +86,11 @@ class Matcher:
         for clause in self._clauses["start"]:
             self._start_clauses[min(clause.needs | clause.actor_needs)].append(clause)
         # Telemetry repeats itself, so most events cost one cache look-up.
-        self.candidates = lru_cache(maxsize=32_768)(self._find_candidates)
-        self._actor = lru_cache(maxsize=4096)(self._search_actor)
-        self._search_short = lru_cache(maxsize=4096)(self._search_and_cache)
-        self._setting = lru_cache(maxsize=8192)(self._search_setting)
-        self._shown = lru_cache(maxsize=8192)(self._indicators_shown)
-        self._cached_characters = 0
-
-    def _limit_caches(self, new_characters: int) -> None:
-        """The caches' keys are raw text of any length, so their count alone does not bound their size."""
-        self._cached_characters += new_characters
-        if self._cached_characters > _MAX_CACHED_CHARACTERS:
-            self._cached_characters = 0
-            for cached in (self.candidates, self._actor, self._search_short, self._setting):
-                cached.cache_clear()
-
-    def _search_and_cache(self, name: str, text: str) -> frozenset[int]:
-        self._limit_caches(len(text))
-        return self._search(name, text)
+        self.candidates = cached(32_768, megabytes=16)(self._find_candidates)
+        self._actor = cached(4096)(self._search_actor)
+        self._search_short = cached(4096)(self._search)
+        self._setting = cached(8192)(self._search_setting)
+        self._shown = cached(8192)(self._indicators_shown)
 
     def _clause(self, indicator: Indicator, conditions: dict[str, str | list[str]], subject: str) -> Clause:
         clause = Clause(indicator)
@@ -123,12 +110,10 @@ class Matcher:
         return self._fields[name].search(text) if name in self._fields else frozenset()
 
     def _search_actor(self, image: str) -> frozenset[int]:
-        self._limit_caches(len(image))
         return self._search("image", plain_path(image)) | self._search("program", program_name(image))
 
     def _find_candidates(self, kind: str, target: str, detail: str) -> tuple[Clause, ...]:
         """The clauses that an event meets, whoever acted."""
-        self._limit_caches(len(target) + len(detail))
         subject = _SUBJECT_OF_KIND.get(kind)
         if subject is None:
             return ()
@@ -167,7 +152,6 @@ class Matcher:
         self, image: str, original_name: str, parent: str, user: str
     ) -> tuple[str, str, frozenset[int]]:
         """The program's name, its original name if that is a system tool's, and the patterns that its setting meets."""
-        self._limit_caches(len(image) + len(original_name) + len(parent) + len(user))
         program, original = program_name(image), program_name(original_name)
         found = self._actor(image) | self._search("parent", program_name(parent)) | self._search("user", user.lower())
         renamed = self._search("renamed", original) if original and original != program else _NONE

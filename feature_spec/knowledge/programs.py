@@ -1,13 +1,14 @@
 """The kinds of program and of folder that `specs/programs.yaml` lists."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 
+from feature_spec.cache import cached
 from feature_spec.knowledge.bundled import load_bundled
 from feature_spec.knowledge.matching import plain_path
 
 
-@lru_cache(maxsize=8192)
+@cached(8192)
 def is_a(kind: str, program: str) -> bool:
     """Whether a program is of a kind. `program` is as `program_name` gives it."""
     return _compiled("programs", kind).fullmatch(program) is not None

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Container, Sequence
-from functools import lru_cache
 from typing import Literal
 
+from feature_spec.cache import cached
 from feature_spec.event import program_name
 from feature_spec.knowledge.matching import plain_command, plain_path
 from feature_spec.knowledge.programs import folder_pattern, is_a, is_in
@@ -78,7 +78,7 @@ def _is_relayed(shell: Identity, parent: Identity) -> bool:
     )
 
 
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _tells(image: str, arguments: str | None) -> Actor | None:
     """What one process of the line says, if anything. `arguments` is None where no sensor logged them."""
     program, path = program_name(image), plain_path(image)

@@ -1,8 +1,8 @@
 """The addresses and names that a process has contacted. A label covers a process only while these match."""
 
 import ipaddress
-from functools import lru_cache
 
+from feature_spec.cache import cached
 from feature_spec.process import MAX_DESTINATIONS, MORE_DESTINATIONS
 from feature_spec.text.kept_text import keep_text
 
@@ -25,7 +25,7 @@ def with_destination(known: tuple[str, ...], destination: str, process_id: str) 
     return (*known, destination if len(known) < MAX_DESTINATIONS else MORE_DESTINATIONS + process_id)
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def _is_loopback(text: str) -> bool:
     try:
         address = ipaddress.ip_address(text)

@@ -1,12 +1,12 @@
 """The live processes of one host: which process an event belongs to, and when one is forgotten."""
 
 from collections import Counter, defaultdict
-from functools import lru_cache
 from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
 
+from feature_spec.cache import cached
 from feature_spec.event import CUT, FORKED, STAND_IN, Event, Sensor, base_name, program_name
 from feature_spec.knowledge.programs import is_a
 from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
@@ -351,7 +351,7 @@ def is_session_root(who: Identity) -> bool:
     return _starts_everything(who.image) or who.pid in (0, 1)
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def _starts_everything(image: str) -> bool:
     return is_a("session_root", program_name(image))
 
@@ -393,7 +393,7 @@ def _with_command(who: Identity, raw_command: str) -> Identity:
     return replace(who, command_line=command, command_digest=command_digest)
 
 
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _line_below(parent: Identity, ancestors: tuple[Identity, ...]) -> tuple[Identity, ...]:
     """The ancestors of a parent's children, which all share the one tuple. Each is stored with it, so it is brief."""
     brief = replace(parent, command_line=shorten(parent.command_line), original_name="", hashes="", command_digest="")
@@ -405,6 +405,6 @@ def run_key(pid: int | None, image: str) -> str:
     return f"RUN {pid} {_name_in_key(image)}"
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def _name_in_key(image: str) -> str:
     return base_name(image).lower()[-64:]

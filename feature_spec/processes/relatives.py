@@ -1,9 +1,8 @@
 """What a process knows of its relatives' signs, as facts such as `ancestors.NAME`, `siblings.NAME`, `children.NAME`."""
 
-from functools import lru_cache
-
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.event import Event
 from feature_spec.process import Process
 from feature_spec.processes.clock import LastSeen
@@ -36,7 +35,7 @@ def inherit(start: Event, observation: Observation) -> None:
         facts |= _handed_down(tuple(ancestor.facts), tuple(ancestors[0].facts), inherited)
 
 
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _handed_down(of_ancestor: tuple[str, ...], of_parent: tuple[str, ...], inherited: frozenset[str]) -> dict[str, int]:
     facts = {}
     for name in of_ancestor:

@@ -1,11 +1,10 @@
 """Times, numbers and ids, however a sensor or a spreadsheet spelled them."""
 
 import re
-from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import lru_cache, wraps
-from typing import Any, TypeVar
+from typing import Any
 
+from feature_spec.cache import cached
 from feature_spec.reading.batch import BadRecord, quoted
 
 PLACEHOLDERS = frozenset({"", "-", "<unknown process>", "(null)", "?", "null", "N/A"})
@@ -29,41 +28,6 @@ class AmbiguousDate(BadRecord):
     def __init__(self, text: str, month_first: float, day_first: float) -> None:
         super().__init__("bad_time", f"the date of {quoted(text)} is ambiguous; export it as YYYY-MM-DD")
         self.month_first, self.day_first = month_first, day_first
-
-
-Result = TypeVar("Result")
-_LONGEST_CACHED = 256
-_LONGEST_CACHED_KEYS = 16_384
-
-
-def cache_short(size: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
-    """Like `lru_cache`, but input cannot fill the memory: at most one entry has a long argument."""
-
-    def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
-        @lru_cache(size)
-        @wraps(function)
-        def cached(*arguments: int | str) -> Result:
-            for argument in arguments:
-                if isinstance(argument, str) and len(argument) > _LONGEST_CACHED:
-                    cached.cache_clear()
-            return function(*arguments)
-
-        return cached
-
-    return decorate
-
-
-def cache_by_keys(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Remembers the result for each tuple of a record's keys. At most one entry has keys that could fill the memory."""
-
-    @lru_cache(512)
-    @wraps(function)
-    def cached(keys: tuple[str, ...], *others: object) -> Result:
-        if sum(map(len, keys)) > _LONGEST_CACHED_KEYS:
-            cached.cache_clear()
-        return function(keys, *others)
-
-    return cached
 
 
 def parse_time(value: object) -> float:
@@ -112,7 +76,7 @@ def _parse_other_spelling(text: str) -> float:
     return _parse_date(text.replace(" @ ", " "))
 
 
-@cache_short(256)
+@cached(256)
 def _parse_date(text: str) -> float:
     from dateutil import parser
 
@@ -137,7 +101,7 @@ def _parse_date(text: str) -> float:
     return first
 
 
-@cache_short(8192)
+@cached(8192)
 def parse_id(value: int | str) -> int | None:
     """A process or event id: decimal, hex, or as Kibana and spreadsheets print it (5,584 or 5584.0)."""
     text = str(value).strip().lower()
@@ -154,14 +118,14 @@ def parse_id(value: int | str) -> int | None:
     raise BadRecord("bad_value", f"{quoted(value)} is not an id number")
 
 
-@cache_short(8192)
+@cached(8192)
 def parse_guid(value: str) -> str:
     """Lower case without braces; empty for `-` and the all-zero placeholder."""
     guid = value.strip("{} ").lower()[:128]
     return guid if guid.strip("0-") else ""
 
 
-@cache_short(4096)
+@cached(4096)
 def parse_hashes(listed: str = "", md5: str = "", sha1: str = "", sha256: str = "", /) -> str:
     """`md5=…,sha1=…,sha256=…` from Sysmon's list, or from digests by name. Malformed ones are left out."""
     digests = {name.strip(): digest for name, _, digest in (one.partition("=") for one in listed.lower().split(","))}

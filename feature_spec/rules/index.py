@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from feature_spec.cache import Budget, Memo
 from feature_spec.rules.lists import LookUp
 from feature_spec.rules.log_sources import LOG
-from feature_spec.rules.memo import Budget, Memo
 from feature_spec.rules.rule import ANY_FIELD, Check, Condition, Group, Rule, Test, tests_in
 from feature_spec.rules.scanner import Scanner, search
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from sys import getsizeof
 from typing import Any
 
+from feature_spec.cache import Memo
 from feature_spec.rules.index import NO_MATCHES, Matched
 from feature_spec.rules.log_sources import LOG
-from feature_spec.rules.memo import Memo
 from feature_spec.rules.rule import ANY_FIELD
 from feature_spec.rules.rule_set import RuleSet
 

@@ -1,8 +1,8 @@
 """Which of Sigma's log sources a record belongs to."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
+from feature_spec.cache import cached
 from feature_spec.rules.rule import LogSource
 
 # The key under which a record names its log.
@@ -160,7 +160,7 @@ class Log(NamedTuple):
         return is_of_product and source.service in services and source.category in ("", *self.categories)
 
 
-@lru_cache(maxsize=256)
+@cached(256)
 def log_named(name: str) -> Log:
     """Undo `Log.name`."""
     return Log(*name.split("|")[: len(Log._fields)])

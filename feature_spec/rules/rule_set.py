@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property
 
+from feature_spec.cache import Budget, Memo
 from feature_spec.knowledge.matching import Matcher
 from feature_spec.rules.index import Index
 from feature_spec.rules.lists import LIST_CATEGORIES, LookUp
 from feature_spec.rules.log_sources import log_named
-from feature_spec.rules.memo import Budget, Memo
 from feature_spec.rules.rule import END, START, Condition, LogSource, Rule, Test
+
+_CACHE_MEGABYTES = 48
 
 
 class RuleSet:
@@ -18,7 +20,7 @@ class RuleSet:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = {rule.id: rule for rule in rules}
         self.lists = {rule.id: LookUp(rule.listed) for rule in rules if rule.listed}
-        self.budget = Budget()
+        self.budget = Budget(_CACHE_MEGABYTES)
         # By the id of each rule that they count.
         self.correlations: dict[str, list[Rule]] = {}
         self._by_source: dict[LogSource, list[Rule]] = defaultdict(list)

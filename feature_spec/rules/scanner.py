@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 
 import ahocorasick
 import re2
 
+from feature_spec.cache import Budget, Memo, cached
 from feature_spec.rules.lists import LookUp, Networks, address_in
-from feature_spec.rules.memo import Budget, Memo
 from feature_spec.rules.rule import END, START, Check
 
 _MAX_PATTERN_MEMORY = 2 << 20
@@ -41,7 +41,7 @@ def search(pattern: str, value: str) -> bool:
     return bool(_filter_of(pattern).Match(value.encode(errors="replace")))
 
 
-@lru_cache(maxsize=2048)
+@cached(2048)
 def _filter_of(*patterns: str) -> "re2.Filter":
     """RE2 works out the patterns' literals itself. Even for one, this is its quickest way to say yes or no."""
     compiled = re2.Filter()

@@ -2,10 +2,11 @@
 
 import ipaddress
 import re
-from functools import cache, lru_cache
+from functools import cache
 
 import re2
 
+from feature_spec.cache import cached
 from feature_spec.knowledge.bundled import load_bundled
 from feature_spec.text.paths import one_form
 
@@ -21,7 +22,7 @@ class _Tagger:
 
     def __init__(self, section: str) -> None:
         self._section = section
-        self._cached = lru_cache(maxsize=_TEXTS_REMEMBERED)(self._search)
+        self._cached = cached(_TEXTS_REMEMBERED, megabytes=16)(self._search)
 
     def __call__(self, text: str) -> frozenset[str]:
         return self._cached(text if len(text) <= _LONGEST_TAGGED else text[:_LONGEST_TAGGED])
@@ -35,7 +36,7 @@ class _Tagger:
         self._cached.cache_clear()
 
 
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _shared(tags: frozenset[str]) -> frozenset[str]:
     return tags
 
@@ -97,7 +98,7 @@ def is_public(host: str) -> bool:
     return not (address.is_multicast or "local" in host_tags(str(address)))
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(text)

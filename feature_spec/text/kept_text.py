@@ -4,24 +4,21 @@ Cutting first could leave a secret without the word that gives it away.
 """
 
 import hashlib
-from functools import lru_cache
 
+from feature_spec.cache import cached
 from feature_spec.event import Event
 from feature_spec.process import MAX_STORED_COMMAND, MAX_STORED_SCRIPT, MAX_STORED_TEXT, Action, shorten
 from feature_spec.text.masking import mask_secrets, mask_value
 from feature_spec.text.masking.encoded_commands import script_in
 
-# Telemetry repeats itself and masking is costly, so it is cached, but only for text that cannot fill the memory.
-_LONGEST_CACHED = 1024
-_cached_mask = lru_cache(maxsize=8192)(mask_secrets)
-_cached_mask_value = lru_cache(maxsize=2048)(mask_value)
+# Telemetry repeats itself, and masking is costly.
+_mask = cached(8192)(mask_secrets)
+_mask_value = cached(2048)(mask_value)
 
 
 def keep_text(text: str, limit: int = MAX_STORED_TEXT) -> str:
     """A path, name or other short text, masked and cut."""
-    if len(text) > _LONGEST_CACHED:
-        return shorten(mask_secrets(text), limit)
-    masked = _cached_mask(text)
+    masked = _mask(text)
     return masked if len(masked) <= limit else shorten(masked, limit)
 
 
@@ -35,12 +32,9 @@ def keep_command(command: str) -> tuple[str, str]:
 
 def keep_action(event: Event) -> Action:
     """What an event did, masked and cut."""
-    if event.kind != "registry_set":
-        detail = keep_text(event.detail)
-    elif len(event.target) + len(event.detail) <= _LONGEST_CACHED:
-        detail = shorten(_cached_mask_value(event.target, event.detail))
-    else:
-        detail = shorten(mask_value(event.target, event.detail))
+    detail = (
+        shorten(_mask_value(event.target, event.detail)) if event.kind == "registry_set" else keep_text(event.detail)
+    )
     return Action(event.time, event.kind, keep_text(event.target), detail)
 
 
@@ -58,7 +52,3 @@ def keep_name(name: str) -> str:
 def digest(text: str, key: bytes = b"") -> str:
     """Twenty hexadecimal digits that stand for a text."""
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=10, key=key).hexdigest()
-
-
-def _mask(text: str) -> str:
-    return _cached_mask(text) if len(text) <= _LONGEST_CACHED else mask_secrets(text)

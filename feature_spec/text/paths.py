@@ -5,10 +5,10 @@ What is odd in a way that matters stays as it is: a space after a folder's name,
 
 import ntpath
 import re
-from functools import lru_cache
 
 from msgspec.structs import replace
 
+from feature_spec.cache import cached
 from feature_spec.event import Event
 
 # Stands for the user whose folders a variable names.
@@ -69,7 +69,7 @@ _SYSWOW64 = re.compile(r"(?<=:[\\/]windows[\\/])syswow64(?=[\\/])", re.IGNORECAS
 _PREFIX_IN_COMMAND = re.compile(r"(?:\\\?\?|\\\\[?.])\\(?=[a-z]:\\)", re.IGNORECASE)
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def true_path(path: str) -> str:
     """The same file as a user would name it. A path that is so already comes back equal."""
     if path[1:2] != ":":
@@ -83,7 +83,7 @@ def true_path(path: str) -> str:
     return _SYSNATIVE.sub("System32", path) if path[11:15].lower() == "sysn" else path
 
 
-@lru_cache(maxsize=8192)
+@cached(8192)
 def other_spelling(path: str) -> str:
     """The path as features see it, or nothing if that is as it stands. SysWOW64 is System32, and any volume is C:."""
     # Nearly all paths end here.

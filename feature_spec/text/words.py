@@ -2,8 +2,8 @@
 
 import ipaddress
 import re
-from functools import lru_cache
 
+from feature_spec.cache import cached
 from feature_spec.event import names_a_host
 
 MAX_WORDS = 200
@@ -57,7 +57,7 @@ def without_names(text: str, private: frozenset[str]) -> str:
     return _NAME_PART.sub(lambda word: "<name>" if word[0].lower() in private else word[0], text)
 
 
-@lru_cache(maxsize=16_384)
+@cached(16_384)
 def _plain(word: str) -> str:
     if word.lstrip("-").isdigit():
         return "<number>"
@@ -72,7 +72,7 @@ def _kind_of_name(found: re.Match[str]) -> str:
     return f" <{found.lastgroup}>"
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def destination_words(name: str) -> str:
     """What kind of address it is, or the domain of a name without the machine's own part."""
     try:
@@ -83,7 +83,7 @@ def destination_words(name: str) -> str:
     return "<loopback>" if address.is_loopback else "<internet>" if address.is_global else "<intranet>"
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def private_words(host: str, *users: str) -> frozenset[str]:
     """The words that a host's name, its domain and some accounts' names are made of."""
     names = " ".join((host if names_a_host(host) else "", *users)).lower()

@@ -1,10 +1,9 @@
 """What a suppression hides."""
 
-from functools import lru_cache
-
 from agent.detection.evidence import host_name
 from agent.patterns import fits_host, fits_pattern, pattern_for
 from agent.store.suppressions import Suppression
+from feature_spec.cache import cached
 from feature_spec.event import base_name
 from feature_spec.process import Snapshot
 from feature_spec.text.kept_text import keep_command
@@ -41,7 +40,7 @@ def _fits_its_host(pattern: str, snapshot: Snapshot) -> bool:
     return fits_pattern(pattern, snapshot.host) or (spells_both_ends and fits_pattern(pattern, host_name(snapshot)))
 
 
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _forms_of(command: str) -> frozenset[str]:
     """A case's command is masked and cut, and a pattern that was taken from the log itself is not."""
     return frozenset((command, keep_command(command)[0]))

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
 
 import msgspec
 
@@ -12,12 +11,13 @@ from agent.detection.case import Verdict, digest
 from agent.store.scope import Scope
 from agent.triage.cases.interpreters import runs_unseen_code
 from agent.triage.cases.run_details import is_windows_path, steady_command, steady_image
+from feature_spec.cache import cached
 from feature_spec.event import STAND_IN
 from feature_spec.process import Act, Identity, Process, Snapshot
 from feature_spec.spec import load_spec
 
 _START_LENGTH = len(digest())
-_steady_command = lru_cache(maxsize=2048)(steady_command)
+_steady_command = cached(2048)(steady_command)
 _MAY_HOLD_A_TIME = re.compile(r"\d{10}")
 
 
@@ -44,7 +44,7 @@ def start_of_key(repeat_key: str) -> str:
     return repeat_key[:_START_LENGTH]
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def _program_and_parent(image: str, parent_image: str) -> str:
     return digest(steady_image(image), steady_image(parent_image))
 

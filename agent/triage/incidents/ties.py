@@ -4,7 +4,6 @@ import ipaddress
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
 
@@ -12,6 +11,7 @@ from agent.detection.evidence import Trace
 from agent.detection.explanation import program
 from agent.store.findings import FindingRow
 from agent.store.ties import Role, Tie
+from feature_spec.cache import cached
 from feature_spec.event import arguments_of, base_name, program_name
 from feature_spec.knowledge.attack import parent_of
 from feature_spec.knowledge.matching import plain_path
@@ -175,7 +175,7 @@ def _keys_of_command(command: str) -> Iterator[tuple[str, str]]:
 
 
 # A finding's plants are read again with each further act.
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _files_in(command: str) -> tuple[str, ...]:
     """Programs and scripts, but not the system's own, whose bare names are taken for those."""
     found = []

@@ -4,12 +4,12 @@ They are read from a snapshot's kept text, which is masked, and are never stored
 """
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.event import base_name, program_name
 from feature_spec.extractor import Extractor
 from feature_spec.extractors.words.unstaging import unstaged
@@ -96,7 +96,7 @@ class _Setting(NamedTuple):
     others: tuple[str, ...]
 
 
-@lru_cache(maxsize=8192)
+@cached(8192)
 def _setting_of(host: str, user: str, image: str, parent_image: str, grandparent_image: str) -> _Setting:
     private = private_words(host, user)
     program, parent, grandparent = (
@@ -114,7 +114,7 @@ def _setting_of(host: str, user: str, image: str, parent_image: str, grandparent
 
 
 # Commands repeat, and a process is scored again as it acts. The cache is small, since an entry can be large.
-@lru_cache(maxsize=512)
+@cached(512)
 def _command_words(setting: _Setting, arguments: str, is_cut: bool) -> tuple[Iterable[str], Iterable[str]]:
     """The words that come before what it touched, and those that come after."""
     command = [setting.program, *words_in(arguments, setting.private)]
@@ -130,7 +130,7 @@ def _command_words(setting: _Setting, arguments: str, is_cut: bool) -> tuple[Ite
 
 
 # Siblings share their ancestors, so this spares most processes the whole question.
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _has_installed_ancestor(ancestors: tuple[Identity, ...]) -> bool:
     return actor_of(Identity(""), ancestors, is_own_act=False, in_sandbox=False) == "installed"
 
@@ -147,7 +147,7 @@ def _port_of(action: Action) -> str:
     return action.detail if action.kind == "network_connect" and action.detail.isdigit() else ""
 
 
-@lru_cache(maxsize=8192)
+@cached(8192)
 def _touched(kind: str, target: str, port: str, private: frozenset[str]) -> tuple[str, ...]:
     verb = _VERBS[kind]
     if verb != "contacted":

@@ -5,10 +5,10 @@ snapshot alone, since a label keeps nothing else of its run.
 """
 
 import re
-from functools import lru_cache
 
 from msgspec.structs import replace
 
+from feature_spec.cache import cached
 from feature_spec.event import Event, base_name, program_name
 from feature_spec.knowledge.programs import is_a
 from feature_spec.process import MAX_ANCESTORS, Action, Identity, Snapshot
@@ -139,7 +139,7 @@ class _Scrubber:
         return replace(action, target=self.text(action.target), detail=self.text(action.detail))
 
 
-_scrubber = lru_cache(maxsize=64)(_Scrubber)
+_scrubber = cached(64)(_Scrubber)
 
 
 def _patterns(texts: set[str]) -> list[str]:

@@ -4,9 +4,9 @@ import io
 import json
 import zlib
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, ClassVar
 
+from feature_spec.cache import cached
 from feature_spec.formats.cdm import records as cdm
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeState
@@ -86,7 +86,7 @@ def _header_length(data: bytes) -> int:
     return 0 if data.endswith(bytes(4), 0, stream.tell()) else stream.tell()
 
 
-@lru_cache(maxsize=4)
+@cached(4)
 def _schema_and_codec(header: bytes) -> tuple[Any, bytes]:
     from fastavro import parse_schema, schemaless_reader
 

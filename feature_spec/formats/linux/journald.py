@@ -3,9 +3,10 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from feature_spec.cache import cached
 from feature_spec.formats.linux.auditd import AuditRecords
 from feature_spec.reading.batch import BadRecord, Batch
-from feature_spec.reading.values import cache_short, parse_time, text_of
+from feature_spec.reading.values import parse_time, text_of
 
 KEY = "__REALTIME_TIMESTAMP"
 AUDIT_KEY = "_AUDIT_ID"
@@ -31,7 +32,7 @@ def read_audit(entry: dict[str, Any], message: str, host: str, audit: AuditRecor
 
 
 # The records of one event share their time.
-@cache_short(16)
+@cached(16)
 def _audit_stamp(time: str) -> str:
     return f"{parse_time(time):.3f}"
 

@@ -6,8 +6,9 @@ A report holds up to millions of calls, so each is boiled down as it is parsed. 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from feature_spec.cache import cached
 from feature_spec.formats.sandbox.report_values import number_in, time_or, whole_text
-from feature_spec.reading.values import cache_short, text_of
+from feature_spec.reading.values import text_of
 from feature_spec.sandbox.knowledge import path_tags, search_tags
 
 # What a call is for, its time, whether it succeeded, and then the values of its hook's arguments.
@@ -282,7 +283,7 @@ ARGUMENT_NAMES = {name for hook in _HOOKS.values() for names in hook.arguments f
 CALL_KEYS = ("api", "return", "return_value", "caller", "parentcaller")
 
 
-@cache_short(4096)
+@cached(4096)
 def hook_of(api: str) -> Hook | None:
     """The hook of a call, whatever the case of its name."""
     name = api.lower()

@@ -1,7 +1,8 @@
 """Values as the readers of sandbox reports take them."""
 
+from feature_spec.cache import cached
 from feature_spec.reading.batch import BadRecord
-from feature_spec.reading.values import cache_short, dig, parse_hashes, parse_id, parse_time, text_of
+from feature_spec.reading.values import dig, parse_hashes, parse_id, parse_time, text_of
 from feature_spec.text.masking import mask_secrets
 
 
@@ -32,7 +33,7 @@ def texts_at(record: object, *keys: str) -> list[str]:
     return list(filter(None, map(text_of, found if isinstance(found, list) else [found])))
 
 
-@cache_short(8192)
+@cached(8192)
 def number_in(text: str) -> int | None:
     """A whole number in decimal or hex."""
     try:

@@ -5,12 +5,13 @@ from typing import Any
 
 import orjson
 
+from feature_spec.cache import cached
 from feature_spec.event import NO_FILE, Event, Kind, stand_in_uid
 from feature_spec.formats.windows.acts import Values, task_commands
 from feature_spec.formats.windows.names import place_of
 from feature_spec.reading import dates
 from feature_spec.reading.batch import BadRecord, Batch
-from feature_spec.reading.values import cache_by_keys, parse_hashes, parse_id, text_of
+from feature_spec.reading.values import parse_hashes, parse_id, text_of
 
 # By `ActionType`: the kind of event, its target and its detail. `file` and `key` are put together from several columns.
 _ACTIONS: dict[str, tuple[Kind, str, str]] = {
@@ -45,7 +46,7 @@ _HIVES = {"HKEY_LOCAL_MACHINE": "HKLM", "HKEY_CURRENT_USER": "HKU", "HKEY_USERS"
 _INITIATOR = "initiatingprocess"
 
 
-@cache_by_keys
+@cached(512)
 def recognises(columns: tuple[str, ...]) -> bool:
     """Whether a row with these columns is from a hunting table."""
     names = set(map(_name, columns))

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
+from feature_spec.cache import cached
 from feature_spec.formats.windows.layouts import LAYOUTS, NEED_NO_VALUES, Layout
 from feature_spec.formats.windows.mapping import RecordType
 from feature_spec.formats.windows.message import fields_in, language_of
 from feature_spec.formats.windows.names import Place, place_of
 from feature_spec.formats.windows.values import keys_by_name
 from feature_spec.reading.batch import BadRecord
-from feature_spec.reading.values import PLACEHOLDERS, cache_by_keys, text_of
+from feature_spec.reading.values import PLACEHOLDERS, text_of
 from feature_spec.rules.log_sources import Log
 
 # Exporters have fields of these names too, for the record's header. Their `ProcessId` is the log writer's.
@@ -34,7 +35,7 @@ class _Sources(NamedTuple):
     is_wrapped: bool
 
 
-@cache_by_keys
+@cached(512)
 def _sources_of(record_keys: tuple[str, ...]) -> _Sources:
     keys = keys_by_name(record_keys)
     listed = next((keys[name] for name in _VALUES_IN_ORDER if name in keys), "")

@@ -1,17 +1,16 @@
 """The one mapping from Sysmon and Windows Security fields to events. Each export shape only unwraps to `Fields`."""
 
 import re
-from functools import lru_cache
 
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.event import OVERWRITTEN, Event, Kind
 from feature_spec.formats.windows.acts import ACT_READERS, ActReader
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.dates import OpenTime, parse_event_time
 from feature_spec.reading.values import (
     PLACEHOLDERS,
-    cache_short,
     parse_guid,
     parse_hashes,
     parse_id,
@@ -105,7 +104,7 @@ class RecordType(msgspec.Struct, frozen=True):
     act: ActReader | None
 
 
-@cache_short(1024)
+@cached(1024)
 def type_of(channel: str, event_id: int | str) -> RecordType:
     """Raises BadRecord if there is no event id."""
     number = parse_id(event_id)
@@ -142,7 +141,7 @@ def event_if_complete(fields: Fields, record_type: RecordType) -> Event | str | 
 
 
 # Events come in bursts that share a millisecond.
-@lru_cache(maxsize=8)
+@cached(8)
 def time_of(sensor_time: str, log_time: str) -> float:
     """The sensor's own stamp, or else the log's."""
     try:
@@ -240,7 +239,7 @@ def _was_overwritten(fields: Fields) -> bool:
     return age > (60 if fields.UtcTime else 86400)
 
 
-@cache_short(256)
+@cached(256)
 def _access_mask(mask: str) -> str:
     return hex(parse_id(mask) or 0)
 

@@ -3,8 +3,8 @@
 import re
 from functools import cache
 
+from feature_spec.cache import cached
 from feature_spec.formats.windows.layouts import Layout
-from feature_spec.reading.values import cache_by_keys
 
 _MAY_SPAN_LINES = frozenset(
     {"CommandLine", "ParentCommandLine", "Details", "Contents", "Destination", "Query", "ImagePath", "ServiceFileName"}
@@ -76,7 +76,7 @@ def fields_in(message: str, layout: Layout) -> dict[str, str]:
     return values
 
 
-@cache_by_keys
+@cached(512)
 def _places_of_values(marks: tuple[str, ...], layout: Layout) -> list[tuple[str, int, int]]:
     """For a message with these marks: each field, and the range of the pieces that hold its value."""
     labels = [mark.strip().removesuffix(":").rstrip() for mark in marks]

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Container
 from enum import Enum, auto
-from functools import lru_cache
 
+from feature_spec.cache import cached
 from feature_spec.formats.windows.mapping import Fields
-from feature_spec.reading.values import cache_by_keys
 
 
 class Place(Enum):
@@ -82,7 +81,7 @@ def _ranked_names() -> dict[str, list[tuple[str, int]]]:
 _NAMES = _ranked_names()
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def place_of(key: str) -> tuple[Place, str]:
     """Where a dotted key is in its record, and its name there in one spelling."""
     place, name = Place.UNKNOWN, _DECORATION.sub("", key.strip().lower())
@@ -101,7 +100,7 @@ def writer_key(keys: Container[str]) -> str | None:
     return next((process for thread, process in _THREAD_KEYS.items() if thread in keys), None)
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def fields_named(key: str) -> list[tuple[str, int]]:
     """The fields that a dotted key can fill, each with its rank. The lowest rank wins."""
     place, name = place_of(key)
@@ -110,7 +109,7 @@ def fields_named(key: str) -> list[tuple[str, int]]:
     return [] if place is Place.USER_DATA else _NAMES.get(name, [])
 
 
-@cache_by_keys
+@cached(512)
 def ranked_keys(keys: tuple[str, ...]) -> list[tuple[int, str, str]]:
     """For a record with these keys: each rank, field and key that could fill that field, the best first."""
     writer = writer_key(keys)

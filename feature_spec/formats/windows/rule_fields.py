@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
+from feature_spec.cache import Memo
 from feature_spec.event import Event
 from feature_spec.formats.windows.values import MADE_FROM, NEEDS_TIDYING, keys_by_name, texts_of, tidy
 from feature_spec.reading.bounds import bound_command
@@ -11,7 +12,6 @@ from feature_spec.reading.limits import MAX_COMMAND_CHARACTERS
 from feature_spec.rules.event_fields import start_fields
 from feature_spec.rules.kept_fields import NO_RECORD, KeptFields, size_of
 from feature_spec.rules.log_sources import LOG, log_named
-from feature_spec.rules.memo import Memo
 
 _INTEGRITY_LEVELS = {"0": "Untrusted", "4096": "Low", "8192": "Medium", "8448": "Medium", "12288": "High"}
 _INTEGRITY_LEVELS |= {"16384": "System"}

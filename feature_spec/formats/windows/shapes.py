@@ -8,12 +8,13 @@ from typing import Any
 
 import orjson
 
+from feature_spec.cache import cached
 from feature_spec.formats.windows import splunk_classic
 from feature_spec.formats.windows.mapping import Fields
 from feature_spec.formats.windows.names import BARE_ID_RANK, ranked_keys
 from feature_spec.formats.windows.xml_element import parse_element
 from feature_spec.reading.batch import BadRecord
-from feature_spec.reading.values import PLACEHOLDERS, cache_by_keys, text_of
+from feature_spec.reading.values import PLACEHOLDERS, text_of
 
 # The keys whose text may hold more of the record, each with the prefix that its JSON's keys get.
 EMBEDDED = {"eventdata": "EventData.", "system": "System.", "payload": "", "_raw": "", "xml": ""}
@@ -94,7 +95,7 @@ def leaves_of(record: dict[str, Any]) -> dict[str, object]:
     return leaves
 
 
-@cache_by_keys
+@cached(512)
 def _wazuh_keys(keys: tuple[str, ...]) -> list[tuple[str, bool]]:
     """Each with whether it is in the record's header."""
     return [(key, bool(found[1])) for key in keys if (found := _IN_WAZUH.match(key))]

@@ -1,10 +1,10 @@
 """All of a Windows record's values under the names that rules use, whatever its exporter called them."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
+from feature_spec.cache import cached
 from feature_spec.formats.windows.names import WRITER, Place, fields_named, place_of, writer_key
-from feature_spec.reading.values import cache_by_keys, text_of
+from feature_spec.reading.values import text_of
 
 _MAX_FIELDS = 512
 # Names beyond those of `names.py`: the record's header, and what Elastic's schema moves out of the event's data.
@@ -54,7 +54,7 @@ _MASKS = frozenset({"grantedaccess", "accessmask", "ticketencryptiontype", "tick
 NEEDS_TIDYING = frozenset({*_DIGESTS, *_MASKS, "domain", "initiated", "message"})
 
 
-@cache_by_keys
+@cached(512)
 def keys_by_name(keys: tuple[str, ...]) -> dict[str, str]:
     """For a record with these dotted keys: the key that holds each name's value. The event's own data comes first."""
     best: dict[str, tuple[int, str]] = {}
@@ -68,7 +68,7 @@ def keys_by_name(keys: tuple[str, ...]) -> dict[str, str]:
     return {name: key for name, (_, key) in best.items()}
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def _names_of(key: str) -> list[tuple[str, int]]:
     place, name = place_of(key)
     if place in (Place.EVENT_DATA, Place.USER_DATA):

@@ -5,11 +5,12 @@ and only what may be a secret is replaced. Masking twice changes nothing more, a
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 
 import msgspec
 import re2
 
+from feature_spec.cache import cached
 from feature_spec.event import Event
 from feature_spec.text.masking import encoded_commands, headers, names, positions, programs, shapes, urls
 from feature_spec.text.masking.draft import MASK, Draft, Finder, is_code_or_place
@@ -38,7 +39,7 @@ def mask_secrets(text: str) -> str:
 
 
 # A parent's command line comes again with each of its children.
-@lru_cache(maxsize=128)
+@cached(128)
 def _masked(text: str, may_be_encoded: bool) -> str:
     if may_be_encoded:
         text = encoded_commands.with_scripts(text, cache(_without_secrets))

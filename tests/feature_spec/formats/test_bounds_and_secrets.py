@@ -33,9 +33,9 @@ def test_every_text_field_is_bounded(name):
 
 
 def test_long_values_do_not_pile_up_in_a_cache():
-    for number in range(50):
+    for number in range(500):
         own_event(uid=f"{number}" + "a" * 10_000)
-    assert parse_guid.cache_info().currsize <= 2
+    assert parse_guid.cache_info().currsize * 10_000 <= 2 << 20
 
 
 def test_text_within_its_bound_is_left_as_the_sensor_gave_it():
