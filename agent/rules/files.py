@@ -1,17 +1,14 @@
 """The rules under one path: a file, a folder or an archive. What has been compiled once is taken from a cache."""
 
 import io
-import lzma
 import os
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from backports.zstd import ZstdError, tarfile
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from agent import VERSION
@@ -33,8 +30,6 @@ _RULE_ENDINGS = (".yml", ".yaml", ".txt", ".list", ".lst", ".ioc", ".csv", ".tsv
 _COMPRESSED_ENDINGS = (".gz", ".xz", ".bz2", ".zst")
 _ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".txz", ".tbz2")
 _CACHED_PATHS = 32
-# tar pads to 10 KiB. Far more zeros are room that a download has yet to fill.
-_MOST_TAR_PADDING = 128 << 10
 _TOO_MANY_RULES = f"it holds more than the limit of {MAX_RULES:,} rules"
 
 
@@ -159,7 +154,7 @@ def _parse(name: str, data: bytes) -> Parsed:
         return Parsed.failed(reason)
     whole = Parsed()
     try:
-        for inner, content in _contents(name, data):
+        for inner, content in _contents(data):
             if isinstance(content, str):
                 parsed = Parsed.failed(content)
             elif reason := why_no_rules(content):
@@ -186,7 +181,7 @@ def _why_no_archive(name: str, data: bytes) -> str:
     return why_no_rules(data) or "it is not an archive, or only the start of one"
 
 
-def _contents(file_name: str, data: bytes) -> list[tuple[str, bytes | str]]:
+def _contents(data: bytes) -> list[tuple[str, bytes | str]]:
     """Each file in an archive, in name order, with its bytes or with why it cannot be read."""
     too_large = f"it is larger than the limit of {MAX_LIST_FILE_BYTES >> 20} MiB"
     if not is_container(data[:512]):
@@ -208,22 +203,7 @@ def _contents(file_name: str, data: bytes) -> list[tuple[str, bytes | str]]:
             raise ValueError(f"it expands past the limit of {MAX_ARCHIVE_BYTES >> 20} MiB")
         if not name or _may_hold_rules(name):
             found.append((name, too_large if len(content) > MAX_LIST_FILE_BYTES else content))
-    is_zip = data.startswith(b"PK") or _uncompressed(file_name).lower().endswith(".zip")
-    if not is_zip and all(name for name, _ in found) and _is_cut_tar(data):
-        found.append(("", "the archive is cut off or damaged (it lacks its end)"))
     return sorted(found, key=lambda pair: pair[0])
-
-
-def _is_cut_tar(data: bytes) -> bool:
-    """A tar file ends in a block of zeros. Where it is cut at a member's header, tarfile stops without a word."""
-    try:
-        with tarfile.open(fileobj=io.BytesIO(data)) as archive:
-            archive.getmembers()
-            archive.fileobj.seek(archive.offset)
-            rest = archive.fileobj.read(_MOST_TAR_PADDING)
-    except (tarfile.TarError, EOFError, OSError, ZstdError, lzma.LZMAError, zlib.error):
-        return True
-    return len(rest) == _MOST_TAR_PADDING or not rest.startswith(bytes(tarfile.BLOCKSIZE))
 
 
 class Cache:

@@ -25,6 +25,8 @@ _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"BZh": "bz2", b"\x
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _SIGNATURE_BYTES = 512
 _HELD_BYTES = 4 << 20
+# tar pads to 10 KiB. Far more zeros are room that a copy has yet to fill.
+_MOST_TAR_PADDING = 128 << 10
 _DAMAGE = (
     OSError,
     ValueError,
@@ -193,6 +195,16 @@ def _contents(outer: Any, head: bytes) -> Iterator[tuple[str, IO[bytes] | BadRec
         for info in tar:
             if info.isfile() and not _is_litter(info.name) and (stream := tar.extractfile(info)):
                 yield info.name, _held_if_small(stream, info.size)
+        _require_end_of_tar(outer, tar.offset)
+
+
+def _require_end_of_tar(archive: Member, end_of_members: int) -> None:
+    """A tar ends in blocks of zeros. At a header that is cut or damaged, tarfile stops without a word."""
+    # tarfile has taken the first of them. To go back to it would unpack a compressed archive again.
+    has_first_block = archive.tell() == end_of_members + tarfile.BLOCKSIZE
+    rest = archive.read(_MOST_TAR_PADDING)
+    if not has_first_block or any(rest[: tarfile.BLOCKSIZE]) or archive.read(1):
+        raise BadRecord("truncated", "the archive is cut off or damaged (it lacks its end)")
 
 
 def _held_if_small(stream: IO[bytes], size: int) -> IO[bytes]:
