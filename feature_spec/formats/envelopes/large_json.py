@@ -1,7 +1,8 @@
 """Streams one JSON value that is too large to parse whole, and keeps only the parts that a reader uses.
 
 Whatever fits in the text at hand goes through the standard parser. Only the few objects and arrays that span
-several pieces are walked here.
+several pieces are walked here. ijson is no substitute: it takes twice as long, holds any string whole, and refuses a
+whole report for one byte that is not UTF-8 or one address above 2**63.
 """
 
 import re
@@ -158,12 +159,12 @@ class LargeValue:
 
     def _whole_entries(self, kept: Entries, parts: Parts | None) -> None:
         """The shortcut through an array: take each entry that is at hand with its comma."""
-        text, scan = self._text, LENIENT_JSON.scan_once  # type: ignore[attr-defined]
+        text = self._text
         self._position = _SPACE.match(text, self._position).end()  # type: ignore[union-attr]
         while True:
             try:
-                entry, end = scan(text, self._position)
-            except (StopIteration, ValueError):
+                entry, end = LENIENT_JSON.raw_decode(text, self._position)
+            except ValueError:
                 return
             comma = _COMMA.match(text, end)
             if comma is None:
