@@ -7,9 +7,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-from backports import zstd
-
 from agent.detection.judge import Judge, Wanted
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline, tally
@@ -21,6 +18,7 @@ from feature_spec.process import Process
 from feature_spec.processes.host import HostState, host_key
 from feature_spec.processes.packing import whole
 from feature_spec.reading.batch import Batch
+from feature_spec.reading.packed import pack, unpack
 from feature_spec.rules.kept_fields import KeptFields, fields_for
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.table import ProcessTable
@@ -79,7 +77,7 @@ def _parse(
             by_host[host_key(keep_name(event.host), keep_name(event.reporter))].append(event)
         for host, events in by_host.items():
             # Packed, events cost less to pass between processes, and a twentieth as much to hold.
-            pieces[host].append((source, zstd.compress(msgspec.msgpack.encode(events), level=-1)))
+            pieces[host].append((source, pack(events)))
         outcome = tally(batch)
         if batch.reports:
             outcome.reports = setup.pipeline().run(Batch(reports=batch.reports), source).reports
@@ -92,7 +90,7 @@ def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
     pipeline.table.restore(job.states, job.processes)
     repeats, may_overlap = RepeatFilter(), len({origin for origin, _ in job.pieces}) > 1
     for origin, piece in job.pieces:
-        batch = Batch(msgspec.msgpack.decode(zstd.decompress(piece), type=list[Event]))
+        batch = Batch(unpack(piece, list[Event]))
         if may_overlap:
             repeats.drop_repeats(origin, batch)
         outcome = pipeline.run(batch, origin[1])

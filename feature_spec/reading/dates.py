@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-import msgspec
-from backports import zstd
-
 from feature_spec.event import STAND_IN, Event, stand_in_uid
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
+from feature_spec.reading.packed import pack, unpack
 from feature_spec.reading.values import NUMERIC_DATE, AmbiguousDate, parse_time, without_marks
 
 _DAY = 86400
@@ -87,7 +85,7 @@ class OpenDates:
                 out.events = [event for event in out.events if not isinstance(event.time, OpenTime)]
             _settle(held, times, first)
             if not first:
-                self._blocks.append(zstd.compress(msgspec.msgpack.encode((held, times)), level=1))
+                self._blocks.append(pack((held, times)))
                 self._count, self._first_line = self._count + len(held), self._first_line or held[0].line
         if ended and self._blocks and not first:
             out.reject("bad_time", _UNSETTLED, self._first_line, self._count)
@@ -96,8 +94,7 @@ class OpenDates:
     def settled(self) -> Iterator[list[Event]]:
         """The held events, once the order is known."""
         while self._blocks and self._order.first:
-            block = zstd.decompress(self._blocks.pop(0))
-            events, times = msgspec.msgpack.decode(block, type=tuple[list[Event], list[tuple[float, float]]])
+            events, times = unpack(self._blocks.pop(0), tuple[list[Event], list[tuple[float, float]]])
             _settle(events, times, self._order.first)
             yield events
 

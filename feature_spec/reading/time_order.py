@@ -6,12 +6,10 @@ from itertools import chain, islice
 from math import ceil
 from operator import gt, lt
 
-import msgspec
-from backports import zstd
-
 from feature_spec.event import Event, Report
 from feature_spec.reading.batch import Batch
 from feature_spec.reading.checkpoint import Trend
+from feature_spec.reading.packed import pack, unpack
 
 # A sensor's own threads put events this far out of order.
 _JITTER_SECONDS = 0.01
@@ -58,13 +56,9 @@ def _time_order(event: Event) -> tuple[float, int]:
     return event.time, _ORDER_AT_ONE_INSTANT.get(event.kind, 1)
 
 
-def _pack(value: list[Event] | Report) -> bytes:
-    return zstd.compress(msgspec.msgpack.encode(value), level=1)
-
-
 def _unpack_run(blocks: list[bytes]) -> Iterator[Event]:
     for block in blocks:
-        yield from msgspec.msgpack.decode(zstd.decompress(block), type=list[Event])
+        yield from unpack(block, list[Event])
 
 
 class Export:
@@ -93,13 +87,13 @@ class Export:
 
     def pack_reports(self) -> None:
         """Make room for a large report by packing those before it."""
-        self._reports += map(_pack, self._latest.reports)
+        self._reports += map(pack, self._latest.reports)
         self._latest.reports = []
 
     def _pack_latest(self) -> None:
         if events := self._take_sorted():
             size = 1 + len(events) // _BLOCKS_IN_RUN
-            self._runs.append([_pack(events[start : start + size]) for start in range(0, len(events), size)])
+            self._runs.append([pack(events[start : start + size]) for start in range(0, len(events), size)])
         self.pack_reports()
         self._packed_at = self.input_bytes
 
@@ -136,6 +130,6 @@ class Export:
         # Two large reports must never be unpacked together.
         if self._reports:
             self.pack_reports()
-        unpacked = (msgspec.msgpack.decode(zstd.decompress(report), type=Report) for report in self._reports)
+        unpacked = (unpack(report, Report) for report in self._reports)
         for report in chain(unpacked, self._latest.reports):
             yield Batch(reports=[report])
