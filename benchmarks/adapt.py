@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from benchmarks.tables import adapt_tables
 from trainer.datasets.dataset import Dataset, folds
-from trainer.evaluation.crossvalidation import evaluate_splits
-from trainer.evaluation.simulation import simulate, summarise
 from trainer.recipe import Recipe, load_recipe
+from trainer.studies.crossvalidation import evaluate_splits
+from trainer.studies.simulation import simulate, summarise
 
 SEEDS = (42, 43, 44, 45, 46)
 CONFIGURATIONS = ("q-rl", "ppo", "dqn", "ae-rl", "marl", "amarl", "aamarl", "eaamarl")

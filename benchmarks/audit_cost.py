@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.common import print_table, run_parts
-from trainer.linux.machine import run_job
+from trainer.recordings.linux.machine import run_job
 
 RULES = Path(__file__).parents[1] / "deploy" / "audit.rules"
 WORK = {

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from agent.detection.model import Array
-from trainer.environment import Task
+from trainer.policies.task import Task
 
 
 class DetectionEnvironment(gymnasium.Env[Array, int]):

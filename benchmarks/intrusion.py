@@ -16,12 +16,12 @@ from feature_spec.table import ProcessTable
 from trainer.datasets.corpus import load_corpus
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.sources import words_of
-from trainer.evaluation.baselines import BASELINES
 from trainer.learning.fitting import Learner, fit_many
 from trainer.learning.scoring import assess
 from trainer.recipe import Recipe, load_recipe
 from trainer.site.improvement import Improver
 from trainer.site.rows import Rows
+from trainer.studies.baselines import BASELINES
 
 LABS = ("otrf", "splunk", "eqllib", "radar")
 SEEDS = (42, 43, 44)

@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.tables import MLRAN, mlran, peer_alerts, standardised
 from trainer.datasets.dataset import folds
-from trainer.evaluation.baselines import BASELINES
-from trainer.evaluation.crossvalidation import Split, evaluate_splits
-from trainer.metrics import decision_metrics
 from trainer.recipe import load_recipe
+from trainer.studies.baselines import BASELINES
+from trainer.studies.crossvalidation import Split, evaluate_splits
+from trainer.studies.metrics import decision_metrics
 
 SEEDS = (42, 43, 44, 45, 46)
 

@@ -19,10 +19,10 @@ from feature_spec.event import Event
 from feature_spec.reading.batch import Batch
 from feature_spec.spec import load_spec
 from trainer.datasets.corpus import load_corpus
-from trainer.datasets.recordings import events_in
 from trainer.learning.fitting import fit_many
-from trainer.linux.recordings import load_recordings
 from trainer.recipe import load_recipe
+from trainer.recordings.linux.index import load_recordings
+from trainer.recordings.reading import events_in
 
 SEEDS = (42, 43, 44)
 

@@ -22,15 +22,17 @@ from feature_spec.process import Identity, Process
 from feature_spec.reading.batch import Batch
 from feature_spec.spec import EVIDENCE, load_spec
 from feature_spec.table import ProcessTable
-from trainer.datasets.corpus import load_corpus, radar_labeller, workload_events, workload_names, workloads
+from trainer.datasets.collector import Collector, Notes
+from trainer.datasets.corpus import load_corpus, radar_labeller, workloads
 from trainer.datasets.dataset import Dataset
-from trainer.datasets.recordings import Collector, Notes, events_in
 from trainer.datasets.sensors import SENSORS, creates_of_watched_types, every_call, security_log
-from trainer.evaluation.baselines import BASELINES
 from trainer.learning.fitting import fit_many
 from trainer.learning.scoring import assess
-from trainer.linux.recordings import load_recordings
 from trainer.recipe import load_recipe
+from trainer.recordings.linux.index import load_recordings
+from trainer.recordings.reading import events_in
+from trainer.recordings.workloads.index import workload_events, workload_names
+from trainer.studies.baselines import BASELINES
 
 FAMILIES = ("Akira", "BlackBasta", "LockBit", "Medusa", "Meow")
 SEEDS = (42, 43, 44)

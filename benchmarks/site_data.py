@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from benchmarks.common import DATA
 from benchmarks.site_commands import Command, abuses, documented, one_liners, start_of
 from feature_spec.event import Event, base_name
-from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
-from trainer.datasets.recordings import events_in, record_events
+from trainer.recordings.labels.table import match_labels, read_labels, recordings_in
+from trainer.recordings.reading import events_in, record_events
 
 DAYS = 4
 LATER_SHARE = 0.4

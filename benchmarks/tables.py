@@ -10,7 +10,7 @@ from benchmarks.common import DATA
 from benchmarks.environment import DetectionEnvironment
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.labelled_tables import TableOptions, load_tables
-from trainer.environment import Task
+from trainer.policies.task import Task
 from trainer.rewards import NAMED
 
 MLRAN = [DATA / f"tables/mlran/MLRan_X_{part}_RFE.csv.gz" for part in ("train", "test")]

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.tables import mlran, peer_alerts, standardised
-from trainer.metrics import decision_metrics
 from trainer.recipe import load_recipe
-from trainer.study.sweep import Design, Study, run_job
+from trainer.studies.metrics import decision_metrics
+from trainer.studies.sweep import Design, Study, run_job
 
 
 def compare(study: Study) -> Iterator[tuple[str, ...]]:

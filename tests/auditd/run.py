@@ -7,10 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from trainer.linux.machine import run_job
-from trainer.linux.record import prepare_job, technique_pids
-from trainer.linux.recordings import SCENARIOS
-from trainer.linux.scenarios import read_scenarios
+from trainer.recordings.linux.index import SCENARIOS
+from trainer.recordings.linux.machine import run_job
+from trainer.recordings.linux.record import prepare_job, technique_pids
+from trainer.recordings.linux.scenarios import read_scenarios
 
 CHECKOUT = Path(__file__).parents[2]
 # All from the training and development splits: this tests the whole chain, and measures nothing.

@@ -46,7 +46,7 @@ def split_list(text: str) -> list[str]:
 
 def baseline_names(text: str) -> list[str]:
     """The baselines that --baselines names."""
-    from trainer.evaluation.baselines import BASELINES
+    from trainer.studies.baselines import BASELINES
 
     names = {"all": list(BASELINES), "none": []}.get(text.lower(), split_list(text.lower()))
     if not BASELINES.keys() >= set(names):

@@ -103,7 +103,7 @@ def evaluate(
 ) -> None:
     """Measure a recipe's ensemble, its policies and the baselines on the same held-out data."""
     from trainer.datasets import dataset
-    from trainer.evaluation.crossvalidation import evaluate_splits
+    from trainer.studies.crossvalidation import evaluate_splits
 
     names, options = baseline_names(baselines), DataOptions(inputs, label, truth, drop, group, spec, with_verdicts)
     data, recipe = options.load(recipe_name, reward)

@@ -36,8 +36,8 @@ def finetune(
 ) -> None:
     """Check for drift, rebuild each model on the labels in force, and promote it if it passes the gate."""
     from agent.store.settings import FALSE_ALARM_BUDGET
-    from trainer.learning.drift import watch_drift
     from trainer.site import finetune as finetuning
+    from trainer.site.drift import watch_drift
 
     database = open_state(state)
     if budget is not None:
@@ -61,7 +61,7 @@ def finetune(
 def drift(state: State = None, as_json: Json = False) -> None:
     """Check each detector's scores for drift, and update its running precision."""
     from agent.health import describe_drift
-    from trainer.learning.drift import watch_drift
+    from trainer.site.drift import watch_drift
 
     found = watch_drift(open_state(state))
     if as_json:
@@ -87,7 +87,7 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Play an oracle, and plot how the model improves with its answers, against random questions."""
-    from trainer.evaluation import simulation
+    from trainer.studies import simulation
 
     if out.suffix.lower() not in (".png", ".svg", ".pdf") or not out.absolute().parent.is_dir():
         raise typer.BadParameter("--out must be a .png, .svg or .pdf file in a folder that exists")

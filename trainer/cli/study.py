@@ -61,9 +61,9 @@ def sweep(
     from agent.parallel import Workers
     from trainer.recipe import Member
     from trainer.rewards import parse_reward
-    from trainer.study.report import write_report, write_results
-    from trainer.study.selection import configurations, select
-    from trainer.study.sweep import Design, Study, run_study
+    from trainer.studies.report import write_report, write_results
+    from trainer.studies.selection import configurations, select
+    from trainer.studies.sweep import Design, Study, run_study
 
     one_way_to_spread(jobs, scheduler)
     try:

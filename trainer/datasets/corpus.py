@@ -6,33 +6,22 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import yaml
-
 from agent.config import RulesPath
 from agent.rules.files import default_cache_folder
 from agent.rules.loading import link, read_paths
 from feature_spec.errors import InputError
-from feature_spec.event import STAND_IN, Event
+from feature_spec.event import STAND_IN
 from feature_spec.process import Process
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import load_spec
 from trainer.datasets import ransomware_cases, synthetic_intrusion
+from trainer.datasets.collector import Collector, Labeller, Notes
 from trainer.datasets.dataset import Dataset
-from trainer.datasets.process_labels import match_labels, read_labels, recordings_in
-from trainer.datasets.recordings import (
-    Collector,
-    Labeller,
-    Notes,
-    Recording,
-    events_in,
-    read_recording,
-    read_with_and_without,
-    record_events,
-)
 from trainer.datasets.sensors import SENSORS, Sensor, every_call
-from trainer.linux.recordings import load_recordings
-
-WORKLOADS = Path(__file__).parent.parent / "workloads"
+from trainer.recordings.labels.table import match_labels, read_labels, recordings_in
+from trainer.recordings.linux.index import load_recordings
+from trainer.recordings.reading import Recording, read_recording, read_with_and_without, record_events
+from trainer.recordings.workloads.index import workload_events, workload_names
 
 
 def data_folder() -> Path:
@@ -136,16 +125,6 @@ def workloads(part: str, spec: str, sensors: list[Sensor] = SENSORS) -> Iterator
         events = workload_events(name)
         for sensor in sensors:
             yield f"{name} ({sensor.__name__})", record_events(sensor(events), spec)
-
-
-def workload_names(part: str) -> list[str]:
-    """The workloads of one part of workloads.yaml."""
-    return list(yaml.safe_load((WORKLOADS / "workloads.yaml").read_text())[part])
-
-
-def workload_events(name: str) -> list[Event]:
-    """Every call that strace recorded of one workload."""
-    return events_in(WORKLOADS / "recordings" / f"{name}.jsonl.xz")
 
 
 def _add_workloads(collector: Collector, spec: str, sensors: list[Sensor]) -> None:

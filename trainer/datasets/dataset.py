@@ -26,7 +26,7 @@ class Dataset:
     cases: Array
     # The spec that computes these features, if any does.
     spec: str = ""
-    # A value for each row. `group` keeps rows on one side of a split; the others come from `recordings.Collector`.
+    # A value for each row. `group` keeps rows on one side of a split; the others come from `Collector`.
     notes: dict[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -60,7 +60,7 @@ class Dataset:
         return self.take(np.flatnonzero(self.notes["rules"] == "off")) if "rules" in self.notes else self
 
     def without_noisy_matches(self) -> "Dataset":
-        """Without the rows that are only for testing: see `recordings.Notes`."""
+        """Without the rows that are only for testing: see `collector.Notes`."""
         return self.take(np.flatnonzero(np.isin(self.notes["rules"], ["off", "on"]))) if "rules" in self.notes else self
 
     def without_early_rows(self) -> "Dataset":

@@ -10,10 +10,11 @@ from feature_spec.extractors.report_columns import ReportColumns
 from feature_spec.process import Process
 from feature_spec.reading.values import parse_guid
 from feature_spec.spec import load_spec, spec_reading
+from trainer.datasets.collector import Collector, Notes
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.labelled_tables import parse_label
-from trainer.datasets.recordings import Collector, Notes, Recording, read_recording
 from trainer.datasets.tables import rows_of, same_name
+from trainer.recordings.reading import Recording, read_recording
 
 _FOLDER_LABELS = {"benign": 0, "malicious": 1}
 

@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from feature_spec.event import Event
 from feature_spec.spec import load_spec
 from trainer.datasets import synthetic_ransomware
-from trainer.datasets.recordings import SYNTHETIC, Collector, Notes, Recording, record_events
+from trainer.datasets.collector import SYNTHETIC, Collector, Notes
 from trainer.datasets.sensors import SENSORS
+from trainer.recordings.reading import Recording, record_events
 
 SYNTHETIC_ATTACKS = 600
 SYNTHETIC_LOOK_ALIKES = 700

@@ -8,12 +8,12 @@ from backports import zstd
 from msgspec.structs import replace
 
 from agent.detection.terms import Array, word_keys
-from feature_spec.event import base_name, names_a_host
 from feature_spec.extractors.words.unstaging import unstaged
-from feature_spec.process import Identity, Process, Snapshot
+from feature_spec.process import Identity, Snapshot
 from feature_spec.spec import load_spec
 from feature_spec.text.kept_text import digest
 from feature_spec.text.words import private_words, without_names
+from trainer.recordings.reading import recorded_name
 
 
 class Reference(msgspec.Struct, frozen=True, tag="reference", array_like=True, gc=False):
@@ -71,14 +71,6 @@ def words_of(source: Source | None) -> tuple[int, ...]:
 
 def _words_in(snapshot: Snapshot) -> tuple[int, ...]:
     return word_keys(load_spec(snapshot.spec).words(snapshot))
-
-
-def recorded_name(process: Process | Snapshot) -> str:
-    """A process as its recording names it: by GUID and PID, or else by host, PID and program."""
-    who = process.who
-    host = process.host if names_a_host(process.host) else ""
-    parts = (who.uid, who.pid) if who.uid else (host, who.pid, base_name(who.image))
-    return " ".join(str(part).lower() for part in parts if part not in ("", None))
 
 
 def reference_to(snapshot: Snapshot, recording: str) -> Reference:

@@ -13,8 +13,8 @@ from feature_spec.processes.actors import ACTOR, SAYS
 from feature_spec.sign import Level, imported_sign
 from feature_spec.spec import Spec
 from feature_spec.weighing.chains import CHAIN, LONE_ACT
+from trainer.datasets.collector import SYNTHETIC, Collector
 from trainer.datasets.dataset import DOUBTFUL
-from trainer.datasets.recordings import SYNTHETIC, Collector
 
 _PROGRAMS = ("is_command_shell", "is_powershell", "is_script_host", "", "")
 _PLACES = ("is_system_program", "is_system_program", "is_installed_program", "")

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from feature_spec.event import Event, Kind
-from trainer.datasets.documents import OFFICE_TYPES, document_tree
+from trainer.recordings.documents import OFFICE_TYPES, document_tree
 
 ACTOR, ACTOR_PID = "actor", 100
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from agent.detection.model import Array, Manifest, Model, Policy
 from trainer.datasets.dataset import Dataset, hold_out
-from trainer.environment import Task
 from trainer.learning.calibration import calibrate
 from trainer.learning.examples import Examples, collapse, useful_features
 from trainer.policies import autoencoder, settings_for, train_runs
 from trainer.policies.contract import Run, Settings
+from trainer.policies.task import Task
 from trainer.recipe import Member, Recipe
 from trainer.rewards import parse_reward
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from agent.detection.model import Array, Layers
-from trainer.environment import Task
 from trainer.policies.contract import Positive, Run, Settings
 from trainer.policies.stack import Networks, Optimiser, Timelines, new_layers, pad
+from trainer.policies.task import Task
 
 _BATCH = 64
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Protocol
 import msgspec
 
 from agent.detection.model import Layers
-from trainer.environment import Task
+from trainer.policies.task import Task
 
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 

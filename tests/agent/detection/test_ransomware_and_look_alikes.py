@@ -13,7 +13,7 @@ from feature_spec.reading.batch import Batch
 from tests.support.pipeline import Bench, decode, models
 from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines, flat, security
-from trainer.datasets.corpus import workload_events, workload_names
+from trainer.recordings.workloads.index import workload_events, workload_names
 
 ENCRYPT = "enc -aes-256-cbc -in a -out b"
 

@@ -1,4 +1,4 @@
-"""Each of the gate's objections, on both sides of its limit. tests/trainer/test_choice.py meets them in fine-tuning."""
+"""Each of the gate's objections, on both sides of its limit. The trainer's test_choice.py meets them in real use."""
 
 import copy
 

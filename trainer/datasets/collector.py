@@ -1,0 +1,96 @@
+"""Gathers the labelled snapshots of recordings into a dataset."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from feature_spec.process import Process, Snapshot
+from feature_spec.spec import load_spec
+from feature_spec.weighing.chains import STRONG_ACT
+from trainer.datasets.dataset import Dataset, from_rows
+from trainer.datasets.sources import Source, excerpt_of, reference_to
+from trainer.recordings.reading import Recording, recorded_name
+
+# 1 for an attack, 0 for benign, None to leave the process out of both classes.
+Labeller = Callable[[Process], int | None]
+
+
+class Notes(NamedTuple):
+    """What a dataset notes about each row of a case."""
+
+    recording: str
+    group: str
+    # `real`, `workload` or `synthetic`.
+    origin: str = "real"
+    # `off`; `on` for a row that rules have added to; or `unsure` for a noisy match, which is only tested on.
+    rules: str = "off"
+
+
+SYNTHETIC = Notes("synthetic", "synthetic", "synthetic")
+
+
+class Collector:
+    """Gathers labelled snapshots into a dataset. Rows of public data get references to their source, not its text."""
+
+    def __init__(self, spec: str, is_public: bool = False) -> None:
+        self._spec, self._is_public = load_spec(spec), is_public
+        self._rows: list[dict[str, float]] = []
+        self._notes: list[Notes] = []
+        self._labels: list[int] = []
+        self._cases: list[int] = []
+        self._case = -1
+        self._too_early: list[bool] = []
+        self._sources: list[Source | None] = []
+
+    def add(self, recording: Recording, labeller: Labeller, notes: Notes) -> None:
+        """Add a case for each process that gets a label. It also has the snapshots that only rules give it."""
+        histories = recording.with_rules.histories(self._spec.name) if recording.with_rules else ()
+        with_rules = {recorded_name(process): snapshots for process, snapshots in histories}
+        for process, snapshots in recording.histories(self._spec.name):
+            if (label := labeller(process)) is not None:
+                sources = [
+                    reference_to(one, notes.recording) if self._is_public else excerpt_of(one) for one in snapshots
+                ]
+                self.add_case([one.facts for one in snapshots], label, notes, sources)
+                self._add_rows_with_rules(with_rules.get(recorded_name(process), []), label, notes)
+
+    def _add_rows_with_rules(self, snapshots: list[Snapshot], label: int, notes: Notes) -> None:
+        """These rows get no source, since it would put the text of other people's rules into the model."""
+        if rows := [one.facts for one in snapshots if any(map(self._is_imported, one.facts))]:
+            # A benign process with a strong match is not trained on. The rule may be noisy, which its level does not
+            # tell, or the label wrong, as for a service that loads an attacker's library.
+            is_unsure = not label and STRONG_ACT in self._spec.features(rows[-1])
+            self._add_rows(rows, label, notes._replace(rules="unsure" if is_unsure else "on"))
+
+    def _is_imported(self, fact: str) -> bool:
+        sign = self._spec.sign_named(fact)
+        return sign is not None and sign.level is not None
+
+    def add_case(
+        self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()
+    ) -> None:
+        """Add the facts of one process's snapshots."""
+        self._case += 1
+        self._add_rows(snapshots, label, notes, sources)
+
+    def _add_rows(
+        self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()
+    ) -> None:
+        for facts in snapshots:
+            self._rows.append(self._spec.features(facts))
+            self._labels.append(label)
+            self._cases.append(self._case)
+            self._notes.append(notes)
+            self._too_early.append(label == 1 and notes.origin != "synthetic" and not self._spec.shows_attack(facts))
+        self._sources += sources or [None for _ in snapshots]
+
+    def dataset(self, features: list[str] | None = None) -> Dataset:
+        """All that was added. By default its features are those that the spec lists, and then any others seen."""
+        listed = self._spec.feature_names
+        features = features or [*listed, *sorted({name for row in self._rows for name in row}.difference(listed))]
+        notes = {name: np.array([getattr(one, name) for one in self._notes], object) for name in Notes._fields}
+        notes["too_early"] = np.array(self._too_early, bool)
+        notes["source"] = np.fromiter(self._sources, object, len(self._sources))
+        labels, cases = np.array(self._labels, np.int8), np.array(self._cases, np.int64)
+        return Dataset(features, from_rows(features, self._rows), labels, cases, self._spec.name, notes)

@@ -1,1 +1,0 @@
-"""Measuring models: baselines, cross-validation and learning curves."""

@@ -1,0 +1,1 @@
+"""Real benign workloads, recorded with strace. `python -m trainer.recordings.workloads.record` records them again."""

@@ -1,0 +1,89 @@
+"""The study's results table and its self-contained HTML report."""
+
+import csv
+from pathlib import Path
+
+import jinja2
+
+from trainer.studies import plots
+from trainer.studies.selection import Configuration, configurations, select
+from trainer.studies.significance import run_tests
+from trainer.studies.sweep import Result, Study
+
+_METRICS = ("accuracy", "precision", "recall", "f1", "fnr", "fpr", "auc", "cost")
+
+
+def write_results(results: list[Result], path: Path) -> None:
+    """Write one row of CSV for each run."""
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        validation = [f"validation_{name}" for name in ("f1", "fnr", "fpr")]
+        writer.writerow(
+            [
+                "model",
+                "reward",
+                "discount",
+                "seed",
+                "fold",
+                *_METRICS,
+                *validation,
+                "train_seconds",
+                "inference_seconds",
+            ]
+        )
+        for run in results:
+            figures = [
+                *map(run.test.get, _METRICS),
+                *map(run.validation.get, ("f1", "fnr", "fpr")),
+                run.train_seconds,
+                run.inference_seconds,
+            ]
+            writer.writerow(
+                [
+                    run.model,
+                    run.reward,
+                    run.discount,
+                    run.seed,
+                    run.fold,
+                    *(value and round(value, 6) for value in figures),
+                ]
+            )
+
+
+def write_report(
+    study: Study, results: list[Result], winner: Configuration, ceiling: float, tolerance: float, path: Path
+) -> None:
+    """Write the study as one HTML page."""
+    everything = configurations(results)
+    policies, baselines = [one for one in everything if one.reward], [one for one in everything if not one.reward]
+    best = [
+        select([one for one in policies if one.model == model], ceiling, tolerance) for model in study.design.algorithms
+    ]
+    template = jinja2.Environment(autoescape=True).from_string(Path(__file__).with_name("report.html").read_text())
+    real = study.data.real()
+    labels = real.by_case(real.labels)[0]
+    page = template.render(
+        design=study.design,
+        attacks=int(labels.sum()),
+        benign=int((labels == 0).sum()),
+        features=len(study.data.features),
+        grouped="group" in study.data.notes,
+        runs=sum(len(one.runs) for one in policies),
+        winner=winner,
+        papers_choice=select(policies, 1.0, 0.0, Configuration.test),
+        ceiling=ceiling,
+        tolerance=tolerance,
+        headline=best + baselines,
+        policies=sorted(
+            policies, key=lambda one: (one.validation("fpr") > ceiling, one.validation("fnr"), -one.validation("f1"))
+        ),
+        tests=run_tests(results),
+        figures={
+            "ROC curves of each algorithm's best configuration (first seed)": plots.roc_curves(best + baselines),
+            "Confusion matrix of the winner, mean over seeds": plots.confusion_matrix(winner),
+            "Miss rate by algorithm, reward and discount": plots.miss_rate_map(policies),
+            "Rewards compared": plots.reward_bars(policies),
+            "F1 against training time": plots.f1_against_time(best + baselines),
+        },
+    )
+    path.write_text(page, encoding="utf-8")

@@ -1,1 +1,0 @@
-"""Real benign workloads, recorded with strace. `python -m trainer.workloads.record` records them again."""
