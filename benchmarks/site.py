@@ -107,7 +107,10 @@ class Trial:
             else:
                 items = analyst.days_work()
             analyst.answer(items, range(len(items)))
-            self.counts[f"{name} stopped"] += analyst.finetune()["decision"] != "promoted"
+            result = analyst.finetune()
+            # A model of the earlier labels may be promoted though the batch is refused.
+            is_refused = any("its batch was refused" in label["why"] for label in result["labels"][-len(items) :])
+            self.counts[f"{name} stopped"] += is_refused or result["decision"] != "promoted"
 
     def alerted(self, model: Path | None) -> set[Name]:
         """The later processes that a model alerts on."""

@@ -171,13 +171,15 @@ def _rebuild(database: Database, job: _Job) -> Result:
     trial = HarmlessTrial(base, wrappings_in(snapshots), job.budget)
     # The running model may alert on harmless commands too: in a wrapping of the new answers, or if it was never tried.
     is_harmful = bool(job.running.site and job.running.manifest.labels and trial.harms(job.running))
-    if is_harmful:
+    # Only if no gate has tried it: otherwise a wrong batch could lower the bar by bringing a new wrapping.
+    is_discredited = is_harmful and job.is_untried
+    if is_discredited:
         # Dismissals of its false alarms may have been refused for contradicting it. They are judged afresh.
         dismissals = {label.id for label in job.labels if label.verdict == "benign"} & job.held_back.keys()
         job.unlearnt = {key: outcome for key, outcome in job.unlearnt.items() if key not in dismissals}
     is_new, held_back = np.array(job.new, bool), job.held_back
     is_held_back, is_running = job.among(held_back), job.among(job.running.manifest.labels)
-    is_running &= ~(is_harmful & (verdicts == 1))
+    is_running &= ~(is_discredited & (verdicts == 1))
     is_waiting = ~(is_new | is_held_back | is_running)
     choice = choose(candidates, is_new, is_held_back | is_waiting, job.vouched_for)
     choice = spare_harmless(candidates, choice, is_waiting, is_running, trial, partial(_site_model, job, candidates))
