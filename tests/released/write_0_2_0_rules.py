@@ -53,7 +53,7 @@ def main():
     for finding in replay("first.jsonl", [*first, lookup("listed", "bad.example")], STATE):
         if not finding["device"]["hostname"].startswith("other"):
             command("queue", "label", finding["finding_info"]["uid"], "benign", "--analyst", "ann", "--state", STATE)
-    for process in json_lines(command("processes", "sharp", "--json", "--state", STATE).stdout):
+    for process in json_lines(command("processes", "tool.exe sharp", "--json", "--state", STATE).stdout):
         command("queue", "label", process["id"], "malicious", "--detector", "intrusion", "--state", STATE)
     train("finetune", "--state", STATE, "--detector", "intrusion")
     command("queue", "export", FOLDER / "labels.csv", "--state", STATE)
