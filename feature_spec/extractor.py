@@ -38,10 +38,6 @@ class Watcher:
     def observe(self, event: Event, observation: Observation) -> None:
         """Record what an event shows. Its text is raw: any that goes into a name or a state needs `keep_text`."""
 
-    def may_show(self, start: Event, parent_image: str) -> bool:
-        """False only if `observe` would find no more than context in this start. It changes nothing."""
-        return "process_start" in self.kinds
-
 
 class Extractor(Watcher, ABC):
     """One kind of evidence, as one spec reads it. It is made from that spec's section for it.

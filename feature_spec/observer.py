@@ -41,14 +41,9 @@ class Observer:
         self._text_kinds = frozenset(kind for spec in specs for kind in spec.text_kinds)
         signs = [sign for one in extractors for sign in one.observed_signs.values()]
         self._observation = Observation(signs, counters)
-        self._watchers = watchers = [watcher for one in extractors if (watcher := one.watcher(site))]
+        watchers = [watcher for one in extractors if (watcher := one.watcher(site))]
         self._by_kind = {kind: [one.observe for one in watchers if kind in one.kinds] for kind in get_args(Kind)}
         self._by_kind["process_start"].insert(0, begin)
-
-    def may_show(self, start: Event, parent_image: str) -> bool:
-        """False only if no extractor would find more than context in a start. It needs no process, and changes none."""
-        seen = _as_features_see(start)
-        return any(watcher.may_show(seen, parent_image) for watcher in self._watchers)
 
     def observe(self, host: Host, process: Process, event: Event, repeated_start: bool) -> None:
         """Update `process` and its relatives with one of its events."""

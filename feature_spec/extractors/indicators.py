@@ -52,9 +52,6 @@ class Indicators(Extractor):
         if kind in CODE_KINDS:
             self._observe_code(event, observation)
 
-    def may_show(self, start: Event, parent_image: str) -> bool:
-        return any(one.grade != "context" for one in self._matcher.at_start(start, parent_image))
-
     def _observe_code(self, event: Event, observation: Observation) -> None:
         """What a service or task runs, or what is typed at PowerShell, is a command. A module's source is not."""
         if event.kind != "script_block":

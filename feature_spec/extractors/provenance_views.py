@@ -50,9 +50,6 @@ class ProvenanceViews(Extractor):
                 state.facts += 1
                 observation.count(process, fact)
 
-    def may_show(self, start: Event, parent_image: str) -> bool:
-        return bool(start.operation)
-
     def explain(self, fact: str, count: float, example: str) -> str | None:
         view, _, value = fact.partition(":")
         return self.views[view].says.format(value=value) if self.reads(fact) else None

@@ -69,9 +69,6 @@ class FileWork(Extractor):
             for parent in observation.close_ancestors()[:1]:
                 _add_one(parent, "children_started")
 
-    def may_show(self, start: Event, parent_image: str) -> bool:
-        return False
-
     def features(self, facts: Facts) -> dict[str, float]:
         features = {name: count for name, count in facts.items() if name in self._measures}
         for share in self._shares:

@@ -52,12 +52,6 @@ class RuleWatcher(Watcher):
             for indicator in self._indicators.shown_by(event, process):
                 self._take(self._rules.rules[indicator.name], record or {}, logged, observation)
 
-    def may_show(self, start: Event, parent_image: str) -> bool:
-        # Without a record from its reader, a start's fields come from its process.
-        if start.record is None or (start.record and self._match(start.record) is not NO_MATCHES):
-            return True
-        return bool(self._indicators and self._indicators.at_start(start, parent_image))
-
     def _record_of(self, event: Event, process: Process) -> Record | None:
         log = log_of(event, process)
         return fields_of(event, process, log) if log and self._rules.index_of[log] else None
