@@ -14,10 +14,10 @@ import msgspec
 from agent.detection.model import Model
 from agent.models import gate
 from agent.models.files import MANIFEST, MEMORY, WEIGHTS, load_model, require_runnable, shipped_models
-from agent.store import model_history, private_files
+from agent.store import label_outcomes, model_history, private_files
 from agent.store.database import Database
 from agent.store.model_history import ModelDecision
-from agent.store.settings import PROMOTIONS
+from agent.store.settings import LAST_ATTEMPTS, PROMOTIONS
 from feature_spec.errors import InputError
 
 MODELS_FOLDER = "models"
@@ -128,6 +128,16 @@ def roll_back(database: Database, slot: str | None, analyst: str) -> tuple[str, 
     harmful = _harmful_on_top(database, promotions[undone.slot][:-1])
     _withdraw(database, undone.slot, {undone.version: f"by {analyst}"} | harmful)
     return undone.version, versions_of(running_models(database)).get(undone.slot, "no model")
+
+
+def withdraw_harmful(database: Database) -> None:
+    """Roll back each running model that the gate would not let run again."""
+    for slot, versions in PROMOTIONS.load(database).items():
+        if harmful := _harmful_on_top(database, versions):
+            _withdraw(database, slot, harmful)
+            # Unlike an analyst's rollback, this one does not mean that the same labels are not to be tried again.
+            LAST_ATTEMPTS.save(database, LAST_ATTEMPTS.load(database) | {slot: ""})
+            label_outcomes.forget(database, slot)
 
 
 def _harmful_on_top(database: Database, versions: list[str]) -> dict[str, str]:

@@ -30,6 +30,11 @@ def save(database: Database, outcomes: Iterable[LabelOutcome]) -> None:
     database.execute_many("REPLACE INTO label_outcomes VALUES (?, ?, ?, ?)", map(msgspec.structs.astuple, outcomes))
 
 
+def forget(database: Database, slot: str) -> None:
+    """Have a slot's labels judged afresh."""
+    database.execute("DELETE FROM label_outcomes WHERE label_id IN (SELECT id FROM labels WHERE slot = ?)", (slot,))
+
+
 def find(database: Database, label_id: str) -> LabelOutcome | None:
     """None until a fine-tuning has seen the label."""
     return next(iter(database.records(LabelOutcome, "SELECT * FROM label_outcomes WHERE label_id = ?", label_id)), None)

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from agent.models.versions import withdraw_harmful
 from agent.store import cases, findings, labels, processes, reports
 from agent.store import queue as queue_rows
 from agent.store.database import Database
@@ -42,6 +43,8 @@ def derive_again(database: Database) -> None:
     for case_id, when in skipped_cases.items():
         queue_rows.skip(database, case_id, when)
     _gather_incidents(database)
+    # An earlier gate may have promoted a model that alerts on everyday commands.
+    withdraw_harmful(database)
     _scope_labels(database)
     with recording(database) as recorder:
         recorder.reconsider(reports.all_tasks(database))

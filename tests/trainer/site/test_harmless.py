@@ -10,6 +10,7 @@ from agent.models import versions as model_versions
 from agent.store.settings import FALSE_ALARM_BUDGET
 from agent.triage.labels import answers
 from agent.triage.labels.targets import find_target
+from agent.triage.upgrade import derive_again
 from feature_spec.errors import InputError
 from tests.support.pipeline import Bench, processes_with
 from tests.support.running import command, train
@@ -167,6 +168,15 @@ def test_dismissals_that_were_refused_for_undoing_a_harmful_model_are_learnt_aft
     result = site.learn(min_labels=3)
     assert (result.decision, site.flagged()) == ("promoted", 0)
     assert len(site.model.manifest.labels) == len(ATTACKS) + len(CONTRAST)
+
+
+def test_an_upgrade_withdraws_a_harmful_model_and_its_labels_are_tried_again(site):
+    site.learn_untried()
+    assert site.flagged()
+    with site.database.transaction():
+        derive_again(site.database)
+    assert (site.model.site, site.flagged()) == (None, 0)
+    assert waiting(site.learn(min_labels=3)) and site.flagged() == 0
 
 
 def test_a_harmful_model_is_not_reached_by_a_rollback_or_brought_back(site):
