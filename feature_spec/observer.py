@@ -85,33 +85,36 @@ class Observer:
             observation.planters.clear()
 
     def _take_snapshots(self, process: Process, event: Event, new_destination: bool, new_text: bool) -> None:
-        origin, planters = Origin(self.source, event.line, event.record_id), self._observation.planters
-        own_facts, known = [], len(self.snapshots)
-        relatives: dict[str, tuple[Process, list[str]]] = {}
-        for owner, fact in self._observation.news:
-            if owner is process:
-                own_facts.append(fact)
-            else:
-                relatives.setdefault(owner.who.id, (owner, []))[1].append(fact)
+        origin, observation = Origin(self.source, event.line, event.record_id), self._observation
+        planters, snapshots, known = observation.planters, self.snapshots, len(self.snapshots)
+        own_facts = [fact for owner, fact in observation.news if owner is process]
         is_start = event.kind == "process_start"
-        # A command that fits holds its script already.
-        has_script = (is_start and process.who.command_digest) or (own_facts and event.kind == "script_block")
         for spec in self.specs:
-            if (spec.scored_at_start and is_start) or spec.reads_any(own_facts):
-                self.snapshots.append(snapshot_of(process, spec.name, event.time, origin))
-                self.snapshots[-1].script = keep_script(event) if has_script else ""
+            if (is_start and spec.scored_at_start) or (own_facts and spec.reads_any(own_facts)):
+                snapshots.append(snapshot_of(process, spec.name, event.time, origin))
+                # A command that fits holds its script already.
+                if process.who.command_digest if is_start else event.kind == "script_block":
+                    snapshots[-1].script = keep_script(event)
             elif new_destination or (new_text and spec.text_kinds) or (planters and planters[0] is process):
                 self._add_text_only(process, spec, event.time, origin)
+        if planters or len(own_facts) < len(observation.news):
+            self._take_relatives(process, event.time, origin)
+        if gap := observation.host.state.clock.gap:
+            for snapshot in snapshots[known:]:
+                snapshot.clock_gap = gap
+
+    def _take_relatives(self, process: Process, time: float, origin: Origin) -> None:
+        relatives: dict[str, tuple[Process, list[str]]] = {}
+        for owner, fact in self._observation.news:
+            if owner is not process:
+                relatives.setdefault(owner.who.id, (owner, []))[1].append(fact)
         for relative, facts in relatives.values():
             self.snapshots += [
-                snapshot_of(relative, one.name, event.time, origin) for one in self.specs if one.reads_any(facts)
+                snapshot_of(relative, one.name, time, origin) for one in self.specs if one.reads_any(facts)
             ]
-        for planter in planters:
+        for planter in self._observation.planters:
             for spec in self.specs if planter is not process else ():
-                self._add_text_only(planter, spec, event.time, origin)
-        if gap := self._observation.host.state.clock.gap:
-            for snapshot in self.snapshots[known:]:
-                snapshot.clock_gap = gap
+                self._add_text_only(planter, spec, time, origin)
 
     def _add_text_only(self, process: Process, spec: Spec, time: float, origin: Origin) -> None:
         if spec.applies_to(process.facts):
@@ -130,7 +133,7 @@ def snapshot_of(process: Process, spec: str, time: float, origin: Origin | None 
         load_spec(spec).select(process.facts),
         process.ancestors,
         process.examples.copy(),
-        tuple(process.timeline),
+        process.timeline,
         process.events,
         destinations=process.destinations,
         reporter=process.reporter,

@@ -115,7 +115,7 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     # Nearest first.
     ancestors: tuple[Identity, ...] = ()
     # The names that the host's index knows this process by.
-    keys: list[str] = []
+    keys: tuple[str, ...] = ()
     # When it started, according to each kind of sensor that logged that.
     start_times: dict[Sensor, float] = {}
     exited: bool = False
@@ -131,7 +131,7 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     examples: dict[str, str] = {}
     # Each extractor's own state (see `observation.state_of`).
     states: dict[str, Any] = {}
-    timeline: list[Action] = []
+    timeline: tuple[Action, ...] = ()
     # The places in the timeline of the actions that newer ones will push out.
     temporary_places: tuple[int, ...] = ()
     # By kind of event: the first targets, which are in the timeline for good.

@@ -58,10 +58,13 @@ class Scorer:
         # For each set of facts: one row of `FromFeatures`, and whether they are a lone act.
         self._from_facts = Memo[Facts, tuple[Any, ...]](budget, None, lambda facts: _size_of((facts, ())))
         self._pushes = Memo[Vector, Explained](budget, None, _size_of)
+        self._paired = Memo[tuple[Any, ...], Facts](budget, _paired, lambda flat: 60 * len(flat))
 
     def vector_of(self, snapshot: Snapshot, with_words: bool) -> Vector:
         """Reading words takes time, and only a site's model and its sample need them."""
-        return tuple(snapshot.facts.items()), word_keys(self.spec.words(snapshot)) if with_words else ()
+        # Most processes have an earlier one's facts, and looking those up costs less than making a pair for each.
+        facts = self._paired[*snapshot.facts, *snapshot.facts.values()]
+        return facts, word_keys(self.spec.words(snapshot)) if with_words else ()
 
     def opinions(self, vectors: list[Vector]) -> list[Opinion]:
         """One for each vector, as if its situation were ordinary."""
@@ -134,6 +137,11 @@ class Scorer:
             scores = self._assess([trial for each in trials for trial in each])[0].scores
             each_scores = np.split(scores, np.cumsum([len(each) for each in trials])[:-1])
             yield from map(_pushes_from, some, places, each_scores)
+
+
+def _paired(names_then_counts: tuple[Any, ...]) -> Facts:
+    half = len(names_then_counts) // 2
+    return tuple(zip(names_then_counts[:half], names_then_counts[half:], strict=True))
 
 
 def _size_of(vector: Vector) -> int:

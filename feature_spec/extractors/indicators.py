@@ -46,9 +46,12 @@ class Indicators(Extractor):
         # Nearly every event meets no clause whoever acted, and then this look-up is all that it costs.
         if kind == "process_start" or self._matcher.candidates(kind, event.target, event.detail):
             shown = self._matcher.shown_by(event, observation.process)
-            if kind == "process_start" and _only_passes_on(event.image):
-                shown = [one for one in shown if one.grade in ("strong", "context")]
-            show([self._all[one.name] for one in shown], event, observation)
+            signs = [
+                self._all[one.name]
+                for one in shown
+                if one.grade in ("strong", "context") or kind != "process_start" or not _only_passes_on(event.image)
+            ]
+            show(signs, event, observation)
         if kind in CODE_KINDS:
             self._observe_code(event, observation)
 

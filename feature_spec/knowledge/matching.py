@@ -6,9 +6,9 @@ All patterns for one field are searched together by RE2, whose time is linear in
 import base64
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 
 import re2
 
@@ -28,34 +28,63 @@ _MAX_PATTERN_MEMORY = 24 << 20
 _NONE = frozenset[int]()
 
 
+# Gives the places of the patterns that a text matches, with the id of the pattern at each place.
+_Search = tuple[Callable[[bytes], list[int] | None], list[int]]
+
+
 class _Patterns:
     """The patterns of one field. They are compiled when the field is first searched."""
 
     def __init__(self, name: str) -> None:
         self._name, self._whole_name = name, name in _WHOLE_NAME_FIELDS
         self._ids: dict[str, int] = {}
-        self._compiled: re2.Set | re2.Filter | None = None
+        self._searches: list[_Search] | None = None
 
     def add(self, pattern: str, new_id: int) -> int:
         return self._ids.setdefault(f"^(?:{pattern})$" if self._whole_name else pattern, new_id)
 
-    def search(self, text: str) -> frozenset[int]:
-        if self._compiled is None:
-            self._compiled, self._in_order = self._compile(), list(self._ids.values())
-        found = self._compiled.Match(text.encode())
-        return frozenset([self._in_order[index] for index in found]) if found else _NONE
+    def search(self, text: str) -> tuple[int, ...]:
+        if self._searches is None:
+            self._searches = self._compile() if self._ids else []
+        found, encoded = [], text.encode()
+        for match, ids in self._searches:
+            for place in match(encoded) or ():
+                found.append(ids[place])
+        return tuple(found)
 
-    def _compile(self) -> "re2.Set | re2.Filter":
-        options = re2.Options()
-        options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, _MAX_PATTERN_MEMORY
+    def _compile(self) -> list[_Search]:
+        if self._name != "command":
+            return [_automaton(self._ids)]
         # Commands are so varied that one automaton for all patterns never stops growing. A filter first looks for each
-        # pattern's literal parts, and tries only those patterns whose parts are there.
-        compiled = re2.Filter() if self._name == "command" else re2.Set.SearchSet(options)
-        add = partial(compiled.Add, options=options) if self._name == "command" else compiled.Add
-        for pattern in self._ids:
-            add(pattern.encode())
-        compiled.Compile()
-        return compiled
+        # pattern's literal parts, and tries only those patterns whose parts are there. It would try each pattern that
+        # has none on every command, so those few share an automaton.
+        patterns = list(self._ids.items())
+        always = dict(patterns[place] for place in _filter(self._ids).Match(b"", potential=True) or ())
+        others = {pattern: number for pattern, number in patterns if pattern not in always}
+        filtered = [(_filter(others).Match, list(others.values()))] if others else []
+        return [*filtered, _automaton(always)] if always else [*filtered]
+
+
+def _options() -> re2.Options:
+    options = re2.Options()
+    options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, _MAX_PATTERN_MEMORY
+    return options
+
+
+def _automaton(ids: dict[str, int]) -> _Search:
+    compiled = re2.Set.SearchSet(_options())
+    for pattern in ids:
+        compiled.Add(pattern.encode())
+    compiled.Compile()
+    return compiled.Match, list(ids.values())
+
+
+def _filter(patterns: Iterable[str]) -> re2.Filter:
+    compiled, options = re2.Filter(), _options()
+    for pattern in patterns:
+        compiled.Add(pattern.encode(), options)
+    compiled.Compile()
+    return compiled
 
 
 @dataclass
@@ -74,7 +103,7 @@ class Matcher:
     """Some indicators, compiled."""
 
     def __init__(self, indicators: Iterable[Indicator]) -> None:
-        self._fields: dict[str, _Patterns] = {}
+        self._fields = {name: _Patterns(name) for name in ("raw", "command")}
         self._clauses: dict[str, list[Clause]] = defaultdict(list)
         self._next_id = 0
         for indicator in indicators:
@@ -85,6 +114,7 @@ class Matcher:
         self._start_clauses: dict[int, list[Clause]] = defaultdict(list)
         for clause in self._clauses["start"]:
             self._start_clauses[min(clause.needs | clause.actor_needs)].append(clause)
+        self._in_raw, self._in_command = self._fields["raw"].search, self._fields["command"].search
         # Telemetry repeats itself, so most events cost one cache look-up.
         self.candidates = cached(32_768, megabytes=16)(self._find_candidates)
         self._actor = cached(4096)(self._search_actor)
@@ -107,7 +137,7 @@ class Matcher:
         return clause
 
     def _search(self, name: str, text: str) -> frozenset[int]:
-        return self._fields[name].search(text) if name in self._fields else frozenset()
+        return frozenset(self._fields[name].search(text)) if name in self._fields else _NONE
 
     def _search_actor(self, image: str) -> frozenset[int]:
         return self._search("image", plain_path(image)) | self._search("program", program_name(image))
@@ -129,13 +159,11 @@ class Matcher:
         command = plain_command(event.command_line) or program
         if renamed_from:
             command += f" {renamed_from} {command.partition(' ')[2]}"
-        return self._shown(
-            setting, self._search("raw", _as_typed(event.command_line)), self._search("command", command)
-        )
+        return self._shown(setting, self._in_raw(_as_typed(event.command_line)), self._in_command(command))
 
     def in_code(self, command: str) -> list[Indicator]:
         """The indicators that a command shows by its text alone."""
-        return self._shown(self._search("raw", command), self._search("command", plain_command(command)))
+        return self._shown(self._in_raw(command), self._in_command(plain_command(command)))
 
     def shown_by(self, event: Event, process: Process) -> list[Indicator]:
         """The indicators that any event of a process shows."""
@@ -157,7 +185,7 @@ class Matcher:
         renamed = self._search("renamed", original) if original and original != program else _NONE
         return program, original if renamed else "", found | renamed
 
-    def _indicators_shown(self, *patterns: frozenset[int]) -> list[Indicator]:
+    def _indicators_shown(self, *patterns: Iterable[int]) -> list[Indicator]:
         found = _NONE.union(*patterns)
         clauses = (clause for pattern in sorted(found) for clause in self._start_clauses.get(pattern, ()))
         return _distinct(
@@ -202,7 +230,9 @@ def plain_command(command: str) -> str:
         command = _DASHES.sub("-", command)
     # Bytes are translated several times faster than text.
     command = command.lower().encode(errors="replace").translate(_FORWARD_SLASHES, _SHELL_NOISE).decode()
-    return (" ".join(command.split()) + " ").replace(".exe ", " ").rstrip()
+    if "  " in command or not command.isprintable():
+        command = " ".join(command.split())
+    return f"{command.lstrip()} ".replace(".exe ", " ").rstrip()
 
 
 @cache

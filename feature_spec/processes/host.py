@@ -1,6 +1,7 @@
 """The live processes of one host: which process an event belongs to, and when one is forgotten."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from operator import attrgetter
 
 import msgspec
@@ -56,13 +57,17 @@ class Host:
         # By GUID, which is in lower case, and by the other keys of `_register`, which cannot be taken for one.
         self.index: dict[str, Process | Packed] = {}
         self._changed = changed
+        # Until it has, a new GUID cannot belong to a process that is known already.
+        self._has_any_without_guid = False
         self._id_start = f"{state.name.lower()} "
         self._id_key = digest(host_key(state.name, state.reporter)).encode() if state.reporter else b""
 
     def add(self, process: Process) -> None:
         """Take back a stored process."""
         self.processes[process.who.id] = process
-        self._claim(process, process.keys)
+        keys, process.keys = process.keys, ()
+        self._claim(process, keys)
+        self._has_any_without_guid |= not process.who.uid
 
     def mark_changed(self, process: Process) -> None:
         """Have a process stored again."""
@@ -87,7 +92,7 @@ class Host:
         self.mark_changed(process)
         return process
 
-    def _put(self, process: Process | Packed, keys: list[str]) -> None:
+    def _put(self, process: Process | Packed, keys: tuple[str, ...]) -> None:
         self.processes[process.who.id] = process
         self.index.update(dict.fromkeys(keys, process))
 
@@ -196,19 +201,14 @@ class Host:
             return
         forks = [one for one in process.keys if one.startswith("FORK ")]
         if len(forks) >= MAX_SILENT_FORKS:
-            process.keys.remove(forks[0])
-            del self.index[forks[0]]
-        keys = process.keys
-        self._claim(process, [key])
-        process.keys = [*keys, key]
+            self._release(process, forks[0])
+        self._claim(process, (key,))
 
     def _take_forker(self, pid: int | None) -> Process | None:
         """The process that forked this PID, if the child has not acted before."""
         forker = self.with_key(f"FORK {pid}")
         if forker is not None:
-            del self.index[f"FORK {pid}"]
-            forker.keys.remove(f"FORK {pid}")
-            self.mark_changed(forker)
+            self._release(forker, f"FORK {pid}")
         return forker
 
     def _silent_fork(self, pid: int | None, event: Event, seen: int) -> Process | None:
@@ -229,6 +229,8 @@ class Host:
                 # Sysmon for Linux can give two processes one GUID.
                 same = pid is None or process.who.pid in (None, pid)
                 return process if same else find(f"GUID {uid} {pid}")
+            if not self._has_any_without_guid:
+                return None
             process = find(run_key(pid, image)) if pid is not None else None
             if process is None and (nameless := find(f"PID {pid}")) and "script_block" in nameless.sampled:
                 # PowerShell's log names a process only by its PID, and may be read before Sysmon's.
@@ -257,6 +259,7 @@ class Host:
         process.seen, process.reporter = seen, self.state.reporter
         process.last_time, process.last_sensor = event.time, sensor_of(event)
         self.processes[who.id] = self._changed[who.id] = process
+        self._has_any_without_guid |= not who.uid
         self._register(process)
         return process
 
@@ -274,15 +277,21 @@ class Host:
             keys.append(f"IMAGE {who.image.lower()}")
         for key in process.keys:
             del self.index[key]
+        process.keys = ()
         self._claim(process, keys)
 
-    def _claim(self, process: Process, keys: list[str]) -> None:
+    def _claim(self, process: Process, keys: Sequence[str]) -> None:
+        index = self.index
         for key in keys:
-            if key in self.index and (previous := self.with_key(key)):
-                previous.keys.remove(key)
-                self._changed[previous.who.id] = previous
-            self.index[key] = process
-        process.keys = keys
+            if index.setdefault(key, process) is not process and (previous := self.with_key(key)):
+                self._release(previous, key)
+                index[key] = process
+        process.keys += tuple(keys)
+
+    def _release(self, process: Process, key: str) -> None:
+        del self.index[key]
+        process.keys = tuple(one for one in process.keys if one != key)
+        self.mark_changed(process)
 
     def _adopt(self, process: Process, event: Event, seen: int, forker: Process | None) -> None:
         # Where the sensor gives no PID for the actor, processes go by their image, and so must the parent.
@@ -302,7 +311,7 @@ class Host:
             above = self.with_key(keep_name(event.grandparent_uid)) if event.grandparent_uid else None
             if above is not None and above is not parent:
                 self._link(parent, above, seen)
-        if parent is process or process.who.id in map(_id_of, parent.ancestors):
+        if parent is process or (parent.ancestors and process.who.id in map(_id_of, parent.ancestors)):
             return
         if event.parent_command_line and not parent.who.command_line:
             parent.who = _with_command(parent.who, event.parent_command_line)
@@ -358,7 +367,7 @@ def _starts_everything(image: str) -> bool:
 
 def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identity:
     """Who a process is after a record of its start. Of two sensors' records, the one with a GUID leads."""
-    user, original_name, hashes = keep_text(event.user), keep_text(event.original_name), keep_text(event.hashes, 512)
+    user, original_name, hashes = _kept(event.user, event.original_name, event.hashes)
     has_terminal = event.has_terminal or (repeated and who.has_terminal)
     if repeated and not event.uid:
         original_name, hashes = who.original_name or original_name, who.hashes or hashes
@@ -382,6 +391,11 @@ def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identit
         who.container,
         has_terminal,
     )
+
+
+@cached(4096)
+def _kept(user: str, original_name: str, hashes: str) -> tuple[str, str, str]:
+    return keep_text(user), keep_text(original_name), keep_text(hashes, 512)
 
 
 def _as_fork(who: Identity, parent: Identity) -> Identity:

@@ -32,7 +32,8 @@ def inherit(start: Event, observation: Observation) -> None:
             _age_children(ancestor, start)
         elif inherited.isdisjoint(ancestor.facts):
             continue
-        facts |= _handed_down(tuple(ancestor.facts), tuple(ancestors[0].facts), inherited)
+        names = tuple(ancestor.facts)
+        facts |= _handed_down(names, names if ancestor is ancestors[0] else tuple(ancestors[0].facts), inherited)
 
 
 @cached(1024)

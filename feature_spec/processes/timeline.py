@@ -23,7 +23,7 @@ def add_action(process: Process, event: Event, lasting: bool) -> None:
     timeline, places = process.timeline, process.temporary_places
     if not lasting or len(timeline) - len(places) >= MAX_LASTING_ACTIONS:
         if len(places) >= MAX_LATEST_ACTIONS:
-            del timeline[places[0]]
+            timeline = timeline[: places[0]] + timeline[places[0] + 1 :]
             places = tuple(place - 1 for place in places[1:])
         process.temporary_places = (*places, len(timeline))
-    timeline.append(keep_action(event))
+    process.timeline = (*timeline, keep_action(event))

@@ -14,6 +14,7 @@ from feature_spec.text.masking.encoded_commands import script_in
 # Telemetry repeats itself, and masking is costly.
 _mask = cached(8192)(mask_secrets)
 _mask_value = cached(2048)(mask_value)
+_HASHER = hashlib.blake2b(digest_size=10)
 
 
 def keep_text(text: str, limit: int = MAX_STORED_TEXT) -> str:
@@ -24,7 +25,8 @@ def keep_text(text: str, limit: int = MAX_STORED_TEXT) -> str:
 
 def keep_command(command: str) -> tuple[str, str]:
     """A command line, masked and cut, and a digest of all of it if it had to be cut."""
-    masked = _mask(command)
+    # Most commands come once, and would only push the paths out of the cache.
+    masked = mask_secrets(command)
     if len(masked) <= MAX_STORED_COMMAND:
         return masked, ""
     return shorten(masked, MAX_STORED_COMMAND), digest(masked)
@@ -40,7 +42,7 @@ def keep_action(event: Event) -> Action:
 
 def keep_script(event: Event) -> str:
     """A script block's text, or what an encoded command holds, masked and cut."""
-    script = _mask(event.detail) if event.kind == "script_block" else script_in(_mask(event.command_line))
+    script = mask_secrets(event.detail) if event.kind == "script_block" else script_in(mask_secrets(event.command_line))
     return shorten(script, MAX_STORED_SCRIPT)
 
 
@@ -51,4 +53,7 @@ def keep_name(name: str) -> str:
 
 def digest(text: str, key: bytes = b"") -> str:
     """Twenty hexadecimal digits that stand for a text."""
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=10, key=key).hexdigest()
+    # A copy costs half as much as a new one.
+    hasher = hashlib.blake2b(digest_size=10, key=key) if key else _HASHER.copy()
+    hasher.update(text.encode("utf-8", "replace"))
+    return hasher.hexdigest()

@@ -117,7 +117,7 @@ def _mask_evidence(old: Evidence) -> Evidence:
         facts={mask_fact(name): count for name, count in old.facts.items()},
         examples={fact: _mask_example(text) for fact, text in old.examples.items()},
         acts=tuple(map(_mask_act, old.acts)),
-        timeline=type(old.timeline)(map(_mask_action, old.timeline)),
+        timeline=tuple(map(_mask_action, old.timeline)),
         planted=tuple(replace(plant, what=_mask_command(plant.what)) for plant in old.planted),
     )
 

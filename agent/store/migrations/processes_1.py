@@ -76,7 +76,7 @@ def upgrade_process(blob: bytes) -> Process:
         keep_name(old.host),
         old.tree,
         tuple(map(_ancestor, old.ancestors)),
-        keys=[_key(key, old.who, who) for key in old.keys],
+        keys=tuple(_key(key, old.who, who) for key in old.keys),
         start_times={"guid" if has_guid else "pid": who.started or 0.0 for has_guid in old.starts},
         exited=old.exited,
         last_time=old.last_time,
