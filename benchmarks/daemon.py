@@ -1,4 +1,4 @@
-"""The agent's speed and memory, with both detectors on. Parts: throughput, starts, latency, footprint, soak, folder."""
+"""The agent's speed and memory, with both detectors on. Parts: starts, latency, footprint, soak, folder."""
 
 import json
 import lzma
@@ -18,6 +18,8 @@ import msgspec
 import numpy as np
 
 from agent.models.files import SHIPPED
+from agent.store import counters
+from agent.store.database import Database
 from benchmarks.common import (
     VEDETTE,
     compound_recordings,
@@ -32,27 +34,11 @@ from benchmarks.common import (
 from benchmarks.site import Trial
 from benchmarks.site_commands import documented, one_liners
 from benchmarks.site_data import windows_busy
-from feature_spec.decoding.files import read_path
 from feature_spec.event import Event
 from tests.support.running import Mosquitto, wait_for
 from tests.support.stories import BEGAN, Story
 
 BARE = [sys.executable, "-c", "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"]
-
-
-def throughput(scratch: Path) -> None:
-    log = unpack_compound(scratch / "compound.jsonl")
-    events = sum(len(batch.events) for batch in read_path(log))
-    rounds = []
-    for number in range(5):
-        with running(scratch / f"agent{number}", start=False) as agent:
-            os.link(log, agent.inbox / log.name)
-            agent.start().wait_for_events(events, 120)
-            rounds.append((usage_of([*BARE, log])[0], usage_of([VEDETTE, "replay", log])[0], cpu_seconds(agent)))
-    seconds = np.median(rounds, axis=0)
-    names = ("bare orjson", "replay", "daemon")
-    rows = ((name, f"{one:.2f}", f"{one / seconds[0]:.2f}") for name, one in zip(names, seconds, strict=True))
-    print_table((f"{events:,} events", "CPU seconds", "Ratio"), rows)
 
 
 def distinct_starts(target: Path, count: int = 100_000) -> Path:
@@ -75,17 +61,40 @@ def _taught_model(scratch: Path) -> Path:
     return trial.four_days("taught").running_model() or sys.exit("no model was promoted")
 
 
+def _megabytes_in(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def _costs(log: Path, taught: Path, scratch: Path) -> dict[str, str]:
+    """Bare parsing is timed between the others, so that all meet the same load on the machine."""
+    bare, seconds = [usage_of([*BARE, log])[0]], {}
+    ways = {"": [], " with a site's model": ["--model", taught], " --state": ["--state", scratch / "state"]}
+    for name, options in ways.items():
+        seconds[f"replay{name}"] = usage_of([VEDETTE, "replay", log, *options])[0]
+        bare.append(usage_of([*BARE, log])[0])
+    with closing(Database(scratch / "state")) as database:
+        events = counters.totals(database)["events"]
+    with running(scratch / "agent", start=False) as agent:
+        os.link(log, agent.inbox / log.name)
+        agent.start().wait_for_events(events, 900)
+        seconds["the daemon"], daemons_folder = cpu_seconds(agent), _megabytes_in(agent.state)
+    bare.append(usage_of([*BARE, log])[0])
+    return {
+        "bare orjson, CPU seconds": f"{median(bare):.2f}",
+        **{f"{name}, times that": f"{one / median(bare):.1f}" for name, one in seconds.items()},
+        "replay's state folder, MB": f"{_megabytes_in(scratch / 'state'):.0f}",
+        "the running daemon's state folder, MB": f"{daemons_folder:.0f}",
+    }
+
+
 def starts(scratch: Path) -> None:
-    """Replay against bare parsing, on process starts alone and on OTRF's mix, with and without words."""
-    taught, rows = _taught_model(scratch), []
-    for name, log in (
-        ("100,000 distinct starts", distinct_starts(scratch / "a.jsonl")),
-        ("OTRF's mix", unpack_compound(scratch / "b.jsonl")),
-    ):
-        commands = ([*BARE, log], [VEDETTE, "replay", log], [VEDETTE, "replay", log, "--model", taught])
-        bare, *others = np.median([[usage_of(command)[0] for command in commands] for _ in range(3)], axis=0)
-        rows.append((name, f"{bare:.2f}", *(f"{seconds / bare:.1f}" for seconds in others)))
-    print_table(("Input", "Bare orjson, CPU seconds", "Times that: shipped models", "With words"), rows)
+    """Each way to judge a log against bare parsing, on process starts alone and on OTRF's mix; and what is kept."""
+    taught = _taught_model(scratch)
+    alone = _costs(distinct_starts(scratch / "a.jsonl"), taught, scratch / "a")
+    mixed = _costs(unpack_compound(scratch / "b.jsonl"), taught, scratch / "b")
+    print_table(("", "100,000 distinct starts", "OTRF's mix"), ((name, alone[name], mixed[name]) for name in alone))
+    with running(scratch / "live") as agent:
+        print(f"Peak MB with 100,000 live processes: {_peak_with_live_processes(agent):.0f}")
 
 
 def _delays(send, listener, lines: list[bytes], name: str) -> np.ndarray:
@@ -173,6 +182,13 @@ def _processes(first: int, count: int, events: int, leave: bool) -> bytes:
     return msgspec.json.Encoder().encode_lines(out)
 
 
+def _peak_with_live_processes(agent) -> float:
+    (agent.inbox / "log").write_bytes(_processes(0, 100_000, 5, leave=False))
+    agent.wait_for_events(500_000, 900)
+    wait_for(lambda: agent.status["processes"] >= 100_000)
+    return megabytes(agent, "VmHWM")
+
+
 def footprint(scratch: Path) -> None:
     starts = []
     with running(scratch, start=False) as agent:
@@ -189,10 +205,7 @@ def footprint(scratch: Path) -> None:
             "idle MB": megabytes(agent),
             "idle % CPU": 5 * (cpu_seconds(agent) - before),
         }
-        (agent.inbox / "log").write_bytes(_processes(0, 100_000, 5, leave=False))
-        agent.wait_for_events(500_000, 200)
-        wait_for(lambda: agent.status["processes"] >= 100_000)
-        figures["peak MB with 100,000 live processes"] = megabytes(agent, "VmHWM")
+        figures["peak MB with 100,000 live processes"] = _peak_with_live_processes(agent)
     print(json.dumps({name: round(value, 2) for name, value in figures.items()}))
 
 
@@ -225,4 +238,4 @@ def folder(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(throughput, starts, latency, footprint, soak, folder)
+    run_parts(starts, latency, footprint, soak, folder)

@@ -4,9 +4,10 @@ from xxhash import xxh3_64_intdigest
 
 from agent.detection.case import Examined, digest
 from agent.detection.scorer import Scorer, Vector
+from feature_spec.cache import Budget
 from feature_spec.process import Snapshot
 
-_MAX_COMMANDS = 100_000
+_MEGABYTES, _BYTES_A_COMMAND = 8, 80
 _DIGITS = b"0123456789"
 
 
@@ -20,6 +21,7 @@ class Sampler:
         # By spec. It is 1 while the sample has room.
         self.one_in = one_in
         self._commands: set[int] = set()
+        self._budget = Budget(_MEGABYTES)
         self._examined: dict[tuple[str, Vector], Examined] = {}
 
     def offer(self, snapshot: Snapshot, scorer: Scorer, vector: Vector) -> None:
@@ -41,8 +43,7 @@ class Sampler:
         command = hash((snapshot.spec, who.image, who.command_line.encode(errors="replace").translate(None, _DIGITS)))
         if command in self._commands:
             return True
-        if len(self._commands) >= _MAX_COMMANDS:
-            self._commands.clear()
+        self._budget.spend(self._commands, self._commands.clear, _BYTES_A_COMMAND)
         self._commands.add(command)
         return False
 
