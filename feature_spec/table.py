@@ -110,7 +110,7 @@ class ProcessTable:
             seen += 1
             kind = event.kind
             process = index.get(event.uid)
-            if isinstance(process, Packed):
+            if type(process) is Packed:
                 process = host.unpack(process)
             repeated, sensor = False, guid_sensor
             if process is None or process.who.pid != event.pid or kind == "process_start" or not process.events:

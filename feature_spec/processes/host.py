@@ -99,12 +99,12 @@ class Host:
     def with_id(self, process_id: str) -> Process | None:
         """A live process, ready to change."""
         process = self.processes.get(process_id)
-        return self.unpack(process) if type(process) is Packed else process  # type: ignore[return-value]
+        return self.unpack(process) if type(process) is Packed else process
 
     def with_key(self, key: str) -> Process | None:
         """The process that the index has under a key, ready to change."""
         process = self.index.get(key)
-        return self.unpack(process) if type(process) is Packed else process  # type: ignore[return-value]
+        return self.unpack(process) if type(process) is Packed else process
 
     def resolve(self, event: Event, seen: int) -> tuple[Process, bool]:
         """The process that acted, and whether this event is another sensor's record of a start already seen."""

@@ -1,5 +1,7 @@
 """Most live processes do nothing for hours. Packed into bytes, one that has worked takes a quarter of the memory."""
 
+from typing import final
+
 import msgspec
 
 from feature_spec.event import Sensor
@@ -10,6 +12,7 @@ _decode = msgspec.msgpack.Decoder(Process).decode
 _NOBODY = Identity("")
 
 
+@final
 class Packed(msgspec.Struct, frozen=True, gc=False):
     """A process that must be unpacked before it changes. What decides when it is forgotten can be read as it is."""
 
