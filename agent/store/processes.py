@@ -98,14 +98,13 @@ def _number_of(database: Database, setting: _Setting, packed: bytes) -> int:
 def _select(database: Database, condition: str, *parameters: object) -> Iterator[Process]:
     """Processes with one setting share its parts in memory too. A row from state format 2 has none, and is whole."""
     settings: dict[int, _Setting] = {}
-    query = f"SELECT id, state, setting FROM processes WHERE {condition}"
-    for process_id, state, number in database.execute(query, parameters):
+    body = "SELECT body FROM process_settings WHERE process_settings.id = setting"
+    query = f"SELECT id, state, setting, ({body}) FROM processes WHERE {condition}"
+    for process_id, state, number, packed in database.execute(query, parameters):
         process = _decode_process(state)
         if number:
             if number not in settings:
-                settings[number] = _decode_setting(
-                    database.value("SELECT body FROM process_settings WHERE id = ?", number)
-                )
+                settings[number] = _decode_setting(packed)
             _put_together(process_id, process, settings[number])
         yield process
 
@@ -129,7 +128,7 @@ def live(database: Database) -> Iterator[Process]:
 
 def find(database: Database, process_id: str) -> Process | None:
     """The process with this id."""
-    return next(iter(list(_select(database, "id = ?", process_id))), None)
+    return next(_select(database, "id = ?", process_id), None)
 
 
 def ids_starting(database: Database, start: str, most: int) -> list[str]:

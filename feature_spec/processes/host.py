@@ -57,7 +57,7 @@ class Host:
         # By GUID, which is in lower case, and by the other keys of `_register`, which cannot be taken for one.
         self.index: dict[str, Process | Packed] = {}
         self._changed = changed
-        # Until it has, a new GUID cannot belong to a process that is known already.
+        # While all its processes have a GUID, a new GUID cannot belong to one of them.
         self._has_any_without_guid = False
         self._id_start = f"{state.name.lower()} "
         self._id_key = digest(host_key(state.name, state.reporter)).encode() if state.reporter else b""
