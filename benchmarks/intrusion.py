@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from agent.detection.model import Array, Model, lean_of
+from agent.detection.model import Array, Layers, Model, margin_of
 from agent.detection.terms import Familiar, word_keys
 from benchmarks.site_commands import documented, one_liners, start_of
 from feature_spec.knowledge.indicators import all_indicators
@@ -27,6 +27,11 @@ LABS = ("otrf", "splunk", "eqllib", "radar")
 SEEDS = (42, 43, 44)
 # Each training row's share of an answer's weight. With more, words did more harm.
 WORDS_TRUST = 0.03
+
+
+def lean_of(layers: Layers, states: Array) -> Array:
+    """One policy's softmax margin, from -1 (benign) to 1 (attack)."""
+    return np.tanh(margin_of(layers, states) / 2)
 
 
 def alerts_of(model: Model, data: Dataset) -> Array:

@@ -246,11 +246,6 @@ def margin_of(layers: Layers, states: Array) -> Array:
     return outputs[:, 1] - outputs[:, 0]
 
 
-def lean_of(layers: Layers, states: Array) -> Array:
-    """One policy's softmax margin, from -1 (benign) to 1 (attack)."""
-    return np.tanh(margin_of(layers, states) / 2)
-
-
 def uncertainty(leans: Array) -> Array:
     """For each row: how near the mean lean is to zero, plus how far the policies are apart."""
     return 1 - np.abs(leans.mean(axis=1)) + np.ptp(leans, axis=1) / 2

@@ -15,7 +15,7 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True):
     # The SHA-256 of the sandbox's sample, or its task if it has none.
     sample: str = ""
     # The facts that are evidence.
-    behaviours: tuple[str, ...] = ()
+    signs: tuple[str, ...] = msgspec.field(default=(), name="behaviours")
     # Digests of the addresses and names that it contacted.
     destinations: tuple[str, ...] = ()
     # Digests of each sign with the file, key or service that it was done to.
@@ -26,7 +26,7 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def shown(self) -> set[str]:
         """What an analyst who reads the case has seen its process do."""
-        return {*self.behaviours, *self.acts, *self.measured}
+        return {*self.signs, *self.acts, *self.measured}
 
 
 # Repeats share their scope, and there can be very many of them.

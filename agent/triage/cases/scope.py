@@ -96,7 +96,7 @@ def group_id_of(scope: Scope) -> str:
 
 def did_no_more(one: Scope, other: Scope) -> bool:
     """Whether `other` has all the evidence and each act of `one`."""
-    return set(one.behaviours) <= set(other.behaviours) and set(one.acts) <= set(other.acts)
+    return set(one.signs) <= set(other.signs) and set(one.acts) <= set(other.acts)
 
 
 def covers(labelled: Scope, verdict: Verdict, other: Scope) -> bool:

@@ -260,5 +260,5 @@ def news_of(case: Case, scope: Scope, standing: Standing) -> str:
     """A finding is announced again only when this changes: for a new sign or act, but not for each further file."""
     digits = len(str(int(max(case.snapshot.facts.values(), default=0))))
     # Only so many acts are kept, so their number comes to stand still, and a flood of them is no news.
-    evidence = digest(scope.repeat_key, case.snapshot.who.uid, *scope.behaviours, str(len(scope.acts)))
+    evidence = digest(scope.repeat_key, case.snapshot.who.uid, *scope.signs, str(len(scope.acts)))
     return f"{case.level} {standing.status} {standing.is_finding} {digits} {evidence}"
