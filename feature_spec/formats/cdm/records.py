@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.event import Event, Kind, base_name
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.bounds import bound_field
@@ -98,11 +99,13 @@ def _branch(union: object) -> tuple[str, Any]:
 
 
 def _plain(union: object) -> Any:
-    return _branch(union)[1]
+    if type(union) is tuple:
+        return union[1]
+    return next(iter(union.values())) if type(union) is dict and len(union) == 1 else union
 
 
 def _text(union: object) -> str:
-    return text_of(_plain(union))
+    return "" if union is None else text_of(_plain(union))
 
 
 def _number(union: object) -> int | None:
@@ -113,8 +116,13 @@ def _number(union: object) -> int | None:
 def _uuid(union: object) -> str:
     value = _plain(union)
     if isinstance(value, bytes):
-        value = str(uuid.UUID(bytes=value)) if len(value) == 16 else value.hex()
+        return _uuid_of_bytes(value) if len(value) == 16 else parse_guid(value.hex())
     return parse_guid(text_of(value))
+
+
+@cached(8192)
+def _uuid_of_bytes(value: bytes) -> str:
+    return parse_guid(str(uuid.UUID(bytes=value)))
 
 
 def _properties(body: object) -> dict[str, Any]:

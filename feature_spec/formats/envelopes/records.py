@@ -104,7 +104,7 @@ class Records:
             auditbeat_system.read(record, out)
         elif isinstance(line := record.get(_WAZUH_LINE), str) and line.startswith(_AUDIT_LINE):
             return self._read_line(text_of(line), record, out)
-        elif defender.recognises(tuple(record)):
+        elif defender.recognises(tuple(sorted(record))):
             defender.read(record, out)
         else:
             try:

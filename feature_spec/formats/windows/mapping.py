@@ -8,9 +8,10 @@ from feature_spec.cache import cached
 from feature_spec.event import OVERWRITTEN, Event, Kind
 from feature_spec.formats.windows.acts import ACT_READERS, ActReader
 from feature_spec.reading.batch import BadRecord
-from feature_spec.reading.dates import OpenTime, parse_event_time
+from feature_spec.reading.dates import parse_event_time
 from feature_spec.reading.values import (
     PLACEHOLDERS,
+    AmbiguousDate,
     parse_guid,
     parse_hashes,
     parse_id,
@@ -140,19 +141,16 @@ def event_if_complete(fields: Fields, record_type: RecordType) -> Event | str | 
     return None
 
 
-# Events come in bursts that share a millisecond.
-@cached(8)
 def time_of(sensor_time: str, log_time: str) -> float:
     """The sensor's own stamp, or else the log's."""
+    if not (sensor_time or log_time):
+        raise BadRecord("bad_time", "the record has no time")
     try:
-        time = parse_event_time(sensor_time)
+        return parse_time(sensor_time or log_time)
+    except AmbiguousDate:
+        return parse_event_time(log_time if log_time[:4].isdigit() else sensor_time or log_time)
     except BadRecord:
-        if log_time:
-            return parse_event_time(log_time)
-        if sensor_time:
-            raise
-        raise BadRecord("bad_time", "the record has no time") from None
-    return parse_event_time(log_time) if isinstance(time, OpenTime) and log_time[:4].isdigit() else time
+        return parse_event_time(log_time or sensor_time)
 
 
 def _from_sysmon(number: int, fields: Fields) -> Event | str:

@@ -26,12 +26,13 @@ _decode_fields = msgspec.json.Decoder(Fields).decode
 
 def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]] | None = None) -> None:
     """Read one record, or count it as skipped. If it holds only the usual fields, `whole` gives all of it."""
-    leaves = shapes.leaves_of(record)
+    # A rule's match shows the fields in the record's own order.
+    leaves = shapes.leaves_of(record, keeps_order=out.keep is not None)
     fields = shapes.unwrap(leaves)
     record_type = type_of(fields.Channel, fields.EventID)
     needs_all_values = record_type.act or (out.keep and out.keep.reads(record_type.log_name))
     if needs_all_values and whole:
-        leaves = shapes.leaves_of(whole())
+        leaves = shapes.leaves_of(whole(), keeps_order=True)
     if needs_all_values or not record_type.skipped_as:
         for name, text in missing_values(record_type, leaves).items():
             leaves["EventData." + name] = text

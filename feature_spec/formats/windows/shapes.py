@@ -19,6 +19,7 @@ from feature_spec.reading.values import PLACEHOLDERS, text_of
 # The keys whose text may hold more of the record, each with the prefix that its JSON's keys get.
 EMBEDDED = {"eventdata": "EventData.", "system": "System.", "payload": "", "_raw": "", "xml": ""}
 _MAX_DEPTH = 6
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 # Each is searched for in the message. No event has this many fields.
 _MOST_ESCAPED = 64
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'"}
@@ -80,7 +81,7 @@ def _unescaped(text: str) -> str:
     return _ENTITY.sub(lambda entity: _ENTITIES[entity[0]], text) if "&" in text else text
 
 
-def leaves_of(record: dict[str, Any]) -> dict[str, object]:
+def leaves_of(record: dict[str, Any], keeps_order: bool) -> dict[str, object]:
     """Every value of a record, under its dotted key."""
     if "Message" in record or "SourceModuleType" in record:
         record = _without_entities(record)
@@ -88,11 +89,22 @@ def leaves_of(record: dict[str, Any]) -> dict[str, object]:
         # Get-EventLog's `Source` is the provider, and its `Data` is raw bytes, not the event's values.
         record = {"ProviderName" if key == "Source" else key: value for key, value in record.items() if key != "Data"}
     leaves: dict[str, object] = {}
-    _add_leaves(leaves, record, "", 0)
+    if _SCALARS.issuperset(map(type, record.values())) and not _may_embed(tuple(record)):
+        leaves.update(record)
+    else:
+        _add_leaves(leaves, record, "", 0)
+    # Winlogbeat shuffles the keys of each record, which would make each a shape that has never been seen.
+    if not keeps_order and ("winlog" in record or "event_data" in record):
+        leaves = {key: leaves[key] for key in sorted(leaves)}
     for key, is_in_header in _wazuh_keys(tuple(leaves)):
         if isinstance(text := leaves[key], str):
             leaves[key] = _from_wazuh(text, is_in_header)
     return leaves
+
+
+@cached(512)
+def _may_embed(keys: tuple[str, ...]) -> bool:
+    return any(key.lower() in EMBEDDED for key in keys)
 
 
 @cached(512)

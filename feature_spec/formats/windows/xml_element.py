@@ -3,6 +3,7 @@
 import re
 from xml.etree import ElementTree
 
+from feature_spec.cache import cached
 from feature_spec.reading.batch import BadRecord
 
 _HEADER_ATTRIBUTES = {"Execution": "ProcessID", "Security": "UserID"}
@@ -16,7 +17,7 @@ def parse_element(text: str) -> dict[str, str]:
     values: dict[str, str] = {}
     unnamed: list[str] = []
     for element in _parsed(text).iter():
-        tag = element.tag.rpartition("}")[2]
+        tag = _without_namespace(element.tag)
         if tag == "Data":
             if name := element.get("Name"):
                 values[f"EventData.{name}"] = element.text or ""
@@ -32,10 +33,17 @@ def parse_element(text: str) -> dict[str, str]:
         elif tag in _HEADER_ATTRIBUTES and (value := element.get(_HEADER_ATTRIBUTES[tag])):
             values[f"{tag}.{_HEADER_ATTRIBUTES[tag]}"] = value
         elif tag == "UserData":
-            values |= {f"UserData.Data.{one.tag.rpartition('}')[2]}": one.text or "" for one in element.iterfind("*/*")}
+            values |= {
+                f"UserData.Data.{_without_namespace(one.tag)}": one.text or "" for one in element.iterfind("*/*")
+            }
     if unnamed:
         values["EventData.Data"] = "\n".join(unnamed)
     return values
+
+
+@cached(256)
+def _without_namespace(tag: str) -> str:
+    return tag.rpartition("}")[2]
 
 
 def _parsed(text: str) -> ElementTree.Element:

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from feature_spec.decoding import files as reading
 from feature_spec.decoding.message_stream import MessageStream
+from feature_spec.formats.windows.names import ranked_keys
+from tests.support import windows_shapes
 from tests.support.export_shapes import (
     EVENT_VIEWER,
     EXPORTS,
@@ -282,3 +284,17 @@ def test_a_refusal_says_what_the_file_seems_to_be_and_what_to_do(data, what, rem
     (explanation,) = decode(data).explanations
     assert what in explanation
     assert remedy in explanation
+
+
+@pytest.mark.parametrize("shape", ["winlogbeat6", "ecs"])
+@given(random=st.randoms())
+def test_winlogbeats_shuffled_keys_are_one_shape(shape, random):
+    def shuffled(node):
+        if not isinstance(node, dict):
+            return node
+        return {key: shuffled(node[key]) for key in random.sample(list(node), len(node))}
+
+    record = getattr(windows_shapes, shape)(Story().start("C:\\Tools\\a.exe"))
+    expected, shapes_seen = decode(json.dumps(record).encode()).events, ranked_keys.cache_info().misses
+    assert decode(json.dumps(shuffled(record)).encode()).events == expected != []
+    assert ranked_keys.cache_info().misses == shapes_seen
