@@ -1,14 +1,29 @@
-"""Each reader's speed on the same made-up behaviour, beside bare parsing of the same events as flat JSON."""
+"""Each reader's speed. Parts: made_up, recordings, one_event."""
 
-from benchmarks.common import print_table  # isort: skip
+from benchmarks.common import DATA, print_table, run_parts  # isort: skip
 
 import time
+from pathlib import Path
 
 import orjson
 
+from feature_spec.reading.containers import members
 from tests.support.other_shapes import FORMATS, WINDOWS_FORMATS
 from tests.support.pipeline import decode
 from tests.support.stories import Story
+
+RECORDINGS = {
+    "NXLog": "sysmon/splunk/nxlog/*.xz",
+    "EVTX": "sysmon/aptsimulator/*.xz",
+    "XML": "sysmon/splunk/xml/*.xz",
+    "Winlogbeat": "sysmon/other-shapes/winlogbeat*.xz",
+    "CSV": "sysmon/ra*/*.xz",
+    "auditd": "auditd/*.xz",
+    "CDM": "cdm/*/*.gz",
+    "CAPE": "cape/*.json*",
+    "Cuckoo": "cuckoo/*.json*",
+}
+_FILES_OF_EACH = 8
 
 
 def best_rate(work) -> float:
@@ -19,7 +34,8 @@ def best_rate(work) -> float:
     return max(rates)
 
 
-def main() -> None:
+def made_up(scratch: Path) -> None:
+    """The same events in each format, beside bare parsing of them as flat JSON."""
     stories = {windows: Story(windows=windows).encrypt(2500) for windows in (False, True)}
     lines = FORMATS["flat"](stories[True].events).splitlines()
     bare = best_rate(lambda: sum(1 for _ in map(orjson.loads, lines)))
@@ -30,5 +46,35 @@ def main() -> None:
     print_table(("Format", "Events a CPU second", "Times bare orjson's time"), rows)
 
 
+def _count_records(inputs: list[bytes]) -> int:
+    return sum(len(batch.all_events()) + batch.skipped.total() for batch in map(decode, inputs))
+
+
+def _unpacked(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return next(members(file)).read()
+
+
+def recordings(scratch: Path) -> None:
+    """The first few public recordings in each format, already unpacked."""
+
+    def row(name: str, pattern: str) -> tuple[str, ...]:
+        inputs = list(map(_unpacked, sorted(DATA.glob(pattern))[:_FILES_OF_EACH]))
+        rate = best_rate(lambda: _count_records(inputs))
+        return name, f"{sum(map(len, inputs)) / 1e6:.1f}", f"{round(rate, -3):,.0f}"
+
+    print_table(("Format", "MB", "Records a CPU second"), (row(*entry) for entry in RECORDINGS.items()))
+
+
+def one_event(scratch: Path) -> None:
+    """What a file costs that holds next to nothing."""
+
+    def row(name: str) -> tuple[str, str]:
+        data = FORMATS[name](Story(windows=name in WINDOWS_FORMATS).run("id").events[-1:])
+        return name, f"{1e6 / best_rate(lambda: len([decode(data) for _ in range(50)])):.0f}"
+
+    print_table(("Format", "CPU microseconds"), map(row, FORMATS))
+
+
 if __name__ == "__main__":
-    main()
+    run_parts(made_up, recordings, one_event)
