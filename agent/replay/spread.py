@@ -7,8 +7,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from feature_spec.reading.packed import pack, unpack
-
 from agent.detection.judge import Judge, Wanted
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline, tally
@@ -20,6 +18,7 @@ from feature_spec.process import Process
 from feature_spec.processes.host import HostState, host_key
 from feature_spec.processes.packing import whole
 from feature_spec.reading.batch import Batch
+from feature_spec.reading.packed import pack, unpack
 from feature_spec.rules.kept_fields import KeptFields, fields_for
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.table import ProcessTable
