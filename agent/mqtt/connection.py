@@ -2,7 +2,7 @@
 
 aiomqtt 2 acknowledges a message before we have seen it, and calls a refused publish a success. Both are put right
 here through its paho client, which is why pyproject.toml holds the two packages to tested versions. So is the cost of
-small messages, for each of which paho would make five system calls.
+small messages, for each of which paho would make five system calls and build a table of properties.
 """
 
 import asyncio
@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import aiomqtt
+from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
+from paho.mqtt.properties import Properties, VariableByteIntegers
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from agent.config import Broker, parse_broker_url
@@ -127,9 +128,17 @@ class Connection:
         loop = asyncio.get_running_loop()
         self._paho.on_socket_register_write = lambda paho, data, sock: loop.call_soon_threadsafe(watch_if_open, sock)  # type: ignore[assignment]
         self._paho.on_connect, self._paho.on_publish = on_connect, on_publish
-        self._paho.on_message = lambda paho, data, got: on_message(
-            Message(got.topic, bytes(got.payload), got.mid, got.qos, self)
-        )
+        self._on_message, self._paho._handle_publish = on_message, self._take_message  # type: ignore[method-assign]
+
+    def _take_message(self) -> MQTTErrorCode:
+        """Pass over the message's properties. We use none, and paho spends most of its time on unpacking them."""
+        flags, body = self._paho._in_packet["command"], self._paho._in_packet["packet"]
+        qos, topic_end = flags >> 1 & 3, 2 + int.from_bytes(body[:2])
+        id_end = topic_end + (2 if qos else 0)
+        payload_start = id_end + sum(VariableByteIntegers.decode(body[id_end : id_end + 4]))
+        topic, packet_id = body[2:topic_end].decode(), int.from_bytes(body[topic_end:id_end])
+        self._on_message(Message(topic, bytes(body[payload_start:]), packet_id, qos, self))
+        return MQTTErrorCode.MQTT_ERR_SUCCESS
 
     def _write(self) -> None:
         try:

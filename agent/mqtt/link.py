@@ -110,7 +110,8 @@ class Link:
         for probe in self.plan.probes:
             probe.notice(message.topic)
         with self._room:
-            self._room.wait_for(lambda: self.inbox_bytes < MAX_INBOX_BYTES or self._closing)
+            while self.inbox_bytes >= MAX_INBOX_BYTES and not self._closing:
+                self._room.wait()
             self.inbox_bytes += len(message.payload) + _MESSAGE_OVERHEAD
         self.inbox.append(message)
         self._wake()

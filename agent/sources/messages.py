@@ -28,7 +28,7 @@ class Redeliveries:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._order = deque(positions.message_digests(database))
+        self._order = deque(positions.message_digests(database)[-_REMEMBERED:])
         self._digests = set(self._order)
         self._unsaved: list[bytes] = []
 
@@ -37,7 +37,8 @@ class Redeliveries:
         if not message.qos:
             return False
         digest = hashlib.blake2b(
-            f"{message.packet_id} {message.topic} ".encode() + message.payload, digest_size=12
+            f"{message.packet_id} {message.topic} ".encode() + message.payload,
+            digest_size=positions.MESSAGE_DIGEST_BYTES,
         ).digest()
         if digest in self._digests:
             return True

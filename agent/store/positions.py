@@ -10,6 +10,7 @@ from agent.store.database import Database
 from feature_spec.reading.checkpoint import Checkpoint
 
 MAX_ORPHANED_CURSORS = 20_000
+MESSAGE_DIGEST_BYTES = 12
 _MAX_CURSORS_PER_FILE = 100
 _TOPIC_SECONDS = 7 * 86400
 _CANDIDATES = 20
@@ -102,13 +103,15 @@ def _cursors(database: Database, condition: str, *parameters: object) -> list[Cu
 
 def message_digests(database: Database) -> list[bytes]:
     """The digests of the latest MQTT messages, oldest first."""
-    return [digest for (digest,) in database.execute("SELECT digest FROM messages ORDER BY id")]
+    packed = b"".join(database.column("SELECT digest FROM messages ORDER BY id"))
+    return [packed[start : start + MESSAGE_DIGEST_BYTES] for start in range(0, len(packed), MESSAGE_DIGEST_BYTES)]
 
 
-def add_message_digests(database: Database, digests: Iterable[bytes], keep: int) -> None:
-    """Add digests, and keep only the latest."""
-    database.execute_many("INSERT INTO messages (digest) VALUES (?)", ((digest,) for digest in digests))
-    database.execute("DELETE FROM messages WHERE id <= (SELECT max(id) FROM messages) - ?", (keep,))
+def add_message_digests(database: Database, digests: list[bytes], keep: int) -> None:
+    """Add digests as one row, and drop the rows before the latest `keep`. An id counts all the digests up to it."""
+    statement = "INSERT INTO messages SELECT coalesce(max(id), 0) + ?, ? FROM messages"
+    count = database.execute(statement, (len(digests), b"".join(digests))).lastrowid or 0
+    database.execute("DELETE FROM messages WHERE id <= ?", (count - keep,))
 
 
 def forget_message_digests(database: Database) -> None:

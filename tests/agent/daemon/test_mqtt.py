@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 
+import paho.mqtt.client as paho
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -211,3 +212,27 @@ def test_a_burst_of_small_and_large_messages_is_counted_and_acknowledged_whole(b
     client.publish("vedette/events/a", Story("a").wait(120).chatter(0).lines())
     agent.wait_for_events(1601)
     assert (agent.status["skipped"], agent.status["counters"].get("mqtt.redelivered", 0)) == (50, 0)
+
+
+def test_a_message_is_read_whatever_its_quality_of_service_and_its_properties(broker, new_agent):
+    agent, client = new_agent(broker=broker.start().url).start(), broker.client()
+    for qos in (0, 1, 2):
+        for length in (1, 200, 20_000):
+            properties = paho.Properties(paho.PacketTypes.PUBLISH)
+            properties.UserProperty, host = ("note", "x" * length), f"стол-{qos}-{length}"
+            client.paho.publish(f"vedette/events/{host}", Story(host).dump_hashes().lines(), qos, properties=properties)
+    agent.wait_for_events(18)
+    assert [one["unmapped"].get("reported_by") for one in agent.findings] == [None] * 9
+    assert agent.status["rejected"] == 0
+
+
+def test_the_latest_messages_are_still_known_after_a_restart_and_the_oldest_are_not(monkeypatch):
+    monkeypatch.setattr("agent.sources.messages._REMEMBERED", 10)
+    database, messages = Database(None), [Message("topic", b"text", number, 1, None) for number in range(28)]
+    for start in range(0, 28, 7):
+        seen = Redeliveries(database)
+        assert not any(map(seen.is_repeat, messages[start : start + 7]))
+        seen.save()
+    assert database.value("SELECT count(*) FROM messages") == 2
+    assert all(map(Redeliveries(database).is_repeat, messages[-10:]))
+    assert not Redeliveries(database).is_repeat(messages[-11])
