@@ -4,6 +4,7 @@ import gc
 import io
 import logging
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -50,6 +51,8 @@ def _leaving_nothing_behind():
 
         ending.enter_context(patch.object(private_files, "lock", lock_until_the_end))
         ending.enter_context(patch("sqlite3.connect", lambda *a, **b: ending.enter_context(closing(connect(*a, **b)))))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            ending.callback(signal.signal, number, signal.getsignal(number))
         logger = logging.getLogger("vedette")
         ending.enter_context(patch.multiple(logger, handlers=[], propagate=logger.propagate))
         ending.callback(logger.setLevel, logger.level)

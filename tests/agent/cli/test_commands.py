@@ -203,6 +203,7 @@ def many_files(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_local_workers_give_the_serial_result(many_files, tmp_path):
     serial = command("replay", many_files, "--json", "--state", tmp_path / "serial")
     assert len(json_lines(serial.stdout)) == 9
@@ -223,6 +224,7 @@ def die_once(marker, number):
     return number * number
 
 
+@pytest.mark.slow
 def test_a_killed_local_worker_costs_no_job(tmp_path):
     with Workers(jobs=2) as workers:
         assert dict(workers.run(partial(die_once, tmp_path / "died"), range(20))) == {
@@ -231,6 +233,7 @@ def test_a_killed_local_worker_costs_no_job(tmp_path):
     assert (tmp_path / "died").exists()
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_serial_result_though_a_worker_is_killed(many_files, tmp_path):
     from distributed import Client, LocalCluster, WorkerPlugin
 

@@ -12,6 +12,7 @@ from tests.support.running import PATIENCE, free_port, get, installed, wait_for
 from tests.support.stories import Story
 
 
+@pytest.mark.slow
 def test_kills_rotations_and_a_broker_restart_change_neither_counts_nor_findings(tmp_path):
     calm, stormy = (
         run_with_kills(tmp_path / str(kill), rounds=6, seed=1, kill=kill, rotate_every=2) for kill in (False, True)

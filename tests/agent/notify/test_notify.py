@@ -19,7 +19,7 @@ from agent.severity import Severity
 from agent.store import outbox
 from tests.support.listeners import Mail, Syslog, Webhook
 from tests.support.pipeline import Bench
-from tests.support.running import PATIENCE, command, installed, wait_for
+from tests.support.running import PATIENCE, command, wait_for
 from tests.support.runs import Run, implant
 from tests.support.stories import Story
 
@@ -163,7 +163,7 @@ def test_a_trial_message_says_which_target_works_and_follows_no_redirect(hook, t
 )
 def test_a_mistake_in_the_config_is_refused_without_quoting_the_url(tmp_path, written):
     (tmp_path / "c.yaml").write_text(f"watch: inbox\nstate: state\nnotify: {written}\n")
-    said = installed("run", "--config", tmp_path / "c.yaml", expect=1, timeout=PATIENCE).stderr
+    said = command("run", "--config", tmp_path / "c.yaml", expect=1).stderr
     assert said.startswith("error") and SECRET.replace("-", "_") not in said.replace("-", "_")
 
 
