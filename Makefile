@@ -10,8 +10,9 @@ LOAD ?= 2
 demo: $(VENV)/.agent
 	$(VENV)/bin/vedette demo
 
+# The trainer's tests are all slow, and even collecting them would import torch.
 quick: $(VENV)/.everything
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow" --ignore tests/trainer
 
 test: $(VENV)/.everything system-packages
 	$(PYTEST)

@@ -52,6 +52,7 @@ def take_in(records):
     return batch, totals(database)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 @given(data=st.data())
 def test_any_value_in_any_place_is_used_or_counted(name, data):
@@ -67,6 +68,7 @@ def test_any_value_in_any_place_is_used_or_counted(name, data):
     assert sum(count for name, count in counters.items() if name.startswith("rejected.")) == alone.rejected.total()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in ("cdm_json", *DOCUMENTS)])
 @given(data=st.data())
 def test_an_odd_value_costs_no_other_record(name, data):

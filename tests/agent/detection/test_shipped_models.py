@@ -145,6 +145,7 @@ def test_findings_are_valid_ocsf_whatever_the_sensor_left_out():
     assert not {"pid", "uid", "cmd_line"} & anonymous["evidences"][0]["process"].keys()
 
 
+@pytest.mark.slow
 @given(st.integers(1, 60))
 def test_batch_size_changes_no_finding_and_no_announcement(size):
     events = Story().encrypt().dump_hashes().leave_notes().events

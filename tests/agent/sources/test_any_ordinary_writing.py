@@ -134,6 +134,7 @@ def findings_of(batches):
     return sorted((one["finding_info"]["uid"], one["confidence_score"]) for one in found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("VEDETTE_SEEDS", "6"))))
 @pytest.mark.parametrize("way", WAYS)
 def test_any_ordinary_writing_gives_a_calm_runs_events_and_findings(way, seed, tmp_path, monkeypatch):

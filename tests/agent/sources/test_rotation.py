@@ -132,6 +132,7 @@ def findings_of(batches):
     return sorted((one["finding_info"]["uid"], one["confidence_score"]) for one in found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("VEDETTE_SEEDS", "20"))))
 @pytest.mark.parametrize("shape", LOGS)
 def test_any_rotation_gives_the_events_and_findings_of_the_whole_log(shape, seed, tmp_path, monkeypatch, small_pieces):

@@ -184,6 +184,7 @@ _JOBS = {
 }
 
 
+@pytest.mark.slow
 @given(data=st.data())
 def test_what_the_analyst_is_told_beforehand_is_what_then_happens(data, tmp_path_factory):
     jobs = data.draw(st.lists(st.sampled_from(list(_JOBS)), min_size=2, max_size=6))

@@ -292,6 +292,7 @@ def _alerts_on_a_fresh_host(actor, act):
     return _alerts_on_a_fresh_host("shell", act)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.lists(st.sampled_from(list(_ACTORS)), min_size=1, max_size=2, unique=True), st.data())
 def test_whatever_was_closed_an_act_that_alerts_on_a_fresh_host_is_open_unless_it_is_a_repeat(actors, data):

@@ -190,6 +190,7 @@ def story_of(host, job, run):
     return story
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(st.builds(Job, **_PARTS), _RUNS, _RUNS, st.sampled_from(["benign", "malicious"]), st.data())
 def test_a_label_covers_each_run_of_its_job_and_no_job_that_differs_in_one_part(job, first, second, verdict, data):

@@ -30,6 +30,7 @@ def test_every_sysmon_shape_gives_back_the_events_that_were_logged(name):
     assert (read.events, read.explanations) == (events, [])
 
 
+@pytest.mark.slow
 @every_format
 @given(data=st.data())
 def test_any_split_into_pieces_gives_the_same_events(name, data):
@@ -43,6 +44,7 @@ def test_any_split_into_pieces_gives_the_same_events(name, data):
     assert (read.all_events(), read.rejected) == (decode(whole).all_events(), {})
 
 
+@pytest.mark.slow
 @every_format
 @given(data=st.data())
 def test_resuming_from_a_checkpoint_gives_the_same_events(name, data):
@@ -55,6 +57,7 @@ def test_resuming_from_a_checkpoint_gives_the_same_events(name, data):
     assert (read.all_events(), read.rejected) == (decode(whole).all_events(), {})
 
 
+@pytest.mark.slow
 @every_format
 @given(data=st.data())
 def test_damage_never_crashes_the_reader_or_the_table(name, data):
