@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import chain, product
 
 from agent.detection.case import Case, Verdict, digest
 from agent.outputs.findings_file import flush_findings
@@ -14,7 +14,7 @@ from agent.store import labels
 from agent.store.database import Database
 from agent.store.heartbeat import daemon_is_alive
 from agent.store.labels import Label
-from agent.triage.cases.scope import scope_of
+from agent.triage.cases.scope import repeat_key_of, scope_of
 from agent.triage.labels import answers
 from agent.triage.labels.applying import LabelBatch
 from agent.triage.labels.labels_in_force import revised
@@ -22,7 +22,7 @@ from agent.triage.labels.targets import Target
 from feature_spec.errors import InputError
 
 # A transaction keeps the daemon waiting, so it takes only this many cases.
-CASES_A_TURN = 250
+CASES_A_TURN = 100
 # SQLite keeps no queue of writers. One that waits tries again this often, so a shorter pause could pass it by.
 _PAUSE_SECONDS = 0.1
 
@@ -48,7 +48,7 @@ class LabelRow:
 
 def import_rows(database: Database, rows: list[LabelRow]) -> Iterator[tuple[LabelRow, str | InputError]]:
     """Each row, with whether it was `imported` or `unchanged`, or why it was refused."""
-    in_force = _by_answer([row for row in rows if not row.is_replaced])
+    in_force = _repeats_together(_by_answer([row for row in rows if not row.is_replaced]))
     replaced = _replaced_by_answer([row for row in rows if row.is_replaced])
     for number, turn in enumerate(_turns([*in_force, *replaced])):
         if number and database.folder and daemon_is_alive(database.folder):
@@ -64,6 +64,24 @@ def import_rows(database: Database, rows: list[LabelRow]) -> Iterator[tuple[Labe
             batch.apply()
         flush_findings(database)
         yield from results
+
+
+def _repeats_together(by_answer: list[list[LabelRow]]) -> Iterator[list[LabelRow]]:
+    """Each answer revises all the repeats of its case, so those on repeats are brought into one transaction.
+
+    Answers that bear on each other keep their order, and none moves past one on a whole incident or report.
+    """
+    waiting: dict[str, list[list[LabelRow]]] = {}
+    key_by_case: dict[str, str] = {}
+    for together in by_answer:
+        target = together[0].target
+        if target.task or len(target.cases) > 1:
+            yield from chain(*waiting.values(), [together])
+            waiting.clear()
+        else:
+            key = key_by_case.setdefault(target.cases[0].id, repeat_key_of(target.cases[0].snapshot))
+            waiting.setdefault(key, []).append(together)
+    yield from chain(*waiting.values())
 
 
 def _turns(by_answer: list[list[LabelRow]]) -> Iterator[list[list[LabelRow]]]:

@@ -154,3 +154,14 @@ def test_a_file_leaves_the_cases_as_its_answers_would_one_by_one(data, tmp_path_
         return {one.id: (one.status, one.is_finding) for one in records}
 
     assert standings(together) == standings(apart)
+
+
+def test_repeats_that_are_scattered_through_a_file_are_revised_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(label_rows, "CASES_A_TURN", 6)
+    bench = Bench().feed(*(Story(host).dump_hashes().wait(9).run("wevtutil cl Security") for host in "abcdef"))
+    by_host = sorted(bench.findings, key=lambda finding: finding["device"]["hostname"])
+    stored, save = [], cases.save
+    monkeypatch.setattr(cases, "save", lambda *given: stored.append(given[1].id) or save(*given))
+    rows = [{"id": finding["finding_info"]["uid"], "verdict": "benign"} for finding in by_host]
+    assert imported(bench, rows, tmp_path)[0] == {"imported": 12}
+    assert sorted(stored) == sorted(row["id"] for row in rows)
