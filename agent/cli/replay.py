@@ -1,12 +1,10 @@
 """`vedette replay` and `vedette convert`."""
 
 import gc
-import os
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -47,7 +45,6 @@ _HIDDEN = {
     "queue.over_cap": "dropped from a full queue",
     "processes.evicted": "processes evicted",
 }
-_BATCHES_IN_A_COMMIT = 16
 
 
 def convert(paths: Recordings, rules: RulePaths = None, forced_format: Format = None) -> None:
@@ -183,13 +180,10 @@ def _judge(
                 (path, source, engine.pipeline.run(batch, source))
                 for path, source, batch in inputs.read(speed, advance)
             )
-        # A commit is costly, and nobody waits for it unless the events come as they happen.
-        at_once = 1 if speed or not all(map(os.path.isfile, inputs.paths)) else _BATCHES_IN_A_COMMIT
-        while some := list(islice(outcomes, at_once)):
+        for path, source, outcome in outcomes:
+            inputs.note(path, source, outcome)
             with database.transaction():
-                for path, source, outcome in some:
-                    inputs.note(path, source, outcome)
-                    engine.record(source, outcome)
+                engine.record(source, outcome)
                 raised = engine.save()
             for case in raised if speed else ():
                 tell(f"alert: {case.detector} on {case.snapshot.host}")

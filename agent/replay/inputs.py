@@ -21,6 +21,7 @@ from feature_spec.rules.kept_fields import KeptFields
 STANDARD_INPUT = Path("-")
 # A longer step between two events is a change of clock or a pause in the recording, and is not waited out.
 _LONGEST_GAP_SECONDS = 300
+_BATCHES_JOINED = 16
 
 
 def read_input(
@@ -38,12 +39,32 @@ def read_input(
                     yield _source_name(path, member), batch
                 return
             done = 0
-            for member, batch in read_file(file, forced_format, keep=keep):
+            for member, batch in _joined(read_file(file, forced_format, keep=keep)):
                 advance(max(0, file.tell() - done))
                 done = max(done, file.tell())
                 yield _source_name(path, member), batch
     except OSError as error:
         yield str(path), rejection("unreadable", f"cannot be read ({error.strerror})")
+
+
+def _joined(batches: Iterable[tuple[str, Batch]]) -> Iterator[tuple[str, Batch]]:
+    """Fewer and larger batches, since each costs a commit and a run of the models. Nobody waits on a finished file."""
+    held, held_member, count = Batch(), "", 0
+    try:
+        for member, batch in batches:
+            # A batch keeps only a few explanations, and a report is large in itself.
+            if count and (count == _BATCHES_JOINED or member != held_member or held.explanations or held.reports):
+                yield held_member, held
+                held, count = Batch(), 0
+            held.events += batch.events
+            held.reports += batch.reports
+            held.add_counts(batch)
+            held_member, count = member, count + 1
+    except OSError:
+        yield held_member, held
+        raise
+    if count:
+        yield held_member, held
 
 
 def _source_name(path: Path, member: str) -> str:
