@@ -82,6 +82,7 @@ class CsvExport(Reader):
 
     def _row_reader(self, header: list[str]) -> Callable[[list[str], int, Batch], None]:
         used = [(column, name) for column, name in enumerate(header) if _is_used(name)]
+        names = [name.removeprefix("_source.") for name in header]
 
         def read_windows(cells: list[str], line: int, out: Batch) -> None:
             record = {name: cells[column].strip() for column, name in used if column < len(cells)}
@@ -90,8 +91,8 @@ class CsvExport(Reader):
             out.place(known, line)
 
         def read_any(cells: list[str], line: int, out: Batch) -> None:
-            filled = _filled_cells(header, cells).items()
-            record = {name.removeprefix("_source."): text for name, text in filled if text not in PLACEHOLDERS}
+            texts = zip(names, map(str.strip, cells), strict=False)
+            record = {name: text for name, text in texts if text not in PLACEHOLDERS}
             self._records.read(wrappers.nested(record), line, out)
 
         return read_any if _may_hold_other_sensors(header) else read_windows

@@ -29,7 +29,7 @@ _MAX_ENVELOPES = 6
 _XML_EVENT = re.compile(r"<Event[\s>]")
 # Wazuh's records of its own doings have no line of a log.
 _WAZUH_KEYS = frozenset({"manager", "decoder"})
-_WAZUH_LINE, _AUDIT_LINE = "full_log", ("type=", "node=")
+_AUDIT_RECORD = re.compile(r"(?:node=\S+ )?type=\S+ msg=audit\(")
 
 
 def is_report(record: object) -> bool:
@@ -89,7 +89,9 @@ class Records:
     def _read_journal(self, entry: dict[str, Any], out: Batch) -> list[Any] | None:
         message = journald.message_in(entry) or wrappers.line_in(entry)
         if entry.get(journald.AUDIT_KEY):
-            journald.read_audit(entry, message, wrappers.host_in(entry), self._audit, out)
+            journald.read_audit(
+                entry, message, text_of(entry.get("_HOSTNAME")) or wrappers.host_in(entry), self._audit, out
+            )
             return None
         return self._read_line(journald.line_of(entry, message), entry, out)
 
@@ -102,8 +104,8 @@ class Records:
             tetragon.read(record, out)
         elif auditbeat_system.recognises(record):
             auditbeat_system.read(record, out)
-        elif isinstance(line := record.get(_WAZUH_LINE), str) and line.startswith(_AUDIT_LINE):
-            return self._read_line(text_of(line), record, out)
+        elif isinstance(line := record.get("full_log"), str) and _AUDIT_RECORD.match(line):
+            self._audit.read_text(text_of(line), wrappers.host_in(record), out)
         elif defender.recognises(tuple(sorted(record))):
             defender.read(record, out)
         else:

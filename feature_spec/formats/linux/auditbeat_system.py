@@ -16,7 +16,7 @@ _KINDS: dict[str, Kind] = {
 
 def recognises(record: dict[str, Any]) -> bool:
     """Whether Auditbeat wrote it."""
-    return bool(dig(record, "agent", "type") == "auditbeat")
+    return "agent" in record and dig(record, "agent", "type") == "auditbeat"
 
 
 def read(record: dict[str, Any], out: Batch) -> None:

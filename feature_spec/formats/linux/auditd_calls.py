@@ -6,6 +6,7 @@ import re
 
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.event import FORKED, Event, base_name
 from feature_spec.formats.linux.auditd_programs import common_name, container_started, program_started
 from feature_spec.reading.batch import BadRecord, quoted
@@ -77,6 +78,7 @@ def _name(audit: AuditEvent) -> str:
     return call_name(audit.call.get("arch", ""), audit.call.get("syscall", ""))
 
 
+@cached(256)
 def call_name(architecture: str, number: str) -> str:
     """The name of a system call, if it is one that is read. Auditbeat gives the name in place of the number."""
     return _CALLS.get((architecture.lower(), number), number if number in _NUMBERS else "")

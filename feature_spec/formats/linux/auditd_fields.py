@@ -9,7 +9,7 @@ Given = str | dict[str, str]
 TEXT_FIELDS = frozenset({"name", "cwd", "exe", "comm", "proctitle", "key", "cmd", "acct", "data", "path"})
 ARGUMENT = re.compile(r"a\d+(\[\d+\])?")
 
-_FIELD = re.compile(r'(?<!\S)([\w\[\]-]++)=("[^"]*+"|\S*+)')
+_FIELD = re.compile(r' ([a-z0-9_\[\]-]+)=("[^"]*"|[^ ]*)')
 # A program's own record holds its fields inside `msg='…'`.
 _ANY_FIELD = re.compile(r"""(?<![^\s'])([\w-]{1,32})=(?!')("[^"]*"|[^\s']*)""")
 _MAX_FIELDS = 256
@@ -23,7 +23,7 @@ _TEXT_IN = {"SYSCALL": ("exe", "comm"), "CWD": ("cwd",), "PATH": ("name",), "PRO
 def fields_in(record_type: str, text: str) -> dict[str, str]:
     """The fields of a part of a system call. Only those that an event needs are decoded."""
     raw, _, interpreted = text.partition(_INTERPRETED)
-    fields = dict(_FIELD.findall(raw))
+    fields = dict(_FIELD.findall(" " + raw.rstrip()))
     for name in fields if record_type == "EXECVE" else _TEXT_IN.get(record_type, ()):
         if name in fields:
             fields[name] = _decoded(fields[name])

@@ -16,7 +16,7 @@ _WRITE_JSON = ("laurel", "go-audit", "tetragon")
 def message_in(entry: dict[str, Any]) -> str:
     """journald gives text that is not valid UTF-8 as a list of bytes."""
     message = entry.get("MESSAGE")
-    if isinstance(message, list) and all(type(byte) is int and 0 <= byte < 256 for byte in message):
+    if type(message) is list and all(type(byte) is int and 0 <= byte < 256 for byte in message):
         return bytes(message).decode(errors="replace")
     return text_of(message)
 

@@ -71,8 +71,8 @@ def fields_in(message: str, layout: Layout) -> dict[str, str]:
             text = pieces[start].partition("\n")[0].rstrip()
         else:
             text = "".join(pieces[start:end])
-            text = _without_heading(text) if end < len(pieces) else text
-        values[field] = "-" if text.startswith(_NOT_SET) else text.strip("\r\n\t" if has_lines else None)
+            text = (_without_heading(text) if end < len(pieces) else text).strip("\r\n\t" if has_lines else None)
+        values[field] = "-" if text.startswith(_NOT_SET) else text
     return values
 
 

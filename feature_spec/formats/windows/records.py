@@ -34,10 +34,11 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
     if needs_all_values and whole:
         leaves = shapes.leaves_of(whole(), keeps_order=True)
     if needs_all_values or not record_type.skipped_as:
-        for name, text in missing_values(record_type, leaves).items():
-            leaves["EventData." + name] = text
-            if name in _EVENT_FIELDS:
-                setattr(fields, name, "" if text in PLACEHOLDERS else text)
+        missing = missing_values(record_type, leaves)
+        for name in _EVENT_FIELDS.intersection(missing) if missing else ():
+            setattr(fields, name, "" if missing[name] in PLACEHOLDERS else missing[name])
+        if needs_all_values:
+            leaves |= {f"EventData.{name}": text for name, text in missing.items()}
     dates.note_order(fields.UtcTime, out)
     dates.note_order(fields.TimeCreated, out, fields.UtcTime)
     made = event_of(fields, record_type)

@@ -8,6 +8,7 @@ _MONTH_FIRST = re.compile(r"^(0?[1-9]|1[0-2])/(\d\d?)/(\d{4})")
 # The other lines of the header have names that events use for something else, such as `User`.
 _NAMES = {"LogName": "Channel", "EventCode": "EventID", "ComputerName": "Computer", "SourceName": "Provider"}
 _NAMES |= {"Sid": "Security.UserID"}
+_HEADER_LINE = re.compile(rf"\n({'|'.join(_NAMES)})=(.*)")
 
 
 def parse(text: str) -> dict[str, str] | None:
@@ -15,12 +16,8 @@ def parse(text: str) -> dict[str, str] | None:
     if not _START.match(text):
         return None
     header, _, message = text.partition("\nMessage=")
-    stamp, *lines = header.splitlines()
-    record = {}
-    for line in lines:
-        name, _, value = line.partition("=")
-        if name in _NAMES:
-            record[_NAMES[name]] = value.strip()
+    stamp = header.partition("\n")[0]
+    record = {_NAMES[name]: value.strip() for name, value in _HEADER_LINE.findall(header)}
     # Splunk writes the month first in every country. As `date`, this local time yields to Splunk's own `_time`.
     date = _MONTH_FIRST.match(stamp)
     record["date"] = (f"{date[3]}/{date[1]}/{date[2]}{stamp[date.end() :]}" if date else stamp).strip()
