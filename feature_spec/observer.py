@@ -16,7 +16,7 @@ from feature_spec.processes.observation import Observation
 from feature_spec.processes.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
 from feature_spec.processes.script_parts import ScriptParts
 from feature_spec.processes.signs import begin
-from feature_spec.processes.timeline import TARGETS_PER_KIND, add_action, is_new_sample
+from feature_spec.processes.timeline import TARGETS_PER_KIND, add_to_timeline, is_new_sample
 from feature_spec.spec import Spec, load_spec
 from feature_spec.text.kept_text import keep_script
 from feature_spec.text.paths import command_in_one_form, one_form, other_spelling, start_in_one_form
@@ -24,7 +24,7 @@ from feature_spec.text.paths import command_in_one_form, one_form, other_spellin
 # Of another process's image, features read only the name.
 _PATH_IS_TARGET = frozenset({"file_create", "file_write", "file_read", "file_delete", "module_load"})
 _KINDS_WITH_PATHS = _PATH_IS_TARGET | {"file_rename", "registry_set", "process_start"}
-_KINDS_WITHOUT_ACTIONS = frozenset({"process_start", "process_exit", "other"})
+_KINDS_NOT_KEPT = frozenset({"process_start", "process_exit", "other"})
 
 
 class Observer:
@@ -66,14 +66,14 @@ class Observer:
         for observe in self._by_kind[kind]:
             observe(seen, observation)
         new_destination = new_text = False
-        if event.target and kind not in _KINDS_WITHOUT_ACTIONS:
+        if event.target and kind not in _KINDS_NOT_KEPT:
             # Nearly every event fails this test, so it is made here, without a call.
             samples = process.sampled.get(kind, ())
             may_be_new = len(samples) < TARGETS_PER_KIND and event.target not in samples
             is_sampled = may_be_new and is_new_sample(process, event)
             lasting, new_text = is_sampled or observation.keep_event, is_sampled and kind in self._text_kinds
             if lasting or observation.news:
-                add_action(process, event, lasting)
+                add_to_timeline(process, event, lasting)
             if kind in DESTINATION_KINDS:
                 new_destination = _add_destination(process, event)
             elif kind in PLANTING_KINDS and (process.notable or len(process.planted) < MAX_PLANTS_WITHOUT_A_SIGN):

@@ -12,7 +12,7 @@ MAX_STORED_SCRIPT = 12_000
 MAX_ANCESTORS = 6
 MAX_DESTINATIONS = 32
 
-# What stands between an action's target and its detail, where it is not a comma.
+# What stands between an event's target and its detail, where it is not a comma.
 DETAIL_SEPARATORS = {"file_rename": " to ", "registry_set": " = ", "network_connect": ":"}
 # The start of the entry that stands for all destinations past the bound.
 MORE_DESTINATIONS = "more:"
@@ -47,8 +47,8 @@ class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return command.partition(" ")[2]
 
 
-class Action(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """One thing that a process did. `target` and `detail` are the event's, masked and cut."""
+class KeptEvent(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """An event as a timeline keeps it: masked and cut."""
 
     time: float
     kind: str
@@ -131,8 +131,8 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     examples: dict[str, str] = {}
     # Each extractor's own state (see `observation.state_of`).
     states: dict[str, Any] = {}
-    timeline: tuple[Action, ...] = ()
-    # The places in the timeline of the actions that newer ones will push out.
+    timeline: tuple[KeptEvent, ...] = ()
+    # The places in the timeline of the events that newer ones will push out.
     temporary_places: tuple[int, ...] = ()
     # By kind of event: the first targets, which are in the timeline for good.
     sampled: dict[str, tuple[str, ...]] = {}
@@ -162,7 +162,7 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     facts: dict[str, float]
     ancestors: tuple[Identity, ...] = ()
     examples: dict[str, str] = {}
-    timeline: tuple[Action, ...] = ()
+    timeline: tuple[KeptEvent, ...] = ()
     events: int = 0
     sample: Sample | None = None
     destinations: tuple[str, ...] = ()

@@ -107,7 +107,7 @@ def print_briefing(briefing: Briefing) -> None:
         ],
         "at this site": [briefing.rarity],
         "ATT&CK": [" ".join(case.techniques)],
-        "touched": [f"{timestamp(action.time)[11:]} {action.kind} {action.text}" for action in snapshot.timeline],
+        "touched": [f"{timestamp(kept.time)[11:]} {kept.kind} {kept.text}" for kept in snapshot.timeline],
         "labelled": [answer_line(one, briefing.outcomes.get(one.label.id)) for one in briefing.answers],
         "similar": [
             f"{label.verdict}, {share:.0%} alike: {headline(label.case)}"

@@ -143,14 +143,14 @@ def _matches(inputs: Inputs, rules: "RuleSet | None", advance: Any) -> Iterator[
 
 
 def _seen(event: "Event", process: "Process") -> dict[str, Any]:
-    from feature_spec.text.kept_text import keep_action
+    from feature_spec.text.kept_text import kept_event
 
     who = process.who
     return {
         "time": round(event.time * 1000),
         "host": process.host,
         "event": event.kind,
-        "act": "" if event.kind == "process_start" else keep_action(event).text,
+        "act": "" if event.kind == "process_start" else kept_event(event).text,
         "process": {name: getattr(who, name) for name in ("id", "uid", "pid", "image", "command_line", "user")},
     }
 

@@ -176,7 +176,7 @@ def require_sound(case: Case) -> Case:
 def require_sound_snapshot(snapshot: Snapshot) -> None:
     """Raise ValueError unless its times and counts are in range."""
     load_spec(snapshot.spec)
-    times = (snapshot.time, snapshot.who.started or 0, *(action.time for action in snapshot.timeline))
+    times = (snapshot.time, snapshot.who.started or 0, *(kept.time for kept in snapshot.timeline))
     times += tuple(ancestor.started or 0 for ancestor in snapshot.ancestors)
     counts = (*snapshot.facts.values(), *(who.pid or 0 for who in (snapshot.who, *snapshot.ancestors)))
     in_range = all(0 <= time < 2e11 for time in times) and all(0 <= count < 1e18 for count in counts)

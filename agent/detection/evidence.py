@@ -100,8 +100,8 @@ def _is_address(text: str) -> bool:
 
 def _of_changes(snapshot: Snapshot) -> Iterator[Trace]:
     yield from (Trace("file", plant.what) for plant in snapshot.planted if plant.kind == "file")
-    for action in snapshot.timeline:
-        if action.kind == "registry_set":
-            yield Trace("registry_key", action.target, action.detail)
-        elif action.kind in FILE_CHANGES and action.kind != "file_delete":
-            yield Trace("file", (action.kind == "file_rename" and action.detail) or action.target)
+    for kept in snapshot.timeline:
+        if kept.kind == "registry_set":
+            yield Trace("registry_key", kept.target, kept.detail)
+        elif kept.kind in FILE_CHANGES and kept.kind != "file_delete":
+            yield Trace("file", (kept.kind == "file_rename" and kept.detail) or kept.target)

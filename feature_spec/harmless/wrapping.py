@@ -15,7 +15,7 @@ from feature_spec.event import Event, Kind, base_name
 from feature_spec.extractors.words.unstaging import unstaged
 from feature_spec.harmless.launchers import Launch, launchers, launches_in
 from feature_spec.knowledge.bundled import load_bundled
-from feature_spec.process import Action, Identity, Snapshot
+from feature_spec.process import Identity, KeptEvent, Snapshot
 from feature_spec.table import ProcessTable
 from feature_spec.text.words import SAMPLE
 
@@ -37,7 +37,7 @@ class Wrapping(NamedTuple):
     is_windows: bool
     launch: Launch | None = None
     # What the shell wrote by itself.
-    routine: tuple[Action, ...] = ()
+    routine: tuple[KeptEvent, ...] = ()
 
     @property
     def harmless_commands(self) -> list[str]:

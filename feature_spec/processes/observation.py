@@ -11,7 +11,7 @@ from feature_spec.event import Event
 from feature_spec.process import Process
 from feature_spec.processes.host import Host, is_session_root
 from feature_spec.sign import Sign
-from feature_spec.text.kept_text import keep_action, keep_text
+from feature_spec.text.kept_text import keep_text, kept_event
 
 State = TypeVar("State", bound=msgspec.Struct)
 
@@ -59,7 +59,7 @@ class Observation:
             return
         process.facts[fact] = value
         if example and (not before or fact not in process.examples):
-            process.examples[fact] = keep_text(example) if isinstance(example, str) else keep_action(example).text
+            process.examples[fact] = keep_text(example) if isinstance(example, str) else kept_event(example).text
         if value > before and (value in STEPS or not before):
             self.news.append((process, fact))
 

@@ -5,7 +5,7 @@ import re
 from feature_spec.event import Event, base_name
 from feature_spec.process import Plant, PlantKind
 from feature_spec.processes.observation import Observation
-from feature_spec.text.kept_text import keep_action, keep_text
+from feature_spec.text.kept_text import keep_text, kept_event
 
 PLANTING_KINDS = frozenset(
     {"file_create", "file_write", "file_rename", "process_inject", "service_install", "task_create"}
@@ -47,7 +47,7 @@ def _plant_of(event: Event) -> Plant | None:
     if kind == "registry_set":
         how: PlantKind = "service" if _SERVICE_KEY.search(target) else "autostart"
         is_plant = event.detail and (how == "service" or _AUTOSTART_KEY.search(target))
-        return Plant(how, keep_action(event).detail) if is_plant else None
+        return Plant(how, kept_event(event).detail) if is_plant else None
     if kind in _OF_CODE:
         return Plant(_OF_CODE[kind], keep_text(event.detail)) if event.detail else None
     if kind == "process_inject":

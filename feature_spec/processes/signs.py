@@ -10,7 +10,7 @@ from feature_spec.processes.acts import add_act, is_same_script
 from feature_spec.processes.observation import Observation
 from feature_spec.processes.relatives import CHILDREN, inherit, tell_ancestors
 from feature_spec.sign import ALWAYS_ALERT, Sign
-from feature_spec.text.kept_text import keep_action
+from feature_spec.text.kept_text import kept_event
 
 # With an imported sign's id: the counter of the processes that have shown it.
 MATCHED = "matched:"
@@ -38,7 +38,7 @@ def show(signs: Iterable[Sign], event: Event, observation: Observation) -> None:
             process.facts[sign.fact] = 1
             observation.news.append((process, sign.fact))
             if is_act:
-                process.examples[sign.fact] = sign.example or keep_action(event).text
+                process.examples[sign.fact] = sign.example or kept_event(event).text
                 observation.keep_event |= sign.grade != "context" or not sign.level
             if sign.level:
                 _cite(sign, observation)
@@ -55,7 +55,7 @@ def note_act(sign: Sign, event: Event, observation: Observation) -> None:
     """Keep one time that the process showed a sign. One that differs from the others has it scored again."""
     process = observation.process
     is_told = is_same_script(process, sign.fact, event)
-    if not is_told and add_act(process, sign, sign.example or keep_action(event).text, event):
+    if not is_told and add_act(process, sign, sign.example or kept_event(event).text, event):
         observation.news.append((process, sign.fact))
         observation.keep_event = True
     if sign.always_alerts:

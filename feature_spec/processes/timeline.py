@@ -1,12 +1,12 @@
-"""Chooses the few actions that a process keeps, for an analyst to read."""
+"""Chooses the few events that a process keeps, for an analyst to read."""
 
 from feature_spec.event import Event
 from feature_spec.process import Process
-from feature_spec.text.kept_text import keep_action, keep_text
+from feature_spec.text.kept_text import keep_text, kept_event
 
 TARGETS_PER_KIND = 4
-MAX_LASTING_ACTIONS = 48
-MAX_LATEST_ACTIONS = 16
+MAX_LASTING_EVENTS = 48
+MAX_LATEST_EVENTS = 16
 
 
 def is_new_sample(process: Process, event: Event) -> bool:
@@ -18,12 +18,12 @@ def is_new_sample(process: Process, event: Event) -> bool:
     return True
 
 
-def add_action(process: Process, event: Event, lasting: bool) -> None:
+def add_to_timeline(process: Process, event: Event, lasting: bool) -> None:
     """Keep an event for good, or only while it is among the latest. The order is that of arrival, not of stamps."""
     timeline, places = process.timeline, process.temporary_places
-    if not lasting or len(timeline) - len(places) >= MAX_LASTING_ACTIONS:
-        if len(places) >= MAX_LATEST_ACTIONS:
+    if not lasting or len(timeline) - len(places) >= MAX_LASTING_EVENTS:
+        if len(places) >= MAX_LATEST_EVENTS:
             timeline = timeline[: places[0]] + timeline[places[0] + 1 :]
             places = tuple(place - 1 for place in places[1:])
         process.temporary_places = (*places, len(timeline))
-    process.timeline = (*timeline, keep_action(event))
+    process.timeline = (*timeline, kept_event(event))

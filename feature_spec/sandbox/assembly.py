@@ -16,7 +16,7 @@ from feature_spec.sandbox.knowledge import forget_texts, path_tags, search_tags
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.observables import observables_of
 from feature_spec.sandbox.publishing import fit_to_publish
-from feature_spec.sandbox.run import Act, GuestProcess, Run
+from feature_spec.sandbox.run import GuestEvent, GuestProcess, Run
 
 _EVENT_KINDS = frozenset(get_args(Kind))
 _FILE_KINDS = frozenset({"file_create", "file_write", "file_read", "file_delete"})
@@ -32,7 +32,7 @@ def assemble(run: Run, skipped: Counter[str]) -> Report:
     overview = replace(run.overview, gap=gap_in(lineage), observables=observables_of(lineage))
     overview.processes = list(_tree(run))
     installs = installation_by(lineage)
-    shown: dict[GuestProcess, dict[str, Act]] = defaultdict(dict)
+    shown: dict[GuestProcess, dict[str, GuestEvent]] = defaultdict(dict)
     counts: Counter[tuple[GuestProcess, str]] = Counter()
     for process, act in behaviours_of(lineage, is_installing=bool(installs)):
         sort = (process, " ".join(act.target.split()[:2]))
@@ -70,7 +70,7 @@ def _start_of(process: GuestProcess, scope: str) -> Event:
     return start
 
 
-def _evidence(process: GuestProcess, lineage: Lineage) -> Iterator[Act]:
+def _evidence(process: GuestProcess, lineage: Lineage) -> Iterator[GuestEvent]:
     """Its acts that are events, without what would mislead a sign that was made for endpoints."""
     is_listing = len({act.pid for act in process.did("process_access")}) >= _PROCESSES_OF_A_LISTING
     staged = "|".join(map(re.escape, lineage.staged_paths[:_MOST_STAGED_FILES]))

@@ -21,7 +21,7 @@ from feature_spec.sandbox.knowledge import (
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.network import network_behaviours
-from feature_spec.sandbox.run import Act, GuestProcess, behaviour
+from feature_spec.sandbox.run import GuestEvent, GuestProcess, behaviour
 
 _KEYS_POLLED = 16
 _STORES_OF_A_STEALER = 4
@@ -32,7 +32,7 @@ _DOCUMENTS_OVERWRITTEN = 12
 _KEY_CALLS = ("genkey", "generatesymmetrickey", "generatekeypair", "derivekey", "importpublickeyinfo")
 
 
-def behaviours_of(lineage: Lineage, is_installing: bool) -> Iterator[tuple[GuestProcess, Act]]:
+def behaviours_of(lineage: Lineage, is_installing: bool) -> Iterator[tuple[GuestProcess, GuestEvent]]:
     """Each behaviour of the sample, with the process that showed it."""
     footholds = Footholds(lineage, is_installing)
     for process in lineage.members:
@@ -48,7 +48,7 @@ def behaviours_of(lineage: Lineage, is_installing: bool) -> Iterator[tuple[Guest
     yield from evasion(lineage)
 
 
-def _injections(process: GuestProcess, lineage: Lineage) -> Iterator[Act]:
+def _injections(process: GuestProcess, lineage: Lineage) -> Iterator[GuestEvent]:
     for injection in injections_by(process):
         image = lineage.image_of(injection.pid, injection.began)
         # Readers and browsers patch the helpers that they confine, too.
@@ -56,10 +56,10 @@ def _injections(process: GuestProcess, lineage: Lineage) -> Iterator[Act]:
             continue
         yield behaviour(injection.ended, injection.manner, base_name(image) or "another process")
         if "thread" in injection.steps:
-            yield Act("process_inject", injection.ended, image or f"pid {injection.pid or 'unknown'}", "thread")
+            yield GuestEvent("process_inject", injection.ended, image or f"pid {injection.pid or 'unknown'}", "thread")
 
 
-def _key_logging(process: GuestProcess) -> Iterator[Act]:
+def _key_logging(process: GuestProcess) -> Iterator[GuestEvent]:
     acts = list(process.did("keys"))
     if hook := next((act for act in acts if act.target == "hook"), None):
         yield behaviour(hook.time, "logged keys", "with a keyboard hook")
@@ -67,8 +67,8 @@ def _key_logging(process: GuestProcess) -> Iterator[Act]:
         yield behaviour(acts[-1].time, "logged keys", "by polling them")
 
 
-def _theft(process: GuestProcess, written: Files) -> Iterator[Act]:
-    stores: dict[str, Act] = {}
+def _theft(process: GuestProcess, written: Files) -> Iterator[GuestEvent]:
+    stores: dict[str, GuestEvent] = {}
     for act in process.did("sought", "opened", "listed", "file_read", "copy"):
         tags = search_tags(act.target)
         if tags and act.target not in written:
@@ -86,7 +86,7 @@ def _theft(process: GuestProcess, written: Files) -> Iterator[Act]:
         yield behaviour(max(act.time for act in stores.values()), verb, names)
 
 
-def _services(process: GuestProcess) -> Iterator[Act]:
+def _services(process: GuestProcess) -> Iterator[GuestEvent]:
     # What these tools do is judged by their commands.
     if process.program in ("sc", "net", "net1"):
         return
@@ -98,7 +98,7 @@ def _services(process: GuestProcess) -> Iterator[Act]:
         yield behaviour(stops[-1].time, "stopped data services", f"such as {', '.join(names[:3])}")
 
 
-def _queries(process: GuestProcess) -> Iterator[Act]:
+def _queries(process: GuestProcess) -> Iterator[GuestEvent]:
     if process.program in ("wmic", "vssadmin"):
         return
     for act in process.did("wmi"):
@@ -115,7 +115,7 @@ def _is_document(path: str) -> bool:
     return extension_of(path) in types()["documents"] and path_tags(path) & {"personal", "noise"} == {"personal"}
 
 
-def _damage(process: GuestProcess) -> Iterator[Act]:
+def _damage(process: GuestProcess) -> Iterator[GuestEvent]:
     """What the ransomware detector cannot see: it goes by new names, and needs the work to have begun."""
     if disk := next((act for act in process.did("file_write") if "disk" in path_tags(act.target)), None):
         yield behaviour(disk.time, "wrote to the raw disk", disk.target)

@@ -11,7 +11,7 @@ from feature_spec.sandbox.knowledge import is_public, key_tags, path_tags, searc
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.network import is_foreign
-from feature_spec.sandbox.run import Act, GuestProcess, behaviour
+from feature_spec.sandbox.run import GuestEvent, GuestProcess, behaviour
 
 _PRODUCTS_OF_A_SWEEP = 4
 _KINDS_OF_HARDWARE = 3
@@ -19,7 +19,7 @@ _UNPACKED_BYTES = 128 << 10
 _LONG_SLEEP_SECONDS = 600
 
 
-def evasion(lineage: Lineage) -> Iterator[tuple[GuestProcess, Act]]:
+def evasion(lineage: Lineage) -> Iterator[tuple[GuestProcess, GuestEvent]]:
     """Checks for a sandbox, and unpacking. Protected programs do both, but then go on to their work."""
     members = lineage.members
     has_left = is_idle(lineage) and all(_has_exited(one) for one in members if one.is_watched and one.calls)

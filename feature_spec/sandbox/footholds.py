@@ -12,7 +12,7 @@ from feature_spec.sandbox.commands import paths_in, paths_in_arguments
 from feature_spec.sandbox.knowledge import Files, key_tags, path_tags
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.lineage import Lineage
-from feature_spec.sandbox.run import Act, GuestProcess, behaviour
+from feature_spec.sandbox.run import GuestEvent, GuestProcess, behaviour
 
 _PROGRAMS_OF_A_PRODUCT = 3
 _RUNNERS = ("library_host", "script_host", "shell")
@@ -43,7 +43,7 @@ class Footholds:
         self._lineage, self._tasks, self._is_installing = lineage, new_tasks(lineage), is_installing
         self._names = {base_name(path).lower() for path in lineage.staged_paths}
         self._ran, self._copies, self._programs = Files(), Files(), Files()
-        self._copied_by: dict[GuestProcess, list[tuple[Act, str]]] = defaultdict(list)
+        self._copied_by: dict[GuestProcess, list[tuple[GuestEvent, str]]] = defaultdict(list)
         own_hash, twins = f"sha256={lineage.run.sample.sha256}", Files()
         for dropped in lineage.run.dropped:
             if lineage.run.sample.sha256 and own_hash in dropped.hashes:
@@ -74,7 +74,7 @@ class Footholds:
     def _is_itself(self, path: str) -> bool:
         return path in self._lineage.staged or path in self._copies
 
-    def of(self, process: GuestProcess) -> Iterator[Act]:
+    def of(self, process: GuestProcess) -> Iterator[GuestEvent]:
         """What one process showed."""
         yield from self._drops(process)
         is_opener = process.start.staged == "command" and process.start.image not in self._lineage.staged
@@ -83,7 +83,7 @@ class Footholds:
             yield from self._own_file(process)
         yield from self._autostarts(process)
 
-    def _drops(self, process: GuestProcess) -> Iterator[Act]:
+    def _drops(self, process: GuestProcess) -> Iterator[GuestEvent]:
         host = process.program if is_guests_program(process) else ""
         for act, path in process.written():
             tags = path_tags(path)
@@ -110,7 +110,7 @@ class Footholds:
         is_loose = path_tags(path) & {"writable", "installed"} == {"writable"}
         return is_loose and not self._is_installing and path in self._lineage.written
 
-    def _own_file(self, process: GuestProcess) -> Iterator[Act]:
+    def _own_file(self, process: GuestProcess) -> Iterator[GuestEvent]:
         for act, path in self._copied_by.get(process, ()):
             hides = path_tags(path) & {"hideout", "temporary", "maintenance"} == {"hideout"}
             is_disguised = base_name(path).lower() not in self._names or "windows" in path_tags(path)
@@ -119,7 +119,7 @@ class Footholds:
             if act.target in self._lineage.staged:
                 yield behaviour(act.time, "deleted itself:", act.target)
 
-    def _autostarts(self, process: GuestProcess) -> Iterator[Act]:
+    def _autostarts(self, process: GuestProcess) -> Iterator[GuestEvent]:
         # An installer that must go on after a restart asks to be run once.
         entries = [
             act for act in process.did("registry_set") if key_tags(act.target) & {"autostart", "once"} == {"autostart"}

@@ -9,7 +9,7 @@ from feature_spec.knowledge.programs import is_a
 from feature_spec.sandbox.commands import host_of
 from feature_spec.sandbox.knowledge import host_tags, is_address, is_public, path_tags
 from feature_spec.sandbox.launch import is_guests_program
-from feature_spec.sandbox.run import Act, GuestProcess, Traffic, behaviour
+from feature_spec.sandbox.run import GuestEvent, GuestProcess, Traffic, behaviour
 
 _BEATS = 5
 _SHORTEST_BEAT_SECONDS = 1.0
@@ -27,7 +27,7 @@ def is_foreign(host: str) -> bool:
     return is_public(host) and "noise" not in host_tags(host)
 
 
-def network_behaviours(process: GuestProcess, traffic: Traffic) -> Iterator[Act]:
+def network_behaviours(process: GuestProcess, traffic: Traffic) -> Iterator[GuestEvent]:
     """The behaviours of one process."""
     connections = list(process.did("network_connect"))
     contacts = [(act, host_of(act.target)) for act in process.did("url")] + [(act, act.target) for act in connections]
@@ -50,7 +50,7 @@ def network_behaviours(process: GuestProcess, traffic: Traffic) -> Iterator[Act]
     yield from filter(None, (beacon or _scan(connections) or _odd_port(connections), _bare_request(process)))
 
 
-def _by_script_or_document(process: GuestProcess, foreign: list[tuple[Act, str]]) -> Iterator[Act]:
+def _by_script_or_document(process: GuestProcess, foreign: list[tuple[GuestEvent, str]]) -> Iterator[GuestEvent]:
     if not is_guests_program(process):
         return
     if is_a("document_host", process.program):
@@ -63,7 +63,7 @@ def _by_script_or_document(process: GuestProcess, foreign: list[tuple[Act, str]]
         yield behaviour(foreign[0][0].time, "fetched from a script:", foreign[0][0].target)
 
 
-def _scan(connections: list[Act]) -> Act | None:
+def _scan(connections: list[GuestEvent]) -> GuestEvent | None:
     by_port: dict[str, set[str]] = defaultdict(set)
     for act in connections:
         if act.detail not in _ROUTINE_PORTS and is_address(act.target):
@@ -73,7 +73,7 @@ def _scan(connections: list[Act]) -> Act | None:
     return None
 
 
-def _beacon(connections: list[Act], requests: list[Act], looked_up: set[str]) -> Act | None:
+def _beacon(connections: list[GuestEvent], requests: list[GuestEvent], looked_up: set[str]) -> GuestEvent | None:
     """An updater without a network retries as steadily, so only a bare address or an odd port makes it a beacon."""
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     for act in (*connections, *requests):
@@ -98,7 +98,7 @@ def _beacon(connections: list[Act], requests: list[Act], looked_up: set[str]) ->
     return polled
 
 
-def _bare_request(process: GuestProcess) -> Act | None:
+def _bare_request(process: GuestProcess) -> GuestEvent | None:
     for act in process.did("url"):
         host = host_of(act.target)
         if is_address(host) and is_foreign(host) and host not in process.start.command_line:
@@ -106,6 +106,6 @@ def _bare_request(process: GuestProcess) -> Act | None:
     return None
 
 
-def _odd_port(connections: list[Act]) -> Act | None:
+def _odd_port(connections: list[GuestEvent]) -> GuestEvent | None:
     odd = next((act for act in connections if act.detail not in _ROUTINE_PORTS and is_foreign(act.target)), None)
     return odd and behaviour(odd.time, "called the odd port", f"{odd.target}:{odd.detail}")

@@ -37,7 +37,7 @@ Clue = Literal[
 Step = Literal["write", "write_program", "make_code", "map_code", "unmap", "context", "thread", "apc"]
 
 
-class Act(msgspec.Struct, gc=False):
+class GuestEvent(msgspec.Struct, gc=False):
     """One thing that a process did."""
 
     kind: Kind | Clue
@@ -52,7 +52,7 @@ class GuestProcess:
     """A process of the guest. A reader gives the first group of fields, and `lineage` the second."""
 
     start: Event
-    acts: list[Act] = field(default_factory=list)
+    acts: list[GuestEvent] = field(default_factory=list)
     # False for one that the sandbox did not watch, and that only another's calls or entries show.
     is_watched: bool = True
     # How many calls the report has of it, and how many of those could and could not be made sense of.
@@ -65,7 +65,7 @@ class GuestProcess:
     role: Role = "background"
     # The process that injected it.
     injector: "GuestProcess | None" = None
-    _by_kind: dict[str, list[Act]] | None = None
+    _by_kind: dict[str, list[GuestEvent]] | None = None
 
     @property
     def program(self) -> str:
@@ -77,7 +77,7 @@ class GuestProcess:
         """What to call it."""
         return base_name(self.start.image) or "another process"
 
-    def did(self, *kinds: Kind | Clue) -> Iterator[Act]:
+    def did(self, *kinds: Kind | Clue) -> Iterator[GuestEvent]:
         """Its acts of some kinds, kind by kind."""
         if self._by_kind is None:
             self._by_kind = defaultdict(list)
@@ -85,11 +85,11 @@ class GuestProcess:
                 self._by_kind[act.kind].append(act)
         return (act for kind in kinds for act in self._by_kind.get(kind, ()))
 
-    def keep_acts(self, acts: list[Act]) -> None:
+    def keep_acts(self, acts: list[GuestEvent]) -> None:
         """Replace its acts."""
         self.acts, self._by_kind = acts, None
 
-    def written(self) -> Iterator[tuple[Act, str]]:
+    def written(self) -> Iterator[tuple[GuestEvent, str]]:
         """Each act that put content under a path, with that path."""
         for act in self.did("file_create", "file_write", "file_rename"):
             yield act, act.detail if act.kind == "file_rename" else act.target
@@ -151,6 +151,6 @@ class Run:
         return self.processes[-1]
 
 
-def behaviour(time: float, verb: str, subject: str = "") -> Act:
+def behaviour(time: float, verb: str, subject: str = "") -> GuestEvent:
     """Something that several calls show together. `specs/indicators/sandbox.yaml` knows it by its first words."""
-    return Act("behaviour", time, f"{verb} {subject}".rstrip())
+    return GuestEvent("behaviour", time, f"{verb} {subject}".rstrip())

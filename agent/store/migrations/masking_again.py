@@ -16,7 +16,7 @@ from agent.store import processes, reports
 from agent.store.database import Database
 from agent.store.migrations.citations_2 import RULE, Evidence, with_citations
 from feature_spec.event import Sample
-from feature_spec.process import DETAIL_SEPARATORS, Act, Action, Identity, Process, Snapshot
+from feature_spec.process import DETAIL_SEPARATORS, Act, Identity, KeptEvent, Process, Snapshot
 from feature_spec.sandbox.publishing import fit_to_publish
 from feature_spec.text.masking import MASK, mask_secrets, mask_value
 from feature_spec.text.masking.encoded_commands import script_in, without_encodings
@@ -117,7 +117,7 @@ def _mask_evidence(old: Evidence) -> Evidence:
         facts={mask_fact(name): count for name, count in old.facts.items()},
         examples={fact: _mask_example(text) for fact, text in old.examples.items()},
         acts=tuple(map(_mask_act, old.acts)),
-        timeline=tuple(map(_mask_action, old.timeline)),
+        timeline=tuple(map(_mask_event, old.timeline)),
         planted=tuple(replace(plant, what=_mask_command(plant.what)) for plant in old.planted),
     )
 
@@ -130,8 +130,8 @@ def _mask_act(act: Act) -> Act:
     return replace(act, example=_mask_example(act.example), uncut=_mask_command(act.uncut))
 
 
-def _mask_action(action: Action) -> Action:
-    return replace(action, target=_mask_command(action.target), detail=_mask_command(action.detail))
+def _mask_event(kept: KeptEvent) -> KeptEvent:
+    return replace(kept, target=_mask_command(kept.target), detail=_mask_command(kept.detail))
 
 
 def _mask_example(example: str) -> str:

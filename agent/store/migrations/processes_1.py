@@ -10,18 +10,18 @@ from agent.store.migrations.masking_again import mask_fact
 from feature_spec.event import FILE_CHANGES, Event, Kind, Sensor
 from feature_spec.knowledge.file_names import tally_key
 from feature_spec.knowledge.indicators import all_indicators
-from feature_spec.process import DETAIL_SEPARATORS, MORE_DESTINATIONS, Action, Identity, Process, Snapshot
+from feature_spec.process import DETAIL_SEPARATORS, MORE_DESTINATIONS, Identity, KeptEvent, Process, Snapshot
 from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.processes.host import run_key
-from feature_spec.processes.timeline import add_action, is_new_sample
-from feature_spec.text.kept_text import digest, keep_action, keep_command, keep_name, keep_text
+from feature_spec.processes.timeline import add_to_timeline, is_new_sample
+from feature_spec.text.kept_text import digest, keep_command, keep_name, keep_text, kept_event
 
 # Format 1 cut a parent's command line at 1,024 characters without a mark, and masking then changed its length a little.
 _MAYBE_CUT_PARENT_COMMAND = 960
 # What follows a cut may be the rest of a secret or of an encoded command, which masking can no longer recognise.
 _WORD_AFTER_CUT = re.compile(r"…\S+")
-# Format 1 kept this many first actions for good.
-_LASTING_ACTIONS = 10
+# Format 1 kept this many first events for good.
+_LASTING_EVENTS = 10
 _HELD_BACK_IN_FORMAT_2 = frozenset(
     {"repeated_name_folders", "note_folders", "lone_note_folders", "note_wording", "ransom_note_folders"}
     | {"extension_added", "extension_added_types", "one_unknown_extension", "unknown_extension_folders"}
@@ -54,7 +54,7 @@ class _Process(msgspec.Struct):
     notable: bool = False
     facts: dict[str, int] = {}
     examples: dict[str, str] = {}
-    timeline: list[Action] = []
+    timeline: list[KeptEvent] = []
     files: _Files | None = None
     last_delegation: float = 0.0
     provenance: dict[str, int] | None = None
@@ -69,7 +69,7 @@ def upgrade_host(blob: bytes) -> bytes:
 def upgrade_process(blob: bytes) -> Process:
     """A stored process, ready for its next event."""
     old = msgspec.msgpack.decode(blob, type=_Process)
-    who, timeline = _identity(old.who), [_action(action) for action in old.timeline]
+    who, timeline = _identity(old.who), [_parted(kept) for kept in old.timeline]
     sensor: Sensor = "guid" if who.uid else "pid"
     process = Process(
         who,
@@ -89,15 +89,15 @@ def upgrade_process(blob: bytes) -> Process:
         states=_states(old, sensor),
         destinations=_destinations(who, timeline, old.facts.get("connections_made", 0)),
     )
-    for place, action in enumerate(timeline):
-        event = _event(action)
-        add_action(process, event, lasting=is_new_sample(process, event) or place < _LASTING_ACTIONS)
+    for place, kept in enumerate(timeline):
+        event = _event(kept)
+        add_to_timeline(process, event, lasting=is_new_sample(process, event) or place < _LASTING_EVENTS)
     return process
 
 
 def upgrade_snapshot(snapshot: Snapshot) -> Snapshot:
     """A snapshot that was decoded from format 1, in today's form."""
-    timeline = [_action(action) for action in snapshot.timeline]
+    timeline = [_parted(kept) for kept in snapshot.timeline]
     return replace(
         snapshot,
         host=keep_name(snapshot.host),
@@ -156,17 +156,17 @@ def _short_command(command: str) -> str:
     return keep_text(_WORD_AFTER_CUT.sub("…", command))
 
 
-def _action(old: Action) -> Action:
-    """Format 1 joined an action's target and detail into one text."""
+def _parted(old: KeptEvent) -> KeptEvent:
+    """Format 1 joined an event's target and detail into one text."""
     target, detail = old.target, old.detail
     separator = DETAIL_SEPARATORS.get(old.kind, "" if old.kind in FILE_CHANGES else ", ")
     if separator and separator in target and not detail:
         target, _, detail = target.rpartition(":") if separator == ":" else target.partition(separator)
-    return keep_action(_event(Action(old.time, old.kind, target, detail)))
+    return kept_event(_event(KeptEvent(old.time, old.kind, target, detail)))
 
 
-def _event(action: Action) -> Event:
-    return Event(cast(Kind, action.kind), action.time, target=action.target, detail=action.detail)
+def _event(kept: KeptEvent) -> Event:
+    return Event(cast(Kind, kept.kind), kept.time, target=kept.target, detail=kept.detail)
 
 
 def _examples(examples: dict[str, str]) -> dict[str, str]:
@@ -178,14 +178,14 @@ def _example(fact: str, text: str) -> str:
         return _short_command(text)
     indicator = all_indicators().get(fact)
     if indicator and any("registry" in conditions for conditions in indicator.when):
-        return _action(Action(0.0, "registry_set", text)).text
+        return _parted(KeptEvent(0.0, "registry_set", text)).text
     return keep_text(text)
 
 
-def _destinations(who: Identity, timeline: list[Action], connections_made: float) -> tuple[str, ...]:
+def _destinations(who: Identity, timeline: list[KeptEvent], connections_made: float) -> tuple[str, ...]:
     """Those that the timeline shows. If there were more connections, a last entry says that they are not known."""
-    contacts = [action for action in timeline if action.kind in DESTINATION_KINDS]
+    contacts = [kept for kept in timeline if kept.kind in DESTINATION_KINDS]
     known: tuple[str, ...] = ()
-    for action in contacts:
-        known = with_destination(known, destination_of(action.kind, action.target, action.detail), who.id)
+    for kept in contacts:
+        known = with_destination(known, destination_of(kept.kind, kept.target, kept.detail), who.id)
     return with_destination(known, MORE_DESTINATIONS + who.id, who.id) if connections_made > len(contacts) else known

@@ -201,5 +201,5 @@ def _texts_of(case: Case, signs: list[Sign], traces: list[Trace]) -> Iterator[st
     yield from (f"{one.technique} {technique_name(one.technique)} {tactic_name(one.attack_tactic)}" for one in signs)
     yield from (f"{sign.id} {sign.title} {sign.author}" for sign in case.imported_signs)
     yield from (trace.value for trace in traces)
-    yield from (action.text for action in snapshot.timeline)
+    yield from (kept.text for kept in snapshot.timeline)
     yield from (snapshot.sample.name if snapshot.sample else "", snapshot.origin.source if snapshot.origin else "")

@@ -20,7 +20,7 @@ from feature_spec.process import Process
 from feature_spec.processes.clock import LastSeen, sensor_of
 from feature_spec.processes.host import is_session_root
 from feature_spec.processes.observation import Observation, state_of
-from feature_spec.processes.timeline import add_action
+from feature_spec.processes.timeline import add_to_timeline
 from feature_spec.text.kept_text import keep_text
 
 # A long-lived program's file work is judged burst by burst, so that days of ordinary saves never add up to an attack.
@@ -135,7 +135,7 @@ def observe_change(event: Event, observation: Observation) -> None:
             # What one child alone could have handed up is that child's business.
             observation.news[news:] = [one for one in observation.news[news:] if ancestor.facts[one[1]] > MOST_FILES]
             if len(observation.news) > news:
-                add_action(ancestor, event, lasting=False)
+                add_to_timeline(ancestor, event, lasting=False)
         if share is not Share.CHANGE:
             state.handing_up.is_outgrown = True
 

@@ -14,7 +14,7 @@ from feature_spec.event import base_name, program_name
 from feature_spec.extractor import Extractor
 from feature_spec.extractors.words.unstaging import unstaged
 from feature_spec.knowledge.programs import is_a
-from feature_spec.process import Act, Action, Identity, Snapshot
+from feature_spec.process import Act, Identity, KeptEvent, Snapshot
 from feature_spec.processes.actors import actor_of
 from feature_spec.sign import STRONG_ACT_WORD, Sign
 from feature_spec.text.words import MAX_WORDS, SAMPLE, destination_words, private_words, words_in
@@ -74,7 +74,7 @@ class Words(Extractor):
         if _has_installed_ancestor(ancestors) and actor_of(who, ancestors, False, bool(snapshot.sample)) == "installed":
             found = [*found, BY_SOFTWARE_MARK]
         if snapshot.timeline and (touching := [one for one in snapshot.timeline if one.kind in self.text_kinds]):
-            touched = (_touched(action.kind, action.target, _port_of(action), setting.private) for action in touching)
+            touched = (_touched(kept.kind, kept.target, _port_of(kept), setting.private) for kept in touching)
             found = [*found, *dict.fromkeys(chain.from_iterable(touched))]
         # A sample's acts name its own files, and an answer on a sample is bound to its hash.
         has_acts = self.text_kinds and snapshot.examples and not snapshot.sample
@@ -143,8 +143,8 @@ def _strong_acts(snapshot: Snapshot, signs: Mapping[str, Sign], private: frozens
     return sorted({STRONG_ACT_WORD + " ".join(words_in(text, private)) for text in texts})
 
 
-def _port_of(action: Action) -> str:
-    return action.detail if action.kind == "network_connect" and action.detail.isdigit() else ""
+def _port_of(kept: KeptEvent) -> str:
+    return kept.detail if kept.kind == "network_connect" and kept.detail.isdigit() else ""
 
 
 @cached(8192)

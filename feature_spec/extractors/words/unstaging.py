@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from feature_spec.cache import cached
 from feature_spec.event import Event, base_name, program_name
 from feature_spec.knowledge.programs import is_a
-from feature_spec.process import MAX_ANCESTORS, Action, Identity, Snapshot
+from feature_spec.process import MAX_ANCESTORS, Identity, KeptEvent, Snapshot
 from feature_spec.sandbox.commands import host_of, program_of
 from feature_spec.sandbox.knowledge import file_key, host_tags, key_tags, path_tags
 from feature_spec.sandbox.launch import is_guests_program, is_opened_from_archive, passes_launch_on, staged_file
@@ -44,7 +44,7 @@ def unstaged(snapshot: Snapshot) -> Snapshot:
         snapshot,
         who=who,
         ancestors=tuple(reversed(above)) or (_as_launch(Identity("")),),
-        timeline=tuple(scrubber.action(one) for one in snapshot.timeline if not _comes_with_launch(one, submitted)),
+        timeline=tuple(scrubber.event(one) for one in snapshot.timeline if not _comes_with_launch(one, submitted)),
     )
 
 
@@ -95,12 +95,12 @@ def _as_launch(who: Identity) -> Identity:
     return replace(who, image=SAMPLE, command_line="", command_digest="", original_name="")
 
 
-def _comes_with_launch(action: Action, submitted: str) -> bool:
+def _comes_with_launch(kept: KeptEvent, submitted: str) -> bool:
     """Whether a guest does it for any sample, as PowerShell writes its own files; or it visits a URL sample."""
-    if action.kind not in ("dns_query", "network_connect"):
-        return "noise" in (key_tags if action.kind.startswith("registry") else path_tags)(action.target)
-    site, target = host_of(submitted), action.target.lower()
-    is_same_domain = action.kind == "dns_query" and destination_words(target) == destination_words(site)
+    if kept.kind not in ("dns_query", "network_connect"):
+        return "noise" in (key_tags if kept.kind.startswith("registry") else path_tags)(kept.target)
+    site, target = host_of(submitted), kept.target.lower()
+    is_same_domain = kept.kind == "dns_query" and destination_words(target) == destination_words(site)
     return "noise" in host_tags(target) or bool(site and (target == site or is_same_domain))
 
 
@@ -135,8 +135,8 @@ class _Scrubber:
         command = who.command_line and f'"{image}" {self.text(" " + who.arguments).strip()}'
         return replace(who, image=image, command_line=command)
 
-    def action(self, action: Action) -> Action:
-        return replace(action, target=self.text(action.target), detail=self.text(action.detail))
+    def event(self, kept: KeptEvent) -> KeptEvent:
+        return replace(kept, target=self.text(kept.target), detail=self.text(kept.detail))
 
 
 _scrubber = cached(64)(_Scrubber)

@@ -13,7 +13,7 @@ from feature_spec.reading.values import dig, objects_at, parse_guid, parse_id, t
 from feature_spec.sandbox.assembly import assemble
 from feature_spec.sandbox.lineage import first_of_sample
 from feature_spec.sandbox.network import is_foreign
-from feature_spec.sandbox.run import Act, Clue, DroppedFile, GuestProcess, Run
+from feature_spec.sandbox.run import Clue, DroppedFile, GuestEvent, GuestProcess, Run
 from feature_spec.text.paths import true_path
 
 _UNFINISHED = ("progress", "running", "queue", "pending", "prepar", "start", "wait")
@@ -131,10 +131,10 @@ class _Actors:
             for module in objects_at(entry, "modules"):
                 process.acts.append(_act("module_load", module, bound_field(text_of(module.get("image")))))
             if stopped := dig(entry, "times", "terminate"):
-                process.acts.append(Act("process_exit", time_or(stopped, 0.0)))
+                process.acts.append(GuestEvent("process_exit", time_or(stopped, 0.0)))
         run.main = run.main or first_of_sample(run)
 
-    def add(self, entry: dict[str, Any], act: Act) -> None:
+    def add(self, entry: dict[str, Any], act: GuestEvent) -> None:
         """Give an act to the process that its entry names. One that the report does not list has no start."""
         uid = parse_guid(text_of(entry.get("process")))
         process = self._by_uid.get(uid) if uid else self._run.main
@@ -163,8 +163,8 @@ def _start(process: dict[str, Any], created: float) -> Event:
     )
 
 
-def _act(kind: Kind | Clue, entry: dict[str, Any], target: str, detail: object = "") -> Act:
-    return Act(kind, time_or(entry.get("time"), 0.0), target, whole_text(detail))
+def _act(kind: Kind | Clue, entry: dict[str, Any], target: str, detail: object = "") -> GuestEvent:
+    return GuestEvent(kind, time_or(entry.get("time"), 0.0), target, whole_text(detail))
 
 
 def _read_changes(body: Any, run: Run, actors: _Actors) -> None:

@@ -10,7 +10,7 @@ from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import dig, objects_at, text_of
 from feature_spec.sandbox.commands import program_of
 from feature_spec.sandbox.knowledge import key_tags, path_tags, search_tags
-from feature_spec.sandbox.run import Act, Clue
+from feature_spec.sandbox.run import Clue, GuestEvent
 from feature_spec.text.paths import true_path
 
 # Cuckoo's names, then CAPE's. CAPE does not say whether a file that was written is new.
@@ -60,7 +60,7 @@ def processes_in_tree(behavior: object) -> Iterator[tuple[dict[str, Any], dict[s
         waiting += [(child, entry) for child in reversed(objects_at(entry, "children"))]
 
 
-def summary_acts(summary: object, time: float, is_of_whole_guest: bool = False) -> list[Act]:
+def summary_acts(summary: object, time: float, is_of_whole_guest: bool = False) -> list[GuestEvent]:
     """The acts in a summary. One of the whole guest does not say who acted, so what any guest does is left out."""
     acts = []
     for name, kind in _LISTS.items():
@@ -72,8 +72,8 @@ def summary_acts(summary: object, time: float, is_of_whole_guest: bool = False) 
             if not target or (kind == "sought" and not search_tags(target)):
                 continue
             if not (is_of_whole_guest and _is_noise(kind, target)):
-                acts.append(Act(kind, time, target, detail))
-                acts += [Act("file_create", time, detail)] if kind == "copy" and detail else []
+                acts.append(GuestEvent(kind, time, target, detail))
+                acts += [GuestEvent("file_create", time, detail)] if kind == "copy" and detail else []
     return acts
 
 

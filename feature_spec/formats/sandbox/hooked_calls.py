@@ -10,7 +10,7 @@ from feature_spec.formats.sandbox.report_values import number_in, pid_in
 from feature_spec.reading.bounds import bound_field
 from feature_spec.sandbox.commands import host_of
 from feature_spec.sandbox.knowledge import is_address, path_tags, search_tags
-from feature_spec.sandbox.run import Act, Clue, GuestProcess, Step
+from feature_spec.sandbox.run import Clue, GuestEvent, GuestProcess, Step
 from feature_spec.text.paths import true_path
 
 _OPEN, _OPEN_IF = 1, 3
@@ -50,7 +50,7 @@ class HookedCalls:
         self._files: dict[int, str] = {}
         # By the handle of a process or of one of its threads.
         self._pids: dict[int, int | None] = {}
-        self._spawns: dict[int, Act] = {}
+        self._spawns: dict[int, GuestEvent] = {}
         self._last_spawn = -inf
         self._services: dict[int, str] = {}
         self._servers: dict[int, tuple[str, str, str]] = {}
@@ -68,7 +68,7 @@ class HookedCalls:
             getattr(self, f"_{purpose}")(*values)
 
     def _add(self, kind: Kind | Clue, target: str = "", detail: str = "", pid: int | None = None) -> None:
-        self._process.acts.append(Act(kind, self._time, target, detail, pid))
+        self._process.acts.append(GuestEvent(kind, self._time, target, detail, pid))
 
     def _add_once(self, kind: Kind | Clue, target: str, detail: str = "") -> None:
         """A file is written in many pieces, and a monitor logs one request at several depths."""
@@ -192,7 +192,7 @@ class HookedCalls:
             if child:
                 self._spawns[child] = self._process.acts[-1]
 
-    def _forget_setting_up(self, spawn: Act) -> None:
+    def _forget_setting_up(self, spawn: GuestEvent) -> None:
         """Between the two calls, it was Windows that wrote into the new process."""
         acts = self._process.acts
         for place in range(len(acts) - 1, max(0, len(acts) - _ACTS_WITHIN_A_START), -1):

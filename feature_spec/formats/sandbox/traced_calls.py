@@ -11,7 +11,7 @@ from feature_spec.formats.sandbox.report_values import number_in, pid_in, time_o
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import text_of
 from feature_spec.sandbox.knowledge import path_tags, search_tags
-from feature_spec.sandbox.run import Act, Clue, GuestProcess, Run
+from feature_spec.sandbox.run import Clue, GuestEvent, GuestProcess, Run
 
 # For each call: its purpose, and the places of the arguments that this takes. None stands for the working folder.
 _CALLS: dict[str, tuple[str, tuple[int | None, ...]]] = {
@@ -150,7 +150,7 @@ class TracedCalls:
     def _add_once(self, kind: Kind | Clue, target: str, detail: str = "") -> None:
         if target and (kind, target, detail) not in self._seen:
             self._seen.add((kind, target, detail))
-            self._process.acts.append(Act(kind, self._time, target, detail))
+            self._process.acts.append(GuestEvent(kind, self._time, target, detail))
 
     def _file(self, descriptor: str) -> str:
         """CAPE may have put the path after the number."""
@@ -223,7 +223,7 @@ class TracedCalls:
         address, port = _ADDRESS.search(place[:512]), _PORT.search(place[:512])
         if address and "AF_INET" in place:
             number = (port[1] or port[2]) if port else ""
-            self._process.acts.append(Act("network_connect", self._time, address[1] or address[2], number))
+            self._process.acts.append(GuestEvent("network_connect", self._time, address[1] or address[2], number))
 
     def _trace(self, request: str, pid: str) -> None:
         if step := _TRACE_STEPS.get(request):
@@ -235,10 +235,10 @@ class TracedCalls:
     def _tamper(self, step: str, pid: str) -> None:
         if pid_in(pid) != self._process.start.pid and (step, pid, "") not in self._seen:
             self._seen.add((step, pid, ""))
-            self._process.acts.append(Act("tamper", self._time, step, pid, pid_in(pid)))
+            self._process.acts.append(GuestEvent("tamper", self._time, step, pid, pid_in(pid)))
 
     def _note(self, api: str) -> None:
         self._add_once("api_call", api)
 
     def _exit(self) -> None:
-        self._process.acts.append(Act("process_exit", self._time))
+        self._process.acts.append(GuestEvent("process_exit", self._time))

@@ -9,7 +9,7 @@ import pytest
 from agent.store.migrations.processes_1 import upgrade_host, upgrade_process, upgrade_snapshot
 from agent.store.migrations.state_2 import with_one_clock
 from feature_spec.event import Event
-from feature_spec.process import Action, Process, Snapshot
+from feature_spec.process import KeptEvent, Process, Snapshot
 from feature_spec.processes.host import HostState
 from feature_spec.table import ProcessTable
 
@@ -64,10 +64,10 @@ def test_all_text_is_masked_again():
 @pytest.mark.parametrize("kept", [PROCESSES, [one for one in SNAPSHOTS if one.spec == "ransomware"]])
 def test_actions_and_destinations_come_from_the_old_timeline(kept):
     tool, busy = named("sshpass.exe", kept), named("busy.exe", kept)
-    assert [Action(0, one.kind, one.target, one.detail) for one in tool.timeline[1:]] == [
-        Action(0, "network_connect", "10.0.0.1", "22"),
-        Action(0, "dns_query", "A.example"),
-        Action(0, "file_rename", "C:\\a, b.txt", "C:\\c.txt"),
+    assert [KeptEvent(0, one.kind, one.target, one.detail) for one in tool.timeline[1:]] == [
+        KeptEvent(0, "network_connect", "10.0.0.1", "22"),
+        KeptEvent(0, "dns_query", "A.example"),
+        KeptEvent(0, "file_rename", "C:\\a, b.txt", "C:\\c.txt"),
     ]
     assert tool.destinations == ("10.0.0.1:22", "a.example")
     assert busy.destinations[-2:] == ("10.0.1.9:80", f"more:{busy.who.id}")

@@ -21,7 +21,7 @@ from agent.triage.labels.label_files import export_labels, import_labels
 from feature_spec.event import NO_FILE, Event, stand_in_uid
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.processes.acts import MAX_ACTS
-from feature_spec.text.kept_text import keep_action
+from feature_spec.text.kept_text import kept_event
 from tests.support.pipeline import Bench
 from tests.support.rules import rules_of
 from tests.support.stories import BEGAN, Story
@@ -311,7 +311,7 @@ def test_whatever_was_closed_an_act_that_alerts_on_a_fresh_host_is_open_unless_i
         if (actor, act) not in done and _alerts_on_a_fresh_host(actor, act):
             rows = [row for one in bench.incidents for row in findings.of_incident(bench.database, one.id)]
             unanswered = (cases.body(bench.database, row.case_id) for row in rows if row.status == "new")
-            text = act[1] if act[0] == "dns_query" else keep_action(story.events[-1]).text
+            text = act[1] if act[0] == "dns_query" else kept_event(story.events[-1]).text
             assert any(text in reason for case in unanswered for reason in reasons(case, 100))
             assert bench.delivered() or not was_all_answered
         done.add((actor, act))
