@@ -82,7 +82,7 @@ class CsvExport(Reader):
 
     def _row_reader(self, header: list[str]) -> Callable[[list[str], int, Batch], None]:
         used = [(column, name) for column, name in enumerate(header) if _is_used(name)]
-        names = [name.removeprefix("_source.") for name in header]
+        names = [name.strip().removeprefix("_source.") for name in header]
 
         def read_windows(cells: list[str], line: int, out: Batch) -> None:
             record = {name: cells[column].strip() for column, name in used if column < len(cells)}
@@ -131,7 +131,7 @@ def _is_used(name: str) -> bool:
 
 
 def _may_hold_other_sensors(header: list[str]) -> bool:
-    names = {name.lower() for name in header}
+    names = {name.strip().lower() for name in header}
     return (
         _AUDITBEAT_COLUMN in names or not names.isdisjoint(wrappers.LINE_COLUMNS) or defender.recognises(tuple(header))
     )

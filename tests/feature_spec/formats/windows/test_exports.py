@@ -298,3 +298,10 @@ def test_winlogbeats_shuffled_keys_are_one_shape(shape, random):
     expected, shapes_seen = decode(json.dumps(record).encode()).events, ranked_keys.cache_info().misses
     assert decode(json.dumps(shuffled(record)).encode()).events == expected != []
     assert ranked_keys.cache_info().misses == shapes_seen
+
+
+def test_spaces_around_the_names_of_splunks_columns_change_nothing():
+    data = EXPORTS["splunk_csv"](Story().run("whoami").events)
+    spaced = data.replace(b"_time,_raw", b"_time , _raw ", 1)
+    assert spaced != data
+    assert decode(spaced).events == decode(data).events != []
