@@ -44,7 +44,7 @@ def load_corpus(detector: str) -> Dataset:
 def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, path in _radar_runs(data).items():
         collector.add(read_recording(path, spec), radar_labeller(path), Notes(name, path.name.partition("-")[0]))
-    for name, recording, label in _attack_recordings(data, partial(read_recording, spec=spec), "otrf/"):
+    for name, recording, label in attack_recordings(data, partial(read_recording, spec=spec), "otrf/"):
         # A ransomware family stays in one fold. These recordings have no family, so each is a group of its own.
         collector.add(recording, partial(_benign_only, label), Notes(name, name))
     for name, recording in (*workloads("training", spec), *workloads("look_alikes_training", spec)):
@@ -60,7 +60,7 @@ def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
     for name, path in _radar_runs(data).items():
         # Only its ordinary Windows 11 processes are used. The ransomware itself trains the other detector.
         collector.add(read(path), partial(_benign_only, radar_labeller(path)), Notes(name, "radar"))
-    for name, recording, label in _attack_recordings(data, read):
+    for name, recording, label in attack_recordings(data, read):
         collector.add(recording, label, Notes(name, name.partition("/")[0]))
     _add_workloads(collector, spec, [every_call])
     for one in load_recordings("train"):
@@ -99,7 +99,7 @@ def _benign_only(label: Labeller, process: Process) -> int | None:
     return 0 if label(process) == 0 else None
 
 
-def _attack_recordings(
+def attack_recordings(
     data: Path, read: Callable[[Path], Recording], prefix: str = ""
 ) -> Iterator[tuple[str, Recording, Labeller]]:
     labels, paths = read_labels(), recordings_in(data)

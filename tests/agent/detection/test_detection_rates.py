@@ -11,7 +11,7 @@ from agent.detection.case import Case
 from agent.detection.judge import Judge
 from feature_spec.table import ProcessTable
 from tests.support.pipeline import models
-from trainer.datasets.corpus import _attack_recordings, radar_labeller
+from trainer.datasets.corpus import attack_recordings, radar_labeller
 from trainer.recordings.reading import Recording, events_in
 
 
@@ -39,7 +39,7 @@ def labelled(detector, recording, label):
 def labelled_recordings(data):
     for path in sorted(data.glob("sysmon/radar/*.csv*")):
         yield labelled("ransomware", observed(path), radar_labeller(path))
-    for _, recording, label in _attack_recordings(data, observed):
+    for _, recording, label in attack_recordings(data, observed):
         yield labelled("intrusion", recording, label)
 
 
