@@ -8,11 +8,11 @@ from agent.console.rendering import Visit
 from agent.console.triage import queue_item_of
 from agent.detection.case import Verdict
 from agent.presentation import counted
-from agent.store import cases, labels, reports
+from agent.store import cases, findings, labels, reports
 from agent.store.cases import OPEN
 from agent.triage.cases import queue
 from agent.triage.incidents.folding import folds_of
-from agent.triage.incidents.summary import incident_named, summary_of
+from agent.triage.incidents.summary import incident_named
 from agent.triage.labels import answers
 from agent.triage.labels.briefing import Reach
 from agent.triage.labels.targets import Target
@@ -62,7 +62,8 @@ def _state_of_incidents(visit: Visit, targets: list[Target]) -> str:
     now = [(incident_named(visit.database, one.incident), len(one.cases)) for one in targets if one.incident]
     if later := sum(incident.size - seen for incident, seen in now):
         return f"{counted(later, 'finding')} came after the page was drawn, and must be answered too."
-    if unanswered := sum(summary_of(visit.database, incident).unanswered for incident, _ in now):
+    rows = (row for incident, _ in now for row in findings.of_incident(visit.database, incident.id))
+    if unanswered := sum(row.status == "new" for row in rows):
         return f"{counted(unanswered, 'finding')} did not fit on the page, and must be answered too."
     return f"The incident is {now[0][0].status}." if len(now) == 1 else ""
 

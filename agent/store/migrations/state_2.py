@@ -11,8 +11,7 @@ from agent.store.migrations.waiting_news import upgrade_news
 
 def upgrade(database: Database) -> None:
     """Reshape the tables, and mask every stored text again."""
-    for script in sorted(Path(__file__).parent.glob("state_2*.sql")):
-        database.run_script(script)
+    database.run_script(Path(__file__).with_suffix(".sql"))
     for name, state in database.rows("SELECT name, state FROM hosts"):
         database.put("hosts", name=name, state=with_one_clock(state))
     upgrade_news(database, 3, mask_case)

@@ -28,3 +28,20 @@ CREATE INDEX labels_malicious ON labels (scope, in_force, verdict) WHERE in_forc
 -- A scope now names each act. A label from the fleet has no case to take them from, so until the central Vedette sends
 -- it again it covers only its own case.
 UPDATE labels SET repeat_key = '', scope = json_remove(CAST(scope AS TEXT), '$.repeat_key') WHERE body IS NULL;
+
+-- From format 2 to 3: processes share their settings, and a fleet member sends its sample's weights.
+ALTER TABLE processes ADD COLUMN setting INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE process_settings (
+    id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, text TEXT NOT NULL, body BLOB NOT NULL
+);
+DROP INDEX processes_by_age;
+CREATE INDEX processes_by_age ON processes (stored) WHERE NOT is_live;
+
+ALTER TABLE sample ADD COLUMN unsent_weight REAL NOT NULL DEFAULT 0;
+UPDATE sample SET unsent_weight = unsent;
+
+-- The last good version of each rule file: see KeptVersion.
+CREATE TABLE rule_files (
+    path BLOB NOT NULL, file BLOB NOT NULL, digest TEXT NOT NULL, members BLOB NOT NULL, missing_since REAL NOT NULL,
+    content BLOB NOT NULL, PRIMARY KEY (path, file, digest)
+);

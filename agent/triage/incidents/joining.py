@@ -87,12 +87,12 @@ class Joiner:
         return all_met
 
     def _recurs(self, row: FindingRow, met: list[Meeting]) -> bool:
-        if not met:
-            return False
         if any(one.recurring_job == row.job_id for one in met):
             return True
+        if not (met and row.incident_id):
+            return False
         minutes = findings.minutes_with_job(self._database, row.incident_id, row.job_id, _RUNS_OF_A_RECURRING_JOB)
-        return bool(row.incident_id) and minutes >= _RUNS_OF_A_RECURRING_JOB
+        return minutes >= _RUNS_OF_A_RECURRING_JOB
 
     def _may_join(self, row: FindingRow, incident_id: str, only_by_time: bool) -> bool:
         database = self._database
