@@ -92,6 +92,8 @@ class Observer:
         for spec in self.specs:
             if (is_start and spec.scored_at_start) or (own_facts and spec.reads_any(own_facts)):
                 snapshots.append(snapshot_of(process, spec.name, event.time, origin))
+                if own_facts:
+                    snapshots[-1].news = tuple(own_facts)
                 # A command that fits holds its script already.
                 if process.who.command_digest if is_start else event.kind == "script_block":
                     snapshots[-1].script = keep_script(event)

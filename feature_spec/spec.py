@@ -10,8 +10,11 @@ from feature_spec.cache import cached
 from feature_spec.errors import InputError
 from feature_spec.extractor import Extractor, Facts
 from feature_spec.extractors import EXTRACTORS
+from feature_spec.extractors.history import HISTORY, HistoryFacts, seen_in
 from feature_spec.knowledge.bundled import load_bundled
+from feature_spec.knowledge.indicators import Grade
 from feature_spec.process import Act, Snapshot
+from feature_spec.processes.actors import actor_in
 from feature_spec.sign import LEVELS, Sign
 from feature_spec.weighing.chains import ChainSettings
 from feature_spec.weighing.rollups import Rollup, Weighing
@@ -68,6 +71,7 @@ class Spec:
         self.scored_at_start = document.scored_at_start
         self._document = document
         self._parts = parts = list(self.extractors.values())
+        self._history = self.extractor(HistoryFacts)
         self._signs = {fact: sign for part in parts for fact, sign in part.signs.items()}
         self._weighing = weighing = Weighing(self._signs, document.rollups, document.chains)
         # Explaining one score asks about the same few facts hundreds of times.
@@ -126,7 +130,13 @@ class Spec:
         features |= self._weighing.features(facts, self._imported(facts), bool(acting or waiting))
         if any(pairing.has_sign(features, facts) for pairing in waiting):
             features[EVIDENCE] = 1.0
+        if self._history and HISTORY in facts and features.get(self._history.never_beside):
+            return {name: value for name, value in features.items() if name not in self._history.feature_names}
         return features
+
+    def grade_of(self, sign: Sign, facts: Facts) -> Grade:
+        """A sign's grade in the process that has these facts."""
+        return self._weighing.grade_of(sign, actor_in(facts))
 
     def _find_extractors_acting(self, fact: str, count: float) -> tuple[str, ...]:
         relative, _, name = fact.partition(".")
@@ -177,6 +187,8 @@ class Spec:
         """One of a snapshot's facts or words in plain words. One that no extractor knows any more keeps its name."""
         if sign := self.sign_in(snapshot, fact):
             return sign.reason
+        if fact == HISTORY:
+            return seen_in(snapshot.facts).in_words()
         for sign in self._imported(snapshot.facts):
             if sign.word == fact:
                 return f"matched the {sign.source} {sign.id}, which this site's answers have weighed"

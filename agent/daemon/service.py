@@ -246,7 +246,7 @@ class Daemon:
             pipeline.use_models(running)
             log.info("now running %s", ", ".join(versions_of(running).values()))
         if self._rules.take_up():
-            pipeline.table.match_with(self._rules.in_force)
+            pipeline.match_with(self._rules.in_force)
         self._engine.take_up_labels()
         if broker:
             broker.heard_from_fleet = False

@@ -10,7 +10,9 @@ import msgspec
 import numpy as np
 
 from agent.detection.terms import Array
+from feature_spec.extractor import Facts
 from feature_spec.overview import Overview
+from feature_spec.weighing.chains import has_dual_use_act
 
 Level = Literal["alert", "unsure", "quiet"]
 ReportVerdict = Literal["alert", "unsure", "quiet", "inconclusive"]
@@ -45,9 +47,14 @@ class Figures(NamedTuple):
     # Whether it has shown a sign, or words that the site's answers tie to attacks.
     has_evidence: bool
     always_alerts: bool
+    # Whether it did what is worth a question in itself: see `is_worth_a_question`.
     is_lone_act: bool
     # How often the site has run such a command.
     times_seen: Callable[[], int]
+    # The score that it would have at a site with no history.
+    score_without_history: float
+    # Whether the site has done the same on many days.
+    is_usual: bool = False
 
 
 class Situation(NamedTuple):
@@ -74,9 +81,14 @@ def decide(figures: Figures, thresholds: Thresholds, situation: Situation = ORDI
 
     # Alerts. A score without evidence behind it raises none.
     if figures.has_evidence and figures.score >= thresholds.alert:
-        return "alert", "score"
+        is_only_rare = figures.score_without_history < thresholds.alert and not figures.always_alerts
+        return "alert", "rare" if is_only_rare else "score"
     if figures.always_alerts:
         return "alert", "rule"
+
+    # Nobody is asked about one of the site's own jobs, unless the lot falls on it.
+    if figures.is_usual:
+        return ("unsure", "audit") if situation.is_audited else ("quiet", "")
 
     # Questions on what the policies doubt.
     leans = figures.leans
@@ -93,6 +105,13 @@ def decide(figures: Figures, thresholds: Thresholds, situation: Situation = ORDI
     if situation.is_audited:
         return "unsure", "audit"
     return "quiet", ""
+
+
+def is_worth_a_question(features: Facts) -> bool:
+    """A dual-use act, or any sign from a script. From installed software, only the match of a high rule."""
+    if features.get("act_by_installed"):
+        return bool(features.get("high_rules"))
+    return (has_dual_use_act(features) or bool(features.get("act_by_script"))) and not features.get("strong_signs")
 
 
 def scores_as_shown(scores: Array, has_evidence: Array, thresholds: Thresholds) -> Array:

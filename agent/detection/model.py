@@ -8,11 +8,12 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 
+from agent.detection import format_2
 from agent.detection.decision import Thresholds, scores_as_shown
 from agent.detection.terms import Array, SiteWeights, StrongSigns, TermReader, WordKeys, flatten
 from feature_spec.spec import EVIDENCE, load_spec
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 # Under a site's weights, a network's own margin counts only so far below zero, and so far above where the base model
 # alerts. The labs are not that sure a guide to a site, and even the surest policy must stay teachable.
 _SUREST_BENIGN, _SUREST_ATTACK = 1.5, 1.25
@@ -62,6 +63,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     parent: str = ""
     base: Base | None = None
     features: list[str]
+    # The features that the policies see, if not all. A site's weights and the autoencoder read the others too.
+    policy_inputs: list[str] = []
     logarithm: bool = False
     state: State = "raw"
     usual_error: float = 1.0
@@ -125,6 +128,8 @@ class Model:
     def matrix(self, rows: Iterable[Mapping[str, float]]) -> Array:
         """Named features as rows in the model's columns. Features that it does not know are left out."""
         rows, columns = list(rows), self._columns
+        if not columns.keys().isdisjoint(format_2.INPUTS):
+            rows = [{**format_2.inputs_from(features), **features} for features in rows]
         matrix = np.zeros((len(rows), len(columns)))
         for index, features in enumerate(rows):
             for name, value in features.items():
@@ -146,11 +151,13 @@ class Model:
     def states(self, matrix: Array) -> tuple[Array, Array]:
         """What the policies see, and each row's novelty: its reconstruction error on a log scale."""
         scaled = self.scaled(matrix)
+        inputs = self.manifest.policy_inputs
+        raw = scaled[:, [self._columns[name] for name in inputs]] if inputs else scaled
         if not self.autoencoder:
-            return scaled, np.zeros(len(matrix))
+            return raw, np.zeros(len(matrix))
         latent, error = self.encode(scaled)
         novelty = np.log1p(error / self.manifest.usual_error) / 4
-        parts = {"raw": [scaled], "latent": [latent, novelty[:, None]], "both": [latent, novelty[:, None], scaled]}
+        parts = {"raw": [raw], "latent": [latent, novelty[:, None]], "both": [latent, novelty[:, None], raw]}
         return np.hstack(parts[self.manifest.state]), novelty
 
     def margins(self, matrix: Array) -> tuple[Array, Array]:

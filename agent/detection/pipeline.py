@@ -9,6 +9,7 @@ from agent.detection.judge import Judge
 from agent.detection.model import Model
 from agent.detection.sampler import Sampler
 from feature_spec.event import FILE_CHANGES, Report
+from feature_spec.history.history import History
 from feature_spec.process import Snapshot
 from feature_spec.reading.batch import Batch
 from feature_spec.rules.rule_set import RuleSet
@@ -58,7 +59,7 @@ def tally(batch: Batch) -> Outcome:
 
 
 class Pipeline:
-    """A process table and the judge of its snapshots."""
+    """A process table, the site's history, and the judge of the table's snapshots."""
 
     def __init__(
         self,
@@ -66,10 +67,17 @@ class Pipeline:
         max_processes: int = MAX_PROCESSES,
         sampler: Sampler | None = None,
         rules: RuleSet | None = None,
+        history: History | None = None,
     ) -> None:
-        self.sampler = sampler
-        self.table = ProcessTable((), max_processes, rules=rules)
+        self.sampler, self.history = sampler, history or History()
+        self.table = ProcessTable((), max_processes)
+        self.match_with(rules)
         self.use_models(models)
+
+    def match_with(self, rules: RuleSet | None) -> None:
+        """Match these rules from now on."""
+        self.table.match_with(rules)
+        self.history.watch(rules)
 
     def use_models(self, models: Mapping[str, Model]) -> None:
         """Judge with these from now on."""
@@ -83,16 +91,17 @@ class Pipeline:
         outcome, source = tally(batch), keep_text(source.encode(errors="backslashreplace").decode(), _LONGEST_SOURCE)
         for start in range(0, len(batch.events), _SLICE_EVENTS):
             if snapshots := self.table.observe(batch.events[start : start + _SLICE_EVENTS], source):
+                self.history.take(snapshots)
                 outcome.cases += self.judge.judge(_without_floods(snapshots), self.sampler)
         for case in outcome.cases:
             if isinstance(case, Case):
                 case.uncut_commands = self.table.uncut_commands(case.snapshot)
         outcome.examined = self.sampler.take() if self.sampler else []
-        # Sandbox runs stay out of the sample: they are not what the site ordinarily does.
+        # Sandbox runs stay out of the sample and the history: they are not what the site ordinarily does.
         outcome.reports = [self._judge_report(report, source) for report in batch.reports]
-        if self.table.counters:
-            outcome.counters += self.table.counters
-            self.table.counters.clear()
+        for counters in filter(None, (self.table.counters, self.history.counters)):
+            outcome.counters += counters
+            counters.clear()
         return outcome
 
     def _judge_report(self, report: Report, source: str) -> ReportOutcome:

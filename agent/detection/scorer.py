@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent.detection.case import Case
-from agent.detection.decision import Figures, Level, Situation, decide
+from agent.detection.decision import Figures, Level, Situation, decide, is_worth_a_question
 from agent.detection.model import Assessment, FromFeatures, Model
 from agent.detection.terms import Array, word_keys
 from feature_spec.cache import Budget, Memo
+from feature_spec.extractors.history import HISTORY, PREFIX, seen_in, without_history
 from feature_spec.process import Snapshot
 from feature_spec.sign import ALWAYS_ALERT
 from feature_spec.spec import load_spec
-from feature_spec.weighing.chains import LONE_ACT
 
 _CACHE_MEGABYTES = 32
 _EXPLAINED_AT_ONCE = 32
@@ -55,7 +55,7 @@ class Scorer:
         self.model, self.spec = model, load_spec(model.manifest.spec)
         budget = Budget(_CACHE_MEGABYTES)
         self._opinions = Memo[Vector, Opinion](budget, None, _size_of)
-        # For each set of facts: one row of `FromFeatures`, and whether they are a lone act.
+        # For each set of facts: one row of `FromFeatures`, whether they are a lone act, and whether a usual one.
         self._from_facts = Memo[Facts, tuple[Any, ...]](budget, None, lambda facts: _size_of((facts, ())))
         self._pushes = Memo[Vector, Explained](budget, None, _size_of)
         self._paired = Memo[tuple[Any, ...], Facts](budget, _paired, lambda flat: 60 * len(flat))
@@ -73,28 +73,45 @@ class Scorer:
         return self._opinions.many(vectors, self._new_opinions)
 
     def _new_opinions(self, vectors: list[Vector]) -> Iterable[Opinion]:
-        assessment, has_evidence, is_lone_act = self._assess(vectors)
-        return map(self._opinion, vectors, *(part.tolist() for part in (*assessment, has_evidence, is_lone_act)))
+        plain = [(tuple(without_history(dict(facts)).items()), words) for facts, words in vectors]
+        assessment, *marks = self._assess(vectors)
+        plain_scores = assessment.scores if plain == vectors else self._assess(plain)[0].scores
+        return map(self._opinion, vectors, *(part.tolist() for part in (*assessment, *marks, plain_scores)))
 
-    def _assess(self, vectors: list[Vector]) -> tuple[Assessment, Array, Array]:
+    def _assess(self, vectors: list[Vector]) -> tuple[Assessment, Array, Array, Array]:
         places: dict[Facts, int] = {}
         rows = np.array([places.setdefault(facts, len(places)) for facts, _ in vectors])
         of_facts = self._from_facts.many(list(places), self._read_facts)
-        *so_far, is_lone_act = (np.array(part)[rows] for part in zip(*of_facts, strict=True))
-        return *self.model.with_words(FromFeatures(*so_far), [words for _, words in vectors]), is_lone_act
+        *so_far, is_lone_act, is_usual = (np.array(part)[rows] for part in zip(*of_facts, strict=True))
+        return *self.model.with_words(FromFeatures(*so_far), [words for _, words in vectors]), is_lone_act, is_usual
 
     def _read_facts(self, all_facts: list[Facts]) -> Iterable[tuple[Any, ...]]:
         features = [self.spec.features(dict(facts)) for facts in all_facts]
         found = self.model.from_features(self.model.matrix(features))
-        return zip(*(part.tolist() for part in found), (LONE_ACT in one for one in features), strict=True)
+        # The features tell of no habit beside a strong sign.
+        are_usual = (
+            "usual_at_site" in one and seen_in(dict(facts)).is_usual
+            for one, facts in zip(features, all_facts, strict=True)
+        )
+        return zip(*(part.tolist() for part in found), map(is_worth_a_question, features), are_usual, strict=True)
 
     def _opinion(
-        self, vector: Vector, score: float, leans: list[float], novelty: float, has_evidence: bool, is_lone_act: bool
+        self,
+        vector: Vector,
+        score: float,
+        leans: list[float],
+        novelty: float,
+        has_evidence: bool,
+        is_lone_act: bool,
+        is_usual: bool,
+        plain_score: float,
     ) -> Opinion:
         (facts, words), site = vector, self.model.site
         always_alerts = any(name == ALWAYS_ALERT for name, _ in facts)
         times_seen = partial(site.familiar.times_seen, words) if site else _never
-        figures = Figures(score, leans, novelty, has_evidence, always_alerts, is_lone_act, times_seen)
+        figures = Figures(
+            score, leans, novelty, has_evidence, always_alerts, is_lone_act, times_seen, plain_score, is_usual
+        )
         return Opinion(figures, *decide(figures, self.model.manifest.thresholds))
 
     def in_situation(self, opinion: Opinion, situation: Situation) -> Opinion:
@@ -152,10 +169,14 @@ def _never() -> int:
     return 0
 
 
+def _explained(facts: Facts) -> list[tuple[str, float]]:
+    return [fact for fact in facts if fact[0] == HISTORY or not fact[0].startswith(PREFIX)][:_MAX_EXPLAINED_FACTS]
+
+
 def _trials(vector: Vector, places: list[int]) -> list[Vector]:
     """The vector; then for each fact and word: the vector without it, with it alone, and with none of its kind."""
     (facts, words), trials = vector, [vector]
-    for fact in facts[:_MAX_EXPLAINED_FACTS]:
+    for fact in _explained(facts):
         trials += [(tuple(other for other in facts if other != fact), words), ((fact,), words), ((), words)]
     for place in places:
         without, alone = (*words[:place], 0, *words[place + 1 :]), (*[0] * place, words[place])
@@ -165,7 +186,7 @@ def _trials(vector: Vector, places: list[int]) -> list[Vector]:
 
 def _pushes_from(vector: Vector, places: list[int], scores: Array) -> Explained:
     """The mean of what a fact or word adds to all the others and to none, so redundant ones keep their credit."""
-    explained, (less, only, none) = vector[0][:_MAX_EXPLAINED_FACTS], scores[1:].reshape(-1, 3).T
+    explained, (less, only, none) = _explained(vector[0]), scores[1:].reshape(-1, 3).T
     moves = [round(move, 4) for move in ((scores[0] - less + only - none) / 2).tolist()]
     by_place = zip(places, moves[len(explained) :], strict=True)
     return (

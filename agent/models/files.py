@@ -9,6 +9,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from agent.detection import format_2
 from agent.detection.model import MODEL_FORMAT, Array, Layers, Manifest, Model
 from agent.detection.terms import Familiar, SiteWeights
 from feature_spec.errors import InputError
@@ -116,7 +117,7 @@ def require_runnable(model: Model) -> Model:
             "nothing to give it (see docs/training.md)"
         )
     spec = load_spec(manifest.spec)
-    missing = [name for name in manifest.features if not spec.computes(name)]
+    missing = [name for name in manifest.features if not spec.computes(name) and name not in format_2.INPUTS]
     if missing:
         raise InputError(f"{manifest.version} needs features that the {spec.name} spec lacks: {', '.join(missing[:5])}")
     return model

@@ -2,6 +2,7 @@
 
 from feature_spec.extractor import Extractor
 from feature_spec.extractors.file_work.extractor import FileWork
+from feature_spec.extractors.history import HistoryFacts
 from feature_spec.extractors.indicators import Indicators
 from feature_spec.extractors.provenance_views import ProvenanceViews
 from feature_spec.extractors.report_columns import ReportColumns
@@ -11,6 +12,7 @@ from feature_spec.extractors.words.extractor import Words
 # By the name of their section in a spec, in the order in which they see an event.
 EXTRACTORS: dict[str, type[Extractor]] = {
     "file_work": FileWork,
+    "history": HistoryFacts,
     "indicators": Indicators,
     "provenance_views": ProvenanceViews,
     "report_columns": ReportColumns,

@@ -1,11 +1,12 @@
 # Features of the intrusion detector. docs/features.md explains the keys.
 scored_at_start: true
 evidence_from: [indicators, rules, words]
-attack_shows_from: {strong_signs: 1, chain_of_acts: 1}
+attack_shows_from: {strong_signs: 1, medium_signs: 1}
 
 extractors:
   words: {touched: true}
   rules: {}
+  history: {sources: [indicator, rule], never_beside: strong_signs}
 
   indicators:
     tactics: [context, execution, persistence, privilege_escalation, defense_evasion, credential_access, discovery,

@@ -18,6 +18,7 @@ blatant_from: {ransom_note_folders: 3, extension_added: 12, documents_made_unkno
 
 extractors:
   words: {}
+  history: {sources: [measure], never_beside: evidence}
 
   file_work:
     # Counts of distinct files or folders. `evidence_at` is the count from which a measure is evidence in itself.

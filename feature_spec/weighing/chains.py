@@ -1,9 +1,10 @@
-"""Whether a process's dual-use acts stand alone or are links in a chain. Links are counted in ATT&CK tactics.
+"""What the signs of a process and its relatives add up to, counted in ATT&CK tactics.
 
-An administrator's task keeps to a tactic or two, and an intrusion goes through many.
+An administrator's task keeps to a tactic or two, and an intrusion goes through many. How many is too many is for the
+policies to say.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import msgspec
 
@@ -12,18 +13,13 @@ from feature_spec.knowledge.indicators import Grade
 from feature_spec.processes.actors import ACTOR, SAYS, Actor
 from feature_spec.sign import Sign
 
-LONE_ACT, CHAIN, STRONG_ACT = "lone_act", "chain_of_acts", "strong_act"
 RELATIVES = ("ancestors", "siblings", "earlier_children")
+# The tactics of the process's dual-use acts, of its relatives', and of both. Imported medium signs match everyday work
+# more often than ours, so they count only in the second three, which a process has only if there are such signs.
+TACTICS = ("own_tactics", "earlier_tactics", "joint_tactics")
+WITH_IMPORTED = tuple(f"{name}_with_imported" for name in TACTICS)
+AFTER_STRONG, DISCOVERIES = "after_strong_sign", "earlier_discoveries"
 
-# How many tactics make a chain: in one process, and together with its relatives.
-_TACTICS_NEEDED: dict[Actor, tuple[int, int]] = {
-    "script": (1, 1),
-    "unknown": (2, 2),
-    "application": (2, 2),
-    "person": (2, 3),
-    "installer": (3, 3),
-    "installed": (4, 4),
-}
 _SOFTWARE = ("application", "installer", "installed")
 # So many weak signs in one process are worth a dual-use act, and so are so many kinds of discovery among relatives.
 _WEAK_SIGNS_PER_ACT, _DISCOVERIES_PER_ACT = 3, 4
@@ -40,17 +36,23 @@ class ChainSettings(msgspec.Struct, forbid_unknown_fields=True):
     dual_use_after: dict[str, list[str]] = {}
 
 
+def has_dual_use_act(features: Facts) -> bool:
+    """Whether a process has done a dual-use act, or worse."""
+    return bool(features.get(TACTICS[0]) or features.get(WITH_IMPORTED[0]))
+
+
 class Chains:
-    """Weighs the signs of a process and its relatives by who acts."""
+    """Grades signs by who acts, and counts their tactics."""
 
     def __init__(self, settings: ChainSettings, signs: Mapping[str, Sign]) -> None:
         self._signs, self._after = signs, settings.dual_use_after
         self._routine, self._supporting = frozenset(settings.routine_for_software), frozenset(settings.supporting)
-        self._dual_use = {name for name, sign in signs.items() if sign.is_dual_use}
+        of_relatives = {name for name, sign in signs.items() if sign.is_dual_use}
+        of_relatives = of_relatives.union(self._supporting, *self._after.values())
         self.fact_names = {ACTOR + actor for actor in SAYS}
-        of_relatives = self._dual_use.union(self._supporting, *self._after.values())
         self.fact_names |= {f"{relative}.{name}" for relative in RELATIVES for name in of_relatives}
-        self.feature_names = [LONE_ACT, CHAIN, STRONG_ACT, *(f"act_by_{actor}" for actor in SAYS)]
+        self.feature_names = [*TACTICS, *WITH_IMPORTED, AFTER_STRONG, DISCOVERIES]
+        self.feature_names += [f"act_by_{actor}" for actor in SAYS]
 
     def grade_of(self, sign: Sign, actor: Actor, in_relative: bool = False) -> Grade:
         """A sign's grade when this actor shows it."""
@@ -61,52 +63,26 @@ class Chains:
         return "medium" if sign.fact in self._routine and actor in _SOFTWARE else sign.grade
 
     def features(self, facts: Facts, actor: Actor) -> dict[str, float]:
-        """Who acts, if the process has shown a sign; and whether its dual-use acts stand alone or make a chain."""
+        """Who acts and what has added up, if the process has shown a sign."""
         own = [sign for name in facts if (sign := self._signs.get(name)) and sign.grade != "context"]
         if not own:
             return {}
-        features = {f"act_by_{actor}": 1.0}
-        if any(self.grade_of(sign, actor) == "strong" for sign in own):
-            features[STRONG_ACT] = 1.0
         names = {name for relative, _, name in (fact.partition(".") for fact in facts) if relative in RELATIVES}
         others = [self._signs[name] for name in names if name in self._signs]
-        if not self._links(own, others):
-            # A script's dual-use act alerts, so its weak sign is worth a question.
-            is_lone = actor == "script"
-        elif self._is_chain(own, others, actor):
-            return features | {CHAIN: 1.0}
-        else:
-            # A single act by installed software is no question, unless the site's own knowledge calls it strong.
-            is_asked = actor != "installed" or any(sign.level and sign.grade == "strong" for sign in own)
-            is_lone = is_asked and STRONG_ACT not in features
-        return features | {LONE_ACT: 1.0} if is_lone else features
+        firm_own, firm_others = ([sign for sign in signs if sign.level != "medium"] for signs in (own, others))
+        supporting = {sign.tactic for sign in (*own, *others) if sign.fact in self._supporting}
+        counts = dict(zip(TACTICS, self._count(firm_own, firm_others, supporting), strict=True))
+        if (firm_own, firm_others) != (own, others):
+            counts |= zip(WITH_IMPORTED, self._count(own, others, set()), strict=True)
+        counts[AFTER_STRONG] = any(self.grade_of(sign, actor, in_relative=True) == "strong" for sign in others)
+        counts[DISCOVERIES] = _discoveries(others)
+        return {f"act_by_{actor}": 1.0} | {name: float(count) for name, count in counts.items() if count}
 
-    def is_past_weak(self, facts_and_features: Iterable[str]) -> bool:
-        """Whether a process has done a dual-use act, or worse."""
-        return any(name in (LONE_ACT, CHAIN) or name in self._dual_use for name in facts_and_features)
-
-    def _is_chain(self, own: list[Sign], others: list[Sign], actor: Actor) -> bool:
-        """Imported medium signs match everyday work more often than ours, so a chain that needs one must be longer."""
-        firm = [[sign for sign in signs if sign.level != "medium"] for signs in (own, others)]
-        if self._is_long(firm[0], firm[1], actor, more_tactics=0):
-            return True
-        return firm != [own, others] and self._is_long(own, others, actor, more_tactics=1)
-
-    def _is_long(self, own: list[Sign], others: list[Sign], actor: Actor, more_tactics: int) -> bool:
-        if not (links := self._links(own, others)):
-            return False
-        earlier = {sign.tactic for sign in others if sign.is_dual_use}
-        if not more_tactics:
-            earlier |= {sign.tactic for sign in (*own, *others) if sign.fact in self._supporting}
-        if sum(sign.tactic == "discovery" for sign in others) >= _DISCOVERIES_PER_ACT:
+    def _count(self, own: list[Sign], others: list[Sign], supporting: set[str]) -> tuple[int, int, int]:
+        links, earlier = self._links(own, others), supporting | {sign.tactic for sign in others if sign.is_dual_use}
+        if _discoveries(others) >= _DISCOVERIES_PER_ACT:
             earlier.add("discovery")
-        alone, together = _TACTICS_NEEDED[actor]
-        together += more_tactics
-        # A person's session gathers tactics for hours. So only the act that completes a chain alerts, and the next
-        # alert takes as many new tactics again.
-        completed = len(earlier) // together if actor == "person" else 0
-        is_after_strong = any(self.grade_of(sign, actor, in_relative=True) == "strong" for sign in others)
-        return len(links) >= alone or len(links | earlier) // together > completed or is_after_strong
+        return len(links), len(earlier), len(links | earlier)
 
     def _links(self, own: list[Sign], others: list[Sign]) -> set[str]:
         """The tactics of its dual-use acts. Without any, weak signs may add up to one."""
@@ -116,3 +92,7 @@ class Chains:
         counted = [sign for sign in weak if not around.isdisjoint(self._after.get(sign.fact, ()))]
         counted = counted or (weak if len(weak) >= _WEAK_SIGNS_PER_ACT else [])
         return {sign.tactic for sign in counted[:1]}
+
+
+def _discoveries(signs: list[Sign]) -> int:
+    return sum(sign.tactic == "discovery" for sign in signs)

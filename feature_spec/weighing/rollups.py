@@ -9,9 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from feature_spec.extractor import Facts
+from feature_spec.knowledge.indicators import Grade
 from feature_spec.processes.actors import ACTOR, SAYS, Actor, actor_in
 from feature_spec.sign import Sign
-from feature_spec.weighing.chains import Chains, ChainSettings
+from feature_spec.weighing.chains import Chains, ChainSettings, has_dual_use_act
 
 _RELATIVES = {
     "ancestors": "an ancestor",
@@ -64,7 +65,7 @@ class Weighing:
         # Relatives are context: they count once the process has done something itself. Where chains are followed,
         # siblings need more than a weak sign, or each `whoami` would be blamed for what was typed before it.
         counted = {"own": True, "children": True, "ancestors": acted}
-        counted["siblings"] = self._chains.is_past_weak([*facts, *features]) if self._chains else acted
+        counted["siblings"] = has_dual_use_act(features) if self._chains else acted
         for fact, count in facts.items():
             if fact in self._with_feature:
                 features[fact] = 1.0
@@ -73,11 +74,15 @@ class Weighing:
                     features[rollup.name] += count if rollup.of == "children" else 1
         return features
 
+    def grade_of(self, sign: Sign, actor: Actor, in_relative: bool = False) -> Grade:
+        """A sign's grade when this actor shows it."""
+        return self._chains.grade_of(sign, actor, in_relative) if self._chains else sign.grade
+
     def _find_rollups(self, fact: str, actor: Actor) -> list[Rollup]:
         relative, _, name = fact.rpartition(".")
         if not (sign := self._signs.get(name)):
             return []
-        grade = self._chains.grade_of(sign, actor, bool(relative)) if self._chains else sign.grade
+        grade = self.grade_of(sign, actor, bool(relative))
         return [one for one in self._rollups if one.of == (relative or "own") and {sign.tactic, grade} >= set(one.tags)]
 
     def sign(self, fact: str, count: float, example: str) -> Sign | None:

@@ -39,6 +39,9 @@ SHOWING = {
     "words": (Story().run("backup --nightly").events[1:], {}, "word:--nightly", 1, "has the word `--nightly`"),
 }
 
+# The history's facts come from other days, and not from the events of a process. It has tests of its own.
+WATCHING = [name for name in EXTRACTORS if name != "history"]
+
 
 class Subject:
     def __init__(self, name):
@@ -66,7 +69,7 @@ class Subject:
         return facts | dict.fromkeys(self.extractor.words(snapshot, {}), 1)
 
 
-@pytest.fixture(params=EXTRACTORS)
+@pytest.fixture(params=WATCHING)
 def subject(request):
     return Subject(request.param)
 
@@ -100,7 +103,7 @@ def test_its_features_are_declared_positive_and_its_own(subject):
 
 
 def test_it_shares_no_name_with_another_extractor(subject):
-    for other in (Subject(name).extractor for name in EXTRACTORS):
+    for other in (Subject(name).extractor for name in WATCHING):
         if other is not subject.extractor:
             assert not any(
                 map(other.reads, [*subject.extractor.fact_names, *subject.extractor.signs, *subject.extractor.prefixes])

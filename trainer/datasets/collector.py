@@ -7,7 +7,6 @@ import numpy as np
 
 from feature_spec.process import Process, Snapshot
 from feature_spec.spec import load_spec
-from feature_spec.weighing.chains import STRONG_ACT
 from trainer.datasets.dataset import Dataset, from_rows
 from trainer.datasets.sources import Source, excerpt_of, reference_to
 from trainer.recordings.reading import Recording, recorded_name
@@ -60,7 +59,7 @@ class Collector:
         if rows := [one.facts for one in snapshots if any(map(self._is_imported, one.facts))]:
             # A benign process with a strong match is not trained on. The rule may be noisy, which its level does not
             # tell, or the label wrong, as for a service that loads an attacker's library.
-            is_unsure = not label and STRONG_ACT in self._spec.features(rows[-1])
+            is_unsure = not label and "strong_signs" in self._spec.features(rows[-1])
             self._add_rows(rows, label, notes._replace(rules="unsure" if is_unsure else "on"))
 
     def _is_imported(self, fact: str) -> bool:

@@ -7,12 +7,12 @@ the grades say. A strong sign or a chain is an attack, weak signs are not, and a
 import random
 from collections.abc import Iterator
 
+from agent.detection import format_2
 from feature_spec.extractors.rules.extractor import Rules
 from feature_spec.knowledge.indicators import TACTICS, all_indicators
 from feature_spec.processes.actors import ACTOR, SAYS
 from feature_spec.sign import Level, imported_sign
 from feature_spec.spec import Spec
-from feature_spec.weighing.chains import CHAIN, LONE_ACT
 from trainer.datasets.collector import SYNTHETIC, Collector
 from trainer.datasets.dataset import DOUBTFUL
 
@@ -36,9 +36,10 @@ def add_rows(collector: Collector, spec: Spec, chance: random.Random) -> None:
     """Add each made-up process with the label or labels that its grades give it."""
     for facts in processes(spec, chance):
         features = spec.features(facts)
-        if "strong_signs" in features or CHAIN in features:
+        features |= format_2.inputs_from(features)
+        if "strong_signs" in features or "chain_of_acts" in features:
             collector.add_case([facts], 1, SYNTHETIC)
-        elif LONE_ACT in features or "ancestors_strong" in features:
+        elif "lone_act" in features or "ancestors_strong" in features:
             for number in range(_DOUBTFUL_ONE_IN):
                 collector.add_case([facts], int(number == 0), SYNTHETIC._replace(group=DOUBTFUL))
         else:

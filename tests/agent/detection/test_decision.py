@@ -6,8 +6,8 @@ from agent.detection.decision import Figures, Situation, Thresholds, decide, dec
 from feature_spec.overview import Overview, SecondOpinion
 
 THRESHOLDS = Thresholds(alert=0.5, margin=0.4, novelty=1.0)
-HARMLESS = Figures(0.01, [-0.9, -0.9], 0.0, False, False, False, lambda: 0)
-ATTACK = {"score": 0.9, "leans": [0.9, 0.9], "has_evidence": True}
+HARMLESS = Figures(0.01, [-0.9, -0.9], 0.0, False, False, False, lambda: 0, 0.01)
+ATTACK = {"score": 0.9, "leans": [0.9, 0.9], "has_evidence": True, "score_without_history": 0.9}
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,10 @@ ATTACK = {"score": 0.9, "leans": [0.9, 0.9], "has_evidence": True}
         ({}, {"is_disputed": True}, ("unsure", "second_opinion")),
         (ATTACK, {"is_audited": True}, ("alert", "score")),
         (ATTACK | {"has_evidence": False}, {}, ("unsure", "near_threshold")),
+        (ATTACK | {"score_without_history": 0.4}, {}, ("alert", "rare")),
+        (ATTACK | {"is_usual": True}, {}, ("alert", "score")),
+        ({"leans": [-0.3, -0.3], "is_lone_act": True, "is_usual": True, "novelty": 2.0}, {}, ("quiet", "")),
+        ({"is_usual": True}, {"is_audited": True}, ("unsure", "audit")),
         ({"always_alerts": True}, {}, ("alert", "rule")),
         ({"leans": [0.6, -1.0, -1.0, -1.0]}, {}, ("unsure", "disputed")),
         ({"leans": [0.4, -1.0, -1.0, -1.0]}, {}, ("quiet", "")),

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.detection.explanation import reasons
+from agent.detection.format_2 import inputs_from
 from agent.detection.pipeline import Pipeline
 from agent.detection.scorer import Scorer
 from feature_spec.knowledge.bundled import load_bundled
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.reading.batch import Batch
 from feature_spec.spec import load_spec
-from feature_spec.weighing.chains import CHAIN, LONE_ACT
 from tests.support.pipeline import models
 from tests.support.stories import Story
 from trainer.datasets.synthetic_intrusion import processes
@@ -198,7 +198,7 @@ _DUAL_USE = [
 def test_at_a_terminal_at_most_one_in_three_single_acts_completes_a_chain(acts):
     spec, facts, chains = load_spec("intrusion"), {"actor.person": 1}, 0
     for act in acts:
-        chains += CHAIN in spec.features(facts | {act.name: 1})
+        chains += "chain_of_acts" in inputs_from(spec.features(facts | {act.name: 1}))
         facts[f"siblings.{act.name}"] = 1
     assert chains <= (len({act.tactic for act in acts}) + 1) // 3
 
@@ -209,6 +209,6 @@ def test_the_shipped_policies_follow_the_grades_in_settings_that_they_were_not_t
     opinions = Scorer(models()["intrusion"]).opinions([(tuple(facts.items()), ()) for facts in rows])
     wrong = 0
     for features, opinion in zip(map(spec.features, rows), opinions, strict=True):
-        wrong += (opinion.level == "alert") != ("strong_signs" in features or CHAIN in features)
-        wrong += LONE_ACT in features and opinion.level == "quiet"
+        wrong += (opinion.level == "alert") != ("strong_signs" in features or "chain_of_acts" in inputs_from(features))
+        wrong += "lone_act" in inputs_from(features) and opinion.level == "quiet"
     assert wrong <= len(rows) / 200

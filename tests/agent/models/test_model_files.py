@@ -15,7 +15,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": 3}, "model format 3"),
+        ({"format": 4}, "model format 4"),
         ({"features": ["files_created"]}, "damaged"),
         ({"version": "../../elsewhere"}, "plain name"),
         ({"thresholds": {"alert": 7}}, "out of range"),

@@ -1,0 +1,51 @@
+"""Sets of days as bits, so that counting the days on which something was seen is one operation."""
+
+from collections.abc import Iterable
+
+from feature_spec.cache import cached
+
+DAY_SECONDS = 86_400
+# The history looks back over so many days on which the site logged something. A pause forgets nothing.
+REMEMBERED_DAYS = 180
+
+# A day's number since 1970, in UTC.
+Day = int
+# Some of a `Calendar`'s days.
+Days = int
+
+
+def day_of(time: float) -> Day:
+    """The day of an event."""
+    return int(time // DAY_SECONDS)
+
+
+class Calendar:
+    """Gives each day a bit, in the order in which the days come. So a wrong date costs one bit, however far off."""
+
+    def __init__(self, days: Iterable[Day] = ()) -> None:
+        self.bits: dict[Day, Days] = {day: 1 << place for place, day in enumerate(days)}
+        self._before: dict[Day, Days] = {}
+        # The days themselves, earliest first.
+        self.listed = cached(4096)(self._list)
+
+    def add(self, day: Day) -> Days:
+        """A day's bit, which it is given if it has none."""
+        if day not in self.bits:
+            self.bits[day] = 1 << len(self.bits)
+            self._before.clear()
+        return self.bits[day]
+
+    def of(self, days: Iterable[Day]) -> Days:
+        """Those of some days that have a bit."""
+        return sum(self.bits.get(day, 0) for day in set(days))
+
+    def before(self, day: Day) -> Days:
+        """The days that count for what happens on `day`."""
+        if day not in self._before:
+            if len(self._before) > REMEMBERED_DAYS:
+                self._before.clear()
+            self._before[day] = self.of(sorted(one for one in self.bits if one < day)[-REMEMBERED_DAYS:])
+        return self._before[day]
+
+    def _list(self, days: Days) -> tuple[Day, ...]:
+        return tuple(sorted(day for day, bit in self.bits.items() if days & bit))
