@@ -56,21 +56,23 @@ class Memo(dict[Key, Value]):
 
 
 def cached(entries: int, megabytes: int = 2) -> "Callable[[Callable[..., Value]], _lru_cache_wrapper[Value]]":
-    """Keeps a function's latest results. The text among its arguments draws on a budget of its own."""
+    """Keeps a function's latest results. The text among its arguments has a budget of its own."""
 
     def decorate(function: Callable[..., Value]) -> "_lru_cache_wrapper[Value]":
-        budget = Budget(megabytes)
+        most, spent = megabytes << 20, 0
 
         @lru_cache(entries)
         @wraps(function)
         def remembering(*arguments: Any) -> Value:
-            size = 0
+            nonlocal spent
             for argument in arguments:
                 if type(argument) is str:
-                    size += len(argument)
+                    spent += len(argument)
                 elif type(argument) is tuple:
-                    size += sum(len(part) for part in argument if type(part) is str)
-            budget.spend(remembering, remembering.cache_clear, size)
+                    spent += sum(len(part) for part in argument if type(part) is str)
+            if spent > most:
+                remembering.cache_clear()
+                spent = 0
             return function(*arguments)
 
         return remembering

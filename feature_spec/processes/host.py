@@ -29,7 +29,7 @@ MAX_SILENT_FORKS = 64
 _id_of = attrgetter("id")
 
 
-class HostState(msgspec.Struct):
+class HostState(msgspec.Struct, gc=False):
     """What must be stored, beside its processes, for a host to go on after a restart."""
 
     name: str

@@ -140,7 +140,7 @@ def our_matches(rules, records):
     sure, undecided, keep = set(), set(), KeptFields(rules)
     for place, record in enumerate(records):
         out = Batch(keep=keep)
-        if not windows_records.read_flat(orjson.dumps(record), 0, out):
+        if not windows_records.FlatLines().read(orjson.dumps(record), 0, out):
             windows_records.read(record, out)
         if out.events and (kept := out.events[0].record):
             matches = rules.index_of[kept[LOG]].match(kept)

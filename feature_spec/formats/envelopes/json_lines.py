@@ -9,7 +9,7 @@ import orjson
 
 from feature_spec.formats import syslog
 from feature_spec.formats.envelopes.records import Records
-from feature_spec.formats.windows.records import read_flat
+from feature_spec.formats.windows.records import FlatLines
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeStates
 from feature_spec.reading.limits import LINE_TOO_LONG, MAX_LINE_BYTES, TOO_DEEP
@@ -33,7 +33,7 @@ class JsonLines:
     complaint: ClassVar[str] = "not valid JSON"
 
     def __init__(self, states: ResumeStates) -> None:
-        self._records = Records(states)
+        self._records, self._flat = Records(states), FlatLines()
 
     @staticmethod
     def find(line: bytes) -> int | None:
@@ -54,7 +54,7 @@ class JsonLines:
             try:
                 if len(line) > MAX_LINE_BYTES and line.endswith(b"\n"):
                     raise BadRecord("too_large", LINE_TOO_LONG)
-                if try_flat and read_flat(line, number, out):
+                if try_flat and self._flat.read(line, number, out):
                     continue
                 try:
                     record = orjson.loads(line)

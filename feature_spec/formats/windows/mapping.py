@@ -21,8 +21,8 @@ from feature_spec.reading.values import (
 from feature_spec.rules.log_sources import Log, windows_log
 
 
-class Fields(msgspec.Struct, gc=False):
-    """The fields in use, under Windows' own names."""
+class CommonFields(msgspec.Struct, gc=False):
+    """All that is used of most records in a busy log. The fewer fields a struct has, the faster it is decoded."""
 
     EventID: int | str = ""
     Channel: str = ""
@@ -30,9 +30,9 @@ class Fields(msgspec.Struct, gc=False):
     UtcTime: str = ""
     TimeCreated: str = ""
     SourceProcessGUID: str = ""
+    SourceProcessGuid: str = ""
     SourceProcessId: int | str = ""
     SourceImage: str = ""
-    TargetProcessId: int | str = ""
     TargetImage: str = ""
     GrantedAccess: str = ""
     CallTrace: str = ""
@@ -44,6 +44,11 @@ class Fields(msgspec.Struct, gc=False):
     EventType: str = ""
     TargetObject: str = ""
     Details: str = ""
+
+
+class Fields(CommonFields, gc=False):
+    """The fields in use, under Windows' own names."""
+
     TargetFilename: str = ""
     Contents: str = ""
     CreationUtcTime: str = ""
@@ -54,7 +59,7 @@ class Fields(msgspec.Struct, gc=False):
     ParentProcessId: int | str = ""
     ParentImage: str = ""
     ParentCommandLine: str = ""
-    SourceProcessGuid: str = ""
+    TargetProcessId: int | str = ""
     StartModule: str = ""
     DestinationIp: str = ""
     DestinationPort: int | str = ""
@@ -86,11 +91,15 @@ _SYSMON_FILE_KINDS: dict[int, Kind] = {
     29: "file_create",
 }
 _SYSMON_IDS = frozenset({1, 3, 5, 7, 8, 10, 12, 13, 17, 18, 22, 25, *_SYSMON_FILE_KINDS})
+# Those that `CommonFields` is enough for.
+_COMMON_IDS = frozenset({5, 7, 10, 12, 13})
 _SECURITY_IDS = frozenset({4663, 4688, 4689})
 # Where a download came from, as its mark of the web says. A query may hold a token, and is left out.
 _HOST_URL = re.compile(r"HostUrl=([^\s?#]+)")
 _DUMP_LIBRARY = re.compile(r"dbg(core|help)\.dll", re.IGNORECASE)
 _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
+# Windows' clock ticks slowly, so in a busy log most records have the stamp of the one before.
+_parse_stamp = cached(16)(parse_time)
 
 
 class RecordType(msgspec.Struct, frozen=True):
@@ -103,6 +112,8 @@ class RecordType(msgspec.Struct, frozen=True):
     skipped_as: str
     # The reader of a record that is an act of its own.
     act: ActReader | None
+    # Whether `event_of` reads more of it than `CommonFields`.
+    needs_all_fields: bool
 
 
 @cached(1024)
@@ -116,7 +127,8 @@ def type_of(channel: str, event_id: int | str) -> RecordType:
         skipped_as = "" if number in _SYSMON_IDS else f"sysmon_{min(number, 255)}"
     elif log.service == "security":
         skipped_as = "" if number in _SECURITY_IDS else "windows_security"
-    return RecordType(number, log, log.name, skipped_as, ACT_READERS.get((log.service, number)))
+    needs_all_fields = not skipped_as and number not in _COMMON_IDS
+    return RecordType(number, log, log.name, skipped_as, ACT_READERS.get((log.service, number)), needs_all_fields)
 
 
 def event_of(fields: Fields, record_type: RecordType) -> Event | str:
@@ -146,7 +158,7 @@ def time_of(sensor_time: str, log_time: str) -> float:
     if not (sensor_time or log_time):
         raise BadRecord("bad_time", "the record has no time")
     try:
-        return parse_time(sensor_time or log_time)
+        return _parse_stamp(sensor_time or log_time)
     except AmbiguousDate:
         return parse_event_time(log_time if log_time[:4].isdigit() else sensor_time or log_time)
     except BadRecord:

@@ -9,7 +9,7 @@ import orjson
 from feature_spec.event import Event
 from feature_spec.formats.windows import shapes
 from feature_spec.formats.windows.event_data import has_named_values, missing_values
-from feature_spec.formats.windows.mapping import Fields, RecordType, event_if_complete, event_of, type_of
+from feature_spec.formats.windows.mapping import CommonFields, Fields, RecordType, event_if_complete, event_of, type_of
 from feature_spec.formats.windows.other_events import other_event
 from feature_spec.formats.windows.rule_fields import attach, record_of
 from feature_spec.reading import dates
@@ -22,6 +22,7 @@ _EVENT_FIELDS = frozenset(Fields.__struct_fields__) - {"Channel"}
 _AMPERSAND = ord("&")
 # Decodes only the fields in use, and skips the rest, such as the long Message, without building it.
 _decode_fields = msgspec.json.Decoder(Fields).decode
+_decode_common: Callable[[bytes], Any] = msgspec.json.Decoder(CommonFields).decode
 
 
 def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]] | None = None) -> None:
@@ -50,29 +51,41 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
         out.events.append(made)
 
 
-def read_flat(line: bytes, line_number: int, out: Batch) -> bool:
-    """The shortcut for a line of JSON that has its fields at the top, under Windows' own names. False for any other."""
-    if _AMPERSAND in line and shapes.ENTITY_IN_LINE.search(line):
-        return False
-    try:
-        leaves = out.keep and orjson.loads(line)
-        fields = msgspec.convert(leaves, Fields) if leaves else _decode_fields(line)
-        record_type = type_of(fields.Channel, fields.EventID)
-        made = event_if_complete(fields, record_type)
-        if made is None:
+class FlatLines:
+    """The shortcut for lines of JSON that have their fields at the top, under Windows' own names."""
+
+    def __init__(self) -> None:
+        # Records of one type come together, so each line is first decoded as the one before had to be.
+        self._needs_all_fields = True
+
+    def read(self, line: bytes, line_number: int, out: Batch) -> bool:
+        """False for any other line."""
+        if _AMPERSAND in line and shapes.ENTITY_IN_LINE.search(line):
             return False
-        if leaves:
-            if "EventData" in leaves or (isinstance(made, str) and not has_named_values(record_type, leaves)):
+        try:
+            if leaves := out.keep and orjson.loads(line):
+                fields = msgspec.convert(leaves, Fields)
+            else:
+                fields = _decode_fields(line) if self._needs_all_fields else _decode_common(line)
+            record_type = type_of(fields.Channel, fields.EventID)
+            self._needs_all_fields = record_type.needs_all_fields
+            if self._needs_all_fields and type(fields) is not Fields:
+                fields = _decode_fields(line)
+            made = event_if_complete(fields, record_type)
+            if made is None:
                 return False
-            made = _with_all_values(made, record_type, leaves, out)
-    except (ValueError, RecursionError, BadRecord):
-        return False
-    if isinstance(made, str):
-        out.skipped[made] += 1
-    else:
-        made.line = line_number
-        out.events.append(made)
-    return True
+            if leaves:
+                if "EventData" in leaves or (isinstance(made, str) and not has_named_values(record_type, leaves)):
+                    return False
+                made = _with_all_values(made, record_type, leaves, out)
+        except (ValueError, RecursionError, BadRecord):
+            return False
+        if isinstance(made, str):
+            out.skipped[made] += 1
+        else:
+            made.line = line_number
+            out.events.append(made)
+        return True
 
 
 def _with_all_values(made: Event | str, record_type: RecordType, leaves: Mapping[str, Any], out: Batch) -> Event | str:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from feature_spec.decoding.decoder import Decoder
+from feature_spec.formats.windows.mapping import Fields
 from feature_spec.reading import limits
 from tests.support.linux_shapes import auditd
 from tests.support.pipeline import decode, merged
@@ -100,3 +101,16 @@ def test_bytes_that_are_not_text_are_replaced_and_counted(name, encoding, bad):
     read = decode(data)
     assert [event.command_line for event in read.events] == ["/bin/bash", "/usr/bin/cat /etc/\ufffds"]
     assert (read.bad_bytes, read.rejected) == (1, {})
+
+
+@pytest.mark.parametrize("number", [*range(1, 30), 4663, 4688, 4689])
+def test_a_flat_record_reads_the_same_whatever_type_came_before_it(number):
+    def line(number):
+        record = {name: str(place) for place, name in enumerate(Fields.__struct_fields__)}
+        record |= {"EventID": number, "Channel": "Security" if number > 29 else "Microsoft-Windows-Sysmon/Operational"}
+        record |= {"UtcTime": "2024-06-10 06:13:20.000", "TimeCreated": "2024-06-10T06:13:20Z", "ObjectType": "Process"}
+        return json.dumps(record).encode() + b"\n"
+
+    alone, after_a_common_one = decode(line(number)), decode(line(7) + line(number))
+    assert (after_a_common_one.events[1:], after_a_common_one.skipped) == (alone.events, alone.skipped)
+    assert not after_a_common_one.rejected
