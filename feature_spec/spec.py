@@ -52,6 +52,7 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
     whole_report: bool = False
     scored_at_start: bool = False
     needs_own_facts: bool = False
+    policies_see_each_sign: bool = True
     evidence_from: list[str] = []
     evidence_beside: list[_Pairing] = []
     attack_shows_from: dict[str, float] = {}
@@ -84,6 +85,9 @@ class Spec:
         self.feature_names = [*(feature for part in parts for feature in part.feature_names), *weighing.feature_names]
         if document.evidence_from:
             self.feature_names.append(EVIDENCE)
+        # Those that a shipped model's policies see. `evidence` only says whether a process may alert at all.
+        hidden = {EVIDENCE, *(() if document.policies_see_each_sign else self._signs)}
+        self.policy_inputs = [name for name in self.feature_names if name not in hidden]
         self.text_kinds = frozenset(kind for part in parts for kind in part.text_kinds)
         self.words_are_evidence = "words" in document.evidence_from
         # What a site's answers may not simply outweigh: see `agent.detection.terms`. Where the spec names blatant

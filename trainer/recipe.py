@@ -56,6 +56,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     threshold: Literal["vote", "calibrated"] = "vote"
     # For recordings: the share of benign processes that may alert.
     false_alarm_budget: Share = 0.001
+    # The most that synthetic rows may have of the steps on either class.
+    synthetic_share: Share = 1.0
     # Rounds of Algorithm 1 within training, on a pool kept back from the first fit.
     active_rounds: Annotated[int, msgspec.Meta(ge=0)] = 0
 

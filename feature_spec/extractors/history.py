@@ -32,7 +32,7 @@ class Seen(NamedTuple):
     program_days: int = 0
     # On which that parent started the program.
     start_days: int = 0
-    # On which the site did some act of this grade for the first time.
+    # On which the site did some act of this kind for the first time.
     restless_days: int = 0
 
     @property
@@ -87,7 +87,11 @@ class HistoryFacts(Extractor):
 
     fact_names = frozenset({_OF_WEAK_SIGN, *(PREFIX + name for name in Seen._fields)})
     feature_names = (
-        *(f"{kind}_{name}" for kind in ("dual_use", "weak") for name in ("sign_rarity", "act_rarity", "surprise")),
+        *(
+            f"{kind}_{name}"
+            for kind in ("dual_use", "weak")
+            for name in ("sign_rarity", "sign_surprise", "act_surprise")
+        ),
         *("program_rarity", "start_rarity", "site_calm", "usual_at_site", "usual_here", "usual_on_many_hosts"),
     )
 
@@ -108,12 +112,12 @@ class HistoryFacts(Extractor):
         if not seen.days:
             return {}
         depth, kind = seen.days / (seen.days + _HALF_A_HISTORY), "weak" if facts.get(_OF_WEAK_SIGN) else "dual_use"
-        # The share of days on which nothing of this grade was new.
+        # The share of days on which nothing of this kind was new.
         calm = max(0, 1 - seen.restless_days / seen.days)
         features = {
-            f"{kind}_sign_rarity": depth * _rarity(seen.sign_days),
-            f"{kind}_act_rarity": depth * _rarity(seen.act_days),
-            f"{kind}_surprise": depth * calm * _rarity(seen.act_days),
+            f"{kind}_sign_rarity": depth / (1 + seen.sign_days),
+            f"{kind}_sign_surprise": depth * calm * _rarity(seen.sign_days),
+            f"{kind}_act_surprise": depth * calm * _rarity(seen.act_days),
             "program_rarity": depth * _rarity(seen.program_days),
             "start_rarity": depth * _rarity(seen.start_days),
             "site_calm": depth * calm,

@@ -71,6 +71,11 @@ class Counts:
 
 
 def _kind_of(habit: Habit) -> Key:
-    """A site may do new weak things each day and never a new dual-use one. Its rules may be noisy, or not."""
+    """A site may do new weak things each day and never a new dual-use one. Its rules or software may be restless."""
     sign = sign_of(habit.sign)
-    return ("new acts", habit.system, *((sign.source, sign.grade) if sign else ()))
+    return (
+        "new acts",
+        habit.system,
+        habit.actor in ("installed", "installer"),
+        *((sign.source, sign.grade) if sign else ()),
+    )

@@ -1,5 +1,7 @@
 # Features of the intrusion detector. docs/features.md explains the keys.
 scored_at_start: true
+# Recordings show a third of the indicators, so a weight for each would be a weight for one lab's habits.
+policies_see_each_sign: false
 evidence_from: [indicators, rules, words]
 attack_shows_from: {strong_signs: 1, medium_signs: 1}
 

@@ -76,12 +76,15 @@ class Collector:
     def _add_rows(
         self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()
     ) -> None:
-        for facts in snapshots:
+        shown = [self._spec.shows_attack(facts) for facts in snapshots] if label and notes.origin != "synthetic" else []
+        # An attacker's process may start like any other. One that never shows an attack is learnt from as it ended.
+        early = shown.index(True) if any(shown) else len(shown) - 1
+        for place, facts in enumerate(snapshots):
             self._rows.append(self._spec.features(facts))
             self._labels.append(label)
             self._cases.append(self._case)
             self._notes.append(notes)
-            self._too_early.append(label == 1 and notes.origin != "synthetic" and not self._spec.shows_attack(facts))
+            self._too_early.append(place < early)
         self._sources += sources or [None for _ in snapshots]
 
     def dataset(self, features: list[str] | None = None) -> Dataset:

@@ -64,7 +64,7 @@ class Dataset:
         return self.take(np.flatnonzero(np.isin(self.notes["rules"], ["off", "on"]))) if "rules" in self.notes else self
 
     def without_early_rows(self) -> "Dataset":
-        """Without the attackers' snapshots that show nothing yet."""
+        """Without the attackers' snapshots from before they showed anything. Each keeps at least one."""
         return self.take(np.flatnonzero(~self.notes["too_early"])) if "too_early" in self.notes else self
 
     def without_doubtful_rows(self) -> "Dataset":

@@ -40,7 +40,14 @@ def new_session(learner: Learner, pool: Dataset, strategy: Strategy) -> Session:
     classes = row_classes(matrix)
     _, first, counts = (part[:most] for part in np.unique(classes, return_index=True, return_counts=True))
     sources = sources_by_class(shuffled, classes * 2 + shuffled.labels, first)
-    rows = Examples(matrix[first].toarray(), shuffled.labels[first], counts.astype(float), np.ones(len(first)), sources)
+    rows = Examples(
+        matrix[first].toarray(),
+        shuffled.labels[first],
+        counts.astype(float),
+        np.ones(len(first)),
+        sources,
+        shuffled.synthetic[first],
+    )
     return Session(learner, rows, strategy, chance)
 
 

@@ -27,6 +27,7 @@ class Examples:
     stress: Array
     # For each row, a tuple of some of the `Source`s that gave it, in random order.
     sources: Array
+    synthetic: Array
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -43,7 +44,7 @@ class Examples:
 def collapse(data: Dataset, features: list[str], seed: int = 0) -> Examples:
     """Distinct rows with their counts. If they are too many, each class is sampled and keeps its total count."""
     matrix, labels = data.columns(features), data.labels
-    classes = row_classes(matrix) * 2 + labels
+    classes = row_classes(matrix) * 4 + data.synthetic * 2 + labels
     _, first, counts = np.unique(classes, return_index=True, return_counts=True)
     weights = counts.astype(np.float64)
     most = MAX_DENSE_VALUES // matrix.shape[1]
@@ -59,8 +60,9 @@ def collapse(data: Dataset, features: list[str], seed: int = 0) -> Examples:
             kept.append(chosen)
         rows = np.sort(np.concatenate(kept))
         first, weights = first[rows], weights[rows]
+    sources = sources_by_class(data, classes, first)
     return Examples(
-        matrix[first].toarray(), labels[first], weights, np.ones(len(first)), sources_by_class(data, classes, first)
+        matrix[first].toarray(), labels[first], weights, np.ones(len(first)), sources, data.synthetic[first]
     )
 
 

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from agent.detection.model import Array, Manifest, Model, Policy
+from feature_spec.spec import load_spec
 from trainer.datasets.dataset import Dataset, hold_out
 from trainer.learning.calibration import calibrate
 from trainer.learning.examples import Examples, collapse, useful_features
@@ -52,6 +53,7 @@ def new_learner(recipe: Recipe, training: Dataset, validation: Dataset, seed: in
         detector=recipe.detector,
         spec=training.spec,
         features=features,
+        policy_inputs=_policy_inputs(training.spec, features),
         logarithm=recipe.logarithm,
         state=recipe.state,
         vote=recipe.vote,
@@ -67,6 +69,13 @@ def new_learner(recipe: Recipe, training: Dataset, validation: Dataset, seed: in
         spread = np.maximum(np.abs(values).max(axis=0), np.log(2) if recipe.logarithm else 0)
     model.scale = np.where(spread > 1e-6, spread, 1).astype(np.float32)
     return Learner(model, examples, validation, seed)
+
+
+def _policy_inputs(spec_name: str, features: list[str]) -> list[str]:
+    """Empty if they are all the features."""
+    spec = spec_name and load_spec(spec_name)
+    hidden = set(spec.feature_names) - set(spec.policy_inputs) if spec else set()
+    return [name for name in features if name not in hidden] if hidden else []
 
 
 def train_autoencoders(recipe: Recipe, learners: list[Learner], updates: int | None = None) -> None:
@@ -101,6 +110,12 @@ def task_for(recipe: Recipe, member: Member, examples: Examples, states: Array, 
     chances = examples.counts**member.repeat_power * examples.stress
     if recipe.shaping == "scaled":
         chances = chances * (1 + recipe.beta * novelty)
+    for members in (examples.labels == 0, examples.labels == 1):
+        made_up, real = chances[members & examples.synthetic].sum(), chances[members & ~examples.synthetic].sum()
+        if real and made_up > recipe.synthetic_share * (made_up + real):
+            chances[members & examples.synthetic] *= (
+                recipe.synthetic_share / (1 - recipe.synthetic_share) * real / made_up
+            )
     if member.attack_share is not None:
         for label, share in ((0, 1 - member.attack_share), (1, member.attack_share)):
             members = examples.labels == label
