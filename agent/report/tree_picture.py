@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from agent.detection.explanation import program
 from agent.report.process_tree import TreeProcess, roots_of
 from agent.report.story import Step
+from agent.store.cases import OPEN
 
 WIDTH, ROW, BOX, INDENT = 900, 30, 24, 26
 # The picture is cut into slices, so that a printer can break the page between them.
@@ -66,7 +67,7 @@ def _node(process: TreeProcess, depth: int, row: int, above: Node | None) -> Nod
     name = _cut(program(process.who), 34)
     x, width = 1 + depth * INDENT, 18 + _NAME_WIDTH * len(name)
     text = process.cause or process.who.arguments.strip() or (process.steps[0].reasons[0] if process.steps else "")
-    open_steps = [step for step in process.steps if step.row.status in ("new", "confirmed")]
+    open_steps = [step for step in process.steps if step.row.status in OPEN]
     worst = max(open_steps, key=lambda step: step.row.severity, default=None)
     return Node(
         x=x,

@@ -65,14 +65,15 @@ class Overlaps:
         return any(event_digests.has_any(self._database, one, host, after, inf, inf) for one in input_ids)
 
     def _of_others(self, input_id: int, follows: Collection[int], period: _Period) -> list[Digests]:
-        rows = event_digests.of_other_inputs(self._database, input_id, *period.span)
+        rows = event_digests.between(self._database, *period.span, input_id, own=False)
         return [row for row in rows if row.input_id not in follows]
 
     def _repeats(self, input_id: int, period: _Period, others: list[Digests]) -> list[Event]:
         known = _most_in_one_input(others, set(period.keys)) if others else None
         if not known:
             return []
-        known -= _most_in_one_input(event_digests.of_input(self._database, input_id, *period.span), set(known))
+        own = event_digests.between(self._database, *period.span, input_id, own=True)
+        known -= _most_in_one_input(own, set(known))
         repeats = []
         for event, key in zip(period.events, period.keys, strict=True):
             if known.get(key):

@@ -93,11 +93,6 @@ def all_ids(database: Database) -> list[str]:
     return database.column("SELECT id FROM cases ORDER BY first_time, rowid")
 
 
-def ids_starting(database: Database, start: str, most: int) -> list[str]:
-    """Ids that begin with `start`."""
-    return database.column("SELECT id FROM cases WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
-
-
 def with_uid(database: Database, uid: str) -> list[CaseRecord]:
     """The cases of the processes to which their sensor gave this id."""
     return _select(database, "uid = ? AND uid != ''", uid)
@@ -130,9 +125,8 @@ def of_task(database: Database, task: str) -> list[CaseRecord]:
 
 def first_waiting(database: Database, group_id: str) -> Case | None:
     """One case of a group that waits for an answer."""
-    return next(
-        (case for _, case in list(_with_bodies(database, f"group_id = ? AND {WAITING} LIMIT 1", group_id))), None
-    )
+    case_id = database.value(f"SELECT id FROM cases WHERE group_id = ? AND {WAITING} LIMIT 1", group_id)
+    return body(database, case_id) if case_id else None
 
 
 def drop_waiting(database: Database, group_id: str) -> int:

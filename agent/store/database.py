@@ -186,12 +186,18 @@ class Database:
         )
 
     def records(self, kind: type[Record], statement: str, *parameters: Any) -> list[Record]:
-        """A query's rows as records whose fields have the columns' names."""
-        return [msgspec.convert(dict(row), kind, strict=False) for row in self.execute(statement, parameters)]
+        """A query's rows as records whose fields have the columns' names. Other columns are ignored."""
+        cursor = self.execute(statement, parameters)
+        names = [column[0] for column in cursor.description]
+        return [msgspec.convert(dict(zip(names, row, strict=True)), kind, strict=False) for row in cursor]
+
+    def record(self, kind: type[Record], statement: str, *parameters: Any) -> Record | None:
+        """The first of `records`, if there is one."""
+        return next(iter(self.records(kind, statement, *parameters)), None)
 
     def put(self, table: str, **columns: Any) -> int:
         """Insert a row, or update the one with its key. The names come from our code, never from input."""
-        return self.execute(_upsert(table, *columns), tuple(columns.values())).lastrowid or 0
+        return self.execute(upsert(table, *columns), tuple(columns.values())).lastrowid or 0
 
     def path(self, *names: str) -> Path:
         """A place in the state folder."""
@@ -204,7 +210,8 @@ class Database:
 
 
 @cache
-def _upsert(table: str, *columns: str) -> str:
+def upsert(table: str, *columns: str) -> str:
+    """The statement that inserts a row, or updates the one with its key."""
     names, places = ", ".join(columns), ", ".join("?" * len(columns))
     updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
     return f"INSERT INTO {table} ({names}) VALUES ({places}) ON CONFLICT DO UPDATE SET {updates}"

@@ -24,23 +24,16 @@ def add(database: Database, host: str, first: float, last: float, count: int, di
         database.execute("DELETE FROM event_digests WHERE id < ?", (number - MAX_EVENTS,))
 
 
-_BETWEEN = "FROM event_digests WHERE host = ? AND last BETWEEN ? AND ? AND first <= ?"
-
-
-def of_other_inputs(
-    database: Database, input_id: int, host: str, first: float, last: float, period_end: float
+def between(
+    database: Database, host: str, first: float, last: float, period_end: float, input_id: int, own: bool
 ) -> list[Digests]:
-    """What other inputs gave of a host between two times. No row reaches past the end of the period that it is in."""
-    query = f"SELECT input_id, digests {_BETWEEN} AND input_id != ?"
-    return [Digests(*row) for row in database.rows(query, host, first, period_end, last, input_id)]
+    """What an input gave of a host between two times or, unless `own`, what the others gave.
 
-
-def of_input(
-    database: Database, input_id: int, host: str, first: float, last: float, period_end: float
-) -> list[Digests]:
-    """What one input gave of a host between two times."""
-    query = f"SELECT input_id, digests {_BETWEEN} AND input_id = ?"
-    return [Digests(*row) for row in database.rows(query, host, first, period_end, last, input_id)]
+    No row reaches past the end of the period that it is in.
+    """
+    query = """SELECT input_id, digests FROM event_digests
+        WHERE host = ? AND last BETWEEN ? AND ? AND first <= ? AND (input_id = ?) = ?"""
+    return [Digests(*row) for row in database.rows(query, host, first, period_end, last, input_id, own)]
 
 
 def has_any(database: Database, input_id: int, host: str, after: float, before: float, latest_end: float) -> bool:

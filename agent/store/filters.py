@@ -5,6 +5,7 @@ import unicodedata
 import msgspec
 
 from agent.patterns import fits_host
+from agent.store.cases import OPEN
 from agent.store.database import Database
 
 MAX_SEARCH_WORDS = 20
@@ -14,7 +15,7 @@ _TRIGRAM = 3
 class Filter(msgspec.Struct, kw_only=True):
     """An empty field lets all through."""
 
-    statuses: tuple[str, ...] = ("new", "confirmed")
+    statuses: tuple[str, ...] = OPEN
     # Words that must all occur, in any order.
     search: str = ""
     # A pattern, for the whole name or the part before its first dot.

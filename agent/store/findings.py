@@ -1,7 +1,6 @@
 """One narrow row for each finding, by which findings are listed, searched and gathered into incidents."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
 import msgspec
 
@@ -47,14 +46,6 @@ class FindingRow(msgspec.Struct, kw_only=True, gc=False):
     is_caused: bool = False
 
 
-_FIELDS = FindingRow.__struct_fields__
-
-
-def _select(database: Database, condition: str, *parameters: Any) -> list[FindingRow]:
-    rows = database.execute(f"SELECT {', '.join(_FIELDS)} FROM findings WHERE {condition}", parameters)
-    return [FindingRow(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
-
-
 def save(database: Database, row: FindingRow) -> None:
     """Store a row, or replace it. A new one gets its number."""
     number = database.put("findings", **msgspec.structs.asdict(row))
@@ -83,18 +74,12 @@ def remove(database: Database, case_id: str) -> None:
 
 def find(database: Database, case_id: str) -> FindingRow | None:
     """The row of the case with this id."""
-    return next(iter(_select(database, "case_id = ?", case_id)), None)
+    return database.record(FindingRow, "SELECT * FROM findings WHERE case_id = ?", case_id)
 
 
 def of_incident(database: Database, incident_id: str) -> list[FindingRow]:
     """An incident's findings, in the order in which they joined it."""
-    return _select(database, "incident_id = ? ORDER BY place", incident_id)
-
-
-def incidents_of_ids_starting(database: Database, start: str, most: int) -> list[str]:
-    """The incidents of the findings whose ids begin with `start`."""
-    query = "SELECT DISTINCT incident_id FROM findings WHERE case_id >= ?1 AND case_id < ?1 || '~' LIMIT ?2"
-    return list(filter(None, database.column(query, start, most)))
+    return database.records(FindingRow, "SELECT * FROM findings WHERE incident_id = ? ORDER BY place", incident_id)
 
 
 def last_place(database: Database, incident_id: str) -> int:
@@ -143,10 +128,12 @@ def matching(database: Database, wanted: Filter) -> list[int]:
 
 def numbered(database: Database, numbers: Iterable[int]) -> list[FindingRow]:
     """The rows with these numbers, in their order. Retention may have removed some."""
-    return [row for number in numbers for row in _select(database, "number = ?", number)]
+    query = "SELECT * FROM findings WHERE number = ?"
+    return [row for number in numbers for row in database.records(FindingRow, query, number)]
 
 
-def oldest_first(database: Database, wanted: Filter) -> Iterator[FindingRow]:
+def oldest_first(database: Database, wanted: Filter) -> list[FindingRow]:
     """All such findings."""
     where = _where(database, wanted)
-    return iter(_select(database, f"{where} ORDER BY first_time, case_id", *where.values))
+    query = f"SELECT * FROM findings WHERE {where} ORDER BY first_time, case_id"
+    return database.records(FindingRow, query, *where.values)

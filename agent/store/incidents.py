@@ -1,7 +1,7 @@
 """Incidents, and the marks that link them across hosts."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -55,14 +55,6 @@ class SharedMark(NamedTuple):
     mark: str
 
 
-_FIELDS = IncidentRecord.__struct_fields__
-
-
-def _select(database: Database, condition: str, *parameters: Any) -> list[IncidentRecord]:
-    rows = database.execute(f"SELECT {', '.join(_FIELDS)} FROM incidents WHERE {condition}", parameters)
-    return [IncidentRecord(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
-
-
 def save(database: Database, record: IncidentRecord) -> None:
     """Store an incident, or replace it."""
     database.put("incidents", **msgspec.structs.asdict(record))
@@ -70,22 +62,20 @@ def save(database: Database, record: IncidentRecord) -> None:
 
 def find(database: Database, incident_id: str) -> IncidentRecord | None:
     """The incident with this id."""
-    return next(iter(_select(database, "id = ?", incident_id)), None)
-
-
-def ids_starting(database: Database, start: str, most: int) -> list[str]:
-    """Ids that begin with `start`."""
-    return database.column("SELECT id FROM incidents WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
+    return database.record(IncidentRecord, "SELECT * FROM incidents WHERE id = ?", incident_id)
 
 
 def resolved_in(database: Database, answer: str) -> list[IncidentRecord]:
     """The incidents that an answer has resolved."""
-    return _select(database, "resolved_in = ? AND resolved_in != ''", answer)
+    return database.records(
+        IncidentRecord, "SELECT * FROM incidents WHERE resolved_in = ? AND resolved_in != ''", answer
+    )
 
 
 def worst_of_task(database: Database, task: str) -> IncidentRecord | None:
     """A sandbox run's incident."""
-    return next(iter(_select(database, "task = ? AND task != '' AND size ORDER BY severity DESC LIMIT 1", task)), None)
+    query = "SELECT * FROM incidents WHERE task = ? AND task != '' AND size ORDER BY severity DESC LIMIT 1"
+    return database.record(IncidentRecord, query, task)
 
 
 def count_new(database: Database) -> int:
@@ -114,7 +104,8 @@ def matching(database: Database, wanted: Filter, worst_first: bool = True) -> li
 
 def numbered(database: Database, numbers: Iterable[int]) -> list[IncidentRecord]:
     """The incidents with these row numbers, in their order."""
-    return [record for number in numbers for record in _select(database, "rowid = ?", number)]
+    query = "SELECT * FROM incidents WHERE rowid = ?"
+    return [record for number in numbers for record in database.records(IncidentRecord, query, number)]
 
 
 def add_marks(database: Database, incident_id: str, marks: Iterable[str]) -> None:

@@ -37,7 +37,7 @@ def forget(database: Database, slot: str) -> None:
 
 def find(database: Database, label_id: str) -> LabelOutcome | None:
     """None until a fine-tuning has seen the label."""
-    return next(iter(database.records(LabelOutcome, "SELECT * FROM label_outcomes WHERE label_id = ?", label_id)), None)
+    return database.record(LabelOutcome, "SELECT * FROM label_outcomes WHERE label_id = ?", label_id)
 
 
 def of_slot(database: Database, slot: str) -> list[LabelOutcome]:

@@ -80,9 +80,9 @@ def malicious_scopes(database: Database) -> list[Scope]:
     return list(map(decode_scope, database.column(query)))
 
 
-def on_case(database: Database, case_id: str, with_cases: bool = False) -> list[Label]:
+def on_case(database: Database, case_id: str) -> list[Label]:
     """All that were ever given on one case."""
-    return _select(database, "case_id = ?", case_id, with_cases=with_cases)
+    return _select(database, "case_id = ?", case_id)
 
 
 def case_of(database: Database, case_id: str) -> Case | None:
@@ -120,17 +120,6 @@ def for_repeat_key(database: Database, repeat_key: str) -> list[Label]:
 def ids_without_scope(database: Database) -> list[str]:
     """Labels that came from the fleet before an upgrade, and have yet to come again."""
     return database.column("SELECT id FROM labels WHERE repeat_key = '' AND in_force")
-
-
-def case_ids_starting(database: Database, start: str, most: int) -> list[str]:
-    """Ids of labelled cases that begin with `start`."""
-    query = "SELECT DISTINCT case_id FROM labels WHERE case_id >= ?1 AND case_id < ?1 || '~' LIMIT ?2"
-    return database.column(query, start, most)
-
-
-def answers_starting(database: Database, start: str, most: int) -> list[str]:
-    """Answers whose id, or one of whose labels' ids, begins with `start`."""
-    return database.column("SELECT DISTINCT answer FROM labels WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
 
 
 def count_not_undone(database: Database) -> int:

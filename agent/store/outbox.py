@@ -20,7 +20,6 @@ class OutboxMessage(msgspec.Struct):
 
 # The target of what goes to the broker.
 _BROKER = ""
-_COLUMNS = "id, lane, topic, retain, payload"
 
 
 def enqueue(database: Database, topic: str, payload: bytes, lane: str, retain: bool = False, subject: str = "") -> None:
@@ -61,7 +60,7 @@ def notices_for(database: Database, target: str, settled_before: float, most: in
     """All that a target is owed, oldest first, once the oldest has waited long enough."""
     if not database.value("SELECT 1 FROM outbox WHERE target = ? AND time <= ? LIMIT 1", target, settled_before):
         return []
-    query = f"SELECT {_COLUMNS} FROM outbox WHERE target = ? ORDER BY time, id LIMIT ?"
+    query = "SELECT * FROM outbox WHERE target = ? ORDER BY time, id LIMIT ?"
     return database.records(OutboxMessage, query, target, most)
 
 
@@ -76,7 +75,7 @@ def next_messages(
 ) -> list[OutboxMessage]:
     """The broker's messages whose turn it is."""
     query = (
-        f"SELECT {_COLUMNS} FROM outbox WHERE target = ? AND id NOT IN ({','.join('?' * len(except_ids))}) "
+        f"SELECT * FROM outbox WHERE target = ? AND id NOT IN ({','.join('?' * len(except_ids))}) "
         f"AND lane NOT IN ({','.join('?' * len(except_lanes))}) ORDER BY turn, id LIMIT ?"
     )
     return database.records(OutboxMessage, query, _BROKER, *except_ids, *except_lanes, count)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 import msgspec
 from msgspec.structs import replace
 
-from agent.store.database import Database
+from agent.store.database import Database, upsert
 from agent.store.filters import Conditions, searchable, words_of
 from feature_spec.process import Identity, Process
 from feature_spec.processes.host import HostState
@@ -34,12 +34,7 @@ class _Setting(msgspec.Struct, array_like=True, gc=False):
 _encode = msgspec.msgpack.Encoder().encode
 _decode_process = msgspec.msgpack.Decoder(Process).decode
 _decode_setting = msgspec.msgpack.Decoder(_Setting).decode
-_UPSERT = (
-    "INSERT INTO processes (id, is_live, stored, last_time, repeat_key, text, state, setting) "
-    "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET is_live = excluded.is_live, stored = excluded.stored, "
-    "last_time = excluded.last_time, repeat_key = excluded.repeat_key, text = excluded.text, state = excluded.state, "
-    "setting = excluded.setting"
-)
+_UPSERT = upsert("processes", "id", "is_live", "stored", "last_time", "repeat_key", "text", "state", "setting")
 
 
 def restore_table(database: Database, table: ProcessTable) -> None:
@@ -129,11 +124,6 @@ def live(database: Database) -> Iterator[Process]:
 def find(database: Database, process_id: str) -> Process | None:
     """The process with this id."""
     return next(_select(database, "id = ?", process_id), None)
-
-
-def ids_starting(database: Database, start: str, most: int) -> list[str]:
-    """Ids that begin with `start`."""
-    return database.column("SELECT id FROM processes WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", start, most)
 
 
 def with_repeat_key(database: Database, key: str, key_start: str, repeat_key_of: KeyOf) -> list[Process]:

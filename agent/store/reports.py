@@ -108,11 +108,6 @@ def changed_by_suppression(database: Database, suppression_id: int) -> list[Repo
     return _select(database, f"{condition} ORDER BY stored DESC", suppression_id)
 
 
-def tasks_starting(database: Database, start: str, most: int) -> list[str]:
-    """Tasks that begin with `start`."""
-    return database.column("SELECT task FROM reports WHERE task >= ?1 AND task < ?1 || '~' LIMIT ?2", start, most)
-
-
 def _part(database: Database, column: str, task: str, kind: Any, missing: bytes) -> Any:
     """Retention may remove a report between two queries."""
     return msgspec.json.decode(

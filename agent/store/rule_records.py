@@ -69,7 +69,7 @@ def add_matches(database: Database, counts: Mapping[str, int]) -> None:
 
 def everything(database: Database) -> list[RuleRecord]:
     """Every rule."""
-    return [RuleRecord(*row) for row in database.rows(f"SELECT {', '.join(RuleRecord.__struct_fields__)} FROM rules")]
+    return database.records(RuleRecord, "SELECT * FROM rules")
 
 
 def count_in_force(database: Database) -> int:

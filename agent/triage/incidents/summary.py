@@ -8,7 +8,7 @@ import msgspec
 from agent.detection.case import digest
 from agent.presentation import counted
 from agent.severity import Severity
-from agent.store import findings, incidents
+from agent.store import findings, ids, incidents
 from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.filters import Filter
@@ -20,7 +20,6 @@ from feature_spec.errors import InputError
 from feature_spec.knowledge.attack import catalogue, tactic_name
 
 MAX_LINKS = 20
-_SHORTEST_START = 4
 
 
 class Link(msgspec.Struct):
@@ -170,8 +169,7 @@ def current(database: Database, incident_id: str) -> IncidentRecord | None:
 def incident_named(database: Database, name: str) -> IncidentRecord:
     """The incident whose id, or one of whose findings' ids, begins with `name`."""
     start = name.strip().lower()
-    found = incidents.ids_starting(database, start, 2) if len(start) >= _SHORTEST_START else []
-    found = found or (findings.incidents_of_ids_starting(database, start, 2) if len(start) >= _SHORTEST_START else [])
+    found = ids.starting(database, "incident", start) or ids.starting(database, "incident by finding", start)
     if len(found) > 1:
         raise InputError(f"more than one incident starts with {name!r}")
     if not found or not (record := current(database, found[0])):

@@ -7,7 +7,7 @@ from agent.detection.case import Case, Verdict, case_id_of
 from agent.detection.judge import Judge
 from agent.detection.model import DetectorName
 from agent.models.versions import running_models
-from agent.store import cases, findings, incidents, labels, processes, reports
+from agent.store import cases, findings, ids, labels, processes, reports
 from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
@@ -18,7 +18,6 @@ from feature_spec.observer import snapshot_of
 from feature_spec.process import Process
 from feature_spec.spec import EVIDENCE, load_spec
 
-SHORTEST_START = 4
 DETECTORS: tuple[str, ...] = get_args(DetectorName)
 # Any attack is an intrusion, so a label goes here when no detector saw anything.
 _CATCH_ALL = "intrusion"
@@ -45,8 +44,8 @@ class Target:
             # A dismissal must not excuse what there was no room to show.
             rows = shown_rows(self.rows) if verdict == "benign" else self.rows
             # What was closed on its own stays closed, unless the answer corrects one on the whole.
-            ids = {row.case_id for row in [row for row in rows if row.status in OPEN] or rows}
-            return [case for case in self.cases if case.id in ids]
+            chosen = {row.case_id for row in [row for row in rows if row.status in OPEN] or rows}
+            return [case for case in self.cases if case.id in chosen]
         if len(self.cases) == 1 or (self.task and verdict == "benign"):
             return self.cases
         # A malicious sample's tree also holds innocent helpers, and not every attack is ransomware.
@@ -86,18 +85,15 @@ def _named_in_full(database: Database, name: str) -> Target | None:
 
 
 def _named_by_start(database: Database, name: str) -> Target | None:
-    if len(name) < SHORTEST_START:
-        return None
     start = name.lower()
-    case_ids = {*cases.ids_starting(database, start, 2), *labels.case_ids_starting(database, start, 2)}
-    tasks = reports.tasks_starting(database, name, 2)
-    incident_ids = incidents.ids_starting(database, start, 2)
+    case_ids, incident_ids = ids.starting(database, "case", start), ids.starting(database, "incident", start)
+    tasks = ids.starting(database, "report", name)
     # There are so many processes that a short start would often fit one by chance.
-    process_ids = [] if case_ids or tasks or incident_ids else processes.ids_starting(database, start, 2)
+    process_ids = [] if case_ids or tasks or incident_ids else ids.starting(database, "process", start)
     if len(case_ids) + len(tasks) + len(incident_ids) + len(process_ids) > 1:
         raise InputError(f"more than one item starts with {name!r}")
     if case_ids:
-        return Target([_case(database, case_ids.pop())])
+        return Target([_case(database, case_ids[0])])
     if tasks:
         return _report(database, tasks[0])
     if incident_ids:
@@ -140,7 +136,7 @@ def cases_of_process(database: Database, process: Process) -> list[Case]:
 def answer_named(database: Database, name: str) -> str | None:
     """The answer whose id, or the id of one of whose labels, starts with `name`."""
     name = name.strip().lower()
-    found = labels.answers_starting(database, name, 2) if len(name) >= SHORTEST_START else []
+    found = ids.starting(database, "answer", name)
     if len(found) > 1:
         raise InputError(f"more than one answer starts with {name!r}")
     return found[0] if found else None

@@ -6,13 +6,11 @@ import msgspec
 
 from agent.detection.case import Verdict
 from agent.detection.decision import ReportVerdict
-from agent.store import cases, reports
+from agent.store import cases, ids, reports
 from agent.store.database import Database
 from agent.store.reports import Override, ReportFilter, ReportRecord
 from feature_spec.errors import InputError
 from feature_spec.overview import GapKind, Observable, SecondOpinion, TreeProcess
-
-_SHORTEST_START = 4
 
 
 class ReportSummary(msgspec.Struct, kw_only=True):
@@ -91,7 +89,7 @@ def report_named(database: Database, name: str) -> ReportRecord:
     name = name.strip()
     if runs := reports.of_sample(database, name):
         return runs[0]
-    tasks = reports.tasks_starting(database, name, 2) if len(name) >= _SHORTEST_START else []
+    tasks = ids.starting(database, "report", name)
     if len(tasks) > 1:
         raise InputError(f"more than one report's task starts with {name!r}")
     if not tasks or not (report := reports.find(database, tasks[0])):
