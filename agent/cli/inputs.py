@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from agent.cli.running import tell
+from agent.grouping import grouped
 from agent.presentation import counted
 from feature_spec.reading.batch import Batch
 
@@ -110,7 +111,7 @@ class Inputs:
 
     def conclude(self, *results: str) -> None:
         """Say what was read. It is a failure if a file gave rejections and no event, or mostly lacks what is needed."""
-        parts = [f"{self.counters['events']:,} events from {len(self.paths):,} file{'s' * (len(self.paths) != 1)}"]
+        parts = [f"{self.counters['events']:,} events from {counted(len(self.paths), 'file')}"]
         tell(f"{', '.join([*parts, *results])} ({time.monotonic() - self._began:.1f} s)")
         for prefix in ("skipped", "replaced", "incomplete", *["rejected"] * self._tells_each):
             kinds = {
@@ -136,10 +137,8 @@ class Inputs:
         return {str(path): why for path, counts in self._files.items() if path and (why := counts.shortcoming())}
 
     def _tell_shortcomings(self) -> None:
-        files: defaultdict[str, list[str]] = defaultdict(list)
-        for name, shortcoming in self._shortcomings().items():
-            files[shortcoming].append(name)
-        for shortcoming, names in files.items():
+        shortcomings = self._shortcomings()
+        for shortcoming, names in grouped(shortcomings, shortcomings.get).items():
             others = f" and {counted(len(names) - 1, 'other file')}" if names[1:] else ""
             tell(f"{names[0]}{others}: {shortcoming}")
 

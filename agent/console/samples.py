@@ -3,15 +3,14 @@
 import io
 import re
 import time
-from collections import defaultdict
 
 from starlette.responses import Response
 
 from agent.console import shown
 from agent.console.rendering import Visit
+from agent.grouping import grouped
 from agent.presentation import json_line
 from agent.store import cases, labels, reports
-from agent.store.cases import CaseRecord
 from agent.store.reports import ReportFilter
 from agent.triage.labels.subjects import subject_of
 from agent.triage.samples.exports import stix_bundle, write_observables
@@ -30,10 +29,7 @@ def sample(visit: Visit) -> Response:
     """One report: its verdict, its processes, and what it left."""
     database = visit.database
     record = report_named(database, visit.given("task"))
-    by_process: dict[str, list[CaseRecord]] = defaultdict(list)
-    for case in cases.of_task(database, record.task):
-        if case.level != "quiet" or case.is_finding:
-            by_process[case.uid].append(case)
+    judged = (case for case in cases.of_task(database, record.task) if case.level != "quiet" or case.is_finding)
     others = [run for run in reports.of_sample(database, record.sha256 or record.task) if run.task != record.task]
     answer = reports.grounds(database, record.task).answer
     given = labels.of_answer(database, answer) if answer else []
@@ -44,7 +40,7 @@ def sample(visit: Visit) -> Response:
         label=given and given[0],
         answer_was_on=given and subject_of(database, given),
         answer_was_on_it_alone=len(given) == 1 or {label.task for label in given} == {record.task},
-        cases=by_process,
+        cases=grouped(judged, lambda case: case.uid),
         other_runs=others,
     )
 

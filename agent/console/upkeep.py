@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from agent.console.charts import Chart, line_chart
 from agent.console.rendering import NAME_COOKIE, Visit
+from agent.grouping import grouped
 from agent.health import LOSS_PREFIXES, DamageCheck, read_status
 from agent.models import versions
 from agent.presentation import timestamp
@@ -28,9 +29,8 @@ _check_damage = DamageCheck()
 
 def model_versions(visit: Visit) -> Response:
     """Each detector's versions, with its quality and drift."""
-    database, slots = visit.database, dict[str, list[ModelDecision]]()
-    for entry in versions.history(database):
-        slots.setdefault(entry.slot, []).append(entry)
+    database = visit.database
+    slots = grouped(versions.history(database), lambda entry: entry.slot)
     running = {slot: next((entry for entry in entries if entry.running), None) for slot, entries in slots.items()}
     charts = {slot: [_quality_chart(entries), _drift_chart(database, running[slot])] for slot, entries in slots.items()}
     outcomes = {slot: label_outcomes.of_slot(database, slot) for slot in slots}

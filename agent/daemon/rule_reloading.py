@@ -2,10 +2,10 @@
 
 import logging
 import time
-from collections import defaultdict
 from pathlib import Path
 
 from agent.config import Config
+from agent.grouping import grouped
 from agent.presentation import counted
 from agent.rules.files import Stamp, stamp_of
 from agent.rules.last_good import Fault, read_with_last_good, require_paths
@@ -117,13 +117,11 @@ class DaemonRules:
 
 def _described(faults: list[Fault], outcome: str) -> list[str]:
     """A few lines, however many files have faults."""
-    by_reason = defaultdict(list)
-    for fault in faults:
-        by_reason[fault.reason].append(fault.file)
+    alike = list(grouped(faults, lambda fault: fault.reason).values())
     lines = [
-        f"{outcome} for {first}{f' and {len(rest):,} more' if rest else ''}: {reason}"
-        for reason, (first, *rest) in list(by_reason.items())[:_FAULTS_SHOWN]
+        f"{outcome} for {first.file}{f' and {len(rest):,} more' if rest else ''}: {first.reason}"
+        for first, *rest in alike[:_FAULTS_SHOWN]
     ]
-    if others := sum(map(len, list(by_reason.values())[_FAULTS_SHOWN:])):
+    if others := sum(map(len, alike[_FAULTS_SHOWN:])):
         lines.append(f"{outcome} for {counted(others, 'more file')}; `vedette rules check` says what is wrong")
     return lines

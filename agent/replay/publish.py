@@ -2,16 +2,15 @@
 
 import asyncio
 import gzip
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 
+from agent.grouping import grouped
 from agent.mqtt.connection import BrokerError, connect
 from agent.presentation import topic_level
 from agent.sources.messages import EVENTS_TOPIC
-from feature_spec.event import Event
 from feature_spec.formats.own_records import REPORT_KEY
 from feature_spec.reading.batch import Batch
 
@@ -20,10 +19,7 @@ _IN_FLIGHT = 16
 
 
 def _messages(batch: Batch) -> Iterator[tuple[str, bytes]]:
-    by_host: dict[str, list[Event]] = defaultdict(list)
-    for event in batch.events:
-        by_host[event.host].append(event)
-    for host, events in by_host.items():
+    for host, events in grouped(batch.events, lambda event: event.host).items():
         lines = bytearray()
         for number, event in enumerate(events, 1):
             lines += msgspec.json.encode(event) + b"\n"

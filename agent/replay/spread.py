@@ -11,6 +11,7 @@ from agent.detection.judge import Judge, Wanted
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline, tally
 from agent.detection.sampler import Sampler
+from agent.grouping import grouped
 from agent.parallel import Workers
 from agent.replay.inputs import RepeatFilter, read_input
 from feature_spec.event import Event
@@ -72,9 +73,7 @@ def _parse(
 ) -> tuple[list[tuple[str, Outcome]], dict[str, list[tuple[str, bytes]]]]:
     outcomes, pieces = [], defaultdict(list)
     for source, batch in read_input(job[0], setup.forced_format, job[1], keep=setup.kept_fields):
-        by_host = defaultdict(list)
-        for event in batch.events:
-            by_host[host_key(keep_name(event.host), keep_name(event.reporter))].append(event)
+        by_host = grouped(batch.events, lambda event: host_key(keep_name(event.host), keep_name(event.reporter)))
         for host, events in by_host.items():
             # Packed, events cost less to pass between processes, and a twentieth as much to hold.
             pieces[host].append((source, pack(events)))

@@ -4,10 +4,12 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from math import inf
+from operator import attrgetter
 
 import msgspec
 from xxhash import xxh3_64_intdigest
 
+from agent.grouping import grouped
 from agent.store import event_digests
 from agent.store.database import Database
 from agent.store.event_digests import Digests
@@ -45,7 +47,7 @@ class Overlaps:
         `follows` names the inputs that this one is known to go on from. An event that is like theirs is a new one.
         """
         repeats: set[int] = set()
-        for host, events in _by_host(batch.events).items():
+        for host, events in grouped(batch.events, attrgetter("host")).items():
             periods = [_Period(*part) for part in _by_period(events)]
             others = [self._of_others(input_id, follows, period) for period in periods]
             found = [one for pair in zip(periods, others, strict=True) for one in self._repeats(input_id, *pair)]
@@ -91,13 +93,6 @@ class Overlaps:
         return not (began_earlier(input_id) and any(map(began_earlier, other_ids)))
 
 
-def _by_host(events: list[Event]) -> dict[str, list[Event]]:
-    groups = defaultdict(list)
-    for event in events:
-        groups[event.host].append(event)
-    return groups
-
-
 def _by_period(events: list[Event]) -> Iterator[tuple[list[Event], float, float]]:
     """The events of each period, with their first and last time."""
     times = [event.time for event in events]
@@ -105,10 +100,7 @@ def _by_period(events: list[Event]) -> Iterator[tuple[list[Event], float, float]
     if first // _PERIOD_SECONDS == last // _PERIOD_SECONDS:
         yield events, first, last
         return
-    groups = defaultdict(list)
-    for event in events:
-        groups[event.time // _PERIOD_SECONDS].append(event)
-    for group in groups.values():
+    for group in grouped(events, lambda event: event.time // _PERIOD_SECONDS).values():
         yield from _by_period(group)
 
 

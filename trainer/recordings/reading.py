@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from agent.grouping import grouped
 from feature_spec.decoding.files import read_path
 from feature_spec.event import Event, base_name, names_a_host
 from feature_spec.observer import snapshot_of
@@ -41,9 +42,7 @@ class Recording:
 
     def histories(self, spec: str) -> Iterator[tuple[Process, list[Snapshot]]]:
         """Each process that acted, with its snapshots. One that was never worth scoring has one without facts."""
-        by_process: dict[str, list[Snapshot]] = {}
-        for snapshot in self.snapshots:
-            by_process.setdefault(snapshot.who.id, []).append(snapshot)
+        by_process = grouped(self.snapshots, lambda snapshot: snapshot.who.id)
         for key, process in self.processes.items():
             if key in by_process:
                 yield process, by_process[key]

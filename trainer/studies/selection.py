@@ -1,10 +1,10 @@
 """Security-optimal model selection (SA-DRL, equation 33), with a ceiling on false alarms and a tolerance."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
+from agent.grouping import grouped
 from trainer.studies.sweep import Result
 
 # CPU times this close are equal: a choice must not turn on the machine's noise.
@@ -45,10 +45,8 @@ class Configuration:
 
 def configurations(results: list[Result]) -> list[Configuration]:
     """The runs, grouped by configuration."""
-    grouped = defaultdict(list)
-    for result in results:
-        grouped[result.model, result.reward, result.discount].append(result)
-    return [Configuration(*key, runs) for key, runs in grouped.items()]
+    alike = grouped(results, lambda run: (run.model, run.reward, run.discount))
+    return [Configuration(*key, runs) for key, runs in alike.items()]
 
 
 def select(

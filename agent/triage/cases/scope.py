@@ -1,13 +1,13 @@
 """Which cases are true repeats of each other. A label covers those at once; to go further is the model's job."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 
 import msgspec
 
 from agent.detection.acts import acts_of, is_shown_by_acts
 from agent.detection.case import Verdict, digest
+from agent.grouping import grouped
 from agent.store.scope import Scope
 from agent.triage.cases.interpreters import runs_unseen_code
 from agent.triage.cases.run_details import is_windows_path, steady_command, steady_image
@@ -124,9 +124,7 @@ class MaliciousRepeats:
     """Picks out the snapshots that malicious labels cover, which the judge then passes on however they score."""
 
     def __init__(self, scopes: Iterable[Scope]) -> None:
-        self._by_key: dict[str, list[Scope]] = defaultdict(list)
-        for scope in scopes:
-            self._by_key[scope.repeat_key].append(scope)
+        self._by_key = grouped(scopes, lambda scope: scope.repeat_key)
         self._key_starts = set(map(start_of_key, self._by_key))
 
     def __call__(self, snapshot: Snapshot, detector: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from agent.grouping import grouped
 from agent.store.cases import OPEN
 from agent.store.findings import FindingRow
 
@@ -13,10 +14,8 @@ Fold = list[FindingRow]
 
 def folds_of(rows: Iterable[FindingRow]) -> list[Fold]:
     """In the order in which they began."""
-    folds: dict[tuple[str, str], Fold] = {}
-    for row in sorted(rows, key=lambda row: (row.first_time, row.place)):
-        folds.setdefault((row.repeat_id, row.status), []).append(row)
-    return list(folds.values())
+    in_order = sorted(rows, key=lambda row: (row.first_time, row.place))
+    return list(grouped(in_order, lambda row: (row.repeat_id, row.status)).values())
 
 
 def shown_folds(rows: Iterable[FindingRow]) -> list[Fold]:

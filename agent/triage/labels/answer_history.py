@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from agent.grouping import grouped
 from agent.store import cases, labels
 from agent.store.database import Database
 from agent.store.labels import Label
@@ -60,11 +61,9 @@ class AnswerHistory:
         database, own = self._database, set(case_ids)
         records = filter(None, (cases.find(database, case_id) for case_id in own))
         deciding = filter(None, (label_on(database, record) for record in records))
-        by_answer: dict[str, list[Label]] = {}
-        for case_id in sorted(own | {label.case_id for label in deciding}):
-            for label in labels.on_case(database, case_id):
-                by_answer.setdefault(label.answer, []).append(label)
-        found = [self._answer(its_labels, own) for its_labels in by_answer.values()]
+        bearing = sorted(own | {label.case_id for label in deciding})
+        given = (label for case_id in bearing for label in labels.on_case(database, case_id))
+        found = [self._answer(its_labels, own) for its_labels in grouped(given, lambda label: label.answer).values()]
         return sorted(found, key=lambda one: (one.label.time, one.label.answer), reverse=True)
 
     def _answer(self, bearing: list[Label], own: set[str]) -> GivenAnswer:

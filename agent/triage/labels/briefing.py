@@ -6,6 +6,7 @@ from functools import cached_property
 
 from agent.detection.case import WHY, Case
 from agent.detection.explanation import all_pushes, describe
+from agent.grouping import grouped
 from agent.presentation import counted
 from agent.store import cases, findings, label_outcomes, labels
 from agent.store.cases import Status
@@ -13,7 +14,7 @@ from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
-from agent.triage.cases.findings import with_cause
+from agent.triage.cases.findings import label_on, with_cause
 from agent.triage.cases.scope import group_id_of
 from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
 from agent.triage.labels.answers import would_cover
@@ -39,10 +40,7 @@ class Reach:
     @cached_property
     def folds(self) -> list[list[Change]]:
         """The cases, with the repeats on one host together."""
-        folds: dict[tuple[str, ...], list[Change]] = {}
-        for change in self.changes:
-            folds.setdefault((change.host.lower(), group_id_of(change.scope), change.was), []).append(change)
-        return list(folds.values())
+        return list(grouped(self.changes, lambda one: (one.host.lower(), group_id_of(one.scope), one.was)).values())
 
     @property
     def hosts(self) -> int:
@@ -87,7 +85,7 @@ class Briefing:
 def brief(database: Database, case: Case) -> Briefing:
     """Gather a case's briefing."""
     record = cases.find(database, case.id)
-    covered_by = labels.find(database, record.label_id) if record and record.label_id else None
+    covered_by = label_on(database, record) if record else None
     tree = case.snapshot.tree
     relatives = [one for _, one in cases.in_tree(database, tree, _RELATIVES_SHOWN + 1) if one.id != case.id]
     relatives = relatives[:_RELATIVES_SHOWN]

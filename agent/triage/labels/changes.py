@@ -10,6 +10,7 @@ from agent.detection.case import Case, case_id_of
 from agent.detection.decision import Level
 from agent.detection.judge import Judge
 from agent.detection.model import Model
+from agent.grouping import grouped
 from agent.models.versions import running_models
 from agent.store import cases, labels, processes, reports, suppressions
 from agent.store.cases import CaseRecord
@@ -76,10 +77,8 @@ def changes_from_labels(database: Database, revised: Mapping[str, Label]) -> lis
         own = cases.find(database, label.case_id)
         records |= {record.id: record for record in (own, *cases.decided_by(database, label.id)) if record}
     found = {change.case_id: change for change in decider.of_records(records.values())}
-    alike: dict[tuple[str, str, str], list[Label]] = defaultdict(list)
-    for label in revised.values():
-        if label.in_force and label.verdict == "malicious":
-            alike[label.slot, label.scope.repeat_key, label.scope.sample].append(label)
+    malicious = (label for label in revised.values() if label.in_force and label.verdict == "malicious")
+    alike = grouped(malicious, lambda label: (label.slot, label.scope.repeat_key, label.scope.sample))
     models = cache(partial(running_models, database))
     for together in alike.values():
         for case, agent, label in _already_ran(database, together, records, models):
@@ -132,11 +131,8 @@ class _Decider:
             # Until the fleet sends a label again, we cannot tell what it rightly closed, and would page for all of it.
             if record.label_id in self._awaited and label_id is None and not record.suppression_id:
                 continue
-            if (standing.status, label_id, standing.suppression_id) != (
-                record.status,
-                record.label_id,
-                record.suppression_id,
-            ):
+            stored = (record.status, record.label_id, record.suppression_id)
+            if (standing.status, label_id, standing.suppression_id) != stored:
                 yield Change(record.id, record.host, record.level, record.scope, record.agent, standing, before=record)
 
     def of_unstored(self, case: Case, agent: str, since: float) -> Change:

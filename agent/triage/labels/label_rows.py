@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from itertools import chain, product
 
 from agent.detection.case import Case, Verdict, digest
+from agent.grouping import grouped
 from agent.outputs.findings_file import flush_findings
 from agent.presentation import printable
 from agent.store import labels
 from agent.store.database import Database
 from agent.store.heartbeat import daemon_is_alive
 from agent.store.labels import Label
-from agent.triage.cases.scope import repeat_key_of, scope_of
+from agent.triage.cases.scope import repeat_key_of
 from agent.triage.labels import answers
 from agent.triage.labels.applying import LabelBatch
 from agent.triage.labels.labels_in_force import revised
@@ -97,11 +98,8 @@ def _turns(by_answer: list[list[LabelRow]]) -> Iterator[list[list[LabelRow]]]:
 
 def _by_answer(rows: list[LabelRow]) -> list[list[LabelRow]]:
     """A report's rows are one answer, in the place of the first. If they disagree, each is one on its own case."""
-    together: dict[str | int, list[LabelRow]] = {}
-    for number, row in enumerate(rows):
-        together.setdefault(row.target.task or number, []).append(row)
     found = []
-    for group in together.values():
+    for group in grouped(rows, lambda row: row.target.task or id(row)).values():
         if len({row.verdict for row in group}) == 1:
             found.append(group)
             continue
@@ -141,9 +139,7 @@ def _adds_to(stored: list[Label], row: LabelRow) -> bool:
 
 def _replaced_by_answer(rows: list[LabelRow]) -> list[list[LabelRow]]:
     """The newest first, since one of them may be all that replaces an older one on a report."""
-    by_answer: dict[tuple[float, str, str], list[LabelRow]] = {}
-    for row in rows:
-        by_answer.setdefault((row.time or 0.0, row.analyst, row.verdict), []).append(row)
+    by_answer = grouped(rows, lambda row: (row.time or 0.0, row.analyst, row.verdict))
     return [by_answer[key] for key in sorted(by_answer, reverse=True)]
 
 
@@ -181,16 +177,7 @@ def _just_before(when: float) -> float:
 
 
 def _replaced_label(row: LabelRow, case: Case, answer: str) -> Label:
-    return Label(
-        id=f"{answer}-{digest(case.id, case.slot)}",
-        answer=answer,
-        case_id=case.id,
-        slot=case.slot,
-        verdict=row.verdict,
-        analyst=row.analyst,
-        time=_just_before(row.time or 0.0),
-        note=row.note,
-        scope=scope_of(case.snapshot, case.detector),
-        task=row.target.task,
-        case=case,
-    )
+    when = _just_before(row.time or 0.0)
+    (label,) = answers.new_labels(Target([case], row.target.task), row.verdict, row.analyst, row.note, when)
+    label.id, label.answer = f"{answer}-{digest(case.id, case.slot)}", answer
+    return label

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from agent.grouping import grouped
 from agent.store import labels
 from agent.store.database import Database
 from agent.store.labels import Label
@@ -16,7 +17,7 @@ def revised(database: Database, given: list[Label]) -> dict[str, Label]:
     def with_given(stored: list[Label], own: Iterable[Label]) -> list[Label]:
         return list({label.id: label for label in (*stored, *own)}.values())
 
-    given_on_case, given_on_task = _grouped(given, "case_id"), _grouped(given, "task")
+    given_on_case, given_on_task = grouped(given, lambda one: one.case_id), grouped(given, lambda one: one.task)
     newest_on_task: dict[str, str | None] = {}
 
     def is_current(label: Label) -> bool:
@@ -35,13 +36,6 @@ def revised(database: Database, given: list[Label]) -> dict[str, Label]:
             if label.id in given_by_id or label.in_force != in_force:
                 changed[label.id] = msgspec.structs.replace(label, in_force=in_force)
     return changed
-
-
-def _grouped(given: list[Label], field: str) -> dict[str, list[Label]]:
-    groups: dict[str, list[Label]] = {}
-    for label in given:
-        groups.setdefault(getattr(label, field), []).append(label)
-    return groups
 
 
 def _newest_answer(candidates: Iterable[Label]) -> str | None:
