@@ -70,3 +70,9 @@ def timestamp(seconds: float | None) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     """A number with its noun, such as `1 case` or `1,200 cases`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def size_in_words(findings: int, repeats: int) -> str:
+    """An incident's size, such as `2 findings and 287 repeats`. `findings` counts the repeats too."""
+    distinct = counted(findings - repeats, "finding")
+    return f"{distinct} and {counted(repeats, 'repeat')}" if repeats else distinct

@@ -1,5 +1,7 @@
 """The scale of severity, which is OCSF's."""
 
+from collections import Counter
+from collections.abc import Iterable
 from enum import IntEnum
 
 
@@ -25,3 +27,9 @@ def parse_severity(text: str) -> Severity:
         return Severity[text.strip().upper()]
     except KeyError:
         raise ValueError(f"a severity is one of {', '.join(map(str, Severity))}") from None
+
+
+def by_severity(severities: Iterable[int]) -> str:
+    """Such as `2 critical, 1 low`."""
+    counts = Counter(severities)
+    return ", ".join(f"{counts[level]:,} {Severity(level)}" for level in sorted(counts, reverse=True))

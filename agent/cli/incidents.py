@@ -27,7 +27,7 @@ from agent.cli.options import (
 )
 from agent.cli.output import print_facts, print_json, print_table
 from agent.cli.running import new_app, tell
-from agent.presentation import counted, printable, timestamp, write_csv
+from agent.presentation import printable, timestamp, write_csv
 from agent.users import current_user
 
 if TYPE_CHECKING:
@@ -100,20 +100,15 @@ def _csv_row(one: "IncidentSummary") -> list[object]:
     return [one.id, *times, one.severity, one.status, one.host, one.title, *lists, linked]
 
 
-def _size(one: "IncidentSummary") -> str:
-    distinct = f"{len(one.findings) - one.repeats:,}"
-    return f"{distinct} + {counted(one.repeats, 'repeat')}" if one.repeats else distinct
-
-
 def print_incidents(incidents: Iterable["IncidentSummary"]) -> None:
     """A table of incidents; nothing if there are none."""
     rows = [
-        (one.id[:8], one.severity, one.status, timestamp(one.first_time), one.host, _size(one), one.title)
+        (one.id[:8], one.severity, one.status, timestamp(one.first_time), one.host, one.size_in_words, one.title)
         for one in incidents
     ]
     if rows:
-        columns = ("id", "severity", "status", "began (UTC)", "host", "findings", "what")
-        print_table("Incidents, the worst first", columns, rows, ("began (UTC)", "host", "what"))
+        columns = ("id", "severity", "status", "began (UTC)", "host", "size", "what")
+        print_table("Incidents, the worst first", columns, rows, ("began (UTC)", "host", "size", "what"))
 
 
 @app.command()

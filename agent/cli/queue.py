@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -115,7 +116,7 @@ def undo(
 def review(analyst: Analyst = None, state: State = None) -> None:
     """Go through the queue, one key an answer."""
     from agent.cli.cases import print_briefing
-    from agent.triage.cases import queue
+    from agent.store import queue
     from agent.triage.labels import answers
     from agent.triage.labels.briefing import brief
     from agent.triage.labels.targets import Target
@@ -142,7 +143,7 @@ def review(analyst: Analyst = None, state: State = None) -> None:
             tell(given[-1].in_words)
         elif key == "s":
             skipped.add(case.id)
-            queue.skip(database, case.id)
+            queue.skip(database, case.id, time.time())
         elif key == "u" and given:
             undone = given.pop()
             tell(answers.undo(database, undone.id).in_words)

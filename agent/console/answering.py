@@ -1,5 +1,7 @@
 """Giving an answer and taking it back, from any page."""
 
+import time
+
 from starlette.responses import Response
 
 from agent.console import shown
@@ -8,9 +10,8 @@ from agent.console.rendering import Visit
 from agent.console.triage import queue_item_of
 from agent.detection.case import Verdict
 from agent.presentation import counted
-from agent.store import cases, findings, labels, reports
+from agent.store import cases, findings, labels, queue, reports
 from agent.store.cases import OPEN
-from agent.triage.cases import queue
 from agent.triage.incidents.folding import folds_of
 from agent.triage.incidents.summary import incident_named
 from agent.triage.labels import answers
@@ -108,7 +109,7 @@ def skip(visit: Visit) -> Response:
     item = queue_item_of(visit.database, targets[0].name)
     if item is None:
         return visit.done(f"No longer in the queue: {subject}.")
-    queue.skip(visit.database, item)
+    queue.skip(visit.database, item, time.time())
     return visit.done(f"Skipped, and now last in the queue: {subject}.")
 
 

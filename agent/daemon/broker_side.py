@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from agent.config import Broker, Config
 from agent.engine import Engine
@@ -22,21 +22,12 @@ _GATHERED_EVENTS = 2000
 _GATHERED_SOURCE = "MQTT"
 
 
-class FleetRole(Protocol):
-    """What a member and the central Vedette each do with the fleet's topics."""
-
-    topics: tuple[str, ...]
-    # The topics under which we check that we may read.
-    probed: tuple[str, ...]
-
-    def receive(self, engine: Engine, topic: str, payload: bytes) -> None:
-        """Take in one message, or raise InputError."""
-
-    def announce(self, engine: Engine) -> None:
-        """Send the fleet what has changed in the state."""
+if TYPE_CHECKING:
+    from agent.fleet.central import Central
+    from agent.fleet.member import Member
 
 
-def fleet_role(config: Config) -> FleetRole | None:
+def fleet_role(config: Config) -> "Central | Member | None":
     """This agent's role, if it is in a fleet."""
     if config.fleet.role == "alone":
         return None

@@ -32,6 +32,7 @@ class Central:
     """The role of the Vedette at which a fleet's analysts answer."""
 
     topics: tuple[str, ...] = (f"{REVIEW}+", f"{STATUS}+")
+    # The topics under which we check that we may read.
     probed: tuple[str, ...] = (REVIEW,)
 
     def __init__(self, fleet: Fleet) -> None:

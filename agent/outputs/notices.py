@@ -2,12 +2,11 @@
 
 import re
 import unicodedata
-from collections import Counter
 
 import msgspec
 
 from agent.presentation import counted, printable
-from agent.severity import Severity
+from agent.severity import Severity, by_severity
 
 _LISTED_IN_DIGEST = 10
 _LONGEST_LINE = 300
@@ -45,9 +44,10 @@ def defanged(text: str) -> str:
 
 def digest_of(notices: list[Notice]) -> Notice:
     """Many notices as one, which names the worst of them."""
-    counts = Counter(notice.severity for notice in notices)
-    by_severity = ", ".join(f"{counts[severity]:,} {severity}" for severity in sorted(counts, reverse=True))
+    severities = [notice.severity for notice in notices]
     lines = [notice.title for notice in sorted(notices, key=lambda notice: -notice.severity)[:_LISTED_IN_DIGEST]]
     if len(notices) > len(lines):
         lines.append(f"and {len(notices) - len(lines):,} more: see `vedette incidents` and `vedette reports`")
-    return Notice(max(counts), f"Vedette digest: {counted(len(notices), 'notice')} ({by_severity})", lines)
+    return Notice(
+        max(severities), f"Vedette digest: {counted(len(notices), 'notice')} ({by_severity(severities)})", lines
+    )

@@ -1,6 +1,5 @@
 """A case as an OCSF 1.8 Detection Finding. What the sensor did not supply is left out."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -10,6 +9,8 @@ from agent.detection.case import WHY, Case
 from agent.detection.evidence import Trace, decoded_script, hashes_of, traces_of
 from agent.detection.explanation import all_pushes, describe, headline, reasons
 from agent.severity import Severity
+from agent.store.cases import CaseRecord
+from agent.store.findings import FindingRow
 from agent.store.labels import Label
 from feature_spec.event import base_name, names_a_host
 from feature_spec.knowledge.attack import catalogue, parent_of, tactic_name, technique_name
@@ -39,26 +40,13 @@ _ALGORITHMS = {"md5": (1, "MD5"), "sha1": (2, "SHA-1"), "sha256": (3, "SHA-256")
 _UNKNOWN_SCRIPT, _POWERSHELL = 0, 2
 
 
-@dataclass(kw_only=True)
-class Revision:
-    """How a finding stands, beside its evidence."""
-
-    number: int
-    status: str
-    severity: Severity
-    # When it was raised, and when this revision's news happened.
-    first_time: float
-    time: float
-    incident_id: str
-    host_name: str
-    # The label that covers it.
-    label: Label | None
-
-
-def to_finding(case: Case, revision: Revision) -> dict[str, Any]:
-    """One revision of a finding."""
-    snapshot, status, label = case.snapshot, revision.status, revision.label
-    activity = _CLOSE if status in ("dismissed", "suppressed") else _UPDATE if revision.number else _CREATE
+def finding_of(case: Case, record: CaseRecord, row: FindingRow, label: Label | None) -> dict[str, Any]:
+    """A stored case as it stands. `label` is the one that covers it."""
+    case, snapshot = with_cause(case, label), case.snapshot
+    revision, severity = max(record.revision, 0), Severity(row.severity)
+    # A case that only a label had raised is closed when that label goes.
+    status = record.status if record.is_finding else "dismissed"
+    activity = _CLOSE if status in ("dismissed", "suppressed") else _UPDATE if revision else _CREATE
     why, rules, origin = reasons(case), case.imported_signs, snapshot.origin or Origin("")
     message = headline(case)
     return _without_blanks(
@@ -69,9 +57,9 @@ def to_finding(case: Case, revision: Revision) -> dict[str, Any]:
             "activity_id": activity,
             "activity_name": _ACTIVITIES[activity],
             "type_uid": _CLASS_UID * 100 + activity,
-            "time": _milliseconds(revision.time),
-            "severity_id": revision.severity.value,
-            "severity": str(revision.severity).capitalize(),
+            "time": _milliseconds(record.changed),
+            "severity_id": severity.value,
+            "severity": str(severity).capitalize(),
             "status_id": _STATUSES[status][0],
             "status": _STATUSES[status][1],
             "status_detail": label and _label_in_words(label, case),
@@ -81,8 +69,8 @@ def to_finding(case: Case, revision: Revision) -> dict[str, Any]:
             "metadata": {
                 "version": "1.8.0",
                 "product": {"name": "Vedette", "vendor_name": "Vedette", "version": VERSION},
-                "correlation_uid": revision.incident_id or snapshot.tree,
-                "sequence": revision.number,
+                "correlation_uid": row.incident_id or snapshot.tree,
+                "sequence": revision,
                 "log_source": origin.source,
                 "original_event_uid": str(origin.record_id or origin.line or ""),
             },
@@ -91,16 +79,16 @@ def to_finding(case: Case, revision: Revision) -> dict[str, Any]:
                 "title": f"{case.detector.capitalize()}: {message}",
                 "desc": "; ".join(why) or WHY[case.why],
                 "types": [case.detector],
-                "first_seen_time": _milliseconds(revision.first_time),
+                "first_seen_time": _milliseconds(record.first_time),
                 "last_seen_time": _milliseconds(snapshot.time),
-                "modified_time": _milliseconds(revision.time) if revision.number else None,
+                "modified_time": _milliseconds(record.changed) if revision else None,
                 "attacks": _attacks(case.signs),
                 "analytic": {"type_id": _MACHINE_LEARNING, "name": case.slot, "uid": case.model, "version": case.model},
                 "related_analytics": [{"type_id": _RULE, "uid": one.id, "name": one.title} for one in rules],
             },
             "device": {"type_id": 0, "hostname": snapshot.host}
             if names_a_host(snapshot.host)
-            else {"type_id": 0, "uid": snapshot.host, "name": revision.host_name},
+            else {"type_id": 0, "uid": snapshot.host, "name": row.host_name},
             "evidences": [_evidence(case)],
             "observables": _observables(traces_of(snapshot)),
             "unmapped": {
@@ -128,6 +116,12 @@ def to_finding(case: Case, revision: Revision) -> dict[str, Any]:
             },
         }
     )
+
+
+def with_cause(case: Case, label: Label | None) -> Case:
+    """The case, saying so if it is a label rather than its score that makes it a finding."""
+    raised_by_label = case.level != "alert" and label is not None and label.verdict == "malicious"
+    return msgspec.structs.replace(case, why="label") if raised_by_label else case
 
 
 def _evidence(case: Case) -> dict[str, Any]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from agent.presentation import counted, timestamp
-from agent.severity import Severity
+from agent.severity import Severity, by_severity
 from agent.store import rejections
 from agent.store.database import Database
 from agent.store.filters import Filter
 from agent.store.incidents import IncidentRecord
-from agent.triage.incidents.summary import IncidentSummary, by_severity, summaries, summary_of
+from agent.triage.incidents.summary import IncidentSummary, summaries, summary_of
 from agent.triage.samples.summaries import ReportSummary
 
 # A report counts resolved incidents as attacks too.
@@ -102,7 +102,7 @@ class Overview:
         attacks, statuses, said = self.attacks, Counter[str](one.status for one in self.incidents), []
         if attacks:
             found = f"{counted(len(attacks), 'incident')} on {counted(len({one.host for one in attacks}), 'host')}"
-            said.append(f"Vedette found {found}: {by_severity(attacks)}.")
+            said.append(f"Vedette found {found}: {by_severity(one.severity_id for one in attacks)}.")
         if resolved := statuses["resolved"]:
             said.append(f"{counted(resolved, 'has', 'have') if attacks[1:] else 'It has'} been resolved.")
         noun = "other incident" if attacks else "incident"

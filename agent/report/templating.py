@@ -6,7 +6,7 @@ import jinja2
 from markupsafe import Markup
 
 from agent.detection import evidence, explanation
-from agent.presentation import counted, printable, short_name, timestamp
+from agent.presentation import counted, printable, short_name, size_in_words, timestamp
 from agent.report.tree_picture import tree_picture
 from agent.severity import Severity
 from feature_spec.event import base_name
@@ -39,6 +39,7 @@ def new_environment(*folders: Path) -> jinja2.Environment:
         "time": timestamp,
         "number": lambda value: f"{value:,.0f}",
         "counted": counted,
+        "size_in_words": size_in_words,
         "lines": lines_of,
         "short": short_name,
         "base_name": base_name,

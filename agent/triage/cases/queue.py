@@ -73,8 +73,3 @@ def ranked_cases(database: Database, most: int | None = None) -> list[Case]:
     order = [*in_turns(doubtful, novel, audits), *everything[len(fresh) :]]
     bodies = (cases.body(database, row.case_id) for row in order[: budget_left(database) if most is None else most])
     return [case for case in bodies if case]
-
-
-def skip(database: Database, case_id: str) -> None:
-    """Put an item last."""
-    rows.skip(database, case_id, time.time())

@@ -1,12 +1,11 @@
 """An incident summed up from its findings, as it is stored, published, listed and exported."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import msgspec
 
 from agent.detection.case import digest
-from agent.presentation import counted
+from agent.presentation import counted, size_in_words
 from agent.severity import Severity
 from agent.store import findings, ids, incidents
 from agent.store.cases import OPEN
@@ -60,8 +59,7 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
     @property
     def size_in_words(self) -> str:
         """Such as `2 findings and 287 repeats`."""
-        distinct = counted(len(self.findings) - self.repeats, "finding")
-        return f"{distinct} and {counted(self.repeats, 'repeat')}" if self.repeats else distinct
+        return size_in_words(len(self.findings), self.repeats)
 
     @property
     def tactics_in_words(self) -> str:
@@ -150,12 +148,6 @@ def summary_of(database: Database, record: IncidentRecord, rows: list[FindingRow
 def summaries(database: Database, wanted: Filter) -> Iterator[IncidentSummary]:
     """Stored incidents, the worst first."""
     return (summary_of(database, one) for one in incidents.numbered(database, incidents.matching(database, wanted)))
-
-
-def by_severity(found: list[IncidentSummary]) -> str:
-    """Such as `2 critical, 1 low`."""
-    counts = Counter(one.severity_id for one in found)
-    return ", ".join(f"{counts[level]:,} {Severity(level)}" for level in sorted(counts, reverse=True))
 
 
 def current(database: Database, incident_id: str) -> IncidentRecord | None:

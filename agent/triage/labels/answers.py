@@ -12,6 +12,7 @@ from agent.presentation import counted
 from agent.store import cases, incidents, labels
 from agent.store.database import Database
 from agent.store.labels import Label
+from agent.triage.cases.findings import label_on
 from agent.triage.cases.scope import scope_of
 from agent.triage.incidents.summary import incident_named
 from agent.triage.labels.applying import LabelBatch, apply_labels
@@ -204,7 +205,7 @@ def undo(database: Database, name: str) -> Answer:
 def _answer_covering(database: Database, target: Target) -> str | None:
     own = [label for case in target.cases for label in labels.on_case(database, case.id) if label.in_force]
     records = filter(None, (cases.find(database, case.id) for case in target.cases))
-    on_repeats = filter(None, (labels.find(database, record.label_id) for record in records if record.label_id))
+    on_repeats = filter(None, (label_on(database, record) for record in records))
     newest = max(own or on_repeats, key=lambda label: label.time, default=None)
     return newest.answer if newest else None
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from agent.detection.case import WHY, Case
 from agent.detection.explanation import all_pushes, describe
 from agent.grouping import grouped
+from agent.outputs.ocsf import with_cause
 from agent.presentation import counted
 from agent.store import cases, findings, label_outcomes, labels
 from agent.store.cases import Status
@@ -14,7 +15,7 @@ from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
-from agent.triage.cases.findings import label_on, with_cause
+from agent.triage.cases.findings import label_on
 from agent.triage.cases.scope import group_id_of
 from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
 from agent.triage.labels.answers import would_cover

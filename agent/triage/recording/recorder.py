@@ -10,6 +10,7 @@ import msgspec
 from agent.detection.case import Case, Contacts, ReportOutcome, digest
 from agent.detection.model import Model
 from agent.outputs.findings_file import flush_findings
+from agent.outputs.ocsf import finding_of
 from agent.store import cases, counters, labels, reports, suppressions
 from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
 from agent.store.database import Database
@@ -17,7 +18,7 @@ from agent.store.findings import FindingRow
 from agent.store.reports import ReportRecord
 from agent.store.scope import Scope
 from agent.triage.cases import queue
-from agent.triage.cases.findings import finding_of, label_on
+from agent.triage.cases.findings import label_on
 from agent.triage.cases.later_cases import LaterCases, Placed
 from agent.triage.cases.scope import did_no_more, group_id_of, scope_of
 from agent.triage.cases.standing import Standing, standing_of

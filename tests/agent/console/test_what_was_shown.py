@@ -11,7 +11,7 @@ from tests.support.stories import Story
 def test_repeats_are_one_line_and_a_dismissal_from_the_list_names_each_command_first(console, page):
     console.feed(run_job(attack(run_job(Story(), 1)), 11))
     page.goto(console.url("/incidents"))
-    expect(page.locator("table.rows")).to_contain_text("2 + 11 repeats")
+    expect(page.locator("table.rows")).to_contain_text("2 findings and 11 repeats")
     page.locator("input[name=shown]").check()
     click(page, "button", "Dismiss ticked")
     rows = page.locator("table.rows tr:has(td)")
