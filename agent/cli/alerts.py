@@ -21,7 +21,7 @@ from agent.cli.options import (
     Until,
     broker_option,
     filter_option,
-    one_output,
+    not_both,
     open_state,
 )
 from agent.cli.output import host_of, print_findings, print_json
@@ -86,7 +86,7 @@ def alerts(
     from agent.triage.cases.findings import current_findings
 
     given = (host, since, until, severity, technique, search)
-    one_output(as_json, as_csv)
+    not_both(json=as_json, csv=as_csv)
     if (broker and any(given)) or (as_csv and (broker or follow)):
         raise typer.BadParameter(
             "filters and --csv are for stored findings, so not for --broker; nor --csv for --follow"

@@ -56,7 +56,7 @@ def print_queue(database: Database, everything: bool = False, as_json: bool = Fa
     items = [(case, len(would_cover(database, Target([case]), "benign"))) for case in waiting]
     if as_json:
         print_json(case_fields(case) | {"covers": covers} for case, covers in items)
-    elif items:
+    else:
         columns = ("id", "host", "detector", "score", "asked", "covers", "what")
         rows = ((*_summary(case), case.why.replace("_", " "), covers, headline(case)) for case, covers in items)
         print_table("Review queue", columns, rows, ("host", "asked", "what"))
@@ -157,7 +157,7 @@ def print_changes(database: Database, title: str, changes: Iterable[Change], as_
     rows = [(change.case(database), change.was, change.standing.status) for change in changes]
     if as_json:
         print_json(case_fields(case) | {"status": was, "becomes": becomes} for case, was, becomes in rows)
-    elif rows:
+    else:
         columns = ("id", "host", "detector", "score", "is", "becomes", "command")
         lines = (
             (*_summary(case), was, becomes, case.snapshot.who.command_line or case.snapshot.who.image)

@@ -21,11 +21,11 @@ from agent.cli.options import (
     Until,
     VerdictText,
     filter_option,
-    one_output,
+    not_both,
     open_state,
     verdict_option,
 )
-from agent.cli.output import print_facts, print_json, print_table
+from agent.cli.output import print_facts, print_json, print_table, titled
 from agent.cli.running import new_app, tell
 from agent.presentation import printable, timestamp, write_csv
 from agent.users import current_user
@@ -67,7 +67,7 @@ def list_incidents(
         if any(context.params.values()):
             raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`")
         return
-    one_output(as_json, as_csv)
+    not_both(json=as_json, csv=as_csv)
     wanted, database = filter_option(closed, host, since, until, severity, technique, search), open_state(state)
     found = list(summaries(database, wanted))
     if as_json:
@@ -106,9 +106,8 @@ def print_incidents(incidents: Iterable["IncidentSummary"]) -> None:
         (one.id[:8], one.severity, one.status, timestamp(one.first_time), one.host, one.size_in_words, one.title)
         for one in incidents
     ]
-    if rows:
-        columns = ("id", "severity", "status", "began (UTC)", "host", "size", "what")
-        print_table("Incidents, the worst first", columns, rows, ("began (UTC)", "host", "size", "what"))
+    columns = ("id", "severity", "status", "began (UTC)", "host", "size", "what")
+    print_table("Incidents, the worst first", columns, rows, ("began (UTC)", "host", "size", "what"))
 
 
 @app.command()
@@ -125,8 +124,7 @@ def show(
     from agent.report.story import story_of
     from agent.triage.incidents.summary import incident_named
 
-    if as_json and as_markdown:
-        raise typer.BadParameter("give --json or --markdown, not both")
+    not_both(json=as_json, markdown=as_markdown)
     database = open_state(state)
     record = incident_named(database, printable(name))
     overview = overview_of_one(database, record)
@@ -167,21 +165,19 @@ def _print_story(story: "Story") -> None:
         rows.append((timestamp(step.row.first_time), step.case.id[:8], step.standing, said))
         details = (step.how_often, *(f"also {one}" for one in step.further), snapshot.who.command_line, snapshot.origin)
         rows += [("", "", "", f"  {more}") for more in details if more and str(more)]
-    title = f"Timeline ({story.left_out:,} more are left out)" if story.left_out else "Timeline"
-    print_table(title, ("time (UTC)", "finding", "severity", "what"), rows, ("time (UTC)", "what"))
+    columns = ("time (UTC)", "finding", "severity", "what")
+    print_table(titled("Timeline", story.left_out), columns, rows, ("time (UTC)", "what"))
     for step in story.scripts:
         print_table(f"Decoded, from {step.program}", ("",), ([line] for line in lines_of(step.script)), ("",))
-    if story.traces:
-        title = f"Observables ({story.traces_left_out:,} more are left out)" if story.traces_left_out else "Observables"
-        traces = ((trace.kind.replace("_", " "), trace.value, trace.detail, by) for trace, by in story.traces)
-        print_table(title, ("kind", "value", "detail", "by"), traces, ("value", "detail", "by"))
+    title = titled("Observables", story.traces_left_out)
+    traces = ((trace.kind.replace("_", " "), trace.value, trace.detail, by) for trace, by in story.traces)
+    print_table(title, ("kind", "value", "detail", "by"), traces, ("value", "detail", "by"))
 
 
 def _print_unread(unread: "Unread") -> None:
     rows = list(unread.reasons.items())
-    if rows:
-        more = " A report lists the rest." if rows[_UNREAD_PRINTED:] else ""
-        print_table(unread.in_words + more, ("input", "why"), rows[:_UNREAD_PRINTED], ("input", "why"))
+    more = " A report lists the rest." if rows[_UNREAD_PRINTED:] else ""
+    print_table(unread.in_words + more, ("input", "why"), rows[:_UNREAD_PRINTED], ("input", "why"))
 
 
 @app.command()

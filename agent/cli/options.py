@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,13 +17,20 @@ if TYPE_CHECKING:
     from agent.store.filters import Filter
 
 
+@contextmanager
+def as_wrong_call() -> Iterator[None]:
+    """A value that the block refuses is a mistake in the command line."""
+    try:
+        yield
+    except (InputError, ValueError) as error:
+        raise typer.BadParameter(str(error)) from error
+
+
 def _broker_url(url: str | None) -> str | None:
     from agent.config import parse_broker_url
 
-    try:
+    with as_wrong_call():
         return url and parse_broker_url(url) and url
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from error
 
 
 def _format_name(name: str | None) -> str | None:
@@ -34,10 +43,8 @@ def _report_file(path: Path | None) -> Path | None:
     if path:
         from agent.report.files import require_writable
 
-        try:
+        with as_wrong_call():
             require_writable(path)
-        except InputError as error:
-            raise typer.BadParameter(str(error)) from error
     return path
 
 
@@ -98,10 +105,8 @@ def filter_option(closed_too: bool, *given: str) -> "Filter":
     """From --all, and from --host, --since, --until, --severity, --technique and --search in this order."""
     from agent.triage.cases.listing import parse_filter
 
-    try:
+    with as_wrong_call():
         wanted = parse_filter(*map(printable, given))
-    except InputError as error:
-        raise typer.BadParameter(str(error)) from error
     wanted.statuses = () if closed_too else wanted.statuses
     return wanted
 
@@ -110,19 +115,11 @@ def verdict_option(text: str) -> "Verdict":
     """A verdict, or a wrong call."""
     from agent.triage.labels.answers import parse_verdict
 
-    try:
+    with as_wrong_call():
         return parse_verdict(text)
-    except InputError as error:
-        raise typer.BadParameter(str(error)) from error
 
 
-def one_output(as_json: bool, as_csv: bool) -> None:
-    """Refuse --json together with --csv."""
-    if as_json and as_csv:
-        raise typer.BadParameter("give --json or --csv, not both")
-
-
-def one_way_to_spread(jobs: int, scheduler: str | None) -> None:
-    """Refuse --jobs together with --scheduler."""
-    if jobs > 1 and scheduler:
-        raise typer.BadParameter("give --jobs or --scheduler, not both")
+def not_both(**options: object) -> None:
+    """Refuse two options together."""
+    if all(options.values()):
+        raise typer.BadParameter(f"give --{' or --'.join(options)}, not both")

@@ -19,23 +19,21 @@ def print_json(values: Iterable[object]) -> None:
 def print_table(
     title: str, columns: Sequence[str], rows: Iterable[Sequence[object]], wrapping: Sequence[str] = ()
 ) -> None:
-    """On a terminal, the `wrapping` columns give way. In a pipe each row stays on one line."""
+    """Nothing, if it has no rows. On a terminal the `wrapping` columns give way; in a pipe a row stays on one line."""
+    rows, has_header = list(rows), bool("".join(columns).strip())
+    if not rows:
+        return
     if not sys.stdout.isatty():
-        _print_plainly(title, [columns, *rows] if "".join(columns).strip() else list(rows))
+        _print_plainly(title, [columns, *rows] if has_header else rows)
         return
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(
-        title=Text(printable(title), "bold") if title else None,
-        title_justify="left",
-        box=None,
-        pad_edge=False,
-    )
+    heading = Text(printable(title), "bold") if title else None
+    table = Table(title=heading, title_justify="left", box=None, pad_edge=False, show_header=has_header)
     for name in columns:
         table.add_column(name, no_wrap=name not in wrapping, overflow="fold")
-    table.show_header = bool("".join(columns).strip())
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     console = Console()
@@ -57,6 +55,11 @@ def _print_plainly(title: str, rows: Sequence[Sequence[object]]) -> None:
     print("\n".join(lines), end="\n\n", flush=True)
 
 
+def titled(title: str, left_out: int) -> str:
+    """A table's title, which says so if rows are missing."""
+    return f"{title} ({left_out:,} more are left out)" if left_out else title
+
+
 def print_facts(title: str, facts: dict[str, list[str]]) -> None:
     """Each name with its lines beside it. A name without a line is left out."""
     rows = [
@@ -71,7 +74,7 @@ def host_of(finding: dict[str, Any]) -> str:
     return device.get("hostname") or device.get("name") or device["uid"]
 
 
-def print_findings(findings: Iterable[dict[str, Any]], title: str = "Findings") -> None:
+def print_findings(findings: Iterable[dict[str, Any]]) -> None:
     """OCSF findings as a table; nothing if there are none."""
     rows = [
         (
@@ -85,13 +88,8 @@ def print_findings(findings: Iterable[dict[str, Any]], title: str = "Findings") 
         )
         for finding in findings
     ]
-    if rows:
-        print_table(
-            title,
-            ("id", "time (UTC)", "host", "severity", "detector", "score", "why"),
-            rows,
-            ("time (UTC)", "host", "why"),
-        )
+    columns = ("id", "time (UTC)", "host", "severity", "detector", "score", "why")
+    print_table("Findings", columns, rows, ("time (UTC)", "host", "why"))
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def processes(
             }
             for process in shown
         )
-    elif shown:
+    else:
         rows = (
             (
                 # The id is shown longer than a case's, since there are many more processes to tell apart.

@@ -22,7 +22,7 @@ from agent.cli.options import (
     RulePaths,
     Scheduler,
     broker_option,
-    one_way_to_spread,
+    not_both,
 )
 from agent.cli.output import print_findings, print_json, progress
 from agent.cli.reports import print_reports
@@ -88,7 +88,7 @@ def replay(
     from agent.store import counters
     from agent.store import rule_records as stored_rules
 
-    one_way_to_spread(jobs, scheduler)
+    not_both(jobs=jobs > 1, scheduler=scheduler)
     spreading = jobs > 1 or scheduler is not None
     if spreading and (speed or to or Path("-") in paths):
         raise typer.BadParameter("--jobs and --scheduler do not go with --speed, --to or standard input")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.options import Csv, Json, State, one_output, open_state
-from agent.cli.output import print_facts, print_json, print_table
+from agent.cli.options import Csv, Json, State, not_both, open_state
+from agent.cli.output import print_facts, print_json, print_table, titled
 from agent.cli.running import new_app, tell
 from agent.presentation import printable, timestamp, write_csv
 
@@ -61,7 +61,7 @@ def list_reports(
         if verdict or label or as_json or as_csv or state:
             raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`")
         return
-    one_output(as_json, as_csv)
+    not_both(json=as_json, csv=as_csv)
     found = summaries(open_state(state), ReportFilter(verdict=verdict, label=label))
     if as_json:
         print_json(found)
@@ -93,13 +93,8 @@ def print_reports(reports: Iterable["ReportSummary"]) -> bool:
         )
         for report in reports
     ]
-    if rows:
-        print_table(
-            "Sandbox reports",
-            ("task", "verdict", "sandbox's", "label", "sample", "why"),
-            rows,
-            ("task", "sample", "why"),
-        )
+    columns = ("task", "verdict", "sandbox's", "label", "sample", "why")
+    print_table("Sandbox reports", columns, rows, ("task", "sample", "why"))
     return bool(rows)
 
 
@@ -127,25 +122,17 @@ def show(task: Annotated[str, Task], as_json: Json = False, state: State = None)
         "run": [f"{timestamp(report.time)} UTC, {place}"],
     }
     print_facts(report.name or report.task, facts)
-    if report.processes:
-        tree = [
-            (one.pid or "", _ROLES.get(one.role, one.role), "  " * min(one.depth, 20) + (one.command_line or one.image))
-            for one in report.processes
-        ]
-        print_table(_titled("Processes", report.processes_left_out), ("pid", "role", "command"), tree, ("command",))
-    if report.observables:
-        traces = [
-            (one.kind.replace("_", " "), one.value, " ".join(filter(None, (one.detail, one.sha256))), one.process)
-            for one in report.observables
-        ]
-        title = _titled(
-            "To block or hunt for" if report.verdict == "alert" else "What it left", report.observables_left_out
-        )
-        print_table(title, ("kind", "value", "detail", "by"), traces, ("value", "detail", "by"))
-
-
-def _titled(title: str, left_out: int) -> str:
-    return f"{title} ({left_out:,} more are left out)" if left_out else title
+    tree = [
+        (one.pid or "", _ROLES.get(one.role, one.role), "  " * min(one.depth, 20) + (one.command_line or one.image))
+        for one in report.processes
+    ]
+    print_table(titled("Processes", report.processes_left_out), ("pid", "role", "command"), tree, ("command",))
+    traces = [
+        (one.kind.replace("_", " "), one.value, " ".join(filter(None, (one.detail, one.sha256))), one.process)
+        for one in report.observables
+    ]
+    title = titled("To block or hunt for" if report.verdict == "alert" else "What it left", report.observables_left_out)
+    print_table(title, ("kind", "value", "detail", "by"), traces, ("value", "detail", "by"))
 
 
 @app.command()
@@ -162,8 +149,7 @@ def export(
     from agent.triage.samples.exports import stix_bundle, write_observables
     from agent.triage.samples.summaries import report_named, summaries, summary_of
 
-    if as_stix and as_csv:
-        raise typer.BadParameter("give --stix or --csv, not both")
+    not_both(stix=as_stix, csv=as_csv)
     if tasks and (verdict or label):
         raise typer.BadParameter("give tasks, or --verdict and --label, not both")
     database = open_state(state)

@@ -1,5 +1,6 @@
 """`vedette rules`, and the loading of rules for other commands."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -64,8 +65,6 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Say what loads and, of each rule that does not, why. It fails if any is broken."""
-    from collections import Counter
-
     loaded = _load(_config_with(paths, config))
     rules = [*loaded.rules.rules.values(), *loaded.filters]
     if as_json:
@@ -75,8 +74,7 @@ def check(
         )
     else:
         for kind, heading in _HEADINGS.items():
-            if rows := [(str(note),) for note in loaded.notes if note.kind == kind]:
-                print_table(heading, ("",), rows, ("",))
+            print_table(heading, ("",), ([note] for note in loaded.notes if note.kind == kind), ("",))
     kinds = ", ".join(counted(count, kind) for kind, count in Counter(rule.kind for rule in rules).most_common())
     entries = sum(len(rule.listed) for rule in rules if rule.listed)
     notes = Counter(note.kind for note in loaded.notes)
@@ -113,10 +111,9 @@ def match(
                 print_json([line])
             elif undecided or line["decided"]:
                 rows.append(_row(line))
-    if rows:
-        columns = ("time (UTC)", "host", "level", "title", "author", "process", "rule", "source")
-        print_table("Matches", columns, rows, ("title", "author", "process", "rule", "source"))
-    results = [f"{counts[True]:,} match{'es' * (counts[True] != 1)}"]
+    columns = ("time (UTC)", "host", "level", "title", "author", "process", "rule", "source")
+    print_table("Matches", columns, rows, ("title", "author", "process", "rule", "source"))
+    results = [counted(counts[True], "match", "matches")]
     if counts[False]:
         results.append(f"{counts[False]:,} undecided for want of a field{'' if undecided else ' (see --undecided)'}")
     inputs.conclude(*results)

@@ -30,11 +30,9 @@ def status(state: State = None, as_json: Json = False) -> None:
         print_json([msgspec.structs.asdict(now) | {"rejections": rejected, "fleet": fleet}])
     else:
         _print_status(now)
-        if rejected:
-            rows = ((timestamp(one.time), one.source, one.explanation) for one in rejected[:_REJECTIONS_SHOWN])
-            print_table("Last rejected input", ("time (UTC)", "source", "reason"), rows, ("source", "reason"))
-        if fleet:
-            _print_fleet(fleet)
+        rows = ((timestamp(one.time), one.source, one.explanation) for one in rejected[:_REJECTIONS_SHOWN])
+        print_table("Last rejected input", ("time (UTC)", "source", "reason"), rows, ("source", "reason"))
+        _print_fleet(fleet)
     if damage:
         raise typer.Exit(1)
 
@@ -55,8 +53,7 @@ def _print_status(now: "Status") -> None:
         *(("drift", f"{slot}: {describe_drift(drift)}") for slot, drift in now.drift.items()),
     ]
     print_table("", ("", ""), rows, ("",))
-    if counters := [(name, f"{count:,}") for name, count in now.counters.items() if "." in name]:
-        print_table("Counters", ("", ""), counters)
+    print_table("Counters", ("", ""), ((name, f"{count:,}") for name, count in now.counters.items() if "." in name))
 
 
 def _print_fleet(fleet: "list[MemberStatus]") -> None:

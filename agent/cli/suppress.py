@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.options import Json, State, open_state
+from agent.cli.options import Json, State, as_wrong_call, open_state
 from agent.cli.output import print_json, print_table
 from agent.cli.running import new_app, tell
 from agent.presentation import timestamp
@@ -30,11 +30,9 @@ def add(
     from agent.config import SuppressionRule
     from agent.triage.labels.suppressing import changes_in_words, suppress, verdicts_changed_by
 
-    try:
+    with as_wrong_call():
         rule = SuppressionRule(reason=reason, expires=expires, host=host, image=image, parent=parent, command=command)
         rule.require_in_future()
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from error
     database = open_state(state)
     if changes := verdicts_changed_by(database, rule):
         tell(f"Warning. {changes_in_words(database, changes)}")
@@ -59,6 +57,8 @@ def list_all(as_json: Json = False, state: State = None) -> None:
         (one.id, one.patterns, one.reason, timestamp(one.expires)[:10], one.author, hidden[one.id]) for one in found
     )
     print_table("Suppressions", ("id", "matches", "reason", "expires", "by", "hidden"), rows, ("matches", "reason"))
+    if not found:
+        tell("There are no suppressions.")
 
 
 @app.command()

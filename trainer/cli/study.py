@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.options import Jobs, Scheduler, one_way_to_spread
+from agent.cli.options import Jobs, Scheduler, not_both
 from agent.cli.output import print_table, progress
 from agent.cli.running import tell
 from trainer.cli.data import (
@@ -65,7 +65,7 @@ def sweep(
     from trainer.studies.selection import configurations, select
     from trainer.studies.sweep import Design, Study, run_study
 
-    one_way_to_spread(jobs, scheduler)
+    not_both(jobs=jobs > 1, scheduler=scheduler)
     try:
         names, costs = (Member(name).algorithm for name in split_list(algorithms)), split_list(rewards.upper())
         lists = tuple(names), tuple(costs), tuple(map(float, split_list(discounts))), tuple(map(int, split_list(seeds)))
