@@ -1,11 +1,9 @@
 """The pages of incidents and of their findings."""
 
-import re
-
 from starlette.responses import Response
 
 from agent.console import shown
-from agent.console.rendering import Visit
+from agent.console.rendering import Visit, download
 from agent.report.files import report_text
 from agent.report.overview import overview_of_one, unread_in
 from agent.report.story import story_of
@@ -53,9 +51,8 @@ def incident_report(visit: Visit) -> Response:
     database, as_markdown = visit.database, visit.given("format") == "md"
     overview = overview_of_one(database, incident_named(database, visit.given("incident")))
     kind, ending = ("text/markdown", "md") if as_markdown else ("text/html", "html")
-    name = re.sub(r"[^A-Za-z0-9-]", "_", f"{overview.incidents[0].host[:40]}-{overview.incidents[0].id[:8]}")
-    headers = {"Content-Disposition": f'attachment; filename="incident-{name}.{ending}"'}
-    return Response(report_text(database, overview, as_markdown), media_type=kind, headers=headers)
+    name = f"incident-{overview.incidents[0].host[:40]}-{overview.incidents[0].id[:8]}"
+    return download(report_text(database, overview, as_markdown), kind, name, ending)
 
 
 def finding_list(visit: Visit) -> Response:

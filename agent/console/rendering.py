@@ -1,5 +1,6 @@
 """Turns a page's function into an endpoint, and its values into safe HTML."""
 
+import re
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -103,6 +104,12 @@ class Visit:
             remembered = ".".join([answer, *_own_answers(self.request)][:_ANSWERS_REMEMBERED])
             response.set_cookie(_ANSWERS_COOKIE, remembered, httponly=True, samesite="strict")
         return response
+
+
+def download(content: str | bytes, kind: str, name: str, ending: str) -> Response:
+    """A file to save. `name` may be any text."""
+    plain = re.sub(r"[^A-Za-z0-9-]", "_", name)[:80]
+    return Response(content, 200, {"Content-Disposition": f'attachment; filename="{plain}.{ending}"'}, kind)
 
 
 def _local(path: str) -> str:

@@ -1,13 +1,12 @@
 """The pages of sandbox reports, and their exports."""
 
 import io
-import re
 import time
 
 from starlette.responses import Response
 
 from agent.console import shown
-from agent.console.rendering import Visit
+from agent.console.rendering import Visit, download
 from agent.grouping import grouped
 from agent.presentation import json_line
 from agent.store import cases, labels, reports
@@ -49,12 +48,8 @@ def export(visit: Visit) -> Response:
     """One report's observables as a file."""
     report = summary_of(visit.database, report_named(visit.database, visit.given("task")))
     if visit.given("format") == "stix":
-        content, kind, ending = json_line(stix_bundle([report], time.time())), "application/stix+json", "stix.json"
-    else:
-        write_observables([report], text := io.StringIO())
-        # The byte-order mark tells Excel that the text is UTF-8.
-        content, kind, ending = text.getvalue().encode("utf-8-sig"), "text/csv", "csv"
-    name = re.sub(r"[^A-Za-z0-9-]", "_", report.task)[:80]
-    return Response(
-        content, media_type=kind, headers={"Content-Disposition": f'attachment; filename="{name}.{ending}"'}
-    )
+        bundle = json_line(stix_bundle([report], time.time()))
+        return download(bundle, "application/stix+json", report.task, "stix.json")
+    write_observables([report], text := io.StringIO())
+    # The byte-order mark tells Excel that the text is UTF-8.
+    return download(text.getvalue().encode("utf-8-sig"), "text/csv", report.task, "csv")

@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from heapq import nlargest
@@ -76,9 +77,7 @@ class FileTurn:
                 return _Outcome(behind=behind)
             with self._visits.open(path) as opened:
                 if opened is None:
-                    batch = Batch()
-                    batch.skipped["not_a_regular_file"] += 1
-                    yield os.fsdecode(path), batch
+                    yield os.fsdecode(path), Batch(skipped=Counter(not_a_regular_file=1))
                 elif self._may_follow_another(opened, change):
                     return _Outcome(needs_other_parts=True)
                 else:

@@ -3,7 +3,7 @@
 import hashlib
 import time
 import zlib
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from urllib.parse import unquote
 
@@ -98,9 +98,7 @@ class EventMessages:
         """The batches in one message."""
         topic, host = message.topic, _host_of(message.topic)
         if self._shard and shard_of(host, self._shard.of) != self._shard.index:
-            batch = Batch()
-            batch.skipped["message_for_other_shard"] += 1
-            yield batch
+            yield Batch(skipped=Counter(message_for_other_shard=1))
             return
         stream = self._streams.get(topic) or MessageStream(host, {})
         for batch in stream.read(message.payload, keep):

@@ -11,8 +11,8 @@ from sklearn.metrics import roc_curve
 from trainer.studies.selection import Configuration
 
 
-def _new(width: float = 6.0) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, 4.2), layout="constrained")
+def _new() -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(6.0, 4.2), layout="constrained")
     return figure, figure.subplots()
 
 
@@ -40,14 +40,8 @@ def _grid(axes: Axes, values: np.ndarray, pattern: str, colours: str) -> None:
     shade = np.sqrt(values / max(values.max(), 1e-12))
     axes.imshow(shade, cmap=colours, aspect="auto", vmin=0, vmax=1)
     for (row, column), value in np.ndenumerate(values):
-        axes.text(
-            column,
-            row,
-            format(value, pattern),
-            ha="center",
-            va="center",
-            color="white" if shade[row, column] > 0.6 else "black",
-        )
+        colour = "white" if shade[row, column] > 0.6 else "black"
+        axes.text(column, row, format(value, pattern), ha="center", va="center", color=colour)
 
 
 def confusion_matrix(winner: Configuration) -> str:

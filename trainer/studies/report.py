@@ -15,39 +15,17 @@ _METRICS = ("accuracy", "precision", "recall", "f1", "fnr", "fpr", "auc", "cost"
 
 def write_results(results: list[Result], path: Path) -> None:
     """Write one row of CSV for each run."""
+    rows = list(map(_row, results))
     with path.open("w", newline="") as file:
-        writer = csv.writer(file)
-        validation = [f"validation_{name}" for name in ("f1", "fnr", "fpr")]
-        writer.writerow(
-            [
-                "model",
-                "reward",
-                "discount",
-                "seed",
-                "fold",
-                *_METRICS,
-                *validation,
-                "train_seconds",
-                "inference_seconds",
-            ]
-        )
-        for run in results:
-            figures = [
-                *map(run.test.get, _METRICS),
-                *map(run.validation.get, ("f1", "fnr", "fpr")),
-                run.train_seconds,
-                run.inference_seconds,
-            ]
-            writer.writerow(
-                [
-                    run.model,
-                    run.reward,
-                    run.discount,
-                    run.seed,
-                    run.fold,
-                    *(value and round(value, 6) for value in figures),
-                ]
-            )
+        csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+
+
+def _row(run: Result) -> dict[str, object]:
+    figures = {name: run.test.get(name) for name in _METRICS}
+    figures |= {f"validation_{name}": run.validation[name] for name in ("f1", "fnr", "fpr")}
+    figures |= {"train_seconds": run.train_seconds, "inference_seconds": run.inference_seconds}
+    factors = {name: getattr(run, name) for name in ("model", "reward", "discount", "seed", "fold")}
+    return factors | {name: value and round(value, 6) for name, value in figures.items()}
 
 
 def write_report(

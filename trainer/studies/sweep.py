@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from agent.detection.model import Array, Layers, Model, margin_of
 from agent.parallel import Workers
@@ -71,25 +72,15 @@ class Study:
     # Gives the scaling and the sampling. The policies are the design's, with Table 3's settings.
     recipe: Recipe
 
-    def member(self, algorithm: str, discount: float, count: int = 1) -> Member:
-        """The recipe's first member, with the study's algorithm and settings."""
-        first = self.recipe.policies[0] if self.recipe.policies else Member(algorithm)
-        return msgspec.structs.replace(
-            first,
-            algorithm=algorithm,
-            count=count,
-            discount=discount,
-            reward=None,
-            settings={"steps": self.design.steps},
-        )
-
     def recipe_for(self, algorithm: str, reward: str, discount: float, count: int = 1) -> Recipe:
-        """A recipe for one configuration."""
+        """A recipe for one configuration: the first member of ours, with the study's algorithm and settings."""
         recipe = self.recipe
-        policies = [self.member(algorithm, discount, count)]
+        first = recipe.policies[0] if recipe.policies else Member(algorithm)
+        settings = {"steps": self.design.steps}
+        member = replace(first, algorithm=algorithm, count=count, discount=discount, reward=None, settings=settings)
         return Recipe(
             recipe.detector,
-            policies,
+            [member],
             reward,
             recipe.logarithm,
             recipe.scaling,
@@ -144,11 +135,8 @@ def run_job(study: Study, job: tuple[str, str, int]) -> list[Result]:
         for fold, split in enumerate(splits):
             began = time.process_time()
             score = BASELINES[name].fit(split[0], seed)
-            results.append(
-                _measure(
-                    (name, "", None, seed, fold), split, score, BASELINES[name].threshold, time.process_time() - began
-                )
-            )
+            seconds = time.process_time() - began
+            results.append(_measure((name, "", None, seed, fold), split, score, BASELINES[name].threshold, seconds))
         return results
     recipe = study.recipe_for(name, reward, 0)
     learners = [new_learner(recipe, training, validation, seed) for training, validation, _ in splits]
@@ -161,13 +149,7 @@ def run_job(study: Study, job: tuple[str, str, int]) -> list[Result]:
     networks = train_runs(name, runs, settings_for(name, recipe.policies[0].settings))
     seconds = (time.process_time() - began) / len(runs)
     for (fold, discount), layers in zip(cells, networks, strict=True):
-        model = learners[fold].model
-
-        def margins(data: Dataset, model=model, layers=layers) -> Array:  # type: ignore[no-untyped-def]
-            # The Q margin, or the log odds of the policy's probability, which rank the same.
-            matrix = data.columns(model.manifest.features)
-            return on_distinct_rows(matrix, lambda rows: (_gated_margins(model, layers, rows),))[0]
-
+        margins = partial(_margins, learners[fold].model, layers)
         results.append(_measure((name, reward, discount, seed, fold), splits[fold], margins, 0, seconds))
     return results
 
@@ -193,7 +175,12 @@ def run_study(study: Study, folder: Path, workers: Workers, advance: Callable[[i
     return [result for file in files.values() for result in msgspec.json.decode(file.read_bytes(), type=list[Result])]
 
 
-def _gated_margins(model: Model, layers: Layers, rows: Array) -> Array:
-    """A process that has shown no evidence cannot alert."""
-    margins = margin_of(layers, model.scaled(rows))
-    return np.where(model.has_evidence(rows), margins, np.minimum(margins, 0))
+def _margins(model: Model, layers: Layers, data: Dataset) -> Array:
+    """The Q margin, or the log odds of the policy's probability, which rank the same."""
+
+    def gated(rows: Array) -> tuple[Array]:
+        margins = margin_of(layers, model.scaled(rows))
+        # A process that has shown no evidence cannot alert.
+        return (np.where(model.has_evidence(rows), margins, np.minimum(margins, 0)),)
+
+    return on_distinct_rows(data.columns(model.manifest.features), gated)[0]
