@@ -48,6 +48,5 @@ def digest_of(notices: list[Notice]) -> Notice:
     lines = [notice.title for notice in sorted(notices, key=lambda notice: -notice.severity)[:_LISTED_IN_DIGEST]]
     if len(notices) > len(lines):
         lines.append(f"and {len(notices) - len(lines):,} more: see `vedette incidents` and `vedette reports`")
-    return Notice(
-        max(severities), f"Vedette digest: {counted(len(notices), 'notice')} ({by_severity(severities)})", lines
-    )
+    title = f"Vedette digest: {counted(len(notices), 'notice')} ({by_severity(severities)})"
+    return Notice(max(severities), title, lines)

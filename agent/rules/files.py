@@ -51,16 +51,6 @@ class RuleFile(NamedTuple):
     parsed: Parsed
 
 
-def read_rules(path: Path, cache_folder: Path) -> Parsed:
-    """All that a path holds. It is an error if there is no such path."""
-    require_path(path)
-    cache, whole = Cache(cache_folder, path), Parsed()
-    for file in read_files(path, cache):
-        whole.add(placed(file.path, file.parsed))
-    cache.save()
-    return whole
-
-
 def require_path(path: Path) -> None:
     """Raise InputError unless the path exists."""
     try:

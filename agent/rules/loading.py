@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agent.config import RulesPath
-from agent.rules.files import read_rules
+from agent.rules.files import Cache, placed, read_files, require_path
 from agent.rules.parsed import MAX_LIST_ENTRIES, MAX_PATTERNS, MAX_RULES, MAX_VALUES, Note, Parsed
 from feature_spec.rules.lists import condition_of
 from feature_spec.rules.rule import LogSource, Rule, joined, size_of
@@ -34,10 +34,15 @@ class Loaded:
 
 
 def read_paths(paths: Iterable[RulesPath], cache_folder: Path) -> Parsed:
-    """All that some paths hold, in their order."""
+    """All that some paths hold, in their order. It is an error if one of them does not exist."""
     whole = Parsed()
     for given in paths:
-        whole.add(as_given(given, read_rules(Path(given.path), cache_folder)))
+        require_path(path := Path(given.path))
+        cache, own = Cache(cache_folder, path), Parsed()
+        for file in read_files(path, cache):
+            own.add(placed(file.path, file.parsed))
+        cache.save()
+        whole.add(as_given(given, own))
     return whole
 
 

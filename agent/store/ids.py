@@ -17,5 +17,5 @@ _PLACES = {
 
 def starting(database: Database, kind: str, start: str) -> list[str]:
     """At most two ids of a kind, which is enough to tell whether `start` names only one."""
-    query = f"SELECT DISTINCT id FROM ({_PLACES[kind]}) WHERE name >= ?1 AND name < ?1 || '~' LIMIT 2"
+    query = f"SELECT DISTINCT id FROM ({_PLACES[kind]}) WHERE name >= ?1 AND name < ?1 || char(0x10FFFF) LIMIT 2"
     return database.column(query, start) if len(start) >= _SHORTEST_START else []

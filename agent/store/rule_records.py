@@ -40,10 +40,10 @@ class SentContents(msgspec.Struct):
 
 
 # What was wrong with the rules when the daemon last read them.
-PROBLEMS = Setting("rule_problems", list[str], list)
-CENTRAL_PROBLEMS = Setting("central_rule_problems", CentralProblems, CentralProblems)
-SENT_PROBLEMS = Setting("announced_rule_problems", CentralProblems, CentralProblems)
-SENT_CONTENTS = Setting("announced_rule_contents", SentContents, SentContents)
+PROBLEMS = Setting("rule_problems", list[str])
+CENTRAL_PROBLEMS = Setting("central_rule_problems", CentralProblems)
+SENT_PROBLEMS = Setting("announced_rule_problems", CentralProblems)
+SENT_CONTENTS = Setting("announced_rule_contents", SentContents)
 
 
 def follow(database: Database, rules: Iterable[Rule]) -> None:

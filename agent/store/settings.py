@@ -1,6 +1,5 @@
 """The single values that the state holds, each with its type."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -18,12 +17,11 @@ class Setting(Generic[Value]):
 
     name: str
     kind: type[Value]
-    default: Callable[[], Value]
 
     def load(self, database: Database) -> Value:
-        """The stored value, or the default."""
+        """The stored value, or else what `kind()` gives."""
         stored = database.value("SELECT value FROM settings WHERE name = ?", self.name)
-        return self.default() if stored is None else msgspec.json.decode(stored, type=self.kind)
+        return self.kind() if stored is None else msgspec.json.decode(stored, type=self.kind)
 
     def save(self, database: Database, value: Value) -> None:
         """Replace the stored value."""
@@ -76,24 +74,24 @@ class SentRules(msgspec.Struct):
     parts: int = 0
 
 
-AGENT = Setting("agent", AgentSettings, AgentSettings)
+AGENT = Setting("agent", AgentSettings)
 # Made with the state. It names the MQTT session.
-STATE_ID = Setting("state_id", str, str)
-SUBSCRIPTIONS = Setting("subscriptions", list[str], list)
-LAST_EVENT_TIME = Setting("last_event", float, float)
+STATE_ID = Setting("state_id", str)
+SUBSCRIPTIONS = Setting("subscriptions", list[str])
+LAST_EVENT_TIME = Setting("last_event", float)
 # How much of the findings file and the incidents file has been committed, by name.
-FILE_SIZES = Setting("file_sizes", dict[str, int], dict)
-RESTORED_AT = Setting("restored_at", float, float)
+FILE_SIZES = Setting("file_sizes", dict[str, int])
+RESTORED_AT = Setting("restored_at", float)
 # The share of processes that may be false alarms, or 0 if the user has not said.
-FALSE_ALARM_BUDGET = Setting("false_alarm_budget", float, float)
-SENT_RULES = Setting("announced_rules", SentRules, SentRules)
+FALSE_ALARM_BUDGET = Setting("false_alarm_budget", float)
+SENT_RULES = Setting("announced_rules", SentRules)
 
 # The rest go by model slot. Versions that were promoted and not rolled back, oldest first:
-PROMOTIONS = Setting("promotions", dict[str, list[str]], dict)
-DRIFT = Setting("drift", dict[str, Drift], dict)
+PROMOTIONS = Setting("promotions", dict[str, list[str]])
+DRIFT = Setting("drift", dict[str, Drift])
 # The version that the queue was last ranked by.
-RANKED_BY = Setting("ranked_by", dict[str, str], dict)
+RANKED_BY = Setting("ranked_by", dict[str, str])
 # A digest of the base model, labels and budget of the last fine-tuning.
-LAST_ATTEMPTS = Setting("last_attempts", dict[str, str], dict)
-SENT_MODELS = Setting("announced_models", dict[str, SentModel], dict)
-RECEIVED_RELEASES = Setting("releases", dict[str, int], dict)
+LAST_ATTEMPTS = Setting("last_attempts", dict[str, str])
+SENT_MODELS = Setting("announced_models", dict[str, SentModel])
+RECEIVED_RELEASES = Setting("releases", dict[str, int])

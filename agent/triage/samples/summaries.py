@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import asdict
 
 from agent.detection.case import Verdict
 from agent.detection.decision import ReportVerdict
@@ -51,32 +52,15 @@ def summary_of(database: Database, report: ReportRecord) -> ReportSummary:
     """A report with all that is known of it."""
     findings = [record for record in cases.of_task(database, report.task) if record.is_finding]
     grounds, overview = reports.grounds(database, report.task), reports.overview(database, report.task)
-    return ReportSummary(
-        task=report.task,
-        verdict=report.verdict,
-        name=report.name,
-        sha256=report.sha256,
-        link=report.link,
-        sandbox=report.sandbox,
-        time=report.time,
-        score=round(report.score, 6),
-        detectors=sorted({record.detector for record in findings}),
-        findings=[record.id for record in findings],
-        label=report.label,
-        reasons=grounds.reasons,
-        techniques=grounds.techniques,
-        original_verdict=grounds.original or report.verdict,
-        changed_by=grounds.changed_by,
-        gap=overview.gap,
-        sandbox_errors=overview.errors,
-        sandbox_verdict=overview.opinion,
-        sandbox_task=overview.sandbox_task,
-        machine=overview.machine,
-        processes=overview.processes,
-        processes_left_out=overview.processes_left_out,
-        observables=overview.observables,
-        observables_left_out=overview.observables_left_out,
-    )
+    renamed_or_derived = {
+        "score": round(report.score, 6),
+        "detectors": sorted({record.detector for record in findings}),
+        "findings": [record.id for record in findings],
+        "original_verdict": grounds.original or report.verdict,
+        "sandbox_errors": overview.errors,
+        "sandbox_verdict": overview.opinion,
+    }
+    return msgspec.convert(asdict(report) | asdict(grounds) | asdict(overview) | renamed_or_derived, ReportSummary)
 
 
 def summaries(database: Database, wanted: ReportFilter, most: int = -1, skip: int = 0) -> Iterator[ReportSummary]:
