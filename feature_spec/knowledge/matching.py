@@ -1,7 +1,4 @@
-"""Finds the indicators that an event shows.
-
-All patterns for one field are searched together by RE2, whose time is linear in the text whatever an attacker writes.
-"""
+"""Finds the indicators that an event shows. All patterns for one field are searched together."""
 
 import base64
 import re
@@ -10,12 +7,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
-import re2
-
 from feature_spec.cache import cached
 from feature_spec.event import Event, base_name, program_name
 from feature_spec.knowledge.indicators import SUBJECTS, Indicator, all_indicators
 from feature_spec.process import Process
+from feature_spec.text.patterns import automaton_of, byte_options, filter_of
 
 _WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed"})
 _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS.items() for kind in kinds}
@@ -24,7 +20,7 @@ _DASHES = re.compile("[\u2013\u2014\u2015\u2212]")
 _FORWARD_SLASHES, _SHELL_NOISE = bytes.maketrans(b"\\", b"/"), b"^`\"'\0"
 _ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/]{16,})""", re.IGNORECASE)
 _POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
-_MAX_PATTERN_MEMORY = 24 << 20
+_OPTIONS = byte_options(max_mem=24 << 20)
 _NONE = frozenset[int]()
 
 
@@ -53,38 +49,15 @@ class _Patterns:
         return tuple(found)
 
     def _compile(self) -> list[_Search]:
-        if self._name != "command":
-            return [_automaton(self._ids)]
-        # Commands are so varied that one automaton for all patterns never stops growing. A filter first looks for each
-        # pattern's literal parts, and tries only those patterns whose parts are there. It would try each pattern that
-        # has none on every command, so those few share an automaton.
-        patterns = list(self._ids.items())
-        always = dict(patterns[place] for place in _filter(self._ids).Match(b"", potential=True) or ())
-        others = {pattern: number for pattern, number in patterns if pattern not in always}
-        filtered = [(_filter(others).Match, list(others.values()))] if others else []
-        return [*filtered, _automaton(always)] if always else [*filtered]
-
-
-def _options() -> re2.Options:
-    options = re2.Options()
-    options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, _MAX_PATTERN_MEMORY
-    return options
-
-
-def _automaton(ids: dict[str, int]) -> _Search:
-    compiled = re2.Set.SearchSet(_options())
-    for pattern in ids:
-        compiled.Add(pattern.encode())
-    compiled.Compile()
-    return compiled.Match, list(ids.values())
-
-
-def _filter(patterns: Iterable[str]) -> re2.Filter:
-    compiled, options = re2.Filter(), _options()
-    for pattern in patterns:
-        compiled.Add(pattern.encode(), options)
-    compiled.Compile()
-    return compiled
+        # Commands are so varied that one automaton for all patterns never stops growing, so they get a filter. That
+        # would try each pattern without a literal part on every command, so those few share an automaton.
+        always = self._ids
+        if self._name == "command":
+            patterns, unfiltered = list(always.items()), filter_of(always, _OPTIONS).Match(b"", potential=True)
+            always = dict(patterns[place] for place in unfiltered or ())
+        others = {pattern: number for pattern, number in self._ids.items() if pattern not in always}
+        parts = ((filter_of, others), (automaton_of, always))
+        return [(searcher(ids, _OPTIONS).Match, list(ids.values())) for searcher, ids in parts if ids]
 
 
 @dataclass

@@ -17,6 +17,7 @@ import re2
 from feature_spec.cache import Budget, Memo, cached
 from feature_spec.rules.lists import LookUp, Networks, address_in
 from feature_spec.rules.rule import END, START, Check
+from feature_spec.text.patterns import filter_of
 
 _MAX_PATTERN_MEMORY = 2 << 20
 # RE2's own filter has one automaton for its patterns' literals, which must stay small enough to compile.
@@ -44,11 +45,7 @@ def search(pattern: str, value: str) -> bool:
 @cached(2048)
 def _filter_of(*patterns: str) -> "re2.Filter":
     """RE2 works out the patterns' literals itself. Even for one, this is its quickest way to say yes or no."""
-    compiled = re2.Filter()
-    for pattern in patterns:
-        compiled.Add(pattern.encode(), pattern_options())
-    compiled.Compile()
-    return compiled
+    return filter_of(patterns, pattern_options())
 
 
 class Scanner:

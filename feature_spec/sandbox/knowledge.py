@@ -2,13 +2,15 @@
 
 import ipaddress
 import re
-from functools import cache
+from functools import _lru_cache_wrapper, cache
+from itertools import chain
 
 import re2
 
 from feature_spec.cache import cached
 from feature_spec.knowledge.bundled import load_bundled
 from feature_spec.text.paths import one_form
+from feature_spec.text.patterns import automaton_of, byte_options
 
 _LONGEST_TAGGED = 1024
 # Each behaviour goes over all of a run's paths, so most runs' should fit.
@@ -17,23 +19,16 @@ _NO_TAGS = frozenset[str]()
 _SHORT_NAME = re.compile(r"([^/.]{1,6})~\d{1,2}(\.[^/.]{1,3})?")
 
 
-class _Tagger:
-    """Named patterns, searched together by RE2. They see lower-case text with forward slashes."""
+def _tagger(section: str) -> "_lru_cache_wrapper[frozenset[str]]":
+    """The tags of a text, by one section's patterns. They see it in lower case and with forward slashes."""
 
-    def __init__(self, section: str) -> None:
-        self._section = section
-        self._cached = cached(_TEXTS_REMEMBERED, megabytes=16)(self._search)
-
-    def __call__(self, text: str) -> frozenset[str]:
-        return self._cached(text if len(text) <= _LONGEST_TAGGED else text[:_LONGEST_TAGGED])
-
-    def _search(self, text: str) -> frozenset[str]:
-        patterns, tags = _compiled(self._section)
-        found = patterns.Match(file_key(text).encode(errors="replace"))
+    @cached(_TEXTS_REMEMBERED, megabytes=16)
+    def tags_of(text: str) -> frozenset[str]:
+        patterns, tags = _compiled(section)
+        found = patterns.Match(file_key(text[:_LONGEST_TAGGED]).encode(errors="replace"))
         return _shared(frozenset([tags[index] for index in found])) if found else _NO_TAGS
 
-    def forget(self) -> None:
-        self._cached.cache_clear()
+    return tags_of
 
 
 @cached(1024)
@@ -48,30 +43,29 @@ def _document() -> dict[str, dict[str, str | list[str]]]:
 
 @cache
 def _compiled(section: str) -> tuple["re2.Set", list[str]]:
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    patterns, tags = re2.Set.SearchSet(options), []
-    for tag, given in _document()[section].items():
-        for pattern in [given] if isinstance(given, str) else given:
-            patterns.Add(pattern.encode())
-            tags.append(tag)
-    patterns.Compile()
-    return patterns, tags
+    lists = {tag: [given] if isinstance(given, str) else given for tag, given in _document()[section].items()}
+    tags = [tag for tag, patterns in lists.items() for _ in patterns]
+    return automaton_of(chain(*lists.values()), byte_options()), tags
 
 
-path_tags = _Tagger("paths")
-key_tags = _Tagger("keys")
+path_tags = _tagger("paths")
+key_tags = _tagger("keys")
 # What a look for this file, key, library or window gives away, such as `machine:vmware` or `secrets:chrome`.
-search_tags = _Tagger("searches")
-host_tags = _Tagger("hosts")
-mutex_tags = _Tagger("mutexes")
-service_tags = _Tagger("services")
+search_tags = _tagger("searches")
+host_tags = _tagger("hosts")
+mutex_tags = _tagger("mutexes")
+service_tags = _tagger("services")
 
 
 def forget_texts() -> None:
     """Give back the memory that one run's texts took."""
     for tagger in (path_tags, key_tags, search_tags, host_tags, mutex_tags, service_tags):
-        tagger.forget()
+        tagger.cache_clear()
+
+
+def is_guests_file(path: str) -> bool:
+    """Whether it came with the guest."""
+    return not path_tags(path).isdisjoint(("windows", "installed"))
 
 
 def file_key(path: str) -> str:

@@ -5,7 +5,7 @@ import re
 from feature_spec.event import arguments_of, base_name
 from feature_spec.knowledge.programs import is_a
 from feature_spec.sandbox.commands import paths_in_arguments
-from feature_spec.sandbox.knowledge import file_key, path_tags
+from feature_spec.sandbox.knowledge import file_key, is_guests_file, path_tags
 from feature_spec.sandbox.run import GuestProcess
 
 # Where nothing names the sample, as with a file from an archive, these show that a command is the sample's own.
@@ -16,7 +16,7 @@ _SHORTCUTS = (".lnk", ".url")
 
 def is_guests_program(process: GuestProcess) -> bool:
     """Whether its program came with the guest."""
-    return not path_tags(process.start.image).isdisjoint(("windows", "installed"))
+    return is_guests_file(process.start.image)
 
 
 def staged_file(process: GuestProcess, submitted: str) -> str:
@@ -52,11 +52,6 @@ def passes_launch_on(parent: GuestProcess, child: GuestProcess, staged: str) -> 
 def is_opened_from_archive(launch: GuestProcess, child: GuestProcess) -> bool:
     """Whether a launcher's child is a file that the sandbox's user opens from the sample's archive."""
     return is_a("archiver", launch.program) and bool(staged_file(child, ""))
-
-
-def hosts_library(process: GuestProcess) -> bool:
-    """Whether it only lends its process to a library, whose code is then all that runs."""
-    return is_a("library_host", process.program)
 
 
 def _is_opener(process: GuestProcess, name: str) -> bool:

@@ -8,14 +8,8 @@ from feature_spec.knowledge.programs import is_a
 from feature_spec.overview import Role
 from feature_spec.sandbox.commands import paths_in_arguments, program_of
 from feature_spec.sandbox.injection import injections_by
-from feature_spec.sandbox.knowledge import Files, file_key, key_tags, path_tags
-from feature_spec.sandbox.launch import (
-    hosts_library,
-    is_guests_program,
-    is_opened_from_archive,
-    passes_launch_on,
-    staged_file,
-)
+from feature_spec.sandbox.knowledge import Files, file_key, is_guests_file, key_tags, path_tags
+from feature_spec.sandbox.launch import is_guests_program, is_opened_from_archive, passes_launch_on, staged_file
 from feature_spec.sandbox.run import GuestProcess, Run
 
 # A monitor may see a child a moment before the call that made it returns.
@@ -100,7 +94,8 @@ class Lineage:
         passing_on = {process.parent for process in chain[1:]}
         for process in chain:
             process.start.staged = "command"
-            if hosts_library(process) and process.start.image not in self.staged:
+            # It only lends its process to the library, whose code is all that runs.
+            if is_a("library_host", process.program) and process.start.image not in self.staged:
                 process.start.image = staged
         self._take(first, "sample")
         for process in chain:
@@ -216,7 +211,7 @@ def _is_upkeep(process: GuestProcess) -> bool:
     paths = paths_in_arguments(process.start.command_line)
     if process.program == "rundll32":
         is_trick = any(word in arguments for word in ("script:", "://", "comsvcs", "//"))
-        return not is_trick and all(not path_tags(path).isdisjoint(("windows", "installed")) for path in paths)
+        return not is_trick and all(map(is_guests_file, paths))
     return (
         process.program in ("cmd", "cscript")
         and len(arguments.split()) <= 3

@@ -16,6 +16,7 @@ from feature_spec.sandbox.knowledge import (
     file_key,
     host_tags,
     is_address,
+    is_guests_file,
     key_tags,
     mutex_tags,
     path_tags,
@@ -97,7 +98,7 @@ def _files(lineage: Lineage, ransom: list[Observable]) -> list[Observable]:
         for act in process.did("wrote_program"):
             programs.add(act.target)
         for act in process.did("copy"):
-            if not path_tags(act.target).isdisjoint(("windows", "installed")) and act.target not in lineage.written:
+            if is_guests_file(act.target) and act.target not in lineage.written:
                 borrowed.add(act.detail)
     kept = {file_key(one.path): one for one in lineage.run.dropped if _EMPTY_FILE not in one.hashes}
     ranked = []

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from feature_spec.event import Event, Kind, Report, Sample
 from feature_spec.formats.sandbox.anyrun_table import COUNTER_PARTS, SCORE_PARTS, table_row
 from feature_spec.formats.sandbox.report_parts import Parts, values
-from feature_spec.formats.sandbox.report_values import hashes_in, sample_text, score_in, texts_at, time_or, whole_text
+from feature_spec.formats.sandbox.report_values import hashes_in, sample_text, score_in, texts_at, time_or
 from feature_spec.overview import Overview, SecondOpinion
 from feature_spec.reading.batch import BadRecord, Batch, quoted
 from feature_spec.reading.bounds import bound_field
@@ -109,7 +109,7 @@ def _report(body: Any, out: Batch) -> Report:
 
 def _opinion(body: Any) -> SecondOpinion | None:
     verdict = dig(body, "analysis", "scores", "verdict")
-    level, words = whole_text(dig(verdict, "threatLevel")), text_of(dig(verdict, "threatLevelText")).lower()
+    level, words = text_of(dig(verdict, "threatLevel")), text_of(dig(verdict, "threatLevelText")).lower()
     said = next((name for start, name in _VERDICTS.items() if words.startswith(start)), None) or _LEVELS.get(level)
     families = tuple(dict.fromkeys(filter(None, (text_of(one.get("family")) for one in objects_at(body, "malconf")))))
     return SecondOpinion(said, score_in(dig(verdict, "score")), families) if said else None
@@ -164,7 +164,7 @@ def _start(process: dict[str, Any], created: float) -> Event:
 
 
 def _act(kind: Kind | Clue, entry: dict[str, Any], target: str, detail: object = "") -> GuestEvent:
-    return GuestEvent(kind, time_or(entry.get("time"), 0.0), target, whole_text(detail))
+    return GuestEvent(kind, time_or(entry.get("time"), 0.0), target, text_of(detail))
 
 
 def _read_changes(body: Any, run: Run, actors: _Actors) -> None:

@@ -17,7 +17,7 @@ from feature_spec.formats.sandbox.cuckoo_summary import SUMMARY_PARTS, processes
 from feature_spec.formats.sandbox.hooked_calls import HookedCalls
 from feature_spec.formats.sandbox.hooks import Call
 from feature_spec.formats.sandbox.report_parts import Condensed, Entries, Parts, values
-from feature_spec.formats.sandbox.report_values import pid_in, sample_text, time_or, whole_text
+from feature_spec.formats.sandbox.report_values import pid_in, sample_text, time_or
 from feature_spec.knowledge.programs import is_a
 from feature_spec.overview import Overview
 from feature_spec.reading.batch import BadRecord, Batch
@@ -39,7 +39,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 def read(record: dict[str, Any], out: Batch) -> Report:
     """The report of one run. One that failed may have no `behavior` at all."""
-    info, number = record["info"], whole_text(record["info"].get("id"))[:32]
+    info, number = record["info"], text_of(record["info"].get("id"))[:32]
     # Some releases of CAPE keep a Linux guest's processes apart.
     behavior = record.get("strace") if objects_at(record, "strace", "processes") else record.get("behavior")
     if not (number or isinstance(behavior, dict)):
@@ -71,7 +71,7 @@ def _digest_of(run: Run, info: dict[str, Any]) -> str:
 
 
 def _read_processes(behavior: object, run: Run) -> None:
-    summaries = {whole_text(entry.get("pid")): entry.get("summary") for entry in objects_at(behavior, "generic")}
+    summaries = {text_of(entry.get("pid")): entry.get("summary") for entry in objects_at(behavior, "generic")}
     listed: list[tuple[dict[str, Any], dict[str, Any] | None]]
     listed = [(entry, None) for entry in objects_at(behavior, "processes")] or list(processes_in_tree(behavior))
     tracer = traced_calls.TracedCalls(run)
@@ -159,7 +159,7 @@ def _condense(call: dict[str, Any]) -> Call | None:
     hook = hooks.hook_of(api)
     kept = hooks.condense(call, hook) if hook else hooks.UNREADABLE
     # Both systems have a `connect`, and its arguments say whose it is.
-    if kept is hooks.UNREADABLE and traced_calls.is_traced(api):
+    if kept is hooks.UNREADABLE and api in traced_calls.CALLS:
         return traced_calls.condense(call, api)
     return kept if hook else None
 

@@ -9,7 +9,7 @@ from feature_spec.knowledge.programs import is_a
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import dig, objects_at, text_of
 from feature_spec.sandbox.commands import program_of
-from feature_spec.sandbox.knowledge import key_tags, path_tags, search_tags
+from feature_spec.sandbox.knowledge import is_guests_file, key_tags, path_tags, search_tags
 from feature_spec.sandbox.run import Clue, GuestEvent
 from feature_spec.text.paths import true_path
 
@@ -80,8 +80,7 @@ def summary_acts(summary: object, time: float, is_of_whole_guest: bool = False) 
 def _is_noise(kind: Kind | Clue, target: str) -> bool:
     if kind == "spawn":
         program = program_of(target)
-        is_guests = not path_tags(program).isdisjoint(("windows", "installed"))
-        return is_guests and not is_a("tool", program_name(program))
+        return is_guests_file(program) and not is_a("tool", program_name(program))
     if kind.startswith("registry"):
         return "noise" in key_tags(target)
     return kind.startswith("file") and "noise" in path_tags(target) and not search_tags(target)

@@ -13,6 +13,10 @@ from feature_spec.sandbox.knowledge import is_address, path_tags, search_tags
 from feature_spec.sandbox.run import Clue, GuestEvent, GuestProcess, Step
 from feature_spec.text.paths import true_path
 
+# The purposes whose values are an act's target and detail, and those whose first two name another process.
+_PLAIN_ACTS = frozenset({"registry_delete", "mutex", "refused", "keys", "service", "wmi"})
+_PLAIN_STEPS = frozenset({"make_code", "map_code", "unmap", "apc", "context"})
+
 _OPEN, _OPEN_IF = 1, 3
 _WAS_REPLACED, _WAS_OPENED, _WAS_OVERWRITTEN = "0", "1", "3"
 _DIRECTORY, _DELETE_ON_CLOSE = 0x1, 0x1000
@@ -40,13 +44,34 @@ def _path(text: str) -> str:
     return true_path(bound_field(text))
 
 
-class HookedCalls:
-    """Each purpose in `hooks` is a method here, which takes that hook's values."""
+class CallReader:
+    """Adds acts to the process whose calls are being read, at the time of the present call."""
+
+    _process: GuestProcess
+    _time: float
+    _seen: set[tuple[str, str, str]]
+
+    def _add(self, kind: Kind | Clue, target: str = "", detail: str = "", pid: int | None = None) -> None:
+        self._process.acts.append(GuestEvent(kind, self._time, target, detail, pid))
+
+    def _is_new(self, what: str, target: str = "", detail: str = "") -> bool:
+        is_new = (what, target, detail) not in self._seen
+        self._seen.add((what, target, detail))
+        return is_new
+
+    def _add_once(self, kind: Kind | Clue, target: str, detail: str = "") -> None:
+        """A file is written in many pieces, and a monitor logs one request at several depths."""
+        if target and self._is_new(kind, target, detail):
+            self._add(kind, target, detail)
+
+
+class HookedCalls(CallReader):
+    """Each purpose in `hooks` is a kind of act, a `Step`, or a method here which takes that hook's values."""
 
     def __init__(self, process: GuestProcess, programs: dict[int, str]) -> None:
         self._process, self._programs, self._own_pid = process, programs, process.start.pid
         self._time, self._succeeded = process.start.time, True
-        self._seen: set[tuple[str, str, str]] = set()
+        self._seen = set()
         self._files: dict[int, str] = {}
         # By the handle of a process or of one of its threads.
         self._pids: dict[int, int | None] = {}
@@ -63,18 +88,14 @@ class HookedCalls:
         self._time = time or self._time
         if purpose == "unreadable":
             self._process.unreadable += 1
+            return
+        self._process.understood += 1
+        if purpose in _PLAIN_ACTS:
+            self._add_once(purpose, bound_field(values[0]), *values[1:])
+        elif purpose in _PLAIN_STEPS:
+            self._tamper(purpose, *values[:2])
         else:
-            self._process.understood += 1
             getattr(self, f"_{purpose}")(*values)
-
-    def _add(self, kind: Kind | Clue, target: str = "", detail: str = "", pid: int | None = None) -> None:
-        self._process.acts.append(GuestEvent(kind, self._time, target, detail, pid))
-
-    def _add_once(self, kind: Kind | Clue, target: str, detail: str = "") -> None:
-        """A file is written in many pieces, and a monitor logs one request at several depths."""
-        if target and (kind, target, detail) not in self._seen:
-            self._seen.add((kind, target, detail))
-            self._add(kind, target, detail)
 
     def _create(self, path: str, handle: str, disposition: str, options: str, outcome: str, existed: str) -> None:
         if (number_in(options) or 0) & _DIRECTORY:
@@ -160,15 +181,9 @@ class HookedCalls:
         if disposition != _KEY_EXISTED:
             self._add_once("registry_create", key)
 
-    def _delete_key(self, key: str) -> None:
-        self._add_once("registry_delete", key)
-
     def _load(self, name: str) -> None:
         self._compiles = self._compiles or bool(_COMPILERS.search(name[-32:]))
         self._add_once("module_load", _path(name))
-
-    def _mutex(self, name: str) -> None:
-        self._add_once("mutex", bound_field(name))
 
     def _pipe(self, name: str) -> None:
         # As Sysmon names one.
@@ -218,8 +233,7 @@ class HookedCalls:
         other = self._pids[_handle(handle)] = pid_in(pid)
         self._name_process(pid, name)
         mask = hex(number_in(access) or 0)
-        if other != self._own_pid and ("process_access", pid, mask) not in self._seen:
-            self._seen.add(("process_access", pid, mask))
+        if other != self._own_pid and self._is_new("process_access", pid, mask):
             self._add("process_access", "", mask, other)
 
     def _open_thread(self, pid: str, handle: str) -> None:
@@ -235,8 +249,7 @@ class HookedCalls:
 
     def _tamper(self, step: Step, pid: str, handle: str) -> None:
         other, name = self._other(pid, handle), hex(_handle(handle))
-        if other != self._own_pid and (step, str(other), name) not in self._seen:
-            self._seen.add((step, str(other), name))
+        if other != self._own_pid and self._is_new(step, str(other), name):
             self._add("tamper", step, name, other)
 
     def _write_memory(self, pid: str, handle: str, content: str) -> None:
@@ -250,15 +263,6 @@ class HookedCalls:
             if not self._compiles:
                 self._add_once("code", str(length))
 
-    def _protect(self, pid: str, handle: str, _: str) -> None:
-        self._tamper("make_code", pid, handle)
-
-    def _map(self, pid: str, handle: str, _: str) -> None:
-        self._tamper("map_code", pid, handle)
-
-    def _unmap(self, pid: str, handle: str) -> None:
-        self._tamper("unmap", pid, handle)
-
     def _thread(self, pid: str, handle: str, module: str) -> None:
         # Windows lists another process's modules and heaps with a thread of its own there.
         has_written = ("write", str(self._other(pid, handle)), hex(_handle(handle))) in self._seen
@@ -270,24 +274,14 @@ class HookedCalls:
         if (other := self._other(pid, handle)) and other not in self._spawns:
             self._tamper("thread", pid, handle)
 
-    def _apc(self, pid: str, thread: str) -> None:
-        self._tamper("apc", pid, thread)
-
-    def _context(self, pid: str, thread: str) -> None:
-        self._tamper("context", pid, thread)
-
     def _terminate(self, handle: str, status: str) -> None:
         if _handle(handle) and self._other("", handle) != self._own_pid:
             return
         code = _handle(status)
         if _FIRST_ERROR_STATUS <= code < 0xF0000000 and code != _CLOSED_BY_USER:
             self._add_once("crash", hex(code))
-        if ("process_exit", "", "") not in self._seen:
-            self._seen.add(("process_exit", "", ""))
+        if self._is_new("process_exit"):
             self._add("process_exit")
-
-    def _refuse(self, message: str) -> None:
-        self._add_once("refused", bound_field(message))
 
     def _sleep(self, milliseconds: str) -> None:
         self._add("slept", str((number_in(milliseconds) or 0) / 1000))
@@ -296,12 +290,6 @@ class HookedCalls:
         # Any program with a window may hook the keys of its own thread.
         if number_in(kind) == _LOW_LEVEL_KEYBOARD_HOOK or (number_in(kind) == _KEYBOARD_HOOK and not number_in(thread)):
             self._add_once("keys", "hook")
-
-    def _poll_key(self, code: str) -> None:
-        self._add_once("keys", code)
-
-    def _create_service(self, name: str, command: str) -> None:
-        self._add_once("service", name, command)
 
     def _open_service(self, name: str, handle: str, access: str) -> None:
         self._services[_handle(handle)] = name
@@ -320,9 +308,6 @@ class HookedCalls:
     def _scheduler(self, _: str) -> None:
         self._add("scheduler")
 
-    def _query(self, query: str) -> None:
-        self._add_once("wmi", bound_field(query))
-
     def _method(self, path: str, method: str, command: str) -> None:
         self._add_once("wmi", bound_field(f"{path} {method}"))
         if command:
@@ -337,9 +322,6 @@ class HookedCalls:
         self._add("network_connect", bound_field(host), port)
         if not self._compiles:
             self._note_caller(host, callers)
-
-    def _send_to(self, host: str, port: str) -> None:
-        self._add("network_connect", bound_field(host), port)
 
     def _look_up(self, name: str) -> None:
         if not is_address(name):

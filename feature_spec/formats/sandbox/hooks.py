@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from feature_spec.cache import cached
-from feature_spec.formats.sandbox.report_values import number_in, time_or, whole_text
+from feature_spec.formats.sandbox.report_values import number_in, time_or
 from feature_spec.reading.values import text_of
 from feature_spec.sandbox.knowledge import path_tags, search_tags
 
@@ -38,11 +38,6 @@ class Hook(NamedTuple):
 def is_own_handle(handle: str) -> bool:
     """Whether it is one of the constants by which a process or a thread names itself."""
     return (number_in(handle) or 0) & 0xFFFFFFFE == 0xFFFFFFFE
-
-
-def is_executable(protection: str) -> bool:
-    """Whether memory with this protection can be run."""
-    return bool((number_in(protection) or 0) & _EXECUTABLE_PAGES)
 
 
 def _opens(values: list[str], succeeded: bool) -> bool:
@@ -77,11 +72,11 @@ def _writes_elsewhere(values: list[str], succeeded: bool) -> bool:
 
 
 def _makes_code(values: list[str], _: bool) -> bool:
-    return is_executable(values[2])
+    return bool((number_in(values[2]) or 0) & _EXECUTABLE_PAGES)
 
 
-def _makes_code_elsewhere(values: list[str], _: bool) -> bool:
-    return not is_own_handle(values[1]) and is_executable(values[2])
+def _makes_code_elsewhere(values: list[str], succeeded: bool) -> bool:
+    return _is_elsewhere(values, succeeded) and _makes_code(values, succeeded)
 
 
 def _refuses_library(values: list[str], _: bool) -> bool:
@@ -150,7 +145,7 @@ _TABLE: list[tuple[str, str, str, Callable[[list[str], bool], bool] | None]] = [
     ("NtOpenMutant", "seek", "!mutant_name|mutexname", _is_telling),
     ("RegSetValueEx NtSetValueKey", "set_value", f"{_KEY}; value|buffer", None),
     ("RegCreateKeyEx NtCreateKey", "create_key", f"{_KEY}; disposition", None),
-    ("RegDeleteValue RegDeleteKey NtDeleteKey NtDeleteValueKey", "delete_key", _KEY, _is_named),
+    ("RegDeleteValue RegDeleteKey NtDeleteKey NtDeleteValueKey", "registry_delete", _KEY, _is_named),
     ("LdrLoadDll LoadLibraryEx", "load", "module_name|filename|lplibfilename;", None),
     ("NtCreateMutant", "mutex", "mutant_name|mutexname", _is_named),
     ("NtCreateNamedPipeFile", "pipe", "pipename|filepath", _is_named),
@@ -181,13 +176,13 @@ _TABLE: list[tuple[str, str, str, Callable[[list[str], bool], bool] | None]] = [
     ),
     (
         "NtProtectVirtualMemory VirtualProtectEx",
-        "protect",
+        "make_code",
         f"{_PID} {_PROCESS}; protection|newaccessprotection",
         _makes_code_elsewhere,
     ),
     (
         "NtMapViewOfSection NtMapViewOfSectionEx",
-        "map",
+        "map_code",
         f"{_PID} {_PROCESS}; win32_protect|win32protect",
         _makes_code_elsewhere,
     ),
@@ -213,18 +208,18 @@ _TABLE: list[tuple[str, str, str, Callable[[list[str], bool], bool] | None]] = [
     ),
     ("NtTerminateProcess", "terminate", f"!{_PROCESS} status_code|exitcode", None),
     ("NtDelayExecution", "sleep", "!milliseconds", _sleeps_long),
-    ("MessageBoxTimeout", "refuse", "!text", _refuses_library),
+    ("MessageBoxTimeout", "refused", "!text", _refuses_library),
     ("SetWindowsHookEx", "hook", "hook_identifier|hookidentifier; thread_identifier|threadid", None),
-    ("GetAsyncKeyState", "poll_key", "!key_code|keycode", _is_typing_key),
+    ("GetAsyncKeyState", "keys", "!key_code|keycode", _is_typing_key),
     # Services, tasks and WMI.
-    ("CreateService", "create_service", f"{_SERVICE}; binarypathname|filepath_r|filepath", None),
+    ("CreateService", "service", f"{_SERVICE}; binarypathname|filepath_r|filepath", None),
     ("OpenService", "open_service", f"!{_SERVICE}; service_handle|{_RESULT} desired_access|desiredaccess", None),
     ("ControlService", "control_service", f"!{_SERVICE} service_handle|servicehandle; control_code|controlcode", None),
     ("DeleteService", "delete_service", f"!{_SERVICE} service_handle|servicehandle;", None),
     ("CoCreateInstance CoCreateInstanceEx", "scheduler", "clsid|rclsid", _is_scheduler),
     (
         "IWbemServices_ExecQuery IWbemServices_ExecQueryAsync WMI_ExecQuery WMI_ExecQueryAsync",
-        "query",
+        "wmi",
         "!query;",
         None,
     ),
@@ -236,7 +231,7 @@ _TABLE: list[tuple[str, str, str, Callable[[list[str], bool], bool] | None]] = [
     ),
     # A guest often has no way out, and a connection that does not block fails at first, so every attempt counts.
     ("connect ConnectEx WSAConnect", "connect", f"!ip_address|ip; port {_CALLERS}", None),
-    ("sendto WSASendTo", "send_to", "!ip_address|ip; port", None),
+    ("sendto WSASendTo", "connect", "!ip_address|ip; port", None),
     ("WSAConnectByName", "connect", f"!nodename; servicename {_CALLERS}", None),
     (
         "getaddrinfo GetAddrInfo GetAddrInfoEx gethostbyname DnsQuery_ DnsQuery_UTF8 DnsQueryEx",
@@ -332,4 +327,4 @@ def _by_name(arguments: object) -> dict[str, Any]:
 def _as_text(value: object) -> str:
     if isinstance(value, dict):
         return text_of(value.get("CommandLine"))  # What WMI was asked to run.
-    return " ".join(map(text_of, value)) if isinstance(value, list) else whole_text(value)
+    return " ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)

@@ -51,11 +51,6 @@ def pid_in(text: str) -> int | None:
     return number if number and number < 1 << 32 else None
 
 
-def whole_text(value: object) -> str:
-    """A scalar as text. Some tools write each whole number again with a decimal point."""
-    return str(int(value)) if isinstance(value, float) and abs(value) < 1e15 and value.is_integer() else text_of(value)
-
-
 def score_in(value: object) -> float | None:
     """A sandbox's score, if it gave one."""
     try:

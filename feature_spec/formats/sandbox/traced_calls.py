@@ -5,16 +5,16 @@ import re
 from itertools import islice
 from typing import Any
 
-from feature_spec.event import Kind
+from feature_spec.formats.sandbox.hooked_calls import CallReader
 from feature_spec.formats.sandbox.hooks import UNREADABLE, Call
 from feature_spec.formats.sandbox.report_values import number_in, pid_in, time_or
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import text_of
 from feature_spec.sandbox.knowledge import path_tags, search_tags
-from feature_spec.sandbox.run import Clue, GuestEvent, GuestProcess, Run
+from feature_spec.sandbox.run import GuestProcess, Run
 
 # For each call: its purpose, and the places of the arguments that this takes. None stands for the working folder.
-_CALLS: dict[str, tuple[str, tuple[int | None, ...]]] = {
+CALLS: dict[str, tuple[str, tuple[int | None, ...]]] = {
     name: (purpose, places)
     for names, purpose, places in (
         ("execve", "execute", (None, 0, 1)),
@@ -55,14 +55,9 @@ _CREATING = 0o100
 _TRACE_STEPS = {"PTRACE_POKETEXT": "write", "PTRACE_POKEDATA": "write", "PTRACE_SETREGS": "context"}
 
 
-def is_traced(api: str) -> bool:
-    """Whether it is the name of a system call that tells something."""
-    return api in _CALLS
-
-
 def condense(call: dict[str, Any], api: str) -> Call | None:
     """What is worth keeping of a call. Its purpose is marked, since a Windows call may have the same."""
-    purpose, places = _CALLS[api]
+    purpose, places = CALLS[api]
     given = call.get("arguments")
     if isinstance(given, dict):
         arguments = [given.get(name) for name in ARGUMENT_NAMES if name in given]
@@ -115,14 +110,13 @@ def _string(argument: str) -> str:
     return _unescaped(quoted[1]) if quoted else argument
 
 
-class TracedCalls:
+class TracedCalls(CallReader):
     """Reads the processes of one guest, parents first. Each purpose is a method, as in `hooked_calls`."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
         # What a process or thread takes over from its parent: the process, its open files, and its working folder.
         self._forks: dict[int | None, tuple[GuestProcess, dict[str, str], str, bool]] = {}
-        self._seen: set[tuple[str, str, str]] = set()
 
     def read(self, process: GuestProcess, calls: list[Call]) -> None:
         """Add the calls of the run's newest process. A thread's go to its process, and a new program begins another."""
@@ -146,11 +140,6 @@ class TracedCalls:
                     getattr(self, f"_{purpose[6:]}")(*values)
             else:
                 self._process.unreadable += 1
-
-    def _add_once(self, kind: Kind | Clue, target: str, detail: str = "") -> None:
-        if target and (kind, target, detail) not in self._seen:
-            self._seen.add((kind, target, detail))
-            self._process.acts.append(GuestEvent(kind, self._time, target, detail))
 
     def _file(self, descriptor: str) -> str:
         """CAPE may have put the path after the number."""
@@ -222,8 +211,7 @@ class TracedCalls:
     def _connect(self, place: str) -> None:
         address, port = _ADDRESS.search(place[:512]), _PORT.search(place[:512])
         if address and "AF_INET" in place:
-            number = (port[1] or port[2]) if port else ""
-            self._process.acts.append(GuestEvent("network_connect", self._time, address[1] or address[2], number))
+            self._add("network_connect", address[1] or address[2], (port[1] or port[2]) if port else "")
 
     def _trace(self, request: str, pid: str) -> None:
         if step := _TRACE_STEPS.get(request):
@@ -233,12 +221,11 @@ class TracedCalls:
         self._tamper("write", pid)
 
     def _tamper(self, step: str, pid: str) -> None:
-        if pid_in(pid) != self._process.start.pid and (step, pid, "") not in self._seen:
-            self._seen.add((step, pid, ""))
-            self._process.acts.append(GuestEvent("tamper", self._time, step, pid, pid_in(pid)))
+        if pid_in(pid) != self._process.start.pid and self._is_new(step, pid):
+            self._add("tamper", step, pid, pid_in(pid))
 
     def _note(self, api: str) -> None:
         self._add_once("api_call", api)
 
     def _exit(self) -> None:
-        self._process.acts.append(GuestEvent("process_exit", self._time))
+        self._add("process_exit")

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from functools import cache
 
 import msgspec
-import re2
 
 from feature_spec.cache import cached
 from feature_spec.event import Event
 from feature_spec.text.masking import encoded_commands, headers, names, positions, programs, shapes, urls
 from feature_spec.text.masking.draft import MASK, Draft, Finder, is_code_or_place
+from feature_spec.text.patterns import automaton_of, byte_options
 
 __all__ = ["MASK", "mask_event", "mask_record", "mask_secrets", "mask_value"]
 
@@ -101,10 +101,5 @@ def _hints_in(text: str) -> list[int] | None:
 @cache
 def _hint_search() -> Callable[[bytes], list[int] | None]:
     """One RE2 pass tells which finders have anything to look at. For most text, none has."""
-    options = re2.Options()
-    options.encoding, options.case_sensitive = re2.Options.Encoding.LATIN1, False
-    hints = re2.Set.SearchSet(options)
-    for hint in [*(finder.hint for finder in _FINDERS), encoded_commands.HINT]:
-        hints.Add(hint.encode())
-    hints.Compile()
-    return hints.Match
+    hints = [*(finder.hint for finder in _FINDERS), encoded_commands.HINT]
+    return automaton_of(hints, byte_options(case_sensitive=False)).Match
