@@ -66,6 +66,16 @@ def compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
+def group_finder(hint: str, pattern: str) -> Finder:
+    """For a pattern whose first group is the secret."""
+
+    def hide(draft: Draft) -> None:
+        for found in compiled(pattern).finditer(draft.text):
+            draft.hide(*found.span(1))
+
+    return Finder(hint, hide)
+
+
 def is_code_or_place(value: str) -> bool:
     """Whether the value begins as a command, a path or a URL does."""
     return compiled(_CODE_OR_PLACE).match(value) is not None

@@ -2,7 +2,7 @@
 
 import re
 
-from feature_spec.text.masking.draft import Draft, Finder, compiled
+from feature_spec.text.masking.draft import Draft, Finder, compiled, group_finder
 
 # As a header, or as a key in JSON or a hash table.
 _ASSIGNED = r"""\\?["']?\]?[ ]?(?:[:=]|(?<=["']),)[ ]{0,8}"""
@@ -23,7 +23,7 @@ _COOKIE_LIST = (
 )
 _COOKIE = r"""(?:;[ ]?)?[\w.%-]{1,128}=((?:\\?"[^\s";]{1,1024}"|(?!&&|\\")[^\s;|"'])*)"""
 _OTHER_HEADER = r"\b(?:x-[\w-]{0,32}(?:key|signature|signature-256|session|session-?id)|authentication)"
-_LONE_BEARER = r"\bbearer[ ]([\w.~+/=-]{4,}+)(?!:)"
+_LONE_BEARER = r"\bbearer[ ](?!-)([\w.~+/=-]{4,}+)(?!:)"
 
 
 def _hide_authorization(draft: Draft) -> None:
@@ -66,14 +66,8 @@ def _hide_cookies(draft: Draft) -> None:
             position = cookie.end()
 
 
-def _hide_bearer_tokens(draft: Draft) -> None:
-    for token in compiled(_LONE_BEARER).finditer(draft.text):
-        if not token[1].startswith("-"):
-            draft.hide(*token.span(1))
-
-
 FINDERS = [
     Finder(f"authorization|{_OTHER_HEADER}", _hide_authorization),
     Finder(r"""cookie|\s-b ?["']?[\w.%-]+=""", _hide_cookies),
-    Finder("bearer ", _hide_bearer_tokens),
+    group_finder("bearer ", _LONE_BEARER),
 ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from feature_spec.event import base_name
-from feature_spec.text.masking.draft import Draft, Finder, compiled
+from feature_spec.text.masking.draft import Draft, Finder, compiled, group_finder
 
 _KEY = (
     r"(?:access|account|api|app|application|auth|client|encryption|functions|licen[cs]e|master|private|sas|secret"
@@ -44,7 +44,8 @@ _SET_BY_NAME = (
     rf"""|\b(?:aws_secret_access_key|aws_session_token|requirepass)[ ]{{1,8}}"""
     rf"""|\(\\?["']{_SECRET_NAME}\\?["'],[ ]?(?=\\?["'])"""
 )
-_XML_ELEMENT = rf"<{_SECRET_NAME}>([^<>]{{1,1024}}+)(?:</|<?$)"
+# `tool <password> …` is a placeholder in a usage line.
+_XML_ELEMENT = rf"<{_SECRET_NAME}>(?![ ])([^<>]{{1,1024}}+)(?:</|<?$)"
 _NAME_OPTION = r"""[ ](?:[/-]v|-name|--name)[ ]{1,8}["']?([\w.-]{1,128})"""
 _VALUE_OPTION = r"[ ](?:[/-]d|-value|--value)[ ]{1,8}"
 _COMMAND_BREAK = r"[ ](?:&&?|\|\|?)[ ]|;[ ]|\n"
@@ -144,13 +145,6 @@ def _hide_values_set_by_name(draft: Draft) -> None:
             draft.hide_argument(setter.end())
 
 
-def _hide_xml_elements(draft: Draft) -> None:
-    for element in compiled(_XML_ELEMENT).finditer(draft.text):
-        # `tool <password> …` is a placeholder in a usage line.
-        if not element[1].startswith(" "):
-            draft.hide(*element.span(1))
-
-
 def _hide_name_value_pairs(draft: Draft) -> None:
     """`reg add KEY /v DefaultPassword /d X` and `Set-ItemProperty -Name DefaultPassword -Value X`, in any order."""
     start = 0
@@ -168,7 +162,7 @@ FINDERS = [
         rf"""{_NAME_HINT}\\?["'],|(?:set\S*|config\S*) +(?:\S+ +)?\S*{_NAME_HINT}"? |aws_se|requirepass""",
         _hide_values_set_by_name,
     ),
-    Finder(rf"{_NAME_HINT}>", _hide_xml_elements),
+    group_finder(rf"{_NAME_HINT}>", _XML_ELEMENT),
     Finder(rf"""(?:[/-]v|-name) +["']?[\w.-]*{_NAME_HINT}""", _hide_name_value_pairs),
     Finder(rf"""{_NAME_HINT}\\*["']?\]? *[=:]|(?:^|[\s"'])[-/][\w.-]*{_NAME_HINT}["']?\s""", _hide_named_values),
 ]

@@ -85,11 +85,7 @@ _OPTIONS = [
     ),
     _Option("7z[arz]?|(?:win|un)?rar", r"\s(?-i:-h?p)"),
     _Option("(?:un)?zip|zipcloak", short_option("P", "0-9ejmoqrtuv")),
-    _Option(
-        _PS_TOOLS,
-        rf"\s[-/]p{GAP}",
-        first_only=True,
-    ),
+    _Option(_PS_TOOLS, rf"\s[-/]p{GAP}", first_only=True),
     _Option("plink|pscp|psftp|putty", rf"\s-pw{GAP}"),
     _Option("login", short_option("p") + r"(?!assword-|f\s)"),
     _Option(r"az(?:\.cmd)?\s+(?:sql|postgres|mysql|ad)", short_option("p", gap=GAP)),

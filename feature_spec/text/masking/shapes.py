@@ -1,8 +1,6 @@
 """Secrets that their own shape or their surroundings give away, whatever the program."""
 
-from functools import partial
-
-from feature_spec.text.masking.draft import Draft, Finder, compiled
+from feature_spec.text.masking.draft import Draft, Finder, compiled, group_finder
 
 _TOKEN_PREFIX = (
     r"gh[opsur]_|github_pat_|xox[abeprs]-|xapp-|glpat-|[sr]k_(?:live|test)_|sk-(?:proj|ant)-|dckr_pat_|hv[sb]\.|ya29\."
@@ -76,11 +74,6 @@ _USER_THEN_PASSWORD = (
 _OTHER_USE_OF_P = r"\b(?:mysql|mariadb|journalctl|systemctl|systemd-run|sudo -u|docker (?:run|create)|diff|ps|httpx)"
 
 
-def _hide_shape(pattern: str, draft: Draft) -> None:
-    for found in compiled(pattern).finditer(draft.text):
-        draft.hide(*found.span(1))
-
-
 def _hide_password_after_user(draft: Draft) -> None:
     for found in compiled(_USER_THEN_PASSWORD).finditer(draft.text):
         if not compiled(_OTHER_USE_OF_P).search(draft.text, max(0, found.start() - 128), found.end()):
@@ -88,6 +81,6 @@ def _hide_password_after_user(draft: Draft) -> None:
 
 
 FINDERS = [
-    *(Finder(hint, partial(_hide_shape, pattern)) for hint, pattern in _SHAPES.values()),
+    *(group_finder(hint, pattern) for hint, pattern in _SHAPES.values()),
     Finder(r"\s(?:-u|--user(?:name)?) +\S+ +-p ", _hide_password_after_user),
 ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from feature_spec.text.masking.draft import Draft, Finder, compiled
+from feature_spec.text.masking.draft import Draft, Finder, compiled, group_finder
 
 _AFTER_SCHEME = r"""://((?:(?!://|["'][,;)}\]+])\S)*)"""
 # A number, or what stands for one in a script.
@@ -141,19 +141,9 @@ def _hide_query_secrets(draft: Draft) -> None:
         draft.hide_value(name.end(), ends_at="[&#]")
 
 
-def _hide_escaped_query_secrets(draft: Draft) -> None:
-    for parameter in compiled(rf"{_ESCAPED_QUERY_SECRET}((?:[\w.~+-]|%(?!26|23))+)").finditer(draft.text):
-        draft.hide(*parameter.span(1))
-
-
-def _hide_webhook_tokens(draft: Draft) -> None:
-    for webhook in compiled(rf"(?:{_BEFORE_WEBHOOK_TOKEN})([\w-]+)").finditer(draft.text):
-        draft.hide(*webhook.span(1))
-
-
 FINDERS = [
     Finder(r"://(?:[^\s/]*(?:@|:\d*[^\d\s/]|:/|:\d{6}|:\d+/\S*@)|[\w-]{16,}$)", _hide_userinfo),
     Finder(_QUERY_SECRET, _hide_query_secrets),
-    Finder(_ESCAPED_QUERY_SECRET, _hide_escaped_query_secrets),
-    Finder(r"hooks\.|webhook|telegram\.org|ifttt\.com", _hide_webhook_tokens),
+    group_finder(_ESCAPED_QUERY_SECRET, rf"{_ESCAPED_QUERY_SECRET}((?:[\w.~+-]|%(?!26|23))+)"),
+    group_finder(r"hooks\.|webhook|telegram\.org|ifttt\.com", rf"(?:{_BEFORE_WEBHOOK_TOKEN})([\w-]+)"),
 ]
