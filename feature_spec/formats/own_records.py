@@ -30,24 +30,10 @@ REPORT_KEY = "vedette_report"
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 _STAGED: dict[str, Staged] = {name: name for name in get_args(Staged)}
 _INSTALLS: dict[str, Installs] = {name: name for name in get_args(Installs)}
-_TEXT_FIELDS = frozenset(Event.__struct_fields__) - {
-    "kind",
-    "time",
-    "pid",
-    "parent_pid",
-    "uid",
-    "parent_uid",
-    "grandparent_uid",
-    "hashes",
-    "reporter",
-    "record",
-    "has_terminal",
-    "staged",
-    "installs",
-    "target_pid",
-    "line",
-    "record_id",
-}
+_TEXT_FIELDS = frozenset(
+    {"host", "image", "target", "detail", "command_line", "original_name", "user", "parent_image"}
+    | {"parent_command_line", "operation", "container", "part"}
+)
 
 REPORT_PARTS: Parts = {
     "sample": values(" ".join(Sample.__struct_fields__)),

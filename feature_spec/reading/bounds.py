@@ -26,13 +26,7 @@ def bound_command(command: str, limit: int = MAX_COMMAND_CHARACTERS) -> str:
 
 def bound_batch(batch: Batch) -> None:
     """Bound every text field but the host and the ids, which are bounded where they are made."""
-    _bound_events(batch.events)
-    for report in batch.reports:
-        _bound_events(report.events)
-
-
-def _bound_events(events: list[Event]) -> None:
-    for event in events:
+    for event in batch.all_events():
         # Nearly every event is within the limits, so that is what is quick to find out.
         length = len(event.image) + len(event.target) + len(event.detail)
         if event.command_line or event.parent_command_line or event.user or event.original_name or event.parent_image:
@@ -48,13 +42,10 @@ def _bound_event(event: Event) -> None:
     if event.kind == "registry_set" and max(len(event.target), len(event.detail)) > MAX_FIELD_CHARACTERS:
         event.detail = mask_value(event.target, event.detail)
     event.image, event.parent_image = bound_field(event.image), bound_field(event.parent_image)
-    event.target, event.detail = bound_field(event.target), bound_field(event.detail, _limit_of_detail(event))
+    longest_detail = MAX_COMMAND_CHARACTERS if event.kind in CODE_KINDS else MAX_FIELD_CHARACTERS
+    event.target, event.detail = bound_field(event.target), bound_field(event.detail, longest_detail)
     event.command_line = bound_command(event.command_line)
     event.parent_command_line = bound_command(event.parent_command_line)
     event.user, event.original_name = bound_field(event.user), bound_field(event.original_name)
     event.operation, event.container = bound_field(event.operation), bound_field(event.container)
     event.part = event.part[:_LONGEST_PART]
-
-
-def _limit_of_detail(event: Event) -> int:
-    return MAX_COMMAND_CHARACTERS if event.kind in CODE_KINDS else MAX_FIELD_CHARACTERS

@@ -57,6 +57,7 @@ class Reader(ABC):
     unwritten: ClassVar[bytes] = bytes(8)
     # Whether this is a finished export, which is put in time order, rather than a log that may grow.
     is_export: ClassVar[bool] = False
+    _ending = Ending.BETWEEN_RECORDS
 
     def __init__(self, states: ResumeStates, forced_format: str | None) -> None:
         self.states, self.forced_format = states, forced_format
@@ -89,7 +90,7 @@ class Reader(ABC):
 
     def ending(self) -> Ending:
         """How the bytes that were taken end."""
-        return Ending.BETWEEN_RECORDS
+        return self._ending
 
 
 def read_guarded(read: Callable[[Unread, Batch], None], unread: Unread, out: Batch) -> None:

@@ -55,24 +55,20 @@ _CATEGORIES = {
 }
 CATEGORIES = frozenset(name for names in _CATEGORIES.values() for name in names.split())
 
+_NAMED_AS_THEIR_CHANNELS = (
+    "application application-experience applocker appmodel-runtime bitlocker bits-client capi2 "
+    "certificateservicesclient-lifecycle-system diagnosis-scripted dns-client hyper-v-worker kernel-shimengine "
+    "microsoft-servicebus-client ntfs ntlm openssh powershell security security-mitigations sense shell-core system "
+    "taskscheduler terminalservices-localsessionmanager vhdmp"
+)
 # By channel, without `Microsoft-Windows-`. A name with no slash also stands for all of its channels, and for the
 # provider, which is all that some exports give.
-_WINDOWS_SERVICES = {
-    "application": "application",
-    "application-experience": "application-experience",
-    "applocker": "applocker",
-    "appmodel-runtime": "appmodel-runtime",
+_WINDOWS_SERVICES = {name: name for name in _NAMED_AS_THEIR_CHANNELS.split()} | {
     "appxdeploymentserver": "appxdeployment-server",
     "appxpackaging": "appxpackaging-om",
-    "bitlocker": "bitlocker",
-    "bits-client": "bits-client",
-    "capi2": "capi2",
-    "certificateservicesclient-lifecycle-system": "certificateservicesclient-lifecycle-system",
     "codeintegrity": "codeintegrity-operational",
     "dhcp-server": "dhcp",
-    "diagnosis-scripted": "diagnosis-scripted",
     "dns client events": "dns-client",
-    "dns-client": "dns-client",
     "dns server": "dns-server",
     "dns-server-service": "dns-server",
     "dns-server/analytical": "dns-server-analytic",
@@ -81,34 +77,19 @@ _WINDOWS_SERVICES = {
     "dnsserver/audit": "dns-server-audit",
     "driverframeworks-usermode": "driver-framework",
     "esent": "application",
-    "hyper-v-worker": "hyper-v-worker",
     "kernel-eventtracing": "kernel-event-tracing",
-    "kernel-shimengine": "kernel-shimengine",
     "ldap-client": "ldap",
     "lsa": "lsa-server",
     "microsoft-iis-configuration": "iis-configuration",
-    "microsoft-servicebus-client": "microsoft-servicebus-client",
     "msexchange management": "msexchange-management",
-    "ntfs": "ntfs",
-    "ntlm": "ntlm",
-    "openssh": "openssh",
-    "powershell": "powershell",
     "powershellcore": "powershell",
     "printservice/admin": "printservice-admin",
     "printservice/operational": "printservice-operational",
-    "security": "security",
     "security-auditing": "security",
-    "security-mitigations": "security-mitigations",
-    "sense": "sense",
     "service control manager": "system",
-    "shell-core": "shell-core",
     "smbclient/connectivity": "smbclient-connectivity",
     "smbclient/security": "smbclient-security",
     "smbserver/connectivity": "smbserver-connectivity",
-    "system": "system",
-    "taskscheduler": "taskscheduler",
-    "terminalservices-localsessionmanager": "terminalservices-localsessionmanager",
-    "vhdmp": "vhdmp",
     "windows defender": "windefend",
     "windows firewall with advanced security": "firewall-as",
     "windows powershell": "powershell-classic",

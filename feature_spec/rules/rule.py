@@ -129,9 +129,7 @@ def tests_in(condition: Condition) -> Iterator[Test]:
 
 def size_of(condition: Condition) -> int:
     """How many values a condition has."""
-    if isinstance(condition, Test):
-        return len(condition.literals) + len(condition.checks)
-    return sum(map(size_of, condition.parts))
+    return sum(len(test.literals) + len(test.checks) for test in tests_in(condition))
 
 
 def negation(condition: Condition) -> Condition:

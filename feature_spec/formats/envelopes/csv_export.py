@@ -44,7 +44,6 @@ class CsvExport(Reader):
     """Each row is parsed alone, so a stray quote costs only its own."""
 
     is_export = True
-    _ending = Ending.BETWEEN_RECORDS
 
     def __init__(self, states: ResumeStates, forced_format: str | None) -> None:
         super().__init__(states, forced_format)
@@ -56,10 +55,6 @@ class CsvExport(Reader):
         if kind_of(head[:1024].replace(b"\r", b"\n").partition(b"\n")[0]):
             return False
         return _find_header(head[:HEAD_BYTES].splitlines()) is not None
-
-    def ending(self) -> Ending:
-        """A row that lacks its newline can look whole while its last cell is not."""
-        return self._ending
 
     def read(self, unread: Unread, out: Batch) -> None:
         """Take the header, and then whole rows."""
@@ -110,6 +105,7 @@ class CsvExport(Reader):
                 if cells is None and not unread.ended:
                     break  # A quoted cell may go on in the next piece.
                 lacks_newline = lines[-1].strip(_PADDING.encode()) and not lines[-1].endswith((b"\n", b"\r"))
+                # A row that lacks its newline can look whole while its last cell is not.
                 if cells is None or lacks_newline:
                     self._ending = Ending.DOUBTFUL
                 if lacks_newline and (len(cells) < len(header) if cells else span == 1):

@@ -31,7 +31,6 @@ class EvtxFile(Reader):
     signature = b"ElfFile\0"
     unwritten = b""
     is_export = True
-    _ending = Ending.BETWEEN_RECORDS
 
     def read(self, unread: Unread, out: Batch) -> None:
         """Take the header, and then whole chunks."""
@@ -58,10 +57,6 @@ class EvtxFile(Reader):
             elif self._ending is not Ending.UNFILLED:
                 # The header of a log that was in use counts too few chunks, so only waiting can tell.
                 self._ending = Ending.UNFILLED if number < chunks_in_use else Ending.DOUBTFUL
-
-    def ending(self) -> Ending:
-        """What the header's count and the last chunks say."""
-        return self._ending
 
 
 def _is_half_written(chunk: bytes) -> bool:

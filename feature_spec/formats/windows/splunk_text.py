@@ -16,6 +16,8 @@ class SplunkText(Reader):
     """An event has no closing mark. It ends where the next begins."""
 
     is_export = True
+    # The last event may lack its last lines.
+    _ending = Ending.DOUBTFUL
 
     @classmethod
     def recognises(cls, head: bytes, ended: bool) -> bool | None:
@@ -41,7 +43,3 @@ class SplunkText(Reader):
         if len(unread.data) - unread.position > MAX_LINE_BYTES:
             out.reject("too_large", LINE_TOO_LONG, unread.line + 1)
             unread.advance(len(unread.data) - _LONGEST_TITLE)
-
-    def ending(self) -> Ending:
-        """The last event may lack its last lines."""
-        return Ending.DOUBTFUL
