@@ -11,7 +11,7 @@ from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline
 from agent.detection.sampler import Sampler
-from agent.store import counters, labels, processes, rejections, rule_records, scores, site_sample
+from agent.store import counters, history, labels, processes, rejections, rule_records, scores, site_sample
 from agent.store.database import Database
 from agent.store.settings import LAST_EVENT_TIME
 from agent.triage.cases.scope import MaliciousRepeats, key_start_of
@@ -27,7 +27,7 @@ _SCORES_PER_BATCH = 256
 
 
 class Engine:
-    """A pipeline that goes on from the stored processes and labels. Without `publish`, nothing goes to the broker."""
+    """A pipeline that goes on from the stored state. Without `publish`, nothing goes to the broker."""
 
     def __init__(
         self,
@@ -39,14 +39,17 @@ class Engine:
     ) -> None:
         self.database, self._publish = database, publish
         self._sampler = Sampler({spec: site_sample.one_in(database, spec) for spec in SPEC_NAMES})
-        self.pipeline = Pipeline(models, max_processes, self._sampler if database.folder else None, rules)
+        self.history = history.StoredHistory(database)
+        sampler = self._sampler if database.folder else None
+        self.pipeline = Pipeline(models, max_processes, sampler, rules, self.history.in_memory)
         self.counters: Counter[str] = Counter()
         self._recorder: Recorder | None = None
         processes.restore_table(database, self.pipeline.table)
         self.take_up_labels()
 
     def take_up_labels(self) -> None:
-        """Call it when the labels may have changed."""
+        """Call it when the labels may have changed, or a period may have been forgotten."""
+        self.history.catch_up()
         scopes = labels.malicious_scopes(self.database)
         self.pipeline.judge.wanted = MaliciousRepeats(scopes) if scopes else None
 
@@ -83,6 +86,7 @@ class Engine:
         """Call it last in the transaction. Returns the cases that became findings."""
         database, judge = self.database, self.pipeline.judge
         self.save_processes()
+        self.history.save()
         if database.folder:
             for version, found in judge.scores.items():
                 scores.add(database, version, found[:: 1 + len(found) // _SCORES_PER_BATCH])

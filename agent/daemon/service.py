@@ -225,6 +225,8 @@ class Daemon:
         flush_findings(database)
         if time.monotonic() >= self._next_retention:
             apply_retention(database, self.config.limits)
+            # A labelled attack may have come back on another host.
+            engine.history.catch_up()
             with database.transaction():
                 Announcer(database, publish=True).sample_to_central()
             self._next_retention = time.monotonic() + RETENTION_SECONDS

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from agent.detection.case import Case, Verdict, decode_case
+from agent.store import history
 from agent.store.database import Database
 from agent.store.scope import Scope, decode_scope
 
@@ -56,6 +57,8 @@ def save(database: Database, label: Label) -> None:
     columns = {name: getattr(label, name) for name in _FIELDS} | {"scope": msgspec.json.encode(label.scope)}
     if label.case:
         columns["body"] = msgspec.json.encode(label.case)
+        if label.verdict == "malicious":
+            history.note_verdict(database, label.id, label.case, is_attack=True)
     database.put("labels", **columns, repeat_key=label.scope.repeat_key, sent_to_fleet=False)
 
 

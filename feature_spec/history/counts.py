@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from feature_spec.extractors.history import Seen
 from feature_spec.history.days import Calendar, Day, Days
-from feature_spec.history.habits import Habit, key_of, sign_of
+from feature_spec.history.habits import SYSTEMS, Habit, key_of, sign_of
 
 Key = tuple[object, ...]
 
@@ -21,17 +21,18 @@ class Counts:
 
     def add(self, habit: Habit, days: Days) -> None:
         """The habit was seen on these days."""
-        counted = self._days
-        counted["system", habit.system] |= days
+        counted, system, host = self._days, habit.system, (habit.host, habit.reporter)
+        counted["system", system] |= days
+        counted["host's system", host, system] |= days
         counted["program", habit.program] |= days
         counted["start", habit.program, habit.parent] |= days
         if habit.sign:
             act, first = habit.act, self._calendar.listed(days)[0]
             counted["sign", act[0]] |= days
             counted["act", act] |= days
-            counted["host", act, habit.host] |= days
+            counted["host", act, host] |= days
             counted["account", act, habit.account] |= days
-            self._note_first(("hosts", act), ("host", act, habit.host), first)
+            self._note_first(("hosts", act), ("host", act, host), first)
             self._note_first(_kind_of(habit), ("act", act), first)
 
     def _note_first(self, group: Key, key: Key, day: Day) -> None:
@@ -48,7 +49,10 @@ class Counts:
 
     def seen(self, habit: Habit, among: Days) -> Seen:
         """How usual a habit with a sign is, on those of some days on which its system logged something."""
-        among &= self.site_days(habit.system)
+        host = habit.host, habit.reporter
+        # A record that names no program is of the system that its host has been seen to run.
+        systems = (one for one in SYSTEMS if self._days.get(("host's system", host, one), 0) & among)
+        among &= self.site_days(habit.system or next(systems, ""))
         act, bits = habit.act, self._calendar.bits
 
         def days(*key: object) -> int:
@@ -62,7 +66,7 @@ class Counts:
             sign_days=days("sign", key_of(habit.sign)),
             act_days=days("act", act),
             act_hosts=sum(firsts(("hosts", act))),
-            host_days=days("host", act, habit.host),
+            host_days=days("host", act, host),
             account_days=days("account", act, habit.account) if habit.account else 0,
             program_days=days("program", habit.program),
             start_days=days("start", habit.program, habit.parent),

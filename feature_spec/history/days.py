@@ -1,6 +1,6 @@
 """Sets of days as bits, so that counting the days on which something was seen is one operation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from feature_spec.cache import cached
 
@@ -20,10 +20,12 @@ def day_of(time: float) -> Day:
 
 
 class Calendar:
-    """Gives each day a bit, in the order in which the days come. So a wrong date costs one bit, however far off."""
+    """Gives each day the lowest free bit, for as long as it is kept. So a wrong date costs one bit, however far off."""
 
-    def __init__(self, days: Iterable[Day] = ()) -> None:
-        self.bits: dict[Day, Days] = {day: 1 << place for place, day in enumerate(days)}
+    def __init__(self, bits: Mapping[Day, Days] | None = None) -> None:
+        # In the order in which the days came.
+        self.bits = dict(bits or {})
+        self.all: Days = sum(self.bits.values())
         self._before: dict[Day, Days] = {}
         # The days themselves, earliest first.
         self.listed = cached(4096)(self._list)
@@ -31,9 +33,14 @@ class Calendar:
     def add(self, day: Day) -> Days:
         """A day's bit, which it is given if it has none."""
         if day not in self.bits:
-            self.bits[day] = 1 << len(self.bits)
+            self.bits[day] = ~self.all & (self.all + 1)
+            self.all |= self.bits[day]
             self._before.clear()
         return self.bits[day]
+
+    def without(self, days: Days) -> "Calendar":
+        """A calendar in which the other days have the same bits."""
+        return Calendar({day: bit for day, bit in self.bits.items() if not bit & days})
 
     def of(self, days: Iterable[Day]) -> Days:
         """Those of some days that have a bit."""

@@ -6,13 +6,15 @@ from typing import NamedTuple
 from feature_spec.cache import cached
 from feature_spec.event import base_name, names_a_host
 from feature_spec.extractors.history import HistoryFacts
-from feature_spec.process import Snapshot
+from feature_spec.process import Snapshot, shorten
 from feature_spec.processes.actors import actor_in
 from feature_spec.sign import Sign
 from feature_spec.spec import SPEC_NAMES, load_spec
+from feature_spec.text.kept_text import digest
 
 # Most programs change a file or two, so a measure of files is a habit only from this count on.
 _LEAST_MEASURE = 4
+SYSTEMS = ("windows", "unix")
 
 _HOME = re.compile(r"^(.:\\users\\|/home/)[^/\\]+")
 # Versions, ids and temporary names.
@@ -30,6 +32,8 @@ class Habit(NamedTuple):
     # The sign's fact, and who acted. Both are empty for a program's start.
     sign: str = ""
     actor: str = ""
+    # Who spoke for the host, if it did not speak for itself: a collector, or a member of the fleet.
+    reporter: str = ""
 
     @property
     def act(self) -> tuple[str, ...]:
@@ -38,22 +42,35 @@ class Habit(NamedTuple):
 
     @property
     def system(self) -> str:
-        """A history of Windows hosts says nothing of the first Linux host."""
-        return "unix" if self.program.startswith("/") else "windows"
+        """A history of Windows hosts says nothing of the first Linux host. Empty if the habit does not tell."""
+        if self.program.startswith("/"):
+            return "unix"
+        return "windows" if "\\" in self.program or self.program.endswith(".exe") or "\\" in self.account else ""
 
 
 @cached(4096)
 def steady_program(image: str) -> str:
     """A program's path, without what differs between users, versions and runs."""
     path = image if image.startswith("/") else image.lower()
-    return _CHANGING.sub("*", _HOME.sub(r"\1*", path))
+    return shorten(_CHANGING.sub("*", _HOME.sub(r"\1*", path)))
 
 
 def start_of(snapshot: Snapshot) -> Habit:
     """The habit of starting the snapshot's program."""
     who, parent = snapshot.who, snapshot.ancestors[0].image if snapshot.ancestors else ""
     host = snapshot.host.lower() if names_a_host(snapshot.host) else ""
-    return Habit(host, who.user.lower(), steady_program(who.image), base_name(steady_program(parent)))
+    account, reporter = shorten(who.user.lower()), snapshot.reporter.lower()
+    return Habit(host, account, steady_program(who.image), base_name(steady_program(parent)), reporter=reporter)
+
+
+def mark_of(habit: Habit) -> str:
+    """Stands for the habit of a confirmed attack, whoever reported it and whoever seemed to act at the time."""
+    return digest("\0".join((habit.host, habit.account, habit.program, habit.parent, key_of(habit.sign))))
+
+
+def marks_of(snapshot: Snapshot) -> list[str]:
+    """What to leave out of the history if the snapshot is of an attack. A sandbox run was never in it."""
+    return [] if snapshot.sample else [mark_of(habit) for habit in (start_of(snapshot), *habits_of(snapshot))]
 
 
 def habits_of(snapshot: Snapshot) -> dict[Habit, Sign]:

@@ -2,73 +2,82 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from feature_spec.cache import Budget
 from feature_spec.extractors.history import Seen, as_facts
 from feature_spec.extractors.rules.watcher import SOURCE
+from feature_spec.history.bounds import MAX_DAYS, MAX_HABITS, best_first, days_to_keep
 from feature_spec.history.counts import Counts
-from feature_spec.history.days import DAY_SECONDS, REMEMBERED_DAYS, Calendar, Day, Days
-from feature_spec.history.habits import Habit, habits_of, imported_key, key_of, start_of
+from feature_spec.history.days import DAY_SECONDS, Calendar, Day, Days
+from feature_spec.history.habits import SYSTEMS, Habit, habits_of, imported_key, key_of, mark_of, start_of
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import Snapshot
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.sign import Sign
 from feature_spec.spec import load_spec
+from feature_spec.text.kept_text import digest
 
-MAX_HABITS = 300_000
 _GRADES = ("weak", "medium", "strong")
 _RECENT_MEGABYTES, _BYTES_A_START = 8, 400
-# Forgetting goes through all habits, so it waits for one new sighting to so many of them.
+# Making room for days goes through all habits, so it waits for one new sighting to so many of them.
 _HABITS_PER_SIGHTING = 8
 
-Listed = tuple[Day, ...]
+# Some days, each lot with the signs that were looked for on just those.
+Watched = list[tuple[Days, list[str]]]
+
+
+class Period(NamedTuple):
+    """Days to forget."""
+
+    first: Day
+    last: Day
+    # The digest of a host's or a reporter's name in lower case. Empty for the whole site.
+    host: str = ""
+
+    def covers(self, habit: Habit) -> bool:
+        """Whether the habit is of this period's host, or was reported by it."""
+        return not self.host or self.host in (digest(habit.host), digest(habit.reporter))
 
 
 class History:
     """The days on which each habit was seen. A day counts only from the next, so their order within it is no matter.
 
-    A store keeps the calendar's days in their order, `watched_on()` and the days of each habit in `changed`, and gives
-    them back to the constructor.
+    A store keeps the days of each habit in `changed`, and if `days_changed` the calendar's bits and `watched_on()`. It
+    gives them back to the constructor.
     """
 
     def __init__(
         self,
-        days: Iterable[Day] = (),
-        habits: Iterable[tuple[Habit, Listed]] = (),
-        watched: Iterable[tuple[Listed, Collection[str]]] = (),
-        attacks: Collection[Habit] = (),
+        days: Mapping[Day, Days] | None = None,
+        habits: Iterable[tuple[Habit, Days]] = (),
+        watched: Iterable[tuple[Days, Collection[str]]] = (),
+        attacks: Iterable[str] = (),
         max_habits: int = MAX_HABITS,
     ) -> None:
+        self.calendar, self.habits = Calendar(days), dict(habits)
+        # The `mark_of` of each habit that counts for nothing.
+        self.attacks = frozenset(attacks)
         self.changed: set[Habit] = set()
+        self.days_changed = False
         self.counters: Counter[str] = Counter()
-        self._attacks, self._max_habits = frozenset(attacks), max_habits
-        self._budget, self._sightings = Budget(_RECENT_MEGABYTES), 0
+        self._max_habits, self._budget, self._sightings_to_wait = max_habits, Budget(_RECENT_MEGABYTES), 0
         self._in_force: Collection[str] = all_indicators()
-        self._build(days, habits, watched)
-
-    def _build(
-        self,
-        days: Iterable[Day],
-        habits: Iterable[tuple[Habit, Listed]],
-        watched: Iterable[tuple[Listed, Collection[str]]],
-    ) -> None:
-        calendar, known = Calendar(days), dict[Listed, Days]()
-        self.calendar, self.counts = calendar, Counts(calendar)
-        self.habits: dict[Habit, Days] = {}
-        for habit, listed in habits:
-            if bits := known.get(listed) or known.setdefault(listed, calendar.of(listed)):
-                self._count(habit, bits)
-            else:
-                self.changed.add(habit)
         # By sign: the days on which it was looked for. A rule that is new today has not been quiet for a month.
-        self._watched = {key: bits for listed, keys in watched if (bits := calendar.of(listed)) for key in keys}
+        self._watched = {key: bits for bits, keys in watched for key in keys}
+        self._count_again()
+
+    def _count_again(self) -> None:
+        self.counts = Counts(self.calendar)
         self._days_watched: set[Day] = set()
         self._recent_starts: set[tuple[object, ...]] = set()
+        for habit, days in self.habits.items():
+            if not self.is_attack(habit):
+                self.counts.add(habit, days)
 
-    def _count(self, habit: Habit, days: Days) -> None:
-        self.habits[habit] = self.habits.get(habit, 0) | days
-        if habit not in self._attacks:
-            self.counts.add(habit, days)
+    def is_attack(self, habit: Habit) -> bool:
+        """Whether the habit is left out."""
+        return bool(self.attacks) and mark_of(habit) in self.attacks
 
     def watch(self, rules: RuleSet | None) -> None:
         """From now on these rules are in force, beside Vedette's own signs."""
@@ -82,10 +91,10 @@ class History:
             who, day = snapshot.who, int(snapshot.time // DAY_SECONDS)
             if who.started == snapshot.time:
                 parent = snapshot.ancestors[0].image if snapshot.ancestors else ""
-                start = (day, snapshot.host, who.user, who.image, parent)
+                start = (day, snapshot.host, who.user, who.image, parent, snapshot.reporter)
                 if start not in self._recent_starts:
                     self.add(start_of(snapshot), day)
-                    self._budget.spend(self, self._forget_recent_starts, _BYTES_A_START)
+                    self._budget.spend(self, self._forget_recent_starts, _BYTES_A_START + len(who.image))
                     self._recent_starts.add(start)
             if habits := habits_of(snapshot):
                 snapshot.facts |= as_facts(*self._rarest(snapshot, habits, day))
@@ -117,52 +126,87 @@ class History:
 
     def add(self, habit: Habit, day: Day) -> None:
         """A habit was seen on a day."""
-        self._sightings += 1
-        if day not in self.calendar.bits and len(self.calendar.bits) >= 2 * REMEMBERED_DAYS:
-            if self._sightings * _HABITS_PER_SIGHTING < len(self.habits):
-                self.counters["history.over_cap"] += 1
-                return
-            self._keep(list(self.calendar.bits)[-REMEMBERED_DAYS:], self.habits)
-        bit = self.calendar.add(day)
-        if day not in self._days_watched:
+        bit = self._bit_of(day)
+        if bit and day not in self._days_watched:
             self._days_watched.add(day)
-            self._watched |= {key: self._watched.get(key, 0) | bit for key in self._in_force}
-        if not self.habits.get(habit, 0) & bit:
-            self._count(habit, bit)
+            self._note_watched(self._in_force, bit)
+        self._note(habit, bit)
+
+    def _bit_of(self, day: Day) -> Days:
+        """None if there is no room for the day yet."""
+        if day not in self.calendar.bits:
+            if len(self.calendar.bits) >= MAX_DAYS:
+                if self._sightings_to_wait > 0:
+                    self._sightings_to_wait -= 1
+                    self.counters["history.over_cap"] += 1
+                    return 0
+                dropped = self.calendar.all & ~days_to_keep(self.calendar, self.habits)
+                self.counters["history.days_dropped"] += dropped.bit_count()
+                self._drop_days(dropped)
+                self._sightings_to_wait = len(self.habits) // _HABITS_PER_SIGHTING
+            self.days_changed = True
+        return self.calendar.add(day)
+
+    def _note_watched(self, keys: Iterable[str], days: Days) -> None:
+        self._watched |= {key: self._watched.get(key, 0) | days for key in keys}
+        self.days_changed = True
+
+    def _note(self, habit: Habit, days: Days) -> None:
+        known = self.habits.get(habit, 0)
+        if days & ~known:
+            self.habits[habit] = known | days
             self.changed.add(habit)
+            self._sightings_to_wait -= 1
+            if not self.is_attack(habit):
+                self.counts.add(habit, days)
             if len(self.habits) > self._max_habits:
-                self._evict()
+                evicted = best_first(self.calendar, self.habits)[self._max_habits * 4 // 5 :]
+                self.counters["history.evicted"] += len(evicted)
+                self._take_out(evicted, self.calendar.all)
 
-    def _evict(self) -> None:
-        """What was seen on the fewest days goes first, so a flood of new names pushes out only itself."""
+    def _take_out(self, habits: list[Habit], days: Days) -> None:
+        for habit in habits:
+            self.habits[habit] &= ~days
+        self.changed.update(habits)
+        self.habits = {habit: left for habit, left in self.habits.items() if left}
+        self._count_again()
 
-        def worth(habit: Habit) -> tuple[int, bool, int, Habit]:
-            days = self.habits[habit]
-            return days.bit_count(), bool(habit.sign), days.bit_length(), habit
+    def _drop_days(self, days: Days) -> None:
+        self.calendar, self.days_changed = self.calendar.without(days), True
+        self._watched = {key: left for key, its_days in self._watched.items() if (left := its_days & ~days)}
+        self._take_out([habit for habit, its_days in self.habits.items() if its_days & days], days)
 
-        evicted = len(self.habits) // 5
-        self.counters["history.evicted"] += evicted
-        self._keep(self.calendar.bits, sorted(self.habits, key=worth)[evicted:])
+    def forget(self, period: Period) -> tuple[int, int]:
+        """Returns from how many habits how many days were dropped. What happens on them from now on counts again."""
+        days = self.calendar.of(day for day in self.calendar.bits if period.first <= day <= period.last)
+        habits, dropped = [one for one, its_days in self.habits.items() if its_days & days and period.covers(one)], 0
+        for habit in habits:
+            dropped |= self.habits[habit] & days
+        if period.host:
+            self._take_out(habits, days)
+        else:
+            self._drop_days(days)
+        return len(habits), dropped.bit_count()
 
-    def _keep(self, days: Iterable[Day], habits: Collection[Habit]) -> None:
-        self.changed |= self.habits.keys() - habits
-        self._build(list(days), [(habit, self.days_of(habit)) for habit in habits], self.watched_on())
-        self._sightings = 0
+    def leave_out(self, attacks: Iterable[str]) -> None:
+        """From now on the habits with these marks count for nothing. They are kept, since a label can be undone."""
+        before, self.attacks = self.attacks, frozenset(attacks)
+        if before != self.attacks:
+            self._count_again()
 
-    def leave_out(self, attacks: Collection[Habit]) -> None:
-        """From now on these habits count for nothing. They are kept, since a label can be undone."""
-        if self._attacks != frozenset(attacks):
-            self._attacks, self.counts = frozenset(attacks), Counts(self.calendar)
-            for habit, days in self.habits.items():
-                self._count(habit, days)
-
-    def days_of(self, habit: Habit) -> Listed:
+    def days_of(self, habit: Habit) -> tuple[Day, ...]:
         """The days on which a habit was seen: none if it has been forgotten."""
         return self.calendar.listed(self.habits.get(habit, 0))
 
-    def watched_on(self) -> list[tuple[Listed, list[str]]]:
-        """Days, each lot with the signs that were looked for on just those."""
+    def days_by_system(self) -> dict[str, int]:
+        """How many days will count for what Windows hosts, and Unix hosts, do after the last day."""
+        counting = self.calendar.before(max(self.calendar.bits, default=0) + 1)
+        days = {system: (self.counts.site_days(system) & counting).bit_count() for system in SYSTEMS}
+        return {system: count for system, count in days.items() if count}
+
+    def watched_on(self) -> Watched:
+        """When each sign was looked for."""
         groups = defaultdict(list)
         for key, days in self._watched.items():
             groups[days].append(key)
-        return [(self.calendar.listed(days), keys) for days, keys in groups.items()]
+        return list(groups.items())
