@@ -27,7 +27,13 @@ class Judge:
 
     def judge(self, snapshots: Iterable[Snapshot], sampler: Sampler | None = None) -> list[Case | Contacts]:
         """In the snapshots' order: a case for each that needs attention, and the contacts of the others."""
-        found: list[Case | Contacts] = []
+        return [found for _, found in self.judge_each(snapshots, sampler)]
+
+    def judge_each(
+        self, snapshots: Iterable[Snapshot], sampler: Sampler | None = None
+    ) -> list[tuple[Snapshot, Case | Contacts]]:
+        """The same, each with the snapshot that it came of."""
+        found: list[tuple[Snapshot, Case | Contacts]] = []
         judged = self._opinions(snapshots)
         doubted = [(scorer, vector) for scorer, _, vector, opinion in judged if opinion.level != "quiet"]
         for scorer in self._scorers:
@@ -52,10 +58,10 @@ class Judge:
                 )
                 opinion = scorer.in_situation(opinion, situation)
             if opinion.level != "quiet" or (self.wanted and self.wanted(snapshot, manifest.detector)):
-                found.append(scorer.case(snapshot, vector, opinion))
+                found.append((snapshot, scorer.case(snapshot, vector, opinion)))
             elif snapshot.destinations or snapshot.planted:
                 first_id = case_id_of(snapshot.who.id, manifest.detector)
-                found.append(Contacts(first_id, snapshot.destinations, snapshot.planted))
+                found.append((snapshot, Contacts(first_id, snapshot.destinations, snapshot.planted)))
         return found
 
     def cases_of(self, snapshots: Iterable[Snapshot], is_disputed: bool = False) -> list[Case]:

@@ -1,14 +1,17 @@
 """The one pipeline from events to cases. It is synchronous and touches no database."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from agent.detection.case import Case, Contacts, Examined, ReportOutcome
 from agent.detection.judge import Judge
 from agent.detection.model import Model
 from agent.detection.sampler import Sampler
-from feature_spec.event import FILE_CHANGES, Report
+from feature_spec.event import FILE_CHANGES, Event, Report
+from feature_spec.history.days import Day
+from feature_spec.history.habits import Habit, habits_of
 from feature_spec.history.history import History
 from feature_spec.process import Snapshot
 from feature_spec.reading.batch import Batch
@@ -19,6 +22,8 @@ from feature_spec.text.kept_text import keep_text
 # A finished export arrives whole. Slices bound the snapshots that are held at once.
 _SLICE_EVENTS = 20_000
 _LONGEST_SOURCE = 1024
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -32,6 +37,16 @@ class Outcome:
     explanations: list[str] = field(default_factory=list)
     # How many of the events were starts of processes.
     starts: int = 0
+
+
+@dataclass
+class HalfJudged:
+    """What can be made of some of one host's events without the site's history."""
+
+    starts: list[tuple[Habit, Day]] = field(default_factory=list)
+    # In their order: what the judge has found, and the snapshots on which the history has a say.
+    items: list[Case | Contacts | Snapshot] = field(default_factory=list)
+    uncut_commands: dict[str, str] = field(default_factory=dict)
 
 
 _NEED_A_TARGET = FILE_CHANGES | {"registry_set", "registry_create", "registry_delete", "process_access"}
@@ -87,22 +102,57 @@ class Pipeline:
 
     def run(self, batch: Batch, source: str = "") -> Outcome:
         """Observe and judge a batch from the file or topic `source`."""
-        # A file's name need not be valid Unicode, but stored text must be.
-        outcome, source = tally(batch), keep_text(source.encode(errors="backslashreplace").decode(), _LONGEST_SOURCE)
-        for start in range(0, len(batch.events), _SLICE_EVENTS):
-            if snapshots := self.table.observe(batch.events[start : start + _SLICE_EVENTS], source):
-                self.history.take(snapshots)
-                outcome.cases += self.judge.judge(_without_floods(snapshots), self.sampler)
+        outcome, source = tally(batch), _kept_source(source)
+        for snapshots in self._observe(batch.events, source):
+            self.history.take(snapshots)
+            outcome.cases += self.judge.judge(_without_floods(snapshots), self.sampler)
         for case in outcome.cases:
             if isinstance(case, Case):
                 case.uncut_commands = self.table.uncut_commands(case.snapshot)
-        outcome.examined = self.sampler.take() if self.sampler else []
         # Sandbox runs stay out of the sample and the history: they are not what the site ordinarily does.
         outcome.reports = [self._judge_report(report, source) for report in batch.reports]
+        return self.with_sample_and_counters(outcome)
+
+    def begin(self, events: list[Event], source: str) -> HalfJudged:
+        """The part of `run` that a worker can do, which has some hosts' processes and no history."""
+        half, starts = HalfJudged(), History()
+        for snapshots in self._observe(events, _kept_source(source)):
+            waiting = {id(one): one for one in snapshots if habits_of(one)}
+            plain = [one for one in snapshots if id(one) not in waiting]
+            starts.take(plain)
+            judged = self.judge.judge_each(_without_floods(plain), self.sampler)
+            half.items += _in_order(snapshots, [*judged, *((one, one) for one in waiting.values())])
+            for one in (*waiting.values(), *(snapshot for snapshot, _ in judged)):
+                half.uncut_commands |= self.table.uncut_commands(one)
+        half.starts = [(habit, day) for habit in starts.habits for day in starts.days_of(habit)]
+        return half
+
+    def finish(self, half: HalfJudged) -> list[Case | Contacts]:
+        """The rest of `run`. Halves of different days must come in the order of their events."""
+        for habit, day in half.starts:
+            self.history.add(habit, day)
+        waiting = [one for one in half.items if isinstance(one, Snapshot)]
+        self.history.take(waiting)
+        judged = self.judge.judge_each(_without_floods(waiting), self.sampler) if waiting else []
+        found = _in_order(half.items, [*judged, *((one, one) for one in half.items if not isinstance(one, Snapshot))])
+        for case in found:
+            if isinstance(case, Case):
+                ids, uncut = (who.id for who in case.snapshot.ancestors), half.uncut_commands
+                case.uncut_commands = {id: uncut[id] for id in ids if id in uncut}
+        return found
+
+    def with_sample_and_counters(self, outcome: Outcome) -> Outcome:
+        """Move what has been drawn and counted so far into an outcome."""
+        outcome.examined = self.sampler.take() if self.sampler else []
         for counters in filter(None, (self.table.counters, self.history.counters)):
             outcome.counters += counters
             counters.clear()
         return outcome
+
+    def _observe(self, events: list[Event], source: str) -> Iterator[list[Snapshot]]:
+        for start in range(0, len(events), _SLICE_EVENTS):
+            if snapshots := self.table.observe(events[start : start + _SLICE_EVENTS], source):
+                yield snapshots
 
     def _judge_report(self, report: Report, source: str) -> ReportOutcome:
         snapshots, last = self.table.observe_report(report, source)
@@ -111,6 +161,17 @@ class Pipeline:
             asked = self.judge.cases_of([doubted.snapshot], is_disputed=True)
             cases += [case for case in asked if case.slot == doubted.slot]
         return ReportOutcome(report.sample, report.time, cases, tree, report.overview)
+
+
+def _kept_source(source: str) -> str:
+    """A file's name need not be valid Unicode, but stored text must be."""
+    return keep_text(source.encode(errors="backslashreplace").decode(), _LONGEST_SOURCE)
+
+
+def _in_order(causes: Sequence[object], results: list[tuple[object, Result]]) -> list[Result]:
+    """Each result comes with its cause."""
+    places = {id(cause): place for place, cause in enumerate(causes)}
+    return [result for _, result in sorted(results, key=lambda pair: places[id(pair[0])])]
 
 
 def _without_floods(snapshots: list[Snapshot]) -> list[Snapshot]:

@@ -1,20 +1,26 @@
-"""Replay on many workers: files are parsed apart, then each host's events are judged in their serial order."""
+"""Replay on many workers: files are parsed apart, then each host's events are observed in their serial order.
 
-from collections import defaultdict
+What needs the site's history is then judged here. Order within a day is no matter to that, so the input is cut into
+stretches of one day, and only those must keep their order.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from agent.detection.judge import Judge, Wanted
 from agent.detection.model import Model
-from agent.detection.pipeline import Outcome, Pipeline, tally
+from agent.detection.pipeline import HalfJudged, Outcome, Pipeline, tally
 from agent.detection.sampler import Sampler
 from agent.grouping import grouped
 from agent.parallel import Workers
 from agent.replay.inputs import RepeatFilter, read_input
 from feature_spec.event import Event
+from feature_spec.history.days import day_of
 from feature_spec.process import Process
 from feature_spec.processes.host import HostState, host_key
 from feature_spec.processes.packing import whole
@@ -24,6 +30,17 @@ from feature_spec.rules.kept_fields import KeptFields, fields_for
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.table import ProcessTable
 from feature_spec.text.kept_text import keep_name
+
+# About so many cases are recorded in one transaction.
+_CASES_AT_ONCE = 2000
+
+
+class _Piece(NamedTuple):
+    """One host's events in one stretch of a file. Packed, they cost less to pass on and to hold."""
+
+    stretch: int
+    source: str
+    events: bytes
 
 
 @dataclass
@@ -55,28 +72,29 @@ class _Setup:
 
 @dataclass
 class _HostJob:
-    # Packed events, each lot with the number of its file and the name of its source.
-    pieces: list[tuple[tuple[int, str], bytes]] = field(default_factory=list)
+    # Each with the number of its file.
+    pieces: list[tuple[int, _Piece]] = field(default_factory=list)
     states: list[HostState] = field(default_factory=list)
     processes: list[Process] = field(default_factory=list)
 
 
 class _HostResult(NamedTuple):
     outcome: Outcome
+    # Each with the numbers of its file and its stretch.
+    halves: list[tuple[tuple[int, int], HalfJudged]]
     changed: dict[str, Process | None]
     changed_hosts: dict[str, HostState | None]
     forgotten: list[Process]
 
 
-def _parse(
-    setup: _Setup, job: tuple[Path, bytes | None]
-) -> tuple[list[tuple[str, Outcome]], dict[str, list[tuple[str, bytes]]]]:
-    outcomes, pieces = [], defaultdict(list)
+def _parse(setup: _Setup, job: tuple[Path, bytes | None]) -> tuple[list[tuple[str, Outcome]], dict[str, list[_Piece]]]:
+    outcomes, pieces, stretch = [], defaultdict(list), 0
     for source, batch in read_input(job[0], setup.forced_format, job[1], keep=setup.kept_fields):
-        by_host = grouped(batch.events, lambda event: host_key(keep_name(event.host), keep_name(event.reporter)))
-        for host, events in by_host.items():
-            # Packed, events cost less to pass between processes, and a twentieth as much to hold.
-            pieces[host].append((source, pack(events)))
+        for _, of_day in groupby(batch.events, lambda event: day_of(event.time)):
+            stretch += 1
+            by_host = grouped(of_day, lambda event: host_key(keep_name(event.host), keep_name(event.reporter)))
+            for host, events in by_host.items():
+                pieces[host].append(_Piece(stretch, source, pack(events)))
         outcome = tally(batch)
         if batch.reports:
             outcome.reports = setup.pipeline().run(Batch(reports=batch.reports), source).reports
@@ -85,22 +103,22 @@ def _parse(
 
 
 def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
-    pipeline, total = setup.pipeline(), Outcome()
-    pipeline.table.restore(job.states, job.processes)
-    repeats, may_overlap = RepeatFilter(), len({origin for origin, _ in job.pieces}) > 1
-    for origin, piece in job.pieces:
-        batch = Batch(unpack(piece, list[Event]))
+    pipeline, total, halves = setup.pipeline(), Outcome(), []
+    table = pipeline.table
+    table.restore(job.states, job.processes)
+    repeats, may_overlap = RepeatFilter(), len({(file, piece.source) for file, piece in job.pieces}) > 1
+    for file, piece in job.pieces:
+        batch = Batch(unpack(piece.events, list[Event]))
         if may_overlap:
-            repeats.drop_repeats(origin, batch)
-        outcome = pipeline.run(batch, origin[1])
-        total.cases += outcome.cases
-        total.examined += outcome.examined
-        total.counters += outcome.counters
+            repeats.drop_repeats((file, piece.source), batch)
+            total.counters += Counter({f"skipped.{name}": count for name, count in batch.skipped.items()})
+        halves.append(((file, piece.stretch), pipeline.begin(batch.events, piece.source)))
         if not setup.returns_processes:
-            pipeline.table.forget_changes()
+            table.forget_changes()
+    total = pipeline.with_sample_and_counters(total)
     # Events were counted when they were parsed, and the repeats among them too.
     total.counters["events"] = -total.counters["skipped.duplicate_event"]
-    return _HostResult(total, pipeline.table.changed, pipeline.table.changed_hosts, pipeline.table.forgotten)
+    return _HostResult(total, halves, table.changed, table.changed_hosts, table.forgotten)
 
 
 def spread(
@@ -135,16 +153,28 @@ def spread(
         outcomes, pieces = parsed.pop(number)
         yield from ((path, source, outcome) for source, outcome in outcomes)
         for host, encoded in pieces.items():
-            hosts[host].pieces += [((number, source), piece) for source, piece in encoded]
+            hosts[host].pieces += [(number, piece) for piece in encoded]
     jobs = sorted(
         (_with_stored_state(job, name, pipeline.table) for name, job in hosts.items()),
-        key=lambda job: -sum(len(piece) for _, piece in job.pieces),
+        key=lambda job: -sum(len(piece.events) for _, piece in job.pieces),
     )
-    for _, judged in workers.run(partial(_judge, setup), jobs):
-        pipeline.table.changed.update(judged.changed)
-        pipeline.table.changed_hosts.update(judged.changed_hosts)
-        pipeline.table.forgotten += judged.forgotten
-        yield None, "", judged.outcome
+    results = [result for _, result in sorted(workers.run(partial(_judge, setup), jobs))]
+    yield from ((None, "", outcome) for outcome in _finish(pipeline, results))
+
+
+def _finish(pipeline: Pipeline, results: list[_HostResult]) -> Iterator[Outcome]:
+    outcome = Outcome()
+    for _, half in sorted((one for result in results for one in result.halves), key=lambda one: one[0]):
+        outcome.cases += pipeline.finish(half)
+        if len(outcome.cases) >= _CASES_AT_ONCE:
+            yield pipeline.with_sample_and_counters(outcome)
+            outcome = Outcome()
+    yield pipeline.with_sample_and_counters(outcome)
+    for result in results:
+        pipeline.table.changed.update(result.changed)
+        pipeline.table.changed_hosts.update(result.changed_hosts)
+        pipeline.table.forgotten += result.forgotten
+        yield result.outcome
 
 
 def _with_stored_state(job: _HostJob, name: str, table: ProcessTable) -> _HostJob:
