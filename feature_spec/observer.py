@@ -111,9 +111,10 @@ class Observer:
             if owner is not process:
                 relatives.setdefault(owner.who.id, (owner, []))[1].append(fact)
         for relative, facts in relatives.values():
-            self.snapshots += [
-                snapshot_of(relative, one.name, time, origin) for one in self.specs if one.reads_any(facts)
-            ]
+            for spec in self.specs:
+                if spec.reads_any(facts):
+                    self.snapshots.append(snapshot_of(relative, spec.name, time, origin))
+                    self.snapshots[-1].news = tuple(facts)
         for planter in self._observation.planters:
             for spec in self.specs if planter is not process else ():
                 self._add_text_only(planter, spec, time, origin)

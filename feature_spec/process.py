@@ -179,7 +179,7 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     # Whether the process has done more acts than are kept.
     has_lost_acts: bool = False
     citations: tuple[Citation, ...] = ()
-    # The facts of its own that the event which it was taken at has raised.
+    # Those of its facts that the event which it was taken at has raised.
     news: tuple[str, ...] = ()
 
     def first_act(self, fact: str) -> Act:

@@ -33,16 +33,17 @@ class _Pairing(msgspec.Struct, forbid_unknown_fields=True):
 
     # Any one of these facts, from its count on.
     facts: dict[str, float]
-    # Features or facts.
+    # Features or facts. One that is only half there, as rarity may be, takes twice the count.
     signs: list[str]
 
     def reached(self, facts: Facts) -> list[str]:
         """Those of its facts that have reached their count."""
         return [name for name, lowest in self.facts.items() if facts.get(name, 0) >= lowest]
 
-    def has_sign(self, features: Facts, facts: Facts) -> bool:
-        """Whether one of its signs is there."""
-        return any(features.get(sign) or facts.get(sign) for sign in self.signs)
+    def holds(self, features: Facts, facts: Facts) -> bool:
+        """Whether one of its facts has reached its count beside one of its signs."""
+        strength = min(1, max(features.get(sign) or facts.get(sign, 0) for sign in self.signs))
+        return any(strength * facts.get(name, 0) >= lowest for name, lowest in self.facts.items())
 
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
@@ -130,12 +131,15 @@ class Spec:
         features = {} if acting.isdisjoint(self._document.evidence_from) else {EVIDENCE: 1.0}
         waiting = [pairing for pairing in self._document.evidence_beside if pairing.reached(facts)]
         for part in self._parts:
-            features |= part.features(facts)
+            if part is not self._history:
+                features |= part.features(facts)
         features |= self._weighing.features(facts, self._imported(facts), bool(acting or waiting))
-        if any(pairing.has_sign(features, facts) for pairing in waiting):
+        if any(pairing.holds(features, facts) for pairing in waiting):
             features[EVIDENCE] = 1.0
-        if self._history and HISTORY in facts and features.get(self._history.never_beside):
-            return {name: value for name, value in features.items() if name not in self._history.feature_names}
+        if self._history and HISTORY in facts and not features.get(self._history.never_beside):
+            features |= self._history.features(facts)
+            if any(pairing.holds(features, facts) for pairing in waiting):
+                features[EVIDENCE] = 1.0
         return features
 
     def grade_of(self, sign: Sign, facts: Facts) -> Grade:
@@ -152,7 +156,7 @@ class Spec:
     def has_paired_evidence(self, facts: Facts) -> bool:
         """Whether a fact that is evidence only beside another sign has one."""
         waiting = [pairing for pairing in self._document.evidence_beside if pairing.reached(facts)]
-        return any(pairing.has_sign(self.features(facts), facts) for pairing in waiting)
+        return any(pairing.holds(self.features(facts), facts) for pairing in waiting)
 
     def words(self, snapshot: Snapshot) -> list[str]:
         """The words of a snapshot, if the spec reads any. Those of its imported signs come last."""

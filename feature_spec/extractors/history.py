@@ -11,6 +11,7 @@ PREFIX = "history."
 # Without this fact the others say nothing, so it stands for them all in an explanation.
 HISTORY = f"{PREFIX}days"
 _OF_WEAK_SIGN = f"{PREFIX}of_weak_sign"
+_OF_LOOSE_PROGRAM = f"{PREFIX}of_loose_program"
 
 # A history of so many days counts half as much as an endless one, and so does a habit of so many days or hosts.
 _HALF_A_HISTORY, _HALF_A_HABIT = 10, 5
@@ -57,12 +58,14 @@ class Seen(NamedTuple):
         return f"{hosts} done this on {self.act_days} {of_days}{never}"
 
 
-def as_facts(seen: Seen, grade: str) -> dict[str, float]:
-    """None at all where there is no history."""
+def as_facts(seen: Seen, grade: str, is_loose: bool = False) -> dict[str, float]:
+    """None at all where there is no history. A loose program lies outside the system's and the installed folders."""
     if not seen.days:
         return {}
     facts: dict[str, float] = {PREFIX + name: count for name, count in zip(Seen._fields, seen, strict=True) if count}
-    return facts | {_OF_WEAK_SIGN: 1} if grade == "weak" else facts
+    return facts | {
+        name: 1 for name, holds in ((_OF_WEAK_SIGN, grade == "weak"), (_OF_LOOSE_PROGRAM, is_loose)) if holds
+    }
 
 
 def seen_in(facts: Facts) -> Seen:
@@ -85,7 +88,7 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
 class HistoryFacts(Extractor):
     """Each feature is from 0 to 1, is 0 where there is no history, and moves by a little each day."""
 
-    fact_names = frozenset({_OF_WEAK_SIGN, *(PREFIX + name for name in Seen._fields)})
+    fact_names = frozenset({_OF_WEAK_SIGN, _OF_LOOSE_PROGRAM, *(PREFIX + name for name in Seen._fields)})
     feature_names = (
         *(
             f"{kind}_{name}"
@@ -93,6 +96,7 @@ class HistoryFacts(Extractor):
             for name in ("sign_rarity", "sign_surprise", "act_surprise")
         ),
         *("program_rarity", "start_rarity", "site_calm", "usual_at_site", "usual_here", "usual_on_many_hosts"),
+        "new_loose_program",
     )
 
     def __init__(self, section: Any) -> None:
@@ -119,6 +123,8 @@ class HistoryFacts(Extractor):
             f"{kind}_sign_surprise": depth * calm * _rarity(seen.sign_days),
             f"{kind}_act_surprise": depth * calm * _rarity(seen.act_days),
             "program_rarity": depth * _rarity(seen.program_days),
+            # It rises late, since in a site's first days every program is new: 0.03 after a week, 0.32 after a month.
+            "new_loose_program": facts.get(_OF_LOOSE_PROGRAM, 0) * (depth * _rarity(seen.program_days)) ** 4,
             "start_rarity": depth * _rarity(seen.start_days),
             "site_calm": depth * calm,
             "usual_at_site": _habit(seen.act_days),

@@ -6,17 +6,20 @@ from typing import NamedTuple
 from feature_spec.cache import cached
 from feature_spec.event import base_name, names_a_host
 from feature_spec.extractors.history import HistoryFacts
+from feature_spec.knowledge.programs import is_in
 from feature_spec.process import Snapshot, shorten
 from feature_spec.processes.actors import actor_in
 from feature_spec.sign import Sign
 from feature_spec.spec import SPEC_NAMES, load_spec
 from feature_spec.text.kept_text import digest
+from feature_spec.text.paths import one_form
 
 # Most programs change a file or two, so a measure of files is a habit only from this count on.
 _LEAST_MEASURE = 4
 SYSTEMS = ("windows", "unix")
 
 _HOME = re.compile(r"^(.:\\users\\|/home/)[^/\\]+")
+_WHOLE_PATH = re.compile(r"/|\\\\|.:[/\\]")
 # Versions, ids and temporary names.
 _CHANGING = re.compile(r"[0-9a-f][0-9a-f-]{7,}|\d+(?:[._-]\d+)+|\d{3,}|(?<=tmp)\.?\w{6,}")
 
@@ -53,6 +56,13 @@ def steady_program(image: str) -> str:
     """A program's path, without what differs between users, versions and runs."""
     path = image if image.startswith("/") else image.lower()
     return shorten(_CHANGING.sub("*", _HOME.sub(r"\1*", path)))
+
+
+@cached(4096)
+def is_loose(image: str) -> bool:
+    """Whether a program is known to lie outside the system's folders and those of installed software."""
+    path = one_form(image)
+    return bool(_WHOLE_PATH.match(path)) and not is_in("common", path)
 
 
 def start_of(snapshot: Snapshot) -> Habit:

@@ -10,7 +10,7 @@ from feature_spec.extractors.rules.watcher import SOURCE
 from feature_spec.history.bounds import MAX_DAYS, MAX_HABITS, best_first, days_to_keep
 from feature_spec.history.counts import Counts
 from feature_spec.history.days import DAY_SECONDS, Calendar, Day, Days
-from feature_spec.history.habits import SYSTEMS, Habit, habits_of, imported_key, key_of, mark_of, start_of
+from feature_spec.history.habits import SYSTEMS, Habit, habits_of, imported_key, is_loose, key_of, mark_of, start_of
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import Snapshot
 from feature_spec.rules.rule_set import RuleSet
@@ -97,7 +97,7 @@ class History:
                     self._budget.spend(self, self._forget_recent_starts, _BYTES_A_START + len(who.image))
                     self._recent_starts.add(start)
             if habits := habits_of(snapshot):
-                snapshot.facts |= as_facts(*self._rarest(snapshot, habits, day))
+                snapshot.facts |= as_facts(*self._rarest(snapshot, habits, day), is_loose(who.image))
                 for habit in habits:
                     # A process that lives for weeks does not make its one act usual.
                     if habit.sign in snapshot.news:

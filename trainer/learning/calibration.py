@@ -7,7 +7,7 @@ from sklearn.metrics import precision_recall_curve, roc_auc_score
 from agent.detection.model import Array, Calibration, Model, sigmoid
 from trainer.datasets.dataset import Dataset
 from trainer.learning.examples import Examples
-from trainer.learning.scoring import assess
+from trainer.learning.scoring import assess, on_distinct_rows
 from trainer.recipe import Recipe
 from trainer.rewards import parse_reward
 
@@ -34,7 +34,10 @@ def calibrate(model: Model, recipe: Recipe, examples: Examples, validation: Data
         _calibrate_to_even_odds(model, validation)
         doubted = above_all_but(benign.by_case(leans.mean(axis=1))[1], DOUBTED_SHARE)
         manifest.thresholds.margin = float(np.clip(-doubted, 0.1, manifest.thresholds.margin))
-        limit = max(0.0, above_all_but(benign.by_case(model.combine(leans))[1], recipe.false_alarm_budget))
+        # A row without evidence raises no alert, however the policies lean, so it spends none of the budget.
+        (may_alert,) = on_distinct_rows(benign.columns(manifest.features), lambda rows: (model.has_evidence(rows),))
+        votes = np.where(may_alert, model.combine(leans), -1)
+        limit = max(0.0, above_all_but(benign.by_case(votes)[1], recipe.false_alarm_budget))
         manifest.thresholds.alert = float(
             sigmoid(np.array(max(manifest.calibration.lean * limit + manifest.calibration.bias, 0)))
         )
