@@ -9,6 +9,7 @@ from agent.cli import (
     alerts,
     backups,
     fleet,
+    history,
     incidents,
     models,
     notify,
@@ -53,7 +54,7 @@ for command in (
     backups.restore,
 ):
     app.command()(command)
-for group in (incidents, reports, queue, models, rules, suppress, fleet):
+for group in (incidents, reports, queue, history, models, rules, suppress, fleet):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

@@ -217,6 +217,8 @@ class Daemon:
                 )
         if broker:
             broker.committed()
+            if broker.role:
+                broker.role.history_sender.run(engine)
             broker.courier.run()
         if self._notifier:
             self._notifier.run()

@@ -1,4 +1,4 @@
-"""The central Vedette takes in its members' cases and status, and sends out signed labels and models."""
+"""The central Vedette takes in its members' news and status, and sends out signed labels, models and history."""
 
 import logging
 import time
@@ -12,6 +12,7 @@ from agent.detection.case import ReportOutcome, require_sound, require_sound_sna
 from agent.engine import Engine
 from agent.fleet.protocol import LABELS, MAX_MODEL_BYTES, MODELS, REVIEW, STATUS, pack_label, pack_release, unpack_news
 from agent.fleet.signing import load_signing_key, sign
+from agent.fleet.site_history import SummarySender, take_news
 from agent.models import versions as model_versions
 from agent.models.files import SHIPPED
 from agent.store import counters, labels, members, outbox, site_sample
@@ -37,6 +38,7 @@ class Central:
 
     def __init__(self, fleet: Fleet) -> None:
         self._key = load_signing_key(Path(fleet.signing_key_file))
+        self.history_sender = SummarySender(self._key)
 
     def receive(self, engine: Engine, topic: str, payload: bytes) -> None:
         """Take in a member's news or status."""
@@ -63,6 +65,8 @@ class Central:
             if not (0 < examined.count < 1e12 and 0 <= examined.passed_over < 1e12):
                 raise ValueError("a count in its sample is out of range")
         site_sample.add(engine.database, news.sample, agent)
+        if news.history:
+            take_news(engine, news.history, agent)
         if news.case:
             require_sound(news.case)
             engine.recorder.record([news.case], agent)

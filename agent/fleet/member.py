@@ -1,16 +1,18 @@
-"""A member takes signed models, labels and rules from the central Vedette."""
+"""A member takes signed models, labels, rules and the site's history from the central Vedette."""
 
 import tempfile
 import zlib
 from pathlib import Path
 
 import msgspec
+from backports import zstd
 
 from agent.config import Fleet
 from agent.engine import Engine
 from agent.fleet.protocol import LABELS, MODELS, unpack_label, unpack_release
 from agent.fleet.rule_releases import PROBLEMS, RULES, take_part, take_problems
 from agent.fleet.signing import parse_trusted_keys, verify
+from agent.fleet.site_history import HISTORY, HabitSender, take_summary
 from agent.models import versions as model_versions
 from agent.models.files import MANIFEST, WEIGHTS, parse_model, require_runnable
 from agent.store import labels
@@ -28,20 +30,23 @@ class Member:
 
     def __init__(self, fleet: Fleet) -> None:
         self._keys = parse_trusted_keys(fleet.trusted_keys)
+        self.history_sender = HabitSender()
 
     def receive(self, engine: Engine, topic: str, payload: bytes) -> None:
-        """Take in a signed model, label or part of the rules."""
+        """Take in a signed model, label, summary of the history, or part of the rules."""
         body = verify(self._keys, topic, payload)
         try:
             if topic == PROBLEMS:
                 take_problems(engine.database, body)
+            elif topic == HISTORY:
+                take_summary(engine, body)
             elif topic.startswith(RULES):
                 take_part(engine.database, body)
             elif topic.startswith(MODELS):
                 _take_model(engine.database, topic.removeprefix(MODELS), body)
             else:
                 _take_label(engine, body)
-        except (msgspec.DecodeError, zlib.error) as error:
+        except (msgspec.DecodeError, zlib.error, zstd.ZstdError) as error:
             raise InputError(f"it is signed, but this release cannot read it: {error}") from error
 
     def announce(self, engine: Engine) -> None:

@@ -54,20 +54,20 @@ def pack_label(label: Label) -> bytes:
 
 def unpack_label(body: bytes) -> Label:
     """Undo `pack_label`."""
-    return _decode(body, _SentLabel, CENTRAL).label
+    return decode_message(body, _SentLabel, CENTRAL).label
 
 
 def unpack_news(payload: bytes, member: str) -> FleetNews:
     """What a member's `Announcer` has sent."""
-    return _decode(payload, FleetNews, member)
+    return decode_message(payload, FleetNews, member)
 
 
 class _AnyFormat(msgspec.Struct):
     format: int = 0
 
 
-def _decode(message: bytes, kind: type[Message], sender: str) -> Message:
-    # The format is read first, since the rest of another release's message may not decode.
+def decode_message(message: bytes, kind: type[Message], sender: str) -> Message:
+    """The format is read first, since the rest of another release's message may not decode."""
     require_format(msgspec.json.decode(message, type=_AnyFormat).format, FLEET_FORMAT, sender)
     return msgspec.json.decode(message, type=kind)
 

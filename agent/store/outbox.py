@@ -86,6 +86,11 @@ def remove(database: Database, ids: Iterable[int]) -> None:
     database.execute_many("DELETE FROM outbox WHERE id = ?", ((number,) for number in ids))
 
 
+def has_any_in(database: Database, lane: str) -> bool:
+    """Whether a message waits in this lane."""
+    return database.row("SELECT 1 FROM outbox WHERE lane = ? LIMIT 1", lane) is not None
+
+
 def depth(database: Database) -> int:
     """How many messages wait."""
     return database.value("SELECT count(*) FROM outbox")

@@ -16,16 +16,16 @@ _ENOUGH_HOSTS = 20
 
 
 def days_to_keep(calendar: Calendar, habits: Mapping[Habit, Days]) -> Days:
-    """The best attested of the latest days to come, and then some of the very latest, which may have only begun."""
+    """The latest of the best attested days, and then some of the last to come, which may have only begun."""
     by_reporter: dict[str, Days] = defaultdict(int)
     for habit, days in habits.items():
         by_reporter[habit.reporter] |= days
     counts, reporters = _count_by_day(calendar, list(habits.values())), _count_by_day(calendar, [*by_reporter.values()])
     typical = sum(count**2 for count in counts.values()) / max(1, sum(counts.values()))
-    latest = list(reversed(calendar.bits.values()))
+    latest = [bit for _, bit in sorted(calendar.bits.items(), reverse=True)]
     attested = sorted(latest, key=lambda bit: (reporters[bit] < 2, counts[bit] < _THIN * typical))
     kept = sum(attested[:REMEMBERED_DAYS])
-    return kept | sum([bit for bit in latest if not bit & kept][: REMEMBERED_DAYS // 2])
+    return kept | sum([bit for bit in reversed(calendar.bits.values()) if not bit & kept][: REMEMBERED_DAYS // 2])
 
 
 def _count_by_day(calendar: Calendar, sets: list[Days]) -> dict[Days, int]:

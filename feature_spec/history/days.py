@@ -12,6 +12,8 @@ REMEMBERED_DAYS = 180
 Day = int
 # Some of a `Calendar`'s days.
 Days = int
+# Some days, each lot with the signs that were looked for on just those.
+Watched = list[tuple[Days, list[str]]]
 
 
 def day_of(time: float) -> Day:
@@ -45,6 +47,14 @@ class Calendar:
     def of(self, days: Iterable[Day]) -> Days:
         """Those of some days that have a bit."""
         return sum(self.bits.get(day, 0) for day in set(days))
+
+    def between(self, first: Day, last: Day) -> Days:
+        """Both are included."""
+        return sum(bit for day, bit in self.bits.items() if first <= day <= last)
+
+    def latest(self) -> Days:
+        """The days that count for what happens after the last."""
+        return self.before(max(self.bits, default=0) + 1)
 
     def before(self, day: Day) -> Days:
         """The days that count for what happens on `day`."""

@@ -9,8 +9,9 @@ from feature_spec.extractors.history import Seen, as_facts
 from feature_spec.extractors.rules.watcher import SOURCE
 from feature_spec.history.bounds import MAX_DAYS, MAX_HABITS, best_first, days_to_keep
 from feature_spec.history.counts import Counts
-from feature_spec.history.days import DAY_SECONDS, Calendar, Day, Days
+from feature_spec.history.days import DAY_SECONDS, Calendar, Day, Days, Watched
 from feature_spec.history.habits import SYSTEMS, Habit, habits_of, imported_key, is_loose, key_of, mark_of, start_of
+from feature_spec.history.summary import Elsewhere, Summary
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import Snapshot
 from feature_spec.rules.rule_set import RuleSet
@@ -23,9 +24,6 @@ _RECENT_MEGABYTES, _BYTES_A_START = 8, 400
 # Making room for days goes through all habits, so it waits for one new sighting to so many of them.
 _HABITS_PER_SIGHTING = 8
 
-# Some days, each lot with the signs that were looked for on just those.
-Watched = list[tuple[Days, list[str]]]
-
 
 class Period(NamedTuple):
     """Days to forget."""
@@ -35,9 +33,10 @@ class Period(NamedTuple):
     # The digest of a host's or a reporter's name in lower case. Empty for the whole site.
     host: str = ""
 
-    def covers(self, habit: Habit) -> bool:
-        """Whether the habit is of this period's host, or was reported by it."""
-        return not self.host or self.host in (digest(habit.host), digest(habit.reporter))
+
+def hosts_that_cover(habit: Habit) -> tuple[str, ...]:
+    """Each `Period.host` that applies to a habit."""
+    return "", digest(habit.host), digest(habit.reporter)
 
 
 class History:
@@ -60,6 +59,9 @@ class History:
         self.attacks = frozenset(attacks)
         self.changed: set[Habit] = set()
         self.days_changed = False
+        # It rises with every change.
+        self.revision = 0
+        self._site = Summary()
         self.counters: Counter[str] = Counter()
         self._max_habits, self._budget, self._sightings_to_wait = max_habits, Budget(_RECENT_MEGABYTES), 0
         self._in_force: Collection[str] = all_indicators()
@@ -68,7 +70,8 @@ class History:
         self._count_again()
 
     def _count_again(self) -> None:
-        self.counts = Counts(self.calendar)
+        self.counts = Counts(self.calendar, Elsewhere(self._site, self.calendar))
+        self.revision += 1
         self._days_watched: set[Day] = set()
         self._recent_starts: set[tuple[object, ...]] = set()
         for habit, days in self.habits.items():
@@ -135,27 +138,37 @@ class History:
     def _bit_of(self, day: Day) -> Days:
         """None if there is no room for the day yet."""
         if day not in self.calendar.bits:
-            if len(self.calendar.bits) >= MAX_DAYS:
+            if self._is_full_of_days():
                 if self._sightings_to_wait > 0:
                     self._sightings_to_wait -= 1
                     self.counters["history.over_cap"] += 1
                     return 0
-                dropped = self.calendar.all & ~days_to_keep(self.calendar, self.habits)
-                self.counters["history.days_dropped"] += dropped.bit_count()
-                self._drop_days(dropped)
-                self._sightings_to_wait = len(self.habits) // _HABITS_PER_SIGHTING
+                self._make_room_for_days()
             self.days_changed = True
+            self.revision += 1
         return self.calendar.add(day)
 
+    def _is_full_of_days(self) -> bool:
+        return len(self.calendar.bits) >= MAX_DAYS + len(self._site.calendar)
+
+    def _make_room_for_days(self) -> None:
+        kept = days_to_keep(self.calendar, self.habits) | self.calendar.of(self._site.calendar)
+        self.counters["history.days_dropped"] += (self.calendar.all & ~kept).bit_count()
+        self._drop_days(self.calendar.all & ~kept)
+        self._sightings_to_wait = len(self.habits) // _HABITS_PER_SIGHTING
+
     def _note_watched(self, keys: Iterable[str], days: Days) -> None:
-        self._watched |= {key: self._watched.get(key, 0) | days for key in keys}
-        self.days_changed = True
+        if more := {key: known | days for key in keys if days & ~(known := self._watched.get(key, 0))}:
+            self._watched |= more
+            self.days_changed = True
+            self.revision += 1
 
     def _note(self, habit: Habit, days: Days) -> None:
         known = self.habits.get(habit, 0)
         if days & ~known:
             self.habits[habit] = known | days
             self.changed.add(habit)
+            self.revision += 1
             self._sightings_to_wait -= 1
             if not self.is_attack(habit):
                 self.counts.add(habit, days)
@@ -178,8 +191,9 @@ class History:
 
     def forget(self, period: Period) -> tuple[int, int]:
         """Returns from how many habits how many days were dropped. What happens on them from now on counts again."""
-        days = self.calendar.of(day for day in self.calendar.bits if period.first <= day <= period.last)
-        habits, dropped = [one for one, its_days in self.habits.items() if its_days & days and period.covers(one)], 0
+        days = self.calendar.between(period.first, period.last)
+        seen_then = (habit for habit, its_days in self.habits.items() if its_days & days)
+        habits, dropped = [habit for habit in seen_then if period.host in hosts_that_cover(habit)], 0
         for habit in habits:
             dropped |= self.habits[habit] & days
         if period.host:
@@ -194,13 +208,47 @@ class History:
         if before != self.attacks:
             self._count_again()
 
+    def merge(
+        self, habits: list[tuple[Habit, tuple[Day, ...]]], watched: Iterable[tuple[Iterable[Day], Iterable[str]]]
+    ) -> None:
+        """Take in what a member of the fleet has seen, and when it looked for the signs that are in force here."""
+        distinct = {days for _, days in habits}
+        for day in sorted(set().union(*distinct)):
+            self._bit_of(day)
+        bits, in_force = {days: self.calendar.of(days) for days in distinct}, set(self._in_force)
+        for habit, days in habits:
+            self._note(habit, bits[days])
+        for its_days, keys in watched:
+            self._note_watched(in_force.intersection(keys), self.calendar.of(its_days))
+
+    def summary(self, most_keys: int) -> Summary:
+        """For the members of a fleet. What does not fit is what the site has seen least."""
+        habits = [habit for habit in best_first(self.calendar, self.habits) if not self.is_attack(habit)]
+        summary = self.counts.summary(habits, most_keys)
+        summary.watched, summary.attacks = self.watched_on(), sorted(self.attacks)[:most_keys]
+        return summary
+
+    def use_site(self, site: Summary) -> None:
+        """From now on the counts of the whole site are added to our own."""
+        self._site = site
+        self.revision += 1
+        if site.calendar.keys() - self.calendar.bits.keys():
+            self.days_changed = True
+            for day in site.calendar:
+                self.calendar.add(day)
+            if self._is_full_of_days():
+                self._make_room_for_days()
+        self.counts.elsewhere = elsewhere = Elsewhere(site, self.calendar)
+        for days, keys in site.watched:
+            self._note_watched(keys, elsewhere.in_our_bits(days))
+
     def days_of(self, habit: Habit) -> tuple[Day, ...]:
         """The days on which a habit was seen: none if it has been forgotten."""
         return self.calendar.listed(self.habits.get(habit, 0))
 
     def days_by_system(self) -> dict[str, int]:
         """How many days will count for what Windows hosts, and Unix hosts, do after the last day."""
-        counting = self.calendar.before(max(self.calendar.bits, default=0) + 1)
+        counting = self.calendar.latest()
         days = {system: (self.counts.site_days(system) & counting).bit_count() for system in SYSTEMS}
         return {system: count for system, count in days.items() if count}
 

@@ -3,14 +3,18 @@
 import json
 import re
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from agent.fleet.protocol import MAX_MODEL_BYTES, pack_release
 from agent.fleet.signing import generate_key, load_signing_key, sign
+from agent.fleet.site_history import HISTORY
 from agent.models.files import SHIPPED
-from agent.store import site_sample
+from agent.store import cases, history, site_sample
 from agent.store.database import Database
+from feature_spec.extractors.history import seen_in
+from tests.support.history import daily, lines, seen_by, work
 from tests.support.running import CHECKOUT, command, json_lines, train, wait_for
 from tests.support.stories import BEGAN, Story
 
@@ -169,3 +173,34 @@ def test_messages_of_other_releases_are_refused_and_the_fleet_goes_on(broker, ne
     (finding,) = wait_for(lambda: central.findings)
     central.command("queue", "label", finding["finding_info"]["uid"], "benign")
     wait_for(lambda: member.status["labels"] == 1)
+
+
+def test_a_new_member_is_judged_by_its_sites_history(guarded_broker, new_agent, tmp_path):
+    broker, key = guarded_broker, command("fleet", "keygen", tmp_path / "key").stdout.strip()
+
+    def start(name, **fleet):
+        login = {"url": broker.url, "username": name, "password_file": str(broker.folder / name)}
+        return new_agent(name=name, broker=login, fleet=fleet).start()
+
+    def act_days(agent):
+        with closing(Database(agent.state)) as database:
+            return seen_by(history.load(database), work(20, "dump")).act_days
+
+    central = start("central", role="central", signing_key_file=str(tmp_path / "key"))
+    old = start("agent-1", role="member", trusted_keys=[key])
+    (old.inbox / "weeks.jsonl").write_bytes(lines([*daily(range(12), "edit"), *daily(range(3), "dump")]))
+    listener = broker.client(HISTORY, user="agent-3")
+    wait_for(lambda: act_days(central) == 3 and listener.messages)
+    new = start("agent-2", role="member", trusted_keys=[key])
+    wait_for(lambda: act_days(new) == 3)
+    (new.inbox / "today.jsonl").write_bytes(lines(work(20, "dump", host="new")))
+    (finding,) = wait_for(lambda: new.findings)
+    with closing(Database(new.state)) as database:
+        seen = seen_in(cases.body(database, finding["finding_info"]["uid"]).snapshot.facts)
+    assert (seen.days, seen.act_days, seen.act_hosts, seen.host_days) == (12, 3, 1, 0)
+
+    central.command("history", "forget", "--since", "2024-06-12", "--host", "desk")
+    wait_for(lambda: act_days(old) == act_days(new) == 2)
+    central.command("queue", "label", old.findings[0]["finding_info"]["uid"], "malicious")
+    wait_for(lambda: act_days(old) == act_days(new) == 0)
+    assert not any("rejected.fleet_message" in agent.status["counters"] for agent in (central, old, new))

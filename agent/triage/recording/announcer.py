@@ -10,6 +10,7 @@ from agent.presentation import json_line, topic_level
 from agent.store import journal, outbox, site_sample
 from agent.store.cases import OPEN
 from agent.store.database import Database
+from agent.store.history import HistoryNews
 from agent.store.settings import AGENT
 from agent.triage.incidents.summary import IncidentSummary
 from agent.triage.recording import notices
@@ -17,8 +18,9 @@ from agent.triage.samples.summaries import ReportSummary
 from feature_spec.event import Sample
 from feature_spec.overview import Overview
 
-# Of all that a member and the central Vedette tell each other of cases and labels.
+# Of all that a member and the central Vedette tell each other of cases, labels and history.
 FLEET_FORMAT = 3
+_HISTORY_LANE = "of history"
 _MAX_TREE_SENT = 50
 _MAX_SAMPLE_SENT, _SAMPLE_ROWS_A_MESSAGE = 100, 25
 
@@ -39,6 +41,7 @@ class FleetNews(msgspec.Struct, omit_defaults=True):
     case: Case | None = None
     report: ReportNews | None = None
     sample: list[Examined] = []
+    history: HistoryNews | None = None
 
 
 class Announcer:
@@ -104,6 +107,14 @@ class Announcer:
         drawn = site_sample.take_unsent(self._database, _MAX_SAMPLE_SENT) if self._member_name else []
         for start in range(0, len(drawn), _SAMPLE_ROWS_A_MESSAGE):
             self._to_central(FleetNews(FLEET_FORMAT, sample=drawn[start : start + _SAMPLE_ROWS_A_MESSAGE]), "sample")
+
+    def history_to_central(self, news: HistoryNews) -> None:
+        """On a fleet member, pass on part of its history."""
+        self._to_central(FleetNews(FLEET_FORMAT, history=news), _HISTORY_LANE)
+
+    def has_history_waiting(self) -> bool:
+        """Whether the broker has yet to take some of that."""
+        return outbox.has_any_in(self._database, f"review {_HISTORY_LANE}")
 
     def _to_central(self, news: FleetNews, lane: str) -> None:
         if self._member_name:
