@@ -21,7 +21,7 @@ from feature_spec.rules.kept_fields import KeptFields
 STANDARD_INPUT = Path("-")
 # A longer step between two events is a change of clock or a pause in the recording, and is not waited out.
 _LONGEST_GAP_SECONDS = 300
-_BATCHES_JOINED = 16
+_BATCHES_JOINED, _EVENTS_JOINED = 64, 40_000
 
 
 def read_input(
@@ -52,8 +52,9 @@ def _joined(batches: Iterable[tuple[str, Batch]]) -> Iterator[tuple[str, Batch]]
     held, held_member, count = Batch(), "", 0
     try:
         for member, batch in batches:
+            is_full = count == _BATCHES_JOINED or len(held.events) >= _EVENTS_JOINED
             # A batch keeps only a few explanations, and a report is large in itself.
-            if count and (count == _BATCHES_JOINED or member != held_member or held.explanations or held.reports):
+            if count and (is_full or member != held_member or held.explanations or held.reports):
                 yield held_member, held
                 held, count = Batch(), 0
             held.events += batch.events
