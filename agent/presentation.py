@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import IO
 from urllib.parse import quote
@@ -72,7 +72,6 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def size_in_words(findings: int, repeats: int) -> str:
-    """An incident's size, such as `2 findings and 287 repeats`. `findings` counts the repeats too."""
-    distinct = counted(findings - repeats, "finding")
-    return f"{distinct} and {counted(repeats, 'repeat')}" if repeats else distinct
+def hosts_in_words(hosts: Sequence[str]) -> str:
+    """The first by name, such as `desk-1 and 999 other hosts`."""
+    return f"{hosts[0]} and {counted(len(hosts) - 1, 'other host')}" if len(hosts) > 1 else hosts[0]

@@ -24,7 +24,7 @@ from agent.cli.options import (
     not_both,
     open_state,
 )
-from agent.cli.output import host_of, print_findings, print_json
+from agent.cli.output import host_of, print_findings, print_json, with_history
 from agent.cli.running import tell
 from agent.presentation import printable, timestamp, write_csv
 
@@ -41,7 +41,7 @@ def _print_one(finding: dict[str, Any], as_json: bool) -> None:
         return
     info, status = finding["finding_info"], finding["unmapped"]["status"]
     parts = (timestamp(finding["time"] / 1000), info["uid"][:8], status, finding["severity"].lower())
-    print(printable("  ".join((*parts, host_of(finding), info["title"]))), flush=True)
+    print(printable("  ".join((*parts, host_of(finding), with_history(info["title"], finding)))), flush=True)
 
 
 def _csv_row(finding: dict[str, Any]) -> list[object]:

@@ -10,8 +10,8 @@ from agent.cli.output import print_facts, print_json, print_table
 from agent.cli.running import tell
 from agent.detection.case import Case
 from agent.detection.evidence import decoded_script, host_name
-from agent.detection.explanation import further_reasons, headline, program, reasons
-from agent.outputs.ocsf import label_fields, rule_fields
+from agent.detection.explanation import further_reasons, headline, history_reason, program, reasons
+from agent.outputs.ocsf import history_fields, label_fields, rule_fields
 from agent.presentation import counted, timestamp
 from agent.severity import Severity
 from agent.store import queue as queue_rows
@@ -19,13 +19,14 @@ from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
-from agent.triage.incidents.folding import folds_of
+from agent.triage.incidents.folding import folds_of, where_it_ran
 from agent.triage.labels.answer_history import GivenAnswer
 from agent.triage.labels.answers import would_cover
 from agent.triage.labels.briefing import Briefing, Reach
 from agent.triage.labels.changes import Change
 from agent.triage.labels.targets import Target
 from agent.triage.recording.reranking import next_questions
+from feature_spec.extractors.history import without_history
 
 
 def case_fields(case: Case) -> dict[str, Any]:
@@ -44,7 +45,8 @@ def case_fields(case: Case) -> dict[str, Any]:
         "reasons": reasons(case),
         "rules": rule_fields(case),
         "votes": case.votes,
-        "features": case.snapshot.facts,
+        "features": without_history(case.snapshot.facts),
+        "history": history_fields(case),
         "words": dict(case.word_pushes),
         "model_version": case.model,
     }
@@ -58,12 +60,16 @@ def print_queue(database: Database, everything: bool = False, as_json: bool = Fa
         print_json(case_fields(case) | {"covers": covers} for case, covers in items)
     else:
         columns = ("id", "host", "detector", "score", "asked", "covers", "what")
-        rows = ((*_summary(case), case.why.replace("_", " "), covers, headline(case)) for case, covers in items)
+        rows = ((*_summary(case), case.why.replace("_", " "), covers, _what(case)) for case, covers in items)
         print_table("Review queue", columns, rows, ("host", "asked", "what"))
     if len(items) < depth:
         tell(f"{depth - len(items):,} more wait beyond today's budget; --all shows them.")
     elif not depth:
         tell("The review queue is empty.")
+
+
+def _what(case: Case) -> str:
+    return "; ".join(filter(None, (headline(case), history_reason(case))))
 
 
 def _summary(case: Case) -> tuple[str, str, str, str]:
@@ -105,7 +111,7 @@ def print_briefing(briefing: Briefing) -> None:
         "rules": [
             f"{one.level}: {one.title} ({', '.join(filter(None, (one.id, one.author)))})" for one in case.imported_signs
         ],
-        "at this site": [briefing.rarity],
+        "at this site": [history_reason(case), briefing.rarity],
         "ATT&CK": [" ".join(case.techniques)],
         "touched": [f"{timestamp(kept.time)[11:]} {kept.kind} {kept.text}" for kept in snapshot.timeline],
         "labelled": [answer_line(one, briefing.outcomes.get(one.label.id)) for one in briefing.answers],
@@ -120,15 +126,16 @@ def print_briefing(briefing: Briefing) -> None:
 
 def show_before_dismissing(incident: Target) -> None:
     """Name each different command that a dismissal labels. At a terminal, ask first if there are several."""
-    cases = {case.id: case for case in incident.to_label("benign")}
-    folds = folds_of(row for row in incident.rows if row.case_id in cases)
+    cases, reached = {case.id: case for case in incident.cases}, incident.rows_reached("benign")
+    folds = folds_of(reached)
     rows: list[tuple[object, ...]] = []
     for fold in folds:
         case = cases[fold[0].case_id]
         rows.append((case.id[:8], len(fold), case.snapshot.who.user, headline(case)))
-        rows += [("", "", "", f"  {more}") for more in (case.snapshot.who.command_line, *further_reasons(case)) if more]
+        details = (case.snapshot.who.command_line, *further_reasons(case), incident.repeats and where_it_ran(fold))
+        rows += [("", "", "", f"  {more}") for more in details if more]
     print_table("To be labelled benign, on every host", ("finding", "times", "account", "what"), rows, ("what",))
-    if left := sum(row.status in OPEN and row.case_id not in cases for row in incident.rows):
+    if left := sum(row.status in OPEN for row in incident.rows) - sum(row.status in OPEN for row in reached):
         tell(f"{counted(left, 'more finding')} will stay open. Dismiss the incident again to see the next.")
     if len(folds) > 1 and sys.stdin.isatty():
         typer.confirm(f"Are all {len(folds):,} harmless?", abort=True, err=True)

@@ -103,7 +103,15 @@ def _csv_row(one: "IncidentSummary") -> list[object]:
 def print_incidents(incidents: Iterable["IncidentSummary"]) -> None:
     """A table of incidents; nothing if there are none."""
     rows = [
-        (one.id[:8], one.severity, one.status, timestamp(one.first_time), one.host, one.size_in_words, one.title)
+        (
+            one.id[:8],
+            one.severity,
+            one.status,
+            timestamp(one.first_time),
+            one.hosts_in_words,
+            one.size_in_words,
+            one.title,
+        )
         for one in incidents
     ]
     columns = ("id", "severity", "status", "began (UTC)", "host", "size", "what")
@@ -146,7 +154,7 @@ def _print_story(story: "Story") -> None:
 
     incident = story.incident
     facts = {
-        "host": [incident.host],
+        "host": [incident.hosts_in_words],
         "when (UTC)": [f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}"],
         "severity": [story.severity_in_words],
         "status": [f"{incident.status}, with {incident.size_in_words}"],

@@ -74,6 +74,12 @@ def host_of(finding: dict[str, Any]) -> str:
     return device.get("hostname") or device.get("name") or device["uid"]
 
 
+def with_history(text: str, finding: dict[str, Any]) -> str:
+    """A line about an OCSF finding, followed by what the site's history says of it."""
+    history = finding["unmapped"].get("history")
+    return f"{text}; {history['says']}" if history else text
+
+
 def print_findings(findings: Iterable[dict[str, Any]]) -> None:
     """OCSF findings as a table; nothing if there are none."""
     rows = [
@@ -84,7 +90,7 @@ def print_findings(findings: Iterable[dict[str, Any]]) -> None:
             finding["severity"].lower(),
             finding["finding_info"]["types"][0],
             f"{finding['unmapped']['score']:.2f}",
-            finding["message"],
+            with_history(finding["message"], finding),
         )
         for finding in findings
     ]

@@ -11,7 +11,7 @@ from agent.store import cases, findings, incidents
 from agent.store.cases import OPEN
 from agent.store.filters import Filter
 from agent.triage.cases.listing import parse_filter
-from agent.triage.incidents.summary import incident_named
+from agent.triage.incidents.summary import incident_named, summary_of
 from feature_spec.errors import InputError
 
 _FINDINGS_ON_A_PAGE = 50
@@ -35,7 +35,8 @@ def incident_list(visit: Visit) -> Response:
     numbers = incidents.matching(database, wanted, worst_first=visit.given("order") != "newest") if wanted else []
     paging = visit.paging(len(numbers))
     records = incidents.numbered(database, paging.of(numbers))
-    rows = [(record, shown.of_incident(database, record.id, record.size)) for record in records]
+    summed_up = (summary_of(database, record) for record in records)
+    rows = [(one, shown.of_incident(database, one.id, len(one.findings))) for one in summed_up]
     return visit.page("incidents", rows=rows, paging=paging, mistake=mistake)
 
 

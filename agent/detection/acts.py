@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import msgspec
 
+from feature_spec.extractors.history import without_history
 from feature_spec.process import Act, Snapshot
 from feature_spec.spec import load_spec
 
@@ -29,12 +30,14 @@ def with_only(snapshot: Snapshot, acts: Collection[Act], without: Collection[str
     uncounted = [act for act in acts if act.fact not in snapshot.facts]
     counted = [act for act in acts if act.fact in snapshot.facts] + uncounted[-1:]
     facts = {fact: count for fact, count in snapshot.facts.items() if fact not in dropped}
+    facts |= {act.fact: snapshot.facts.get(act.fact, 1) for act in counted}
     examples = {fact: example for fact, example in snapshot.examples.items() if fact not in dropped}
     citations = {one.fact: one for one in snapshot.citations if one.fact not in dropped}
     citations |= {act.fact: act.citation for act in reversed(counted) if act.citation}
     return msgspec.structs.replace(
         snapshot,
-        facts=facts | {act.fact: snapshot.facts.get(act.fact, 1) for act in counted},
+        # The history speaks of one of the signs, which may be one that has gone.
+        facts=facts if facts.keys() == snapshot.facts.keys() else without_history(facts),
         examples=examples | {act.fact: act.example for act in reversed(counted)},
         acts=tuple(act for act in snapshot.acts if act in acts),
         citations=tuple(citations.values()),

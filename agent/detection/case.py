@@ -98,6 +98,11 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
         imported = self._by_technique(sign for sign in self.imported_signs if sign.grade != "context")
         return [*([_RANSOMWARE] if self.detector == "ransomware" else []), *self.own_signs, *imported]
 
+    @property
+    def has_strong_sign(self) -> bool:
+        """Whether it has a sign that is rarely innocent."""
+        return any(sign.grade == "strong" for sign in self.signs)
+
     def _by_technique(self, signs: Iterable[Sign]) -> list[Sign]:
         on_unix = self.snapshot.who.image.startswith("/")
         return [

@@ -2,9 +2,12 @@
 
 from agent.detection.case import Case
 from feature_spec.event import STAND_IN, base_name
+from feature_spec.extractors.history import HISTORY, seen_in
 from feature_spec.process import Identity
 from feature_spec.sign import ALWAYS_ALERT, SIGN_WORD, STRONG_SIGN_WORD, Sign
 from feature_spec.spec import load_spec
+
+NO_SIGN = "showed no known sign of attack"
 
 _LONGEST_NAME = 48
 _SMALL_PUSH = 0.02
@@ -23,14 +26,30 @@ def program(who: Identity) -> str:
 
 def describe(case: Case, fact: str) -> str:
     """One of a case's facts or words in plain words."""
-    return load_spec(case.snapshot.spec).explain(case.snapshot, fact)
+    return history_reason(case) if fact == HISTORY else load_spec(case.snapshot.spec).explain(case.snapshot, fact)
+
+
+def history_reason(case: Case) -> str:
+    """What the site's history says of it. Nothing, if there is none."""
+    seen = seen_in(case.snapshot.facts)
+    if not seen.days:
+        return ""
+    is_unexcused = case.why in ("score", "rule", "label") or (case.has_strong_sign and case.why != "rare")
+    return seen.in_words() + (", which does not excuse it" if seen.act_days and is_unexcused else "")
 
 
 def reasons(case: Case, most: int = 5) -> list[str]:
+    """Up to `most` things that it did, and then what the site's history says."""
+    done, history = own_reasons(case, most), history_reason(case)
+    return [*(done or [NO_SIGN]), history] if history else done
+
+
+def own_reasons(case: Case, most: int) -> list[str]:
     """What it did that counts against it: evidence in itself first, each kind by how far it pushed the score."""
     spec, evidence = load_spec(case.snapshot.spec), set(case.evidence)
     signs = {fact: spec.sign_in(case.snapshot, fact) for fact in case.snapshot.facts}
-    facts = [fact for fact, push in case.pushes if push > _SMALL_PUSH or (fact in evidence and signs[fact])]
+    pushes = (pair for pair in case.pushes if pair[0] != HISTORY)
+    facts = [fact for fact, push in pushes if push > _SMALL_PUSH or (fact in evidence and signs[fact])]
     if not facts:
         # A score near the threshold can rest on many small pushes, or on measures that are not yet evidence.
         facts = [fact for fact, sign in signs.items() if fact in evidence or (sign and sign.is_measure)]
@@ -91,4 +110,4 @@ def short_program(case: Case) -> str:
 
 def headline(case: Case) -> str:
     """The program and its first reason, in one line."""
-    return f"{short_program(case)} {next(iter(reasons(case, 1)), 'showed no known sign of attack')}"
+    return f"{short_program(case)} {next(iter(own_reasons(case, 1)), NO_SIGN)}"

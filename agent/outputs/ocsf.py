@@ -7,12 +7,13 @@ import msgspec
 from agent import VERSION
 from agent.detection.case import WHY, Case
 from agent.detection.evidence import Trace, decoded_script, hashes_of, traces_of
-from agent.detection.explanation import all_pushes, describe, headline, reasons
+from agent.detection.explanation import all_pushes, describe, headline, history_reason, reasons
 from agent.severity import Severity
 from agent.store.cases import CaseRecord
 from agent.store.findings import FindingRow
 from agent.store.labels import Label
 from feature_spec.event import base_name, names_a_host
+from feature_spec.extractors.history import HISTORY, seen_in
 from feature_spec.knowledge.attack import catalogue, parent_of, tactic_name, technique_name
 from feature_spec.process import Identity, Origin
 from feature_spec.sign import Sign
@@ -96,10 +97,8 @@ def finding_of(case: Case, record: CaseRecord, row: FindingRow, label: Label | N
                 "raised_because": WHY[case.why],
                 "reasons": why,
                 "rules": rule_fields(case),
-                "features": [
-                    {"name": fact, "value": snapshot.facts.get(fact, 1), "push": push, "says": describe(case, fact)}
-                    for fact, push in all_pushes(case)[:8]
-                ],
+                "history": history_fields(case),
+                "features": [_feature(case, fact, push) for fact, push in all_pushes(case)[:8]],
                 "times_seen": case.times_seen,
                 "score": round(case.score, 6),
                 "threshold": round(case.threshold, 6),
@@ -137,6 +136,17 @@ def _evidence(case: Case) -> dict[str, Any]:
 def _observables(traces: list[Trace]) -> list[dict[str, Any]]:
     distinct = dict.fromkeys((*_OBSERVABLE_TYPES[trace.kind], trace.value) for trace in traces)
     return [{"type_id": number, "type": name, "value": value} for number, name, value in distinct]
+
+
+def _feature(case: Case, fact: str, push: float) -> dict[str, Any]:
+    name = "history" if fact == HISTORY else fact
+    return {"name": name, "value": case.snapshot.facts.get(fact, 1), "push": push, "says": describe(case, fact)}
+
+
+def history_fields(case: Case) -> dict[str, Any] | None:
+    """What the site's history says of a case, in words and as counts."""
+    says = history_reason(case)
+    return {"says": says, **seen_in(case.snapshot.facts)._asdict()} if says else None
 
 
 def rule_fields(case: Case) -> list[dict[str, Any]]:

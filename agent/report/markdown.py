@@ -53,7 +53,7 @@ def _summary(overview: Overview) -> Iterator[str]:
     if overview.incidents:
         severities = {one.id: one.severity for one in overview.attacks}
         rows = (
-            (severities.get(one.id, ""), one.status, _code(one.host), _code(one.title), _code(one.id[:8]))
+            (severities.get(one.id, ""), one.status, _code(one.hosts_in_words), _code(one.title), _code(one.id[:8]))
             for one in overview.in_order
         )
         yield _table(("Severity", "Status", "Host", "Incident", "Id"), rows)
@@ -67,7 +67,7 @@ def _summary(overview: Overview) -> Iterator[str]:
 def _story(story: Story, level: str) -> Iterator[str]:
     incident = story.incident
     kind = incident.severity if story.is_attack else incident.status
-    yield f"{level} {kind.capitalize()} incident on {_code(incident.host)}"
+    yield f"{level} {kind.capitalize()} incident on {_code(incident.hosts_in_words)}"
     facts = {
         "What": _code(incident.title),
         "Severity": story.severity_in_words,

@@ -101,7 +101,8 @@ class Overview:
             return "Vedette found no incident." if has_read else "Vedette could read no events, so it can say nothing."
         attacks, statuses, said = self.attacks, Counter[str](one.status for one in self.incidents), []
         if attacks:
-            found = f"{counted(len(attacks), 'incident')} on {counted(len({one.host for one in attacks}), 'host')}"
+            hosts = {host for one in attacks for host in one.hosts}
+            found = f"{counted(len(attacks), 'incident')} on {counted(len(hosts), 'host')}"
             said.append(f"Vedette found {found}: {by_severity(one.severity_id for one in attacks)}.")
         if resolved := statuses["resolved"]:
             said.append(f"{counted(resolved, 'has', 'have') if attacks[1:] else 'It has'} been resolved.")
@@ -115,7 +116,7 @@ class Overview:
     def consequences(self) -> list[tuple[str, str, list[str]]]:
         """What happened, what to do first, and on which hosts."""
         hosts = {
-            tactic: list(dict.fromkeys(one.host for one in self.attacks if tactic in one.tactics))
+            tactic: list(dict.fromkeys(one.hosts_in_words for one in self.attacks if tactic in one.tactics))
             for tactic in _IN_PLAIN_WORDS
         }
         return [(*words, hosts[tactic]) for tactic, words in _IN_PLAIN_WORDS.items() if hosts[tactic]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent.detection.case import Case
 from agent.detection.evidence import Trace, decoded_script, traces_of
-from agent.detection.explanation import further_reasons, program, reasons
+from agent.detection.explanation import NO_SIGN, further_reasons, history_reason, own_reasons, program
 from agent.presentation import timestamp
 from agent.report.overview import ATTACK_STATUSES
 from agent.severity import Severity
@@ -17,7 +17,7 @@ from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
-from agent.triage.incidents.folding import shown_folds
+from agent.triage.incidents.folding import shown_folds, where_it_ran
 from agent.triage.incidents.summary import IncidentSummary, summary_of
 from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
 from feature_spec.knowledge.attack import catalogue, tactic_name, technique_name
@@ -33,12 +33,15 @@ class Step:
     row: FindingRow
     case: Case
     repeats: Sequence[FindingRow] = ()
+    # In a rollout: on which hosts.
+    where: str = ""
 
     @property
     def how_often(self) -> str:
-        """Nothing, if it has no repeats."""
+        """Nothing, if it has no repeats and its incident has one host."""
         last = self.repeats and timestamp(self.repeats[-1].first_time)
-        return f"{len(self.repeats) + 1:,} times, the last at {last}" if last else ""
+        times = " ".join(filter(None, (f"{len(self.repeats) + 1:,} times", self.where)))
+        return f"{times}, the last at {last}" if last else self.where
 
     @property
     def severity(self) -> str:
@@ -57,8 +60,9 @@ class Step:
 
     @cached_property
     def reasons(self) -> list[str]:
-        """What it did."""
-        return [one for one in reasons(self.case, 4) if one not in self.further] or ["showed no known sign of attack"]
+        """What it did, and what the site's history says of that."""
+        done = [one for one in own_reasons(self.case, 4) if one not in self.further] or [NO_SIGN]
+        return list(filter(None, (*done, history_reason(self.case))))
 
     @cached_property
     def further(self) -> list[str]:
@@ -163,6 +167,6 @@ def story_of(database: Database, record: IncidentRecord, history: AnswerHistory 
     steps = []
     for row, *repeats in shown_folds(rows):
         if case := cases.body(database, row.case_id):
-            steps.append(Step(row, case, repeats))
+            steps.append(Step(row, case, repeats, where_it_ran([row, *repeats]) if record.is_rollout else ""))
     answers = (history or AnswerHistory(database)).on(row.case_id for row in rows)
     return Story(summary_of(database, record, rows), steps, [one for one in answers if one.standing != "undone"])

@@ -6,7 +6,7 @@ import jinja2
 from markupsafe import Markup
 
 from agent.detection import evidence, explanation
-from agent.presentation import counted, printable, short_name, size_in_words, timestamp
+from agent.presentation import counted, hosts_in_words, printable, short_name, timestamp
 from agent.report.tree_picture import tree_picture
 from agent.severity import Severity
 from feature_spec.event import base_name
@@ -39,14 +39,15 @@ def new_environment(*folders: Path) -> jinja2.Environment:
         "time": timestamp,
         "number": lambda value: f"{value:,.0f}",
         "counted": counted,
-        "size_in_words": size_in_words,
         "lines": lines_of,
         "short": short_name,
+        "hosts": lambda names: hosts_in_words([short_name(names[0]), *names[1:]]),
         "base_name": base_name,
         "severity": lambda number: str(Severity(number)),
         "program": explanation.program,
         "headline": explanation.headline,
         "further_reasons": explanation.further_reasons,
+        "history_reason": explanation.history_reason,
         "host_name": evidence.host_name,
         "hashes": evidence.hashes_of,
         "script": evidence.decoded_script,

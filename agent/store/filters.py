@@ -73,9 +73,12 @@ def common_conditions(database: Database, table: str, last_time: str, wanted: Fi
     where.add("severity >= ?", wanted.severity)
     where.add("instr(' ' || techniques, ' ' || ?)", wanted.technique)
     if wanted.host:
-        names = database.column(f"SELECT DISTINCT host_name FROM {table}")
-        fitting = [name for name in names if fits_host(wanted.host, name)]
-        where.add("host_name IN (SELECT value FROM json_each(?))", msgspec.json.encode(fitting).decode())
+        names = database.column("SELECT DISTINCT host_name FROM findings")
+        fitting = msgspec.json.encode([name for name in names if fits_host(wanted.host, name)]).decode()
+        on_host = "host_name IN (SELECT value FROM json_each(?))"
+        # An incident may have findings on several hosts.
+        of_incident = f"id IN (SELECT incident_id FROM findings WHERE {on_host})"
+        where.add(of_incident if table == "incidents" else on_host, fitting)
     return where
 
 

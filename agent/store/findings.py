@@ -37,6 +37,13 @@ class FindingRow(msgspec.Struct, kw_only=True, gc=False):
     # Equal for one person's true repeats, and for the runs of a job, whose commands may differ.
     repeat_id: str
     job_id: str
+    # Equal for what one account has started in one way, such as through its shells or through a management agent.
+    starter_id: str
+    # What the site's history says of it, and whether it would be no finding without that.
+    history: str
+    is_only_rare: bool
+    # Whether it may be a step of one job on several hosts.
+    may_roll_out: bool
     # Whether its job runs again and again.
     recurs: bool = False
     # The finding by which it joined its incident, and why, in words.
@@ -85,6 +92,20 @@ def of_incident(database: Database, incident_id: str) -> list[FindingRow]:
 def last_place(database: Database, incident_id: str) -> int:
     """That of the finding which joined an incident last."""
     return database.value("SELECT max(place) FROM findings WHERE incident_id = ?", incident_id) or 0
+
+
+def has_like(database: Database, row: FindingRow) -> bool:
+    """Whether another finding of its incident adds all that it does to the incident's summary."""
+    same = ("incident_id", "status", "severity", "title", "tactics", "steps", "techniques", "points")
+    condition = " AND ".join(f"{name} = ?" for name in same)
+    query = f"SELECT 1 FROM findings WHERE {condition} AND number != ? ORDER BY place DESC LIMIT 1"
+    return bool(database.value(query, *(getattr(row, name) for name in same), row.number))
+
+
+def last_time(database: Database, incident_id: str, newest: int) -> float:
+    """The latest time of the findings that joined an incident last."""
+    query = "SELECT max(time) FROM (SELECT time FROM findings WHERE incident_id = ? ORDER BY place DESC LIMIT ?)"
+    return database.value(query, incident_id, newest) or 0.0
 
 
 def people_of(database: Database, incident_id: str) -> set[str]:

@@ -22,14 +22,15 @@ class IncidentRecord(msgspec.Struct, kw_only=True, gc=False):
     task: str
     # The fleet member that it came from, which announces it itself.
     agent: str
+    # Whether it is one job on several hosts. `host` is then the first of them.
+    is_rollout: bool = False
     status: IncidentStatus = "new"
     severity: int = 0
     title: str = ""
     first_time: float
     last_time: float = 0.0
-    # How many findings it has, and how many of those only repeat another.
+    # How many findings it has.
     size: int = 0
-    repeats: int = 0
     # Separated by spaces. The tactics are in the order in which they were first seen.
     tactics: str = ""
     techniques: str = ""
@@ -63,6 +64,16 @@ def save(database: Database, record: IncidentRecord) -> None:
 def find(database: Database, incident_id: str) -> IncidentRecord | None:
     """The incident with this id."""
     return database.record(IncidentRecord, "SELECT * FROM incidents WHERE id = ?", incident_id)
+
+
+def is_rollout(database: Database, incident_id: str) -> bool:
+    """See `IncidentRecord.is_rollout`."""
+    return bool(database.value("SELECT is_rollout FROM incidents WHERE id = ?", incident_id))
+
+
+def mark_rollout(database: Database, incident_id: str) -> None:
+    """From now on it is one."""
+    database.execute("UPDATE incidents SET is_rollout = 1 WHERE id = ?", (incident_id,))
 
 
 def resolved_in(database: Database, answer: str) -> list[IncidentRecord]:

@@ -49,6 +49,11 @@ def add_new(database: Database, finding: int, ties: Iterable[Tie]) -> list[Tie]:
     return new
 
 
+def remove(database: Database, finding: int) -> None:
+    """Forget all of a finding's ties."""
+    database.execute("DELETE FROM ties WHERE finding = ?", (finding,))
+
+
 def remove_loose(database: Database, findings: Iterable[int]) -> None:
     """Have nothing join these findings only for being near them."""
     database.execute_many("DELETE FROM ties WHERE finding = ? AND is_loose", ((number,) for number in findings))

@@ -61,7 +61,7 @@ def _gather_incidents(database: Database) -> None:
         if stored := cases.with_body(database, row.case_id):
             stored[0].announced += f" {row.incident_id}"
             cases.save(database, *stored)
-    sum_up_quietly(database, sorted(joiner.changed))
+    sum_up_quietly(database, sorted(joiner.changed.union(joiner.grown)))
 
 
 def _scope_labels(database: Database) -> None:

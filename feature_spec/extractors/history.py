@@ -43,19 +43,17 @@ class Seen(NamedTuple):
 
     def in_words(self) -> str:
         """For an analyst."""
-        of_days = f"of {self.days} days" if self.days > 1 else "of 1 day"
+        period = f"{self.days} days" if self.days > 1 else "1 day"
         if not self.act_days:
-            in_days = of_days.replace("of", "in", 1)
             if self.sign_days:
-                return f"this site has done the like on {self.sign_days} {of_days}, but never in this way"
-            new_program = "" if self.program_days else ", or run this program"
-            return f"no host here has done this {in_days}{new_program}"
+                return f"this site has done the like on {self.sign_days} of {period}, but never in this way"
+            return f"no host here has done this in {period}" + ("" if self.program_days else ", or run this program")
         for who, days in (("account", self.account_days), ("host", self.host_days), ("site", self.act_days)):
             if days >= 3 and 2 * days > self.days:
-                return f"this {who} does this most days ({days} {of_days})"
+                return f"this {who} does this most days ({days} of {period})"
         hosts = "1 host here has" if self.act_hosts <= 1 else f"{self.act_hosts} hosts here have"
         never = "" if self.host_days else ", but never this host"
-        return f"{hosts} done this on {self.act_days} {of_days}{never}"
+        return f"{hosts} done this on {self.act_days} of {period}{never}"
 
 
 def as_facts(seen: Seen, grade: str, is_loose: bool = False) -> dict[str, float]:

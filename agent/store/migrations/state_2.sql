@@ -7,13 +7,18 @@ ALTER TABLE findings ADD COLUMN points TEXT NOT NULL DEFAULT '';
 ALTER TABLE findings ADD COLUMN repeat_id TEXT NOT NULL DEFAULT '';
 ALTER TABLE findings ADD COLUMN job_id TEXT NOT NULL DEFAULT '';
 ALTER TABLE findings ADD COLUMN recurs INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE findings ADD COLUMN starter_id TEXT NOT NULL DEFAULT '';
+ALTER TABLE findings ADD COLUMN history TEXT NOT NULL DEFAULT '';
+ALTER TABLE findings ADD COLUMN is_only_rare INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE findings ADD COLUMN may_roll_out INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE ties ADD COLUMN is_loose INTEGER NOT NULL DEFAULT 0;
 UPDATE ties SET is_loose = 1 WHERE says IN ('came close in time', 'is in the same process tree');
 
 ALTER TABLE incidents ADD COLUMN told_of TEXT NOT NULL DEFAULT '';
 ALTER TABLE incidents ADD COLUMN latest_news TEXT NOT NULL DEFAULT '';
-ALTER TABLE incidents ADD COLUMN repeats INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE incidents ADD COLUMN resolved_in TEXT NOT NULL DEFAULT '';
+ALTER TABLE incidents ADD COLUMN is_rollout INTEGER NOT NULL DEFAULT 0;
+DROP INDEX incidents_by_host;
 UPDATE incidents SET resolved_in = coalesce((
     SELECT answer FROM findings JOIN labels USING (case_id)
     WHERE incident_id = incidents.id AND analyst = resolved_by AND NOT undone ORDER BY labels.time DESC LIMIT 1

@@ -6,7 +6,8 @@ CREATE TABLE findings (
     detector TEXT NOT NULL, status TEXT NOT NULL, severity INTEGER NOT NULL, first_time REAL NOT NULL,
     time REAL NOT NULL, title TEXT NOT NULL, title_rank INTEGER NOT NULL, tactics TEXT NOT NULL, steps TEXT NOT NULL,
     techniques TEXT NOT NULL, tied_to TEXT NOT NULL, tied_by TEXT NOT NULL, is_caused INTEGER NOT NULL,
-    points TEXT NOT NULL, repeat_id TEXT NOT NULL, job_id TEXT NOT NULL, recurs INTEGER NOT NULL
+    points TEXT NOT NULL, repeat_id TEXT NOT NULL, job_id TEXT NOT NULL, recurs INTEGER NOT NULL,
+    starter_id TEXT NOT NULL, history TEXT NOT NULL, is_only_rare INTEGER NOT NULL, may_roll_out INTEGER NOT NULL
 );
 CREATE INDEX findings_by_incident ON findings (incident_id, place, person);
 CREATE INDEX findings_by_time ON findings (first_time, status, severity, time, detector, host_name, techniques);
@@ -28,12 +29,11 @@ CREATE TABLE incidents (
     last_time REAL NOT NULL, size INTEGER NOT NULL, tactics TEXT NOT NULL, techniques TEXT NOT NULL,
     resolved_by TEXT NOT NULL, merged_into TEXT NOT NULL, stored REAL NOT NULL, revision INTEGER NOT NULL,
     announced TEXT NOT NULL, told INTEGER NOT NULL, told_of TEXT NOT NULL, latest_news TEXT NOT NULL,
-    repeats INTEGER NOT NULL, resolved_in TEXT NOT NULL
+    resolved_in TEXT NOT NULL, is_rollout INTEGER NOT NULL
 );
 CREATE INDEX incidents_worst_first ON incidents (severity, first_time, status, size, last_time, host_name);
 CREATE INDEX incidents_by_time ON incidents (first_time, status, size);
 CREATE INDEX incidents_by_status ON incidents (status, size);
-CREATE INDEX incidents_by_host ON incidents (host_name);
 CREATE INDEX incidents_by_answer ON incidents (resolved_in) WHERE resolved_in != '';
 CREATE INDEX incidents_by_task ON incidents (task) WHERE task != '';
 -- The hashes and destinations that link incidents across hosts.

@@ -1,11 +1,12 @@
 """Takes out of a path or a command what changes by itself from run to run, and nothing else.
 
-That is PIDs, GUIDs, times, made-up temporary names and the user's folder. Where a word might be something else, it
-stays: that costs one more question, while taking out too much lets one answer hide an attack.
+That is PIDs, GUIDs, times, made-up temporary names, the user's folder and the host's own name. Where a word might be
+something else, it stays: that costs one more question, while taking out too much lets one answer hide an attack.
 """
 
 import re
 from collections.abc import Collection
+from functools import partial
 
 from feature_spec.event import base_name
 from feature_spec.text.paths import true_path
@@ -68,6 +69,11 @@ _NAMES_A_TARGET = re.compile(
     r"|^/processid:\{|clsid|::\{",
     re.IGNORECASE,
 )
+# A host that is named like a word, such as `admin` or `sam`, must not take that word out of its commands.
+_IS_MADE_UP_HOST = re.compile(r"(?=.*[\d-])[a-z][a-z\d-]{2,}[a-z\d]")
+_NAMES_A_HOST = re.compile(r"(?:--?|/)(?:host|computer|node|server)(?:-?name)?(?:$|[=:])", re.IGNORECASE)
+# A server with its share or bucket.
+_PLACE = re.compile(r".*?(?://|\\\\)[^\\/]+[\\/][^\\/]+[\\/]")
 _ENCODED_DATA = re.compile(r"[A-Za-z0-9+/=]{24}")
 
 
@@ -99,6 +105,32 @@ def steady_command(command: str, on_windows: bool, pids: Collection[int | None],
             word = _steady_word(word, value, now)
             steady.append(word.lower() if on_windows and not _ENCODED_DATA.search(word) else word)
     return " ".join(steady)
+
+
+def without_own_name(command: str, host: str) -> str:
+    """With `<host>` for the name of the host that ran it, unless that picks a program or another place."""
+    name = host.partition(".")[0].lower()
+    if name not in command.lower() or not _IS_MADE_UP_HOST.fullmatch(name):
+        return command
+    words = command.split()
+    return " ".join(map(partial(_word_without_name, host.lower(), name), ["", *words], words))
+
+
+def _word_without_name(host: str, name: str, before: str, word: str) -> str:
+    value, has_target = _OPTION_NAME.sub("", word), _NAMES_A_TARGET.search(word) or _takes_a_target(before)
+    if value.rstrip("\"';").lower() in (name, host):
+        is_itself = not has_target or _NAMES_A_HOST.match(word) or _NAMES_A_HOST.fullmatch(before)
+        return word.removesuffix(value) + "<host>" if is_itself else word
+    start = 0
+    if has_target or _is_destination(value):
+        start = place.end() if (place := _PLACE.match(word)) else len(word)
+    end = len(word) - len(base_name(word)) if _PROGRAM_FILE.search(base_name(word)) else len(word)
+    if start >= end:
+        return word
+    parts = re.split(r"([^A-Za-z0-9-]+)", word[start:end])
+    steady = (f"-{part}-".lower().replace(f"-{name}-", "-<host>-")[1:-1] for part in parts)
+    kept = (new if "<host>" in new else old for old, new in zip(parts, steady, strict=True))
+    return word[:start] + "".join(kept) + word[end:]
 
 
 def _takes_a_target(word: str) -> bool:

@@ -10,10 +10,10 @@ from agent.detection.case import Verdict, digest
 from agent.grouping import grouped
 from agent.store.scope import Scope
 from agent.triage.cases.interpreters import runs_unseen_code
-from agent.triage.cases.run_details import is_windows_path, steady_command, steady_image
+from agent.triage.cases.run_details import is_windows_path, steady_command, steady_image, without_own_name
 from feature_spec.cache import cached
 from feature_spec.event import STAND_IN
-from feature_spec.process import Act, Identity, Process, Snapshot
+from feature_spec.process import Act, Process, Snapshot
 from feature_spec.spec import load_spec
 
 _START_LENGTH = len(digest())
@@ -26,7 +26,7 @@ def repeat_key_of(process: Process | Snapshot) -> str:
     who, start = process.who, key_start_of(process)
     if who.uid.startswith(STAND_IN) or _is_like_no_other(process):
         return start
-    return start + digest(who.command_digest or _steady(who.command_line, who, process.ancestors))
+    return start + digest(who.command_digest or _steady(who.command_line, process))
 
 
 def key_start_of(process: Process | Snapshot) -> str:
@@ -55,7 +55,8 @@ def _is_like_no_other(process: Process | Snapshot) -> bool:
     return not process.who.image or (not is_code_known and runs_unseen_code(process.who))
 
 
-def _steady(text: str, who: Identity, ancestors: tuple[Identity, ...]) -> str:
+def _steady(text: str, process: Process | Snapshot) -> str:
+    who, ancestors, text = process.who, process.ancestors, without_own_name(text, process.host)
     # Most commands hold no PID and no time, and then all their runs share one cache entry.
     pids = tuple(one.pid for one in (who, *ancestors) if str(one.pid) in text)
     started = (who.started or 0.0) if _MAY_HOLD_A_TIME.search(text) else 0.0
@@ -86,7 +87,7 @@ def scope_of(snapshot: Snapshot, detector: str) -> Scope:
 def digest_of_act(act: Act, snapshot: Snapshot) -> str:
     """Equal for two acts that differ only in what changes from run to run."""
     texts = filter(None, (act.example, act.uncut))
-    return digest(act.fact, *(_steady(text, snapshot.who, snapshot.ancestors) for text in texts))
+    return digest(act.fact, *(_steady(text, snapshot) for text in texts))
 
 
 def group_id_of(scope: Scope) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from agent.grouping import grouped
+from agent.presentation import hosts_in_words
 from agent.store.cases import OPEN
 from agent.store.findings import FindingRow
 
@@ -16,6 +17,17 @@ def folds_of(rows: Iterable[FindingRow]) -> list[Fold]:
     """In the order in which they began."""
     in_order = sorted(rows, key=lambda row: (row.first_time, row.place))
     return list(grouped(in_order, lambda row: (row.repeat_id, row.status)).values())
+
+
+def hosts_in(rows: Iterable[FindingRow]) -> list[str]:
+    """Each host once, whatever the letter case of its name."""
+    return list({row.host_name.lower(): row.host_name for row in rows}.values())
+
+
+def where_it_ran(fold: Fold) -> str:
+    """For a fold of a rollout, in which a command that only one host has run must stand out."""
+    hosts = hosts_in(fold)
+    return f"{'on' if hosts[1:] else 'only on'} {hosts_in_words(hosts)}"
 
 
 def shown_folds(rows: Iterable[FindingRow]) -> list[Fold]:

@@ -1,28 +1,40 @@
 """Keeps each finding's row, and puts the findings of one attack into one incident."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable
 
-from agent.detection.case import Case, digest, techniques_of
-from agent.detection.evidence import Trace, decoded_script, host_name, traces_of
-from agent.detection.explanation import headline, reasons, short_program
+from agent.detection.case import Case, digest
+from agent.detection.evidence import traces_of
 from agent.store import findings, incidents, ties
 from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
 from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
 from agent.store.ties import Meeting, Role, Tie
-from agent.triage.incidents.points import points_of
-from agent.triage.incidents.severity import severity_of, severity_of_sign, steps_of, worst_sign
-from agent.triage.incidents.ties import marks_of, person_of, tie_in_tree, ties_in_time, ties_of, ties_of_runs
-from feature_spec.event import program_name
-from feature_spec.knowledge.attack import catalogue, tactic_name, technique_name
+from agent.triage.incidents.rollouts import fits_a_rollout, job_among
+from agent.triage.incidents.rows import row_of, texts_of
+from agent.triage.incidents.ties import (
+    NEAR_SECONDS,
+    marks_of,
+    tie_across_hosts,
+    tie_in_tree,
+    tie_of_steps,
+    ties_in_time,
+    ties_of,
+    ties_of_runs,
+    ties_of_visit,
+)
+from feature_spec.process import Snapshot
 from feature_spec.sign import Sign
 
 # Past this, further findings begin another incident, so that a page, a message and an answer stay bounded.
-MAX_FINDINGS = 1000
+MAX_FINDINGS, MAX_FINDINGS_OF_A_ROLLOUT = 1000, 20_000
 # A late cause may explain many findings. Otherwise the nearest few are enough, since those have met theirs.
 _EFFECTS_MET, _OTHERS_MET = 200, 3
 _RUNS_OF_A_RECURRING_JOB = 3
+
+# Whether a finding may join another that it has met. It may rearrange their incidents to that end.
+_Admits = Callable[[FindingRow, FindingRow, Meeting], bool]
 
 
 class Joiner:
@@ -31,23 +43,29 @@ class Joiner:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.changed: set[str] = set()
+        # The rollouts that have only got more of the same, each with how many findings that added.
+        self.grown: Counter[str] = Counter()
         self._moved: list[FindingRow] = []
 
     def take(self, case: Case, record: CaseRecord) -> FindingRow | None:
         """Bring a case's row up to date, and return it. For a case that has ceased to be a finding, its last row."""
         database, earlier = self._database, findings.find(self._database, record.id)
-        if earlier and earlier.incident_id:
-            self.changed.add(earlier.incident_id)
         if not record.is_finding:
             findings.remove(database, record.id)
+            self.changed.update([earlier.incident_id] if earlier and earlier.incident_id else [])
             return earlier
         signs, traces = case.signs, traces_of(case.snapshot)
-        row = _row_of(case, record, signs, earlier)
+        row = row_of(case, record, signs, earlier)
         findings.save(database, row)
-        findings.save_text(database, row, _texts_of(case, signs, traces))
+        findings.save_text(database, row, texts_of(case, signs, traces))
+        if row.incident_id:
+            self._note_change(row, added=0)
         if record.status in OPEN:
+            if self._is_rollout(row.incident_id) and not fits_a_rollout(case):
+                self._take_out(row)
             self._join(row, case, record, signs)
             incidents.add_marks(database, row.incident_id, marks_of(case.snapshot, traces))
+            self._moved = [one for one in self._moved if one.case_id != row.case_id]
         return row
 
     def take_moved(self) -> list[FindingRow]:
@@ -56,21 +74,31 @@ class Joiner:
         return list({row.case_id: row for row in moved}.values())
 
     def _join(self, row: FindingRow, case: Case, record: CaseRecord, signs: list[Sign]) -> None:
-        database, snapshot = self._database, case.snapshot
+        snapshot = case.snapshot
         firm = [*ties_of(snapshot, signs, row.first_time), *(() if row.incident_id else ties_of_runs(snapshot, row))]
-        met = self._follow(row, firm)
+        met = self._follow(row, firm, self._admits_relative)
+        if row.may_roll_out:
+            self._follow(row, [tie_across_hosts(snapshot, record.scope, row.first_time)], self._admits_other_host)
+        if not self._is_rollout(row.incident_id):
+            self._join_neighbours(row, snapshot, met)
+        if row.may_roll_out:
+            self._follow(row, [tie_of_steps(snapshot, row)], self._admits_step)
+        if not row.incident_id:
+            self._add(row, self._new_incident(row, record))
+        if row.recurs and not self._is_rollout(row.incident_id):
+            ties.remove_loose(self._database, findings.mark_recurring(self._database, row.incident_id, row.job_id))
+
+    def _join_neighbours(self, row: FindingRow, snapshot: Snapshot, met: list[Meeting]) -> None:
         # A job that alerts all day is near everything, so being near it says nothing.
         if row.recurs or self._recurs(row, met):
             row.recurs = True
         else:
-            self._follow(row, [tie_in_tree(snapshot, row.first_time)])
-            self._follow(row, ties_in_time(snapshot, row.first_time), only_by_time=True)
-        if not row.incident_id:
-            self._add(row, self._new_incident(row, record))
-        if row.recurs:
-            ties.remove_loose(database, findings.mark_recurring(database, row.incident_id, row.job_id))
+            self._follow(row, [tie_in_tree(snapshot, row.first_time)], self._admits_neighbour)
+            self._follow(row, ties_in_time(snapshot, row.first_time), self._admits_by_time)
+        if row.is_only_rare:
+            self._follow(row, ties_of_visit(snapshot, row.first_time), self._admits_neighbour)
 
-    def _follow(self, row: FindingRow, its_ties: list[Tie], only_by_time: bool = False) -> list[Meeting]:
+    def _follow(self, row: FindingRow, its_ties: list[Tie], admits: _Admits) -> list[Meeting]:
         """Join the findings that these ties meet. Returns all the meetings, also those that joined nothing."""
         database, all_met = self._database, []
         assert row.number is not None
@@ -80,9 +108,7 @@ class Joiner:
                 all_met.append(met)
                 # An earlier merge may have moved it.
                 other = findings.find(database, met.case_id) if met.incident_id != row.incident_id or tie.role else None
-                if other and (
-                    other.incident_id == row.incident_id or self._may_join(row, other.incident_id, only_by_time)
-                ):
+                if other and (other.incident_id == row.incident_id or admits(row, other, met)):
                     self._tie_together(row, other, tie, met.says)
         return all_met
 
@@ -94,20 +120,82 @@ class Joiner:
         minutes = findings.minutes_with_job(self._database, row.incident_id, row.job_id, _RUNS_OF_A_RECURRING_JOB)
         return minutes >= _RUNS_OF_A_RECURRING_JOB
 
-    def _may_join(self, row: FindingRow, incident_id: str, only_by_time: bool) -> bool:
+    def _is_rollout(self, incident_id: str) -> bool:
+        return bool(incident_id) and incidents.is_rollout(self._database, incident_id)
+
+    def _has_rollout(self, row: FindingRow, other: FindingRow) -> bool:
+        return self._is_rollout(row.incident_id) or self._is_rollout(other.incident_id)
+
+    def _has_room(self, row: FindingRow, other: FindingRow, most: int) -> bool:
         database = self._database
-        both = [incidents.find(database, one) for one in (row.incident_id, incident_id) if one]
+        both = [incidents.find(database, one) for one in (row.incident_id, other.incident_id) if one]
         if not all(one and one.status in OPEN for one in both):
             return False
         size = findings.last_place(database, row.incident_id) if row.incident_id else 1
-        if size + findings.last_place(database, incident_id) > MAX_FINDINGS:
+        return size + findings.last_place(database, other.incident_id) <= most
+
+    def _admits_neighbour(self, row: FindingRow, other: FindingRow, met: Meeting) -> bool:
+        """A rollout is near all that happens on its hosts, so it takes in no neighbour."""
+        return not self._has_rollout(row, other) and self._has_room(row, other, MAX_FINDINGS)
+
+    def _admits_by_time(self, row: FindingRow, other: FindingRow, met: Meeting) -> bool:
+        """Two people's findings at one time are two matters."""
+        if not self._admits_neighbour(row, other, met):
             return False
-        if not only_by_time:
-            return True
-        # Two people's findings at one time are two matters.
-        ours = findings.people_of(database, row.incident_id) if row.incident_id else {row.person} - {""}
-        theirs = findings.people_of(database, incident_id) if ours else set()
+        ours = findings.people_of(self._database, row.incident_id) if row.incident_id else {row.person} - {""}
+        theirs = findings.people_of(self._database, other.incident_id) if ours else set()
         return not theirs or not ours.isdisjoint(theirs)
+
+    def _admits_relative(self, row: FindingRow, other: FindingRow, met: Meeting) -> bool:
+        if self._has_rollout(row, other):
+            return self._make_rollout(row, other)
+        return self._has_room(row, other, MAX_FINDINGS)
+
+    def _admits_other_host(self, row: FindingRow, other: FindingRow, met: Meeting) -> bool:
+        is_elsewhere = row.host_name.lower() != other.host_name.lower() or self._has_rollout(row, other)
+        return is_elsewhere and self._make_rollout(row, other)
+
+    def _admits_step(self, row: FindingRow, other: FindingRow, met: Meeting) -> bool:
+        """A command that no other host has run yet is taken for the job's next only if it follows closely."""
+        rollouts = self._is_rollout(row.incident_id) + self._is_rollout(other.incident_id)
+        return rollouts >= (1 if met.seconds_apart <= NEAR_SECONDS else 2) and self._make_rollout(row, other)
+
+    def _make_rollout(self, row: FindingRow, other: FindingRow) -> bool:
+        """Leave nothing but the job in the incidents of two findings, if both are of one."""
+        if not (row.may_roll_out and other.may_roll_out and self._has_room(row, other, MAX_FINDINGS_OF_A_ROLLOUT)):
+            return False
+        members = [one for one in (row, other) if one.incident_id and not self._is_rollout(one.incident_id)]
+        all_rows = [findings.of_incident(self._database, one.incident_id) for one in members]
+        jobs = list(map(job_among, all_rows, members))
+        if not all(jobs):
+            return False
+        for member, rows, job in zip(members, all_rows, jobs, strict=True):
+            self._part(member, rows, {one.case_id for one in job})
+            incidents.mark_rollout(self._database, member.incident_id)
+        return True
+
+    def _part(self, member: FindingRow, rows: list[FindingRow], job: set[str]) -> None:
+        """Split an incident in two. Its id stays with what people have heard of under it."""
+        database, rows = self._database, [member if one.case_id == member.case_id else one for one in rows]
+        others, incident = [one for one in rows if one.case_id not in job], incidents.find(database, member.incident_id)
+        if not (others and incident):
+            return
+        others_stay = rows[0] is others[0] or not all(one.is_only_rare for one in others)
+        leaving = [one for one in rows if one.case_id in job] if others_stay else others
+        for one in rows:
+            if one.tied_to and (one.tied_to in job) != (one.case_id in job):
+                one.tied_to, one.tied_by, one.is_caused = "", "", False
+                findings.save_incident(database, one)
+        self.changed.add(incident.id)
+        self._move(leaving, self._new_incident(leaving[0], incident), member)
+
+    def _take_out(self, row: FindingRow) -> None:
+        """It then joins as a new finding would."""
+        assert row.number is not None
+        self.changed.add(row.incident_id)
+        row.incident_id, row.place, row.tied_to, row.tied_by, row.is_caused = "", 0, "", "", False
+        findings.save_incident(self._database, row)
+        ties.remove(self._database, row.number)
 
     def _tie_together(self, row: FindingRow, other: FindingRow, tie: Tie, says: str) -> None:
         effect, cause = (other, row) if tie.role > Role.PEER else (row, other)
@@ -124,12 +212,27 @@ class Joiner:
     def _add(self, row: FindingRow, incident_id: str) -> None:
         row.incident_id, row.place = incident_id, findings.last_place(self._database, incident_id) + 1
         findings.save_incident(self._database, row)
-        self.changed.add(incident_id)
+        self._note_change(row, added=1)
 
-    def _new_incident(self, row: FindingRow, record: CaseRecord) -> str:
+    def _note_change(self, row: FindingRow, added: int) -> None:
+        if row.status == "new" and self._is_rollout(row.incident_id) and findings.has_like(self._database, row):
+            self.grown[row.incident_id] += added
+        else:
+            self.changed.add(row.incident_id)
+
+    def _move(self, rows: list[FindingRow], incident_id: str, held: FindingRow) -> None:
+        """`held` is the caller's own copy of a row that may be among them."""
+        for one in rows:
+            moved = held if one.case_id == held.case_id else one
+            self._add(moved, incident_id)
+            self._moved.append(moved)
+
+    def _new_incident(self, row: FindingRow, record: CaseRecord | IncidentRecord) -> str:
         """Named after its first finding, so that a replay gives the same id."""
-        incident_id = digest("incident", record.id)
-        while (earlier := incidents.find(self._database, incident_id)) and (earlier.size or earlier.merged_into):
+        database, incident_id = self._database, digest("incident", row.case_id)
+        while (earlier := incidents.find(database, incident_id)) and (
+            earlier.size or earlier.merged_into or findings.last_place(database, incident_id)
+        ):
             incident_id = digest(incident_id)
         incident = IncidentRecord(
             id=incident_id,
@@ -144,62 +247,16 @@ class Joiner:
         return incident_id
 
     def _merge(self, row: FindingRow, other_id: str) -> None:
-        """The larger of the two goes on, or else the earlier."""
+        """The larger of the two goes on, or else the earlier. Before that comes a rollout that people have heard of."""
         database = self._database
         both = filter(None, (incidents.find(database, one) for one in (row.incident_id, other_id)))
-        kept, given_up = sorted(both, key=lambda one: (-findings.last_place(database, one.id), one.first_time, one.id))
-        for moved in findings.of_incident(database, given_up.id):
-            is_ours = moved.case_id == row.case_id
-            self._add(row if is_ours else moved, kept.id)
-            self._moved += [] if is_ours else [moved]
+
+        def rank(one: IncidentRecord) -> tuple[bool, int, float, str]:
+            return not (one.is_rollout and one.told), -findings.last_place(database, one.id), one.first_time, one.id
+
+        kept, given_up = sorted(both, key=rank)
+        self._move(findings.of_incident(database, given_up.id), kept.id, row)
         incidents.add_marks(database, kept.id, incidents.marks_of(database, given_up.id))
         given_up.status, given_up.merged_into = "merged", kept.id
         incidents.save(database, given_up)
         self.changed.add(given_up.id)
-
-
-def _row_of(case: Case, record: CaseRecord, signs: list[Sign], earlier: FindingRow | None) -> FindingRow:
-    worst = worst_sign(signs)
-    tactics = {sign.attack_tactic for sign in signs}
-    snapshot, person = case.snapshot, person_of(case.snapshot)
-    title = f"{tactic_name(worst.attack_tactic)}: {short_program(case)} {worst.says}" if worst else headline(case)
-    row = FindingRow(
-        case_id=record.id,
-        host_name=earlier.host_name if earlier else host_name(case.snapshot),
-        person=person,
-        detector=case.detector,
-        status=record.status,
-        severity=severity_of(signs),
-        first_time=record.first_time,
-        time=record.time,
-        title=title,
-        # A named program says more than an account does, and ransomware more than what it ran.
-        title_rank=(4 * severity_of_sign(worst) if worst else 0)
-        + 2 * (case.detector == "ransomware")
-        + bool(case.snapshot.who.image),
-        tactics=" ".join(tactic for tactic in catalogue().tactics if tactic in tactics),
-        steps=" ".join(sorted(steps_of(signs))),
-        techniques=" ".join(techniques_of(signs)),
-        points="\n".join(dict.fromkeys(points_of(snapshot, signs))),
-        repeat_id=digest(record.group_id, person),
-        job_id=digest(title, person, *(program_name(parent.image) for parent in snapshot.ancestors[:1])),
-    )
-    if earlier:
-        row.number, row.incident_id, row.place = earlier.number, earlier.incident_id, earlier.place
-        row.tied_to, row.tied_by, row.is_caused = earlier.tied_to, earlier.tied_by, earlier.is_caused
-        row.recurs = earlier.recurs
-    return row
-
-
-def _texts_of(case: Case, signs: list[Sign], traces: list[Trace]) -> Iterator[str]:
-    """What a search looks in."""
-    snapshot, who = case.snapshot, case.snapshot.who
-    yield from (case.id, case.detector, snapshot.host, who.user, who.uid, who.image, who.hashes, who.command_line)
-    yield from (decoded_script(snapshot), *reasons(case, 20), *snapshot.examples.values())
-    yield from (f"{act.example} {act.uncut}" for act in snapshot.acts)
-    yield from (parent.image for parent in snapshot.ancestors[:1])
-    yield from (f"{one.technique} {technique_name(one.technique)} {tactic_name(one.attack_tactic)}" for one in signs)
-    yield from (f"{sign.id} {sign.title} {sign.author}" for sign in case.imported_signs)
-    yield from (trace.value for trace in traces)
-    yield from (kept.text for kept in snapshot.timeline)
-    yield from (snapshot.sample.name if snapshot.sample else "", snapshot.origin.source if snapshot.origin else "")

@@ -45,6 +45,11 @@ def severity_of(signs: list[Sign]) -> Severity:
     return max(map(severity_of_sign, signs), default=Severity.MEDIUM)
 
 
+def severity_of_rare(signs: list[Sign], is_by_a_person: bool) -> Severity:
+    """That of a finding which alerts only because the site does not do such things."""
+    return Severity.LOW if is_by_a_person else min(severity_of(signs), Severity.MEDIUM)
+
+
 def worst_sign(signs: list[Sign]) -> Sign | None:
     """The one to name in a title."""
     return max(signs, key=lambda sign: (severity_of_sign(sign), sign.grade == "strong"), default=None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from agent.detection.case import digest
-from agent.presentation import counted, size_in_words
+from agent.presentation import counted, hosts_in_words
 from agent.severity import Severity
 from agent.store import findings, ids, incidents
 from agent.store.cases import OPEN
@@ -13,7 +13,7 @@ from agent.store.database import Database
 from agent.store.filters import Filter
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord, IncidentStatus
-from agent.triage.incidents.folding import folds_of
+from agent.triage.incidents.folding import folds_of, hosts_in
 from agent.triage.incidents.severity import STEPS_OF_A_CHAIN
 from feature_spec.errors import InputError
 from feature_spec.knowledge.attack import catalogue, tactic_name
@@ -40,6 +40,8 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
     severity_reason: str
     host: str
     host_id: str
+    hosts: list[str]
+    history: str
     first_time: float
     last_time: float
     tactics: list[str]
@@ -57,9 +59,15 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
     updated: float
 
     @property
+    def hosts_in_words(self) -> str:
+        """Such as `desk-1 and 999 other hosts`."""
+        return hosts_in_words(self.hosts)
+
+    @property
     def size_in_words(self) -> str:
         """Such as `2 findings and 287 repeats`."""
-        return size_in_words(len(self.findings), self.repeats)
+        distinct = counted(len(self.findings) - self.repeats, "finding")
+        return f"{distinct} and {counted(self.repeats, 'repeat')}" if self.repeats else distinct
 
     @property
     def tactics_in_words(self) -> str:
@@ -69,7 +77,7 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
 
 def sum_up(record: IncidentRecord, rows: list[FindingRow]) -> None:
     """Make the record say what its findings do. Once some are dismissed, the others speak for it."""
-    record.size, record.repeats = len(rows), len(rows) - len(folds_of(rows))
+    record.size = len(rows)
     if not rows:
         record.status = "merged" if record.merged_into else "dismissed"
         return
@@ -88,7 +96,8 @@ def sum_up(record: IncidentRecord, rows: list[FindingRow]) -> None:
 
 def news_of(summary: IncidentSummary) -> str:
     """An incident is announced again only when this changes, and so not for each further file that is encrypted."""
-    return digest(msgspec.json.encode(msgspec.structs.replace(summary, last_time=0, sequence=0, updated=0)).decode())
+    lasting = msgspec.structs.replace(summary, history="", last_time=0, sequence=0, updated=0)
+    return digest(msgspec.json.encode(lasting).decode())
 
 
 def _counting(rows: list[FindingRow]) -> list[FindingRow]:
@@ -96,7 +105,11 @@ def _counting(rows: list[FindingRow]) -> list[FindingRow]:
 
 
 def _naming(rows: list[FindingRow]) -> FindingRow:
-    return max(rows, key=lambda row: (row.title_rank, not row.recurs))
+    def rank(row: FindingRow) -> tuple[int, int, bool]:
+        # One that is only rare comes just below the others of its severity.
+        return 4 * row.severity - 1 if row.is_only_rare else row.title_rank, row.title_rank, not row.recurs
+
+    return max(rows, key=rank)
 
 
 def _steps(rows: list[FindingRow]) -> set[str]:
@@ -105,6 +118,8 @@ def _steps(rows: list[FindingRow]) -> set[str]:
 
 def _severity_reason(rows: list[FindingRow]) -> str:
     steps = len(_steps(rows))
+    if _naming(rows).is_only_rare and steps < STEPS_OF_A_CHAIN:
+        return "what is rare at this site"
     worst = _naming(rows).title.partition(": ")[0] if any(row.tactics for row in rows) else ""
     chain = f"a chain of {counted(steps, 'tactic')}" if steps >= STEPS_OF_A_CHAIN else ""
     return ", in ".join(filter(None, (worst.lower(), chain))) or "no known sign"
@@ -127,13 +142,15 @@ def summary_of(database: Database, record: IncidentRecord, rows: list[FindingRow
         severity_reason=_severity_reason(_counting(rows)) if rows else "",
         host=record.host_name,
         host_id=record.host,
+        hosts=hosts_in(rows) if record.is_rollout and rows else [record.host_name],
+        history=_naming(_counting(rows)).history if rows else "",
         first_time=record.first_time,
         last_time=record.last_time,
         tactics=record.tactics.split(),
         techniques=record.techniques.split(),
         attack_version=catalogue().version,
         findings=[row.case_id for row in rows],
-        repeats=record.repeats,
+        repeats=len(rows) - len(folds_of(rows)),
         unanswered=sum(row.status == "new" for row in rows),
         links=sorted(links.values(), key=lambda link: link.id)[:MAX_LINKS],
         has_more_links=len(links) > MAX_LINKS,

@@ -10,13 +10,16 @@ from xxhash import xxh3_64_intdigest
 from agent.detection.evidence import Trace
 from agent.detection.explanation import program
 from agent.store.findings import FindingRow
+from agent.store.scope import Scope
 from agent.store.ties import Role, Tie
 from feature_spec.cache import cached
 from feature_spec.event import arguments_of, base_name, program_name
+from feature_spec.history.days import DAY_SECONDS, day_of
 from feature_spec.knowledge.attack import parent_of
 from feature_spec.knowledge.matching import plain_path
 from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.process import Identity, Plant, PlantKind, Snapshot
+from feature_spec.processes.actors import actor_in
 from feature_spec.processes.clock import by_both_clocks
 from feature_spec.processes.host import host_key, is_session_root
 from feature_spec.processes.plants import RUNNABLE_ENDINGS
@@ -28,6 +31,8 @@ from feature_spec.text.paths import command_in_one_form, one_form
 CAUSE_SECONDS = 7 * 86400
 TREE_SECONDS = 3600
 NEAR_SECONDS = 600
+# The longest pause in a visit that goes on past midnight (UTC).
+_PAUSE_SECONDS = 8 * 3600
 
 _WORD = re.compile(r'"([^"]{1,260})"|([^\s"\',;|&<>=()]{1,260})')
 # What schtasks, sc, reg and their cmdlets are told to run.
@@ -55,8 +60,8 @@ _SAYS = {
 class _Ties:
     """Makes the ties of one finding."""
 
-    def __init__(self, snapshot: Snapshot, time: float) -> None:
-        self._host, self._time = host_key(snapshot.host, snapshot.reporter), time
+    def __init__(self, snapshot: Snapshot, time: float, on_any_host: bool = False) -> None:
+        self._host, self._time = "" if on_any_host else host_key(snapshot.host, snapshot.reporter), time
 
     def __call__(self, role: Role, key: str, says: str = "", detail: str = "", seconds: float = CAUSE_SECONDS) -> Tie:
         number = xxh3_64_intdigest(f"{self._host}\0{key}".encode(errors="replace")) >> 1
@@ -98,6 +103,49 @@ def ties_of_runs(snapshot: Snapshot, row: FindingRow) -> list[Tie]:
         tie(Role.PEER, f"repeat {row.repeat_id}", "is a repeat"),
         tie(Role.PEER, f"job {row.job_id}", "did the like at about that time", seconds=NEAR_SECONDS),
     ]
+
+
+def ties_of_visit(snapshot: Snapshot, time: float) -> list[Tie]:
+    """To all that its account did on the host that day. The system's own jobs make no visit."""
+    account, tie, says = _account_behind(snapshot), _Ties(snapshot, time), "is of the same visit to the host"
+    if not (account or is_by_a_person(snapshot)):
+        return []
+    return [
+        tie(Role.PEER, f"visit on {day_of(time)} by {account}", says),
+        tie(Role.PEER, f"visit by {account}", says, seconds=_PAUSE_SECONDS),
+    ]
+
+
+def tie_across_hosts(snapshot: Snapshot, scope: Scope, time: float) -> Tie:
+    """To the same command on other hosts. What a person types on two hosts is one job only if it comes in one go."""
+    account, *programs = starter_of(snapshot)
+    account, seconds = (account, TREE_SECONDS) if is_by_a_person(snapshot) else ("", CAUSE_SECONDS)
+    key = "\0".join(("rollout", account, *programs, scope.detector, scope.repeat_key, *scope.signs, *scope.acts))
+    return _Ties(snapshot, time, on_any_host=True)(Role.PEER, key, "ran on another host too", seconds=seconds)
+
+
+def tie_of_steps(snapshot: Snapshot, row: FindingRow) -> Tie:
+    """To the other commands of its job on its host, for when that job proves to be a rollout."""
+    tie = _Ties(snapshot, row.first_time)
+    return tie(Role.PEER, f"step {row.starter_id}", "was started as the rest of the job was", seconds=DAY_SECONDS)
+
+
+def starter_of(snapshot: Snapshot) -> tuple[str, str, str]:
+    """The account behind a process, the program that starts everything above it, and the first below that one."""
+    line, root = _line_of(snapshot)
+    top = program_name(line[-1].image)
+    is_starter = len(line) > 1 or is_a("shell", top)
+    return _account_behind(snapshot), program_name(root.image) if root else "", top if is_starter else ""
+
+
+def _account_behind(snapshot: Snapshot) -> str:
+    """What `sudo` runs is still the doing of whoever logged in."""
+    return person_of(snapshot) or next(filter(None, map(user_of, _line_of(snapshot)[0])), "")
+
+
+def is_by_a_person(snapshot: Snapshot) -> bool:
+    """Whether somebody at a terminal or a desktop acted."""
+    return actor_in(snapshot.facts) == "person"
 
 
 def tie_in_tree(snapshot: Snapshot, time: float) -> Tie:

@@ -21,6 +21,7 @@ from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
 from agent.triage.labels.answers import would_cover
 from agent.triage.labels.changes import Change
 from agent.triage.labels.targets import Target
+from feature_spec.extractors.history import without_history
 from feature_spec.process import Identity
 
 _LABELS_COMPARED = 300
@@ -123,6 +124,7 @@ def _nearest_labels(database: Database, case: Case) -> list[tuple[Label, float]]
 
 def _similarity(one: Case, other: Case) -> float:
     """The cosine of their facts on a log scale."""
-    left, right = ({name: math.log1p(count) for name, count in case.snapshot.facts.items()} for case in (one, other))
+    both = (without_history(case.snapshot.facts) for case in (one, other))
+    left, right = ({name: math.log1p(count) for name, count in facts.items()} for facts in both)
     lengths = math.hypot(*left.values()) * math.hypot(*right.values())
     return sum(value * right.get(name, 0) for name, value in left.items()) / lengths if lengths else 0.0

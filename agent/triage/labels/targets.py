@@ -6,8 +6,9 @@ from typing import get_args
 from agent.detection.case import Case, Verdict, case_id_of
 from agent.detection.judge import Judge
 from agent.detection.model import DetectorName
+from agent.grouping import grouped
 from agent.models.versions import running_models
-from agent.store import cases, findings, ids, labels, processes, reports
+from agent.store import cases, findings, ids, incidents, labels, processes, reports
 from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
@@ -32,19 +33,25 @@ class Target:
     incident: str = ""
     # An incident's findings, one for each case.
     rows: list[FindingRow] = field(default_factory=list)
+    # Those of a rollout's that need no label of their own, since the label on an earlier one covers them.
+    repeats: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
         """The report's task, the incident's id, or the first case's."""
         return self.task or self.incident or self.cases[0].id
 
+    def rows_reached(self, verdict: Verdict) -> list[FindingRow]:
+        """Those of an incident's findings that the answer is on."""
+        # A dismissal must not excuse what there was no room to show.
+        rows = shown_rows(self.rows) if verdict == "benign" else self.rows
+        # What was closed on its own stays closed, unless the answer corrects one on the whole.
+        return [row for row in rows if row.status in OPEN] or rows
+
     def to_label(self, verdict: Verdict) -> list[Case]:
         """The cases that get the label."""
         if self.incident:
-            # A dismissal must not excuse what there was no room to show.
-            rows = shown_rows(self.rows) if verdict == "benign" else self.rows
-            # What was closed on its own stays closed, unless the answer corrects one on the whole.
-            chosen = {row.case_id for row in [row for row in rows if row.status in OPEN] or rows}
+            chosen = {row.case_id for row in self.rows_reached(verdict)} - self.repeats
             return [case for case in self.cases if case.id in chosen]
         if len(self.cases) == 1 or (self.task and verdict == "benign"):
             return self.cases
@@ -105,7 +112,11 @@ def _named_by_start(database: Database, name: str) -> Target | None:
 def of_incident(database: Database, incident_id: str) -> Target:
     """An incident's findings, in the order in which they joined it."""
     rows = findings.of_incident(database, incident_id)
-    return Target([_case(database, row.case_id) for row in rows], incident=incident_id, rows=rows)
+    target = Target([_case(database, row.case_id) for row in rows], incident=incident_id, rows=rows)
+    if incidents.is_rollout(database, incident_id):
+        later = (row for alike in grouped(rows, lambda row: (row.repeat_id, row.status)).values() for row in alike[1:])
+        target.repeats = frozenset(row.case_id for row in later if not labels.on_case(database, row.case_id))
+    return target
 
 
 def _case(database: Database, case_id: str) -> Case:

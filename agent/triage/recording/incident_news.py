@@ -1,7 +1,8 @@
 """Revises the incidents whose findings have changed, and announces what is news."""
 
+import math
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from agent.detection.case import Case, digest
 from agent.store import counters, findings, incidents
@@ -14,6 +15,8 @@ from agent.triage.recording.announcer import Announcer
 
 _MOST_REMEMBERED = 1000
 _NEWS_NAMED = 5
+# A rollout that only gets more of the same is summed up each time that it has grown so much, so the work stays linear.
+_GROWTH = 1.25
 
 
 def revise_incidents(
@@ -32,6 +35,20 @@ def revise_incidents(
             linked.update(shared.incident_id for shared in incidents.sharing_marks(database, record, MAX_LINKS))
     for record in filter(None, (incidents.find(database, one) for one in sorted(linked.difference(ids)))):
         _announce(database, announcer, record, False)
+
+
+def count_growth(database: Database, grown: Mapping[str, int]) -> Iterator[str]:
+    """Count the findings that rollouts have gained, and give the ids of those that must now be revised."""
+    for incident_id, added in grown.items():
+        if not (record := incidents.find(database, incident_id)):
+            continue
+        before, after = (int(math.log(max(size, 1), _GROWTH)) for size in (record.size, record.size + added))
+        if after > before or record.status != "new":
+            yield incident_id
+        else:
+            record.size, record.stored = record.size + added, time.time()
+            record.last_time = max(record.last_time, findings.last_time(database, incident_id, added))
+            incidents.save(database, record)
 
 
 def sum_up_quietly(database: Database, ids: Iterable[str]) -> None:

@@ -17,13 +17,16 @@ def of_incident(incident: IncidentSummary, latest_news: str) -> Notice:
     lines = [f"{incident.size_in_words} since {timestamp(incident.first_time)} UTC"]
     if latest_news:
         lines.append(f"Latest: {defanged(latest_news)}")
+    if incident.history:
+        lines.append(f"History: {incident.history}")
     if incident.tactics:
         lines.append(f"Tactics: {incident.tactics_in_words}")
     if incident.techniques:
         lines.append(f"Techniques: {' '.join(incident.techniques[:_TECHNIQUES_NAMED])}")
     if hosts := list(dict.fromkeys(link.host for link in incident.links))[:_LINKS_NAMED]:
         lines.append(f"Shares a hash or a destination with: {defanged(', '.join(hosts))}")
-    title = f"{incident.severity.capitalize()} incident on {defanged(incident.host)} - {defanged(incident.title)}"
+    where = defanged(incident.hosts_in_words)
+    title = f"{incident.severity.capitalize()} incident on {where} - {defanged(incident.title)}"
     return Notice(Severity(incident.severity_id), title, [*lines, f"See: vedette incidents show {incident.id}"])
 
 

@@ -24,9 +24,10 @@ from agent.triage.cases.scope import did_no_more, group_id_of, scope_of
 from agent.triage.cases.standing import Standing, standing_of
 from agent.triage.incidents.joining import Joiner
 from agent.triage.recording.announcer import Announcer
-from agent.triage.recording.incident_news import revise_incidents
+from agent.triage.recording.incident_news import count_growth, revise_incidents
 from agent.triage.samples import verdicts
 from agent.triage.samples.summaries import summary_of
+from feature_spec.extractors.history import without_history
 from feature_spec.process import Snapshot
 
 _RANK = {"quiet": 0, "unsure": 1, "alert": 2}
@@ -188,7 +189,8 @@ class Recorder:
     def finish(self) -> None:
         """Revise the incidents and the verdicts whose cases have changed, and store the counts."""
         database = self._database
-        revise_incidents(database, self._announcer, self._joiner.changed, self._unseen)
+        changed = self._joiner.changed.union(count_growth(database, self._joiner.grown))
+        revise_incidents(database, self._announcer, changed, self._unseen)
         for report in filter(None, (reports.find(database, task) for task in sorted(self._changed_tasks))):
             task, before = report.task, report.verdict
             overview, tree = reports.overview(database, task), reports.tree(database, task)
@@ -259,7 +261,9 @@ def _record_of(case: Case, scope: Scope, standing: Standing, before: CaseRecord 
 
 def news_of(case: Case, scope: Scope, standing: Standing) -> str:
     """A finding is announced again only when this changes: for a new sign or act, but not for each further file."""
-    digits = len(str(int(max(case.snapshot.facts.values(), default=0))))
+    digits = len(str(int(max(without_history(case.snapshot.facts).values(), default=0))))
     # Only so many acts are kept, so their number comes to stand still, and a flood of them is no news.
     evidence = digest(scope.repeat_key, case.snapshot.who.uid, *scope.signs, str(len(scope.acts)))
-    return f"{case.level} {standing.status} {standing.is_finding} {digits} {evidence}"
+    # A finding that would now alert anyway is more severe.
+    level = "rare" if case.why == "rare" else case.level
+    return f"{level} {standing.status} {standing.is_finding} {digits} {evidence}"
