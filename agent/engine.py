@@ -95,9 +95,10 @@ class Engine:
         judge.scores.clear()
         matched = [name for name in self.counters if name.startswith(MATCHED)]
         if matched:
-            rule_records.add_matches(
-                database, {name.removeprefix(MATCHED): self.counters.pop(name) for name in matched}
-            )
+            counts = {name.removeprefix(MATCHED): self.counters.pop(name) for name in matched}
+            if rules := self.pipeline.table.rules:
+                rule_records.remember(database, filter(None, map(rules.rules.get, counts)))
+            rule_records.add_matches(database, counts)
         counters.add(database, self.counters)
         self.counters.clear()
         recorder, self._recorder = self._recorder, None

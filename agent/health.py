@@ -15,6 +15,7 @@ from agent.store import counters, incidents, labels, outbox, processes, queue, r
 from agent.store.database import Database, describe_damage
 from agent.store.heartbeat import Heartbeat, daemon_is_alive, last_heartbeat
 from agent.store.settings import AGENT, DRIFT, LAST_EVENT_TIME, Drift
+from agent.triage.usual import Progress, progress_of
 
 # The daemon's loop comes round at least once a second.
 STALLED_SECONDS = 10
@@ -84,6 +85,7 @@ class Status(msgspec.Struct, kw_only=True):
     outbox: int
     labels: int
     rules: int
+    history: Progress
     rejected: int
     skipped: int
     models: dict[str, str]
@@ -143,6 +145,7 @@ def read_status(database: Database, damage: str = "") -> Status:
         outbox=outbox.depth(database),
         labels=labels.count_not_undone(database),
         rules=rule_records.count_in_force(database),
+        history=progress_of(database),
         rejected=total("rejected."),
         skipped=total("skipped."),
         models=current.models if current else versions_of(running_models(database)),

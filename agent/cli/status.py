@@ -49,6 +49,7 @@ def _print_status(now: "Status") -> None:
         ("events", f"{now.events:,} ({now.events_per_second:,.0f} a second{last})"),
         ("lag", "unknown" if now.lag_bytes is None else f"{now.lag_bytes:,} bytes"),
         *((name, f"{getattr(now, name):,}") for name in depths),
+        ("history", now.history.says),
         *(("model", version) for version in now.models.values()),
         *(("drift", f"{slot}: {describe_drift(drift)}") for slot, drift in now.drift.items()),
     ]

@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from agent.console import answering, incidents, rule_pages, samples, suppressions, triage, upkeep
+from agent.console import answering, history, incidents, rule_pages, samples, suppressions, triage, upkeep
 from agent.console.guard import Guard
 from agent.console.rendering import endpoint
 from agent.report.templating import STATIC
@@ -37,6 +37,7 @@ PAGES = {
     "/samples": samples.samples,
     "/sample": samples.sample,
     "/export": samples.export,
+    "/history": history.history,
     "/rules": rule_pages.rules,
     "/suppressions": suppressions.suppression_list,
     "/suppressions/{id}": suppressions.hidden_cases,

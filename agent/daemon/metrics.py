@@ -90,6 +90,7 @@ def _gauges(status: Status) -> Iterator[Metric]:
     for name, (field, text) in _GAUGES.items():
         if getattr(status, field) is not None:
             yield GaugeMetricFamily(name, text, getattr(status, field))
+    yield GaugeMetricFamily("vedette_history_days", "Days in the site's history", status.history.days)
     models = GaugeMetricFamily("vedette_model_info", "The running models", labels=["detector", "version"])
     drift = GaugeMetricFamily("vedette_drift", "1 while a detector's scores have drifted", labels=["detector"])
     for slot, version in status.models.items():

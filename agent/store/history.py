@@ -61,6 +61,11 @@ def load(database: Database) -> History:
     return StoredHistory(database).in_memory
 
 
+def habits(database: Database) -> Iterator[tuple[Habit, Days]]:
+    """Each stored habit with its days, for those who need no counts."""
+    return _select(database, "1")
+
+
 def _select(database: Database, condition: str) -> Iterator[tuple[Habit, Days]]:
     for *texts, days in database.execute(f"SELECT {_COLUMNS}, days FROM habits WHERE {condition}"):
         yield Habit._make(map(intern, texts)), int.from_bytes(days)
@@ -82,9 +87,7 @@ class StoredHistory:
         self.in_memory.use_site(site)
 
     def _attacks(self) -> list[str]:
-        in_force = "SELECT id FROM labels WHERE in_force AND verdict = 'malicious'"
-        query = f"SELECT DISTINCT mark FROM attack_habits WHERE label_id IN ({in_force})"
-        return [*self._database.column(query), *self._attacks_at_site]
+        return [*attack_marks(self._database), *self._attacks_at_site]
 
     def catch_up(self) -> None:
         """Take up what has been labelled or forgotten meanwhile, here or by another process."""
@@ -131,6 +134,12 @@ class StoredHistory:
                 CALENDAR.save(database, history.calendar.bits)
                 WATCHED.save(database, history.watched_on())
         history.changed, history.days_changed, self._saved_revision = set(), False, history.revision
+
+
+def attack_marks(database: Database) -> list[str]:
+    """The `mark_of` of each habit that a label in force here calls an attack's."""
+    in_force = "SELECT id FROM labels WHERE in_force AND verdict = 'malicious'"
+    return database.column(f"SELECT DISTINCT mark FROM attack_habits WHERE label_id IN ({in_force})")
 
 
 def note_verdict(database: Database, label_id: str, case: Case, is_attack: bool) -> None:

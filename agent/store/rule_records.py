@@ -54,11 +54,18 @@ def follow(database: Database, rules: Iterable[Rule]) -> None:
     )
     with database.transaction():
         database.execute("UPDATE rules SET in_force = 0")
-        database.execute_many(
-            statement,
-            ((one.id, one.title, one.level, one.author, one.kind, one.file, one.always_alert) for one in rules),
-        )
+        database.execute_many(statement, map(_columns, rules))
         database.execute("DELETE FROM rules WHERE NOT in_force AND NOT matches")
+
+
+def remember(database: Database, rules: Iterable[Rule]) -> None:
+    """Keep the titles of rules that have matched in a replay, since the history knows only their ids."""
+    statement = "INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, NULL)"
+    database.execute_many(statement, map(_columns, rules))
+
+
+def _columns(rule: Rule) -> tuple[object, ...]:
+    return rule.id, rule.title, rule.level, rule.author, rule.kind, rule.file, rule.always_alert
 
 
 def add_matches(database: Database, counts: Mapping[str, int]) -> None:

@@ -76,6 +76,7 @@ def test_metrics_show_depths_and_losses(new_agent):
         "vedette_events_total 1.0",
         'vedette_rejected_total{kind="broken_record"} 1.0',
         "vedette_queue_depth 1.0",
+        "vedette_history_days 1.0",
         "vedette_outbox_depth 0.0",
         "vedette_lag_bytes 0.0",
     }
