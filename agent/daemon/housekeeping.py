@@ -5,7 +5,7 @@ import time
 from agent.config import Limits
 from agent.models import versions as model_versions
 from agent.outputs.findings_file import delete_old_files
-from agent.store import counters, retention, site_sample
+from agent.store import counters, history, retention, site_sample
 from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.positions import prune_positions
@@ -33,6 +33,7 @@ def apply_retention(database: Database, limits: Limits) -> None:
         for group_id in queue_rows.groups_whose_case_is_gone(database):
             queue.refresh_item(database, group_id)
         if deleted["retention.cases"]:
+            history.fold_marks_of_deleted_cases(database)
             sum_up_quietly(database, retention.incidents_that_lost_findings(database))
         retention.delete_scores(database)
         prune_positions(database)

@@ -153,6 +153,12 @@ def note_verdict(database: Database, label_id: str, case: Case, is_attack: bool)
         database.execute(f"DELETE FROM attack_habits WHERE case_id = ? AND {is_repeat}", (case.id,))
 
 
+def fold_marks_of_deleted_cases(database: Database) -> None:
+    """An attack may come back any number of times. Of the cases that are gone, a label keeps each mark once."""
+    gone = "case_id != '' AND case_id NOT IN (SELECT id FROM cases)"
+    database.execute(f"UPDATE OR REPLACE attack_habits SET case_id = '' WHERE {gone}")
+
+
 def has_unsent(database: Database) -> bool:
     """Whether `take_unsent` would give anything."""
     return database.row("SELECT 1 FROM habits WHERE unsent LIMIT 1") is not None

@@ -1,12 +1,13 @@
 """The site's history in the state: restarts, backups, failed transactions and confirmed attacks."""
 
-import time
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from agent.store import history, retention
+from agent.config import Limits
+from agent.daemon.housekeeping import apply_retention
+from agent.store import history
 from agent.triage.labels import answers
 from feature_spec.extractors.history import seen_in
 from feature_spec.reading.batch import Batch
@@ -81,7 +82,9 @@ def test_a_confirmed_attack_and_its_repeats_are_left_out_until_the_label_is_undo
 def test_an_attack_stays_out_when_retention_has_removed_its_findings(tmp_path):
     bench = Bench(tmp_path).feed(daily(range(3), "edit", "dump"), daily([3], "dump", host="srv"))
     bench.answer(bench.finding_ids[0], "malicious")
-    assert retention.delete_cases(bench.database, time.time() + 1, 0) >= 4
+    apply_retention(bench.database, replace(Limits(), findings=0))
+    assert bench.findings == []
+    assert bench.database.value("SELECT count(*) FROM attack_habits") == len(history.load(bench.database).attacks)
     assert act_days(bench) == (0, 0)
 
 
