@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from agent.triage.usual import Entry
 
 _ROWS_SHOWN, _ROWS_SHOWN_OF_A_SEARCH = 5, 20
-_COUNTS = ("days", "hosts", "accounts", "first", "last")
+_COLUMNS = ("days", "first", "last", "where and who", "what")
 
 
 class _ShowsByDefault(TyperGroup):
@@ -55,9 +55,8 @@ def show(
     for (kind, standing), keys in listing.groups.items():
         title = f"{kind.capitalize()}s of confirmed attacks, which count for nothing"
         title = title if standing == "attack" else f"{standing.capitalize()} {kind}s"
-        columns = ("sign", "program", "parent", "run by") if kind == "sign" else ("program",)
         rows = map(_row, listing.entries(keys[:most]))
-        print_table(titled(title, len(keys) - len(keys[:most])), (*columns, *_COUNTS), rows, (*columns, *_COUNTS[1:]))
+        print_table(titled(title, len(keys) - len(keys[:most])), _COLUMNS, rows, _COLUMNS[-2:])
     if any(listing.groups.values()):
         tell(LEGEND + (" The counts are of what matches." if search else ""))
     elif search and listing.progress.days:
@@ -65,8 +64,10 @@ def show(
 
 
 def _row(one: "Entry") -> tuple[object, ...]:
-    what = (one.what, base_name(one.program), one.parent, one.actor_in_words) if one.sign else (one.program,)
-    return (*what, one.days, one.hosts_in_words, one.accounts_in_words, one.first_day, one.last_day)
+    where = ", ".join(filter(None, (one.hosts_in_words, one.accounts_in_words)))
+    how = (one.parent and f"from {one.parent}", one.actor_in_words and f"run by {one.actor_in_words}")
+    what = ", ".join(filter(None, (f"{base_name(one.program)} {one.what}".strip(), *how))) if one.sign else one.program
+    return one.days, one.first_day, one.last_day, where, what
 
 
 app.command()(forget)

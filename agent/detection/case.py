@@ -24,7 +24,7 @@ Verdict = Literal["malicious", "benign"]
 
 WHY = {
     "score": "its score is above the alert threshold",
-    "rare": "its score is above the alert threshold, because what it did is rare at this site",
+    "rare": "what it did is rare at this site, which takes its score above the alert threshold",
     "rule": "it matched a rule that is marked to always alert",
     "label": "an analyst labelled it, or a repeat of it, malicious",
     "disputed": "the policies disagree",

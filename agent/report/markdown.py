@@ -123,7 +123,7 @@ def _timeline(story: Story) -> Iterator[str]:
         snapshot, said = step.case.snapshot, "; ".join(step.reasons)
         yield f"- {timestamp(step.row.first_time)} ({step.standing}) {_code(f'{step.program} {said}')}"
         if step.how_often:
-            yield f"  - {step.how_often}"
+            yield f"  - {_code(step.how_often) if step.where else step.how_often}"
         yield from (f"  - also {_code(reason)}" for reason in step.further)
         details = {"command": snapshot.who.command_line, "joined because it": step.row.tied_by, "from": snapshot.origin}
         yield from (f"  - {name} {_code(text)}" for name, text in details.items() if text and str(text))

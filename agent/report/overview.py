@@ -116,7 +116,7 @@ class Overview:
     def consequences(self) -> list[tuple[str, str, list[str]]]:
         """What happened, what to do first, and on which hosts."""
         hosts = {
-            tactic: list(dict.fromkeys(one.hosts_in_words for one in self.attacks if tactic in one.tactics))
+            tactic: list(dict.fromkeys(host for one in self.attacks if tactic in one.tactics for host in one.hosts))
             for tactic in _IN_PLAIN_WORDS
         }
         return [(*words, hosts[tactic]) for tactic, words in _IN_PLAIN_WORDS.items() if hosts[tactic]]

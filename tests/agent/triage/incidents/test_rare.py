@@ -226,6 +226,8 @@ def test_a_command_that_only_one_host_ran_stands_out_before_a_dismissal(tmp_path
     for command in (["show", incident.id], ["close", incident.id, "benign"]):
         output = run_in_process("vedette", ["incidents", *command, "--state", str(tmp_path)]).stdout
         assert "only on desk-1" in output and "on desk-0 and 2 other hosts" in output
+    markdown = run_in_process("vedette", ["incidents", "show", incident.id, "--markdown", "--state", str(tmp_path)])
+    assert "`only on desk-1`" in markdown.stdout
 
 
 @pytest.mark.parametrize(
