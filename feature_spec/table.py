@@ -9,7 +9,7 @@ from feature_spec.event import Event, Report, Sensor
 from feature_spec.extractor import Listener, Site
 from feature_spec.observer import Observer, snapshot_of
 from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Snapshot
-from feature_spec.processes.clock import sensor_of
+from feature_spec.processes.clock import MAX_TRUST, sensor_of
 from feature_spec.processes.host import Host, HostState, host_key
 from feature_spec.processes.packing import Packed, whole
 from feature_spec.rules.kept_fields import fields_for
@@ -104,7 +104,8 @@ class ProcessTable:
                 name, reporter = event.host, event.reporter
                 host = self._host(keep_name(name), keep_name(reporter))
                 state, index, clock = host.state, host.index, host.state.clock
-            if not clock.believes(event.time):
+            # Most events have the stamp of the one before, which tells a clock that is fully trusted nothing.
+            if (event.time != clock.time or clock.trust < MAX_TRUST) and not clock.believes(event.time):
                 event = replace(event, time=clock.time)
                 self.counters["times.replaced"] += 1
             seen += 1
