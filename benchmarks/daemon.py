@@ -32,11 +32,11 @@ from benchmarks.common import (
     usage_of,
 )  # isort: skip
 from benchmarks.site import Trial
-from benchmarks.site_commands import documented, one_liners
 from benchmarks.site_data import windows_busy
 from feature_spec.event import Event
 from tests.support.running import Mosquitto, wait_for
 from tests.support.stories import BEGAN, Story
+from trainer.datasets.commands import documented, one_liners
 
 BARE = [sys.executable, "-c", "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"]
 

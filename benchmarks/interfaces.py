@@ -22,11 +22,12 @@ from statistics import median
 
 import msgspec
 
+from benchmarks.abuses import abuses
 from benchmarks.common import VEDETTE, compound_recordings, cpu_seconds, print_table, run_parts, running, usage_of
-from benchmarks.site_commands import abuses, documented, start_of
 from tests.support.console import Console
 from tests.support.running import Mosquitto, wait_for
 from tests.support.stories import Story
+from trainer.datasets.commands import documented, start_of
 
 HOSTS = int(os.environ.get("HOSTS", "370"))
 PAGES = ("/incidents", "/review", "/findings", "/processes", "/models", "/health")

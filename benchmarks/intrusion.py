@@ -9,10 +9,10 @@ import numpy as np
 
 from agent.detection.model import Array, Layers, Model, margin_of
 from agent.detection.terms import Familiar, word_keys
-from benchmarks.site_commands import documented, one_liners, start_of
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
+from trainer.datasets.commands import documented, one_liners, start_of
 from trainer.datasets.corpus import load_corpus
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.sources import words_of

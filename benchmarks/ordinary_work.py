@@ -14,10 +14,10 @@ from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Pipeline
 from agent.models.files import shipped_models
-from benchmarks.site_commands import documented, one_liners, start_of
 from feature_spec.event import Event
 from feature_spec.reading.batch import Batch
 from feature_spec.spec import load_spec
+from trainer.datasets.commands import documented, one_liners, start_of
 from trainer.datasets.corpus import load_corpus
 from trainer.learning.fitting import fit_many
 from trainer.recipe import load_recipe

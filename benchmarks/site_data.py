@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from benchmarks.abuses import abuses
 from benchmarks.common import DATA
-from benchmarks.site_commands import Command, abuses, documented, one_liners, start_of
 from feature_spec.event import Event, base_name
+from trainer.datasets.commands import Command, documented, one_liners, start_of
+from trainer.datasets.corpus import class_of
 from trainer.recordings.labels.table import match_labels, read_labels, recordings_in
 from trainer.recordings.reading import events_in, record_events
 
@@ -95,7 +97,7 @@ def recordings(lab: str) -> list[Part]:
                 known.get(one.who.id) == "attack", (one.who.command_line or one.who.image).lower()
             )
             for one in processes
-            if known.get(one.who.id) != "doubtful"
+            if class_of(known, one) is not None
         }
         parts.append(Part([replace(event, host=f"r{number}-{event.host}") for event in events], truths))
     return parts

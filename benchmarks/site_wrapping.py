@@ -16,11 +16,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from benchmarks.abuses import abuses
 from benchmarks.site import SEEDS
 from benchmarks.site_analyst import Analyst, name_in_finding, run
-from benchmarks.site_commands import Command, abuses, documented, filled_in, one_liners
 from benchmarks.site_data import Name, Truth, name_of
 from feature_spec.event import Event
+from trainer.datasets.commands import Command, documented, filled_in, one_liners
 
 ATTACKS_ANSWERED, BENIGN_ANSWERED, BENIGN_LATER, JOBS, RUNS_OF_A_JOB = 43, 7, 500, 10, 30
 _SYSTEM = "C:\\Windows\\System32\\"

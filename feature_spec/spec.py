@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -12,7 +12,7 @@ from feature_spec.extractor import Extractor, Facts
 from feature_spec.extractors import EXTRACTORS
 from feature_spec.extractors.history import HISTORY, HistoryFacts, seen_in
 from feature_spec.knowledge.bundled import load_bundled
-from feature_spec.knowledge.indicators import Grade
+from feature_spec.knowledge.indicators import TACTICS, Grade
 from feature_spec.process import Act, Snapshot
 from feature_spec.processes.actors import actor_in
 from feature_spec.sign import LEVELS, Sign
@@ -53,7 +53,7 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
     whole_report: bool = False
     scored_at_start: bool = False
     needs_own_facts: bool = False
-    policies_see_each_sign: bool = True
+    hidden_from_policies: list[Literal["signs", "tactics"]] = []
     evidence_from: list[str] = []
     evidence_beside: list[_Pairing] = []
     attack_shows_from: dict[str, float] = {}
@@ -87,7 +87,9 @@ class Spec:
         if document.evidence_from:
             self.feature_names.append(EVIDENCE)
         # Those that a shipped model's policies see. `evidence` only says whether a process may alert at all.
-        hidden = {EVIDENCE, *(() if document.policies_see_each_sign else self._signs)}
+        of_tactics = [rollup.name for rollup in document.rollups if set(rollup.tags) <= set(TACTICS)]
+        kinds = {"signs": list(self._signs), "tactics": of_tactics}
+        hidden = {EVIDENCE, *(name for kind in document.hidden_from_policies for name in kinds[kind])}
         self.policy_inputs = [name for name in self.feature_names if name not in hidden]
         self.text_kinds = frozenset(kind for part in parts for kind in part.text_kinds)
         self.words_are_evidence = "words" in document.evidence_from

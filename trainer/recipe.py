@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from agent.detection.model import DetectorName, State, Vote
 from feature_spec.errors import InputError
@@ -39,6 +40,13 @@ class Member(msgspec.Struct, forbid_unknown_fields=True):
         settings_for(self.algorithm, self.settings)
 
 
+class AtSites(msgspec.Struct, forbid_unknown_fields=True):
+    """What changes for every member when the rows come from assembled sites."""
+
+    attack_share: Share
+    steps: Positive
+
+
 class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     """How to train one model."""
 
@@ -58,6 +66,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     false_alarm_budget: Share = 0.001
     # The most that synthetic rows may have of the steps on either class.
     synthetic_share: Share = 1.0
+    at_sites: AtSites | None = None
     # Rounds of Algorithm 1 within training, on a pool kept back from the first fit.
     active_rounds: Annotated[int, msgspec.Meta(ge=0)] = 0
 
@@ -69,6 +78,16 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError(str(error)) from error
         if self.autoencoder is None and (self.state != "raw" or self.shaping != "none" or not self.policies):
             raise ValueError("a recipe without `autoencoder` needs `policies`, `state: raw` and `shaping: none`")
+
+    def for_sites(self) -> "Recipe":
+        """How often an act occurs at a site is the very thing to learn there, so no row's count may be damped."""
+        if self.at_sites is None:
+            return self
+        share, longer = self.at_sites.attack_share, dict.fromkeys(("steps", "buffer"), self.at_sites.steps)
+        members = [
+            replace(one, attack_share=share, repeat_power=1.0, settings=one.settings | longer) for one in self.policies
+        ]
+        return replace(self, policies=members)
 
     def each_policy(self) -> list[Member]:
         """The member behind each policy, in the model's order."""

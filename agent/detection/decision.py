@@ -55,6 +55,8 @@ class Figures(NamedTuple):
     score_without_history: float
     # Whether the site has done the same on many days.
     is_usual: bool = False
+    # Whether the model has learnt from the site's answers.
+    is_taught: bool = False
 
 
 class Situation(NamedTuple):
@@ -95,7 +97,7 @@ def decide(figures: Figures, thresholds: Thresholds, situation: Situation = ORDI
     mean = sum(leans) / len(leans) if leans else -1
     if leans and (mean > -thresholds.margin or max(leans) > _FIRM_LEAN):
         return "unsure", "near_threshold" if min(leans) > 0 else "disputed" if max(leans) > 0 else "low_margin"
-    if figures.is_lone_act and mean > _SETTLED_LEAN:
+    if figures.is_lone_act and (mean > _SETTLED_LEAN or not figures.is_taught):
         return "unsure", "lone_act"
 
     # Questions that look for what the policies are wrongly sure of.
@@ -105,6 +107,16 @@ def decide(figures: Figures, thresholds: Thresholds, situation: Situation = ORDI
     if situation.is_audited:
         return "unsure", "audit"
     return "quiet", ""
+
+
+def with_history(here: Figures, anywhere: Figures) -> Figures:
+    """The figures that count, of those with the site's history and without it.
+
+    The history may raise any score. It lowers one only for a job of the site's, so an intruder gains nothing by coming
+    back for a few days.
+    """
+    counted = here if here.is_usual or here.score >= anywhere.score else anywhere
+    return counted._replace(score_without_history=anywhere.score)
 
 
 def is_worth_a_question(features: Facts) -> bool:

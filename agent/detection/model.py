@@ -11,6 +11,7 @@ import numpy as np
 from agent.detection import format_2
 from agent.detection.decision import Thresholds, scores_as_shown
 from agent.detection.terms import Array, SiteWeights, StrongSigns, TermReader, WordKeys, flatten
+from feature_spec.extractors.history import HistoryFacts
 from feature_spec.spec import EVIDENCE, load_spec
 
 MODEL_FORMAT = 3
@@ -142,6 +143,10 @@ class Model:
         values = np.sign(matrix) * np.log1p(np.abs(matrix)) if self.manifest.logarithm else matrix
         return (values - self.centre) / self.scale
 
+    def without_history(self, scaled: Array) -> Array:
+        """What the autoencoder reads. Novelty is about what a process did, and not about where."""
+        return scaled * [name not in HistoryFacts.feature_names for name in self.manifest.features]
+
     def encode(self, scaled: Array) -> tuple[Array, Array]:
         """The latent vectors and the reconstruction errors."""
         attention, encoder, decoder = self.autoencoder
@@ -155,7 +160,7 @@ class Model:
         raw = scaled[:, [self._columns[name] for name in inputs]] if inputs else scaled
         if not self.autoencoder:
             return raw, np.zeros(len(matrix))
-        latent, error = self.encode(scaled)
+        latent, error = self.encode(self.without_history(scaled))
         novelty = np.log1p(error / self.manifest.usual_error) / 4
         parts = {"raw": [raw], "latent": [latent, novelty[:, None]], "both": [latent, novelty[:, None], raw]}
         return np.hstack(parts[self.manifest.state]), novelty

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent.detection.case import Case
-from agent.detection.decision import Figures, Level, Situation, decide, is_worth_a_question
+from agent.detection.decision import Figures, Level, Situation, decide, is_worth_a_question, with_history
 from agent.detection.model import Assessment, FromFeatures, Model
 from agent.detection.terms import Array, word_keys
 from feature_spec.cache import Budget, Memo
@@ -72,11 +72,31 @@ class Scorer:
             vectors = [(facts, ()) for facts, _ in vectors]
         return self._opinions.many(vectors, self._new_opinions)
 
-    def _new_opinions(self, vectors: list[Vector]) -> Iterable[Opinion]:
+    def _new_opinions(self, vectors: list[Vector]) -> Iterator[Opinion]:
         plain = [(tuple(without_history(dict(facts)).items()), words) for facts, words in vectors]
-        assessment, *marks = self._assess(vectors)
-        plain_scores = assessment.scores if plain == vectors else self._assess(plain)[0].scores
-        return map(self._opinion, vectors, *(part.tolist() for part in (*assessment, *marks, plain_scores)))
+        figures, thresholds = self._figures(vectors), self.model.manifest.thresholds
+        for here, anywhere in zip(figures, figures if plain == vectors else self._figures(plain), strict=True):
+            counted = with_history(here, anywhere)
+            yield Opinion(counted, *decide(counted, thresholds))
+
+    def _figures(self, vectors: list[Vector]) -> list[Figures]:
+        (assessment, *marks), site = self._assess(vectors), self.model.site
+        each = zip(vectors, *(part.tolist() for part in (*assessment, *marks)), strict=True)
+        return [
+            Figures(
+                score,
+                leans,
+                novelty,
+                has_evidence,
+                always_alerts=any(name == ALWAYS_ALERT for name, _ in facts),
+                is_lone_act=is_lone_act,
+                times_seen=partial(site.familiar.times_seen, words) if site else _never,
+                score_without_history=score,
+                is_usual=is_usual,
+                is_taught=site is not None,
+            )
+            for (facts, words), score, leans, novelty, has_evidence, is_lone_act, is_usual in each
+        ]
 
     def _assess(self, vectors: list[Vector]) -> tuple[Assessment, Array, Array, Array]:
         places: dict[Facts, int] = {}
@@ -94,25 +114,6 @@ class Scorer:
             for one, facts in zip(features, all_facts, strict=True)
         )
         return zip(*(part.tolist() for part in found), map(is_worth_a_question, features), are_usual, strict=True)
-
-    def _opinion(
-        self,
-        vector: Vector,
-        score: float,
-        leans: list[float],
-        novelty: float,
-        has_evidence: bool,
-        is_lone_act: bool,
-        is_usual: bool,
-        plain_score: float,
-    ) -> Opinion:
-        (facts, words), site = vector, self.model.site
-        always_alerts = any(name == ALWAYS_ALERT for name, _ in facts)
-        times_seen = partial(site.familiar.times_seen, words) if site else _never
-        figures = Figures(
-            score, leans, novelty, has_evidence, always_alerts, is_lone_act, times_seen, plain_score, is_usual
-        )
-        return Opinion(figures, *decide(figures, self.model.manifest.thresholds))
 
     def in_situation(self, opinion: Opinion, situation: Situation) -> Opinion:
         """The same figures, decided again."""

@@ -115,11 +115,6 @@ def _only_the_last_days(firsts: Counter[Day]) -> dict[Day, int]:
 
 
 def _kind_of(habit: Habit) -> Key:
-    """A site may do new weak things each day and never a new dual-use one. Its rules or software may be restless."""
+    """A site's software may do new things each day, or trip new rules, while its people never do."""
     sign = sign_of(habit.sign)
-    return (
-        "new acts",
-        habit.system,
-        habit.actor in ("installed", "installer"),
-        *((sign.source, sign.grade) if sign else ()),
-    )
+    return "new acts", habit.system, habit.actor in ("installed", "installer"), sign and (sign.source, sign.level)

@@ -1,7 +1,7 @@
 # Features of the intrusion detector. docs/features.md explains the keys.
 scored_at_start: true
-# Recordings show a third of the indicators, so a weight for each would be a weight for one lab's habits.
-policies_see_each_sign: false
+# Which signs and tactics the recordings show is the labs' own taste, so the policies see only how many there are.
+hidden_from_policies: [signs, tactics]
 evidence_from: [indicators, rules, words]
 attack_shows_from: {strong_signs: 1, medium_signs: 1}
 

@@ -18,9 +18,11 @@ RELATIVES = ("ancestors", "siblings", "earlier_children")
 # more often than ours, so they count only in the second three, which a process has only if there are such signs.
 TACTICS = ("own_tactics", "earlier_tactics", "joint_tactics")
 WITH_IMPORTED = tuple(f"{name}_with_imported" for name in TACTICS)
-AFTER_STRONG, DISCOVERIES = "after_strong_sign", "earlier_discoveries"
+# Counts reach the policies as logarithms, which hardly part three from four. So these also have a mark for each step.
+_STEPS = [(name, step) for name in (TACTICS[0], TACTICS[2], WITH_IMPORTED[2]) for step in (2, 3, 4)]
+NEW_TACTIC, AFTER_STRONG, DISCOVERIES = "adds_a_tactic", "after_strong_sign", "earlier_discoveries"
 
-_SOFTWARE = ("application", "installer", "installed")
+SOFTWARE = ("application", "installer", "installed")
 # So many weak signs in one process are worth a dual-use act, and so are so many kinds of discovery among relatives.
 _WEAK_SIGNS_PER_ACT, _DISCOVERIES_PER_ACT = 3, 4
 
@@ -51,7 +53,8 @@ class Chains:
         of_relatives = of_relatives.union(self._supporting, *self._after.values())
         self.fact_names = {ACTOR + actor for actor in SAYS}
         self.fact_names |= {f"{relative}.{name}" for relative in RELATIVES for name in of_relatives}
-        self.feature_names = [*TACTICS, *WITH_IMPORTED, AFTER_STRONG, DISCOVERIES]
+        self.feature_names = [*TACTICS, *WITH_IMPORTED, NEW_TACTIC, AFTER_STRONG, DISCOVERIES]
+        self.feature_names += [f"{name}_from_{step}" for name, step in _STEPS]
         self.feature_names += [f"act_by_{actor}" for actor in SAYS]
 
     def grade_of(self, sign: Sign, actor: Actor, in_relative: bool = False) -> Grade:
@@ -60,7 +63,7 @@ class Chains:
             # An imported sign may be noisy. Installed software trips high ones, and one that was strong for relatives
             # would make an alert of all that follows it, even once answers had quietened it.
             return "medium" if in_relative or (sign.level == "high" and actor == "installed") else "strong"
-        return "medium" if sign.fact in self._routine and actor in _SOFTWARE else sign.grade
+        return "medium" if sign.fact in self._routine and actor in SOFTWARE else sign.grade
 
     def features(self, facts: Facts, actor: Actor) -> dict[str, float]:
         """Who acts and what has added up, if the process has shown a sign."""
@@ -69,11 +72,16 @@ class Chains:
             return {}
         names = {name for relative, _, name in (fact.partition(".") for fact in facts) if relative in RELATIVES}
         others = [self._signs[name] for name in names if name in self._signs]
+        if actor == "person" and not self._links(own, others):
+            # All that a person types shares one shell, so a weak sign there is not blamed for what went before.
+            others = []
         firm_own, firm_others = ([sign for sign in signs if sign.level != "medium"] for signs in (own, others))
         supporting = {sign.tactic for sign in (*own, *others) if sign.fact in self._supporting}
         counts = dict(zip(TACTICS, self._count(firm_own, firm_others, supporting), strict=True))
         if (firm_own, firm_others) != (own, others):
             counts |= zip(WITH_IMPORTED, self._count(own, others, set()), strict=True)
+        counts |= {f"{name}_from_{step}": counts.get(name, 0) >= step for name, step in _STEPS}
+        counts[NEW_TACTIC] = counts[TACTICS[2]] > counts[TACTICS[1]]
         counts[AFTER_STRONG] = any(self.grade_of(sign, actor, in_relative=True) == "strong" for sign in others)
         counts[DISCOVERIES] = _discoveries(others)
         return {f"act_by_{actor}": 1.0} | {name: float(count) for name, count in counts.items() if count}

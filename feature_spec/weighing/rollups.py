@@ -63,9 +63,9 @@ class Weighing:
         actor = actor_in(facts)
         features: dict[str, float] = defaultdict(float, self._chains.features(facts, actor) if self._chains else {})
         # Relatives are context: they count once the process has done something itself. Where chains are followed,
-        # siblings need more than a weak sign, or each `whoami` would be blamed for what was typed before it.
+        # siblings need more than a person's weak sign, or each `whoami` would be blamed for what was typed before it.
         counted = {"own": True, "children": True, "ancestors": acted}
-        counted["siblings"] = has_dual_use_act(features) if self._chains else acted
+        counted["siblings"] = (has_dual_use_act(features) or "act_by_script" in features) if self._chains else acted
         for fact, count in facts.items():
             if fact in self._with_feature:
                 features[fact] = 1.0

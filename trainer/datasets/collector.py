@@ -24,6 +24,8 @@ class Notes(NamedTuple):
     origin: str = "real"
     # `off`; `on` for a row that rules have added to; or `unsure` for a noisy match, which is only tested on.
     rules: str = "off"
+    # For a row that was given a history: the lab whose background its site has. See `trainer.datasets.sites`.
+    site: str = ""
 
 
 SYNTHETIC = Notes("synthetic", "synthetic", "synthetic")
@@ -39,6 +41,8 @@ class Collector:
         self._labels: list[int] = []
         self._cases: list[int] = []
         self._case = -1
+        # By recording and `recorded_name`.
+        self._case_of: dict[tuple[str, str], int] = {}
         self._too_early: list[bool] = []
         self._sources: list[Source | None] = []
 
@@ -52,6 +56,7 @@ class Collector:
                     reference_to(one, notes.recording) if self._is_public else excerpt_of(one) for one in snapshots
                 ]
                 self.add_case([one.facts for one in snapshots], label, notes, sources)
+                self._case_of[notes.recording, recorded_name(process)] = self._case
                 self._add_rows_with_rules(with_rules.get(recorded_name(process), []), label, notes)
 
     def _add_rows_with_rules(self, snapshots: list[Snapshot], label: int, notes: Notes) -> None:
@@ -73,6 +78,16 @@ class Collector:
         self._case += 1
         self._add_rows(snapshots, label, notes, sources)
 
+    def add_at_site(self, process: str, facts: dict[str, float], label: int, notes: Notes) -> None:
+        """Add a process as one site saw it. It stays the same case, so that no split has it on both sides."""
+        features = self._spec.features(facts)
+        # With a strong sign its row is the same at every site. And among people's work, it would teach to excuse them.
+        if "strong_signs" not in features:
+            if (notes.recording, process) not in self._case_of:
+                self._case_of[notes.recording, process] = self._case = self._case + 1
+            self._add_row(features, label, self._case_of[notes.recording, process], notes, False)
+            self._sources.append(None)
+
     def _add_rows(
         self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()
     ) -> None:
@@ -80,12 +95,15 @@ class Collector:
         # An attacker's process may start like any other. One that never shows an attack is learnt from as it ended.
         early = shown.index(True) if any(shown) else len(shown) - 1
         for place, facts in enumerate(snapshots):
-            self._rows.append(self._spec.features(facts))
-            self._labels.append(label)
-            self._cases.append(self._case)
-            self._notes.append(notes)
-            self._too_early.append(place < early)
+            self._add_row(self._spec.features(facts), label, self._case, notes, place < early)
         self._sources += sources or [None for _ in snapshots]
+
+    def _add_row(self, features: dict[str, float], label: int, case: int, notes: Notes, is_too_early: bool) -> None:
+        self._rows.append(features)
+        self._labels.append(label)
+        self._cases.append(case)
+        self._notes.append(notes)
+        self._too_early.append(is_too_early)
 
     def dataset(self, features: list[str] | None = None) -> Dataset:
         """All that was added. By default its features are those that the spec lists, and then any others seen."""

@@ -1,6 +1,5 @@
 """The data that each shipped model is trained on. docs/training.md says where each set is published."""
 
-import os
 import random
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,21 +16,14 @@ from feature_spec.spec import load_spec
 from trainer.datasets import ransomware_cases, synthetic_intrusion
 from trainer.datasets.collector import Collector, Labeller, Notes
 from trainer.datasets.dataset import Dataset
+from trainer.datasets.public import data_folder
 from trainer.datasets.sensors import SENSORS, Sensor, every_call
+from trainer.datasets.sites import add_sites
+from trainer.datasets.stock import Piece, pieces_of, stock_of
 from trainer.recordings.labels.table import match_labels, read_labels, recordings_in
 from trainer.recordings.linux.index import load_recordings
 from trainer.recordings.reading import Recording, read_recording, read_with_and_without, record_events
 from trainer.recordings.workloads.index import workload_events, workload_names
-
-
-def data_folder() -> Path:
-    """The folder of the public data."""
-    folder = Path(os.environ.get("VEDETTE_DATA", "../shared/data"))
-    if not (folder / "sysmon" / "radar").is_dir():
-        raise InputError(
-            f"the public recordings are not in {folder}: set VEDETTE_DATA (see docs/training.md), or name your own data"
-        )
-    return folder
 
 
 def load_corpus(detector: str) -> Dataset:
@@ -56,16 +48,27 @@ def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
 
 
 def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:
-    read = partial(read_with_and_without, spec=spec, rules=public_rules(data))
+    rules, pieces = public_rules(data), list[Piece]()
+    for recording, label, notes in _intrusion_recordings(data, partial(read_with_and_without, spec=spec, rules=rules)):
+        collector.add(recording, label, notes)
+        pieces += pieces_of(recording, label, notes)
+    _add_workloads(collector, spec, [every_call])
+    histories = add_sites(collector, stock_of(pieces, rules, random.Random(0)), random.Random(0))
+    synthetic_intrusion.add_rows(collector, load_spec(spec), histories, random.Random(0))
+
+
+def _intrusion_recordings(data: Path, read: Callable[[Path], Recording]) -> Iterator[tuple[Recording, Labeller, Notes]]:
     for name, path in _radar_runs(data).items():
         # Only its ordinary Windows 11 processes are used. The ransomware itself trains the other detector.
-        collector.add(read(path), partial(_benign_only, radar_labeller(path)), Notes(name, "radar"))
+        yield read(path), partial(_benign_only, radar_labeller(path)), Notes(name, "radar")
     for name, recording, label in attack_recordings(data, read):
-        collector.add(recording, label, Notes(name, name.partition("/")[0]))
-    _add_workloads(collector, spec, [every_call])
-    for one in load_recordings("train"):
-        collector.add(read(one.path), lambda process: 0, Notes(f"linux/{one.name}", "linux", "workload"))
-    synthetic_intrusion.add_rows(collector, load_spec(spec), random.Random(0))
+        yield recording, label, Notes(name, name.partition("/")[0])
+    for one in load_recordings("train", "attack_dev"):
+        yield read(one.path), partial(_is_among, one.pids), Notes(f"linux/{one.name}", "linux", "workload")
+
+
+def _is_among(pids: frozenset[int], process: Process) -> int:
+    return int(process.who.pid in pids)
 
 
 _CORPORA = {"ransomware": _add_ransomware_corpus, "intrusion": _add_intrusion_corpus}
@@ -109,10 +112,11 @@ def attack_recordings(
         if name.startswith(prefix):
             recording = read(path)
             known = match_labels(name, labels.get(name, {}), recording.processes.values())
-            yield name, recording, partial(_class_of, known)
+            yield name, recording, partial(class_of, known)
 
 
-def _class_of(labels: dict[str, str], process: Process) -> int | None:
+def class_of(labels: dict[str, str], process: Process) -> int | None:
+    """The label of a process in a labelled recording, given those that `match_labels` found."""
     if not process.who.image and not process.start_times and process.who.id not in labels:
         # An account's stand-in, or a script's process that is known only by its PID, has no lineage to be labelled by.
         return None if process.who.uid.startswith(STAND_IN) or "script_block" in process.sampled else 0

@@ -1,6 +1,6 @@
 """Labelled vectors, and the ways to split them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -10,9 +10,6 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from agent.detection.model import Array
 from feature_spec.errors import InputError
-
-# The group of made-up rows that are given with both labels.
-DOUBTFUL = "synthetic, doubtful"
 
 
 @dataclass
@@ -55,6 +52,14 @@ class Dataset:
         """Without the synthetic rows."""
         return self.take(np.flatnonzero(~self.synthetic))
 
+    def without_groups(self, groups: Sequence[str]) -> "Dataset":
+        """Without the rows of some labs, and without the sites that were built on them."""
+        return self.take(np.flatnonzero(~np.isin(self.notes["group"], groups) & ~np.isin(self.notes["site"], groups)))
+
+    def as_recorded(self) -> "Dataset":
+        """Each process once, with no history."""
+        return self.take(np.flatnonzero(self.notes["site"] == "")) if "site" in self.notes else self
+
     def without_rules(self) -> "Dataset":
         """Only the rows that were read with no rules in force."""
         return self.take(np.flatnonzero(self.notes["rules"] == "off")) if "rules" in self.notes else self
@@ -66,10 +71,6 @@ class Dataset:
     def without_early_rows(self) -> "Dataset":
         """Without the attackers' snapshots from before they showed anything. Each keeps at least one."""
         return self.take(np.flatnonzero(~self.notes["too_early"])) if "too_early" in self.notes else self
-
-    def without_doubtful_rows(self) -> "Dataset":
-        """Without the made-up rows that have both labels. They teach the model to be unsure, and test nothing."""
-        return self.take(np.flatnonzero(self.notes["group"] != DOUBTFUL)) if "origin" in self.notes else self
 
     @property
     def of_processes(self) -> bool:

@@ -1,20 +1,26 @@
-"""SYNTHETIC rows for training only, made from the indicators' grades. No reported figure counts them.
+"""SYNTHETIC rows for training only. No reported figure counts them.
 
-The recordings show a third of the indicators, and few of the ways in which they can meet. These rows carry over what
-the grades say. A strong sign or a chain is an attack, weak signs are not, and a lone dual-use act is in doubt.
+The recordings show a third of the indicators, and few of the ways in which they can meet. So these rows start the
+policies from a plain rule, and real rows overrule it where there are enough of them:
+
+- A strong sign is an attack. So is a long chain, as models of format 2 count one, unless it is the site's own job.
+- With little or no history, nothing less is.
+- With a long history, and unless software acts, so is a dual-use sign that the site has never shown. At a quiet site,
+  so is a weak one, and a dual-use sign that is shown in a new way.
 """
 
 import random
 from collections.abc import Iterator
 
 from agent.detection import format_2
+from feature_spec.extractors.history import Seen, as_facts
 from feature_spec.extractors.rules.extractor import Rules
 from feature_spec.knowledge.indicators import TACTICS, all_indicators
-from feature_spec.processes.actors import ACTOR, SAYS
+from feature_spec.processes.actors import ACTOR, SAYS, actor_in
 from feature_spec.sign import Level, imported_sign
 from feature_spec.spec import Spec
+from feature_spec.weighing.chains import SOFTWARE
 from trainer.datasets.collector import SYNTHETIC, Collector
-from trainer.datasets.dataset import DOUBTFUL
 
 _PROGRAMS = ("is_command_shell", "is_powershell", "is_script_host", "", "")
 _PLACES = ("is_system_program", "is_system_program", "is_installed_program", "")
@@ -26,24 +32,40 @@ _PARENTS = (
     "started_by_management",
     "",
 )
+_ACTORS = (*SAYS, "person", "unknown")
 _ROUNDS = 8
+_SHORT_HISTORY, _LONG_HISTORY = 6, 18
+# An attack row is drawn far less often than a benign one, so those that lie near benign rows come several times.
+_ROWS_A_CLOSE_CALL = 4
 _ROWS_WITH_RULES = 50
-# A doubtful row is added this many times, once as an attack. It then scores just under an alert, so answers can tip it.
-_DOUBTFUL_ONE_IN = 4
 
 
-def add_rows(collector: Collector, spec: Spec, chance: random.Random) -> None:
-    """Add each made-up process with the label or labels that its grades give it."""
+def add_rows(collector: Collector, spec: Spec, histories: list[Seen], chance: random.Random) -> None:
+    """Add each made-up process with no history, and with some that real processes met."""
+    short, usual = [one for one in histories if one.days <= _SHORT_HISTORY], [one for one in histories if one.is_usual]
+    new_acts = [one for one in histories if one.days >= _LONG_HISTORY and not one.act_days]
+    quiet = [one for one in new_acts if one.restless_days < one.days / 3]
+    busy = [one for one in new_acts if one.restless_days > one.days / 2 and not one.sign_days]
+    when_new = {
+        "medium": [(busy, True, 2), ([one for one in quiet if one.sign_days], True, 1)],
+        "weak": [(busy, False, 1), ([one for one in quiet if not one.sign_days], True, 3)],
+    }
     for facts in processes(spec, chance):
-        features = spec.features(facts)
-        features |= format_2.inputs_from(features)
-        if "strong_signs" in features or "chain_of_acts" in features:
-            collector.add_case([facts], 1, SYNTHETIC)
-        elif "lone_act" in features or "ancestors_strong" in features:
-            for number in range(_DOUBTFUL_ONE_IN):
-                collector.add_case([facts], int(number == 0), SYNTHETIC._replace(group=DOUBTFUL))
+        features, is_software = spec.features(facts), actor_in(facts) in SOFTWARE
+        verdicts, grade = format_2.inputs_from(features), "medium" if "medium_signs" in features else "weak"
+        # Each is some histories to draw from, whether it is then an attack, and how many rows.
+        if "strong_act" in verdicts:
+            kinds = [([Seen()], True, _ROWS_A_CLOSE_CALL if is_software else 1)]
+        elif "chain_of_acts" in verdicts:
+            kinds = [([Seen()], True, _ROWS_A_CLOSE_CALL), (histories, True, 1), (usual, False, 1)]
+        elif f"{grade}_signs" not in features:
+            kinds = [([Seen()], False, 1)]
         else:
-            collector.add_case([facts], 0, SYNTHETIC)
+            kinds = [([Seen()], False, 1), (short, False, 1)]
+            kinds += [] if is_software else when_new[grade]
+        for pool, is_attack, count in kinds:
+            for seen in chance.choices(pool, k=count):
+                collector.add_case([facts | as_facts(seen, grade)], int(is_attack and not seen.is_usual), SYNTHETIC)
 
 
 def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
@@ -59,7 +81,7 @@ def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
 
     def row(*signs: str) -> dict[str, float]:
         setting = [chance.choice(one) for one in (_PROGRAMS, _PLACES, _PARENTS, ("runs_as_system", ""))]
-        actor = [ACTOR + chance.choice(list(SAYS))] if any(_tells_the_actor(spec, one) for one in signs) else []
+        actor = [ACTOR + chance.choice(_ACTORS)] if any(_tells_the_actor(spec, one) for one in signs) else []
         return spec.select(dict.fromkeys(filter(None, (*setting, *signs, *actor)), 1.0))
 
     for _ in range(_ROUNDS):
@@ -70,6 +92,11 @@ def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
             yield row(name, *some(weak, 1))
             yield row(name, *some(weak, 2), *some([name], 1, "ancestors."), *some(discovery, 2, "siblings."))
             yield row(name, *some(medium, 2), *some(medium, 4, "siblings."), *some(medium, 1, "ancestors."))
+            yield row(name, chance.choice(medium), *some(weak, 1))
+            yield row(name, *some(medium, 3, "siblings."), *some(discovery, 5, "siblings."))
+            yield row(name, *some(medium, 3, "siblings."))
+            yield row(name, *(f"siblings.{one}" for one in chance.sample(medium, 2)))
+        for name in chance.sample(medium, len(medium) // 2):
             yield row(name, f"{chance.choice(['ancestors', 'siblings'])}.{chance.choice(strong)}")
         for name in weak * 3:
             yield row(name, *some(weak, 1), *some(medium, 2, "ancestors."))
@@ -108,4 +135,7 @@ def _with_rules(
         yield [*matches("medium", 1, 4), *maybe(medium), *maybe(medium + of_grade["medium"], "siblings."), *noise]
         yield [*matches("medium", 1, 2), *maybe(strong), *maybe(strong + of_grade["strong"], "ancestors."), *noise]
         yield [chance.choice(medium), *maybe(of_grade["medium"] + of_grade["strong"], "siblings."), *noise]
+        for count in (1, 2, 2, 3):
+            before = [f"siblings.{name}" for name in chance.sample(of_grade["medium"], count)]
+            yield [*chance.choice([matches("medium", 1, 1), [chance.choice(medium)]]), *before]
         yield [*matches("low", 1, 5), *maybe(weak)]

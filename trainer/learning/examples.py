@@ -55,8 +55,12 @@ def collapse(data: Dataset, features: list[str], seed: int = 0) -> Examples:
         for members, room in zip(rarer_first, (most // 2, most - min(len(rarer_first[0]), most // 2)), strict=True):
             chosen = members
             if len(members) > room:
-                chosen = chance.choice(members, room, replace=False, p=counts[members] / counts[members].sum())
-                weights[chosen] *= counts[members].sum() / counts[chosen].sum()
+                # Priority sampling: a common row is kept for certain, and a rare one stands for those that were not.
+                priorities = counts[members] / (1 - chance.random(len(members)))
+                order = np.argsort(-priorities)
+                chosen = members[order[:room]]
+                weights[chosen] = np.maximum(weights[chosen], priorities[order[room]])
+                weights[chosen] *= counts[members].sum() / weights[chosen].sum()
             kept.append(chosen)
         rows = np.sort(np.concatenate(kept))
         first, weights = first[rows], weights[rows]

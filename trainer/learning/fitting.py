@@ -32,16 +32,18 @@ class Learner:
 
 def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: bool = False) -> list[Learner]:
     """One model for each training set and seed. Validation data is held out only where something needs it."""
+    if any(len(data.as_recorded()) < len(data) for data, _ in jobs):
+        recipe = recipe.for_sites()
     learners, jobs = [], [(data.without_noisy_matches(), seed) for data, seed in jobs]
     for data, seed in jobs:
         data = data.without_early_rows()
         needed = keep_validation or data.of_processes or recipe.vote.startswith("auc")
         training, validation = hold_out(data, VALIDATION_SHARE, seed) if needed else (data, data)
-        learners.append(new_learner(recipe, training, validation.without_doubtful_rows(), seed))
+        learners.append(new_learner(recipe, training, validation.as_recorded(), seed))
     train_autoencoders(recipe, learners)
     train_policies(recipe, learners)
     for learner, (data, _) in zip(learners, jobs, strict=True):
-        calibrate(learner.model, recipe, learner.examples, learner.validation, data)
+        calibrate(learner.model, recipe, learner.examples, learner.validation, data.as_recorded())
     return learners
 
 
@@ -85,7 +87,7 @@ def train_autoencoders(recipe: Recipe, learners: list[Learner], updates: int | N
     training_sets = []
     for learner in learners:
         benign = learner.examples.take(learner.examples.labels == 0)
-        rows = learner.model.scaled(benign.matrix).astype(np.float32)
+        rows = learner.model.without_history(learner.model.scaled(benign.matrix)).astype(np.float32)
         chances = np.sqrt(benign.counts) * benign.stress
         training_sets.append(autoencoder.TrainingSet(rows, chances, learner.seed, learner.model.autoencoder))
     shape = msgspec.structs.replace(recipe.autoencoder, updates=updates or recipe.autoencoder.updates)

@@ -15,7 +15,7 @@ from trainer.datasets.dataset import Dataset
 from trainer.datasets.sources import Source, Sources, pack_sources
 from trainer.learning.examples import Examples
 from trainer.learning.fitting import Learner
-from trainer.learning.scoring import distinct_rows
+from trainer.learning.scoring import assess, distinct_rows
 
 MAX_REHEARSAL_ROWS = 8000
 MAX_REHEARSAL_SOURCES = 12_000
@@ -25,9 +25,16 @@ MAX_VALIDATION_SOURCES = 4000
 def save_learner(learner: Learner, folder: Path) -> None:
     """Write a model with its memory."""
     examples, validation = learner.examples, learner.validation
+    if validation.of_processes:
+        # Rehearsing a missed attack would teach to miss it, and validating on one would reward flagging everything.
+        examples = examples.take((examples.labels == 0) | learner.model.alerts(examples.matrix))
+        is_caught = assess(learner.model, validation).scores >= learner.model.manifest.thresholds.alert
+        validation = validation.take(np.flatnonzero((validation.labels == 0) | is_caught))
     if len(examples) > MAX_REHEARSAL_ROWS:
         # The rarer class and the commonest rows are kept for certain; the rest are drawn.
         worth = examples.counts / np.bincount(examples.labels, examples.counts)[examples.labels]
+        # So are those with sources, whose words fine-tuning needs.
+        worth += [bool(sources) for sources in examples.sources]
         order = np.argsort(np.random.default_rng(0).exponential(size=len(examples)) / worth)
         examples = examples.take(np.sort(order[:MAX_REHEARSAL_ROWS]))
     distinct, inverse = distinct_rows(validation.columns(learner.model.manifest.features))

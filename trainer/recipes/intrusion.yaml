@@ -9,6 +9,8 @@ beta: 0.5
 vote: auc
 threshold: calibrated
 false_alarm_budget: 0.001
+synthetic_share: 0.5
+at_sites: {attack_share: 0.11, steps: 300000}
 policies:
   - {algorithm: q_learning, attack_share: 0.5, repeat_power: 0.5, settings: {update_every: 32}}
   - {algorithm: dqn, attack_share: 0.3, repeat_power: 0.5, settings: {update_every: 32, batch: 64, exploration: 0.5, loss: squared, anneal: true, learning_rate: 0.004, target_every: 500}}

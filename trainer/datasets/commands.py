@@ -4,10 +4,11 @@ import json
 import lzma
 import random
 import re
+from hashlib import sha256
 from typing import NamedTuple
 
-from benchmarks.common import DATA
 from feature_spec.event import Event, base_name
+from trainer.datasets.public import data_folder
 
 # tldr documents attack tools too. Their pages are neither class.
 _ATTACK_TOOLS = re.compile(
@@ -17,16 +18,6 @@ _ATTACK_TOOLS = re.compile(
     r"|nbtscan|nikto|noseyparker|nxc.*|pwn|rarcrack|ropgadget|rustscan|sherlock|tcpkill|vinmap|wafw00f|wfuzz|whatwaf"
     r"|zip2john"
 )
-# GTFOBins' other functions, such as reading a file, are harmless without their setting.
-_ATTACK_FUNCTIONS = {
-    "shell",
-    "reverse-shell",
-    "bind-shell",
-    "download",
-    "upload",
-    "library-load",
-    "privilege-escalation",
-}
 _BUILT_INTO_CMD = set("cd cls copy date del dir echo exit for if mklink move popd prompt rmdir set type ver".split())  # noqa: SIM905
 
 _FOLDERS = {
@@ -47,29 +38,28 @@ class Command(NamedTuple):
     is_attack: bool
 
 
-def _read(name: str) -> list[dict[str, str]]:
-    with lzma.open(DATA / "commands" / f"{name}.jsonl.xz") as file:
+def published(name: str) -> list[dict[str, str]]:
+    """The rows of one set."""
+    with lzma.open(data_folder() / "commands" / f"{name}.jsonl.xz") as file:
         return [json.loads(line) for line in file]
 
 
 def documented(platform: str) -> list[Command]:
     """tldr's examples for `windows`, `linux` or `common`."""
-    rows = (row for row in _read("tldr") if row["platform"] == platform and not _ATTACK_TOOLS.fullmatch(row["page"]))
+    rows = (
+        row for row in published("tldr") if row["platform"] == platform and not _ATTACK_TOOLS.fullmatch(row["page"])
+    )
     return [Command(row["command"], row["page"], False) for row in rows if not row["command"].startswith("<")]
 
 
 def one_liners() -> list[Command]:
     """NL2Bash's commands, by their first word."""
-    return [Command(row["command"], row["command"].split()[0], False) for row in _read("nl2bash")]
+    return [Command(row["command"], row["command"].split()[0], False) for row in published("nl2bash")]
 
 
-def abuses(system: str) -> list[Command]:
-    """LOLBAS for `windows`, and for `linux` those of GTFOBins that are more than a program's name."""
-    if system == "windows":
-        rows = _read("lolbas")
-    else:
-        rows = [row for row in _read("gtfobins") if row["function"] in _ATTACK_FUNCTIONS and " " in row["command"]]
-    return [Command(row["command"], row["name"], True) for row in rows]
+def is_trained_on(command: Command) -> bool:
+    """The shipped model learns from the benign commands of half of the sources. The others are left for testing."""
+    return sha256(command.source.encode()).digest()[0] % 2 == 0
 
 
 def filled_in(text: str, system: str, user: str, chance: random.Random) -> str:
