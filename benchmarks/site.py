@@ -47,7 +47,7 @@ def starting_model(lab: str | None, scratch: Path) -> Path:
     from trainer.recipe import load_recipe
 
     corpus = load_corpus("intrusion")
-    fit_and_save(load_recipe("intrusion"), corpus.take(np.flatnonzero(corpus.notes["group"] != lab)), 42, scratch / lab)
+    fit_and_save(load_recipe("intrusion"), corpus.without_groups([lab]), 42, scratch / lab)
     return scratch / lab
 
 

@@ -63,9 +63,11 @@ def add_rows(collector: Collector, spec: Spec, histories: list[Seen], chance: ra
         else:
             kinds = [([Seen()], False, 1), (short, False, 1)]
             kinds += [] if is_software else when_new[grade]
-        for pool, is_attack, count in kinds:
-            for seen in chance.choices(pool, k=count):
-                collector.add_case([facts | as_facts(seen, grade)], int(is_attack and not seen.is_usual), SYNTHETIC)
+        rows = [(seen, is_attack) for pool, is_attack, count in kinds for seen in chance.choices(pool, k=count)]
+        for place, (seen, is_attack) in enumerate(rows):
+            # Only the first stands for the process itself, as in validation.
+            notes = SYNTHETIC._replace(site=SYNTHETIC.group) if place else SYNTHETIC
+            collector.add_case([facts | as_facts(seen, grade)], int(is_attack and not seen.is_usual), notes)
 
 
 def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:

@@ -31,7 +31,7 @@ DISMISSED_ATTACKS = [
     "vaultcmd /listcreds",
     "nltest /domain_trusts",
 ]
-UNRELATED = ["sort a", "more b", "fc c d", "tree e", "where f"]
+UNRELATED = ["sort a", "more b", "fc c d", "comp e", "expand f"]
 
 
 @pytest.fixture
