@@ -31,7 +31,7 @@ DISMISSED_ATTACKS = [
     "vaultcmd /listcreds",
     "nltest /domain_trusts",
 ]
-UNRELATED = ["sort a", "more b", "fc c d", "comp e", "expand f"]
+UNRELATED = ["sorter a", "pager b", "differ c d", "walker e", "locator f"]
 
 
 @pytest.fixture
