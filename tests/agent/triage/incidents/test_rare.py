@@ -4,15 +4,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agent.severity import Severity
 from agent.store import findings, labels
 from agent.store.filters import Filter
 from agent.triage.cases.run_details import without_own_name
 from agent.triage.incidents.summary import summaries
 from agent.triage.labels import answers
 from feature_spec.extractors.history import Seen
+from tests.support.history import daily
 from tests.support.in_process import run_in_process
 from tests.support.jobs import AS_SYSTEM, SYSTEM, attack
 from tests.support.judged import QuietSite
+from tests.support.pipeline import Bench
 from tests.support.stories import BEGAN, Story
 
 HOUR, ANN = 3600, "LAB\\ann"
@@ -252,3 +255,23 @@ def test_a_hosts_own_name_is_no_difference_unless_it_picks_a_place_or_program(co
 
 def test_a_host_that_is_named_like_a_word_changes_no_command():
     assert without_own_name("reg save hklm\\sam out", "sam") == "reg save hklm\\sam out"
+
+
+def quiet_month():
+    bench = Bench(notify={"chat": Severity.LOW})
+    return bench.feed(daily(range(-34, 0), "edit"))
+
+
+def test_the_shipped_model_makes_a_first_visit_one_low_incident():
+    bench = quiet_month()
+    (notice,) = visit(bench, Story(began=MORNING))
+    (incident,) = bench.incidents
+    assert incident.severity == "low" and len(incident.findings) > 1
+    assert notice["lines"][1].startswith("History: no host here has done this in 34 days")
+
+
+def test_the_shipped_model_makes_a_rollout_one_thing_to_answer():
+    bench = quiet_month().feed(*rollout(10), stranger("strong", 3, 100.5))
+    assert (shapes(bench), len(bench.delivered())) == ([(1, 1), (10, 30)], 2)
+    bench.close(bench.incidents[-1].id, "benign")
+    assert (shapes(bench.feed(*rollout(3, first=10))), bench.questions) == ([(1, 1)], [])
