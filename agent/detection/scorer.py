@@ -178,7 +178,9 @@ def _trials(vector: Vector, places: list[int]) -> list[Vector]:
     """The vector; then for each fact and word: the vector without it, with it alone, and with none of its kind."""
     (facts, words), trials = vector, [vector]
     for fact in _explained(facts):
-        trials += [(tuple(other for other in facts if other != fact), words), ((fact,), words), ((), words)]
+        rest = (tuple(other for other in facts if other != fact), words)
+        # Alone, the history's days would read as a rare act, whatever its other counts say.
+        trials += [rest, vector, rest] if fact[0] == HISTORY else [rest, ((fact,), words), ((), words)]
     for place in places:
         without, alone = (*words[:place], 0, *words[place + 1 :]), (*[0] * place, words[place])
         trials += [(facts, without), (facts, alone), (facts, ())]

@@ -12,8 +12,10 @@ from agent.store import cases
 from agent.triage.cases.scope import scope_of
 from agent.triage.labels.label_files import export_labels, import_labels
 from feature_spec.extractors.history import Seen, seen_in, without_history
+from tests.support.history import daily
 from tests.support.in_process import run_in_process
 from tests.support.judged import MOST_DAYS, NEVER, QuietSite, with_history
+from tests.support.pipeline import Bench
 from tests.support.stories import Story
 
 SAYS = "no host here has done this in 34 days"
@@ -47,6 +49,12 @@ def test_it_excuses_no_strong_sign():
     assert finding["finding_info"]["desc"].endswith("most days (30 of 34 days), which does not excuse it")
     (question,) = QuietSite(seen=MOST_DAYS).judge(Story().doubtful().events)
     assert history_reason(question).endswith("(30 of 34 days)")
+
+
+def test_beside_a_strong_sign_it_is_not_said_to_move_the_score():
+    bench = Bench().feed(daily(range(12), "dump"))
+    features = bench.findings[-1]["unmapped"]["features"]
+    assert [one["push"] for one in features if one["name"] == "history"] == [0]
 
 
 def test_a_finding_has_the_counts_as_data():
