@@ -1,4 +1,4 @@
-"""The `ransomware` recipe's ensemble on MLRan, beside the baselines and Stable-Baselines3's DQN on the same folds."""
+"""The `tables` recipe's ensemble on MLRan, beside the baselines and Stable-Baselines3's DQN on the same folds."""
 
 from benchmarks.common import print_table  # isort: skip
 
@@ -18,7 +18,7 @@ SEEDS = (42, 43, 44, 45, 46)
 
 def measure(splits: list[Split], seed: int) -> dict[str, dict[str, float]]:
     """Each model's metrics on some splits."""
-    results = evaluate_splits(splits, load_recipe("ransomware"), BASELINES, seed)
+    results = evaluate_splits(splits, load_recipe("tables"), BASELINES, seed)
     alerts = [peer_alerts("dqn", *standardised(*split), seed, target_every=500) for split in splits]
     results["Stable-Baselines3 DQN"] = decision_metrics(
         np.concatenate([test.labels for _, test in splits]), np.concatenate(alerts)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from trainer.datasets.dataset import Dataset
     from trainer.recipe import Recipe
 
-USUAL_RECIPE = "ransomware"
+USUAL_RECIPE, TABLE_RECIPE = "ransomware", "tables"
 # This recipe has an autoencoder, and so can learn from few attacks or none.
 ANOMALY_RECIPE = "intrusion"
 
@@ -67,7 +67,7 @@ class DataOptions:
     with_verdicts: bool
 
     def load(
-        self, recipe_name: str | None, reward: str | None = None, for_tables: str = USUAL_RECIPE
+        self, recipe_name: str | None, reward: str | None = None, for_tables: str = TABLE_RECIPE
     ) -> tuple["Dataset", "Recipe"]:
         """Without --recipe: `intrusion` for a table with a truth file and for benign recordings alone."""
         import msgspec
@@ -105,17 +105,19 @@ class DataOptions:
     def _recipe_for_recordings(self) -> str:
         """The recipe of the detector that the malicious recordings suit."""
         from trainer.datasets.labelled_recordings import are_whole_reports, share_of_attacks_seen
+        from trainer.recipe import load_recipe
 
         inputs = self.inputs or []
         if self.spec in (USUAL_RECIPE, ANOMALY_RECIPE):
             name, why = self.spec, "--spec names it"
         elif self.spec or are_whole_reports(inputs, self.truth):
-            name, why = USUAL_RECIPE, "that is the default for other specs and for whole reports"
+            name, why = TABLE_RECIPE, "that is the default for other specs and for whole reports"
         else:
             share = share_of_attacks_seen(inputs, self.truth, USUAL_RECIPE)
             name = USUAL_RECIPE if share >= 0.5 else ANOMALY_RECIPE
             why = f"{share:.0%} of the malicious recordings show ransomware's work on files"
-        tell(f"This is for the {name} detector, since {why}. To choose, give --recipe ransomware or intrusion.")
+        detector = load_recipe(name).detector
+        tell(f"This is for the {detector} detector, since {why}. To choose, give --recipe ransomware or intrusion.")
         return name
 
     def _are_tables(self) -> bool:
