@@ -1,4 +1,4 @@
-"""The ransomware detector: `families` left out of training, and the shipped model on each of the other parts."""
+"""The ransomware detector: `families` and `history` leave a family out, and the other parts judge the shipped model."""
 
 from benchmarks.common import print_table  # isort: skip
 
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,59 +17,100 @@ from agent.detection.pipeline import Pipeline
 from agent.models.files import shipped_models
 from benchmarks.checkouts import KEPT_OUT, ORDERS, checkout, file_list
 from benchmarks.common import DATA, run_parts
+from benchmarks.ransomware_history import Run, print_history
 from feature_spec.decoding.files import read_path
 from feature_spec.event import FILE_CHANGES, Event
-from feature_spec.process import Identity, Process
+from feature_spec.process import Identity, Process, Snapshot
 from feature_spec.reading.batch import Batch
 from feature_spec.spec import EVIDENCE, load_spec
 from feature_spec.table import ProcessTable
 from trainer.datasets.collector import Collector, Notes
 from trainer.datasets.corpus import load_corpus, radar_labeller, workloads
 from trainer.datasets.dataset import Dataset
+from trainer.datasets.ransomware_sites import Work
 from trainer.datasets.sensors import SENSORS, creates_of_watched_types, every_call, security_log
 from trainer.learning.fitting import fit_many
 from trainer.learning.scoring import assess
 from trainer.recipe import load_recipe
+from trainer.recordings.linux.index import Recording as LinuxRecording
 from trainer.recordings.linux.index import load_recordings
-from trainer.recordings.reading import events_in
+from trainer.recordings.reading import events_in, read_recording, record_events
 from trainer.recordings.workloads.index import workload_events, workload_names
 from trainer.studies.baselines import BASELINES
 
 FAMILIES = ("Akira", "BlackBasta", "LockBit", "Medusa", "Meow")
 SEEDS = (42, 43, 44)
 KEPT_OUT_PARTS = ["kept_out", "look_alikes_kept_out"]
+DESTROYING = ("T1485", "T1486")
 
 Alerts = Callable[[Dataset], np.ndarray]
 
 
-def sample_run(path: Path) -> tuple[Dataset, list[int], int]:
-    """The sample's snapshots, how many file events it had made by each, and how many in all."""
-    table, label, collector = ProcessTable(["ransomware"]), radar_labeller(path), Collector("ransomware")
-    before, operations = [], 0
+class SampleRun(NamedTuple):
+    """A sample's snapshots, how many file events it had made by each, and how many in all."""
+
+    snapshots: list[Snapshot]
+    before: list[int]
+    operations: int
+
+    @property
+    def data(self) -> Dataset:
+        collector = Collector("ransomware")
+        collector.add_case([one.facts for one in self.snapshots], 1, Notes("", ""))
+        return collector.dataset(load_spec("ransomware").feature_names)
+
+
+def sample_run(path: Path) -> SampleRun:
+    table, label = ProcessTable(["ransomware"]), radar_labeller(path)
+    snapshots, before, operations = [], [], 0
     for event in (event for batch in read_path(path) for event in batch.events):
         is_sample = label(Process(Identity("", image=event.image), "", "")) == 1
         if is_sample and event.kind in FILE_CHANGES:
             operations += 1
         for snapshot in table.observe([event]):
             if is_sample and not snapshot.text_only and snapshot.who.image.lower() == event.image.lower():
-                collector.add_case([snapshot.facts], 1, Notes(path.name, ""))
+                snapshots.append(snapshot)
                 before.append(operations)
-    return collector.dataset(load_spec("ransomware").feature_names), before, operations
+    return SampleRun(snapshots, before, operations)
 
 
-def detectors(trainings: list[Dataset], seed: int) -> dict[str, list[Alerts]]:
-    """Each kind of detector, trained on each training set."""
+@cache
+def runs_of(family: str) -> list[SampleRun]:
+    """Those that count."""
+    every = map(sample_run, sorted((DATA / "sysmon/radar").glob(f"{family}-*")))
+    return [run for run in every if run.operations >= 10]
 
-    def ensembles(parts: list[Dataset]) -> list[Alerts]:
-        models = [learner.model for learner in fit_many(load_recipe("ransomware"), [(part, seed) for part in parts])]
+
+@cache
+def folds() -> list[tuple[Dataset, Dataset]]:
+    """For each family: the rows to train on, and those left out, which are its own and a fifth of OTRF's."""
+    corpus = load_corpus("ransomware")
+    groups = corpus.notes["group"]
+    otrf = sorted({group for group in groups if group.startswith("otrf")})
+    held = [np.isin(groups, [family, *otrf[index :: len(FAMILIES)]]) for index, family in enumerate(FAMILIES)]
+    return [(corpus.take(np.flatnonzero(~rows)), corpus.take(np.flatnonzero(rows))) for rows in held]
+
+
+@cache
+def models_without_each_family(seed: int, with_synthetic: bool) -> list[Model]:
+    jobs = [(training if with_synthetic else training.real(), seed) for training, _ in folds()]
+    return [learner.model for learner in fit_many(load_recipe("ransomware"), jobs)]
+
+
+def detectors(seed: int) -> dict[str, list[Alerts]]:
+    """Each kind of detector, trained without each family."""
+
+    def ensembles(with_synthetic: bool) -> list[Alerts]:
+        models = models_without_each_family(seed, with_synthetic)
         return [
             lambda data, model=model: assess(model, data).scores >= model.manifest.thresholds.alert for model in models
         ]
 
+    trainings = [training for training, _ in folds()]
     scorers = [BASELINES["logistic_regression"].fit(part, seed) for part in trainings]
     return {
-        "Ensemble": ensembles(trainings),
-        "Ensemble without synthetic sequences": ensembles([part.real() for part in trainings]),
+        "Ensemble": ensembles(True),
+        "Ensemble without synthetic sequences": ensembles(False),
         "Logistic regression": [lambda data, score=score: score(data) >= 0.5 for score in scorers],
         "Rule: any evidence": [lambda data: data.columns([EVIDENCE]).toarray()[:, 0] > 0 for _ in trainings],
     }
@@ -76,25 +118,18 @@ def detectors(trainings: list[Dataset], seed: int) -> dict[str, list[Alerts]]:
 
 def families(_: Path) -> None:
     """Leave one family out at a time, with and without the synthetic sequences."""
-    corpus, kept_out = load_corpus("ransomware"), Collector("ransomware")
+    kept_out = Collector("ransomware")
     for name, recording in (one for part in KEPT_OUT_PARTS for one in workloads(part, "ransomware")):
         kept_out.add(recording, lambda process: 0, Notes(name, ""))
-    busy, groups = kept_out.dataset(), corpus.notes["group"]
-    otrf = sorted({group for group in groups if group.startswith("otrf")})
-    held = [np.isin(groups, [family, *otrf[index :: len(FAMILIES)]]) for index, family in enumerate(FAMILIES)]
-    samples = {
-        family: [sample_run(path) for path in sorted((DATA / "sysmon/radar").glob(f"{family}-*"))]
-        for family in FAMILIES
-    }
+    busy = kept_out.dataset()
     delays: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     flagged: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
     for seed in SEEDS:
-        for name, each in detectors([corpus.take(np.flatnonzero(~rows)) for rows in held], seed).items():
-            for family, rows, alerts in zip(FAMILIES, held, each, strict=True):
-                for data, before, operations in samples[family]:
-                    if operations >= 10:
-                        delays[name][family].append(min(np.array(before)[alerts(data)], default=np.inf))
-                benign = corpus.take(np.flatnonzero(rows & (corpus.labels == 0)))
+        for name, each in detectors(seed).items():
+            for family, (_training, held), alerts in zip(FAMILIES, folds(), each, strict=True):
+                for run in runs_of(family):
+                    delays[name][family].append(min(np.array(run.before)[alerts(run.data)], default=np.inf))
+                benign = held.take(np.flatnonzero(held.labels == 0))
                 workloads_flagged = {one.partition(" ")[0] for one in busy.notes["recording"][alerts(busy)]}
                 flagged[name].append(
                     (len(set(benign.cases[alerts(benign)])), len(set(benign.cases)), len(workloads_flagged))
@@ -129,15 +164,40 @@ def families(_: Path) -> None:
     )
 
 
+def history(_: Path) -> None:
+    """The same models as in `families`, at sites with some days behind them."""
+    by_seed = [models_without_each_family(seed, True) for seed in SEEDS]
+    models = [model for each in by_seed for model in each]
+
+    def views(name: str) -> list[Work]:
+        return [record_events(sensor(workload_events(name)), "ransomware").snapshots for sensor in SENSORS]
+
+    def audited(is_wanted: Callable[[LinuxRecording], bool]) -> list[Run]:
+        return [[read_recording(one.path, "ransomware").snapshots] for one in load_recordings() if is_wanted(one)]
+
+    benign = [views(name) for part in KEPT_OUT_PARTS for name in workload_names(part)]
+    imitations = [[view] for name in workload_names("stand_ins") for view in views(name)]
+    print_history(
+        {
+            "Ransomware of a left-out family": [
+                ([[run.snapshots] for run in runs_of(family)], its_models)
+                for family, *its_models in zip(FAMILIES, *by_seed, strict=True)
+            ],
+            "Benign work": [([*benign, *audited(lambda one: one.split == "kept")], models)],
+            "Imitations, by each sensor": [([*imitations, *audited(lambda one: one.technique in DESTROYING)], models)],
+        }
+    )
+
+
 def runs(_: Path) -> None:
     """When the shipped model alerts on each run that it was trained on, and by what margin."""
     model = shipped()
 
     def row(path: Path) -> tuple[object, ...]:
-        data, before, _ = sample_run(path)
-        scores = assess(model, data).scores
+        run = sample_run(path)
+        scores = assess(model, run.data).scores
         first = np.flatnonzero(scores >= model.manifest.thresholds.alert)[:1]
-        found = (before[first[0]], f"{scores[first[0]]:.2f}") if len(first) else ("none", "")
+        found = (run.before[first[0]], f"{scores[first[0]]:.2f}") if len(first) else ("none", "")
         return path.name[:20], *found, f"{scores.max():.2f}"
 
     columns = ("Run", "File operations", f"Score then (alert: {model.manifest.thresholds.alert:.2f})", "Highest")
@@ -157,7 +217,7 @@ def auditd(_: Path) -> None:
     found = {
         one.name: (one.technique, verdict(events_in(one.path)))
         for one in load_recordings()
-        if one.split == "kept" or one.technique in ("T1485", "T1486")
+        if one.split == "kept" or one.technique in DESTROYING
     }
     quiet = [name for name, result in found.items() if result == ("", "quiet")]
     rows = [(name, technique or "benign", said) for name, (technique, said) in found.items() if name not in quiet]
@@ -189,4 +249,4 @@ def verdict(events: list[Event]) -> str:
 
 
 if __name__ == "__main__":
-    run_parts(families, runs, work, auditd, checkouts)
+    run_parts(families, history, runs, work, auditd, checkouts)

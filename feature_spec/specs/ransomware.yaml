@@ -13,7 +13,13 @@ evidence_beside:
   - facts: {bare_note_folders: 6, bare_copies: 6}
     signs: [shadow_copy_deletion, backup_deletion, recovery_disabled, ransom_text, children.shadow_copy_deletion,
             children.backup_deletion, children.recovery_disabled, children.ransom_text]
-attack_shows_from: {evidence: 1}
+  # The longer a site has not run the program, the fewer documents it takes: 25 after a month. Installers and checkouts
+  # leave bare notes, and in the Security log any new document may be a rewritten one, so neither counts here.
+  - facts: {documents_written_over: 8, documents_renamed_unseen: 8, bare_copies: 8}
+    signs: [new_loose_program]
+# Before any of these, ransomware has made a file or two as any program does.
+attack_shows_from:
+  {evidence: 1, note_folders: 2, documents_written_over: 8, documents_renamed_unseen: 8, bare_note_folders: 6, bare_copies: 6}
 blatant_from: {ransom_note_folders: 3, extension_added: 12, documents_made_unknown: 12, lone_note_folders: 30}
 
 extractors:
@@ -71,6 +77,9 @@ rollups:
   - {name: evasion_signs, says: signs of tampering with defences, tags: [defense_evasion]}
   - {name: persistence_signs, says: signs of persistence, tags: [persistence]}
   - {name: children_impact, says: acts of its children against recovery or data, tags: [impact], of: children}
+  # A loop may start an encryption tool a thousand times, and one deletion of backups must not drown in that count.
+  - {name: children_strong_impact, says: strong signs of its children against recovery or data, tags: [impact, strong], of: children}
+  - {name: children_medium_impact, says: dual-use acts of its children against services or data, tags: [impact, medium], of: children}
   - {name: children_evasion, says: acts of its children against defences, tags: [defense_evasion], of: children}
   - {name: ancestors_impact, says: signs of tampering with recovery in its ancestors, tags: [impact], of: ancestors}
   - {name: siblings_impact, says: signs of tampering with recovery in its siblings, tags: [impact], of: siblings}

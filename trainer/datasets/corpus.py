@@ -34,17 +34,18 @@ def load_corpus(detector: str) -> Dataset:
 
 
 def _add_ransomware_corpus(collector: Collector, data: Path, spec: str) -> None:
+    cases = ransomware_cases.Cases(collector, random.Random(0))
     for name, path in _radar_runs(data).items():
-        collector.add(read_recording(path, spec), radar_labeller(path), Notes(name, path.name.partition("-")[0]))
+        cases.add(read_recording(path, spec), radar_labeller(path), Notes(name, path.name.partition("-")[0]))
     for name, recording, label in attack_recordings(data, partial(read_recording, spec=spec), "otrf/"):
         # A ransomware family stays in one fold. These recordings have no family, so each is a group of its own.
-        collector.add(recording, partial(_benign_only, label), Notes(name, name))
+        cases.add(recording, partial(_benign_only, label), Notes(name, name))
     for name, recording in (*workloads("training", spec), *workloads("look_alikes_training", spec)):
-        ransomware_cases.add_ordinary_work(collector, recording, Notes(name, "workloads", "workload"))
+        cases.add(recording, lambda process: 0, Notes(name, "workloads", "workload"))
     for work in load_recordings("train"):
         notes = Notes(f"linux/{work.name}", "linux", "workload")
-        ransomware_cases.add_ordinary_work(collector, read_recording(work.path, spec), notes)
-    ransomware_cases.add_synthetic(collector, random.Random(0))
+        cases.add(read_recording(work.path, spec), lambda process: 0, notes)
+    cases.add_synthetic()
 
 
 def _add_intrusion_corpus(collector: Collector, data: Path, spec: str) -> None:

@@ -1,70 +1,95 @@
-"""Which snapshots teach the ransomware model what: to alert, to ask, or to wait.
-
-A snapshot without evidence cannot alert, so one that is taught as an attack becomes a question.
-"""
+"""Which snapshots teach the ransomware model, and at which sites they are placed."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from feature_spec.event import Event
+from feature_spec.extractors.history import HistoryFacts, seen_in
+from feature_spec.process import Snapshot
 from feature_spec.spec import load_spec
 from trainer.datasets import synthetic_ransomware
-from trainer.datasets.collector import SYNTHETIC, Collector, Notes
+from trainer.datasets.collector import SYNTHETIC, Collector, Labeller, Notes
+from trainer.datasets.ransomware_sites import Past, Work, past_of_attack, past_of_ordinary_work, placed, with_habits
 from trainer.datasets.sensors import SENSORS
-from trainer.recordings.reading import Recording, record_events
+from trainer.recordings.reading import Recording, record_events, recorded_name
 
-SYNTHETIC_ATTACKS = 600
-SYNTHETIC_LOOK_ALIKES = 700
+SYNTHETIC_ATTACKS = 9000
+SYNTHETIC_LOOK_ALIKES = 4000
+# Beside a site with no history, a real process is placed at so many that have one, and a synthetic one at one.
+SITES = 6
 
 _SPEC = "ransomware"
 _WORTH_A_QUESTION = ("documents_written_over", "documents_renamed_unseen", "bare_note_folders", "bare_copies")
 _ASK_FROM, _WAIT_UP_TO = 16, 10
+_PLAIN_ABOVE, _ONE_PLAIN_IN = 8, 10
 _ROWS_PER_CASE = 16
 
 Facts = Mapping[str, float]
 
 
-def add_ordinary_work(collector: Collector, recording: Recording, notes: Notes) -> None:
-    """Add a benign recording, except processes that should be asked about, such as one that restores a backup."""
-    doubtful = {one.who.id for one in recording.snapshots if _doubt(one.facts) > _WAIT_UP_TO}
-    collector.add(recording, lambda process: None if process.who.id in doubtful else 0, notes)
+class Cases:
+    """Adds each process to a collector as it is with no history, and as it would be at some sites that have one."""
+
+    def __init__(self, collector: Collector, chance: random.Random) -> None:
+        self._collector, self._chance = collector, chance
+        # The real benign processes so far that a history would count. They are the other jobs at later sites.
+        self._jobs: list[Work] = []
+
+    def add(self, recording: Recording, labeller: Labeller, notes: Notes) -> None:
+        """Add a real recording."""
+        self._collector.add(recording, labeller, notes)
+        at_site = notes._replace(site="workloads")
+        for process, work in recording.histories(_SPEC):
+            if (label := labeller(process)) is not None and with_habits(work):
+                for _ in range(SITES):
+                    past = past_of_attack(self._chance) if label else past_of_ordinary_work(self._chance)
+                    for one in self._at_site(work, past):
+                        self._collector.add_at_site(recorded_name(process), one.facts, label, at_site)
+                self._jobs += [] if label else [with_habits(work)]
+
+    def add_synthetic(self) -> None:
+        """Add the synthetic attacks and look-alikes, each as two sensors would log it."""
+        chance = self._chance
+        for _ in range(SYNTHETIC_ATTACKS):
+            for work in _as_two_sensors_log(synthetic_ransomware.attack(chance), chance):
+                sites = work, self._at_site(work, past_of_attack(chance))
+                self._add_case((_telling(each) for each in sites), 1)
+        for _ in range(SYNTHETIC_LOOK_ALIKES):
+            for work in _as_two_sensors_log(synthetic_ransomware.look_alike(chance), chance):
+                sites = work, self._at_site(work, past_of_ordinary_work(chance, may_be_loose=True))
+                self._add_case(([one for one in each if not _is_like_an_attack(one.facts)] for each in sites), 0)
+
+    def _at_site(self, work: Work, past: Past) -> list[Snapshot]:
+        """Those snapshots whose features the site's history changes."""
+        spec, of_history = load_spec(_SPEC), set(HistoryFacts.feature_names)
+        snapshots = placed(work, past, self._chance, self._jobs) if with_habits(work) else []
+        return [one for one in snapshots if not of_history.isdisjoint(spec.features(one.facts))]
+
+    def _add_case(self, sites: Iterable[Work], label: int) -> None:
+        """Keeps the first two snapshots, which decide how soon the model alerts, and a spread of the later ones."""
+        kept = [one for work in sites for one in (*work[:2], *work[2 :: max(1, (len(work) - 2) // _ROWS_PER_CASE)])]
+        self._collector.add_case([one.facts for one in kept], label, SYNTHETIC)
 
 
-def add_synthetic(collector: Collector, chance: random.Random) -> None:
-    """Add the synthetic attacks and look-alikes, each as two sensors would log it."""
-    for _ in range(SYNTHETIC_ATTACKS):
-        for history in _histories(synthetic_ransomware.attack(chance), chance):
-            _add(collector, [facts for facts in history if _shows_attack(facts)], 1)
-            # Benign programs do a few such things too, so the first steps of an attack teach the policies to wait.
-            _add(collector, [facts for facts in history if _is_early(facts)][:12], 0)
-    for _ in range(SYNTHETIC_LOOK_ALIKES):
-        for history in _histories(synthetic_ransomware.look_alike(chance), chance):
-            _add(collector, [facts for facts in history if not _is_like_an_attack(facts)], 0)
-
-
-def _histories(events: list[Event], chance: random.Random) -> list[list[dict[str, float]]]:
+def _as_two_sensors_log(events: list[Event], chance: random.Random) -> list[Work]:
     recordings = (record_events(sensor(events), _SPEC) for sensor in chance.sample(SENSORS, 2))
-    return [
-        [one.facts for one in each.snapshots if one.who.pid == synthetic_ransomware.ACTOR_PID] for each in recordings
-    ]
+    return [[one for one in each.snapshots if one.who.pid == synthetic_ransomware.ACTOR_PID] for each in recordings]
 
 
-def _add(collector: Collector, history: list[dict[str, float]], label: int) -> None:
-    """Keeps the first two snapshots, which decide how soon the model alerts, and a spread of the later ones."""
-    later = history[2:]
-    collector.add_case(history[:2] + later[:: max(1, len(later) // _ROWS_PER_CASE)], label, SYNTHETIC)
+def _telling(work: Work) -> Work:
+    """An attack's snapshots that show it. Plain ones are many and easy, and would crowd out the doubtful ones."""
+    shown = [one for one in work if _shows_attack(one.facts)]
+    plain = [one for one in shown if _strength(one.facts) > _PLAIN_ABOVE]
+    return [one for one in shown if _strength(one.facts) <= _PLAIN_ABOVE] + plain[::-_ONE_PLAIN_IN]
 
 
 def _shows_attack(facts: Facts) -> bool:
     return _strength(facts) >= 4 or _doubt(facts) >= _ASK_FROM or _is_beside_a_sign(facts)
 
 
-def _is_early(facts: Facts) -> bool:
-    return _strength(facts) <= 3 and facts.get("note_folders", 0) <= 3 and not _is_like_an_attack(facts)
-
-
 def _is_like_an_attack(facts: Facts) -> bool:
-    return _doubt(facts) > _WAIT_UP_TO or _is_beside_a_sign(facts)
+    """Recordings show how often such work is benign on its first night, so no synthetic row has a say in that."""
+    return (_doubt(facts) > _WAIT_UP_TO and not seen_in(facts).act_days) or _is_beside_a_sign(facts)
 
 
 def _doubt(facts: Facts) -> float:

@@ -8,22 +8,23 @@ import random
 import string
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from feature_spec.event import Event, Kind
+from feature_spec.knowledge.indicators import all_indicators
+from feature_spec.spec import load_spec
 from trainer.recordings.documents import OFFICE_TYPES, document_tree
 
 ACTOR, ACTOR_PID = "actor", 100
 
-_METHODS = (
+_KEEPING_NAMES = ("in_place", "move_over")
+_CHANGING_NAMES = (
     "overwrite_then_rename",
+    "rename_only",
     "rename_only",
     "copy_then_delete",
     "delete_then_write",
-    "in_place",
-    "in_place",
-    "move_over",
     "copy_all_then_delete",
-    "notes_only",
 )
 _NOTES = [
     "readme.txt",
@@ -51,6 +52,7 @@ _OTHER_SIGNS: tuple[tuple[Kind, str], ...] = (
     ("registry_set", "HKCU/Control Panel/Desktop/Wallpaper"),
     ("file_create", "C:/Users/ann/Desktop/HOW_TO_DECRYPT.txt"),
     ("api_call", "CryptEncrypt"),
+    ("api_call", "CryptEncrypt"),
 )
 _ENCRYPT_COMMAND = "openssl enc -aes-256-cbc"
 _PROGRAM_TYPES = ("dll", "ini", "js", "xml", "json", "log", "dat", "py", "html", "png", "txt")
@@ -58,6 +60,7 @@ _ROOTS = (
     "C:/Users/ann/Documents",
     "D:/share",
     "/home/ann",
+    "/home/ann/Work",
     "/srv/data",
     "C:/Users/ann/AppData/Local",
     "C:/work",
@@ -105,6 +108,8 @@ class _Script:
         self.act("process_start")
         if chance.random() < 0.25:
             self.command_for_each_file = chance.choice(["tool", "tool", _ENCRYPT_COMMAND])
+        if chance.random() < 0.5:
+            return
         extras: list[tuple[Kind, str, int]] = [
             ("module_load", "C:/Windows/System32/bcrypt.dll", 1),
             ("module_load", "C:/Windows/System32/rstrtmgr.dll", 1),
@@ -122,35 +127,61 @@ class _Script:
         for _ in range(chance.randint(1, 5) if chance.random() < 0.2 else 0):
             self.run("cmd /c ver")
 
+    def show_signs(self, count: int) -> None:
+        """Look-alikes show them too, since without the file work they are not this detector's business."""
+        chance, actor = self.chance, self.events[0]
+        for way in chance.choices(["own", "own", "other", "child", "child", "loop", "relative"], k=count):
+            if way == "own":
+                example = all_indicators()[chance.choice(_own_signs())].example_event()
+                if example.kind == "process_start":
+                    actor.command_line = f"sh -c {example.command_line}"
+                else:
+                    self.act(example.kind, example.target, example.detail)
+            elif way == "other":
+                self.act(*chance.choice(_OTHER_SIGNS))
+            elif way == "child":
+                self.run(chance.choice(_TAMPERING))
+            elif way == "loop":
+                actor.command_line = f"sh -c {_ENCRYPT_COMMAND}" if chance.random() < 0.5 else ""
+                for _ in range(chance.choice([0, 4, 100])):
+                    self.run(_ENCRYPT_COMMAND)
+            elif self.events[0] is actor:
+                _with_tampering_relative(self)
+
     def tree(self) -> dict[str, list[str]]:
         chance = self.chance
         types = chance.choice(
             [OFFICE_TYPES, OFFICE_TYPES, OFFICE_TYPES + _PROGRAM_TYPES, (chance.choice(OFFICE_TYPES),)]
         )
         folders, most = chance.choice([(1, 200), (3, 60), (12, 12), (40, 5), (60, 1), (150, 2)])
+        # The first files decide how soon the model alerts, so most trees are small.
+        if chance.random() < 0.8:
+            folders, most = chance.choice([(1, 40), (3, 20), (6, 8), (12, 4), (24, 1)])
         return document_tree(chance, folders, most, types)
 
 
+@cache
+def _own_signs() -> list[str]:
+    return [name for name in load_spec("ransomware").feature_names if name in all_indicators()]
+
+
 def attack(chance: random.Random) -> list[Event]:
-    """One run of encryption, by a method drawn at random."""
-    script, root, method = _Script(chance), chance.choice(_ROOTS), chance.choice(_METHODS)
-    keeps_names = method in ("in_place", "move_over")
+    """One run of encryption, by a method drawn at random. Most keep the files' names, which is the hardest to tell."""
+    keeps_names = chance.random() < 0.7
+    script, root = _Script(chance), chance.choice(_ROOTS)
+    method = chance.choice(_KEEPING_NAMES if keeps_names else (*_CHANGING_NAMES, "notes_only"))
     script.background(root)
-    for command in chance.sample(_TAMPERING, chance.choice([0, 0, 0, 1, 2, 4])):
-        script.run(command)
-    if chance.random() < 0.2:
-        script.act("api_call", "CryptGenKey")
-        script.act("api_call", "CryptEncrypt")
-    if keeps_names and chance.random() < 0.25:
-        script.act(*chance.choice(_OTHER_SIGNS))
-    if keeps_names and chance.random() < 0.25:
-        _with_tampering_relative(script)
+    script.show_signs(chance.choice([0, 1, 1, 1, 3] if keeps_names else [0, 0, 1, 1, 3]))
     fixed = chance.choice(
         [chance.choice(_WORDS), "x" + script.word(3, 9), f"id-{script.word(8, 8)}.[a@b.example].{script.word(4, 5)}q"]
     )
     naming = chance.choice(["append", "append", "append", "append_random", "replace", "scramble"])
     note = chance.choice([*_NOTES, f"{script.word(6, 9)}.README.txt", f"{script.word(4, 9)}.txt"])
-    notes = "before" if method == "notes_only" else chance.choice(["none", "none", "before", "after"])
+    notes = (
+        "before"
+        if method == "notes_only"
+        else chance.choices(["none", "before", "after"], [12 if keeps_names else 4, 1, 1])[0]
+    )
     originals = []
     for folder, names in script.tree().items():
         if notes == "before":
@@ -203,10 +234,8 @@ def look_alike(chance: random.Random) -> list[Event]:
     """Benign work that shares one trait with ransomware."""
     script, root, job = _Script(chance), chance.choice(_ROOTS), chance.choice(_JOBS)
     script.background(root)
+    script.show_signs(chance.choice([0, 0, 0, 1, 1, 3]))
     files = [(f"{root}/{folder}", name) for folder, names in script.tree().items() for name in names]
-    if job is _backup:
-        for command in chance.sample(_TAMPERING[:5], chance.randint(1, 2)):
-            script.run(command)
     if job in (_few_encrypted, _backup, _encrypted_backup, _sync) and chance.random() < 0.5:
         script.act("api_call", "CryptGenKey")
         script.act("api_call", "CryptEncrypt")
@@ -251,6 +280,17 @@ def _packages(script: _Script, files: Files) -> Work:
             yield [("file_create", f"{folder}/{index}/{part}", "")]
 
 
+def _source_tree(script: _Script, files: Files) -> Work:
+    """A project's files, with some pictures and manuals among them. It may fill as many folders as ransomware does."""
+    chance, top = script.chance, "/home/ann/project"
+    documents, per_folder = chance.choice([0.03, 0.1, 0.3, 1]), chance.choice([1, 2, 3, 20])
+    repeated, pictures = chance.choice([0, 0.3, 0.6, 1]), chance.choice([OFFICE_TYPES, ("png",), ("pdf", "png")])
+    for number in range(chance.choice([100, 600, 3000])):
+        extension = chance.choice(pictures if chance.random() < documents else ("c", "h", "py", "js") * 9 + ("txt.gz",))
+        name = "main" if chance.random() < repeated else script.word(4, 8)
+        yield [("file_create", f"{top}/{number // per_folder}/{name}.{extension}", "")]
+
+
 def _change_of_branch(script: _Script, files: Files) -> Work:
     """A checkout deletes some documents, and then writes source files, some of an unknown type."""
     chance, extension = script.chance, "x" + script.word(2, 4)
@@ -262,8 +302,10 @@ def _change_of_branch(script: _Script, files: Files) -> Work:
 
 
 def _few_encrypted(script: _Script, files: Files) -> Work:
-    method, extension = script.chance.choice(_METHODS[:4]), script.chance.choice(["enc", "x" + script.word(2, 6)])
-    for folder, name in files[:3]:
+    """A person encrypts a few files, in any of the ways."""
+    method = script.chance.choice(_KEEPING_NAMES * 2 + _CHANGING_NAMES)
+    extension = script.chance.choice(["enc", "x" + script.word(2, 6)])
+    for folder, name in files[: 6 if method in _KEEPING_NAMES else 3]:
         yield list(_encrypt(method, f"{folder}/{name}", f"{folder}/{name}.{extension}"))
 
 
@@ -279,8 +321,15 @@ def _wrap(script: _Script, files: Files) -> Work:
         yield [("file_create", f"{folder}/{name}.{wrapper}", ""), ("file_delete", f"{folder}/{name}", "")]
 
 
-def _backup(script: _Script, files: Files) -> Work:
+def _copy(script: _Script, files: Files) -> Work:
     return ([("file_create", f"{folder}/{name}", "")] for folder, name in files)
+
+
+def _backup(script: _Script, files: Files) -> Work:
+    """It first stops a database, or makes room among the shadow copies."""
+    for command in script.chance.sample(_TAMPERING[:5], script.chance.randint(1, 2)):
+        script.run(command)
+    return _copy(script, files)
 
 
 def _update(script: _Script, files: Files) -> Work:
@@ -294,6 +343,12 @@ def _update(script: _Script, files: Files) -> Work:
 
 def _sync(script: _Script, files: Files) -> Work:
     return ([("file_write", f"{folder}/{name}", "")] for folder, name in files)
+
+
+def _own_pictures(script: _Script, files: Files) -> Work:
+    """An update overwrites a program's pictures and manuals, which are nobody's documents."""
+    for folder, name in files:
+        yield [("file_write", f"C:/Program Files/App/{folder.rpartition('/')[2]}/{name}", "")]
 
 
 def _busy_share(script: _Script, files: Files) -> Work:
@@ -314,12 +369,15 @@ _JOBS = (
     _packages,
     _packages,
     _change_of_branch,
-    _few_encrypted,
+    *[_few_encrypted] * 6,
+    *[_source_tree] * 3,
+    *[_copy] * 3,
     _encrypted_backup,
     _wrap,
     _backup,
     _update,
     _update,
     _sync,
+    _own_pictures,
     _busy_share,
 )
