@@ -98,11 +98,14 @@ def processes(spec: Spec, chance: random.Random) -> Iterator[dict[str, float]]:
             yield row(name, *some(medium, 3, "siblings."), *some(discovery, 5, "siblings."))
             yield row(name, *some(medium, 3, "siblings."))
             yield row(name, *(f"siblings.{one}" for one in chance.sample(medium, 2)))
+        for name in chance.sample(medium, len(medium) // 4):
+            yield row(name, *some(medium, 12, "siblings."), *some(discovery, 10, "siblings."))
         for name in chance.sample(medium, len(medium) // 2):
             yield row(name, f"{chance.choice(['ancestors', 'siblings'])}.{chance.choice(strong)}")
         for name in weak * 3:
             yield row(name, *some(weak, 1), *some(medium, 2, "ancestors."))
             yield row(name, *some(weak, 3), *some(strong, 1, "ancestors."))
+            yield row(name, *some(medium, 12, "siblings."), *some(discovery, 10, "siblings."))
             yield row()
         if rules := spec.extractor(Rules):
             yield from (row(*facts) for facts in _with_rules(rules, strong, medium, weak, chance))
