@@ -1,4 +1,4 @@
-"""The `intrusion` recipe, leaving one lab out at a time: detection, words, and adversarial training."""
+"""The `intrusion` recipe, with no history and leaving one lab out at a time: detection, words, and adversarial training."""
 
 from benchmarks.common import print_table  # isort: skip
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from agent.detection.model import Array, Layers, Model, margin_of
 from agent.detection.terms import Familiar, word_keys
+from benchmarks.history import fixed_rule
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
@@ -51,6 +52,11 @@ def tally(data: Dataset, alerts: Array) -> Array:
             len(set(data.cases[benign])),
         ]
     )
+
+
+def by_fixed_rule(data: Dataset) -> Array:
+    """Whether the rule of release 0.2.0 alerts, for each row."""
+    return np.array([fixed_rule(dict(zip(data.features, row, strict=True)), {}) for row in data.matrix.toarray()])
 
 
 def starts_only(data: Dataset) -> Dataset:
@@ -102,10 +108,12 @@ def detection(
     plain = {seed: fit_many(recipe, [(part.real(), seed) for part in rest]) for seed in SEEDS}
     yield row("Ensemble without synthetic rows", mean_over_seeds(plain, tests).sum(axis=0))
     scored = (
-        tally(test, BASELINES["logistic_regression"].fit(part.without_rules(), 42)(test) >= 0.5)
+        tally(test, BASELINES["logistic_regression"].fit(part.as_recorded().without_rules(), 42)(test) >= 0.5)
         for part, test in zip(rest, tests, strict=True)
     )
     yield row("Logistic regression", sum(scored))
+    yield row("Fixed rule", sum(tally(test, by_fixed_rule(test)) for test in tests))
+    yield row("… with SigmaHQ's rules", sum(tally(test, by_fixed_rule(test)) for test in ruled))
     for name, signs in (("strong", ["strong_signs"]), ("strong or medium", ["strong_signs", "medium_signs"])):
         yield row(f"Rule: any {name} sign", sum(tally(test, test.columns(signs).sum(axis=1) > 0) for test in tests))
     for name, levels in (("high", ["critical", "high"]), ("medium", ["critical", "high", "medium"])):
@@ -114,7 +122,7 @@ def detection(
 
 
 def robustness(tests: list[Dataset], learners: dict[int, list[Learner]]) -> Iterator[tuple[str, ...]]:
-    """The share of attack snapshots on which a policy still alerts. The two differ only in adversarial training."""
+    """The share of attacks with a strong sign on which a policy still alerts. The two differ only in adversarial training."""
     chance = np.random.default_rng(0)
     for algorithm in ("dqn", "adversarial"):
         kept = []
@@ -124,6 +132,7 @@ def robustness(tests: list[Dataset], learners: dict[int, list[Learner]]) -> Iter
             model, shown = learner.model, test.without_early_rows()
             layers = model.policies[[policy.algorithm for policy in model.manifest.policies].index(algorithm)]
             attacks, benign = (shown.matrix[np.flatnonzero(shown.labels == label)].toarray() for label in (1, 0))
+            attacks = attacks[attacks[:, shown.features.index("strong_signs")] > 0]
             states = model.states(attacks)[0]
             nudges = np.eye(states.shape[1]) * 1e-3
             slope = np.sign(
@@ -162,7 +171,7 @@ def benign_commands(model: Model) -> Rows:
 
 def alerts_with_words(model: Model, training: Dataset, test: Dataset, more_benign: Rows | None) -> Array:
     """The alerts if the model also learnt word weights from its training labs, as a site's model does from answers."""
-    real = training.without_rules().real().without_early_rows()
+    real = training.as_recorded().without_rules().real().without_early_rows()
     rows = rows_with_words(real)
     distinct = np.array(
         list({(one, label): row for row, (one, label) in enumerate(zip(rows.words, real.labels, strict=True))}.values())
@@ -181,10 +190,8 @@ def alerts_with_words(model: Model, training: Dataset, test: Dataset, more_benig
 def main() -> None:
     """Print the two tables."""
     corpus, recipe = load_corpus("intrusion"), load_recipe("intrusion")
-    rest, ruled = (
-        [corpus.take(np.flatnonzero((corpus.notes["group"] == lab) == inside)) for lab in LABS]
-        for inside in (False, True)
-    )
+    rest, recorded = [corpus.without_groups([lab]) for lab in LABS], corpus.as_recorded()
+    ruled = [recorded.take(np.flatnonzero(recorded.notes["group"] == lab)) for lab in LABS]
     tests = [part.without_rules() for part in ruled]
     learners = {seed: fit_many(recipe, [(part, seed) for part in rest]) for seed in SEEDS}
     print_table(("Detector", "Recordings caught", "Benign processes flagged"), detection(rest, ruled, learners, recipe))

@@ -14,10 +14,11 @@ from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Pipeline
 from agent.models.files import shipped_models
+from benchmarks.history import fixed_rule
 from feature_spec.event import Event
 from feature_spec.reading.batch import Batch
 from feature_spec.spec import load_spec
-from trainer.datasets.commands import documented, one_liners, start_of
+from trainer.datasets.commands import documented, is_trained_on, one_liners, start_of
 from trainer.datasets.corpus import load_corpus
 from trainer.learning.fitting import fit_many
 from trainer.recipe import load_recipe
@@ -41,6 +42,12 @@ def any_sign(case: Case) -> str:
     if case.detector != "intrusion":
         return ensemble(case)
     return "alert" if features.keys() & {"strong_signs", "medium_signs"} else "quiet"
+
+
+def fixed(case: Case) -> str:
+    """The other baseline: the rule of release 0.2.0."""
+    features = load_spec(case.snapshot.spec).features(case.snapshot.facts)
+    return ensemble(case) if case.detector != "intrusion" else "alert" if fixed_rule(features, {}) else "quiet"
 
 
 def cases_of(events: list[Event], models: dict[str, Model]) -> list[Case]:
@@ -68,15 +75,16 @@ def benign_work() -> Iterator[tuple[str, list[list[Event]]]]:
         ("tldr's Linux and common examples", documented("linux") + documented("common"), "linux"),
         ("tldr's Windows examples", documented("windows"), "windows"),
     ):
-        yield name, [[start_of(one, system, number, number, chance) for number, one in enumerate(commands)]]
+        starts = [start_of(one, system, number, number, chance) for number, one in enumerate(commands)]
+        yield name, [[start for start, one in zip(starts, commands, strict=True) if not is_trained_on(one)]]
 
 
 def noise(each_seed: list[dict[str, Model]]) -> Iterator[tuple[str, ...]]:
     """A row for each kind of work, with means over the seeds."""
     for name, logs in benign_work():
         judged = [cases_of(events, models) for models in each_seed for events in logs]
-        ours, rule = (sum((levels(cases, one) for cases in judged), Counter()) for one in (ensemble, any_sign))
-        counts = (ours["alert"], ours["unsure"], rule["alert"])
+        ours, *rules = (sum((levels(cases, one) for cases in judged), Counter()) for one in (ensemble, fixed, any_sign))
+        counts = (ours["alert"], ours["unsure"], *(rule["alert"] for rule in rules))
         shares = (f"{count / len(each_seed):.1f} ({count / ours['all']:.2%})" for count in counts)
         yield name, f"{ours['all'] // len(each_seed):,}", *shares
 
@@ -90,10 +98,11 @@ def techniques(each_seed: list[dict[str, Model]]) -> Iterator[tuple[str, ...]]:
             own = [case for case in cases_of(events, models) if case.snapshot.who.pid in recording.pids]
             ours = levels(own, ensemble)
             found = Counter(all=1, alert=ours["alert"] > 0, rule=levels(own, any_sign)["alert"] > 0)
+            found["fixed"] = levels(own, fixed)["alert"] > 0
             found["unsure"] = not ours["alert"] and ours["unsure"] > 0
             counts.setdefault(recording.kind, Counter()).update(found)
     for tactic, found in (*sorted(counts.items()), ("All", sum(counts.values(), Counter()))):
-        yield tactic, *(f"{found[name] / len(each_seed):.3g}" for name in ("all", "alert", "unsure", "rule"))
+        yield tactic, *(f"{found[name] / len(each_seed):.3g}" for name in ("all", "alert", "unsure", "fixed", "rule"))
 
 
 def main() -> None:
@@ -101,8 +110,9 @@ def main() -> None:
     corpus = load_corpus("intrusion")
     learners = fit_many(load_recipe("intrusion"), [(corpus, seed) for seed in SEEDS])
     each_seed = [shipped_models() | {"intrusion": learner.model} for learner in learners]
-    print_table(("Benign work", "Processes", "Findings", "Questions", "Rule: any dual-use sign"), noise(each_seed))
-    print_table(("Tactic", "Techniques", "Alert", "Only a question", "Rule: any dual-use sign"), techniques(each_seed))
+    rules = ("Fixed rule", "Rule: any dual-use sign")
+    print_table(("Benign work", "Processes", "Findings", "Questions", *rules), noise(each_seed))
+    print_table(("Tactic", "Techniques", "Alert", "Only a question", *rules), techniques(each_seed))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from agent.detection.decision import Thresholds, scores_as_shown
 from agent.detection.terms import Array, SiteWeights, StrongSigns, TermReader, WordKeys, flatten
 from feature_spec.extractors.history import HistoryFacts
 from feature_spec.spec import EVIDENCE, load_spec
+from feature_spec.weighing.chains import TALLIES
 
 MODEL_FORMAT = 3
 # Under a site's weights, a network's own margin counts only so far below zero, and so far above where the base model
@@ -143,9 +144,13 @@ class Model:
         values = np.sign(matrix) * np.log1p(np.abs(matrix)) if self.manifest.logarithm else matrix
         return (values - self.centre) / self.scale
 
-    def without_history(self, scaled: Array) -> Array:
-        """What the autoencoder reads. Novelty is about what a process did, and not about where."""
-        return scaled * [name not in HistoryFacts.feature_names for name in self.manifest.features]
+    def what_was_done(self, scaled: Array) -> Array:
+        """What the autoencoder reads. A process is no more novel for its site, or for coming late in a long session."""
+        return scaled * self._says_what_was_done
+
+    @cached_property
+    def _says_what_was_done(self) -> Array:
+        return ~np.isin(self.manifest.features, [*HistoryFacts.feature_names, *TALLIES])
 
     def encode(self, scaled: Array) -> tuple[Array, Array]:
         """The latent vectors and the reconstruction errors."""
@@ -160,7 +165,7 @@ class Model:
         raw = scaled[:, [self._columns[name] for name in inputs]] if inputs else scaled
         if not self.autoencoder:
             return raw, np.zeros(len(matrix))
-        latent, error = self.encode(self.without_history(scaled))
+        latent, error = self.encode(self.what_was_done(scaled))
         novelty = np.log1p(error / self.manifest.usual_error) / 4
         parts = {"raw": [raw], "latent": [latent, novelty[:, None]], "both": [latent, novelty[:, None], raw]}
         return np.hstack(parts[self.manifest.state]), novelty

@@ -21,6 +21,8 @@ WITH_IMPORTED = tuple(f"{name}_with_imported" for name in TACTICS)
 # Counts reach the policies as logarithms, which hardly part three from four. So these also have a mark for each step.
 _STEPS = [(name, step) for name in (TACTICS[0], TACTICS[2], WITH_IMPORTED[2]) for step in (2, 3, 4)]
 NEW_TACTIC, AFTER_STRONG, DISCOVERIES = "adds_a_tactic", "after_strong_sign", "earlier_discoveries"
+TALLIES = [*TACTICS, *WITH_IMPORTED, NEW_TACTIC, AFTER_STRONG, DISCOVERIES]
+TALLIES += [f"{name}_from_{step}" for name, step in _STEPS]
 
 SOFTWARE = ("application", "installer", "installed")
 # So many weak signs in one process are worth a dual-use act, and so are so many kinds of discovery among relatives.
@@ -53,9 +55,7 @@ class Chains:
         of_relatives = of_relatives.union(self._supporting, *self._after.values())
         self.fact_names = {ACTOR + actor for actor in SAYS}
         self.fact_names |= {f"{relative}.{name}" for relative in RELATIVES for name in of_relatives}
-        self.feature_names = [*TACTICS, *WITH_IMPORTED, NEW_TACTIC, AFTER_STRONG, DISCOVERIES]
-        self.feature_names += [f"{name}_from_{step}" for name, step in _STEPS]
-        self.feature_names += [f"act_by_{actor}" for actor in SAYS]
+        self.feature_names = [*TALLIES, *(f"act_by_{actor}" for actor in SAYS)]
 
     def grade_of(self, sign: Sign, actor: Actor, in_relative: bool = False) -> Grade:
         """A sign's grade when this actor shows it."""

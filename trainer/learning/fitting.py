@@ -87,7 +87,7 @@ def train_autoencoders(recipe: Recipe, learners: list[Learner], updates: int | N
     training_sets = []
     for learner in learners:
         benign = learner.examples.take(learner.examples.labels == 0)
-        rows = learner.model.without_history(learner.model.scaled(benign.matrix)).astype(np.float32)
+        rows = learner.model.what_was_done(learner.model.scaled(benign.matrix)).astype(np.float32)
         chances = np.sqrt(benign.counts) * benign.stress
         training_sets.append(autoencoder.TrainingSet(rows, chances, learner.seed, learner.model.autoencoder))
     shape = msgspec.structs.replace(recipe.autoencoder, updates=updates or recipe.autoencoder.updates)
