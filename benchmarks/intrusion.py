@@ -1,4 +1,4 @@
-"""The `intrusion` recipe, with no history and leaving one lab out at a time: detection, words, and adversarial training."""
+"""The `intrusion` recipe with no history, leaving one lab out at a time: detection, words, adversarial training."""
 
 from benchmarks.common import print_table  # isort: skip
 
@@ -122,7 +122,7 @@ def detection(
 
 
 def robustness(tests: list[Dataset], learners: dict[int, list[Learner]]) -> Iterator[tuple[str, ...]]:
-    """The share of attacks with a strong sign on which a policy still alerts. The two differ only in adversarial training."""
+    """The share of strong signs on which a policy still alerts. The two differ only in adversarial training."""
     chance = np.random.default_rng(0)
     for algorithm in ("dqn", "adversarial"):
         kept = []
