@@ -86,7 +86,7 @@ class Spec:
         self.feature_names = [*(feature for part in parts for feature in part.feature_names), *weighing.feature_names]
         if document.evidence_from:
             self.feature_names.append(EVIDENCE)
-        # Those that a shipped model's policies see. `evidence` only says whether a process may alert at all.
+        # What policies see that are trained at assembled sites. `evidence` only says whether a process may alert.
         of_tactics = [rollup.name for rollup in document.rollups if set(rollup.tags) <= set(TACTICS)]
         kinds = {"signs": list(self._signs), "tactics": of_tactics}
         hidden = {EVIDENCE, *(name for kind in document.hidden_from_policies for name in kinds[kind])}

@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 
 from agent.detection.model import Array, Manifest, Model, Policy
-from feature_spec.spec import load_spec
+from feature_spec.extractors.history import HistoryFacts
+from feature_spec.spec import EVIDENCE, load_spec
 from trainer.datasets.dataset import Dataset, hold_out
 from trainer.learning.calibration import calibrate
 from trainer.learning.examples import Examples, collapse, useful_features
@@ -55,7 +56,7 @@ def new_learner(recipe: Recipe, training: Dataset, validation: Dataset, seed: in
         detector=recipe.detector,
         spec=training.spec,
         features=features,
-        policy_inputs=_policy_inputs(training.spec, features),
+        policy_inputs=_policy_inputs(training, features),
         logarithm=recipe.logarithm,
         state=recipe.state,
         vote=recipe.vote,
@@ -73,11 +74,15 @@ def new_learner(recipe: Recipe, training: Dataset, validation: Dataset, seed: in
     return Learner(model, examples, validation, seed)
 
 
-def _policy_inputs(spec_name: str, features: list[str]) -> list[str]:
+def _policy_inputs(training: Dataset, features: list[str]) -> list[str]:
     """Empty if they are all the features."""
-    spec = spec_name and load_spec(spec_name)
-    hidden = set(spec.feature_names) - set(spec.policy_inputs) if spec else set()
-    return [name for name in features if name not in hidden] if hidden else []
+    if not training.spec:
+        return []
+    spec, of_history = load_spec(training.spec), list(HistoryFacts.feature_names)
+    # Data with no history would leave those inputs' weights as they were drawn, to move scores at random at a site.
+    has_history = training.columns(of_history).count_nonzero()
+    hidden = set(spec.feature_names).difference(spec.policy_inputs) if has_history else {EVIDENCE, *of_history}
+    return [name for name in features if name not in hidden] if hidden.intersection(features) else []
 
 
 def train_autoencoders(recipe: Recipe, learners: list[Learner], updates: int | None = None) -> None:
