@@ -10,7 +10,7 @@ from pathlib import Path
 from feature_spec.event import Event, base_name
 
 DOWNLOADS = Path("build/checkouts")
-# No feature or model was tuned on these.
+# No model is trained on these.
 KEPT_OUT = (
     "elixir-lang",
     "emscripten",

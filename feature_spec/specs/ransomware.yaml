@@ -13,7 +13,7 @@ evidence_beside:
   - facts: {bare_note_folders: 6, bare_copies: 6}
     signs: [shadow_copy_deletion, backup_deletion, recovery_disabled, ransom_text, children.shadow_copy_deletion,
             children.backup_deletion, children.recovery_disabled, children.ransom_text]
-  # The longer a site has not run the program, the fewer documents it takes: 25 after a month. Installers and checkouts
+  # The longer a site has not run the program, the fewer documents it takes: about 30 after a month. Installers and checkouts
   # leave bare notes, and in the Security log any new document may be a rewritten one, so neither counts here.
   - facts: {documents_written_over: 8, documents_renamed_unseen: 8, bare_copies: 8}
     signs: [new_loose_program]
