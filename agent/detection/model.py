@@ -150,7 +150,8 @@ class Model:
 
     @cached_property
     def _says_what_was_done(self) -> Array:
-        return ~np.isin(self.manifest.features, [*HistoryFacts.feature_names, *TALLIES])
+        setting = {*HistoryFacts.feature_names, *TALLIES}
+        return np.array([name not in setting for name in self.manifest.features])
 
     def encode(self, scaled: Array) -> tuple[Array, Array]:
         """The latent vectors and the reconstruction errors."""
