@@ -6,7 +6,7 @@ indicators:
     grade: strong
     example: psexec \\files cmd
     when:
-      - command: '\b(p[sa]exec\w*|remcom)\b.* //\w|\bwmic\b.*/node:.*\b(call|create)\b|\bsc //\S+ (create|config|start)|\bschtasks\b.*/(create|run|change).* /s \w|\bschtasks /s \S+ .*/(create|run)|\bwinrs\b.*[-/]r(emote)?:|\b(wmi|smb|at|dcom)exec\b|mmc20\.application|9ba05972-f6a8-11cf-a442-00a0c90a8f39|executeexcel4macro|registerxll'
+      - command: '\b(p[sa]exec\w*|remcom)\b.* //\w|\bwmic\b.*/node:.*\b(call|create)\b|\bsc //\S+ (create|config|start)|\bschtasks\b.*/(create|run|change).* /s \w|\bschtasks /s \S+ .*/(create|run)|\bwinrs\b.*[-/]r(emote)?:|\b(wmi|smb|at|dcom)exec\b|mmc20\.application|9ba05972-f6a8-11cf-a442-00a0c90a8f39.*(createinstance|shellexecute)|(fromclsid|createinstance|new:).*9ba05972-f6a8-11cf-a442-00a0c90a8f39|executeexcel4macro|registerxll'
   - name: remote_session
     says: opened a session on another computer
     attack: T1021.006

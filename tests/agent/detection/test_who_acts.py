@@ -106,6 +106,18 @@ def test_what_software_does_routinely_is_a_strong_sign_only_from_others(parent, 
     assert levels_under([(parent, "")], [SCHEDULE]) == [level]
 
 
+@pytest.mark.parametrize(
+    ("program", "arguments", "level"),
+    [
+        (f"{SYSTEM}rundll32.exe", "shell32.dll,SHCreateLocalServerRunDll {CLASS} -Embedding", "quiet"),
+        (POWERSHELL, "[Type]::GetTypeFromCLSID('CLASS', 'files')", "alert"),
+    ],
+)
+def test_to_serve_a_class_that_can_run_commands_remotely_is_not_to_use_it(program, arguments, level):
+    command = (program, arguments.replace("CLASS", "9BA05972-F6A8-11CF-A442-00A0C90A8F39"))
+    assert levels_under([(f"{SYSTEM}svchost.exe", "-k DcomLaunch")], [command]) == [level]
+
+
 def test_no_actor_excuses_a_blatant_sign():
     chains = load_bundled("intrusion")["chains"]
     routine = [all_indicators()[name] for name in chains["routine_for_software"]]
