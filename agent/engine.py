@@ -14,6 +14,7 @@ from agent.detection.sampler import Sampler
 from agent.store import counters, history, labels, processes, rejections, rule_records, scores, site_sample
 from agent.store.database import Database
 from agent.store.settings import LAST_EVENT_TIME
+from agent.triage.cases import queue
 from agent.triage.cases.scope import MaliciousRepeats, key_start_of
 from agent.triage.recording.recorder import Recorder
 from feature_spec.processes.signs import MATCHED
@@ -44,6 +45,7 @@ class Engine:
         self.pipeline = Pipeline(models, max_processes, sampler, rules, self.history.in_memory)
         self.counters: Counter[str] = Counter()
         self._recorder: Recorder | None = None
+        self._days_known = set(self.pipeline.history.calendar.bits)
         processes.restore_table(database, self.pipeline.table)
         self.take_up_labels()
 
@@ -87,6 +89,9 @@ class Engine:
         database, judge = self.database, self.pipeline.judge
         self.save_processes()
         self.history.save()
+        if (days := self.pipeline.history.calendar.bits.keys()) != self._days_known:
+            self._days_known = set(days)
+            queue.withdraw_usual(database, self.pipeline.history)
         if database.folder:
             for version, found in judge.scores.items():
                 scores.add(database, version, found[:: 1 + len(found) // _SCORES_PER_BATCH])

@@ -118,6 +118,11 @@ class History:
         each = [self.seen(habit, day) for habit in by_grade[grade]]
         return min(each, key=lambda one: (one.act_days, one.sign_days, -one.days, one), default=Seen()), grade
 
+    def is_usual_by_now(self, snapshot: Snapshot) -> bool:
+        """Whether what an earlier snapshot shows has become one of the site's jobs."""
+        seen, grade = self._rarest(snapshot, habits_of(snapshot), max(self.calendar.bits, default=0))
+        return seen.is_usual and grade != "strong"
+
     def seen(self, habit: Habit, day: Day) -> Seen:
         """What the days before `day` say of a habit with a sign."""
         among = self.calendar.before(day)

@@ -35,10 +35,14 @@ def daily(days, *acts, **where):
     return [event for day in days for event in work(day, *acts, **where)]
 
 
-def lines(events):
+def story_of(events):
     story = Story()
     story.events = events
-    return story.lines()
+    return story
+
+
+def lines(events):
+    return story_of(events).lines()
 
 
 # Days may come in any order, as when files are given so.

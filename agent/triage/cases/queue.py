@@ -11,6 +11,7 @@ from agent.store.queue import QueueRow
 from agent.store.settings import AGENT
 from agent.triage.cases.ranking import in_turns
 from feature_spec.event import program_name
+from feature_spec.history.history import History
 
 _DROPPED_AT_ONCE = 50
 # A question's priority falls by this for each one of its kind that is ahead of it, or was answered today.
@@ -45,6 +46,15 @@ def enforce_cap(database: Database) -> None:
             counters.add(database, {"queue.over_cap": cases.drop_waiting(database, group_id)})
             rows.remove(database, group_id)
             excess -= 1
+
+
+def withdraw_usual(database: Database, history: History) -> None:
+    """A job is asked about in its first days. Once it is usual, nobody need answer those questions."""
+    for row in rows.ranked(database):
+        case = cases.body(database, row.case_id) if row.why != "audit" else None
+        if case and not case.snapshot.sample and history.is_usual_by_now(case.snapshot):
+            counters.add(database, {"queue.became_usual": cases.drop_waiting(database, row.group_id)})
+            rows.remove(database, row.group_id)
 
 
 def budget_left(database: Database) -> int:

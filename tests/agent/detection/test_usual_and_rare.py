@@ -10,13 +10,14 @@ from agent.detection.case import Case
 from agent.detection.format_2 import INPUTS
 from agent.detection.pipeline import Pipeline
 from agent.detection.scorer import Scorer
+from agent.store import counters
 from feature_spec.extractors.history import USUAL_FROM_DAYS, Seen, as_facts
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.processes.actors import SAYS
 from feature_spec.reading.batch import Batch
 from feature_spec.spec import EVIDENCE, load_spec
-from tests.support.history import SYSTEM, daily, day_on, work
-from tests.support.pipeline import models
+from tests.support.history import SYSTEM, daily, day_on, story_of, work
+from tests.support.pipeline import Bench, models
 from tests.support.rules import rules_of, sigma
 
 POWERSHELL = f"{SYSTEM}WindowsPowerShell\\v1.0\\powershell.exe"
@@ -75,6 +76,16 @@ def test_a_new_host_is_judged_by_its_sites_history():
 def test_a_daily_job_is_asked_about_at_first_and_not_after_weeks():
     assert outcome(daily(range(3), "users"), work(3, "users")).startswith("unsure")
     assert outcome(daily(range(21), "users"), work(21, "users")) == "quiet"
+
+
+@pytest.mark.parametrize("days_a_batch", [1, 12])
+def test_the_questions_of_a_jobs_first_days_leave_the_queue_once_it_is_usual(days_a_batch):
+    bench = Bench().feed(story_of(work(0, "service", minute=5)))
+    for first in range(0, 12, days_a_batch):
+        assert len(bench.questions) == (2 if 0 < first <= USUAL_FROM_DAYS else 1)
+        bench.feed(story_of(daily(range(first, first + days_a_batch), "users")))
+    assert [case.snapshot.who.image for case in bench.questions] == [f"{SYSTEM}sc.exe"]
+    assert counters.totals(bench.database)["queue.became_usual"] == USUAL_FROM_DAYS
 
 
 def test_a_chain_alerts_until_it_has_been_a_job_for_weeks():
