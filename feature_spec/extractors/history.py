@@ -24,6 +24,7 @@ class Seen(NamedTuple):
 
     # On which the site was watched for the sign.
     days: int = 0
+    # On which installed software, or else anybody but that, showed the sign.
     sign_days: int = 0
     act_days: int = 0
     act_hosts: int = 0
@@ -88,11 +89,8 @@ class HistoryFacts(Extractor):
 
     fact_names = frozenset({_OF_WEAK_SIGN, _OF_LOOSE_PROGRAM, *(PREFIX + name for name in Seen._fields)})
     feature_names = (
-        *(
-            f"{kind}_{name}"
-            for kind in ("dual_use", "weak")
-            for name in ("sign_rarity", "sign_surprise", "act_surprise")
-        ),
+        *(f"{kind}_sign_{name}" for kind in ("dual_use", "weak") for name in ("rarity", "surprise")),
+        "dual_use_act_surprise",
         *("program_rarity", "start_rarity", "site_calm", "usual_at_site", "usual_here", "usual_on_many_hosts"),
         "new_loose_program",
     )
@@ -119,7 +117,8 @@ class HistoryFacts(Extractor):
         features = {
             f"{kind}_sign_rarity": depth / (1 + seen.sign_days),
             f"{kind}_sign_surprise": depth * calm * _rarity(seen.sign_days),
-            f"{kind}_act_surprise": depth * calm * _rarity(seen.act_days),
+            # Each new download shows a weak sign in a new way, so for a weak one that is no surprise.
+            "dual_use_act_surprise": depth * calm * _rarity(seen.act_days) * (kind == "dual_use"),
             "program_rarity": depth * _rarity(seen.program_days),
             # It rises late, since in a site's first days every program is new: 0.03 after a week, 0.32 after a month.
             "new_loose_program": facts.get(_OF_LOOSE_PROGRAM, 0) * (depth * _rarity(seen.program_days)) ** 4,

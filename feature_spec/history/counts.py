@@ -64,7 +64,7 @@ class Counts:
         act_days = days("act", act)
         return Seen(
             days=among.bit_count(),
-            sign_days=days("sign", key_of(habit.sign)),
+            sign_days=days(*_sign_key(habit)),
             act_days=act_days,
             act_hosts=self._hosts(act, self._calendar.listed(among)[-1]) if act_days else 0,
             host_days=(own.get(("host", act, host), 0) & among).bit_count(),
@@ -104,7 +104,7 @@ class Counts:
 
 def _keys_of_site(habit: Habit) -> tuple[Key, ...]:
     keys = ("system", habit.system), ("program", habit.program), ("start", habit.program, habit.parent)
-    return (*keys, ("sign", key_of(habit.sign)), ("act", habit.act)) if habit.sign else keys
+    return (*keys, _sign_key(habit), ("act", habit.act)) if habit.sign else keys
 
 
 def _only_the_last_days(firsts: Counter[Day]) -> dict[Day, int]:
@@ -114,7 +114,16 @@ def _only_the_last_days(firsts: Counter[Day]) -> dict[Day, int]:
     return {days[0]: firsts.total() - sum(last.values())} | last
 
 
+def _sign_key(habit: Habit) -> Key:
+    """That an inventory agent lists the accounts each night does not make it usual for anybody else."""
+    return "sign", key_of(habit.sign), _is_by_software(habit)
+
+
+def _is_by_software(habit: Habit) -> bool:
+    return habit.actor in ("installed", "installer")
+
+
 def _kind_of(habit: Habit) -> Key:
     """A site's software may do new things each day, or trip new rules, while its people never do."""
     sign = sign_of(habit.sign)
-    return "new acts", habit.system, habit.actor in ("installed", "installer"), sign and (sign.source, sign.level)
+    return "new acts", habit.system, _is_by_software(habit), sign and (sign.source, sign.level)

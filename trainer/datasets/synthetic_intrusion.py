@@ -6,7 +6,7 @@ policies from a plain rule, and real rows overrule it where there are enough of 
 - A strong sign is an attack. So is a long chain, as models of format 2 count one, unless it is the site's own job.
 - With little or no history, nothing less is.
 - With a long history, and unless software acts, so is a dual-use sign that the site has never shown. At a quiet site,
-  so is a weak one, and a dual-use sign that is shown in a new way.
+  so is a weak one.
 """
 
 import random
@@ -37,6 +37,7 @@ _ROUNDS = 8
 _SHORT_HISTORY, _LONG_HISTORY = 6, 18
 # An attack row is drawn far less often than a benign one, so those that lie near benign rows come several times.
 _ROWS_A_CLOSE_CALL = 4
+_KNOWN_FROM_DAYS = 2
 _ROWS_WITH_RULES = 50
 
 
@@ -45,10 +46,12 @@ def add_rows(collector: Collector, spec: Spec, histories: list[Seen], chance: ra
     short, usual = [one for one in histories if one.days <= _SHORT_HISTORY], [one for one in histories if one.is_usual]
     new_acts = [one for one in histories if one.days >= _LONG_HISTORY and not one.act_days]
     quiet = [one for one in new_acts if one.restless_days < one.days / 3]
+    new_at_quiet_site = [one for one in quiet if not one.sign_days]
+    known_at_quiet_site = [one for one in quiet if one.sign_days >= _KNOWN_FROM_DAYS]
     busy = [one for one in new_acts if one.restless_days > one.days / 2 and not one.sign_days]
     when_new = {
-        "medium": [(busy, True, 2), ([one for one in quiet if one.sign_days], True, 1)],
-        "weak": [(busy, False, 1), ([one for one in quiet if not one.sign_days], True, 3)],
+        "medium": [(busy, True, 2)],
+        "weak": [(busy, False, 1), (new_at_quiet_site, True, 3), (known_at_quiet_site, False, 1)],
     }
     for facts in processes(spec, chance):
         features, is_software = spec.features(facts), actor_in(facts) in SOFTWARE
