@@ -36,12 +36,18 @@ def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: b
     if any(len(data.as_recorded()) < len(data) for data, _ in jobs):
         recipe = recipe.for_sites()
     learners, jobs = [], [(data.without_noisy_matches(), seed) for data, seed in jobs]
+    as_recorded = []
     for data, seed in jobs:
         data = data.without_early_rows()
         needed = keep_validation or data.of_processes or recipe.vote.startswith("auc")
         training, validation = hold_out(data, VALIDATION_SHARE, seed) if needed else (data, data)
-        learners.append(new_learner(recipe, training, validation.as_recorded(), seed))
-    train_autoencoders(recipe, learners)
+        learners.append(learner := new_learner(recipe, training, validation.as_recorded(), seed))
+        # Assembled sites have only processes with a sign, beside which the plainest process would be novel.
+        recorded = training.as_recorded()
+        if len(recorded) < len(training):
+            learner = replace(learner, examples=collapse(recorded, learner.model.manifest.features, seed))
+        as_recorded.append(learner)
+    train_autoencoders(recipe, as_recorded)
     train_policies(recipe, learners)
     for learner, (data, _) in zip(learners, jobs, strict=True):
         calibrate(learner.model, recipe, learner.examples, learner.validation, data.as_recorded())

@@ -1,6 +1,6 @@
 """What the shipped intrusion model makes of the same act at sites with different pasts."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 from hypothesis import given
@@ -153,3 +153,10 @@ def test_the_policies_are_given_no_verdict():
     inputs = models()["intrusion"].manifest.policy_inputs
     assert "strong_signs" in inputs
     assert not {EVIDENCE, *INPUTS} & set(inputs)
+
+
+def test_no_plain_start_of_a_shell_or_a_program_is_asked_about():
+    programs, places = ("is_command_shell", "is_powershell", ""), ("is_system_program", "is_installed_program", "")
+    parents = ("started_by_shell", "started_by_desktop", "started_by_service", "")
+    rows = [(tuple((fact, 1) for fact in facts if fact), ()) for facts in product(programs, places, parents)]
+    assert {one.level for one in Scorer(models()["intrusion"]).opinions(rows)} == {"quiet"}
