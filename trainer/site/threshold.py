@@ -21,8 +21,9 @@ _SURE_ENOUGH = 0.8
 _LEAST_SHIFT_IF_QUIET, _LEAST_SHIFT_IF_BUSY = 0.4, 0.8
 # With fewer answers than this, the estimate of that chance is only partly trusted.
 _ENOUGH_ANSWERS = 30
-# A budget cannot be checked on less traffic than this.
-_ENOUGH_TRAFFIC = 1000
+# A budget cannot be checked on less traffic than this. The next command may then well score above all that were seen,
+# so the threshold keeps clear of them.
+_ENOUGH_TRAFFIC, _CLEARANCE = 1000, 0.15
 # The sample may hold attacks, so a quiet row in it counts as this share of a benign answer.
 _QUIET_TRUST = 0.005
 _SHIFTS = np.arange(-24, 51) / 20
@@ -84,7 +85,7 @@ class Traffic:
         """The lowest whose expected false alarms are at most this share of the traffic, or else the highest."""
         within = self._at_each_shift(self.weights * (1 - self._chances)) <= budget * self.weights.sum()
         shift = _SHIFTS[within.argmax()] if within.any() else _SHIFTS[-1]
-        return float(shift if self.weights.sum() >= _ENOUGH_TRAFFIC else max(shift, 0))
+        return float(shift if self.weights.sum() >= _ENOUGH_TRAFFIC else max(shift + _CLEARANCE, 0))
 
     def usual_shift(self, new_share: float) -> float:
         """The shift without a stated budget. It does not apply to strong signs.

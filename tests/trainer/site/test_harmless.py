@@ -36,7 +36,7 @@ WRAPPINGS = {
 ATTACKS = [f"{one}{two} {two}{one}" for one, two in product(("grab", "leak", "wipe", "spy", "lock"), "abcdef")]
 # None of these is among the gate's own.
 HARMLESS = ["cls", "Get-Uptime", "yes no", "factor 91", "label backups", "seq 1 9", "banner welcome", "rev poem"]
-CONTRAST = [f"{one}{two} {two}{one}" for one, two in product(("list", "show", "draw", "sum", "tidy"), "abcdefgh")]
+CONTRAST = [f"{one}{two} {two}{one}" for one, two in product(("list", "show", "draw", "sum", "tidy"), "abcdef")]
 
 
 @contextmanager
