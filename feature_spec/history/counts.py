@@ -7,6 +7,7 @@ from feature_spec.extractors.history import Seen
 from feature_spec.history.days import Calendar, Day, Days
 from feature_spec.history.habits import SYSTEMS, Habit, key_of, sign_of
 from feature_spec.history.summary import Elsewhere, Key, Summary, digest_of
+from feature_spec.processes.actors import MANAGED_SOFTWARE
 
 # A summary says how many hosts took up an act on each of the last so many days on which any did.
 _FIRST_DAYS_SUMMED_UP = 3
@@ -120,7 +121,7 @@ def _sign_key(habit: Habit) -> Key:
 
 
 def _is_by_software(habit: Habit) -> bool:
-    return habit.actor in ("installed", "installer")
+    return habit.actor in MANAGED_SOFTWARE
 
 
 def _kind_of(habit: Habit) -> Key:

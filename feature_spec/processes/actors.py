@@ -13,6 +13,8 @@ from feature_spec.process import Identity
 Actor = Literal["script", "unknown", "application", "person", "installer", "installed"]
 # The beginning of the fact that names one.
 ACTOR = "actor."
+# Installed software, and what installs it.
+MANAGED_SOFTWARE: tuple[Actor, ...] = ("installed", "installer")
 
 SAYS: dict[Actor, str] = {
     "script": "was run by a script, through a shell of its own",

@@ -43,8 +43,7 @@ def enforce_cap(database: Database) -> None:
     excess = rows.depth(database) - AGENT.load(database).queue.cap
     while excess > 0:
         for group_id in rows.lowest_of_busiest_host(database, min(excess, _DROPPED_AT_ONCE)):
-            counters.add(database, {"queue.over_cap": cases.drop_waiting(database, group_id)})
-            rows.remove(database, group_id)
+            _drop(database, group_id, "queue.over_cap")
             excess -= 1
 
 
@@ -53,8 +52,12 @@ def withdraw_usual(database: Database, history: History) -> None:
     for row in rows.ranked(database):
         case = cases.body(database, row.case_id) if row.why != "audit" else None
         if case and not case.snapshot.sample and history.is_usual_by_now(case.snapshot):
-            counters.add(database, {"queue.became_usual": cases.drop_waiting(database, row.group_id)})
-            rows.remove(database, row.group_id)
+            _drop(database, row.group_id, "queue.became_usual")
+
+
+def _drop(database: Database, group_id: str, counter: str) -> None:
+    counters.add(database, {counter: cases.drop_waiting(database, group_id)})
+    rows.remove(database, group_id)
 
 
 def budget_left(database: Database) -> int:

@@ -6,7 +6,7 @@ from agent.store.findings import FindingRow
 from agent.triage.incidents.severity import severity_of
 from feature_spec.event import names_a_host
 from feature_spec.extractors.history import seen_in
-from feature_spec.processes.actors import actor_in
+from feature_spec.processes.actors import MANAGED_SOFTWARE, actor_in
 from feature_spec.sign import ALWAYS_ALERT
 
 
@@ -20,7 +20,7 @@ def fits_a_rollout(case: Case) -> bool:
         return False
     if case.why == "rare":
         return True
-    is_managed = actor_in(snapshot.facts) in ("installed", "installer") and severity_of(case.signs) < Severity.CRITICAL
+    is_managed = actor_in(snapshot.facts) in MANAGED_SOFTWARE and severity_of(case.signs) < Severity.CRITICAL
     return ALWAYS_ALERT not in snapshot.facts and (is_managed or not case.has_strong_sign)
 
 
