@@ -124,14 +124,11 @@ def _publish(batches: Iterator[Batch], config: "Config") -> None:
 
 def _open_engine(state: Path | None, folders: list[Path], config: "Config | None", rules: "RuleSet | None") -> "Engine":
     """A config's `state` is not used: a trial replay must not add to what the daemon keeps."""
-    from agent.config import Limits
-    from agent.engine import Engine
     from agent.models.files import load_model, require_runnable
     from agent.models.versions import running_models
+    from agent.replay.judging import engine_on
     from agent.state import open_state
     from agent.store import private_files
-    from agent.store.settings import AGENT, FALSE_ALARM_BUDGET
-    from agent.triage.labels import suppressing
 
     chosen = [require_runnable(load_model(folder)) for folder in folders]
     database = open_state(state, create=True)
@@ -141,18 +138,8 @@ def _open_engine(state: Path | None, folders: list[Path], config: "Config | None
         except InputError as error:
             raise InputError(f"{error}; to feed a running daemon, use its watched folder or --to") from error
         database.notice_restores()
-    if config:
-        agent = AGENT.load(database)
-        agent.queue = config.queue
-        AGENT.save(database, agent)
-        if config.false_alarm_budget is not None:
-            FALSE_ALARM_BUDGET.save(database, config.false_alarm_budget)
-        suppressing.follow_config(database, config.suppressions)
-    suppressing.release_expired(database)
     models = running_models(database, refuse=tell) | {model.manifest.slot: model for model in chosen}
-    return Engine(
-        database, models, publish=False, max_processes=(config.limits if config else Limits()).processes, rules=rules
-    )
+    return engine_on(database, models, config, rules)
 
 
 def _judge(
@@ -165,6 +152,7 @@ def _judge(
 ) -> None:
     from agent.outputs.findings_file import flush_findings
     from agent.parallel import Workers
+    from agent.replay.judging import commit
     from agent.replay.spread import spread
 
     database, durable = engine.database, engine.database.folder is not None
@@ -182,9 +170,7 @@ def _judge(
             )
         for path, source, outcome in outcomes:
             inputs.note(path, source, outcome)
-            with database.transaction():
-                engine.record(source, outcome)
-                raised = engine.save()
+            raised = commit(engine, source, outcome)
             for case in raised if speed else ():
                 tell(f"alert: {case.detector} on {case.snapshot.host}")
     flush_findings(database)

@@ -36,9 +36,12 @@ def _load(config: "Config") -> "Loaded":
 
 
 def rules_of(config: "Config") -> "RuleSet | None":
-    """A command's rules, if it has any. A broken rule is named and costs no other."""
-    if not config.rules:
-        return None
+    """A command's rules, if it has any."""
+    return load_and_tell(config).rules if config.rules else None
+
+
+def load_and_tell(config: "Config") -> "Loaded":
+    """A broken rule is named and costs no other."""
     loaded = _load(config)
     for note in loaded.broken[:_BROKEN_NAMED]:
         tell(f"not loaded: {note}")
@@ -46,7 +49,7 @@ def rules_of(config: "Config") -> "RuleSet | None":
         tell(f"and {len(loaded.broken) - _BROKEN_NAMED:,} more; `vedette rules check` lists them")
     if not loaded.rules.rules:
         raise InputError("none of the rules can be used; `vedette rules check` says why")
-    return loaded.rules
+    return loaded
 
 
 def _config_with(paths: list[Path] | None, config: Path | None) -> "Config":

@@ -1,5 +1,6 @@
 """Reads the daemon's rules, with the last good version of each file that is spoilt, unreadable or missing."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -39,7 +40,7 @@ class Fault:
 class Reading:
     """The rules of some paths. The state stays as it was until `save`."""
 
-    paths: list[Path]
+    paths: list[RulesPath]
     parsed: Parsed = field(default_factory=Parsed)
     # Faults for which a last good version stands in, and those for which there is none.
     held: list[Fault] = field(default_factory=list)
@@ -53,7 +54,8 @@ class Reading:
 
     def save(self, database: Database) -> None:
         """Make what was found good the last good version."""
-        rule_files.forget_all_but(database, self.paths)
+        rule_files.forget_all_but(database, list(map(_absolute, self.paths)))
+        rule_files.PATHS.save(database, [(bytes(_absolute(one)), one.always_alert) for one in self.paths])
         for (path, file), versions in self.unsaved.items():
             rule_files.save(database, path, file, versions)
 
@@ -67,8 +69,8 @@ def require_paths(database: Database, paths: Iterable[RulesPath]) -> None:
 
 def read_with_last_good(database: Database, paths: list[RulesPath], cache_folder: Path, now: float) -> Reading:
     """All that some paths hold, in their order."""
-    reading = Reading(list(map(_absolute, paths)))
-    readers = [_PathReader(database, path, Cache(cache_folder, path), reading) for path in reading.paths]
+    reading = Reading(paths)
+    readers = [_PathReader(database, path, Cache(cache_folder, path), reading) for path in map(_absolute, paths)]
     for reader in readers:
         reader.read_present()
     if any(reader.missing for reader in readers):
@@ -78,6 +80,18 @@ def read_with_last_good(database: Database, paths: list[RulesPath], cache_folder
     for given, reader in zip(paths, readers, strict=True):
         reading.parsed.add(as_given(given, reader.finish()))
     return reading
+
+
+def read_kept(database: Database, cache_folder: Path) -> Parsed:
+    """What the daemon last put in force of its own rules, whatever has become of the files since."""
+    whole = Parsed()
+    for name, always_alert in rule_files.PATHS.load(database):
+        given = RulesPath(path=os.fsdecode(name), always_alert=always_alert)
+        # Under a name of its own, since a cache keeps only what it was last asked for.
+        reader = _PathReader(database, Path(given.path), Cache(cache_folder, Path(given.path, "kept")), Reading([]))
+        reader.read_kept()
+        whole.add(as_given(given, reader.finish()))
+    return whole
 
 
 def _absolute(given: RulesPath) -> Path:
@@ -110,6 +124,10 @@ class _PathReader:
         """Judge each file that is there against its last good version."""
         for file in read_files(self._path, self._cache):
             self.by_file[file.path] = self._updated(file) if file.path in self._kept else self._first_seen(file)
+
+    def read_kept(self) -> None:
+        """Take each file's last good version, and look at no file."""
+        self.by_file = {file: _joined(self._last_good(file)) for file in self._kept}
 
     def _first_seen(self, file: RuleFile) -> Parsed:
         parsed = file.parsed

@@ -8,6 +8,10 @@ from pathlib import Path
 import msgspec
 
 from agent.store.database import Database
+from agent.store.settings import Setting
+
+# The config's paths in their order, each with whether it always alerts.
+PATHS = Setting("rule_paths", list[tuple[bytes, bool]])
 
 
 class KeptVersion(msgspec.Struct):
