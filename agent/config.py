@@ -13,11 +13,13 @@ import msgspec
 from agent.patterns import narrows_hosts, narrows_programs
 from agent.severity import parse_severity
 from feature_spec.errors import InputError
+from feature_spec.sign import LEVELS
 from feature_spec.table import MAX_PROCESSES
 from feature_spec.text.user_files import read_yaml
 
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 SYSTEM_STATE = Path("/var/lib/vedette")
+OFF = "off"
 
 
 class Address(NamedTuple):
@@ -138,6 +140,25 @@ class RulesPath(Section):
     always_alert: bool = False
 
 
+class Tuning(Section):
+    """Turns the rule with this id or title off, or gives it another level."""
+
+    rule: str
+    # YAML reads a bare `off` as false.
+    level: str | bool
+    reason: str = ""
+    author: str = ""
+
+    def __post_init__(self) -> None:
+        self.rule, self.level = self.rule.strip(), OFF if self.level is False else str(self.level).strip().lower()
+        if not self.rule:
+            raise ValueError("a tuning needs a `rule`: its id or title")
+        if self.level not in (OFF, *LEVELS):
+            raise ValueError(f"`level` must be one of {', '.join((OFF, *LEVELS))}")
+        if max(len(self.rule), len(self.reason)) > 2000:
+            raise ValueError("a tuning's `rule` and `reason` may have 2,000 characters each")
+
+
 class NotifyTarget(Section):
     """An entry of `notify`. Its URL is a secret, so no message may quote it."""
 
@@ -189,6 +210,7 @@ class Config(Section):
     state: str = ""
     watch: list[str] | str = []
     rules: list[str | RulesPath] | str = []
+    tuning: list[Tuning] = []
     broker: Broker | str | None = None
     notify: list[str | NotifyTarget] | str | NotifyTarget = []
     metrics_port: Annotated[int, msgspec.Meta(gt=0, lt=65536)] | None = None

@@ -95,7 +95,7 @@ def replay(
     if to and (state or model or report):
         raise typer.BadParameter("--to only publishes, so it does not go with --state, --model or --report")
     settings = load_config(config, broker=to, rules=rules)
-    rule_set = rules_of(settings)
+    rule_set = rules_of(settings, state, has_config=config is not None)
     inputs, began = Inputs(paths, forced_format, rule_set, verbose), time.time()
     with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
         if to:
@@ -103,8 +103,8 @@ def replay(
             inputs.conclude(f"published to {to}")
             return
         engine = _open_engine(state, model or [], settings if config else None, rule_set)
-        if rule_set and state:
-            stored_rules.follow(engine.database, rule_set.rules.values())
+        if rule_set is not None and state:
+            stored_rules.follow(engine.database, rule_set)
         counted_before = Counter(counters.totals(engine.database))
         _judge(engine, inputs, speed, jobs, scheduler, advance)
     _show(engine, inputs, began, counted_before, as_json, report)

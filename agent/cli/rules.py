@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from agent.cli.inputs import Inputs
-from agent.cli.options import ConfigFile, Format, Json, Recordings, RulePaths
+from agent.cli.options import ConfigFile, Format, Json, Recordings, RulePaths, open_state
 from agent.cli.output import print_json, print_table, progress
 from agent.cli.running import new_app, tell
 from agent.presentation import counted, timestamp
@@ -25,29 +26,40 @@ if TYPE_CHECKING:
 app = new_app("Check Sigma rules, indicator files and lists, and try them on recordings.")
 
 _BROKEN_NAMED = 10
-_HEADINGS = {"broken": "Broken", "doubtful": "Loaded, but worth a look", "unused": "Left out"}
+_HEADINGS = {"broken": "Broken", "doubtful": "Loaded, but worth a look", "unused": "Left out", "tuned": "Tuned"}
 
 
-def _load(config: "Config") -> "Loaded":
+def _load(config: "Config", state: Path | None, has_config: bool) -> "Loaded":
     from agent.rules.files import default_cache_folder
     from agent.rules.loading import link, read_paths
+    from agent.store.database import Database
+    from agent.store.rule_records import CONFIG_TUNINGS, FLEET_TUNINGS, OWN_TUNINGS
 
-    return link(read_paths(config.rule_paths, default_cache_folder()))
+    parsed = read_paths(config.rule_paths, default_cache_folder())
+    parsed.tunings = config.tuning
+    if state:
+        # A state that is yet to be made or upgraded has no tunings, and to read rules must not upgrade it.
+        with suppress(InputError), closing(Database(state, create=False)) as database:
+            of_config = config.tuning if has_config else CONFIG_TUNINGS.load(database)
+            parsed.tunings = [*FLEET_TUNINGS.load(database), *of_config, *OWN_TUNINGS.load(database)]
+    return link(parsed)
 
 
-def rules_of(config: "Config") -> "RuleSet | None":
-    """A command's rules, if it has any."""
-    return load_and_tell(config).rules if config.rules else None
+def rules_of(config: "Config", state: Path | None = None, has_config: bool = False) -> "RuleSet | None":
+    """A command's rules, if it has any, as the config and a state tune them."""
+    return load_and_tell(config, state, has_config).rules if config.rules else None
 
 
-def load_and_tell(config: "Config") -> "Loaded":
+def load_and_tell(config: "Config", state: Path | None = None, has_config: bool = False) -> "Loaded":
     """A broken rule is named and costs no other."""
-    loaded = _load(config)
+    loaded = _load(config, state, has_config)
+    for note in loaded.idle_tunings[:_BROKEN_NAMED]:
+        tell(note)
     for note in loaded.broken[:_BROKEN_NAMED]:
         tell(f"not loaded: {note}")
     if len(loaded.broken) > _BROKEN_NAMED:
         tell(f"and {len(loaded.broken) - _BROKEN_NAMED:,} more; `vedette rules check` lists them")
-    if not loaded.rules.rules:
+    if not loaded.rules.loaded:
         raise InputError("none of the rules can be used; `vedette rules check` says why")
     return loaded
 
@@ -65,11 +77,17 @@ def _config_with(paths: list[Path] | None, config: Path | None) -> "Config":
 def check(
     paths: Annotated[list[Path] | None, typer.Argument(help="Files, folders or archives.", readable=False)] = None,
     config: ConfigFile = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use this state's tunings.", show_default="the config's")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Say what loads and, of each rule that does not, why. It fails if any is broken."""
-    loaded = _load(_config_with(paths, config))
-    rules = [*loaded.rules.rules.values(), *loaded.filters]
+    """Say what loads, what is tuned and, of each rule that does not load, why. It fails if any is broken."""
+    settings = _config_with(paths, config)
+    if state:
+        open_state(state).close()
+    loaded = _load(settings, state or (config and Path(settings.state)), has_config=config is not None)
+    rules = [*(rule for rule in loaded.rules.loaded if not rule.off), *loaded.filters]
     if as_json:
         print_json({"status": "loaded", "file": one.file, "kind": one.kind} | _described(one) for one in rules)
         print_json(
@@ -82,6 +100,7 @@ def check(
     entries = sum(len(rule.listed) for rule in rules if rule.listed)
     notes = Counter(note.kind for note in loaded.notes)
     summary = f"Loaded {kinds or 'nothing'}{f' ({entries:,} listed)' if entries else ''}"
+    summary += f"; {notes['tuned']:,} tuned" if notes["tuned"] else ""
     (tell if as_json else print)(f"{summary}; {notes['unused']:,} left out, {notes['broken']:,} broken.")
     if notes["broken"]:
         raise typer.Exit(1)

@@ -4,7 +4,9 @@ import logging
 import time
 from pathlib import Path
 
-from agent.config import Config
+from msgspec.structs import replace
+
+from agent.config import Config, Tuning
 from agent.grouping import grouped
 from agent.presentation import counted
 from agent.rules.files import Stamp, stamp_of
@@ -29,6 +31,7 @@ class DaemonRules:
     def __init__(self, config: Config, database: Database) -> None:
         self._config, self._database = config, database
         self._own_problems: list[str] = []
+        self._tunings: list[Tuning] = []
         self.problems: list[str] = []
         self.in_force: RuleSet | None = None
         if config.fleet.role == "central":
@@ -56,48 +59,54 @@ class DaemonRules:
         return before == self._stamps != self._own.watched or time.time() >= self._own.removal_time
 
     def take_up(self, again: bool = False) -> bool:
-        """Renew `in_force` if the rules are new, or if the state may have lost track of them. True if it did."""
+        """Renew `in_force` if rules or tunings are new, or if the state may have lost track of them. True if it did."""
         database, is_member = self._database, self._config.fleet.role == "member"
         release = rule_records.whole_release(database) if is_member else 0
-        is_needed = again or release != self._release
+        tunings = [*self._config.tuning, *rule_records.OWN_TUNINGS.load(database)]
+        is_needed = again or (release, tunings) != (self._release, self._tunings)
         if is_needed:
-            self._put_in_force(release)
+            self._put_in_force(release, tunings)
         from_central = rule_records.CENTRAL_PROBLEMS.load(database).problems if is_member else []
         self._show(self._own_problems + [f"on the central Vedette: {problem}" for problem in from_central], is_needed)
         return is_needed
 
-    def _put_in_force(self, release: int) -> None:
+    def _put_in_force(self, release: int, tunings: list[Tuning]) -> None:
         database, own, everything = self._database, self._own, Parsed()
         if release:
             from agent.fleet.rule_releases import received_rules
 
             everything.add(received_rules(database, release))
-        everything.add(own.parsed)
+        from_fleet, ours = list(everything.tunings), replace(own.parsed, tunings=tunings)
+        everything.add(ours)
         loaded = link(everything)
         problems = _described(own.held, "the last good version stays in force")
         with database.transaction():
             own.save(database)
-            rule_records.follow(database, loaded.rules.rules.values())
+            rule_records.follow(database, loaded.rules)
+            rule_records.FLEET_TUNINGS.save(database, from_fleet)
+            rule_records.CONFIG_TUNINGS.save(database, self._config.tuning)
             if self._config.fleet.role == "central":
-                problems += self._send_to_fleet(problems + _described(own.gaps, "there is no good version"))
+                problems += self._send_to_fleet(ours, problems + _described(own.gaps, "there is no good version"))
         own.unsaved.clear()
         self.in_force = loaded.rules
         broken = loaded.broken
-        if release != self._release and (everything.rules or broken):
-            log.info("%s in force", counted(len(loaded.rules.rules), "rule"))
+        if (release, tunings) != (self._release, self._tunings) and (everything.rules or loaded.notes):
+            log.info("%s in force", counted(rule_records.count_in_force(database), "rule"))
+            for note in loaded.idle_tunings[:_LOGGED]:
+                log.warning("%s", note)
             for note in broken[:_LOGGED]:
                 log.error("not loaded: %s", note)
             for file in own.removed[:_LOGGED] if self._release is None else ():
                 log.info("%s was moved or removed", file)
         if broken:
             problems.append(f"{counted(len(broken), 'rule')} did not load, such as {broken[0]}")
-        self._own_problems, self._release = problems, release
+        self._own_problems, self._release, self._tunings = problems, release, tunings
 
-    def _send_to_fleet(self, faults: list[str]) -> list[str]:
+    def _send_to_fleet(self, ours: Parsed, faults: list[str]) -> list[str]:
         """Returns why the rules were not sent, if they were not."""
         from agent.fleet.rule_releases import send_problems, send_rules
 
-        gap = send_rules(self._database, self._key, self._own.parsed, self._own.gaps)
+        gap = send_rules(self._database, self._key, ours, self._own.gaps)
         withheld = [f"the fleet is sent no change of rules until {gap.file} is mended or removed"] if gap else []
         if self._own.paths or rule_records.SENT_PROBLEMS.load(self._database).number:
             send_problems(self._database, self._key, faults + withheld)

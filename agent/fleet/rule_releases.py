@@ -37,7 +37,13 @@ def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed, gaps: li
     """Send the rules if they have changed. If a new fault in `gaps` may have lost some, return it and send nothing."""
     # Sigma filters are sent as they are, and each member applies them together with its own.
     shared = [msgspec.structs.replace(one, file=f"{CENTRAL}: {PurePosixPath(one.file).name}") for one in own.rules]
-    body, last = msgspec.msgpack.encode(shared, order="deterministic"), SENT_RULES.load(database)
+    tunings = [
+        msgspec.structs.replace(one, author=f"{one.author} on {CENTRAL}".removeprefix(" on ")) for one in own.tunings
+    ]
+    body, last = (
+        msgspec.msgpack.encode(Parsed(shared, tunings=tunings), order="deterministic"),
+        SENT_RULES.load(database),
+    )
     digest, ids = f"{RULES_FORMAT} {xxh3_128_hexdigest(body)}", {one.id for one in shared}
     if digest != last.digest:
         sent = rule_records.SENT_CONTENTS.load(database)
@@ -45,7 +51,7 @@ def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed, gaps: li
         suspects = [gap for gap in gaps if gap.file not in sent.gaps and (last.release or gap.is_failure)]
         if suspects and (sent.ids is None or not sent.ids <= ids):
             return suspects[0]
-        if not (shared or last.release):
+        if not (shared or tunings or last.release):
             return None
         _release(database, key, body, digest, last)
     rule_records.SENT_CONTENTS.save(database, rule_records.SentContents(ids, {gap.file for gap in gaps}))
@@ -97,8 +103,12 @@ def take_part(database: Database, signed_body: bytes) -> None:
 
 
 def received_rules(database: Database, release: int) -> Parsed:
-    """The rules of a whole release."""
+    """The rules and tunings of a whole release."""
     try:
-        return Parsed(msgspec.msgpack.decode(zstd.decompress(rule_records.body_of(database, release)), type=list[Rule]))
+        # A state of format 2 holds a bare list.
+        sent = msgspec.msgpack.decode(
+            zstd.decompress(rule_records.body_of(database, release)), type=Parsed | list[Rule]
+        )
+        return Parsed(sent) if isinstance(sent, list) else sent
     except (msgspec.DecodeError, zstd.ZstdError) as error:
         return Parsed(notes=[Note("broken", CENTRAL, f"this release cannot read its rules: {error}")])

@@ -8,6 +8,7 @@ from agent.detection.model import Model
 from agent.detection.pipeline import Outcome
 from agent.engine import Engine
 from agent.store.database import Database
+from agent.store.rule_records import CONFIG_TUNINGS
 from agent.store.settings import AGENT, FALSE_ALARM_BUDGET
 from agent.triage.labels import suppressing
 from feature_spec.rules.rule_set import RuleSet
@@ -21,6 +22,7 @@ def engine_on(database: Database, models: Mapping[str, Model], config: Config | 
         AGENT.save(database, agent)
         if config.false_alarm_budget is not None:
             FALSE_ALARM_BUDGET.save(database, config.false_alarm_budget)
+        CONFIG_TUNINGS.save(database, config.tuning)
         suppressing.follow_config(database, config.suppressions)
     suppressing.release_expired(database)
     return Engine(

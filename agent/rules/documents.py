@@ -13,7 +13,7 @@ from sigma.rule.base import check_alias_expansion
 from agent.rules.indicator_files import compile_indicator, file_defaults
 from agent.rules.list_files import compile_list
 from agent.rules.parsed import MAX_RULE_FILE_BYTES, Note, Parsed, Unused, one_line
-from agent.rules.sigma_rules import compile_sigma, doubts_about
+from agent.rules.sigma_rules import compile_sigma, doubts_about, withdrawn_status
 from feature_spec.errors import InputError
 from feature_spec.rules.rule import Rule
 from feature_spec.text.user_files import MAX_YAML_NESTING, text_lines
@@ -59,20 +59,22 @@ def _read_document(document: dict[str, Any], parsed: Parsed) -> None:
             return
         for number, entry in enumerate(document["indicators"], 1):
             name = entry.get("name") if isinstance(entry, dict) else None
-            _add(partial(compile_indicator, entry, defaults), one_line(name or f"indicator {number}"), parsed)
-    elif not _RULE_KEYS.isdisjoint(document) or {"title", "level"} <= document.keys():
-        _add(partial(compile_sigma, document), one_line(document.get("title")), parsed)
+            _add(partial(compile_indicator, entry, defaults), name or f"indicator {number}", name, parsed)
+    elif not _RULE_KEYS.isdisjoint(document) or {"title", "level"} <= document.keys() or withdrawn_status(document):
+        _add(partial(compile_sigma, document), document.get("title"), document.get("id"), parsed)
     elif "tactic" in document or "when" in document:
         parsed.notes.append(Note("broken", "", "an indicator file needs a list under the key `indicators`"))
     else:
         parsed.notes.append(Note("unused", "", "it is YAML, but has no `detection`, `correlation` or `indicators`"))
 
 
-def _add(compile_rule: Callable[[], Rule], name: str, parsed: Parsed) -> None:
+def _add(compile_rule: Callable[[], Rule], title: object, rule_id: object, parsed: Parsed) -> None:
+    name = one_line(title)
     try:
         parsed.rules.append(compile_rule())
     except (Unused, ValueError) as error:
-        parsed.notes.append(Note("unused" if isinstance(error, Unused) else "broken", "", one_line(error, 600), name))
+        reason, its_id = one_line(error, 600), one_line(rule_id)
+        parsed.notes.append(Note("unused" if isinstance(error, Unused) else "broken", "", reason, name, its_id))
     else:
         parsed.notes += [Note("doubtful", "", doubt, name) for doubt in doubts_about(parsed.rules[-1])]
 

@@ -172,7 +172,7 @@ def _why_no_archive(name: str, data: bytes) -> str:
 
 
 def _contents(data: bytes) -> list[tuple[str, bytes | str]]:
-    """Each file in an archive, in name order, with its bytes or with why it cannot be read."""
+    """Each file in an archive, in the order of a folder's, with its bytes or with why it cannot be read."""
     too_large = f"it is larger than the limit of {MAX_LIST_FILE_BYTES >> 20} MiB"
     if not is_container(data[:512]):
         return [("", too_large if len(data) > MAX_LIST_FILE_BYTES else data)]
@@ -193,7 +193,12 @@ def _contents(data: bytes) -> list[tuple[str, bytes | str]]:
             raise ValueError(f"it expands past the limit of {MAX_ARCHIVE_BYTES >> 20} MiB")
         if not name or _may_hold_rules(name):
             found.append((name, too_large if len(content) > MAX_LIST_FILE_BYTES else content))
-    return sorted(found, key=lambda pair: pair[0])
+    return sorted(found, key=lambda pair: reading_order(pair[0]))
+
+
+def reading_order(name: Path | str) -> tuple[tuple[str, ...], str]:
+    """A folder's own files come first, by name, and then its folders. Of two rules with one id, the later is used."""
+    return Path(name).parent.parts, Path(name).name
 
 
 class Cache:

@@ -12,10 +12,10 @@ from xxhash import xxh3_128_hexdigest
 
 from agent.config import RulesPath
 from agent.rules.faults import contents_of, why_not_whole, why_spoilt
-from agent.rules.files import Cache, RuleFile, Stamp, placed, read_files, require_path, shown, stamp_of
+from agent.rules.files import Cache, RuleFile, Stamp, placed, read_files, reading_order, require_path, shown, stamp_of
 from agent.rules.loading import NO_USABLE_RULE, as_given
 from agent.rules.parsed import Parsed
-from agent.store import rule_files
+from agent.store import rule_files, rule_records
 from agent.store.database import Database
 from agent.store.rule_files import KeptVersion
 from feature_spec.reading.containers import is_container
@@ -84,7 +84,7 @@ def read_with_last_good(database: Database, paths: list[RulesPath], cache_folder
 
 def read_kept(database: Database, cache_folder: Path) -> Parsed:
     """What the daemon last put in force of its own rules, whatever has become of the files since."""
-    whole = Parsed()
+    whole = Parsed(tunings=rule_records.tunings(database))
     for name, always_alert in rule_files.PATHS.load(database):
         given = RulesPath(path=os.fsdecode(name), always_alert=always_alert)
         # Under a name of its own, since a cache keeps only what it was last asked for.
@@ -212,7 +212,7 @@ class _PathReader:
         """The path's rules, in the order of a walk through its folders."""
         self._cache.save()
         whole = Parsed()
-        for file in sorted(self.by_file, key=lambda file: (file.parent.parts, file.name)):
+        for file in sorted(self.by_file, key=reading_order):
             whole.add(placed(file, self.by_file[file]))
         if whole.is_empty_without_a_word:
             self._reading.gaps.append(Fault(shown(self._path), NO_USABLE_RULE))
@@ -263,6 +263,6 @@ def _by_member(parsed: Parsed) -> dict[str, Parsed]:
 
 def _joined(members: dict[str, Parsed]) -> Parsed:
     whole = Parsed()
-    for name in sorted(members):
+    for name in sorted(members, key=reading_order):
         whole.add(members[name])
     return whole

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from agent.config import RulesPath
 from agent.rules.files import Cache, placed, read_files, require_path
 from agent.rules.parsed import MAX_LIST_ENTRIES, MAX_PATTERNS, MAX_RULES, MAX_VALUES, Note, Parsed
+from agent.rules.tuning import TUNING, tuned
 from feature_spec.rules.lists import condition_of
 from feature_spec.rules.rule import LogSource, Rule, joined, size_of
 from feature_spec.rules.rule_set import RuleSet
@@ -31,6 +32,11 @@ class Loaded:
     def broken(self) -> list[Note]:
         """The notes on what needs mending."""
         return [note for note in self.notes if note.kind == "broken"]
+
+    @property
+    def idle_tunings(self) -> list[Note]:
+        """The notes on the tunings that name no rule."""
+        return [note for note in self.notes if note.file == TUNING]
 
 
 def read_paths(paths: Iterable[RulesPath], cache_folder: Path) -> Parsed:
@@ -58,8 +64,8 @@ def as_given(given: RulesPath, parsed: Parsed) -> Parsed:
 def link(parsed: Parsed) -> Loaded:
     """The set that some rules make together. They are left as they were."""
     notes = list(parsed.notes)
-    latest = _within_limits(_latest(parsed.rules, notes), notes)
-    filters = [rule for rule in latest if rule.filtered is not None]
+    latest = tuned(_within_limits(_latest(parsed.rules, notes), notes), parsed.tunings, notes)
+    filters = [rule for rule in latest if rule.filtered is not None and not rule.off]
     rules = {rule.id: rule for rule in latest if rule.filtered is None}
     ids = {rule.name: rule.id for rule in rules.values() if rule.name} | {key: key for key in rules}
     applied = [one for one in filters if _apply_filter(one, rules, ids, notes)]
@@ -67,17 +73,39 @@ def link(parsed: Parsed) -> Loaded:
 
 
 def _latest(rules: list[Rule], notes: list[Note]) -> list[Rule]:
+    """Of the rules with one id, the last. If that is deprecated, it turns the one before it off."""
     by_id: dict[str, Rule] = {}
+    withdrawn: dict[str, Rule] = {}
     for rule in rules:
-        earlier = by_id.get(rule.id)
+        earlier = by_id.get(key := _key_of(rule.id))
+        if rule.off:
+            withdrawn[key] = rule
+            notes.append(Note("unused", rule.file, rule.off, rule.title))
+            if earlier:
+                by_id[key] = replace(earlier, off=f"in {rule.file}, {rule.off}")
+                notes.append(Note("unused", earlier.file, by_id[key].off, earlier.title))
+            continue
+        if overruled := withdrawn.pop(key, None):
+            reason = f"{overruled.off}, but {rule.file} is read after it, and its rule with this id is used"
+            notes.append(Note("doubtful", overruled.file, reason, overruled.title))
         if earlier and rule.listed and earlier.file != rule.file:
             # A list's id is only its file's name, which two feeds may share.
             list_id = next(name for number in range(2, MAX_RULES) if (name := f"{rule.id}:{number}") not in by_id)
             rule = replace(rule, id=list_id, condition=condition_of(list_id))
         elif earlier:
             notes.append(Note("unused", earlier.file, f"a rule in {rule.file} has its id, and replaces it", rule.title))
-        by_id[rule.id] = rule
+            if rule.id != earlier.id and not rule.indicator:
+                rule = replace(rule, id=earlier.id)
+        by_id[_key_of(rule.id)] = rule
+    for place, note in enumerate(notes):
+        if note.id and (used := by_id.get(_key_of(note.id))) and not used.off:
+            notes[place] = replace(note, reason=f"{note.reason}; the rule with its id in {used.file} is used")
     return list(by_id.values())
+
+
+def _key_of(rule_id: str) -> str:
+    """A UUID is the same in capitals."""
+    return rule_id.lower() if len(rule_id) == 36 and rule_id.count("-") == 4 else rule_id
 
 
 def _within_limits(rules: list[Rule], notes: list[Note]) -> list[Rule]:
@@ -138,7 +166,7 @@ def _with_correlations(rules: dict[str, Rule], ids: dict[str, str], notes: list[
             break
         linked |= ready
     for rule in rules.values():
-        if rule.correlation and rule.id not in linked:
+        if rule.correlation and rule.id not in linked and not rule.off:
             name = next((name for name in rule.correlation.rules if ids.get(name) not in linked), "")
             reason = f"it counts {name}, which is not loaded" if name else "its correlations are nested too deep"
             notes.append(Note("broken", rule.file, reason, rule.title))

@@ -7,11 +7,12 @@ from typing import Literal
 
 import msgspec
 
+from agent.config import Tuning
 from feature_spec.rules.rule import Rule
 from feature_spec.sign import LEVELS, Level
 
 # Raise it when the same file would compile to something else. Caches and fleet members then know.
-RULES_FORMAT = 1
+RULES_FORMAT = 2
 
 MAX_RULE_FILE_BYTES = 4 << 20
 MAX_LIST_FILE_BYTES = 64 << 20
@@ -31,12 +32,13 @@ _TECHNIQUE = re.compile(r"T\d{4}(\.\d{3})?")
 
 
 class Note(msgspec.Struct, omit_defaults=True):
-    """A rule that is `broken`, is sound but `unused`, or loads but is `doubtful`."""
+    """A rule that is `broken`, is sound but `unused`, loads but is `doubtful`, or has been `tuned`."""
 
-    kind: Literal["broken", "unused", "doubtful"]
+    kind: Literal["broken", "unused", "doubtful", "tuned"]
     file: str
     reason: str
     rule: str = ""
+    id: str = ""
 
     def __str__(self) -> str:
         return ": ".join(filter(None, (self.file, self.rule, self.reason)))
@@ -49,6 +51,8 @@ class Parsed(msgspec.Struct):
     notes: list[Note] = []
     # Of one file: why it could not be read to its end, or is something other than a file of rules.
     failure: str = ""
+    # Of several that name one rule, the last counts.
+    tunings: list[Tuning] = []
 
     @classmethod
     def failed(cls, reason: str) -> "Parsed":
@@ -74,6 +78,7 @@ class Parsed(msgspec.Struct):
         """Take in some more."""
         self.rules += other.rules
         self.notes += other.notes
+        self.tunings += other.tunings
 
 
 class Unused(Exception):

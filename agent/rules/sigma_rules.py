@@ -48,6 +48,9 @@ _COMMON_FIELDS = {
 
 def compile_sigma(document: dict[str, Any]) -> Rule:
     """One YAML document. Raises ValueError or Unused."""
+    if status := withdrawn_status(document):
+        rule_id = _id_of(document)
+        return Rule(rule_id, one_line(document.get("title")) or rule_id, off=f"its status is {status}")
     rule = _described(document)
     try:
         if "correlation" in document:
@@ -64,6 +67,17 @@ def compile_sigma(document: dict[str, Any]) -> Rule:
     return rule
 
 
+def withdrawn_status(document: dict[str, Any]) -> str:
+    """The status, if it says that the rule is not to be used."""
+    status = one_line(document.get("status")).lower()
+    return status if status in ("deprecated", "unsupported") else ""
+
+
+def _id_of(document: dict[str, Any]) -> str:
+    title, name = one_line(document.get("title")), one_line(document.get("name"), 128)
+    return checked_id(document.get("id") or name.replace(" ", "_") or xxh3_64_hexdigest(title.encode()))
+
+
 def doubts_about(rule: Rule) -> Iterator[str]:
     """What looks like a slip, in a rule that loads."""
     if rule.condition and rule.source.category:
@@ -77,8 +91,6 @@ def _described(document: dict[str, Any]) -> Rule:
     title = one_line(document.get("title"))
     if not title:
         raise ValueError("it has no `title`")
-    if (status := str(document.get("status")).lower()) in ("deprecated", "unsupported"):
-        raise Unused(f"its status is {status}")
     for key in document.keys() - {"always_alert", "level"}:
         if hint := suggestion(str(key).lower(), ("always_alert", "level"), 0.8):
             raise ValueError(f"it has the key `{key}`{hint}")
@@ -86,7 +98,7 @@ def _described(document: dict[str, Any]) -> Rule:
     attack = [str(tag).lower().removeprefix("attack.").replace("-", "_") for tag in tags] if type(tags) is list else []
     tactics = (_OTHER_TACTICS.get(tag, tag) for tag in attack)
     return Rule(
-        checked_id(document.get("id") or name.replace(" ", "_") or xxh3_64_hexdigest(title.encode())),
+        _id_of(document),
         title,
         checked_level(document.get("level") or "medium"),
         one_line(document.get("author"), 512),

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
+from agent.config import Tuning
 from agent.store.database import Database
 from agent.store.settings import Setting
 from feature_spec.rules.rule import Rule
+from feature_spec.rules.rule_set import RuleSet
 
 
 class RuleRecord(msgspec.Struct):
-    """One rule. `matches` counts processes."""
+    """One rule. `level` is the one in its file, and `matches` counts processes."""
 
     id: str
     title: str
@@ -23,6 +25,8 @@ class RuleRecord(msgspec.Struct):
     in_force: bool = False
     matches: int = 0
     last_match: float | None = None
+    # See `Rule.off`.
+    off: str = ""
 
 
 class CentralProblems(msgspec.Struct):
@@ -44,28 +48,37 @@ PROBLEMS = Setting("rule_problems", list[str])
 CENTRAL_PROBLEMS = Setting("central_rule_problems", CentralProblems)
 SENT_PROBLEMS = Setting("announced_rule_problems", CentralProblems)
 SENT_CONTENTS = Setting("announced_rule_contents", SentContents)
+# Tunings from the central Vedette, from the config, and from `vedette rules tune` or the console.
+FLEET_TUNINGS, CONFIG_TUNINGS, OWN_TUNINGS = (
+    Setting(f"{source}_tunings", list[Tuning]) for source in ("fleet", "config", "own")
+)
 
 
-def follow(database: Database, rules: Iterable[Rule]) -> None:
-    """These are now the rules in force. One that has gone is remembered if it ever matched."""
+def tunings(database: Database) -> list[Tuning]:
+    """All of them. Of several that name one rule, the last counts."""
+    return [one for setting in (FLEET_TUNINGS, CONFIG_TUNINGS, OWN_TUNINGS) for one in setting.load(database)]
+
+
+def follow(database: Database, rules: RuleSet) -> None:
+    """These are now the rules. One that has gone is remembered if it ever matched."""
     statement = (
-        "INSERT INTO rules VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 1, 0, NULL) ON CONFLICT DO UPDATE "
-        "SET title = ?2, level = ?3, author = ?4, kind = ?5, file = ?6, always_alert = ?7, in_force = 1"
+        "INSERT INTO rules VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 = '', 0, NULL, ?8) ON CONFLICT DO UPDATE "
+        "SET title = ?2, level = ?3, author = ?4, kind = ?5, file = ?6, always_alert = ?7, in_force = ?8 = '', off = ?8"
     )
     with database.transaction():
-        database.execute("UPDATE rules SET in_force = 0")
-        database.execute_many(statement, map(_columns, rules))
-        database.execute("DELETE FROM rules WHERE NOT in_force AND NOT matches")
+        database.execute("UPDATE rules SET in_force = 0, off = ''")
+        database.execute_many(statement, ((*_columns(rule), rule.off) for rule in rules.loaded))
+        database.execute("DELETE FROM rules WHERE NOT in_force AND off = '' AND NOT matches")
 
 
 def remember(database: Database, rules: Iterable[Rule]) -> None:
     """Keep the titles of rules that have matched in a replay, since the history knows only their ids."""
-    statement = "INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, NULL)"
+    statement = "INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, '')"
     database.execute_many(statement, map(_columns, rules))
 
 
 def _columns(rule: Rule) -> tuple[object, ...]:
-    return rule.id, rule.title, rule.level, rule.author, rule.kind, rule.file, rule.always_alert
+    return rule.id, rule.title, rule.own_level or rule.level, rule.author, rule.kind, rule.file, rule.always_alert
 
 
 def add_matches(database: Database, counts: Mapping[str, int]) -> None:

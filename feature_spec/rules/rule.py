@@ -101,6 +101,10 @@ class Rule(msgspec.Struct, omit_defaults=True, eq=False, gc=False):
     techniques: list[str] = []
     always_alert: bool = False
     file: str = ""
+    # Why it is no evidence. A file gives this only for a deprecated rule, which then has no more than id and title.
+    off: str = ""
+    # The level in its file, if a tuning has given it another.
+    own_level: Level | None = None
 
     source: LogSource = LogSource()
     condition: Condition | None = None

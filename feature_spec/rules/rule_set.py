@@ -18,25 +18,24 @@ class RuleSet:
     """Rules whose filters have been applied, and whose correlations name other rules by id."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
+        # With those that are off, or that only a correlation which is off counts.
+        self.loaded = list(rules)
+        self.only_counted, rules = _without_evidence(rules), _needed(rules)
         self.rules = {rule.id: rule for rule in rules}
         self.lists = {rule.id: LookUp(rule.listed) for rule in rules if rule.listed}
         self.budget = Budget(_CACHE_MEGABYTES)
         # By the id of each rule that they count.
         self.correlations: dict[str, list[Rule]] = {}
         self._by_source: dict[LogSource, list[Rule]] = defaultdict(list)
-        counted, still_shown = set[str](), set[str]()
         # The fields that correlations read of a record that matches.
         self.correlated_fields = set[str]()
         for rule in rules:
             if correlation := rule.correlation:
-                (still_shown if correlation.generate else counted).update(correlation.rules)
                 for other in correlation.rules:
                     self.correlations.setdefault(other, []).append(rule)
                     self.correlated_fields.update(correlation.fields_of(other), correlation.counted_fields)
             elif rule.condition and not rule.listed:
                 self._by_source[rule.source].append(rule)
-        # These are only the parts of a correlation, and no evidence themselves.
-        self.only_counted = counted - still_shown
         linux = [source for source in self._by_source if source.product in ("", "linux") and not source.category]
         self.reads_syslog = any(source.service not in ("auditd", "sysmon") for source in linux)
         self._event_ids_of = cache(lambda rule: _event_ids(rule.condition))
@@ -49,7 +48,7 @@ class RuleSet:
 
     def __reduce__(self) -> tuple[type["RuleSet"], tuple[list[Rule]]]:
         """A worker builds its own automata."""
-        return RuleSet, (list(self.rules.values()),)
+        return RuleSet, (self.loaded,)
 
     @cached_property
     def indicators(self) -> Matcher | None:
@@ -68,6 +67,23 @@ class RuleSet:
         if chosen and key not in self._indexes:
             self._indexes[key] = Index(chosen, self.lists, self.budget)
         return self._indexes.get(key)
+
+
+def _without_evidence(rules: Sequence[Rule]) -> set[str]:
+    """The ids of those that are off, or only the parts of a correlation. To turn that off does not set them loose."""
+    counted, still_shown = set[str](), set[str]()
+    for correlation in filter(None, (rule.correlation for rule in rules)):
+        (still_shown if correlation.generate else counted).update(correlation.rules)
+    return (counted - still_shown) | {rule.id for rule in rules if rule.off}
+
+
+def _needed(rules: Sequence[Rule]) -> list[Rule]:
+    """Those that are evidence, and all that their correlations count. A correlation comes after what it counts."""
+    needed = {rule.id for rule in rules} - _without_evidence(rules)
+    for rule in reversed(rules):
+        if rule.correlation and rule.id in needed:
+            needed.update(rule.correlation.rules)
+    return [rule for rule in rules if rule.id in needed]
 
 
 def _event_ids(condition: Condition) -> set[str] | None:

@@ -45,6 +45,8 @@ CREATE INDEX processes_by_age ON processes (stored) WHERE NOT is_live;
 ALTER TABLE sample ADD COLUMN unsent_weight REAL NOT NULL DEFAULT 0;
 UPDATE sample SET unsent_weight = unsent;
 
+ALTER TABLE rules ADD COLUMN off TEXT NOT NULL DEFAULT '';
+
 -- The last good version of each rule file: see KeptVersion.
 CREATE TABLE rule_files (
     path BLOB NOT NULL, file BLOB NOT NULL, digest TEXT NOT NULL, members BLOB NOT NULL, missing_since REAL NOT NULL,

@@ -82,7 +82,7 @@ CREATE TABLE label_outcomes (
 CREATE TABLE rules (
     id TEXT PRIMARY KEY, title TEXT NOT NULL, level TEXT NOT NULL, author TEXT NOT NULL, kind TEXT NOT NULL,
     file TEXT NOT NULL, always_alert INTEGER NOT NULL, in_force INTEGER NOT NULL, matches INTEGER NOT NULL,
-    last_match REAL
+    last_match REAL, off TEXT NOT NULL
 );
 CREATE TABLE fleet_rules (
     release INTEGER NOT NULL, part INTEGER NOT NULL, parts INTEGER NOT NULL, body BLOB NOT NULL,

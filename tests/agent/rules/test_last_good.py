@@ -84,7 +84,7 @@ class Site:
         require_paths(self.database, paths)
         self.reading = read_with_last_good(self.database, paths, self.cache, self.now)
         self.reading.save(self.database)
-        return contents_of(self.reading.parsed.rules)
+        return contents_of(one for one in self.reading.parsed.rules if not one.off)
 
     @property
     def held(self):

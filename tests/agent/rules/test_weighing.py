@@ -97,7 +97,7 @@ def varied(word, first=0, count=6):
 def test_answers_quieten_one_rule_and_raise_another(tmp_path):
     in_force = rules_of(rule("noisy"), rule("other"), rule("sharp", "low"), rule("dull", "low"))
     site = Site(tmp_path, rules=in_force)
-    rule_records.follow(site.database, in_force.rules.values())
+    rule_records.follow(site.database, in_force)
     later = [*varied("noisy", 6), *varied("other", 6), *varied("sharp", 6), *varied("dull", 6)]
     assert site.alerts(*later) == [True] * 6 + [False] * 6
     site.label("benign", *varied("noisy"))
