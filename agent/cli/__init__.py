@@ -8,6 +8,7 @@ from agent import VERSION
 from agent.cli import (
     alerts,
     backups,
+    compare,
     fleet,
     history,
     incidents,
@@ -44,6 +45,7 @@ for command in (
     service.demo,
     service.run,
     replay.replay,
+    compare.compare,
     replay.convert,
     alerts.alerts,
     processes.processes,

@@ -1,4 +1,4 @@
-"""The recordings that `replay` and `convert` are given, and what became of their records."""
+"""The recordings that a command is given, and what became of their records."""
 
 import sys
 import time
@@ -62,6 +62,8 @@ class Inputs:
 
         self.paths, self.forced_format = files_under(paths), forced_format
         self._keep = fields_for(rules)
+        # The file to read in the place of each input that can be read only once.
+        self.copies: dict[Path, Path] = {}
         self.counters: Counter[str] = Counter()
         self._files: defaultdict[Path | None, _FileCounts] = defaultdict(_FileCounts)
         # The first reason for a rejection, by source. On a terminal, they are held back and summed up at the end.
@@ -79,17 +81,22 @@ class Inputs:
                 tell(f"{source}: {explanation}")
 
     def read(
-        self, speed: float | None, advance: Callable[[int], None], drop_repeats: bool = True
+        self, speed: float | None, advance: Callable[[int], None], drop_repeats: bool = True, apart: bool = False
     ) -> Iterator[tuple[Path, str, Batch]]:
-        """Each batch with its file and its source's name, without the events that an earlier input gave."""
+        """Each batch with its file and its source's name, without the events that an earlier input gave.
+
+        With `apart`, only an archive's members count as earlier inputs, and only for each other.
+        """
         from agent.replay.inputs import RepeatFilter, paced, read_input
 
         repeats = RepeatFilter()
 
         def without_repeats(number: int, path: Path) -> Iterator[tuple[str, Batch]]:
-            for source, batch in read_input(path, self.forced_format, advance=advance, keep=self._keep):
-                if drop_repeats and (len(self.paths) > 1 or source != str(path)):
-                    repeats.drop_repeats((number, source), batch)
+            file, earlier = self.copies.get(path, path), RepeatFilter() if apart else repeats
+            for name, batch in read_input(file, self.forced_format, advance=advance, keep=self._keep):
+                source = f"{path}{name.removeprefix(str(file))}"
+                if drop_repeats and ((len(self.paths) > 1 and not apart) or source != str(path)):
+                    earlier.drop_repeats((number, source), batch)
                 yield source, batch
 
         for number, path in enumerate(self.paths):
@@ -109,7 +116,7 @@ class Inputs:
                 report.main = report.main and mask_event(report.main)
             yield batch
 
-    def conclude(self, *results: str) -> None:
+    def conclude(self, *results: str, failure: int = 1) -> None:
         """Say what was read. It is a failure if a file gave rejections and no event, or mostly lacks what is needed."""
         parts = [f"{self.counters['events']:,} events from {counted(len(self.paths), 'file')}"]
         tell(f"{', '.join([*parts, *results])} ({time.monotonic() - self._began:.1f} s)")
@@ -126,12 +133,24 @@ class Inputs:
         if not self._tells_each and any(counts["rejected"] for counts in self._files.values()):
             tell(self._rejections_in_one_line())
         if any(counts.has_failed for counts in self._files.values()):
-            raise typer.Exit(1)
+            raise typer.Exit(failure)
 
     @property
     def unread(self) -> dict[str, str]:
         """Each file, or member of an archive, that may hide an attack, and why."""
         return self._shortcomings() | self.complaints
+
+    def why_not_whole(self, path: Path) -> tuple[str, str]:
+        """Why a file could not be judged at all; and else why an attack in it may have gone unseen."""
+        counts = self._files[path]
+        of_it = (why for source, why in self.complaints.items() if Path(source).is_relative_to(path))
+        damage = next(of_it, "it is damaged") if counts["rejected"] else ""
+        if counts["used"] and not counts.has_failed:
+            return "", damage
+        if counts["skipped"] and not counts["rejected"]:
+            # A record that only rules read is skipped unless one matches, so this is how a near miss looks.
+            return "", "" if self._keep else counts.shortcoming()
+        return damage or counts.shortcoming() or "it holds no record", ""
 
     def _shortcomings(self) -> dict[str, str]:
         return {str(path): why for path, counts in self._files.items() if path and (why := counts.shortcoming())}

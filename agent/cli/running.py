@@ -4,6 +4,8 @@ import gc
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -54,8 +56,15 @@ def run_app(app: typer.Typer) -> None:
     gc.set_threshold(50_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     start_logging()
-    try:
+    with errors_end_with(1):
         app()
+
+
+@contextmanager
+def errors_end_with(status: int) -> Iterator[None]:
+    """What the user can put right ends the command with a message."""
+    try:
+        yield
     except (InputError, StorageError, StateReplaced, OSError) as error:
         tell(f"error: {describe_damage(error) if is_damage(error) else error}")
-        sys.exit(1)
+        sys.exit(status)

@@ -1,0 +1,1 @@
+"""`vedette compare`: two replays of the same inputs, and what differs between them."""
