@@ -1,10 +1,12 @@
 """Holds a side's results against the expected ones. Nothing passes because it could not be looked at."""
 
+import fnmatch
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
+from unicodedata import normalize
 
 import msgspec
 
@@ -98,15 +100,19 @@ class Checker:
 
 def _inputs_named(given: str, file: Path, names: dict[Path, str]) -> list[Path]:
     """A file, a folder or a pattern, from the folder of the expected results. Failing that, the end of a path."""
-    typed = given.strip().replace("\\", "/")
-    whole = name_in(file, file.parent / typed).replace("[", "[[]")
-    ending = f"*/{PurePosixPath(typed)}".replace("[", "[[]")
-    inside = [path for path, name in names.items() if whole == "." and not name.startswith("../")]
-    return (
-        inside
-        or [path for path, name in names.items() if fnmatchcase(name, whole) or fnmatchcase(name, f"{whole}/*")]
-        or [path for path in names if fnmatchcase(f"/{path}", ending) or fnmatchcase(f"/{path}", f"{ending}/*")]
-    )
+    typed = Path(normalize("NFC", given.strip().replace("\\", "/")))
+    whole = name_in(file, file.parent / typed)
+    if whole == ".":
+        return [path for path, name in names.items() if not name.startswith("../")]
+    fits_whole, fits_end = _matcher(whole), _matcher(f"*/{typed}")
+    return [path for path, name in names.items() if fits_whole(f"{name}/")] or [
+        path for path in names if fits_end(normalize("NFC", f"/{path}/"))
+    ]
+
+
+def _matcher(pattern: str) -> Callable[[str], object]:
+    """For a path with a slash at its end. Brackets are plain."""
+    return re.compile(fnmatch.translate(f"{pattern}/*".replace("[", "[[]"))).match
 
 
 def _fits_process(pattern: str, image: str, command: str) -> bool:

@@ -1,9 +1,11 @@
 """The file of expected results: reading it, and writing one from what a side has found."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, get_args
+from unicodedata import normalize
 
 import msgspec
 import yaml
@@ -21,6 +23,7 @@ from feature_spec.text.user_files import MAX_YAML_BYTES, read_yaml
 
 HEADING = "# Expected results, for `vedette compare --expect`.\n"
 _LEVELS: tuple[str, ...] = get_args(ReportVerdict)
+_NARROWING = ("sample", "process", "rule", "sign")
 _EXAMPLE = "- {input: attack.evtx, expect: alert}"
 
 
@@ -36,22 +39,22 @@ class Expectation(Section, omit_defaults=True):
     sign: str | None = None
 
     def __post_init__(self) -> None:
-        for key in ("input", "sample", "process", "rule", "sign"):
+        for key in ("input", *_NARROWING):
             if (text := getattr(self, key)) is not None and not text.strip():
                 raise ValueError(f"`{key}` is empty")
         if not self.levels or not set(self.levels) < set(_LEVELS):
-            raise ValueError(f"`expect` takes one of {', '.join(_LEVELS)}, or several such as `quiet or unsure`")
+            raise ValueError(f"`expect` takes {', '.join(_LEVELS)}, or some of them with `or`; not {self.expect!r}")
 
     @property
     def levels(self) -> list[str]:
         """Those that meet it."""
-        given = self.expect if isinstance(self.expect, list) else self.expect.lower().split(" or ")
+        given = self.expect if isinstance(self.expect, list) else re.split(r"(?i)\sor\s|,", self.expect)
         return [level.strip().lower() for level in given]
 
     @property
     def narrowing(self) -> dict[str, str]:
         """The keys that make it about a part of its input."""
-        return {key: text.strip() for key in ("sample", "process", "rule", "sign") if (text := getattr(self, key))}
+        return {key: text.strip() for key in _NARROWING if (text := getattr(self, key))}
 
 
 def read_expectations(file: Path) -> list[Expectation]:
@@ -70,11 +73,9 @@ def read_expectations(file: Path) -> list[Expectation]:
 
 def name_in(file: Path, path: Path) -> str:
     """What the file of expected results calls an input. It stays the same when both are moved."""
-    return (
-        "-"
-        if path == STANDARD_INPUT
-        else shown(os.path.relpath(path.parent.resolve() / path.name, file.parent.resolve()))
-    )
+    name = "-" if path == STANDARD_INPUT else shown(os.path.relpath(path, file.parent))
+    # A Mac may store an accent apart from its letter.
+    return normalize("NFC", name)
 
 
 def expectations_of(name: str, cases: list[JudgedCase], reports: list[JudgedReport]) -> Iterator[Expectation]:

@@ -42,7 +42,7 @@ def check(text, status, *options, inputs="logs"):
         ("input: logs/dump.jsonl, expect: quiet, sign: nots", BAD, "no sign of this name"),
         ("input: logs/dump.jsonl, expect: quiet, process: rge.exe", BAD, "no such process"),
         ("input: logs/report.json, expect: quiet, sample: other.exe", BAD, "no report of this sample"),
-        ("input: logs/dump.jsonl, expect: alret", BAD, "entry 1: `expect` takes one of alert"),
+        ("input: logs/dump.jsonl, expect: alret", BAD, "entry 1: `expect` takes alert"),
         ("input: logs/dump.jsonl, expect: []", BAD, "`expect` takes"),
         ("input: logs/dump.jsonl, expect: alert, proces: a", BAD, "unknown field `proces`"),
         ("input: logs/dump.jsonl, expect: alert, rule: ' '", BAD, "`rule` is empty"),
@@ -51,6 +51,11 @@ def check(text, status, *options, inputs="logs"):
 )
 def test_an_entry(work, entry, status, says):
     assert says in check(f"- {{{entry}}}", status, "--rules", "critical.yml")
+
+
+def test_an_accent_may_be_typed_apart_from_its_letter(work):
+    shutil.copy("logs/dump.jsonl", "logs/büro.jsonl")
+    check("- {input: bu\u0308ro.jsonl, expect: alert}", MET)
 
 
 def test_a_sign_goes_by_the_name_that_the_json_gives(work):
