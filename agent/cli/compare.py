@@ -7,7 +7,6 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from shutil import copyfileobj
@@ -18,15 +17,15 @@ import typer
 from agent.cli.inputs import Inputs
 from agent.cli.options import Format, Json, Recordings, not_both
 from agent.cli.output import progress
-from agent.cli.rules import load_and_tell
+from agent.cli.rules import tell_faults
 from agent.cli.running import errors_end_with, start_logging, tell
 from agent.presentation import counted
 from feature_spec.errors import InputError
 
 if TYPE_CHECKING:
     from agent.compare.expectations import Check, Checker
-    from agent.compare.sides import Replay, Results, Side
-    from agent.compare.site import Site
+    from agent.compare.results import Replay, Results
+    from agent.compare.sides import Options, Side, Site
     from agent.detection.pipeline import Outcome
     from feature_spec.reading.batch import Batch
 
@@ -45,10 +44,10 @@ def compare(
     state: Annotated[Path | None, _path("DIR", "This site, as it runs. It is only read.", _BEFORE)] = None,
     old_model: Annotated[list[Path] | None, _path("DIR", "This model in its detector's place.", _BEFORE)] = None,
     old_rules: Annotated[list[Path] | None, _path("PATH", "These rules in the place of all others.", _BEFORE)] = None,
-    old_config: Annotated[Path | None, _path("FILE", "This config, with its rules.", _BEFORE)] = None,
+    old_config: Annotated[Path | None, _path("FILE", "This config, with any rules that it names.", _BEFORE)] = None,
     model: Annotated[list[Path] | None, _path("DIR", "This model in its detector's place.", _AFTER)] = None,
     rules: Annotated[list[Path] | None, _path("PATH", "These rules in the place of all others.", _AFTER)] = None,
-    config: Annotated[Path | None, _path("FILE", "This config, with its rules.", _AFTER)] = None,
+    config: Annotated[Path | None, _path("FILE", "This config, with any rules that it names.", _AFTER)] = None,
     expect: Annotated[Path | None, _path("FILE", "Exit with 1 unless the results after are these.", _TEST)] = None,
     write_expect: Annotated[Path | None, _path("FILE", "Write the results after as such a file.", _TEST)] = None,
     apart: Annotated[bool, typer.Option("--apart", help="Judge each file by itself, as a test does.")] = False,
@@ -60,7 +59,7 @@ def compare(
     from agent.cli.compare_output import Comparison
     from agent.compare.expectations import Checker
     from agent.compare.expected_file import read_expectations, require_replaceable
-    from agent.compare.site import Site
+    from agent.compare.sides import Options, Site
 
     not_both(**{"expect": expect, "write-expect": write_expect})
     # What happens to our copies of the state, such as an upgrade, does not happen to the user's.
@@ -70,15 +69,14 @@ def compare(
         if write_expect:
             require_replaceable(write_expect)
         site = Site(state, refuse=tell)
-        before = _changed(_as_it_runs(site, not (old_rules or old_config)), site, old_model, old_rules, old_config)
-        after = _changed(before, site, model, rules, config)
-        if test and after.broken_rules:
-            raise InputError(f"{counted(after.broken_rules, 'rule')} did not load, so the test would not be whole")
+        before, after = _sides(site, Options(old_model, old_rules, old_config), Options(model, rules, config))
+        if test and (broken := after.loaded.broken):
+            raise InputError(f"{counted(len(broken), 'rule')} did not load, so the test would not be whole")
         inputs = Inputs(paths, forced_format, after.rules, verbose=False)
         inputs.paths = [path for path in dict.fromkeys(inputs.paths) if not test or path.resolve() != test.resolve()]
         if not inputs.paths:
             raise InputError(f"there is no file to judge in {', '.join(map(str, paths))}")
-        checker = Checker(expect, expected, inputs.paths, after.rules) if expect else None
+        checker = Checker(expect, expected, inputs.paths, after.loaded.rules) if expect else None
         results = _replay_both(site, before, after, inputs, apart or bool(test), checker)
         checks = list(checker.checks(results[1], inputs.why_not_whole)) if checker else []
         comparison = Comparison(site, (before, after), results, checks)
@@ -97,53 +95,24 @@ def _status(checks: list["Check"]) -> int:
     return BAD_INPUT if "untested" in found else UNMET if "unmet" in found else 0
 
 
-def _as_it_runs(site: "Site", with_rules: bool) -> "Side":
-    from agent.compare.sides import Side
-    from agent.models.versions import shipped_model
-    from agent.rules.loading import link
+def _sides(site: "Site", old: "Options", new: "Options") -> tuple["Side", "Side"]:
     from agent.store import rule_records
 
-    origins = {slot: "shipped" if one is shipped_model(slot) else "the site's" for slot, one in site.models.items()}
-    side = Side(site.models, origins)
-    if with_rules and site.folder:
-        parsed = site.fleet_rules()
-        parsed.add(site.own_rules())
-        side.rules, side.rules_from = link(parsed).rules or None, "the site"
-        if not side.rules and rule_records.count_in_force(site.database):
-            tell("only a daemon keeps a copy of its rules in the state, and none has here; name them with --old-rules")
-    return side
-
-
-def _changed(
-    side: "Side", site: "Site", models: list[Path] | None, rules: list[Path] | None, config: Path | None
-) -> "Side":
-    """Each option means what it means to `replay`. Without any, it is the same side."""
-    from agent.config import load_config
-    from agent.models.files import load_model, require_runnable
-    from agent.rules.files import default_cache_folder, shown
-    from agent.rules.loading import link, read_paths
-
-    for folder in models or ():
-        model = require_runnable(load_model(folder))
-        slot = model.manifest.slot
-        side = replace(side, models=side.models | {slot: model}, models_from=side.models_from | {slot: shown(folder)})
-    if not (rules or config):
-        return side
-    settings, of_fleet = load_config(config, rules=rules), site.fleet_rules()
-    origins = [*["the fleet"] * bool(of_fleet.rules), *(shown(one.path) for one in settings.rule_paths)]
-    loaded = load_and_tell(settings) if settings.rules else link(of_fleet)
-    if settings.rules and of_fleet.rules:
-        of_fleet.add(read_paths(settings.rule_paths, default_cache_folder()))
-        loaded = link(of_fleet)
-    side = replace(side, rules=loaded.rules or None, rules_from=", ".join(origins), broken_rules=len(loaded.broken))
-    return replace(side, config=settings, config_from=shown(config)) if config else side
+    before, after = site.sides(old, new)
+    for side, options in [(before, old), (after, new)][: 1 + (after.loaded is not before.loaded)]:
+        # A site may be left with no rule that loads. Rules that a command names may not.
+        if side.loaded.rules.loaded or options.rules or (side.has_rules_of_config and side.own_rules_from):
+            tell_faults(side.loaded)
+    if not before.loaded.rules.loaded and rule_records.count_in_force(site.database):
+        tell("only a daemon keeps a copy of its rules in the state, and none has here; name them with --old-rules")
+    return before, after
 
 
 def _replay_both(
     site: "Site", before: "Side", after: "Side", inputs: Inputs, apart: bool, checker: "Checker | None"
 ) -> tuple["Results", "Results"]:
     """Rules decide what is kept of a record. So the inputs are read once if the sides share theirs, and else twice."""
-    from agent.compare.sides import Replay
+    from agent.compare.results import Replay
     from agent.replay.spread import size_of
 
     new = Replay(site, after)

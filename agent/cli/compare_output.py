@@ -10,8 +10,8 @@ import msgspec
 from agent.cli.output import print_facts, print_json, print_table
 from agent.compare.differences import Difference, Judgement, differences, rule_differences, tallies
 from agent.compare.expectations import Check
-from agent.compare.sides import Results, Side
-from agent.compare.site import Site
+from agent.compare.results import Results
+from agent.compare.sides import Side, Site
 from agent.grouping import grouped
 from agent.presentation import counted, hosts_in_words, short_name, timestamp
 from agent.rules.files import shown
@@ -107,6 +107,7 @@ def _side_fields(side: Side) -> dict[str, Any]:
 def _side_in_words(side: Side) -> dict[str, str]:
     parts = {slot: f"model {one.manifest.version} ({side.models_from[slot]})" for slot, one in side.models.items()}
     parts["rules"] = f"{counted(len(side.rules), 'rule')} from {side.rules_from}" if side.rules else "no rules"
+    parts["rules"] += f", with {counted(len(side.tunings), 'tuning')}" if side.tunings else ""
     return parts | ({"config": f"config {side.config_from}"} if side.config else {})
 
 
@@ -141,21 +142,32 @@ def _rows(alike: list[Difference]) -> Iterable[tuple[str, str]]:
 
 
 def _why(one: Difference) -> list[str]:
-    """The first reason that both sides give, those that only one gives, and what became of the score."""
     before, after = one.before, one.after
-    lines = [reason for reason in after.reasons if reason in before.reasons][:1]
-    for mark, side, other in (("-", before, after), ("+", after, before)):
-        rules = [rule for rule in side.rules if (rule["id"], rule["level"]) not in _rules_of(other)]
-        own = [f"{rule['level']} rule “{rule['title']}”{rule['author'] and ' by '}{rule['author']}" for rule in rules]
-        reasons = (reason for reason in side.reasons if reason not in other.reasons)
-        own += [reason for reason in reasons if not any(rule["title"] in reason for rule in rules)]
-        lines += [f"{mark} {line}" for line in own[:_REASONS]]
-        lines += [f"{mark} and {len(own) - _REASONS} more"] if own[_REASONS:] else []
+    if one.kind == "verdict":
+        # A report keeps only its first reasons, so one that is missing may still hold.
+        lines = [
+            *(f"was: {reason}" for reason in before.reasons[:1]),
+            *(f"now: {reason}" for reason in after.reasons[:2]),
+        ]
+    else:
+        shared = [reason for reason in after.reasons if reason in before.reasons]
+        lines = [*shared[:1], *_only_in(before, after, "-"), *_only_in(after, before, "+")]
     if before.level != after.level:
         figures = {"score": (before.score, after.score), "alerts from": (before.threshold, after.threshold)}
         texts = {name: ["" if one is None else f"{one:.3f}" for one in pair] for name, pair in figures.items()}
         lines.append(", ".join(f"{name} {_move(*pair)}" for name, pair in texts.items() if any(pair)))
     return lines + ([f"now {after.because}"] if after.level in ("suppressed", "dismissed") else [])
+
+
+def _only_in(side: Judgement, other: Judgement, mark: str) -> list[str]:
+    """The rules and the reasons that the other side lacks. The rules' licence asks that a match names the author."""
+    rules = [rule for rule in side.rules if (rule["id"], rule["level"]) not in _rules_of(other)]
+    lines = [f"{rule['level']} rule “{rule['title']}”{rule['author'] and ' by '}{rule['author']}" for rule in rules]
+    reasons = (reason for reason in side.reasons if reason not in other.reasons)
+    lines += [reason for reason in reasons if not any(rule["title"] in reason for rule in rules)]
+    if len(lines) > _REASONS:
+        lines[_REASONS:] = [f"and {len(lines) - _REASONS} more"]
+    return [f"{mark} {line}" for line in lines]
 
 
 def _rules_of(side: Judgement) -> set[tuple[str, str]]:

@@ -33,26 +33,24 @@ def _load(config: "Config", state: Path | None, has_config: bool) -> "Loaded":
     from agent.rules.files import default_cache_folder
     from agent.rules.loading import link, read_paths
     from agent.store.database import Database
-    from agent.store.rule_records import CONFIG_TUNINGS, FLEET_TUNINGS, OWN_TUNINGS
+    from agent.store.rule_records import tunings
 
     parsed = read_paths(config.rule_paths, default_cache_folder())
     parsed.tunings = config.tuning
     if state:
         # A state that is yet to be made or upgraded has no tunings, and to read rules must not upgrade it.
         with suppress(InputError), closing(Database(state, create=False)) as database:
-            of_config = config.tuning if has_config else CONFIG_TUNINGS.load(database)
-            parsed.tunings = [*FLEET_TUNINGS.load(database), *of_config, *OWN_TUNINGS.load(database)]
+            parsed.tunings = tunings(database, config.tuning if has_config else None)
     return link(parsed)
 
 
 def rules_of(config: "Config", state: Path | None = None, has_config: bool = False) -> "RuleSet | None":
     """A command's rules, if it has any, as the config and a state tune them."""
-    return load_and_tell(config, state, has_config).rules if config.rules else None
+    return tell_faults(_load(config, state, has_config)).rules if config.rules else None
 
 
-def load_and_tell(config: "Config", state: Path | None = None, has_config: bool = False) -> "Loaded":
+def tell_faults(loaded: "Loaded") -> "Loaded":
     """A broken rule is named and costs no other."""
-    loaded = _load(config, state, has_config)
     for note in loaded.idle_tunings[:_BROKEN_NAMED]:
         tell(note)
     for note in loaded.broken[:_BROKEN_NAMED]:

@@ -65,6 +65,8 @@ def errors_end_with(status: int) -> Iterator[None]:
     """What the user can put right ends the command with a message."""
     try:
         yield
+    except BrokenPipeError:
+        raise  # The reader has had enough, as `head` does. Typer ends quietly then.
     except (InputError, StorageError, StateReplaced, OSError) as error:
         tell(f"error: {describe_damage(error) if is_damage(error) else error}")
         sys.exit(status)

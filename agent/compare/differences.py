@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from agent.compare.sides import JudgedCase, JudgedReport, Key, Results, Side
+from agent.compare.results import JudgedCase, JudgedReport, Key, Results
+from agent.compare.sides import Side
 from agent.detection import explanation
 from agent.detection.case import WHY
 from agent.detection.evidence import host_name
@@ -147,7 +148,7 @@ def _judgement(one: JudgedCase | None) -> Judgement:
 
 def rule_differences(sides: tuple[Side, Side], before: Results, after: Results) -> list[RuleDifference]:
     """Those whose matches differ most come first. A match need not raise anything, so it may show only here."""
-    old, new = (side.rules.rules if side.rules else {} for side in sides)
+    old, new = ({rule.id: rule for rule in side.loaded.rules.loaded if not rule.off} for side in sides)
     found = [
         RuleDifference(
             "added" if key not in old else "removed" if key not in new else "changed",

@@ -11,7 +11,7 @@ from unicodedata import normalize
 import msgspec
 
 from agent.compare.expected_file import Expectation, highest_level, name_in
-from agent.compare.sides import JudgedCase, JudgedReport, Results
+from agent.compare.results import JudgedCase, JudgedReport, Results
 from agent.detection import explanation
 from agent.patterns import fits_pattern
 from agent.presentation import counted
@@ -40,8 +40,8 @@ class Check(msgspec.Struct, tag_field="kind", tag="expectation"):
 class Checker:
     """Show it each batch, and then ask for the `checks`."""
 
-    def __init__(self, file: Path, expectations: list[Expectation], paths: list[Path], rules: RuleSet | None) -> None:
-        self._expectations, self._rules = expectations, rules.rules if rules else {}
+    def __init__(self, file: Path, expectations: list[Expectation], paths: list[Path], rules: RuleSet) -> None:
+        self._expectations, self._rules = expectations, rules.loaded
         names = {path: name_in(file, path) for path in paths}
         by_name = {name: [path] for path, name in names.items()}
         self._named = [by_name.get(one.input) or _inputs_named(one.input, file, names) for one in expectations]
@@ -91,8 +91,8 @@ class Checker:
 
     def _missing(self, narrowing: dict[str, str], path: Path) -> str:
         rule, sign = narrowing.get("rule"), narrowing.get("sign")
-        if rule and not any(_is_rule(rule, one.id, one.title) for one in self._rules.values()):
-            return "no rule that is in force has this id or title"
+        if rule and not any(_is_rule(rule, one.id, one.title) for one in self._rules):
+            return "no loaded rule has this id or title"
         if sign and not any(load_spec(name).sign_named(sign.lower()) for name in SPEC_NAMES):
             return "Vedette has no sign of this name"
         return "it holds no such process" if narrowing.get("process") in self._unseen.get(path, ()) else ""

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import msgspec
 import yaml
 
-from agent.compare.sides import JudgedCase, JudgedReport
+from agent.compare.results import JudgedCase, JudgedReport
 from agent.config import Section
 from agent.detection.decision import ReportVerdict
 from agent.detection.explanation import program

@@ -1,37 +1,33 @@
-"""One side of a comparison: what it judges with, and what it makes of the inputs."""
+"""What the sides of a comparison judge with: the site that they share, and each one's models, rules and config."""
 
-import sys
-from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from agent.compare.site import Site
-from agent.config import Config
-from agent.detection.case import Case
+from agent.config import Config, Tuning, load_config
 from agent.detection.model import Model
-from agent.detection.pipeline import Outcome
-from agent.engine import Engine
-from agent.grouping import grouped
-from agent.outputs.ocsf import with_cause
-from agent.replay.judging import commit, engine_on
-from agent.severity import Severity
-from agent.store import cases, findings, reports, suppressions
-from agent.store.cases import OPEN, CaseRecord
+from agent.models.files import load_model, require_runnable
+from agent.models.versions import MODELS_FOLDER, running_models, shipped_model
+from agent.rules.files import default_cache_folder, shown
+from agent.rules.last_good import read_kept
+from agent.rules.loading import Loaded, link, read_paths
+from agent.rules.parsed import Parsed
+from agent.state import open_state
+from agent.store import rule_records
 from agent.store.database import Database
-from agent.store.filters import Filter
 from agent.store.settings import AGENT
-from agent.triage.cases.findings import label_on
-from agent.triage.incidents import summary as incidents
-from agent.triage.samples.summaries import ReportSummary, summary_of
-from feature_spec.processes.signs import MATCHED
-from feature_spec.reading.batch import Batch
+from agent.store.site_copy import copy_of_site
 from feature_spec.rules.rule_set import RuleSet
 
-_RANK = {"quiet": 0, "unsure": 1, "alert": 2}
 
-# A case's id or a report's task. It comes with its input where those are judged apart, since two may share one.
-Key = tuple[Path | None, str]
+class Options(NamedTuple):
+    """What the command line gives for one side. Each means what it means to `replay`."""
+
+    models: list[Path] | None
+    rules: list[Path] | None
+    config: Path | None
 
 
 @dataclass
@@ -40,103 +36,88 @@ class Side:
 
     models: dict[str, Model]
     models_from: dict[str, str]
-    rules: RuleSet | None = None
-    rules_from: str = ""
-    broken_rules: int = 0
     config: Config | None = None
     config_from: str = ""
+    # Its own rules as they were read, and whether it was its config that named them.
+    own_rules: Parsed = field(default_factory=Parsed)
+    own_rules_from: str = ""
+    has_rules_of_config: bool = False
+    # The same, tuned and with the fleet's.
+    loaded: Loaded = field(default_factory=lambda: link(Parsed()))
+    rules_from: str = ""
+    tunings: list[Tuning] = field(default_factory=list)
+
+    @property
+    def rules(self) -> RuleSet | None:
+        """None if there is none to match."""
+        return self.loaded.rules or None
 
 
-class JudgedCase(NamedTuple):
-    """How a case ended. `level` is `alert`, `unsure`, `dismissed` or `suppressed`."""
+class Site:
+    """A state as it stands at one instant, without what it has found. With no folder, a new installation."""
 
-    path: Path
-    case: Case
-    level: str
-    severity: str
-    # The label or the suppression that decided it, in words.
-    decided_by: str
+    def __init__(self, folder: Path | None, refuse: Callable[[str], None]) -> None:
+        self.folder = folder
+        self.database = copy_of_site(folder, partial(_upgrade, folder)) if folder else Database(None)
+        # The copy names the models, whose files stay where they are. Nothing else may know of the folder.
+        self.database.folder = folder
+        self._models = running_models(self.database, refuse=refuse)
+        self.database.folder = None
 
+    def copy(self) -> Database:
+        """One that a side may write to."""
+        copy = Database(None)
+        self.database.copy_to(copy)
+        return copy
 
-class JudgedReport(NamedTuple):
-    """A report's verdict, with the input that held it."""
+    def sides(self, old: Options, new: Options) -> tuple[Side, Side]:
+        """Before and after. What `new` leaves alone is one object on both, down to the side itself."""
+        origins = {
+            slot: "shipped" if one is shipped_model(slot) else "the site's" for slot, one in self._models.items()
+        }
+        running = Side(self._models, origins)
+        if self.folder and not old.rules:
+            running.own_rules, running.own_rules_from = read_kept(self.database, default_cache_folder()), "the site"
+        before = self._with_rules_loaded(_changed(running, old), None)
+        return before, self._with_rules_loaded(_changed(before, new), before) if any(new) else before
 
-    path: Path
-    report: ReportSummary
+    def _with_rules_loaded(self, side: Side, other: Side | None) -> Side:
+        tunings = rule_records.tunings(self.database, side.config.tuning if side.config else None)
+        if other and other.own_rules is side.own_rules and other.tunings == tunings:
+            return side
+        parsed = self._fleet_rules()
+        origins = filter(None, ("the fleet" if parsed.rules else "", side.own_rules_from))
+        parsed.add(side.own_rules)
+        parsed.tunings = tunings
+        return replace(side, loaded=link(parsed), rules_from=", ".join(origins), tunings=tunings)
 
+    def _fleet_rules(self) -> Parsed:
+        release = AGENT.load(self.database).is_fleet_member and rule_records.whole_release(self.database)
+        if not release:
+            return Parsed()
+        from agent.fleet.rule_releases import received_rules
 
-@dataclass
-class Results:
-    """All that a side has found."""
-
-    cases: dict[Key, JudgedCase] = field(default_factory=dict)
-    reports: dict[Key, JudgedReport] = field(default_factory=dict)
-    incidents: int = 0
-    # By each rule's id, how many processes it matched.
-    matches: Counter[str] = field(default_factory=Counter)
-
-    def by_input(self) -> tuple[dict[Path, list[JudgedCase]], dict[Path, list[JudgedReport]]]:
-        """The cases and the reports of each input that has any."""
-        return grouped(self.cases.values(), lambda one: one.path), grouped(self.reports.values(), lambda one: one.path)
-
-
-class Replay:
-    """A side's replay, on copies of the site."""
-
-    def __init__(self, site: Site, side: Side) -> None:
-        self._site, self._side = site, side
-        self.results = Results()
-        self._engine: Engine | None = None
-        # The input in which each process reached its highest level, and that of each report.
-        self._raised_in: dict[str, tuple[int, Path]] = {}
-        self._reported_in: dict[str, Path] = {}
-
-    def take(self, path: Path, source: str, batch: Batch) -> Outcome:
-        """Judge and record a batch of the input at `path`."""
-        engine = self._engine = self._engine or self._new_engine()
-        outcome = engine.pipeline.run(batch, source)
-        for case in (*outcome.cases, *(one for report in outcome.reports for one in report.cases)):
-            if isinstance(case, Case) and _RANK[case.level] > self._raised_in.get(case.first_id, (-1,))[0]:
-                self._raised_in[case.first_id] = _RANK[case.level], path
-        self._reported_in |= {report.sample.task: path for report in outcome.reports}
-        for name, count in outcome.counters.items():
-            if name.startswith(MATCHED):
-                self.results.matches[name.removeprefix(MATCHED)] += count
-        commit(engine, source, outcome)
-        return outcome
-
-    def _new_engine(self) -> Engine:
-        side, database = self._side, self._site.copy()
-        engine = engine_on(database, side.models, side.config, side.rules)
-        # Questions that a full queue had dropped would look like questions that are no longer asked.
-        agent = AGENT.load(database)
-        agent.queue.cap = sys.maxsize
-        AGENT.save(database, agent)
-        return engine
-
-    def finish(self, alone: Path | None) -> None:
-        """Add what has been found, in one input `alone` or in all, to `results`. The next input starts afresh."""
-        if self._engine is None:
-            return
-        database, results = self._engine.database, self.results
-        for record, case in filter(None, (cases.with_body(database, one) for one in cases.all_ids(database))):
-            # An audit is drawn by lot, and says nothing of the side.
-            if record.is_finding or (case.level != "quiet" and case.why != "audit"):
-                results.cases[alone, case.id] = _judged(database, record, case, self._raised_in[case.first_id][1])
-        for task, path in self._reported_in.items():
-            if report := reports.find(database, task):
-                results.reports[alone, task] = JudgedReport(path, summary_of(database, report))
-        results.incidents += sum(1 for _ in incidents.summaries(database, Filter()))
-        database.close()
-        self._engine, self._raised_in, self._reported_in = None, {}, {}
+        return received_rules(self.database, release)
 
 
-def _judged(database: Database, record: CaseRecord, case: Case, path: Path) -> JudgedCase:
-    level = record.status if record.status not in OPEN else "alert" if record.is_finding else "unsure"
-    row = findings.find(database, case.id) if level == "alert" else None
-    label = label_on(database, record)
-    decided_by = f"labelled {label.verdict} by {label.analyst}" if label else ""
-    if record.suppression_id:
-        hiding = next(one for one in suppressions.everything(database) if one.id == record.suppression_id)
-        decided_by = f"suppressed: {hiding.reason}"
-    return JudgedCase(path, with_cause(case, label), level, str(Severity(row.severity)) if row else "", decided_by)
+def _changed(side: Side, options: Options) -> Side:
+    for folder in options.models or ():
+        model = require_runnable(load_model(folder))
+        slot = model.manifest.slot
+        side = replace(side, models=side.models | {slot: model}, models_from=side.models_from | {slot: shown(folder)})
+    config = load_config(options.config, rules=options.rules)
+    # A config that names no rules takes away only those of the config that it replaces.
+    if config.rules or (options.config and side.has_rules_of_config):
+        side = replace(
+            side,
+            own_rules=read_paths(config.rule_paths, default_cache_folder()),
+            own_rules_from=", ".join(shown(one.path) for one in config.rule_paths),
+            has_rules_of_config=not options.rules,
+        )
+    return replace(side, config=config, config_from=shown(options.config)) if options.config else side
+
+
+def _upgrade(folder: Path, scratch: Path) -> None:
+    # An upgrade reads the site's models, to see whether they may still run.
+    (scratch / MODELS_FOLDER).symlink_to(folder.absolute() / MODELS_FOLDER)
+    open_state(scratch).close()

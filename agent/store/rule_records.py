@@ -54,9 +54,10 @@ FLEET_TUNINGS, CONFIG_TUNINGS, OWN_TUNINGS = (
 )
 
 
-def tunings(database: Database) -> list[Tuning]:
-    """All of them. Of several that name one rule, the last counts."""
-    return [one for setting in (FLEET_TUNINGS, CONFIG_TUNINGS, OWN_TUNINGS) for one in setting.load(database)]
+def tunings(database: Database, of_config: list[Tuning] | None = None) -> list[Tuning]:
+    """All of them, with another config's if it is given. Of several that name one rule, the last counts."""
+    of_config = CONFIG_TUNINGS.load(database) if of_config is None else of_config
+    return [*FLEET_TUNINGS.load(database), *of_config, *OWN_TUNINGS.load(database)]
 
 
 def follow(database: Database, rules: RuleSet) -> None:

@@ -2,16 +2,23 @@
 
 import os
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.config import load_config
+from agent.config import RulesPath, load_config
 from agent.daemon.rule_reloading import DaemonRules
+from agent.fleet.rule_releases import send_rules, take_part
+from agent.fleet.signing import verify
+from agent.rules.loading import read_paths
 from agent.state import open_state
 from agent.store import private_files
+from agent.store.database import Database
+from agent.store.settings import AGENT, AgentSettings
 from tests.support.history import any_work, daily, lines
 from tests.support.history import work as done_on
 from tests.support.released import unpacked
@@ -72,6 +79,39 @@ def test_a_config_suppresses_and_the_output_says_why(work):
     assert moves("logs", "--config", "config.yaml") == [("reg.exe", "alert", "suppressed")]
     assert "now suppressed: backups" in command("compare", "logs", "--config", "config.yaml").stdout
     assert moves("logs", "--old-config", "config.yaml", "--rules", "low.yml") == []
+
+
+def test_a_config_tunes_the_rules_before_and_drops_only_those_of_the_config_that_it_replaces(work):
+    Path("tuned.yaml").write_text("tuning: [{rule: notes, level: medium}]")
+    Path("old.yaml").write_text("rules: critical.yml")
+    assert moves("logs", "--old-rules", "critical.yml", "--config", "tuned.yaml") == [
+        ("notepad.exe", "alert", "unsure")
+    ]
+    assert moves("logs", "--old-config", "old.yaml", "--config", "tuned.yaml") == [("notepad.exe", "alert", "quiet")]
+    assert moves("logs", "--old-config", "tuned.yaml", "--rules", "critical.yml") == [
+        ("notepad.exe", "quiet", "unsure")
+    ]
+
+
+def test_the_sites_own_tuning_holds_for_new_rules_too(work):
+    command("replay", "logs/notes.jsonl", "--state", "state", "--rules", "critical.yml")
+    command("rules", "tune", "notes", "off", "--state", "state")
+    held = contents(work / "state")
+    assert moves("logs", "--state", "state", "--rules", "critical.yml") == []
+    assert contents(work / "state") == held
+
+
+def test_a_fleets_member_keeps_the_central_rules_beside_new_ones(work):
+    with closing(open_state(work / "state", create=True)) as database:
+        AGENT.save(database, AgentSettings(is_fleet_member=True))
+        central, key = Database(None), Ed25519PrivateKey.generate()
+        send_rules(central, key, read_paths([RulesPath(path="critical.yml")], work / "cache"), [])
+        ((topic, payload),) = central.rows("SELECT topic, payload FROM outbox")
+        take_part(database, verify([key.public_key()], topic, payload))
+    Path("own.yml").write_text(sigma({"Image|endswith": "cmd.exe"}, "shell", "critical"))
+    summary, found = compared("logs", "--state", "state", "--rules", "own.yml")
+    assert summary["after"]["rules"] == {"count": 2, "from": "the fleet, own.yml"}
+    assert [(one["process"], one["change"]) for one in found if one["change"] != "changed"] == [("cmd.exe", "added")]
 
 
 def test_a_full_queue_loses_no_question(work):
