@@ -73,14 +73,19 @@ def compare(
         if test and (broken := after.loaded.broken):
             raise InputError(f"{counted(len(broken), 'rule')} did not load, so the test would not be whole")
         inputs = Inputs(paths, forced_format, after.rules, verbose=False)
-        inputs.paths = [path for path in dict.fromkeys(inputs.paths) if not test or path.resolve() != test.resolve()]
+        # The expected results may lie among the inputs.
+        own_file = test and os.path.realpath(test)
+        inputs.paths = [path for path in dict.fromkeys(inputs.paths) if os.path.realpath(path) != own_file]
         if not inputs.paths:
             raise InputError(f"there is no file to judge in {', '.join(map(str, paths))}")
         checker = Checker(expect, expected, inputs.paths, after.loaded.rules) if expect else None
         results = _replay_both(site, before, after, inputs, apart or bool(test), checker)
         checks = list(checker.checks(results[1], inputs.why_not_whole)) if checker else []
         comparison = Comparison(site, (before, after), results, checks)
-        comparison.print_json() if as_json else comparison.print_text(show_all)
+        if as_json:
+            comparison.print_json()
+        else:
+            comparison.print_text(show_all)
         is_whole = not write_expect or _write(write_expect, after, results[1], inputs)
     if checker and checker.unnamed:
         tell(f"nothing is expected of {counted(len(checker.unnamed), 'input')}, such as {checker.unnamed[0]}")

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.config import RulesPath, load_config
+from agent.config import RulesPath, Tuning, load_config
 from agent.daemon.rule_reloading import DaemonRules
 from agent.fleet.rule_releases import send_rules, take_part
 from agent.fleet.signing import verify
@@ -18,6 +18,7 @@ from agent.rules.loading import read_paths
 from agent.state import open_state
 from agent.store import private_files
 from agent.store.database import Database
+from agent.store.rule_records import OWN_TUNINGS
 from agent.store.settings import AGENT, AgentSettings
 from tests.support.history import any_work, daily, lines
 from tests.support.history import work as done_on
@@ -94,8 +95,8 @@ def test_a_config_tunes_the_rules_before_and_drops_only_those_of_the_config_that
 
 
 def test_the_sites_own_tuning_holds_for_new_rules_too(work):
-    command("replay", "logs/notes.jsonl", "--state", "state", "--rules", "critical.yml")
-    command("rules", "tune", "notes", "off", "--state", "state")
+    with closing(open_state(work / "state", create=True)) as database:
+        OWN_TUNINGS.save(database, [Tuning(rule="notes", level="off")])
     held = contents(work / "state")
     assert moves("logs", "--state", "state", "--rules", "critical.yml") == []
     assert contents(work / "state") == held
