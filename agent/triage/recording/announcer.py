@@ -1,16 +1,17 @@
 """Tells the findings file, the broker, the notify targets and the central Vedette what has changed."""
 
-from typing import Any
-
 import msgspec
 
 from agent.detection.case import Case, Examined, ReportOutcome
 from agent.outputs.findings_file import FINDINGS_FILE, INCIDENTS_FILE
+from agent.outputs.ocsf import finding_of
 from agent.presentation import json_line, topic_level
 from agent.store import journal, outbox, site_sample
-from agent.store.cases import OPEN
+from agent.store.cases import OPEN, CaseRecord
 from agent.store.database import Database
+from agent.store.findings import FindingRow
 from agent.store.history import HistoryNews
+from agent.store.labels import Label
 from agent.store.settings import AGENT
 from agent.triage.incidents.summary import IncidentSummary
 from agent.triage.recording import notices
@@ -53,9 +54,11 @@ class Announcer:
         self._member_name = agent.name if self._publish and agent.is_fleet_member else ""
         self._targets = agent.notify if publish else {}
 
-    def finding(self, case: Case, finding: dict[str, Any]) -> None:
-        """Send one revision of a finding."""
-        line, host = json_line(finding), case.snapshot.host
+    def finding(self, case: Case, record: CaseRecord, row: FindingRow, label: Label | None) -> None:
+        """Send one revision of a finding. A replay that keeps nothing has nobody to tell."""
+        if not (self._database.folder or self._publish):
+            return
+        line, host = json_line(finding_of(case, record, row, label)), case.snapshot.host
         if self._database.folder:
             journal.add(self._database, FINDINGS_FILE, line)
         if self._publish:

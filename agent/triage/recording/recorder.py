@@ -10,7 +10,6 @@ import msgspec
 from agent.detection.case import Case, Contacts, ReportOutcome, digest
 from agent.detection.model import Model
 from agent.outputs.findings_file import flush_findings
-from agent.outputs.ocsf import finding_of
 from agent.store import cases, counters, labels, reports, suppressions
 from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
 from agent.store.database import Database
@@ -128,7 +127,7 @@ class Recorder:
         has_news = before is None or before.announced != record.announced
         if has_news and row and (record.revision != NEVER_ANNOUNCED or record.status in OPEN):
             record.revision += 1
-            self._announcer.finding(case, finding_of(case, record, row, standing.label))
+            self._announcer.finding(case, record, row, standing.label)
             if record.revision == 0:
                 self._counters[f"findings.{case.detector}"] += 1
                 self.raised.append(case)
@@ -145,7 +144,7 @@ class Recorder:
                 record.changed, record.stored = when, time.time()
                 if not record.agent:
                     record.revision += 1
-                    self._announcer.finding(case, finding_of(case, record, row, label_on(self._database, record)))
+                    self._announcer.finding(case, record, row, label_on(self._database, record))
                 cases.save(self._database, record, case)
 
     def _count(self, record: CaseRecord, before: CaseRecord | None) -> None:
