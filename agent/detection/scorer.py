@@ -74,10 +74,11 @@ class Scorer:
 
     def _new_opinions(self, vectors: list[Vector]) -> Iterator[Opinion]:
         plain = [(tuple(without_history(dict(facts)).items()), words) for facts, words in vectors]
-        figures, thresholds = self._figures(vectors), self.model.manifest.thresholds
-        for here, anywhere in zip(figures, figures if plain == vectors else self._figures(plain), strict=True):
-            counted = with_history(here, anywhere)
-            yield Opinion(counted, *decide(counted, thresholds))
+        distinct = list(dict.fromkeys([*vectors, *plain]))
+        figures = dict(zip(distinct, self._figures(distinct), strict=True))
+        for here, anywhere in zip(vectors, plain, strict=True):
+            counted = with_history(figures[here], figures[anywhere])
+            yield Opinion(counted, *decide(counted, self.model.manifest.thresholds))
 
     def _figures(self, vectors: list[Vector]) -> list[Figures]:
         (assessment, *marks), site = self._assess(vectors), self.model.site
