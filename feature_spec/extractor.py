@@ -35,6 +35,9 @@ class Watcher:
     # The kinds of event that `observe` is given.
     kinds: frozenset[str] = frozenset()
 
+    def prepare(self, starts: list[Event]) -> None:
+        """These starts come next. Costly work on their text alone is a third quicker in one run, if it is cached."""
+
     def observe(self, event: Event, observation: Observation) -> None:
         """Record what an event shows. Its text is raw: any that goes into a name or a state needs `keep_text`."""
 

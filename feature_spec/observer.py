@@ -1,7 +1,8 @@
 """Shows each event to the extractors, and takes a snapshot when a process is worth scoring again."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import get_args
 
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from feature_spec.text.paths import command_in_one_form, one_form, other_spellin
 _PATH_IS_TARGET = frozenset({"file_create", "file_write", "file_read", "file_delete", "module_load"})
 _KINDS_WITH_PATHS = _PATH_IS_TARGET | {"file_rename", "registry_set", "process_start"}
 _KINDS_NOT_KEPT = frozenset({"process_start", "process_exit", "other"})
+_EVENTS_AHEAD = 500
 
 
 class Observer:
@@ -41,9 +43,18 @@ class Observer:
         self._text_kinds = frozenset(kind for spec in specs for kind in spec.text_kinds)
         signs = [sign for one in extractors for sign in one.observed_signs.values()]
         self._observation = Observation(signs, counters)
-        watchers = [watcher for one in extractors if (watcher := one.watcher(site))]
+        self._watchers = watchers = [watcher for one in extractors if (watcher := one.watcher(site))]
         self._by_kind = {kind: [one.observe for one in watchers if kind in one.kinds] for kind in get_args(Kind)}
         self._by_kind["process_start"].insert(0, begin)
+
+    def prepared(self, events: Iterable[Event]) -> Iterator[Event]:
+        """The same events. The extractors hear of each start a little before it is given out."""
+        events = iter(events)
+        while some := list(islice(events, _EVENTS_AHEAD)):
+            if starts := [_as_features_see(event) for event in some if event.kind == "process_start"]:
+                for watcher in self._watchers:
+                    watcher.prepare(starts)
+            yield from some
 
     def observe(self, host: Host, process: Process, event: Event, repeated_start: bool) -> None:
         """Update `process` and its relatives with one of its events."""
@@ -87,7 +98,7 @@ class Observer:
     def _take_snapshots(self, process: Process, event: Event, new_destination: bool, new_text: bool) -> None:
         origin, observation = Origin(self.source, event.line, event.record_id), self._observation
         planters, snapshots, known = observation.planters, self.snapshots, len(self.snapshots)
-        own_facts = [fact for owner, fact in observation.news if owner is process]
+        own_facts = [fact for owner, fact in observation.news if owner is process] if observation.news else []
         is_start = event.kind == "process_start"
         for spec in self.specs:
             if (is_start and spec.scored_at_start) or (own_facts and spec.reads_any(own_facts)):

@@ -99,7 +99,7 @@ class ProcessTable:
         observe, observer.source = observer.observe, source
         guid_sensor: Sensor = "guid"
         name = reporter = None
-        for event in events:
+        for event in observer.prepared(events):
             if event.host != name or event.reporter != reporter:
                 name, reporter = event.host, event.reporter
                 host = self._host(keep_name(name), keep_name(reporter))

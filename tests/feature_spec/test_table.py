@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from feature_spec import table as table_module
 from feature_spec.event import Event
+from feature_spec.extractors.indicators import Indicators
 from feature_spec.process import Process
 from feature_spec.processes.host import SWEEP_EVENTS
 from feature_spec.table import ProcessTable
@@ -276,3 +277,12 @@ def test_every_kept_text_is_bounded(field):
 def test_masking_hides_no_indicator():
     (process,) = acting(observed([start(command_line='powershell $token="$(vssadmin delete shadows /all)"')]))
     assert "shadow_copy_deletion" in process.facts
+
+
+def test_an_extractor_hears_of_each_start_ahead_and_as_it_will_see_it(monkeypatch):
+    ahead, seen = [], []
+    monkeypatch.setattr(Indicators, "prepare", lambda self, starts: ahead.extend(starts))
+    monkeypatch.setattr(Indicators, "observe", lambda self, event, observation: seen.append(ahead.pop(0) == event))
+    image, command = "C:\\Windows\\SysWOW64\\cmd.exe", "cmd /c %temp%\\a.bat"
+    observed(Event("process_start", 1, "desk", f"g{pid}", pid, image, command_line=command) for pid in range(1200))
+    assert seen == [True] * 1200
