@@ -18,7 +18,7 @@ DETAIL_SEPARATORS = {"file_rename": " to ", "registry_set": " = ", "network_conn
 MORE_DESTINATIONS = "more:"
 
 
-class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True):
     """Who a process is. `id` is ours and is stable across replays; `uid` is the sensor's."""
 
     id: str

@@ -107,6 +107,8 @@ class Spec:
     def select(self, facts: Facts) -> dict[str, float]:
         """The facts that it reads, of those that are not zero."""
         names, prefixes = self._fact_names, self._prefixes
+        if names.issuperset(facts) and all(facts.values()):
+            return dict(facts)
         return {
             name: count
             for name, count in facts.items()

@@ -1,7 +1,6 @@
 """The live processes of one host: which process an event belongs to, and when one is forgotten."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from operator import attrgetter
 
 import msgspec
@@ -224,8 +223,7 @@ class Host:
     def _find(self, uid: str, pid: int | None, image: str, starting: bool = False) -> Process | None:
         find = self.with_key
         if uid:
-            process = find(uid)
-            if process is not None:
+            if uid in self.index and (process := find(uid)):
                 # Sysmon for Linux can give two processes one GUID.
                 same = pid is None or process.who.pid in (None, pid)
                 return process if same else find(f"GUID {uid} {pid}")
@@ -265,28 +263,28 @@ class Host:
 
     def _register(self, process: Process) -> None:
         who = process.who
-        keys = []
+        keys: tuple[str, ...] = ()
         if who.uid:
-            keys.append(who.uid if self.index.get(who.uid, process) is process else f"GUID {who.uid} {who.pid}")
+            keys = (who.uid if self.index.get(who.uid, process) is process else f"GUID {who.uid} {who.pid}",)
         if who.pid is not None:
-            keys += [f"PID {who.pid}", run_key(who.pid, who.image)]
+            keys += (f"PID {who.pid}", run_key(who.pid, who.image))
             # auditd goes on naming the file, such as busybox, of a process that goes by another name.
             if who.original_name and not who.uid and (key := run_key(who.pid, who.original_name)) not in keys:
-                keys.append(key)
+                keys += (key,)
         elif not who.uid:
-            keys.append(f"IMAGE {who.image.lower()}")
+            keys = (f"IMAGE {who.image.lower()}",)
         for key in process.keys:
             del self.index[key]
         process.keys = ()
         self._claim(process, keys)
 
-    def _claim(self, process: Process, keys: Sequence[str]) -> None:
+    def _claim(self, process: Process, keys: tuple[str, ...]) -> None:
         index = self.index
         for key in keys:
             if index.setdefault(key, process) is not process and (previous := self.with_key(key)):
                 self._release(previous, key)
                 index[key] = process
-        process.keys += tuple(keys)
+        process.keys += keys
 
     def _release(self, process: Process, key: str) -> None:
         del self.index[key]
@@ -355,14 +353,10 @@ def _has_expired(process: Process | Packed, now: float) -> bool:
     return (EXITED_SECONDS if process.exited else IDLE_SECONDS) < now - process.last_time < ABSURD_SECONDS
 
 
+@cached(1024)
 def is_session_root(who: Identity) -> bool:
     """Whether a process is one of those that start everything on a host."""
-    return _starts_everything(who.image) or who.pid in (0, 1)
-
-
-@cached(4096)
-def _starts_everything(image: str) -> bool:
-    return is_a("session_root", program_name(image))
+    return who.pid in (0, 1) or is_a("session_root", program_name(who.image))
 
 
 def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identity:

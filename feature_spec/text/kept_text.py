@@ -11,16 +11,15 @@ from feature_spec.process import MAX_STORED_COMMAND, MAX_STORED_SCRIPT, MAX_STOR
 from feature_spec.text.masking import mask_secrets, mask_value
 from feature_spec.text.masking.encoded_commands import script_in
 
-# Telemetry repeats itself, and masking is costly.
-_mask = cached(8192)(mask_secrets)
 _mask_value = cached(2048)(mask_value)
 _HASHER = hashlib.blake2b(digest_size=10)
 
 
+# Telemetry repeats itself, and masking is costly.
+@cached(8192)
 def keep_text(text: str, limit: int = MAX_STORED_TEXT) -> str:
     """A path, name or other short text, masked and cut."""
-    masked = _mask(text)
-    return masked if len(masked) <= limit else shorten(masked, limit)
+    return shorten(mask_secrets(text), limit)
 
 
 def keep_command(command: str) -> tuple[str, str]:
