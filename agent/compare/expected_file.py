@@ -102,6 +102,8 @@ def require_replaceable(file: Path) -> None:
     """A slip in the command line must not cost a recording, or a file that was written by hand."""
     if not file.parent.is_dir():
         raise InputError(f"{file}: there is no folder {file.parent}")
+    if file.is_dir():
+        raise InputError(f"{file} is a folder; name a file in it")
     if file.is_file() and file.stat().st_size:
         with file.open(errors="replace") as stream:
             if stream.read(len(HEADING)) != HEADING:

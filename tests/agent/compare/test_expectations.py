@@ -140,3 +140,4 @@ def test_no_other_file_is_overwritten(work):
     held = Path("logs/dump.jsonl").read_bytes()
     assert "not overwritten" in command("compare", "logs", "--write-expect", "logs/dump.jsonl", expect=BAD).stderr
     assert Path("logs/dump.jsonl").read_bytes() == held
+    assert "is a folder" in command("compare", "logs", "--write-expect", "logs", expect=BAD).stderr
