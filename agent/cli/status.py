@@ -10,6 +10,7 @@ from agent.presentation import timestamp
 
 if TYPE_CHECKING:
     from agent.health import Status
+    from agent.models.lessons import Learning
     from agent.store.members import MemberStatus
 
 _REJECTIONS_LISTED, _REJECTIONS_SHOWN = 20, 5
@@ -20,16 +21,18 @@ def status(state: State = None, as_json: Json = False) -> None:
     import msgspec
 
     from agent.health import read_status
+    from agent.models.lessons import learning_by_slot
     from agent.store import members, rejections
 
     database = open_state(state)
     damage = database.damage()
     now = read_status(database, damage)
     rejected, fleet = rejections.recent(database, _REJECTIONS_LISTED), members.everyone(database)
+    learning = learning_by_slot(database)
     if as_json:
-        print_json([msgspec.structs.asdict(now) | {"rejections": rejected, "fleet": fleet}])
+        print_json([msgspec.structs.asdict(now) | {"rejections": rejected, "fleet": fleet, "learning": learning}])
     else:
-        _print_status(now)
+        _print_status(now, learning)
         rows = ((timestamp(one.time), one.source, one.explanation) for one in rejected[:_REJECTIONS_SHOWN])
         print_table("Last rejected input", ("time (UTC)", "source", "reason"), rows, ("source", "reason"))
         _print_fleet(fleet)
@@ -37,7 +40,7 @@ def status(state: State = None, as_json: Json = False) -> None:
         raise typer.Exit(1)
 
 
-def _print_status(now: "Status") -> None:
+def _print_status(now: "Status", learning: "dict[str, Learning]") -> None:
     from agent.health import describe_drift
 
     last = "" if now.seconds_since_event is None else f"; the last {now.seconds_since_event:,.0f} s ago"
@@ -51,6 +54,7 @@ def _print_status(now: "Status") -> None:
         *((name, f"{getattr(now, name):,}") for name in depths),
         ("history", now.history.says),
         *(("model", version) for version in now.models.values()),
+        *(("learning", f"{slot}: {one.in_words}") for slot, one in learning.items() if one.in_words),
         *(("drift", f"{slot}: {describe_drift(drift)}") for slot, drift in now.drift.items()),
     ]
     print_table("", ("", ""), rows, ("",))

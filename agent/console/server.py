@@ -55,6 +55,7 @@ ACTIONS = {
     "/lift": suppressions.lift,
     "/rollback": upkeep.roll_back,
     "/restore": upkeep.restore,
+    "/relearn": upkeep.relearn,
     "/analyst": upkeep.set_analyst,
 }
 

@@ -11,9 +11,11 @@ from agent.console.rendering import NAME_COOKIE, Visit
 from agent.grouping import grouped
 from agent.health import LOSS_PREFIXES, DamageCheck, read_status
 from agent.models import versions
-from agent.presentation import timestamp
-from agent.store import label_outcomes, members, rejections, scores
+from agent.models.lessons import command_of, learn_again, learning_of, lessons_of, outcomes_under
+from agent.presentation import counted, timestamp
+from agent.store import members, rejections, scores
 from agent.store.database import Database
+from agent.store.label_outcomes import LEVELS
 from agent.store.model_history import ModelDecision
 from agent.store.settings import DRIFT, PROMOTIONS
 from agent.triage.labels.answers import MAX_ANALYST_CHARACTERS
@@ -23,6 +25,16 @@ from feature_spec.errors import InputError
 _DRIFT_POINTS = 40
 _DRIFT_BATCHES = 2000
 _REJECTIONS_SHOWN = 10
+_LABELS_SHOWN = 30
+# The list that a label is in, by its fate. Each is named as its count is in `Learning`.
+_LISTS = {
+    "set_aside": "set_aside",
+    "not_learnt": "not_learnt",
+    "held_back": "not_learnt",
+    "new": "new",
+    "asked_for": "new",
+    "learnt": "learnt",
+}
 
 _check_damage = DamageCheck()
 
@@ -33,10 +45,17 @@ def model_versions(visit: Visit) -> Response:
     slots = grouped(versions.history(database), lambda entry: entry.slot)
     running = {slot: next((entry for entry in entries if entry.running), None) for slot, entries in slots.items()}
     charts = {slot: [_quality_chart(entries), _drift_chart(database, running[slot])] for slot, entries in slots.items()}
-    outcomes = {slot: label_outcomes.of_slot(database, slot) for slot in slots}
+    learning, lessons, most = {}, {}, None if visit.given("all") else _LABELS_SHOWN
+    for slot, model in versions.running_models(database).items():
+        outcomes = outcomes_under(database, model)
+        learning[slot] = learning_of(database, model, outcomes)
+        by_list = grouped(outcomes, lambda outcome: _LISTS[outcome.fate])
+        lessons[slot] = {name: lessons_of(database, by_list[name][:most]) for name in dict.fromkeys(_LISTS.values())}
     return visit.page(
         "models",
-        outcomes=outcomes,
+        learning=learning,
+        lessons=lessons,
+        levels=LEVELS,
         slots=dict(sorted(slots.items())),
         running=running,
         charts=charts,
@@ -74,12 +93,15 @@ def _drift_chart(database: Database, running: ModelDecision | None) -> Chart | N
 
 def ask_to_roll_back(visit: Visit) -> Response:
     """Say what a rollback would do, before it is done."""
-    slot = visit.given("slot")
-    promoted, shipped = PROMOTIONS.load(visit.database).get(slot), versions.shipped_model(slot)
-    if not promoted:
-        raise InputError("there is nothing to roll back: the shipped model is running")
-    successor = promoted[-2] if promoted[1:] else shipped.manifest.version if shipped else "no model"
-    return visit.page("rollback", slot=slot, version=promoted[-1], successor=successor)
+    plan = versions.plan_rollback(visit.database, visit.given("slot"))
+    paging = visit.paging(len(plan.set_aside))
+    shown = [(label, command_of(label)) for label in paging.of(plan.set_aside)]
+    return visit.page("rollback", plan=plan, shown=shown, paging=paging)
+
+
+def relearn(visit: Visit) -> Response:
+    """Have the next fine-tuning learn one label that was set aside, or all of a detector's."""
+    return visit.done(learn_again(visit.database, visit.all_given("label"), visit.given("slot")))
 
 
 def restore(visit: Visit) -> Response:
@@ -93,8 +115,9 @@ def roll_back(visit: Visit) -> Response:
     slot = visit.given("slot")
     if PROMOTIONS.load(visit.database).get(slot, [])[-1:] != [visit.given("version")]:
         raise InputError("that version is no longer the running one")
-    undone, running = versions.roll_back(visit.database, slot, visit.analyst)
-    return visit.done(f"{undone} is rolled back; {running} runs.")
+    done = versions.roll_back(visit.database, slot, visit.analyst)
+    aside = f" That set aside {counted(len(done.set_aside), 'label')}." if done.set_aside else ""
+    return visit.done(f"{done.version} is rolled back; {done.successor} runs.{aside}")
 
 
 def health(visit: Visit) -> Response:

@@ -8,16 +8,20 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from agent.detection.model import Model
 from agent.models import gate
 from agent.models.files import MANIFEST, MEMORY, WEIGHTS, load_model, require_runnable, shipped_models
-from agent.store import label_outcomes, model_history, private_files
+from agent.presentation import counted
+from agent.store import label_outcomes, labels, model_history, private_files
 from agent.store.database import Database
-from agent.store.model_history import ModelDecision
-from agent.store.settings import LAST_ATTEMPTS, PROMOTIONS
+from agent.store.label_outcomes import LabelOutcome
+from agent.store.labels import Label
+from agent.store.model_history import Forecast, ModelDecision
+from agent.store.settings import DRIFT, LAST_ATTEMPTS, PROMOTIONS
 from feature_spec.errors import InputError
 
 MODELS_FOLDER = "models"
@@ -78,24 +82,43 @@ def copy_into_state(state_folder: Path, source: Path, version: str) -> None:
         staged.rename(target)
 
 
-def install(database: Database, source: Path, origin: str, reason: str) -> Model:
+def install(database: Database, source: Path, origin: str, reason: str, forecast: Forecast | None = None) -> Model:
     """Copy a model folder into the state and make it the running one."""
     manifest = require_runnable(load_model(source)).manifest
     copy_into_state(database.path(), source, manifest.version)
     model = load_model(folder_of(database, manifest.version))
     with database.transaction():
         _put_on_top(database, manifest.slot, manifest.version)
-        log_decision(database, model, origin, "promoted", reason)
+        log_decision(database, model, origin, "promoted", reason, forecast)
     return model
 
 
 def _put_on_top(database: Database, slot: str, version: str) -> None:
-    promotions = PROMOTIONS.load(database)
-    earlier = [one for one in promotions.get(slot, []) if one != version]
-    PROMOTIONS.save(database, promotions | {slot: [*earlier, version]})
+    earlier = [one for one in PROMOTIONS.load(database).get(slot, []) if one != version]
+    _set_promotions(database, slot, [*earlier, version])
 
 
-def log_decision(database: Database, model: Model, origin: str, decision: str, reason: str) -> None:
+def _set_promotions(database: Database, slot: str, versions: list[str]) -> None:
+    """What the state says of the slot's labels and drift must then be true of the model that runs."""
+    PROMOTIONS.save(database, PROMOTIONS.load(database) | {slot: versions})
+    if running := _newest_runnable(database, slot, versions):
+        manifest, drift = running.manifest, DRIFT.load(database)
+        label_outcomes.release(database, manifest.labels)
+        if slot in drift and drift[slot].version != manifest.version:
+            drift[slot] = msgspec.structs.replace(drift[slot], version=manifest.version, drifting=False, shift=None)
+            DRIFT.save(database, drift)
+
+
+def _newest_runnable(database: Database, slot: str, versions: list[str]) -> Model | None:
+    for version in reversed(versions):
+        with suppress(InputError):
+            return _runnable(database, version)
+    return shipped_model(slot)
+
+
+def log_decision(
+    database: Database, model: Model, origin: str, decision: str, reason: str, forecast: Forecast | None = None
+) -> None:
     """Add a promotion or a refusal to the history."""
     manifest = model.manifest
     entry = ModelDecision(
@@ -108,15 +131,30 @@ def log_decision(database: Database, model: Model, origin: str, decision: str, r
         reason=reason,
         labels=len(manifest.labels),
         figures=manifest.figures,
+        forecast=forecast,
     )
     model_history.add(database, entry)
 
 
-def roll_back(database: Database, slot: str | None, analyst: str) -> tuple[str, str]:
-    """Undo the slot's newest promotion, or the newest of all, and any harmful ones that would run in its place.
+class Rollback(NamedTuple):
+    """What rolling a version back does."""
 
-    Returns the version undone and the one now running.
-    """
+    version: str
+    successor: str
+    slot: str
+    # Why each version between the two may not run.
+    harmful: dict[str, str]
+    # The labels that it has and its successor lacks, newest first. Some may be out of force.
+    added: list[Label]
+
+    @property
+    def set_aside(self) -> list[Label]:
+        """Those that the user would otherwise expect the next model to learn."""
+        return [label for label in self.added if label.in_force]
+
+
+def plan_rollback(database: Database, slot: str | None) -> Rollback:
+    """For the slot's newest promotion, or the newest of all. Harmful versions that would run in its place go too."""
     promotions = PROMOTIONS.load(database)
     newest = {versions[-1] for name, versions in promotions.items() if versions and slot in (None, name)}
     entries = model_history.everything(database)
@@ -125,9 +163,28 @@ def roll_back(database: Database, slot: str | None, analyst: str) -> tuple[str, 
         raise InputError(
             f"there is nothing to roll back{f' for {slot}' if slot else ''}: only shipped models are running"
         )
-    harmful = _harmful_on_top(database, promotions[undone.slot][:-1])
-    _withdraw(database, undone.slot, {undone.version: f"by {analyst}"} | harmful)
-    return undone.version, versions_of(running_models(database)).get(undone.slot, "no model")
+    versions = promotions[undone.slot]
+    harmful = _harmful_on_top(database, versions[:-1])
+    running = _newest_runnable(database, undone.slot, versions)
+    successor = _newest_runnable(database, undone.slot, [one for one in versions[:-1] if one not in harmful])
+    ids = set(running.manifest.labels if running else ()) - set(successor.manifest.labels if successor else ())
+    added = [label for label in labels.everything(database) if label.id in ids and label.case] if ids else []
+    return Rollback(
+        undone.version, successor.manifest.version if successor else "no model", undone.slot, harmful, added
+    )
+
+
+def roll_back(database: Database, slot: str | None, analyst: str) -> Rollback:
+    """Carry out `plan_rollback`. No fine-tuning learns the labels that the version added until the user says so."""
+    plan = plan_rollback(database, slot)
+    why = f"{analyst} rolled back {plan.version}, which added it"
+    with database.transaction():
+        if PROMOTIONS.load(database)[plan.slot][-1:] != [plan.version]:
+            raise InputError(f"{plan.version} is no longer the running version")
+        aside = f", which set aside {counted(len(plan.set_aside), 'label')}" if plan.set_aside else ""
+        _withdraw(database, plan.slot, {plan.version: f"by {analyst}{aside}"} | plan.harmful)
+        label_outcomes.save(database, "", (LabelOutcome(one.id, one.case_id, "set_aside", why) for one in plan.added))
+    return plan
 
 
 def withdraw_harmful(database: Database) -> None:
@@ -137,7 +194,7 @@ def withdraw_harmful(database: Database) -> None:
             _withdraw(database, slot, harmful)
             # Unlike an analyst's rollback, this one does not mean that the same labels are not to be tried again.
             LAST_ATTEMPTS.save(database, LAST_ATTEMPTS.load(database) | {slot: ""})
-            label_outcomes.forget(database, slot)
+            label_outcomes.forget_refusals(database, slot)
 
 
 def _harmful_on_top(database: Database, versions: list[str]) -> dict[str, str]:
@@ -154,13 +211,17 @@ def _harmful_on_top(database: Database, versions: list[str]) -> dict[str, str]:
 
 def _withdraw(database: Database, slot: str, reasons: Mapping[str, str]) -> None:
     with database.transaction():
-        promotions, entries = PROMOTIONS.load(database), model_history.everything(database)
-        PROMOTIONS.save(database, promotions | {slot: [one for one in promotions[slot] if one not in reasons]})
+        entries = model_history.everything(database)
+        _set_promotions(database, slot, [one for one in PROMOTIONS.load(database)[slot] if one not in reasons])
         for version, reason in reasons.items():
             entry = next(one for one in entries if (one.version, one.decision) == (version, "promoted"))
-            model_history.add(
-                database, msgspec.structs.replace(entry, time=time.time(), decision="rolled back", reason=reason)
-            )
+            _log_again(database, entry, "rolled back", reason)
+
+
+def _log_again(database: Database, entry: ModelDecision, decision: str, reason: str) -> None:
+    """The forecast is left out: it was made beside the model that ran at the time."""
+    later = msgspec.structs.replace(entry, time=time.time(), decision=decision, reason=reason, forecast=None)
+    model_history.add(database, later)
 
 
 def bring_back(database: Database, version: str, analyst: str) -> str:
@@ -174,11 +235,8 @@ def bring_back(database: Database, version: str, analyst: str) -> str:
             f"{version} is not brought back: {harm}. To run it all the same: vedette models install --force {folder}"
         )
     with database.transaction():
-        reason = f"brought back by {analyst}"
         _put_on_top(database, entry.slot, version)
-        model_history.add(
-            database, msgspec.structs.replace(entry, time=time.time(), decision="promoted", reason=reason)
-        )
+        _log_again(database, entry, "promoted", f"brought back by {analyst}")
     return entry.slot
 
 
@@ -219,4 +277,5 @@ def prune(database: Database, most: int) -> int:
     ]
     for folder in old:
         shutil.rmtree(folder, ignore_errors=True)
+        label_outcomes.forget_version(database, folder.name)
     return len(old)

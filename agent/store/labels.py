@@ -62,9 +62,9 @@ def save(database: Database, label: Label) -> None:
     database.put("labels", **columns, repeat_key=label.scope.repeat_key, sent_to_fleet=False)
 
 
-def find(database: Database, label_id: str) -> Label | None:
+def find(database: Database, label_id: str, with_case: bool = False) -> Label | None:
     """The label with this id."""
-    return next(iter(_select(database, "id = ?", label_id)), None)
+    return next(iter(_select(database, "id = ?", label_id, with_cases=with_case)), None)
 
 
 def everything(database: Database) -> list[Label]:
@@ -123,6 +123,11 @@ def for_repeat_key(database: Database, repeat_key: str) -> list[Label]:
 def ids_without_scope(database: Database) -> list[str]:
     """Labels that came from the fleet before an upgrade, and have yet to come again."""
     return database.column("SELECT id FROM labels WHERE repeat_key = '' AND in_force")
+
+
+def ids_out_of_force(database: Database) -> set[str]:
+    """Labels that were undone or corrected."""
+    return set(database.column("SELECT id FROM labels WHERE NOT in_force"))
 
 
 def count_not_undone(database: Database) -> int:

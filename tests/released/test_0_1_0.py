@@ -66,7 +66,8 @@ def test_everything_opens_whole_and_only_what_was_wrongly_closed_changes(stored)
     assert {one["task"]: [by["by"] for by in one["changed_by"]] for one in reports} == {"task-1": ["bob"], "task-2": []}
     assert listed(state, "suppress", "list") == told["suppressions"]
     tuned = [one for one in told["models"] if one["source"] == "finetune"]
-    assert [one for one in listed(state, "models", "list") if one["source"] == "finetune"] == tuned != []
+    now = [one for one in listed(state, "models", "list") if one["source"] == "finetune"]
+    assert now == [one | {"forecast": None} for one in tuned] != []
     (status,), (old_status,) = listed(state, "status"), told["status"]
     assert all(
         status[name] == old_status[name] for name in ("agent", "events", "labels", "processes", "reports", "fleet")

@@ -52,7 +52,8 @@ def test_everything_opens_whole_and_what_a_closed_incident_hid_comes_out(stored,
         now = listed(state, *call)
         assert [{field: one[field] for field in told[name][0]} for one in now] == told[name]
     tuned = [one for one in told["models"] if one["source"] == "finetune"]
-    assert [one for one in listed(state, "models", "list") if one["source"] == "finetune"] == tuned != []
+    now = [one for one in listed(state, "models", "list") if one["source"] == "finetune"]
+    assert now == [one | {"forecast": None} for one in tuned] != []
 
 
 def test_a_resolve_can_still_be_undone(stored):

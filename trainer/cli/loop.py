@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from agent.cli.models import tell_forecast
 from agent.cli.options import Json, State, open_state
 from agent.cli.output import print_json, print_table, progress
 from agent.cli.running import tell
@@ -48,12 +49,16 @@ def finetune(
         print_json(results)
     for result in results:
         tell(f"{result.slot}: {result.decision}{f' {result.version}' if result.version else ''} ({result.reason})")
+        if result.forecast:
+            tell_forecast(result.forecast, result.decision == "promoted")
         by_reason = defaultdict(list)
         for outcome in result.labels:
             if outcome.fate != "learnt":
                 by_reason[outcome.in_words].append(outcome.case_id[:8])
         for reason, cases in by_reason.items():
             tell(f"  {', '.join(cases)} {reason}")
+        if any(outcome.fate == "set_aside" for outcome in result.labels):
+            tell("  To learn what is set aside: vedette models relearn")
     if any(result.decision == "failed" for result in results):
         raise typer.Exit(1)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,17 @@ from agent.detection.terms import Array
 from agent.models import versions as model_versions
 from agent.models.files import MEMORY, save_model
 from agent.models.gate.harmless import HarmlessTrial
+from agent.models.gate.workload import has_few_more_questions
+from agent.models.lessons import outcomes_under
 from agent.presentation import counted
 from agent.store import label_outcomes, model_history, private_files, site_sample
 from agent.store import labels as stored_labels
 from agent.store.database import Database
 from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
+from agent.store.model_history import Forecast
 from agent.store.settings import DRIFT, FALSE_ALARM_BUDGET, LAST_ATTEMPTS
+from agent.triage.forecast import RecentWork
 from agent.triage.recording.reranking import rank_again
 from feature_spec.errors import InputError
 from feature_spec.harmless.wrapping import wrappings_in
@@ -37,6 +41,9 @@ if TYPE_CHECKING:
 DUE_AFTER_SECONDS = 24 * 3600
 # Among a model's figures: in how many wrappings the gate tried harmless commands.
 WRAPPINGS_TRIED = "wrappings_tried"
+# The question margins that are tried after the base model's own.
+_MARGINS = (0.3, 0.2, 0.1, 0.05)
+_ADVICE = "Each fine-tuning tries it again, and answers on some of the processes or reports that would change will help"
 
 
 @dataclass
@@ -48,18 +55,22 @@ class Result:
     reason: str
     version: str = ""
     labels: list[LabelOutcome] = field(default_factory=list)
+    # What the new model changes; or, if it was refused, what it would have changed.
+    forecast: Forecast | None = None
 
 
 @dataclass
 class _Job:
     running: Model
     base: BaseModel
-    # Oldest first.
+    # Oldest first, without those that a rollback has set aside.
     labels: list[Label]
     # By label: the outcomes of those that the last attempt did not learn.
     unlearnt: dict[str, LabelOutcome]
     budget: float
     vouched_for: bool
+    # By label: how each stands with the running model.
+    outcomes: dict[str, LabelOutcome]
 
     @property
     def held_back(self) -> dict[str, LabelOutcome]:
@@ -122,20 +133,25 @@ def finetune(
 def _finetune_slot(database: Database, running: Model, min_labels: int, if_due: bool, again: bool) -> Result:
     slot = running.manifest.slot
     labels = [label for label in reversed(stored_labels.in_force(database, slot)) if label.case]
-    outcomes = [] if again else label_outcomes.of_slot(database, slot)
-    unlearnt = {outcome.label_id: outcome for outcome in outcomes if outcome.fate != "learnt"}
+    outcomes = {outcome.label_id: outcome for outcome in outcomes_under(database, running)}
+    unlearnt = {key: one for key, one in outcomes.items() if one.fate in ("not_learnt", "held_back") and not again}
+    aside = {key: one for key, one in outcomes.items() if one.fate == "set_aside"}
+    usable, budget = [label for label in labels if label.id not in aside], FALSE_ALARM_BUDGET.load(database)
     try:
-        job = _Job(running, base_of(database, running), labels, unlearnt, FALSE_ALARM_BUDGET.load(database), again)
+        job = _Job(running, base_of(database, running), usable, unlearnt, budget, again, outcomes)
         if not job.why_stale and (why := _why_not_now(database, job, 1 if again else min_labels, if_due)):
-            return Result(slot, "skipped", why)
+            return Result(slot, "skipped", why, labels=list(aside.values()))
         # The same attempt is not made twice: it was refused, or an analyst has rolled it back.
         versions = (running.manifest.version, job.base.model.manifest.version)
         # An attempt that was made before the gate tried harmless commands does not count as this one.
         untried = [WRAPPINGS_TRIED] if job.is_untried else []
         attempt = digest(*versions, str(job.budget), *(label.id for label in labels), *untried)
         if LAST_ATTEMPTS.load(database).get(slot) == attempt and not again:
-            return Result(slot, "skipped", "these labels have been tried on this model already")
+            return Result(
+                slot, "skipped", "these labels have been tried on this model already", labels=[*aside.values()]
+            )
         result = _rebuild(database, job)
+        result.labels[:0] = aside.values()
     except InputError as error:
         return Result(slot, "failed", str(error))
     LAST_ATTEMPTS.save(database, LAST_ATTEMPTS.load(database) | {slot: attempt})
@@ -143,6 +159,8 @@ def _finetune_slot(database: Database, running: Model, min_labels: int, if_due: 
 
 
 def _why_not_now(database: Database, job: _Job, min_labels: int, if_due: bool) -> str:
+    if any(outcome.fate == "asked_for" for outcome in job.outcomes.values()):
+        return ""
     manifest = job.running.manifest
     drift = DRIFT.load(database).get(manifest.slot)
     drifting = drift is not None and drift.drifting and drift.version == manifest.version
@@ -159,6 +177,7 @@ def _rebuild(database: Database, job: _Job) -> Result:
     # Imported here, so that a timer's run with nothing to do does not pay for SciPy.
     from trainer.site.candidates import Candidates
     from trainer.site.choice import choose
+    from trainer.site.likeness import moved_with
     from trainer.site.report import figures_of, outcomes_of, summary_of
     from trainer.site.rows import read_base_memory, read_site
     from trainer.site.waiting import spare_harmless
@@ -184,27 +203,53 @@ def _rebuild(database: Database, job: _Job) -> Result:
     choice = choose(candidates, is_new, is_held_back | is_waiting, job.vouched_for)
     choice = spare_harmless(candidates, choice, is_waiting, is_running, trial, partial(_site_model, job, candidates))
 
-    model = _site_model(job, candidates, choice.candidate)
+    recent = RecentWork(database, base)
+    wanted = tried = _try_on_site(job, candidates, choice.candidate, recent)
+    if wanted.objection:
+        tried = _without_swamping(job, candidates, wanted, is_running, trial, recent)
+        why = f"it waits, since with it {wanted.objection}. {_ADVICE}"
+        for row in np.flatnonzero(wanted.candidate.included & ~tried.candidate.included):
+            label = job.labels[row]
+            held_back[label.id] = LabelOutcome(label.id, label.case_id, "not_learnt", why)
+        choice.candidate = tried.candidate
+
+    model = tried.model
     left_out = {job.labels[row].id for row in (*choice.held_back, *choice.waiting)} | held_back.keys()
     model.manifest.labels = [label.id for label in job.labels if label.id not in left_out]
     model.manifest.figures = figures_of(candidates, choice.candidate)
     model.manifest.figures |= {"budget": job.budget, WRAPPINGS_TRIED: len(trial)}
-    outcomes = outcomes_of(job.labels, candidates, choice, model.manifest.thresholds.alert, held_back)
+    outcomes = outcomes_of(job.labels, candidates, choice, recent.decisions(model, snapshots), held_back)
+    added = [job.labels[row] for row in np.flatnonzero(choice.candidate.included & ~is_running)]
+    moved = moved_with(list(recent.moves(job.running, model)), added, recent)
+    by_label = {key: one.moved for key, one in job.outcomes.items()}
+    by_label.update(zip((label.id for label in added), moved, strict=True))
+    for outcome in outcomes:
+        outcome.moved = by_label.get(outcome.label_id, 0)
     learns_more = bool((choice.candidate.included & (is_new | is_waiting)).any())
     why_stale = "the model before it alerted on harmless commands" if is_harmful else job.why_stale
-    promoted, reason = learns_more or bool(why_stale), summary_of(candidates, choice, outcomes, why_stale)
+    promoted, forecast = learns_more or bool(why_stale), tried.forecast
+    swamping = f"with all the labels, {wanted.objection}" if tried is not wanted else ""
+    reason = summary_of(candidates, choice, outcomes, swamping, why_stale)
+    if not promoted:
+        refused = wanted.candidate.included | (is_new | is_waiting) & ~np.isin(
+            range(len(is_new)), [*choice.unteachable]
+        )
+        forecast = (wanted if swamping else _try_on_site(job, candidates, candidates.make(refused), recent)).forecast
     with tempfile.TemporaryDirectory() as scratch, database.transaction():
         save_model(model, Path(scratch))
         shutil.copyfile(job.base.folder / MEMORY, Path(scratch, MEMORY))
         if model_versions.running_models(database)[slot].manifest.version != job.running.manifest.version:
             return Result(slot, "skipped", "the running model changed during training")
         if promoted:
-            model_versions.install(database, Path(scratch), "finetune", reason)
+            model_versions.install(database, Path(scratch), "finetune", reason, forecast)
         else:
-            model_versions.log_decision(database, model, "finetune", "refused", reason)
-        # After a refusal the running model is unchanged, and so is what it made of the earlier labels.
-        label_outcomes.save(database, (one for one, new in zip(outcomes, job.new, strict=True) if promoted or new))
-    return Result(slot, "promoted" if promoted else "refused", reason, model.manifest.version, outcomes)
+            model_versions.log_decision(database, model, "finetune", "refused", reason, forecast)
+            # The running model is unchanged, and so is what it made of its own labels.
+            outcomes = [
+                job.outcomes[one.label_id] if kept else one for one, kept in zip(outcomes, is_running, strict=True)
+            ]
+        label_outcomes.save(database, (model if promoted else job.running).manifest.version, outcomes)
+    return Result(slot, "promoted" if promoted else "refused", reason, model.manifest.version, outcomes, forecast)
 
 
 def _site_model(job: _Job, candidates: "Candidates", candidate: "Candidate") -> Model:
@@ -219,6 +264,63 @@ def _site_model(job: _Job, candidates: "Candidates", candidate: "Candidate") -> 
     elif candidate.included.any():
         model.site = candidates.improver.export(candidate.weights, candidate.head_start)
         manifest.thresholds.alert = candidate.threshold
-    if model.site:
-        manifest.thresholds.margin = candidates.question_margin(candidate.weights)
     return model
+
+
+class _Tried(NamedTuple):
+    """A candidate as a model, with what it would change at the site and what the gate says to that."""
+
+    candidate: "Candidate"
+    model: Model
+    forecast: Forecast
+    objection: str
+
+
+def _try_on_site(job: _Job, candidates: "Candidates", candidate: "Candidate", recent: RecentWork) -> _Tried:
+    model = _site_model(job, candidates, candidate)
+    model.manifest.labels = [job.labels[row].id for row in np.flatnonzero(candidate.included)]
+    if model.site:
+        _narrow_margin(job, model, recent)
+    forecast = recent.forecast(job.running, model)
+    objection = recent.objection(forecast)
+    # A model that is out of date has to go, even if the site then has as much work as under the base model.
+    if objection and job.why_stale and not recent.objection(recent.forecast(job.base.model, model)):
+        objection = ""
+    return _Tried(candidate, model, forecast, objection)
+
+
+def _narrow_margin(job: _Job, model: Model, recent: RecentWork) -> None:
+    """Learnt words bring many processes near the boundary. Narrows the margin in which those are asked about.
+
+    The questions are held to the base model's too, or they could grow a little with each fine-tuning.
+    """
+    thresholds, questions = model.manifest.thresholds, {}
+    for margin in (thresholds.margin, *(one for one in _MARGINS if one < thresholds.margin)):
+        thresholds.margin = margin
+        forecast = recent.forecast(job.base.model, model)
+        is_light = has_few_more_questions(forecast, recent.daily_budget) and not recent.objection(forecast)
+        if is_light and not recent.objection(recent.forecast(job.running, model)):
+            return
+        questions[margin] = forecast.after.questions
+    thresholds.margin = min(questions, key=questions.__getitem__)
+
+
+def _without_swamping(
+    job: _Job, candidates: "Candidates", wanted: _Tried, is_running: Array, trial: HarmlessTrial, recent: RecentWork
+) -> _Tried:
+    """Leaves out ever more answers: the new attacks most to blame, all new attacks, all that are new, and then all."""
+    from trainer.site.likeness import most_to_blame
+
+    included, attacks = wanted.candidate.included, np.array([one.verdict == "malicious" for one in job.labels], bool)
+    suspects = np.flatnonzero(included & attacks & ~is_running)
+    moves = list(recent.moves(job.running, wanted.model))
+    blamed = suspects[most_to_blame(moves, [job.labels[row] for row in suspects], recent)]
+    tried = wanted
+    for left_out in (np.isin(range(len(included)), blamed), attacks & ~is_running, ~is_running, included):
+        if (tried.candidate.included & left_out).any():
+            tried = _try_on_site(job, candidates, candidates.make(included & ~left_out), recent)
+            adds_nothing = not (job.why_stale or (tried.candidate.included & ~is_running).any())
+            is_sound = not (tried.objection or candidates.objection_to(tried.candidate, tried.candidate))
+            if (adds_nothing or is_sound) and not trial.harms(tried.model):
+                break
+    return tried

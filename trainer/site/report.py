@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from agent.detection.case import WHY
+from agent.detection.decision import Level
 from agent.models.gate.costs import Comparison
 from agent.presentation import counted
 from agent.store.label_outcomes import LabelOutcome
@@ -34,13 +36,13 @@ def outcomes_of(
     labels: list[Label],
     candidates: Candidates,
     choice: Choice,
-    threshold: float,
+    decisions: list[tuple[Level, str]],
     held_back: dict[str, LabelOutcome],
 ) -> list[LabelOutcome]:
-    """A label is learnt if the model, on its own, now gives its process the same verdict."""
-    agrees, outcomes = (choice.candidate.own_scores >= threshold) == candidates.site.verdicts, []
-    for row, label in enumerate(labels):
-        outcome = LabelOutcome(label.id, label.case_id, "learnt")
+    """A label is learnt if the model, on its own, now gives its process the same verdict. `decisions` are its own."""
+    outcomes = []
+    for row, (label, (level, why)) in enumerate(zip(labels, decisions, strict=True)):
+        outcome = LabelOutcome(label.id, label.case_id, "learnt", was=label.case.level if label.case else "", now=level)
         if label.id in held_back:
             outcome = held_back[label.id]
         elif row in choice.held_back:
@@ -49,7 +51,9 @@ def outcomes_of(
             outcome.fate, outcome.why = "not_learnt", choice.unteachable[row]
         elif row in choice.waiting:
             outcome.fate, outcome.why = "not_learnt", f"{_why_waiting(choice)}. {_ADVICE}"
-        elif not agrees[row]:
+        elif why == "rule" and label.verdict == "benign":
+            outcome.fate, outcome.why = "not_learnt", WHY[why]
+        elif (level == "alert") != (label.verdict == "malicious"):
             outcome.fate, outcome.why = "not_learnt", _why_outweighed(row, labels, candidates, choice.candidate)
         outcomes.append(outcome)
     return outcomes
@@ -71,14 +75,14 @@ def _why_outweighed(row: int, labels: list[Label], candidates: Candidates, candi
     return f"it moved the score, but {against} outweigh it; more such answers would tip it"
 
 
-def summary_of(candidates: Candidates, choice: Choice, outcomes: list[LabelOutcome], why_stale: str) -> str:
-    """One line for the model history."""
+def summary_of(candidates: Candidates, choice: Choice, outcomes: list[LabelOutcome], *causes: str) -> str:
+    """One line for the model history. `causes` say why labels wait, or why the model was rebuilt."""
     unlearnt = [one.case_id[:8] for one in outcomes if one.fate != "learnt"]
     parts = [
         choice.refusal,
         _why_waiting(choice) if choice.waiting else "",
-        why_stale,
-        f"{len(outcomes) - len(unlearnt):,} of {counted(len(outcomes), 'label')} learnt",
+        *causes,
+        f"it learnt {len(outcomes) - len(unlearnt):,} of {counted(len(outcomes), 'label')}",
     ]
     if unlearnt:
         parts[-1] += f", but not {', '.join(unlearnt[-_NAMED:])}{' and others' if len(unlearnt) > _NAMED else ''}"

@@ -65,3 +65,17 @@ CREATE TABLE site_history (id INTEGER PRIMARY KEY, body BLOB NOT NULL);
 CREATE TABLE attack_habits (
     case_id TEXT NOT NULL, label_id TEXT NOT NULL, mark TEXT NOT NULL, PRIMARY KEY (case_id, label_id, mark)
 ) WITHOUT ROWID;
+
+-- A model's forecast, and each label's outcome under each version. Those kept so far are the last fine-tuned one's.
+ALTER TABLE models ADD COLUMN forecast BLOB NOT NULL DEFAULT 'null';
+ALTER TABLE label_outcomes RENAME TO last_outcomes;
+CREATE TABLE label_outcomes (
+    version TEXT NOT NULL, label_id TEXT NOT NULL, case_id TEXT NOT NULL, fate TEXT NOT NULL, why TEXT NOT NULL,
+    was TEXT NOT NULL, now TEXT NOT NULL, moved INTEGER NOT NULL, PRIMARY KEY (version, label_id)
+) WITHOUT ROWID;
+INSERT OR IGNORE INTO label_outcomes
+SELECT CASE fate WHEN 'held_back' THEN '' ELSE (
+    SELECT version FROM models WHERE slot = labels.slot AND source = 'finetune' AND decision = 'promoted'
+        AND reason NOT LIKE 'brought back by %' ORDER BY models.id DESC LIMIT 1
+) END, label_id, labels.case_id, fate, why, '', '', 0 FROM last_outcomes JOIN labels ON labels.id = label_id;
+DROP TABLE last_outcomes;

@@ -75,7 +75,8 @@ CREATE TABLE sample (
 );
 CREATE INDEX sample_by_spec ON sample (spec);
 CREATE TABLE label_outcomes (
-    label_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, fate TEXT NOT NULL, why TEXT NOT NULL
+    version TEXT NOT NULL, label_id TEXT NOT NULL, case_id TEXT NOT NULL, fate TEXT NOT NULL, why TEXT NOT NULL,
+    was TEXT NOT NULL, now TEXT NOT NULL, moved INTEGER NOT NULL, PRIMARY KEY (version, label_id)
 ) WITHOUT ROWID;
 
 -- Users' rules, and the parts in which a fleet's have come.
@@ -92,7 +93,8 @@ CREATE TABLE fleet_rules (
 -- Models, and what the gate said of each.
 CREATE TABLE models (
     id INTEGER PRIMARY KEY, version TEXT NOT NULL, slot TEXT NOT NULL, parent TEXT NOT NULL, time REAL NOT NULL,
-    source TEXT NOT NULL, decision TEXT NOT NULL, reason TEXT NOT NULL, labels INTEGER NOT NULL, figures BLOB NOT NULL
+    source TEXT NOT NULL, decision TEXT NOT NULL, reason TEXT NOT NULL, labels INTEGER NOT NULL, figures BLOB NOT NULL,
+    forecast BLOB NOT NULL
 );
 CREATE TABLE scores (id INTEGER PRIMARY KEY AUTOINCREMENT, version TEXT NOT NULL, time REAL NOT NULL, scores BLOB NOT NULL);
 

@@ -9,7 +9,7 @@ import msgspec
 from agent.detection.case import Verdict
 from agent.outputs.findings_file import flush_findings
 from agent.presentation import counted
-from agent.store import cases, incidents, labels
+from agent.store import cases, incidents, label_outcomes, labels
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.triage.cases.findings import label_on
@@ -107,6 +107,8 @@ def store_answer(batch: LabelBatch, given: list[Label], is_own_step: bool = Fals
     """The first half of `give`, for many answers at once. If it raises InputError, nothing of this one is stored."""
     database, first = batch.database, given[0]
     standing = [old for one in {new.case_id for new in given} for old in labels.on_case(database, one) if old.in_force]
+    # A new answer is how an analyst asks for a label that a rollback has set aside.
+    is_own_step = is_own_step or any(label_outcomes.is_set_aside(database, label.id) for label in standing)
     if not is_own_step and set(map(_meaning, standing)) == set(map(_meaning, given)):
         _add_note(database, standing, first.note)
         return Answer(standing, repeated=True)

@@ -7,9 +7,10 @@ from functools import cached_property
 from agent.detection.case import WHY, Case
 from agent.detection.explanation import all_pushes, describe
 from agent.grouping import grouped
+from agent.models.lessons import outcomes_on_case
 from agent.outputs.ocsf import with_cause
 from agent.presentation import counted
-from agent.store import cases, findings, label_outcomes, labels
+from agent.store import cases, findings, labels
 from agent.store.cases import Status
 from agent.store.database import Database
 from agent.store.findings import FindingRow
@@ -94,8 +95,6 @@ def brief(database: Database, case: Case) -> Briefing:
     evidence = set(case.evidence)
     rising = [(fact, push) for fact, push in all_pushes(case) if push > 0.005 or (push >= 0 and fact in evidence)]
     falling = [(fact, push) for fact, push in reversed(all_pushes(case)) if push < -0.005]
-    given = labels.on_case(database, case.id)
-    outcomes = (label_outcomes.find(database, label.id) for label in given if label.in_force)
     return Briefing(
         case=case,
         status=record.status if record else "new",
@@ -111,7 +110,7 @@ def brief(database: Database, case: Case) -> Briefing:
         towards_attack=[(describe(case, fact), push) for fact, push in rising],
         towards_benign=[(describe(case, fact), push) for fact, push in falling],
         answers=AnswerHistory(database).on([case.id]),
-        outcomes={outcome.label_id: outcome for outcome in outcomes if outcome},
+        outcomes={outcome.label_id: outcome for outcome in outcomes_on_case(database, case.slot, case.id)},
         nearest=_nearest_labels(database, case),
     )
 

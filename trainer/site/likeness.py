@@ -1,0 +1,61 @@
+"""Puts the processes that a new model judges otherwise down to the labels that they are like."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+
+from agent.detection.scorer import Vector
+from agent.detection.terms import Array
+from agent.store.labels import Label
+from agent.triage.forecast import Move, RecentWork
+
+# The cosine of two processes' facts and words, each weighed by how rare it is at the site.
+_ALIKE_FROM = 0.15
+_MOST_PAIRS = 2_000_000
+
+
+def likeness_of(moves: list[Move], labels: list[Label], recent: RecentWork) -> sparse.csr_array:
+    """For each move and label. It is 0 if they are unlike, or if the label would move a process the other way."""
+    answered = [recent.vector_of(label.case.snapshot) for label in labels if label.case]
+    seen = Counter(term for vector in (*recent.vectors, *answered) for term in _terms(vector))
+    total, columns = len(recent.vectors) + len(answered), {term: column for column, term in enumerate(seen)}
+    rarity = np.array([math.log((total + 1) / count) for count in seen.values()])
+
+    def unit_rows(vectors: Iterable[Vector], are_raising: Iterable[bool]) -> sparse.csr_array:
+        """Rows that raise and rows that lower use different columns."""
+        each = [[columns[term] for term in _terms(vector)] for vector in vectors]
+        rows = np.repeat(np.arange(len(each)), list(map(len, each)))
+        places = np.array([column for one in each for column in one], int)
+        lengths = np.sqrt(np.bincount(rows, rarity[places] ** 2, len(each)))
+        sides = len(columns) * np.array(list(are_raising), int)[rows]
+        return sparse.csr_array((rarity[places] / lengths[rows], (rows, places + sides)), (len(each), 2 * len(columns)))
+
+    of_moves = unit_rows((move.vector for move in moves), (move.is_raised for move in moves))
+    of_labels = unit_rows(answered, (label.verdict == "malicious" for label in labels)).T.tocsr()
+    step = max(1, _MOST_PAIRS // max(len(labels), 1))
+    parts = (of_moves[start : start + step] @ of_labels for start in range(0, max(len(moves), 1), step))
+    return sparse.vstack([part.multiply(part >= _ALIKE_FROM) for part in parts], "csr")
+
+
+def _terms(vector: Vector) -> set[str | int]:
+    facts, words = vector
+    return {*(name for name, _ in facts), *words}
+
+
+def moved_with(moves: list[Move], labels: list[Label], recent: RecentWork) -> list[int]:
+    """For each label: the processes that moved and are more like it than like any other, without those answered."""
+    if not moves or not labels:
+        return [0] * len(labels)
+    likeness, answered = likeness_of(moves, labels, recent), {one.case.snapshot.who.id for one in labels if one.case}
+    others = np.array([move.processes - (move.snapshot.who.id in answered) for move in moves])
+    counts = np.bincount(likeness.argmax(axis=1), others * (likeness.sum(axis=1) > 0), len(labels))
+    return [round(count) for count in counts.tolist()]
+
+
+def most_to_blame(moves: list[Move], labels: list[Label], recent: RecentWork) -> Array:
+    """For each label: whether it is among those that are most like the processes that were raised."""
+    blame = np.array([move.processes * move.is_raised for move in moves]) @ likeness_of(moves, labels, recent)
+    return blame > blame.max(initial=0) / 3
