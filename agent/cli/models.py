@@ -90,7 +90,7 @@ def install(
     from agent.models import gate
     from agent.models import versions as model_versions
     from agent.models.files import load_model, require_runnable
-    from agent.triage.forecast import RecentWork
+    from agent.triage.forecast.recent import RecentWork
 
     model, database = require_runnable(load_model(folder)), open_state(state, create=True)
     manifest, slot = model.manifest, model.manifest.slot

@@ -134,6 +134,14 @@ def with_repeat_key(database: Database, key: str, key_start: str, repeat_key_of:
     return list(_select(database, "repeat_key = ?", key))
 
 
+def newest_with_key_start(database: Database, key_start: str, most: int) -> list[Process]:
+    """Some runs of one program and parent."""
+    newest = (
+        "SELECT rowid FROM processes WHERE repeat_key >= ?1 AND repeat_key < ?1 || '~' ORDER BY rowid DESC LIMIT ?2"
+    )
+    return list(_select(database, f"rowid IN ({newest})", key_start, most))
+
+
 def set_all_keys(database: Database, key_start_of: KeyOf) -> None:
     """Forget the repeat keys that an earlier release worked out."""
     _set_keys(database, _select(database, "1"), key_start_of)

@@ -29,7 +29,7 @@ from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
 from agent.store.model_history import Forecast
 from agent.store.settings import DRIFT, FALSE_ALARM_BUDGET, LAST_ATTEMPTS
-from agent.triage.forecast import RecentWork
+from agent.triage.forecast.recent import RecentWork
 from agent.triage.recording.reranking import rank_again
 from feature_spec.errors import InputError
 from feature_spec.harmless.wrapping import wrappings_in
@@ -41,8 +41,9 @@ if TYPE_CHECKING:
 DUE_AFTER_SECONDS = 24 * 3600
 # Among a model's figures: in how many wrappings the gate tried harmless commands.
 WRAPPINGS_TRIED = "wrappings_tried"
-# The question margins that are tried after the base model's own.
-_MARGINS = (0.3, 0.2, 0.1, 0.05)
+# The question margins that are tried after the base model's own. Below zero, a process is not asked about though the
+# policies lean a little to attack, so the last ones are only to save a model from refusal.
+_MARGINS, _LAST_MARGINS = (0.3, 0.2, 0.1, 0.05), (-0.1, -0.25, -0.5)
 _ADVICE = "Each fine-tuning tries it again, and answers on some of the processes or reports that would change will help"
 
 
@@ -281,12 +282,14 @@ def _try_on_site(job: _Job, candidates: "Candidates", candidate: "Candidate", re
     model.manifest.labels = [job.labels[row].id for row in np.flatnonzero(candidate.included)]
     if model.site:
         _narrow_margin(job, model, recent)
-    forecast = recent.forecast(job.running, model)
-    objection = recent.objection(forecast)
+    return _Tried(candidate, model, recent.forecast(job.running, model), _objection(job, model, recent))
+
+
+def _objection(job: _Job, model: Model, recent: RecentWork) -> str:
     # A model that is out of date has to go, even if the site then has as much work as under the base model.
-    if objection and job.why_stale and not recent.objection(recent.forecast(job.base.model, model)):
-        objection = ""
-    return _Tried(candidate, model, forecast, objection)
+    if job.why_stale and not recent.objection(recent.forecast(job.base.model, model)):
+        return ""
+    return recent.objection(recent.forecast(job.running, model))
 
 
 def _narrow_margin(job: _Job, model: Model, recent: RecentWork) -> None:
@@ -294,15 +297,15 @@ def _narrow_margin(job: _Job, model: Model, recent: RecentWork) -> None:
 
     The questions are held to the base model's too, or they could grow a little with each fine-tuning.
     """
-    thresholds, questions = model.manifest.thresholds, {}
-    for margin in (thresholds.margin, *(one for one in _MARGINS if one < thresholds.margin)):
+    thresholds, widest = model.manifest.thresholds, dict[float, float]()
+    for margin in (thresholds.margin, *(one for one in (*_MARGINS, *_LAST_MARGINS) if one < thresholds.margin)):
         thresholds.margin = margin
         forecast = recent.forecast(job.base.model, model)
-        is_light = has_few_more_questions(forecast, recent.daily_budget) and not recent.objection(forecast)
-        if is_light and not recent.objection(recent.forecast(job.running, model)):
+        # A margin that spares no further question is of no use.
+        thresholds.margin = widest.setdefault(forecast.after.questions, margin)
+        is_enough = margin <= _MARGINS[-1] or has_few_more_questions(forecast, recent.daily_budget)
+        if is_enough and not _objection(job, model, recent):
             return
-        questions[margin] = forecast.after.questions
-    thresholds.margin = min(questions, key=questions.__getitem__)
 
 
 def _without_swamping(

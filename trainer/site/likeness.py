@@ -10,9 +10,9 @@ from scipy import sparse
 from agent.detection.scorer import Vector
 from agent.detection.terms import Array
 from agent.store.labels import Label
-from agent.triage.forecast import Move, RecentWork
+from agent.triage.forecast.recent import Move, RecentWork
 
-# The cosine of two processes' facts and words, each weighed by how rare it is at the site.
+# The cosine of two processes' facts and words, each weighed by how rare it is in those that have not moved.
 _ALIKE_FROM = 0.15
 _MOST_PAIRS = 2_000_000
 
@@ -20,13 +20,16 @@ _MOST_PAIRS = 2_000_000
 def likeness_of(moves: list[Move], labels: list[Label], recent: RecentWork) -> sparse.csr_array:
     """For each move and label. It is 0 if they are unlike, or if the label would move a process the other way."""
     answered = [recent.vector_of(label.case.snapshot) for label in labels if label.case]
-    seen = Counter(term for vector in (*recent.vectors, *answered) for term in _terms(vector))
-    total, columns = len(recent.vectors) + len(answered), {term: column for column, term in enumerate(seen)}
-    rarity = np.array([math.log((total + 1) / count) for count in seen.values()])
+    # A term that no label has cannot have moved anything.
+    taught = {term for vector in answered for term in _terms(vector)}
+    unmoved = set(recent.vectors) - {move.vector for move in moves}
+    seen = Counter(term for vector in unmoved for term in _terms(vector) & taught)
+    columns = {term: column for column, term in enumerate(taught)}
+    rarity = np.array([math.log((len(unmoved) + 2) / (seen[term] + 1)) for term in columns])
 
     def unit_rows(vectors: Iterable[Vector], are_raising: Iterable[bool]) -> sparse.csr_array:
         """Rows that raise and rows that lower use different columns."""
-        each = [[columns[term] for term in _terms(vector)] for vector in vectors]
+        each = [[columns[term] for term in _terms(vector) & taught] for vector in vectors]
         rows = np.repeat(np.arange(len(each)), list(map(len, each)))
         places = np.array([column for one in each for column in one], int)
         lengths = np.sqrt(np.bincount(rows, rarity[places] ** 2, len(each)))
@@ -47,7 +50,7 @@ def _terms(vector: Vector) -> set[str | int]:
 
 def moved_with(moves: list[Move], labels: list[Label], recent: RecentWork) -> list[int]:
     """For each label: the processes that moved and are more like it than like any other, without those answered."""
-    if not moves or not labels:
+    if not (moves and labels):
         return [0] * len(labels)
     likeness, answered = likeness_of(moves, labels, recent), {one.case.snapshot.who.id for one in labels if one.case}
     others = np.array([move.processes - (move.snapshot.who.id in answered) for move in moves])

@@ -8,9 +8,9 @@ import pytest
 
 from agent.models import versions
 from agent.models.files import save_model
-from agent.store import labels, model_history
+from agent.store import labels, model_history, site_sample
 from agent.store.settings import FALSE_ALARM_BUDGET
-from agent.triage.forecast import RecentWork
+from agent.triage.forecast.recent import RecentWork
 from agent.triage.labels.applying import apply_labels
 from tests.support.pipeline import Bench, models
 from tests.support.running import command, json_lines, train
@@ -98,6 +98,8 @@ def test_repeats_share_a_question_and_what_is_covered_or_suppressed_is_not_met(t
         doubtful(["Sync"] * 5 + ["Copy", "Move"]), *(Story(host).dump_hashes() for host in "ab")
     )
 
+    drill = ("--reason", "a drill", "--expires", "2099-01-01")
+
     def met():
         work = forecast_of(bench, shipped_with()).after
         return work.alerts, work.questions
@@ -105,10 +107,25 @@ def test_repeats_share_a_question_and_what_is_covered_or_suppressed_is_not_met(t
     assert met() == (len(bench.findings), 3) and bench.findings
     bench.answer(bench.questions[0].id, "benign")
     assert met() == (len(bench.findings), 2)
-    command("suppress", "add", "--image", "reg.exe", "--reason", "a drill", "--state", tmp_path)
-    assert met() == (len(bench.findings), 2)
-    command("suppress", "add", "--host", "*", "--image", "*.exe", "--reason", "a drill", "--yes", "--state", tmp_path)
+    command("suppress", "add", "--image", "reg.exe", *drill, "--state", tmp_path)
+    assert met() == (len(bench.findings), 2) and not bench.findings
+    command("suppress", "add", "--host", "desk", *drill, "--state", tmp_path)
     assert met() == (0, 0)
+
+
+def test_commands_that_a_model_cannot_tell_apart_are_still_questions_of_their_own(tmp_path):
+    story = Story()
+    for number in [*range(300), *[7] * 20]:
+        story.doubtful(f"Sync{1000 + number}")
+    bench = Bench(tmp_path).feed(story)
+    assert len(site_sample.of_spec(bench.database, "intrusion")) < 5 and len(bench.questions) == 300
+    assert forecast_of(bench, shipped_with()).after.questions == pytest.approx(300, rel=0.2)
+
+
+def test_a_job_that_has_run_for_months_counts_by_its_runs_in_a_day(tmp_path):
+    bench = Bench(tmp_path).feed(*(story_of("git pull", began=BEGAN + 86400 * day) for day in range(120)))
+    forecast = forecast_of(bench, shipped_with())
+    assert (forecast.days, forecast.processes) == pytest.approx((31, 1), rel=0.1)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +138,7 @@ def test_repeats_share_a_question_and_what_is_covered_or_suppressed_is_not_met(t
     ],
 )
 def test_a_day_is_a_day_of_events(tmp_path, hours, words):
-    stories = (doubtful(NAMES[3 * part : 3 * part + 3], BEGAN + 3600 * hour) for part, hour in enumerate(hours))
+    stories = (doubtful(NAMES[3 * part : 3 * part + 3], BEGAN + 3600 * hour + part) for part, hour in enumerate(hours))
     bench = Bench(tmp_path).feed(*stories)
     lowest = min(case.score for case in bench.questions)
     assert forecast_of(bench, shipped_with(alert=lowest)).says == words
@@ -165,11 +182,11 @@ def test_a_model_that_leaves_1_of_9_quiet_reports_quiet_is_refused_until_they_ar
 
 def test_the_answers_that_would_swamp_the_alerts_wait_and_block_no_others(tmp_path):
     site = Site(tmp_path)
-    site.run(*(f"exporter --collect {name} --upload drop" for name in NAMES[:40]))
+    site.run(*(f"exporter --collect {name} --upload drop" for name in NAMES[:80]))
     site.label("malicious", *MISSED)
     (result,) = json_lines(train("finetune", "--state", tmp_path, "--detector", "intrusion", "--json").stdout)
-    assert (result["decision"], result["forecast"]["after"]["alerts"]) == ("refused", 43)
-    assert "it would swamp the alerts, which go from 3 to 43" in result["reason"]
+    assert (result["decision"], result["forecast"]["after"]["alerts"]) == ("refused", 83)
+    assert "it would swamp the alerts, which go from 3 to 83" in result["reason"]
     site.label("malicious", *(f"grabber /steal {what} /quietly" for what in ("keys", "notes", "tokens")))
     site.label("benign", *CHECKS)
     result = site.learn()
@@ -196,7 +213,7 @@ def test_a_stated_budget_allows_more_alerts(tmp_path):
     )
     assert "swamp the alerts" in recent.objection(forecast)
     FALSE_ALARM_BUDGET.save(site.database, 0.05)
-    assert recent.objection(forecast) == ""
+    assert RecentWork(site.database, site.model).objection(forecast) == ""
 
 
 def test_where_only_the_questions_would_swamp_the_margin_is_narrowed(tmp_path, monkeypatch):
@@ -209,7 +226,7 @@ def test_where_only_the_questions_would_swamp_the_margin_is_narrowed(tmp_path, m
     site, result = learnt(tmp_path / "narrowed")
     assert result.decision == "promoted" and result.forecast.after.questions <= 12
     assert site.model.manifest.thresholds.margin < models()["intrusion"].manifest.thresholds.margin
-    monkeypatch.setattr(finetune, "_MARGINS", ())
+    monkeypatch.setattr(finetune, "_narrow_margin", lambda *anything: None)
     assert "swamp the queue" in learnt(tmp_path / "wide")[1].reason
 
 
