@@ -63,6 +63,8 @@ class Observable(msgspec.Struct, frozen=True):
     sha256: str = ""
     sha1: str = ""
     md5: str = ""
+    # The names that gave an address when they were looked up.
+    domains: tuple[str, ...] = ()
 
 
 class Overview(msgspec.Struct, omit_defaults=True):
@@ -80,6 +82,9 @@ class Overview(msgspec.Struct, omit_defaults=True):
     # How many of each were past their limit.
     processes_left_out: int = 0
     observables_left_out: int = 0
+    # The sample's other hashes.
+    sha1: str = ""
+    md5: str = ""
 
     @property
     def is_called_malicious(self) -> bool:

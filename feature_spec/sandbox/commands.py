@@ -1,4 +1,4 @@
-"""The files and URLs that a command line names."""
+"""The files, URLs and servers that a command line names."""
 
 import re
 
@@ -10,6 +10,12 @@ _WINDOWS_PATH = re.compile(r"""[a-z]:\\(?:(?! [a-z]:\\| [-/])[^"',|&<>^;])*""", 
 _UNIX_PATH = re.compile(r"""(?<![^\s"'=])/[^\s"'|&<>;/]+/[^\s"'|&<>;]+""")
 _FIRST_FILE = re.compile(r".*?\.\w{2,4}(?= )")
 _URL = re.compile(r"""\b(?:https?|ftp)://[^\s"'<>|^`(){},;\\]+""", re.IGNORECASE)
+# Miners take their pool with a scheme of its own, or bare after an option.
+_SERVER = re.compile(
+    r"""(?:\b(?:stratum\d?(?:\+\w{1,8})?|tcp|ssl|tls|wss?)://|(?<!\S)(?:-o|--?(?:url|e?pool\d?|server))[ =]+["']?)"""
+    r"""(?:[^\s"'@/]{1,300}@)?([\w.-]{1,253}):(\d{1,5})(?![\w@:.])""",
+    re.IGNORECASE,
+)
 
 
 def paths_in(text: str) -> list[str]:
@@ -31,6 +37,11 @@ def paths_in_arguments(command: str) -> list[str]:
 def urls_in(text: str) -> list[str]:
     """The URLs in some text."""
     return _URL.findall(text[:_LONGEST_READ])
+
+
+def servers_in(text: str) -> list[tuple[str, str]]:
+    """The host and the port of each server that a command names other than by a web address."""
+    return [(host.lower().rstrip("."), port) for host, port in _SERVER.findall(text[:_LONGEST_READ])]
 
 
 def host_of(url: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from feature_spec.event import base_name
 from feature_spec.knowledge.file_names import note_name, types
 from feature_spec.overview import Observable
-from feature_spec.sandbox.commands import host_of, urls_in
+from feature_spec.sandbox.commands import host_of, servers_in, urls_in
 from feature_spec.sandbox.footholds import new_tasks
 from feature_spec.sandbox.injection import injections_by
 from feature_spec.sandbox.knowledge import (
@@ -136,15 +136,21 @@ def _persistence(process: GuestProcess) -> Iterator[Observable]:
 def _network(lineage: Lineage) -> Iterator[Observable]:
     traffic = lineage.run.traffic
     harmless = set(traffic.harmless)
+    domains: dict[str, dict[str, None]] = defaultdict(dict)
     for name, addresses in traffic.names.items():
         if not is_foreign(name) or name in harmless:
             harmless.update(addresses)
+        for address in addresses:
+            domains[address][name.rstrip(".")] = None
     hosts: dict[str, str] = {}
     ports: dict[str, dict[str, None]] = defaultdict(dict)
     urls: dict[str, str] = {}
     for process in lineage.members:
-        named = [] if process.start.staged else urls_in(process.start.command_line)
-        for url in (*(act.target for act in process.did("url")), *named):
+        command = "" if process.start.staged else process.start.command_line
+        for host, port in servers_in(command):
+            hosts.setdefault(host, process.name)
+            ports[host][port] = None
+        for url in (*(act.target for act in process.did("url")), *urls_in(command)):
             urls.setdefault(url, process.name)
             hosts.setdefault(host_of(url), process.name)
         for act in process.did("dns_query", "network_connect"):
@@ -160,11 +166,14 @@ def _network(lineage: Lineage) -> Iterator[Observable]:
     for host, program in hosts.items():
         if is_foreign(host) and host not in harmless and (is_address(host) or _is_domain(host)):
             detail = f"port {', '.join(list(ports[host])[:8])}" if ports.get(host) else ""
-            yield Observable("address" if is_address(host) else "domain", host, detail, program)
+            names = tuple(domains.get(host, ()))
+            yield Observable("address" if is_address(host) else "domain", host, detail, program, domains=names)
     for url in traffic.urls:
         if host_of(url) in hosts:
             urls.setdefault(url, hosts[host_of(url)])
-    yield from (Observable("url", url, process=program) for url, program in urls.items() if is_foreign(host_of(url)))
+    for url, program in urls.items():
+        if is_foreign(host_of(url)) and url not in harmless:
+            yield Observable("url", url, process=program)
 
 
 def _is_domain(host: str) -> bool:

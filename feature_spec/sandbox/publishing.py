@@ -26,6 +26,7 @@ _LONGEST_COMMAND = 2048
 # The commands of a large tree share this many characters.
 _ALL_COMMANDS = 150_000
 _MOST_FAMILIES = 5
+_MOST_DOMAINS = 8
 _HASH_LENGTHS = {"sha256": 64, "sha1": 40, "md5": 32}
 
 
@@ -58,6 +59,8 @@ def fit_to_publish(overview: Overview) -> Overview:
         observables=observables,
         processes_left_out=_count(overview.processes_left_out) + len(overview.processes) - len(processes),
         observables_left_out=_count(overview.observables_left_out) + len(overview.observables) - len(observables),
+        sha1=_hash(overview, "sha1"),
+        md5=_hash(overview, "md5"),
     )
 
 
@@ -75,10 +78,18 @@ def _opinion(opinion: SecondOpinion) -> SecondOpinion:
     return SecondOpinion(opinion.verdict, score, tuple(_text(name, 64) for name in opinion.families[:_MOST_FAMILIES]))
 
 
+def _hash(owner: Overview | Observable, name: str) -> str:
+    digest = getattr(owner, name).strip().lower()
+    return digest if re.fullmatch(f"[0-9a-f]{{{_HASH_LENGTHS[name]}}}", digest) else ""
+
+
 def _observable(one: Observable) -> Observable:
-    hashes = {
-        name: digest if re.fullmatch(f"[0-9a-f]{{{length}}}", digest := getattr(one, name)) else ""
-        for name, length in _HASH_LENGTHS.items()
-    }
     detail = mask_value(one.value, one.detail[:_LONGEST_MASKED]) if one.kind == "persistence" else one.detail
-    return Observable(one.kind, _text(one.value, _LONGEST_VALUE), _text(detail, 260), _text(one.process, 80), **hashes)
+    return replace(
+        one,
+        value=_text(one.value, _LONGEST_VALUE),
+        detail=_text(detail, 260),
+        process=_text(one.process, 80),
+        domains=tuple(_text(name, 260) for name in one.domains[:_MOST_DOMAINS]),
+        **{name: _hash(one, name) for name in _HASH_LENGTHS},
+    )

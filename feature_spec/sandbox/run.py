@@ -113,7 +113,7 @@ class Traffic:
     names: dict[str, list[str]] = field(default_factory=dict)
     addresses: list[str] = field(default_factory=list)
     urls: list[str] = field(default_factory=list)
-    # Names and addresses that the sandbox knows as harmless, and the guest's name servers.
+    # Names, addresses and URLs that the sandbox knows as harmless, and the guest's name servers.
     harmless: set[str] = field(default_factory=set)
 
 

@@ -11,6 +11,7 @@ from feature_spec.reading.batch import BadRecord, Batch, quoted
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import dig, objects_at, parse_guid, parse_id, text_of
 from feature_spec.sandbox.assembly import assemble
+from feature_spec.sandbox.commands import host_of
 from feature_spec.sandbox.lineage import first_of_sample
 from feature_spec.sandbox.network import is_foreign
 from feature_spec.sandbox.run import Clue, DroppedFile, GuestEvent, GuestProcess, Run
@@ -37,8 +38,8 @@ _BODY: dict[str, Parts] = {
         "registry": values("process time operation key name value"),
     },
     "network": {
-        "connections": values("process time ip port"),
-        "httpRequests": values("process time url"),
+        "connections": values("process time ip port reputation"),
+        "httpRequests": values("process time url reputation"),
         "dnsRequests": values("process time domain ips reputation reputationNumber"),
     },
     "counters": COUNTER_PARTS,
@@ -96,6 +97,7 @@ def _report(body: Any, out: Batch) -> Report:
     errors = [f"the task's status is {status}"] if has_failed else []
     machine = text_of(dig(body, "environments", "os", "title"))
     overview = Overview(task, machine, errors=errors, opinion=_opinion(body))
+    overview.md5, overview.sha1 = (text_of(dig(subject, "hashes", name)) for name in ("md5", "sha1"))
     run = Run(sample, time_or(dig(body, "analysis", "creation"), 0.0), overview, submitted, records_calls=False)
     actors = _Actors(run, objects_at(body, "processes"), out)
     _read_changes(body, run, actors)
@@ -181,8 +183,22 @@ def _read_changes(body: Any, run: Run, actors: _Actors) -> None:
         actors.add(entry, _act(kind, entry, key, entry.get("value")))
 
 
+def _whitelisted(network: object) -> set[str]:
+    """The names, addresses and URLs that ANY.RUN knows as harmless. A URL that it has not rated goes by its host."""
+
+    def rated(entries: str, key: str, reputation: str) -> set[str]:
+        found = objects_at(network, entries)
+        return {text_of(one.get(key)) for one in found if text_of(one.get("reputation")).lower() == reputation}
+
+    urls = rated("httpRequests", "url", "whitelisted")
+    hosts = rated("dnsRequests", "domain", "whitelisted") | rated("connections", "ip", "whitelisted")
+    hosts = {*map(str.lower, hosts), *map(host_of, urls)}
+    return hosts | urls | {url for url in rated("httpRequests", "url", "") if host_of(url) in hosts}
+
+
 def _read_network(network: object, run: Run, actors: _Actors) -> None:
     traffic = run.traffic
+    traffic.harmless = _whitelisted(network)
     callers: dict[str, dict[str, Any]] = {}
     for entry in objects_at(network, "connections"):
         address = bound_field(text_of(entry.get("ip")))
@@ -198,8 +214,6 @@ def _read_network(network: object, run: Run, actors: _Actors) -> None:
     for entry in objects_at(network, "dnsRequests"):
         name, addresses = bound_field(text_of(entry.get("domain"))).lower(), texts_at(entry, "ips")
         traffic.names.setdefault(name, []).extend(addresses)
-        if text_of(entry.get("reputation")).lower() == "whitelisted":
-            traffic.harmless.add(name)
         # Windows looks names up on the caller's behalf, so a name goes to whoever then used its address.
         caller = entry if entry.get("process") else next((callers[one] for one in addresses if one in callers), {})
         if caller.get("process") or (is_foreign(name) and name not in traffic.harmless):

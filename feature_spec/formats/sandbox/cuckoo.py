@@ -50,6 +50,7 @@ def read(record: dict[str, Any], out: Batch) -> Report:
     machine = text_of(dig(info, "machine", "name") or info.get("machine"))
     sample = Sample("", "CAPE" if is_cape else "Cuckoo", sample_text(submitted, 255), sha256)
     overview = Overview(number, machine, errors=errors_in(record, with_log=False), opinion=opinion_in(record))
+    overview.md5, overview.sha1 = (text_of(dig(record, "target", "file", name)) for name in ("md5", "sha1"))
     run = Run(sample, time_or(info.get("started"), 0.0), overview, submitted)
     run.dropped, run.traffic = dropped_files_in(record), traffic_in(record)
     _read_processes(behavior, run)
@@ -198,7 +199,7 @@ PARTS: dict[str, Parts] = NOTE_PARTS | {
     "CAPE": {},
     "info": values("id version score")
     | {"started": values("$date"), "ended": values("$date"), "machine": values("name")},
-    "target": {"file": values("name sha256"), "url": {}},
+    "target": {"file": values("name md5 sha1 sha256"), "url": {}},
     "behavior": _BEHAVIOR,
     "strace": _BEHAVIOR,
 }

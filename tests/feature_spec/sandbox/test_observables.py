@@ -1,6 +1,8 @@
+import pytest
+
 from feature_spec.overview import MAX_OBSERVABLES_OF_A_KIND, MAX_TREE_PROCESSES
 from feature_spec.sandbox.publishing import fit_to_publish
-from tests.support.runs import HOME, ROAMING, RUN_KEY, SAMPLE, SHA256, SYSTEM, TEMP, documents, implant
+from tests.support.runs import HOME, ROAMING, RUN_KEY, SAMPLE, SHA256, SYSTEM, TEMP, documents, implant, report_of
 
 
 def found(run, *kinds):
@@ -84,3 +86,43 @@ def test_secrets_are_masked_and_the_overview_is_bounded(run):
     assert (len(overview.processes), overview.processes_left_out) == (MAX_TREE_PROCESSES, 10)
     assert overview.observables_left_out == MAX_TREE_PROCESSES + 9 - MAX_OBSERVABLES_OF_A_KIND
     assert fit_to_publish(overview) == overview
+
+
+@pytest.mark.parametrize(
+    ("arguments", "servers"),
+    [
+        ("-a cryptonight -o stratum+tcp://Xmr.Pool.example:45560 -u me@mail.example", [("xmr.pool.example", "45560")]),
+        ('--url="pool.example:3333" -o 203.0.113.9:80', [("pool.example", "3333"), ("203.0.113.9", "80")]),
+        ("-P stratum1+ssl://0xab.rig@eu.pool.example:5555", [("eu.pool.example", "5555")]),
+        ("-o out.txt -g main.py:12 --server 127.0.0.1:8080", []),
+    ],
+)
+def test_a_server_in_a_command_is_listed_though_it_was_never_reached(run, arguments, servers):
+    run.start().start(f"{TEMP}\\system.exe", arguments)
+    assert found(run, "domain", "address") == [(host, f"port {port}") for host, port in servers]
+
+
+def test_an_address_keeps_the_names_that_gave_it_and_the_sample_its_hashes(run):
+    run.start().request("gate.vq7.example", "/")
+    run.more["network"] = {"domains": [{"domain": "gate.vq7.example", "ip": "198.51.100.7"}]}
+    run.more["target"] = {"file": {"name": "sample.exe", "sha256": SHA256, "md5": "AB" * 16, "sha1": "no hash"}}
+    overview = run.report.overview
+    assert [one.domains for one in overview.observables if one.kind == "address"] == [("gate.vq7.example",)]
+    assert (overview.md5, overview.sha1) == ("ab" * 16, "")
+
+
+def test_what_anyrun_calls_whitelisted_is_left_out_but_not_a_page_there_that_it_rates_otherwise():
+    rated = {
+        "http://vendor.example/a.crl": "whitelisted",
+        "http://code.example/": "",
+        "http://code.example/x": "unknown",
+    }
+    network = {
+        "httpRequests": [{"process": "p", "url": url, "reputation": said} for url, said in rated.items()],
+        "dnsRequests": [{"domain": "Code.example", "ips": ["198.51.100.7"], "reputation": "whitelisted"}],
+        "connections": [{"process": "p", "ip": "198.51.100.8", "port": 443, "reputation": "Whitelisted"}],
+    }
+    processes = [{"uuid": "p", "pid": 4, "image": SAMPLE, "mainProcess": True}]
+    analysis = {"uuid": "t", "scores": {"verdict": {"threatLevel": 0}}}
+    report = report_of({"status": "done", "analysis": analysis, "processes": processes, "network": network})
+    assert [one.value for one in report.overview.observables] == ["http://code.example/x"]
