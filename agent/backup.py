@@ -122,7 +122,7 @@ def _names_for_kept(folder: Path, stamp: str) -> Iterator[Path]:
 
 
 def _prepare(restored: Database, current: Database) -> None:
-    """The findings and incidents files go on from where they are. So do the rule files, with their good versions."""
+    """The output files go on from where they are. So do the rule files, with their good versions."""
     folder = current.path()
     sizes = {name: (folder / name).stat().st_size for name in LOG_FILES if (folder / name).exists()}
     with restored.transaction():

@@ -33,10 +33,15 @@ class Address(NamedTuple):
     @property
     def is_loopback(self) -> bool:
         """Whether the broker is on this machine."""
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a host is this machine."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def parse_broker_url(url: str) -> Address:
@@ -164,12 +169,17 @@ class NotifyTarget(Section):
 
     url: str = ""
     url_file: str = ""
-    severity: str = "high"
+    severity: str = ""
     name: str = ""
+    send: Literal["notices", "verdicts"] = "notices"
+    authorization_file: str = ""
 
     def __post_init__(self) -> None:
         if bool(self.url) == bool(self.url_file):
             raise ValueError("a notify target needs either `url` or `url_file`")
+        if self.authorization_file and self.send != "verdicts":
+            raise ValueError("`authorization_file` needs `send: verdicts`")
+        self.severity = self.severity or ("informational" if self.send == "verdicts" else "high")
         parse_severity(self.severity)
 
 
@@ -240,7 +250,7 @@ class Config(Section):
 
     @property
     def notify_targets(self) -> list[NotifyTarget]:
-        """Where people are told."""
+        """Where people and programs are told."""
         given = self.notify if isinstance(self.notify, list) else [self.notify]
         return [NotifyTarget(url=one) if isinstance(one, str) else one for one in given if one]
 
@@ -269,7 +279,7 @@ def load_config(
     config.state = str(state or beside_file(config.state) or default_state_folder())
     config.fleet.signing_key_file = beside_file(config.fleet.signing_key_file)
     for target in config.notify_targets:
-        target.url_file = beside_file(target.url_file)
+        target.url_file, target.authorization_file = map(beside_file, (target.url_file, target.authorization_file))
     if config.mqtt:
         for key in ("password_file", "ca_file", "cert_file", "key_file"):
             setattr(config.mqtt, key, beside_file(getattr(config.mqtt, key)))

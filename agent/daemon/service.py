@@ -87,8 +87,8 @@ class Daemon:
             broker_url=config.mqtt.url if config.mqtt else "",
             is_fleet_member=config.fleet.role == "member",
             queue=config.queue,
-            notify=self._use_notify_targets(),
         )
+        self._use_notify_targets(agent)
         AGENT.save(database, agent)
         if config.false_alarm_budget is not None:
             FALSE_ALARM_BUDGET.save(database, config.false_alarm_budget)
@@ -108,20 +108,20 @@ class Daemon:
 
             self._broker = BrokerSide(database, config, config.mqtt, self._wake.set)
 
-    def _use_notify_targets(self) -> dict[str, int]:
-        """Returns each one's name and lowest severity. Apprise is large, so it is loaded only if there is a target."""
-        lowest: dict[str, int] = {}
+    def _use_notify_targets(self, agent: AgentSettings) -> None:
+        """Enters each one's name and lowest severity. Apprise is large, so it is loaded only if there is a target."""
         if self.config.notify_targets or self._notifier:
             from agent.outputs.notifier import Notifier
-            from agent.outputs.target import load_targets
+            from agent.outputs.target import Target, load_targets
 
             targets = load_targets(self.config.notify_targets)
             self._notifier = self._notifier or Notifier(self.database)
             self._notifier.use(targets)
-            lowest = {target.name: target.severity for target in targets}
+            for target in targets:
+                (agent.notify if isinstance(target, Target) else agent.verdict_hooks)[target.name] = target.severity
         with self.database.transaction():
-            counters.add(self.database, {"notify.dropped": outbox.drop_notices_except(self.database, lowest)})
-        return lowest
+            dropped = outbox.drop_notices_except(self.database, agent.notify | agent.verdict_hooks)
+            counters.add(self.database, {"notify.dropped": dropped})
 
     def _load_state(self) -> None:
         """Build all memory from the database: at the start, and whenever the two may have parted."""

@@ -159,6 +159,8 @@ class ReportOutcome(msgspec.Struct):
     cases: list[Case | Contacts]
     tree: list[Case]
     overview: Overview
+    # The file, topic or sandbox that it was read from.
+    source: str = ""
 
 
 def techniques_of(signs: Iterable[Sign]) -> list[str]:

@@ -102,7 +102,7 @@ class Pipeline:
 
     def run(self, batch: Batch, source: str = "") -> Outcome:
         """Observe and judge a batch from the file or topic `source`."""
-        outcome, source = tally(batch), _kept_source(source)
+        outcome, source = tally(batch), kept_source(source)
         for snapshots in self._observe(batch.events, source):
             self.history.take(snapshots)
             outcome.cases += self.judge.judge(_without_floods(snapshots), self.sampler)
@@ -116,7 +116,7 @@ class Pipeline:
     def begin(self, events: list[Event], source: str) -> HalfJudged:
         """The part of `run` that a worker can do, which has some hosts' processes and no history."""
         half, starts = HalfJudged(), History()
-        for snapshots in self._observe(events, _kept_source(source)):
+        for snapshots in self._observe(events, kept_source(source)):
             waiting = {id(one): one for one in snapshots if habits_of(one)}
             plain = [one for one in snapshots if id(one) not in waiting]
             starts.take(plain)
@@ -160,10 +160,10 @@ class Pipeline:
         if report.overview.is_called_malicious and (doubted := _most_doubted(cases, tree)):
             asked = self.judge.cases_of([doubted.snapshot], is_disputed=True)
             cases += [case for case in asked if case.slot == doubted.slot]
-        return ReportOutcome(report.sample, report.time, cases, tree, report.overview)
+        return ReportOutcome(report.sample, report.time, cases, tree, report.overview, source)
 
 
-def _kept_source(source: str) -> str:
+def kept_source(source: str) -> str:
     """A file's name need not be valid Unicode, but stored text must be."""
     return keep_text(source.encode(errors="backslashreplace").decode(), _LONGEST_SOURCE)
 

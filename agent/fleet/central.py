@@ -9,6 +9,7 @@ import msgspec
 
 from agent.config import Fleet
 from agent.detection.case import ReportOutcome, require_sound, require_sound_snapshot
+from agent.detection.pipeline import kept_source
 from agent.engine import Engine
 from agent.fleet.protocol import LABELS, MAX_MODEL_BYTES, MODELS, REVIEW, STATUS, pack_label, pack_release, unpack_news
 from agent.fleet.signing import load_signing_key, sign
@@ -73,8 +74,8 @@ class Central:
         if report := news.report:
             for case in report.tree:
                 require_sound(case)
-            overview = fit_to_publish(report.overview)
-            outcome = ReportOutcome(report.sample, parse_time(report.time), [], report.tree, overview)
+            overview, source = fit_to_publish(report.overview), kept_source(report.source)
+            outcome = ReportOutcome(report.sample, parse_time(report.time), [], report.tree, overview, source)
             engine.recorder.record_report(outcome, agent)
 
     def announce(self, engine: Engine) -> None:

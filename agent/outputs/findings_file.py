@@ -1,4 +1,4 @@
-"""Appends committed findings and incidents to their files, exactly once even if the writer is killed midway."""
+"""Appends what was committed to the output files, exactly once even if the writer is killed midway."""
 
 import os
 from itertools import count
@@ -8,7 +8,7 @@ from agent.store import counters, journal
 from agent.store.database import Database
 from agent.store.settings import FILE_SIZES
 
-FINDINGS_FILE, INCIDENTS_FILE = LOG_FILES = ("findings.jsonl", "incidents.jsonl")
+FINDINGS_FILE, INCIDENTS_FILE, VERDICTS_FILE = LOG_FILES = ("findings.jsonl", "incidents.jsonl", "verdicts.jsonl")
 ROTATE_AT_BYTES = 256 << 20
 
 

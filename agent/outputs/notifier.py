@@ -1,15 +1,19 @@
-"""Moves notices from the outbox to their targets. One leaves the outbox only when its target has accepted it."""
+"""Moves notices and verdicts from the outbox to their targets. One leaves it only when its target has accepted it."""
 
 import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
 from agent.outputs.notices import Notice, digest_of
 from agent.outputs.target import Target
+from agent.outputs.verdict_hook import VerdictHook
 from agent.store import counters, outbox
 from agent.store.database import Database
 
@@ -22,15 +26,23 @@ MESSAGES_A_MINUTE = 5
 MOST_SENT_SINGLY = 3
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2.0, 120.0
 _MOST_IN_DIGEST = 10_000
+_VERDICTS_IN_A_ROW = 50
+
+
+class _Message(NamedTuple):
+    """The outbox's ids of what one call delivers, and the call. It returns why the target refused, or nothing."""
+
+    ids: list[int]
+    send: Callable[[], str]
 
 
 class _Line:
     """The state of the sending to one target."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target | VerdictHook) -> None:
         self.target = target
-        # The outbox's ids of what is on its way, and the target's reply.
-        self.sending: tuple[list[int], Future[str]] | None = None
+        # Of the messages that are on their way: those that the target accepts, and why it refuses the next.
+        self.sending: Future[tuple[list[_Message], str]] | None = None
         self.sent_at: deque[float] = deque(maxlen=MESSAGES_A_MINUTE)
         self.next_try, self.failures, self.problem = 0.0, 0, ""
 
@@ -48,7 +60,7 @@ class Notifier:
         self._database = database
         self._lines: dict[str, _Line] = {}
 
-    def use(self, targets: list[Target]) -> None:
+    def use(self, targets: list[Target | VerdictHook]) -> None:
         """Send to these from now on. What is on its way to one of the same name is not sent again."""
         lines = {target.name: self._lines.get(target.name) or _Line(target) for target in targets}
         for target in targets:
@@ -67,40 +79,57 @@ class Notifier:
     def run(self) -> None:
         """Take in the replies, and send what is due."""
         for line in self._lines.values():
-            if line.sending and line.sending[1].done():
-                self._settle(line, line.sending[0], line.sending[1].result())
+            if line.sending and line.sending.done():
+                self._settle(line, *line.sending.result())
             if line.is_free:
                 self._send(line)
 
-    def _send(self, line: _Line) -> None:
-        waiting = outbox.notices_for(self._database, line.target.name, time.time() - SETTLE_SECONDS, _MOST_IN_DIGEST)
+    def _due(self, target: Target | VerdictHook) -> list[_Message]:
+        """A program is sent every verdict at once. People are sent one notice, or a digest."""
+        if isinstance(target, VerdictHook):
+            waiting = outbox.notices_for(self._database, target.name, time.time(), _VERDICTS_IN_A_ROW)
+            return [_Message([one.id], partial(target.send, one.payload)) for one in waiting]
+        waiting = outbox.notices_for(self._database, target.name, time.time() - SETTLE_SECONDS, _MOST_IN_DIGEST)
         if not waiting:
-            return
+            return []
         waiting = waiting if len(waiting) > MOST_SENT_SINGLY else waiting[:1]
-        notices = [msgspec.json.decode(message.payload, type=Notice) for message in waiting]
-        notice, reply, target = digest_of(notices) if notices[1:] else notices[0], Future[str](), line.target
+        notices = [msgspec.json.decode(one.payload, type=Notice) for one in waiting]
+        notice = digest_of(notices) if notices[1:] else notices[0]
+        return [_Message([one.id for one in waiting], partial(target.send, notice))]
 
-        def call() -> None:
-            try:
-                reply.set_result(target.send(notice))
-            except Exception as error:  # Any of Apprise's many plug-ins may raise, and its text may hold the URL.
-                reply.set_result(f"Apprise failed with {type(error).__name__}")
+    def _send(self, line: _Line) -> None:
+        if messages := self._due(line.target):
+            reply = line.sending = Future()
+            threading.Thread(target=lambda: reply.set_result(_send_in_order(messages)), daemon=True).start()
 
-        line.sending = ([message.id for message in waiting], reply)
-        threading.Thread(target=call, daemon=True).start()
-
-    def _settle(self, line: _Line, ids: list[int], refusal: str) -> None:
+    def _settle(self, line: _Line, accepted: list[_Message], refusal: str) -> None:
+        ids, digests = [one for message in accepted for one in message.ids], sum(len(one.ids) > 1 for one in accepted)
         with self._database.transaction():
-            outbox.remove(self._database, () if refusal else ids)
-            sent = {"notify.sent": len(ids), "notify.digests": int(len(ids) > 1)}
-            counters.add(self._database, {"notify.failed": 1} if refusal else sent)
+            outbox.remove(self._database, ids)
+            counts = {"notify.sent": len(ids), "notify.digests": digests, "notify.failed": int(bool(refusal))}
+            counters.add(self._database, counts)
         line.sending = None
+        if accepted:
+            line.failures = 0
         if not refusal:
-            line.sent_at.append(time.monotonic())
-            line.failures, line.problem = 0, ""
+            if isinstance(line.target, Target):
+                line.sent_at.append(time.monotonic())
+            line.problem = ""
             return
         if not line.problem:
-            log.error("the notify target %s failed (%s); its notices wait", line.target.name, refusal)
+            log.error("the notify target %s failed (%s); its messages wait", line.target.name, refusal)
         line.problem = f"the notify target {line.target.name} is failing ({refusal})"
         line.next_try = time.monotonic() + min(_FIRST_RETRY_SECONDS * 2 ** min(line.failures, 10), _LAST_RETRY_SECONDS)
         line.failures += 1
+
+
+def _send_in_order(messages: list[_Message]) -> tuple[list[_Message], str]:
+    """Those that were accepted, up to the first that was not, and why that was refused."""
+    for place, message in enumerate(messages):
+        try:
+            refusal = message.send()
+        except Exception as error:  # Any of Apprise's many plug-ins may raise, and its text may hold the URL.
+            refusal = f"sending failed with {type(error).__name__}"
+        if refusal:
+            return messages[:place], refusal
+    return messages, ""

@@ -1,4 +1,4 @@
-"""One place that notices go to. This is the only module that knows Apprise, or a target's URL."""
+"""One place that notices go to. This is the only module that knows Apprise."""
 
 import logging
 import re
@@ -10,6 +10,7 @@ import apprise
 
 from agent.config import NotifyTarget
 from agent.outputs.notices import Notice
+from agent.outputs.verdict_hook import VerdictHook
 from agent.presentation import printable
 from agent.severity import Severity, parse_severity
 from feature_spec.errors import InputError
@@ -56,18 +57,25 @@ class Target:
         return printable(why[:200])
 
 
-def load_targets(configured: list[NotifyTarget]) -> list[Target]:
+def load_targets(configured: list[NotifyTarget]) -> list[Target | VerdictHook]:
     """Reads each URL, so that a mistake is found before anything is owed. An error never quotes a URL."""
-    targets, used = [], Counter[str]()
+    targets, used = list[Target | VerdictHook](), Counter[tuple[str, str]]()
     for number, one in enumerate(configured, 1):
-        url = (one.url or "".join(read_lines(Path(one.url_file)))).strip()
+        url = one.url.strip() or _secret_in(one.url_file)
         scheme = re.match(r"([a-z0-9]{1,20})://", url.lower())
         name = one.name or (scheme[1] if scheme else "")
-        used[name] += 1
+        used[name, one.send] += 1
+        name += f" {used[name, one.send]}" if used[name, one.send] > 1 else ""
+        severity, authorization = parse_severity(one.severity), _secret_in(one.authorization_file)
         try:
-            targets.append(
-                Target(url, f"{name} {used[name]}" if used[name] > 1 else name, parse_severity(one.severity))
-            )
+            if one.send == "verdicts":
+                targets.append(VerdictHook(url, name, severity, authorization, SEND_SECONDS))
+            else:
+                targets.append(Target(url, name, severity))
         except ValueError as error:
             raise InputError(f"`notify`, entry {number}: {error}") from None
     return targets
+
+
+def _secret_in(file: str) -> str:
+    return "".join(read_lines(Path(file))).strip() if file else ""

@@ -82,11 +82,11 @@ def common_conditions(database: Database, table: str, last_time: str, wanted: Fi
     return where
 
 
-def text_matches(search: str) -> tuple[str, list[object]]:
-    """A query for the numbers of the findings that hold all the words."""
+def text_matches(table: str, search: str) -> tuple[str, list[object]]:
+    """A query for the numbers of the rows that hold all the words, in a table of trigrams."""
     words, where = words_of(search), Conditions()
     phrases = ('"' + word.replace('"', '""') + '"' for word in words if len(word) >= _TRIGRAM)
-    where.add("finding_text MATCH ?", " ".join(phrases))
+    where.add(f"{table} MATCH ?", " ".join(phrases))
     # The index cannot find a word that is shorter than a trigram.
     where.add_words("text", " ".join(word for word in words if len(word) < _TRIGRAM))
-    return f"SELECT rowid FROM finding_text WHERE {where}", where.values
+    return f"SELECT rowid FROM {table} WHERE {where}", where.values

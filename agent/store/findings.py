@@ -135,7 +135,7 @@ def _where(database: Database, wanted: Filter) -> Conditions:
     where.add("incident_id = ?", wanted.incident)
     where.add("case_id IN (SELECT id FROM cases WHERE stored >= ?)", wanted.stored_since)
     if words_of(wanted.search):
-        query, values = text_matches(wanted.search)
+        query, values = text_matches("finding_text", wanted.search)
         # `+` has it go down the index in order, instead of fetching each match and sorting them all.
         where.add(f"+number IN ({query})", *values)
     return where

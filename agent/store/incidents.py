@@ -99,7 +99,7 @@ def _where(database: Database, wanted: Filter) -> Conditions:
     where.add("size")
     where.add("stored >= ?", wanted.stored_since)
     if words := words_of(wanted.search):
-        query, values = text_matches(wanted.search)
+        query, values = text_matches("finding_text", wanted.search)
         of_findings = f"SELECT incident_id FROM findings INDEXED BY findings_by_incident WHERE +number IN ({query})"
         where.add(f"rowid IN (SELECT rowid FROM incidents WHERE id IN ({of_findings}) OR id BETWEEN ? AND ?)")
         own_start = words[0] if len(words) == 1 and len(words[0]) > 3 else "~"

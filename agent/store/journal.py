@@ -1,4 +1,4 @@
-"""Lines that have been committed but not yet appended to the findings file or the incidents file."""
+"""Lines that have been committed but not yet appended to their output file."""
 
 from agent.store.database import Database
 

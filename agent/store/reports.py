@@ -7,7 +7,7 @@ import msgspec
 from agent.detection.case import Case, Verdict
 from agent.detection.decision import ReportVerdict
 from agent.store.database import Database
-from agent.store.filters import Conditions, searchable
+from agent.store.filters import Conditions, searchable, text_matches
 from feature_spec.overview import Overview
 
 
@@ -49,6 +49,10 @@ class ReportRecord(msgspec.Struct, kw_only=True):
     # The fleet member that read it, which announces it itself.
     agent: str
     label: Verdict | None = None
+    # The file, topic or sandbox that it was read from.
+    source: str = ""
+    # How often its verdict has changed.
+    sequence: int = 0
 
 
 class ReportFilter(msgspec.Struct, kw_only=True):
@@ -69,19 +73,22 @@ def save(database: Database, record: ReportRecord, tree: list[Case], overview: O
     """Store a report, or replace it."""
     parts = {"tree": tree, "overview": overview, "grounds": grounds}
     encoded = {name: msgspec.json.encode(part) for name, part in parts.items()}
-    database.put("reports", **msgspec.structs.asdict(record), **encoded, text=_text_of(record, grounds))
+    database.put("reports", **msgspec.structs.asdict(record))
+    database.put("report_bodies", task=record.task, **encoded)
+    _save_text(database, record, grounds)
 
 
 def set_verdict(database: Database, record: ReportRecord, grounds: Grounds) -> None:
     """Change a stored report's verdict and label."""
-    database.execute(
-        "UPDATE reports SET verdict = ?, label = ?, grounds = ?, text = ? WHERE task = ?",
-        (record.verdict, record.label, msgspec.json.encode(grounds), _text_of(record, grounds), record.task),
-    )
+    database.put("reports", **msgspec.structs.asdict(record))
+    database.execute("UPDATE report_bodies SET grounds = ? WHERE task = ?", (msgspec.json.encode(grounds), record.task))
+    _save_text(database, record, grounds)
 
 
-def _text_of(record: ReportRecord, grounds: Grounds) -> str:
-    return searchable(" ".join([record.task, record.name, record.sha256, *grounds.reasons, *grounds.techniques]))
+def _save_text(database: Database, record: ReportRecord, grounds: Grounds) -> None:
+    text = searchable(" ".join([record.task, record.name, record.sha256, *grounds.reasons, *grounds.techniques]))
+    statement = "REPLACE INTO report_text (rowid, text) SELECT number, ? FROM reports WHERE task = ?"
+    database.execute(statement, (text, record.task))
 
 
 def find(database: Database, task: str) -> ReportRecord | None:
@@ -102,8 +109,9 @@ def of_sample(database: Database, sha256_or_task: str) -> list[ReportRecord]:
 def changed_by_suppression(database: Database, suppression_id: int) -> list[ReportRecord]:
     """The reports whose verdict a suppression has changed, newest first."""
     condition = """task IN (SELECT task FROM cases WHERE suppression_id = ?1 AND task != '') AND EXISTS (
-        SELECT 1 FROM json_each(CAST(grounds AS TEXT), '$.changed_by')
-        WHERE json_extract(value, '$.kind') = 'suppression' AND json_extract(value, '$.id') = CAST(?1 AS TEXT)
+        SELECT 1 FROM report_bodies AS body, json_each(CAST(grounds AS TEXT), '$.changed_by')
+        WHERE body.task = reports.task
+            AND json_extract(value, '$.kind') = 'suppression' AND json_extract(value, '$.id') = CAST(?1 AS TEXT)
     )"""
     return _select(database, f"{condition} ORDER BY stored DESC", suppression_id)
 
@@ -111,7 +119,7 @@ def changed_by_suppression(database: Database, suppression_id: int) -> list[Repo
 def _part(database: Database, column: str, task: str, kind: Any, missing: bytes) -> Any:
     """Retention may remove a report between two queries."""
     return msgspec.json.decode(
-        database.value(f"SELECT {column} FROM reports WHERE task = ?", task) or missing, type=kind
+        database.value(f"SELECT {column} FROM report_bodies WHERE task = ?", task) or missing, type=kind
     )
 
 
@@ -132,7 +140,9 @@ def grounds(database: Database, task: str) -> Grounds:
 
 def _where(wanted: ReportFilter) -> Conditions:
     where = Conditions()
-    where.add_words("text", wanted.search)
+    phrases, values = text_matches("report_text", wanted.search)
+    if values:
+        where.add(f"number IN ({phrases})", *values)
     where.add("stored >= ?", wanted.stored_since)
     where.add("verdict = ?", wanted.verdict)
     where.add("coalesce(label, 'none') = ?", wanted.label)

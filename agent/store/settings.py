@@ -38,6 +38,8 @@ class AgentSettings(msgspec.Struct, kw_only=True):
     queue: Queue = msgspec.field(default_factory=Queue)
     # The name of each notify target, with the lowest severity that it is told of. Its URL is never stored.
     notify: dict[str, int] = {}
+    # The same of the targets that are sent verdicts instead of notices.
+    verdict_hooks: dict[str, int] = {}
 
 
 class Shift(msgspec.Struct, rename={"before": "from", "after": "to"}):
@@ -79,7 +81,7 @@ AGENT = Setting("agent", AgentSettings)
 STATE_ID = Setting("state_id", str)
 SUBSCRIPTIONS = Setting("subscriptions", list[str])
 LAST_EVENT_TIME = Setting("last_event", float)
-# How much of the findings file and the incidents file has been committed, by name.
+# How much of each output file has been committed, by name.
 FILE_SIZES = Setting("file_sizes", dict[str, int])
 RESTORED_AT = Setting("restored_at", float)
 # The share of processes that may be false alarms, or 0 if the user has not said.

@@ -12,7 +12,8 @@ from feature_spec.errors import InputError
 # What the site has read, found and sent. With these, an input that it has seen would not be judged afresh.
 _LEFT_OUT = {
     *("files", "cursors", "messages", "topics", "event_digests", "rejections", "counters", "scores", "sample"),
-    *("hosts", "processes", "process_settings", "cases", "case_bodies", "queue", "reports"),
+    *("hosts", "processes", "process_settings", "cases", "case_bodies", "queue"),
+    *("reports", "report_bodies"),
     *("findings", "ties", "incidents", "marks", "journal", "outbox"),
 }
 
@@ -35,7 +36,7 @@ def copy_of_site(folder: Path, upgrade: Callable[[Path], None]) -> Database:
 
 def _in_memory(source: sqlite3.Connection) -> Database:
     copy = Database(None)
-    tables = copy.column("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'finding_text*'")
+    tables = copy.column("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '*_text*'")
     # Rows may refer to those that are left out.
     copy.execute("PRAGMA foreign_keys = OFF")
     with copy.transaction():

@@ -24,7 +24,7 @@ class Webhook(_Listener):
     """It keeps only what it has accepted. A redirect leads back to itself."""
 
     def __init__(self):
-        self.status, self.paths = 200, []
+        self.status, self.paths, self.headers = 200, [], []
         super().__init__(ThreadingHTTPServer, _Hook)
 
 
@@ -33,6 +33,7 @@ class _Hook(BaseHTTPRequestHandler):
         listener, body = self.server.listener, self.rfile.read(int(self.headers["Content-Length"]))
         status = listener.status
         listener.paths.append(self.path)
+        listener.headers.append(self.headers)
         if status == 200:
             listener.messages.append(json.loads(body))
         self.send_response(status)

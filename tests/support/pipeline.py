@@ -56,9 +56,9 @@ def processes_with(database, words):
 class Bench:
     """An engine and its state."""
 
-    def __init__(self, folder=None, running=None, notify=None, rules=None):
+    def __init__(self, folder=None, running=None, notify=None, rules=None, **agent):
         self.database = open_state(folder, create=True)
-        AGENT.save(self.database, AgentSettings(broker_url="mqtt://localhost", notify=notify or {}))
+        AGENT.save(self.database, AgentSettings(broker_url="mqtt://localhost", notify=notify or {}, **agent))
         self.engine = Engine(self.database, running or models(), publish=True, rules=rules)
 
     def feed(self, *inputs):

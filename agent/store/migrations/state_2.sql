@@ -66,6 +66,29 @@ CREATE TABLE attack_habits (
     case_id TEXT NOT NULL, label_id TEXT NOT NULL, mark TEXT NOT NULL, PRIMARY KEY (case_id, label_id, mark)
 ) WITHOUT ROWID;
 
+-- Sandbox reports. The cases of each one's tree say where it was read.
+ALTER TABLE reports RENAME TO reports_2;
+DROP INDEX reports_by_age;
+DROP INDEX reports_by_sample;
+CREATE TABLE reports (
+    number INTEGER PRIMARY KEY, task TEXT NOT NULL UNIQUE, sandbox TEXT NOT NULL, name TEXT NOT NULL,
+    sha256 TEXT NOT NULL, link TEXT NOT NULL, time REAL NOT NULL, stored REAL NOT NULL, verdict TEXT NOT NULL,
+    score REAL NOT NULL, agent TEXT NOT NULL, label TEXT, source TEXT NOT NULL, sequence INTEGER NOT NULL
+);
+CREATE INDEX reports_by_age ON reports (stored, verdict, label, time);
+CREATE INDEX reports_by_sample ON reports (sha256);
+CREATE TABLE report_bodies (
+    task TEXT PRIMARY KEY REFERENCES reports (task) ON DELETE CASCADE,
+    grounds BLOB NOT NULL, overview BLOB NOT NULL, tree BLOB NOT NULL
+);
+CREATE VIRTUAL TABLE report_text USING fts5 (text, tokenize = 'trigram case_sensitive 1', columnsize = 0);
+CREATE TRIGGER report_goes AFTER DELETE ON reports BEGIN DELETE FROM report_text WHERE rowid = old.number; END;
+INSERT INTO reports
+SELECT NULL, task, sandbox, name, sha256, link, time, stored, verdict, score, agent, label,
+    coalesce(json_extract(CAST(tree AS TEXT), '$[0].snapshot.origin[0]'), ''), 0 FROM reports_2 ORDER BY stored;
+INSERT INTO report_bodies SELECT task, grounds, overview, tree FROM reports_2;
+DROP TABLE reports_2;
+
 -- A model's forecast, and each label's outcome under each version. Those kept so far are the last fine-tuned one's.
 ALTER TABLE models ADD COLUMN forecast BLOB NOT NULL DEFAULT 'null';
 ALTER TABLE label_outcomes RENAME TO last_outcomes;

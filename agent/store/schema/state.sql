@@ -42,13 +42,6 @@ CREATE TABLE queue (
     group_id TEXT PRIMARY KEY, case_id TEXT NOT NULL, host TEXT NOT NULL, why TEXT NOT NULL, priority REAL NOT NULL,
     skipped REAL NOT NULL DEFAULT 0, kind TEXT NOT NULL
 );
-CREATE TABLE reports (
-    task TEXT PRIMARY KEY, sandbox TEXT NOT NULL, name TEXT NOT NULL, sha256 TEXT NOT NULL, link TEXT NOT NULL,
-    time REAL NOT NULL, stored REAL NOT NULL, verdict TEXT NOT NULL, score REAL NOT NULL, tree BLOB NOT NULL,
-    agent TEXT NOT NULL, label TEXT, grounds BLOB NOT NULL, overview BLOB NOT NULL, text TEXT NOT NULL
-);
-CREATE INDEX reports_by_age ON reports (stored);
-CREATE INDEX reports_by_sample ON reports (sha256);
 
 CREATE TABLE labels (
     id TEXT PRIMARY KEY, answer TEXT NOT NULL, case_id TEXT NOT NULL, slot TEXT NOT NULL, verdict TEXT NOT NULL,

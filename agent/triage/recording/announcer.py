@@ -1,9 +1,9 @@
-"""Tells the findings file, the broker, the notify targets and the central Vedette what has changed."""
+"""Tells the output files, the broker, the notify targets and the central Vedette what has changed."""
 
 import msgspec
 
 from agent.detection.case import Case, Examined, ReportOutcome
-from agent.outputs.findings_file import FINDINGS_FILE, INCIDENTS_FILE
+from agent.outputs.findings_file import FINDINGS_FILE, INCIDENTS_FILE, VERDICTS_FILE
 from agent.outputs.ocsf import finding_of
 from agent.presentation import json_line, topic_level
 from agent.store import journal, outbox, site_sample
@@ -33,6 +33,7 @@ class ReportNews(msgspec.Struct):
     time: float
     tree: list[Case]
     overview: Overview = msgspec.field(default_factory=Overview)
+    source: str = ""
 
 
 class FleetNews(msgspec.Struct, omit_defaults=True):
@@ -53,6 +54,7 @@ class Announcer:
         self._database, self._publish = database, publish and bool(agent.broker_url)
         self._member_name = agent.name if self._publish and agent.is_fleet_member else ""
         self._targets = agent.notify if publish else {}
+        self._verdict_hooks = agent.verdict_hooks if publish else {}
 
     def finding(self, case: Case, record: CaseRecord, row: FindingRow, label: Label | None) -> None:
         """Send one revision of a finding. A replay that keeps nothing has nobody to tell."""
@@ -87,11 +89,18 @@ class Announcer:
 
     def verdict(self, report: ReportSummary, is_ours: bool) -> None:
         """Send a report's verdict. A fleet member publishes those of its own reports itself."""
+        line = json_line(report)
+        if self._database.folder and is_ours:
+            journal.add(self._database, VERDICTS_FILE, line)
         if self._publish and is_ours:
             topic = f"vedette/verdicts/{topic_level(report.task)}"
-            outbox.enqueue(self._database, topic, json_line(report)[:-1], "verdicts")
+            outbox.enqueue(self._database, topic, line[:-1], "verdicts")
+        for hook, lowest in self._verdict_hooks.items():
+            # Whoever has acted on a verdict must hear that it has changed, though it is now less severe.
+            if report.severity_id >= lowest or report.sequence:
+                outbox.enqueue_notice(self._database, hook, "", line[:-1])
         for target, lowest in self._targets.items():
-            notice, subject = notices.of_verdict(self._database, report), f"task {report.task}"
+            notice, subject = notices.of_verdict(report), f"task {report.task}"
             outbox.withdraw(self._database, subject, target)
             if notice.severity >= lowest:
                 outbox.enqueue_notice(self._database, target, subject, msgspec.json.encode(notice))
@@ -102,7 +111,7 @@ class Announcer:
 
     def report_to_central(self, report: ReportOutcome) -> None:
         """On a fleet member, pass a report on."""
-        brief = ReportNews(report.sample, report.time, report.tree[:_MAX_TREE_SENT], report.overview)
+        brief = ReportNews(report.sample, report.time, report.tree[:_MAX_TREE_SENT], report.overview, report.source)
         self._to_central(FleetNews(FLEET_FORMAT, report=brief), report.sample.task)
 
     def sample_to_central(self) -> None:

@@ -3,12 +3,9 @@
 from agent.outputs.notices import Notice, defanged
 from agent.presentation import timestamp
 from agent.severity import Severity
-from agent.store import incidents
-from agent.store.database import Database
 from agent.triage.incidents.summary import IncidentSummary
 from agent.triage.samples.summaries import ReportSummary
 
-_OF_VERDICT = {"unsure": Severity.LOW, "inconclusive": Severity.LOW, "quiet": Severity.INFORMATIONAL}
 _TECHNIQUES_NAMED, _LINKS_NAMED, _REASONS_NAMED = 12, 5, 3
 
 
@@ -30,10 +27,9 @@ def of_incident(incident: IncidentSummary, latest_news: str) -> Notice:
     return Notice(Severity(incident.severity_id), title, [*lines, f"See: vedette incidents show {incident.id}"])
 
 
-def of_verdict(database: Database, report: ReportSummary) -> Notice:
-    """An alert is as severe as the run's incident."""
-    incident = incidents.worst_of_task(database, report.task)
-    severity = _OF_VERDICT.get(report.verdict) or Severity(incident.severity if incident else Severity.HIGH)
+def of_verdict(report: ReportSummary) -> Notice:
+    """The verdict, its first reasons, and how to find the sample."""
+    severity = Severity(report.severity_id)
     lines = [*report.reasons[:_REASONS_NAMED], f"Task: {report.task}", report.sha256 and f"SHA-256: {report.sha256}"]
     title = f"Sandbox verdict {report.verdict} ({severity}) on {defanged(report.name or report.task)}"
     return Notice(severity, title, [defanged(line) for line in lines if line])

@@ -168,6 +168,8 @@ class Recorder:
             score=max(scores, default=0.0),
             agent=agent,
             label=label,
+            source=report.source,
+            sequence=before.sequence + (verdict != before.verdict) if before else 0,
         )
         reports.save(database, record, report.tree, report.overview, grounds)
         self._changed_tasks.discard(task)
@@ -194,6 +196,7 @@ class Recorder:
             task, before = report.task, report.verdict
             overview, tree = reports.overview(database, task), reports.tree(database, task)
             report.verdict, report.label, grounds = verdicts.standing_of_report(database, task, overview, tree)
+            report.sequence += report.verdict != before
             reports.set_verdict(database, report, grounds)
             if report.verdict != before or task in self._new_verdicts:
                 self._new_verdicts[task] = report
