@@ -26,6 +26,14 @@ def services(host, *commands):
     return story.lines()
 
 
+def without_new_fields(now, then):
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {field: without_new_fields(now[field], then[field]) for field in then}
+    if isinstance(now, list) and isinstance(then, list):
+        return [without_new_fields(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
 @pytest.mark.parametrize("from_backup", [False, True])
 def test_everything_opens_whole_and_what_a_closed_incident_hid_comes_out(stored, from_backup):
     state, told = stored / "central/state", json.loads((stored / "told.json").read_text())
@@ -50,7 +58,7 @@ def test_everything_opens_whole_and_what_a_closed_incident_hid_comes_out(stored,
 
     for name, call in (("queue", ("queue", "list")), ("reports", ("reports",)), ("suppressions", ("suppress", "list"))):
         now = listed(state, *call)
-        assert [{field: one[field] for field in told[name][0]} for one in now] == told[name]
+        assert without_new_fields(now, told[name]) == told[name]
     tuned = [one for one in told["models"] if one["source"] == "finetune"]
     now = [one for one in listed(state, "models", "list") if one["source"] == "finetune"]
     assert now == [one | {"forecast": None} for one in tuned] != []
