@@ -40,6 +40,7 @@ Kind = Literal[
     "setting_change",
     "api_call",
     "behaviour",
+    "signature",
     "record",
     "other",
 ]
@@ -110,6 +111,8 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     target_pid: int | None = None
     # The parent's parent. It ties in a parent that has no start in the log, as a fork that never called exec has not.
     grandparent_uid: str = ""
+    # For a sandbox's signature: its level, its id and any ATT&CK ids, with spaces between them.
+    signature: str = ""
     # Where the input holds it: the line of a text, or the record's number in a binary log. Set by the reader.
     line: int = 0
     record_id: int = 0

@@ -10,33 +10,46 @@ MAX_ERRORS = 5
 
 # Why a process counts as the sample's, or that it does not.
 Role = Literal["launcher", "sample", "child", "injected", "started_for", "background"]
-GapKind = Literal["not_started", "cut", "failed", "no_calls", "not_understood", "not_run", "crashed", "asleep"]
+GapKind = Literal[
+    "unfinished", "not_started", "cut", "failed", "no_calls", "not_understood", "not_run", "crashed", "asleep"
+]
 ObservableKind = Literal["file", "domain", "address", "url", "mutex", "persistence", "ransom_note", "extension"]
 
 GAPS: dict[GapKind, str] = {
+    "unfinished": "the sandbox has given no verdict yet, so more of the report may be to come",
     "not_started": "the report shows no process of the sample",
     "cut": "the report is past the size limit, and only its first part was judged",
     "failed": "the sandbox says that the run failed",
     "no_calls": "the sample started, but the sandbox recorded nothing of what it did",
     "not_understood": "the sample's calls are not ones that Vedette understands",
     "not_run": "the sample is a library that Windows could not load, or that lacks the function it was started by",
-    "crashed": "the sample crashed before it did anything",
+    "crashed": "the sample crashed before it could show what it does",
     "asleep": "the sample did nothing but go to sleep for longer than the run",
 }
 
 
-class SecondOpinion(msgspec.Struct, frozen=True):
+class SecondOpinion(msgspec.Struct, frozen=True, omit_defaults=True):
     """The sandbox's own verdict, with its score on its own scale."""
 
     verdict: Literal["malicious", "suspicious", "clean"]
-    score: float | None = None
-    families: tuple[str, ...] = ()
+    score: float | None
+    families: tuple[str, ...]
+    # The titles of its signatures that name a family or an antivirus result.
+    detections: tuple[str, ...] = ()
 
     @property
     def in_words(self) -> str:
         """The verdict with what there is of its score and families."""
         details = ([] if self.score is None else [f"score {self.score:g}"]) + list(self.families)
         return f"{self.verdict} ({', '.join(details)})" if details else self.verdict
+
+
+class Configuration(msgspec.Struct, frozen=True):
+    """The settings that the sandbox has extracted from a piece of malware."""
+
+    family: str
+    # Each is a URL, or a host with any port.
+    servers: tuple[str, ...] = ()
 
 
 class TreeProcess(msgspec.Struct, frozen=True):
@@ -85,8 +98,9 @@ class Overview(msgspec.Struct, omit_defaults=True):
     # The sample's other hashes.
     sha1: str = ""
     md5: str = ""
+    configurations: list[Configuration] = []
 
     @property
     def is_called_malicious(self) -> bool:
-        """Whether the sandbox itself says so."""
-        return self.opinion is not None and self.opinion.verdict == "malicious"
+        """Whether the sandbox itself says so, or has found the configuration of malware."""
+        return bool(self.configurations) or (self.opinion is not None and self.opinion.verdict == "malicious")

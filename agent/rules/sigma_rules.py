@@ -18,19 +18,12 @@ from agent.rules.parsed import (
     techniques_in,
 )
 from agent.rules.sigma_conditions import compile_detection
-from feature_spec.knowledge.indicators import TACTICS
+from feature_spec.knowledge.attack import counted_tactic
 from feature_spec.rules.log_sources import why_never_read
 from feature_spec.rules.rule import START, Correlation, LogSource, Rule, Test, field_name, joined, tests_in
 
 MAX_CORRELATION_COUNT = 1000
 
-# ATT&CK's tactics that Vedette counts under another.
-_OTHER_TACTICS = {
-    "stealth": "defense_evasion",
-    "defense_impairment": "defense_evasion",
-    "exfiltration": "collection",
-    "reconnaissance": "discovery",
-}
 # Sysmon logs both under one id.
 _EVENT_TYPES = {"registry_add": "create", "registry_delete": "delete"}
 # The fields that are mistyped most. A name that is only close to one of them is pointed out.
@@ -96,14 +89,13 @@ def _described(document: dict[str, Any]) -> Rule:
             raise ValueError(f"it has the key `{key}`{hint}")
     name, tags = one_line(document.get("name"), 128), document.get("tags")
     attack = [str(tag).lower().removeprefix("attack.").replace("-", "_") for tag in tags] if type(tags) is list else []
-    tactics = (_OTHER_TACTICS.get(tag, tag) for tag in attack)
     return Rule(
         _id_of(document),
         title,
         checked_level(document.get("level") or "medium"),
         one_line(document.get("author"), 512),
         name,
-        next((tactic for tactic in tactics if tactic in TACTICS), "execution"),
+        counted_tactic(attack),
         techniques_in(attack),
         checked_flag(document.get("always_alert", False), "always_alert"),
     )

@@ -7,6 +7,7 @@ from feature_spec.extractors.indicators import Indicators
 from feature_spec.extractors.provenance_views import ProvenanceViews
 from feature_spec.extractors.report_columns import ReportColumns
 from feature_spec.extractors.rules.extractor import Rules
+from feature_spec.extractors.signatures import Signatures
 from feature_spec.extractors.words.extractor import Words
 
 # By the name of their section in a spec, in the order in which they see an event.
@@ -17,5 +18,6 @@ EXTRACTORS: dict[str, type[Extractor]] = {
     "provenance_views": ProvenanceViews,
     "report_columns": ReportColumns,
     "rules": Rules,
+    "signatures": Signatures,
     "words": Words,
 }

@@ -8,7 +8,7 @@ from feature_spec.event import Event, Installs, Kind, Report, Sample, Staged
 from feature_spec.formats.sandbox.anyrun_table import amount, table_row
 from feature_spec.formats.sandbox.report_parts import Parts, values
 from feature_spec.formats.sandbox.report_values import sample_text
-from feature_spec.overview import Observable, Overview, SecondOpinion, TreeProcess
+from feature_spec.overview import Configuration, Observable, Overview, SecondOpinion, TreeProcess
 from feature_spec.reading import dates
 from feature_spec.reading.batch import BadRecord, Batch, quoted
 from feature_spec.reading.rule_records import given_record
@@ -32,7 +32,7 @@ _STAGED: dict[str, Staged] = {name: name for name in get_args(Staged)}
 _INSTALLS: dict[str, Installs] = {name: name for name in get_args(Installs)}
 _TEXT_FIELDS = frozenset(
     {"host", "image", "target", "detail", "command_line", "original_name", "user", "parent_image"}
-    | {"parent_command_line", "operation", "container", "part"}
+    | {"parent_command_line", "operation", "container", "part", "signature"}
 )
 
 REPORT_PARTS: Parts = {
@@ -41,6 +41,7 @@ REPORT_PARTS: Parts = {
     "events": values(" ".join(Event.__struct_fields__)),
     "main": values("uid"),
     "overview": values(" ".join(Overview.__struct_fields__))
+    | {"configurations": values(" ".join(Configuration.__struct_fields__))}
     | {
         name: values(" ".join(kind.__struct_fields__))
         for name, kind in (("opinion", SecondOpinion), ("processes", TreeProcess), ("observables", Observable))

@@ -1,10 +1,20 @@
 """MITRE ATT&CK's tactics and techniques, as `specs/attack.yaml` lists them."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import msgspec
 
 from feature_spec.knowledge.bundled import load_bundled
+from feature_spec.knowledge.indicators import TACTICS
+
+# ATT&CK's tactics that Vedette counts under another.
+_OTHER_TACTICS = {
+    "stealth": "defense_evasion",
+    "defense_impairment": "defense_evasion",
+    "exfiltration": "collection",
+    "reconnaissance": "discovery",
+}
 
 
 class Catalogue(msgspec.Struct):
@@ -50,6 +60,12 @@ def tactic_of(technique: str, likely: str) -> str:
     likely = "stealth" if likely == "defense_evasion" else likely
     tactics = catalogue().techniques.get(parent_of(technique), [""])[1:]
     return likely if likely in tactics or not tactics else tactics[0]
+
+
+def counted_tactic(tactics: Iterable[str]) -> str:
+    """The tactic that chains count for a rule or a signature which names these of ATT&CK's."""
+    counted = (_OTHER_TACTICS.get(tactic, tactic) for tactic in tactics)
+    return next((tactic for tactic in counted if tactic in TACTICS), "execution")
 
 
 def tactic_name(tactic: str) -> str:

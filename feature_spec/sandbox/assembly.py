@@ -17,6 +17,7 @@ from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.observables import observables_of
 from feature_spec.sandbox.publishing import fit_to_publish
 from feature_spec.sandbox.run import GuestEvent, GuestProcess, Run
+from feature_spec.sandbox.signatures import signature_events
 
 _EVENT_KINDS = frozenset(get_args(Kind))
 _FILE_KINDS = frozenset({"file_create", "file_write", "file_read", "file_delete"})
@@ -39,12 +40,15 @@ def assemble(run: Run, skipped: Counter[str]) -> Report:
         if act.target not in shown[process] and counts[sort] < _MOST_OF_ONE_BEHAVIOUR:
             shown[process][act.target] = act
             counts[sort] += 1
+    for process in lineage.members:
+        process.start.host = TASK_SCOPE + run.sample.task
+    matched = signature_events(lineage, bool(installs), skipped)
     events: list[Event] = []
     for process in run.processes:
         if process.role == "background":
             skipped["guest_background"] += process.calls or len(process.acts)
             continue
-        start = _start_of(process, TASK_SCOPE + run.sample.task)
+        start = _start_of(process)
         start.installs = installs if process.role != "injected" else ""
         staged: Staged = "path" if start.staged and start.image in lineage.staged else ""
         acts = list(_evidence(process, lineage))
@@ -54,6 +58,7 @@ def assemble(run: Run, skipped: Counter[str]) -> Report:
         for act in (*acts, *shown[process].values()):
             actor = (max(act.time, start.time), start.host, start.uid, start.pid, start.image)
             events.append(Event(cast(Kind, act.kind), *actor, act.target, act.detail, staged=staged))
+        events += matched.get(process, ())
     skipped += Counter()  # Drops the counts that are zero.
     events.sort(key=lambda event: (event.time, event.kind != "process_start", event.kind == "process_exit"))
     forget_texts()
@@ -61,9 +66,8 @@ def assemble(run: Run, skipped: Counter[str]) -> Report:
     return Report(run.sample, run.time, events, main, overview=fit_to_publish(overview))
 
 
-def _start_of(process: GuestProcess, scope: str) -> Event:
+def _start_of(process: GuestProcess) -> Event:
     start, parent = process.start, process.parent
-    start.host = scope
     if parent:
         start.parent_uid, start.parent_image = parent.start.uid, parent.start.image
         start.parent_command_line = parent.start.command_line

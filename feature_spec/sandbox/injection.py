@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from feature_spec.sandbox.knowledge import path_tags
 from feature_spec.sandbox.run import GuestProcess
 
 Manner = Literal["hollowed", "injected code into", "wrote into"]
@@ -33,11 +34,16 @@ def injections_by(process: GuestProcess) -> Iterator[Injection]:
         injection.ended = act.time
     if not found:
         return
+    children: dict[int | None, str]
     children = {act.pid: act.detail or act.target for act in process.did("spawn") if act.pid}
     children |= {child.start.pid: child.start.image for child in process.children if child.start.pid}
     for injection in found.values():
-        if injection.pid and injection.pid in children:
-            is_twin = process.name.lower() in children[injection.pid].lower()
+        manner: Manner | None
+        is_twin = process.name.lower() in children.get(injection.pid, "").lower()
+        if "inject" in injection.steps:
+            is_confining = is_twin and "installed" in path_tags(process.start.image)
+            manner = "injected code into" if injection.pid and not is_confining else "wrote into"
+        elif injection.pid and injection.pid in children:
             manner = _in_own_child(injection.steps, is_twin)
         else:
             manner = _in_stranger(injection.steps, is_known=injection.pid is not None)

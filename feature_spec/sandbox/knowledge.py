@@ -55,6 +55,7 @@ search_tags = _tagger("searches")
 host_tags = _tagger("hosts")
 mutex_tags = _tagger("mutexes")
 service_tags = _tagger("services")
+signature_tags = _tagger("signatures")
 
 
 def forget_texts() -> None:

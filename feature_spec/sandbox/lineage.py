@@ -40,6 +40,10 @@ class Lineage:
             return None
         return holders[max(0, bisect_right(holders, time + _CLOCK_SLACK_SECONDS, key=_started) - 1)]
 
+    def all_with_pid(self, pid: int) -> list[GuestProcess]:
+        """The processes that had a PID at any time."""
+        return self._by_pid.get(pid, [])
+
     def image_of(self, pid: int | None, time: float) -> str:
         """What is known of the program of a process, watched or not."""
         process = self.with_pid(pid, time)

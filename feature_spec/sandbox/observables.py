@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from feature_spec.event import base_name
 from feature_spec.knowledge.file_names import note_name, types
@@ -30,20 +30,25 @@ _FOLDERS_WITH_A_NOTE = 3
 _EMPTY_FILE = "sha256=e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 _OPTION = r"""[-/]{}[ :]+("(?:\\"|[^"])*"|\S+)"""
 _TASK_NAME, _TASK_COMMAND = (re.compile(_OPTION.format(name), re.IGNORECASE) for name in ("tn", "tr"))
+_PORT = re.compile(r"\w+://[^/:]+:(\d+)")
 _NEW_SERVICE = re.compile(r"""\bcreate +("[^"]*"|\S+) .*?binpath= *("[^"]*"|\S+)""", re.IGNORECASE)
 
 
 def observables_of(lineage: Lineage) -> list[Observable]:
     """Each once, kind by kind, and the most telling of a kind first. Their text is raw."""
     if not lineage.members:
-        return []
+        return _distinct(_configured(lineage))
     ransom = list(_ransom_traces(lineage))
-    found = [*ransom, *_files(lineage, ransom), *_network(lineage)]
+    found = [*ransom, *_files(lineage, ransom), *_configured(lineage), *_network(lineage)]
     for process in lineage.members:
         found += _persistence(process)
         names = (act.target for act in process.did("mutex") if "noise" not in mutex_tags(act.target))
         found += [Observable("mutex", name, process=process.name) for name in names]
     found += [Observable("persistence", path) for path in new_tasks(lineage)]
+    return _distinct(found)
+
+
+def _distinct(found: Iterable[Observable]) -> list[Observable]:
     distinct: dict[tuple[str, str, str], Observable] = {}
     for one in found:
         distinct.setdefault(
@@ -176,6 +181,25 @@ def _network(lineage: Lineage) -> Iterator[Observable]:
             yield Observable("url", url, process=program)
 
 
+def _configured(lineage: Lineage) -> Iterator[Observable]:
+    """The servers in the configurations that the sandbox extracted, whether or not the sample came to call them."""
+    run = lineage.run
+    program = lineage.members[0].name if lineage.members else base_name(run.sample.name) or "the sample"
+    for configuration in run.overview.configurations:
+        source = f"in the configuration of {configuration.family or 'the sample'}"
+        for server in configuration.servers:
+            url = server if "://" in server else f"tcp://{server}"
+            host, port = host_of(url), _PORT.match(url)
+            if not is_foreign(host):
+                continue
+            if url == server and url not in run.traffic.harmless:
+                yield Observable("url", url, source, program)
+            if host not in run.traffic.harmless:
+                detail = f"port {port[1]}, {source}" if port else source
+                domains = tuple(name for name, addresses in run.traffic.names.items() if host in addresses)
+                yield Observable("address" if is_address(host) else "domain", host, detail, program, domains=domains)
+
+
 def _is_domain(host: str) -> bool:
     return len(host) <= 253 and bool(re.fullmatch(r"[\w-]+(?:\.[\w-]+)+", host))
 
@@ -185,7 +209,10 @@ def _unowned_hosts(lineage: Lineage, has_own: bool) -> list[str]:
     run = lineage.run
     has_unseen = run.is_summary or any(
         not process.is_watched
-        or any(not (other := lineage.with_pid(one.pid, one.began)) or not other.calls for one in injections_by(process))
+        or any(
+            not (other := lineage.with_pid(one.pid, one.began)) or (run.records_calls and not other.calls)
+            for one in injections_by(process)
+        )
         for process in lineage.members
     )
     if not (has_unseen or has_own):

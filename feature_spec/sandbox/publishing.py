@@ -11,6 +11,7 @@ from feature_spec.overview import (
     MAX_ERRORS,
     MAX_OBSERVABLES_OF_A_KIND,
     MAX_TREE_PROCESSES,
+    Configuration,
     Observable,
     ObservableKind,
     Overview,
@@ -61,6 +62,7 @@ def fit_to_publish(overview: Overview) -> Overview:
         observables_left_out=_count(overview.observables_left_out) + len(overview.observables) - len(observables),
         sha1=_hash(overview, "sha1"),
         md5=_hash(overview, "md5"),
+        configurations=list(map(_configuration, overview.configurations[:_MOST_FAMILIES])),
     )
 
 
@@ -75,7 +77,14 @@ def _count(count: int) -> int:
 
 def _opinion(opinion: SecondOpinion) -> SecondOpinion:
     score = opinion.score if opinion.score is not None and math.isfinite(opinion.score) else None
-    return SecondOpinion(opinion.verdict, score, tuple(_text(name, 64) for name in opinion.families[:_MOST_FAMILIES]))
+    families = tuple(_text(name, 64) for name in opinion.families[:_MOST_FAMILIES])
+    detections = tuple(_text(title, 260) for title in opinion.detections[:_MOST_FAMILIES])
+    return SecondOpinion(opinion.verdict, score, families, detections)
+
+
+def _configuration(one: Configuration) -> Configuration:
+    servers = one.servers[:MAX_OBSERVABLES_OF_A_KIND]
+    return Configuration(_text(one.family, 64), tuple(_text(server, _LONGEST_VALUE) for server in servers))
 
 
 def _hash(owner: Overview | Observable, name: str) -> str:

@@ -9,6 +9,10 @@ import msgspec
 
 from feature_spec.event import Event, Kind, Sample, base_name, program_name
 from feature_spec.overview import Overview, Role
+from feature_spec.sign import Level
+
+FIRST_ERROR_STATUS = 0xC0000000
+_FIRST_OWN_STATUS, _CLOSED_BY_USER = 0xF0000000, 0xC000013A
 
 # What is no event in itself, but shows a behaviour or an observable. Each line says what `target` and `detail` hold.
 Clue = Literal[
@@ -34,7 +38,8 @@ Clue = Literal[
     "refused",  # the message that a library could not be run.
     "crash",  # the status code.
 ]
-Step = Literal["write", "write_program", "make_code", "map_code", "unmap", "context", "thread", "apc"]
+# `inject` is all of an injection, from a sandbox that logs no calls.
+Step = Literal["inject", "write", "write_program", "make_code", "map_code", "unmap", "context", "thread", "apc"]
 
 
 class GuestEvent(msgspec.Struct, gc=False):
@@ -106,6 +111,29 @@ class DroppedFile:
 
 
 @dataclass
+class Signature:
+    """One match of one of the sandbox's own signatures."""
+
+    # The sandbox's name for it, which is the title where it has no other.
+    name: str
+    title: str
+    level: Level
+    techniques: tuple[str, ...] = ()
+    time: float = 0.0
+    names_a_threat: bool = False
+    families: tuple[str, ...] = ()
+    # Who matched it, as far as the report tells, and the commands, files, keys and hosts that it mentions.
+    process: GuestProcess | None = None
+    pids: list[int] = field(default_factory=list)
+    mentions: list[str] = field(default_factory=list)
+
+    @property
+    def subject(self) -> str:
+        """The first thing that it mentions."""
+        return next(iter(self.mentions), "")
+
+
+@dataclass
 class Traffic:
     """What the guest's network capture shows. It names no process."""
 
@@ -123,7 +151,7 @@ class Run:
 
     sample: Sample
     time: float
-    # The reader fills in the sandbox's task, machine, errors and opinion.
+    # The reader fills in the sandbox's task, machine, errors, opinion and configurations.
     overview: Overview
     # The file's name or the URL as it was submitted.
     submitted: str
@@ -140,6 +168,8 @@ class Run:
     programs: dict[int, str] = field(default_factory=dict)
     dropped: list[DroppedFile] = field(default_factory=list)
     traffic: Traffic = field(default_factory=Traffic)
+    # Those that describe behaviour.
+    signatures: list[Signature] = field(default_factory=list)
 
     def new_process(
         self, time: float, pid: int | None, image: str, command: str, parent_pid: int | None
@@ -149,6 +179,12 @@ class Run:
         start.command_line, start.parent_pid = command, parent_pid
         self.processes.append(GuestProcess(start))
         return self.processes[-1]
+
+
+def is_crash(exit_code: int) -> bool:
+    """Whether Windows ended a process for an error. Programs give small negative codes themselves."""
+    code = exit_code & 0xFFFFFFFF
+    return FIRST_ERROR_STATUS <= code < _FIRST_OWN_STATUS and code != _CLOSED_BY_USER
 
 
 def behaviour(time: float, verb: str, subject: str = "") -> GuestEvent:

@@ -114,3 +114,27 @@ mutexes:
 services:
   security: '^(windefend|wdnissvc|sense|wscsvc|mpssvc|securityhealthservice|eventlog|sysmon\w*|sophos.*|mcafee.*|mcshield|ekrn|avp.*|sepmasterservice|mbamservice)$'
   data: 'sql|oracle|veeam|backup|^vss$|exchange|acronis|acrsch|^memtas$|^mepocs$|^gx(vss|blr|fwd|cvd|cimgr)$|^qb(fc|idp|cf)'
+
+# By CAPE's and Cuckoo's names for their signatures, and by ANY.RUN's titles.
+signatures:
+  # They say what the sample is taken for, and not what it did.
+  names_a_threat:
+    - '^(antivirus_|cape_detected|cape_config|suricata_|snort_|malfamily|family_|clamav|virustotal|procmem_yara|binary_yara|network_(cnc_)?(blacklist|reputation))|_yara$'
+    - '\((yara|suricata|mutex)\)|\b(yara|virustotal|clamav)\b|\bknown (threat|malware)|malware family|malware config|detected by (memory|anti)'
+    - '(identified|detected|flagged|recogni[sz]ed) (as|by) .*(anti-?virus|malicious|malware|engines)|anti-?virus (engines?|detect|result|verdict|scan result)'
+    - '^(ransomware|malware|trojan|stealer|loader|miner|rat|adware|phishing)$'
+  # Harmless samples of every kind match these, or the guest does by itself. So do those on the file's make-up.
+  routine:
+    - '^(packer_|static_|pe_|peid_|origin_|invalid_authenticode|antidebug_setunhandled)'
+    - '^(stealth_network|modify_proxy|modifies_proxy_wpad|nolookup_communication|dead_host|dead_connect|network_icmp|recon_fingerprint|recon_programs|antivm_generic_(system|cpu|bios|disk)|antivm_network_adapters|dumped_buffer2?|infostealer_cookies|injection_resumethread|mouse_movement_detect)$'
+    - '^(reads|checks|searches for|gets|queries) (the )?(security settings of internet|(settings of )?(internet|system certificates)|microsoft (outlook|office)|date of windows|windows (trust|owner|organi[sz]ation|product|installation)|computer (name|location)|machine guid|environment|supported lang|proxy server|software policy|installed software|cpu info|mouse settings|time zone|product name|default file assoc|hosts file|bios version)'
+    - '^(executable content was dropped|application was dropped or rewritten|loads dropped or rewritten|(process |the process )?drops (the executable file immediately|legitimate|a file (with|that was compiled)|c-runtime|python dynamic|7-zip|\S+ \(with )|loads python|the sample compiled with|malware-specific behavior \(creating "system\.dll")'
+    - '^(application launched itself|starts itself from another|starts (application with an unusual ext|a microsoft application from unusual|cmd\.exe for commands exec|internet explorer|microsoft office)|executing commands from (a )?"?\.(bat|cmd)|executed (via com|as windows service)|executes as windows service|executes application which crashes)'
+    - '^(creates? (a )?(files?|director(y|ies)|folders?)( or folders)? in (the )?(user|program|a temporary)|creates a software uninstall|(the )?process creates files with name similar|creates file in the systems drive root|changes (internet zones|ie settings)|modifies files in chrome ext|there is functionality for|found (regular expressions|strings related)|loads the task scheduler)'
+  # Installers match these. In any other sample they are dual-use.
+  installers:
+    - '^(persistence_(autorun(_tasks)?|service)|creates_service|copies_self|deletes_executed_files|dropper|modifies_certificates|modify_certs|bypass_firewall|driver_load|browser_(addon|helper_object)|suspicious_command_tools|process_martian|network_bind|stealth_file|antisandbox_restart)$'
+    - 'autorun value|startup (directory|folder)|start menu file|task scheduler to|scheduled task|windows services?\b|service management|system driver|driver directory|(registers|runs) .*regsvr32|com task schedule|settings of system certificates|modifies (windows )?certificates|untrusted certificate|firewall rule|netsh\.exe (to add|for network)|taskkill\.exe|default file association|open verb|files in the windows directory|files from windows directory|uninstall'
+    - '^(actions looks like stealing|downloads executable files|process requests binary or script|starts (sc|net|powershell)\.exe|uses (icacls|reg|timeout)\S*\.exe)'
+  # A browser matches these by itself.
+  browsers: '^infostealer_browser|^actions looks like stealing|credentials from web browsers|browser cookies|autorun value|system certificates|^downloads executable files|^injection_(write_memory|modifies_memory)$|^allocates_execute_remote'

@@ -2,11 +2,13 @@
 scored_at_start: true
 # Which signs and tactics the recordings show is the labs' own taste, so the policies see only how many there are.
 hidden_from_policies: [signs, tactics]
-evidence_from: [indicators, rules, words]
+evidence_from: [indicators, rules, signatures, words]
 attack_shows_from: {strong_signs: 1, medium_signs: 1}
 
 extractors:
   words: {touched: true}
+  # They share features, and the later one's counts stand.
+  signatures: {}
   rules: {}
   history: {sources: [indicator, rule], never_beside: strong_signs}
 

@@ -36,6 +36,13 @@ SHOWING = {
     "provenance_views": (flows(3), {}, "net:10.0.0.2", 1, "10.0.0.2"),
     "report_columns": ([], {"reg_ops_read": 7, "reg_ops_write": 0}, "reg_ops_read", 7, "registry reads: 7"),
     "rules": (Story().run("backup --nightly").events[1:], {}, "rule:high:execution:own", 1, "“Title of own” by Ann"),
+    "signatures": (
+        [Event("signature", 1, "desk", "g", 7, "a.exe", "Hides", signature="high CAPE/hides T1564")],
+        {},
+        "signature:high:defense_evasion:CAPE/hides",
+        1,
+        "“Hides” by CAPE",
+    ),
     "words": (Story().run("backup --nightly").events[1:], {}, "word:--nightly", 1, "has the word `--nightly`"),
 }
 

@@ -103,6 +103,7 @@ def anyrun_report(events, task="5b1e0c0e-0000-4000-8000-000000000001", name="sam
     ]
     subject = {"type": "file", "filename": name, "hashes": {"sha256": "ab" * 32}}
     analysis = {"uuid": task, "creation": round(events[0].time * 1000), "content": {"mainObject": subject}}
+    analysis["scores"] = {"verdict": {"threatLevel": 0}}
     analysis["permanentUrl"] = f"https://app.any.run/tasks/{task}"
     return {"status": "done", "analysis": analysis, "processes": processes, "modified": {"files": files}}
 

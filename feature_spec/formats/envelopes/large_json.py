@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any, TypeAlias
 
 from feature_spec.formats.envelopes.json_lines import LENIENT_JSON
-from feature_spec.formats.sandbox.report_parts import RECORDS, Condensed, Entries, Parts
+from feature_spec.formats.sandbox.report_parts import ANY_KEY, RECORDS, Condensed, Entries, Parts
 from feature_spec.reading.limits import MAX_LINE_BYTES
 
 _MAX_DEPTH = 64
@@ -118,7 +118,7 @@ class LargeValue:
                 raise ValueError("expecting a name in double quotes")
             key = yield from self._string(wanted=True)
             yield from self._expect(":")
-            inner = parts.get(key) if parts else None
+            inner = parts.get(key, parts.get(ANY_KEY)) if parts else None
             value = yield from self._value(inner, depth)
             if inner is not None:
                 kept[key] = value
@@ -207,6 +207,9 @@ class LargeValue:
             if isinstance(parts, Condensed):
                 return self._condensed(value, parts.condense)
             self._budget -= _OBJECT_BYTES
+            if ANY_KEY in parts:
+                self._budget -= sum(map(sys.getsizeof, value))
+                return {key: self._pruned(inner, parts[ANY_KEY]) for key, inner in value.items()}
             return {key: self._pruned(value[key], inner) for key, inner in parts.items() if key in value}
         if isinstance(value, list):
             kept = Entries()

@@ -1,21 +1,24 @@
-"""ANY.RUN's JSON report, in each envelope. The sandbox's own verdicts and signatures never become events."""
+"""ANY.RUN's JSON report, in each envelope. The sandbox's own verdicts never become events."""
 
 from typing import Any, Literal
 
-from feature_spec.event import Event, Kind, Report, Sample
-from feature_spec.formats.sandbox.anyrun_table import COUNTER_PARTS, SCORE_PARTS, table_row
+from feature_spec.event import Report, Sample, base_name
+from feature_spec.formats.sandbox.anyrun_changes import MODIFIED_PARTS, read_changes
+from feature_spec.formats.sandbox.anyrun_processes import PROCESS_PARTS, Actors, act_of
+from feature_spec.formats.sandbox.anyrun_signatures import INCIDENT_PARTS, signatures_in
+from feature_spec.formats.sandbox.anyrun_table import COUNTER_PARTS, table_row
+from feature_spec.formats.sandbox.configurations import CONFIGURATION_PARTS, configuration_of
 from feature_spec.formats.sandbox.report_parts import Parts, values
-from feature_spec.formats.sandbox.report_values import hashes_in, sample_text, score_in, texts_at, time_or
-from feature_spec.overview import Overview, SecondOpinion
+from feature_spec.formats.sandbox.report_values import is_set, sample_text, score_in, texts_at, time_or
+from feature_spec.overview import GapKind, Overview, SecondOpinion
 from feature_spec.reading.batch import BadRecord, Batch, quoted
 from feature_spec.reading.bounds import bound_field
-from feature_spec.reading.values import dig, objects_at, parse_guid, parse_id, text_of
+from feature_spec.reading.values import dig, objects_at, text_of
 from feature_spec.sandbox.assembly import assemble
 from feature_spec.sandbox.commands import host_of
-from feature_spec.sandbox.lineage import first_of_sample
 from feature_spec.sandbox.network import is_foreign
-from feature_spec.sandbox.run import Clue, DroppedFile, GuestEvent, GuestProcess, Run
-from feature_spec.text.paths import true_path
+from feature_spec.sandbox.run import Run
+from feature_spec.sandbox.signatures import second_opinion_in
 
 _UNFINISHED = ("progress", "running", "queue", "pending", "prepar", "start", "wait")
 _FAILED = ("fail", "error")
@@ -28,25 +31,25 @@ _BODY: dict[str, Parts] = {
     "status": {},
     "analysis": values("uuid creation permanentUrl")
     | {"content": {"mainObject": values("filename url") | {"hashes": _HASHES}}}
-    | {"scores": {"verdict": values("score threatLevel threatLevelText")}},
-    "environments": {"os": values("title")},
-    "processes": values("pid ppid uuid parentUUID image fileName commandLine mainProcess")
-    | {"times": values("start terminate"), "context": values("userName"), "modules": values("time image")}
-    | {"hashes": _HASHES, "scores": SCORE_PARTS},
-    "modified": {
-        "files": values("process time filename size type") | {"hashes": _HASHES},
-        "registry": values("process time operation key name value"),
+    | {
+        "scores": {
+            "verdict": values("score threatLevel threatLevelText"),
+            "specs": values("notStarted crashedTask crashedApps"),
+        }
     },
+    "environments": {"os": values("title")},
+    "processes": PROCESS_PARTS,
+    "modified": MODIFIED_PARTS,
     "network": {
         "connections": values("process time ip port reputation"),
         "httpRequests": values("process time url reputation"),
         "dnsRequests": values("process time domain ips reputation reputationNumber"),
     },
     "counters": COUNTER_PARTS,
-    "incidents": values("count threatLevel"),
-    "malconf": values("family"),
+    "incidents": INCIDENT_PARTS,
+    "malconf": {"family": {}, "config": CONFIGURATION_PARTS},
 }
-# All that this module and `anyrun_table` read of a report, in each envelope.
+# All that is read of a report, in each envelope.
 PARTS = _BODY | values("error message uuid public times") | {"data": _BODY, "reports": _BODY | {"data": _BODY}}
 
 
@@ -86,7 +89,7 @@ def _report(body: Any, out: Batch) -> Report:
     if not task:
         raise BadRecord("missing_field", f"an ANY.RUN report without `analysis.uuid` (its status is {quoted(status)})")
     subject = dig(body, "analysis", "content", "mainObject")
-    submitted = text_of(dig(subject, "filename") or dig(subject, "url"))[:2048]
+    submitted = (base_name(text_of(dig(subject, "filename"))) or text_of(dig(subject, "url")))[:2048]
     sample = Sample(
         task,
         "ANY.RUN",
@@ -96,91 +99,44 @@ def _report(body: Any, out: Batch) -> Report:
     )
     errors = [f"the task's status is {status}"] if has_failed else []
     machine = text_of(dig(body, "environments", "os", "title"))
-    overview = Overview(task, machine, errors=errors, opinion=_opinion(body))
+    overview = Overview(task, machine, errors=errors)
+    overview.configurations = [
+        configuration_of(one.get("family"), one.get("config")) for one in objects_at(body, "malconf") if one
+    ]
     overview.md5, overview.sha1 = (text_of(dig(subject, "hashes", name)) for name in ("md5", "sha1"))
     run = Run(sample, time_or(dig(body, "analysis", "creation"), 0.0), overview, submitted, records_calls=False)
-    actors = _Actors(run, objects_at(body, "processes"), out)
-    _read_changes(body, run, actors)
+    actors = Actors(run, objects_at(body, "processes"), out)
+    read_changes(body, run, actors)
     _read_network(dig(body, "network"), run, actors)
+    run.signatures = signatures_in(body, actors)
+    overview.opinion = _opinion(body, run)
     report = assemble(run, out.skipped)
     report.whole_report_facts = table_row(body)
-    if has_failed:
-        report.overview.gap = report.overview.gap or "failed"
+    report.overview.gap = _gap(dig(body, "analysis", "scores", "specs"), has_failed, report.overview, actors)
     return report
 
 
-def _opinion(body: Any) -> SecondOpinion | None:
+def _gap(specs: object, has_failed: bool, overview: Overview, actors: Actors) -> GapKind | None:
+    """What ANY.RUN says of the task comes before what its processes show."""
+    if is_set(dig(specs, "notStarted")):
+        return "not_started"
+    if has_failed or is_set(dig(specs, "crashedTask")):
+        return overview.gap or "failed"
+    if overview.opinion is None:
+        return "unfinished"
+    crashed = actors.flagged("crashedApps")
+    is_samples = any(one.role != "background" for one in crashed) if crashed else is_set(dig(specs, "crashedApps"))
+    return overview.gap or ("crashed" if is_samples else None)
+
+
+def _opinion(body: Any, run: Run) -> SecondOpinion | None:
     verdict = dig(body, "analysis", "scores", "verdict")
     level, words = text_of(dig(verdict, "threatLevel")), text_of(dig(verdict, "threatLevelText")).lower()
     said = next((name for start, name in _VERDICTS.items() if words.startswith(start)), None) or _LEVELS.get(level)
-    families = tuple(dict.fromkeys(filter(None, (text_of(one.get("family")) for one in objects_at(body, "malconf")))))
-    return SecondOpinion(said, score_in(dig(verdict, "score")), families) if said else None
-
-
-class _Actors:
-    """The run's processes, by the id that its entries name them with."""
-
-    def __init__(self, run: Run, entries: list[dict[str, Any]], out: Batch) -> None:
-        self._run, self._out = run, out
-        self._by_uid: dict[str, GuestProcess] = {}
-        for entry in entries:
-            process = GuestProcess(_start(entry, run.time))
-            if self._by_uid.setdefault(process.start.uid, process) is not process:
-                continue
-            run.processes.append(process)
-            if entry.get("mainProcess") is True:
-                run.main = run.main or process
-            for module in objects_at(entry, "modules"):
-                process.acts.append(_act("module_load", module, bound_field(text_of(module.get("image")))))
-            if stopped := dig(entry, "times", "terminate"):
-                process.acts.append(GuestEvent("process_exit", time_or(stopped, 0.0)))
-        run.main = run.main or first_of_sample(run)
-
-    def add(self, entry: dict[str, Any], act: GuestEvent) -> None:
-        """Give an act to the process that its entry names. One that the report does not list has no start."""
-        uid = parse_guid(text_of(entry.get("process")))
-        process = self._by_uid.get(uid) if uid else self._run.main
-        if process is None and uid:
-            process = self._by_uid[uid] = GuestProcess(Event("process_start", self._run.time, uid=uid))
-            self._run.processes.append(process)
-        if process is None:
-            self._out.skipped["report_entry_without_process"] += 1
-        else:
-            process.acts.append(act)
-
-
-def _start(process: dict[str, Any], created: float) -> Event:
-    pid = parse_id(text_of(process.get("pid")))
-    return Event(
-        "process_start",
-        time_or(dig(process, "times", "start"), created),
-        uid=parse_guid(text_of(process.get("uuid"))) or f"pid-{pid}",
-        pid=pid,
-        image=true_path(bound_field(text_of(process.get("image") or process.get("fileName")))),
-        command_line=text_of(process.get("commandLine")),
-        user=text_of(dig(process, "context", "userName")),
-        parent_uid=parse_guid(text_of(process.get("parentUUID"))),
-        parent_pid=parse_id(text_of(process.get("ppid"))),
-        hashes=hashes_in(dig(process, "hashes")),
-    )
-
-
-def _act(kind: Kind | Clue, entry: dict[str, Any], target: str, detail: object = "") -> GuestEvent:
-    return GuestEvent(kind, time_or(entry.get("time"), 0.0), target, text_of(detail))
-
-
-def _read_changes(body: Any, run: Run, actors: _Actors) -> None:
-    # The list of modified files names no operation. Like Sysmon's FileCreate, an entry is a new or rewritten file.
-    for entry in objects_at(body, "modified", "files"):
-        path = true_path(bound_field(text_of(entry.get("filename"))))
-        actors.add(entry, _act("file_create", entry, path))
-        hashes, is_program = hashes_in(entry.get("hashes")), entry.get("type") == "executable"
-        if hashes or is_program:
-            run.dropped.append(DroppedFile(path, hashes, is_program))
-    for entry in objects_at(body, "modified", "registry"):
-        kind: Kind = "registry_delete" if "delete" in text_of(entry.get("operation")).lower() else "registry_set"
-        key = "\\".join(filter(None, (text_of(entry.get("key")), text_of(entry.get("name")))))
-        actors.add(entry, _act(kind, entry, key, entry.get("value")))
+    families = [one.family for one in run.overview.configurations]
+    families += [name for process in objects_at(body, "processes") for name in texts_at(process, "threatName")]
+    named = second_opinion_in(run.signatures, families)
+    return SecondOpinion(said, score_in(dig(verdict, "score")), *named) if said else None
 
 
 def _whitelisted(network: object) -> set[str]:
@@ -196,7 +152,7 @@ def _whitelisted(network: object) -> set[str]:
     return hosts | urls | {url for url in rated("httpRequests", "url", "") if host_of(url) in hosts}
 
 
-def _read_network(network: object, run: Run, actors: _Actors) -> None:
+def _read_network(network: object, run: Run, actors: Actors) -> None:
     traffic = run.traffic
     traffic.harmless = _whitelisted(network)
     callers: dict[str, dict[str, Any]] = {}
@@ -205,10 +161,10 @@ def _read_network(network: object, run: Run, actors: _Actors) -> None:
         callers.setdefault(address, entry)
         # One that names no process is the kernel's.
         if entry.get("process"):
-            actors.add(entry, _act("network_connect", entry, address, entry.get("port")))
+            actors.add(entry, act_of("network_connect", entry, address, entry.get("port")))
     for entry in objects_at(network, "httpRequests"):
         if entry.get("process"):
-            actors.add(entry, _act("url", entry, text_of(entry.get("url"))))
+            actors.add(entry, act_of("url", entry, text_of(entry.get("url"))))
         else:
             traffic.urls.append(text_of(entry.get("url")))
     for entry in objects_at(network, "dnsRequests"):
@@ -217,6 +173,6 @@ def _read_network(network: object, run: Run, actors: _Actors) -> None:
         # Windows looks names up on the caller's behalf, so a name goes to whoever then used its address.
         caller = entry if entry.get("process") else next((callers[one] for one in addresses if one in callers), {})
         if caller.get("process") or (is_foreign(name) and name not in traffic.harmless):
-            actors.add(caller, _act("dns_query", entry, name))
+            actors.add(caller, act_of("dns_query", entry, name))
             if not addresses and "ips" in entry:
-                actors.add(caller, _act("unresolved", entry, name))
+                actors.add(caller, act_of("unresolved", entry, name))

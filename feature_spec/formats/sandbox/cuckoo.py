@@ -7,12 +7,14 @@ from feature_spec.event import Report, Sample
 from feature_spec.formats.sandbox import hooks, traced_calls
 from feature_spec.formats.sandbox.cuckoo_notes import (
     NOTE_PARTS,
+    configurations_in,
     dropped_files_in,
     errors_in,
     launches_in,
     opinion_in,
     traffic_in,
 )
+from feature_spec.formats.sandbox.cuckoo_signatures import SIGNATURE_PARTS, signatures_in
 from feature_spec.formats.sandbox.cuckoo_summary import SUMMARY_PARTS, processes_in_tree, summary_acts, tree_parts
 from feature_spec.formats.sandbox.hooked_calls import HookedCalls
 from feature_spec.formats.sandbox.hooks import Call
@@ -49,16 +51,22 @@ def read(record: dict[str, Any], out: Batch) -> Report:
     sha256 = text_of(dig(record, "target", "file", "sha256"))[:64].lower()
     machine = text_of(dig(info, "machine", "name") or info.get("machine"))
     sample = Sample("", "CAPE" if is_cape else "Cuckoo", sample_text(submitted, 255), sha256)
-    overview = Overview(number, machine, errors=errors_in(record, with_log=False), opinion=opinion_in(record))
+    overview = Overview(
+        number, machine, errors=errors_in(record, with_log=False), configurations=configurations_in(record)
+    )
     overview.md5, overview.sha1 = (text_of(dig(record, "target", "file", name)) for name in ("md5", "sha1"))
     run = Run(sample, time_or(info.get("started"), 0.0), overview, submitted)
     run.dropped, run.traffic = dropped_files_in(record), traffic_in(record)
+    run.signatures = signatures_in(record)
+    overview.opinion = opinion_in(record, run)
     _read_processes(behavior, run)
     _add_lost_parents(record, run)
     _find_new_names(run)
     task = "-".join(filter(None, (sample.sandbox.lower(), number, sha256[:12], _digest_of(run, info))))
     run.sample = Sample(task, sample.sandbox, sample.name, sha256)
     report = assemble(run, out.skipped)
+    if text_of(record.get("malstatus")).lower() == "failed":
+        report.overview.gap = report.overview.gap or "failed"
     if report.overview.gap and not report.overview.errors:
         report.overview.errors = fit_to_publish(Overview(errors=errors_in(record, with_log=True))).errors
     return report
@@ -195,11 +203,14 @@ _BEHAVIOR: Parts = {
     "summary": SUMMARY_PARTS,
 }
 # All that is read of a report.
-PARTS: dict[str, Parts] = NOTE_PARTS | {
-    "CAPE": {},
-    "info": values("id version score")
-    | {"started": values("$date"), "ended": values("$date"), "machine": values("name")},
-    "target": {"file": values("name md5 sha1 sha256"), "url": {}},
-    "behavior": _BEHAVIOR,
-    "strace": _BEHAVIOR,
-}
+PARTS: dict[str, Parts] = (
+    NOTE_PARTS
+    | SIGNATURE_PARTS
+    | {
+        "info": values("id version score")
+        | {"started": values("$date"), "ended": values("$date"), "machine": values("name")},
+        "target": {"file": values("name md5 sha1 sha256 cape_type"), "url": {}},
+        "behavior": _BEHAVIOR,
+        "strace": _BEHAVIOR,
+    }
+)

@@ -1,14 +1,16 @@
-"""The parts of a Cuckoo or CAPE report that are no process's doing: its errors, verdict, files and traffic."""
+"""The parts of a Cuckoo or CAPE report that are no process's doing: its errors, findings, files and traffic."""
 
 import re
 from typing import Any
 
-from feature_spec.formats.sandbox.report_parts import Parts, values
+from feature_spec.formats.sandbox.configurations import CONFIGURATION_PARTS, configuration_of
+from feature_spec.formats.sandbox.report_parts import ANY_KEY, Parts, values
 from feature_spec.formats.sandbox.report_values import hashes_in, score_in, texts_at
-from feature_spec.overview import MAX_ERRORS, SecondOpinion
+from feature_spec.overview import MAX_ERRORS, Configuration, SecondOpinion
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import dig, objects_at, text_of
-from feature_spec.sandbox.run import DroppedFile, Traffic
+from feature_spec.sandbox.run import DroppedFile, Run, Traffic
+from feature_spec.sandbox.signatures import second_opinion_in
 
 # Where CAPE draws its lines. Cuckoo has the same scale, and names no verdict.
 _MALICIOUS_FROM, _SUSPICIOUS_FROM = 7, 4
@@ -20,10 +22,16 @@ _LOGGED_LAUNCH = re.compile(
 _AROUND_ARGUMENTS = re.compile(r"""^\[?u?['"]|['"]\]?$|', u?'""")
 # Their errors come in runs that went well too.
 _SIDE_MODULES = ("modules.auxiliary", "lib.core.pipe", "cuckoo.processing", "cuckoo.reporting", "cuckoo.auxiliary")
+# What CAPE calls a file that one of its YARA rules knows.
+_KNOWN_TYPE = re.compile(r"(\S{1,64}) (?:payload|config|loader)\b", re.IGNORECASE)
 
 _REQUEST = values("uri host protocol")
 NOTE_PARTS: dict[str, Parts] = values("malscore malstatus malfamily") | {
     "detections": values("family"),
+    "CAPE": {"configs": {ANY_KEY: CONFIGURATION_PARTS}, "payloads": values("cape_type")}
+    | values("cape_name cape_type")
+    | {"cape_config": CONFIGURATION_PARTS},
+    "metadata": {"cfgextr": CONFIGURATION_PARTS},
     "debug": values("errors log cuckoo"),
     "dropped": values("filepath guest_paths type md5 sha1 sha256"),
     "network": values("dns_servers dead_hosts")
@@ -56,23 +64,35 @@ def launches_in(record: dict[str, Any]) -> dict[int, tuple[str, str]]:
     }
 
 
-def opinion_in(record: dict[str, Any]) -> SecondOpinion | None:
+def configurations_in(record: dict[str, Any]) -> list[Configuration]:
+    """CAPE keeps each under its family's name, and older releases beside its payload. Cuckoo has a list of its own."""
+    by_family = (pair for entry in objects_at(record, "CAPE", "configs") for pair in entry.items())
+    found = [(family, settings) for family, settings in by_family if not family.startswith("_")]
+    found += [(entry.get("cape_name"), entry.get("cape_config")) for entry in objects_at(record, "CAPE")]
+    found += [(entry.get("family"), entry) for entry in objects_at(record, "metadata", "cfgextr")]
+    return list(dict.fromkeys(configuration_of(family, settings) for family, settings in found if settings))
+
+
+def opinion_in(record: dict[str, Any], run: Run) -> SecondOpinion | None:
     """CAPE's own status where it gives one, and otherwise what the score and any named family come to."""
     score = score_in(record.get("malscore", dig(record, "info", "score")))
     named = [text_of(entry.get("family")) for entry in objects_at(record, "detections")]
-    families = tuple(
-        dict.fromkeys(filter(None, (*named, *texts_at(record, "detections"), *texts_at(record, "malfamily"))))
-    )
+    named += (*texts_at(record, "detections"), *texts_at(record, "malfamily"))
+    named += [one.family for one in run.overview.configurations]
+    # lite.json leaves the detections out.
+    files = (dig(record, "target", "file"), *objects_at(record, "CAPE", "payloads"), *objects_at(record, "CAPE"))
+    named += [known[1] for one in files if (known := _KNOWN_TYPE.match(text_of(dig(one, "cape_type"))))]
+    families, detections = second_opinion_in(run.signatures, named)
     status = text_of(record.get("malstatus")).lower()
-    if families or status == "malicious":
-        return SecondOpinion("malicious", score, families)
+    if families or run.overview.configurations or status == "malicious":
+        return SecondOpinion("malicious", score, families, detections)
     if status in ("suspicious", "clean", "undetected"):
-        return SecondOpinion("suspicious" if status == "suspicious" else "clean", score)
+        return SecondOpinion("suspicious" if status == "suspicious" else "clean", score, (), detections)
     if score is None or status == "failed":
         return None
-    return SecondOpinion(
-        "malicious" if score >= _MALICIOUS_FROM else "suspicious" if score >= _SUSPICIOUS_FROM else "clean", score
-    )
+    if score >= _MALICIOUS_FROM:
+        return SecondOpinion("malicious", score, (), detections)
+    return SecondOpinion("suspicious" if score >= _SUSPICIOUS_FROM else "clean", score, (), detections)
 
 
 def dropped_files_in(record: dict[str, Any]) -> list[DroppedFile]:

@@ -10,7 +10,7 @@ from feature_spec.formats.sandbox.report_values import number_in, pid_in
 from feature_spec.reading.bounds import bound_field
 from feature_spec.sandbox.commands import host_of
 from feature_spec.sandbox.knowledge import is_address, path_tags, search_tags
-from feature_spec.sandbox.run import Clue, GuestEvent, GuestProcess, Step
+from feature_spec.sandbox.run import Clue, GuestEvent, GuestProcess, Step, is_crash
 from feature_spec.text.paths import true_path
 
 # The purposes whose values are an act's target and detail, and those whose first two name another process.
@@ -25,8 +25,6 @@ _KEYBOARD_HOOK, _LOW_LEVEL_KEYBOARD_HOOK = 2, 13
 _SERVICE_STOP_ACCESS, _SERVICE_CONTROL_STOP = 0x20, 1
 _SECURE_REQUEST = 0x800000
 _FTP_SERVICE = "1"
-_FIRST_ERROR_STATUS = 0xC0000000
-_CLOSED_BY_USER = 0xC000013A
 _REGIONS_KEPT = 64
 _SHELL_SECONDS = 5
 _ACTS_WITHIN_A_START = 64
@@ -277,8 +275,7 @@ class HookedCalls(CallReader):
     def _terminate(self, handle: str, status: str) -> None:
         if _handle(handle) and self._other("", handle) != self._own_pid:
             return
-        code = _handle(status)
-        if _FIRST_ERROR_STATUS <= code < 0xF0000000 and code != _CLOSED_BY_USER:
+        if is_crash(code := _handle(status)):
             self._add_once("crash", hex(code))
         if self._is_new("process_exit"):
             self._add("process_exit")

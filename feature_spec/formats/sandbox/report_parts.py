@@ -19,6 +19,8 @@ Parts: TypeAlias = Mapping[str, "Parts"] | Condensed
 
 # For a list whose entries are records of their own. They are handed over whole, as they are parsed.
 RECORDS: Parts = {"each record": {}}
+# Stands for every key of an object.
+ANY_KEY = "any key"
 
 
 class Entries(list[Any]):
@@ -33,6 +35,11 @@ class Entries(list[Any]):
 def values(names: str) -> dict[str, Parts]:
     """The parts of an object whose named values are plain: numbers, texts, or lists of them."""
     return {name: {} for name in names.split()}
+
+
+def anything(levels: int) -> dict[str, Parts]:
+    """The parts of an object whose keys cannot be foreseen, down to some depth."""
+    return {ANY_KEY: anything(levels - 1)} if levels else {}
 
 
 def joined(*readers: Mapping[str, Parts]) -> dict[str, Parts]:

@@ -1,9 +1,15 @@
 """Values as the readers of sandbox reports take them."""
 
+import re
+from collections.abc import Iterable
+
 from feature_spec.cache import cached
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.values import dig, parse_hashes, parse_id, parse_time, text_of
 from feature_spec.text.masking import mask_secrets
+
+_TECHNIQUE = re.compile(r"T[0-9]{4}(\.[0-9]{3})?")
+_MOST_TECHNIQUES = 8
 
 
 def time_or(value: object, fallback: float) -> float:
@@ -31,6 +37,16 @@ def texts_at(record: object, *keys: str) -> list[str]:
     """The texts in the list at a path of keys. A lone text is a list of one."""
     found = dig(record, *keys)
     return list(filter(None, map(text_of, found if isinstance(found, list) else [found])))
+
+
+def is_set(flag: object) -> bool:
+    """Whether a flag is true. Some tools pass flags on as numbers or words."""
+    return text_of(flag).lower() in ("true", "1")
+
+
+def techniques_in(ids: Iterable[str]) -> tuple[str, ...]:
+    """The first few that are ATT&CK's. CAPE lists those of other catalogues among them."""
+    return tuple(dict.fromkeys(filter(_TECHNIQUE.fullmatch, ids)))[:_MOST_TECHNIQUES]
 
 
 @cached(8192)
