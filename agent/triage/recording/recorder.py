@@ -156,10 +156,17 @@ class Recorder:
     def record_report(self, report: ReportOutcome, agent: str = "") -> None:
         """Take in a judged report, and give it its verdict."""
         database, task = self._database, report.sample.task
-        self.record(report.cases, agent)
         before = reports.find(database, task)
+        was_early = before is not None and reports.overview(database, task).gap == "unfinished"
+        is_early = report.overview.gap == "unfinished"
+        if before and is_early and not was_early:
+            self._counters["reports.repeated"] += 1
+            return
+        self.record(report.cases, agent)
         scores = [case.score for case in (*report.cases, *report.tree) if isinstance(case, Case)]
         verdict, label, grounds = verdicts.standing_of_report(database, task, report.overview, report.tree)
+        # The whole report has more to block than an early one, even if its verdict is the same.
+        has_news = before is None or before.verdict != verdict or (was_early and not is_early)
         record = ReportRecord(
             **msgspec.structs.asdict(report.sample),
             time=report.time,
@@ -169,12 +176,12 @@ class Recorder:
             agent=agent,
             label=label,
             source=report.source,
-            sequence=before.sequence + (verdict != before.verdict) if before else 0,
+            sequence=before.sequence + has_news if before else 0,
         )
         reports.save(database, record, report.tree, report.overview, grounds)
         self._changed_tasks.discard(task)
         self._counters["reports.repeated" if before else "reports"] += 1
-        if before is None or before.verdict != record.verdict:
+        if has_news:
             self._new_verdicts[task] = record
             if not agent:
                 self._announcer.report_to_central(report)

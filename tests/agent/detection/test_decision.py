@@ -50,4 +50,4 @@ def test_the_first_step_that_applies_decides(figures, situation, expected):
     ],
 )
 def test_a_report_that_its_sandbox_calls_malicious(levels, gap, answers, expected):
-    assert decide_report(levels, Overview(gap=gap, opinion=SecondOpinion("malicious", 9)), **answers) == expected
+    assert decide_report(levels, Overview(gap=gap, opinion=SecondOpinion("malicious", 9, ())), **answers) == expected

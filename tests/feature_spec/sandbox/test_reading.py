@@ -182,11 +182,11 @@ def test_anyruns_files_traffic_and_background():
     ("more", "opinion"),
     [
         ({}, None),
-        ({"malscore": 7.5}, SecondOpinion("malicious", 7.5)),
-        ({"malscore": 5}, SecondOpinion("suspicious", 5)),
+        ({"malscore": 7.5}, SecondOpinion("malicious", 7.5, ())),
+        ({"malscore": 5}, SecondOpinion("suspicious", 5, ())),
         ({"malscore": 0, "detections": [{"family": "Vq7"}]}, SecondOpinion("malicious", 0, ("Vq7",))),
         ({"detections": "Vq7"}, SecondOpinion("malicious", None, ("Vq7",))),
-        ({"malscore": 8, "malstatus": "Clean"}, SecondOpinion("clean", 8)),
+        ({"malscore": 8, "malstatus": "Clean"}, SecondOpinion("clean", 8, ())),
         ({"malscore": 0, "malstatus": "Failed"}, None),
     ],
 )
