@@ -223,6 +223,7 @@ class Config(Section):
     tuning: list[Tuning] = []
     broker: Broker | str | None = None
     notify: list[str | NotifyTarget] | str | NotifyTarget = []
+    allow_list: list[str] | str = []
     metrics_port: Annotated[int, msgspec.Meta(gt=0, lt=65536)] | None = None
     queue: Queue = msgspec.field(default_factory=Queue)
     limits: Limits = msgspec.field(default_factory=Limits)
@@ -247,6 +248,12 @@ class Config(Section):
         """The files, folders and archives that hold rules."""
         given: list[str | RulesPath] = [self.rules] if isinstance(self.rules, str) else self.rules
         return [RulesPath(path=one) if isinstance(one, str) else one for one in given]
+
+    @property
+    def allow_lists(self) -> list[Path]:
+        """The files that name what must never be blocked."""
+        given = [self.allow_list] if isinstance(self.allow_list, str) else self.allow_list
+        return [Path(file) for file in given if file]
 
     @property
     def notify_targets(self) -> list[NotifyTarget]:
@@ -277,6 +284,7 @@ def load_config(
     in_file = (msgspec.structs.replace(one, path=beside_file(one.path)) for one in config.rule_paths if one.path)
     config.rules = [str(one) for one in rules] if rules else list(in_file)
     config.state = str(state or beside_file(config.state) or default_state_folder())
+    config.allow_list = [beside_file(str(file)) for file in config.allow_lists]
     config.fleet.signing_key_file = beside_file(config.fleet.signing_key_file)
     for target in config.notify_targets:
         target.url_file, target.authorization_file = map(beside_file, (target.url_file, target.authorization_file))

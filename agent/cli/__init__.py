@@ -22,6 +22,7 @@ from agent.cli import (
     service,
     status,
     suppress,
+    verdict,
 )
 from agent.cli.running import new_app, run_app
 
@@ -45,6 +46,7 @@ for command in (
     service.demo,
     service.run,
     replay.replay,
+    verdict.verdict,
     compare.compare,
     replay.convert,
     alerts.alerts,

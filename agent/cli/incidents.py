@@ -154,7 +154,7 @@ def _print_story(story: "Story") -> None:
 
     incident = story.incident
     facts = {
-        "host": [incident.hosts_in_words],
+        "sample" if incident.task else "host": [incident.hosts_in_words],
         "when (UTC)": [f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}"],
         "severity": [story.severity_in_words],
         "status": [f"{incident.status}, with {incident.size_in_words}"],
@@ -162,7 +162,9 @@ def _print_story(story: "Story") -> None:
         "accounts": [", ".join(story.users)],
         "tactics": [incident.tactics_in_words],
         "ATT&CK": [f"{one.id} {one.name} ({tactic})" for tactic, used in story.attack_map.items() for one in used],
-        "other hosts": [f"{link.host} ({link.id[:8]}) shares {', '.join(link.shares)}" for link in incident.links],
+        "also seen with" if incident.task else "other hosts": [
+            f"{link.host} ({link.id[:8]}) shares {', '.join(link.shares)}" for link in incident.links
+        ],
         "id": [incident.id],
     }
     print_facts(incident.title, facts)

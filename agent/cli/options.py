@@ -85,6 +85,10 @@ RulePaths = Annotated[
         "--rules", metavar="PATH", readable=False, help="Sigma rules, indicator files or lists; may be given again."
     ),
 ]
+AllowLists = Annotated[
+    list[Path] | None,
+    typer.Option("--allow-list", metavar="FILE", readable=False, help="What never to block; may be given again."),
+]
 
 
 def state_folder(state: Path | None) -> Path:

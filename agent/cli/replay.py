@@ -128,7 +128,8 @@ def _open_engine(state: Path | None, folders: list[Path], config: "Config | None
     from agent.models.versions import running_models
     from agent.replay.judging import engine_on
     from agent.state import open_state
-    from agent.store import private_files
+    from agent.store import allowed, private_files
+    from agent.triage.samples.allow_list import read_allow_lists
 
     chosen = [require_runnable(load_model(folder)) for folder in folders]
     database = open_state(state, create=True)
@@ -138,6 +139,8 @@ def _open_engine(state: Path | None, folders: list[Path], config: "Config | None
         except InputError as error:
             raise InputError(f"{error}; to feed a running daemon, use its watched folder or --to") from error
         database.notice_restores()
+    if config:
+        allowed.replace_all(database, read_allow_lists(config.allow_lists))
     models = running_models(database, refuse=tell) | {model.manifest.slot: model for model in chosen}
     return engine_on(database, models, config, rules)
 

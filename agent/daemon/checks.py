@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from agent.config import Config
+from agent.triage.samples.allow_list import read_allow_lists
 from feature_spec.errors import InputError
 
 
@@ -21,6 +22,7 @@ def require_usable(config: Config) -> Config:
 
         client_options(config.mqtt)
         fleet_role(config)
+    read_allow_lists(config.allow_lists)
     if config.notify_targets:
         from agent.outputs.target import load_targets
 

@@ -26,12 +26,13 @@ from agent.outputs.findings_file import flush_findings
 from agent.presentation import printable
 from agent.sources.directory import DirectorySource
 from agent.state import open_state
-from agent.store import counters, outbox, private_files
+from agent.store import allowed, counters, outbox, private_files
 from agent.store.database import StateReplaced, StorageError, describe_damage, is_damage, may_pass
 from agent.store.heartbeat import Heartbeat, HeartbeatWriter
 from agent.store.settings import AGENT, FALSE_ALARM_BUDGET, AgentSettings
 from agent.triage.labels import suppressing
 from agent.triage.recording.announcer import Announcer
+from agent.triage.samples.allow_list import read_allow_lists
 from feature_spec.errors import InputError
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ class Daemon:
         if config.false_alarm_budget is not None:
             FALSE_ALARM_BUDGET.save(database, config.false_alarm_budget)
         suppressing.follow_config(database, config.suppressions)
+        allowed.replace_all(database, read_allow_lists(config.allow_lists))
         if self._metrics and self._metrics.port != config.metrics_port:
             self._metrics.close()
             self._metrics = None

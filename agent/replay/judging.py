@@ -1,16 +1,21 @@
-"""The engine as `replay` and `compare` run it."""
+"""The engine as `replay`, `compare` and `verdict` run it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from contextlib import closing
 
 from agent.config import Config, Limits
 from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome
 from agent.engine import Engine
+from agent.store import reports
 from agent.store.database import Database
 from agent.store.rule_records import CONFIG_TUNINGS
 from agent.store.settings import AGENT, FALSE_ALARM_BUDGET
 from agent.triage.labels import suppressing
+from agent.triage.samples.summaries import ReportSummary, summary_of
+from feature_spec.event import Report
+from feature_spec.reading.batch import Batch
 from feature_spec.rules.rule_set import RuleSet
 
 
@@ -35,3 +40,15 @@ def commit(engine: Engine, source: str, outcome: Outcome) -> list[Case]:
     with engine.database.transaction():
         engine.record(source, outcome)
         return engine.save()
+
+
+def verdict_alone(
+    report: Report, source: str, models: Mapping[str, Model], config: Config, rules: RuleSet | None, allowed: Set[str]
+) -> ReportSummary:
+    """A report's verdict in a state of its own, so that it does not depend on what else was judged."""
+    with closing(Database(None)) as database:
+        engine = engine_on(database, models, config, rules)
+        commit(engine, source, engine.pipeline.run(Batch(reports=[report]), source))
+        record = reports.find(database, report.sample.task)
+        assert record is not None
+        return summary_of(database, record, allowed)

@@ -8,6 +8,7 @@ from agent.report.overview import Overview
 from agent.report.story import Story
 from agent.report.templating import lines_of
 from agent.report.tree_picture import as_text
+from agent.triage.samples.summaries import ReportSummary
 from feature_spec.knowledge.attack import technique_link
 
 
@@ -45,7 +46,7 @@ def markdown_of(overview: Overview, stories: list[Story]) -> str:
 
 
 def _summary(overview: Overview) -> Iterator[str]:
-    yield from ("# Incident report", overview.headline)
+    yield from (f"# {overview.title}", overview.headline)
     if overview.unread.reasons:
         yield f"{overview.unread.in_words} The list is at the end."
     if overview.consequences:
@@ -56,7 +57,7 @@ def _summary(overview: Overview) -> Iterator[str]:
             (severities.get(one.id, ""), one.status, _code(one.hosts_in_words), _code(one.title), _code(one.id[:8]))
             for one in overview.in_order
         )
-        yield _table(("Severity", "Status", "Host", "Incident", "Id"), rows)
+        yield _table(("Severity", "Status", overview.place, "Incident", "Id"), rows)
     if overview.verdicts:
         samples = ((one.verdict, _code(one.name or one.task), _code(one.first_reason)) for one in overview.verdicts)
         yield _table(("Verdict", "Sample", "Why"), samples)
@@ -67,10 +68,12 @@ def _summary(overview: Overview) -> Iterator[str]:
 def _story(story: Story, level: str) -> Iterator[str]:
     incident = story.incident
     kind = incident.severity if story.is_attack else incident.status
-    yield f"{level} {kind.capitalize()} incident on {_code(incident.hosts_in_words)}"
+    subject = "Sandbox run of the sample" if incident.task else f"{kind.capitalize()} incident on"
+    yield f"{level} {subject} {_code(incident.hosts_in_words)}"
     facts = {
         "What": _code(incident.title),
-        "Severity": story.severity_in_words,
+        **({"Verdict": story.verdict_in_words} if story.sample else {"Severity": story.severity_in_words}),
+        **{name: _code(text) for name, text in story.sample_facts.items()},
         "Status": f"{incident.status}, with {incident.size_in_words}",
         "When (UTC)": f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}",
         "Accounts": ", ".join(map(_code, story.users)),
@@ -107,6 +110,20 @@ def _story(story: Story, level: str) -> Iterator[str]:
             for trace, by in story.traces
         ]
         yield "\n".join([*lines, *([f"- and {story.traces_left_out:,} more"] if story.traces_left_out else [])])
+    if story.sample:
+        yield from _left_by(story.sample, level)
+
+
+def _left_by(sample: ReportSummary, level: str) -> Iterator[str]:
+    if sample.observables:
+        yield f"{level}# {sample.observables_title}"
+        yield "\n".join(
+            " ".join(filter(None, ("-", one.kind.replace("_", " "), *map(_code, (one.value, one.detail, one.sha256)))))
+            for one in sample.observables
+        )
+    if sample.withheld:
+        yield f"{level}# Not safe to block"
+        yield "\n".join(f"- {_code(one.value)}: {_code(one.why_in_words)}" for one in sample.withheld)
 
 
 def _answers(story: Story) -> Iterator[str]:

@@ -35,6 +35,19 @@ _IN_PLAIN_WORDS = {
     "execution": ("suspect code was run", "ask the host's owner whether it was meant"),
     "discovery": ("the host or its network was explored", "ask the host's owner whether it was meant"),
 }
+# A sandbox's guest is thrown away after the run. What matters is whether the sample has reached a real computer.
+_OF_A_SAMPLE = {
+    "impact": ("a sample attacks files, backups or services", "check the backups of any computer that has run it"),
+    "credential_access": ("a sample seeks passwords or keys", "change those of anybody who has run it"),
+    "exfiltration": ("a sample sends data out", "search your network logs for its addresses and domains"),
+    "lateral_movement": ("a sample spreads to other computers", "isolate any computer that has run it"),
+    "command_and_control": ("a sample fetches tools or orders", "block the addresses and domains that are listed"),
+    "persistence": ("a sample sets itself up to come back", "search your computers for its files, tasks and keys"),
+}
+_OF_ANY_SAMPLE = (
+    "a sample acted as malware in the sandbox",
+    "do not release it; block its hash, and find out who else got it",
+)
 
 
 @dataclass
@@ -83,27 +96,55 @@ class Overview:
         return [one for one in self.incidents if one.status in ATTACK_STATUSES]
 
     @property
+    def is_of_samples(self) -> bool:
+        """Whether it is about sandbox runs, and about no host."""
+        has_hosts = any(not one.task for one in self.incidents)
+        return bool(self.incidents or self.verdicts) and not has_hosts
+
+    @property
+    def title(self) -> str:
+        """What to call the report."""
+        return "Sandbox report" if self.is_of_samples else "Incident report"
+
+    @property
+    def place(self) -> str:
+        """The heading of a column that says what each incident was on."""
+        has_samples = any(one.task for one in self.incidents)
+        return "Sample" if self.is_of_samples else "Host or sample" if has_samples else "Host"
+
+    @property
+    def on_hosts(self) -> list[IncidentSummary]:
+        """The attacks that did not happen in a sandbox."""
+        return [one for one in self.attacks if not one.task]
+
+    @property
     def in_order(self) -> list[IncidentSummary]:
         """The attacks, and then the rest."""
         return sorted(self.incidents, key=lambda one: one.status not in ATTACK_STATUSES)
 
     @property
     def counts(self) -> dict[str, int]:
-        """How many attacks have each severity."""
+        """How many attacks on hosts have each severity."""
         levels = [level for level in reversed(Severity) if level > Severity.INFORMATIONAL]
-        return {str(level): sum(one.severity_id == level for one in self.attacks) for level in levels}
+        return {str(level): sum(one.severity_id == level for one in self.on_hosts) for level in levels}
 
     @property
     def headline(self) -> str:
         """The report in a sentence or two."""
         if not self.incidents:
-            has_read = self.coverage is None or self.coverage.events or self.verdicts
+            if self.verdicts:
+                counts = sorted(Counter(one.verdict for one in self.verdicts).items())
+                judged = ", ".join(f"{count:,} {verdict}" for verdict, count in counts)
+                return f"Vedette found no incident. It judged {counted(len(self.verdicts), 'sample')}: {judged}."
+            has_read = self.coverage is None or self.coverage.events
             return "Vedette found no incident." if has_read else "Vedette could read no events, so it can say nothing."
         attacks, statuses, said = self.attacks, Counter[str](one.status for one in self.incidents), []
-        if attacks:
-            hosts = {host for one in attacks for host in one.hosts}
-            found = f"{counted(len(attacks), 'incident')} on {counted(len(hosts), 'host')}"
-            said.append(f"Vedette found {found}: {by_severity(one.severity_id for one in attacks)}.")
+        if on_hosts := self.on_hosts:
+            hosts = {host for one in on_hosts for host in one.hosts}
+            found = f"{counted(len(on_hosts), 'incident')} on {counted(len(hosts), 'host')}"
+            said.append(f"Vedette found {found}: {by_severity(one.severity_id for one in on_hosts)}.")
+        if runs := {one.task for one in attacks if one.task}:
+            said.append(f"{counted(len(runs), 'sample')} acted as malware in a sandbox.")
         if resolved := statuses["resolved"]:
             said.append(f"{counted(resolved, 'has', 'have') if attacks[1:] else 'It has'} been resolved.")
         noun = "other incident" if attacks else "incident"
@@ -114,12 +155,16 @@ class Overview:
 
     @property
     def consequences(self) -> list[tuple[str, str, list[str]]]:
-        """What happened, what to do first, and on which hosts."""
-        hosts = {
-            tactic: list(dict.fromkeys(host for one in self.attacks if tactic in one.tactics for host in one.hosts))
-            for tactic in _IN_PLAIN_WORDS
-        }
-        return [(*words, hosts[tactic]) for tactic, words in _IN_PLAIN_WORDS.items() if hosts[tactic]]
+        """What happened, what to do first, and with which hosts or samples."""
+        on_hosts, runs = self.on_hosts, [one for one in self.attacks if one.task]
+        rows = [
+            *((words, [one for one in on_hosts if tactic in one.tactics]) for tactic, words in _IN_PLAIN_WORDS.items()),
+            (_OF_ANY_SAMPLE, runs),
+            *((words, [one for one in runs if tactic in one.tactics]) for tactic, words in _OF_A_SAMPLE.items()),
+        ]
+        return [
+            (*words, list(dict.fromkeys(name for one in found for name in one.hosts))) for words, found in rows if found
+        ]
 
 
 def overview_of(database: Database, wanted: Filter) -> Overview:

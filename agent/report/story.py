@@ -12,7 +12,7 @@ from agent.detection.explanation import NO_SIGN, further_reasons, history_reason
 from agent.presentation import timestamp
 from agent.report.overview import ATTACK_STATUSES
 from agent.severity import Severity
-from agent.store import cases, findings
+from agent.store import cases, findings, reports
 from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
@@ -20,6 +20,8 @@ from agent.store.incidents import IncidentRecord
 from agent.triage.incidents.folding import shown_folds, where_it_ran
 from agent.triage.incidents.summary import IncidentSummary, summary_of
 from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
+from agent.triage.samples import summaries
+from agent.triage.samples.summaries import ReportSummary
 from feature_spec.knowledge.attack import catalogue, tactic_name, technique_name
 
 _MOST_TRACES_OF_A_KIND = 30
@@ -90,6 +92,19 @@ class Story:
     incident: IncidentSummary
     steps: list[Step]
     answers: list[GivenAnswer]
+    # If it happened in a sandbox.
+    sample: ReportSummary | None = None
+
+    @property
+    def sample_facts(self) -> dict[str, str]:
+        """What identifies its sample and the run. Nothing for an incident on a host."""
+        if not (sample := self.sample):
+            return {}
+        run = f"{sample.sandbox} task {sample.sandbox_task or sample.task}"
+        hashes = {"SHA-256": sample.sha256, "SHA-1": sample.sha1, "MD5": sample.md5}
+        theirs = sample.sandbox_verdict.in_words if sample.sandbox_verdict else ""
+        facts = hashes | {"Run": run, "The sandbox says": theirs}
+        return {name: text for name, text in facts.items() if text}
 
     @property
     def left_out(self) -> int:
@@ -103,8 +118,9 @@ class Story:
 
     @property
     def users(self) -> list[str]:
-        """The accounts that its processes ran as."""
-        return list(dict.fromkeys(filter(None, (step.case.snapshot.who.user for step in self._counting))))
+        """The accounts that its processes ran as. A sandbox's guest has nobody's."""
+        steps = [] if self.incident.task else self._counting
+        return list(dict.fromkeys(filter(None, (step.case.snapshot.who.user for step in steps))))
 
     @property
     def is_attack(self) -> bool:
@@ -116,6 +132,11 @@ class Story:
         """Such as `critical, for credential access`."""
         raised_as = f"{self.incident.severity}, for {self.incident.severity_reason}"
         return raised_as if self.is_attack else f"none now; it was raised as {raised_as}"
+
+    @property
+    def verdict_in_words(self) -> str:
+        """Its sample's, such as `alert, high`."""
+        return f"{self.sample.verdict}, {self.sample.severity}" if self.sample else ""
 
     @cached_property
     def attack_map(self) -> dict[str, list[Technique]]:
@@ -145,7 +166,8 @@ class Story:
     @cached_property
     def _all_traces(self) -> dict[str, list[tuple[Trace, str]]]:
         found: dict[tuple[str, str], tuple[Trace, str]] = {}
-        for step in self._counting:
+        # A sample has its own list, of what is safe to block.
+        for step in [] if self.sample else self._counting:
             for trace in traces_of(step.case.snapshot):
                 found.setdefault((trace.kind, trace.value.lower()), (trace, step.program))
         return {kind: [one for one in found.values() if one[0].kind == kind] for kind in _TRACE_ORDER}
@@ -169,4 +191,7 @@ def story_of(database: Database, record: IncidentRecord, history: AnswerHistory 
         if case := cases.body(database, row.case_id):
             steps.append(Step(row, case, repeats, where_it_ran([row, *repeats]) if record.is_rollout else ""))
     answers = (history or AnswerHistory(database)).on(row.case_id for row in rows)
-    return Story(summary_of(database, record, rows), steps, [one for one in answers if one.standing != "undone"])
+    story = Story(summary_of(database, record, rows), steps, [one for one in answers if one.standing != "undone"])
+    if record.task and (report := reports.find(database, record.task)):
+        story.sample = summaries.summary_of(database, report)
+    return story

@@ -7,7 +7,8 @@ import msgspec
 from agent.detection.case import Case, Verdict
 from agent.detection.decision import ReportVerdict
 from agent.store.database import Database
-from agent.store.filters import Conditions, searchable, text_matches
+from agent.store.filters import Conditions, text_matches
+from agent.store.report_index import TermKind, having, term
 from feature_spec.overview import Overview
 
 
@@ -62,6 +63,13 @@ class ReportFilter(msgspec.Struct, kw_only=True):
     verdict: str = ""
     label: str = ""
     stored_since: float = 0.0
+    # Each of these is a whole value. `number` is the sandbox's own id of the task.
+    family: str = ""
+    number: str = ""
+    observable: str = ""
+    # When it was run.
+    since: float = 0.0
+    until: float = 0.0
 
 
 def _select(database: Database, condition: str, *parameters: Any) -> list[ReportRecord]:
@@ -75,20 +83,12 @@ def save(database: Database, record: ReportRecord, tree: list[Case], overview: O
     encoded = {name: msgspec.json.encode(part) for name, part in parts.items()}
     database.put("reports", **msgspec.structs.asdict(record))
     database.put("report_bodies", task=record.task, **encoded)
-    _save_text(database, record, grounds)
 
 
 def set_verdict(database: Database, record: ReportRecord, grounds: Grounds) -> None:
     """Change a stored report's verdict and label."""
     database.put("reports", **msgspec.structs.asdict(record))
     database.execute("UPDATE report_bodies SET grounds = ? WHERE task = ?", (msgspec.json.encode(grounds), record.task))
-    _save_text(database, record, grounds)
-
-
-def _save_text(database: Database, record: ReportRecord, grounds: Grounds) -> None:
-    text = searchable(" ".join([record.task, record.name, record.sha256, *grounds.reasons, *grounds.techniques]))
-    statement = "REPLACE INTO report_text (rowid, text) SELECT number, ? FROM reports WHERE task = ?"
-    database.execute(statement, (text, record.task))
 
 
 def find(database: Database, task: str) -> ReportRecord | None:
@@ -96,14 +96,31 @@ def find(database: Database, task: str) -> ReportRecord | None:
     return next(iter(_select(database, "task = ?", task)), None)
 
 
+def number_of(database: Database, task: str) -> int:
+    """The number that the index knows a report by. One that was first read later has a higher one."""
+    return database.value("SELECT number FROM reports WHERE task = ?", task) or 0
+
+
+def numbered(database: Database, number: int) -> ReportRecord | None:
+    """The report with this number."""
+    return next(iter(_select(database, "number = ?", number)), None)
+
+
+def last_run_before(database: Database, time: float) -> int:
+    """The highest number of a report whose run began before a time."""
+    return database.value("SELECT max(number) FROM reports INDEXED BY reports_by_time WHERE time < ?", time) or 0
+
+
 def all_tasks(database: Database) -> list[str]:
     """Every report's task."""
     return database.column("SELECT task FROM reports")
 
 
-def of_sample(database: Database, sha256_or_task: str) -> list[ReportRecord]:
+def of_sample(database: Database, hash_or_task: str) -> list[ReportRecord]:
     """Every run of one sample, newest first."""
-    return _select(database, "task = ?1 OR (sha256 = lower(?1) AND sha256 != '') ORDER BY stored DESC", sha256_or_task)
+    query, value = having(term("hash", hash_or_task))
+    condition = f"task = ?1 OR (sha256 = lower(?1) AND sha256 != '') OR number IN ({query})"
+    return _select(database, f"{condition} ORDER BY stored DESC", hash_or_task, value)
 
 
 def changed_by_suppression(database: Database, suppression_id: int) -> list[ReportRecord]:
@@ -140,9 +157,15 @@ def grounds(database: Database, task: str) -> Grounds:
 
 def _where(wanted: ReportFilter) -> Conditions:
     where = Conditions()
-    phrases, values = text_matches("report_text", wanted.search)
-    if values:
-        where.add(f"number IN ({phrases})", *values)
+    by_words, words = text_matches("report_text", wanted.search)
+    if words:
+        by_value, value = having(term("value", wanted.search))
+        where.add(f"number IN ({by_words} UNION ALL {by_value})", *words, value)
+    given: dict[TermKind, str] = {"family": wanted.family, "number": wanted.number, "value": wanted.observable}
+    by_terms, terms = having(*(term(kind, text) for kind, text in given.items() if text.strip()))
+    where.add(f"number IN ({by_terms})", terms)
+    where.add("time >= ?", wanted.since)
+    where.add("time <= ?", wanted.until)
     where.add("stored >= ?", wanted.stored_since)
     where.add("verdict = ?", wanted.verdict)
     where.add("coalesce(label, 'none') = ?", wanted.label)
@@ -150,7 +173,7 @@ def _where(wanted: ReportFilter) -> Conditions:
 
 
 def search(database: Database, wanted: ReportFilter, most: int = -1, skip: int = 0) -> list[ReportRecord]:
-    """Newest first. The search looks in the task, the name, the hash, the reasons and the techniques."""
+    """The last that was read comes first."""
     where = _where(wanted)
     return _select(database, f"{where} ORDER BY stored DESC LIMIT ? OFFSET ?", *where.values, most, skip)
 

@@ -16,6 +16,8 @@ _LEFT_OUT = {
     *("reports", "report_bodies"),
     *("findings", "ties", "incidents", "marks", "journal", "outbox"),
 }
+# Each is several tables, whose names begin with its own.
+_INDEXES = ("finding_text", "report_text", "report_terms")
 
 
 def copy_of_site(folder: Path, upgrade: Callable[[Path], None]) -> Database:
@@ -36,7 +38,8 @@ def copy_of_site(folder: Path, upgrade: Callable[[Path], None]) -> Database:
 
 def _in_memory(source: sqlite3.Connection) -> Database:
     copy = Database(None)
-    tables = copy.column("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '*_text*'")
+    names = copy.column("SELECT name FROM sqlite_master WHERE type = 'table'")
+    tables = [name for name in names if not name.startswith(_INDEXES)]
     # Rows may refer to those that are left out.
     copy.execute("PRAGMA foreign_keys = OFF")
     with copy.transaction():

@@ -224,5 +224,19 @@ def implant(sandbox="cape", **options):
     return run
 
 
+def with_hash(run, number):
+    run.more["target"] = {"file": {"name": run.name, "sha256": f"{number:064x}"}}
+    return run
+
+
+def harmless(number, *hosts):
+    """Another sample for each number, and run that many seconds later. It asks each host for a page."""
+    run = with_hash(Run(name="tool.exe", began=BEGAN + number), number)
+    sample = run.start().write(f"{HOME}\\notes.txt")
+    for host in hosts:
+        sample.request(host, "/news")
+    return run
+
+
 def documents(count, types=("docx", "pdf", "xlsx", "jpg")):
     return [f"{HOME}\\Documents\\f{index // 2}\\paper{index}.{types[index % len(types)]}" for index in range(count)]

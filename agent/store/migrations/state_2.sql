@@ -76,6 +76,7 @@ CREATE TABLE reports (
     score REAL NOT NULL, agent TEXT NOT NULL, label TEXT, source TEXT NOT NULL, sequence INTEGER NOT NULL
 );
 CREATE INDEX reports_by_age ON reports (stored, verdict, label, time);
+CREATE INDEX reports_by_time ON reports (time);
 CREATE INDEX reports_by_sample ON reports (sha256);
 CREATE TABLE report_bodies (
     task TEXT PRIMARY KEY REFERENCES reports (task) ON DELETE CASCADE,
@@ -83,6 +84,10 @@ CREATE TABLE report_bodies (
 );
 CREATE VIRTUAL TABLE report_text USING fts5 (text, tokenize = 'trigram case_sensitive 1', columnsize = 0);
 CREATE TRIGGER report_goes AFTER DELETE ON reports BEGIN DELETE FROM report_text WHERE rowid = old.number; END;
+CREATE VIRTUAL TABLE report_terms USING fts5 (terms, traits, tokenize = ascii, detail = none, columnsize = 0);
+CREATE VIRTUAL TABLE report_terms_held USING fts5vocab (report_terms, row);
+CREATE TRIGGER report_terms_go AFTER DELETE ON reports BEGIN DELETE FROM report_terms WHERE rowid = old.number; END;
+CREATE TABLE allowed (entry TEXT PRIMARY KEY) WITHOUT ROWID;
 INSERT INTO reports
 SELECT NULL, task, sandbox, name, sha256, link, time, stored, verdict, score, agent, label,
     coalesce(json_extract(CAST(tree AS TEXT), '$[0].snapshot.origin[0]'), ''), 0 FROM reports_2 ORDER BY stored;

@@ -25,6 +25,7 @@ from agent.triage.incidents.joining import Joiner
 from agent.triage.recording.announcer import Announcer
 from agent.triage.recording.incident_news import count_growth, revise_incidents
 from agent.triage.samples import verdicts
+from agent.triage.samples.indexing import index_report
 from agent.triage.samples.summaries import summary_of
 from feature_spec.extractors.history import without_history
 from feature_spec.process import Snapshot
@@ -179,6 +180,7 @@ class Recorder:
             sequence=before.sequence + has_news if before else 0,
         )
         reports.save(database, record, report.tree, report.overview, grounds)
+        index_report(database, record, grounds, report.overview, report.tree)
         self._changed_tasks.discard(task)
         self._counters["reports.repeated" if before else "reports"] += 1
         if has_news:
@@ -205,6 +207,7 @@ class Recorder:
             report.verdict, report.label, grounds = verdicts.standing_of_report(database, task, overview, tree)
             report.sequence += report.verdict != before
             reports.set_verdict(database, report, grounds)
+            index_report(database, report, grounds, overview, tree)
             if report.verdict != before or task in self._new_verdicts:
                 self._new_verdicts[task] = report
         for report in self._new_verdicts.values():

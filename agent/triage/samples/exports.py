@@ -41,7 +41,8 @@ def write_observables(reports: Iterable[ReportSummary], file: IO[str]) -> None:
         yield CSV_COLUMNS
         for report in reports:
             about = (report.task, report.verdict, report.name)
-            yield *about, "sample", report.name, "", "", report.sha256, "", ""
+            if not report.is_allowed:
+                yield *about, "sample", report.name, "", "", report.sha256, report.sha1, report.md5
             for one in report.observables:
                 yield *about, one.kind, one.value, one.detail, one.process, one.sha256, one.sha1, one.md5
 
@@ -62,9 +63,7 @@ class _StixReport:
         self._report, self._began, self._now = report, _stamp(min(report.time, now)), _stamp(now)
 
     def objects(self) -> Iterator[StixObject]:
-        report = self._report
-        is_url = "://" in report.name and not report.sha256
-        subject = Observable("url" if is_url else "file", report.name or report.task, sha256=_sha256(report.sha256))
+        report, subject = self._report, self._report.subject
         sample = _observed(subject)
         assert sample is not None
         observed = {one["id"]: one for one in filter(None, map(_observed, report.observables))}
@@ -105,7 +104,7 @@ class _StixReport:
             reference = {"source_name": "mitre-attack", "external_id": technique, "url": technique_link(technique)}
             pattern = self._object("attack-pattern", technique, name=technique, external_references=[reference])
             yield from (pattern, self._link(malware, "uses", pattern))
-        for one in (subject, *report.observables):
+        for one in report.observables if report.is_allowed else (subject, *report.observables):
             if comparison := _comparison(one):
                 indicator = self._object(
                     "indicator",
@@ -132,10 +131,6 @@ class _StixReport:
 
 def _stamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def _sha256(given: str) -> str:
-    return given if len(given) == 64 and not given.strip("0123456789abcdef") else ""
 
 
 def _registry_key(one: Observable) -> tuple[str, str] | None:
