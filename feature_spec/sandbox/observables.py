@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from feature_spec.event import base_name
 from feature_spec.knowledge.file_names import note_name, types
@@ -114,7 +115,7 @@ def _files(lineage: Lineage, ransom: list[Observable]) -> list[Observable]:
         if is_noise or base_name(path) in notes or not (dropped or is_program or "script" in tags):
             continue
         listed = dropped.hashes.split(",") if dropped and dropped.hashes and path not in borrowed else []
-        hashes = dict(entry.split("=") for entry in listed)
+        hashes: dict[str, Any] = dict(entry.split("=") for entry in listed)
         detail = "program" if is_program else "script" if "script" in tags else "data"
         ranked.append((not is_program, "script" not in tags, Observable("file", path, detail, writer, **hashes)))
     return [entry[2] for entry in sorted(ranked, key=lambda entry: entry[:2])]
