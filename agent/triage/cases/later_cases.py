@@ -15,6 +15,7 @@ from agent.store.cases import CaseRecord
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.triage.cases.scope import digest_of_act, scope_of
+from feature_spec.history.habits import key_of
 
 
 class Placed(NamedTuple):
@@ -86,7 +87,8 @@ class LaterCases:
             return msgspec.structs.replace(case, sequel=sequel)
         acts = [act for act in acts_of(case.snapshot) if digest_of_act(act, case.snapshot) not in seen]
         # The signs in its command were answered too, so they are named again only if the acts need them to alert.
-        snapshots = [with_only(case.snapshot, acts, without=seen), with_only(case.snapshot, acts)]
+        answered = [fact for fact in case.snapshot.facts if key_of(fact) in seen]
+        snapshots = [with_only(case.snapshot, acts, without=answered), with_only(case.snapshot, acts)]
         alone, with_start = Judge({case.slot: self._models[case.slot]}).cases_of(snapshots)
         judged = alone if alone.level == "alert" else with_start
         return msgspec.structs.replace(judged, sequel=sequel, uncut_commands=case.uncut_commands)

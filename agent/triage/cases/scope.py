@@ -13,6 +13,7 @@ from agent.triage.cases.interpreters import runs_unseen_code
 from agent.triage.cases.run_details import is_windows_path, steady_command, steady_image, without_own_name
 from feature_spec.cache import cached
 from feature_spec.event import STAND_IN
+from feature_spec.history.habits import key_of
 from feature_spec.process import Act, Process, Snapshot
 from feature_spec.spec import load_spec
 
@@ -77,7 +78,8 @@ def scope_of(snapshot: Snapshot, detector: str) -> Scope:
         repeat_key_of(snapshot),
         snapshot.who.hashes,
         (snapshot.sample.sha256 or snapshot.sample.task) if snapshot.sample else "",
-        tuple(evidence),
+        # A label still covers its repeats when a rule has been given another level.
+        tuple(sorted(set(map(key_of, evidence)))),
         tuple(sorted(map(digest, snapshot.destinations))),
         tuple(sorted(acts)),
         tuple(sorted(measured)),
@@ -87,7 +89,7 @@ def scope_of(snapshot: Snapshot, detector: str) -> Scope:
 def digest_of_act(act: Act, snapshot: Snapshot) -> str:
     """Equal for two acts that differ only in what changes from run to run."""
     texts = filter(None, (act.example, act.uncut))
-    return digest(act.fact, *(_steady(text, snapshot) for text in texts))
+    return digest(key_of(act.fact), *(_steady(text, snapshot) for text in texts))
 
 
 def group_id_of(scope: Scope) -> str:
