@@ -108,13 +108,17 @@ class SuppressionRule(Section):
     image: str = ""
     parent: str = ""
     command: str = ""
+    rule: str = ""
+    account: str = ""
 
     def __post_init__(self) -> None:
         programs = (self.image.strip(), self.parent.strip(), self.command.strip())
-        if not narrows_hosts(self.host) and not any(map(narrows_programs, programs)):
+        if not any(map(narrows_hosts, (self.host, self.rule, self.account))) and not any(
+            map(narrows_programs, programs)
+        ):
             raise ValueError(
                 "this suppression would match everything; "
-                "give a `host`, `image`, `parent` or `command` pattern that names something"
+                "give a `rule`, `account`, `host`, `image`, `parent` or `command` pattern that names something"
             )
         if not self.reason.strip():
             raise ValueError("a suppression needs a `reason`")

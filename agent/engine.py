@@ -11,7 +11,17 @@ from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Outcome, Pipeline
 from agent.detection.sampler import Sampler
-from agent.store import counters, history, labels, processes, rejections, rule_records, scores, site_sample
+from agent.store import (
+    counters,
+    history,
+    labels,
+    processes,
+    rejections,
+    rule_matches,
+    rule_records,
+    scores,
+    site_sample,
+)
 from agent.store.database import Database
 from agent.store.settings import LAST_EVENT_TIME
 from agent.triage.cases import queue
@@ -58,7 +68,8 @@ class Engine:
     @property
     def recorder(self) -> Recorder:
         """The recorder of the present transaction."""
-        self._recorder = self._recorder or Recorder(self.database, self._publish, self.pipeline.models)
+        pipeline = self.pipeline
+        self._recorder = self._recorder or Recorder(self.database, self._publish, pipeline.models, pipeline.history)
         return self._recorder
 
     def take(self, source: str, batch: Batch) -> None:
@@ -82,6 +93,8 @@ class Engine:
         """Write what has changed in the process table, where a label can then find it."""
         if self.database.folder:
             processes.save_table(self.database, self.pipeline.table, key_start_of)
+            if (table := self.pipeline.table).rules:
+                rule_matches.note_processes(self.database, (*table.forgotten, *table.changed.values()))
         self.pipeline.table.forget_changes()
 
     def save(self) -> list[Case]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agent.compare.sides import Side, Site
 from agent.detection.case import Case
+from agent.detection.decision import RANK
 from agent.detection.pipeline import Outcome
 from agent.engine import Engine
 from agent.grouping import grouped
@@ -24,8 +25,6 @@ from agent.triage.incidents import summary as incidents
 from agent.triage.samples.summaries import ReportSummary, summary_of
 from feature_spec.processes.signs import MATCHED
 from feature_spec.reading.batch import Batch
-
-_RANK = {"quiet": 0, "unsure": 1, "alert": 2}
 
 # A case's id or a report's task. It comes with its input where those are judged apart, since two may share one.
 Key = tuple[Path | None, str]
@@ -80,8 +79,8 @@ class Replay:
         engine = self._engine = self._engine or self._new_engine()
         outcome = engine.pipeline.run(batch, source)
         for case in (*outcome.cases, *(one for report in outcome.reports for one in report.cases)):
-            if isinstance(case, Case) and _RANK[case.level] > self._raised_in.get(case.first_id, (-1,))[0]:
-                self._raised_in[case.first_id] = _RANK[case.level], path
+            if isinstance(case, Case) and RANK[case.level] > self._raised_in.get(case.first_id, (-1,))[0]:
+                self._raised_in[case.first_id] = RANK[case.level], path
         self._reported_in |= {report.sample.task: path for report in outcome.reports}
         for name, count in outcome.counters.items():
             if name.startswith(MATCHED):

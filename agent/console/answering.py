@@ -9,6 +9,7 @@ from agent.console.flashes import Flash
 from agent.console.rendering import Visit
 from agent.console.triage import queue_item_of
 from agent.detection.case import Verdict
+from agent.detection.explanation import headline
 from agent.presentation import counted
 from agent.store import cases, findings, labels, queue, reports
 from agent.store.cases import OPEN
@@ -40,7 +41,7 @@ def _asked(visit: Visit) -> tuple[list[Target], Verdict, list[str]]:
 
 
 def label(visit: Visit) -> Response:
-    """Give an answer. If it would also cover cases that its page did not show, list those and ask first."""
+    """Give an answer. If it would cover or teach more than its page showed, say so and ask first."""
     database, answer, note = visit.database, visit.given("verdict").partition(" ")[0], visit.given("note")
     targets, verdict, tokens = _asked(visit)
     if not visit.given("reach_was_told") and _goes_beyond_page(visit, targets, verdict):
@@ -55,8 +56,23 @@ def _goes_beyond_page(visit: Visit, targets: list[Target], verdict: Verdict) -> 
     has_several = any(len(folds_of(row for row in target.rows if row.status in OPEN)) > 1 for target in targets)
     if has_several and verdict == "benign" and not visit.given("findings_were_shown"):
         return True
+    if verdict == "benign" and _teaches_something_else(visit, targets):
+        return True
     own = {case.id for target in targets for case in target.cases}
     return any(change.case_id not in own for change in answers.would_cover(visit.database, targets, verdict))
+
+
+def _teaches_something_else(visit: Visit, targets: list[Target]) -> bool:
+    """Whether a dismissal would miss the page's rule or hit other strong evidence, or a strong rule in no headline."""
+    taught = answers.would_teach(visit.database, targets, "benign")
+    strong = [one for one in taught if one.counts and one.is_strong]
+    if rule_id := visit.given("rule"):
+        is_hit = {one.counts for one in taught if one.rule_id == rule_id} == {True}
+        return not is_hit or any(one.rule_id != rule_id for one in strong)
+    if not (titles := [one.name for one in strong if one.rule_id]):
+        return False
+    headlines = "\n".join(headline(case) for target in targets for case in target.to_label("benign"))
+    return any(f"“{title}”" not in headlines for title in titles)
 
 
 def _state_of_incidents(visit: Visit, targets: list[Target]) -> str:
@@ -70,7 +86,7 @@ def _state_of_incidents(visit: Visit, targets: list[Target]) -> str:
 
 
 def covers(visit: Visit) -> Response:
-    """The cases that an answer would open or close, with the button that gives it."""
+    """The cases that an answer would open or close and what it would teach, with the button that gives it."""
     targets, verdict, tokens = _asked(visit)
     reach = Reach(answers.would_cover(visit.database, targets, verdict))
     paging = visit.paging(len(reach.folds))
@@ -82,6 +98,7 @@ def covers(visit: Visit) -> Response:
         verdict=verdict,
         answer=visit.given("verdict").partition(" ")[0],
         reach=reach,
+        taught=answers.would_teach(visit.database, targets, verdict),
         changes=[(fold[0].case(visit.database), fold[0], len(fold)) for fold in paging.of(reach.folds)],
         paging=paging,
     )

@@ -9,7 +9,7 @@ from agent.console.flashes import Flash
 from agent.console.rendering import Visit
 from agent.detection.case import digest
 from agent.presentation import timestamp
-from agent.store import cases, reports, suppressions
+from agent.store import cases, reports, rule_records, suppressions
 from agent.triage.cases.hiding import patterns_for
 from agent.triage.labels import suppressing
 from feature_spec.errors import InputError
@@ -19,18 +19,20 @@ _SUGGESTED_SECONDS = 30 * 86400
 
 
 def suppression_list(visit: Visit) -> Response:
-    """The suppressions, with some of what each hides. A case in the query fills the form in."""
+    """The suppressions, with some of what each hides. A case or a rule in the query fills the form in."""
     database, rules = visit.database, suppressions.everything(visit.database)
     hidden = {}
     for rule in rules:
         bodies = (cases.body(database, record.id) for record in cases.hidden_by(database, rule.id, _HIDDEN_SHOWN))
         hidden[rule.id] = list(filter(None, bodies))
     case = cases.body(database, visit.given("case"))
-    suggested = patterns_for(case.snapshot) if case else {}
+    suggested = patterns_for(case.snapshot) if case else {"rule": visit.given("rule")}
+    known = rule_records.everything(database) if any(one.rule for one in rules) else []
     return visit.page(
         "suppressions",
         rules=rules,
         hidden=hidden,
+        named={one.id: suppressing.rules_named(known, one.rule) for one in rules},
         counts=suppressions.hidden_counts(database),
         changed={rule.id: reports.changed_by_suppression(database, rule.id) for rule in rules},
         now=time.time(),
@@ -59,7 +61,8 @@ def add(visit: Visit) -> Response:
     samples = digest(*(change.report.task for change in changes))
     if changes and visit.given("agreed_for") != samples:
         return visit.go_on("/suppressions", Flash(typed=typed | {"warning": warning, "samples": samples}))
-    return visit.done(f"Added; it hides {suppressing.suppress(database, rule, visit.analyst):,} now. {warning}".strip())
+    added = f"Added; it hides {suppressing.suppress(database, rule, visit.analyst):,} now."
+    return visit.done(" ".join(filter(None, (added, warning, suppressing.doubt_about(database, rule)))))
 
 
 def lift(visit: Visit) -> Response:

@@ -16,6 +16,7 @@ from feature_spec.weighing.chains import has_dual_use_act
 
 Level = Literal["alert", "unsure", "quiet"]
 ReportVerdict = Literal["alert", "unsure", "quiet", "inconclusive"]
+RANK: dict[Level, int] = {"quiet": 0, "unsure": 1, "alert": 2}
 
 # One policy this sure of an attack is worth a question, whatever the others say.
 _FIRM_LEAN = 0.5

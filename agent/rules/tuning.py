@@ -59,7 +59,6 @@ def tuned(rules: list[Rule], tunings: Sequence[Tuning], notes: list[Note]) -> li
 
 def in_words(tuning: Tuning, own_level: str) -> str:
     """What a tuning does to a rule, who gave it, and why."""
-    done = "turned off" if tuning.level == OFF else f"changed from {own_level} to {tuning.level}"
-    return f"{done} {f'by {tuning.author}' if tuning.author else 'in the config'}" + (
-        tuning.reason and f": {tuning.reason}"
-    )
+    done = {OFF: "turned off", own_level: f"kept {own_level}"}.get(str(tuning.level))
+    who, why = f"by {tuning.author}" if tuning.author else "in the config", tuning.reason and f" ({tuning.reason})"
+    return f"{done or f'changed from {own_level} to {tuning.level}'} {who}{why}"

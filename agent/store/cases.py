@@ -8,7 +8,7 @@ import msgspec
 
 from agent.detection.case import Case, decode_case
 from agent.detection.decision import Level
-from agent.store import history
+from agent.store import history, rule_matches
 from agent.store.database import Database
 from agent.store.scope import Scope, decode_scope
 
@@ -76,6 +76,7 @@ def save(database: Database, record: CaseRecord, case: Case) -> None:
     columns = msgspec.structs.asdict(record) | {"scope": msgspec.json.encode(record.scope)}
     database.put("cases", **columns, repeat_key=record.scope.repeat_key)
     database.put("case_bodies", id=record.id, body=msgspec.json.encode(case))
+    rule_matches.note_case(database, case)
     if record.label_id:
         history.note_verdict(database, record.label_id, case, is_attack=record.status != "dismissed")
 

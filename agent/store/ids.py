@@ -6,7 +6,8 @@ _SHORTEST_START = 4
 
 # Each gives `id`, and the `name` by which it is found.
 _PLACES = {
-    "case": "SELECT id, id AS name FROM cases UNION ALL SELECT case_id, case_id FROM labels",
+    "case": "SELECT id, id AS name FROM cases UNION ALL SELECT case_id, case_id FROM labels "
+    "UNION ALL SELECT case_id, case_id FROM rule_matches",
     "incident": "SELECT id, id AS name FROM incidents",
     "incident by finding": "SELECT incident_id AS id, case_id AS name FROM findings WHERE incident_id != ''",
     "report": "SELECT task AS id, task AS name FROM reports",

@@ -121,6 +121,11 @@ def live(database: Database) -> Iterator[Process]:
     return _select(database, "is_live")
 
 
+def everything(database: Database) -> Iterator[Process]:
+    """Those too that have left it."""
+    return _select(database, "1")
+
+
 def find(database: Database, process_id: str) -> Process | None:
     """The process with this id."""
     return next(_select(database, "id = ?", process_id), None)

@@ -50,9 +50,10 @@ def delete_undelivered(database: Database, stored_before: float) -> int:
 
 
 def delete_past_processes(database: Database, stored_before: float, most_kept: int) -> int:
-    """The oldest of the processes that have left the table."""
+    """The oldest of the processes that have left the table. A rule's quiet match goes only by age."""
     past = "SELECT rowid FROM processes WHERE NOT is_live ORDER BY stored DESC LIMIT -1 OFFSET ?"
-    too_many = _delete(database, "processes", f"rowid IN ({past})", most_kept)
+    matched = "SELECT 1 FROM rule_matches WHERE process_id = id AND evidence = ''"
+    too_many = _delete(database, "processes", f"rowid IN ({past}) AND NOT EXISTS ({matched})", most_kept)
     too_old = _delete(database, "processes", "stored < ? AND NOT is_live", stored_before)
     delete_unused_settings(database)
     return too_many + too_old

@@ -28,6 +28,11 @@ class RuleRecord(msgspec.Struct):
     # See `Rule.off`.
     off: str = ""
 
+    @property
+    def is_loaded(self) -> bool:
+        """Whether it is in force, or only off."""
+        return bool(self.in_force or self.off)
+
 
 class CentralProblems(msgspec.Struct):
     """What is wrong with the central Vedette's rule files. A later report has a higher number."""
@@ -69,7 +74,8 @@ def follow(database: Database, rules: RuleSet) -> None:
     with database.transaction():
         database.execute("UPDATE rules SET in_force = 0, off = ''")
         database.execute_many(statement, ((*_columns(rule), rule.off) for rule in rules.loaded))
-        database.execute("DELETE FROM rules WHERE NOT in_force AND off = '' AND NOT matches")
+        never_matched = "NOT matches AND NOT EXISTS (SELECT 1 FROM rule_matches WHERE rule_id = id)"
+        database.execute(f"DELETE FROM rules WHERE NOT in_force AND off = '' AND {never_matched}")
 
 
 def remember(database: Database, rules: Iterable[Rule]) -> None:

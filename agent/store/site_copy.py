@@ -14,7 +14,7 @@ _LEFT_OUT = {
     *("files", "cursors", "messages", "topics", "event_digests", "rejections", "counters", "scores", "sample"),
     *("hosts", "processes", "process_settings", "cases", "case_bodies", "queue"),
     *("reports", "report_bodies"),
-    *("findings", "ties", "incidents", "marks", "journal", "outbox"),
+    *("findings", "ties", "incidents", "marks", "journal", "outbox", "rule_matches"),
 }
 # Each is several tables, whose names begin with its own.
 _INDEXES = ("finding_text", "report_text", "report_terms")

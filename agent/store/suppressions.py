@@ -6,6 +6,8 @@ import msgspec
 
 from agent.store.database import Database
 
+PATTERNS = ("rule", "account", "host", "image", "parent", "command")
+
 
 class Suppression(msgspec.Struct, kw_only=True):
     """Patterns that hide the cases which match all of them, until they expire."""
@@ -19,12 +21,13 @@ class Suppression(msgspec.Struct, kw_only=True):
     expires: float
     author: str
     created: float
+    rule: str = ""
+    account: str = ""
 
     @property
     def patterns(self) -> str:
         """The patterns in words."""
-        named = {"host": self.host, "image": self.image, "parent": self.parent, "command": self.command}
-        return " and ".join(f"{name} {pattern}" for name, pattern in named.items() if pattern)
+        return " and ".join(f"{name} {getattr(self, name)}" for name in PATTERNS if getattr(self, name))
 
 
 def add(database: Database, suppression: Suppression) -> None:

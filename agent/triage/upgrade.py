@@ -3,7 +3,7 @@
 import msgspec
 
 from agent.models.versions import withdraw_harmful
-from agent.store import cases, findings, labels, processes, reports
+from agent.store import cases, findings, labels, processes, reports, rule_matches
 from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.filters import Filter
@@ -42,6 +42,9 @@ def derive_again(database: Database) -> None:
             queue_rows.save(database, queue.row_for(row.group_id, case))
     for case_id, when in skipped_cases.items():
         queue_rows.skip(database, case_id, when)
+    rule_matches.note_processes(database, processes.everything(database))
+    for task in reports.all_tasks(database):
+        rule_matches.note_report(database, task, reports.tree(database, task))
     _gather_incidents(database)
     # An earlier gate may have promoted a model that alerts on everyday commands.
     withdraw_harmful(database)

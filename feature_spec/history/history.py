@@ -100,11 +100,16 @@ class History:
                     self._budget.spend(self, self._forget_recent_starts, _BYTES_A_START + len(who.image))
                     self._recent_starts.add(start)
             if habits := habits_of(snapshot):
-                snapshot.facts |= as_facts(*self._rarest(snapshot, habits, day), is_loose(who.image))
+                snapshot.facts |= self.facts_of(snapshot, habits)
                 for habit in habits:
                     # A process that lives for weeks does not make its one act usual.
                     if habit.sign in snapshot.news:
                         self.add(habit, day)
+
+    def facts_of(self, snapshot: Snapshot, habits: Mapping[Habit, Sign]) -> dict[str, float]:
+        """What the days before a snapshot's say of its `habits_of`. Nothing is counted."""
+        day = int(snapshot.time // DAY_SECONDS)
+        return as_facts(*self._rarest(snapshot, habits, day), is_loose(snapshot.who.image))
 
     def _forget_recent_starts(self) -> None:
         self._recent_starts.clear()

@@ -76,8 +76,8 @@ def _cite(sign: Sign, observation: Observation) -> None:
     observation.counters[MATCHED + sign.id] += 1
     process.citations += (sign.citation,)
     if sign.always_alerts:
+        process.citations += (_as_always_alerting(sign).citation,)
         if ALWAYS_ALERT not in process.facts:
-            process.citations += (_as_always_alerting(sign).citation,)
             process.examples[ALWAYS_ALERT] = process.examples.get(sign.fact, "")
         observation.count(process, ALWAYS_ALERT)
         process.notable = observation.keep_event = True

@@ -9,7 +9,7 @@ from agent.rules.loading import link
 from agent.rules.parsed import Parsed
 from feature_spec.table import ProcessTable
 from tests.support.pipeline import decode
-from tests.support.stories import guid
+from tests.support.stories import Story, guid
 
 SYSMON = "Microsoft-Windows-Sysmon/Operational"
 POWERSHELL = "Microsoft-Windows-PowerShell/Operational"
@@ -76,3 +76,16 @@ def matched(rules, *inputs, undecided=False):
         assert not batch.rejected, batch.explanations
         table.observe(batch.all_events())
     return found
+
+
+def on_word(word, level="high", **rest):
+    """A rule, named after the word of a command that it matches."""
+    return sigma({"CommandLine|contains": word}, word, level, **rest)
+
+
+def tool_runs(*arguments, host="desk", user="LAB\\ann"):
+    """A person starts a tool that shows no sign of its own, once with each of the arguments."""
+    story = Story(host)
+    for one in arguments:
+        story.start("C:\\Tools\\tool.exe", one, user=user)
+    return story

@@ -58,7 +58,8 @@ CREATE INDEX labels_unsent ON labels (time) WHERE NOT sent_to_fleet;
 CREATE INDEX labels_malicious ON labels (scope, in_force, verdict) WHERE in_force AND verdict = 'malicious';
 CREATE TABLE suppressions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, image TEXT NOT NULL, parent TEXT NOT NULL,
-    command TEXT NOT NULL, reason TEXT NOT NULL, expires REAL NOT NULL, author TEXT NOT NULL, created REAL NOT NULL
+    command TEXT NOT NULL, reason TEXT NOT NULL, expires REAL NOT NULL, author TEXT NOT NULL, created REAL NOT NULL,
+    rule TEXT NOT NULL, account TEXT NOT NULL
 );
 
 -- What the site runs, and what became of each label.

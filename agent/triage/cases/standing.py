@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from agent.detection.case import Case
 from agent.detection.decision import Level
 from agent.store.cases import Status
 from agent.store.labels import Label
 from agent.store.scope import Scope
-from agent.store.suppressions import Suppression
-from agent.triage.cases.hiding import hides
+from agent.triage.cases.hiding import Hider
+from agent.triage.cases.rule_causes import Judged
 from agent.triage.cases.scope import covers, did_no_more
-from feature_spec.process import Snapshot
 
 
 class Standing(NamedTuple):
@@ -30,18 +30,17 @@ def standing_of(
     scope: Scope,
     known_since: float,
     labels: Iterable[Label],
-    suppressions: list[Suppression],
-    load_snapshot: Callable[[], Snapshot],
+    hider: Hider,
+    load_case: Callable[[], Case | Judged],
 ) -> Standing:
     """A benign label dismisses. A suppression hides all else, except a case that was itself labelled malicious."""
     label = deciding_label(labels, case_id, scope)
     if label and label.verdict == "benign":
         return Standing("dismissed", level == "alert", label, None, known_since)
     is_finding = level == "alert" or label is not None
-    if suppressions and not (label and label.case_id == case_id):
-        snapshot = load_snapshot()
-        if hiding := next((one for one in suppressions if hides(one, snapshot)), None):
-            return Standing("suppressed", is_finding, label, hiding.id, known_since)
+    may_be_hidden = hider.suppressions and not (label and label.case_id == case_id)
+    if may_be_hidden and (hiding := hider.hiding(load_case(), is_labelled=label is not None)):
+        return Standing("suppressed", is_finding, label, hiding.id, known_since)
     # An attack that comes back is news, though it is known to be one. Another run of a sample is not.
     is_confirmed = label is not None and (label.case_id == case_id or known_since <= label.time or bool(scope.sample))
     return Standing("confirmed" if is_confirmed else "new", is_finding, label, None, known_since)

@@ -1,18 +1,19 @@
 """What the analyst meets of a row at some level: labels and suppressions apply, and repeats share a question."""
 
 import math
-import time
 from collections import Counter
 from typing import NamedTuple
 
 from agent.detection.case import case_id_of
 from agent.detection.decision import Level
-from agent.detection.model import Manifest
+from agent.detection.model import Manifest, Model
 from agent.grouping import grouped
-from agent.store import labels, processes, suppressions
+from agent.store import labels, processes
 from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.scope import Scope
+from agent.triage.cases.hiding import Hider
+from agent.triage.cases.rule_causes import Judged, RuleCauses
 from agent.triage.cases.scope import group_id_of, key_start_of, scope_of, start_of_key
 from agent.triage.cases.standing import Standing, standing_of
 from agent.triage.forecast.rows import Row
@@ -51,11 +52,18 @@ class Meeting:
         self._by_key = grouped(self.labels, lambda label: label.scope.repeat_key)
         self._by_case = grouped(self.labels, lambda label: label.case_id)
         self._attacks = {start_of_key(one.scope.repeat_key) for one in self.labels if one.verdict == "malicious"}
-        self._suppressions = suppressions.active(database, time.time())
+        self._causes = RuleCauses(database)
+        self._hider = Hider(database, self._causes)
         self._met: dict[tuple[Row, Row, Level], Met] = {}
         self._scopes: dict[tuple[str, int], Scope] = {}
         self._stored: dict[str, dict[tuple[str, ...], list[Snapshot]]] = {}
         self._reads_left = _MOST_READ
+
+    def use_model(self, model: Model) -> None:
+        """The levels that follow are this model's. What a suppression by rule hides depends on that."""
+        if any(one.rule for one in self._hider.suppressions):
+            self._causes.use_model(model)
+            self._met.clear()
 
     def of(self, first: Row, last: Row, level: Level) -> Met:
         """Of a process that has this level at two of its rows. Its case keeps the last, but more got to the first."""
@@ -90,7 +98,7 @@ class Meeting:
     def _standing_of(self, snapshot: Snapshot, level: Level) -> Standing:
         case_id, scope = case_id_of(snapshot.who.id, self._detector), self._scope_of(snapshot)
         near = [*self._by_case.get(case_id, ()), *self._by_key.get(scope.repeat_key, ())]
-        return standing_of(case_id, level, scope, 0, near, self._suppressions, lambda: snapshot)
+        return standing_of(case_id, level, scope, 0, near, self._hider, lambda: Judged(snapshot, level))
 
     def _scope_of(self, snapshot: Snapshot) -> Scope:
         key = snapshot.who.id, snapshot.events

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent.detection.decision import ORDINARY, Figures, Level, ReportVerdict, Situation, decide, decide_report
+from agent.detection.decision import ORDINARY, RANK, Figures, Level, ReportVerdict, Situation, decide, decide_report
 from agent.detection.model import Model
 from agent.detection.scorer import Scorer, Vector
 from agent.models.gate import workload
@@ -17,7 +17,6 @@ from agent.triage.forecast.rows import Process, Row, Run, days_in, read_processe
 from feature_spec.process import Snapshot, shorten
 
 _VERDICTS_KEPT, _EXAMPLES_KEPT, _LONGEST_EXAMPLE = 50, 3, 120
-_RANK = {"quiet": 0, "unsure": 1, "alert": 2}
 
 
 class Move(NamedTuple):
@@ -68,6 +67,7 @@ class RecentWork:
         if key not in self._judged:
             each = zip(self._rows, self._figures[id(model)][1], strict=True)
             levels = {row: _decide(model, row.snapshot, figures)[0] for row, figures in each}
+            self._meeting.use_model(model)
             met = [self._meet(process, levels) for process in self._processes]
             in_runs = [self._judge_run(model, run, levels) for run in self._runs]
             parts = (
@@ -144,7 +144,7 @@ class RecentWork:
         before, after = self._judge(running).levels, self._judge(model).levels
         for process in self._everywhere:
             was, now = _highest(process, before), _highest(process, after)
-            if rise := _RANK[after[now]] - _RANK[before[was]]:
+            if rise := RANK[after[now]] - RANK[before[was]]:
                 row = now if rise > 0 else was
                 yield Move(row.snapshot, row.vector, rise > 0, row.weight)
 
@@ -160,7 +160,7 @@ def _decide(model: Model, snapshot: Snapshot, figures: Figures) -> tuple[Level, 
 
 
 def _highest(rows: list[Row], levels: dict[Row, Level]) -> Row:
-    return max(rows, key=lambda row: _RANK[levels[row]])
+    return max(rows, key=lambda row: RANK[levels[row]])
 
 
 def _in_a_day(all_met: list[Met], days: float) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from agent.detection.case import Verdict
+from agent.models.versions import running_models
 from agent.outputs.findings_file import flush_findings
 from agent.presentation import counted
 from agent.store import cases, incidents, label_outcomes, labels
@@ -20,6 +21,7 @@ from agent.triage.labels.changes import Change, changes_from_labels
 from agent.triage.labels.labels_in_force import revised
 from agent.triage.labels.subjects import subject_of
 from agent.triage.labels.targets import Target, answer_named, find_target
+from agent.triage.labels.teaching import Taught, taught_by
 from agent.triage.recording.recorder import recording
 from feature_spec.errors import InputError
 
@@ -79,6 +81,12 @@ def would_cover(database: Database, target: Target | list[Target], verdict: Verd
     """The cases that this answer would open or close, were it given now."""
     given = new_labels(target, verdict, "", "", time.time())
     return [change for change in changes_from_labels(database, revised(database, given)) if change.is_visible]
+
+
+def would_teach(database: Database, target: Target | list[Target], verdict: Verdict) -> list[Taught]:
+    """What the model would learn this answer against, or for."""
+    labelled = (label.case for label in new_labels(target, verdict, "", "", 0.0) if label.case)
+    return taught_by(labelled, verdict, running_models(database))
 
 
 def give(

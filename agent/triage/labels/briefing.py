@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import get_args
 
-from agent.detection.case import WHY, Case
+from agent.detection.case import WHY, Case, Verdict
 from agent.detection.explanation import all_pushes, describe
 from agent.grouping import grouped
 from agent.models.lessons import outcomes_on_case
@@ -19,9 +20,10 @@ from agent.store.labels import Label
 from agent.triage.cases.findings import label_on
 from agent.triage.cases.scope import group_id_of
 from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
-from agent.triage.labels.answers import would_cover
+from agent.triage.labels.answers import would_cover, would_teach
 from agent.triage.labels.changes import Change
 from agent.triage.labels.targets import Target
+from agent.triage.labels.teaching import Taught
 from feature_spec.extractors.history import without_history
 from feature_spec.process import Identity
 
@@ -63,6 +65,8 @@ class Briefing:
     covered_by: Label | None
     if_benign: Reach
     if_malicious: Reach
+    # By verdict: what the model would learn.
+    teaches: dict[Verdict, list[Taught]]
     # Oldest ancestor first.
     ancestors: list[Identity]
     relatives: list[Case]
@@ -103,6 +107,7 @@ def brief(database: Database, case: Case) -> Briefing:
         covered_by=covered_by,
         if_benign=Reach(would_cover(database, Target([case]), "benign")),
         if_malicious=Reach(would_cover(database, Target([case]), "malicious")),
+        teaches={verdict: would_teach(database, Target([case]), verdict) for verdict in get_args(Verdict)},
         ancestors=case.ancestors,
         relatives=sorted(relatives, key=lambda relative: relative.snapshot.time),
         relatives_left_out=cases.count_in_tree(database, tree) - len(relatives) - bool(record),

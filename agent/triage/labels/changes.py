@@ -12,11 +12,13 @@ from agent.detection.judge import Judge
 from agent.detection.model import Model
 from agent.grouping import grouped
 from agent.models.versions import running_models
-from agent.store import cases, labels, processes, reports, suppressions
+from agent.store import cases, labels, processes, reports
 from agent.store.cases import CaseRecord
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.store.scope import Scope
+from agent.triage.cases.hiding import Hider
+from agent.triage.cases.rule_causes import RuleCauses
 from agent.triage.cases.scope import covers, repeat_key_of, scope_of, start_of_key
 from agent.triage.cases.standing import Standing, standing_of
 from agent.triage.recording.recorder import Recorder
@@ -90,17 +92,17 @@ def changes_from_labels(database: Database, revised: Mapping[str, Label]) -> lis
     return list(found.values())
 
 
-def changes_to(database: Database, records: Iterable[CaseRecord]) -> list[Change]:
+def changes_to(database: Database, records: Iterable[CaseRecord], causes: RuleCauses) -> list[Change]:
     """What the labels and suppressions that are stored now would do to these cases."""
-    return list(_Decider(database, {}).of_records(records))
+    return list(_Decider(database, {}, causes).of_records(records))
 
 
 class _Decider:
     """Decides standings as they would be once the revised labels are stored."""
 
-    def __init__(self, database: Database, revised: Mapping[str, Label]) -> None:
+    def __init__(self, database: Database, revised: Mapping[str, Label], causes: RuleCauses | None = None) -> None:
         self._database, self._revised = database, revised
-        self._suppressions = suppressions.active(database, time.time())
+        self._hider = Hider(database, causes)
         self._awaited = set(labels.ids_without_scope(database)) - revised.keys()
         self._newest_by_key: dict[str, list[Label]] = {}
         self._revised_by_key: dict[str, list[Label]] = defaultdict(list)
@@ -123,9 +125,9 @@ class _Decider:
     def of_records(self, records: Iterable[CaseRecord]) -> Iterator[Change]:
         for record in records:
             near = self._labels(record.id, record.scope.repeat_key)
-            load_snapshot = partial(_snapshot, self._database, record.id)
+            load_case = partial(_body, self._database, record.id)
             standing = standing_of(
-                record.id, record.level, record.scope, record.known_since, near, self._suppressions, load_snapshot
+                record.id, record.level, record.scope, record.known_since, near, self._hider, load_case
             )
             label_id = standing.label.id if standing.label else None
             # Until the fleet sends a label again, we cannot tell what it rightly closed, and would page for all of it.
@@ -138,7 +140,7 @@ class _Decider:
     def of_unstored(self, case: Case, agent: str, since: float) -> Change:
         scope = scope_of(case.snapshot, case.detector)
         near = self._labels(case.id, scope.repeat_key)
-        standing = standing_of(case.id, case.level, scope, since, near, self._suppressions, lambda: case.snapshot)
+        standing = standing_of(case.id, case.level, scope, since, near, self._hider, lambda: case)
         return Change(case.id, case.snapshot.host, case.level, scope, agent, standing, unstored=case)
 
 
@@ -183,7 +185,3 @@ def _body(database: Database, case_id: str) -> Case:
     if case is None:
         raise InputError(f"the case {case_id} has just been removed; try again")
     return case
-
-
-def _snapshot(database: Database, case_id: str) -> Snapshot:
-    return _body(database, case_id).snapshot

@@ -9,13 +9,16 @@ import msgspec
 
 from agent.config import SuppressionRule
 from agent.detection.decision import ReportVerdict
+from agent.patterns import fits_pattern
 from agent.presentation import counted
-from agent.store import cases, labels, reports, suppressions
+from agent.store import cases, labels, reports, rule_records, suppressions
 from agent.store.cases import OPEN, CaseRecord
 from agent.store.database import Database
 from agent.store.reports import ReportFilter, ReportRecord
-from agent.store.suppressions import Suppression
-from agent.triage.cases.hiding import hides
+from agent.store.rule_records import RuleRecord
+from agent.store.suppressions import PATTERNS, Suppression
+from agent.triage.cases.hiding import Hider, fits
+from agent.triage.cases.rule_causes import RuleCauses
 from agent.triage.cases.standing import standing_of
 from agent.triage.labels.changes import carry_out, changes_to
 from agent.triage.labels.subjects import named, report_in_words
@@ -40,22 +43,22 @@ class VerdictChange(NamedTuple):
 def verdicts_changed_by(database: Database, rule: SuppressionRule) -> list[VerdictChange]:
     """What adding a suppression would do to samples. A new verdict is published at once, so say this beforehand."""
     suppression, changes = _suppression_of(rule, "", time.time()), []
+    hider = Hider(database)
+    hider.suppressions.append(suppression)
     for verdict in ("alert", "unsure") if suppression.expires > time.time() else ():
         for report in reports.search(database, ReportFilter(verdict=verdict)):
-            hidden = {one.id for one in cases.of_task(database, report.task) if _would_hide(database, suppression, one)}
+            hidden = {one.id for one in cases.of_task(database, report.task) if _would_hide(database, hider, one)}
             if hidden and (after := verdict_without(database, report.task, hidden)) != verdict:
                 changes.append(VerdictChange(report, after))
     return changes
 
 
-def _would_hide(database: Database, suppression: Suppression, record: CaseRecord) -> bool:
+def _would_hide(database: Database, hider: Hider, record: CaseRecord) -> bool:
     case = cases.body(database, record.id) if record.status in OPEN else None
     if case is None:
         return False
     near = labels.for_case(database, record.id, record.scope.repeat_key)
-    standing = standing_of(
-        record.id, record.level, record.scope, record.known_since, near, [suppression], lambda: case.snapshot
-    )
+    standing = standing_of(record.id, record.level, record.scope, record.known_since, near, hider, lambda: case)
     return standing.status == "suppressed"
 
 
@@ -66,22 +69,35 @@ def changes_in_words(database: Database, changes: list[VerdictChange]) -> str:
     return f"It changes the verdict of {counted(len(changes), 'sample')}: {names}."
 
 
+def rules_named(known: Iterable[RuleRecord], pattern: str) -> list[RuleRecord]:
+    """Those that a suppression's `rule` fits."""
+    return [one for one in known if fits_pattern(pattern, one.id, one.title)] if pattern else []
+
+
+def doubt_about(database: Database, rule: SuppressionRule) -> str:
+    """A warning, if the suppression names no known rule."""
+    pattern = rule.rule.strip()
+    is_known = not pattern or rules_named(rule_records.everything(database), pattern)
+    return "" if is_known else f"No rule that is known here has the id or title {pattern!r}."
+
+
 def suppress(database: Database, rule: SuppressionRule, author: str) -> int:
     """Add a suppression, and return how many open cases it hides."""
     suppression = _suppression_of(rule, author, time.time())
     with database.transaction():
         suppressions.add(database, suppression)
-    return _decide_again(
-        database, (record for record, case in cases.open_cases(database) if hides(suppression, case.snapshot))
-    )
+    return _decide_again(database, (record for record, case in cases.open_cases(database) if fits(suppression, case)))
 
 
 def lift(database: Database, suppression_id: int) -> int:
     """Remove a suppression, and return how many cases came back. Those that another one hides do not count."""
     with database.transaction():
+        by_rule = {one.id for one in suppressions.everything(database) if one.rule}
         if not suppressions.remove(database, suppression_id):
             raise InputError(f"there is no suppression {suppression_id}")
-    return _decide_again(database, cases.hidden_by(database, suppression_id))
+    # It may take several suppressions by rule to hide a case, and the case names only one.
+    affected = by_rule if suppression_id in by_rule else {suppression_id}
+    return _decide_again(database, (record for one in affected for record in cases.hidden_by(database, one)))
 
 
 def release_expired(database: Database, most: int = -1) -> int:
@@ -108,15 +124,15 @@ def follow_config(database: Database, rules: list[SuppressionRule]) -> None:
 
 
 def _suppression_of(rule: SuppressionRule, author: str, created: float) -> Suppression:
-    texts = {name: getattr(rule, name).strip() for name in ("host", "image", "parent", "command", "reason")}
+    texts = {name: getattr(rule, name).strip() for name in (*PATTERNS, "reason")}
     return Suppression(**texts, expires=rule.expiry_time(), author=author, created=created)
 
 
 def _decide_again(database: Database, records: Iterable[CaseRecord]) -> int:
-    ids, changed = [record.id for record in records], 0
+    ids, changed, causes = [record.id for record in records], 0, RuleCauses(database)
     for start in range(0, len(ids), _CASES_AT_ONCE):
         with recording(database) as recorder:
             # Read again, since the search held no lock.
             current = filter(None, (cases.find(database, case_id) for case_id in ids[start : start + _CASES_AT_ONCE]))
-            changed += len(carry_out(database, recorder, changes_to(database, current)))
+            changed += len(carry_out(database, recorder, changes_to(database, current, causes)))
     return changed

@@ -1,6 +1,7 @@
 """Finds what an id names: a case, an incident, a sandbox report, a process or an answer."""
 
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import get_args
 
 from agent.detection.case import Case, Verdict, case_id_of
@@ -8,10 +9,11 @@ from agent.detection.judge import Judge
 from agent.detection.model import DetectorName
 from agent.grouping import grouped
 from agent.models.versions import running_models
-from agent.store import cases, findings, ids, incidents, labels, processes, reports
+from agent.store import cases, findings, ids, incidents, labels, processes, reports, rule_matches
 from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
+from agent.store.rule_matches import Match
 from agent.triage.incidents.folding import shown_rows
 from agent.triage.incidents.summary import incident_named
 from feature_spec.errors import InputError
@@ -121,9 +123,26 @@ def of_incident(database: Database, incident_id: str) -> Target:
 
 def _case(database: Database, case_id: str) -> Case:
     case = cases.body(database, case_id) or labels.case_of(database, case_id)
+    if case is None and (match := rule_matches.find(database, case_id)):
+        case = next(iter(cases_of_matches(database, [match])), None)
     if case is None:
-        raise InputError(f"the case {case_id} is on another agent of the fleet")
+        raise InputError(f"the case {case_id} is on another agent of the fleet, or is no longer kept")
     return case
+
+
+def cases_of_matches(database: Database, matches: list[Match]) -> list[Case]:
+    """Each match's stored case or, failing that, how its process is judged now."""
+    detector, found = rule_matches.DETECTOR, []
+    judge = cache(lambda: Judge({detector: running_models(database)[detector]}))
+    tree_of = cache(partial(reports.tree, database))
+    for match in matches:
+        if case := cases.body(database, match.case_id) or labels.case_of(database, match.case_id):
+            found.append(case)
+        elif match.task:
+            found += [case for case in tree_of(match.task) if case.id == match.case_id and case.slot == detector]
+        elif process := processes.find(database, match.process_id):
+            found += judge().cases_of([snapshot_of(process, detector, process.last_time)])
+    return found
 
 
 def _report(database: Database, task: str) -> Target:

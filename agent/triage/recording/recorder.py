@@ -8,9 +8,10 @@ from contextlib import contextmanager
 import msgspec
 
 from agent.detection.case import Case, Contacts, ReportOutcome, digest
+from agent.detection.decision import RANK
 from agent.detection.model import Model
 from agent.outputs.findings_file import flush_findings
-from agent.store import cases, counters, labels, reports, suppressions
+from agent.store import cases, counters, labels, reports, rule_matches
 from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
 from agent.store.database import Database
 from agent.store.findings import FindingRow
@@ -18,7 +19,9 @@ from agent.store.reports import ReportRecord
 from agent.store.scope import Scope
 from agent.triage.cases import queue
 from agent.triage.cases.findings import label_on
+from agent.triage.cases.hiding import Hider
 from agent.triage.cases.later_cases import LaterCases, Placed
+from agent.triage.cases.rule_causes import RuleCauses
 from agent.triage.cases.scope import did_no_more, group_id_of, scope_of
 from agent.triage.cases.standing import Standing, standing_of
 from agent.triage.incidents.joining import Joiner
@@ -28,20 +31,26 @@ from agent.triage.samples import verdicts
 from agent.triage.samples.indexing import index_report
 from agent.triage.samples.summaries import summary_of
 from feature_spec.extractors.history import without_history
+from feature_spec.history.history import History
 from feature_spec.process import Snapshot
-
-_RANK = {"quiet": 0, "unsure": 1, "alert": 2}
 
 
 class Recorder:
     """Use it within one transaction, and call `finish` last."""
 
-    def __init__(self, database: Database, publish: bool = True, models: Mapping[str, Model] | None = None) -> None:
+    def __init__(
+        self,
+        database: Database,
+        publish: bool = True,
+        models: Mapping[str, Model] | None = None,
+        history: History | None = None,
+    ) -> None:
         self._database = database
         self._later_cases = LaterCases(database, models)
         self._announcer = Announcer(database, publish)
         self._joiner = Joiner(database)
-        self._suppressions = suppressions.active(database, time.time())
+        self._causes = RuleCauses(database, models, history)
+        self._hider = Hider(database, self._causes)
         self._counters: Counter[str] = Counter()
         self._changed_tasks: set[str] = set()
         self._new_verdicts: dict[str, ReportRecord] = {}
@@ -93,7 +102,7 @@ class Recorder:
         known = [one.scope for one in (before, *(label for label in near if label.case_id == case.id)) if one]
         has_grown = not any(did_no_more(scope, one) for one in known)
         since = before.known_since if before and not has_grown else time.time()
-        standing = standing_of(case.id, case.level, scope, since, near, self._suppressions, lambda: case.snapshot)
+        standing = standing_of(case.id, case.level, scope, since, near, self._hider, lambda: case)
         was_unanswered = before is not None and before.is_finding and before.status == "new"
         if standing.is_finding and not was_unanswered and (has_grown or standing.status == "new"):
             self._unseen[case.id] = case
@@ -181,6 +190,7 @@ class Recorder:
         )
         reports.save(database, record, report.tree, report.overview, grounds)
         index_report(database, record, grounds, report.overview, report.tree)
+        rule_matches.note_report(database, task, report.tree)
         self._changed_tasks.discard(task)
         self._counters["reports.repeated" if before else "reports"] += 1
         if has_news:
@@ -214,6 +224,7 @@ class Recorder:
             self._announcer.verdict(summary_of(database, report), is_ours=not report.agent)
         if self._counters["queue.added"]:
             queue.enforce_cap(database)
+        self._causes.weigh_new_alerts()
         counters.add(database, self._counters)
 
 
@@ -229,7 +240,7 @@ def recording(database: Database) -> Iterator[Recorder]:
 
 def _replaces(case: Case, before: CaseRecord) -> bool:
     """A finding keeps the evidence that raised it, but a dismissed case takes in any new sign or act."""
-    if _RANK[case.level] >= _RANK[before.level]:
+    if RANK[case.level] >= RANK[before.level]:
         return True
     return before.status == "dismissed" and not did_no_more(scope_of(case.snapshot, case.detector), before.scope)
 

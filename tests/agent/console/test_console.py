@@ -57,7 +57,7 @@ def test_odd_queries_and_unknown_ids_get_a_page(console):
     odd = urlencode(
         {"search": "%' OR 1 --\0", "host": '"', "page": "-1", "since": "9" * 30, "status": "x", "detector": "x"}
     )
-    named = ("/covers", "/sample", "/export", "/models/rollback")
+    named = ("/covers", "/sample", "/export", "/models/rollback", "/rule")
     assert {console.ask(f"{path}?{odd}")[0] for path in PAGES if "{" not in path and path not in named} == {200}
     assert {
         console.ask(path)[0]

@@ -96,7 +96,7 @@ def test_commands_follow_the_configs_tuning(tmp_path):
     tuning = "tuning:\n- {rule: Title of a, level: off, reason: Ours}\n- {rule: b, level: low}\n- {rule: c, level: off}"
     (config := tmp_path / "vedette.yaml").write_text(f"state: state\nrules: rules.yml\n{tuning}")
     said = command("rules", "check", "--config", config).stdout
-    for part in ("turned off in the config: Ours", "from high to low", "c: it names no loaded rule", "2 tuned"):
+    for part in ("turned off in the config (Ours)", "from high to low", "c: it names no loaded rule", "2 tuned"):
         assert part in said
     found = json_lines(command("rules", "match", log, "--config", config, "--json").stdout)
     assert [(one["rule"], one["level"]) for one in found] == [("b", "low")]

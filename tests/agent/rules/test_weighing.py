@@ -108,7 +108,7 @@ def test_answers_quieten_one_rule_and_raise_another(tmp_path):
     assert site.alerts("golf other noisy", "reg save HKLM\\SAM noisy") == [True, True]
 
     shown = standings(site.database)
-    add_lessons(shown, site.model)
+    add_lessons(site.database, shown)
     assert {one.rule.id: (one.rule.matches, one.precision, one.lesson and one.lesson.direction) for one in shown} == {
         "noisy": (6, 0, "quieter"),
         "sharp": (6, 1, "louder"),
