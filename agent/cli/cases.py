@@ -8,7 +8,7 @@ import typer
 
 from agent.cli.output import print_facts, print_json, print_table
 from agent.cli.running import tell
-from agent.detection.case import Case
+from agent.detection.case import Case, Verdict
 from agent.detection.evidence import decoded_script, host_name
 from agent.detection.explanation import further_reasons, headline, history_reason, program, reasons
 from agent.outputs.ocsf import history_fields, label_fields, rule_fields
@@ -21,10 +21,11 @@ from agent.store.label_outcomes import LabelOutcome
 from agent.store.labels import Label
 from agent.triage.incidents.folding import folds_of, where_it_ran
 from agent.triage.labels.answer_history import GivenAnswer
-from agent.triage.labels.answers import would_cover
+from agent.triage.labels.answers import would_cover, would_teach
 from agent.triage.labels.briefing import Briefing, Reach
 from agent.triage.labels.changes import Change
 from agent.triage.labels.targets import Target
+from agent.triage.labels.teaching import Taught
 from agent.triage.recording.reranking import next_questions
 from feature_spec.extractors.history import without_history
 
@@ -83,6 +84,7 @@ def briefing_fields(briefing: Briefing) -> dict[str, Any]:
         "label": briefing.covered_by and label_fields(briefing.covered_by),
         "covers": briefing.if_benign.count,
         "covers_if_malicious": briefing.if_malicious.count,
+        "teaches": {verdict: [one._asdict() for one in taught] for verdict, taught in briefing.teaches.items()},
     }
 
 
@@ -101,6 +103,8 @@ def print_briefing(briefing: Briefing) -> None:
         "read from": [str(snapshot.origin or "")],
         "hashes": snapshot.who.hashes.split(","),
         "an answer": [reach],
+        **_teaching(briefing.teaches["benign"], "benign"),
+        **_teaching(briefing.teaches["malicious"], "malicious"),
         "score": [f"{case.score:.2f} (alerts from {case.threshold:.2f}); {briefing.why}"],
         "votes": [", ".join(f"{name} {lean:+.2f}" for name, lean in case.votes.items())],
         "tree": [f"{'  ' * depth}{program(who)}  {who.command_line}" for depth, who in enumerate(lineage)],
@@ -124,7 +128,19 @@ def print_briefing(briefing: Briefing) -> None:
     print_facts(f"{case.id[:8]}  {case.detector}, model {case.model}", sections)
 
 
-def show_before_dismissing(incident: Target) -> None:
+def _teaching(taught: list[Taught], verdict: Verdict) -> dict[str, list[str]]:
+    counting, spared = ([str(one) for one in taught if one.counts == counts] for counts in (True, False))
+    if verdict == "malicious":
+        return {"malicious counts for": counting}
+    return {"benign counts against": counting or ["nothing"], "but not against": spared}
+
+
+def print_teaching(database: Database, target: Target, verdict: Verdict) -> None:
+    """What the model would make of an answer."""
+    print_facts("When the model learns it", _teaching(would_teach(database, target, verdict), verdict))
+
+
+def show_before_dismissing(database: Database, incident: Target) -> None:
     """Name each different command that a dismissal labels. At a terminal, ask first if there are several."""
     cases, reached = {case.id: case for case in incident.cases}, incident.rows_reached("benign")
     folds = folds_of(reached)
@@ -135,6 +151,7 @@ def show_before_dismissing(incident: Target) -> None:
         details = (case.snapshot.who.command_line, *further_reasons(case), incident.repeats and where_it_ran(fold))
         rows += [("", "", "", f"  {more}") for more in details if more]
     print_table("To be labelled benign, on every host", ("finding", "times", "account", "what"), rows, ("what",))
+    print_teaching(database, incident, "benign")
     if left := sum(row.status in OPEN for row in incident.rows) - sum(row.status in OPEN for row in reached):
         tell(f"{counted(left, 'more finding')} will stay open. Dismiss the incident again to see the next.")
     if len(folds) > 1 and sys.stdin.isatty():

@@ -207,7 +207,7 @@ def close(
     parsed, database = verdict_option(verdict), open_state(state)
     target = of_incident(database, incident_named(database, printable(name)).id)
     if parsed == "benign":
-        show_before_dismissing(target)
+        show_before_dismissing(database, target)
     answer = answers.close(database, [target], parsed, printable(analyst or current_user()), printable(note))
     status = incident_named(database, target.incident).status
     tell(f"{answer.in_words} The incident is {status}. To take it back: vedette queue undo {answer.id}")

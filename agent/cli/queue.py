@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -62,14 +63,17 @@ def show(name: Name, as_json: Json = False, state: State = None) -> None:
 def covers(
     name: Name, verdict: VerdictText = "benign", detector: Detector = None, as_json: Json = False, state: State = None
 ) -> None:
-    """List the cases that an answer would open or close. Nothing is changed."""
-    from agent.cli.cases import print_changes
+    """List the cases that an answer would open or close, and what the model would learn. Nothing is changed."""
+    from agent.cli.cases import print_changes, print_teaching
     from agent.triage.labels.answers import would_cover
     from agent.triage.labels.targets import find_target
 
     parsed, database = verdict_option(verdict), open_state(state)
-    changes = would_cover(database, find_target(database, printable(name), detector), parsed)
+    target = find_target(database, printable(name), detector)
+    changes = would_cover(database, target, parsed)
     print_changes(database, "", changes, as_json)
+    with redirect_stdout(sys.stderr):
+        print_teaching(database, target, parsed)
     tell(f"The answer {parsed} would cover {counted(len(changes), 'case')}.")
 
 
@@ -90,7 +94,7 @@ def label(
     parsed, database = verdict_option(verdict), open_state(state)
     target = find_target(database, printable(name), detector)
     if target.incident and parsed == "benign":
-        show_before_dismissing(target)
+        show_before_dismissing(database, target)
     answer = give(database, target, parsed, printable(analyst or current_user()), printable(note))
     tell(f"{answer.in_words} To take it back: vedette queue undo {answer.id}")
 

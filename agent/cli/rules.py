@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from agent.cli import site_rules
 from agent.cli.inputs import Inputs
 from agent.cli.options import ConfigFile, Format, Json, Recordings, RulePaths, open_state
 from agent.cli.output import print_json, print_table, progress
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
     from feature_spec.rules.rule import Rule
     from feature_spec.rules.rule_set import RuleSet
 
-app = new_app("Check Sigma rules, indicator files and lists, and try them on recordings.")
+app = new_app("Check Sigma rules, indicator files and lists, try them on recordings, and tune them.")
+app.command("list")(site_rules.list_rules)
+for command in (site_rules.show, site_rules.tune, site_rules.untune):
+    app.command()(command)
 
 _BROKEN_NAMED = 10
 _HEADINGS = {"broken": "Broken", "doubtful": "Loaded, but worth a look", "unused": "Left out", "tuned": "Tuned"}

@@ -20,6 +20,10 @@ Pattern = Annotated[str, typer.Option(metavar="PATTERN", help="* and ? are wild;
 def add(
     reason: Annotated[str, typer.Option()],
     expires: Annotated[str, typer.Option(metavar="YYYY-MM-DD")],
+    rule: Annotated[
+        str, typer.Option(metavar="PATTERN", help="A rule's id or title. What stands without the rule is not hidden.")
+    ] = "",
+    account: Pattern = "",
     host: Pattern = "",
     image: Pattern = "",
     parent: Pattern = "",
@@ -28,17 +32,28 @@ def add(
 ) -> None:
     """Add a suppression. It applies at once; at a terminal, one that changes a sample's verdict asks first."""
     from agent.config import SuppressionRule
-    from agent.triage.labels.suppressing import changes_in_words, suppress, verdicts_changed_by
+    from agent.triage.labels.suppressing import changes_in_words, doubt_about, suppress, verdicts_changed_by
 
     with as_wrong_call():
-        rule = SuppressionRule(reason=reason, expires=expires, host=host, image=image, parent=parent, command=command)
-        rule.require_in_future()
+        given = SuppressionRule(
+            reason=reason,
+            expires=expires,
+            rule=rule,
+            account=account,
+            host=host,
+            image=image,
+            parent=parent,
+            command=command,
+        )
+        given.require_in_future()
     database = open_state(state)
-    if changes := verdicts_changed_by(database, rule):
+    if doubt := doubt_about(database, given):
+        tell(f"Warning. {doubt}")
+    if changes := verdicts_changed_by(database, given):
         tell(f"Warning. {changes_in_words(database, changes)}")
         if sys.stdin.isatty():
             typer.confirm("Add it?", abort=True, err=True)
-    tell(f"Added; it hides {suppress(database, rule, current_user()):,} now.")
+    tell(f"Added; it hides {suppress(database, given, current_user()):,} now.")
 
 
 @app.command("list")

@@ -33,6 +33,13 @@ def test_findings_keep_their_rules_and_labels_and_the_sites_model_judge_a_later_
     assert later.keys() == {"watched-long", "no-repeat", "other-golf", "sharp-golf"}
 
 
+def test_the_stored_matches_are_listed_with_the_alerts_that_they_cause(stored):
+    rules = {one["rule"]: one for one in listed(stored / "state", "rules", "list")}
+    assert rules["sharp"]["listed"]["all"] == rules["sharp"]["matches"] >= 6
+    assert all(len(listed(stored / "state", "rules", "show", id)) == one["listed"]["all"] for id, one in rules.items())
+    assert rules["list:listed.txt"]["listed"]["caused"]
+
+
 def test_a_label_file_gives_the_labels_that_the_state_has(stored, tmp_path):
     command("queue", "import", stored / "labels.csv", "--state", tmp_path / "new")
     upgraded, imported = open_state(stored / "state"), open_state(tmp_path / "new")
