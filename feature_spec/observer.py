@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import get_args
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from feature_spec.processes.script_parts import ScriptParts
 from feature_spec.processes.signs import begin
 from feature_spec.processes.timeline import TARGETS_PER_KIND, add_to_timeline, is_new_sample
 from feature_spec.spec import Spec, load_spec
-from feature_spec.text.kept_text import keep_script
+from feature_spec.text.kept_text import keep_command, keep_script
 from feature_spec.text.paths import command_in_one_form, one_form, other_spelling, start_in_one_form
 
 # Of another process's image, features read only the name.
@@ -38,6 +38,8 @@ class Observer:
         self.snapshots: list[Snapshot] = []
         # The file or topic that the events come from.
         self.source = ""
+        # The `id` of each prepared start that features see as it stands.
+        self._plain_starts: set[int] = set()
         in_use = {name: extractor for spec in specs for name, extractor in spec.extractors.items()}
         extractors = [in_use[name] for name in EXTRACTORS if name in in_use]
         self._text_kinds = frozenset(kind for spec in specs for kind in spec.text_kinds)
@@ -49,12 +51,19 @@ class Observer:
 
     def prepared(self, events: Iterable[Event]) -> Iterator[Event]:
         """The same events. The extractors hear of each start a little before it is given out."""
-        events = iter(events)
-        while some := list(islice(events, _EVENTS_AHEAD)):
-            if starts := [_as_features_see(event) for event in some if event.kind == "process_start"]:
-                for watcher in self._watchers:
-                    watcher.prepare(starts)
-            yield from some
+        rest = iter(events)
+        return chain.from_iterable(map(self._prepare, iter(lambda: list(islice(rest, _EVENTS_AHEAD)), [])))
+
+    def _prepare(self, events: list[Event]) -> list[Event]:
+        """One job at a time on many starts takes half as long, since what it reads stays in the processor's cache."""
+        starts = [event for event in events if event.kind == "process_start"]
+        for start in starts:
+            keep_command(start.command_line)
+        seen = list(map(_as_features_see, starts))
+        self._plain_starts = set(map(id, starts)).intersection(map(id, seen))
+        for watcher in self._watchers if seen else ():
+            watcher.prepare(seen)
+        return events
 
     def observe(self, host: Host, process: Process, event: Event, repeated_start: bool) -> None:
         """Update `process` and its relatives with one of its events."""
@@ -70,7 +79,7 @@ class Observer:
             if kind in _PATH_IS_TARGET:
                 if target := other_spelling(event.target):
                     seen = replace(event, target=target)
-            elif kind != "registry_set" or "\\" in event.detail:
+            elif "\\" in event.detail if kind == "registry_set" else id(event) not in self._plain_starts:
                 seen = _as_features_see(event)
         elif event.part:
             seen = replace(event, detail=self._script_parts.joined(event))

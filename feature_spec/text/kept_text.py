@@ -22,9 +22,9 @@ def keep_text(text: str, limit: int = MAX_STORED_TEXT) -> str:
     return shorten(mask_secrets(text), limit)
 
 
+@cached(1024)
 def keep_command(command: str) -> tuple[str, str]:
     """A command line, masked and cut, and a digest of all of it if it had to be cut."""
-    # Most commands come once, and would only push the paths out of the cache.
     masked = mask_secrets(command)
     if len(masked) <= MAX_STORED_COMMAND:
         return masked, ""
