@@ -67,11 +67,12 @@ def save_incident(database: Database, row: FindingRow) -> None:
     database.execute(statement, (row.incident_id, row.place, row.tied_to, row.tied_by, row.is_caused, row.number))
 
 
-def save_text(database: Database, row: FindingRow, texts: Iterable[str]) -> None:
-    """Have the search find a finding by any part of any word in these."""
-    text = " ".join(dict.fromkeys(searchable(" ".join(texts)).split()))
-    if text != database.value("SELECT text FROM finding_text WHERE rowid = ?", row.number):
-        database.execute("REPLACE INTO finding_text (rowid, text) VALUES (?, ?)", (row.number, text))
+def save_texts(database: Database, rows: Iterable[tuple[FindingRow, Iterable[str]]]) -> None:
+    """Have the search find each finding by any part of any word in its texts."""
+    for row, texts in rows:
+        text = " ".join(dict.fromkeys(searchable(" ".join(texts)).split()))
+        if text != database.value("SELECT text FROM finding_text WHERE rowid = ?", row.number):
+            database.execute("REPLACE INTO finding_text (rowid, text) VALUES (?, ?)", (row.number, text))
 
 
 def remove(database: Database, case_id: str) -> None:

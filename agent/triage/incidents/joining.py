@@ -1,7 +1,7 @@
 """Keeps each finding's row, and puts the findings of one attack into one incident."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from agent.detection.case import Case, digest
 from agent.detection.evidence import traces_of
@@ -32,13 +32,14 @@ MAX_FINDINGS, MAX_FINDINGS_OF_A_ROLLOUT = 1000, 20_000
 # A late cause may explain many findings. Otherwise the nearest few are enough, since those have met theirs.
 _EFFECTS_MET, _OTHERS_MET = 200, 3
 _RUNS_OF_A_RECURRING_JOB = 3
+_TEXTS_SAVED_AT_ONCE = 500
 
 # Whether a finding may join another that it has met. It may rearrange their incidents to that end.
 _Admits = Callable[[FindingRow, FindingRow, Meeting], bool]
 
 
 class Joiner:
-    """Use it within one transaction. `changed` gathers the ids of the incidents that must be summed up again."""
+    """Use it within one transaction, and call `save_texts` last. `changed` gathers the incidents to sum up again."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -46,18 +47,23 @@ class Joiner:
         # The rollouts that have only got more of the same, each with how many findings that added.
         self.grown: Counter[str] = Counter()
         self._moved: list[FindingRow] = []
+        # By case: its row, and the texts that a search has yet to find it by.
+        self._texts: dict[str, tuple[FindingRow, Iterable[str]]] = {}
 
     def take(self, case: Case, record: CaseRecord) -> FindingRow | None:
         """Bring a case's row up to date, and return it. For a case that has ceased to be a finding, its last row."""
         database, earlier = self._database, findings.find(self._database, record.id)
         if not record.is_finding:
             findings.remove(database, record.id)
+            self._texts.pop(record.id, None)
             self.changed.update([earlier.incident_id] if earlier and earlier.incident_id else [])
             return earlier
         signs, traces = case.signs, traces_of(case.snapshot)
         row = row_of(case, record, signs, earlier)
         findings.save(database, row)
-        findings.save_text(database, row, texts_of(case, signs, traces))
+        self._texts[record.id] = row, texts_of(case, signs, traces)
+        if len(self._texts) >= _TEXTS_SAVED_AT_ONCE:
+            self.save_texts()
         if row.incident_id:
             self._note_change(row, added=0)
         if record.status in OPEN:
@@ -67,6 +73,11 @@ class Joiner:
             incidents.add_marks(database, row.incident_id, marks_of(case.snapshot, traces))
             self._moved = [one for one in self._moved if one.case_id != row.case_id]
         return row
+
+    def save_texts(self) -> None:
+        """Have searches find what was taken. SQLite writes its text index out whenever another table is written."""
+        findings.save_texts(self._database, self._texts.values())
+        self._texts.clear()
 
     def take_moved(self) -> list[FindingRow]:
         """The findings that have gone over to another incident since the last call."""

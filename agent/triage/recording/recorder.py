@@ -209,6 +209,7 @@ class Recorder:
     def finish(self) -> None:
         """Revise the incidents and the verdicts whose cases have changed, and store the counts."""
         database = self._database
+        self._joiner.save_texts()
         changed = self._joiner.changed.union(count_growth(database, self._joiner.grown))
         revise_incidents(database, self._announcer, changed, self._unseen)
         for report in filter(None, (reports.find(database, task) for task in sorted(self._changed_tasks))):
