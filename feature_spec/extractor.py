@@ -84,6 +84,8 @@ class Extractor(Watcher, ABC):
 
     def features(self, facts: Facts) -> dict[str, float]:
         """Its features that are not zero. Those of `signs` are made by `feature_spec.weighing`."""
+        if not (self.fact_names or self.prefixes):
+            return {}
         return {name: count for name, count in facts.items() if self.reads(name) and name not in self.signs}
 
     def sign(self, fact: str, count: float = 1, example: str = "", citation: Citation | None = None) -> Sign | None:

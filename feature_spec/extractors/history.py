@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.extractor import Extractor, Facts, Site, Watcher
 from feature_spec.sign import Sign
 
@@ -57,11 +58,14 @@ class Seen(NamedTuple):
         return f"{hosts} done this on {self.act_days} of {period}{never}"
 
 
+_COUNTS = tuple(PREFIX + name for name in Seen._fields)
+
+
 def as_facts(seen: Seen, grade: str, is_loose: bool = False) -> dict[str, float]:
     """None at all where there is no history. A loose program lies outside the system's and the installed folders."""
     if not seen.days:
         return {}
-    facts: dict[str, float] = {PREFIX + name: count for name, count in zip(Seen._fields, seen, strict=True) if count}
+    facts: dict[str, float] = {name: count for name, count in zip(_COUNTS, seen, strict=True) if count}
     return facts | {
         name: 1 for name, holds in ((_OF_WEAK_SIGN, grade == "weak"), (_OF_LOOSE_PROGRAM, is_loose)) if holds
     }
@@ -69,7 +73,7 @@ def as_facts(seen: Seen, grade: str, is_loose: bool = False) -> dict[str, float]
 
 def seen_in(facts: Facts) -> Seen:
     """Undo `as_facts`."""
-    return Seen(*(int(facts.get(PREFIX + name, 0)) for name in Seen._fields)) if facts.get(HISTORY) else Seen()
+    return Seen._make([int(facts.get(name, 0)) for name in _COUNTS]) if facts.get(HISTORY) else Seen()
 
 
 def without_history(facts: Facts) -> dict[str, float]:
@@ -87,7 +91,7 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
 class HistoryFacts(Extractor):
     """Each feature is from 0 to 1, is 0 where there is no history, and moves by a little each day."""
 
-    fact_names = frozenset({_OF_WEAK_SIGN, _OF_LOOSE_PROGRAM, *(PREFIX + name for name in Seen._fields)})
+    fact_names = frozenset({_OF_WEAK_SIGN, _OF_LOOSE_PROGRAM, *_COUNTS})
     feature_names = (
         *(f"{kind}_sign_{name}" for kind in ("dual_use", "weak") for name in ("rarity", "surprise")),
         "dual_use_act_surprise",
@@ -108,30 +112,34 @@ class HistoryFacts(Extractor):
         return is_one_thing and sign.source in self._sources and not sign.relative
 
     def features(self, facts: Facts) -> dict[str, float]:
-        seen = seen_in(facts)
-        if not seen.days:
-            return {}
-        depth, kind = seen.days / (seen.days + _HALF_A_HISTORY), "weak" if facts.get(_OF_WEAK_SIGN) else "dual_use"
-        # The share of days on which nothing of this kind was new.
-        calm = max(0, 1 - seen.restless_days / seen.days)
-        features = {
-            f"{kind}_sign_rarity": depth / (1 + seen.sign_days),
-            f"{kind}_sign_surprise": depth * calm * _rarity(seen.sign_days),
-            # Each new download shows a weak sign in a new way, so for a weak one that is no surprise.
-            "dual_use_act_surprise": depth * calm * _rarity(seen.act_days) * (kind == "dual_use"),
-            "program_rarity": depth * _rarity(seen.program_days),
-            # It rises late, since in a site's first days every program is new: 0.03 after a week, 0.32 after a month.
-            "new_loose_program": facts.get(_OF_LOOSE_PROGRAM, 0) * (depth * _rarity(seen.program_days)) ** 4,
-            "start_rarity": depth * _rarity(seen.start_days),
-            "site_calm": depth * calm,
-            "usual_at_site": _habit(seen.act_days),
-            "usual_here": _habit(max(seen.host_days, seen.account_days)),
-            "usual_on_many_hosts": _habit(seen.act_days) * _habit(seen.act_hosts),
-        }
-        return {name: round(value, 2) for name, value in features.items() if round(value, 2)}
+        return _features(seen_in(facts), bool(facts.get(_OF_WEAK_SIGN)), facts.get(_OF_LOOSE_PROGRAM, 0)).copy()
 
     def is_evidence(self, fact: str, count: float) -> bool:
         return False
+
+
+@cached(1024)
+def _features(seen: Seen, is_weak: bool, loose: float) -> dict[str, float]:
+    if not seen.days:
+        return {}
+    depth, kind = seen.days / (seen.days + _HALF_A_HISTORY), "weak" if is_weak else "dual_use"
+    # The share of days on which nothing of this kind was new.
+    calm = max(0, 1 - seen.restless_days / seen.days)
+    features = {
+        f"{kind}_sign_rarity": depth / (1 + seen.sign_days),
+        f"{kind}_sign_surprise": depth * calm * _rarity(seen.sign_days),
+        # Each new download shows a weak sign in a new way, so for a weak one that is no surprise.
+        "dual_use_act_surprise": depth * calm * _rarity(seen.act_days) * (kind == "dual_use"),
+        "program_rarity": depth * _rarity(seen.program_days),
+        # It rises late, since in a site's first days every program is new: 0.03 after a week, 0.32 after a month.
+        "new_loose_program": loose * (depth * _rarity(seen.program_days)) ** 4,
+        "start_rarity": depth * _rarity(seen.start_days),
+        "site_calm": depth * calm,
+        "usual_at_site": _habit(seen.act_days),
+        "usual_here": _habit(max(seen.host_days, seen.account_days)),
+        "usual_on_many_hosts": _habit(seen.act_days) * _habit(seen.act_hosts),
+    }
+    return {name: round(value, 2) for name, value in features.items() if round(value, 2)}
 
 
 def _rarity(days: int) -> float:

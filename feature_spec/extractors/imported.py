@@ -1,6 +1,5 @@
 """What every source of imported signs has in common. A subclass names its `source`, and observes."""
 
-from collections import Counter
 from typing import Any, ClassVar
 
 from msgspec.structs import replace
@@ -32,8 +31,8 @@ class ImportedSigns(Extractor):
         return replace(sign, fact=sign.weighed_as, says=f"matched a {level} {self.source} about {_spelt(tactic)}")
 
     def features(self, facts: Facts) -> dict[str, float]:
-        levels = Counter(sign.level for fact in facts if fact.startswith(self.prefixes) and (sign := _named(fact)))
-        return {name: float(levels[level]) for level, name in self._features.items() if levels[level]}
+        levels = [sign.level for fact in facts if fact.startswith(self.prefixes) and (sign := _named(fact))]
+        return {name: float(levels.count(level)) for level, name in self._features.items() if level in levels}
 
     def sign(self, fact: str, count: float = 1, example: str = "", citation: Citation | None = None) -> Sign | None:
         sign = _named(fact, citation) if fact.startswith(self.prefixes) else None
