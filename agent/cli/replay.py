@@ -110,6 +110,14 @@ def replay(
     _show(engine, inputs, began, counted_before, as_json, report)
     # This moves the write-ahead log into the file.
     engine.database.close()
+    _leave_to_the_system(engine.pipeline.table.hosts)
+
+
+def _leave_to_the_system(large: object) -> None:
+    """Python would free each process on its way out, a twentieth of a replay's work. It leaves a frozen cycle alone."""
+    cycle = [large]
+    cycle.append(cycle)
+    gc.freeze()
 
 
 def _publish(batches: Iterator[Batch], config: "Config") -> None:

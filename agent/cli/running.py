@@ -52,6 +52,8 @@ def run_app(app: typer.Typer) -> None:
     # Our matrices are small: more threads would only spin. This must come before NumPy is imported.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
+    # Typer reads options with pydantic, which would search every installed package for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # We make many small objects and hardly any cycles, so the collector's default pace only costs time.
     gc.set_threshold(50_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
