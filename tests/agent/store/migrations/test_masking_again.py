@@ -28,7 +28,7 @@ RUN_KEY = "HKU\\S-1-5-21-1\\Software\\Microsoft\\Windows\\CurrentVersion\\Run\\S
 @contextmanager
 def missing_every_secret():
     def forget():
-        for cached in (masking._masked, kept_text.keep_text, kept_text._mask_value):
+        for cached in (masking._masked, kept_text.keep_text, kept_text.keep_command, kept_text._mask_value):
             cached.cache_clear()
 
     with pytest.MonkeyPatch.context() as patch:
