@@ -36,6 +36,9 @@ metrics_port: 9477
 #   processes: 120000
 #   retention_days: 90
 
+# tuning:
+#   - {rule: "A rule's id or title", level: off, reason: Our logon script matches it}
+
 # suppressions:
 #   - image: backup-agent.exe
 #     host: "files-*"
