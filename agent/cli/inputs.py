@@ -46,7 +46,8 @@ class _FileCounts(Counter[str]):
             return "most records lack their program, their target or another field that is needed; export all fields"
         if 2 * self["without_command"] > self["starts"]:
             return "most processes have no command line; log and export it (see docs/windows.md)"
-        if self["skipped"] and not (self["used"] or self["rejected"]):
+        # A record that only rules read is skipped unless one matches, so a near miss is no shortcoming.
+        if self["skipped"] and not (self["used"] or self["rejected"] or self["tried_by_rules"]):
             return "no record is of a kind that Vedette judges (see docs/formats.md)"
         return ""
 
@@ -94,6 +95,9 @@ class Inputs:
         def without_repeats(number: int, path: Path) -> Iterator[tuple[str, Batch]]:
             file, earlier = self.copies.get(path, path), RepeatFilter() if apart else repeats
             for name, batch in read_input(file, self.forced_format, advance=advance, keep=self._keep):
+                if self._keep:
+                    self._files[path]["tried_by_rules"] += self._keep.tried
+                    self._keep.tried = 0
                 source = f"{path}{name.removeprefix(str(file))}"
                 if drop_repeats and ((len(self.paths) > 1 and not apart) or source != str(path)):
                     earlier.drop_repeats((number, source), batch)
@@ -148,8 +152,7 @@ class Inputs:
         if counts["used"] and not counts.has_failed:
             return "", damage
         if counts["skipped"] and not counts["rejected"]:
-            # A record that only rules read is skipped unless one matches, so this is how a near miss looks.
-            return "", "" if self._keep else counts.shortcoming()
+            return "", counts.shortcoming()
         return damage or counts.shortcoming() or "it holds no record", ""
 
     def _shortcomings(self) -> dict[str, str]:

@@ -23,6 +23,7 @@ def record_for_rules(keep: KeptFields, log: str, values: Mapping[str, str]) -> d
     """What the rules need of a record, or `NO_RECORD`."""
     if not keep.reads(log):
         return NO_RECORD
+    keep.tried += 1
     return keep.sifted(as_record(log, {name: values[name] for name in keep.among(log, values)}))
 
 

@@ -29,6 +29,8 @@ class KeptFields:
         self._rules, self.budget, self.reads_syslog = rules, rules.budget, rules.reads_syslog
         # `plans[make, *shape]` is `make(self, *shape)`: what a reader works out once for all records of one shape.
         self.plans: Memo[tuple[Any, ...], Any] = Memo(rules.budget, lambda key: key[0](self, *key[1:]), size_of)
+        # How many records have been of a log that some rule is about.
+        self.tried = 0
 
     def reads(self, log: str) -> bool:
         """Whether any rule is about this log."""

@@ -54,6 +54,7 @@ class _Sieve:
         """What the rules need of one record. Equal records share the result, unless all are kept."""
         if not self._is_read:
             return NO_RECORD
+        self._keep.tried += 1
         values = self._get(leaves)
         if self._keeps_all:
             return self._sift(values)
