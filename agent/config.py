@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from agent.patterns import narrows_hosts, narrows_programs
+from agent.patterns import PATTERNS, narrows_hosts, narrows_programs
 from agent.severity import parse_severity
 from feature_spec.errors import InputError
 from feature_spec.sign import LEVELS
@@ -279,7 +279,7 @@ def load_config(
     rules: list[Path] | None = None,
 ) -> Config:
     """The file, if any, with the command line's options over it. Paths in the file are relative to the file."""
-    config = read_yaml(path, Config) if path else Config()
+    config = read_yaml(path, Config, narrowing=PATTERNS) if path else Config()
 
     def beside_file(text: str) -> str:
         return str(path.parent / os.path.expandvars(os.path.expanduser(text))) if path and text else text  # noqa: PTH111

@@ -6,6 +6,9 @@ from fnmatch import fnmatchcase
 from feature_spec.event import CUT, base_name
 from feature_spec.text.masking import MASK
 
+# What a suppression can give a pattern for.
+PATTERNS = ("rule", "account", "host", "image", "parent", "command")
+
 _STARS = re.compile(r"\*+")
 # How a page or a terminal spells out a tab, a line break or an invisible character.
 _SPELT_OUT = re.compile(r"\\u([0-9a-f]{4})")

@@ -59,7 +59,7 @@ class Expectation(Section, omit_defaults=True):
 
 def read_expectations(file: Path) -> list[Expectation]:
     """At least one."""
-    entries = read_yaml(file, object)
+    entries = read_yaml(file, object, narrowing=(*_NARROWING, "findings"))
     if not isinstance(entries, list) or not entries:
         raise InputError(f"{file} is not a YAML list of expected results, with lines such as `{_EXAMPLE}`")
     found = []

@@ -4,9 +4,8 @@ from collections import Counter
 
 import msgspec
 
+from agent.patterns import PATTERNS
 from agent.store.database import Database
-
-PATTERNS = ("rule", "account", "host", "image", "parent", "command")
 
 
 class Suppression(msgspec.Struct, kw_only=True):

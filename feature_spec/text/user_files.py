@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
@@ -54,15 +54,18 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def read_yaml(path: Path, schema: type[T]) -> T:
-    """Load a user's YAML file. Errors name the line or the key."""
+def read_yaml(path: Path, schema: type[T], narrowing: Container[str] = ()) -> T:
+    """Load a user's YAML file. Errors name the line or the key.
+
+    A key with no value is left out. That would widen an entry if the key is one of `narrowing`, so it is an error.
+    """
     data = read_bytes(path)
     if len(data) > MAX_YAML_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES >> 20} MiB")
     text = "".join(_lines_of(data, path))
     try:
         _refuse_runaway_yaml(text)
-        return msgspec.convert(yaml.load(text, _StrictLoader) or {}, schema, strict=False)
+        return msgspec.convert(_StrictLoader(text, narrowing).get_single_data() or {}, schema, strict=False)
     except yaml.YAMLError as error:
         raise InputError(f"{path}: {' '.join(str(error).split())}".replace(' in "<unicode string>",', " at")) from error
     except ValueError as error:
@@ -86,6 +89,10 @@ def _refuse_runaway_yaml(text: str) -> None:
 class _StrictLoader(yaml.CSafeLoader):
     """Ignores the case of keys, and refuses a repeated key, which YAML would let replace the first."""
 
+    def __init__(self, text: str, narrowing: Container[str]) -> None:
+        super().__init__(text)
+        self._narrowing = narrowing
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = {}
         for key_node, value_node in node.value:
@@ -93,6 +100,10 @@ class _StrictLoader(yaml.CSafeLoader):
             if key in mapping:
                 raise ValueError(f"line {key_node.start_mark.line + 1}: the key `{key}` is given twice")
             mapping[key] = self.construct_object(value_node, deep=True)
+            if mapping[key] is None and key in self._narrowing:
+                raise ValueError(
+                    f"line {key_node.start_mark.line + 1}: `{key}` has no value; give one, or remove the key"
+                )
         return {key: value for key, value in mapping.items() if value is not None}
 
 

@@ -9,14 +9,14 @@ import msgspec
 
 from agent.config import SuppressionRule
 from agent.detection.decision import ReportVerdict
-from agent.patterns import fits_pattern
+from agent.patterns import PATTERNS, fits_pattern
 from agent.presentation import counted
 from agent.store import cases, labels, reports, rule_records, suppressions
 from agent.store.cases import OPEN, CaseRecord
 from agent.store.database import Database
 from agent.store.reports import ReportFilter, ReportRecord
 from agent.store.rule_records import RuleRecord
-from agent.store.suppressions import PATTERNS, Suppression
+from agent.store.suppressions import Suppression
 from agent.triage.cases.hiding import Hider, fits
 from agent.triage.cases.rule_causes import RuleCauses
 from agent.triage.cases.standing import standing_of

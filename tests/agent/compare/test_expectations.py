@@ -89,6 +89,16 @@ def test_an_alert_stands_in_a_recording_that_is_cut(work):
     check("- {input: cut.jsonl, expect: alert}", MET, inputs="cut.jsonl")
 
 
+def test_a_log_that_no_loaded_rule_reads_is_not_quiet(work):
+    Path("logs/bad.jsonl").write_bytes(lines(security(4723)))
+    assert "no record is of a kind" in check("- {input: bad.jsonl, expect: quiet}", BAD, "--rules", "low.yml")
+
+
+@pytest.mark.parametrize("key", ["rule", "sign", "process", "sample", "findings"])
+def test_a_key_without_a_value_does_not_widen_an_entry(work, key):
+    assert f"line 3: `{key}` has no value" in check(f"- input: dump.jsonl\n  expect: alert\n  {key}:", BAD)
+
+
 def test_a_near_miss_in_a_log_that_only_rules_read_is_quiet(work):
     source = {"product": "windows", "service": "security"}
     Path("rule.yml").write_text(sigma({"EventID": 4723, "SubjectUserName": "bob"}, "reset", "critical", source))

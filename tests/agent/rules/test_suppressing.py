@@ -2,10 +2,11 @@
 
 import pytest
 
-from agent.config import SuppressionRule
+from agent.config import SuppressionRule, load_config
 from agent.store import suppressions
 from agent.triage.forecast.recent import RecentWork
 from agent.triage.labels.suppressing import lift, suppress
+from feature_spec.errors import InputError
 from tests.support.pipeline import Bench, models
 from tests.support.rules import on_word, rules_of, tool_runs
 from tests.support.running import command, json_lines
@@ -87,6 +88,14 @@ def test_an_account_alone_releases_no_sample():
 def test_one_that_names_nothing_is_refused(patterns):
     with pytest.raises(ValueError, match="everything"):
         SuppressionRule(reason="ours", expires="2099-01-01", **patterns)
+
+
+@pytest.mark.parametrize("key", ["rule", "Account", "host", "image", "parent"])
+def test_a_pattern_without_a_value_does_not_widen_one_in_the_config(tmp_path, key):
+    text = f"rules:\nsuppressions:\n- command: backup *\n  {key}:  # to do\n  reason: ours\n  expires: 2099-01-01"
+    (config := tmp_path / "vedette.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"line 4: `{key.lower()}` has no value"):
+        load_config(config)
 
 
 def test_a_forecast_leaves_out_what_a_rule_no_longer_raises(tmp_path):
