@@ -26,7 +26,7 @@ _LABELS = ("malicious", "benign", "none")
 _CSV_COLUMNS = (
     *("task", "verdict", "label", "name", "sha256", "link", "sandbox", "score"),
     *("sandbox_verdict", "original_verdict", "gap", "techniques", "reasons"),
-    *("severity", "md5", "sha1", "families", "sandbox_task", "source"),
+    *("severity", "md5", "sha1", "families", "sandbox_task", "source", "sandbox_reasons"),
 )
 _ROWS_OF_A_TABLE = 200
 _ROLES = {"started_for": "started for the sample", "background": "the guest's own"}
@@ -118,6 +118,7 @@ def _csv_row(report: "ReportSummary") -> list[object]:
         "families": " ".join(report.families),
         "techniques": " ".join(report.techniques),
         "reasons": " | ".join(report.reasons),
+        "sandbox_reasons": " | ".join(report.sandbox_reasons),
     }
     return ["" if cell is None else cell for cell in cells.values()]
 
@@ -153,7 +154,8 @@ def show(task: Annotated[str, Task], as_json: Json = False, state: State = None)
     place = " ".join(filter(None, (report.sandbox, report.sandbox_task, report.machine and f"on {report.machine}")))
     facts: dict[str, list[str]] = {
         "verdict": [f"{report.verdict} ({report.severity})"],
-        "because": report.reasons,
+        "because": report.own_reasons,
+        "sandbox's reasons": report.sandbox_reasons,
         "sandbox's verdict": [report.sandbox_verdict.in_words if report.sandbox_verdict else ""],
         "sandbox's errors": report.sandbox_errors,
         "label": [report.label or ""],

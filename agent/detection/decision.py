@@ -70,6 +70,8 @@ class Situation(NamedTuple):
     is_novelty_expected: bool = False
     # The sandbox calls its sample malicious, nothing in the run alerted, and this is its most doubtful process.
     is_disputed: bool = False
+    # A sample that acts as no installer has shown one of Vedette's own dual-use signs, or worse.
+    is_samples_dual_use_act: bool = False
 
 
 ORDINARY = Situation()
@@ -99,6 +101,9 @@ def decide(figures: Figures, thresholds: Thresholds, situation: Situation = ORDI
     if leans and (mean > -thresholds.margin or max(leans) > _FIRM_LEAN):
         return "unsure", "near_threshold" if min(leans) > 0 else "disputed" if max(leans) > 0 else "low_margin"
     if figures.is_lone_act and (mean > _SETTLED_LEAN or not figures.is_taught):
+        return "unsure", "lone_act"
+    # A sample is not an administrator, whatever answers have taught about those.
+    if situation.is_samples_dual_use_act:
         return "unsure", "lone_act"
 
     # Questions that look for what the policies are wrongly sure of.

@@ -11,6 +11,7 @@ from agent.detection.model import Model, uncertainty
 from agent.detection.sampler import Sampler
 from agent.detection.scorer import Opinion, Scorer, Vector
 from feature_spec.process import Snapshot
+from feature_spec.processes.actors import MANAGED_SOFTWARE, actor_in
 
 # Says of a snapshot and a detector whether to pass it on however it scores.
 Wanted = Callable[[Snapshot, str], bool]
@@ -87,5 +88,9 @@ class Judge:
 
 
 def _situation(snapshot: Snapshot, scorer: Scorer, is_disputed: bool = False) -> Situation:
-    is_novelty_expected = snapshot.sample is not None and scorer.model.manifest.detector == "intrusion"
-    return Situation(is_novelty_expected=is_novelty_expected, is_disputed=is_disputed)
+    if snapshot.sample is None or scorer.model.manifest.detector != "intrusion":
+        return Situation(is_disputed=is_disputed)
+    signs = filter(None, map(scorer.spec.sign_named, snapshot.facts))
+    has_act = any(sign.is_dual_use and not (sign.level or sign.relative) for sign in signs)
+    is_samples = has_act and actor_in(snapshot.facts) not in MANAGED_SOFTWARE
+    return Situation(is_novelty_expected=True, is_disputed=is_disputed, is_samples_dual_use_act=is_samples)

@@ -30,6 +30,8 @@ class Grounds(msgspec.Struct, kw_only=True):
     original: ReportVerdict | None = None
     changed_by: list[Override] = []
     reasons: list[str] = []
+    # Those of them that are the sandbox's word.
+    sandbox_reasons: list[str] = []
     techniques: list[str] = []
     # The id of the answer that gave the report its label.
     answer: str = ""

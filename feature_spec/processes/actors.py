@@ -54,8 +54,9 @@ def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool, in_
         if place == 0 and not is_own_act:
             continue
         actor = _tells(one.image, one.arguments if one.command_line else None)
-        if in_sandbox and actor != "installer" and not is_in("installed", one.image):
-            # The desktop or msiexec ran the sample because the sandbox said so, and any new folder is the sample's own.
+        if in_sandbox:
+            # The desktop or msiexec ran the sample because the sandbox said so, and a sample chooses its own names and
+            # folders. Only the whole run can show an installer: see `Event.installs`.
             actor = actor and "unknown"
         if actor in ("installed", "person"):
             # Neither can speak for another program that stands between.

@@ -34,7 +34,7 @@ def bound_batch(batch: Batch) -> None:
             length += len(event.original_name) + len(event.parent_image)
         if event.operation or event.container:
             length += len(event.operation) + len(event.container)
-        if length > MAX_FIELD_CHARACTERS or event.part:
+        if length > MAX_FIELD_CHARACTERS or event.part or event.signature:
             _bound_event(event)
 
 
@@ -48,4 +48,4 @@ def _bound_event(event: Event) -> None:
     event.parent_command_line = bound_command(event.parent_command_line)
     event.user, event.original_name = bound_field(event.user), bound_field(event.original_name)
     event.operation, event.container = bound_field(event.operation), bound_field(event.container)
-    event.part = event.part[:_LONGEST_PART]
+    event.part, event.signature = event.part[:_LONGEST_PART], event.signature[:MAX_FIELD_CHARACTERS]

@@ -73,7 +73,8 @@ def _is_refused_library(process: GuestProcess) -> bool:
 def gap_in(lineage: Lineage) -> GapKind | None:
     """Why a lack of signs would prove nothing, if it would not."""
     run, members = lineage.run, lineage.members
-    if not members:
+    # Windows asks which program to use where the guest has none for the sample's kind of file.
+    if all(process.program == "openwith" and is_guests_program(process) for process in members):
         return "not_started"
     own = [process for process in members if process.role == "sample"]
     if run.records_calls and not run.is_summary:

@@ -3,8 +3,10 @@
 Installers do all of this too. What sets malware apart is who drops the file, and a copy that hides.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from feature_spec.event import Installs, base_name
 from feature_spec.knowledge.programs import is_a
@@ -16,6 +18,7 @@ from feature_spec.sandbox.run import GuestEvent, GuestProcess, behaviour
 
 _PROGRAMS_OF_A_PRODUCT = 3
 _RUNNERS = ("library_host", "script_host", "shell")
+_DELETES = re.compile(r"\b(?:del|erase|rm|remove-item|unlink|shred)\b(?![.\\/])([^&|;]{1,1024})", re.IGNORECASE)
 
 
 def new_tasks(lineage: Lineage) -> list[str]:
@@ -60,6 +63,17 @@ class Footholds:
                 if not self._is_itself(path):
                     self._copies.add(path)
                     self._copied_by[process].append((act, path))
+        self._successor = "" if is_installing else next(self._successors(), "")
+
+    def _successors(self) -> Iterator[str]:
+        """The programs that the sample wrote and ran. An uninstaller's copy of itself is none."""
+        for process in self._lineage.members:
+            for _, path in process.written():
+                tags = path_tags(path)
+                is_program = "program" in tags or path in self._programs or path in self._copies
+                is_uninstaller = "uninstaller" in tags and (path in self._copies or not self._lineage.run.records_calls)
+                if is_program and path in self._ran and path not in self._lineage.staged and not is_uninstaller:
+                    yield path
 
     def _note_run(self, process: GuestProcess) -> None:
         if process.start.staged == "command":
@@ -115,9 +129,38 @@ class Footholds:
             hides = path_tags(path) & {"hideout", "temporary", "maintenance"} == {"hideout"}
             is_disguised = base_name(path).lower() not in self._names or "windows" in path_tags(path)
             yield behaviour(act.time, "hid a copy of itself as" if hides and is_disguised else "copied itself to", path)
-        for act in process.did("file_delete"):
-            if act.target in self._lineage.staged:
-                yield behaviour(act.time, "deleted itself:", act.target)
+        deleted = [(act.time, act.target) for act in process.did("file_delete") if act.target in self._lineage.staged]
+        for time, path in deleted or self._deleted_by_command(process):
+            if self._successor:
+                yield behaviour(time, "gave way to", self._successor)
+            else:
+                yield behaviour(time, "deleted itself:", path)
+
+    def _deleted_by_command(self, process: GuestProcess) -> list[tuple[float, str]]:
+        """Where the shell's calls were not logged, its command still tells."""
+        if not self._successor or process.start.staged or not is_a("shell", process.program):
+            return []
+        for arguments in _DELETES.findall(process.start.command_line[:8192]):
+            names = {base_name(word).lower() for word in (*paths_in(arguments), *arguments.replace('"', " ").split())}
+            if any(path in self._lineage.staged for path in paths_in(arguments)) or not names.isdisjoint(self._names):
+                return [(process.start.time, self._lineage.staged_paths[0])]
+        return []
+
+    def _sort_of_service(self, command: str) -> str:
+        if command.strip('" ').lower().endswith(".sys"):
+            return "made the service" if self._is_installing else "left behind the driver"
+        if any(path_tags(path) & {"writable", "installed"} == {"writable"} for path in paths_in(command)[:1]):
+            return "made an odd service:"
+        return "made the service" if self._is_installing else "left behind the service"
+
+    def _is_guests_product(self, process: GuestProcess) -> bool:
+        image = process.start.image
+        return "installed" in path_tags(image) and image not in self._lineage.written and not process.injector
+
+    @cached_property
+    def _written_names(self) -> set[str]:
+        """A driver's key may name it from Windows' folder, and not by its whole path."""
+        return {base_name(path).lower() for process in self._lineage.members for _, path in process.written()}
 
     def _autostarts(self, process: GuestProcess) -> Iterator[GuestEvent]:
         # An installer that must go on after a restart asks to be run once.
@@ -131,11 +174,14 @@ class Footholds:
             elif act.kind == "registry_set" and any(map(self._is_stray, paths)):
                 yield behaviour(act.time, "made its file start through", act.target)
             elif act.kind == "service" and process.program != "sc":
-                is_odd = any(path_tags(path) & {"writable", "installed"} == {"writable"} for path in paths[:1])
-                is_odd = is_odd and not act.detail.lower().endswith(".sys")
-                yield behaviour(act.time, "made an odd service:" if is_odd else "made the service", act.target)
+                yield behaviour(act.time, self._sort_of_service(act.detail), act.target)
+            elif act.kind == "registry_set" and "service" in key_tags(act.target) and not self._is_installing:
+                if any(base_name(path).lower() in self._written_names for path in (*paths, act.detail)):
+                    yield behaviour(act.time, self._sort_of_service(act.detail), act.target)
             elif act.kind == "scheduler" and process.program != "schtasks" and (act.target or self._tasks):
-                yield behaviour(act.time, "scheduled", act.target or base_name(self._tasks[0]))
+                is_routine = self._is_installing or self._is_guests_product(process)
+                verb = "scheduled" if is_routine else "left behind the task"
+                yield behaviour(act.time, verb, act.target or base_name(self._tasks[0]))
         if not is_a("installs_services", process.program) and not is_guests_program(process):
             for act, path in process.written():
                 tags = path_tags(path)

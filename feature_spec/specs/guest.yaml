@@ -20,6 +20,8 @@ paths:
   squat: '(/appdata/(roaming|local|locallow)|/application data|^.:/programdata)/([^/]+$|microsoft/)|^.:/(users/public/|users/[^/]+/[^/]+$|windows/([^/]+$|system32/|fonts/))'
   # What installers call the copy of themselves that repairs or removes the product.
   maintenance: '/[^/]*(unins|setup|install|updat|maint|remov|helper|bootstrap|launcher)[^/]*$|/(package cache|installer|installshield[^/]*|downloaded installations|uninstall[^/]*)/'
+  # The copy from which an uninstaller removes its own folder.
+  uninstaller: '/(~nsu\w*\.tmp/[^/]+|_iu\w+\.tmp|[^/]*unins[^/]*)$'
   # Where people keep documents.
   personal: '^.:/(users|documents and settings)/[^/]+/((my )?(documents|pictures|music|videos)|desktop|downloads|onedrive[^/]*|contacts|favorites)(/|$)|^[d-z]:/|^/(home/[^/]+|root|srv|mnt|media)/[^.]'
   program: '\.(exe|dll|scr|com|pif|cpl|ocx|sys|msi|jar|so|elf)$'
@@ -47,6 +49,7 @@ keys:
     - '/(winlogon/(shell|userinit|taskman|notify/.+)|currentversion/windows/(load|run|appinit_dlls)|image file execution options/[^/]+/debugger|silentprocessexit/[^/]+/monitorprocess|userinitmprlogonscript|command processor/autorun|installed components/[^/]+/stubpath|session manager/bootexecute|shell folders/(common )?startup)$'
     - '/services/[^/]+/(imagepath|parameters/servicedll)$|/appcertdlls/|/shellserviceobjectdelayload/'
   once: '/runonce'
+  service: '/services/[^/]+/(imagepath|parameters/servicedll)$'
   uninstall: '/currentversion/uninstall/[^/]+/(displayname|uninstallstring)$'
   noise:
     - '/(muicache|internet settings|tracing|systemcertificates|userassist|shell extensions/cached|mountpoints2|bagmru|bags|recentdocs|fileexts|sessioninfo|action center|windows error reporting|restartmanager|notifications|bam/state|edgeupdate|directdraw|direct3d|activemovie|multimedia|cryptography/rng|wbem/cimom)(/|$)'

@@ -41,6 +41,7 @@ class ReportSummary(msgspec.Struct, kw_only=True):
     findings: list[str]
     label: Verdict | None
     reasons: list[str]
+    sandbox_reasons: list[str]
     techniques: list[str]
     original_verdict: ReportVerdict
     changed_by: list[Override]
@@ -82,6 +83,11 @@ class ReportSummary(msgspec.Struct, kw_only=True):
             for one in self.withheld[:1]
             if one.why == "allow_list"
         )
+
+    @property
+    def own_reasons(self) -> list[str]:
+        """Those of `reasons` that are not the sandbox's word."""
+        return [reason for reason in self.reasons if reason not in self.sandbox_reasons]
 
     @property
     def first_reason(self) -> str:

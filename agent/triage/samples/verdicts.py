@@ -12,11 +12,21 @@ from agent.store.cases import OPEN, CaseRecord
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.store.reports import Grounds, Override
-from feature_spec.overview import GAPS, Overview
+from feature_spec.extractors.signatures import SOURCE as SIGNATURE
+from feature_spec.overview import GAPS, Configuration, Overview, SecondOpinion
+from feature_spec.spec import load_spec
 
 _MOST_REASONS = 10
+_MOST_SIGNATURES = 5
 _REASONS_OF_A_CASE = 4
+_SERVERS_NAMED = 3
 _MOST_CASES_READ = 50
+
+
+class _Reason(NamedTuple):
+    text: str
+    # Whether it is the sandbox's word, and not what Vedette made of the run.
+    is_sandboxes: bool = False
 
 
 class ReportStanding(NamedTuple):
@@ -46,10 +56,12 @@ def standing_of_report(database: Database, task: str, overview: Overview, tree: 
     doubted = [record for record in records if record.level != "quiet"]
     doubted.sort(key=lambda record: (record.level != "alert", record.first_time))
     judged = list(filter(None, (cases.body(database, record.id) for record in doubted[:_MOST_CASES_READ])))
+    reasons = _reasons(original, overview, judged)
     grounds = Grounds(
         original=original,
         changed_by=[one for one, _ in changes],
-        reasons=[*(_changed(one, before) for one, before in changes), *_reasons(original, overview, judged)],
+        reasons=[*(_changed(one, before) for one, before in changes), *(one.text for one in reasons)],
+        sandbox_reasons=[one.text for one in reasons if one.is_sandboxes],
         techniques=_techniques([*judged, *tree]) if (verdict, original) != ("quiet", "quiet") else [],
         answer=label.answer if label else "",
     )
@@ -102,25 +114,43 @@ def _changed(override: Override, before: ReportVerdict) -> str:
     return f"changed from {before} by suppression {override.id}: {override.says}"
 
 
-def _reasons(original: ReportVerdict, overview: Overview, judged: list[Case]) -> list[str]:
-    signs = [
-        f"{_program(case)} {reason}"
-        for case in judged
-        for reason in explanation.reasons(case, _REASONS_OF_A_CASE)
-        if case.evidence or case.why != "second_opinion"
-    ]
-    signs = list(dict.fromkeys(signs))[:_MOST_REASONS]
-    gap = [GAPS[overview.gap]] if overview.gap else []
-    disputed = []
-    if overview.opinion and overview.is_called_malicious and original != "alert":
-        disputed = [f"the sandbox calls it {overview.opinion.in_words}"]
+def _reasons(original: ReportVerdict, overview: Overview, judged: list[Case]) -> list[_Reason]:
+    shown = dict.fromkeys(one for case in judged if case.evidence or case.why != "second_opinion" for one in _of(case))
+    # A sandbox may have dozens of signatures for one run, which must not crowd out what Vedette saw.
+    beyond = [one for one in shown if one.is_sandboxes][_MOST_SIGNATURES:]
+    signs = [one for one in shown if one not in beyond][:_MOST_REASONS]
+    gap = [_Reason(GAPS[overview.gap])] if overview.gap else []
+    extracted = [_Reason(_extracted(one), True) for one in overview.configurations]
+    if original == "alert":
+        return [*signs, *extracted, *gap]
+    disputed = [*(_Reason(text, True) for text in _second_opinion(overview.opinion)), *extracted]
     if original == "inconclusive":
-        return [*gap, *(f"the sandbox says: {error}" for error in overview.errors), *disputed, *signs]
+        return [*gap, *(_Reason(f"the sandbox says: {error}", True) for error in overview.errors), *disputed, *signs]
     if original == "unsure" and not signs and not disputed:
-        signs = [f"{_program(case)} is unusual, but showed no known sign" for case in judged[:1]]
+        signs = [_Reason(f"{_program(case)} is unusual, but showed no known sign") for case in judged[:1]]
     if original == "quiet":
-        signs = ["it ran, and nothing that it did adds up to an attack"]
+        signs = [_Reason("it ran, and nothing that it did adds up to an attack")]
     return [*disputed, *signs, *gap]
+
+
+def _of(case: Case) -> list[_Reason]:
+    snapshot, spec = case.snapshot, load_spec(case.snapshot.spec)
+    signs = [*(spec.sign_in(snapshot, fact) for fact in snapshot.facts), *map(spec.sign, snapshot.acts)]
+    # A reason is a sign's own, or else goes on from what the sign says.
+    theirs = tuple(text for sign in signs if sign and sign.source == SIGNATURE for text in (sign.reason, sign.says))
+    reasons = explanation.reasons(case, _REASONS_OF_A_CASE)
+    return [_Reason(f"{_program(case)} {reason}", reason.startswith(theirs)) for reason in reasons]
+
+
+def _second_opinion(opinion: SecondOpinion | None) -> list[str]:
+    if opinion is None or opinion.verdict != "malicious":
+        return []
+    return [f"the sandbox calls it {opinion.in_words}", *(f"the sandbox says: {one}" for one in opinion.detections)]
+
+
+def _extracted(configuration: Configuration) -> str:
+    servers = f" ({', '.join(configuration.servers[:_SERVERS_NAMED])})" if configuration.servers else ""
+    return f"the sandbox extracted the configuration of {configuration.family or 'some malware'}{servers}"
 
 
 def _program(case: Case) -> str:

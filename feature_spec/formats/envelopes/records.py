@@ -15,6 +15,7 @@ from feature_spec.formats.linux.syslog_records import event_for_rules
 from feature_spec.formats.own_records import REPORT_KEY
 from feature_spec.formats.refusals import what_it_seems
 from feature_spec.formats.sandbox import anyrun, cuckoo
+from feature_spec.formats.sandbox.other_replies import refusal_of
 from feature_spec.formats.sandbox.report_parts import Parts, joined
 from feature_spec.formats.windows import defender
 from feature_spec.formats.windows import records as windows_records
@@ -50,7 +51,8 @@ class Records:
             inner = self._read(record, out)
             if inner and depth == _MAX_ENVELOPES:
                 raise BadRecord("too_deep", f"a record is inside more than {_MAX_ENVELOPES} envelopes")
-        except BadRecord as error:
+        except BadRecord as failure:
+            error = refusal_of(record) or failure
             out.reject(error.reason, f"record {number}: {error}" if number else str(error), line)
             return
         if inner:

@@ -50,27 +50,19 @@ _BODY: dict[str, Parts] = {
     "malconf": {"family": {}, "config": CONFIGURATION_PARTS},
 }
 # All that is read of a report, in each envelope.
-PARTS = _BODY | values("error message uuid public times") | {"data": _BODY, "reports": _BODY | {"data": _BODY}}
+PARTS = _BODY | {"data": _BODY, "reports": _BODY | {"data": _BODY}}
 
 
 def recognises(record: dict[str, Any]) -> bool:
-    """Whether a record is a report, or something that ANY.RUN gives in a report's place."""
-    if record.get("error") is True or "analysis" in record or "reports" in record or _is_task(record):
+    """Whether a record is a report, finished or not."""
+    if "analysis" in record or "reports" in record:
         return True
     body = record.get("data")
     return isinstance(body, dict) and ("analysis" in body or "status" in body or "processes" in body)
 
 
-def _is_task(record: dict[str, Any]) -> bool:
-    return "uuid" in record and "public" in record and "times" in record
-
-
 def read(record: dict[str, Any], out: Batch) -> list[Report]:
     """The reports in an envelope."""
-    if record.get("error") is True:
-        raise BadRecord("api_error", f"an ANY.RUN API error, not a report: {text_of(record.get('message'))}")
-    if _is_task(record):
-        raise BadRecord("not_a_report", "a task object of ANY.RUN's web application, not a report; get the JSON report")
     inner = record.get("reports", record)
     bodies = [
         body.get("data", body) for body in (inner if isinstance(inner, list) else [inner]) if isinstance(body, dict)
@@ -89,7 +81,9 @@ def _report(body: Any, out: Batch) -> Report:
     if not task:
         raise BadRecord("missing_field", f"an ANY.RUN report without `analysis.uuid` (its status is {quoted(status)})")
     subject = dig(body, "analysis", "content", "mainObject")
-    submitted = (base_name(text_of(dig(subject, "filename"))) or text_of(dig(subject, "url")))[:2048]
+    submitted = text_of(dig(subject, "filename") or dig(subject, "url"))[:2048]
+    # Newer reports give the file's whole path in the guest.
+    submitted = submitted if "://" in submitted else base_name(submitted)
     sample = Sample(
         task,
         "ANY.RUN",

@@ -16,6 +16,8 @@ indicators:
      example: {did: 'copied itself to C:\Temp\a.exe'}, when: [{did: '^copied itself to '}]}
   - {name: own_file_deleted, says: removed the file that it was run from, attack: T1070.004, grade: weak,
      example: {did: 'deleted itself: C:\Temp\a.exe'}, when: [{did: '^deleted itself: '}]}
+  - {name: replaced_by_dropped_program, says: had the sample deleted once that had dropped and run a program, attack: T1070.004,
+     grade: medium, example: {did: 'gave way to C:\Temp\a.exe'}, when: [{did: '^gave way to '}]}
   - {name: left_after_sandbox_check, says: checked for a sandbox and then ended without doing anything, attack: T1497.001,
      grade: medium, example: {did: left after looking for vmware}, when: [{did: '^left after looking for '}]}
   - {name: sandbox_sweep, says: checked for many kinds of sandbox and analysis tool, attack: T1497.001, grade: medium,
@@ -44,6 +46,12 @@ indicators:
      example: {did: 'made itself start through HKCU\Run\a'}, when: [{did: '^made (itself|its file) start through '}]}
   - {name: odd_service_by_call, says: installed a service that runs from a folder that any user can write to,
      tactic: persistence, attack: T1543.003, grade: medium, example: {did: 'made an odd service: a'}, when: [{did: '^made an odd service: '}]}
+  - {name: driver_without_product, says: installed a driver and no product, tactic: persistence, attack: T1543.003, grade: medium,
+     example: {did: left behind the driver a}, when: [{did: '^left behind the driver '}]}
+  - {name: service_without_product, says: installed a service and no product, tactic: persistence, attack: T1543.003,
+     grade: medium, example: {did: left behind the service a}, when: [{did: '^left behind the service '}]}
+  - {name: task_without_product, says: made a scheduled task and installed no product, tactic: persistence, attack: T1053.005,
+     grade: medium, example: {did: left behind the task a}, when: [{did: '^left behind the task '}]}
   - {name: service_by_call, says: installed a service, tactic: persistence, attack: T1543.003, grade: context,
      example: {did: made the service a}, when: [{did: '^made the service '}]}
   - {name: task_by_call, says: made a scheduled task, tactic: persistence, attack: T1053.005, grade: weak,

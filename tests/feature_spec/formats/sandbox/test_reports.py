@@ -94,3 +94,35 @@ def test_api_calls_become_events(write, sandbox):
     assert [(one.kind, one.target, one.detail) for one in report.events] == [
         (one.kind, one.target, one.detail) for one in story.events
     ]
+
+
+IOC = {"category": "Main object", "type": "md5", "ioc": "0" * 32}
+MISP = {"info": "a.exe", "uuid": "1", "Attribute": [{"type": "md5", "value": "0" * 32}]}
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        ([IOC], "ANY.RUN's list of IOCs"),
+        ({"error": False, "data": [IOC]}, "ANY.RUN's list of IOCs"),
+        ({"type": "bundle", "id": "bundle--1", "objects": [{"type": "malware", "id": "malware--1"}]}, "STIX"),
+        ({"Event": MISP}, "MISP"),
+        (MISP, "MISP"),
+        ({"response": [{"Event": MISP}]}, "MISP"),
+        ({"error": False, "data": {"tasks": []}}, "ANY.RUN's history"),
+        ([{"uuid": "1", "verdict": "No threats detected", "date": "2026-10-01"}], "ANY.RUN's history"),
+        ({"error": True, "error_value": "Task not found"}, "a CAPE API error, not a report: Task not found"),
+        ({"error": True, "description": "No access"}, "an ANY.RUN API error, not a report: No access"),
+        ({"error": True}, "an API's error"),
+        ({"error": False, "data": {"id": 4, "status": "reported", "target": "a"}}, "CAPE's list or view"),
+        ({"data": [{"id": 4, "status": "reported", "target": "a"}]}, "CAPE's list or view"),
+        ({"tasks": [{"id": 4, "status": "reported"}]}, "Cuckoo's list"),
+        ({"version": "0.3", "sample": {"id": "1"}, "analysis": {"score": 1}}, "Triage"),
+        ({"data": [{"type": "file_behaviour", "id": "1", "attributes": {}}]}, "VirusTotal"),
+    ],
+)
+def test_a_sandboxes_other_replies_are_named(reply, words, indent):
+    refused = decode(json.dumps(reply, indent=indent).encode())
+    assert (refused.reports, refused.events) == ([], [])
+    assert words in refused.explanations[0]

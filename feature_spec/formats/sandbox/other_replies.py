@@ -1,0 +1,59 @@
+"""Says what a sandbox's reply is, where it is no report that Vedette reads."""
+
+from typing import Any
+
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.values import dig, objects_at, text_of
+
+_ANYRUN = "get the JSON report, at /v1/analysis/UUID"
+_CAPE = "get each report, at /apiv2/tasks/get/report/ID/json/"
+_CUCKOO = "get each report, at /tasks/report/ID/json"
+_EXPORT = "give Vedette the sandbox's JSON report"
+_OTHER_SANDBOX = "Vedette reads those of ANY.RUN, CAPE and Cuckoo"
+_LIST_OF_IOCS = ("ANY.RUN's list of IOCs, not a report", _ANYRUN)
+_MISP = ("a MISP event, not a report", _EXPORT)
+_STIX = ("a STIX bundle, not a report", f"{_EXPORT}, or give the bundle to `--rules`")
+_HISTORY = ("ANY.RUN's history of tasks, not a report", _ANYRUN)
+# The keys that lead to an object, or to a list of them; the keys that it has; what that is, and the remedy.
+_REPLIES = (
+    ((), "ioc category", _LIST_OF_IOCS),
+    (("data",), "ioc category", _LIST_OF_IOCS),
+    (("objects",), "type id", _STIX),
+    (("data", "objects"), "type id", _STIX),
+    ((), "Attribute info", _MISP),
+    (("Event",), "Attribute", _MISP),
+    (("Event",), "info uuid", _MISP),
+    (("data", "Event"), "info", _MISP),
+    (("response",), "Event", _MISP),
+    (("data",), "tasks", _HISTORY),
+    (("tasks",), "uuid", _HISTORY),
+    ((), "uuid verdict date", ("an entry of ANY.RUN's history of tasks, not a report", _ANYRUN)),
+    ((), "uuid public times", ("a task object of ANY.RUN's web application, not a report", "get the JSON report")),
+    (("data",), "id status target", ("CAPE's list or view of tasks, not a report", _CAPE)),
+    (("data",), "malscore info", ("CAPE's list of IOCs, not a report", _CAPE)),
+    (("tasks",), "id status", ("Cuckoo's list of tasks, not a report", _CUCKOO)),
+    (("task",), "id status", ("Cuckoo's view of a task, not a report", _CUCKOO)),
+    ((), "sample analysis version", ("a report of Triage", _OTHER_SANDBOX)),
+    (("data",), "type id attributes", ("a report of VirusTotal", _OTHER_SANDBOX)),
+)
+
+
+def refusal_of(record: object) -> BadRecord | None:
+    """For a record that no reader could use: the refusal that names it, if it is such a reply."""
+    if not isinstance(record, dict):
+        return None
+    if record.get("error") is True:
+        return BadRecord("api_error", _error_in(record))
+    for path, keys, (what, remedy) in _REPLIES:
+        inner = dig(record, *path)
+        first = next(iter(objects_at(record, *path)), {}) if isinstance(inner, list) else inner
+        if isinstance(first, dict) and all(key in first for key in keys.split()):
+            return BadRecord("not_a_report", f"{what}; {remedy}")
+    return None
+
+
+def _error_in(reply: dict[str, Any]) -> str:
+    if "error_value" in reply or "errors" in reply:
+        return f"a CAPE API error, not a report: {text_of(reply.get('error_value')) or 'it gives no text'}"
+    said = text_of(reply.get("message") or reply.get("description"))
+    return f"an ANY.RUN API error, not a report: {said}" if said else "an API's error, not a report"
