@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 import socket
 import time
 from pathlib import Path
@@ -20,6 +21,7 @@ from feature_spec.text.user_files import read_yaml
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 SYSTEM_STATE = Path("/var/lib/vedette")
 OFF = "off"
+ANYRUN_URL = "https://api.any.run"
 
 
 class Address(NamedTuple):
@@ -97,6 +99,52 @@ class Broker(Section):
             raise ValueError("`password_file` with mqtt:// would send the password in clear text; use mqtts://")
         if (self.ca_file or self.cert_file) and not address.tls:
             raise ValueError("`ca_file` and `cert_file` need an mqtts:// `url`")
+
+
+class Sandbox(Section):
+    """An entry of `sandboxes`. No message quotes its `url`, in which a secret may have been put."""
+
+    kind: str
+    url: str = ""
+    key_file: str = ""
+    ca_file: str = ""
+    requests_per_minute: Annotated[float, msgspec.Meta(ge=0.1)] | None = None
+    # How far back the first pull goes.
+    days: Annotated[float, msgspec.Meta(ge=0, le=3650)] = 7
+    team: bool = False
+
+    def __post_init__(self) -> None:
+        self.kind = re.sub(r"[ ._-]|v?2$", "", self.kind.lower())
+        if self.kind not in ("anyrun", "cape", "cuckoo"):
+            raise ValueError("`kind` must be anyrun, cape or cuckoo")
+        if self.kind == "anyrun" and not self.key_file:
+            raise ValueError("ANY.RUN needs a `key_file`")
+        if self.team and self.kind != "anyrun":
+            raise ValueError("only ANY.RUN has `team`")
+        self.url = _api_root(self.url or (ANYRUN_URL if self.kind == "anyrun" else ""))
+        address = urlsplit(self.url)
+        if address.scheme == "http" and self.key_file and not is_loopback(address.hostname or ""):
+            raise ValueError("`key_file` with http:// would send the key in clear text; use https://")
+        if address.scheme == "http" and self.ca_file:
+            raise ValueError("`ca_file` needs an https:// `url`")
+
+    @property
+    def rate(self) -> float:
+        """Requests a minute. With tokens on, CAPE allows five unless it is told otherwise."""
+        return self.requests_per_minute or (5 if self.kind == "cape" and self.key_file else 30)
+
+
+def _api_root(url: str) -> str:
+    """A sandbox's URL in one spelling, without the part that each request adds."""
+    expected = "`url` must look like https://HOST or http://HOST:PORT, with no login or query"
+    try:
+        parts = urlsplit(url.strip())
+        is_sound = parts.scheme in ("http", "https") and (parts.hostname or "").encode("idna") and parts.port != 0
+    except ValueError:
+        raise ValueError(expected) from None
+    if not is_sound or parts.query or re.search(r"[^!-~]|@", parts.netloc + parts.path):
+        raise ValueError(expected)
+    return f"{parts.scheme}://{parts.netloc.lower()}{re.sub(r'(/v1|/apiv2)?/*$', '', parts.path)}"
 
 
 class SuppressionRule(Section):
@@ -223,6 +271,7 @@ class Config(Section):
     name: str = msgspec.field(default_factory=socket.gethostname)
     state: str = ""
     watch: list[str] | str = []
+    sandboxes: list[Sandbox] = []
     rules: list[str | RulesPath] | str = []
     tuning: list[Tuning] = []
     broker: Broker | str | None = None
@@ -236,6 +285,8 @@ class Config(Section):
     fleet: Fleet = msgspec.field(default_factory=Fleet)
 
     def __post_init__(self) -> None:
+        if len({sandbox.url for sandbox in self.sandboxes}) < len(self.sandboxes):
+            raise ValueError("two entries of `sandboxes` have the same `url`")
         if isinstance(self.broker, str):
             try:
                 self.broker = Broker(url=self.broker)
@@ -244,7 +295,7 @@ class Config(Section):
 
     @property
     def folders(self) -> list[Path]:
-        """The watched folders."""
+        """The watched folders and patterns."""
         return [Path(folder) for folder in ([self.watch] if isinstance(self.watch, str) else self.watch)]
 
     @property
@@ -292,6 +343,8 @@ def load_config(
     config.fleet.signing_key_file = beside_file(config.fleet.signing_key_file)
     for target in config.notify_targets:
         target.url_file, target.authorization_file = map(beside_file, (target.url_file, target.authorization_file))
+    for sandbox in config.sandboxes:
+        sandbox.key_file, sandbox.ca_file = beside_file(sandbox.key_file), beside_file(sandbox.ca_file)
     if config.mqtt:
         for key in ("password_file", "ca_file", "cert_file", "key_file"):
             setattr(config.mqtt, key, beside_file(getattr(config.mqtt, key)))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agent.detection.case import Case
 from agent.detection.model import Model
-from agent.detection.pipeline import Outcome, Pipeline
+from agent.detection.pipeline import Judged, Outcome, Pipeline
 from agent.detection.sampler import Sampler
 from agent.store import (
     counters,
@@ -74,7 +74,8 @@ class Engine:
 
     def take(self, source: str, batch: Batch) -> None:
         """Judge a batch, and record the outcome."""
-        self.record(source, self.pipeline.run(batch, source))
+        for outcome in batch.outcomes if isinstance(batch, Judged) else [self.pipeline.run(batch, source)]:
+            self.record(source, outcome)
         for explanation in batch.explanations:
             log.warning("%s: %s", source, explanation)
 

@@ -11,7 +11,7 @@ from agent.models.versions import running_models, versions_of
 from agent.presentation import printable, timestamp
 from agent.sources.auditd_check import auditd_problems
 from agent.sources.backlog import unread_bytes
-from agent.store import counters, incidents, labels, outbox, processes, queue, rule_records
+from agent.store import counters, incidents, labels, outbox, processes, queue, rule_records, sandbox_tasks
 from agent.store.database import Database, describe_damage
 from agent.store.heartbeat import Heartbeat, daemon_is_alive, last_heartbeat
 from agent.store.settings import AGENT, DRIFT, LAST_EVENT_TIME, Drift
@@ -49,6 +49,20 @@ class FolderSource(msgspec.Struct):
         return self.folder
 
 
+class PulledSource(msgspec.Struct):
+    """A sandbox, with how many of its tasks have no verdict yet."""
+
+    sandbox: str
+    kind: str
+    waiting: int
+    seconds_since_answer: float | None
+
+    def __str__(self) -> str:
+        seconds = self.seconds_since_answer
+        answered = "it has not answered yet" if seconds is None else f"it answered {seconds:,.0f} s ago"
+        return f"{self.sandbox} ({self.kind}; {answered}; tasks waiting: {self.waiting:,})"
+
+
 class BrokerSource(msgspec.Struct):
     """The broker, and whether the daemon is talking to it."""
 
@@ -57,6 +71,9 @@ class BrokerSource(msgspec.Struct):
 
     def __str__(self) -> str:
         return f"{self.broker} ({'connected' if self.connected else 'not connected'})"
+
+
+Source = FolderSource | PulledSource | BrokerSource
 
 
 class Status(msgspec.Struct, kw_only=True):
@@ -89,7 +106,7 @@ class Status(msgspec.Struct, kw_only=True):
     rejected: int
     skipped: int
     models: dict[str, str]
-    sources: list[FolderSource | BrokerSource]
+    sources: list[Source]
     problems: list[str]
     drift: dict[str, Drift]
     counters: dict[str, int]
@@ -115,7 +132,8 @@ def read_status(database: Database, damage: str = "") -> Status:
     condition = condition_of(heartbeat, alive)
     running = condition not in ("stopped", "crashed")
     current = heartbeat if running else None
-    sources: list[FolderSource | BrokerSource] = [FolderSource(printable(folder)) for folder in agent.folders]
+    sources: list[Source] = [FolderSource(printable(folder)) for folder in agent.folders]
+    sources += [_pulled_source(database, url, kind) for url, kind in agent.sandboxes.items()]
     if agent.broker_url:
         sources.append(
             BrokerSource(agent.broker_url, bool(current and current.broker_connected and condition != "stalled"))
@@ -154,6 +172,12 @@ def read_status(database: Database, damage: str = "") -> Status:
         drift=DRIFT.load(database),
         counters=totals,
     )
+
+
+def _pulled_source(database: Database, url: str, kind: str) -> PulledSource:
+    answered = sandbox_tasks.place_of(database, url).answered
+    seconds = round(max(0.0, time.time() - answered), 1) if answered else None
+    return PulledSource(url, kind, sandbox_tasks.count_waiting(database, url), seconds)
 
 
 def condition_of(heartbeat: Heartbeat | None, alive: bool) -> Condition:

@@ -7,6 +7,11 @@ state: /var/lib/vedette
 watch:
   - /var/spool/vedette
 
+# Fetch finished analyses from ANY.RUN, CAPE or Cuckoo: see docs/pulling.md.
+# sandboxes:
+#   - kind: anyrun
+#     key_file: /etc/vedette/anyrun.key
+
 # Sigma rules, indicator files and lists, in files, folders or archives: see docs/rules.md.
 # rules:
 #   - /etc/vedette/sigma_all_rules.zip

@@ -99,6 +99,13 @@ class Overview(msgspec.Struct, omit_defaults=True):
     sha1: str = ""
     md5: str = ""
     configurations: list[Configuration] = []
+    # Whether the sandbox logs calls, and this report of the run has none.
+    lacks_calls: bool = False
+
+    @property
+    def fullness(self) -> int:
+        """Of two reports of one run, the fuller counts. An early one, or CAPE's lite.json, tells less."""
+        return 0 if self.gap == "unfinished" else 1 if self.lacks_calls else 2
 
     @property
     def is_called_malicious(self) -> bool:

@@ -22,7 +22,7 @@ CONSOLE_PORT = 8420
 def run(
     config: ConfigFile = None,
     watch: Annotated[
-        list[Path] | None, typer.Option(metavar="DIR", help="A folder to read; may be given again.")
+        list[Path] | None, typer.Option(metavar="DIR", help="A folder to read, or a pattern; may be given again.")
     ] = None,
     state: State = None,
     broker: Annotated[str | None, broker_option("--broker", "Read events from this broker, and publish to it.")] = None,

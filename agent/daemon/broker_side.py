@@ -51,8 +51,8 @@ class BrokerSide:
         offline = json_line({"agent": config.name, "running": False, "state": "offline"})[:-1]
         probes = [Probe(root, name) for root in (self.role.probed if self.role else ())]
         if events:
-            # An agent that also watches folders may have its broker only to publish on.
-            probes.append(Probe(EVENTS_TOPIC, name, expects_traffic=not config.folders))
+            # An agent that has other sources may have its broker only to publish on.
+            probes.append(Probe(EVENTS_TOPIC, name, expects_traffic=not (config.folders or config.sandboxes)))
         session = f"vedette-{STATE_ID.load(database)}"
         plan = Plan(session, events, fleet, stale, f"vedette/status/{name}", offline, probes)
         self.link = Link(client_options(broker), plan, wake)

@@ -3,19 +3,24 @@
 from pathlib import Path
 
 from agent.config import Config
+from agent.sources.watches import Watches
 from agent.triage.samples.allow_list import read_allow_lists
 from feature_spec.errors import InputError
 
 
 def require_usable(config: Config) -> Config:
     """The config, or an error that names the key."""
-    if not config.folders and not config.mqtt:
+    if not (config.folders or config.sandboxes or config.mqtt):
         raise InputError("there is nothing to read: give --watch DIR or --broker URL, or a --config that does")
-    for folder in config.folders:
+    for folder in Watches(config.folders).roots:
         if folder.exists() and not folder.is_dir():
             raise InputError(f"`watch`: {folder} is not a folder")
-        if folder.resolve().is_relative_to(Path(config.state).resolve()):
+        if folder.is_relative_to(Path(config.state).resolve()):
             raise InputError(f"`watch`: {folder} is inside the state folder, which is never read as telemetry")
+    if config.sandboxes:
+        from agent.sources.sandboxes.client import load_clients
+
+        load_clients(config.sandboxes)
     if config.mqtt:
         from agent.daemon.broker_side import fleet_role
         from agent.mqtt.connection import client_options

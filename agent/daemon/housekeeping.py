@@ -5,10 +5,11 @@ import time
 from agent.config import Limits
 from agent.models import versions as model_versions
 from agent.outputs.findings_file import delete_old_files
-from agent.store import counters, history, retention, rule_matches, site_sample
+from agent.store import counters, history, retention, rule_matches, sandbox_tasks, site_sample
 from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.positions import prune_positions
+from agent.store.settings import AGENT
 from agent.triage.cases import queue
 from agent.triage.recording.incident_news import sum_up_quietly
 
@@ -38,3 +39,4 @@ def apply_retention(database: Database, limits: Limits) -> None:
             sum_up_quietly(database, retention.incidents_that_lost_findings(database))
         retention.delete_scores(database)
         prune_positions(database)
+        sandbox_tasks.forget_unused_sandboxes(database, AGENT.load(database).sandboxes, oldest)

@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import ThreadingWSGIServer
 
-from agent.health import DamageCheck, Status, read_status
+from agent.health import DamageCheck, PulledSource, Status, read_status
 from agent.store.database import Database, StorageError
 from feature_spec.errors import InputError
 
@@ -78,6 +78,7 @@ class MetricsServer:
         yield GaugeMetricFamily("vedette_problems", "Problems that `vedette status` lists", problems)
         if status:
             yield from _gauges(status)
+            yield from _sandbox_gauges(status)
             yield from _counters(status)
 
     def close(self) -> None:
@@ -97,6 +98,19 @@ def _gauges(status: Status) -> Iterator[Metric]:
         models.add_metric([slot, version], 1)
         drift.add_metric([slot], slot in status.drift and status.drift[slot].drifting)
     yield from (models, drift)
+
+
+def _sandbox_gauges(status: Status) -> Iterator[Metric]:
+    waiting = GaugeMetricFamily("vedette_sandbox_waiting", "Listed tasks with no verdict yet", labels=["sandbox"])
+    silence = GaugeMetricFamily(
+        "vedette_sandbox_seconds_since_answer", "Seconds since a sandbox answered as it should", labels=["sandbox"]
+    )
+    for source in status.sources:
+        if isinstance(source, PulledSource):
+            waiting.add_metric([source.sandbox], source.waiting)
+            if source.seconds_since_answer is not None:
+                silence.add_metric([source.sandbox], source.seconds_since_answer)
+    yield from (waiting, silence)
 
 
 def _counters(status: Status) -> Iterable[Metric]:

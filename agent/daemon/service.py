@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from agent.config import Config
+from agent.config import Config, Sandbox
 from agent.daemon.checks import require_usable
 from agent.daemon.housekeeping import apply_retention
 from agent.daemon.rule_reloading import DaemonRules
@@ -24,7 +24,9 @@ from agent.health import read_status
 from agent.models.versions import running_models, versions_of
 from agent.outputs.findings_file import flush_findings
 from agent.presentation import printable
+from agent.sources.children import Children
 from agent.sources.directory import DirectorySource
+from agent.sources.watches import Watch
 from agent.state import open_state
 from agent.store import allowed, counters, outbox, private_files
 from agent.store.database import StateReplaced, StorageError, describe_damage, is_damage, may_pass
@@ -39,6 +41,8 @@ if TYPE_CHECKING:
     from agent.daemon.broker_side import BrokerSide
     from agent.daemon.metrics import MetricsServer
     from agent.outputs.notifier import Notifier
+    from agent.sources.sandboxes.client import Client
+    from agent.sources.sandboxes.source import SandboxSource
 
 log = logging.getLogger("vedette")
 
@@ -67,6 +71,8 @@ class Daemon:
         self._heartbeats = HeartbeatWriter(self.database.path())
         self._wake = threading.Event()
         self._broker: BrokerSide | None = None
+        self._sandbox_clients: list[tuple[Sandbox, Client]] = []
+        self._sandboxes: SandboxSource | None = None
         self._metrics: MetricsServer | None = None
         self._notifier: Notifier | None = None
         self._model_problems: list[str] = []
@@ -78,13 +84,15 @@ class Daemon:
         self._next_retention = 0.0
         self.database.notice_restores()
         self._apply_config()
+        self._sandbox_clients = _clients_of(self.config)
         self._load_state()
 
     def _apply_config(self) -> None:
         config, database = self.config, self.database
         agent = AgentSettings(
             name=config.name,
-            folders=[str(folder.resolve()) for folder in config.folders],
+            folders=[str(Watch(folder)) for folder in config.folders],
+            sandboxes={sandbox.url: sandbox.kind for sandbox in config.sandboxes},
             broker_url=config.mqtt.url if config.mqtt else "",
             is_fleet_member=config.fleet.role == "member",
             queue=config.queue,
@@ -132,14 +140,26 @@ class Daemon:
         self._engine = Engine(
             database, running_models(database), True, self.config.limits.processes, self._rules.in_force
         )
-        self._directory = DirectorySource(database, self.config.folders, self._wake.set)
+        children = Children(self._engine.pipeline.run)
+        self._directory = DirectorySource(database, self.config.folders, self._wake.set, children)
+        self._stop_pulling()
+        if self._sandbox_clients:
+            from agent.sources.sandboxes.source import SandboxSource
+
+            self._sandboxes = SandboxSource(database, self._sandbox_clients, children, self._wake.set)
         self._outside_writes = None
         if self._broker:
             self._broker.load_state()
 
+    def _stop_pulling(self) -> None:
+        if self._sandboxes:
+            self._sandboxes.close()
+            self._sandboxes = None
+
     def run(self, until_idle: bool = False) -> None:
         """Work until a signal says to stop or, with `until_idle`, until the folders have been read."""
-        sources = [str(folder) for folder in self.config.folders] + ([self.config.mqtt.url] if self.config.mqtt else [])
+        sources = [*map(str, self.config.folders), *(sandbox.url for sandbox in self.config.sandboxes)]
+        sources += [self.config.mqtt.url] if self.config.mqtt else []
         self._beat(stopping=False, tell_systemd=False)
         log.info("running; reading %s; state in %s", ", ".join(sources), self.config.state)
         notify("READY=1")
@@ -199,17 +219,19 @@ class Daemon:
             self._rules.read()
             self._outside_writes = None
         self._take_up_changes()
-        has_work = self._directory.look() or bool(broker and broker.has_work)
+        readers = [source for source in (self._directory, self._sandboxes) if source and source.look()]
+        has_work = bool(readers or (broker and broker.has_work))
         if has_work:
             with database.transaction():
                 # Again under the lock, so that no process is judged without a label that did not find it stored.
                 self._take_up_changes()
                 if broker:
                     broker.read(engine, time.monotonic() + TURN_SECONDS)
-                for source, batch in self._directory.read(
-                    time.monotonic() + TURN_SECONDS, engine.pipeline.table.kept_fields
-                ):
-                    engine.take(source, batch)
+                for reader in readers:
+                    for source, batch in reader.read(
+                        time.monotonic() + TURN_SECONDS, engine.pipeline.table.kept_fields
+                    ):
+                        engine.take(source, batch)
                 events = engine.counters["events"]
                 raised = engine.save()
             self._events_since_beat += events
@@ -265,6 +287,7 @@ class Daemon:
         now, broker, pipeline = time.monotonic(), self._broker, self._engine.pipeline
         problems = [*self._directory.problems(), *self._model_problems, *(broker.problems() if broker else [])]
         problems += [*self._rules.problems, *(self._notifier.problems() if self._notifier else [])]
+        problems += self._sandboxes.problems() if self._sandboxes else []
         heartbeat = Heartbeat(
             time=time.time(),
             stopped_cleanly=stopping,
@@ -305,9 +328,9 @@ class Daemon:
             self.config = require_usable(self._load_config())
             if self.config.state != former.state:
                 raise InputError("`state` cannot change while the daemon runs")
-            rules = DaemonRules(self.config, self.database)
+            rules, clients = DaemonRules(self.config, self.database), _clients_of(self.config)
             self._apply_config()
-            self._rules = rules
+            self._rules, self._sandbox_clients = rules, clients
             log.info("the config was reloaded")
         except InputError as error:
             log.error("the new config is refused, and the old one stays: %s", error)
@@ -326,6 +349,7 @@ class Daemon:
     def _drain(self) -> None:
         """Finish what has arrived and deliver what is owed, for a while. The rest waits safely for the next start."""
         notify("STOPPING=1")
+        self._stop_pulling()
         deadline = time.monotonic() + DRAIN_SECONDS
         while time.monotonic() < deadline and not self._storage_problem:
             if not self._turn():
@@ -342,3 +366,12 @@ class Daemon:
         self._heartbeats.close()
         os.close(self._lock)
         log.info("stopped")
+
+
+def _clients_of(config: Config) -> "list[tuple[Sandbox, Client]]":
+    """Each sandbox with its key, which is read only here. The HTTP client is loaded only if there is one."""
+    if not config.sandboxes:
+        return []
+    from agent.sources.sandboxes.client import load_clients
+
+    return list(zip(config.sandboxes, load_clients(config.sandboxes), strict=True))

@@ -39,6 +39,13 @@ class Outcome:
     starts: int = 0
 
 
+@dataclass(slots=True)
+class Judged(Batch):
+    """Stands for batches that have been through the pipeline in another process."""
+
+    outcomes: list[Outcome] = field(default_factory=list)
+
+
 @dataclass
 class HalfJudged:
     """What can be made of some of one host's events without the site's history."""

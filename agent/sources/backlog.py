@@ -6,16 +6,17 @@ from pathlib import Path
 
 from agent.sources.cursors import ends_alike, owner_of
 from agent.sources.folders import signature_of, state_prefix, walk
+from agent.sources.watches import Watches
 from agent.store import positions
 from agent.store.database import Database
 
 
-def unread_bytes(database: Database, roots: list[Path]) -> int | None:
+def unread_bytes(database: Database, watched: list[Path]) -> int | None:
     """The bytes that no stored position covers, or None if a folder cannot be listed. It writes nothing."""
     finished = positions.finished_files(database)
     unlisted: dict[bytes, str] = {}
     waiting = 0
-    for path, status in walk([root.resolve() for root in roots], state_prefix(database), unlisted):
+    for path, status in walk(Watches(watched), state_prefix(database), unlisted):
         if stat.S_ISREG(status.st_mode) and finished.get(path) != signature_of(status):
             waiting += status.st_size - _bytes_read(database, path, status)
     return None if unlisted else waiting

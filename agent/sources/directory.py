@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from agent.sources.changes import Changes
+from agent.sources.children import Children, Wait
 from agent.sources.file_turn import FileTurn, Steps
 from agent.sources.folders import signature_of, state_prefix, status_of, walk
 from agent.sources.notifications import Notifications
 from agent.sources.visits import SET_ASIDE, Visits
+from agent.sources.watches import Watches
 from agent.store import positions
 from agent.store.database import Database
 from feature_spec.reading.batch import Batch, rejection
@@ -27,14 +29,19 @@ _MAX_NAMED_PROBLEMS = 10
 class DirectorySource:
     """`wake` is called from another thread when something may have changed."""
 
-    def __init__(self, database: Database, roots: list[Path], wake: Callable[[], None]) -> None:
+    def __init__(
+        self, database: Database, watched: list[Path], wake: Callable[[], None], children: Children | None = None
+    ) -> None:
         self._database = database
-        self.roots = [root.resolve() for root in roots]
+        self._watches = Watches(watched)
+        self.roots = self._watches.roots
         self._state_folder = state_prefix(database)
-        self._visits = Visits(database)
-        self._notifications = Notifications(wake, self._state_folder)
+        self._visits = Visits(database, children)
+        self._notifications = Notifications(wake, self._is_watched)
         self._changes = Changes(database, self._visits)
         self._reading: dict[bytes, Steps] = {}
+        # The readings that wait for a child, each with the test of whether it may go on.
+        self._waiting: dict[bytes, tuple[Steps, Callable[[], bool]]] = {}
         self._ordering: dict[bytes, bytes] = {}
         # The folders that the last scan could not list, each with the cause, and those still to be counted.
         self._unlisted: dict[bytes, str] = {}
@@ -72,6 +79,8 @@ class DirectorySource:
         # Oldest first, since files that came together are read in this order.
         for path, status in sorted(noticed, key=lambda pair: pair[1].st_mtime_ns if pair[1] else 0):
             self._notice(path, status)
+        for path in [path for path, (_, is_over) in self._waiting.items() if is_over()]:
+            self._reading[path] = self._waiting.pop(path)[0]
         changes = self._changes
         changes.queue_due()
         self._visits.close_unused()
@@ -83,7 +92,7 @@ class DirectorySource:
         present: set[bytes] = set()
         different = []
         unlisted: dict[bytes, str] = {}
-        for path, status in walk(self.roots, self._state_folder, unlisted):
+        for path, status in walk(self._watches, self._state_folder, unlisted):
             present.add(path)
             if self._changes.finished.get(path) != signature_of(status):
                 different.append((status.st_mtime_ns, path))
@@ -113,8 +122,11 @@ class DirectorySource:
         return problems
 
     def _notice(self, path: bytes, status: os.stat_result | None) -> None:
-        if not path.startswith(self._state_folder):
-            self._changes.notice(path, status)
+        """A file that is no longer watched has gone, for us."""
+        self._changes.notice(path, status if self._is_watched(path) else None)
+
+    def _is_watched(self, path: bytes) -> bool:
+        return not path.startswith(self._state_folder) and self._watches.covers(path)
 
     def read(self, deadline: float, keep: KeptFields | None = None) -> Iterator[tuple[str, Batch]]:
         """Batches with their source's name, until the deadline. Each one's position is already in the transaction."""
@@ -140,8 +152,13 @@ class DirectorySource:
     def _go_on_with(self, path: bytes) -> Steps:
         steps, until = self._reading.pop(path), time.monotonic() + _TURN_SECONDS
         self._reading[path] = steps
-        for step in steps:
-            yield step
+        for source, batch in steps:
+            if isinstance(batch, Wait):
+                self._waiting[path] = self._reading.pop(path), batch.is_over
+                if batch.is_under_way:
+                    self._changes.turns.done(path)
+                return
+            yield source, batch
             if time.monotonic() >= until:
                 return
         del self._reading[path]
@@ -151,4 +168,5 @@ class DirectorySource:
         """Let go of every file. The positions that were saved stay."""
         self._notifications.close()
         self._reading.clear()
+        self._waiting.clear()
         self._visits.close()

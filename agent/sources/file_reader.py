@@ -6,16 +6,20 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import IO
+from functools import partial
+from typing import IO, NamedTuple
 
 from msgspec.structs import replace
 
+from agent.sources import children
+from agent.sources.children import ChildFailed, Children
 from agent.sources.cursors import Progress, Start, find_start, owner_of
 from agent.sources.folders import signature_of
 from agent.sources.handover import Handover, Takeover, take_over
 from agent.sources.overlaps import Overlaps
 from agent.store import positions
 from agent.store.database import Database
+from agent.store.positions import Fingerprint
 from feature_spec.decoding.decoder import Decoder
 from feature_spec.decoding.files import PIECE_BYTES
 from feature_spec.decoding.recognition import unwritten_zeros
@@ -57,6 +61,8 @@ class Shared:
 
     database: Database
     overlaps: Overlaps
+    # Without them, a large report is read here like any other.
+    children: Children | None = None
     large_holder: "Visit | None" = None
     # The fields that the rules in force need. They may change while a file is being read.
     keep: KeptFields | None = None
@@ -88,6 +94,10 @@ class Visit:
         """Whether the file is as it was when it was opened, and had been so for this long."""
         return self.quiet_for >= seconds and signature_of(os.fstat(self.file.fileno())) == signature_of(self.status)
 
+    def source_name(self, member: str) -> str:
+        """What a stream in the file is called."""
+        return "/".join(filter(None, (os.fsdecode(self.path), member)))
+
     def was_replaced(self) -> bool:
         """Whether the file no longer begins as it did."""
         return os.pread(self.file.fileno(), len(self.first_bytes), 0) != self.first_bytes
@@ -95,6 +105,19 @@ class Visit:
 
 class _Replaced(Exception):
     """The file was truncated while it was being read."""
+
+
+class _Rest(NamedTuple):
+    """What a child made of the rest of a stream, and where it got to."""
+
+    wait: float | None
+    judged: Batch
+    fingerprint: Fingerprint
+    checkpoint: Checkpoint
+
+
+class _NotOnlyReports(Exception):
+    """Events change the process table, so only the daemon can judge them."""
 
 
 def read_new(visit: Visit, shared: Shared) -> Reading:
@@ -157,6 +180,7 @@ class _Stream:
         # Whether all that follows the bytes read is zeros: room that a copy has made.
         self._is_unfilled = False
         self._damage: BadRecord | None = None
+        self._children, self._is_in_child = shared.children, False
 
     def read(self) -> Reading:
         decoder = self._decoder
@@ -165,6 +189,9 @@ class _Stream:
                 yield from self._feed(piece)
                 if decoder.is_export and not self._visit.has_been_quiet(SETTLE_SECONDS):
                     return SETTLE_SECONDS
+                is_large_report = decoder.is_inside_report and decoder.held_bytes > children.LARGE_BYTES
+                if is_large_report and (rest := (yield from self._leave_to_child())):
+                    return rest.wait
             if decoder.holds_growing_log:
                 yield from self._give_out(decoder.release())
             if not self._is_unfilled:
@@ -187,6 +214,45 @@ class _Stream:
         if is_log:
             self._visit.left = self._leave()
         return wait
+
+    def _leave_to_child(self) -> Generator[tuple[str, Batch], None, _Rest | None]:
+        """Have a child read and judge the rest. None if it must be read here after all."""
+        at_work, self._children, name = self._children, None, self._member.name
+        if at_work is None:
+            return None
+        for is_last_try in (False, True):
+            try:
+                rest = yield from at_work.run(partial(self._read_as_child, at_work), self._visit.file, name)
+                break
+            except ChildFailed as error:
+                if is_last_try:
+                    raise BadRecord("set_aside", f"is set aside: {error}; rename it to try again") from error
+        if rest:
+            if rest.checkpoint != self.saved:
+                self._cursor.fingerprint = rest.fingerprint
+                self._save(rest.checkpoint)
+            yield name, rest.judged
+        return rest
+
+    def _read_as_child(self, at_work: Children) -> _Rest | None:
+        self._is_in_child, self._shared.large_holder = True, self._visit
+        waits: list[float | None] = []
+
+        def steps() -> Iterator[tuple[str, Batch]]:
+            waits.append((yield from self.read()))
+
+        def batches() -> Iterator[Batch]:
+            for _, batch in steps():
+                if batch.events:
+                    raise _NotOnlyReports
+                if batch.reports or batch.skipped or batch.rejected or batch.bad_bytes:
+                    yield batch
+
+        try:
+            judged = at_work.judged(batches(), self._visit.source_name(self._member.name))
+        except (_NotOnlyReports, _Replaced, BadRecord):
+            return None
+        return _Rest(waits[0], judged, self._cursor.fingerprint, self.saved)
 
     def _leave(self) -> Handover:
         """Call it last: the fingerprint goes on to cover the unfinished record."""
@@ -341,14 +407,17 @@ class _Stream:
         return bool(batch.skipped or (batch.rejected and not decoder.is_export))
 
     def _save(self, checkpoint: Checkpoint) -> None:
-        self._cursor.fingerprint.of_export = self._decoder.is_export
+        self._cursor.fingerprint.of_export, self.saved = self._decoder.is_export, checkpoint
+        if self._is_in_child:
+            return
         positions.save_cursor(self._shared.database, self._cursor, checkpoint)
-        self.saved = checkpoint
         if self._takeover:
             self._takeover.confirm(self._shared.database)
             self._takeover = None
 
     def _without_repeats(self, batch: Batch) -> Batch:
+        if self._is_in_child:
+            return batch
         assert self._cursor.id is not None
         follows = [*self._cursor.fingerprint.follows, *filter(None, [self._taken_from])]
         self._shared.overlaps.drop_repeats(self._cursor.id, batch, follows)

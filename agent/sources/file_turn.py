@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from heapq import nlargest
 from math import inf
+from pathlib import Path
 
 from agent.sources import file_reader
 from agent.sources.changes import Change, Changes
@@ -17,6 +18,7 @@ from agent.sources.handover import Handover
 from agent.sources.log_parts import is_rotated, runs_for
 from agent.sources.visits import Opened, Visits
 from agent.store.positions import Cursor
+from feature_spec.decoding.files import LITE_REPORT, has_whole_report_beside
 from feature_spec.decoding.rotation import Part, part_name
 from feature_spec.reading.batch import Batch, rejection
 
@@ -72,6 +74,13 @@ class FileTurn:
 
     def _read_alone(self) -> Generator[tuple[str, Batch], None, _Outcome]:
         path, change = self._path, self._changes.unread[self._path]
+        if path.endswith(b"/" + LITE_REPORT.encode()):
+            if has_whole_report_beside(Path(os.fsdecode(path))):
+                yield os.fsdecode(path), Batch(skipped=Counter(lite_report=1))
+                return _Outcome(change)
+            # CAPE may be about to write the whole report.
+            if time.monotonic() - change.since < file_reader.GIVE_UP_SECONDS:
+                return _Outcome(change, patience=file_reader.GIVE_UP_SECONDS)
         try:
             if behind := (yield from self._finish_former()):
                 return _Outcome(behind=behind)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from agent.sources.watches import Watches
 from agent.store.database import Database
 
 
@@ -30,9 +31,9 @@ def state_prefix(database: Database) -> bytes:
     return os.fsencode((database.folder or Path("/dev/null")).resolve()) + b"/"
 
 
-def walk(roots: list[Path], ignored: bytes, unlisted: dict[bytes, str]) -> Iterator[tuple[bytes, os.stat_result]]:
+def walk(watches: Watches, ignored: bytes, unlisted: dict[bytes, str]) -> Iterator[tuple[bytes, os.stat_result]]:
     """All but folders, without following links. A folder that cannot be listed goes in `unlisted`, with the cause."""
-    tops = [os.fsencode(root) for root in roots]
+    tops = [os.fsencode(root) for root in watches.roots]
     folders = tops.copy()
     while folders:
         folder = folders.pop()
@@ -40,8 +41,10 @@ def walk(roots: list[Path], ignored: bytes, unlisted: dict[bytes, str]) -> Itera
             with os.scandir(folder) as entries:
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False):
-                        if entry.path + b"/" != ignored:
+                        if entry.path + b"/" != ignored and watches.lead_through(entry.path):
                             folders.append(entry.path)
+                        continue
+                    if not watches.covers(entry.path):
                         continue
                     try:
                         yield entry.path, entry.stat(follow_symlinks=False)

@@ -27,10 +27,10 @@ _MAX_PATHS = 10_000
 
 
 class Notifications(events.FileSystemEventHandler):
-    """Collects the paths that changed, on watchdog's thread. Those that begin with `ignored` wake nobody."""
+    """Collects the paths that changed, on watchdog's thread. Only those that are watched wake anybody."""
 
-    def __init__(self, wake: Callable[[], None], ignored: bytes) -> None:
-        self._wake, self._ignored = wake, ignored
+    def __init__(self, wake: Callable[[], None], is_watched: Callable[[bytes], bool]) -> None:
+        self._wake, self._is_watched = wake, is_watched
         self._lock = threading.Lock()
         self._paths: set[bytes] = set()
         self._scan_wanted = False
@@ -40,18 +40,17 @@ class Notifications(events.FileSystemEventHandler):
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         """Note one change."""
-        paths = {os.fsencode(path) for path in (event.src_path, event.dest_path) if path}
-        if paths and all(path.startswith(self._ignored) for path in paths):
+        paths = set(filter(self._is_watched, map(os.fsencode, filter(None, (event.src_path, event.dest_path)))))
+        is_lost = isinstance(event, events.EventsLostEvent)
+        root = Path(os.fsdecode(event.src_path)) if isinstance(event, events.DirDeletedEvent) else None
+        if not (paths or is_lost or root in self._watches):
             return
         with self._lock:
-            if event.is_directory or isinstance(event, events.EventsLostEvent) or len(self._paths) > _MAX_PATHS:
+            if event.is_directory or is_lost or len(self._paths) > _MAX_PATHS:
                 self._scan_wanted = True
             else:
                 self._paths |= paths
-            if (
-                isinstance(event, events.DirDeletedEvent)
-                and (root := Path(os.fsdecode(event.src_path))) in self._watches
-            ):
+            if root is not None and root in self._watches:
                 self._watches[root] = (-1, self._watches[root][1])
         self._wake()
 

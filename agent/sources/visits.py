@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
 
+from agent.sources.children import Children
 from agent.sources.crash_guard import DEATHS_TO_SET_ASIDE, CrashGuard, FileVersion, version_of
 from agent.sources.cursors import WINDOW_BYTES, cursors_in, ends_alike
 from agent.sources.file_reader import Reading, Shared, Visit, read_new
@@ -37,8 +38,8 @@ class Opened(NamedTuple):
 class Visits:
     """The files that are being read, and the logs that are kept open between readings."""
 
-    def __init__(self, database: Database) -> None:
-        self.guard, self.shared = CrashGuard(database), Shared(database, Overlaps(database))
+    def __init__(self, database: Database, children: Children | None) -> None:
+        self.guard, self.shared = CrashGuard(database), Shared(database, Overlaps(database), children)
         self.kept_open: dict[bytes, tuple[IO[bytes], float]] = {}
         self._reading: dict[bytes, Opened] = {}
 
@@ -105,7 +106,7 @@ class Visits:
                     patience: float | None = end.value
                     break
                 self._blame(opened.version)
-                yield "/".join(filter(None, (os.fsdecode(path), member))), batch
+                yield visit.source_name(member), batch
         finally:
             reading.close()
             del self._reading[path]

@@ -33,6 +33,8 @@ class AgentSettings(msgspec.Struct, kw_only=True):
 
     name: str = ""
     folders: list[str] = []
+    # The kind of each sandbox that is pulled from, by its URL.
+    sandboxes: dict[str, str] = {}
     broker_url: str = ""
     is_fleet_member: bool = False
     queue: Queue = msgspec.field(default_factory=Queue)

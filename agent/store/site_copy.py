@@ -15,6 +15,7 @@ _LEFT_OUT = {
     *("hosts", "processes", "process_settings", "cases", "case_bodies", "queue"),
     *("reports", "report_bodies"),
     *("findings", "ties", "incidents", "marks", "journal", "outbox", "rule_matches"),
+    *("sandboxes", "sandbox_tasks"),
 }
 # Each is several tables, whose names begin with its own.
 _INDEXES = ("finding_text", "report_text", "report_terms")

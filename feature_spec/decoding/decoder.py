@@ -81,6 +81,11 @@ class Decoder:
         return self._export.input_bytes if self._export else 0
 
     @property
+    def is_inside_report(self) -> bool:
+        """Whether the bytes so far end in what seems to be a large sandbox report."""
+        return bool(self._reader and self._reader.is_inside_report)
+
+    @property
     def holds_in_order(self) -> bool:
         """Whether what is held came in time order, so that the rest of the input is unlikely to precede it."""
         return self._export is None or runs_forwards(self._export.trend)

@@ -17,6 +17,7 @@ from feature_spec.rules.kept_fields import KeptFields
 
 # Small enough for a piece and its lines to stay in the processor's cache.
 PIECE_BYTES = 1 << 19
+LITE_REPORT = "lite.json"
 
 
 def read_stream(read: Callable[[int], bytes], decoder: Decoder) -> Iterator[Batch]:
@@ -67,6 +68,11 @@ def files_under(paths: Iterable[Path]) -> list[Path]:
     return files
 
 
+def has_whole_report_beside(path: Path) -> bool:
+    """Whether a file is CAPE's summary of a run whose whole report is there too. To read both would add nothing."""
+    return path.name == LITE_REPORT and os.path.isfile(path.with_name("report.json"))  # noqa: PTH113
+
+
 def _as_part(path: Path) -> Part | None:
     with suppress(OSError):
         if path.is_file():
@@ -80,7 +86,7 @@ def _walk(top: Path) -> Iterator[Path]:
     for folder, _, names in os.walk(top, onerror=unlisted.append):
         for path in (Path(folder, name) for name in names):
             try:
-                if path.is_file():
+                if path.is_file() and not has_whole_report_beside(path):
                     yield path
             except OSError:
                 yield path

@@ -81,6 +81,11 @@ class Reader(ABC):
         return False
 
     @property
+    def is_inside_report(self) -> bool:
+        """Whether that record gives nothing until its end, as a sandbox's report does."""
+        return False
+
+    @property
     def has_open_records(self) -> bool:
         """Whether records have been taken that `close` would account for."""
         return False

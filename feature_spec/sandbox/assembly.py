@@ -32,6 +32,7 @@ def assemble(run: Run, skipped: Counter[str]) -> Report:
     lineage = Lineage(run)
     overview = replace(run.overview, gap=gap_in(lineage), observables=observables_of(lineage))
     overview.processes = list(_tree(run))
+    overview.lacks_calls = run.records_calls and not any(process.calls for process in run.processes)
     installs = installation_by(lineage)
     shown: dict[GuestProcess, dict[str, GuestEvent]] = defaultdict(dict)
     counts: Counter[tuple[GuestProcess, str]] = Counter()

@@ -45,6 +45,7 @@ def fit_to_publish(overview: Overview) -> Overview:
         sandbox_task=_text(overview.sandbox_task, 128),
         machine=_text(overview.machine, 128),
         gap=overview.gap,
+        lacks_calls=overview.lacks_calls,
         errors=[_text(error, _LONGEST_VALUE) for error in overview.errors[:MAX_ERRORS]],
         opinion=overview.opinion and _opinion(overview.opinion),
         processes=[

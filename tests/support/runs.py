@@ -150,7 +150,12 @@ class Run:
         self.more.setdefault("dropped", []).append(place | {"sha256": sha256, "md5": sha256[:32], "type": kind})
 
     def document(self):
-        info = {"id": 7, "started": self._time(self.began), "machine": {"name": "win10-1"}}
+        info = {
+            "id": 7,
+            "started": self._time(self.began),
+            "ended": self._time(self.clock),
+            "machine": {"name": "win10-1"},
+        }
         info["version"] = "2.4-CAPE" if self.sandbox == "cape" else "2.0.7"
         processes = [self._process(process) for process in self.processes]
         target = {"file": {"name": self.name, "sha256": SHA256}}

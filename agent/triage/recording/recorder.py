@@ -167,16 +167,15 @@ class Recorder:
         """Take in a judged report, and give it its verdict."""
         database, task = self._database, report.sample.task
         before = reports.find(database, task)
-        was_early = before is not None and reports.overview(database, task).gap == "unfinished"
-        is_early = report.overview.gap == "unfinished"
-        if before and is_early and not was_early:
+        gain = report.overview.fullness - reports.overview(database, task).fullness if before else 0
+        if gain < 0:
             self._counters["reports.repeated"] += 1
             return
         self.record(report.cases, agent)
         scores = [case.score for case in (*report.cases, *report.tree) if isinstance(case, Case)]
         verdict, label, grounds = verdicts.standing_of_report(database, task, report.overview, report.tree)
-        # The whole report has more to block than an early one, even if its verdict is the same.
-        has_news = before is None or before.verdict != verdict or (was_early and not is_early)
+        # A fuller report has more to block, even if its verdict is the same.
+        has_news = before is None or before.verdict != verdict or gain > 0
         record = ReportRecord(
             **msgspec.structs.asdict(report.sample),
             time=report.time,

@@ -68,8 +68,13 @@ class JsonDocuments(Reader):
 
     @property
     def is_inside_record(self) -> bool:
-        """Whether a large report is being streamed."""
+        """Whether a large value is being streamed."""
         return self._large is not None
+
+    @property
+    def is_inside_report(self) -> bool:
+        """An envelope hands over its records as they come."""
+        return self._large is not None and not self._large_records
 
     def ending(self) -> Ending:
         """An array says where it ends."""

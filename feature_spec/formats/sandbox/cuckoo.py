@@ -75,7 +75,9 @@ def read(record: dict[str, Any], out: Batch) -> Report:
 def _digest_of(run: Run, info: dict[str, Any]) -> str:
     """Task numbers start again with each database, and repeat between the hosts of a cluster. This tells runs apart."""
     marks: list[object] = [run.time, time_or(info.get("ended"), 0.0), run.overview.machine, run.submitted]
-    marks += [(one.start.pid, one.start.time, one.start.command_line, one.calls) for one in run.processes]
+    # A run's report.json and lite.json tell its processes differently, so these count only if nothing dates the run.
+    if not run.time:
+        marks += [(one.start.pid, one.start.time, one.start.command_line, one.calls) for one in run.processes]
     return hashlib.blake2b(ascii(marks).encode(), digest_size=4).hexdigest()
 
 

@@ -1,18 +1,14 @@
-import datetime
-import ipaddress
 import json
 import signal
 import subprocess
 
 import paho.mqtt.client as paho
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from agent.mqtt.connection import Message
 from agent.sources.messages import Redeliveries, shard_of
 from agent.store.database import Database
+from tests.support.certificates import certificate
 from tests.support.linux_shapes import auditd
 from tests.support.other_shapes import anyrun_report
 from tests.support.pipeline import Bench, without_origins
@@ -134,36 +130,6 @@ def test_shards_divide_the_hosts_and_never_split_one(broker, new_agent):
     for agent, mine in zip(agents, [*shares, ["host-3"]], strict=True):
         agent.wait_for_events(10 * len(mine))
         assert sorted(finding["device"]["hostname"] for finding in agent.findings) == mine
-
-
-def certificate(folder, name, issuer=None, address="127.0.0.1"):
-    key, subject = (
-        ec.generate_private_key(ec.SECP256R1()),
-        x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)]),
-    )
-    signer, signer_name = issuer or (key, subject)
-    now = datetime.datetime.now(datetime.UTC)
-    builder = x509.CertificateBuilder(
-        signer_name,
-        subject,
-        key.public_key(),
-        x509.random_serial_number(),
-        now - datetime.timedelta(1),
-        now + datetime.timedelta(1),
-    )
-    builder = builder.add_extension(x509.BasicConstraints(issuer is None, None), True)
-    builder = builder.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), False)
-    builder = builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False)
-    builder = builder.add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False)
-    builder = builder.add_extension(
-        x509.KeyUsage(True, False, False, False, False, issuer is None, False, False, False), True
-    )
-    pem = serialization.Encoding.PEM
-    (folder / f"{name}.pem").write_bytes(builder.sign(signer, hashes.SHA256()).public_bytes(pem))
-    (folder / f"{name}.key").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    return key, subject
 
 
 @pytest.mark.parametrize("fault", [None, "stranger's authority", "another address", "wrong password"])

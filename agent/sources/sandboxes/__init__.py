@@ -1,0 +1,1 @@
+"""Pulls finished analyses from the APIs of ANY.RUN, CAPE and Cuckoo."""
