@@ -24,6 +24,11 @@ metrics_port: 9477
 # notify:
 #   - url_file: /etc/vedette/chat.url     # holds an Apprise URL, such as slack://… or mailtos://…
 #     severity: high
+#   - url_file: /etc/vedette/soar.url     # holds https://…, which is sent each verdict as JSON
+#     send: verdicts
+
+# Hashes, domains, addresses and networks that a sample's exports must never block: see docs/sandbox.md.
+# allow_list: /etc/vedette/allow.txt
 
 # Read events from a broker and publish findings to it.
 # broker:

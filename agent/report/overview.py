@@ -104,7 +104,7 @@ class Overview:
     @property
     def title(self) -> str:
         """What to call the report."""
-        return "Sandbox report" if self.is_of_samples else "Incident report"
+        return "Sample report" if self.is_of_samples else "Incident report"
 
     @property
     def place(self) -> str:

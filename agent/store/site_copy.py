@@ -13,7 +13,7 @@ from feature_spec.errors import InputError
 _LEFT_OUT = {
     *("files", "cursors", "messages", "topics", "event_digests", "rejections", "counters", "scores", "sample"),
     *("hosts", "processes", "process_settings", "cases", "case_bodies", "queue"),
-    *("reports", "report_bodies"),
+    *("reports", "report_bodies", "allowed"),
     *("findings", "ties", "incidents", "marks", "journal", "outbox", "rule_matches"),
     *("sandboxes", "sandbox_tasks"),
 }

@@ -1,6 +1,8 @@
 """All that release 0.2.0 stored opens whole. `write_0_2_0.py` says what the archive holds."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -32,6 +34,28 @@ def without_new_fields(now, then):
     if isinstance(now, list) and isinstance(then, list):
         return [without_new_fields(*pair) for pair in zip(now, then, strict=True)]
     return now
+
+
+def test_a_report_is_found_by_all_that_it_held(stored):
+    state, copy = (
+        stored / "central/state",
+        {"kind": "file", "value": "C:\\a.exe", "sha256": "ab" * 32, "md5": "c3" * 16},
+    )
+    with closing(sqlite3.connect(state / "state.db")) as old, old:
+        miner = {"uid": "m", "pid": 8, "parent_pid": 4, "depth": 1, "role": "child", "image": "C:\\m.exe"}
+        miner["command_line"] = "m.exe -o pool.example:3333"
+        change = "json_insert(CAST(overview AS TEXT), '$.observables[#]', json(?), '$.processes[#]', json(?))"
+        old.execute(f"UPDATE reports SET overview = CAST({change} AS BLOB)", [json.dumps(copy), json.dumps(miner)])
+    for asked in (
+        ("--observable", ".VQ7lock"),
+        ("--number", "task-1"),
+        ("--search", "T1486"),
+        ("--since", "2024-06-10"),
+    ):
+        (report,) = listed(state, "reports", *asked)
+    assert (report["md5"], report["severity"], report["source"][-12:]) == ("c3" * 16, "critical", "/report.json")
+    assert listed(state, "reports", "--observable", "pool.example") == [report]
+    assert listed(state, "reports", "show", "c3" * 16) == [report]
 
 
 @pytest.mark.parametrize("from_backup", [False, True])

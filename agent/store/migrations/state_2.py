@@ -6,7 +6,7 @@ import msgspec
 
 from agent.store.database import Database
 from agent.store.migrations.masking_again import mask_again, mask_case
-from agent.store.migrations.reports_2 import find_other_hashes
+from agent.store.migrations.reports_2 import complete_reports
 from agent.store.migrations.waiting_news import upgrade_news
 
 
@@ -19,7 +19,7 @@ def upgrade(database: Database) -> None:
     # What is retained is signed. The central Vedette sends all its labels again, so the old ones need not go.
     database.execute("DELETE FROM outbox WHERE lane = 'labels' AND retain")
     mask_again(database)
-    find_other_hashes(database)
+    complete_reports(database)
 
 
 def with_one_clock(host: bytes) -> bytes:

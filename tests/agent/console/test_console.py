@@ -1,4 +1,5 @@
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
@@ -8,7 +9,7 @@ from agent.console.server import ACTIONS, PAGES
 from tests.support.console import click, press
 from tests.support.other_shapes import anyrun_report
 from tests.support.running import train, wait_for
-from tests.support.runs import Run, implant
+from tests.support.runs import Run, harmless, implant, with_hash
 from tests.support.stories import Story
 
 HOSTILE = "<img src=x onerror=document.title='owned'>\x1b[2J\u202egpj.exe"
@@ -176,6 +177,23 @@ def test_hostile_text_stays_text_on_every_page(console, page):
         assert page.locator("main img, [href^=javascript]").count() == 0
     click(page, "button", "Malicious")
     expect(page.locator(".tag.malicious")).to_be_visible()
+
+
+def test_a_sample_leads_to_those_that_share_its_mutex_or_its_family(console, page):
+    runs = (implant(detections=[{"family": HOSTILE}]), with_hash(implant(name="twin.exe"), 1), harmless(2))
+    (console.agent.inbox / "a.jsonl").write_bytes(b"".join(run.bytes() + b"\n" for run in runs))
+    wait_for(lambda: console.agent.status["reports"] == 3)
+    page.goto(console.link.replace("/?", "/samples?"))
+    page.get_by_role("link", name="twin.exe").click()
+    expect(page.locator("section", has_text="behaved most like it")).to_contain_text(
+        re.compile(r"sample\.exe.*%", re.S)
+    )
+    page.get_by_role("link", name="<img src=x").first.click()
+    expect(page.locator("td.wide")).to_have_count(1)
+    page.go_back()
+    page.get_by_role("link", name="Global\\vq7-once").click()
+    expect(page.locator("td.wide")).to_have_count(2)
+    assert "is not a time" in console.ask("/samples?since=soon")[1]
 
 
 def test_a_sample_is_found_read_exported_labelled_and_unlabelled(console, page):
