@@ -17,6 +17,8 @@ from feature_spec.sign import ALWAYS_ALERT
 from feature_spec.spec import load_spec
 
 _CACHE_MEGABYTES = 32
+# The networks' steps on so many rows stay in the processor's cache.
+_SCORED_AT_ONCE = 128
 _EXPLAINED_AT_ONCE = 32
 _MAX_EXPLAINED_FACTS = 64
 _MAX_EXPLAINED_WORDS = 8
@@ -106,7 +108,11 @@ class Scorer:
         *so_far, is_lone_act, is_usual = (np.array(part)[rows] for part in zip(*of_facts, strict=True))
         return *self.model.with_words(FromFeatures(*so_far), [words for _, words in vectors]), is_lone_act, is_usual
 
-    def _read_facts(self, all_facts: list[Facts]) -> Iterable[tuple[Any, ...]]:
+    def _read_facts(self, all_facts: list[Facts]) -> Iterator[tuple[Any, ...]]:
+        for start in range(0, len(all_facts), _SCORED_AT_ONCE):
+            yield from self._read_some_facts(all_facts[start : start + _SCORED_AT_ONCE])
+
+    def _read_some_facts(self, all_facts: list[Facts]) -> Iterable[tuple[Any, ...]]:
         features = [self.spec.features(dict(facts)) for facts in all_facts]
         found = self.model.from_features(self.model.matrix(features))
         # The features tell of no habit beside a strong sign.
