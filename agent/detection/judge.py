@@ -15,6 +15,7 @@ from feature_spec.processes.actors import MANAGED_SOFTWARE, actor_in
 
 # Says of a snapshot and a detector whether to pass it on however it scores.
 Wanted = Callable[[Snapshot, str], bool]
+_Judged = tuple[Scorer, Snapshot, Vector, Opinion]
 
 
 class Judge:
@@ -34,18 +35,16 @@ class Judge:
         self, snapshots: Iterable[Snapshot], sampler: Sampler | None = None
     ) -> list[tuple[Snapshot, Case | Contacts]]:
         """The same, each with the snapshot that it came of."""
-        found: list[tuple[Snapshot, Case | Contacts]] = []
-        judged = self._opinions(snapshots)
-        doubted = [(scorer, vector) for scorer, _, vector, opinion in judged if opinion.level != "quiet"]
-        for scorer in self._scorers:
-            scorer.explain([vector for its_scorer, vector in doubted if its_scorer is scorer])
-        for scorer, snapshot, vector, opinion in judged:
+        # None stands for the next case of `doubted`.
+        found: list[tuple[Snapshot, Contacts | None]] = []
+        doubted: list[_Judged] = []
+        for scorer, snapshot, vector, opinion in self._opinions(snapshots):
             manifest = scorer.model.manifest
             is_read = not snapshot.text_only or bool(scorer.spec.text_kinds)
             if sampler and is_read:
                 sampler.offer(snapshot, scorer, vector)
             if not snapshot.text_only:
-                self.scores[manifest.version].append(opinion.score)
+                self.scores[manifest.version].append(opinion.figures.score)
             # A report's verdict is never left to chance.
             is_audited = (
                 snapshot.events == 1
@@ -59,25 +58,33 @@ class Judge:
                 )
                 opinion = scorer.in_situation(opinion, situation)
             if opinion.level != "quiet" or (self.wanted and self.wanted(snapshot, manifest.detector)):
-                found.append((snapshot, scorer.case(snapshot, vector, opinion)))
+                found.append((snapshot, None))
+                doubted.append((scorer, snapshot, vector, opinion))
             elif snapshot.destinations or snapshot.planted:
                 first_id = case_id_of(snapshot.who.id, manifest.detector)
                 found.append((snapshot, Contacts(first_id, snapshot.destinations, snapshot.planted)))
-        return found
+        cases = iter(self._cases(doubted))
+        return [(snapshot, contacts or next(cases)) for snapshot, contacts in found]
 
     def cases_of(self, snapshots: Iterable[Snapshot], is_disputed: bool = False) -> list[Case]:
         """A case for every snapshot, however quiet. These do not count towards drift, and none is audited."""
-        return [
-            scorer.case(one, vector, scorer.in_situation(opinion, _situation(one, scorer, is_disputed)))
+        judged = [
+            (scorer, one, vector, scorer.in_situation(opinion, _situation(one, scorer, is_disputed)))
             for scorer, one, vector, opinion in self._opinions(snapshots)
         ]
+        return self._cases(judged)
+
+    def _cases(self, judged: list[_Judged]) -> list[Case]:
+        for scorer in self._scorers:
+            scorer.explain([vector for its_scorer, _, vector, _ in judged if its_scorer is scorer])
+        return [scorer.case(snapshot, vector, opinion) for scorer, snapshot, vector, opinion in judged]
 
     def priorities(self, snapshots: Iterable[Snapshot]) -> list[float]:
         """How much an answer on each would teach, as `Case.priority` would say."""
         leans = [opinion.leans or [-1.0] for *_, opinion in self._opinions(snapshots)]
         return uncertainty(np.array(leans)).tolist() if leans else []
 
-    def _opinions(self, snapshots: Iterable[Snapshot]) -> list[tuple[Scorer, Snapshot, Vector, Opinion]]:
+    def _opinions(self, snapshots: Iterable[Snapshot]) -> list[_Judged]:
         snapshots = list(snapshots)
         by_spec = defaultdict(list)
         for scorer in self._scorers:

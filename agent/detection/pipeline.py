@@ -65,12 +65,13 @@ def tally(batch: Batch) -> Outcome:
     outcome = Outcome(explanations=batch.explanations)
     outcome.counters["events"] = len(batch.events) + sum(len(report.events) for report in batch.reports)
     # Provenance sensors name many files and programs by an id alone, and their model needs no more.
-    starts = [event for event in batch.events if event.kind == "process_start" and not event.operation]
+    to_check = [one for one in batch.events if (not one.target or one.kind == "process_start") and not one.operation]
+    starts = [event for event in to_check if event.kind == "process_start"]
     outcome.starts = len(starts)
     lacking = {
         "image": [event for event in starts if not event.image],
         "command_line": [event for event in starts if not event.command_line],
-        "target": [one for one in batch.events if not one.target and one.kind in _NEED_A_TARGET and not one.operation],
+        "target": [event for event in to_check if event.kind in _NEED_A_TARGET],
     }
     outcome.counters.update({f"incomplete.{name}": len(events) for name, events in lacking.items() if events})
     if batch.bad_bytes:

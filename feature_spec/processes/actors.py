@@ -24,6 +24,7 @@ SAYS: dict[Actor, str] = {
     "installer": "was run by what is named like an installer or a configuration tool",
     "installed": "was run by installed software or a package manager",
 }
+_BY_FACT = [(ACTOR + actor, actor) for actor in SAYS]
 
 _NAMED_AS_INSTALLER = re.compile(r"setup|install|update|unins\d")
 _CONFIGURATION_MODULE = re.compile(r" *\S*/AnsiballZ_\w+\.py")
@@ -67,7 +68,10 @@ def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool, in_
 
 def actor_in(facts: Container[str]) -> Actor:
     """Who acts, by a process's facts."""
-    return next((actor for actor in SAYS if ACTOR + actor in facts), "unknown")
+    for fact, actor in _BY_FACT:
+        if fact in facts:
+            return actor
+    return "unknown"
 
 
 def _is_relayed(shell: Identity, parent: Identity) -> bool:
