@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from typing import Any
 
 import typer
@@ -136,8 +137,9 @@ def _teaching(taught: list[Taught], verdict: Verdict) -> dict[str, list[str]]:
 
 
 def print_teaching(database: Database, target: Target, verdict: Verdict) -> None:
-    """What the model would make of an answer."""
-    print_facts("When the model learns it", _teaching(would_teach(database, target, verdict), verdict))
+    """Say on standard error what the model would make of an answer."""
+    with redirect_stdout(sys.stderr):
+        print_facts("When the model learns it", _teaching(would_teach(database, target, verdict), verdict))
 
 
 def show_before_dismissing(database: Database, incident: Target) -> None:

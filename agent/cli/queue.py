@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -72,8 +71,7 @@ def covers(
     target = find_target(database, printable(name), detector)
     changes = would_cover(database, target, parsed)
     print_changes(database, "", changes, as_json)
-    with redirect_stdout(sys.stderr):
-        print_teaching(database, target, parsed)
+    print_teaching(database, target, parsed)
     tell(f"The answer {parsed} would cover {counted(len(changes), 'case')}.")
 
 
@@ -87,7 +85,7 @@ def label(
     state: State = None,
 ) -> None:
     """Label a queue item, a finding, a process, or a whole incident or report. Labelling again corrects an answer."""
-    from agent.cli.cases import show_before_dismissing
+    from agent.cli.cases import print_teaching, show_before_dismissing
     from agent.triage.labels.answers import give
     from agent.triage.labels.targets import find_target
 
@@ -95,6 +93,8 @@ def label(
     target = find_target(database, printable(name), detector)
     if target.incident and parsed == "benign":
         show_before_dismissing(database, target)
+    elif parsed == "benign":
+        print_teaching(database, target, parsed)
     answer = give(database, target, parsed, printable(analyst or current_user()), printable(note))
     tell(f"{answer.in_words} To take it back: vedette queue undo {answer.id}")
 

@@ -28,18 +28,20 @@ class Taught(NamedTuple):
     counts: bool
     # How far that reaches, or why it does not.
     detail: str = ""
+    # What it is called: a `sign`, or an imported sign's source, such as `rule`.
+    kind: str = "sign"
     cases: int = 1
 
     @property
     def what(self) -> str:
         """In words."""
-        return f"the {self.grade} {'rule' if self.rule_id else 'sign'} “{self.name}”" if self.grade else self.name
+        return f"the {self.grade} {self.kind} “{self.name}”" if self.grade else self.name
 
     def __str__(self) -> str:
         return ", ".join(filter(None, (self.what, self.detail))) + (f" ({self.cases:,} cases)" * (self.cases > 1))
 
 
-_WORDS = Taught("", "its program, parent and words", "", is_strong=False, counts=True)
+_WORDS = Taught("", "its program, parent and words", "", is_strong=False, counts=True, kind="words")
 
 
 def taught_by(cases: Iterable[Case], verdict: Verdict, models: Mapping[str, Model]) -> list[Taught]:
@@ -79,7 +81,7 @@ def _of_case(case: Case, verdict: Verdict, model: Model) -> Iterator[Taught]:
         return True, "in acts with the same words" if is_in_an_act else "wherever it is the only strong sign"
 
     for sign, is_strong in zip(signs, are_strong, strict=True):
-        name = (sign.title or sign.id) if sign.level else sign.says
-        yield Taught(sign.level or sign.grade, name, sign.id, is_strong, *effect(sign, is_strong))
+        name, kind = (sign.title or sign.id, sign.source) if sign.level else (sign.says, "sign")
+        yield Taught(sign.level or sign.grade, name, sign.id, is_strong, *effect(sign, is_strong), kind=kind)
     if words and (verdict == "malicious" or not is_guarded):
         yield _WORDS

@@ -1,11 +1,14 @@
 """A rule's matches: each count is the length of its list, each can be answered, and they are bounded."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from agent.config import Limits
 from agent.daemon.housekeeping import apply_retention
 from agent.store import rule_matches, rule_records
 from agent.triage.labels.rule_standing import LISTS, matches_of, standings
+from feature_spec.sign import LEVELS
 from tests.support.pipeline import Bench
 from tests.support.rules import lines, on_word, rules_of, security, sigma, tool_runs
 from tests.support.running import command, json_lines
@@ -62,6 +65,29 @@ def test_every_match_is_listed_and_a_rule_causes_only_the_alerts_that_need_it(si
         "sample": {"beside": 1},
     }
     assert all(one.rule.matches == one.sizes[""] for one in standings(site.database))
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(LEVELS[1:]), st.sampled_from(["impact", "discovery", "persistence"])),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from(["tool", "net user", "sc create a binPath= b.exe", "reg save HKLM\\SAM a"]),
+    st.sampled_from(
+        ["C:\\Windows\\explorer.exe", "C:\\Program Files\\Acme\\agent.exe", "C:\\Windows\\System32\\wscript.exe"]
+    ),
+)
+def test_a_rule_causes_an_alert_exactly_if_a_run_without_it_has_none(kinds, text, parent):
+    rules = {f"w{n}": on_word(f"w{n}", level, tags=[f"attack.{tactic}"]) for n, (level, tactic) in enumerate(kinds)}
+    story = Story()
+    story.desktop.image = parent
+    story.run(f"{text} {' '.join(rules)}", through_shell=False)
+    site = Bench(rules=rules_of(*rules.values())).feed(story)
+    caused = {id for id, found in rule_matches.counts(site.database).items() if "caused" in found}
+    rests = {id: rules_of(*(rule for other, rule in rules.items() if other != id)) for id in rules if site.findings}
+    assert caused == {id for id, rest in rests.items() if not Bench(rules=rest or None).feed(story).findings}
 
 
 def test_the_commands_counts_are_the_lengths_of_its_lists(site):

@@ -32,8 +32,8 @@ def test_a_dismissal_counts_against_the_strong_evidence_if_there_is_any(tmp_path
     assert counts_against(site, "alpha faint loud") == {"loud": True, "faint": False}
     assert counts_against(site, "alpha marked")["marked"] is False
     case_id = find_target(site.database, site.run("bravo faint loud"), "intrusion").cases[0].id
-    for action in ("show", "covers"):
-        said = command("queue", action, case_id, "--state", tmp_path)
+    for action, *verdict in (["show"], ["covers"], ["label", "benign"]):
+        said = command("queue", action, case_id, *verdict, "--state", tmp_path)
         against, _, spared = (
             " ".join((said.stdout + said.stderr).split()).partition("counts against")[2].partition("but not")
         )

@@ -14,7 +14,7 @@ from feature_spec.errors import InputError
 from tests.support.console import Console
 from tests.support.pipeline import Bench
 from tests.support.rules import rules_of, sigma
-from tests.support.running import wait_for
+from tests.support.running import json_lines, wait_for
 from tests.support.site import Site
 from tests.support.stories import Story
 
@@ -161,6 +161,11 @@ def test_a_member_runs_the_central_vedettes_rules_and_no_forged_ones(broker, new
     sensor = broker.client()
     sensor.publish("vedette/events/desk", run_by("person").lines())
     assert wait_for(lambda: central.findings)[0]["unmapped"]["rules"][0]["author"] == "Ann Author"
+    assert json_lines(central.command("rules", "list", "--json").stdout)[0]["listed"]["caused"] == 1
+    central.command("rules", "tune", "marker", "off")
+    wait_for(lambda: member.status["rules"] == 0)
+    central.command("rules", "untune", "marker")
+    wait_for(lambda: member.status["rules"] == 1)
 
     sensor.publish(f"{fleet_rules.RULES}0", bytes(200))
     wait_for(lambda: "matches no key" in member.log)
