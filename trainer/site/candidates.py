@@ -68,8 +68,10 @@ class Candidates:
         site = self.site
         commands = [_command_of(site.answers, row) for row in range(len(site.answers))]
         # Repeats of a command stay in one fold, or each would be tested on a model that has learnt it.
-        numbers = {command: number for number, command in enumerate(dict.fromkeys(commands))}
-        self._folds = np.array([numbers[command] % FOLDS for command in commands], int)
+        # Two sandbox samples are no repeats, though a model may not tell them apart.
+        repeats = list(zip(commands, site.sample_hashes, strict=True))
+        numbers = {repeat: number for number, repeat in enumerate(dict.fromkeys(repeats))}
+        self._folds = np.array([numbers[repeat] % FOLDS for repeat in repeats], int)
         sampled = [_command_of(site.sample, row) for row in range(len(site.sample))]
         runs: Counter[WordKeys | bytes] = Counter()
         for command, count in zip(sampled, site.counts.tolist(), strict=True):
@@ -79,7 +81,8 @@ class Candidates:
         self._new_share = float(site.weights[once].sum() / max(site.weights.sum(), 1))
         self.times_run = np.array([runs[command] for command in commands], int)
 
-        unanswered = np.flatnonzero([command not in numbers for command in sampled])
+        answered = set(commands)
+        unanswered = np.flatnonzero([command not in answered for command in sampled])
         rows = site.sample.take(unanswered)
         self._sample, self._sample_weights = self.improver.prepare(rows, of_site=True), site.weights[unanswered]
         self._sample_alerts = self.base.alerts(rows.matrix)

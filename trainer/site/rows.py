@@ -60,6 +60,8 @@ class Site:
     familiar: Familiar
     # Words that hold the name of one of the site's hosts or users. None may enter the model.
     private_keys: Array
+    # For each answer: the hash of the sandbox's sample that it is on, if any.
+    sample_hashes: list[str]
 
 
 def read_site(model: Model, labelled: list[Snapshot], verdicts: Array, sample: list[SampleRow]) -> Site:
@@ -70,7 +72,9 @@ def read_site(model: Model, labelled: list[Snapshot], verdicts: Array, sample: l
     answers, sampled = map(everything.take, np.split(np.arange(len(snapshots)), [len(labelled)]))
     private_keys = _private_keys(snapshots, {word for each in words for word in each})
     counts, weights = np.array([row.count for row in sample]), np.array([row.weight for row in sample])
-    return Site(answers, verdicts, sampled, counts, weights, _familiar(sample, sampled, private_keys), private_keys)
+    familiar = _familiar(sample, sampled, private_keys)
+    hashes = [one.sample.sha256 if one.sample else "" for one in labelled]
+    return Site(answers, verdicts, sampled, counts, weights, familiar, private_keys, hashes)
 
 
 def _private_keys(snapshots: list[Snapshot], words: set[str]) -> Array:
