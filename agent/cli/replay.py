@@ -103,7 +103,7 @@ def replay(
             inputs.conclude(f"published to {to}")
             return
         engine = _open_engine(state, model or [], settings if config else None, rule_set)
-        if rule_set is not None and state:
+        if rule_set is not None and rule_set.loaded and state:
             stored_rules.follow(engine.database, rule_set)
         counted_before = Counter(counters.totals(engine.database))
         _judge(engine, inputs, speed, jobs, scheduler, advance)

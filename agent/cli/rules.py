@@ -17,7 +17,7 @@ from agent.presentation import counted, timestamp
 from feature_spec.errors import InputError
 
 if TYPE_CHECKING:
-    from agent.config import Config
+    from agent.config import Config, Tuning
     from agent.rules.loading import Loaded
     from feature_spec.event import Event
     from feature_spec.process import Process
@@ -36,21 +36,33 @@ _HEADINGS = {"broken": "Broken", "doubtful": "Loaded, but worth a look", "unused
 def _load(config: "Config", state: Path | None, has_config: bool) -> "Loaded":
     from agent.rules.files import default_cache_folder
     from agent.rules.loading import link, read_paths
-    from agent.store.database import Database
-    from agent.store.rule_records import tunings
 
     parsed = read_paths(config.rule_paths, default_cache_folder())
-    parsed.tunings = config.tuning
-    if state:
-        # A state that is yet to be made or upgraded has no tunings, and to read rules must not upgrade it.
-        with suppress(InputError), closing(Database(state, create=False)) as database:
-            parsed.tunings = tunings(database, config.tuning if has_config else None)
+    parsed.tunings = _tunings(config, state, has_config)
     return link(parsed)
 
 
+def _tunings(config: "Config", state: Path | None, has_config: bool) -> "list[Tuning]":
+    from agent.store.database import Database
+    from agent.store.rule_records import tunings
+
+    if state:
+        # A state that is yet to be made or upgraded has no tunings, and to read rules must not upgrade it.
+        with suppress(InputError), closing(Database(state, create=False)) as database:
+            return tunings(database, config.tuning if has_config else None)
+    return config.tuning
+
+
 def rules_of(config: "Config", state: Path | None = None, has_config: bool = False) -> "RuleSet | None":
-    """A command's rules, if it has any, as the config and a state tune them."""
-    return tell_faults(_load(config, state, has_config)).rules if config.rules else None
+    """A command's rules, if it has any, as the config and a state tune them and sandboxes' signatures."""
+    if config.rules:
+        return tell_faults(_load(config, state, has_config)).rules
+    if not (tunings := _tunings(config, state, has_config)):
+        return None
+    from agent.rules.tuning import signature_levels
+    from feature_spec.rules.rule_set import RuleSet
+
+    return RuleSet([], signature_levels([], tunings))
 
 
 def tell_faults(loaded: "Loaded") -> "Loaded":

@@ -50,7 +50,8 @@ class Side:
     @property
     def rules(self) -> RuleSet | None:
         """None if there is none to match."""
-        return self.loaded.rules or None
+        rules = self.loaded.rules
+        return rules if rules or rules.signature_levels else None
 
 
 class Site:

@@ -12,6 +12,7 @@ from agent.detection.sampler import Sampler
 from agent.detection.scorer import Opinion, Scorer, Vector
 from feature_spec.process import Snapshot
 from feature_spec.processes.actors import MANAGED_SOFTWARE, actor_in
+from feature_spec.spec import load_spec
 
 # Says of a snapshot and a detector whether to pass it on however it scores.
 Wanted = Callable[[Snapshot, str], bool]
@@ -53,7 +54,7 @@ class Judge:
             )
             has_nothing_new = snapshot.text_only and not (is_read and scorer.model.site)
             if is_audited or has_nothing_new or snapshot.sample:
-                situation = _situation(snapshot, scorer)._replace(
+                situation = situation_of(snapshot, scorer.model)._replace(
                     is_audited=is_audited, has_nothing_new=has_nothing_new
                 )
                 opinion = scorer.in_situation(opinion, situation)
@@ -69,7 +70,7 @@ class Judge:
     def cases_of(self, snapshots: Iterable[Snapshot], is_disputed: bool = False) -> list[Case]:
         """A case for every snapshot, however quiet. These do not count towards drift, and none is audited."""
         judged = [
-            (scorer, one, vector, scorer.in_situation(opinion, _situation(one, scorer, is_disputed)))
+            (scorer, one, vector, scorer.in_situation(opinion, situation_of(one, scorer.model, is_disputed)))
             for scorer, one, vector, opinion in self._opinions(snapshots)
         ]
         return self._cases(judged)
@@ -94,10 +95,11 @@ class Judge:
         return [(scorer, one, *next(judged)) for one in snapshots for scorer, judged in by_spec[one.spec]]
 
 
-def _situation(snapshot: Snapshot, scorer: Scorer, is_disputed: bool = False) -> Situation:
-    if snapshot.sample is None or scorer.model.manifest.detector != "intrusion":
+def situation_of(snapshot: Snapshot, model: Model, is_disputed: bool = False) -> Situation:
+    """What bears on a snapshot's decision beside its figures."""
+    if snapshot.sample is None or model.manifest.detector != "intrusion":
         return Situation(is_disputed=is_disputed)
-    signs = filter(None, map(scorer.spec.sign_named, snapshot.facts))
+    signs = filter(None, map(load_spec(snapshot.spec).sign_named, snapshot.facts))
     has_act = any(sign.is_dual_use and not (sign.level or sign.relative) for sign in signs)
     is_samples = has_act and actor_in(snapshot.facts) not in MANAGED_SOFTWARE
     return Situation(is_novelty_expected=True, is_disputed=is_disputed, is_samples_dual_use_act=is_samples)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from agent.config import RulesPath
 from agent.rules.files import Cache, placed, read_files, require_path
 from agent.rules.parsed import MAX_LIST_ENTRIES, MAX_PATTERNS, MAX_RULES, MAX_VALUES, Note, Parsed
-from agent.rules.tuning import TUNING, tuned
+from agent.rules.tuning import TUNING, signature_levels, tuned
 from feature_spec.rules.lists import condition_of
 from feature_spec.rules.rule import LogSource, Rule, joined, size_of
 from feature_spec.rules.rule_set import RuleSet
@@ -69,7 +69,8 @@ def link(parsed: Parsed) -> Loaded:
     rules = {rule.id: rule for rule in latest if rule.filtered is None}
     ids = {rule.name: rule.id for rule in rules.values() if rule.name} | {key: key for key in rules}
     applied = [one for one in filters if _apply_filter(one, rules, ids, notes)]
-    return Loaded(RuleSet(_with_correlations(rules, ids, notes)), applied, notes)
+    levels = signature_levels(latest, parsed.tunings)
+    return Loaded(RuleSet(_with_correlations(rules, ids, notes), levels), applied, notes)
 
 
 def _latest(rules: list[Rule], notes: list[Note]) -> list[Rule]:

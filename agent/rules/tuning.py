@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from agent.config import OFF, Tuning
 from agent.rules.parsed import Note, checked_level
+from feature_spec.extractors.signatures import ID
 from feature_spec.rules.rule import Rule
+from feature_spec.sign import Level
 
 TURNED_OFF = "it is turned off"
 # In a note, it stands in the place of a file.
@@ -44,7 +46,9 @@ def tunings_by_id(rules: Iterable[Named], tunings: Sequence[Tuning]) -> tuple[di
 def tuned(rules: list[Rule], tunings: Sequence[Tuning], notes: list[Note]) -> list[Rule]:
     """The rules as the tunings leave them. One that is deprecated stays off."""
     by_id, idle = tunings_by_id(rules, tunings)
-    notes += [Note("doubtful", TUNING, "it names no loaded rule", one.rule) for one in idle]
+    notes += [
+        Note("doubtful", TUNING, "it names no loaded rule", one.rule) for one in idle if not ID.fullmatch(one.rule)
+    ]
     result = []
     for rule in rules:
         if (tuning := by_id.get(rule.id)) and not rule.off:
@@ -55,6 +59,12 @@ def tuned(rules: list[Rule], tunings: Sequence[Tuning], notes: list[Note]) -> li
                 rule = replace(rule, level=checked_level(tuning.level), own_level=rule.level)
         result.append(rule)
     return result
+
+
+def signature_levels(rules: Iterable[Rule], tunings: Sequence[Tuning]) -> dict[str, Level | None]:
+    """A sandbox's signatures are not known beforehand, so a tuning that names no rule may name one of them."""
+    others = tunings_by_id(rules, tunings)[1]
+    return {name_in(one.rule): None if one.level == OFF else checked_level(one.level) for one in others}
 
 
 def in_words(tuning: Tuning, own_level: str) -> str:

@@ -10,6 +10,7 @@ from typing import Literal, get_args
 import msgspec
 
 from agent.detection.case import Case, case_id_of, digest
+from agent.store import rule_records
 from agent.store.database import Database
 from feature_spec.process import Process, Snapshot
 from feature_spec.spec import load_spec
@@ -55,6 +56,7 @@ def note_case(database: Database, case: Case) -> None:
         "ON CONFLICT DO UPDATE SET evidence = ?6, is_cause = ?7 WHERE evidence = ''",
         ((case.id, sign.id, snapshot.who.id, task, snapshot.time, evidence, needs) for sign in signs),
     )
+    rule_records.remember_signatures(database, signs)
     # A fleet's member may have rules that the central Vedette lacks.
     database.execute_many(
         "INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?, '', '', 0, 0, 0, NULL, '')",
@@ -71,6 +73,7 @@ def note_report(database: Database, task: str, tree: list[Case]) -> None:
     """A report has been stored with this tree, in the place of any earlier one."""
     database.execute("DELETE FROM rule_matches WHERE task = ? AND task != '' AND evidence = ''", (task,))
     _note_quiet(database, ((case.snapshot, task, case.snapshot.time) for case in tree if case.detector == DETECTOR))
+    rule_records.remember_signatures(database, (sign for case in tree for sign in case.imported_signs))
 
 
 def _note_quiet(database: Database, found: Iterable[tuple[Process | Snapshot, str, float]]) -> None:
@@ -128,6 +131,7 @@ def find(database: Database, case_id: str) -> Match | None:
 
 def delete_old(database: Database) -> int:
     """Those that point to nothing, and the oldest quiet ones past the limits. The busiest rules give way first."""
+    rule_records.forget_old_signatures(database)
     statement = f"""
         DELETE FROM rule_matches WHERE (case_id, rule_id) IN (
             SELECT case_id, rule_id FROM (

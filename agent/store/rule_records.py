@@ -8,8 +8,12 @@ import msgspec
 from agent.config import Tuning
 from agent.store.database import Database
 from agent.store.settings import Setting
+from feature_spec.extractors.signatures import SOURCE as SIGNATURE
 from feature_spec.rules.rule import Rule
 from feature_spec.rules.rule_set import RuleSet
+from feature_spec.sign import LEVELS, Sign
+
+MAX_SIGNATURES = 5000
 
 
 class RuleRecord(msgspec.Struct):
@@ -29,9 +33,14 @@ class RuleRecord(msgspec.Struct):
     off: str = ""
 
     @property
+    def is_signature(self) -> bool:
+        """Whether it is a sandbox's, and so known only from its matches."""
+        return self.kind == SIGNATURE
+
+    @property
     def is_loaded(self) -> bool:
         """Whether it is in force, or only off."""
-        return bool(self.in_force or self.off)
+        return bool(self.in_force or self.off or self.is_signature)
 
 
 class CentralProblems(msgspec.Struct):
@@ -82,6 +91,25 @@ def remember(database: Database, rules: Iterable[Rule]) -> None:
     """Keep the titles of rules that have matched in a replay, since the history knows only their ids."""
     statement = "INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, '')"
     database.execute_many(statement, map(_columns, rules))
+
+
+def remember_signatures(database: Database, signs: Iterable[Sign]) -> None:
+    """Keep those that are signatures. Each has the highest level that it has had while it was not tuned."""
+    for sign in {(sign.id, sign.level): sign for sign in signs if sign.source == SIGNATURE}.values():
+        known = database.record(RuleRecord, "SELECT * FROM rules WHERE id = ?", sign.id)
+        if known is None:
+            statement = "INSERT INTO rules VALUES (?, ?, ?, ?, ?, '', 0, 0, 0, NULL, '')"
+            database.execute(statement, (sign.id, sign.title, sign.level, sign.author, SIGNATURE))
+        elif known.is_signature and LEVELS.index(sign.level) > LEVELS.index(known.level):
+            names = {sign.id.casefold(), sign.title.casefold()}
+            if not any(one.rule.casefold() in names for one in tunings(database)):
+                database.execute("UPDATE rules SET level = ? WHERE id = ?", (sign.level, sign.id))
+
+
+def forget_old_signatures(database: Database) -> None:
+    """Past their limit, those that matched longest ago."""
+    oldest = "SELECT id FROM rules WHERE kind = ? ORDER BY last_match DESC LIMIT -1 OFFSET ?"
+    database.execute(f"DELETE FROM rules WHERE id IN ({oldest})", (SIGNATURE, MAX_SIGNATURES))
 
 
 def _columns(rule: Rule) -> tuple[object, ...]:

@@ -1,7 +1,7 @@
 """A set of rules, arranged by the logs that they are about."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 
 from feature_spec.cache import Budget, Memo
@@ -10,6 +10,7 @@ from feature_spec.rules.index import Index
 from feature_spec.rules.lists import LIST_CATEGORIES, LookUp
 from feature_spec.rules.log_sources import log_named
 from feature_spec.rules.rule import END, START, Condition, LogSource, Rule, Test
+from feature_spec.sign import Level
 
 _CACHE_MEGABYTES = 48
 
@@ -17,7 +18,9 @@ _CACHE_MEGABYTES = 48
 class RuleSet:
     """Rules whose filters have been applied, and whose correlations name other rules by id."""
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], signature_levels: Mapping[str, Level | None] | None = None) -> None:
+        # The levels that the site has given sandboxes' signatures, by id or title in lower case. None is off.
+        self.signature_levels = dict(signature_levels or {})
         # With those that are off, or that only a correlation which is off counts.
         self.loaded = list(rules)
         self.only_counted, rules = _without_evidence(rules), _needed(rules)
@@ -46,9 +49,9 @@ class RuleSet:
     def __len__(self) -> int:
         return len(self.rules)
 
-    def __reduce__(self) -> tuple[type["RuleSet"], tuple[list[Rule]]]:
+    def __reduce__(self) -> tuple[type["RuleSet"], tuple[list[Rule], dict[str, Level | None]]]:
         """A worker builds its own automata."""
-        return RuleSet, (self.loaded,)
+        return RuleSet, (self.loaded, self.signature_levels)
 
     @cached_property
     def indicators(self) -> Matcher | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from feature_spec.event import Event
 from feature_spec.knowledge.programs import is_a
+from feature_spec.sandbox.commands import program_of
 from feature_spec.sandbox.knowledge import file_key, signature_tags
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.lineage import Lineage
@@ -36,6 +37,8 @@ def second_opinion_in(signatures: list[Signature], families: Iterable[str]) -> t
 def signature_events(lineage: Lineage, is_installing: bool, skipped: Counter[str]) -> dict[GuestProcess, list[Event]]:
     """By the sample's process: an event for each signature that it matched."""
     owners, found = _Owners(lineage), dict[GuestProcess, dict[str, Event]]()
+    launches = {process for process in lineage.members if _opens(process, lineage)}
+    commands = {process.start.command_line.strip() for process in launches}
     for signature in _highest_first(lineage.run.signatures):
         process, is_sure = owners.of(signature)
         if process is None:
@@ -45,7 +48,9 @@ def signature_events(lineage: Lineage, is_installing: bool, skipped: Counter[str
         if name not in shown and len(shown) == _MOST_OF_A_PROCESS:
             skipped["signature_past_limit"] += 1
         elif name not in shown:
-            level = _level_in(process, signature, is_installing)
+            level = _level_in(process, signature, is_installing, process in launches)
+            # The sandbox also matches its signatures on the command by which it launched the sample.
+            is_sure = is_sure and signature.subject.strip() not in commands
             start, time = process.start, signature.time or (process.acts[-1].time if process.acts else 0.0)
             actor = (max(time, start.time), start.host, start.uid, start.pid, start.image)
             described = " ".join([level if is_sure else lower(level), name, *signature.techniques])
@@ -78,11 +83,19 @@ def _id_of(signature: Signature, run: Run) -> str:
     return f"{run.sample.sandbox}/{name or 'unnamed'}"
 
 
-def _level_in(process: GuestProcess, signature: Signature, is_installing: bool) -> Level:
+def _opens(process: GuestProcess, lineage: Lineage) -> bool:
+    """Whether it is a program of the guest that the sandbox told to open the sample."""
+    start = process.start
+    is_launched = start.staged == "command" and process.role != "injected" and bool(start.command_line.strip())
+    return is_launched and program_of(start.command_line) not in lineage.staged
+
+
+def _level_in(process: GuestProcess, signature: Signature, is_installing: bool, is_launch: bool) -> Level:
     """The sandbox's level, but no higher than harmless samples allow that match the signature too."""
     tags = _tags(signature)
     is_browser = is_a("browser", process.program) and is_guests_program(process) and not process.injector
-    if "routine" in tags or (is_installing and "installers" in tags) or (is_browser and "browsers" in tags):
+    applies = {"routine": True, "installers": is_installing, "browsers": is_browser, "launches": is_launch}
+    if any(map(applies.get, tags)):
         return min(signature.level, "low", key=LEVELS.index)
     return min(signature.level, "medium", key=LEVELS.index) if "installers" in tags else signature.level
 

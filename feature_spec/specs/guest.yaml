@@ -146,3 +146,5 @@ signatures:
     - '^(actions looks like stealing|downloads executable files|process requests binary or script|starts (sc|net|powershell)\.exe|uses (icacls|reg|timeout)\S*\.exe)'
   # A browser matches these by itself.
   browsers: '^infostealer_browser|^actions looks like stealing|credentials from web browsers|browser cookies|autorun value|system certificates|^downloads executable files|^injection_(write_memory|modifies_memory)$|^allocates_execute_remote'
+  # The sandbox's own way of launching a script or a library matches these.
+  launches: 'execution policy|executes (powershell|js|vb) ?scripts?|^(uses|starts) (rundll32|regsvr32|powershell|mshta|wscript)\.exe|runs the dll via regsvr32|^unsigned dll|^script_tool_executed$'

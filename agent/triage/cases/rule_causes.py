@@ -7,7 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from agent.detection.case import Case
-from agent.detection.decision import RANK, Level, Situation
+from agent.detection.decision import RANK, Level
+from agent.detection.judge import situation_of
 from agent.detection.model import Model
 from agent.detection.scorer import Scorer
 from agent.grouping import grouped
@@ -77,7 +78,7 @@ class RuleCauses:
         vectors = [scorer.vector_of(self._without(case, ids), reads_words) for case, ids in asked]
         needs = []
         for (case, _), opinion in zip(asked, scorer.opinions(vectors), strict=True):
-            level = scorer.in_situation(opinion, Situation(is_novelty_expected=bool(case.snapshot.sample))).level
+            level = scorer.in_situation(opinion, situation_of(case.snapshot, scorer.model)).level
             needs.append(RANK[level] < RANK[case.level] and case.why not in _ASKED_ANYWAY)
         return needs
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent.detection.decision import ORDINARY, RANK, Figures, Level, ReportVerdict, Situation, decide, decide_report
+from agent.detection.decision import RANK, Figures, Level, ReportVerdict, decide, decide_report
+from agent.detection.judge import situation_of
 from agent.detection.model import Model
 from agent.detection.scorer import Scorer, Vector
 from agent.models.gate import workload
@@ -155,8 +156,7 @@ class RecentWork:
 
 
 def _decide(model: Model, snapshot: Snapshot, figures: Figures) -> tuple[Level, str]:
-    situation = Situation(is_novelty_expected=model.manifest.detector == "intrusion") if snapshot.sample else ORDINARY
-    return decide(figures, model.manifest.thresholds, situation)
+    return decide(figures, model.manifest.thresholds, situation_of(snapshot, model))
 
 
 def _highest(rows: list[Row], levels: dict[Row, Level]) -> Row:

@@ -91,8 +91,8 @@ class RuleStanding:
 
     @property
     def is_on(self) -> bool:
-        """Whether it is loaded, and not off."""
-        return self.rule.is_loaded and self.level != OFF
+        """Whether it is a rule that is loaded, and not off."""
+        return self.rule.is_loaded and self.level != OFF and not self.rule.is_signature
 
     @property
     def tuned(self) -> str:
@@ -125,7 +125,8 @@ class RuleStanding:
     def fits(self, search: str) -> bool:
         """Whether it has all the words."""
         rule, tuned = self.rule, f"tuned: {self.tuned}" if self.tuned else ""
-        text = searchable(f"{rule.title} {rule.id} {rule.author} {self.level} {rule.file} {tuned}")
+        kind = rule.kind if rule.is_signature else ""
+        text = searchable(f"{rule.title} {rule.id} {rule.author} {self.level} {rule.file} {kind} {tuned}")
         return all(word in text for word in words_of(search))
 
 
@@ -135,7 +136,9 @@ def standings(database: Database) -> list[RuleStanding]:
     for label in labels.in_force(database, rule_matches.DETECTOR):
         if case := label.case:
             for sign in {sign.id: sign for sign in case.imported_signs}.values():
-                standing = RuleStanding(RuleRecord(sign.id, sign.title, sign.level or "medium", sign.author))
+                standing = RuleStanding(
+                    RuleRecord(sign.id, sign.title, sign.level or "medium", sign.author, sign.source)
+                )
                 found.setdefault(sign.id, standing).cases.append((label.verdict, case))
     tunings, _ = tunings_by_id((one.rule for one in found.values()), rule_records.tunings(database))
     kept = rule_matches.counts(database)

@@ -31,7 +31,9 @@ _PROCESS_FLAGS = {
 COUNTER_PARTS: Parts = {
     group: {name: {} for other, name in _COUNTERS.values() if other == group} for group, _ in _COUNTERS.values()
 }
-SCORE_PARTS: Parts = {"specs": values(" ".join(f"{flag} {flag.lower()}" for flag in _PROCESS_FLAGS.values()))}
+SCORE_PARTS: dict[str, Parts] = {
+    "specs": values(" ".join(f"{flag} {flag.lower()}" for flag in _PROCESS_FLAGS.values()))
+}
 
 
 def amount(value: object) -> float:

@@ -67,6 +67,7 @@ def launches_in(record: dict[str, Any]) -> dict[int, tuple[str, str]]:
 def configurations_in(record: dict[str, Any]) -> list[Configuration]:
     """CAPE keeps each under its family's name, and older releases beside its payload. Cuckoo has a list of its own."""
     by_family = (pair for entry in objects_at(record, "CAPE", "configs") for pair in entry.items())
+    found: list[tuple[object, object]]
     found = [(family, settings) for family, settings in by_family if not family.startswith("_")]
     found += [(entry.get("cape_name"), entry.get("cape_config")) for entry in objects_at(record, "CAPE")]
     found += [(entry.get("family"), entry) for entry in objects_at(record, "metadata", "cfgextr")]

@@ -16,7 +16,7 @@ indicators:
      example: {did: 'copied itself to C:\Temp\a.exe'}, when: [{did: '^copied itself to '}]}
   - {name: own_file_deleted, says: removed the file that it was run from, attack: T1070.004, grade: weak,
      example: {did: 'deleted itself: C:\Temp\a.exe'}, when: [{did: '^deleted itself: '}]}
-  - {name: replaced_by_dropped_program, says: had the sample deleted once that had dropped and run a program, attack: T1070.004,
+  - {name: replaced_by_dropped_program, says: deleted a sample that had dropped and run a program, attack: T1070.004,
      grade: medium, example: {did: 'gave way to C:\Temp\a.exe'}, when: [{did: '^gave way to '}]}
   - {name: left_after_sandbox_check, says: checked for a sandbox and then ended without doing anything, attack: T1497.001,
      grade: medium, example: {did: left after looking for vmware}, when: [{did: '^left after looking for '}]}

@@ -122,6 +122,16 @@ def test_they_are_masked_and_survive_being_forwarded():
     assert b"hunter2" not in msgspec.json.encode(forwarded)
 
 
+def test_the_sandboxes_own_launch_is_not_the_samples_doing():
+    task, powershell = Task("a.ps1"), f"{SYSTEM}\\WindowsPowerShell\\v1.0\\powershell.exe"
+    host = task.start(powershell, f'-ep bypass "{TEMP}\\a.ps1"')
+    host.matched(DANGER, "Bypass execution policy to execute commands")
+    host.matched(WARNING, "Has an odd command", {"cmdline": host.entry["commandLine"]})
+    assert task.summary.verdict == "quiet"
+    host.start(powershell, "-ep bypass -c 1").matched(DANGER, "Bypass execution policy to execute commands")
+    assert task.summary.verdict == "alert"
+
+
 def installer():
     task = Task("acme.exe")
     stub = task.start(f"{TEMP}\\acme.exe").write(f"{TEMP}\\is-4K2.tmp\\acme.tmp", type="executable")
