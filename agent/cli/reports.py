@@ -198,7 +198,7 @@ def similar(task: Annotated[str, Task], as_json: Json = False, state: State = No
     elif related or alike:
         _print_neighbours(related, alike)
     else:
-        tell("No other sample shares anything with it.")
+        tell("No other sample is related to it, or like it.")
 
 
 def _neighbours_of(database: "Database", report: "ReportSummary") -> tuple[list["Related"], list["Similar"]]:

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from agent.rules.parsed import MAX_LIST_ENTRIES, Note, Parsed, checked_flag, checked_level, one_line, suggestion
 from feature_spec.rules.lists import address_in, condition_of
 from feature_spec.rules.rule import LIST_ID, Listed, Rule
+from feature_spec.text.defanging import refanged
 from feature_spec.text.masking import mask_secrets
 
 _MAX_NAMED_LINES = 5
@@ -16,7 +17,6 @@ _LONGEST_LINE = 4096
 _SETTINGS = ("title", "author", "level", "always_alert")
 _SETTING = re.compile(r"#\s*([a-z]+(?:[-_ ]alerts?)?)\s*[:=]\s*(.+)", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|;\s|!).*|^(?:;|```).*|^[-*] ")
-_DEFANGED = re.compile(r"[\[({](\.|dot|:|://)[\])}]")
 _BETWEEN_CELLS = re.compile(r"[,;|\t]")
 _WORD = re.compile(r"""[^\s"'\ufeff\u200b]+""")
 _MEANT_AS_ENTRY = re.compile(r"^\S+\.\S+$|[0-9a-fA-F]{20}")
@@ -76,7 +76,7 @@ def _set(rule: Rule, key: str, value: str) -> None:
 
 def _cells_of(line: str) -> list[list[str]]:
     """The words of each cell of a line."""
-    text = _DEFANGED.sub(lambda found: found[1].replace("dot", "."), _COMMENT.sub("", line.lower()))
+    text = refanged(_COMMENT.sub("", line.lower()))
     return list(filter(None, map(_WORD.findall, _BETWEEN_CELLS.split(text))))
 
 

@@ -13,6 +13,7 @@ from xxhash import xxh3_64_hexdigest
 from agent.store.database import Database
 from agent.store.filters import searchable
 from feature_spec.rules.lists import address_in
+from feature_spec.text.defanging import refanged
 
 # What a term's text is: one of the sample's hashes, its family, the sandbox's id of the task, any value to find it by,
 # one observable as it is compared with another's, or something that it did.
@@ -20,7 +21,6 @@ TermKind = Literal["hash", "family", "number", "value", "left", "trait"]
 # The term of each report that is quiet or labelled benign.
 HARMLESS = "harmless"
 
-_DEFANGED = re.compile(r"[\[({](\.|dot|:|://)[\])}]")
 _WITH_PORT = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w-]+(?:\.[\w-]+)+))(?::\d{1,5})?")
 _HIVES = {"hklm": "hkey_local_machine", "hkcu": "hkey_current_user", "hku": "hkey_users", "hkcr": "hkey_classes_root"}
 
@@ -32,7 +32,7 @@ def term(kind: TermKind, text: str) -> str:
 
 
 def _one_spelling(text: str) -> str:
-    text = _DEFANGED.sub(lambda found: found[1].replace("dot", "."), searchable(text).strip().strip("\"'“”"))
+    text = refanged(searchable(text).strip().strip("\"'“”"))
     first, slash, rest = text.replace("\\", "/").rstrip("./").partition("/")
     if not slash and (host := _WITH_PORT.fullmatch(first)):
         first = host[1] or host[2]

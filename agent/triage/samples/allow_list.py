@@ -22,8 +22,9 @@ def read_allow_lists(files: Iterable[Path]) -> set[str]:
         lines = read_lines(file)
         parsed = compile_list(lines, file.name)
         faults = [note.reason for note in parsed.notes if note.kind == "broken"]
-        if not parsed.rules and any(line.strip() and not line.lstrip().startswith("#") for line in lines):
-            faults.append("it holds none")
+        # A failed download leaves an empty file.
+        if not parsed.rules and {line.strip()[:1] for line in lines} - {""} != {"#"}:
+            faults.append("it holds none (if that is meant, leave only a comment in it)")
         if faults:
             fault = faults[0].partition(", and sensors")[0]
             raise InputError(f"{file}: an allow-list takes hashes, domains, addresses and networks; {fault}")

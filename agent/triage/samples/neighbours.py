@@ -22,6 +22,8 @@ MOST_RELATED, MOST_SIMILAR = 10, 5
 # Only the last reports with each term are looked at, and only the likeliest of them are compared in full.
 _HOLDERS_READ = 200
 _COMPARED = 30
+# Nearly any two samples have a trait in common.
+_LEAST_LIKENESS = 0.1
 
 
 class Neighbour(msgspec.Struct, kw_only=True):
@@ -82,7 +84,8 @@ def similar_to(database: Database, report: ReportSummary, only_earlier: bool = T
         ((round(likeness.to(number), 3), other) for number, other in compared),
         key=lambda pair: (-pair[0], pair[1].label is None),
     )
-    return [Similar(**_facts_of(database, other), likeness=share) for share, other in ranked[:MOST_SIMILAR]]
+    alike = [(share, other) for share, other in ranked[:MOST_SIMILAR] if share >= _LEAST_LIKENESS]
+    return [Similar(**_facts_of(database, other), likeness=share) for share, other in alike]
 
 
 class _Likeness:

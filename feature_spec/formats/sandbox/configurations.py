@@ -7,6 +7,7 @@ from feature_spec.formats.sandbox.report_parts import Parts, anything
 from feature_spec.overview import MAX_OBSERVABLES_OF_A_KIND, Configuration
 from feature_spec.reading.values import text_of
 from feature_spec.sandbox.knowledge import is_address, path_tags
+from feature_spec.text.defanging import refanged
 
 _LEVELS = 5
 _LONGEST_SETTING = 16_384
@@ -21,7 +22,6 @@ _NAMES_OTHERS = re.compile(
     r"|proxy|spawn|file.?name|install|mutex|^_"
 )
 _BETWEEN = re.compile(r"""[\s;|"'\[\]]+|,""")
-_DEFANGED = re.compile(r"\[([.:])\]")
 _PLACE = re.compile(r"(?:([a-z][\w+]{1,15})://)?(?:[^@/]+:[^@/]*@)?([\w.-]{3,253})(?::(\d{1,5}))?(?::\d)?(/.*)?", re.I)
 _DOMAIN = re.compile(r"(?:[\w-]+\.)+(?:[a-z]{2,24}|xn--[\w-]+)")
 # These end a file's name and a domain's alike.
@@ -48,7 +48,7 @@ def _words(value: object, is_of_servers: bool, levels: int) -> Iterator[str]:
                 if not _NAMES_OTHERS.search(name := name[:80].lower()):
                     yield from _words(inner, is_of_servers or bool(_NAMES_A_SERVER.search(name)), levels - 1)
         elif isinstance(value, str) and is_of_servers:
-            yield from _BETWEEN.split(_DEFANGED.sub(r"\1", text_of(value)[:_LONGEST_SETTING]))
+            yield from _BETWEEN.split(refanged(text_of(value)[:_LONGEST_SETTING]))
 
 
 def _server(word: str) -> str:

@@ -94,7 +94,7 @@ def test_an_allow_list_covers_subdomains_pages_networks_and_hashes(tmp_path, tex
     assert (exported(), indicators() & set(gone)) == (with_option, set())
 
 
-@pytest.mark.parametrize("text", ["a.example\nhttps://b.example/page\n", "Global\\Mutex\n"])
+@pytest.mark.parametrize("text", ["a.example\nhttps://b.example/page\n", "Global\\Mutex\n", ""])
 def test_a_line_that_allows_nothing_is_an_error(tmp_path, text):
     (tmp_path / "allow.txt").write_text(text)
     with pytest.raises(InputError, match="an allow-list takes hashes, domains"):

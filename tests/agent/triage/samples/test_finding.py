@@ -2,10 +2,14 @@
 
 import json
 import time
+from contextlib import closing
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from agent.store import reports, retention
+from agent.store.database import Database
 from agent.triage.samples import neighbours
 from agent.triage.samples.neighbours import related_to, similar_to
 from agent.triage.samples.traits import traits_in
@@ -69,6 +73,17 @@ def test_by_family_number_and_time(state, options, found):
 @pytest.mark.parametrize("name", [MD5, SHA1.upper(), "7"])
 def test_a_hash_or_a_number_names_a_report(state, name):
     assert MD5 in command("reports", "show", name, "--state", state).stdout
+
+
+@given(
+    st.lists(st.sampled_from(['"', "*", "(", "[.]", ":", "::", "\0", " ", "NEAR", "OR", "^", "\\", "é", "%"])).map(
+        "".join
+    )
+)
+def test_no_text_is_taken_for_a_query(state, text):
+    with closing(Database(state)) as database:
+        for field in ("search", "family", "number", "observable"):
+            assert reports.count(database, reports.ReportFilter(**{field: f"{text}zqz"})) == 0
 
 
 def test_a_deleted_report_leaves_nothing_in_the_index():
