@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from feature_spec.event import Event, Report
 from feature_spec.process import Citation, Process, Snapshot
 from feature_spec.processes.observation import Observation
+from feature_spec.rules.correlation import SharedWindows
 from feature_spec.rules.rule import Rule
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.sign import Sign
@@ -25,8 +26,9 @@ Listener = Callable[[Rule, Event, Process, bool], None]
 class Site(NamedTuple):
     """What one process table knows beside its events. Extractors are shared by all tables, so they cannot hold it."""
 
-    rules: RuleSet | None = None
-    listener: Listener | None = None
+    rules: RuleSet | None
+    listener: Listener | None
+    correlations: SharedWindows
 
 
 class Watcher:

@@ -12,6 +12,7 @@ from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Sna
 from feature_spec.processes.clock import MAX_TRUST, sensor_of
 from feature_spec.processes.host import Host, HostState, host_key
 from feature_spec.processes.packing import Packed, whole
+from feature_spec.rules.correlation import SharedWindows
 from feature_spec.rules.kept_fields import fields_for
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import SPEC_NAMES, Spec, load_spec
@@ -41,6 +42,7 @@ class ProcessTable:
         # What a store must write to keep up: None marks a removal.
         self.changed: dict[str, Process | None] = {}
         self.changed_hosts: dict[str, HostState | None] = {}
+        self.correlations = SharedWindows()
         # The processes that expired or were evicted since `forget_changes`.
         self.forgotten: list[Process] = []
         self.counters: Counter[str] = Counter()
@@ -59,7 +61,7 @@ class ProcessTable:
     def use_specs(self, specs: Collection[str]) -> None:
         """From now on, take snapshots for these specs."""
         self._specs = [load_spec(name) for name in SPEC_NAMES if name in specs]
-        site = Site(self.rules, self._listener)
+        site = Site(self.rules, self._listener, self.correlations)
         self._observer = Observer([spec for spec in self._specs if not spec.whole_report], site, self.counters)
 
     def restore(self, hosts: Iterable[HostState], processes: Iterable[Process]) -> None:
@@ -80,6 +82,7 @@ class ProcessTable:
                 self._make_room_for(process)
         self.changed.clear()
         self.changed_hosts.clear()
+        self.correlations.changed.clear()
         self.forgotten.clear()
 
     def _make_room_for(self, process: Process) -> None:

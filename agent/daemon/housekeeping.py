@@ -5,7 +5,7 @@ import time
 from agent.config import Limits
 from agent.models import versions as model_versions
 from agent.outputs.findings_file import delete_old_files
-from agent.store import counters, history, retention, rule_matches, sandbox_tasks, site_sample
+from agent.store import correlation_groups, counters, history, retention, rule_matches, sandbox_tasks, site_sample
 from agent.store import queue as queue_rows
 from agent.store.database import Database
 from agent.store.positions import prune_positions
@@ -26,6 +26,7 @@ def apply_retention(database: Database, limits: Limits) -> None:
             "retention.undelivered": retention.delete_undelivered(database, oldest),
             "retention.processes": retention.delete_past_processes(database, oldest, limits.past_processes),
             "retention.rule_matches": rule_matches.delete_old(database),
+            "retention.correlations": correlation_groups.delete_old(database, oldest),
             "retention.sample": site_sample.delete_old(database, oldest),
             "retention.model_versions": model_versions.prune(database, limits.model_versions),
             "retention.findings_files": old_files,

@@ -1,7 +1,8 @@
 """Replay on many workers: files are parsed apart, then each host's events are observed in their serial order.
 
 What needs the site's history is then judged here. Order within a day is no matter to that, so the input is cut into
-stretches of one day, and only those must keep their order.
+stretches of one day, and only those must keep their order. If a correlation counts across hosts, one worker observes
+them all.
 """
 
 from collections import Counter, defaultdict
@@ -26,6 +27,7 @@ from feature_spec.processes.host import HostState, host_key
 from feature_spec.processes.packing import whole
 from feature_spec.reading.batch import Batch
 from feature_spec.reading.packed import pack, unpack
+from feature_spec.rules.correlation import Windows
 from feature_spec.rules.kept_fields import KeptFields, fields_for
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.table import ProcessTable
@@ -33,6 +35,8 @@ from feature_spec.text.kept_text import keep_name
 
 # About so many cases are recorded in one transaction.
 _CASES_AT_ONCE = 2000
+# In place of a host's key, which is in lower case.
+_ALL_HOSTS = "ALL"
 
 
 class _Piece(NamedTuple):
@@ -62,6 +66,11 @@ class _Setup:
     def kept_fields(self) -> KeptFields | None:
         return fields_for(self.rules)
 
+    def job_of(self, event: Event) -> str:
+        if self.rules and self.rules.counts_across_hosts:
+            return _ALL_HOSTS
+        return host_key(keep_name(event.host), keep_name(event.reporter))
+
     def pipeline(self) -> Pipeline:
         pipeline = Pipeline(self.models, self.max_processes, self.sampler and Sampler(self.sampler.one_in), self.rules)
         pipeline.judge = self._judge
@@ -76,6 +85,7 @@ class _HostJob:
     pieces: list[tuple[int, _Piece]] = field(default_factory=list)
     states: list[HostState] = field(default_factory=list)
     processes: list[Process] = field(default_factory=list)
+    correlations: Windows = field(default_factory=dict)
 
 
 class _HostResult(NamedTuple):
@@ -85,6 +95,7 @@ class _HostResult(NamedTuple):
     changed: dict[str, Process | None]
     changed_hosts: dict[str, HostState | None]
     forgotten: list[Process]
+    changed_correlations: Windows
 
 
 def _parse(setup: _Setup, job: tuple[Path, bytes | None]) -> tuple[list[tuple[str, Outcome]], dict[str, list[_Piece]]]:
@@ -92,8 +103,7 @@ def _parse(setup: _Setup, job: tuple[Path, bytes | None]) -> tuple[list[tuple[st
     for source, batch in read_input(job[0], setup.forced_format, job[1], keep=setup.kept_fields):
         for _, of_day in groupby(batch.events, lambda event: day_of(event.time)):
             stretch += 1
-            by_host = grouped(of_day, lambda event: host_key(keep_name(event.host), keep_name(event.reporter)))
-            for host, events in by_host.items():
+            for host, events in grouped(of_day, setup.job_of).items():
                 pieces[host].append(_Piece(stretch, source, pack(events)))
         outcome = tally(batch)
         if batch.reports:
@@ -106,6 +116,7 @@ def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
     pipeline, total, halves = setup.pipeline(), Outcome(), []
     table = pipeline.table
     table.restore(job.states, job.processes)
+    table.correlations.restore(job.correlations.items())
     repeats, may_overlap = RepeatFilter(), len({(file, piece.source) for file, piece in job.pieces}) > 1
     for file, piece in job.pieces:
         batch = Batch(unpack(piece.events, list[Event]))
@@ -118,7 +129,7 @@ def _judge(setup: _Setup, job: _HostJob) -> _HostResult:
     total = pipeline.with_sample_and_counters(total)
     # Events were counted when they were parsed, and the repeats among them too.
     total.counters["events"] = -total.counters["skipped.duplicate_event"]
-    return _HostResult(total, halves, table.changed, table.changed_hosts, table.forgotten)
+    return _HostResult(total, halves, table.changed, table.changed_hosts, table.forgotten, table.correlations.changed)
 
 
 def spread(
@@ -173,13 +184,17 @@ def _finish(pipeline: Pipeline, results: list[_HostResult]) -> Iterator[Outcome]
     for result in results:
         pipeline.table.changed.update(result.changed)
         pipeline.table.changed_hosts.update(result.changed_hosts)
+        pipeline.table.correlations.changed.update(result.changed_correlations)
         pipeline.table.forgotten += result.forgotten
         yield result.outcome
 
 
 def _with_stored_state(job: _HostJob, name: str, table: ProcessTable) -> _HostJob:
-    if host := table.hosts.get(name):
-        job.states, job.processes = [host.state], list(map(whole, host.processes.values()))
+    for host in table.hosts.values() if name == _ALL_HOSTS else filter(None, [table.hosts.get(name)]):
+        job.states.append(host.state)
+        job.processes += map(whole, host.processes.values())
+    if name == _ALL_HOSTS:
+        job.correlations = table.correlations.groups
     return job
 
 

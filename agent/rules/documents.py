@@ -61,22 +61,23 @@ def _read_document(document: dict[str, Any], parsed: Parsed) -> None:
             name = entry.get("name") if isinstance(entry, dict) else None
             _add(partial(compile_indicator, entry, defaults), name or f"indicator {number}", name, parsed)
     elif not _RULE_KEYS.isdisjoint(document) or {"title", "level"} <= document.keys() or withdrawn_status(document):
-        _add(partial(compile_sigma, document), document.get("title"), document.get("id"), parsed)
+        if rule := _add(partial(compile_sigma, document), document.get("title"), document.get("id"), parsed):
+            parsed.notes += [Note("doubtful", "", doubt, rule.title) for doubt in doubts_about(rule, document)]
     elif "tactic" in document or "when" in document:
         parsed.notes.append(Note("broken", "", "an indicator file needs a list under the key `indicators`"))
     else:
         parsed.notes.append(Note("unused", "", "it is YAML, but has no `detection`, `correlation` or `indicators`"))
 
 
-def _add(compile_rule: Callable[[], Rule], title: object, rule_id: object, parsed: Parsed) -> None:
+def _add(compile_rule: Callable[[], Rule], title: object, rule_id: object, parsed: Parsed) -> Rule | None:
     name = one_line(title)
     try:
         parsed.rules.append(compile_rule())
     except (Unused, ValueError) as error:
         reason, its_id = one_line(error, 600), one_line(rule_id)
         parsed.notes.append(Note("unused" if isinstance(error, Unused) else "broken", "", reason, name, its_id))
-    else:
-        parsed.notes += [Note("doubtful", "", doubt, name) for doubt in doubts_about(parsed.rules[-1])]
+        return None
+    return parsed.rules[-1]
 
 
 def _merged(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from agent.config import RulesPath
 from agent.rules.files import Cache, placed, read_files, require_path
@@ -146,7 +146,8 @@ def _apply_filter(one: Rule, rules: dict[str, Rule], ids: dict[str, str], notes:
 
 
 def _is_within(source: LogSource, wider: LogSource) -> bool:
-    return all(getattr(wider, part) in ("", getattr(source, part)) for part in LogSource.__struct_fields__)
+    parts = zip(astuple(source), astuple(wider), strict=True)
+    return all(not allowed or set(own.split("|")) <= set(allowed.split("|")) for own, allowed in parts)
 
 
 def _with_correlations(rules: dict[str, Rule], ids: dict[str, str], notes: list[Note]) -> list[Rule]:

@@ -12,7 +12,7 @@ from feature_spec.rules.rule import Rule
 from feature_spec.sign import LEVELS, Level
 
 # Raise it when the same file would compile to something else. Caches and fleet members then know.
-RULES_FORMAT = 2
+RULES_FORMAT = 3
 
 MAX_RULE_FILE_BYTES = 4 << 20
 MAX_LIST_FILE_BYTES = 64 << 20

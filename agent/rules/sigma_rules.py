@@ -1,10 +1,9 @@
-"""Sigma's rules, filters and correlations. pySigma only parses here: nothing of it that uses a network is called."""
+"""Sigma's rules and filters. pySigma only parses here: nothing of it that uses a network is called."""
 
-import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from sigma.correlations import SigmaCorrelationCondition, SigmaCorrelationRule
 from sigma.exceptions import SigmaError
 from xxhash import xxh3_64_hexdigest
 
@@ -18,12 +17,23 @@ from agent.rules.parsed import (
     techniques_in,
 )
 from agent.rules.sigma_conditions import compile_detection
+from agent.rules.sigma_correlations import compile_correlation
 from feature_spec.knowledge.attack import counted_tactic
 from feature_spec.rules.log_sources import why_never_read
-from feature_spec.rules.rule import START, Correlation, LogSource, Rule, Test, field_name, joined, tests_in
+from feature_spec.rules.rule import (
+    START,
+    Check,
+    Condition,
+    LogSource,
+    Rule,
+    Test,
+    field_name,
+    joined,
+    negation,
+    tests_in,
+)
 
-MAX_CORRELATION_COUNT = 1000
-
+_MAX_LISTED_SOURCES = 16
 # Sysmon logs both under one id.
 _EVENT_TYPES = {"registry_add": "create", "registry_delete": "delete"}
 # The fields that are mistyped most. A name that is only close to one of them is pointed out.
@@ -47,7 +57,7 @@ def compile_sigma(document: dict[str, Any]) -> Rule:
     rule = _described(document)
     try:
         if "correlation" in document:
-            rule.correlation = _correlation(document["correlation"])
+            rule.correlation = compile_correlation(document)
         elif "filter" in document and "detection" not in document:
             _read_filter(document, rule)
         else:
@@ -71,8 +81,18 @@ def _id_of(document: dict[str, Any]) -> str:
     return checked_id(document.get("id") or name.replace(" ", "_") or xxh3_64_hexdigest(title.encode()))
 
 
-def doubts_about(rule: Rule) -> Iterator[str]:
-    """What looks like a slip, in a rule that loads."""
+def doubts_about(rule: Rule, document: dict[str, Any]) -> Iterator[str]:
+    """What looks like a slip, or may not do what its author expects, in a rule that loads."""
+    if rule.filtered is not None and _selects_what_it_hides(document["filter"]):
+        yield (
+            "its condition has no `not`, so with pySigma its rules would fire only on what it was meant to hide. "
+            "Vedette hides what it selects, as Sigma's specification does; write `not` before it to suit both"
+        )
+    if reason := next(filter(None, map(why_never_read, rule.source.each())), ""):
+        yield f"{reason}; its other log sources are read"
+    if rule.correlation and rule.correlation.most is not None:
+        least, most = rule.correlation.least, rule.correlation.most
+        yield f"it matches as the count reaches {least:,}, and does not wait to see whether it passes {most:,}"
     if rule.condition and rule.source.category:
         for field in sorted({test.field for test in tests_in(rule.condition)} - _COMMON_FIELDS.keys()):
             if hint := suggestion(field, _COMMON_FIELDS, 0.88):
@@ -103,13 +123,22 @@ def _described(document: dict[str, Any]) -> Rule:
 
 def _log_source(document: dict[str, Any]) -> LogSource:
     given = document.get("logsource")
-    parts = [one_line(given.get(key)).lower() for key in LogSource.__struct_fields__] if type(given) is dict else []
+    parts = [_names_in(given.get(key), key) for key in LogSource.__struct_fields__] if type(given) is dict else []
     if not any(parts):
         raise ValueError("it needs a `logsource` with a `product`, `category` or `service`")
     source = LogSource(*parts)
-    if reason := why_never_read(source):
-        raise Unused(reason)
+    reasons = [why_never_read(one) for one in source.each()]
+    if all(reasons):
+        raise Unused(reasons[0])
     return source
+
+
+def _names_in(part: object, key: str) -> str:
+    """A part of a log source. A list stands for any of its names."""
+    names = part if isinstance(part, list) else [part]
+    if len(names) > _MAX_LISTED_SOURCES or any(isinstance(name, list | dict) or "|" in str(name) for name in names):
+        raise ValueError(f"`{key}` must be a name, or a list of at most {_MAX_LISTED_SOURCES} names")
+    return "|".join(filter(None, (one_line(name).lower() for name in names)))
 
 
 def _read_detection(document: dict[str, Any], rule: Rule) -> None:
@@ -117,8 +146,19 @@ def _read_detection(document: dict[str, Any], rule: Rule) -> None:
         raise ValueError("it has no `detection`")
     rule.source = _log_source(document)
     rule.condition = compile_detection(document["detection"])
-    if event_type := _EVENT_TYPES.get(rule.source.category):
-        rule.condition = joined(True, [rule.condition, Test("eventtype", [START + event_type])])
+    if of_its_type := _event_type_of(set(rule.source.category.split("|"))):
+        rule.condition = joined(True, [rule.condition, of_its_type])
+
+
+def _event_type_of(categories: set[str]) -> Condition | None:
+    """What tells a record of these categories from the others with its id."""
+    own = [event_type for category, event_type in _EVENT_TYPES.items() if category in categories]
+    if len(own) != 1 or "registry_event" in categories:
+        return None
+    if len(categories) == 1:
+        return Test("eventtype", [START + own[0]])
+    others = [f"{START}{one}{what}" for one in _EVENT_TYPES.values() if one not in own for what in ("key", "value")]
+    return joined(False, [Test("eventtype", checks=[Check("absent")]), Test("eventtype", others, negated=True)])
 
 
 def _read_filter(document: dict[str, Any], rule: Rule) -> None:
@@ -127,31 +167,12 @@ def _read_filter(document: dict[str, Any], rule: Rule) -> None:
         raise ValueError("a filter needs `rules`: the ids or names of those that it applies to, or `any`")
     named = detection.pop("rules")
     rule.filtered = [] if str(named).lower() == "any" else list(map(str, named if type(named) is list else [named]))
-    rule.condition = compile_detection(detection)
+    condition = compile_detection(detection)
+    rule.condition = negation(condition) if _selects_what_it_hides(detection) else condition
 
 
-def _correlation(given: object) -> Correlation:
-    parsed = SigmaCorrelationRule.from_dict({"title": "correlation", "correlation": given})
-    kind: Any = parsed.type.name.lower()
-    condition, rules = parsed.condition, list(dict.fromkeys(str(one.reference) for one in parsed.rules or ()))
-    if kind not in ("event_count", "value_count", "temporal", "temporal_ordered"):
-        raise Unused(f"correlations of the type {kind} are not supported")
-    if not isinstance(condition, SigmaCorrelationCondition) or condition.op.name not in ("GT", "GTE"):
-        raise Unused("a correlation's condition must be `gt` or `gte`, which a record can decide as it arrives")
-    least = math.floor(condition.count) + 1 if condition.op.name == "GT" else math.ceil(condition.count)
-    if not rules or not 0 < least <= MAX_CORRELATION_COUNT:
-        raise ValueError(f"a correlation needs `rules`, and a count from 1 to {MAX_CORRELATION_COUNT:,}")
-    counted = [condition.fieldref] if isinstance(condition.fieldref, str) else condition.fieldref or []
-    return Correlation(
-        kind,
-        rules,
-        float(parsed.timespan.seconds),
-        len(rules) if kind == "temporal_ordered" else least,
-        [field_name(name) for name in parsed.group_by or ()],
-        [field_name(name) for name in counted] if kind == "value_count" else [],
-        {
-            field_name(alias.alias): {str(rule.reference): field_name(name) for rule, name in alias.mapping.items()}
-            for alias in parsed.aliases
-        },
-        bool(parsed.generate),
-    )
+def _selects_what_it_hides(detection: dict[str, Any]) -> bool:
+    """The specification's filters select what is to be hidden, while pySigma's say what is to be kept, with `not`."""
+    selections = [one for given in detection.values() for one in (given if type(given) is list else [given])]
+    has_neq = any("neq" in str(key).split("|")[1:] for one in selections if isinstance(one, dict) for key in one)
+    return not has_neq and not re.search(r"(?<![\w*-])not(?![\w*-])", str(detection["condition"]))

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 import msgspec
 from msgspec.structs import replace
 
+from agent.store import correlation_groups
 from agent.store.database import Database, upsert
 from agent.store.filters import Conditions, searchable, words_of
 from feature_spec.process import Identity, Process
@@ -41,11 +42,13 @@ def restore_table(database: Database, table: ProcessTable) -> None:
     """Fill an empty table with the stored hosts and their live processes."""
     hosts = (msgspec.msgpack.decode(state, type=HostState) for (state,) in database.execute("SELECT state FROM hosts"))
     table.restore(hosts, live(database))
+    correlation_groups.restore(database, table.correlations)
 
 
 def save_table(database: Database, table: ProcessTable, key_start_of: KeyOf) -> None:
     """Write what has changed in the table."""
     changed, hosts = table.changed, table.changed_hosts
+    correlation_groups.save(database, table.correlations)
     _save(database, table.forgotten, key_start_of, is_live=False)
     gone = ((key,) for key, process in changed.items() if process is None)
     database.execute_many("UPDATE processes SET is_live = 0 WHERE id = ? AND is_live", gone)

@@ -12,7 +12,7 @@ from feature_spec.errors import InputError
 # What the site has read, found and sent. With these, an input that it has seen would not be judged afresh.
 _LEFT_OUT = {
     *("files", "cursors", "messages", "topics", "event_digests", "rejections", "counters", "scores", "sample"),
-    *("hosts", "processes", "process_settings", "cases", "case_bodies", "queue"),
+    *("hosts", "correlation_groups", "processes", "process_settings", "cases", "case_bodies", "queue"),
     *("reports", "report_bodies", "allowed"),
     *("findings", "ties", "incidents", "marks", "journal", "outbox", "rule_matches"),
     *("sandboxes", "sandbox_tasks"),

@@ -58,7 +58,7 @@ def fields_of(event: Event, process: Process, log: str) -> dict[str, str]:
         given[detail] = event.detail.partition(" ")[0]
     elif target == "targetobject" and (hive := _HIVE.match(event.target)):
         given[target] = _HIVES[(hive.lastindex or 1) - 1] + event.target[hive.end() :]
-    given |= {"computer": event.host}
+    given |= {"computer": event.host, "computername": event.host}
     return {LOG: log} | context | implied | {name: value for name, value in given.items() if name and value}
 
 

@@ -19,6 +19,7 @@ _NO_KEYWORDS = re.compile(
     r".*(?:time|guid|(?:process|thread|handle|logon|record|activity|block|runspace|session)id)|@.*|timecreated"
     r"|recordnumber|(?:source|ip)?port|sourcemodule.*|severity.*|opcode.*|task|keywords|version|level|tags|host|beat"
     r"|hostname|computer|channel|eventid|providername|category|accounttype|eventtypeorignal|raw|eventdata"
+    r"|computername|eventlog|securityuserid|timecreatedsystemtime"
 )
 
 

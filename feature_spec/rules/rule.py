@@ -1,6 +1,7 @@
 """A compiled rule: plain data that can be cached and sent to a fleet."""
 
 from collections.abc import Iterator
+from itertools import product, starmap
 from typing import Literal
 
 import msgspec
@@ -14,6 +15,8 @@ START, END = "A", "Z"
 ANY_FIELD = "*"
 # The beginning of the id of a rule that is a list.
 LIST_ID = "list:"
+# What rules call the host that a record is from.
+HOST_FIELDS = ("computer", "computername", "hostname", "machinename", "host", "host.name", "host.hostname")
 
 
 def field_name(name: str) -> str:
@@ -50,15 +53,19 @@ Condition = Test | Group
 
 
 class LogSource(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """Sigma's `logsource`. An empty part allows any."""
+    """Sigma's `logsource`. An empty part allows any, and a part may name several with `|` between them."""
 
     product: str = ""
     category: str = ""
     service: str = ""
 
+    def each(self) -> Iterator["LogSource"]:
+        """The single log sources that it stands for."""
+        return starmap(LogSource, product(self.product.split("|"), self.category.split("|"), self.service.split("|")))
+
 
 class Correlation(msgspec.Struct, omit_defaults=True):
-    """A rule about the matches of other rules on one host."""
+    """A rule about the matches of other rules."""
 
     kind: Literal["event_count", "value_count", "temporal", "temporal_ordered"]
     rules: list[str]
@@ -66,14 +73,23 @@ class Correlation(msgspec.Struct, omit_defaults=True):
     least: int
     group_by: list[str] = []
     counted_fields: list[str] = []
-    # For a name in `group_by`: the field that it stands for in each rule.
+    # For a name in either list: the field that it stands for in each rule.
     aliases: dict[str, dict[str, str]] = {}
     # Whether those rules' own matches still count.
     generate: bool = False
+    # The upper end of a range.
+    most: int | None = None
 
-    def fields_of(self, rule_id: str) -> list[str]:
-        """The fields that one rule's matches are grouped by."""
-        return [self.aliases.get(name, {}).get(rule_id, name) for name in self.group_by]
+    def fields_of(self, rule_id: str) -> tuple[list[str], list[str]]:
+        """The fields that one rule's matches are grouped by, and those whose values are counted."""
+        own = {alias: fields[rule_id] for alias, fields in self.aliases.items() if rule_id in fields}
+        return [own.get(name, name) for name in self.group_by], [own.get(name, name) for name in self.counted_fields]
+
+    @property
+    def crosses_hosts(self) -> bool:
+        """Whether the records of several hosts can fall in one group."""
+        places = zip(*(self.fields_of(rule_id)[0] for rule_id in self.rules), strict=True)
+        return not any(all(name in HOST_FIELDS for name in names) for names in places)
 
 
 class Listed(msgspec.Struct, omit_defaults=True):

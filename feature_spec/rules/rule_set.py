@@ -36,10 +36,14 @@ class RuleSet:
             if correlation := rule.correlation:
                 for other in correlation.rules:
                     self.correlations.setdefault(other, []).append(rule)
-                    self.correlated_fields.update(correlation.fields_of(other), correlation.counted_fields)
+                    self.correlated_fields.update(*correlation.fields_of(other))
             elif rule.condition and not rule.listed:
                 self._by_source[rule.source].append(rule)
-        linux = [source for source in self._by_source if source.product in ("", "linux") and not source.category]
+        self.counts_across_hosts = any(rule.correlation.crosses_hosts for rule in rules if rule.correlation)
+        # A correlation comes after all that it counts.
+        self.place_of = {rule.id: place for place, rule in enumerate(rules) if rule.correlation}
+        sources = (one for source in self._by_source for one in source.each())
+        linux = [source for source in sources if source.product in ("", "linux") and not source.category]
         self.reads_syslog = any(source.service not in ("auditd", "sysmon") for source in linux)
         self._event_ids_of = cache(lambda rule: _event_ids(rule.condition))
         self._indexes: dict[tuple[Rule, ...], Index] = {}
@@ -61,7 +65,8 @@ class RuleSet:
 
     def _find_index(self, log_name: str) -> Index | None:
         log = log_named(log_name)
-        rules = [rule for source, rules in self._by_source.items() if log.is_in(source) for rule in rules]
+        sources = [source for source in self._by_source if any(map(log.is_in, source.each()))]
+        rules = [rule for source in sources for rule in self._by_source[source]]
         own_id = f"{START}{log.event}{END}"
         chosen = [rule for rule in rules if (ids := self._event_ids_of(rule)) is None or own_id in ids]
         if not LIST_CATEGORIES.isdisjoint(log.categories):

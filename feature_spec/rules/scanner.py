@@ -24,7 +24,7 @@ _MAX_PATTERN_MEMORY = 2 << 20
 _PATTERNS_IN_FILTER = 200
 _LONG_LINE = 200
 _OPERATORS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge, "neq": operator.ne}
-_TIME_PARTS = {"minute": "%M", "hour": "%H", "day": "%d", "week": "%W", "month": "%m", "year": "%Y"}
+_TIME_PARTS = {"minute": "%M", "hour": "%H", "day": "%d", "week": "%V", "month": "%m", "year": "%Y"}
 _SECOND = operator.itemgetter(1)
 _ABSENT = Check("absent")
 

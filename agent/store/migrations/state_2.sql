@@ -130,3 +130,4 @@ CREATE TABLE sandbox_tasks (
     is_begun INTEGER NOT NULL, is_missing INTEGER NOT NULL, why TEXT NOT NULL, PRIMARY KEY (url, key)
 ) WITHOUT ROWID;
 CREATE INDEX sandbox_tasks_waiting ON sandbox_tasks (url, is_fresh DESC, due) WHERE due IS NOT NULL;
+CREATE TABLE correlation_groups (key TEXT PRIMARY KEY, stored REAL NOT NULL, matches BLOB NOT NULL);

@@ -8,6 +8,7 @@ CREATE TABLE rejections (
 
 -- The process table, and the processes that have lately left it.
 CREATE TABLE hosts (name TEXT PRIMARY KEY, state BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE correlation_groups (key TEXT PRIMARY KEY, stored REAL NOT NULL, matches BLOB NOT NULL);
 CREATE TABLE processes (
     id TEXT PRIMARY KEY, is_live INTEGER NOT NULL, stored REAL NOT NULL, last_time REAL NOT NULL,
     repeat_key TEXT NOT NULL, text TEXT NOT NULL, state BLOB NOT NULL, setting INTEGER NOT NULL

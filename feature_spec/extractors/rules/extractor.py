@@ -14,7 +14,7 @@ class Rules(ImportedSigns):
     fact_names = frozenset({ALWAYS_ALERT})
 
     def watcher(self, site: Site) -> Watcher | None:
-        return RuleWatcher(site.rules, site.listener) if site.rules else None
+        return RuleWatcher(site.rules, site.listener, site.correlations) if site.rules else None
 
     def sign(self, fact: str, count: float = 1, example: str = "", citation: Citation | None = None) -> Sign | None:
         if fact != ALWAYS_ALERT:

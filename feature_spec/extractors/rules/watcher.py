@@ -12,11 +12,11 @@ from feature_spec.process import Process, shorten
 from feature_spec.processes.observation import Observation
 from feature_spec.processes.signs import show
 from feature_spec.reading.rule_records import summary_of
-from feature_spec.rules.correlation import is_completed
+from feature_spec.rules.correlation import Counting, SharedWindows
 from feature_spec.rules.event_fields import context_of, fields_of, log_of
 from feature_spec.rules.index import NO_MATCHES, Matches
 from feature_spec.rules.log_sources import LOG
-from feature_spec.rules.rule import Rule, tests_in
+from feature_spec.rules.rule import HOST_FIELDS, Rule, tests_in
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.sign import Sign, imported_sign
 from feature_spec.text.kept_text import keep_text
@@ -33,9 +33,9 @@ class RuleWatcher(Watcher):
 
     kinds = frozenset(get_args(Kind))
 
-    def __init__(self, rules: RuleSet, listener: Listener | None) -> None:
+    def __init__(self, rules: RuleSet, listener: Listener | None, shared: SharedWindows) -> None:
         self._rules, self._listener, self._indicators = rules, listener, rules.indicators
-        self._sign_of = cache(_sign_of)
+        self._shared, self._sign_of = shared, cache(_sign_of)
 
     def observe(self, event: Event, observation: Observation) -> None:
         # Sigma rules are written for a sensor's own spelling of paths, and indicators for ours.
@@ -43,14 +43,19 @@ class RuleWatcher(Watcher):
         record: Record | None = logged.record
         if record is None:
             record = self._record_of(event if event.staged else logged, process)
+        met: list[Rule] = []
         if record and (matches := self._match(record)) is not NO_MATCHES:
-            for rule in self._decided(matches, record, logged, observation):
+            met += self._decided(matches, record, logged, observation)
+            for rule in met:
                 self._take(rule, record, logged, observation)
         if record and logged.part and event.detail != logged.detail:
-            self._match_joined({**record, "scriptblocktext": event.detail}, event, observation)
+            met += self._match_joined({**record, "scriptblocktext": event.detail}, event, observation)
         if self._indicators:
             for indicator in self._indicators.shown_by(event, process):
-                self._take(self._rules.rules[indicator.name], record or {}, logged, observation)
+                met.append(self._rules.rules[indicator.name])
+                self._take(met[-1], record or {}, logged, observation)
+        if met and (counted := {rule.id for rule in met if rule.id in self._rules.correlations}):
+            self._correlate(counted, record or {}, logged, observation)
 
     def _record_of(self, event: Event, process: Process) -> Record | None:
         log = log_of(event, process)
@@ -73,11 +78,12 @@ class RuleWatcher(Watcher):
                     self._listener(rule, event, process, False)
         return [*matches.sure, *(rule for rule in matches.undecided if rule in decided.sure)]
 
-    def _match_joined(self, record: Record, seen: Event, observation: Observation) -> None:
-        """A script's parts together may match what none does alone."""
+    def _match_joined(self, record: Record, seen: Event, observation: Observation) -> Iterator[Rule]:
+        """Take what a script's parts match together, and none does alone."""
         for rule in self._match(record).sure:
             if self._sign_of(rule).fact not in observation.process.facts and rule.id not in self._rules.only_counted:
                 self._take(rule, record, seen, observation)
+                yield rule
 
     def _take(self, rule: Rule, record: Record, event: Event, observation: Observation) -> None:
         if rule.id not in self._rules.only_counted:
@@ -87,20 +93,29 @@ class RuleWatcher(Watcher):
             # A low rule may match every event of a process, and only its first needs an example.
             if sign.is_dual_use or sign.always_alerts or sign.fact not in observation.process.facts:
                 show([replace(sign, example=self._example(rule, record, event))], event, observation)
-        if rule.id in self._rules.correlations:
-            for correlation in self._completed(rule, record, event, observation):
-                self._take(correlation, record, event, observation)
 
-    def _completed(self, rule: Rule, record: Record, event: Event, observation: Observation) -> Iterator[Rule]:
+    def _correlate(self, matched: set[str], record: Record, event: Event, observation: Observation) -> None:
+        """Each correlation hears of a record once, with all the rules and other correlations that it met."""
+        rules, earlier = self._rules, set[str]()
         if event.kind == "process_start":
+            facts = observation.process.facts
             # Two sensors may log one start.
-            if observation.repeated_start and _COUNTED + rule.id in observation.process.facts:
-                return
-            observation.process.facts[_COUNTED + rule.id] = 1
-        windows, record = observation.host.state.correlations, {"computer": event.host, **record}
-        for correlation in self._rules.correlations[rule.id]:
-            if is_completed(windows, correlation, rule.id, record, event.time, observation.counters):
-                yield correlation
+            if observation.repeated_start:
+                earlier = {fact.removeprefix(_COUNTED) for fact in facts if fact.startswith(_COUNTED)}
+            facts.update({_COUNTED + rule_id: 1 for rule_id in sorted(matched)})
+            matched -= earlier
+        counting = Counting(observation.host.state.correlations, self._shared, observation.counters)
+        record = dict.fromkeys(HOST_FIELDS, event.host) | dict(record)
+        waiting = {rule.id for rule_id in matched for rule in rules.correlations[rule_id]}
+        while waiting:
+            rule = rules.rules[min(waiting, key=rules.place_of.__getitem__)]
+            waiting.remove(rule.id)
+            assert rule.correlation is not None
+            is_counted = rule.correlation.kind == "event_count" and not earlier.isdisjoint(rule.correlation.rules)
+            if not is_counted and counting.completes(rule, matched, record, event.time):
+                self._take(rule, record, event, observation)
+                matched.add(rule.id)
+                waiting.update(outer.id for outer in rules.correlations.get(rule.id, ()))
 
     def _example(self, rule: Rule, record: Record, event: Event) -> str:
         """What met the rule, masked, where the event's own text does not say: a list's entry, or a record's fields."""

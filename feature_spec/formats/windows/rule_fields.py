@@ -45,7 +45,7 @@ class _Sieve:
         # The getter gives a tuple only for two keys or more.
         wanted = [by_name[name] for name in self._names]
         self._get = itemgetter(*wanted) if wanted[1:] else lambda leaves: tuple(leaves[key] for key in wanted)
-        self._constants = {LOG: log.name} | ({"eventid": log.event} if "eventid" in named else {})
+        self._constants = {LOG: log.name} | ({"eventid": log.event} if keep.among(log.name, ["eventid"]) else {})
         self._needs_tidying = not NEEDS_TIDYING.isdisjoint(self._names)
         self._records = Memo(keep.budget, self._sift, size_of)
         self._keeps_all = log.categories in _ALWAYS_KEPT

@@ -12,6 +12,10 @@ _OTHER_NAMES = {
     "providername": "provider provider.name event.provider sourcename eventsourcename",
     WRITER: "execution.processid executionprocessid winlog.process.pid",
     "userid": "security.userid securityuserid userid.value winlog.user.identifier user.identifier",
+    "executionthreadid": "execution.threadid threadid winlog.process.thread.id winlog.thread_id",
+    "eventrecordid": "recordid recordnumber",
+    "providerguid": "provider.guid",
+    "correlationactivityid": "correlation.activityid activityid",
     "accountname": "winlog.user.name",
     "domain": "winlog.user.domain user.domain",
     "company": "process.pe.company file.pe.company",
@@ -45,6 +49,16 @@ _NAMES_OF: dict[str, list[str]] = {}
 for _name, _keys in _OTHER_NAMES.items():
     for _key in _keys.split():
         _NAMES_OF.setdefault(_key.replace("_", ""), []).append(_name)
+# Sigma's names for what is read under another. It joins a tag of the header to its attribute: `Execution_ProcessID`.
+_SAME_AS = {
+    "computer": "hostname",
+    "computername": "hostname",
+    "providername": "channel",
+    "eventlog": "channel",
+    "executionprocessid": WRITER,
+    "securityuserid": "userid",
+    "timecreatedsystemtime": "timecreated",
+}
 _DIGESTS = ("sha1", "md5", "sha256", "imphash")
 _DIRECTIONS = {"egress": "true", "outbound": "true", "ingress": "false", "inbound": "false"}
 # What `tidy` makes a field from.
@@ -62,7 +76,7 @@ def keys_by_name(keys: tuple[str, ...]) -> dict[str, str]:
     for key in keys[:_MAX_FIELDS]:
         for name, rank in [(WRITER, 0)] if key == writer else _names_of(key[:128]):
             best[name] = min(best.get(name, (rank, key)), (rank, key))
-    for name, other in (("computer", "hostname"), ("providername", "channel")):
+    for name, other in _SAME_AS.items():
         if other in best:
             best.setdefault(name, best[other])
     return {name: key for name, (_, key) in best.items()}

@@ -6,7 +6,17 @@ from xml.etree import ElementTree
 from feature_spec.cache import cached
 from feature_spec.reading.batch import BadRecord
 
-_HEADER_ATTRIBUTES = {"Execution": "ProcessID", "Security": "UserID"}
+_HEADER_TAGS = frozenset(
+    {"EventID", "Channel", "Computer", "Level", "Keywords", "Binary", "Task", "Opcode", "Version", "EventRecordID"}
+)
+# By tag: each attribute that is read, and its key.
+_HEADER_ATTRIBUTES = {
+    "Provider": {"Name": "Provider", "Guid": "Provider.Guid"},
+    "TimeCreated": {"SystemTime": "TimeCreated"},
+    "Execution": {"ProcessID": "Execution.ProcessID", "ThreadID": "Execution.ThreadID"},
+    "Security": {"UserID": "Security.UserID"},
+    "Correlation": {"ActivityID": "Correlation.ActivityID"},
+}
 _NOT_XML_CHARACTERS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*1?[0-8bcef]|0*[0-8]);", re.IGNORECASE)
 
 
@@ -23,15 +33,15 @@ def parse_element(text: str) -> dict[str, str]:
                 values[f"EventData.{name}"] = element.text or ""
             else:
                 unnamed.append(element.text or "")
-        elif tag in ("EventID", "Channel", "Computer", "Level", "Keywords", "Binary"):
+        elif tag in _HEADER_TAGS:
             values.setdefault(tag, (element.text or "").strip())
-        elif tag in ("Provider", "TimeCreated"):
-            values.setdefault(tag, element.get("Name") or element.get("SystemTime") or "")
         elif tag == "DataItem":
             # Sentinel's wrapper. Its time is in ISO's spelling, where that of the table's column may be ambiguous.
             values.setdefault("TimeCreated", element.get("time") or "")
-        elif tag in _HEADER_ATTRIBUTES and (value := element.get(_HEADER_ATTRIBUTES[tag])):
-            values[f"{tag}.{_HEADER_ATTRIBUTES[tag]}"] = value
+        elif tag in _HEADER_ATTRIBUTES:
+            for attribute, key in _HEADER_ATTRIBUTES[tag].items():
+                if value := element.get(attribute):
+                    values.setdefault(key, value)
         elif tag == "UserData":
             values |= {
                 f"UserData.Data.{_without_namespace(one.tag)}": one.text or "" for one in element.iterfind("*/*")

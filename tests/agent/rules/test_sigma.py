@@ -56,6 +56,8 @@ WIDE = base64.b64encode("say hello there".encode("utf-16-le")).decode()
         ("X|fieldref", "Image", "c:\\tools\\A.exe", "a.exe"),
         ("X|fieldref|contains", "Image", "run C:\\Tools\\a.exe now", "a.exe"),
         ("X|hour", 3, "2024-06-10 03:59:00.123", "2024-06-10 04:00:00.123"),
+        ("X|week", 40, "2026-10-01 10:00:00", "2026-10-05 10:00:00"),
+        ("X|week", 53, "2027-01-03 10:00:00", "2027-01-04 10:00:00"),
         ("X|year|gte", 2024, "2024-06-10T03:59:00Z", "2023-06-10T03:59:00Z"),
         ("|all", ["needle", "a.exe"], "a needle", "a pin"),
     ],
@@ -209,13 +211,13 @@ def logon(second, user="bob", number=4625, **rest):
     return security(number, second=second, TargetUserName=user, IpAddress="192.0.2.1", **rest)
 
 
-def test_counts_go_by_host_group_and_span():
+def test_counts_go_by_group_and_span():
     body = {"rules": ["failed"], "group-by": ["TargetUserName"], "timespan": "1m", "condition": {"gte": 3}}
     rules = rules_of(FAILED, correlation("guessing", type="event_count", **body))
     assert matched(rules, logon(0), logon(10), logon(20)) == ["guessing"]
     assert matched(rules, logon(0), logon(10), logon(61)) == []
     assert matched(rules, logon(0), logon(10), logon(20, "eve")) == []
-    assert matched(rules, logon(0), logon(10), logon(20, host="other")) == []
+    assert matched(rules, logon(0), logon(10), logon(20, host="other")) == ["guessing"]
 
 
 def test_distinct_values_are_counted_across_a_restart(tmp_path):
