@@ -1,11 +1,13 @@
 """What is wrong with this host's auditd, from the report that deploy/check-auditd.sh writes as root."""
 
+import os
 import time
 from pathlib import Path
 
 import msgspec
 
 from agent.presentation import timestamp
+from agent.sources.watches import Watch
 
 REPORT = Path("/run/vedette-auditd/report")
 # The timer fires every five minutes.
@@ -37,7 +39,7 @@ def auditd_problems(watched: list[str], path: Path = REPORT) -> list[str]:
         return []
     except (OSError, msgspec.ValidationError) as error:
         return [f"the check of auditd left no usable report in {path}: {error}"]
-    if not any(Path(report.folder).is_relative_to(folder) for folder in watched):
+    if not any(Watch(Path(entry)).leads_through(os.fsencode(report.folder)) for entry in watched):
         return []
     problems = []
     if time.time() - report.checked > OVERDUE_SECONDS:

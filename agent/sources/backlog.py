@@ -16,7 +16,7 @@ def unread_bytes(database: Database, watched: list[Path]) -> int | None:
     finished = positions.finished_files(database)
     unlisted: dict[bytes, str] = {}
     waiting = 0
-    for path, status in walk(Watches(watched), state_prefix(database), unlisted):
+    for path, status in filter(None, walk(Watches(watched), state_prefix(database), unlisted)):
         if stat.S_ISREG(status.st_mode) and finished.get(path) != signature_of(status):
             waiting += status.st_size - _bytes_read(database, path, status)
     return None if unlisted else waiting

@@ -9,7 +9,6 @@ import gc
 import os
 import pickle
 import signal
-import time
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from typing import IO, Any, NoReturn, TypeVar
@@ -77,7 +76,6 @@ class Children:
 class _Child:
     def __init__(self, work: Callable[[], object], descriptor: int) -> None:
         self._exit_code: int | None = None
-        self._deadline = time.monotonic() + _MOST_SECONDS
         self._result = os.fdopen(os.memfd_create("outcome"), "r+b")
         try:
             self._pid = os.fork()
@@ -97,6 +95,8 @@ class _Child:
             low, high = sorted((descriptor, self._result.fileno()))
             for first, end in ((3, low), (low + 1, high), (high + 1, os.sysconf("SC_OPEN_MAX"))):
                 os.closerange(first, end)
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(_MOST_SECONDS)
             os.nice(_LOWER_PRIORITY)
             try:
                 result = work()
@@ -110,14 +110,12 @@ class _Child:
 
     def has_ended(self) -> bool:
         if self._exit_code is None:
-            if time.monotonic() > self._deadline:
-                os.kill(self._pid, signal.SIGKILL)
             pid, status = os.waitpid(self._pid, os.WNOHANG)
             self._exit_code = os.waitstatus_to_exitcode(status) if pid else None
         return self._exit_code is not None
 
     def result(self) -> Any:
-        if self._exit_code and time.monotonic() > self._deadline:
+        if self._exit_code == -signal.SIGALRM:
             raise ChildFailed(f"judging it took more than {_MOST_SECONDS // 60} minutes")
         if self._exit_code:
             raise ChildFailed(f"the process that judged it died (status {self._exit_code}), perhaps for lack of memory")

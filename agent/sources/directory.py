@@ -92,11 +92,13 @@ class DirectorySource:
         present: set[bytes] = set()
         different = []
         unlisted: dict[bytes, str] = {}
-        for path, status in walk(self._watches, self._state_folder, unlisted):
-            present.add(path)
-            if self._changes.finished.get(path) != signature_of(status):
-                different.append((status.st_mtime_ns, path))
-            if len(present) % _SCAN_SLICE == 0:
+        for count, found in enumerate(walk(self._watches, self._state_folder, unlisted), 1):
+            if found:
+                path, status = found
+                present.add(path)
+                if self._changes.finished.get(path) != signature_of(status):
+                    different.append((status.st_mtime_ns, path))
+            if count % _SCAN_SLICE == 0:
                 spent += time.thread_time() - began
                 yield
                 began = time.thread_time()

@@ -31,8 +31,11 @@ def state_prefix(database: Database) -> bytes:
     return os.fsencode((database.folder or Path("/dev/null")).resolve()) + b"/"
 
 
-def walk(watches: Watches, ignored: bytes, unlisted: dict[bytes, str]) -> Iterator[tuple[bytes, os.stat_result]]:
-    """All but folders, without following links. A folder that cannot be listed goes in `unlisted`, with the cause."""
+def walk(watches: Watches, ignored: bytes, unlisted: dict[bytes, str]) -> Iterator[tuple[bytes, os.stat_result] | None]:
+    """Each watched path but folders, without following links, and None for each other one, so that a caller can pause.
+
+    A folder that cannot be listed goes in `unlisted`, with the cause.
+    """
     tops = [os.fsencode(root) for root in watches.roots]
     folders = tops.copy()
     while folders:
@@ -40,11 +43,11 @@ def walk(watches: Watches, ignored: bytes, unlisted: dict[bytes, str]) -> Iterat
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if entry.is_dir(follow_symlinks=False):
-                        if entry.path + b"/" != ignored and watches.lead_through(entry.path):
-                            folders.append(entry.path)
-                        continue
-                    if not watches.covers(entry.path):
+                    is_folder = entry.is_dir(follow_symlinks=False)
+                    if is_folder and entry.path + b"/" != ignored and watches.lead_through(entry.path):
+                        folders.append(entry.path)
+                    if is_folder or not watches.covers(entry.path):
+                        yield None
                         continue
                     try:
                         yield entry.path, entry.stat(follow_symlinks=False)

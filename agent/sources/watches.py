@@ -29,7 +29,9 @@ class Watch:
 
     def covers(self, path: bytes) -> bool:
         """Whether this file, or all in this folder, is read. The rotated parts of a log that fits are read too."""
-        return self._matches(path) or (bool(self._names) and self._matches(part_name(path).log))
+        if not self._names:
+            return path.startswith(self._prefix) or path + b"/" == self._prefix
+        return self._matches(path) or self._matches(part_name(path).log)
 
     def leads_through(self, folder: bytes) -> bool:
         """Whether anything in this folder may be read."""

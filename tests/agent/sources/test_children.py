@@ -5,7 +5,6 @@ import io
 import json
 import os
 import signal
-import time
 import zipfile
 
 import pytest
@@ -52,7 +51,6 @@ class Gate:
 class Folder(Watched):
     def __init__(self, folder, monkeypatch):
         super().__init__(folder, monkeypatch)
-        monkeypatch.setattr(children, "time", time)
         self.bench = Bench()
         self.gate = Gate(folder, self.bench)
 
@@ -123,6 +121,12 @@ def test_a_report_that_kills_its_child_twice_is_set_aside_until_it_is_renamed(fo
     assert (folder.finish("die"), folder.bench.counters["rejected.set_aside"]) == ([], 1)
     (folder.inbox / "a.json").rename(folder.inbox / "b.json")
     assert folder.finish() == [(0, "alert")]
+
+
+def test_a_child_that_hangs_is_ended(folder, monkeypatch):
+    monkeypatch.setattr(children, "_MOST_SECONDS", 1)
+    (folder.inbox / "a.json").write_bytes(large())
+    assert "took more than" in wait_for(lambda: folder.read(until_idle=False).explanations)[0]
 
 
 def test_a_report_whose_writer_pauses_is_waited_for(folder):
