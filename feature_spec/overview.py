@@ -108,6 +108,11 @@ class Overview(msgspec.Struct, omit_defaults=True):
         return 0 if self.gap == "unfinished" else 1 if self.lacks_calls else 2
 
     @property
+    def is_whole(self) -> bool:
+        """Whether no report of the run can be fuller."""
+        return self.fullness == 2
+
+    @property
     def is_called_malicious(self) -> bool:
         """Whether the sandbox itself says so, or has found the configuration of malware."""
         return bool(self.configurations) or (self.opinion is not None and self.opinion.verdict == "malicious")

@@ -161,6 +161,8 @@ class ReportOutcome(msgspec.Struct):
     overview: Overview
     # The file, topic or sandbox that it was read from.
     source: str = ""
+    # How many of `cases` have been recorded ahead of it.
+    recorded: int = 0
 
 
 def techniques_of(signs: Iterable[Sign]) -> list[str]:

@@ -9,8 +9,8 @@ import gc
 import os
 import pickle
 import signal
-from collections.abc import Callable, Generator, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import IO, Any, NoReturn, TypeVar
 
 from agent.detection.pipeline import Judged, Outcome
@@ -22,6 +22,8 @@ LARGE_BYTES = 8 << 20
 _MOST_AT_ONCE = 2
 _MOST_SECONDS = 1800
 _LOWER_PRIORITY = 5
+# Recording a case takes about 2 ms.
+_CASES_IN_ONE_TURN = 50
 
 Result = TypeVar("Result")
 
@@ -30,7 +32,7 @@ Result = TypeVar("Result")
 class Wait(Batch):
     """What a reading yields when it cannot go on until `is_over`. It is for its source, and is never judged."""
 
-    is_over: Callable[[], bool] = bool
+    is_over: Callable[[], bool] = field(kw_only=True)
     # Whether a child is doing the work, so that the daemon may as well begin the next input.
     is_under_way: bool = False
 
@@ -71,6 +73,17 @@ class Children:
         finally:
             self._running.remove(child)
             child.close()
+
+
+def cases_ahead(batch: Batch, name: str) -> Iterator[tuple[str, Batch]]:
+    """Give out most of a report's many cases over several turns. If the report never follows, it is read again."""
+    for report in (one for outcome in (batch.outcomes if isinstance(batch, Judged) else ()) for one in outcome.reports):
+        # A lesser report may turn out not to be wanted.
+        while report.overview.is_whole and len(report.cases) - report.recorded > _CASES_IN_ONE_TURN:
+            cases = report.cases[report.recorded : report.recorded + _CASES_IN_ONE_TURN]
+            report.recorded += len(cases)
+            yield name, Judged(outcomes=[Outcome(cases)])
+            yield name, Wait(is_over=lambda: True, is_under_way=True)
 
 
 class _Child:

@@ -228,6 +228,7 @@ class _Stream:
                 if is_last_try:
                     raise BadRecord("set_aside", f"is set aside: {error}; rename it to try again") from error
         if rest:
+            yield from children.cases_ahead(rest.judged, name)
             if rest.checkpoint != self.saved:
                 self._cursor.fingerprint = rest.fingerprint
                 self._save(rest.checkpoint)

@@ -99,6 +99,7 @@ class Fetcher:
             raise Failure("error", str(error)) from error
         if isinstance(result, Failure):
             raise result
+        yield from children.cases_ahead(result, source)
         return result
 
     def _put_off(self, task: Task, source: str, failure: Failure) -> None:

@@ -171,7 +171,7 @@ class Recorder:
         if gain < 0:
             self._counters["reports.repeated"] += 1
             return
-        self.record(report.cases, agent)
+        self.record(report.cases[report.recorded :], agent)
         scores = [case.score for case in (*report.cases, *report.tree) if isinstance(case, Case)]
         verdict, label, grounds = verdicts.standing_of_report(database, task, report.overview, report.tree)
         # A fuller report has more to block, even if its verdict is the same.

@@ -108,6 +108,18 @@ def test_other_files_are_read_meanwhile_and_the_verdict_is_the_same_and_comes_on
     assert (folder.bench.counters["reports"], folder.bench.counters.get("reports.repeated")) == (2, None)
 
 
+def test_many_cases_are_recorded_over_several_turns_and_a_restart_among_them_changes_nothing(folder, monkeypatch):
+    monkeypatch.setattr(children, "_CASES_IN_ONE_TURN", 1)
+    (folder.inbox / "a.json").write_bytes(data := large())
+    folder.gate.give("go")
+    wait_for(lambda: folder.step() or folder.verdicts() or folder.bench.findings)
+    assert folder.verdicts() == []
+    folder.restart()
+    assert folder.finish() == [(0, "alert")]
+    (ours,), (alone,) = listed(folder.bench), listed(Bench().feed(data))
+    assert (ours.reasons, ours.findings, ours.score) == (alone.reasons, alone.findings, alone.score)
+
+
 def test_no_more_than_two_children_run_and_the_others_wait(folder):
     for number in range(4):
         (folder.inbox / f"{number}.json").write_bytes(large(1.78e9 + number))
