@@ -10,6 +10,7 @@ import pytest
 from agent.store import findings
 from agent.store.filters import Filter
 from agent.triage.cases.listing import parse_filter
+from agent.triage.incidents import joining
 from feature_spec.decoding.files import read_path
 from feature_spec.errors import InputError
 from feature_spec.knowledge.attack import catalogue, current_id, parent_of
@@ -186,6 +187,19 @@ def hosts_found(bench, wanted):
 )
 def test_a_search_finds_any_part_of_any_word(searched, search, expected):
     assert hosts_found(searched, Filter(search=search)) == expected
+
+
+@pytest.mark.parametrize("at_once", [1, 2, 500])
+def test_a_search_finds_what_each_finding_of_a_batch_did_last(monkeypatch, at_once):
+    monkeypatch.setattr(joining, "_TEXTS_SAVED_AT_ONCE", at_once)
+    stories = [Story(host) for host in ("one", "two", "six")]
+    for story in stories:
+        actor = story.start("C:\\Windows\\System32\\vssadmin.exe", "delete shadows /all")
+        story.act(actor, "network_connect", "203.0.113.9", "443")
+        story.act(actor, "dns_query", f"{story.host}.late.example")
+    bench = Bench().feed([event for story in stories for event in story.events])
+    for story in stories:
+        assert hosts_found(bench, Filter(search=f"{story.host}.late.example")) == [story.host]
 
 
 def test_a_search_finds_an_id(searched):
