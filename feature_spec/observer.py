@@ -55,10 +55,10 @@ class Observer:
         return chain.from_iterable(map(self._prepare, iter(lambda: list(islice(rest, _EVENTS_AHEAD)), [])))
 
     def _prepare(self, events: list[Event]) -> list[Event]:
-        """One job at a time on many starts takes half as long, since what it reads stays in the processor's cache."""
+        """One job at a time on many starts is quicker, since what it reads stays in the processor's cache."""
         starts = [event for event in events if event.kind == "process_start"]
         for start in starts:
-            keep_command(start.command_line)
+            keep_command(start.command_line)  # The host then finds it cached.
         seen = list(map(_as_features_see, starts))
         self._plain_starts = set(map(id, starts)).intersection(map(id, seen))
         for watcher in self._watchers if seen else ():

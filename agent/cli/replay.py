@@ -114,7 +114,7 @@ def replay(
 
 
 def _leave_to_the_system(large: object) -> None:
-    """Python would free each process on its way out, a twentieth of a replay's work. It leaves a frozen cycle alone."""
+    """On its way out Python would free each process, which takes long. It leaves a frozen cycle alone."""
     cycle = [large]
     cycle.append(cycle)
     gc.freeze()
