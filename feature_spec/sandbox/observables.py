@@ -142,12 +142,9 @@ def _persistence(process: GuestProcess) -> Iterator[Observable]:
 def _network(lineage: Lineage) -> Iterator[Observable]:
     traffic = lineage.run.traffic
     harmless = set(traffic.harmless)
-    domains: dict[str, dict[str, None]] = defaultdict(dict)
     for name, addresses in traffic.names.items():
         if not is_foreign(name) or name in harmless:
             harmless.update(addresses)
-        for address in addresses:
-            domains[address][name.rstrip(".")] = None
     hosts: dict[str, str] = {}
     ports: dict[str, dict[str, None]] = defaultdict(dict)
     urls: dict[str, str] = {}
@@ -172,7 +169,7 @@ def _network(lineage: Lineage) -> Iterator[Observable]:
     for host, program in hosts.items():
         if is_foreign(host) and host not in harmless and (is_address(host) or _is_domain(host)):
             detail = f"port {', '.join(list(ports[host])[:8])}" if ports.get(host) else ""
-            names = tuple(domains.get(host, ()))
+            names = traffic.names_of.get(host, ())
             yield Observable("address" if is_address(host) else "domain", host, detail, program, domains=names)
     for url in traffic.urls:
         if host_of(url) in hosts:
@@ -197,7 +194,7 @@ def _configured(lineage: Lineage) -> Iterator[Observable]:
                 yield Observable("url", url, source, program)
             if host not in run.traffic.harmless:
                 detail = f"port {port[1]}, {source}" if port else source
-                domains = tuple(name for name, addresses in run.traffic.names.items() if host in addresses)
+                domains = run.traffic.names_of.get(host, ())
                 yield Observable("address" if is_address(host) else "domain", host, detail, program, domains=domains)
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import msgspec
@@ -143,6 +144,15 @@ class Traffic:
     urls: list[str] = field(default_factory=list)
     # Names, addresses and URLs that the sandbox knows as harmless, and the guest's name servers.
     harmless: set[str] = field(default_factory=set)
+
+    @cached_property
+    def names_of(self) -> dict[str, tuple[str, ...]]:
+        """By address: the names that gave it. Ask only once the reader has finished."""
+        found: dict[str, dict[str, None]] = defaultdict(dict)
+        for name, addresses in self.names.items():
+            for address in addresses:
+                found[address][name.rstrip(".")] = None
+        return {address: tuple(names) for address, names in found.items()}
 
 
 @dataclass

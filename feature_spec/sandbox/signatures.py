@@ -15,6 +15,7 @@ from feature_spec.sandbox.run import GuestProcess, Run, Signature
 from feature_spec.sign import LEVELS, Level
 
 _MOST_OF_A_PROCESS = 48
+_MOST_WITH_A_PID = 8
 _SHORTEST_FAMILY = 4
 
 
@@ -122,7 +123,7 @@ class _Owners:
         return self._main, not self._is_guest_busy
 
     def _with_pids(self, pids: list[int]) -> list[GuestProcess]:
-        return [process for pid in pids for process in self._lineage.all_with_pid(pid)]
+        return [process for pid in pids for process in self._lineage.all_with_pid(pid)[:_MOST_WITH_A_PID]]
 
     @cached_property
     def _actors(self) -> dict[str, GuestProcess]:

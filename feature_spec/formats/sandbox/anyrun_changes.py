@@ -9,7 +9,7 @@ from typing import Any
 from feature_spec.event import Kind
 from feature_spec.formats.sandbox.anyrun_processes import Actors, act_of, mutex_in
 from feature_spec.formats.sandbox.report_parts import Parts, values
-from feature_spec.formats.sandbox.report_values import hashes_in, number_in
+from feature_spec.formats.sandbox.report_values import hashes_in, number_in, word_in
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import objects_at, parse_guid, text_of
 from feature_spec.sandbox.knowledge import file_key
@@ -78,10 +78,10 @@ def _acts_in(event: dict[str, Any], run: Run) -> Iterator[GuestEvent]:
         yield _written(event, event, run)
     elif command := text_of(event.get("cmdline") or event.get("cmdChild")):
         yield act_of("spawn", event, command, _path(event.get("image")))
-    elif event.get("type") in ("mutex", "event"):
+    elif word_in(event.get("type")) in ("mutex", "event"):
         yield from filter(None, [mutex_in(event)])
     elif path := _path(event.get("name")):
-        kind = _FILE_OPERATIONS.get(text_of(event.get("operation")).lower())
+        kind = _FILE_OPERATIONS.get(word_in(event.get("operation")))
         if (number_in(text_of(event.get("status"))) or 0) & 0xFFFFFFFF >= FIRST_ERROR_STATUS:
             yield act_of("sought", event, path)
         elif new_path := _path(event.get("newname")):
@@ -106,7 +106,7 @@ def _key(entry: dict[str, Any]) -> str:
 
 
 def _on_key(entry: dict[str, Any]) -> GuestEvent:
-    operation = text_of(entry.get("operation")).lower()
+    operation = word_in(entry.get("operation"))
     if operation.startswith(("read", "open", "query", "enum")):
         return act_of("sought", entry, _key(entry))
     return act_of(

@@ -5,7 +5,7 @@ from typing import Any
 from feature_spec.event import Event, Kind
 from feature_spec.formats.sandbox.anyrun_table import SCORE_PARTS
 from feature_spec.formats.sandbox.report_parts import Parts, joined, values
-from feature_spec.formats.sandbox.report_values import hashes_in, is_set, time_or
+from feature_spec.formats.sandbox.report_values import hashes_in, is_set, time_or, word_in
 from feature_spec.reading.batch import Batch
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import dig, objects_at, parse_guid, parse_id, text_of
@@ -31,7 +31,7 @@ def act_of(kind: Kind | Clue, entry: dict[str, Any], target: str, detail: object
 
 def mutex_in(entry: dict[str, Any]) -> GuestEvent | None:
     """The mutex that an entry says was made. One that was only opened is another program's."""
-    is_made = (text_of(entry.get("type")).lower(), text_of(entry.get("operation")).lower()) == ("mutex", "create")
+    is_made = (word_in(entry.get("type")), word_in(entry.get("operation"))) == ("mutex", "create")
     name = bound_field(text_of(entry.get("name")))
     return act_of("mutex", entry, name) if is_made and name else None
 
@@ -97,7 +97,7 @@ class Actors:
 
 
 def _was_injected(scores: object) -> bool:
-    return is_set(dig(scores, "injected")) or text_of(dig(scores, "monitoringReason")).lower().startswith("injected")
+    return is_set(dig(scores, "injected")) or word_in(dig(scores, "monitoringReason")).startswith("injected")
 
 
 def _own_acts(entry: dict[str, Any]) -> list[GuestEvent]:

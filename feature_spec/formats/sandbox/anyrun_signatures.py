@@ -6,7 +6,7 @@ from typing import Any
 from feature_spec.formats.sandbox.anyrun_changes import EVENT_PARTS, subject_of
 from feature_spec.formats.sandbox.anyrun_processes import Actors
 from feature_spec.formats.sandbox.report_parts import Parts, values
-from feature_spec.formats.sandbox.report_values import techniques_in, time_or
+from feature_spec.formats.sandbox.report_values import techniques_in, time_or, word_in
 from feature_spec.reading.bounds import bound_field
 from feature_spec.reading.values import objects_at, text_of
 from feature_spec.sandbox.run import Signature
@@ -33,14 +33,14 @@ def signatures_in(body: Any, actors: Actors) -> list[Signature]:
     """All of them, whether they describe behaviour or name a threat."""
     found = []
     for incident in objects_at(body, "incidents"):
-        if title := bound_field(text_of(incident.get("title")).strip()):
-            level = _LEVELS.get(text_of(incident.get("threatLevel")), "informational")
+        if title := bound_field(" ".join(text_of(incident.get("title") or incident.get("desc")).split())):
+            level = _LEVELS.get(word_in(incident.get("threatLevel")), "informational")
             signature = Signature(title, title, level, _techniques(incident.get("mitre")))
             signature.process, signature.time = actors.listed(incident), time_or(incident.get("firstSeen"), 0.0)
             signature.mentions = [bound_field(subject_of(incident))]
             named = _FAMILY.match(title)
             family = named[1].strip() if named and not _DEEDS.search(named[1]) else ""
-            signature.names_a_threat = bool(family) or text_of(incident.get("desc")).lower() == "known threat"
+            signature.names_a_threat = bool(family) or word_in(incident.get("desc")) == "known threat"
             signature.families = (family,) if family and not _KINDS_OF_THREAT.fullmatch(family) else ()
             found.append(signature)
     return found

@@ -39,9 +39,14 @@ def texts_at(record: object, *keys: str) -> list[str]:
     return list(filter(None, map(text_of, found if isinstance(found, list) else [found])))
 
 
+def word_in(value: object) -> str:
+    """One of a report's fixed words, such as an operation, in one spelling."""
+    return text_of(value).strip().lower()
+
+
 def is_set(flag: object) -> bool:
     """Whether a flag is true. Some tools pass flags on as numbers or words."""
-    return text_of(flag).lower() in ("true", "1")
+    return word_in(flag) in ("true", "1")
 
 
 def techniques_in(ids: Iterable[str]) -> tuple[str, ...]:
