@@ -10,6 +10,7 @@ from agent.detection.judge import Judge
 from agent.detection.model import Model
 from agent.detection.sampler import Sampler
 from feature_spec.event import FILE_CHANGES, Event, Report
+from feature_spec.extractors.signatures import SOURCE as SIGNATURE
 from feature_spec.history.days import Day
 from feature_spec.history.habits import Habit, habits_of
 from feature_spec.history.history import History
@@ -164,7 +165,7 @@ class Pipeline:
 
     def _judge_report(self, report: Report, source: str) -> ReportOutcome:
         snapshots, last = self.table.observe_report(report, source)
-        tree, cases = self.judge.cases_of(last), self.judge.judge(_without_floods(snapshots))
+        tree, cases = self.judge.cases_of(last), self.judge.judge(_signatures_together(_without_floods(snapshots)))
         if report.overview.is_called_malicious and (doubted := _most_doubted(cases, tree)):
             asked = self.judge.cases_of([doubted.snapshot], is_disputed=True)
             cases += [case for case in asked if case.slot == doubted.slot]
@@ -190,6 +191,13 @@ def _without_floods(snapshots: list[Snapshot]) -> list[Snapshot]:
             floods[one.who.id, one.spec, *one.facts.items()].append(place)
     between = {place for places in floods.values() for place in places[1:-1]}
     return [one for place, one in enumerate(snapshots) if place not in between] if between else snapshots
+
+
+def _signatures_together(snapshots: list[Snapshot]) -> list[Snapshot]:
+    """A process may match dozens of signatures. Of the snapshots that they cause, the last has them all."""
+    caused = {id(one): one for one in snapshots if one.news and one.news[0].startswith(f"{SIGNATURE}:")}
+    last = {(one.who.id, one.spec): one for one in caused.values()}
+    return [one for one in snapshots if id(one) not in caused or last[one.who.id, one.spec] is one]
 
 
 def _most_doubted(found: list[Case | Contacts], tree: list[Case]) -> Case | None:
