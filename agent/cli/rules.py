@@ -1,5 +1,6 @@
 """`vedette rules`, and the loading of rules for other commands."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -96,18 +97,28 @@ def check(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Say what loads, what is tuned and, of each rule that does not load, why. It fails if any is broken."""
+    """Say what loads and from where, what is tuned, and what is left out and why. It fails if anything is broken."""
+    from agent.rules.list_files import notes_on_expiry, taken_from
+
     settings = _config_with(paths, config)
     if state:
         open_state(state).close()
     loaded = _load(settings, state or (config and Path(settings.state)), has_config=config is not None)
     rules = [*(rule for rule in loaded.rules.loaded if not rule.off), *loaded.filters]
+    loaded.notes += notes_on_expiry(rules, time.time())
+    taken = {one.id: taken_from(one.listed) for one in rules if one.listed}
     if as_json:
-        print_json({"status": "loaded", "file": one.file, "kind": one.kind} | _described(one) for one in rules)
+        print_json(
+            {"status": "loaded", "file": one.file, "kind": one.kind}
+            | _described(one)
+            | ({"taken": taken[one.id]} if one.listed else {})
+            for one in rules
+        )
         print_json(
             {"status": one.kind, "file": one.file, "title": one.rule, "reason": one.reason} for one in loaded.notes
         )
     else:
+        print_table("Taken", ("",), ([f"{one.file}: {taken[one.id]}"] for one in rules if one.listed), ("",))
         for kind, heading in _HEADINGS.items():
             print_table(heading, ("",), ([note] for note in loaded.notes if note.kind == kind), ("",))
     kinds = ", ".join(counted(count, kind) for kind, count in Counter(rule.kind for rule in rules).most_common())
@@ -115,7 +126,8 @@ def check(
     notes = Counter(note.kind for note in loaded.notes)
     summary = f"Loaded {kinds or 'nothing'}{f' ({entries:,} listed)' if entries else ''}"
     summary += f"; {notes['tuned']:,} tuned" if notes["tuned"] else ""
-    (tell if as_json else print)(f"{summary}; {notes['unused']:,} left out, {notes['broken']:,} broken.")
+    left_out = sum(note.count for note in loaded.notes if note.kind == "unused")
+    (tell if as_json else print)(f"{summary}; {left_out:,} left out, {notes['broken']:,} broken.")
     if notes["broken"]:
         raise typer.Exit(1)
 

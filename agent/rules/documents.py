@@ -21,7 +21,10 @@ from feature_spec.text.user_files import MAX_YAML_NESTING, text_lines
 YAML_ENDINGS = (".yml", ".yaml")
 
 _RULE_KEYS = frozenset({"detection", "logsource", "correlation", "filter", "action"})
-_LOOKS_LIKE_RULES = re.compile(r'^(detection|correlation|logsource|indicators):|"(detection|indicators)"\s*:', re.M)
+# In YAML, or in JSON. Feeds in JSON have keys such as `indicators` and `detection` too.
+_LOOKS_LIKE_RULES = re.compile(
+    r'^(detection|correlation|logsource|indicators):|"(logsource|correlation)"\s*:\s*\{|"says"\s*:', re.M
+)
 _DOCUMENT_START = re.compile(r"^---(?=\s|$)", re.MULTILINE)
 
 

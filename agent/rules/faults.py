@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
 
+import msgspec
+
+from agent.rules.feeds.names import WITH_ENTRIES, meaning_of
 from agent.rules.parsed import EMPTY_ON_PURPOSE, Note, Parsed
 from feature_spec.rules.rule import Rule
 
@@ -17,7 +20,7 @@ _WEB_PAGE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ERROR_KEY = re.compile(r"error\w*|message|msg|detail|fault|\w*status\w*|code|success|request_?id", re.IGNORECASE)
-_KEYS_OF_CONTENT = ("title", "indicators", "data", "objects", "results", "response")
+_KEYS_OF_CONTENT = ("title", "indicators", "data", "objects", "results", "response", "Event", "pattern")
 # To lose fewer rules or entries than this from the end of a file is everyday editing.
 _MANY = 10
 
@@ -37,8 +40,10 @@ def _is_json_error(text: str) -> bool:
         answer = json.loads(text)
     except (ValueError, RecursionError):
         return False
-    has_error_key = isinstance(answer, dict) and any(map(_ERROR_KEY.fullmatch, answer))
-    return has_error_key and not any(map(answer.get, _KEYS_OF_CONTENT))
+    if not isinstance(answer, dict) or not any(map(_ERROR_KEY.fullmatch, answer)):
+        return False
+    lists = (key for key, value in answer.items() if value and isinstance(value, list))
+    return not any(map(answer.get, _KEYS_OF_CONTENT)) and not any(meaning_of(key) in WITH_ENTRIES for key in lists)
 
 
 def why_empty(data: bytes) -> str:
@@ -85,9 +90,9 @@ def _mistakes(parsed: Parsed) -> list[Note]:
 
 def why_not_whole(new_data: bytes, new: Parsed, last_data: bytes, last: Parsed) -> str:
     """Plain text has no checksum, so that only its last good version can show that it was cut off or replaced."""
-    if marks_its_end(new_data):
-        return ""
     text, last_text = _text_of(new_data), _text_of(last_data)
+    if marks_its_end(new_data) or _is_one_json_document(text):
+        return ""
     now, before = contents_of(new.rules), contents_of(last.rules)
     is_start_of_last = last_text.startswith(text)
     if not text.rstrip(" \t").endswith(("\n", "\r")):
@@ -109,6 +114,15 @@ def why_not_whole(new_data: bytes, new: Parsed, last_data: bytes, last: Parsed) 
     if is_start_of_last or (2 * lost_at_the_end > len(last_lines) and 2 * len(now) < len(before)):
         return f"it stops early, with {len(now):,} rules or entries where it had {len(before):,}; {_REMEDY}"
     return ""
+
+
+def _is_one_json_document(text: str) -> bool:
+    """Its closing bracket shows that it is whole."""
+    try:
+        msgspec.json.decode(text, type=list[msgspec.Raw] | dict[str, msgspec.Raw])
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _lines_of(text: str) -> dict[str, None]:

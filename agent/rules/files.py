@@ -26,7 +26,10 @@ from feature_spec.errors import InputError
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.containers import is_container, members
 
-_RULE_ENDINGS = (".yml", ".yaml", ".txt", ".list", ".lst", ".ioc", ".csv", ".tsv")
+_RULE_ENDINGS = (
+    *(".yml", ".yaml", ".txt", ".list", ".lst", ".ioc", ".csv", ".tsv"),
+    *(".json", ".stix", ".stix2", ".netset", ".ipset", ".hosts", "/hosts"),
+)
 _COMPRESSED_ENDINGS = (".gz", ".xz", ".bz2", ".zst")
 _ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".txz", ".tbz2")
 _CACHED_PATHS = 32
@@ -129,7 +132,7 @@ def _files_under(top: Path, unlisted: list[OSError]) -> Iterator[Path]:
 def _may_hold_rules(name: str) -> bool:
     """In a folder or an archive. Others are licences, scripts, pictures and editors' litter."""
     is_hidden = any(part.startswith(".") and part not in (".", "..") for part in name.split("/"))
-    return not is_hidden and _uncompressed(name).lower().endswith(_RULE_ENDINGS + _ARCHIVE_ENDINGS)
+    return not is_hidden and f"/{_uncompressed(name).lower()}".endswith(_RULE_ENDINGS + _ARCHIVE_ENDINGS)
 
 
 def _uncompressed(name: str) -> str:

@@ -39,6 +39,8 @@ class Note(msgspec.Struct, omit_defaults=True):
     reason: str
     rule: str = ""
     id: str = ""
+    # How many of a list's values it is about.
+    count: int = 1
 
     def __str__(self) -> str:
         return ": ".join(filter(None, (self.file, self.rule, self.reason)))

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -69,7 +70,7 @@ class LookUp:
     def entry_in(self, value: str, how: str) -> str:
         """The first entry that a value in lower case holds, or nothing."""
         if how == "hashes":
-            return next((one for one in _HASH.findall(value) if one in self._listed.hashes), "")
+            return next((one for one in _HASH.findall(value) if one in self._listed.hashes and self._lasts(one)), "")
         hosts = [value] if how == "host" else (address or name for address, name in _LINK_HOST.findall(value))
         return next(filter(None, map(self._entry_for_host, hosts)), "")
 
@@ -80,9 +81,14 @@ class LookUp:
 
     def _entry_for_host(self, host: str) -> str:
         if (host[-1:].isdigit() or ":" in host) and (address := address_in(host)):
-            is_listed = str(address) in self._listed.addresses
-            return str(address) if is_listed else next(self._networks.holding(address), "")
+            if (text := str(address)) in self._listed.addresses and self._lasts(text):
+                return text
+            return next(filter(self._lasts, self._networks.holding(address)), "")
         name = host[-254:].rstrip(".")
-        while name and name not in self._listed.domains:
+        while name and not (name in self._listed.domains and self._lasts(name)):
             name = name.partition(".")[2]
         return name
+
+    def _lasts(self, entry: str) -> bool:
+        """By the clock, since a publisher withdraws an entry from all use."""
+        return entry not in self._listed.expiry or time.time() < self._listed.expiry[entry]

@@ -99,6 +99,10 @@ class Listed(msgspec.Struct, omit_defaults=True):
     domains: set[str] = set()
     addresses: set[str] = set()
     networks: list[str] = []
+    # When each entry that expires does so.
+    expiry: dict[str, float] = {}
+    # By the part of the file that they came from: how many of each kind.
+    sources: dict[str, dict[str, int]] = {}
 
     def __len__(self) -> int:
         return len(self.hashes) + len(self.domains) + len(self.addresses) + len(self.networks)

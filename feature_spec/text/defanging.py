@@ -2,9 +2,10 @@
 
 import re
 
-_DEFANGED = re.compile(r"[\[({](\.|dot|:|://)[\])}]")
+_DEFANGED = re.compile(r"[\[({](\.|dot|:|://|/|@|at)[\])}]")
+_SPELT_OUT = {"dot": ".", "at": "@"}
 
 
 def refanged(text: str) -> str:
-    """The text with its dots and colons as they were."""
-    return _DEFANGED.sub(lambda found: found[1].replace("dot", "."), text)
+    """The text with its dots, colons and other signs as they were."""
+    return _DEFANGED.sub(lambda found: _SPELT_OUT.get(found[1], found[1]), text)

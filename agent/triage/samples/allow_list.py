@@ -20,7 +20,7 @@ def read_allow_lists(files: Iterable[Path]) -> set[str]:
     entries: set[str] = set()
     for file in files:
         lines = read_lines(file)
-        parsed = compile_list(lines, file.name)
+        parsed = compile_list(lines, file.name, is_allow_list=True)
         faults = [note.reason for note in parsed.notes if note.kind == "broken"]
         # A failed download leaves an empty file.
         if not parsed.rules and {line.strip()[:1] for line in lines} - {""} != {"#"}:

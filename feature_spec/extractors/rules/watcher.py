@@ -45,7 +45,8 @@ class RuleWatcher(Watcher):
             record = self._record_of(event if event.staged else logged, process)
         met: list[Rule] = []
         if record and (matches := self._match(record)) is not NO_MATCHES:
-            met += self._decided(matches, record, logged, observation)
+            decided = self._decided(matches, record, logged, observation)
+            met += (rule for rule in decided if not self._has_expired(rule, record))
             for rule in met:
                 self._take(rule, record, logged, observation)
         if record and logged.part and event.detail != logged.detail:
@@ -77,6 +78,10 @@ class RuleWatcher(Watcher):
                 if self._listener and rule.id not in self._rules.only_counted:
                     self._listener(rule, event, process, False)
         return [*matches.sure, *(rule for rule in matches.undecided if rule in decided.sure)]
+
+    def _has_expired(self, rule: Rule, record: Record) -> bool:
+        """A match is remembered, and a list's entry may have expired since."""
+        return bool(rule.listed and rule.listed.expiry) and not self._rules.lists[rule.id].entry_in_record(record)
 
     def _match_joined(self, record: Record, seen: Event, observation: Observation) -> Iterator[Rule]:
         """Take what a script's parts match together, and none does alone."""

@@ -1,0 +1,1 @@
+"""Lists and threat feeds, each format read by its structure."""

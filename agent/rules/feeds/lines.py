@@ -1,0 +1,214 @@
+"""Takes the entries from a line that has no header over it: of a plain list, a hosts file, a blocklist or a report."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agent.rules.feeds.entries import Entry, entry_of, is_defanged, network_of, range_of
+from agent.rules.feeds.intake import FILE_NAME, Intake, is_local, looks_mistyped
+
+_SOURCE = "its lines"
+_REMARK_OR_BULLET = re.compile(r"(?:^|\s)(?:#|//|;\s|!).*|^(?:[-*+•]|\d{1,4}[.)])\s")
+_BETWEEN_CELLS = re.compile(r"[,;|\t]")
+_WORD = re.compile(r"""[^\s"'\ufeff\u200b]+""")
+_SPACED_DOT = re.compile(r" ?(\[\.\]|\[dot\]|\(dot\)) ?")
+_ADDRESS = r"(?<![\w.:])(?:\d{1,3}(?:\[?\.\]?\d{1,3}){3}|[0-9a-f]{1,4}(?::[0-9a-f]{0,4}){2,7})"
+# In a sentence, traffic goes from one address `to` another.
+_SPACED_RANGE = re.compile(
+    rf"({_ADDRESS}) {{0,4}}[-\u2013\u2014] {{0,4}}(?={_ADDRESS})|^({_ADDRESS}) to (?={_ADDRESS})"
+)
+# Ad blockers', dnsmasq's and Unbound's ways to block a domain, and PeerGuardian's `name:range`.
+_BLOCKING = re.compile(
+    r"\|\|([^\s^/$|]+)\^?\|?(?:\$(?:all|important|document|doc|third-party|3p|popup|,)+)?"
+    r'|(?:address|local)=/([^\s/]+)/\S*|server=/([^\s/]+)/|local-(?:zone|data): *"?([^\s"]+).*'
+    r"|[^:]*: ?((?:\d{1,3}\.){3}\d{1,3}-[\d.]{7,15})"
+)
+# Their ways to let a domain through, or to block a part of a page.
+_NOT_BLOCKING = re.compile(r"@@|\|\||server=/|[^\s/#]*#[@?$]?#\S|.*(?:rpz-passthru| transparent$)")
+# A hosts file sends each listed name to one of these.
+_SINKHOLES = ("0.0.0.0", "127.0.0.1", "0", "::", "::1")
+_NO_REMARK = re.compile(r"[\d./:+tz-]+|n/a|none|null")
+_NUMBERS = re.compile(r"[\d./]+")
+# Labels and headings. What stands after the first kind is no indicator, and after the second kind only a hash is one.
+_ASIDE = re.compile(
+    r"false positives?|ja3s?(?: hash)?|jarm|authentihash|vhash|thumbprint"
+    r"|(?:legitimate|benign|victim|certificate)s?(?: [\w-]+){0,2}"
+)
+_NO_HOST = re.compile(r"references?|sources?|further reading|see also|file ?(?:name|path)s?")
+_IMPORT_HASH = re.compile(r"imp(?:ort )?hash(?:es)?")
+_HOST_LABEL = re.compile(r"(?:\S+ )?(?:c2|c&c|domain|ip|ipv[46]|address|ioc|indicator)(?:e?s)?(?: server)?")
+# With so many plain words, a line is a sentence.
+_SENTENCE_WORDS = 5
+
+
+class _Value(NamedTuple):
+    entry: Entry
+    is_defanged: bool
+    # The last label before it, or a first cell that is no value.
+    label: str
+    begins_cell: bool
+    # Whether no remark lies between the line's first value and this one.
+    is_in_first_run: bool
+    # Whether a hash stands before it in its cell, as in the lines of `sha256sum`.
+    follows_hash: bool
+
+
+def with_whole_values(text: str) -> str:
+    """Without the spaces inside a range or a defanged name."""
+    return _SPACED_RANGE.sub(r"\1\2-", _SPACED_DOT.sub(r"\1", text)) if " " in text or not text.isascii() else text
+
+
+class LineReader:
+    """Reads the lines of one file in their order, since a heading says what the lines under it are."""
+
+    def __init__(self, intake: Intake, defangs: bool) -> None:
+        self._intake = intake
+        # In a text that defangs what is bad, a plain name in a sentence is not.
+        self._defangs = defangs
+        self._heading, self._is_hosts_file = "", False
+        self._is_heading_used = False
+        self.with_values = self.with_text = 0
+        # Whether it has anything but plain names, which any text may have.
+        self.has_sure_entry = False
+
+    def end_paragraph(self) -> None:
+        """An empty line ends what a heading covers."""
+        if self._is_heading_used:
+            self._heading = ""
+
+    def read(self, given: str) -> bool:
+        """False if the line holds no value."""
+        line = given.lower()
+        if " " not in line and _BETWEEN_CELLS.search(line) is None and (entry := entry_of(line)):
+            values = [_Value(entry, self._defangs and is_defanged(line), "", True, True, False)]
+            self._take(values, 0, True)
+        elif not self._read_words(line):
+            self._heading, self._is_heading_used = line.strip(" :*=-_"), False
+            if self.with_values or looks_mistyped(given):
+                # Any other text before the first entry is a title.
+                self.with_text += 1
+                self._intake.refuse(given)
+            return False
+        self.with_values += 1
+        return True
+
+    def _read_words(self, line: str) -> bool:
+        if _NOT_BLOCKING.match(line) and (not _BLOCKING.fullmatch(line) or line.endswith("transparent")):
+            self._intake.leave("it is an exception, or blocks less than a whole domain", line)
+            return True
+        line = _REMARK_OR_BULLET.sub("", line).strip()
+        if blocking := _BLOCKING.fullmatch(line):
+            self._intake.take_value(next(filter(None, blocking.groups())), "its blocking rules")
+            return True
+        if self._read_hosts_line(line.split()):
+            return True
+        cells = list(filter(None, map(_WORD.findall, _BETWEEN_CELLS.split(with_whole_values(line)))))
+        values = list(_values_in(cells))
+        if not values:
+            return False
+        words = [word for cell in cells for word in cell]
+        is_prose = not re.search(r'[\t|"]|[,;]\S', line)
+        plain_words = sum(word.isalpha() for word in words) if is_prose else 0
+        is_set_off = len(cells[0]) == 1 or cells[0][1] in ("-", "\u2013", ":") or cells[0][1].startswith("(")
+        leads = entry_of(words[0]) is not None and (is_set_off or not self._defangs or values[0].entry.bits > 0)
+        self._take(_as_range(values, words), plain_words, leads)
+        return True
+
+    def _read_hosts_line(self, words: list[str]) -> bool:
+        """Its address is where the names are sent, and never an entry. Only a sinkhole's names are blocked."""
+        if not words[1:] or words[1] in ("-", "to") or (words[1] != words[0] and _NUMBERS.fullmatch(words[1])):
+            return False
+        if words[0] in _SINKHOLES and (words[0] != "0" or "." in words[1]):
+            self._is_hosts_file = True
+            for name in words[1:]:
+                if (entry := entry_of(name)) and not name.startswith("localhost"):
+                    self._intake.take(entry, "its hosts lines")
+                else:
+                    self._intake.set_aside("it names the machine itself or its network", name)
+            return True
+        address = entry_of(words[0]) if self._is_hosts_file else None
+        if address and address.first == address.last and is_local(address):
+            self._intake.set_aside("it names the machine itself or its network", words[1])
+            return True
+        return False
+
+    def _take(self, values: list[_Value], plain_words: int, leads: bool) -> None:
+        """`leads` says that the line begins with a value, which is then an entry whatever follows it."""
+        intake, self._is_heading_used = self._intake, True
+        lengths = [len(one.entry.text) for one in values if one.entry.kind == "hash"]
+        # A sample has one hash of each kind, so a second MD5 beside its SHA-256 is that of its imports.
+        is_one_sample = lengths.count(32) == 2 and lengths.count(64) == 1
+        has_md5 = has_link = False
+        for value in values:
+            entry, label = value.entry, value.label or (self._heading if len(values) == 1 and leads else "")
+            is_md5 = entry.kind == "hash" and len(entry.text) == 32
+            if label and (_ASIDE.fullmatch(label) or (entry.kind != "hash" and _NO_HOST.fullmatch(label))):
+                intake.set_aside(f"it stands under `{label}`", entry.text)
+            elif is_md5 and (_IMPORT_HASH.fullmatch(label.rpartition(": ")[2]) or (is_one_sample and has_md5)):
+                intake.take_import_hash(entry, _SOURCE)
+            elif entry.kind == "hash" or value.is_defanged:
+                self.has_sure_entry, has_md5 = True, has_md5 or is_md5
+                intake.take(entry, _SOURCE)
+            elif lengths and (entry.may_be_a_file or (value.follows_hash and entry.kind == "domain")):
+                intake.set_aside(FILE_NAME, entry.text)
+            elif (label and _HOST_LABEL.fullmatch(label) and plain_words < _SENTENCE_WORDS) or (
+                value.begins_cell
+                and value.is_in_first_run
+                and not has_link
+                and (leads or plain_words < _SENTENCE_WORDS)
+            ):
+                self.has_sure_entry |= entry.kind == "addresses"
+                intake.take(entry, _SOURCE)
+            else:
+                intake.set_aside("it stands in a sentence or a remark, and is not defanged", entry.text)
+            # A link may itself hold commas.
+            has_link |= entry.kind == "link"
+
+
+def _values_in(cells: list[list[str]]) -> Iterator[_Value]:
+    has_value = has_gap = False
+    label = ""
+    for number, cell in enumerate(cells):
+        before: list[str] = []
+        begins, follows_hash = True, False
+        for word in cell:
+            # `C2:bad.example` and `MD5=…` are a label and a value.
+            name, _, rest = word.replace("=", ":", 1).partition(":")
+            entry = entry_of(word)
+            if (entry is None or name == "imphash") and name.isalnum() and (labelled := entry_of(rest)):
+                entry, before = labelled, [*before, f"{name}:"]
+            if entry is None:
+                before.append(word)
+                begins, has_gap = False, has_gap or (has_value and not _NO_REMARK.fullmatch(word))
+                continue
+            if before:
+                is_label = before[-1].endswith((":", "=")) or entry.kind == "hash"
+                label = " ".join(before[-3:]).strip(" :=*-(") if is_label else ""
+                label = "imphash" if _IMPORT_HASH.fullmatch(before[-1].strip(":=*(")) else label
+                begins, before = False, []
+            yield _Value(entry, is_defanged(word), label, begins, not has_gap, follows_hash)
+            has_value, follows_hash = True, follows_hash or entry.kind == "hash"
+        if number == 0 and not has_value:
+            label = " ".join(cell).strip(" :*")
+        elif before:
+            label = ""
+
+
+def _as_range(values: list[_Value], words: list[str]) -> list[_Value]:
+    """Two addresses are a network if the second is a netmask, or if they are its two ends."""
+    if len(values) < 2 or not all(one.entry.bits and one.entry.first == one.entry.last for one in values[:2]):
+        return values
+    start, end = values[0].entry, values[1].entry
+    rest = values[2:]
+    span = network_of(start, end.text) if end.text.startswith("255.") else range_of(start, end)
+    if span is None:
+        return values
+    size = span.last - span.first + 1
+    masked = network_of(start, words[2].lstrip("/")) if words[2:] else None
+    has_mask = masked is not None and (masked.first, masked.last) == (span.first, span.last)
+    is_network = size & (size - 1) == 0 and span.first % size == 0 and (size >= 16 or end.text.startswith("255."))
+    is_whole_blocks = span.bits == 32 and span.first % 256 == 0 and span.last % 256 == 255
+    is_longer_list = any(one.entry.bits and not one.entry.text.startswith("255.") for one in rest)
+    if (has_mask or is_network or is_whole_blocks) and not is_longer_list:
+        return [values[0]._replace(entry=span), *(one for one in rest if not one.entry.bits)]
+    return values
