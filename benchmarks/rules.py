@@ -1,10 +1,10 @@
-"""All of SigmaHQ's rules. Parts: matching, replay, footprint, agreement, logs, kept_logs."""
+"""All of SigmaHQ's rules. Parts: matching, replay, footprint, lists, agreement, logs, kept_logs."""
 
 import json
 import time
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -79,6 +79,38 @@ def footprint(scratch: Path) -> None:
     print_table(("Daemon", "Seconds until it runs", "MB"), rows)
 
 
+def _network(number: int) -> str:
+    return f"{11 + (number >> 16)}.{number >> 8 & 255}.{number & 255}"
+
+
+def _indicator(number: int) -> str:
+    either = " OR ".join(f"domain-name:value = 'h{number + step}.example'" for step in range(4))
+    return json.dumps({"type": "indicator", "pattern": f"[{either}]"})
+
+
+# By a feed's name: its header, how many entries a line has, and the line for a number.
+_FEEDS: dict[str, tuple[str, int, Callable[[int], str]]] = {
+    "hashes.txt": ("", 1, lambda number: f"{number + 1:064x}"),
+    "hosts": ("", 1, lambda number: f"0.0.0.0 h{number}.example"),
+    "networks.netset": ("", 1, lambda number: f"{_network(number)}.0/24"),
+    "table.csv": ("domain,ip", 2, lambda number: f'"h{number}.example","{_network(number)}.1"'),
+    "stix.json": ("", 4, _indicator),
+}
+
+
+def lists(scratch: Path) -> None:
+    """A first `rules check` of feeds of two sizes."""
+    rows = []
+    for name, (header, step, line_for) in _FEEDS.items():
+        for count in (250_000, 1_000_000):
+            with (scratch / name).open("w") as file:
+                print(header, file=file)
+                file.writelines(f"{line_for(number)}\n" for number in range(0, count, step))
+            seconds, most = usage_of([VEDETTE, "rules", "check", scratch / name])
+            rows.append((name, f"{count:,}", f"{seconds:.1f}", f"{most:.0f}"))
+    print_table(("Feed", "Entries", "CPU seconds", "MB"), rows)
+
+
 def agreement(scratch: Path) -> None:
     """Each record of a sixth of OTRF's atomic recordings, and of the EVTX logs."""
     rules, counts, records_read = public_rules(DATA), Counter[str](), 0
@@ -135,4 +167,4 @@ def kept_logs(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(matching, replay, footprint, agreement, logs, kept_logs)
+    run_parts(matching, replay, footprint, lists, agreement, logs, kept_logs)

@@ -165,7 +165,7 @@ def test_a_list_is_read_as_people_write_them():
     assert (rule.title, rule.level, rule.listed.hashes) == ("Our feed", "high", {MD5, SHA256})
     assert rule.listed.domains == {"bad.example", "worse.example", "sunk.example"}
     assert not loaded.broken
-    assert [note.reason[:7] for note in loaded.notes] == ["line 5:", "line 12", "line 13"]
+    assert [note.reason[:7] for note in loaded.notes] == ["line 5:", "line 6:", "line 12", "line 13"]
     hits = [
         start(Hashes=f"MD5={MD5.upper()},IMPHASH=00"),
         start("curl https://user@WORSE.example:8443/a"),
