@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and its commands exist."""
+"""The manual's links lead somewhere, its commands exist, and its table of techniques is current."""
 
 import re
 import shlex
@@ -8,6 +8,8 @@ import pytest
 import typer.main
 
 from agent.cli import app
+from benchmarks import coverage
+from feature_spec.knowledge.indicators import Indicator, all_indicators
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
@@ -35,3 +37,16 @@ def test_each_command_takes_the_options_that_are_shown(page):
             command = command.commands[words.pop(0)]
         known = {option for parameter in command.params for option in parameter.opts}
         assert {word for word in words if word.startswith("--")} <= known, line
+
+
+def test_the_table_of_techniques_is_current():
+    written = (CHECKOUT / "docs/coverage.md").read_text()
+    assert written == coverage.page(all_indicators().values()), "run: python -m benchmarks.coverage > docs/coverage.md"
+
+
+def test_a_technique_stands_once_under_its_strongest_grade():
+    graded = [("T1003.001", "weak"), ("T1003.002", "strong"), ("T1110", "medium"), ("T1555", "context")]
+    page = coverage.page(
+        Indicator("", "", grade, "", [], attack, tactic="credential_access") for attack, grade in graded
+    )
+    assert page.endswith("---|\n| Credential Access | T1003 OS Credential Dumping | T1110 Brute Force |  |\n")
