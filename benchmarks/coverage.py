@@ -11,8 +11,8 @@ HEADINGS = {"strong": "Strong", "medium": "Dual-use", "weak": "Weak"}
 _OPENING = """\
 # Coverage of ATT&CK
 
-The bundled [indicators](features.md#adding-an-indicator) name {count} techniques of ATT&CK {version}. Each stands under the
-strongest [grade](glossary.md) that it has in a tactic. That means that some forms of it show a sign, never all, and only
+The bundled [indicators](features.md#adding-an-indicator) name {count} techniques of ATT&CK {version}. Each stands
+under the strongest [grade](glossary.md) that it has in a tactic. Some forms of it show a sign, never all, and only
 where a sensor logs them. `python -m benchmarks.coverage > docs/coverage.md` writes this page.
 """
 
