@@ -21,7 +21,7 @@ _LEVELS: dict[str, Level] = {"context": "informational", "weak": "low", "medium"
 _OWN_KEYS = ("author", "always_alert")
 _FILE_KEYS = ("indicators", "tactic", *_OWN_KEYS)
 _ACTOR_KEYS = ("image", "program")
-_START_KEYS = ("command", "raw", "parent", "user", "renamed")
+_START_KEYS = ("command", "runs", "under", "line", "raw", "parent", "user", "renamed")
 _EXAMPLE_KEYS = ("command", "image", "parent", "user", "original_name", "detail", *SUBJECTS)
 # Escapes, flags and classes, in which a capital is not a letter to be matched.
 _NOT_LETTERS = re.compile(r"\\[pPx]\{[^}]*\}|\\x..|\\.|\(\?P<\w+>|\[[^\]]*\]")

@@ -60,7 +60,7 @@ class Indicators(Extractor):
         if event.kind != "script_block":
             show([sign for sign in self._in_code(event.detail) if sign.grade == "strong"], event, observation)
         elif event.target == NO_FILE and len(event.detail) <= _LONGEST_TYPED_SCRIPT:
-            shown = self._in_code(f"powershell {event.detail}")
+            shown = self._in_code(event.detail, is_powershell=True)
             strong, dual_use = ([sign for sign in shown if sign.grade == grade] for grade in ("strong", "medium"))
             # An administrator may keep one PowerShell open all day, so only its first dual-use act counts in its score.
             is_first = observation.dual_use.isdisjoint(observation.process.facts)
@@ -68,8 +68,8 @@ class Indicators(Extractor):
             if dual_use and not is_first:
                 note_act(dual_use[0], event, observation)
 
-    def _in_code(self, command: str) -> list[Sign]:
-        return [self._all[one.name] for one in self._matcher.in_code(command)]
+    def _in_code(self, code: str, is_powershell: bool = False) -> list[Sign]:
+        return [self._all[one.name] for one in self._matcher.in_code(code, is_powershell)]
 
 
 @cached(4096)

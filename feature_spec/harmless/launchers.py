@@ -2,44 +2,14 @@
 
 import base64
 import re
-from functools import cache
 from typing import NamedTuple
 
-import msgspec
-
 from feature_spec.event import program_name
-from feature_spec.knowledge.bundled import load_bundled
-from feature_spec.knowledge.programs import fits
+from feature_spec.knowledge.launchers import launcher_named, launchers
 
 _MOST_NESTED = 4
 _LONGEST_TRAILING = 80
 _NEXT_PROGRAM = re.compile(r"""\s*(?:"([^"]+?\.exe)"|["']?([^\s"']+))""", re.IGNORECASE)
-
-
-class _Launcher(msgspec.Struct, forbid_unknown_fields=True):
-    program: str
-    before: str
-    options: str = ""
-    takes: tuple[str, ...] = ()
-    usual: str = ""
-    encoded_after: str = ""
-    starts: bool = True
-
-
-class Launchers(msgspec.Struct, forbid_unknown_fields=True):
-    """`specs/launchers.yaml`."""
-
-    launchers: list[_Launcher]
-    leading: str
-    trailing: str
-    routine: str
-    common: list[list[str]]
-
-
-@cache
-def launchers() -> Launchers:
-    """What is known of them."""
-    return msgspec.convert(load_bundled("launchers"), Launchers)
 
 
 class Launch(NamedTuple):
@@ -63,7 +33,7 @@ class Launch(NamedTuple):
 
 def launches_in(image: str, arguments: str) -> list[Launch]:
     """How a launcher was given its command, and then each further one in that command. Empty for other programs."""
-    launcher, found, opening, through = _launcher_named(image), list[Launch](), "", tuple[str, ...]()
+    launcher, found, opening, through = launcher_named(program_name(image)), list[Launch](), "", tuple[str, ...]()
     while launcher and len(found) < _MOST_NESTED:
         arguments = " " + arguments.strip()
         given = re.match(f"{launcher.options}(?P<before>{launcher.before})?", arguments, re.IGNORECASE)
@@ -82,12 +52,8 @@ def launches_in(image: str, arguments: str) -> list[Launch]:
             break
         name = program[1] or program[2]
         opening, through = f"{opening} {program[0]}", (*through, program_name(name))
-        launcher, arguments = _launcher_named(name), command[program.end() :]
+        launcher, arguments = launcher_named(program_name(name)), command[program.end() :]
     return found
-
-
-def _launcher_named(image: str) -> _Launcher | None:
-    return next((one for one in launchers().launchers if fits(one.program, program_name(image))), None)
 
 
 def _around(command: str) -> tuple[str, str]:

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from feature_spec.event import Event, Kind, base_name
 from feature_spec.extractors.words.unstaging import unstaged
-from feature_spec.harmless.launchers import Launch, launchers, launches_in
+from feature_spec.harmless.launchers import Launch, launches_in
 from feature_spec.knowledge.bundled import load_bundled
+from feature_spec.knowledge.launchers import launchers
 from feature_spec.process import Identity, KeptEvent, Snapshot
 from feature_spec.table import ProcessTable
 from feature_spec.text.words import SAMPLE

@@ -64,6 +64,7 @@ class Indicator(msgspec.Struct, forbid_unknown_fields=True):
     attack: str = ""
     blatant: bool = False
     tactic: str = ""
+    changes: bool = False
 
     def example_event(self) -> Event:
         """The documented example, as an event that must show this indicator."""

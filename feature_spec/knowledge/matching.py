@@ -1,6 +1,5 @@
 """Finds the indicators that an event shows. All patterns for one field are searched together."""
 
-import base64
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -9,16 +8,16 @@ from functools import cache
 
 from feature_spec.cache import cached
 from feature_spec.event import Event, base_name, program_name
+from feature_spec.knowledge.commands import Pipeline, read_script, read_start
 from feature_spec.knowledge.indicators import SUBJECTS, Indicator, all_indicators
+from feature_spec.knowledge.launchers import launchers
 from feature_spec.process import Process
+from feature_spec.text.paths import plain_path
 from feature_spec.text.patterns import automaton_of, byte_options, filter_of
 
-_WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed"})
+_WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed", "runs", "under"})
+_PIPELINE_FIELDS = frozenset({"command", "runs", "under"})
 _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS.items() for kind in kinds}
-# Windows programs take several Unicode dashes for a hyphen.
-_DASHES = re.compile("[\u2013\u2014\u2015\u2212]")
-_FORWARD_SLASHES, _SHELL_NOISE = bytes.maketrans(b"\\", b"/"), b"^`\"'\0"
-_ENCODED = re.compile(r"""\s[-/](?:e|ec|en|enc[a-z]{0,11})\s{1,8}["']?([a-z0-9+/]{16,})""", re.IGNORECASE)
 _POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
 _OPTIONS = byte_options(max_mem=24 << 20)
 _NONE = frozenset[int]()
@@ -52,7 +51,7 @@ class _Patterns:
         # Commands are so varied that one automaton for all patterns never stops growing, so they get a filter. That
         # would try each pattern without a literal part on every command, so those few share an automaton.
         always = self._ids
-        if self._name == "command":
+        if self._name in ("command", "line"):
             patterns, unfiltered = list(always.items()), filter_of(always, _OPTIONS).Match(b"", potential=True)
             always = dict(patterns[place] for place in unfiltered or ())
         others = {pattern: number for pattern, number in self._ids.items() if pattern not in always}
@@ -60,7 +59,7 @@ class _Patterns:
         return [(searcher(ids, _OPTIONS).Match, list(ids.values())) for searcher, ids in parts if ids]
 
 
-@dataclass
+@dataclass(eq=False)
 class Clause:
     """One entry under an indicator's `when`."""
 
@@ -70,13 +69,15 @@ class Clause:
     actor_needs: set[int] = field(default_factory=set)
     # Those of its `unless_` keys.
     forbids: set[int] = field(default_factory=set)
+    # Whether one pipeline must meet it. If not, what it forbids may be in none of them.
+    is_about_pipeline: bool = False
 
 
 class Matcher:
     """Some indicators, compiled."""
 
     def __init__(self, indicators: Iterable[Indicator]) -> None:
-        self._fields = {name: _Patterns(name) for name in ("raw", "command")}
+        self._fields = {name: _Patterns(name) for name in ("raw", "command", "line")}
         self._clauses: dict[str, list[Clause]] = defaultdict(list)
         self._next_id = 0
         for indicator in indicators:
@@ -87,17 +88,21 @@ class Matcher:
         self._start_clauses: dict[int, list[Clause]] = defaultdict(list)
         for clause in self._clauses["start"]:
             self._start_clauses[min(clause.needs | clause.actor_needs)].append(clause)
-        self._in_raw, self._in_command = self._fields["raw"].search, self._fields["command"].search
+        self._in_raw, self._in_command, self._in_line = (self._fields[key].search for key in ("raw", "command", "line"))
         # Telemetry repeats itself, so most events cost one cache look-up.
         self.candidates = cached(32_768, megabytes=16)(self._find_candidates)
         self._actor = cached(4096)(self._search_actor)
         self._search_short = cached(4096)(self._search)
         self._setting = cached(8192)(self._search_setting)
-        self._shown = cached(8192)(self._indicators_shown)
+        self._met = cached(8192)(self._clauses_met)
+        self._in_names = cached(4096)(self._search_names)
 
     def _clause(self, indicator: Indicator, conditions: dict[str, str | list[str]], subject: str) -> Clause:
-        clause = Clause(indicator)
-        for key, patterns in conditions.items():
+        clause = Clause(indicator, is_about_pipeline=not _PIPELINE_FIELDS.isdisjoint(conditions))
+        given = list(conditions.items())
+        if indicator.changes and clause.is_about_pipeline:
+            given.append(("unless_command", "".join(launchers().only_reads)))
+        for key, patterns in given:
             name = key.removeprefix("unless_")
             if key.startswith("unless_"):
                 into = clause.forbids
@@ -129,14 +134,47 @@ class Matcher:
     def at_start(self, event: Event, parent_image: str) -> list[Indicator]:
         """The indicators that a process start shows."""
         program, renamed_from, setting = self._setting(event.image, event.original_name, parent_image, event.user)
-        command = plain_command(event.command_line) or program
+        command = event.command_line
+        if not command.strip() or (program == "cmd" and command.lstrip().startswith("/")):
+            command = f"{program} {command}"
+        raw = self._in_raw(_as_typed(event.command_line))
+        clauses = self._met_by(read_start(command), setting, raw)
         if renamed_from:
-            command += f" {renamed_from} {command.partition(' ')[2]}"
-        return self._shown(setting, self._in_raw(_as_typed(event.command_line)), self._in_command(command))
+            clauses += self._met_by(read_start(command, renamed_from), setting, raw)
+        return _distinct(clauses)
 
-    def in_code(self, command: str) -> list[Indicator]:
-        """The indicators that a command shows by its text alone."""
-        return self._shown(self._in_raw(command), self._in_command(plain_command(command)))
+    def in_code(self, code: str, is_powershell: bool = False) -> list[Indicator]:
+        """The indicators that a command, or a PowerShell script, shows by its text alone."""
+        pipelines = read_script(code, "powershell") if is_powershell else read_start(code)
+        return _distinct(self._met_by(pipelines, _NONE, self._in_raw(code)))
+
+    def _met_by(self, pipelines: list[Pipeline], setting: frozenset[int], raw: tuple[int, ...]) -> list[Clause]:
+        """Text that is only printed or sought meets a clause only if that asks for the program which takes it."""
+        met = self._met_in(pipelines, setting, raw)
+        if any(clause.indicator.grade != "context" for _, clause in met) and any(one.without_text for one in pipelines):
+            without_text = [one._replace(text=one.without_text or one.text) for one in pipelines]
+            without_names = [_without_names(one) for one in pipelines]
+            by_acts, by_anyone = (set(self._met_in(view, setting, raw)) for view in (without_text, without_names))
+            met = [one for one in met if one in by_acts or one not in by_anyone]
+        return [clause for _, clause in met]
+
+    def _met_in(
+        self, pipelines: list[Pipeline], setting: frozenset[int], raw: tuple[int, ...]
+    ) -> list[tuple[int, Clause]]:
+        """Each clause that is met, after the place of the pipeline that meets it, or -1."""
+        line, met, anywhere = self._in_line(" ; ".join([one.text for one in pipelines])), [], set[int]()
+        for place, pipeline in enumerate(pipelines):
+            found = self._in_command(pipeline.text) + self._in_names(pipeline.programs, pipeline.under)
+            if found:
+                met += [(place, one) for one in self._met(setting, raw, line, found) if one.is_about_pipeline]
+                anywhere.update(found)
+        return met + [(-1, one) for one in self._met(setting, raw, line, tuple(anywhere)) if not one.is_about_pipeline]
+
+    def _search_names(self, programs: tuple[str, ...], under: tuple[str, ...]) -> tuple[int, ...]:
+        found = [
+            self._search_short(key, name) for key, names in (("runs", programs), ("under", under)) for name in names
+        ]
+        return tuple(_NONE.union(*found))
 
     def shown_by(self, event: Event, process: Process) -> list[Indicator]:
         """The indicators that any event of a process shows."""
@@ -158,14 +196,19 @@ class Matcher:
         renamed = self._search("renamed", original) if original and original != program else _NONE
         return program, original if renamed else "", found | renamed
 
-    def _indicators_shown(self, *patterns: Iterable[int]) -> list[Indicator]:
+    def _clauses_met(self, *patterns: Iterable[int]) -> list[Clause]:
         found = _NONE.union(*patterns)
         clauses = (clause for pattern in sorted(found) for clause in self._start_clauses.get(pattern, ()))
-        return _distinct(
-            clause
-            for clause in clauses
-            if clause.needs <= found and clause.actor_needs <= found and clause.forbids.isdisjoint(found)
-        )
+        return [
+            one for one in clauses if one.needs <= found and one.actor_needs <= found and one.forbids.isdisjoint(found)
+        ]
+
+
+def _without_names(pipeline: Pipeline) -> Pipeline:
+    if not pipeline.without_names:
+        return pipeline
+    programs = tuple(name for name in pipeline.programs if name in pipeline.without_names)
+    return pipeline._replace(text=pipeline.without_names, programs=programs)
 
 
 def _distinct(clauses: Iterable[Clause]) -> list[Indicator]:
@@ -182,30 +225,6 @@ def _as_typed(command: str) -> str:
         return command
     _, closing, after = rest.rpartition(" </decoded>")
     return before + after if closing else before
-
-
-def plain_path(path: str) -> str:
-    """Lower case, forward slashes and no device prefix."""
-    return path.lower().replace("\\", "/").removeprefix("/??/").removeprefix("//?/")
-
-
-def plain_command(command: str) -> str:
-    """Lower case, forward slashes, no quotes, escapes or `.exe`; followed by what an -EncodedCommand holds."""
-    decoded = command
-    for _ in range(2):
-        encoded = _ENCODED.search(decoded)
-        if encoded is None:
-            break
-        text = encoded[1][: len(encoded[1]) - (len(encoded[1]) % 4 == 1)]
-        decoded = base64.b64decode(text + "==").decode("utf-16-le", errors="ignore") if text.isascii() else ""
-        command += " " + decoded
-    if not command.isascii():
-        command = _DASHES.sub("-", command)
-    # Bytes are translated several times faster than text.
-    command = command.lower().encode(errors="replace").translate(_FORWARD_SLASHES, _SHELL_NOISE).decode()
-    if "  " in command or not command.isprintable():
-        command = " ".join(command.split())
-    return f"{command.lstrip()} ".replace(".exe ", " ").rstrip()
 
 
 @cache

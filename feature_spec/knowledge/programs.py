@@ -5,7 +5,7 @@ from functools import cache
 
 from feature_spec.cache import cached
 from feature_spec.knowledge.bundled import load_bundled
-from feature_spec.knowledge.matching import plain_path
+from feature_spec.text.paths import plain_path
 
 
 @cached(8192)

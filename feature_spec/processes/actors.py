@@ -6,9 +6,10 @@ from typing import Literal
 
 from feature_spec.cache import cached
 from feature_spec.event import program_name
-from feature_spec.knowledge.matching import plain_command, plain_path
+from feature_spec.knowledge.commands import plain_command
 from feature_spec.knowledge.programs import folder_pattern, is_a, is_in
 from feature_spec.process import Identity
+from feature_spec.text.paths import plain_path
 
 Actor = Literal["script", "unknown", "application", "person", "installer", "installed"]
 # The beginning of the fact that names one.

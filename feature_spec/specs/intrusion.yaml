@@ -29,6 +29,7 @@ chains:
     disk_encryption_tool, loose_code_registered, account_files_edited,
     loose_program_reaches_admin_port, root_key_added, host_entered, proxy_started_program, script_engine_in_proxy,
     service_installed_to_run_commands, task_runs_from_writable_folder, signature_checks_hijacked,
+    password_changed,
   ]
   supporting: [script_on_network]
   dual_use_after:

@@ -16,6 +16,9 @@ programs:
     +interpreter +implant_host busybox wsl osascript (php|lua|tclsh)[\d.]* node(js)? deno bun javaw? dotnet rscript autoit3
     autohotkey msbuild dllhost svchost wsmprovhost wmiprvse scrcons wmic netsh diskshadow ntdsutil sqlcmd psql mysql
 
+  # What is piped into these is run, now or later.
+  runs_its_input: +shell iex invoke-expression crontab at batch
+
   # What these are asked to run shows its own signs when it starts.
   elevator: sudo doas
   # They start everything on a host. Each of their children begins a tree of its own and inherits nothing.

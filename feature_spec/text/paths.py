@@ -101,6 +101,11 @@ def one_form(path: str) -> str:
     return other_spelling(path) or path
 
 
+def plain_path(path: str) -> str:
+    """Lower case, forward slashes and no device prefix."""
+    return path.lower().replace("\\", "/").removeprefix("/??/").removeprefix("//?/")
+
+
 def command_in_one_form(command: str) -> str:
     """A command line or a registry value, with each path in it as features see it."""
     if "%" in command:

@@ -46,9 +46,9 @@ def test_case_escapes_padding_and_encoding_hide_nothing(command):
 @pytest.mark.parametrize(
     ("command", "indicator", "shown"),
     [
-        ("net user ann hunter2", "account_changed", True),
-        ("net user ann /domain", "account_changed", False),
-        ('net user "ann lee"', "account_changed", False),
+        ("net user ann hunter2", "password_changed", True),
+        ("net user ann /domain", "password_changed", False),
+        ('net user "ann lee"', "password_changed", False),
         ("7z a -phunter2 out.7z data", "archive_with_password", True),
         ("7z a out.7z data; del -Path data", "archive_with_password", False),
         ("zip -P hunter2 out.zip data", "archive_with_password", True),

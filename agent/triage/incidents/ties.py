@@ -16,7 +16,6 @@ from feature_spec.cache import cached
 from feature_spec.event import arguments_of, base_name, program_name
 from feature_spec.history.days import DAY_SECONDS, day_of
 from feature_spec.knowledge.attack import parent_of
-from feature_spec.knowledge.matching import plain_path
 from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.process import Identity, Plant, PlantKind, Snapshot
 from feature_spec.processes.actors import actor_in
@@ -25,7 +24,7 @@ from feature_spec.processes.host import host_key, is_session_root
 from feature_spec.processes.plants import RUNNABLE_ENDINGS
 from feature_spec.sandbox.knowledge import host_tags
 from feature_spec.sign import Sign
-from feature_spec.text.paths import command_in_one_form, one_form
+from feature_spec.text.paths import command_in_one_form, one_form, plain_path
 
 # How far apart two findings may be: if one led to the other, if they share only a tree, and if they share nothing.
 CAUSE_SECONDS = 7 * 86400

@@ -16,7 +16,7 @@ indicators:
     example: procdump -ma lsass.exe a.dmp
     when:
       - command: 'comsvcs\S*[ ,]+(minidump|#+24)|out-minidump|minidumpwritedump|\brdrleakdiag\b.*fullmemdmp|lsass\S*\.dmp'
-      - command: ['\blsass\b', 'procdump| [-/]m[ampx]\b|createdump|sqldumper|dump64|silentprocessexit|get-process']
+      - line: ['\blsass\b', 'procdump| [-/]m[ampx]\b|createdump|sqldumper|dump64|silentprocessexit|get-process']
   - name: process_dumped
     says: dumped the memory of a process
     attack: T1003
@@ -65,6 +65,7 @@ indicators:
     says: made a volume shadow copy
     attack: T1003.003
     grade: medium
+    changes: true
     example: vssadmin create shadow /for=C:\
     when:
       - command: '\bvssadmin create shadow|shadowcopy.*\bcreate\b'
@@ -73,6 +74,7 @@ indicators:
     attack: T1556
     grade: strong
     blatant: true
+    changes: true
     example: reg add HKLM\SYSTEM\CurrentControlSet\Control\SecurityProviders\WDigest /v UseLogonCredential /d 1
     when:
       - command: 'uselogoncredential|/control/lsa.*(security|notification|authentication) packages|networkprovider/order'
@@ -99,7 +101,7 @@ indicators:
     grade: strong
     example: cmd /c for /f %p in (words.txt) do net use \\files\IPC$ /user:ann %p
     when:
-      - command: ['\bfor(each)?\b', '\bnet1? use\b.*/user:|validatecredentials|ldapconnection.*bind\(|\bsshpass -p \$|\| ?su(do -k?s)? ']
+      - line: ['\bfor(each)?\b', '\bnet1? use\b.*/user:|validatecredentials|ldapconnection.*bind\(|\bsshpass -p \$|\| ?su(do -k?s)? |\bsudo -k?s ;']
       - program: 'hydra|medusa|ncrack|patator|john'
   - name: credential_store_read
     says: listed or exported stored credentials

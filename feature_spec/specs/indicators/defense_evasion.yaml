@@ -37,7 +37,7 @@ indicators:
     example: sh -c "echo aWQ= | base64 -d | sh"
     when:
       - command: '\b(base64 (-d|--decode)|xxd -r)[^|]*\| ?(sudo )?((ba|da|z)?sh|python[0-9.]*|perl)\b'
-      - command: ['frombase64string| -bxor\b', '\biex\b|invoke-expression|scriptblock\]::create']
+      - line: ['frombase64string| -bxor\b', '\biex\b|invoke-expression|scriptblock\]::create']
   - name: certutil_codec
     says: encoded or decoded a file with certutil
     attack: T1140
@@ -53,11 +53,14 @@ indicators:
     when:
       - raw: '(\w\^){3}\w|(\w`){2}\w|(?i)(\[char\] ?\(?\w+\)? ?[+,] ?){3}|(\{\d+\}){3}.? ?-f|(''\w{1,4}''\+){3}|(%\w+:~-?\d+,\d+%.?){2}|\$(env:comspec|pshome|shellid)\[\d|\$\{IFS\}|(\w""){2}\w'
       - raw: '\xe2\x80\xae'
+      # Shells within shells, deeper than they are read.
+      - command: '(^| )<unread> '
   - name: defender_disabled
     says: turned off or blinded Microsoft Defender
     attack: T1685
     grade: strong
     blatant: true
+    changes: true
     example: powershell Set-MpPreference -DisableRealtimeMonitoring $true
     when:
       - command: '(set|add)-mppreference.* -(disable\w+|exclusion\w+|drtm|dbm|dscrptsc|dbaf|\w+defaultaction)|\bmpcmdrun\b.*-removedefinitions|(disable-feature|(uninstall|disable)-windows\w*feature).*defender|msft_mppreference.*call (add|set)'
@@ -75,6 +78,7 @@ indicators:
     says: turned off a protection or a log that administrators also turn off
     attack: T1685
     grade: medium
+    changes: true
     example: setenforce 0
     when:
       - command: '\b(systemctl (stop|disable|mask)|pkill|killall|service)\b[^|;&]*\b(r?syslog\w*|systemd-journald|apparmor|firewalld|ufw|iptables|nftables|fail2ban)\b( stop|$| [^srf])|\bsetenforce (0|permissive)|\baa-(disable|teardown|complain)|selinux=disabled|\bufw disable|\bauditctl -d |(randomize_va_space|ptrace_scope|kptr_restrict) ?= ?0'
@@ -93,6 +97,7 @@ indicators:
     attack: T1685
     grade: strong
     blatant: true
+    changes: true
     example: powershell [Ref].Assembly.GetType('System.Management.Automation.AmsiUtils')
     when:
       - command: 'amsi(utils|initfailed|scanbuffer|enable|/providers)|etwenabled|psetwlogprovider|cachedgrouppolicysettings|\blogman (stop|delete|update)\b.*(eventlog|sysmon|-ets)|(remove|set)-etwtraceprovider|__pslockdownpolicy'
@@ -121,6 +126,7 @@ indicators:
     says: cleared or turned off shell history
     attack: T1070.003
     grade: strong
+    changes: true
     example: sh -c "unset HISTFILE"
     when:
       - command: 'unset histfile|histfile=/dev/null|hist(file)?size=0|set \+o history|(\brm|\bshred|\btruncate|\bln -sf|>) [^|;]*\.(bash|zsh)_history|historysavestyle savenothing|(remove-item|\brm|\bdel)\b.*(historysavepath|consolehost_history)|addtohistoryhandler'
@@ -198,7 +204,7 @@ indicators:
     grade: medium
     example: {command: rundll32, image: 'C:\Windows\System32\rundll32.exe'}
     when:
-      - {command: '(^|/)(rundll32|regsvr32|regasm|regsvcs)$', raw: '.', program: 'rundll32|regsvr32|regasm|regsvcs'}
+      - {line: '^(rundll32|regsvr32|regasm|regsvcs)$', raw: '.', program: 'rundll32|regsvr32|regasm|regsvcs'}
   - name: library_from_writable_folder
     says: ran a library from a folder that any user can write to
     attack: T1218.011
@@ -220,14 +226,16 @@ indicators:
     grade: medium
     example: forfiles /p C:\ /m a.txt /c notepad
     when:
-      - {command: '\bforfiles\b.*/c \S|\bconhost (\S*/)?(cmd|powershell|calc|notepad)\b|\bexplorer\b.*/root,\S*\.exe|\bwsl (-e|--exec) /mnt/|\bssh\b.*-o ?(proxy|local)command=\S*(cmd|powershell)|\b(runexehelper|pcwrun|cdb|dxcap|tttracer|vsiisexelauncher|devtoolslauncher|openconsole|agentexecutor) -?\S.* .:/\S+\.exe\b|\bsettingsynchost\b.*-loadandrundiagscript|\bie4uinit\b.*-basesettings', unless_image: '^/'}
+      - {command: '\bforfiles\b.*/c \S|\bconhost (\S*/)?(cmd|powershell|calc|notepad)\b|\bexplorer\b.*/root,\S*\.exe|\bssh\b.*-o ?(proxy|local)command=\S*(cmd|powershell)|\b(runexehelper|pcwrun|cdb|dxcap|tttracer|vsiisexelauncher|devtoolslauncher|openconsole|agentexecutor) -?\S.* .:/\S+\.exe\b|\bsettingsynchost\b.*-loadandrundiagscript|\bie4uinit\b.*-basesettings', unless_image: '^/'}
+      - {under: wsl, command: '^run /mnt/', unless_image: '^/'}
   - name: signed_proxy_execution
     says: ran code through a signed system tool
     attack: T1218
     grade: strong
     example: cmstp /s a.inf
     when:
-      - command: '\bcmstp\b.*(/s|/au|\.inf)|\bmavinject\w*\b.*injectrunning|\bodbcconf\b.*(regsvr|[-/]f )|\bmsxsl\b|\bwmic\b.*/format: ?\S*(http|\.xsl|//)|\bpcalua -a|\bsyncappvpublishingserver\S* .*;|\bpubprn\S* .*script:|register-cimprovider.*-path|\binfdefaultinstall\b|\bwuauclt\b.*updatedeploymentprovider .*(/users/|/temp/|/programdata/)|\bmsiexec\b.*( |[-/]i)https?://|(^|[ /])hh .*(-decompile|https?:)|workflow\.compiler\b|\bscriptrunner\b.*-appvscript|\bdiskshadow [-/]s\b|\bmsdt\b.*(it_browseforfile|pcwdiagnostic)|\bttdinject\b|\bconhost\b.*--headless (cmd|powershell)|\bwlrmdr\b.*-u |invoke-\w*remotefxvgpudisablement|\bgpscript /(logon|startup)|\bdnscmd\b.*serverlevelplugindll|\bcertoc\b.*-loaddll|\bforfiles\b.*/c \S*(calc|powershell|mshta)|\bverclsid\b.*/s /c \{.*/users/|\bextexport\b|\brasautou\b.*-d '
+      - command: '\bcmstp\b.*(/s|/au|\.inf)|\bmavinject\w*\b.*injectrunning|\bodbcconf\b.*(regsvr|[-/]f )|\bmsxsl\b|\bwmic\b.*/format: ?\S*(http|\.xsl|//)|\bpcalua -a|\bsyncappvpublishingserver\S* .*;|\bpubprn\S* .*script:|register-cimprovider.*-path|\binfdefaultinstall\b|\bwuauclt\b.*updatedeploymentprovider .*(/users/|/temp/|/programdata/)|\bmsiexec\b.*( |[-/]i)https?://|(^|[ /])hh .*(-decompile|https?:)|workflow\.compiler\b|\bscriptrunner\b.*-appvscript|\bdiskshadow [-/]s\b|\bmsdt\b.*(it_browseforfile|pcwdiagnostic)|\bttdinject\b|\bwlrmdr\b.*-u |invoke-\w*remotefxvgpudisablement|\bgpscript /(logon|startup)|\bdnscmd\b.*serverlevelplugindll|\bcertoc\b.*-loaddll|\bforfiles\b.*/c \S*(calc|powershell|mshta)|\bverclsid\b.*/s /c \{.*/users/|\bextexport\b|\brasautou\b.*-d '
+      - {under: conhost, runs: 'cmd|powershell'}
       - {command: '\b(installutil|regasm|regsvcs)\b.*(/logtoconsole=false|[-/]u\b|/temp/|/users/)', unless_command: 'program files'}
       - {command: '\bcontrol \S*/\S*\.cpl\b', unless_command: '/(system32|syswow64)/\w+\.cpl|program files'}
   - name: builds_code_on_the_spot
@@ -300,7 +308,7 @@ indicators:
     grade: medium
     example: icacls C:\data /grant Everyone:F
     when:
-      - command: '\btakeown /f|\bi?cacls\b.*/(grant|deny|g|p)\S* (everyone|\*s-1-1-0)|\bchmod (-r )?0?(777|666|[ao]\+r?w) /(etc|usr|root|bin)\b|\bi?cacls\b.*(/deny|/setowner|/windows/system32)|\bset-acl\b|\bfsutil behavior set symlinkevaluation|\bsc sdset'
+      - command: '\btakeown /f|\bi?cacls\b.*/(grant|deny|g|p)\S* (everyone|\*s-1-1-0)|\bchmod (-r )?0?(777|666|[ao]\+r?w) /(etc|usr|root|bin)\b|\bi?cacls\b.*(/deny|/setowner|/windows/system32.* /(grant|[egp]\b|reset|inheritance|remove|setintegritylevel))|\bset-acl\b|\bfsutil behavior set symlinkevaluation|\bsc sdset'
   - name: made_executable_in_temp
     says: made a file in a temporary folder executable
     attack: T1222.002
@@ -328,7 +336,8 @@ indicators:
     grade: medium
     example: cmd /c ping -n 3 127.0.0.1 & del a.exe
     when:
-      - command: '\b(ping|timeout|choice)\b[^&]*&+ ?del\b|\bshred -\w*[uz]'
+      - line: '\b(ping|timeout|choice)\b[^&;]*[&;]+ ?del\b'
+      - command: '\bshred -\w*[uz]'
   - name: deletes_by_command
     says: deleted files from the command line
     attack: T1070.004

@@ -5,7 +5,7 @@ indicators:
   - {name: privilege_discovery, says: listed its own privileges, attack: T1033, grade: medium, example: whoami /priv,
      when: [{command: '\bwhoami [-/](all|priv|groups)|\bcat /etc/sudoers'}]}
   - {name: account_discovery, says: listed local accounts or groups, attack: T1087.001, grade: medium, example: net user,
-     when: [{command: '\bnet1? (users?|localgroup|accounts)\b|\bget-local(user|group)|\bwmic (useraccount|group)|win32_(useraccount|group)\b|\bsecedit /export', unless_command: '/(add|delete)\b'}]}
+     when: [{command: '\bnet1? (users?|localgroup|accounts)\b|\bget-local(user|group)|\bwmic (useraccount|group)|win32_(useraccount|group)\b|\bsecedit /export', unless_command: '/(add|del(ete)?|active:\w+)\b|\bnet1? (accounts /\w+:|user [^\s/&|>]\S* ([^\s/&|>2]|2[^>]))|useraccount .*\b(rename|set)\b'}]}
   - {name: unix_account_discovery, says: read the list of accounts, attack: T1087.001, grade: weak, example: cat /etc/passwd,
      when: [{command: '\bcat /etc/(passwd|group)\b|\bgetent (passwd|group)$'}]}
   - {name: domain_discovery, says: 'listed the domain''s accounts, groups or computers', attack: T1087.002, grade: medium, example: net user /domain,
@@ -35,7 +35,8 @@ indicators:
   - {name: escalation_search, says: searched for ways to gain privileges, attack: T1083, grade: medium, example: find / -perm -4000,
      when: [{command: '\bfind /\S* .*-perm [-/+]?(0?[246]000|[ug]=s)|\bgetcap -r /|\baccesschk\w*\b.* -\w*w|alwaysinstallelevated'}]}
   - {name: network_scan, says: scanned the network, attack: T1046, grade: medium, example: nmap -sS 192.0.2.0/24,
-     when: [{command: '\b(nmap|masscan|zmap|nbtscan|netscan|fscan|rustscan|advanced_(ip|port)_scanner)\b|\bfor /l .*\b(ping|nslookup)\b|\d\.\.\d+.*(test-connection|ping |tcpclient)|\bfor \w+ in .*\bdo\b.*(\bping -c|\bnc -\w*z|/dev/tcp/)'}]}
+     when: [{command: '\b(nmap|masscan|zmap|nbtscan|netscan|fscan|rustscan|advanced_(ip|port)_scanner)\b'},
+            {line: '\bfor /l .*\b(ping|nslookup)\b|\d\.\.\d+.*(test-connection|ping |tcpclient)|\bfor \w+ in .*(\bping -c|\bnc -\w*z|/dev/tcp/)'}]}
   - {name: public_address_lookup, says: looked up its public address, attack: T1016.001, grade: medium, example: curl ifconfig.me,
      when: [{command: 'ifconfig\.(me|co)|ipinfo\.io|icanhazip|ipify\.org|ip-api\.com|myip\.opendns'}]}
   - {name: activity_discovery, says: 'read what users have been doing, from logs, browsers or windows', attack: T1654, grade: medium, example: wevtutil qe Security,

@@ -8,7 +8,7 @@ indicators:
     example: vssadmin delete shadows /all /quiet
     when:
       - command: '\b(vssadmin|diskshadow)\b.*\b(delete shadows|resize shadowstorage)'
-      - command: ['shadowcopy', '\bdelete\b|remove-(wmiobject|ciminstance)|\brwmi\b']
+      - line: ['shadowcopy', '\bdelete\b|remove-(wmiobject|ciminstance)|\brwmi\b']
   - name: backup_deletion
     says: deleted backups or snapshots
     attack: T1490
@@ -23,6 +23,7 @@ indicators:
     attack: T1490
     grade: strong
     blatant: true
+    changes: true
     example: bcdedit /set {default} recoveryenabled no
     when:
       - command: '\bbcdedit\b.*(recoveryenabled (no|off)|bootstatuspolicy ignoreallfailures)|\breagentc /disable|disable-computerrestore'
@@ -32,6 +33,7 @@ indicators:
     says: changed how Windows boots
     attack: T1688
     grade: strong
+    changes: true
     example: bcdedit /set safeboot network
     when:
       - command: '\bbcdedit\b.*(safeboot|testsigning on|nointegritychecks on)|\breg add .*/control/safeboot/'
@@ -75,6 +77,7 @@ indicators:
     says: replaced the desktop wallpaper or the logon notice
     attack: T1491.001
     grade: medium
+    changes: true
     example: {registry: 'HKU\S-1-5-21\Control Panel\Desktop\Wallpaper'}
     when:
       - {registry: '/control panel/desktop/wallpaper$|/legalnotice(text|caption)$', unless_program: 'explorer|systemsettings|svchost|.*bginfo.*|services|winlogon'}
@@ -102,3 +105,5 @@ indicators:
     example: miner -o stratum+tcp://pool.example:3333
     when:
       - command: 'stratum\+(tcp|ssl)|\bxmrig\b|--donate-level|\bminerd\b|cryptonight'
+      # Miners end their rivals.
+      - command: '\bp?grep .*(xmrig|minerd|cryptonight).*\| (kill|xargs kill)\b'

@@ -13,7 +13,7 @@ indicators:
     grade: medium
     example: powershell Enter-PSSession -ComputerName files
     when:
-      - command: '\b(invoke-command|icm|(enter|new)-pssession|new-cimsession)\b.*-(computername|cn)\b|\benable-psremoting|\bwmic\b.*/node:|\bcmdkey /(add|generic)|\bmstsc\b.*/(shadow|restrictedadmin)|\bsshpass -[pfe]|\bssh_auth_sock=/tmp/ssh-|\bmstsc\b.*/v:|trustedhosts|\breg (add|query) //|\bsc //\S+ (query|stop)'
+      - command: '\b(invoke-command|icm|(enter|new)-pssession|new-cimsession)\b.*-(computername|cn)\b|\benable-psremoting|\bwmic\b.*/node:|\bcmdkey /(add|generic)|\bmstsc\b.*/(shadow|restrictedadmin)|\bsshpass -[pfe]|\bssh_auth_sock=/tmp/ssh-|\bmstsc\b.*/v:|\b(set|si)\b.*trustedhosts|\breg (add|query) //|\bsc //\S+ (query|stop)'
   - name: remotely_started
     says: was started from another computer
     attack: T1021.006
@@ -55,6 +55,7 @@ indicators:
     says: turned on or took over Remote Desktop
     attack: T1021.001
     grade: strong
+    changes: true
     example: reg add "HKLM\SYSTEM\CurrentControlSet\Control\Terminal Server" /v fDenyTSConnections /d 0
     when:
       - command: ['\breg add|-itemproperty', 'fdenytsconnections|rdp-tcp|fallowtogethelp|fsinglesessionperuser|terminal services']

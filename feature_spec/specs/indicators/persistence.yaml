@@ -52,6 +52,7 @@ indicators:
     says: added a template, add-in, extension or profile that a program loads when it starts
     attack: T1137
     grade: medium
+    changes: true
     example: {wrote: 'C:\Users\ann\Documents\WindowsPowerShell\profile.ps1', image: cmd.exe}
     when:
       - {wrote: '/(windows)?powershell/(v1\.0/)?[\w.]*profile\.ps1$|/vbaproject\.otm$|/templates/normal\.dotm$|/microsoft/addins/[^/]+\.(xll|wll|xlam?|ppam)$', program: 'cmd|powershell|pwsh|[wc]script|mshta|xcopy|robocopy'}
@@ -86,10 +87,12 @@ indicators:
     example: cmd /c copy a.exe C:\Windows\System32\sethc.exe
     when:
       - command: '\b(copy|copy-item|takeown|icacls|mklink|move)\b.*/(sethc|utilman|osk|magnify|narrator|displayswitch)\b'
+        unless_command: '^icacls \S+$'
   - name: scheduled_task
     says: made or changed a scheduled task
     attack: T1053.005
     grade: medium
+    changes: true
     example: schtasks /create /tn a /tr a.exe /sc daily
     when:
       - {command: '\bschtasks\b.*[-/](create|change\b.*/tr)\b|(register|set)-scheduled(task|job)|ps_scheduledtask|(^|[ /])at (//\S+ )?\d+:\d\d', unless_command: '/tr .:/program files|/tn /?microsoft/office|/xml .:/program'}
@@ -118,6 +121,7 @@ indicators:
     says: made a WMI event subscription
     attack: T1546.003
     grade: strong
+    changes: true
     example: wmic /namespace:\\root\subscription path CommandLineEventConsumer create
     when:
       - command: '(commandline|activescript)eventconsumer|__filtertoconsumerbinding|__eventfilter'
@@ -135,9 +139,15 @@ indicators:
     grade: medium
     example: net user backup /delete
     when:
-      - {command: '\bnet1? user \S+ /del|\b(set|rename|remove)-(localuser|adaccountpassword)|(^|[;&|] ?|-c |bin/)(sudo )?(useradd|adduser|userdel|chpasswd|newusers)\b|\bpasswd -d\b|\busermod .*(-p |--password)|\bset-ad(user|computer|accountcontrol|object)\b|\bsetspn\b.* [-/][as] |\bnet1? accounts /\w+:|useraccount .*\b(rename|set)\b', unless_command: '--system|useradd .*-r\b|nologin|/bin/false'}
+      - {command: '\bnet1? user (\S+ )*/del|\b(set|rename|remove)-(localuser|adaccountpassword)|(^|[;&|] ?|-c |bin/)(sudo )?(useradd|adduser|userdel|chpasswd|newusers)\b|\bpasswd -d\b|\busermod .*(-p |--password)|\bset-ad(user|computer|accountcontrol|object)\b|\bsetspn\b.* [-/][as] |\bnet1? accounts /\w+:|useraccount .*\b(rename|set)\b', unless_command: '--system|useradd .*-r\b|nologin|/bin/false'}
+  - name: password_changed
+    says: changed an account's password
+    attack: T1098
+    grade: strong
+    example: net user backup Autumn26x
+    when:
       # A password after the name. A quoted name with a space in it only looks like that.
-      - {command: '\bnet1? user [^\s/&|>]\S* ([^\s/&|>2]|2[^>])', unless_raw: '(?i)\buser\s+"[^"]*\s'}
+      - {command: '\bnet1? user [^\s/&|>]\S* ([^\s/&|>2]|2[^>])', unless_command: '/add\b', unless_raw: '(?i)\buser\s+"[^"]*\s'}
   - name: added_to_admins
     says: added an account to a privileged group
     attack: T1098.007

@@ -5,6 +5,7 @@ indicators:
     attack: T1548.002
     grade: strong
     blatant: true
+    changes: true
     example: reg add HKCU\Software\Classes\ms-settings\shell\open\command /d cmd.exe
     when:
       - command: 'classes/(ms-settings|mscfile|folder|exefile)/(shell|curver)|delegateexecute|/environment .*\bwindir\b'
@@ -46,7 +47,7 @@ indicators:
     example: chmod u+s /tmp/a
     when:
       - command: '\b(chmod ([ua]?\+x?s|0?[46][0-7]{3})|setcap \S*cap_(setuid|sys_admin|dac)\S*|install .*-m ?=?(xs|[46][0-7]{3})( \S+)?) (/(var/)?tmp/|/dev/shm/|\S*/\.\w|\S*\b((ba|da|z)?sh|python[0-9.]*|perl|find|vim?|env|cp)( |$))'
-      - {program: '(ba|da)?sh', command: '^\S+ -p$'}
+      - {program: '(ba|da)?sh', line: '^\S+ -p$'}
   - name: unquoted_path_abused
     says: placed a program where a path without quotes finds it first
     attack: T1574.009
@@ -59,15 +60,18 @@ indicators:
     says: changed sudo's rules or escaped to a root shell
     attack: T1548.003
     grade: strong
+    changes: true
     example: sh -c "echo 'a ALL=(ALL) NOPASSWD:ALL' >> /etc/sudoers"
     when:
       - command: '(>|\btee (-a )?|\bsed -i.* ) ?/etc/sudoers|!tty_tickets|timestamp_timeout=-1|\bsudo -u#(-1|4294967295)|\bfind .*-exec /bin/(ba)?sh( -p)? /?;|\bawk .*begin ?\{ ?system\(|gconv_path='
       - {wrote: '^/etc/sudoers(\.d/[^/.]+)?$', program: '(ba|da|z)?sh|tee|sed|curl|wget'}
-      - command: '\bsudo \S*\b(vim?|view|less|more|man|ed|nano|gdb|tar|zip|rsync|git|nmap|perl|python[0-9.]*|ruby|lua)\b.*(:?!|exec[= (]+|system ?\(|spawn ?\(|unzip-command=) ?(/usr)?(/bin/)?(ba|da)?sh\b'
+      - under: sudo
+        command: '^(vim?|view|less|more|man|ed|nano|gdb|tar|zip|rsync|git|nmap|perl|python[0-9.]*|ruby|lua)\b.*(:?!|exec[= (]+|system ?\(|spawn ?\(|unzip-command=) ?(/usr)?(/bin/)?(ba|da)?sh\b'
   - name: container_escape
     says: reached out of a container or into a new user namespace
     attack: T1611
     grade: medium
+    changes: true
     example: unshare -Ur sh
     when:
       - command: '\bdocker run\b.*-v /:/|release_agent|\bunshare -\w*r|\bchroot /(host|proc/1/root)|--unix-socket \S*docker\.sock|> ?/proc/sys/kernel/(core_pattern|modprobe)'

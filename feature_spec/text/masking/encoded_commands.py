@@ -54,12 +54,16 @@ def without_encodings(masked_command: str) -> str:
     return compiled(rf"(?<![a-z0-9+/^…])[a-z0-9+/^…]{{16,}}+=*+ (?={_OPENING})").sub("", masked_command)
 
 
+def encoded_scripts(command: str) -> Iterator[str]:
+    """The scripts that are encoded in a command."""
+    return filter(None, map(_script, compiled(_ENCODED).finditer(command)))
+
+
 def _scripts_in(command: str) -> Iterator[str]:
-    """The scripts that are encoded in a command, each followed by those nested in it."""
-    for found in compiled(_ENCODED).finditer(command):
-        if script := _script(found):
-            yield script
-            yield from _scripts_in(script)
+    """The same, each followed by those nested in it."""
+    for script in encoded_scripts(command):
+        yield script
+        yield from _scripts_in(script)
 
 
 def _script(found: re.Match[str]) -> str:

@@ -13,7 +13,7 @@ import msgspec
 import yaml
 
 from feature_spec.event import program_name
-from feature_spec.knowledge.matching import plain_command
+from feature_spec.knowledge.commands import plain_command
 from feature_spec.process import Process
 from trainer.recordings.labels.table import LABELS, recordings_in
 from trainer.recordings.reading import read_recording, recorded_name
