@@ -29,7 +29,9 @@ chains:
     disk_encryption_tool, loose_code_registered, account_files_edited,
     loose_program_reaches_admin_port, root_key_added, host_entered, proxy_started_program, script_engine_in_proxy,
     service_installed_to_run_commands, task_runs_from_writable_folder, signature_checks_hijacked,
-    password_changed,
+    password_changed, program_in_command_line, system_name_taken, program_hidden_as_system_file, process_hidden,
+    ping_then_delete, tree_opened_to_everyone, system_locked_out, lsass_sought, application_secrets_taken,
+    archive_for_theft, cloud_copy_in_bulk,
   ]
   supporting: [script_on_network]
   dual_use_after:

@@ -1,3 +1,4 @@
+# Defence evasion that hides or disguises something.
 tactic: defense_evasion
 indicators:
   - name: encoded_powershell
@@ -55,199 +56,44 @@ indicators:
       - raw: '\xe2\x80\xae'
       # Shells within shells, deeper than they are read.
       - command: '(^| )<unread> '
-  - name: defender_disabled
-    says: turned off or blinded Microsoft Defender
-    attack: T1685
+      # Plain letters need no escapes.
+      - {runs: 'echo|printf', raw: '(\\x(4[1-9a-f]|5[0-9a]|6[1-9a-f]|7[0-9a])){5}'}
+      - command: '\| rev \| (ba|da)?sh\b'
+      - {command: '\b(iex|invoke-expression)\b', raw: '(?i)\[-1\s*\.\.\s*-|\[array\]::reverse|\[char\[\]\]\s*\(\s*\d+\s*,'}
+  - name: program_in_command_line
+    says: carried an encoded program in its command line
+    attack: T1027.009
     grade: strong
-    blatant: true
-    changes: true
-    example: powershell Set-MpPreference -DisableRealtimeMonitoring $true
+    example: powershell $a = 'TVqQAAMAAAAEAAAA'
     when:
-      - command: '(set|add)-mppreference.* -(disable\w+|exclusion\w+|drtm|dbm|dscrptsc|dbaf|\w+defaultaction)|\bmpcmdrun\b.*-removedefinitions|(disable-feature|(uninstall|disable)-windows\w*feature).*defender|msft_mppreference.*call (add|set)'
-      - command: ['\breg (add|delete)|-item(property)?\b|schtasks.*/(disable|delete)', 'windows defender']
-      - {registry: '/windows defender/(.*/)?(disable\w+|tamperprotection|exclusions/.+)$', unless_program: 'msmpeng|svchost|mpcmdrun|securityhealthservice|mssense|tiworker|services|omadmclient|mpdefendercoreservice'}
-  - name: security_tool_stopped
-    says: stopped or removed a security or logging tool
-    attack: T1685
+      - command: 'tvqqaamaaaae|tvpqaaiaaaae|\bf0vmrg[ei][ab]'
+  - name: payload_read_from_odd_place
+    says: ran code that it cut out of the registry, a shortcut or a picture
+    attack: T1027.011
     grade: strong
-    example: sc stop Sysmon64
+    example: powershell iex (gp HKCU:\Software\Acme).a
     when:
-      - command: '\b(net1? stop|sc (stop|delete|config|pause)|(stop|set|remove)-service|taskkill|stop-process|pskill|pssuspend|pkill|killall|systemctl (stop|disable|mask))\b[^|;&]*\b(sysmon\w*|windefend|msmpeng|sense|wdnissvc|eventlog|mpssvc|wscsvc|sophos\w*|mcafee\w*|symantec\w*|csfalcon\w*|falcon-sensor|carbonblack|cbdaemon|sentinel\w*|cylance\w*|auditd|wazuh\w*|osquery\w*)\b'
-      - command: '\bfltmc unload|\bsysmon(64)? [-/]u\b|\bservice auditd stop|\bauditctl (-d$|-e ?0|-a (never,task|task,never))'
-  - name: protection_lowered
-    says: turned off a protection or a log that administrators also turn off
-    attack: T1685
+      - command: ['\b(iex|invoke-expression)\b', '\b(gp|gpv|get-itemproperty(value)?) (-path )?hk(cu|lm)']
+      - command: ['\b(iex|invoke-expression)\b', '\b(gc|get-content|readalltext)\b.*\.(lnk|jpe?g|png|gif|bmp|ico|mp[34]|pdf)\b']
+      - command: '\b(findstr|more) .*\.lnk > \S+\.(vbs|js|bat|cmd|hta|ps1|exe)\b'
+  - name: program_assembled
+    says: joined or unpacked files of another type into a program
+    attack: T1140
     grade: medium
-    changes: true
-    example: setenforce 0
+    example: cmd /c copy /b a.dat + b.dat C:\Temp\c.exe
     when:
-      - command: '\b(systemctl (stop|disable|mask)|pkill|killall|service)\b[^|;&]*\b(r?syslog\w*|systemd-journald|apparmor|firewalld|ufw|iptables|nftables|fail2ban)\b( stop|$| [^srf])|\bsetenforce (0|permissive)|\baa-(disable|teardown|complain)|selinux=disabled|\bufw disable|\bauditctl -d |(randomize_va_space|ptrace_scope|kptr_restrict) ?= ?0'
-      - {wrote: '^/etc/(audit/|r?syslog|systemd/journald\.conf|selinux/config|apparmor\.d/disable/)|^/proc/sys/kernel/(randomize_va_space|yama/)', program: '(ba|da|z)?sh|tee|sed'}
-      - command: 'set-processmitigation.* -disable|\bmanage-bde\b.* -(off|protectors -disable)|(disable|suspend)-bitlocker|set-applockerpolicy|\bbcdedit\b.* [-/](set|deletevalue)\b|\bwmic\b.*\bproduct\b.*\buninstall\b|\bsecedit /configure|\bpowercfg\b.*(videoconlock|timeout-\w+ 0)|\bauditpol /restore|\bwevtutil (sl|set-log)\b.*/(ms|maxsize|ca):|\blimit-eventlog|set-smb(server|client)configuration.*(requiresecuritysignature \$?false|smb1protocol \$?true|insecureguest)|\bwusa\b.*/uninstall'
-  - name: name_lookup_changed
-    says: changed the hosts file or the proxy from a script
-    attack: T1565.001
-    grade: medium
-    example: cmd /c echo 0.0.0.0 a.example >> C:\Windows\System32\drivers\etc\hosts
-    when:
-      - command: '(>|add-content|set-content|out-file|\btee\b).*(drivers| )/etc/hosts\b|\bnetsh winhttp set proxy|add-dnsclientnrptrule'
-      - {wrote: '^/etc/hosts$', program: '(ba|da|z)?sh|tee|sed'}
-  - name: amsi_or_etw_bypass
-    says: tampered with script scanning or event tracing
-    attack: T1685
-    grade: strong
-    blatant: true
-    changes: true
-    example: powershell [Ref].Assembly.GetType('System.Management.Automation.AmsiUtils')
-    when:
-      - command: 'amsi(utils|initfailed|scanbuffer|enable|/providers)|etwenabled|psetwlogprovider|cachedgrouppolicysettings|\blogman (stop|delete|update)\b.*(eventlog|sysmon|-ets)|(remove|set)-etwtraceprovider|__pslockdownpolicy'
-      - {registry: '/(etwenabled|amsienable|enablescriptblocklogging|enablemodulelogging|enabletranscripting|processcreationincludecmdline_enabled)$', detail: '(^|x0*)0\)?$', unless_program: svchost}
-  - name: logs_cleared
-    says: cleared logs
-    attack: T1685.005
-    grade: strong
-    blatant: true
-    example: wevtutil cl Security
-    when:
-      - command: '\bwevtutil (cl|clear-log)\b|\b(clear|remove)-(eventlog|winevent)\b|cleareventlog|\bfsutil usn deletejournal|\bjournalctl .*--vacuum-(time|size)=?[01]\D|\b(rm|shred|truncate|unlink)\b[^|;]* /var/log/(auth|secure|syslog|messages|[wb]tmp|lastlog|audit|journal|\*)|(^|[^>])> ?/var/log/(auth|secure|syslog|messages|[wb]tmp|lastlog)|\b(del|remove-item)\b.*(\.evtx|/prefetch/|/logfiles/)|\bsed -i.* /var/log/(auth|secure|syslog|messages|audit)'
-      - {wrote: '^/var/log/([wb]tmp|lastlog|auth\.log|secure|audit/audit\.log)$', program: '(ba|da|z)?sh|truncate|shred|dd|sed'}
-  - name: logging_disabled
-    says: turned off or redirected event logging
-    attack: T1685.001
-    grade: strong
-    example: auditpol /clear /y
-    when:
-      - command: '\bauditpol\b.*(/clear|/remove|:disable)|\bwevtutil (sl|set-log)\b.*/(e(nabled)?:false|lfn|logfilename)|\bappcmd\b.*dontlog:true'
-      - command: ['\breg (add|delete)|(new|set|remove)-item', '/control/minint|/services/eventlog|/winevt/channels|/wmi/autologger|scriptblocklogging|modulelogging|processcreationincludecmdline']
-      - registry_key: '/control/minint$'
-      - {registry: '/services/(eventlog|sysmon\w*|windefend)/start$', detail: '4\)?$'}
-      - {registry: '/services/eventlog/(security|system)/file$', unless_program: 'tiworker|poqexec'}
-  - name: history_cleared
-    says: cleared or turned off shell history
-    attack: T1070.003
-    grade: strong
-    changes: true
-    example: sh -c "unset HISTFILE"
-    when:
-      - command: 'unset histfile|histfile=/dev/null|hist(file)?size=0|set \+o history|(\brm|\bshred|\btruncate|\bln -sf|>) [^|;]*\.(bash|zsh)_history|historysavestyle savenothing|(remove-item|\brm|\bdel)\b.*(historysavepath|consolehost_history)|addtohistoryhandler'
-      - {wrote: '/\.(bash|zsh)_history$', program: 'truncate|shred|ln|dd|sed'}
-  - name: session_history_cleared
-    says: cleared its own session's history
-    attack: T1070.003
-    grade: medium
-    example: powershell Clear-History
-    when:
-      - command: '(^|[ ;&])history -c|\bclear-history\b|clearmytracksbyprocess'
-  - name: firewall_disabled
-    says: turned off the firewall
-    attack: T1686
-    grade: strong
-    example: netsh advfirewall set allprofiles state off
-    when:
-      - command: '\bnetsh\b.*firewall set .*(state off|opmode (mode=)?disable)|set-netfirewallprofile.*-enabled (false|0)|\breg add .*enablefirewall'
-  - name: firewall_rule_added
-    says: changed firewall rules
-    attack: T1686
-    grade: medium
-    example: netsh advfirewall firewall add rule name=a dir=in action=allow
-    when:
-      - {command: '\bnetsh\b.*firewall (add|set|delete) (rule|allowedprogram|portopening)|(new|set|disable)-netfirewallrule|\biptables (-f|--flush)\b|\bnft flush', unless_command: 'program[= ]+.:/program files'}
-  - name: security_setting_weakened
-    says: weakened a security setting in the registry
-    attack: T1112
-    grade: strong
-    example: reg add HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\Policies\System /v EnableLUA /d 0
-    when:
-      - command: ['\breg (add|delete)|(new|set)-itemproperty', 'enablelua|consentpromptbehavior|promptonsecuredesktop|localaccounttokenfilterpolicy|enablelinkedconnections|filteradministratortoken|disablerestrictedadmin|runasppl|lmcompatibilitylevel|ntlmminclientsec|restrictsendingntlm|nolmhash|vbawarnings|accessvbom|protectedview|smartscreen|hypervisorenforced|vulnerabledriverblocklist|allowinsecureguestauth|dsrmadminlogon|autoadminlogon|specialaccounts|disable(taskmgr|registrytools|cmd|changepassword|lockworkstation|notificationcenter)|/security center|/zonemap']
-      - {registry: '/(enablelua|consentpromptbehavioradmin|localaccounttokenfilterpolicy|disablerestrictedadmin|lmcompatibilitylevel|ntlmminclientsec|restrictsendingntlmtraffic|vbawarnings|accessvbom|disable(taskmgr|registrytools|cmd))$', unless_program: 'svchost|services|lsass|tiworker|poqexec|dllhost|omadmclient'}
-  - name: policy_changed_by_command
-    says: changed a setting of Windows from the command line
-    attack: T1112
-    grade: medium
-    example: reg add HKCU\Software\Microsoft\Windows\CurrentVersion\Policies\Explorer /v NoRun /d 1
-    when:
-      - command: ['\breg (add|delete)|(new|set|remove)-itemproperty', '/policies/|currentcontrolset/|controlset001/|/software/(wow6432node/)?(microsoft|classes)/|[:/]software/microsoft/|/environment\b|/control panel/']
-        unless_command: 'currentversion/(run|uninstall)'
-  - name: registry_changed_by_command
-    says: changed the registry from the command line
-    attack: T1112
+      - command: '\bcopy (/y )?/b .*\+.* \S+\.(dll|com|scr|pif|a3x)\b'
+      - {command: '\bcopy (/y )?/b .*\+', raw: '(?i)\.exe"?\s*($|[&>])'}
+      - command: '\b(expand|extrac32) (\S+ )*\S+\.(jpe?g|png|gif|txt|dat|tmp|log|pdf|docx?) '
+      - command: '\b(expand|extrac32|wusa) .*\.cab .*(/users/public|/programdata|/appdata|%(te?mp|appdata|public)%)'
+      - {command: '\b(7z[ar]?|(win|un)?rar) [xe] (.* )?-p\S', raw: '(?i)\\(public|programdata|temp)\b|%(te?mp|appdata|public)%'}
+  - name: packed_or_compiled_script
+    says: packed a program, or compiled a script into one
+    attack: T1027.002
     grade: weak
-    example: reg add HKCU\Software\Acme /v a /d 1
+    example: upx a
     when:
-      - command: '\breg (add|delete|import|copy|load|restore)\b|(new|set)-itemproperty|\bregedit [-/]s\b|\bregini\b'
-  - name: regsvr32_proxy
-    says: ran a scriptlet or an odd file through regsvr32
-    attack: T1218.010
-    grade: strong
-    blatant: true
-    example: regsvr32 /s /u /i:http://example.test/a.sct scrobj.dll
-    when:
-      - command: '\bregsvr32\b.*(scrobj|/i:(http|ftp|//)|\.(sct|jpg|png|gif|txt|dat|tmp|bin)\b|/users/public/)'
-  - name: mshta_proxy
-    says: ran a script through mshta
-    attack: T1218.005
-    grade: strong
-    blatant: true
-    example: mshta javascript:close()
-    when:
-      - {command: '\bmshta\b.*(javascript|vbscript|about:|https?:| //|(/(users|programdata|te?mp|perflogs)/|%\w+%).*\.hta\b| [^/ ]+\.hta\b)', unless_command: 'program files'}
-  - name: rundll32_proxy
-    says: ran code through a rundll32 trick
-    attack: T1218.011
-    grade: strong
-    example: rundll32 javascript:"\..\mshtml,RunHTMLApplication ";close()
-    when:
-      - command: '\brundll32\b.*(javascript:|vbscript:|runhtmlapplication|launchinfsection.*(/temp/|/users/|,1,)|registerocx|pcwutl.*launchapplication|zipfldr.*routethecall|(url\.dll|ieframe|shdocvw).*openurl|fileprotocolhandler (file|calc|.:)|shellexec_rundll|setupinfobjectinstallaction|installhinfsection.* 128|installscreensaver|krshowkeymgr|[, ]#-?\d+|\.(jpg|png|gif|txt|dat|bin|log|init) ?,| -sta \{| //\S+/)'
-  - name: empty_proxy
-    says: is a proxy program with nothing to run, as injectors start it
-    attack: T1055
-    grade: medium
-    example: {command: rundll32, image: 'C:\Windows\System32\rundll32.exe'}
-    when:
-      - {line: '^(rundll32|regsvr32|regasm|regsvcs)$', raw: '.', program: 'rundll32|regsvr32|regasm|regsvcs'}
-  - name: library_from_writable_folder
-    says: ran a library from a folder that any user can write to
-    attack: T1218.011
-    grade: medium
-    example: rundll32 C:\Users\ann\AppData\Local\Temp\a.dll,Start
-    when:
-      - command: '\b(rundll32|regsvr32|control)\b.*(/(te?mp|public|downloads|desktop|programdata|roaming)/|%te?mp%)\S*\.(dll|cpl|ocx)\b'
-  - name: loose_library
-    says: ran a library that is not part of Windows or an installed program
-    attack: T1218
-    grade: medium
-    example: regsvr32 /s D:\Data\a.dll
-    when:
-      - {command: '\b(rundll32|regsvr32|regasm|regsvcs|installutil|odbcconf)\b.* [a-z]:/\S*\.(dll|ocx|cpl)\b|\b(regasm|regsvcs|installutil) [^/ ]+\.dll\b', unless_command: 'program files|progra~| .:/windows/(sys|installer|microsoft\.net|winsxs|assembly)\S*\.(dll|ocx|cpl)\b'}
-      - command: '\bmsiexec\b.*[-/][yz] \S*\.dll'
-  - name: indirect_command
-    says: had a system program start another on its behalf
-    attack: T1202
-    grade: medium
-    example: forfiles /p C:\ /m a.txt /c notepad
-    when:
-      - {command: '\bforfiles\b.*/c \S|\bconhost (\S*/)?(cmd|powershell|calc|notepad)\b|\bexplorer\b.*/root,\S*\.exe|\bssh\b.*-o ?(proxy|local)command=\S*(cmd|powershell)|\b(runexehelper|pcwrun|cdb|dxcap|tttracer|vsiisexelauncher|devtoolslauncher|openconsole|agentexecutor) -?\S.* .:/\S+\.exe\b|\bsettingsynchost\b.*-loadandrundiagscript|\bie4uinit\b.*-basesettings', unless_image: '^/'}
-      - {under: wsl, command: '^run /mnt/', unless_image: '^/'}
-  - name: signed_proxy_execution
-    says: ran code through a signed system tool
-    attack: T1218
-    grade: strong
-    example: cmstp /s a.inf
-    when:
-      - command: '\bcmstp\b.*(/s|/au|\.inf)|\bmavinject\w*\b.*injectrunning|\bodbcconf\b.*(regsvr|[-/]f )|\bmsxsl\b|\bwmic\b.*/format: ?\S*(http|\.xsl|//)|\bpcalua -a|\bsyncappvpublishingserver\S* .*;|\bpubprn\S* .*script:|register-cimprovider.*-path|\binfdefaultinstall\b|\bwuauclt\b.*updatedeploymentprovider .*(/users/|/temp/|/programdata/)|\bmsiexec\b.*( |[-/]i)https?://|(^|[ /])hh .*(-decompile|https?:)|workflow\.compiler\b|\bscriptrunner\b.*-appvscript|\bdiskshadow [-/]s\b|\bmsdt\b.*(it_browseforfile|pcwdiagnostic)|\bttdinject\b|\bwlrmdr\b.*-u |invoke-\w*remotefxvgpudisablement|\bgpscript /(logon|startup)|\bdnscmd\b.*serverlevelplugindll|\bcertoc\b.*-loaddll|\bforfiles\b.*/c \S*(calc|powershell|mshta)|\bverclsid\b.*/s /c \{.*/users/|\bextexport\b|\brasautou\b.*-d '
-      - {under: conhost, runs: 'cmd|powershell'}
-      - {command: '\b(installutil|regasm|regsvcs)\b.*(/logtoconsole=false|[-/]u\b|/temp/|/users/)', unless_command: 'program files'}
-      - {command: '\bcontrol \S*/\S*\.cpl\b', unless_command: '/(system32|syswow64)/\w+\.cpl|program files'}
-  - name: builds_code_on_the_spot
-    says: built and ran a project file outside a development tool
-    attack: T1127.001
-    grade: medium
-    example: {command: msbuild C:\Temp\a.xml, parent: cmd.exe}
-    when:
-      - {command: '\bmsbuild\b.*\.(xml|csproj|proj|txt)\b', parent: 'cmd|powershell|wmiprvse|[wc]script|mshta'}
-      - {command: '\b(csc|vbc|jsc|ilasm)\b.*\.(cs|vb|js|il)\b', parent: 'cmd|powershell|[wc]script|mshta', unless_command: '\.cmdline'}
-      - command: '\bhh \S*\.chm\b'
-      - command: '\b(gcc|cc|clang|tcc)\b.* (-shared .*)?-o ?/(dev/shm|(var/)?tmp)/\.\w|\b(gcc|cc|clang)\b.* /dev/shm/'
+      - runs: 'upx|shc|ps2exe|invoke-ps2exe'
   - name: renamed_system_tool
     says: is a system tool under another name
     attack: T1036.003
@@ -266,6 +112,26 @@ indicators:
       - {program: '\[?(kworker|kthreadd|ksoftirqd|kswapd).*', image: '^/.*/'}
       - {program: 'sshd|systemd(-\w+)?|crond?|rsyslogd|dbus-daemon|auditd', image: '^/((var/)?tmp|dev/shm|home/[^/]+/\.[^/]+)/[^/]+$'}
       - {command: '^\[(kworker|kthreadd|ksoftirqd|kswapd|migration|rcu_)|\bexec -a \[', image: '^/'}
+      - command: '\bexec -a (\S*/)?(sshd|crond?|systemd\S*|rsyslogd|httpd|apache2|nginx|dbus-daemon)\b'
+  - name: system_name_taken
+    says: gave a file, a task or a service the name of a part of the system
+    attack: T1036.005
+    grade: strong
+    example: cmd /c copy a.exe C:\ProgramData\svchost.exe
+    when:
+      - command: '^(x?copy|copy-item|move|move-item|ren|rename|rename-item) \S.* (\S*/)?(svchost|lsass|csrss|smss|winlogon|wininit|spoolsv|taskhostw?|dllhost|conhost)( /\w)*$'
+      - command: '^(cp|mv) \S.* (\S*/)?[.\[]?(kworker|kthreadd|ksoftirqd|kswapd)\S*$'
+      - command: '^(cp|mv) \S.* /((var/)?tmp|dev/shm)/(\S*/)?\.?(sshd|crond|systemd|rsyslogd|dbus-daemon)$'
+      - command: '^(schtasks|sc) .*(/tr|binpath=) ?\S*/(users|programdata|te?mp)/(\S*/)?(svchost|lsass|csrss|winlogon|dllhost|conhost)\b'
+  - name: system_tool_moved_away
+    says: renamed or replaced a tool that fetches files or shows what runs
+    attack: T1036.003
+    grade: strong
+    example: mv /usr/bin/wget /usr/bin/wgt
+    when:
+      - {command: '^mv (-\w+ )*(/usr)?/s?bin/(curl|wget|chattr|ps|top|pstree|netstat|ss|lsof|pkill) ', unless_command: '\.(bak|old|orig|dpkg\S*|distrib)$'}
+      - command: '^cp (-\w+ )*(/usr)?/bin/(curl|wget|chattr|nc|python[0-9.]*|perl) /((var/)?tmp|dev/shm)/[^/ ]+$'
+      - command: '^(echo|printf) .*>>? (/usr)?/s?bin/(ps|top|pstree|netstat|ss|lsof|chattr)$'
   - name: misleading_extension
     says: has a name that hides that it is a program
     attack: T1036.007
@@ -288,13 +154,6 @@ indicators:
     example: cmd /c type a.exe > b.txt:a.exe
     when:
       - {command: '\.\w{3}:\w+\.(exe|dll|ps1|vbs|js|bat|txt|cab|reg)\b|\.(txt|log|jpg):\w+( |$)|(add|set)-content.* -stream |::\$index_allocation', unless_command: 'zone\.identifier|^(grep|rg|code|vim?)\b'}
-  - name: mark_of_the_web_removed
-    says: removed or evaded the mark of the web
-    attack: T1553.005
-    grade: medium
-    example: powershell Unblock-File a.ps1
-    when:
-      - command: 'unblock-file|remove-item.*zone\.identifier|mount-diskimage.*\.iso'
   - name: files_hidden
     says: hid files or made them immutable
     attack: T1564.001
@@ -302,13 +161,50 @@ indicators:
     example: attrib +h +s a.exe
     when:
       - {command: '\battrib\b.* \+[hs]\b|\bchattr [-+]i|\.attributes ?\+?= ?.*hidden|\bmount\b.*(--bind|-o bind|-b) \S+ /proc/\d', unless_command: 'desktop\.ini'}
-  - name: permissions_changed
-    says: took ownership of files or opened them to everyone
-    attack: T1222
-    grade: medium
-    example: icacls C:\data /grant Everyone:F
+      - command: '\bchattr (-\w+ )*[-+=][a-z]*[ia][a-z]* '
+      - command: '\b(set-itemproperty|sp) .*\battributes\b.*\bhidden\b'
+      - command: ['\breg add|-itemproperty', '/explorer/advanced', '\b(showsuperhidden|hidden)\b.* (/d|-value) (0x0*)?[02]\b']
+  - name: program_hidden_as_system_file
+    says: marked a program, or a folder that any user can write to, as a hidden system file
+    attack: T1564.001
+    grade: strong
+    example: attrib +h +s C:\ProgramData\a.exe
     when:
-      - command: '\btakeown /f|\bi?cacls\b.*/(grant|deny|g|p)\S* (everyone|\*s-1-1-0)|\bchmod (-r )?0?(777|666|[ao]\+r?w) /(etc|usr|root|bin)\b|\bi?cacls\b.*(/deny|/setowner|/windows/system32.* /(grant|[egp]\b|reset|inheritance|remove|setintegritylevel))|\bset-acl\b|\bfsutil behavior set symlinkevaluation|\bsc sdset'
+      - {command: ['^attrib .*\+h\b', ' \+s\b', '/(programdata|appdata|public|te?mp)/|%(appdata|programdata|te?mp|public)%|\.(dll|vbs|bat|ps1|scr)\b'], unless_command: 'desktop\.ini|\.ico\b'}
+  - name: hidden_in_temp
+    says: made or entered something with a hidden name in a temporary folder
+    attack: T1564.001
+    grade: medium
+    example: mkdir /var/tmp/.a
+    when:
+      - command: '(^(mkdir|cd|cp|mv|touch|chmod) (.* )?|> )/((var/)?tmp|dev(/shm)?)/\.\w[^ ]*$'
+        unless_command: '/\.(x11-unix|ice-unix|font-unix|x\d+-lock|mount_|udev|initramfs|docker|ansible|s\.pgsql)|lock$'
+  - name: name_of_dots
+    says: used a folder whose name is only dots and spaces
+    attack: T1564.001
+    grade: strong
+    example: mkdir /var/tmp/...
+    when:
+      - command: '^(mkdir|cd) (-p )?/((var/)?tmp|dev|usr|lib|etc|var)/(\S*/)?\.{3,}(/|$)'
+      - {runs: 'mkdir|cd', raw: '\b(mkdir|cd) (-p )?[^\s"'']*["''](/[^"'']*/)?(\.{0,3} +\.{0,3})["'']($|[\s;&/])'}
+      - image: '/(\.{3,}|\.{0,2} +)/'
+  - name: process_hidden
+    says: hid a process or a service from the tools that list them
+    attack: T1564.013
+    grade: strong
+    example: mount --bind /tmp/empty /proc/4100
+    when:
+      - command: '\bmount .*(--bind|-o bind|-b) \S+ /proc/(\d|\$)'
+      - command: '\bsc (//\S+ )?sdset \S+ d:\(d;;\w*lc'
+      - command: ['\breg delete|remove-itemproperty', '/schedule/taskcache/tree/', ' sd\b']
+  - name: rootkit_named
+    says: named a known rootkit
+    attack: T1014
+    grade: strong
+    example: insmod diamorphine.ko
+    when:
+      - command: '\b(diamorphine|libprocesshider|processhider\.(c|so)|reptile_(cmd|shell|module)|adore-ng|suterusu|r77-x(64|86))\b'
+      - command: '^kill -(31|63|64) [01]$'
   - name: made_executable_in_temp
     says: made a file in a temporary folder executable
     attack: T1222.002
@@ -323,6 +219,9 @@ indicators:
     example: touch -r /bin/ls a
     when:
       - command: '\.(creationtime|lastwritetime|lastaccesstime)(utc)? ?= ?[^=]|::set(creation|lastwrite)time|\btouch (-[acm]+ )*(-[acm]*r|--reference)[ =]/(usr/)?(s?bin|etc|lib)/|timestomp'
+      - command: '\btouch .* (-[acm]*r|--reference)[ =](/usr)?/(s?bin|lib\w*)/'
+      - command: '\btouch (-[acm]+ )*-[acm]*[dtr] .* ((/usr)?/s?bin/|/etc/(cron|ld\.so|rc\.local|passwd|shadow)|\S*authorized_keys|\S*\.(jsp|aspx?)$)'
+      - command: '\b(set-itemproperty|sp) .* (creation|lastwrite)time(utc)?\b|\bnircmd\w* setfiletime'
   - name: time_set
     says: set a file's time, or the clock, by hand
     attack: T1070.006
@@ -330,6 +229,14 @@ indicators:
     example: touch -t 200001010000 a
     when:
       - command: '\btouch (-[acm]+ )*-[acm]*t \d|\bset-date\b'
+      - command: '^(date (-s|--set)|timedatectl set-time\b)'
+  - name: time_copied
+    says: gave a file another file's time, or a named date
+    attack: T1070.006
+    grade: weak
+    example: touch -r a b
+    when:
+      - command: '^touch (-[acm]+ )*-[acm]*[dr] '
   - name: deletes_itself
     says: waited and then deleted a program
     attack: T1070.004
@@ -338,6 +245,16 @@ indicators:
     when:
       - line: '\b(ping|timeout|choice)\b[^&;]*[&;]+ ?del\b'
       - command: '\bshred -\w*[uz]'
+      - command: '^(del|erase) (/\w )*%~?\w*0$'
+      - command: '^(rm|unlink) (-\S* )*\$\{?0\}?$'
+      - command: '\bremove-item .*\$(myinvocation\.(mycommand\.(path|source|definition)|invocationname)|pscommandpath)'
+  - name: ping_then_delete
+    says: pinged as a way to wait, and then deleted a program outside the installed folders
+    attack: T1070.004
+    grade: strong
+    example: cmd /c ping 127.0.0.1 -n 3 > nul & del /f C:\Users\ann\a.exe
+    when:
+      - {line: '^(cmd [^;]*; )?ping [^;]*; (del|erase) [^;]*$', raw: '(?i)\b(del|erase)\s[^&|]*\.exe\b', unless_raw: '(?i)program files|setup|install|unins|update'}
   - name: deletes_by_command
     says: deleted files from the command line
     attack: T1070.004
@@ -345,14 +262,27 @@ indicators:
     example: cmd /c del /f /q a.txt
     when:
       - command: '\b(del|erase) /[fqs]|\b(rmdir|rd) /s|remove-item .*-(force|recurse)'
-  - name: root_certificate_added
-    says: added a trusted root certificate
-    attack: T1553.004
+      - command: '^(del|erase) .*\.(dll|bat|ps1|vbs|dmp|zip|rar|7z|tmp|log)\b'
+      - runs: 'srm|wipe'
+  - name: traces_removed
+    says: removed a record of what was run, opened or connected to
+    attack: T1070
     grade: medium
-    example: certutil -addstore root a.cer
+    example: reg delete "HKCU\Software\Microsoft\Terminal Server Client\Default" /va /f
     when:
-      - command: '\bcertutil\b.*-addstore.* root\b|(import-certificate|move-item).*/root\b|\bcertmgr\b.*/add\b.* root\b'
-      - {wrote: '^/(usr/local/share/ca-certificates|etc/pki/ca-trust/source/anchors)/.', program: '(ba|da|z)?sh|cp|mv|tee|openssl|curl|wget'}
+      - command: ['\breg delete|\bremove-item', 'terminal server client/(default|servers)|/(runmru|typedpaths|userassist|recentdocs|bagmru|muicache|appcompatcache|wordwheelquery)\b|/bam/state']
+      - command: '^(del|erase|rd|rmdir|remove-item) .*(default\.rdp|/windows/recent|automaticdestinations|amcache\.hve|\$recycle\.bin)'
+      - command: '\bshimflushcache|\bbaseflushappcompatcache'
+      - command: '^net1? use \* /d'
+      - command: '^kubectl .*\bdelete events?\b'
+  - name: schedule_emptied
+    says: removed all of an account's cron jobs
+    attack: T1070.009
+    grade: medium
+    example: crontab -r
+    when:
+      - command: '^crontab (-u \S+ )?-r\b'
+      - command: '^rm (-\w+ )*/(var/spool/cron(/crontabs)?|etc/cron\.\w+)(/\*|/root|/)?( |$)'
   - name: file_padded
     says: padded a file to change its hash
     attack: T1027.001
@@ -367,6 +297,38 @@ indicators:
     example: wmic path MSAcpi_ThermalZoneTemperature get CurrentTemperature
     when:
       - command: 'msacpi_thermalzonetemperature|(findstr|grep|select-string|-like|-match|contains).*\b(vmware|virtualbox|vbox|qemu)\b'
+      - command: ['^(tasklist|ps)\b.*\| (findstr|grep|find) |^get-process ', '\b(wireshark|procmon|ollydbg|x(32|64)dbg|ida64|fiddler|vboxservice|vboxtray|sbiesvc)\b']
+      - command: '\bgrep .*\btracerpid\b|debugger\]::isattached'
+  - name: honeypot_probed
+    says: tested whether the host's shell and tools are real
+    attack: T1497.001
+    grade: medium
+    example: sh -c "ls -lh $(which ls)"
+    when:
+      - raw: '\b(ls -l\w*|file|stat) (\$\(|`)(which|command -v) (ls|echo|cat|uname)\b'
+      - command: '^echo \w{1,8} \| cat -n$'
+      - command: '^(grep|ls|cat|test|find) .*\b(cowrie|kippo|honeypot)\b|\| grep .*\b(cowrie|kippo|honeypot)\b'
+  - name: program_header_read
+    says: printed a system program's own bytes, as bots do to learn the processor's type
+    attack: T1082
+    tactic: discovery
+    grade: strong
+    example: cat /bin/echo
+    when:
+      - command: '^cat ((/usr)?/bin/(echo|busybox|ls|sh|cat)|/proc/self/exe)( \| head\b.*)?$'
+      - command: ['^dd .*\bbs=(20|22|52|64)\b', ' count=1\b', ' if=((/usr)?/bin/|/proc/self/exe|\.\w+( |$))']
+  - name: device_shell_sought
+    says: tried the commands of a router's console on a host that has a shell
+    attack: T1059.008
+    tactic: execution
+    grade: strong
+    example: sh -c "enable; system; shell; sh"
+    when:
+      - line: '(^|; )(enable|system|linuxshell) ; (system|shell|linuxshell|sh)( ;|$)'
+      - line: '(^|; )(shell ; sh|sh ; shell)( ;|$)'
+      - raw: '(^|[\s"'';])/(ip cloud print|system (resource|identity|routerboard) print)'
+        under: '(ba|da|a)?sh'
+        unless_raw: '\b(ssh|plink|sshpass)\b'
   - name: hidden_machine
     says: made a virtual machine, or drove a browser without a window
     attack: T1564.006
@@ -374,6 +336,8 @@ indicators:
     example: VBoxManage createvm --name a --register
     when:
       - {command: '\bvboxmanage (createvm|startvm .*headless)|\bnew-vm\b|\b(chrome|msedge|brave)\b.* --headless.* (--dump-dom|https?:)', unless_image: '^/'}
+      - {command: '^qemu-system\S* .*(-nographic|-display none)', unless_image: '^/'}
+      - command: '^vmx -x |^windowssandbox \S*\.wsb|^wsb (start|exec)\b'
   - name: raw_disk_read
     says: opened a disk directly, past the permissions of its files
     attack: T1006
@@ -381,6 +345,22 @@ indicators:
     example: powershell New-Object IO.FileStream \\.\PhysicalDrive0
     when:
       - command: '(filestream|file\]::open\w*).*//\./([a-z]:|physicaldrive)|\bdebugfs\b.* /dev/(sd|vd|nvme|xvd)'
+      - command: '\b(rawcopy(64)?|ntfscopy|ntfsdump|invoke-ninjacopy)\b'
+  - name: runs_from_memory_by_command
+    says: ran a program that exists only in memory
+    attack: T1620
+    grade: strong
+    example: python3 -c "import os; os.execv('/proc/self/fd/%d' % os.memfd_create(''), ['a'])"
+    when:
+      - command: ['^(python[0-9.]*|perl|ruby|php) ', 'memfd_create|syscall ?\(319\b', '/proc/\S*/fd/|execve']
+      - command: '^dd .*\bof=/proc/\S+/mem\b'
+  - name: loader_runs_program
+    says: had the dynamic loader start a file from a temporary folder
+    attack: T1202
+    grade: medium
+    example: /lib64/ld-linux-x86-64.so.2 /dev/shm/a
+    when:
+      - command: '^ld-(linux|musl)\S* /((var/)?tmp|dev/shm)/'
   - name: remote_thread
     says: started a thread in another process
     attack: T1055
