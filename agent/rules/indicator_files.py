@@ -21,7 +21,8 @@ _LEVELS: dict[str, Level] = {"context": "informational", "weak": "low", "medium"
 _OWN_KEYS = ("author", "always_alert")
 _FILE_KEYS = ("indicators", "tactic", *_OWN_KEYS)
 _ACTOR_KEYS = ("image", "program")
-_START_KEYS = ("command", "runs", "under", "line", "raw", "parent", "user", "renamed")
+_PIPELINE_KEYS = ("runs", "under")
+_START_KEYS = ("command", *_PIPELINE_KEYS, "line", "raw", "parent", "user", "renamed")
 _EXAMPLE_KEYS = ("command", "image", "parent", "user", "original_name", "detail", *SUBJECTS)
 # Escapes, flags and classes, in which a capital is not a letter to be matched.
 _NOT_LETTERS = re.compile(r"\\[pPx]\{[^}]*\}|\\x..|\\.|\(\?P<\w+>|\[[^\]]*\]")
@@ -57,6 +58,7 @@ def compile_indicator(given: object, defaults: dict[str, Any]) -> Rule:
         raise ValueError("`when` is empty")
     for conditions in indicator.when:
         _check_conditions(conditions)
+    indicator.when = [_about_whole_line(conditions) for conditions in indicator.when]
     _check_example(indicator)
     return Rule(
         checked_id(indicator.name),
@@ -68,6 +70,13 @@ def compile_indicator(given: object, defaults: dict[str, Any]) -> Rule:
         always_alert=always_alert,
         indicator=indicator,
     )
+
+
+def _about_whole_line(conditions: dict[str, str | list[str]]) -> dict[str, str | list[str]]:
+    """A user's `command` may name a launcher or a program's folder, so it sees pipelines only beside a key for them."""
+    if any(key.removeprefix("unless_") in _PIPELINE_KEYS for key in conditions):
+        return conditions
+    return {key.replace("command", "whole"): patterns for key, patterns in conditions.items()}
 
 
 def _require_known(given: dict[Any, Any], known: tuple[str, ...], what: str) -> None:
@@ -110,7 +119,10 @@ def _check_pattern(key: str, pattern: str) -> None:
         raise ValueError(f"`{key}` sees text in lower case, so the capitals in its pattern can never match")
     if name != "user" and "\\\\" in re.sub(r"\[[^\]]*\]", "", pattern):
         raise ValueError(f"`{key}` sees paths with forward slashes, so a backslash can never match")
-    if name in ("program", "parent", "renamed") and program_name(pattern) != pattern.lower().rpartition("\\")[2]:
+    if (
+        name in ("program", "parent", "renamed", *_PIPELINE_KEYS)
+        and program_name(pattern) != pattern.lower().rpartition("\\")[2]
+    ):
         raise ValueError(f"`{key}` sees a program's name alone, without its folder and without .exe")
 
 

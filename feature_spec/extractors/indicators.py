@@ -17,6 +17,8 @@ from feature_spec.processes.signs import note_act, show
 from feature_spec.sign import Sign
 
 _LONGEST_TYPED_SCRIPT = 2000
+# A script that goes through so many tactics is a chain in itself, as so many commands of one person are.
+_TACTICS_OF_TYPED_CHAIN = 3
 
 
 class _Section(msgspec.Struct, forbid_unknown_fields=True):
@@ -62,6 +64,9 @@ class Indicators(Extractor):
         elif event.target == NO_FILE and len(event.detail) <= _LONGEST_TYPED_SCRIPT:
             shown = self._in_code(event.detail, is_powershell=True)
             strong, dual_use = ([sign for sign in shown if sign.grade == grade] for grade in ("strong", "medium"))
+            if len({sign.tactic for sign in strong + dual_use}) >= _TACTICS_OF_TYPED_CHAIN:
+                show(shown, event, observation)
+                return
             # An administrator may keep one PowerShell open all day, so only its first dual-use act counts in its score.
             is_first = observation.dual_use.isdisjoint(observation.process.facts)
             show(strong + dual_use[:1] if is_first else strong, event, observation)

@@ -1,18 +1,23 @@
 """Reads a command line as its shells and launchers would, and gives each pipeline that it runs in one plain form."""
 
 import base64
+import posixpath
 import re
 from functools import cache
 from typing import NamedTuple
 
+from feature_spec.cache import cached
 from feature_spec.event import program_name
 from feature_spec.knowledge.launchers import Launcher, launcher_named, text_taker_named
 from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.text.masking.encoded_commands import encoded_scripts, script_in
+from feature_spec.text.paths import plain_path
 from feature_spec.text.shell import SH_ASSIGNMENT, Dialect, Stage, Variables, split, with_characters
 
 # Stands before what lies too deep to be read. That is then one pipeline, so patterns still see all of it.
 UNREAD = "<unread>"
+# The plain form of a program's arguments holds this, if they hold a further command. The pattern is RE2.
+MAY_HOLD_COMMAND = r"cmd(\.exe)? ?/|powershell|pwsh|sh -\w*c |<decoded>|[-/]e[a-z]*[ :,]+[a-z0-9+/]{16}"
 _DEEPEST = 12
 # So many times a line's length is read, and no more.
 _MOST_READINGS = 16
@@ -26,7 +31,7 @@ _NEEDLESS_SLASHES = re.compile(r"/(?:(?:(?<=[\w$%]/)|(?<=[ =,(][a-z]:/))(?:\.?/)
 _PROGRAM = re.compile(
     r"""\s*(?:"(?P<quoted>[^"]*)"(?!\S)"""
     r"""|[a-z]:\\(?:(?! [-/"]|\.\w{2,4} )[^:"]){1,260}?\.exe(?!\S)"""
-    r"""|cmd(?:\.exe)?(?=/)|(?:"[^"]*"|\S)*+)""",
+    r"""|cmd(?:\.exe)?(?=/)|(?:[^\s"]++|"[^"]*"|")*+)""",
     re.IGNORECASE,
 )
 _IS_PATH = re.compile(r"(?!\w\w+://)(?:[\w.~$%:{}@+ -]|\(x86\))*[/\\](?:[^()=]|\(x86\))*")
@@ -54,6 +59,8 @@ class Pipeline(NamedTuple):
     programs: tuple[str, ...]
     # The shells and launchers that it is run through.
     under: tuple[str, ...] = ()
+    # For `run PATH`: the places where that program may be.
+    paths: tuple[str, ...] = ()
     # If it holds text that is only printed, sought or stored: itself without that, and without the names of the
     # programs that take it.
     without_text: str = ""
@@ -92,6 +99,27 @@ def first_word(command: str) -> tuple[str, str]:
     return found[0].strip().replace('"', ""), command[found.end() :]
 
 
+def as_one_stage(command: str) -> tuple[str, str] | None:
+    """A process's program and its command in plain form, unless it is a launcher that was given a command.
+
+    This is all that `read_start` would find, unless it matches `MAY_HOLD_COMMAND` or the program takes text.
+    """
+    path, _, arguments = command.partition(" ")
+    if not path.isalnum():
+        path, arguments = first_word(command)
+    name, _, launcher = _program_at(path)
+    if " " in name or (
+        launcher and (not arguments.isascii() or launcher.encoded_after or _parted(launcher, f" {arguments}")[1])
+    ):
+        return None
+    return name, plain_command(f"{name} {arguments.lstrip()}")
+
+
+def whole_command(command: str) -> str:
+    """A command line in plain form but not split, followed by any scripts that are encoded in it."""
+    return plain_command(" ".join((command, *encoded_scripts(command))))
+
+
 def read_start(command: str, as_program: str = "") -> list[Pipeline]:
     """What a process's command line runs. Only a shell gives `;` or `|` a meaning, so any other is one pipeline."""
     reader = _Reader(command)
@@ -113,6 +141,8 @@ class _Reader:
         self._whole, self._left = whole, _MOST_READINGS * len(whole) + 4096
         self._variables = Variables(comspec="C:\\Windows\\system32\\cmd.exe")
         self._found: list[Pipeline] = []
+        # Those that the latest run of `cd` statements named, since each may be there only in case the last one fails.
+        self._folders: list[str] = []
         # Whether a shell reads its input or a whole block is redirected, so that anything printed may be run.
         self._output_is_used = False
 
@@ -147,6 +177,9 @@ class _Reader:
             programs.append(program)
             given.append(command)
             through += prefixes
+        if programs[0].name == "cd":
+            earlier = self._folders[:8] if self._found and self._found[-1].programs == ("cd",) else []
+            self._folders = [*earlier, plain_command(programs[0].arguments).removeprefix("/d ")]
         self._found.append(_as_pipeline(programs, through))
         for place, (program, command) in enumerate(zip(programs, given, strict=True)):
             within = (*under, *dict.fromkeys(through[len(under) :]), program.name)
@@ -175,11 +208,9 @@ class _Reader:
             if " " in path and not _IS_PATH.fullmatch(path.partition(" ")[0]):
                 # A whole command in quotes.
                 path, arguments = first_word(path + arguments)
-            is_path = _IS_PATH.fullmatch(path)
-            name = plain_command((program_name(path) if is_path else "") or path)
-            if is_path and under and not is_in("system", path):
-                self._found.append(Pipeline(plain_command(f"run {path}"), (), under + prefixes))
-            launcher = launcher_named(name, True)
+            name, is_elsewhere, launcher = _program_at(path)
+            if is_elsewhere and under:
+                self._found.append(Pipeline(plain_command(f"run {path}"), (), under + prefixes, self._places_of(path)))
             own, given = _parted(launcher, arguments) if launcher else (arguments, "")
             if not (launcher and given) or launcher.takes or not launcher.starts:
                 return _Program(name, own, stage.redirections), given, prefixes
@@ -189,6 +220,14 @@ class _Reader:
             command, prefixes = given, (*prefixes, name)
             if len(prefixes) > _DEEPEST:
                 return _Program(UNREAD, command, stage.redirections), "", prefixes
+
+    def _places_of(self, path: str) -> tuple[str, ...]:
+        """None for what Windows would open with another program."""
+        places = {posixpath.normpath(posixpath.join(folder, plain_path(path))) for folder in self._folders or [""]}
+        if path[1:2] == ":":
+            places = {plain_path(path)}
+        is_program = path.lower().endswith((".exe", ".scr", ".com", ".pif"))
+        return tuple(one for one in sorted(places) if is_program or re.match("/[^/]", one))
 
     def _read_arguments(self, program: _Program, later: list[_Program], under: tuple[str, ...]) -> None:
         """Commands that are encoded in a program's arguments, that it hands on, or that it prints for a shell."""
@@ -225,6 +264,14 @@ class _Reader:
             self.script(text, "cmd" if file[1] else "powershell" if file[2] else "sh", under)
 
 
+@cached(8192)
+def _program_at(path: str) -> tuple[str, bool, Launcher | None]:
+    """A program's bare name, whether a folder outside the system's stands before that, and its entry if it has one."""
+    is_path = bool(_IS_PATH.fullmatch(path)) and (" " not in path or bool(_IS_PATH.fullmatch(path.partition(" ")[0])))
+    name = plain_command((program_name(path) if is_path else "") or path)
+    return name, is_path and not is_in("system", path), launcher_named(name, True)
+
+
 def _as_pipeline(programs: list[_Program], under: tuple[str, ...]) -> Pipeline:
     texts, names = [one.text for one in programs], tuple(one.name for one in programs)
     without_text, without_names = texts.copy(), texts.copy()
@@ -235,7 +282,7 @@ def _as_pipeline(programs: list[_Program], under: tuple[str, ...]) -> Pipeline:
             without_names[place] = texts[place].replace(program.name, "_")
     if without_text == texts:
         return Pipeline(" | ".join(texts), names, under)
-    return Pipeline(" | ".join(texts), names, under, " | ".join(without_text), " | ".join(without_names))
+    return Pipeline(" | ".join(texts), names, under, (), " | ".join(without_text), " | ".join(without_names))
 
 
 def _all_acts(pipeline: Pipeline) -> Pipeline:

@@ -62,10 +62,17 @@ def launchers() -> Launchers:
 def launcher_named(program: str, within_scripts: bool = False) -> Launcher | None:
     """`program` is as `program_name` gives it."""
     known = launchers().launchers + (launchers().within_scripts if within_scripts else [])
-    return next((one for one in known if fits(one.program, program)), None)
+    return next((one for one in known if fits(one.program, program)), None) if fits(_all_names(), program) else None
 
 
 @cached(4096)
 def text_taker_named(program: str) -> _TextTaker | None:
     """The entry of a program that only prints, seeks or stores some of its arguments."""
-    return next((one for one in launchers().take_text if fits(one.program, program)), None)
+    known = launchers().take_text
+    return next((one for one in known if fits(one.program, program)), None) if fits(_all_names(), program) else None
+
+
+@cache
+def _all_names() -> str:
+    known = launchers()
+    return " ".join(one.program for some in (known.launchers, known.within_scripts, known.take_text) for one in some)

@@ -6,20 +6,33 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
+from msgspec.structs import replace
+
 from feature_spec.cache import cached
 from feature_spec.event import Event, base_name, program_name
-from feature_spec.knowledge.commands import Pipeline, read_script, read_start
+from feature_spec.knowledge.commands import (
+    MAY_HOLD_COMMAND,
+    Pipeline,
+    as_one_stage,
+    first_word,
+    read_script,
+    read_start,
+    whole_command,
+)
 from feature_spec.knowledge.indicators import SUBJECTS, Indicator, all_indicators
-from feature_spec.knowledge.launchers import launchers
+from feature_spec.knowledge.launchers import launchers, text_taker_named
 from feature_spec.process import Process
+from feature_spec.text.clues import any_of, clue_of
 from feature_spec.text.paths import plain_path
 from feature_spec.text.patterns import automaton_of, byte_options, filter_of
 
 _WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed", "runs", "under"})
-_PIPELINE_FIELDS = frozenset({"command", "runs", "under"})
+_PIPELINE_FIELDS = frozenset({"command", "runs", "under", "starts"})
 _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS.items() for kind in kinds}
 _POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
 _OPTIONS = byte_options(max_mem=24 << 20)
+# The weight from which a clue rules out more commands than the name of a program does.
+_GOOD_CLUE = 4
 _NONE = frozenset[int]()
 
 
@@ -30,33 +43,34 @@ _Search = tuple[Callable[[bytes], list[int] | None], list[int]]
 class _Patterns:
     """The patterns of one field. They are compiled when the field is first searched."""
 
-    def __init__(self, name: str) -> None:
-        self._name, self._whole_name = name, name in _WHOLE_NAME_FIELDS
-        self._ids: dict[str, int] = {}
+    def __init__(self, are_commands: bool) -> None:
+        self._are_commands = are_commands
+        self._patterns: dict[int, str] = {}
         self._searches: list[_Search] | None = None
 
-    def add(self, pattern: str, new_id: int) -> int:
-        return self._ids.setdefault(f"^(?:{pattern})$" if self._whole_name else pattern, new_id)
+    def add(self, number: int, pattern: str) -> None:
+        self._patterns[number] = pattern
 
     def search(self, text: str) -> tuple[int, ...]:
         if self._searches is None:
-            self._searches = self._compile() if self._ids else []
-        found, encoded = [], text.encode()
+            self._searches = self._compile()
+        found: tuple[int, ...] = ()
+        encoded = text.encode(errors="replace")
         for match, ids in self._searches:
-            for place in match(encoded) or ():
-                found.append(ids[place])
-        return tuple(found)
+            if places := match(encoded):
+                found += tuple([ids[place] for place in places])
+        return found
 
     def _compile(self) -> list[_Search]:
         # Commands are so varied that one automaton for all patterns never stops growing, so they get a filter. That
         # would try each pattern without a literal part on every command, so those few share an automaton.
-        always = self._ids
-        if self._name in ("command", "line"):
-            patterns, unfiltered = list(always.items()), filter_of(always, _OPTIONS).Match(b"", potential=True)
+        always = self._patterns
+        if self._are_commands and always:
+            patterns, unfiltered = list(always.items()), filter_of(always.values(), _OPTIONS).Match(b"", potential=True)
             always = dict(patterns[place] for place in unfiltered or ())
-        others = {pattern: number for pattern, number in self._ids.items() if pattern not in always}
+        others = {number: pattern for number, pattern in self._patterns.items() if number not in always}
         parts = ((filter_of, others), (automaton_of, always))
-        return [(searcher(ids, _OPTIONS).Match, list(ids.values())) for searcher, ids in parts if ids]
+        return [(searcher(some.values(), _OPTIONS).Match, list(some)) for searcher, some in parts if some]
 
 
 @dataclass(eq=False)
@@ -77,9 +91,13 @@ class Matcher:
     """Some indicators, compiled."""
 
     def __init__(self, indicators: Iterable[Indicator]) -> None:
-        self._fields = {name: _Patterns(name) for name in ("raw", "command", "line")}
+        # `command` and `line` are searched together, since most lines are one command.
+        commands = _Patterns(are_commands=True)
+        self._fields = {"command": commands, "line": commands, "whole": _Patterns(True), "raw": _Patterns(False)}
         self._clauses: dict[str, list[Clause]] = defaultdict(list)
-        self._next_id = 0
+        # By field and pattern.
+        self._ids: dict[tuple[str, str], int] = {}
+        self._may_hold_command = self._id_of("command", MAY_HOLD_COMMAND)
         for indicator in indicators:
             for conditions in indicator.when:
                 subject = next((key for key in conditions if key in SUBJECTS), "start")
@@ -88,14 +106,22 @@ class Matcher:
         self._start_clauses: dict[int, list[Clause]] = defaultdict(list)
         for clause in self._clauses["start"]:
             self._start_clauses[min(clause.needs | clause.actor_needs)].append(clause)
-        self._in_raw, self._in_command, self._in_line = (self._fields[key].search for key in ("raw", "command", "line"))
+        self._in_raw, self._in_command = self._fields["raw"].search, commands.search
+        self._line_ids = {number for (name, _), number in self._ids.items() if name == "line"}
+        self._reads_whole = any(name == "whole" for name, _ in self._ids)
         # Telemetry repeats itself, so most events cost one cache look-up.
         self.candidates = cached(32_768, megabytes=16)(self._find_candidates)
         self._actor = cached(4096)(self._search_actor)
         self._search_short = cached(4096)(self._search)
         self._setting = cached(8192)(self._search_setting)
         self._met = cached(8192)(self._clauses_met)
-        self._in_names = cached(4096)(self._search_names)
+        self._in_text = cached(4096)(self._search_text)
+        self._in_names = cached(8192)(self._search_names)
+        self._shown_by_stage = cached(8192)(self._find_shown_by_stage)
+        self._without_clue = cached(16_384)(self._find_without_clue)
+        self._shown_without_clue = cached(4096)(self._find_shown_without_clue)
+        self._gather_clues()
+        self._shown_by_reading = cached(4096)(self._find_shown_by_reading)
 
     def _clause(self, indicator: Indicator, conditions: dict[str, str | list[str]], subject: str) -> Clause:
         clause = Clause(indicator, is_about_pipeline=not _PIPELINE_FIELDS.isdisjoint(conditions))
@@ -110,9 +136,14 @@ class Matcher:
                 into = clause.actor_needs if name in ("image", "program") else clause.needs
             name = f"{subject} detail" if name == "detail" else name
             for pattern in [patterns] if isinstance(patterns, str) else patterns:
-                self._next_id += 1
-                into.add(self._fields.setdefault(name, _Patterns(name)).add(pattern, self._next_id))
+                into.add(self._id_of(name, pattern))
         return clause
+
+    def _id_of(self, name: str, pattern: str) -> int:
+        number = self._ids.setdefault((name, pattern), len(self._ids))
+        patterns = self._fields.setdefault(name, _Patterns(are_commands=False))
+        patterns.add(number, f"^(?:{pattern})$" if name in _WHOLE_NAME_FIELDS else pattern)
+        return number
 
     def _search(self, name: str, text: str) -> frozenset[int]:
         return frozenset(self._fields[name].search(text)) if name in self._fields else _NONE
@@ -135,13 +166,59 @@ class Matcher:
         """The indicators that a process start shows."""
         program, renamed_from, setting = self._setting(event.image, event.original_name, parent_image, event.user)
         command = event.command_line
-        if not command.strip() or (program == "cmd" and command.lstrip().startswith("/")):
+        if not command or (program == "cmd" and command.lstrip().startswith("/")):
             command = f"{program} {command}"
-        raw = self._in_raw(_as_typed(event.command_line))
-        clauses = self._met_by(read_start(command), setting, raw)
-        if renamed_from:
-            clauses += self._met_by(read_start(command, renamed_from), setting, raw)
-        return _distinct(clauses)
+        # Most starts are one program with its arguments, and hold no clue to any pattern.
+        if not (renamed_from or self._reads_whole) and (stage := as_one_stage(command)):
+            name, text = stage
+            in_names, without_clue = self._without_clue(setting, name)
+            if without_clue is not None and not self._finds_clue(f"{text}\n{command}".encode(errors="replace")):
+                return without_clue
+            found = self._in_command(text)
+            if self._may_hold_command not in found:
+                shown = self._shown_by_stage(setting, self._in_raw(event.command_line), found, in_names)
+                if not text_taker_named(name) or all(one.grade == "context" for one in shown):
+                    return shown
+        in_text = self._in_raw(_as_typed(event.command_line))
+        if self._reads_whole:
+            renamed = f" {renamed_from} {first_word(command)[1]}" if renamed_from else ""
+            in_text += self._fields["whole"].search(whole_command(command + renamed))
+        return self._shown_by_reading(command, renamed_from, setting, in_text)
+
+    def _find_without_clue(self, setting: frozenset[int], name: str) -> tuple[tuple[int, ...], list[Indicator] | None]:
+        """The patterns that a program's name meets, and what it then shows. None if a clause without a clue may be met."""
+        in_names = self._in_names((name,))
+        return in_names, self._shown_without_clue(setting, in_names)
+
+    def _find_shown_without_clue(self, setting: frozenset[int], in_names: tuple[int, ...]) -> list[Indicator] | None:
+        found = setting.union(in_names)
+        return None if any(needs <= found for needs in self._clueless) else self._shown_by_stage(found)
+
+    def _gather_clues(self) -> None:
+        """A clause about text is met only with a clue to one of its patterns, or else with its other needs."""
+        texts = {number: key for key, number in self._ids.items() if key[0] in ("command", "line", "raw")}
+        clues, patterns = [], [MAY_HOLD_COMMAND]
+        self._clueless: set[frozenset[int]] = set()
+        for clause in self._clauses["start"]:
+            others = frozenset((clause.needs | clause.actor_needs) - texts.keys())
+            needed = [texts[number] for number in clause.needs & texts.keys()]
+            clue = max((clue_of(pattern) for name, pattern in needed if name != "raw"), default=None)
+            if clue and clue.weight >= (_GOOD_CLUE if others else 1):
+                clues.append(clue)
+            elif needed and not others and not clue:
+                patterns.append(needed[0][1].replace(r"\A", "^"))
+            elif needed or not clause.forbids.isdisjoint(texts):
+                self._clueless.add(others)
+        self._finds_clue = automaton_of([f"(?m){pattern}" for pattern in (*patterns, any_of(clues))], _OPTIONS).Match
+
+    def _find_shown_by_stage(self, *patterns: Iterable[int]) -> list[Indicator]:
+        return _distinct(self._clauses_met(*patterns))
+
+    def _find_shown_by_reading(
+        self, command: str, renamed_from: str, setting: frozenset[int], in_text: tuple[int, ...]
+    ) -> list[Indicator]:
+        readings = [read_start(command), *([read_start(command, renamed_from)] if renamed_from else [])]
+        return _distinct(clause for pipelines in readings for clause in self._met_by(pipelines, setting, in_text))
 
     def in_code(self, code: str, is_powershell: bool = False) -> list[Indicator]:
         """The indicators that a command, or a PowerShell script, shows by its text alone."""
@@ -151,7 +228,7 @@ class Matcher:
     def _met_by(self, pipelines: list[Pipeline], setting: frozenset[int], raw: tuple[int, ...]) -> list[Clause]:
         """Text that is only printed or sought meets a clause only if that asks for the program which takes it."""
         met = self._met_in(pipelines, setting, raw)
-        if any(clause.indicator.grade != "context" for _, clause in met) and any(one.without_text for one in pipelines):
+        if any([one.without_text for one in pipelines]) and any(one.indicator.grade != "context" for _, one in met):
             without_text = [one._replace(text=one.without_text or one.text) for one in pipelines]
             without_names = [_without_names(one) for one in pipelines]
             by_acts, by_anyone = (set(self._met_in(view, setting, raw)) for view in (without_text, without_names))
@@ -162,19 +239,26 @@ class Matcher:
         self, pipelines: list[Pipeline], setting: frozenset[int], raw: tuple[int, ...]
     ) -> list[tuple[int, Clause]]:
         """Each clause that is met, after the place of the pipeline that meets it, or -1."""
-        line, met, anywhere = self._in_line(" ; ".join([one.text for one in pipelines])), [], set[int]()
+        line = self._in_text(" ; ".join([one.text for one in pipelines]))[1]
+        met, anywhere = [], set[int]()
         for place, pipeline in enumerate(pipelines):
-            found = self._in_command(pipeline.text) + self._in_names(pipeline.programs, pipeline.under)
+            found = self._in_text(pipeline.text)[0] + self._in_names(pipeline.programs, pipeline.under, pipeline.paths)
             if found:
                 met += [(place, one) for one in self._met(setting, raw, line, found) if one.is_about_pipeline]
                 anywhere.update(found)
         return met + [(-1, one) for one in self._met(setting, raw, line, tuple(anywhere)) if not one.is_about_pipeline]
 
-    def _search_names(self, programs: tuple[str, ...], under: tuple[str, ...]) -> tuple[int, ...]:
-        found = [
-            self._search_short(key, name) for key, names in (("runs", programs), ("under", under)) for name in names
-        ]
-        return tuple(_NONE.union(*found))
+    def _search_text(self, text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The patterns that it meets as a pipeline, and as a line."""
+        found = self._in_command(text)
+        if self._line_ids.isdisjoint(found):
+            return found, ()
+        return tuple(set(found) - self._line_ids), tuple(self._line_ids.intersection(found))
+
+    def _search_names(self, *names: tuple[str, ...]) -> tuple[int, ...]:
+        """For a pipeline's programs, then its launchers, then its paths."""
+        keys = zip(("runs", "under", "starts"), names, strict=False)
+        return tuple(_NONE.union(*[self._search_short(key, name) for key, some in keys for name in some]))
 
     def shown_by(self, event: Event, process: Process) -> list[Indicator]:
         """The indicators that any event of a process shows."""
@@ -230,4 +314,13 @@ def _as_typed(command: str) -> str:
 @cache
 def bundled_matcher() -> Matcher:
     """The matcher of the bundled indicators."""
-    return Matcher(all_indicators().values())
+    return Matcher(map(_also_in_statements, all_indicators().values()))
+
+
+def _also_in_statements(indicator: Indicator) -> Indicator:
+    """Where a program runs from is a sign in the shell's line that starts it too."""
+    by_place = [
+        one for one in indicator.when if one.keys() <= {"image", "unless_image"} and indicator.grade != "context"
+    ]
+    in_lines = [{key.replace("image", "starts"): patterns for key, patterns in one.items()} for one in by_place]
+    return replace(indicator, when=indicator.when + in_lines)

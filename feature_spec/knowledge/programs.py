@@ -21,7 +21,7 @@ def is_in(kind: str, path: str) -> bool:
 
 def fits(names: str, program: str) -> bool:
     """Whether a program is among some patterns and `+KIND`s, written as in the file."""
-    return re.fullmatch(_joined("programs", names), program) is not None
+    return _compiled_names(names).fullmatch(program) is not None
 
 
 def folder_pattern(kind: str) -> str:
@@ -41,6 +41,11 @@ def _pattern(section: str, kind: str) -> str:
 def _joined(section: str, given: str | list[str]) -> str:
     parts = given.split() if isinstance(given, str) else given
     return f"(?:{'|'.join(_pattern(section, part[1:]) if part.startswith('+') else part for part in parts)})"
+
+
+@cache
+def _compiled_names(names: str) -> re.Pattern[str]:
+    return re.compile(_joined("programs", names))
 
 
 @cache

@@ -33,6 +33,7 @@ chains:
     ping_then_delete, tree_opened_to_everyone, system_locked_out, lsass_sought, application_secrets_taken,
     archive_for_theft, cloud_copy_in_bulk,
   ]
+  shells: [is_command_shell, is_powershell]
   supporting: [script_on_network]
   dual_use_after:
     runs_from_unix_temp: [download_to_writable_folder, download_from_bare_address, made_executable_in_temp]

@@ -38,6 +38,8 @@ class ChainSettings(msgspec.Struct, forbid_unknown_fields=True):
     supporting: list[str] = []
     # Weak signs that are dual-use once a relative has shown one of some others.
     dual_use_after: dict[str, list[str]] = {}
+    # Facts of a shell. Its signs are those of its statements, which add up as those of relatives do.
+    shells: list[str] = []
 
 
 def has_dual_use_act(features: Facts) -> bool:
@@ -49,7 +51,7 @@ class Chains:
     """Grades signs by who acts, and counts their tactics."""
 
     def __init__(self, settings: ChainSettings, signs: Mapping[str, Sign]) -> None:
-        self._signs, self._after = signs, settings.dual_use_after
+        self._signs, self._after, self._shells = signs, settings.dual_use_after, settings.shells
         self._routine, self._supporting = frozenset(settings.routine_for_software), frozenset(settings.supporting)
         of_relatives = {name for name, sign in signs.items() if sign.is_dual_use}
         of_relatives = of_relatives.union(self._supporting, *self._after.values())
@@ -72,25 +74,36 @@ class Chains:
             return {}
         names = {name for relative, _, name in (fact.partition(".") for fact in facts) if relative in RELATIVES}
         others = [self._signs[name] for name in names if name in self._signs]
-        if actor == "person" and not self._links(own, others):
+        in_line = self._links_in_line(own) if any(name in facts for name in self._shells) else set()
+        if actor == "person" and not (in_line or self._links(own, others)):
             # All that a person types shares one shell, so a weak sign there is not blamed for what went before.
             others = []
         firm_own, firm_others = ([sign for sign in signs if sign.level != "medium"] for signs in (own, others))
         supporting = {sign.tactic for sign in (*own, *others) if sign.fact in self._supporting}
-        counts = dict(zip(TACTICS, self._count(firm_own, firm_others, supporting), strict=True))
+        counts = dict(zip(TACTICS, self._count(firm_own, firm_others, supporting, in_line), strict=True))
         if (firm_own, firm_others) != (own, others):
-            counts |= zip(WITH_IMPORTED, self._count(own, others, set()), strict=True)
+            counts |= zip(WITH_IMPORTED, self._count(own, others, set(), in_line), strict=True)
         counts |= {f"{name}_from_{step}": counts.get(name, 0) >= step for name, step in _STEPS}
         counts[NEW_TACTIC] = counts[TACTICS[2]] > counts[TACTICS[1]]
         counts[AFTER_STRONG] = any(self.grade_of(sign, actor, in_relative=True) == "strong" for sign in others)
         counts[DISCOVERIES] = _discoveries(others)
         return {f"act_by_{actor}": 1.0} | {name: float(count) for name, count in counts.items() if count}
 
-    def _count(self, own: list[Sign], others: list[Sign], supporting: set[str]) -> tuple[int, int, int]:
-        links, earlier = self._links(own, others), supporting | {sign.tactic for sign in others if sign.is_dual_use}
+    def _count(
+        self, own: list[Sign], others: list[Sign], supporting: set[str], in_line: set[str]
+    ) -> tuple[int, int, int]:
+        links = self._links(own, others) | in_line
+        earlier = supporting | {sign.tactic for sign in others if sign.is_dual_use}
         if _discoveries(others) >= _DISCOVERIES_PER_ACT:
             earlier.add("discovery")
         return len(links), len(earlier), len(links | earlier)
+
+    def _links_in_line(self, own: list[Sign]) -> set[str]:
+        """The tactics that the weak signs of one line gain from its other statements."""
+        shown = {sign.fact for sign in own}
+        tactics = {sign.tactic for sign in own if not shown.isdisjoint(self._after.get(sign.fact, ()))}
+        is_survey = _discoveries([sign for sign in own if not sign.level]) >= _DISCOVERIES_PER_ACT
+        return tactics | {"discovery"} if is_survey else tactics
 
     def _links(self, own: list[Sign], others: list[Sign]) -> set[str]:
         """The tactics of its dual-use acts. Without any, weak signs may add up to one."""
