@@ -186,7 +186,7 @@ class Matcher:
         return self._shown_by_reading(command, renamed_from, setting, in_text)
 
     def _find_without_clue(self, setting: frozenset[int], name: str) -> tuple[tuple[int, ...], list[Indicator] | None]:
-        """The patterns that a program's name meets, and what it then shows. None if a clause without a clue may be met."""
+        """The patterns that a name meets, and what that shows alone. None if a clause without a clue may be met."""
         in_names = self._in_names((name,))
         return in_names, self._shown_without_clue(setting, in_names)
 
@@ -228,7 +228,7 @@ class Matcher:
     def _met_by(self, pipelines: list[Pipeline], setting: frozenset[int], raw: tuple[int, ...]) -> list[Clause]:
         """Text that is only printed or sought meets a clause only if that asks for the program which takes it."""
         met = self._met_in(pipelines, setting, raw)
-        if any([one.without_text for one in pipelines]) and any(one.indicator.grade != "context" for _, one in met):
+        if any(one.without_text for one in pipelines) and any(one.indicator.grade != "context" for _, one in met):
             without_text = [one._replace(text=one.without_text or one.text) for one in pipelines]
             without_names = [_without_names(one) for one in pipelines]
             by_acts, by_anyone = (set(self._met_in(view, setting, raw)) for view in (without_text, without_names))

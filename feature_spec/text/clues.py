@@ -1,7 +1,7 @@
 """A pattern's clue: some short patterns without gaps such as `.*`, one of which any text that it matches must hold.
 
-One automaton for hundreds of patterns with gaps never stops growing. One for their clues stays small, and rules out most
-texts in one pass.
+One automaton for hundreds of patterns with gaps never stops growing. One for their clues stays small, and rules out
+most texts in one pass.
 """
 
 import math

@@ -75,7 +75,7 @@ class Chains:
         names = {name for relative, _, name in (fact.partition(".") for fact in facts) if relative in RELATIVES}
         others = [self._signs[name] for name in names if name in self._signs]
         in_line = self._links_in_line(own) if any(name in facts for name in self._shells) else set()
-        if actor == "person" and not (in_line or self._links(own, others)):
+        if actor == "person" and not self._links(own, others, in_line):
             # All that a person types shares one shell, so a weak sign there is not blamed for what went before.
             others = []
         firm_own, firm_others = ([sign for sign in signs if sign.level != "medium"] for signs in (own, others))
@@ -92,7 +92,7 @@ class Chains:
     def _count(
         self, own: list[Sign], others: list[Sign], supporting: set[str], in_line: set[str]
     ) -> tuple[int, int, int]:
-        links = self._links(own, others) | in_line
+        links = self._links(own, others, in_line)
         earlier = supporting | {sign.tactic for sign in others if sign.is_dual_use}
         if _discoveries(others) >= _DISCOVERIES_PER_ACT:
             earlier.add("discovery")
@@ -105,9 +105,9 @@ class Chains:
         is_survey = _discoveries([sign for sign in own if not sign.level]) >= _DISCOVERIES_PER_ACT
         return tactics | {"discovery"} if is_survey else tactics
 
-    def _links(self, own: list[Sign], others: list[Sign]) -> set[str]:
+    def _links(self, own: list[Sign], others: list[Sign], in_line: set[str]) -> set[str]:
         """The tactics of its dual-use acts. Without any, weak signs may add up to one."""
-        if tactics := {sign.tactic for sign in own if sign.is_dual_use}:
+        if tactics := in_line | {sign.tactic for sign in own if sign.is_dual_use}:
             return tactics
         weak, around = sorted(own, key=lambda sign: sign.fact), {sign.fact for sign in others}
         counted = [sign for sign in weak if not around.isdisjoint(self._after.get(sign.fact, ()))]

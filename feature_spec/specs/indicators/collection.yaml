@@ -7,8 +7,7 @@ indicators:
     example: 7z a -psecret out.7z C:\data
     when:
       - command: '\b(win)?rar a .*-hp|\bzip\b.* --password'
-      # The case of the option matters: -Path is no password, nor is mkdir's -p.
-      - {command: '\b(7z[ar]?|(win)?rar)\b.* (a|u|-a) (.* )?-h?p\S', raw: '\s["'']?-h?p\S'}
+      - {command: '\b(7z[ar]?|(win)?rar)\b.* (a|u|-a) (.* )?-h?p\S', unless_command: &cmdlet_option ' -pa(th|ssthru)\b'}
       - {command: '\bzip\b.* -p \S', raw: '\s-P\s'}
       - command: '^zip .*(-e|--encrypt) '
   - name: archive_for_theft
@@ -18,10 +17,10 @@ indicators:
     example: rar a -hpsecret -v500m -ta20240101 C:\ProgramData\a.rar \\files\finance
     when:
       - command: [&packs '^\S+ [au] (.* )?-h?p\S', &staging ' \S*(/(users/public|perflogs|\$recycle\.bin|recycler|windows/(temp|tasks|debug|help))/|%public%|:/programdata/[^/ ]+( |$))']
-        raw: &password_option '\s["'']?-h?p\S'
-      - {command: [*packs, ' -t[an]\d'], raw: *password_option}
-      - {command: [*packs, ' //[^/ ]+/[a-z]\$'], raw: *password_option}
-      - {command: [*packs, ' (-n)?\S*\*\.(docx?|xlsx?|pdf|pst)\b.*\*\.\w'], raw: *password_option}
+        unless_command: *cmdlet_option
+      - {command: [*packs, ' -t[an]\d'], unless_command: *cmdlet_option}
+      - {command: [*packs, ' //[^/ ]+/[a-z]\$'], unless_command: *cmdlet_option}
+      - {command: [*packs, ' (-n)?\S*\*\.(docx?|xlsx?|pdf|pst)\b.*\*\.\w'], unless_command: *cmdlet_option}
       # An archiver under another name.
       - {command: ['^\S+ a (.* )?-hp\S', ' -(r|m[0-5]|v\d\w*|inul|ep1?) '], unless_runs: '(win)?rar\w*'}
   - name: archive_disguised
