@@ -36,6 +36,7 @@ _PROGRAM = re.compile(
 )
 _IS_PATH = re.compile(r"(?!\w\w+://)(?:[\w.~$%:{}@+ -]|\(x86\))*[/\\](?:[^()=]|\(x86\))*")
 _QUOTED_WORD = re.compile(r"""(?<=\s)(["'])([-/\w:.]+)\1(?!\S)""")
+_ONE_STRING = re.compile(r""" "[^"]*"|'[^']*' """, re.VERBOSE)
 _WINDOWS_QUOTE = re.compile(r'\\"|"""|"')
 _QUOTED_PROGRAM = re.compile(r'"(?:[a-z]:|%\w+%|\\)\\[^"&|<>]*\.(?:exe|bat|cmd|com)"', re.IGNORECASE)
 # A shell among the arguments of any program, such as one that schedules it or runs it elsewhere.
@@ -128,9 +129,9 @@ def read_start(command: str, as_program: str = "") -> list[Pipeline]:
 
 
 def read_script(script: str, dialect: Dialect) -> list[Pipeline]:
-    """What a script runs."""
+    """What a script runs. One that is a single string is on its way to be run."""
     reader = _Reader(script)
-    reader.script(script, dialect, (dialect,))
+    reader.script(script[1:-1] if _ONE_STRING.fullmatch(script) else script, dialect, (dialect,))
     return reader.finished()
 
 

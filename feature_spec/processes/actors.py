@@ -18,7 +18,7 @@ ACTOR = "actor."
 MANAGED_SOFTWARE: tuple[Actor, ...] = ("installed", "installer")
 
 SAYS: dict[Actor, str] = {
-    "script": "was run by a script, through a shell of its own",
+    "script": "was run by a script or a stray program, through a shell of its own",
     "unknown": "was run by neither a person at a terminal nor installed software",
     "application": "was run by an application that users can change",
     "person": "was run by a person at a terminal or desktop",
@@ -40,6 +40,8 @@ _LEADS_ELSEWHERE = re.compile(r"[;|`\n…]|&(?! *[\"']?\w:.Program Files)|\.\.[/
 _IS_APPLICATION = re.compile(
     r".:/(users/[^/]+/appdata/local/(?!temp/)[^/]+|(?!users/|windows/|te?mp/|perflogs/|\$)[^/]+/[^/]+)/"
 )
+# Neither a product nor a download lies there.
+_IS_STRAY = re.compile(r".:/(users/public/|perflogs/|(programdata|users/[^/]+/appdata/(local|roaming))/[^/]+$)")
 _WAITS_FOR_INPUT = re.compile(
     r"(\s+(-[il]+|--login|--(init-file|rcfile) \S+|-nologo|-noprofile|-e[px]\w* \w+))*\s*|.*\s(/k|-noexit)\b.*"
 )
@@ -51,7 +53,7 @@ def actor_of(who: Identity, ancestors: Sequence[Identity], is_own_act: bool, in_
     """The nearest ancestor that tells. A command line is its starter's choice; a later act is the process's own."""
     line, likely = [who, *ancestors], None
     for place, one in enumerate(line):
-        if line[place + 1 :] and _is_relayed(one, line[place + 1]):
+        if line[place + 1 :] and _is_relayed(one, line[place + 1], in_sandbox):
             return "script"
         if place == 0 and not is_own_act:
             continue
@@ -75,15 +77,20 @@ def actor_in(facts: Container[str]) -> Actor:
     return "unknown"
 
 
-def _is_relayed(shell: Identity, parent: Identity) -> bool:
+def _is_relayed(shell: Identity, parent: Identity, in_sandbox: bool) -> bool:
     """Implants on Windows hand each command to a new shell. On Unix so does every makefile and cron job."""
     return bool(
         is_a("windows_shell", program_name(shell.image))
-        and is_a("implant_host", program_name(parent.image))
+        and (is_a("implant_host", program_name(parent.image)) or (not in_sandbox and _is_stray(parent.image)))
         and not _WAITS_FOR_INPUT.fullmatch(shell.arguments.lower())
         and not _MANAGED.search(shell.arguments[:300].lower())
         and _tells(parent.image, parent.arguments) != "installed"
     )
+
+
+@cached(1024)
+def _is_stray(image: str) -> bool:
+    return bool(_IS_STRAY.match(plain_path(image))) and _tells(image, None) == "unknown"
 
 
 @cached(1024)

@@ -31,7 +31,7 @@ chains:
     service_installed_to_run_commands, task_runs_from_writable_folder, signature_checks_hijacked,
     password_changed, program_in_command_line, system_name_taken, program_hidden_as_system_file, process_hidden,
     ping_then_delete, tree_opened_to_everyone, system_locked_out, lsass_sought, application_secrets_taken,
-    archive_for_theft, cloud_copy_in_bulk,
+    archive_for_theft, cloud_copy_in_bulk, stray_library_run, stray_program_let_through, program_disguised,
   ]
   shells: [is_command_shell, is_powershell]
   supporting: [script_on_network]

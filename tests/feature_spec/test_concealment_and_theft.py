@@ -92,6 +92,20 @@ virtual_machines_killed       sh   for a in $(vim-cmd vmsvc/getallvms | cut -c1-
 disk_wiped                    cmd  rd /s /q D:\
 disk_wiped                    sh   cat /dev/urandom > /dev/mtdblock0
 coin_miner                    sh   ./a -o pool.supportxmr.com:443 -k
+obfuscated_command            ps   I`E`X $a
+obfuscated_command            ps   &('{2}{0}{1}' -f 'E','X','I') $a
+obfuscated_command            sh   cat${IFS}/etc/hosts
+stray_library_run             cmd  regsvr32 /s %TEMP%\a.dll
+stray_library_run             cmd  rundll32 C:\Users\ann\AppData\Roaming\Acme\a,Start
+program_disguised             cmd  copy a.exe C:\Temp\invoice.pdf.exe
+program_hidden_as_system_file cmd  attrib +h D:\a.exe
+alternate_data_stream         cmd  type a.exe > C:\Temp\notes:bin.exe
+ping_then_delete              cmd  choice /c y /d y /t 3 & del C:\Users\ann\a.exe
+signed_proxy_execution        cmd  msbuild C:\ProgramData\a.xml
+signed_proxy_execution        cmd  ssh -o ProxyCommand="cmd /c a" .
+system_program_seized         sh   chmod 644 /etc/shadow
+credential_store_read         cmd  netsh wlan export profile key=clear
+application_secrets_taken     cmd  xcopy %APPDATA%\Microsoft\Protect C:\Temp /s /h
 """
 
 # The highest grade that a command may show, a shell and the command.
@@ -133,6 +147,17 @@ medium  cmd  attrib +h +s C:\Users\ann\AppData\Local\App\desktop.ini
 weak    cmd  rd /s /q D:\build
 weak    cmd  taskkill /f /im excel.exe
 weak    cmd  rundll32 printui.dll,PrintUIEntry /in /n printer
+weak    ps   Write-Host "a`r`n`r`nb"; '{0}{1}{2}' -f $a, $b, $c
+weak    sh   saved="${IFS}"; IFS="${IFS}:"
+medium  ps   (Get-Item a).LastWriteTime = Get-Date
+medium  ps   $plain = $login.GetNetworkCredential().Password
+weak    cmd  rundll32 "C:\Windows\Installer\MSI4F2A.tmp",zzzzInvokeManagedCustomActionOutOfProc SfxCA_1 2 Setup!Run
+medium  cmd  regsvr32 /s /n /i:user C:\Users\ann\AppData\Local\Chat\1.0\addin.dll
+medium  cmd  ssh -o ProxyCommand="powershell connect.ps1 %h %p" build
+medium  cmd  netsh wlan show profile name=Office key=clear
+medium  cmd  netsh advfirewall firewall add rule name=a action=allow program=C:\ProgramData\Acme\a.exe
+weak    cmd  icacls C:\Windows\System32\sethc.exe
+weak    sh   chmod 640 /etc/shadow; chmod 644 /etc/passwd
 medium  ps   Get-ADUser -Filter {Enabled -eq $true} -SearchBase $leavers | Disable-ADAccount
 """
 

@@ -173,7 +173,7 @@ indicators:
       - command: '^(grep|cat) .*(psk=.*)?/etc/networkmanager/system-connections|^secret-tool search\b'
       - command: '^reg query .*terminal server client/servers'
       - command: '^certutil .*-backup(key|db)?\b|\bbackup-caroleservice\b'
-      - command: '\bprotecteddata\]::unprotect\('
+      - command: '\bprotecteddata\]::unprotect\(|getnetworkcredential\(\)\.password'
   - name: application_secrets_taken
     says: copied or read the file in which a program keeps its logins, keys or wallet
     attack: T1555
@@ -183,6 +183,8 @@ indicators:
       - command:
           - &takes '^(x?copy|robocopy|copy-item|cp|type|cat|get-content|gc|7z[ar]?|rar|tar|zip|compress-archive|esentutl|sqlite3|strings|tdbdump) '
           - 'filezilla/(sitemanager|recentservers)\.xml|/confcons\.xml|telegram ?desktop/tdata|discord/local storage|/user data/local state|/default/web data'
+      - command: [*takes, '/appdata/(local|roaming)/microsoft/(credentials|protect|vault)\b|%(local)?appdata%/microsoft/(credentials|protect|vault)\b']
+        unless_command: ' /x[df] '
       - command: [*takes, 'exodus/exodus\.wallet|/electrum/wallets|/local extension settings/nkbihfbeo']
       - command: [*takes, '/var/lib/sss/(secrets/|db/cache_)|/vmware-vmdir/data\.mdb|/vmware-vpx/ssl/symkey\.dat|/secrets/hudson\.util\.secret']
   - name: passwords_tried
@@ -201,6 +203,9 @@ indicators:
     example: vaultcmd /listcreds
     when:
       - command: '\bvaultcmd\b.*/list|passwordvault|export-pfxcertificate|\bcertutil\b.*-exportpfx|get-webcredentials|ms-mcs-admpwd|get-laps\w*password'
+      # A person who has forgotten one network's key asks for that one.
+      - {command: '^netsh wlan (export|show) profiles? .*key=clear', unless_command: ' profiles? (name=)?[^-*%$= ]+( |$)'}
+      - line: '\bcmdkey /list[^;]*> '
   - name: browser_secrets
     says: reached for a browser's saved passwords or cookies
     attack: T1555.003
@@ -208,6 +213,8 @@ indicators:
     example: cmd /c copy "Login Data" a
     when:
       - command: '\blogin data\b|logins\.json|key[34]\.db|cookies\.sqlite|/network/cookies|/default/cookies|signons\.sqlite'
+      # The user's own profile, opened unseen for remote control.
+      - command: ['^(chrome|msedge|brave) .*--remote-debugging-p', '--user-data-dir=\S*/(google/chrome|microsoft/edge|brave-browser)/user data', '--(headless|window-position=-\d{4})']
       - {read: '/(login data|logins\.json|key4\.db)$', unless_program: 'chrome|chromium|msedge|firefox.*|brave|opera|thunderbird|msmpeng|searchprotocolhost'}
   - name: unix_secrets_read
     says: read the file of password hashes
@@ -225,10 +232,11 @@ indicators:
     grade: strong
     example: powershell $host.UI.PromptForCredential('a','b','','')
     when:
-      - command: 'promptforcredential|getnetworkcredential\(\)\.password|getasynckeystate|setwindowshookex|\bkeylogg'
+      - command: 'promptforcredential|getasynckeystate|setwindowshookex|\bkeylogg'
       - command: '\balias (sudo|su|ssh|passwd)=.*\b(strace|read -s|tee|script -q)\b'
       - command: '^(logkeys (-s|--start)|xinput test(-xi2)? .*>|cat /dev/input/event\d+ >)'
       - command: '^(bpftrace|\S*bpfcc) .*\bpam_get_authtok\b'
+      - line: ['\bget-credential\b', 'getnetworkcredential\(\)\.password', '\b(iwr|irm|invoke-(webrequest|restmethod)|upload\w+|out-file|validatecredentials)\b']
       - command: '\bcreduipromptforwindowscredentials|credentialpicker\]::pickasync'
   - name: kerberos_tickets
     says: listed service accounts or asked for their tickets

@@ -52,7 +52,11 @@ indicators:
     grade: strong
     example: cmd /c w^h^o^a^m^i
     when:
-      - raw: '(\w\^){3}\w|(\w`){2}\w|(?i)(\[char\] ?\(?\w+\)? ?[+,] ?){3}|(\{\d+\}){3}.? ?-f|(''\w{1,4}''\+){3}|(%\w+:~-?\d+,\d+%.?){2}|\$(env:comspec|pshome|shellid)\[\d|\$\{IFS\}|(\w""){2}\w'
+      - raw: '(\w\^){3}\w|(?i)(\[char\] ?\(?\w+\)? ?[+,] ?){3}|(''\w{1,4}''\+){3}|(%\w+:~-?\d+,\d+%.?){2}|\$(env:comspec|pshome|shellid)\[\d|(\w""){2}\w'
+      # Not `r`n and its like, a format whose parts stand in order, or IFS that is only saved.
+      - raw: '\w`[^\Wrnt0]\w{0,2}`\w|\w`\w`[^\Wrnt0]'
+      - raw: '(?i)(\{[1-9]\d*\}(\{\d+\}){2}|\{0\}\{[2-9]\}\{\d+\}|\{0\}\{1\}\{[3-9]\})["''] ?-f ?\(?["'']'
+      - raw: '[^"=\s]\$\{IFS\}|\w\$IFS\$\d'
       - raw: '\xe2\x80\xae'
       # Shells within shells, deeper than they are read.
       - command: '(^| )<unread> '
@@ -132,6 +136,16 @@ indicators:
       - {command: '^mv (-\w+ )*(/usr)?/s?bin/(curl|wget|chattr|ps|top|pstree|netstat|ss|lsof|pkill) ', unless_command: '\.(bak|old|orig|dpkg\S*|distrib)$'}
       - command: '^cp (-\w+ )*(/usr)?/bin/(curl|wget|chattr|nc|python[0-9.]*|perl) /((var/)?tmp|dev/shm)/[^/ ]+$'
       - command: '^(echo|printf) .*>>? (/usr)?/s?bin/(ps|top|pstree|netstat|ss|lsof|chattr)$'
+  - name: program_disguised
+    says: gave a program or a script the name of a picture or a document, or the reverse
+    attack: T1036.008
+    grade: strong
+    example: cmd /c ren C:\Temp\logo.png logo.dll
+    when:
+      - {runs: 'x?copy|copy-item|move|move-item|ren|rename|rename-item', raw: '(?i)\.(jpe?g|png|gif|bmp|pdf|docx?|mp[34])"?\s+"?[^\s&|;]+\.(exe|dll|scr|vbs|ps1|bat|hta)"?\s*($|[&;/>])', unless_raw: '\*'}
+      - command: '^(x?copy|copy-item|cp|move|mv|ren|rename) .* \S+\.(pdf|docx?|xlsx?|jpe?g|png)\.(scr|com|pif|lnk)$'
+      - {runs: 'x?copy|copy-item|move|move-item|ren|rename|rename-item', raw: '(?i)\.(pdf|docx?|xlsx?|jpe?g|png|rtf)\.exe\b'}
+      - command: '^cat \S+\.(jpe?g|png|gif) \S+\.(zip|7z|rar|t?gz|sh|elf) > \S+\.(jpe?g|png|gif)$|^copy /b \S+\.(jpe?g|png|gif) ?\+ ?\S+\.(zip|7z|rar|ps1|dll) '
   - name: misleading_extension
     says: has a name that hides that it is a program
     attack: T1036.007
@@ -154,6 +168,8 @@ indicators:
     example: cmd /c type a.exe > b.txt:a.exe
     when:
       - {command: '\.\w{3}:\w+\.(exe|dll|ps1|vbs|js|bat|txt|cab|reg)\b|\.(txt|log|jpg):\w+( |$)|(add|set)-content.* -stream |::\$index_allocation', unless_command: 'zone\.identifier|^(grep|rg|code|vim?)\b'}
+      - {command: '(^|[ :])([a-z]:|%\w+%)/[^ :]*\w:\w+\.(dll|ps1|vbs|js|bat|cab|reg|zip|ini)\b', unless_image: '^/'}
+      - {runs: 'type|findstr|esentutl|extrac32|expand|makecab|print|certutil|wmic', raw: '(?i)\b[a-z]:\\[^\s:]*\w:\w\w+\.exe\b'}
   - name: files_hidden
     says: hid files or made them immutable
     attack: T1564.001
@@ -165,12 +181,13 @@ indicators:
       - command: '\b(set-itemproperty|sp) .*\battributes\b.*\bhidden\b'
       - command: ['\breg add|-itemproperty', '/explorer/advanced', '\b(showsuperhidden|hidden)\b.* (/d|-value) (0x0*)?[02]\b']
   - name: program_hidden_as_system_file
-    says: marked a program, or a folder that any user can write to, as a hidden system file
+    says: hid a program, or marked a folder that any user can write to as a hidden system folder
     attack: T1564.001
     grade: strong
     example: attrib +h +s C:\ProgramData\a.exe
     when:
       - {command: ['^attrib .*\+h\b', ' \+s\b', '/(programdata|appdata|public|te?mp)/|%(appdata|programdata|te?mp|public)%|\.(dll|vbs|bat|ps1|scr)\b'], unless_command: 'desktop\.ini|\.ico\b'}
+      - {command: '^attrib .*\+h\b', raw: '(?i)attrib(\.exe)?"?\s[^&|;]*\.(exe|dll|vbs|scr)\b', unless_command: 'program files'}
   - name: hidden_in_temp
     says: made or entered something with a hidden name in a temporary folder
     attack: T1564.001
@@ -203,7 +220,9 @@ indicators:
     grade: strong
     example: insmod diamorphine.ko
     when:
+      # A rootkit scanner lists them all.
       - command: '\b(diamorphine|libprocesshider|processhider\.(c|so)|reptile_(cmd|shell|module)|adore-ng|suterusu|r77-x(64|86))\b'
+        unless_command: '^\w+='
       - command: '^kill -(31|63|64) [01]$'
   - name: made_executable_in_temp
     says: made a file in a temporary folder executable
@@ -218,7 +237,8 @@ indicators:
     grade: strong
     example: touch -r /bin/ls a
     when:
-      - command: '\.(creationtime|lastwritetime|lastaccesstime)(utc)? ?= ?[^=]|::set(creation|lastwrite)time|\btouch (-[acm]+ )*(-[acm]*r|--reference)[ =]/(usr/)?(s?bin|etc|lib)/|timestomp'
+      - unless_command: &to_now '\.lastwritetime(utc)? ?= ?\(?(get-date|\[datetime\]::(utc)?now)\)?$'
+        command: '\.(creationtime|lastwritetime|lastaccesstime)(utc)? ?= ?[^=]|::set(creation|lastwrite)time|\btouch (-[acm]+ )*(-[acm]*r|--reference)[ =]/(usr/)?(s?bin|etc|lib)/|timestomp'
       - command: '\btouch .* (-[acm]*r|--reference)[ =](/usr)?/(s?bin|lib\w*)/'
       - command: '\btouch (-[acm]+ )*-[acm]*[dtr] .* ((/usr)?/s?bin/|/etc/(cron|ld\.so|rc\.local|passwd|shadow)|\S*authorized_keys|\S*\.(jsp|aspx?)$)'
       - command: '\b(set-itemproperty|sp) .* (creation|lastwrite)time(utc)?\b|\bnircmd\w* setfiletime'
@@ -229,14 +249,14 @@ indicators:
     example: touch -t 200001010000 a
     when:
       - command: '\btouch (-[acm]+ )*-[acm]*t \d|\bset-date\b'
-      - command: '^(date (-s|--set)|timedatectl set-time\b)'
+      - command: *to_now
   - name: time_copied
-    says: gave a file another file's time, or a named date
+    says: gave a file or the clock a time that was not the present
     attack: T1070.006
     grade: weak
     example: touch -r a b
     when:
-      - command: '^touch (-[acm]+ )*-[acm]*[dr] '
+      - command: '^touch (-[acm]+ )*-[acm]*[dr] |^(date (-s|--set)|timedatectl set-time\b)'
   - name: deletes_itself
     says: waited and then deleted a program
     attack: T1070.004
@@ -249,12 +269,12 @@ indicators:
       - command: '^(rm|unlink) (-\S* )*\$\{?0\}?$'
       - command: '\bremove-item .*\$(myinvocation\.(mycommand\.(path|source|definition)|invocationname)|pscommandpath)'
   - name: ping_then_delete
-    says: pinged as a way to wait, and then deleted a program outside the installed folders
+    says: waited with a command meant for something else, and then deleted a program outside the installed folders
     attack: T1070.004
     grade: strong
     example: cmd /c ping 127.0.0.1 -n 3 > nul & del /f C:\Users\ann\a.exe
     when:
-      - {line: '^(cmd [^;]*; )?ping [^;]*; (del|erase) [^;]*$', raw: '(?i)\b(del|erase)\s[^&|]*\.exe\b', unless_raw: '(?i)program files|setup|install|unins|update'}
+      - {line: '(^|; )(ping|choice|timeout) [^;]*; (taskkill [^;]*; )?(del|erase) ', raw: '(?i)\b(del|erase)\s[^&|]*\.exe\b', unless_raw: '(?i)program files|setup|install|unins|update'}
   - name: deletes_by_command
     says: deleted files from the command line
     attack: T1070.004
@@ -357,7 +377,8 @@ indicators:
   - name: loader_runs_program
     says: had the dynamic loader start a file from a temporary folder
     attack: T1202
-    grade: medium
+    # ldd does the same.
+    grade: weak
     example: /lib64/ld-linux-x86-64.so.2 /dev/shm/a
     when:
       - command: '^ld-(linux|musl)\S* /((var/)?tmp|dev/shm)/'

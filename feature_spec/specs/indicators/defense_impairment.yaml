@@ -30,7 +30,7 @@ indicators:
           - &stops '^(net1? stop|sc (stop|delete|config)|(stop|set)-service|taskkill|stop-process|pskill|pkill|killall|wmic (process|service) .*\b(delete|terminate|stopservice|changestartmode))\b'
           - '\b(avp|kavfs\w*|klnagent|kaspersky\w*|ekrn|egui|bdagent|vsserv|epsecurityservice|bitdefender\w*|ntrtscan|tmlisten|tmbmserver|pccntmon|ds_agent|mbam\w*|malwarebytes\w*|savservice|sepmasterservice|ccsvchst|smcservice|mcshield|masvc|mfe\w{3,}|wrsa|wrsvc|avast\w*|avgsvc|avguard|360(tray|sd|safe)|zhudongfangyu|hipstray|qqpcrtp)\b'
       - command: [*stops, '\b(cyserver|cyveraservice|cortex\w*|xagt|csagent|crowdstrike\w*|cbdefense|repmgr64|elastic-?endpoint|huntress\w*|mssense|securityhealth\w+|mpdefendercoreservice|wdavdaemon|falcond?|falco|tetragon|ossec\w*)\b']
-      - command: ['^wmic product .*\buninstall\b', 'anti-?virus|endpoint (security|protection)|sophos|\beset\b|kaspersky|symantec|mcafee|trend micro|malwarebytes|webroot|bitdefender|sentinel|crowdstrike|cylance']
+      - command: ['^wmic product .*\buninstall\b', 'anti-?virus|endpoint (security|protection)|sophos|\beset\b|kaspersky|symantec|mcafee|trend micro|malwarebytes|webroot|bitdefender|sentinel|crowdstrike|cylance|\b(avg|avast|avira|norton|f-secure|carbon black|cortex xdr|security (agent|client))\b']
       # The agents with which cloud providers watch their customers' servers.
       - command: '^(pkill|killall|systemctl (stop|disable)|service|rm) .*\b(aliyundun\w*|aliyun-service|aegis|ydservice|ydlive|yunjing|bcm-agent|hostguard)\b'
       - command: '/(aegis|yunjing)/\S*uninst\w*\.sh'
@@ -184,6 +184,15 @@ indicators:
       - {command: '\bnetsh\b.*firewall (add|set|delete) (rule|allowedprogram|portopening)|(new|set|disable)-netfirewallrule|\biptables (-f|--flush)\b|\bnft flush', unless_command: 'program[= ]+.:/program files'}
       - command: '^netsh advfirewall (reset|import)\b|\bremove-netfirewallrule\b'
       - command: '^ip6tables (-f|--flush)\b'
+  - name: stray_program_let_through
+    says: opened the firewall to a program that lies loose in a temporary or data folder
+    attack: T1686
+    grade: strong
+    example: netsh firewall add allowedprogram C:\Users\ann\AppData\Roaming\a.exe a ENABLE
+    when:
+      - command:
+          - '^netsh .*firewall add (allowedprogram|rule .*action=allow)|^new-netfirewallrule '
+          - 'program[= ]+(program=)?(\S*(/appdata/(local|roaming|local/temp)|:/programdata|:/windows/temp|/users/public\S*)|%(te?mp|appdata|programdata|public)%)/[^/ ]+( [^/]*)?$'
   - name: unix_firewall_changed
     says: changed a rule of the firewall
     attack: T1686
@@ -202,6 +211,8 @@ indicators:
       - {registry: '/(enablelua|consentpromptbehavioradmin|localaccounttokenfilterpolicy|disablerestrictedadmin|lmcompatibilitylevel|ntlmminclientsec|restrictsendingntlmtraffic|vbawarnings|accessvbom|disable(taskmgr|registrytools|cmd))$', unless_program: 'svchost|services|lsass|tiworker|poqexec|dllhost|omadmclient'}
       - command: ['\breg add|(new|set)-itemproperty', '\b(lsacfgflags|enablevirtualizationbasedsecurity|blockcontentexecutionfrominternet|uacdisablenotify|restrictanonymous(sam)?)\b.* (/d|-value) (0x0*)?0\b']
       - command: ['\breg add|(new|set)-itemproperty', '\b(savezoneinformation|allowencryptionoracle|disablepasswordchange|lowriskfiletypes|allowprotectedcreds|dontreportinfectioninformation)\b']
+      - command: ['\breg add|(new|set)-itemproperty', '\b(nofolderoptions|hidescahealth|uilockdown|notification_suppress)\b.* (/d|-value) (0x0*)?1\b']
+      - command: ['\breg (add|delete)|(new|set)-itemproperty', '/folder/(super)?hidden\b.*\b(un)?checkedvalue\b|/disallowrun\b.*\b(taskmgr|regedit|msconfig|procexp|mbam|avp|msmpeng)']
   - name: policy_changed_by_command
     says: changed a setting of Windows from the command line
     attack: T1112
@@ -246,6 +257,15 @@ indicators:
       - command: ['\b[ix]?cacls [a-z]:/?(\*(\.\*)?)? ', *everyone]
       - command: '^net1? share \S+=[a-z]:/? .*/grant:everyone,full'
       - command: '^chmod -r 0?777 /(\*|etc|home|root|vmfs\S*)?/?$'
+  - name: system_program_seized
+    says: took over a program that Windows runs at the logon screen, or the files of password hashes
+    attack: T1222.001
+    grade: strong
+    example: takeown /f C:\Windows\System32\sethc.exe
+    when:
+      - command: '^(takeown|i?cacls) .*/system32/(sethc|utilman|osk|magnify|narrator|displayswitch|atbroker|termsrv\.dll|amsi\.dll|smartscreen|lsass)( |$)'
+        line: '\btakeown |/(grant|setowner|g|p)\b'
+      - command: '^chmod (-\w+ )*(0?[0-7][0-7][4-7]|[ao]\+\w+) /etc/g?shadow$|^chmod (-\w+ )*(0?[0-7][0-7][2367]|[ao]\+r?w\w*) /etc/(passwd|sudoers)$'
   - name: system_locked_out
     says: denied the system itself access to a file
     attack: T1222.001

@@ -85,7 +85,7 @@ indicators:
       - command: '\b(systeminfo|get-computerinfo|driverquery|get-hotfix|gpresult|msinfo32)\b|\bwmic (os|cpu|bios|qfe|computersystem|baseboard|diskdrive|memphysical|path win32_)|\buname -a|\bcat /(etc/(\S+-release|issue)|proc/(version|cpuinfo))'
       - program: 'hostname|lsmod|dmidecode|lspci'
       - command: '^uname (-\w ){2}-\w|^uname -[a-z]{3,}'
-      - command: '^(ver|set|hostnamectl|lsb_release -a|psinfo\w*|vol( [a-z]:)?)( >.*)?$'
+      - command: '^(set|hostnamectl|lsb_release -a|psinfo\w*|vol( [a-z]:)?)( >.*)?$|^ver >>? [^n]'
       - command: '^echo .*(%computername%|%processor_\w+%|%os%)|^cat /etc/\*\S*(release|version)'
       - command: '\b(get-(wmiobject|ciminstance)|gwmi|gcim) .*win32_(operatingsystem|computersystem|bios|quickfixengineering)'
       - command: '^(esx|local)cli system (version|hostname|uuid) get|^vmware -\w*v|^vim-cmd hostsvc/hostsummary'
@@ -264,7 +264,7 @@ indicators:
     grade: weak
     example: sestatus
     when:
-      - command: '^(sestatus|aa-status|apparmor_status|auditctl -[ls]|mdatp health)( |$)'
+      - command: '^(sestatus|aa-status|apparmor_status|mdatp health)( |$)'
   - name: backup_discovery
     says: listed backups or shadow copies
     attack: T1518.002
@@ -299,7 +299,7 @@ indicators:
     when:
       - command: '\b(nmap|masscan|zmap|nbtscan|netscan|fscan|rustscan|advanced_(ip|port)_scanner)\b'
       - line: '\bfor /l .*\b(ping|nslookup)\b|\d\.\.\d+.*(test-connection|ping |tcpclient)|\bfor \w+ in .*(\bping -c|\bnc -\w*z|/dev/tcp/)'
-      - runs: 'naabu|zgrab2?|pnscan|kscan|gogo|ladon\w*|portscan\w*|netscan\w+|ipscan\S*|angryip\w*|nbtscan\S+|arp-scan|netdiscover|unicornscan|kportscan\w*|sharpscan'
+      - runs: 'naabu|zgrab2?|pnscan|kscan|gogo|ladon\w*|portscan\w*|netscan\w+|ipscan-\S*|angryip\w*|nbtscan\S+|arp-scan|netdiscover|unicornscan|kportscan\w*|sharpscan'
       - command: '^fping .*-\w*g |^(nc|ncat|netcat) .*-\w*z\w* .* \d+-\d+$'
   - name: internet_scanned
     says: scanned whole ranges of addresses for one service, as worms do

@@ -13,9 +13,9 @@ indicators:
       - {command: '> ?/dev/(tcp|udp)/', unless_command: '^((echo|printf|:|true|exec|cat < /dev/null|cat /dev/null)( -n)? )?\d?<?> ?/dev/|/(localhost|127\.0\.0\.1)/'}
       - line: 'networkinformation\.ping\b.*\.send\('
       - command: '^(nc|ncat|netcat|openssl s_client) .* < [^<]|^(cat|dd|gzip|zip|mysqldump|pg_dump) .*\| (nc|ncat|netcat|socat)\b'
-        unless_command: 'localhost|127\.0\.0\.1|< /dev/null| -u /|\bunix-'
+        unless_command: 'localhost|127\.0\.0\.1|< /dev/null| -u /|\bunix-| -l\b'
       - command: '^(socat -u (file|open):|ftpput |tftp .*(-p|\bput) |wget .*--body-file|ab .*-p /(etc|root|home))'
-      - command: '^(winscp(\.com)? .*\bput |datasvcutil .*/uri:|start-bitstransfer .*-transfertype upload|tailscale file cp )'
+      - command: '^(winscp(\.com)? .*\bput |datasvcutil .*/uri:|start-bitstransfer .*-transfertype upload)'
       - command: '^(whois -h \S+ -p \d+|cancel -u .* -h \S+:\d+|lp .* -h \S+:\d+|hping3 .*--file )'
   - name: secrets_sent
     says: sent keys, accounts or its environment to another computer
@@ -25,7 +25,7 @@ indicators:
     when:
       - command: '^(env|printenv|set)( \| (base64|gzip|sort|tr|xxd)[^|]*)* \| (curl|wget|nc|ncat)\b'
       - command: ['^(cat|tar|zip|base64) [^|]*(/etc/passwd|\.ssh(/id_\w+|/?)( |$)|\.aws\b|\.npmrc|\.git-credentials|_history|/environ\b)', '\| (curl|wget|nc|ncat)\b']
-      - command: '^(curl|wget) .*(@|--post-file[= ]|--upload-file |-t )\S*(/etc/(passwd|shadow)|\.ssh/id_\w+|\.aws/credentials|\.npmrc|\.git-credentials|_history|/environ)( |$)'
+      - command: '^(curl|wget) .*(@|--post-file[= ]|--upload-file |-t )\S*(/etc/(passwd|shadow)|\.ssh/id_\w+|\.aws/\w+|\.kube/config|\.docker/config\.json|\.npmrc|\.git-credentials|_history|/environ)( |$)'
       - {runs: 'curl|wget', raw: '\s(-d|--data\S*|--post-data)[\s=]\S*\$\((env|printenv|cat /etc/passwd)\s*[|)]'}
   - name: callback_service_reached
     says: reached a service that exists to prove that an exploit ran

@@ -24,12 +24,36 @@ indicators:
     example: rundll32 javascript:"\..\mshtml,RunHTMLApplication ";close()
     when:
       - command: '\brundll32\b.*(javascript:|vbscript:|runhtmlapplication|launchinfsection.*(/temp/|/users/|,1,)|registerocx|pcwutl.*launchapplication|zipfldr.*routethecall|(url\.dll|ieframe|shdocvw).*openurl|fileprotocolhandler (file|calc|.:)|shellexec_rundll|setupinfobjectinstallaction|installhinfsection.* 128|installscreensaver|krshowkeymgr|[, ]#-?\d+|\.(jpg|png|gif|txt|dat|bin|log|init) ?,| -sta \{| //\S+/)'
-      - command: '^rundll32 .*\.(tmp|db|ini|cfg|tlb|pdf|bmp|jpeg|mp[34]|xml|html?|ico|chk|cache) ?, ?\w'
+      # Windows Installer unpacks a package's own actions as MSI….tmp.
+      - {command: '^rundll32 .*\.(tmp|db|ini|cfg|tlb|pdf|bmp|jpeg|mp[34]|xml|html?|ico|chk|cache) ?, ?\w', unless_command: '/msi\w{1,5}\.tmp ?,'}
       - command: '^rundll32 .*(dfshim\S*[, ]+shopenverb\w+|(shimgvw|photoviewer)\S*[, ]+imageview_fullscreen) https?:'
       - command: '^rundll32 .*(scrobj\S*[, ]+generatetypelib|mshtml\S*[, ]+printhtml .*\.hta\b)'
       - command: '^rundll32 (\S*/)?\.\./\S+,'
       - command: '^rundll32 \S*(/(users/public|perflogs|\$recycle\.bin|windows/(tasks|debug|help|fonts))/|%public%)'
       - command: '^rundll32 \S*(/(te?mp|programdata|roaming|local)|%(te?mp|appdata|programdata)%)/[^/ ]+[, ]+dllregisterserver'
+  - name: stray_library_run
+    says: ran a library that lies loose at the top of a temporary or data folder
+    attack: T1218.011
+    grade: strong
+    example: rundll32 C:\ProgramData\a.dll,Start
+    when:
+      # Products and installers make a folder of their own there.
+      - command: '^(rundll32|regsvr32) ([-/]\S+ )*(\S*(/appdata/(local|roaming|local/temp)|:/programdata|:/windows/temp)|%(te?mp|(local)?appdata|programdata|allusersprofile)%|\$env:(te?mp|appdata|programdata))/[^/ ,]+\.(dll|ocx|cpl)\b'
+      - command: '^rundll32 (\S*(/appdata/\S+|:/programdata|:/windows|/te?mp)|%\w+%)/[\w-]+, ?\w+( |$)'
+        unless_command: 'shell32|user32|/system32/'
+        unless_raw: '(?i)\.exe"?,'
+      - command: '^regsvr32 ([-/]\S+ )*(//\w|\.\./[^/ ]+$)'
+        unless_command: '/(netlogon|sysvol)/'
+  - name: host_for_injection
+    says: is a system program that a script started with nothing to do, as a place for injected code
+    attack: T1055
+    grade: strong
+    example: {command: werfault, image: 'C:\Windows\System32\werfault.exe', parent: powershell.exe}
+    when:
+      - line: '^(rundll32|regsvr32|regasm|regsvcs|installutil|dllhost|werfault|svchost|searchprotocolhost|aspnet_compiler|addinprocess32|caspol)$'
+        raw: '.'
+        program: 'rundll32|regsvr32|regasm|regsvcs|installutil|dllhost|werfault|svchost|searchprotocolhost|aspnet_compiler|addinprocess32|caspol'
+        parent: 'powershell|pwsh|[wc]script|mshta|regsvr32|winword|excel|powerpnt|autoit3|wmiprvse'
   - name: empty_proxy
     says: is a proxy program with nothing to run, as injectors start it
     attack: T1055
@@ -65,6 +89,12 @@ indicators:
       - {under: wsl, command: '^run /mnt/', unless_image: '^/'}
       - command: '--(gpu-launcher|utility-cmd-prefix|renderer-cmd-prefix|browser-subprocess-path)=\S*(cmd|powershell|/te?mp/|/public/)'
       - {command: '^(scp|sftp) .*(-s \S+\.(bat|cmd)\b|-o ?proxycommand=)', unless_image: '^/'}
+      - command: '^(explorer /root,|(runexehelper|pcwrun|tttracer|openconsole|applauncher) |devtoolslauncher launchfor\w+ |vsiisexelauncher -p |remote /s )([a-z]:)?/'
+        raw: '(?i)\s.*\\\w+\.exe\b'
+        unless_image: '^/'
+      - command: '^(logger runw? |procdump\w* -md |presentationhost \S+\.xbap|verclsid /s /c |wuauclt /updatedeploymentprovider [a-z]:/[^w])'
+        parent: 'cmd|powershell|[wc]script|mshta'
+        unless_image: '^/'
       - command: '^(atbroker /start|iscsicpl|runonce /alternateshellstartup|setres -w|provlaunch \S|wab$|eudcedit$)'
         parent: 'cmd|powershell|[wc]script|mshta'
       - command: '^(update|squirrel) .*--(update|updaterollback|download)[ =]//'
@@ -76,7 +106,7 @@ indicators:
     grade: strong
     example: cmstp /s a.inf
     when:
-      - command: '\bcmstp\b.*(/s|/au|\.inf)|\bmavinject\w*\b.*injectrunning|\bodbcconf\b.*(regsvr|[-/]f )|\bmsxsl\b|\bwmic\b.*/format: ?\S*(http|\.xsl|//)|\bpcalua -a|\bsyncappvpublishingserver\S* .*;|\bpubprn\S* .*script:|register-cimprovider.*-path|\binfdefaultinstall\b|\bwuauclt\b.*updatedeploymentprovider .*(/users/|/temp/|/programdata/)|\bmsiexec\b.*( |[-/]i)https?://|(^|[ /])hh .*(-decompile|https?:)|workflow\.compiler\b|\bscriptrunner\b.*-appvscript|\bdiskshadow [-/]s\b|\bmsdt\b.*(it_browseforfile|pcwdiagnostic)|\bttdinject\b|\bwlrmdr\b.*-u |invoke-\w*remotefxvgpudisablement|\bgpscript /(logon|startup)|\bdnscmd\b.*serverlevelplugindll|\bcertoc\b.*-loaddll|\bforfiles\b.*/c \S*(calc|powershell|mshta)|\bverclsid\b.*/s /c \{.*/users/|\bextexport\b|\brasautou\b.*-d '
+      - command: '\bcmstp\b.*(/s|/au|\.inf)|\bmavinject\w*\b.*injectrunning|\bodbcconf\b.*(regsvr|[-/]f )|\bmsxsl\b|\bwmic\b.*/format: ?\S*(http|\.xsl|//)|\bpcalua -a|\bsyncappvpublishingserver\S* .*;|\bpubprn\S* .*script:|register-cimprovider.*-path|\binfdefaultinstall\b|\bwuauclt\b.*updatedeploymentprovider .*(/users/|/temp/|/programdata/)|\bmsiexec\b.*( |[-/]i)https?://|(^|[ /])hh [^|]*(-decompile|https?:)|workflow\.compiler\b|\bscriptrunner\b.*-appvscript|\bdiskshadow [-/]s\b|\bmsdt\b.*(it_browseforfile|pcwdiagnostic)|\bttdinject\b|\bwlrmdr\b.*-u |invoke-\w*remotefxvgpudisablement|\bgpscript /(logon|startup)|\bdnscmd\b.*serverlevelplugindll|\bcertoc\b.*-loaddll|\bforfiles\b.*/c \S*(calc|powershell|mshta)|\bverclsid\b.*/s /c \{.*/users/|\bextexport\b|\brasautou\b.*-d '
       - {under: conhost, runs: 'cmd|powershell'}
       - {command: '\b(installutil|regasm|regsvcs)\b.*(/logtoconsole=false|[-/]u\b|/temp/|/users/)', unless_command: 'program files'}
       - {command: '\bcontrol \S*/\S*\.cpl\b', unless_command: '/(system32|syswow64)/\w+\.cpl|program files'}
@@ -94,6 +124,13 @@ indicators:
       - command: '^mmc .*-embedding \S*/(users|programdata|te?mp)/\S*\.msc\b'
       - command: '^ftp -s:\S*\.(jpe?g|png|pdf|lnk|docx?)\b'
       - command: ['\breg add', '/provisioning/commands/']
+      # A true proxy command passes on the host and the port.
+      - {command: '^(ssh|scp|sftp) .*(proxy|local)command=(\S*/)?(cmd|powershell|mshta|msiexec)\b', unless_command: '%[hp]\b'}
+      - command: '--(gpu-launcher|utility-cmd-prefix|renderer-cmd-prefix)=(\S*/)?(cmd|powershell|mshta)\b|^ssh .*pkcs11provider=//'
+      - command: '^pcwrun \S*/\.\./|^hh \S*(:/programdata|/users/public|:/windows/temp)/[^/ ]+\.chm$'
+      - command: '^msbuild (\S+ )*\S*(/(users/public|programdata|windows/(temp|tasks))|%(te?mp|appdata|public)%)/[^/ ]+( |$)'
+        unless_command: '\.(sln|log|binlog|rsp)\b'
+      - command: '^msbuild [^-/ ]\S*\.(txt|jpe?g|png|dat|tmp)$'
   - name: developer_tool_runs_code
     says: had a signed debugger or development tool run other code
     attack: T1127

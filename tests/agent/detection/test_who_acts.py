@@ -84,6 +84,8 @@ def levels_under(line, commands, pause=1):
         ([(POWERSHELL, "D:\\job.ps1"), (CMD, "/c net user")], "alert"),
         ([(AGENT, ""), (POWERSHELL, "D:\\job.ps1"), (CMD, "/c net user")], "alert"),
         ([("C:\\Program Files\\Python312\\python.exe", "job.py"), (CMD, "/c net user")], "alert"),
+        ([("C:\\ProgramData\\sync.exe", ""), (CMD, "/c net user")], "alert"),
+        ([("C:\\Users\\ann\\Downloads\\player.exe", ""), (CMD, "/c net user")], "unsure"),
     ],
 )
 def test_who_acts_decides_what_a_lone_dual_use_act_means(line, level):
@@ -98,7 +100,10 @@ def test_a_weak_sign_is_a_question_only_from_a_script():
 
 def test_the_finding_says_who_acted():
     case = cases_of(line_of((POWERSHELL, "D:\\job.ps1"), (CMD, "/c net user")))[-1]
-    assert reasons(case)[:2] == ["listed local accounts or groups", "was run by a script, through a shell of its own"]
+    assert reasons(case)[:2] == [
+        "listed local accounts or groups",
+        "was run by a script or a stray program, through a shell of its own",
+    ]
 
 
 @pytest.mark.parametrize(("parent", "level"), [(AGENT, "quiet"), (NOTES, "unsure"), (CMD, "alert")])
