@@ -5,16 +5,9 @@ The commands are text. Nothing runs them.
 
 import pytest
 
-from feature_spec.event import Event
-from feature_spec.knowledge.matching import bundled_matcher
 from tests.support.pipeline import Bench
+from tests.support.shell_lines import rows, signs_of
 from tests.support.stories import Story
-
-SHELLS = {
-    "sh": ("/usr/bin/sh", "sh -c"),
-    "cmd": ("C:\\Windows\\System32\\cmd.exe", "cmd /c"),
-    "ps": ("C:\\Windows\\System32\\WindowsPowerShell\\v1.0\\powershell.exe", "powershell -c"),
-}
 
 # A sign, a shell and its command.
 SHOWN = r"""
@@ -160,16 +153,6 @@ weak    cmd  icacls C:\Windows\System32\sethc.exe
 weak    sh   chmod 640 /etc/shadow; chmod 644 /etc/passwd
 medium  ps   Get-ADUser -Filter {Enabled -eq $true} -SearchBase $leavers | Disable-ADAccount
 """
-
-
-def rows(table):
-    return [tuple(line.split(maxsplit=2)) for line in table.strip().splitlines()]
-
-
-def signs_of(shell, command):
-    image, launcher = SHELLS[shell]
-    start = Event("process_start", 0.0, image=image, command_line=f"{launcher} {command}")
-    return {one.name: one.grade for one in bundled_matcher().at_start(start, "")}
 
 
 @pytest.mark.parametrize(("sign", "shell", "command"), rows(SHOWN))

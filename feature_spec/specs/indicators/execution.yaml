@@ -176,6 +176,68 @@ indicators:
     example: {command: a, image: /tmp/a}
     when:
       - image: '^(/.*)?/(tmp|downloads)/'
+  # What comes over HTTPS and is made executable shows `install_script_piped`, and one act must not count twice.
+  - name: made_executable_and_run
+    says: made a file executable and ran it in a temporary folder
+    attack: T1204.002
+    grade: medium
+    example: sh -c "cd /tmp; chmod +x install.sh; ./install.sh"
+    when:
+      - {line: &then_run '; chmod (-\w+ )?([ugoa]*\+[rw]*x|[0-7]?[1357][0-7][0-7]) .*; run ', starts: '^/(tmp|var/tmp|dev/shm|(var/)?run|dev)/', unless_line: 'https://'}
+  # An installer comes over HTTPS, says what it is, lies in a folder of its own or has a script's ending.
+  - name: dropped_program_run
+    says: made a file executable and ran it in a temporary folder or under a disguise, as bots do
+    attack: T1204.002
+    grade: strong
+    example: sh -c "cd /tmp; chmod +x kq3; ./kq3"
+    when:
+      - {line: *then_run, starts: '^/(tmp|var/tmp|dev/shm|(var/)?run|dev)/[^/]+$', unless_starts: '\.(sh|run|bin|py|appimage|bundle)$|install|setup|test|[$]', unless_line: 'https://'}
+      - {line: *then_run, starts: '^/(tmp|var/tmp|dev/shm|(var/)?run|dev)/(.*/)?\.\w', unless_starts: '/\.(venv|local|cache|bin|build)/|[$]'}
+      - {line: '; chmod (-\w+ )?(0?777|[ugoa]*\+rwx) .*; (run|(ba)?sh) ', command: '^(cd|run|chmod \S+) /(tmp|var/tmp|dev/shm|var/run)(/[^/ ]*)?( |$)', unless_line: 'https://|install|setup'}
+      - line: '; chmod \S+ (\S*/)?\.\w[^;]*; (nohup|setsid) ; run (\S*/)?\.\w'
+      - {line: '; chmod 0?777 (\./)?(\w+|\*) ; (nohup ; )?run \./\w+ ;', unless_line: 'configure|install|setup|build|gradlew|mvnw'}
+      - line: '; chmod [^;]*; (nohup ; )?run \./(\S*/)?(sshd|xinetd|crond?|systemd|kworker\w*|kswapd\d|rsyslogd) ;'
+  - name: made_executable_and_detached
+    says: made a file executable and at once left it running, or ran and deleted it
+    attack: T1059.004
+    grade: medium
+    example: sh -c "chmod +x a; ./a; rm a"
+    when:
+      - {line: '; chmod (\S*\+x|0?7[0-7][0-7]) [^;]*; ([^;]*; )?((nohup|setsid) ; run |(run [^;]*; [^;]*|(ba)?sh [^-][^;]*); ([^;]*; )?rm )', unless_line: 'https://'}
+  - name: writable_folder_sought
+    says: tried one folder after another for a place to write, as bots do
+    attack: T1059.004
+    grade: strong
+    example: sh -c "cd /tmp || cd /var/run || cd /mnt"
+    when:
+      - {line: '(; cd /(tmp|var/tmp|var/run|run|dev/shm|dev|mnt|root|var)/?( 2?> \S+)? ){3}|; cd /(tmp|var/run|dev/shm)/? ; cd /(var/run|dev/shm|mnt)/? ;', raw: '\|\|'}
+      - line: '(; (echo[^;]*)?> /\S*\.\w+ ; cd /\S* ){2}'
+  - name: applet_as_marker
+    says: asked BusyBox for a tool that does not exist, as bots do to find the end of an answer
+    attack: T1059.004
+    grade: strong
+    example: sh -c "/bin/busybox QWERT"
+    when:
+      - {raw: '\bbusybox [A-Z][A-Za-z0-9]{3,11}\s*($|[;&|"])', command: '^busybox$', unless_raw: '(?i)\b(install|run|from|pull|image) .*busybox'}
+  - name: program_typed_out
+    says: wrote a program into a file byte by byte, or from its own input
+    tactic: command_and_control
+    attack: T1105
+    grade: strong
+    example: sh -c "echo -ne '\x7f\x45\x4c\x46' > a"
+    when:
+      - {raw: '(?i)\\(x7f|177)(\\+x45\\+x4c\\+x46|ELF)', command: '^(echo|printf) .*> '}
+      - {line: '; (cat|dd( bs=\S+| count=\S+)*) (> |of=)(/(tmp|var/tmp|dev/shm)/)?\.?\w+ ; chmod (\S*\+x|0?7\d\d) [^;]*; (nohup ; )?run ', unless_raw: '<<'}
+      - command: '^dd bs=1 count=\d{4,} > /(tmp|var/tmp|dev/shm)/'
+      - line: '; (cp /bin/(echo|busybox|sh|ls)|cat /bin/(echo|busybox|sh|ls) >) \S+ ; (busybox ; )?> \S+ ;'
+  - name: left_running
+    says: left a command running after its session ends
+    attack: T1059.004
+    grade: weak
+    example: sh -c "nohup ./a &"
+    when:
+      - {under: 'nohup|setsid', command: '^run '}
+      - command: '^(screen -\w*d\w*m|tmux new(-session)? .*-d\b|disown\b)'
   - name: runs_from_odd_folder
     says: runs from a folder where programs do not belong
     attack: T1036.005
@@ -197,8 +259,13 @@ indicators:
     blatant: true
     example: bash -i >& /dev/tcp/192.0.2.1/4444 0>&1
     when:
-      - command: '/dev/(tcp|udp)/.*(0>&1|<&)|sh -i\b.*/dev/(tcp|udp)|\b(nc(64)?|ncat|netcat)\b.* (-[a-z]*[ec]|--exec|--sh-exec) \S*(sh|cmd|powershell)\b|\bsocat\b.*\b(exec|system):|pty\.spawn|\bpowercat\b|/inet/(tcp|udp)/\d|\bztcp\b'
-      - line: 'mkfifo.*\b(nc|openssl|telnet)\b|exec \d+<> ?/dev/(tcp|udp)/.*(\bread\b|\b(ba|da|z)?sh( -i)? [<0])'
+      # A health check reads from a socket too. A shell runs what it reads.
+      - {command: '/dev/(tcp|udp)/.*(0>&1|<&)', unless_command: '^(cat|head|grep|read|echo|printf|exec|true|:) [^|]*/dev/tcp/(localhost|127\.0\.0\.1|::1)/'}
+      - command: '\b(ba|da|z|k)?sh( -\w+)* [0-2&]?[<>]+&? ?/dev/(tcp|udp)/|sh -i\b.*/dev/(tcp|udp)|\b(nc(64)?|ncat|netcat)\b.* (-[a-z]*[ec]|--exec|--sh-exec) \S*(sh|cmd|powershell)\b|\bsocat\b.*\b(exec|system):|pty\.spawn|\bpowercat\b|/inet/(tcp|udp)/\d|\bztcp\b'
+      - line: 'mkfifo.*\b(nc|openssl|telnet)\b|exec \d+<> ?/dev/(tcp|udp)/.*(\bread\b.*[;|] (eval\b|\$\(?\{?\w|(ba|da|z)?sh\b)|\b(ba|da|z)?sh( -i)? [<0]|<&\d+ \| (ba|da|z)?sh\b)'
+      - line: 'mknod \S+ p\b.*\b(nc|telnet)\b|\btelnet [^;|]*\| (ba)?sh \| telnet '
+      - command: ['^(node|ruby|lua|php|julia|jrunscript)[0-9.]* ', '\bnet\)?\.(socket|connect|createconnection|createserver)|tcp(socket|server)\.|fsockopen', '(spawn|exec|popen|system|passthru) ?\(?(/bin/(ba)?sh|(ba)?sh|cmd)\b']
+      - command: '^(nc|ncat|netcat|openssl s_client) [^|]*\| (ba|da|z)?sh\b[^|]*\| (nc|ncat|netcat|openssl) |\bsh -i 2>&1 \| (nc|ncat|openssl|telnet) '
       - command: ['socket|fsockopen', 'dup2|\b(ba)?sh -i|subprocess\.call|open ?\(stdin|proc_open|io\.popen']
       - line: ['sockets\.tcp(client|listener)', 'getstream']
       - {parent: 'nc|ncat|netcat|socat', program: '(ba|da|z)?sh', line: '^\S+( -[il]+)*$'}
@@ -231,6 +298,89 @@ indicators:
     example: python3 -c "exec(base64.b64decode('cHJpbnQoMSk='))"
     when:
       - command: ['\b(python[0-9.]*|perl|ruby|php|node) .*-[cer] ', '\b(exec|eval) ?\(', 'b64decode|base64|urlopen|requests\.get|decompress|fromhex']
+      - command: [&one_liner '^(python[0-9.w]*|py|perl[0-9.]*|ruby[0-9.]*|php[0-9.]*|node(js)?|bun|deno) (\S+ )*?(-[a-z]?[cerp]|--eval|eval) ', &fetches 'https?\)?\.(get|request)\(|\bfetch\(|axios|urlopen|urlretrieve|requests\.get|(file_get_contents|copy|fopen|open)\((https?|ftp):|getstore|lwp::|http::tiny|net::http|curl_exec', 'child_process|\b(exec(sync|file)?|spawn(sync)?|eval|system|popen|passthru|shell_exec|chmod(sync)?|startfile|runin\w+context|new function) ?\(|subprocess\.|mode: ?0o?7']
+        unless_command: '://(localhost|127\.0\.0\.1|169\.254\.)'
+      - command: ['^(node(js)?|bun) (\S+ )*?(-[ep]|--eval) ', '\b(eval|function|exec(sync)?) ?\((atob|buffer\.from)\(']
+      - command: '^(python[0-9.]*|perl|php) .*\b(exec|eval) ?\(? ?(marshal\.loads|gzinflate|str_rot13|unpack ?\(?u|pack ?\(?h\*)'
+  - name: interpreter_download
+    says: downloaded a file with a line of an interpreter's code
+    tactic: command_and_control
+    attack: T1105
+    grade: medium
+    example: python3 -c "import urllib.request as r; r.urlretrieve('http://example.test/a', 'a')"
+    when:
+      - {command: [*one_liner, *fetches, 'urlretrieve|getstore|writefile|writestream|file_put_contents|copy(_stream)?\(|\.write\('], unless_command: '://(localhost|127\.0\.0\.1|169\.254\.)'}
+  - name: shell_through_other_program
+    says: had a program that is no shell open one
+    tactic: privilege_escalation
+    attack: T1059.004
+    grade: medium
+    example: perl -e 'exec "/bin/sh"'
+    when:
+      - command: '(^|[^-\w])(system|exec\w*|spawn|popen|passthru|run|callcommand|esyscmd|write18|shell)[ ({=]+/bin/(ba|da)?sh( -[ip])?( ?[,)};]| [012][<>]&|$)'
+        unless_command: '^(run|exec|docker|podman|kubectl|lxc|incus|nerdctl|useradd|usermod|adduser|chsh|su|runuser|export|env|make|shell=\S*)( |$)|--shell[ =]'
+      - command: '\b(ba)?sh (-\w )?(0<&[12] [12][<>]&|1>&0 2>&0|<\$?\(?/?(dev/)?tty\)? >)|--checkpoint-action=exec|(^| |:)!/bin/(ba)?sh\b'
+      - command: '^script (-\w+ )*(/dev/null -\w*c (/bin/)?(ba)?sh|-\w*c (/bin/)?(ba)?sh /dev/null)$'
+  - name: library_loaded_by_tool
+    says: had an ordinary tool load a library from a temporary folder
+    attack: T1129
+    grade: medium
+    example: openssl req -engine /tmp/a.so
+    when:
+      - command: '(enable -f|-engine|loadlibrary\(|cdll\(|dlopen\(|ssh-keygen -d|pkcs11provider=|--plugin[= ]) ?/(tmp|var/tmp|dev/shm)/\S*\.so\b'
+  - name: run_in_container
+    says: ran a command inside a container or a guest machine
+    attack: T1609
+    grade: weak
+    example: kubectl exec web -- ls
+    when:
+      - command: '^(kubectl|oc|docker|podman|crictl|nerdctl) (\S+ ){0,4}?(exec|debug|attach)\b|^invoke-vmscript|^govc guest\.(run|start)'
+  - name: run_through_cloud
+    says: had a cloud service run a command on its machines
+    attack: T1651
+    grade: weak
+    example: aws ssm send-command --document-name AWS-RunShellScript
+    when:
+      - command: '^(aws .*ssm (send-command|start-session)|az vm(ss)? run-command (invoke|create)|invoke-az(rm)?vmruncommand)'
+  - name: portable_runtime_in_profile
+    says: is an interpreter in a user's or a public folder that runs a line of code or a file of another type
+    attack: T1059
+    grade: medium
+    example: {command: node -e x, image: 'C:\Users\ann\AppData\Roaming\a\node.exe'}
+    when:
+      - {image: '^.:/(users/[^/]+/appdata/(roaming|local/temp)|programdata|users/public)/', program: 'node|php|pythonw?|javaw?|autoit3|deno', command: '^\S+ (-e |.*\.(log|txt|cfg|dat|tmp|jpe?g|png|ico|a3x)( \d+)?$)', unless_image: '/(nvm|fnm|\w*conda\d?|chocolatey|uv)/'}
+  - name: script_under_other_ending
+    says: ran a file that is named as a picture or a document as a script
+    attack: T1059
+    grade: strong
+    example: cscript //e:jscript a.jpg
+    when:
+      - command: '^((ba)?sh|perl|python[0-9.]*|php|node|[wc]script( //?\S+)*) [^- ]\S*\.(jpe?g|png|gif|bmp|ico|pdf|mp[34]|docx?)( |$)'
+      - command: '^(iex|invoke-expression) \(*(gc|cat|type|get-content) \S*\.(jpe?g|png|gif|ico|pdf|log|dat|tmp)\b|^(gc|cat|type|get-content) \S*\.(jpe?g|png|gif|ico|pdf) \| (iex|invoke-expression|cmd|(ba)?sh)$'
+  - name: loose_program_started
+    says: had a shell start a program or a script that lies directly in a shared folder
+    attack: T1059.003
+    grade: medium
+    example: cmd /c C:\ProgramData\a.bat
+    when:
+      - command: '^(run|start-process|saps|start|powershell .*-f(ile)?) (-filepath )?(.:/(programdata|users/public(/\w+)?|perflogs|windows/(tasks|debug|help))|%(programdata|public|allusersprofile)%|\$env:(programdata|public))/[^/ ]+( |$)'
+  - name: script_from_odd_folder
+    says: ran a script from a folder where scripts do not belong, or hid one that lies among a user's data
+    attack: T1059
+    grade: strong
+    example: wscript //b C:\ProgramData\a.vbs
+    when:
+      - command: '^([wc]script( //?\S+)*|powershell .*-f(ile)?|run) (.:/(users/public|perflogs|\$recycle\.bin|windows/(tasks|debug|help|fonts))|%public%|\$env:public)/(\w+/)?[^/]+\.(vb[se]|jse?|wsf|ps1|bat|cmd)\b'
+        unless_command: '/public/desktop/'
+      - command: '^[wc]script( //?\S+)* (.:/programdata|%(programdata|appdata)%|.:/users/[^/]+/appdata/(roaming|local))/[^/ ]+\.(vb[se]|jse?|wsf)\b'
+      - command: ['^powershell .*-w(in?|ind\w*)? (h\w*|1)\b', ' -f(ile)? (.:/programdata|%(programdata|appdata)%|.:/users/[^/]+/appdata/(roaming|local))/[^/ ]+\.ps1']
+  - name: keys_sent
+    says: typed keys into another program from a script
+    attack: T1674
+    grade: weak
+    example: xdotool type a
+    when:
+      - command: '\.sendkeys\(|sendkeys\]::send|^[xy]dotool (type|key)\b'
   - name: attack_framework
     says: named a known attack tool or one of its commands
     attack: T1588.002
@@ -240,6 +390,8 @@ indicators:
     when:
       - command: 'meterpreter|msfvenom|cobalt ?strike|powersploit|powerup\b|powerview|nishang|poshc2|winpwn|(win|lin)peas|\blinenum\.sh|linux-exploit-suggester|privesccheck|\bpspy|seatbelt|sharp(hound|up|view|dump|chrome|dpapi|wmi|sc|roast|ersist|shares|rdp|web|locker|gpo\w*|zerologon)\b|bloodhound|crackmapexec|netexec|impacket|evil-winrm|\b(juicy|rotten|sweet|rogue|god|bad|efs)potato|printspoofer|petitpotam|snaffler|\bkoadic\b|\buacme\b|\bakagi'
       - command: '\binvoke-(shellcode|dllinjection|reflectivepeinjection|psinject|obfuscation|allchecks|(wmi|smb|ps)exec|thehash|tokenmanipulation|userhunter|sharefinder|portscan|privesc\w*|\w*bypass\w*|maldoc|phant0m|empire|powershelltcp|eventvwr|ninjacopy|kerberoast|inveigh\w*)\b'
+      - command: '\b(brute ?ratel|sliver-(client|server)|badger_x64|pupysh|ysoserial|(sharp|dead|sigma|local|coerced|hot)potato|krbrelay(up)?|sharp(move|exec|nopsexec|task|stay|efspotato)|ladon\w* (\S+ )?(ms17010|onlinepc|portscan)|eternal(blue|romance)|doublepulsar|zzz_exploit|smbtouch|nopac|sam-the-admin|regeorg\w*|neoreg|weevely|pwnkit|dirty(c0w|cow|pipe)|traitor -[ap])\b'
+      - command: '\b(write-(hijackdll|servicebinary|useraddmsi)|invoke-(serviceabuse|dcom|sharp\w+|nightmare|ms1\d-?\d+|smbclient|smbautobrute|wscriptelevate)|install-(servicebinary|ssp)|add-(persistence|scrnsavebackdoor)|new-(elevated|user)persistenceoption)\b'
   - name: attack_framework_pipe
     says: opened a named pipe that attack tools use
     attack: T1559

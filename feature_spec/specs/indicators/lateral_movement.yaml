@@ -7,6 +7,9 @@ indicators:
     example: psexec \\files cmd
     when:
       - command: '\b(p[sa]exec\w*|remcom)\b.* //\w|\bwmic\b.*/node:.*\b(call|create)\b|\bsc //\S+ (create|config|start)|\bschtasks\b.*/(create|run|change).* /s \w|\bschtasks /s \S+ .*/(create|run)|\bwinrs\b.*[-/]r(emote)?:|\b(wmi|smb|at|dcom)exec\b|mmc20\.application|9ba05972-f6a8-11cf-a442-00a0c90a8f39.*(createinstance|shellexecute)|(fromclsid|createinstance|new:).*9ba05972-f6a8-11cf-a442-00a0c90a8f39|executeexcel4macro|registerxll'
+      # The options of PsExec, under any name.
+      - command: '^\S+ (\S+ )*(//[\w.-]+|@\S+\.txt) (\S+ )*[-/]accepteula\b.* -[sdc] |^\S+ [-/]accepteula (\S+ )*(//[\w.-]+|@\S+\.txt) (\S+ )*-[sdc] |^p[sa]exec\w* (\S+ )*@\S'
+      - command: '^at //\S+ \d+:\d\d |^winrm i(nvoke)? create \S*win32_(process|service)|^invoke-(wmi|cim)method .*-computername .*win32_process|^winexe .*//\w'
   - name: remote_session
     says: opened a session on another computer
     attack: T1021.006
@@ -37,6 +40,70 @@ indicators:
     when:
       - command: '\b(net1? use|x?copy|robocopy|copy-item|move|new-psdrive|new-smbmapping)\b.* //\S+/(admin|ipc|[a-z])\$'
       - {wrote: '^//[^/]+/(admin|c)\$/.*\.(exe|dll|bat|ps1|vbs)$'}
+      - command: '^(cp|cpi|mv|move-item|esentutl|expand|wmic .*call copy) .* //[\w.$%-]+/(admin|c)\$|^(smbclient|mount(\.cifs)?) .*//\S+/(admin|c)\$'
+  - name: admin_share_browsed
+    says: looked into another computer's administrative share
+    attack: T1021.002
+    grade: medium
+    example: cmd /c dir \\files\C$
+    when:
+      - command: '^(dir|type|del|ls|gci|get-childitem|more|mkdir|md) (.* )?//[\w.%-]+/(admin|[a-z])\$'
+  - name: share_opened_with_password
+    says: connected to a share with a password in its command line
+    attack: T1021.002
+    grade: medium
+    example: net use \\files\docs a1b2 /user:corp\ann
+    when:
+      - {command: '^net1? use (\S+ )?//\S+ ([^/ ]\S* /u(ser)?:|/u(ser)?:\S+ [^/ >2])', unless_command: '\.file\.core\.'}
+  - name: drive_shared
+    says: shared a whole drive, or gave everyone full control of a share
+    attack: T1021.002
+    grade: medium
+    example: net share a=C:\ /grant:everyone,full
+    when:
+      - command: '^net1? share (\S+=.:/?( |$)|.*/grant:everyone,full)|^new-smbshare .*-fullaccess everyone'
+  - name: program_left_for_every_logon
+    says: put a program where the domain's computers fetch their logon scripts
+    attack: T1080
+    grade: medium
+    example: cmd /c copy a.bat \\corp\netlogon\a.bat
+    when:
+      - command: '^(x?copy|move|copy-item|robocopy) .* \S*/(netlogon|sysvol/\S*scripts)(/\S*)?( /\w+)*$'
+  - name: ssh_without_checks
+    says: logged on to another computer without checking its key
+    attack: T1021.004
+    grade: weak
+    example: ssh -o StrictHostKeyChecking=no files
+    when:
+      - command: '^(ssh|scp|sftp) .*(stricthostkeychecking[= ]no|userknownhostsfile[= ]/dev/null)|^(plink|pscp) .* -pw '
+  - name: known_hosts_followed
+    says: logged on to each computer that the host's SSH files or history name, as worms do
+    attack: T1021.004
+    grade: strong
+    example: sh -c 'for h in $(cut -d" " -f1 ~/.ssh/known_hosts); do ssh $h id; done'
+    when:
+      - {line: '; (cat|grep|awk|cut) [^;]*(\.ssh/known_hosts|\.bash_history).*[;|] ssh [^;]*\$', raw: '\b(for|while) ', unless_line: 'ssh-key(gen|scan)'}
+  - name: session_taken_over
+    says: used another user's SSH agent or connection
+    attack: T1563.001
+    grade: medium
+    example: find /tmp -name "agent.*"
+    when:
+      - command: '^(find /tmp\S* .*-name agent\.|ls .*/tmp/ssh-\*)|ssh_auth_sock.* /proc/\S+/environ|/proc/\S+/environ.*ssh_auth_sock'
+  - name: remote_shell_enabled
+    says: turned on a way to log on to the host from afar
+    attack: T1021.004
+    grade: medium
+    example: vim-cmd hostsvc/enable_ssh
+    when:
+      - command: '^vim-cmd hostsvc/(enable|start)_(ssh|esx_shell)|tsm-ssh.*start-vmhostservice|start-vmhostservice.*tsm-ssh|^rdpwinst .*-i|^(takeown|copy|move) .*/termsrv\.dll'
+  - name: run_on_many_hosts
+    says: ran one command on many computers
+    attack: T1072
+    grade: weak
+    example: ansible all -m shell -a uptime
+    when:
+      - command: '^(ansible \S+ .*-m (win_)?(shell|command|raw)|salt \S+ cmd\.run|pdsh |parallel-ssh |pssh |invoke-cmscript|pdqdeploy\w* deploy|invoke-gpupdate .*-computer)'
   - name: share_changed
     says: mounted, made or removed a share
     attack: T1021.002

@@ -53,7 +53,7 @@ def with_word_respelt(shell, script, chance):
     if not (words := plain_words(script)):
         return script
     word = chance.choice(words)
-    cut, name = chance.randrange(1, len(word[0])), f"v{chance.randrange(1000)}"
+    cut, name = chance.randrange(1, len(word[0])), f"v{len(script)}"
     start, end, call = word[0][:cut], word[0][cut:], "& " if re.search(r"(^|[;|] ?)$", script[: word.start()]) else ""
     before, new = chance.choice(
         {
