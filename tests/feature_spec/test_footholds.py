@@ -117,6 +117,9 @@ medium  sh   wget https://example.test/app/2.6.1.0/a.sh; chmod +x a.sh; ./a.sh
 medium  sh   cd /tmp; wget http://example.test/install.sh; sh install.sh
 medium  sh   code tunnel service install
 medium  cmd  net use S: https://example.test/sites/docs /persistent:yes
+medium  cmd  start \\example.test@SSL\docs\plan.docx
+medium  cmd  psinfo -accepteula \\files -s -d kernel
+medium  sh   ./dirtypipe-check.sh
 medium  cmd  net localgroup Бухгалтерия ann /add
 medium  cmd  for /f "tokens=2" %a in ('nslookup files') do echo %a
 medium  cmd  schtasks /create /tn Backup /tr C:\ProgramData\App\backup.exe /sc daily
@@ -157,6 +160,8 @@ ORDINARY = {
     "deployed package": [("C:\\Windows\\CCM\\CcmExec.exe", ""), (MSIEXEC, "/i https://example.test/a.msi /qn")],
     "developer's tunnel": [(CMD, ""), ("C:\\Program Files\\Code\\bin\\code-tunnel.exe", "tunnel service install")],
     "install script": [*INSTALL, ("/usr/bin/sh", "-c curl -L https://example.test/a.tgz -o a.tgz && tar xf a.tgz")],
+    "shortcut that waits": [(CMD, "/c backup.bat & echo Press Enter & pause")],
+    "connections watched": [(CMD, ""), (f"{SYSTEM}netstat.exe", "-p tcp 5")],
     "server's converter": [SERVER, ("/usr/bin/sh", "-c convert a.png b.jpg")],
     "health check": [("/usr/bin/runc", "init"), ("/usr/bin/bash", "-c exec 4<>/dev/tcp/localhost/80; read a <&4")],
 }

@@ -181,11 +181,11 @@ indicators:
     example: {command: code tunnel service install, image: 'C:\ProgramData\code.exe'}
     when:
       - {command: &shell_tunnel ' tunnel (\S+ )*(--accept-server-license-terms|service install)|^(code(-insiders|-tunnel)?|cursor) tunnel\b|^(devtunnel host|tmate|sshx|upterm host)\b', user: '(^|\\)system$|\$$|^(www-data|apache|nginx)$'}
-      - {command: *shell_tunnel, image: &shared_folder '^.:/(programdata|users/public(/\w+)?|perflogs|windows(/\w+)?|te?mp)/[^/]+$|^/(var/tmp|dev/shm)/', unless_program: 'cmd|powershell|conhost|wsl'}
+      - {command: *shell_tunnel, image: &shared_folder '^.:/(programdata|users/public(/\w+)?|perflogs|windows(/(temp|tasks|debug|help|fonts))?|te?mp)/[^/]+$|^/(var/tmp|dev/shm)/', unless_program: 'cmd|powershell|conhost|wsl'}
       - {command: *shell_tunnel, parent: &remote_control 'velociraptor|screenconnect\.\w+|anydesk|teamviewer\w*|rustdesk|meshagent|tacticalrmm|ateraagent|agentpackage\w+|srmanager|remote access|simpleservice|action1_agent|syncro\.\w+|ninjarmmagent|client32|rutserv|dwagent|za_access|level'}
-      - {command: ' tunnel (\S+ )*(run (\S+ )*--token|--url) | service install ey\w| (tcp|http) \d+$', image: *shared_folder, unless_program: 'cmd|powershell|netsh|conhost|wsl'}
+      - {command: ' tunnel (\S+ )*(run (\S+ )*--token|--url) | service install ey\w|^\S+ (tcp|http) \d+$', image: *shared_folder, unless_program: 'cmd|powershell|netsh|conhost|wsl'}
       - command: '^(schtasks|sc|reg add|nssm|new-service) .* tunnel (\S+ )*--accept-server-license-terms'
-      - {program: 'frpc|ngrok|cloudflared|chisel|plink|gost|npc', image: *shared_folder}
+      - {program: 'frpc|ngrok|chisel|gost', image: *shared_folder}
   - name: remote_control_installed_more
     says: was started by a remote-control agent to install a package from the web
     attack: T1219.002

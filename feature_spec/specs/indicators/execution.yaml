@@ -262,9 +262,9 @@ indicators:
       # A health check reads from a socket too. A shell runs what it reads.
       - {command: '/dev/(tcp|udp)/.*(0>&1|<&)', unless_command: '^(cat|head|grep|read|echo|printf|exec|true|:) [^|]*/dev/tcp/(localhost|127\.0\.0\.1|::1)/'}
       - command: '\b(ba|da|z|k)?sh( -\w+)* [0-2&]?[<>]+&? ?/dev/(tcp|udp)/|sh -i\b.*/dev/(tcp|udp)|\b(nc(64)?|ncat|netcat)\b.* (-[a-z]*[ec]|--exec|--sh-exec) \S*(sh|cmd|powershell)\b|\bsocat\b.*\b(exec|system):|pty\.spawn|\bpowercat\b|/inet/(tcp|udp)/\d|\bztcp\b'
-      - line: 'mkfifo.*\b(nc|openssl|telnet)\b|exec \d+<> ?/dev/(tcp|udp)/.*(\bread\b.*[;|] (eval\b|\$\(?\{?\w|(ba|da|z)?sh\b)|\b(ba|da|z)?sh( -i)? [<0]|<&\d+ \| (ba|da|z)?sh\b)'
+      - line: 'mkfifo.*\b(nc|openssl|telnet)\b|exec \d+<> ?/dev/(tcp|udp)/.*(\bread\b.*[;|] (eval\b|\$[(]?\{?\w|(ba|da|z)?sh\b)|\b(ba|da|z)?sh( -i)? [<0]|<&\d+ \| (ba|da|z)?sh\b)'
       - line: 'mknod \S+ p\b.*\b(nc|telnet)\b|\btelnet [^;|]*\| (ba)?sh \| telnet '
-      - command: ['^(node|ruby|lua|php|julia|jrunscript)[0-9.]* ', '\bnet\)?\.(socket|connect|createconnection|createserver)|tcp(socket|server)\.|fsockopen', '(spawn|exec|popen|system|passthru) ?\(?(/bin/(ba)?sh|(ba)?sh|cmd)\b']
+      - command: ['^(node|ruby|lua|php|julia|jrunscript)[0-9.]* ', '\bnet\)?\.(socket|connect|createconnection|createserver)|tcp(socket|server)\.|fsockopen', '(spawn|exec|popen|system|passthru) ?[(]?(/bin/(ba)?sh|(ba)?sh|cmd)\b']
       - command: '^(nc|ncat|netcat|openssl s_client) [^|]*\| (ba|da|z)?sh\b[^|]*\| (nc|ncat|netcat|openssl) |\bsh -i 2>&1 \| (nc|ncat|openssl|telnet) '
       - command: ['socket|fsockopen', 'dup2|\b(ba)?sh -i|subprocess\.call|open ?\(stdin|proc_open|io\.popen']
       - line: ['sockets\.tcp(client|listener)', 'getstream']
@@ -301,7 +301,7 @@ indicators:
       - command: [&one_liner '^(python[0-9.w]*|py|perl[0-9.]*|ruby[0-9.]*|php[0-9.]*|node(js)?|bun|deno) (\S+ )*?(-[a-z]?[cerp]|--eval|eval) ', &fetches 'https?\)?\.(get|request)\(|\bfetch\(|axios|urlopen|urlretrieve|requests\.get|(file_get_contents|copy|fopen|open)\((https?|ftp):|getstore|lwp::|http::tiny|net::http|curl_exec', 'child_process|\b(exec(sync|file)?|spawn(sync)?|eval|system|popen|passthru|shell_exec|chmod(sync)?|startfile|runin\w+context|new function) ?\(|subprocess\.|mode: ?0o?7']
         unless_command: '://(localhost|127\.0\.0\.1|169\.254\.)'
       - command: ['^(node(js)?|bun) (\S+ )*?(-[ep]|--eval) ', '\b(eval|function|exec(sync)?) ?\((atob|buffer\.from)\(']
-      - command: '^(python[0-9.]*|perl|php) .*\b(exec|eval) ?\(? ?(marshal\.loads|gzinflate|str_rot13|unpack ?\(?u|pack ?\(?h\*)'
+      - command: '^(python[0-9.]*|perl|php) .*\b(exec|eval) ?[(]? ?(marshal\.loads|gzinflate|str_rot13|unpack ?[(]?u|pack ?[(]?h\*)'
   - name: interpreter_download
     says: downloaded a file with a line of an interpreter's code
     tactic: command_and_control
@@ -319,7 +319,7 @@ indicators:
     when:
       - command: '(^|[^-\w])(system|exec\w*|spawn|popen|passthru|run|callcommand|esyscmd|write18|shell)[ ({=]+/bin/(ba|da)?sh( -[ip])?( ?[,)};]| [012][<>]&|$)'
         unless_command: '^(run|exec|docker|podman|kubectl|lxc|incus|nerdctl|useradd|usermod|adduser|chsh|su|runuser|export|env|make|shell=\S*)( |$)|--shell[ =]'
-      - command: '\b(ba)?sh (-\w )?(0<&[12] [12][<>]&|1>&0 2>&0|<\$?\(?/?(dev/)?tty\)? >)|--checkpoint-action=exec|(^| |:)!/bin/(ba)?sh\b'
+      - command: '\b(ba)?sh (-\w )?(0<&[12] [12][<>]&|1>&0 2>&0|<\$?[(]?/?(dev/)?tty\)? >)|--checkpoint-action=exec|(^| |:)!/bin/(ba)?sh\b'
       - command: '^script (-\w+ )*(/dev/null -\w*c (/bin/)?(ba)?sh|-\w*c (/bin/)?(ba)?sh /dev/null)$'
   - name: library_loaded_by_tool
     says: had an ordinary tool load a library from a temporary folder
@@ -390,7 +390,7 @@ indicators:
     when:
       - command: 'meterpreter|msfvenom|cobalt ?strike|powersploit|powerup\b|powerview|nishang|poshc2|winpwn|(win|lin)peas|\blinenum\.sh|linux-exploit-suggester|privesccheck|\bpspy|seatbelt|sharp(hound|up|view|dump|chrome|dpapi|wmi|sc|roast|ersist|shares|rdp|web|locker|gpo\w*|zerologon)\b|bloodhound|crackmapexec|netexec|impacket|evil-winrm|\b(juicy|rotten|sweet|rogue|god|bad|efs)potato|printspoofer|petitpotam|snaffler|\bkoadic\b|\buacme\b|\bakagi'
       - command: '\binvoke-(shellcode|dllinjection|reflectivepeinjection|psinject|obfuscation|allchecks|(wmi|smb|ps)exec|thehash|tokenmanipulation|userhunter|sharefinder|portscan|privesc\w*|\w*bypass\w*|maldoc|phant0m|empire|powershelltcp|eventvwr|ninjacopy|kerberoast|inveigh\w*)\b'
-      - command: '\b(brute ?ratel|sliver-(client|server)|badger_x64|pupysh|ysoserial|(sharp|dead|sigma|local|coerced|hot)potato|krbrelay(up)?|sharp(move|exec|nopsexec|task|stay|efspotato)|ladon\w* (\S+ )?(ms17010|onlinepc|portscan)|eternal(blue|romance)|doublepulsar|zzz_exploit|smbtouch|nopac|sam-the-admin|regeorg\w*|neoreg|weevely|pwnkit|dirty(c0w|cow|pipe)|traitor -[ap])\b'
+      - command: '\b(brute ?ratel|sliver-(client|server)|badger_x64|pupysh|ysoserial|(sharp|dead|sigma|local|coerced)potato|krbrelay(up)?|sharp(move|exec|nopsexec|task|stay|efspotato)|ladon\w* (\S+ )?(ms17010|onlinepc|portscan)|zzz_exploit|smbtouch|nopac|sam-the-admin|regeorg\w*|neoreg|weevely|traitor -[ap])\b'
       - command: '\b(write-(hijackdll|servicebinary|useraddmsi)|invoke-(serviceabuse|dcom|sharp\w+|nightmare|ms1\d-?\d+|smbclient|smbautobrute|wscriptelevate)|install-(servicebinary|ssp)|add-(persistence|scrnsavebackdoor)|new-(elevated|user)persistenceoption)\b'
   - name: attack_framework_pipe
     says: opened a named pipe that attack tools use

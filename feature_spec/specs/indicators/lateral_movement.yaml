@@ -9,6 +9,7 @@ indicators:
       - command: '\b(p[sa]exec\w*|remcom)\b.* //\w|\bwmic\b.*/node:.*\b(call|create)\b|\bsc //\S+ (create|config|start)|\bschtasks\b.*/(create|run|change).* /s \w|\bschtasks /s \S+ .*/(create|run)|\bwinrs\b.*[-/]r(emote)?:|\b(wmi|smb|at|dcom)exec\b|mmc20\.application|9ba05972-f6a8-11cf-a442-00a0c90a8f39.*(createinstance|shellexecute)|(fromclsid|createinstance|new:).*9ba05972-f6a8-11cf-a442-00a0c90a8f39|executeexcel4macro|registerxll'
       # The options of PsExec, under any name.
       - command: '^\S+ (\S+ )*(//[\w.-]+|@\S+\.txt) (\S+ )*[-/]accepteula\b.* -[sdc] |^\S+ [-/]accepteula (\S+ )*(//[\w.-]+|@\S+\.txt) (\S+ )*-[sdc] |^p[sa]exec\w* (\S+ )*@\S'
+        unless_command: '^ps(info|list|loglist|shutdown|file|service)'
       - command: '^at //\S+ \d+:\d\d |^winrm i(nvoke)? create \S*win32_(process|service)|^invoke-(wmi|cim)method .*-computername .*win32_process|^winexe .*//\w'
   - name: remote_session
     says: opened a session on another computer

@@ -67,7 +67,7 @@ indicators:
     grade: medium
     example: gcc cve-2021-4034.c -o a
     when:
-      - command: '^(run|gcc|cc|python[0-9.]*|perl|(ba)?sh) (\S+ )*\S*(cve[-_]?20\d\d[-_]\d{4}|\b(exploit|privesc|rootshell)\b)|^sudoedit -s .*/$'
+      - command: '^(run|gcc|cc|python[0-9.]*|perl|(ba)?sh) (\S+ )*\S*(cve[-_]?20\d\d[-_]\d{4}|\b(exploit|privesc|rootshell|pwnkit|dirty(c0w|cow|pipe)|eternal(blue|romance)|doublepulsar)\b)|^sudoedit -s .*/$'
       - line: '; unshare -\w*r.*setcap cap_setuid.*mount -t overlay'
       - wrote: '/gconv_path=\.'
   - name: search_path_hijacked
