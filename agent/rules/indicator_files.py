@@ -58,7 +58,7 @@ def compile_indicator(given: object, defaults: dict[str, Any]) -> Rule:
         raise ValueError("`when` is empty")
     for conditions in indicator.when:
         _check_conditions(conditions)
-    indicator.when = [_about_whole_line(conditions) for conditions in indicator.when]
+    indicator.when = [one for conditions in indicator.when for one in _also_on_whole_line(conditions)]
     _check_example(indicator)
     return Rule(
         checked_id(indicator.name),
@@ -72,11 +72,14 @@ def compile_indicator(given: object, defaults: dict[str, Any]) -> Rule:
     )
 
 
-def _about_whole_line(conditions: dict[str, str | list[str]]) -> dict[str, str | list[str]]:
-    """A user's `command` may name a launcher or a program's folder, so it sees pipelines only beside a key for them."""
+def _also_on_whole_line(conditions: dict[str, str | list[str]]) -> list[dict[str, str | list[str]]]:
+    """A user's `command` may name a launcher or a program's folder, which no pipeline holds."""
     if any(key.removeprefix("unless_") in _PIPELINE_KEYS for key in conditions):
-        return conditions
-    return {key.replace("command", "whole"): patterns for key, patterns in conditions.items()}
+        return [conditions]
+    whole = {key.replace("command", "whole"): patterns for key, patterns in conditions.items()}
+    if "command" not in conditions:
+        return [whole]
+    return [whole, conditions | {key: patterns for key, patterns in whole.items() if key != "whole"}]
 
 
 def _require_known(given: dict[Any, Any], known: tuple[str, ...], what: str) -> None:

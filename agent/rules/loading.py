@@ -116,8 +116,8 @@ def _within_limits(rules: list[Rule], notes: list[Note]) -> list[Rule]:
         if rule.listed:
             sizes["list entries"] = len(rule.listed)
         if rule.indicator:
-            patterns = (one for conditions in rule.indicator.when for one in conditions.values())
-            sizes["patterns"] = sum(1 if isinstance(one, str) else len(one) for one in patterns)
+            values = (one for conditions in rule.indicator.when for one in conditions.values())
+            sizes["patterns"] = len({one for value in values for one in ([value] if isinstance(value, str) else value)})
         if full := next((name for name, size in sizes.items() if totals[name] + size > _LIMITS[name]), None):
             reason = f"with it there would be more than the limit of {_LIMITS[full]:,} {full}"
             notes.append(Note("broken", rule.file, reason, rule.title))

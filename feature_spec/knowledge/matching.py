@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -22,55 +22,47 @@ from feature_spec.knowledge.commands import (
 from feature_spec.knowledge.indicators import SUBJECTS, Indicator, all_indicators
 from feature_spec.knowledge.launchers import launchers, text_taker_named
 from feature_spec.process import Process
-from feature_spec.text.clues import any_of, clue_of
+from feature_spec.text.clues import ClueSearch, Group
 from feature_spec.text.paths import plain_path
-from feature_spec.text.patterns import automaton_of, byte_options, filter_of
+from feature_spec.text.patterns import automaton_of, byte_options
 
 _WHOLE_NAME_FIELDS = frozenset({"program", "parent", "renamed", "runs", "under"})
 _PIPELINE_FIELDS = frozenset({"command", "runs", "under", "starts"})
 _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS.items() for kind in kinds}
 _POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
 _OPTIONS = byte_options(max_mem=24 << 20)
-# The weight from which a clue rules out more commands than the name of a program does.
-_GOOD_CLUE = 4
 _NONE = frozenset[int]()
-
-
-# Gives the places of the patterns that a text matches, with the id of the pattern at each place.
-_Search = tuple[Callable[[bytes], list[int] | None], list[int]]
 
 
 class _Patterns:
     """The patterns of one field. They are compiled when the field is first searched."""
 
-    def __init__(self, are_commands: bool) -> None:
-        self._are_commands = are_commands
-        self._patterns: dict[int, str] = {}
-        self._searches: list[_Search] | None = None
-
-    def add(self, number: int, pattern: str) -> None:
-        self._patterns[number] = pattern
+    def __init__(self) -> None:
+        self.patterns: dict[int, str] = {}
 
     def search(self, text: str) -> tuple[int, ...]:
-        if self._searches is None:
-            self._searches = self._compile()
-        found: tuple[int, ...] = ()
-        encoded = text.encode(errors="replace")
-        for match, ids in self._searches:
-            if places := match(encoded):
-                found += tuple([ids[place] for place in places])
-        return found
+        match, ids = self._automaton
+        places = match(text.encode(errors="replace"))
+        return tuple([ids[place] for place in places]) if places else ()
 
-    def _compile(self) -> list[_Search]:
-        # Commands are so varied that one automaton for all patterns never stops growing, so they get a filter. That
-        # would try each pattern without a literal part on every command, so those few share an automaton.
-        always = self._patterns
-        if self._are_commands and always:
-            patterns, unfiltered = list(always.items()), filter_of(always.values(), _OPTIONS).Match(b"", potential=True)
-            always = dict(patterns[place] for place in unfiltered or ())
-        others = {number: pattern for number, pattern in self._patterns.items() if number not in always}
-        parts = ((filter_of, others), (automaton_of, always))
-        return [(searcher(some.values(), _OPTIONS).Match, list(some)) for searcher, some in parts if some]
+    @cached_property
+    def _automaton(self) -> tuple[Callable[[bytes], list[int] | None], list[int]]:
+        return automaton_of(self.patterns.values(), _OPTIONS).Match, list(self.patterns)
+
+
+class _CommandPatterns(_Patterns):
+    """Commands are too varied for one automaton."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.groups: list[Group] = []
+
+    def search(self, text: str) -> tuple[int, ...]:
+        return self._by_clues.search(text.encode(errors="replace"))
+
+    @cached_property
+    def _by_clues(self) -> ClueSearch:
+        return ClueSearch(self.patterns, self.groups, _OPTIONS)
 
 
 @dataclass(eq=False)
@@ -92,12 +84,14 @@ class Matcher:
 
     def __init__(self, indicators: Iterable[Indicator]) -> None:
         # `command` and `line` are searched together, since most lines are one command.
-        commands = _Patterns(are_commands=True)
-        self._fields = {"command": commands, "line": commands, "whole": _Patterns(True), "raw": _Patterns(False)}
+        commands = _CommandPatterns()
+        self._commands = {"command": commands, "line": commands, "whole": _CommandPatterns()}
+        self._fields: dict[str, _Patterns] = {"raw": _Patterns(), **self._commands}
         self._clauses: dict[str, list[Clause]] = defaultdict(list)
         # By field and pattern.
         self._ids: dict[tuple[str, str], int] = {}
         self._may_hold_command = self._id_of("command", MAY_HOLD_COMMAND)
+        commands.groups.append(Group(frozenset({self._may_hold_command})))
         for indicator in indicators:
             for conditions in indicator.when:
                 subject = next((key for key in conditions if key in SUBJECTS), "start")
@@ -118,9 +112,6 @@ class Matcher:
         self._in_text = cached(4096)(self._search_text)
         self._in_names = cached(8192)(self._search_names)
         self._shown_by_stage = cached(8192)(self._find_shown_by_stage)
-        self._without_clue = cached(16_384)(self._find_without_clue)
-        self._shown_without_clue = cached(4096)(self._find_shown_without_clue)
-        self._gather_clues()
         self._shown_by_reading = cached(4096)(self._find_shown_by_reading)
 
     def _clause(self, indicator: Indicator, conditions: dict[str, str | list[str]], subject: str) -> Clause:
@@ -128,6 +119,7 @@ class Matcher:
         given = list(conditions.items())
         if indicator.changes and clause.is_about_pipeline:
             given.append(("unless_command", "".join(launchers().only_reads)))
+        by_field: dict[str, set[int]] = defaultdict(set)
         for key, patterns in given:
             name = key.removeprefix("unless_")
             if key.startswith("unless_"):
@@ -135,14 +127,20 @@ class Matcher:
             else:
                 into = clause.actor_needs if name in ("image", "program") else clause.needs
             name = f"{subject} detail" if name == "detail" else name
-            for pattern in [patterns] if isinstance(patterns, str) else patterns:
-                into.add(self._id_of(name, pattern))
+            ids = {self._id_of(name, pattern) for pattern in ([patterns] if isinstance(patterns, str) else patterns)}
+            into |= ids
+            by_field[name] |= ids
+        for name in by_field.keys() & self._commands.keys():
+            needs, forbids = frozenset(by_field[name] & clause.needs), frozenset(by_field[name] & clause.forbids)
+            self._commands[name].groups += (
+                [Group(needs, forbids)] if needs else [Group(frozenset({one})) for one in forbids]
+            )
         return clause
 
     def _id_of(self, name: str, pattern: str) -> int:
         number = self._ids.setdefault((name, pattern), len(self._ids))
-        patterns = self._fields.setdefault(name, _Patterns(are_commands=False))
-        patterns.add(number, f"^(?:{pattern})$" if name in _WHOLE_NAME_FIELDS else pattern)
+        patterns = self._fields.setdefault(name, _Patterns()).patterns
+        patterns[number] = f"^(?:{pattern})$" if name in _WHOLE_NAME_FIELDS else pattern
         return number
 
     def _search(self, name: str, text: str) -> frozenset[int]:
@@ -168,15 +166,12 @@ class Matcher:
         command = event.command_line
         if not command or (program == "cmd" and command.lstrip().startswith("/")):
             command = f"{program} {command}"
-        # Most starts are one program with its arguments, and hold no clue to any pattern.
+        # Most starts are one program with its arguments.
         if not (renamed_from or self._reads_whole) and (stage := as_one_stage(command)):
             name, text = stage
-            in_names, without_clue = self._without_clue(setting, name)
-            if without_clue is not None and not self._finds_clue(f"{text}\n{command}".encode(errors="replace")):
-                return without_clue
             found = self._in_command(text)
             if self._may_hold_command not in found:
-                shown = self._shown_by_stage(setting, self._in_raw(event.command_line), found, in_names)
+                shown = self._shown_by_stage(setting, self._in_raw(event.command_line), found, self._in_names((name,)))
                 if not text_taker_named(name) or all(one.grade == "context" for one in shown):
                     return shown
         in_text = self._in_raw(_as_typed(event.command_line))
@@ -184,32 +179,6 @@ class Matcher:
             renamed = f" {renamed_from} {first_word(command)[1]}" if renamed_from else ""
             in_text += self._fields["whole"].search(whole_command(command + renamed))
         return self._shown_by_reading(command, renamed_from, setting, in_text)
-
-    def _find_without_clue(self, setting: frozenset[int], name: str) -> tuple[tuple[int, ...], list[Indicator] | None]:
-        """The patterns that a name meets, and what that shows alone. None if a clause without a clue may be met."""
-        in_names = self._in_names((name,))
-        return in_names, self._shown_without_clue(setting, in_names)
-
-    def _find_shown_without_clue(self, setting: frozenset[int], in_names: tuple[int, ...]) -> list[Indicator] | None:
-        found = setting.union(in_names)
-        return None if any(needs <= found for needs in self._clueless) else self._shown_by_stage(found)
-
-    def _gather_clues(self) -> None:
-        """A clause about text is met only with a clue to one of its patterns, or else with its other needs."""
-        texts = {number: key for key, number in self._ids.items() if key[0] in ("command", "line", "raw")}
-        clues, patterns = [], [MAY_HOLD_COMMAND]
-        self._clueless: set[frozenset[int]] = set()
-        for clause in self._clauses["start"]:
-            others = frozenset((clause.needs | clause.actor_needs) - texts.keys())
-            needed = [texts[number] for number in clause.needs & texts.keys()]
-            clue = max((clue_of(pattern) for name, pattern in needed if name != "raw"), default=None)
-            if clue and clue.weight >= (_GOOD_CLUE if others else 1):
-                clues.append(clue)
-            elif needed and not others and not clue:
-                patterns.append(needed[0][1].replace(r"\A", "^"))
-            elif needed or not clause.forbids.isdisjoint(texts):
-                self._clueless.add(others)
-        self._finds_clue = automaton_of([f"(?m){pattern}" for pattern in (*patterns, any_of(clues))], _OPTIONS).Match
 
     def _find_shown_by_stage(self, *patterns: Iterable[int]) -> list[Indicator]:
         return _distinct(self._clauses_met(*patterns))

@@ -1,26 +1,36 @@
-"""A pattern's clue: some short patterns without gaps such as `.*`, one of which any text that it matches must hold.
+"""Searches for many patterns by their clues: short patterns without gaps such as `.*`, one of which a match must hold.
 
-One automaton for hundreds of patterns with gaps never stops growing. One for their clues stays small, and rules out
-most texts in one pass.
+One automaton for hundreds of patterns with gaps never stops growing. One for their clues stays small, and leaves few
+patterns to be tried.
 """
 
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
+import re2
+
+from feature_spec.text.patterns import automaton_of
+
+# Each token is an item and how often it is repeated. Letters that are not repeated come as one item.
 _TOKEN = re.compile(
-    r"(\\x..|\\.|\[\^?(?:\\.|[^\\])(?:\\.|[^\]\\])*\]|\(\?:|.)((?:[*+?]|\{\d+(?:,\d*)?\})\??)?", re.DOTALL
+    r"((?:[\w /=:,%@<>-](?![*+?{]))+|\\x..|\\.|\[\^?(?:\\.|[^\\])(?:\\.|[^\]\\])*\]|\(\?:|.)"
+    r"((?:[*+?]|\{\d+(?:,\d*)?\})\??)?",
+    re.DOTALL,
 )
 # Flags, named classes and the like.
 _RARE_SYNTAX = re.compile(r"\(\?[^:]|\[:|\\[AzQpP0-9]|\\x\{")
 # A clue of this weight is rare enough, and a longer one would only make the automaton larger.
-_ENOUGH = 8
-_MOST_SPELLINGS = 64
+_ENOUGH = 7
+# A clue below this weight is so common that the pattern itself takes its place.
+_TOO_LITTLE = 3.5
+_MOST_SPELLINGS = 48
+_WEIGHTS = dict.fromkeys((".", r"\S", r"\w"), 0.0) | dict.fromkeys(("$", r"\b", r"\d", r"\s"), 0.6) | {"^": 2.0}
 
 
 class Clue(NamedTuple):
-    """`weight` is about the fewest letters that it takes to match it. With none, any text may."""
+    """`weight` is about the fewest letters that it takes to match it."""
 
     weight: float = 0.0
     spellings: tuple[str, ...] = ("",)
@@ -28,49 +38,89 @@ class Clue(NamedTuple):
     is_whole: bool = True
 
 
+_NO_CLUE = Clue()
+
+
+class Group(NamedTuple):
+    """The ids of patterns that matter only in a text which all of `needs` match."""
+
+    needs: frozenset[int]
+    others: frozenset[int] = frozenset()
+
+
+class ClueSearch:
+    """Finds every pattern of each group whose needs a text meets. Of the rest it may find some that match."""
+
+    def __init__(self, patterns: Mapping[int, str], groups: list[Group], options: re2.Options) -> None:
+        self._patterns, self._options = patterns, options
+        self._compiled: dict[int, Callable[[bytes], object]] = {}
+        clues = {number: clue_of(patterns[number]) for number in set().union(*[one.needs for one in groups])}
+        # The need with the best clue leads a group, and the other patterns are tried only once it has matched.
+        self._followers: dict[int, set[int]] = defaultdict(set)
+        for group in groups:
+            self._followers[max(group.needs, key=clues.__getitem__)] |= group.needs | group.others
+        leaders = defaultdict(list)
+        for number in self._followers:
+            for spelling in clues[number].spellings if clues[number].weight >= _TOO_LITTLE else [patterns[number]]:
+                leaders[spelling].append(number)
+        self._finds_clues, self._leaders = automaton_of(leaders, options).Match, list(leaders.values())
+
+    def search(self, text: bytes) -> tuple[int, ...]:
+        """The ids of those patterns."""
+        places = self._finds_clues(text)
+        if not places:
+            return ()
+        found = []
+        for leader in {leader for place in places for leader in self._leaders[place]}:
+            if self._matches(leader, text):
+                found += [one for one in self._followers[leader] if one == leader or self._matches(one, text)]
+        return tuple(found)
+
+    def _matches(self, number: int, text: bytes) -> object:
+        if number not in self._compiled:
+            self._compiled[number] = automaton_of([self._patterns[number]], self._options).Match
+        return self._compiled[number](text)
+
+
 def clue_of(pattern: str) -> Clue:
     """For a valid RE2 pattern."""
-    return Clue() if _RARE_SYNTAX.search(pattern) else _of_group(_TOKEN.finditer(pattern), _ENOUGH)[0]
+    return _NO_CLUE if _RARE_SYNTAX.search(pattern) else _of_group(iter(_TOKEN.findall(pattern)), True)[0]
 
 
-def any_of(clues: Iterable[Clue]) -> str:
-    """One pattern for them all. RE2 joins alternatives that begin alike, if they stand together."""
-    return "|".join(sorted({spelling for clue in clues for spelling in clue.spellings}))
-
-
-def _of_group(tokens: Iterator[re.Match[str]], enough: float = math.inf) -> tuple[Clue, str]:
+def _of_group(tokens: Iterator[tuple[str, str]], is_outermost: bool = False) -> tuple[Clue, str]:
     """Reads on to the end of a group. Gives its clue, and how often it is repeated."""
-    alternatives, repeat = [[Clue()]], ""
-    for token in tokens:
-        item, repeat, runs = token[1], token[2] or "", alternatives[-1]
+    # For each alternative, the runs of items between its gaps.
+    runs = [_NO_CLUE]
+    alternatives, repeat = [runs], ""
+    for item, repeat in tokens:
         if item == ")":
             break
         if item == "|":
-            alternatives.append([Clue()])
+            alternatives.append(runs := [_NO_CLUE])
             continue
-        part, repeat = _of_group(tokens) if item[0] == "(" else (Clue(_weight_of(item), (item,)), repeat)
-        if repeat[1:-1].isdigit() and len(part.spellings) == 1 and part.is_whole:
-            part, repeat = Clue(part.weight * min(int(repeat[1:-1]), 4), (part.spellings[0] * int(repeat[1:-1]),)), ""
-        elif repeat == "?" and part.is_whole:
-            part, repeat = Clue(0.0, ("", *part.spellings)), ""
-        if repeat.startswith(("?", "*", "{0")):
-            runs.append(Clue())
-        elif repeat or not part.is_whole:
-            runs += [part, Clue()]
-        elif runs[-1].weight >= enough or len(runs[-1].spellings) * len(part.spellings) > _MOST_SPELLINGS:
-            runs.append(part)
-        elif not runs[-1].weight and len(runs[-1].spellings) > 1:
-            # It need not begin with what is optional.
+        part, times = _of_group(tokens) if item[0] == "(" else (Clue(_weight_of(item), (item,)), repeat)
+        if times == "?" and part.is_whole:
+            part, times = Clue(0.0, ("", *part.spellings)), ""
+        last = runs[-1]
+        if times.startswith(("?", "*", "{0")):
+            runs.append(_NO_CLUE)
+        elif times or not part.is_whole:
+            runs += [part, _NO_CLUE]
+        elif last is _NO_CLUE:
+            runs[-1] = part
+        elif len(last.spellings) * len(part.spellings) > _MOST_SPELLINGS or (
+            is_outermost and not 0 < last.weight < _ENOUGH
+        ):
             runs.append(part)
         else:
-            joined = tuple([start + end for start in runs[-1].spellings for end in part.spellings])
-            runs[-1] = Clue(runs[-1].weight + part.weight, joined)
+            joined = tuple([start + end for start in last.spellings for end in part.spellings])
+            runs[-1] = Clue(last.weight + part.weight, joined)
     best = [max(runs) for runs in alternatives]
     spellings = tuple([spelling for one in best for spelling in one.spellings])
-    return Clue(min(best).weight, spellings, all(len(runs) == 1 for runs in alternatives)), repeat
+    return Clue(min(best).weight, spellings, max(map(len, alternatives)) == 1), repeat
 
 
 def _weight_of(item: str) -> float:
-    if item in (".", r"\S", r"\w") or item.startswith("[^"):
-        return 0.0
-    return 0.6 if item in ("^", "$", " ", "-", r"\b", r"\d") or item[0] == "[" else 1.0 if item.isalpha() else 1.2
+    if item[0] == "[":
+        return 0.0 if item[1] == "^" else 0.6
+    return _WEIGHTS.get(item, 1.2 if item[0] == "\\" else len(item) - 0.4 * item.count(" "))
