@@ -21,7 +21,7 @@ _LEVELS: dict[str, Level] = {"context": "informational", "weak": "low", "medium"
 _OWN_KEYS = ("author", "always_alert")
 _FILE_KEYS = ("indicators", "tactic", *_OWN_KEYS)
 _ACTOR_KEYS = ("image", "program")
-_PIPELINE_KEYS = ("runs", "under")
+_PIPELINE_KEYS = ("runs", "under", "starts")
 _START_KEYS = ("command", *_PIPELINE_KEYS, "line", "raw", "parent", "user", "renamed")
 _EXAMPLE_KEYS = ("command", "image", "parent", "user", "original_name", "detail", *SUBJECTS)
 # Escapes, flags and classes, in which a capital is not a letter to be matched.
@@ -123,7 +123,7 @@ def _check_pattern(key: str, pattern: str) -> None:
     if name != "user" and "\\\\" in re.sub(r"\[[^\]]*\]", "", pattern):
         raise ValueError(f"`{key}` sees paths with forward slashes, so a backslash can never match")
     if (
-        name in ("program", "parent", "renamed", *_PIPELINE_KEYS)
+        name in ("program", "parent", "renamed", "runs", "under")
         and program_name(pattern) != pattern.lower().rpartition("\\")[2]
     ):
         raise ValueError(f"`{key}` sees a program's name alone, without its folder and without .exe")

@@ -32,6 +32,8 @@ _SUBJECT_OF_KIND: dict[str, str] = {kind: subject for subject, kinds in SUBJECTS
 _POWERSHELL = re.compile(r"powershell|pwsh", re.IGNORECASE)
 _OPTIONS = byte_options(max_mem=24 << 20)
 _NONE = frozenset[int]()
+# The `raw` patterns of clauses that also need a `command` or `line`. Few starts have to be searched for them.
+_RAW_BESIDE = "raw beside a command"
 
 
 class _Patterns:
@@ -86,7 +88,7 @@ class Matcher:
         # `command` and `line` are searched together, since most lines are one command.
         commands = _CommandPatterns()
         self._commands = {"command": commands, "line": commands, "whole": _CommandPatterns()}
-        self._fields: dict[str, _Patterns] = {"raw": _Patterns(), **self._commands}
+        self._fields: dict[str, _Patterns] = {"raw": _Patterns(), _RAW_BESIDE: _Patterns(), **self._commands}
         self._clauses: dict[str, list[Clause]] = defaultdict(list)
         # By field and pattern.
         self._ids: dict[tuple[str, str], int] = {}
@@ -100,7 +102,7 @@ class Matcher:
         self._start_clauses: dict[int, list[Clause]] = defaultdict(list)
         for clause in self._clauses["start"]:
             self._start_clauses[min(clause.needs | clause.actor_needs)].append(clause)
-        self._in_raw, self._in_command = self._fields["raw"].search, commands.search
+        self._in_raw_alone, self._in_command = self._fields["raw"].search, commands.search
         self._line_ids = {number for (name, _), number in self._ids.items() if name == "line"}
         self._reads_whole = any(name == "whole" for name, _ in self._ids)
         # Telemetry repeats itself, so most events cost one cache look-up.
@@ -127,6 +129,7 @@ class Matcher:
             else:
                 into = clause.actor_needs if name in ("image", "program") else clause.needs
             name = f"{subject} detail" if name == "detail" else name
+            name = _RAW_BESIDE if name == "raw" and conditions.keys() & {"command", "line"} else name
             ids = {self._id_of(name, pattern) for pattern in ([patterns] if isinstance(patterns, str) else patterns)}
             into |= ids
             by_field[name] |= ids
@@ -171,7 +174,8 @@ class Matcher:
             name, text = stage
             found = self._in_command(text)
             if self._may_hold_command not in found:
-                shown = self._shown_by_stage(setting, self._in_raw(event.command_line), found, self._in_names((name,)))
+                raw = self._in_raw(event.command_line) if found else self._in_raw_alone(event.command_line)
+                shown = self._shown_by_stage(setting, raw, found, self._in_names((name,)))
                 if not text_taker_named(name) or all(one.grade == "context" for one in shown):
                     return shown
         in_text = self._in_raw(_as_typed(event.command_line))
@@ -179,6 +183,9 @@ class Matcher:
             renamed = f" {renamed_from} {first_word(command)[1]}" if renamed_from else ""
             in_text += self._fields["whole"].search(whole_command(command + renamed))
         return self._shown_by_reading(command, renamed_from, setting, in_text)
+
+    def _in_raw(self, command: str) -> tuple[int, ...]:
+        return self._in_raw_alone(command) + self._fields[_RAW_BESIDE].search(command)
 
     def _find_shown_by_stage(self, *patterns: Iterable[int]) -> list[Indicator]:
         return _distinct(self._clauses_met(*patterns))

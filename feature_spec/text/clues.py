@@ -25,8 +25,8 @@ _RARE_SYNTAX = re.compile(r"\(\?[^:]|\[:|\\[AzQpP0-9]|\\x\{")
 _ENOUGH = 7
 # A clue below this weight is so common that the pattern itself takes its place.
 _TOO_LITTLE = 3.5
-_MOST_SPELLINGS = 48
-_WEIGHTS = dict.fromkeys((".", r"\S", r"\w"), 0.0) | dict.fromkeys(("$", r"\b", r"\d", r"\s"), 0.6) | {"^": 2.0}
+_MOST_SPELLINGS = 64
+_WEIGHTS = dict.fromkeys((".", r"\S", r"\w"), 0.0) | dict.fromkeys(("$", r"\b", r"\d", r"\s"), 0.6) | {"^": 3.0}
 
 
 class Clue(NamedTuple):
@@ -34,8 +34,6 @@ class Clue(NamedTuple):
 
     weight: float = 0.0
     spellings: tuple[str, ...] = ("",)
-    # False if it is only a part of what it was taken from.
-    is_whole: bool = True
 
 
 _NO_CLUE = Clue()
@@ -84,40 +82,56 @@ class ClueSearch:
 
 def clue_of(pattern: str) -> Clue:
     """For a valid RE2 pattern."""
-    return _NO_CLUE if _RARE_SYNTAX.search(pattern) else _of_group(iter(_TOKEN.findall(pattern)), True)[0]
+    return _NO_CLUE if _RARE_SYNTAX.search(pattern) else _best_of(_alternatives(iter(_TOKEN.findall(pattern)), True)[0])
 
 
-def _of_group(tokens: Iterator[tuple[str, str]], is_outermost: bool = False) -> tuple[Clue, str]:
-    """Reads on to the end of a group. Gives its clue, and how often it is repeated."""
-    # For each alternative, the runs of items between its gaps.
+def _alternatives(tokens: Iterator[tuple[str, str]], is_outermost: bool = False) -> tuple[list[list[Clue]], str]:
+    """Reads on to the end of a group. Gives each alternative's runs between gaps, and the group's repeat."""
     runs = [_NO_CLUE]
-    alternatives, repeat = [runs], ""
+    alternatives = [runs]
     for item, repeat in tokens:
         if item == ")":
-            break
+            return alternatives, repeat
         if item == "|":
             alternatives.append(runs := [_NO_CLUE])
             continue
-        part, times = _of_group(tokens) if item[0] == "(" else (Clue(_weight_of(item), (item,)), repeat)
-        if times == "?" and part.is_whole:
-            part, times = Clue(0.0, ("", *part.spellings)), ""
-        last = runs[-1]
-        if times.startswith(("?", "*", "{0")):
+        inner, times = _alternatives(tokens) if item[0] == "(" else ([[Clue(_weight_of(item), (item,))]], repeat)
+        head, has_gap = _any_of([one[0] for one in inner]), any(len(one) > 1 for one in inner)
+        if times == "?" and not has_gap:
+            _extend(runs, Clue(0.0, ("", *head.spellings)), is_outermost)
+        elif times.startswith(("?", "*", "{0")):
             runs.append(_NO_CLUE)
-        elif times or not part.is_whole:
-            runs += [part, _NO_CLUE]
-        elif last is _NO_CLUE:
-            runs[-1] = part
-        elif len(last.spellings) * len(part.spellings) > _MOST_SPELLINGS or (
-            is_outermost and not 0 < last.weight < _ENOUGH
-        ):
-            runs.append(part)
         else:
-            joined = tuple([start + end for start in last.spellings for end in part.spellings])
-            runs[-1] = Clue(last.weight + part.weight, joined)
-    best = [max(runs) for runs in alternatives]
-    spellings = tuple([spelling for one in best for spelling in one.spellings])
-    return Clue(min(best).weight, spellings, max(map(len, alternatives)) == 1), repeat
+            _extend(runs, head, is_outermost)
+            if has_gap:
+                runs += [_best_of(inner), _NO_CLUE]
+            elif times:
+                # What follows stands after the last repeat.
+                runs.append(head)
+    return alternatives, ""
+
+
+def _extend(runs: list[Clue], part: Clue, is_outermost: bool) -> None:
+    last = runs[-1]
+    if last is _NO_CLUE:
+        runs[-1] = part
+    elif len(last.spellings) * len(part.spellings) > _MOST_SPELLINGS or (
+        is_outermost and not 0 < last.weight < _ENOUGH
+    ):
+        runs.append(part)
+    else:
+        joined = tuple([start + end for start in last.spellings for end in part.spellings])
+        runs[-1] = Clue(last.weight + part.weight, joined)
+
+
+def _best_of(alternatives: list[list[Clue]]) -> Clue:
+    return _any_of([max(runs) for runs in alternatives])
+
+
+def _any_of(clues: list[Clue]) -> Clue:
+    if len(clues) == 1:
+        return clues[0]
+    return Clue(min(clues).weight, tuple([spelling for one in clues for spelling in one.spellings]))
 
 
 def _weight_of(item: str) -> float:
