@@ -55,13 +55,15 @@ ORDERS: dict[str, Callable[[list[str]], list[str]]] = {
 }
 
 
-def checkout(paths: list[str]) -> list[Event]:
+# A tool that is known by its name and folder, any other installed program, and one that nobody knows.
+PROGRAMS = ("/usr/bin/git", "/opt/vendor/bin/fetch", "/home/ann/Downloads/unpack")
+
+
+def checkout(paths: list[str], image: str) -> list[Event]:
     """One process creates the files, and nothing else: not even a `.git` folder speaks for it."""
     steps = [
         ("process_start", ""),
         *(("file_create", f"/home/ann/project/{path}") for path in paths),
         ("process_exit", ""),
     ]
-    return [
-        Event(kind, place / 200, "desk", "git", 7, "/usr/bin/git", target) for place, (kind, target) in enumerate(steps)
-    ]
+    return [Event(kind, place / 200, "desk", "git", 7, image, target) for place, (kind, target) in enumerate(steps)]

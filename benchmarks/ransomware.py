@@ -15,7 +15,7 @@ from agent.detection.case import Case
 from agent.detection.model import Model
 from agent.detection.pipeline import Pipeline
 from agent.models.files import shipped_models
-from benchmarks.checkouts import KEPT_OUT, ORDERS, checkout, file_list
+from benchmarks.checkouts import KEPT_OUT, ORDERS, PROGRAMS, checkout, file_list
 from benchmarks.common import DATA, run_parts
 from benchmarks.ransomware_history import Run, print_history
 from feature_spec.decoding.files import read_path
@@ -225,15 +225,19 @@ def auditd(_: Path) -> None:
 
 
 def checkouts(_: Path) -> None:
-    """Each kept-out project's files, in every order and as each sensor would log them."""
+    """Each kept-out project's files, in every order and as each sensor would log them: alerts / questions / quiet."""
+
+    def cell(paths: list[str], image: str) -> str:
+        sensors = (every_call, creates_of_watched_types, security_log)
+        runs = [checkout(order(paths), image) for order in ORDERS.values()]
+        found = Counter(verdict(sensor(events)) for events in runs for sensor in sensors)
+        return " / ".join(str(found[level]) for level in ("alert", "question", "quiet"))
 
     def row(package: str) -> tuple[object, ...]:
         paths = file_list(package)
-        sensors = (every_call, creates_of_watched_types, security_log)
-        found = Counter(verdict(sensor(checkout(order(paths)))) for order in ORDERS.values() for sensor in sensors)
-        return package, f"{len(paths):,}", *(found[level] for level in ("alert", "question", "quiet"))
+        return package, f"{len(paths):,}", *(cell(paths, image) for image in PROGRAMS)
 
-    print_table(("Checkout", "Files", "Alerts", "Questions", "Quiet"), map(row, KEPT_OUT))
+    print_table(("Checkout", "Files", *PROGRAMS), map(row, KEPT_OUT))
 
 
 @cache

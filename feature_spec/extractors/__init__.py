@@ -12,9 +12,9 @@ from feature_spec.extractors.words.extractor import Words
 
 # By the name of their section in a spec, in the order in which they see an event.
 EXTRACTORS: dict[str, type[Extractor]] = {
-    "file_work": FileWork,
     "history": HistoryFacts,
     "indicators": Indicators,
+    "file_work": FileWork,
     "provenance_views": ProvenanceViews,
     "report_columns": ReportColumns,
     "rules": Rules,

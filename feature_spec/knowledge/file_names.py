@@ -15,6 +15,16 @@ _PROGRAM_PLACE = re.compile(r"/(?:appdata|node_modules|site-packages|\.[a-z]+)/"
 _SYSTEM_PLACE = re.compile(
     r"c:/(?:windows|program ?(?:files|data)[^/]*)/|/(?:usr|etc|proc|sys|dev|run|var/(?:log|cache))/"
 )
+_SOFTWARE_PLACE = re.compile(
+    r"/(?:node_modules|(?:site|dist)-packages|appdata/local/(?:programs|temp)|\.(?:cargo|nuget|m2))/"
+)
+_BIN = re.compile(r"/(?:\$recycle\.bin|recycler|\.local/share/trash)/")
+_TEMPORARY = re.compile(r"(?:/(?:var/)?tmp|.*/appdata/local/temp|.:/windows/temp)/")
+_BACKUPS = r"back-?ups?|bkp|snapshots?|filehistory|veeam|sicherung(?:en)?"
+_NAMES_BACKUPS = re.compile(rf"(?:{_BACKUPS})(?![a-z])")
+_NAMES_A_JOBS_FILES = re.compile(
+    rf"(?:{_BACKUPS}|(?<![a-z])(?:logs?|logfiles|dumps?|sql|bak|staging|archives?))(?![a-z])"
+)
 # A tree is the first folder below those that hold everything: a drive, a home, a share, Documents and the like.
 _TREE = re.compile(
     r"<inode|(?:/device/[^/]+|//[^/]+/[^/]+|[a-z]:)?"
@@ -29,7 +39,10 @@ _RANSOM_WORDS = re.compile(
     r"ransom|(?:decrypt|recover|restore|unlock).{0,9}(?:files|data|instruction)|back.?(?:your.?)?files"
     r"|to.?(?:decrypt|unlock)|(?:files|data|network).{0,12}(?:encrypted|locked|stolen)|!!"
 )
-_README = re.compile(r"read.?me|help|info|important|attention|warning")
+_README = re.compile(
+    r"(?:read|open).?(?:me|this)|help|info|important|attention|warning|^note\.|leeme|leia.?me|lisez.?moi|lies.?mich|прочт"
+    r"|my.?files"
+)
 # People put a language or a topic after `readme`. Ransomware puts its name, an id or a mark before it.
 _TAGGED_README = re.compile(r"(?:[a-z].*|[_!#@])read.?me")
 _ABOUT_RECOVERY = re.compile(r"decrypt|recover|restore|unlock|your.?files")
@@ -48,6 +61,10 @@ class Place(msgspec.Struct, frozen=True, gc=False):
     is_users: bool
     # Whether programs or the system keep their own files there.
     is_programs: bool
+    is_backups: bool
+    # Whether it is in a recycle bin.
+    is_bin: bool
+    is_temporary: bool
 
 
 class File(msgspec.Struct, frozen=True, gc=False):
@@ -93,7 +110,6 @@ def types() -> dict[str, frozenset[str]]:
     return lists | {"known": telling | lists["ordinary"], "routine": lists["ordinary"] - telling, "office": office}
 
 
-@cached(1024)
 def parse(path: str) -> File:
     """A Windows or POSIX path."""
     folder, _, name = path.lower().replace("\\", "/").rpartition("/")
@@ -104,7 +120,10 @@ def parse(path: str) -> File:
     extension = parts[-1][:40] if len(parts) > 1 else ""
     # A leading dot marks a hidden file, such as rsync's .report.pdf.Xb3kQz.
     unknown = bool(extension and parts[0]) and extension not in known and not _TRANSIENT.fullmatch(extension)
-    inner = next((part for part in reversed(parts[1:-1]) if part in known and len(part) > 1), "") if parts[2:] else ""
+    inner = ""
+    for part in parts[1:-1]:
+        if part in known and len(part) > 1:
+            inner = part
     is_copy = unknown and inner in documents
     return File(folder, name, extension, inner, unknown, extension in documents, is_copy, _place_of(folder))
 
@@ -123,8 +142,31 @@ def _place_of(folder: str) -> Place:
     inside = folder + "/"
     is_programs = bool(_PROGRAM_PLACE.search(inside))
     is_users = not is_programs and bool(_USER_PLACE.search(inside))
-    is_programs = is_programs or bool(_SYSTEM_PLACE.match(inside))
-    return Place(key_of(folder), key_of(tree[0] if tree else ""), bool(_HOME.match(inside)), is_users, is_programs)
+    return Place(
+        folder=key_of(folder),
+        tree=key_of(tree[0] if tree else ""),
+        is_home=bool(_HOME.match(inside)),
+        is_users=is_users,
+        is_programs=is_programs or bool(_SYSTEM_PLACE.match(inside)),
+        is_backups=bool(_NAMES_BACKUPS.search(folder)),
+        is_bin=bool(_BIN.search(inside)),
+        is_temporary=bool(_TEMPORARY.match(inside)),
+    )
+
+
+def is_in_software(file: File) -> bool:
+    """Whether it is where installers and package managers put what they unpack."""
+    return bool(_SYSTEM_PLACE.match(file.folder + "/") or _SOFTWARE_PLACE.search(file.folder + "/"))
+
+
+def names_backups(text: str) -> bool:
+    """Whether a path or a command speaks of backups."""
+    return bool(_NAMES_BACKUPS.search(text.lower()))
+
+
+def names_a_jobs_files(text: str) -> bool:
+    """Whether a path or a command speaks of what ordinary jobs pack, or of where they keep it."""
+    return bool(_NAMES_A_JOBS_FILES.search(text.lower()))
 
 
 def is_note_type(file: File) -> bool:
@@ -150,4 +192,4 @@ def key_of(*parts: str) -> int:
 
 def tally_key(name: str) -> str:
     """The hash by which a name is tallied."""
-    return f"{key_of(name):x}"
+    return f"{zlib.crc32(name.encode()):x}"

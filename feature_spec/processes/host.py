@@ -356,7 +356,12 @@ def _has_expired(process: Process | Packed, now: float) -> bool:
 @cached(1024)
 def is_session_root(who: Identity) -> bool:
     """Whether a process is one of those that start everything on a host."""
-    return who.pid in (0, 1) or is_a("session_root", program_name(who.image))
+    return who.pid in (0, 1) or _is_a_roots_image(who.image)
+
+
+@cached(1024)
+def _is_a_roots_image(image: str) -> bool:
+    return is_a("session_root", program_name(image))
 
 
 def _started(who: Identity, event: Event, image: str, repeated: bool) -> Identity:

@@ -8,6 +8,11 @@ documents: >-
 # The documents that source trees are full of, and those of them that only programmers' tools rewrite.
 also_in_sources: txt md tex sql svg csv tsv png gif key pub raw
 source_text: md tex svg key pub
+# Those that ordinary jobs make, pack and delete.
+made_by_jobs: zip rar 7z sql
+# What backup products write, in whatever folder, and what a job keeps beside its backups.
+backups: vbk vib vrb tib tibx bkf mrimg
+beside_backups: log lock pid
 # What a note is written as, and those of these types that any victim can read with a double click.
 notes: txt html htm hta rtf url bmp png jpg md pdf
 plain_notes: txt html htm hta rtf url

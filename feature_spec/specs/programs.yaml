@@ -40,6 +40,15 @@ programs:
     w3wp umworkerprocess sqlservr mysqld mariadbd postgres redis-server mongod autoit3.* autohotkey.*
   unix_package_manager: dpkg apt(-get|itude)? rpm dnf.* yum zypper pacman apk
   package_manager: +unix_package_manager msiexec \w+setup tiworker compattelrunner
+  # They write whatever an archive, a repository, a package or another computer holds.
+  unpacker: 7z\w{0,2} (un|win)?rar (un|win|pea|bandi|nana)?zip(32|64)? (bsd|g)?tar cpio unar
+  fills_trees: >-
+    +unpacker +unix_package_manager git hg svn tortoise\w+ p4 pip[\d.]* uv (micro)?mamba conda p?npm yarn cargo go nuget
+    winget choco cmake robocopy rsync rclone restic unison syncthing (mega|freefile)sync (one|google|icloud)drive(fs)? dropbox
+    (next|own)cloud
+  # A person copies trees and empties the recycle bin with these.
+  file_manager: explorer nautilus dolphin nemo thunar totalcmd(64)?
+  language_runtime: +scripting_language node(js)? deno bun javaw? dotnet php[\d.]*
 
   # The rest are about a sandbox's guest.
   # They run from the guest's start on, so none of them is the sample.

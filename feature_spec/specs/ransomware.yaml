@@ -11,8 +11,14 @@ evidence_beside:
     signs: [impact_signs, evasion_signs, children_impact, children_evasion]
   # A backup job may well stop a database or run an encryption tool, so only an act against recovery counts here.
   - facts: {bare_note_folders: 6, bare_copies: 6}
-    signs: [shadow_copy_deletion, backup_deletion, recovery_disabled, ransom_text, children.shadow_copy_deletion,
-            children.backup_deletion, children.recovery_disabled, children.ransom_text]
+    signs: &against_recovery
+      [shadow_copy_deletion, backup_deletion, recovery_disabled, ransom_text, children.shadow_copy_deletion,
+       children.backup_deletion, children.recovery_disabled, children.ransom_text]
+  # Ordinary jobs pack under a password and delete too, so alone that is not even a question.
+  - facts: &packing {documents_packed: 6, packing_moves: 4}
+    signs: *against_recovery
+  - facts: *packing
+    signs: [packing_note, packing_without_backups]
   # The longer a site has not run the program, the fewer documents it takes: about 30 after a month. Installers and checkouts
   # leave bare notes, and in the Security log any new document may be a rewritten one, so neither counts here.
   - facts: {documents_written_over: 8, documents_renamed_unseen: 8, bare_copies: 8}
@@ -57,6 +63,10 @@ extractors:
       - {name: documents_rewritten, says: 'wrote {n} documents that may have replaced older ones', attack: T1486, is_sign: true}
       - {name: documents_renamed_unseen, says: 'renamed {n} documents to names that the log does not give', attack: T1486, is_sign: true}
       - {name: documents_overwritten_and_renamed, says: 'wrote to {n} documents and then renamed or deleted them', attack: T1486, evidence_at: 6}
+      - {name: documents_packed, says: 'deleted {n} documents that were packed under a password', attack: T1486, is_sign: true}
+      - {name: packing_moves, says: 'ran {n} commands that pack files under a password and delete them', attack: T1486, is_sign: true}
+      - {name: packing_note, says: 'left the note {example}', attack: T1486}
+      - {name: packing_without_backups, says: deleted backups and made none, attack: T1490}
       - {name: known_extension_added, says: 'added a well-known extension, such as .gz or .bak, to {n} files'}
       - {name: registry_values_set, says: 'set {n} registry values'}
       - {name: connections_made, says: 'made {n} network connections or DNS lookups'}

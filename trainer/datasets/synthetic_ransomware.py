@@ -17,6 +17,8 @@ from trainer.recordings.documents import OFFICE_TYPES, document_tree
 
 ACTOR, ACTOR_PID = "actor", 100
 
+# Of the attacks, and of the look-alikes.
+_PACKING_SHARE = 0.08
 _KEEPING_NAMES = ("in_place", "move_over")
 _CHANGING_NAMES = (
     "overwrite_then_rename",
@@ -167,6 +169,8 @@ def _own_signs() -> list[str]:
 
 def attack(chance: random.Random) -> list[Event]:
     """One run of encryption, by a method drawn at random. Most keep the files' names, which is the hardest to tell."""
+    if chance.random() < _PACKING_SHARE:
+        return _packing(chance, chance.sample(["note", "backups", "tampering"], chance.choice([1, 1, 1, 2])))
     keeps_names = chance.random() < 0.7
     script, root = _Script(chance), chance.choice(_ROOTS)
     method = chance.choice(_KEEPING_NAMES if keeps_names else (*_CHANGING_NAMES, "notes_only"))
@@ -203,6 +207,40 @@ def attack(chance: random.Random) -> list[Event]:
     return script.events
 
 
+def _packing(chance: random.Random, parts: list[str]) -> list[Event]:
+    """Folders are packed under a password and deleted. With no other `parts`, it is an ordinary job."""
+    script, root = _Script(chance), chance.choice(_ROOTS[:5])
+    script.background(root)
+    moves, ending = chance.random() < 0.6, chance.choice(["7z", "zip", chance.choice(_WORDS)])
+    tree, is_first = script.tree(), {part: chance.random() < 0.5 for part in parts}
+
+    def by(commands: list[str], steps: Iterable[Step]) -> None:
+        script.command_for_each_file = chance.choice(commands)
+        script.work(steps)
+
+    def do_parts(first: bool) -> None:
+        if is_first.get("note") == first:
+            by(["", "cmd /c echo"], [("file_create", f"{root}/{chance.choice(_NOTES[:-1])}", "")])
+        if is_first.get("backups") == first:
+            by(["", "rm -r"], [("file_delete", f"E:/backup/{n}.tgz", "") for n in range(chance.randint(2, 30))])
+        if is_first.get("tampering") == first:
+            script.run(chance.choice(_TAMPERING[:4]))
+
+    do_parts(first=True)
+    for folder in [""] if chance.random() < 0.2 else tree:
+        source = f"{root}/{folder}".rstrip("/")
+        gone: list[Step] = [
+            ("file_delete", f"{root}/{one}/{name}", "") for one in ([folder] if folder else tree) for name in tree[one]
+        ]
+        packed: list[Step] = [("file_create", f"{source}.{ending}", "")]
+        by([f"7z a -pdummy {'-sdel' * moves} {source}.{ending} {source}"], packed + gone * moves)
+        if not moves:
+            by(["", "rm -r"], gone)
+    do_parts(first=False)
+    script.act("process_exit")
+    return script.events
+
+
 def _with_tampering_relative(script: _Script) -> None:
     """Put the actor under a shell that has tampered with recovery, itself or through an earlier child."""
     chance, actor = script.chance, script.events[0]
@@ -232,6 +270,8 @@ def _encrypt(method: str, old: str, new: str) -> Iterator[Step]:
 
 def look_alike(chance: random.Random) -> list[Event]:
     """Benign work that shares one trait with ransomware."""
+    if chance.random() < _PACKING_SHARE:
+        return _packing(chance, [])
     script, root, job = _Script(chance), chance.choice(_ROOTS), chance.choice(_JOBS)
     script.background(root)
     script.show_signs(chance.choice([0, 0, 0, 1, 1, 3]))

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from feature_spec.event import OVERWRITTEN, Event, base_name
+from feature_spec.event import OVERWRITTEN, Event, base_name, program_name
 from feature_spec.extractors.file_work.memory import RECENT_LIMIT, TALLY_LIMIT, Count, Recent, tally
 from feature_spec.extractors.file_work.overwrites import Overwrites, is_peoples
 from feature_spec.extractors.file_work.suspicion import HELD_MEASURES, Suspicion
@@ -16,6 +16,7 @@ from feature_spec.knowledge.file_names import (
     tally_key,
     types,
 )
+from feature_spec.knowledge.programs import is_a
 
 # Originals may be deleted only after all are copied, and by then `Recent` has forgotten the first copies.
 FIRST_COPIES = 64
@@ -66,22 +67,26 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
     overwrites: Overwrites = msgspec.field(default_factory=Overwrites)
     first_copies: list[int] = []
     # The documents that a busy child has made, and past the bound their trees. `Recent` would forget them too soon.
+    # Each is true unless it is text or an archive, which the child may have written as a note or as its output.
     staged: dict[int, bool] = {}
     # The folders of the commonest name.
     most_folders: int = 1
     # Most changes are in the folder of the one before.
     last_folder: int | None = None
+    # The folder of the latest new file that was no note.
+    last_busy_folder: int | None = None
 
-    def observe(self, event: Event, count: Count, is_whole_view: bool = True) -> None:
+    def observe(self, event: Event, file: File, count: Count, is_whole_view: bool) -> None:
         """Report to `count` each measure that one change moves. The view is not whole if other changes go untold."""
-        path, recent = event.target, self.recent
-        file, kind = parse(path), event.kind
+        path, kind, recent = event.target, event.kind, self.recent
         by_security_log = is_from_security_log(event)
         if by_security_log and kind == "file_create":
             folder = f"{file.folder}/{file.name}".rstrip("/")
             if key_of(folder) == self.last_folder or recent.has("folder", folder):
                 self.overwrites.folder_written(folder, path, recent, count)
                 return
+        if file.place.is_bin and _empties_bin(event, file):
+            self.suspicion.bin_emptied()
         if file.place.folder != self.last_folder and self._enters_new_folder(file):
             count("folders_changed", None, "")
             if file.place.is_users:
@@ -89,7 +94,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
         if kind == "file_create" and not (file.is_document and self._was_there(file, event, by_security_log)):
             self._created(file, event, by_security_log, count, is_whole_view)
             return
-        own = self._is_own(file)
+        own = self.is_own(file)
         if kind == "file_rename":
             self._renamed(file, own, event, count, is_whole_view)
         elif kind == "file_delete":
@@ -106,11 +111,13 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
     def observe_made_elsewhere(self, file: File) -> None:
         """A document that the process had another one make is its own, and no loss when it goes."""
         if len(self.staged) < RECENT_LIMIT:
-            self.staged[key_of(file.folder, file.name)] = True
+            is_copied = file.extension in types()["office"] and file.extension not in types()["made_by_jobs"]
+            self.staged[key_of(file.folder, file.name)] = is_copied
         elif len(self.staged) < RECENT_LIMIT + TALLY_LIMIT and file.extension in types()["office"]:
             self.staged[file.place.tree] = True
 
-    def _is_own(self, file: File) -> bool:
+    def is_own(self, file: File) -> bool:
+        """Whether the process made the file, or had it made."""
         if self.recent.has("made", file.folder, file.name):
             return True
         return bool(self.staged) and (key_of(file.folder, file.name) in self.staged or file.place.tree in self.staged)
@@ -195,7 +202,8 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             recent = self.recent
             recent.is_new("lost", file.folder)
             self.suspicion.destruction(file)
-            if recent.has("unknown", file.folder) or recent.has("noted", file.folder):
+            may_be_beside = self.files_by_extension or self.most_folders > 1
+            if may_be_beside and (recent.has("unknown", file.folder) or recent.has("noted", file.folder)):
                 self.suspicion.weigh_destruction(file)
 
     def _original_gone(self, file: File, example: str, count: Count) -> None:
@@ -203,7 +211,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
         if file.is_document:
             recent, stem = self.recent, file.stem
             recent.is_new("original", file.folder, stem)
-            if recent.has("copy", file.folder, stem) or self._has_copy(file):
+            if self.files_by_extension and (recent.has("copy", file.folder, stem) or self._has_copy(file)):
                 self._count_pair(file.folder, stem, example, count)
 
     def _has_copy(self, document: File) -> bool:
@@ -256,9 +264,11 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             count("ordinary_files_created", None, "")
         if not suspicion.is_raised:
             suspicion.own_file(file, count)
-        if recent.is_new("busy", file.folder) and recent.has("noted", file.folder):
-            self.lone_notes -= 1
-            count("lone_note_folders", self.lone_notes, "")
+        if file.place.folder != self.last_busy_folder:
+            self.last_busy_folder = file.place.folder
+            if recent.is_new("busy", file.folder) and recent.has("noted", file.folder):
+                self.lone_notes -= 1
+                count("lone_note_folders", self.lone_notes, "")
 
     def _weigh_if_beside_a_loss(self, file: File) -> None:
         if self.suspicion.destroyed and self.recent.has("lost", file.folder):
@@ -270,7 +280,8 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
         count("note_wording", name.wording, "")
         if name.asks_ransom:
             count("ransom_note_folders", folders, example)
-        if not self.recent.has("busy", file.folder) and self.recent.is_new("noted", file.folder):
+        is_busy = file.place.folder == self.last_busy_folder or self.recent.has("busy", file.folder)
+        if not is_busy and self.recent.is_new("noted", file.folder):
             self.lone_notes += 1
             count("lone_note_folders", self.lone_notes, "")
 
@@ -287,6 +298,12 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             self.inner_types.append(file.inner)
             count("extension_added_types", None, "")
         self._copy_appeared(file, example, count)
+
+
+def _empties_bin(event: Event, file: File) -> bool:
+    """Where deletions are not logged, all that shows is that Windows sets up each drive's bin anew."""
+    is_emptying = event.kind == "file_delete" or file.name == "desktop.ini"
+    return is_emptying and not is_a("file_manager", program_name(event.image))
 
 
 def is_from_security_log(event: Event) -> bool:

@@ -15,7 +15,8 @@ from feature_spec.extractors.file_work.handing_up import MOST_FILES, HandingUp, 
 from feature_spec.extractors.file_work.memory import Count
 from feature_spec.extractors.file_work.overwrites import is_peoples
 from feature_spec.extractors.file_work.suspicion import HELD_MEASURES
-from feature_spec.knowledge.file_names import parse
+from feature_spec.extractors.file_work.writers import TOOLS, Writer, chooser_of
+from feature_spec.knowledge.file_names import File, parse
 from feature_spec.process import Process
 from feature_spec.processes.clock import LastSeen, sensor_of
 from feature_spec.processes.host import is_session_root
@@ -67,9 +68,10 @@ class Burst(msgspec.Struct, array_like=True, gc=False):
     # Whether a child has made changes that it was not told of.
     has_busy_child: bool = False
 
-    def observe(self, event: Event, share: Share | None, count: Count) -> None:
+    def observe(self, event: Event, file: File, share: Share | None, writer: Writer, count: Count) -> None:
         """Count one change: a child's, or with no `share` the process's own."""
         activity = self.activity
+        activity.suspicion.writer = writer
         if share is not None:
             self.childrens_lead = min(self.childrens_lead + 1, _LONGEST_LEAD)
             self.has_busy_child |= share is not Share.CHANGE
@@ -77,24 +79,27 @@ class Burst(msgspec.Struct, array_like=True, gc=False):
             self.childrens_lead -= 1
         is_whole_view = share is None or not self.has_busy_child
         if share is Share.NEW_DOCUMENT:
-            activity.observe_made_elsewhere(parse(event.target))
+            activity.observe_made_elsewhere(file)
         elif share is Share.OUTGROWN:
             return
         elif activity.suspicion.is_raised:
-            activity.observe(event, count, is_whole_view)
+            activity.observe(event, file, count, is_whole_view)
         else:
             hold = self.held.count
 
             def count_or_hold(name: str, value: int | None, example: str) -> None:
                 (hold if name in HELD_MEASURES else count)(name, value, example)
 
-            activity.observe(event, count_or_hold, is_whole_view)
+            activity.observe(event, file, count_or_hold, is_whole_view)
             if activity.suspicion.is_raised:
                 self.release(count)
 
     def release(self, count: Count) -> None:
         """Suspicion has been raised, so what was held back counts."""
         held, self.held = self.held, Counts()
+        # These stood in for it, and would stay at their present counts.
+        for name in self.activity.suspicion.shown:
+            count(name, 0, "")
         for name, value in held.facts.items():
             count(name, value, held.examples.get(name, ""))
 
@@ -115,29 +120,47 @@ class FileWorkState(msgspec.Struct, array_like=True, gc=False):
     handing_up: HandingUp = msgspec.field(default_factory=HandingUp)
 
 
-def observe_change(event: Event, observation: Observation) -> None:
+def observe_change(event: Event, file: File, observation: Observation) -> None:
     """Count a change to a file for the process that made it, and for those of its ancestors that should hear of it."""
     process = observation.process
     process.notable = True
     state = state_of(process, STATE_KEY, FileWorkState)
-    _add(state, process, event, None, observation)
+    writer = chooser_of(process.who.image, file)
+    _add(state, process, event, file, None, writer, observation)
     for who in process.ancestors:
-        share = state.handing_up.share_of(event, state.burst.activity.suspicion.is_raised)
+        share = state.handing_up.share_of(event, file, state.burst.activity.suspicion.is_raised)
         if share is Share.NOTHING or is_session_root(who) or not (ancestor := observation.host.with_id(who.id)):
             return
-        if STATE_KEY not in ancestor.states and is_routine(event):
+        if STATE_KEY not in ancestor.states and is_routine(event, file):
             return
         state = state_of(ancestor, STATE_KEY, FileWorkState)
         observation.host.mark_changed(ancestor)
         if share is not Share.DELETED_DOCUMENT or state.burst.activity.first_copies:
             news = len(observation.news)
-            _add(state, ancestor, event, share, observation)
+            # A tool's files are its own choice. Those of any other child may be the ancestor's.
+            chooser = writer if writer in TOOLS else chooser_of(who.image, file)
+            _add(state, ancestor, event, file, share, chooser, observation)
             # What one child alone could have handed up is that child's business.
             observation.news[news:] = [one for one in observation.news[news:] if ancestor.facts[one[1]] > MOST_FILES]
             if len(observation.news) > news:
                 add_to_timeline(ancestor, event, lasting=False)
         if share is not Share.CHANGE:
             state.handing_up.is_outgrown = True
+
+
+def has_made(process: Process, file: File) -> bool:
+    """Whether a process lately made a file, or had a child make it."""
+    if STATE_KEY not in process.states:
+        return False
+    state = state_of(process, STATE_KEY, FileWorkState)
+    return any(burst.activity.is_own(file) for burst in (state.burst, *(one.burst for one in state.paused)))
+
+
+def has_staged(process: Process) -> bool:
+    """Whether a process has lately had a child copy many documents."""
+    if STATE_KEY not in process.states:
+        return False
+    return any(state_of(process, STATE_KEY, FileWorkState).burst.activity.staged.values())
 
 
 def observe_read(event: Event, observation: Observation) -> None:
@@ -156,7 +179,15 @@ def observe_exit(observation: Observation) -> None:
             burst.release(partial(_count, observation, process, _CONTEXT))
 
 
-def _add(state: FileWorkState, process: Process, event: Event, share: Share | None, observation: Observation) -> None:
+def _add(
+    state: FileWorkState,
+    process: Process,
+    event: Event,
+    file: File,
+    share: Share | None,
+    writer: Writer,
+    observation: Observation,
+) -> None:
     gap = CHILDREN_GAP_SECONDS if state.burst.childrens_lead > 0 else BURST_GAP_SECONDS
     stamps, sensor = state.burst.last_change.stamps, sensor_of(event)
     if len(stamps) == 1 and stamps[0][0] == sensor and abs(event.time - stamps[0][1]) <= gap:
@@ -167,12 +198,12 @@ def _add(state: FileWorkState, process: Process, event: Event, share: Share | No
         state.burst.last_change.note(event, gap)
     # Children's routine work is all context, or a build would have `make` scored again and again.
     context = _CONTEXT if share is None else ROUTINE_MEASURES
-    state.burst.observe(event, share, partial(_count, observation, process, context))
+    state.burst.observe(event, file, share, writer, partial(_count, observation, process, context))
     if state.paused:
         for paused in state.paused:
             paused.changes_since += 1
             paused.burst.last_change.note(event, gap)
-            paused.burst.observe(event, share, paused.counts.count)
+            paused.burst.observe(event, file, share, writer, paused.counts.count)
         state.paused = tuple(one for one in state.paused if one.changes_since < CHANGES_TO_CONFIRM_PAUSE)
 
 

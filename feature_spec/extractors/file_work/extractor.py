@@ -6,7 +6,9 @@ import msgspec
 
 from feature_spec.event import FILE_CHANGES, Event
 from feature_spec.extractor import Extractor, Facts
+from feature_spec.extractors.file_work import packing
 from feature_spec.extractors.file_work.bursts import observe_change, observe_exit, observe_read
+from feature_spec.knowledge.file_names import parse
 from feature_spec.process import Citation, Process
 from feature_spec.processes.observation import Observation
 from feature_spec.sign import Sign
@@ -60,12 +62,15 @@ class FileWork(Extractor):
         if kind in _ROUTINE_WORK:
             _add_one(observation.process, _ROUTINE_WORK[kind])
         elif kind in FILE_CHANGES:
-            observe_change(event, observation)
+            file = parse(event.target)
+            observe_change(event, file, observation)
+            packing.observe_change(event, file, observation)
         elif kind == "file_read":
             observe_read(event, observation)
         elif kind == "process_exit":
             observe_exit(observation)
         elif not observation.repeated_start:
+            packing.observe_start(event, observation)
             for parent in observation.close_ancestors()[:1]:
                 _add_one(parent, "children_started")
 

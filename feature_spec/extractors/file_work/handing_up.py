@@ -9,7 +9,7 @@ from enum import Enum, auto
 import msgspec
 
 from feature_spec.event import Event
-from feature_spec.knowledge.file_names import File, key_of, parse, types
+from feature_spec.knowledge.file_names import File, key_of, types
 
 # Fewer than any measure needs to be evidence, so that one attack is not reported for its ancestors too.
 MOST_FILES = 2
@@ -35,11 +35,10 @@ class HandingUp(msgspec.Struct, array_like=True, gc=False):
     changes: int = 0
     is_outgrown: bool = False
 
-    def share_of(self, event: Event, is_suspect: bool) -> Share:
+    def share_of(self, event: Event, file: File, is_suspect: bool) -> Share:
         """What to tell the parent. A process that is suspect and has many files needs no help from it."""
         if self.is_outgrown and is_suspect:
             return Share.NOTHING
-        file = parse(event.target)
         if self.is_outgrown:
             return _share_of_many(event, file, Share.NOTHING)
         self.changes += 1
@@ -60,7 +59,6 @@ def _share_of_many(event: Event, file: File, otherwise: Share) -> Share:
     return Share.DELETED_DOCUMENT if event.kind == "file_delete" and file.is_document else otherwise
 
 
-def is_routine(event: Event) -> bool:
+def is_routine(event: Event, file: File) -> bool:
     """Whether a change could only be context for others. A parent begins no count for such a one."""
-    file = parse(event.target)
     return event.kind != "file_rename" and not file.inner and file.extension in types()["routine"]

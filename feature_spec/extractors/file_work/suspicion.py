@@ -1,13 +1,15 @@
 """Tells ransomware's notes and new extensions from those of a checkout, an archive or a backup.
 
 Those fill one tree and destroy nothing, and a tree may hold any names, in any order. So repeated names and unknown
-extensions are held against a process only once it does something that filling a tree does not.
+extensions are held against a process only once it does something that filling a tree does not, or once it has left
+notes and little else, and more speaks against it.
 """
 
 import msgspec
 
 from feature_spec.extractors.file_work.memory import TALLY_LIMIT, Count, tally
-from feature_spec.knowledge.file_names import File, NoteName, types
+from feature_spec.extractors.file_work.writers import TOOLS, Writer
+from feature_spec.knowledge.file_names import File, NoteName, is_in_software, types
 
 # The measures that wait until suspicion is raised.
 HELD_MEASURES = frozenset(
@@ -30,6 +32,11 @@ SETTLE_SECONDS = 120
 # How many times something must happen to be no accident, where it is odd and where it is less so.
 _FEW, _SEVERAL = 3, 6
 _NEARLY_ALL = 0.9
+# Notes get no time to settle once they are in so many folders, are such a share of the new files, and have so many
+# of these against them: a note's name, a stray program, and an emptied recycle bin.
+_MANY, _MOST, _ENOUGH_GROUNDS = 8, 0.8, 2
+# Without the bin it takes more folders, since a stray program may unpack a project that has two dozen read-mes.
+_VERY_MANY = 30
 
 
 class Suspicion(msgspec.Struct, array_like=True, gc=False):
@@ -53,10 +60,19 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
     destroyed: int = 0
     # The measures of `_show_if_bare` that are not zero.
     shown: list[str] = []
+    # Who chose the latest file.
+    writer: Writer = "other"
+    has_emptied_bin: bool = False
+    # What speaks against the latest note, other than the bin.
+    grounds: int = 0
+    last_note_folder: int | None = None
+    # New files that fill no tree: those in the bin or a temporary folder, and a note's second form, such as a picture.
+    incidental: int = 0
 
     def own_file(self, file: File, count: Count) -> None:
         """A file of a known type has appeared, which is no repeated note."""
         self.appeared += 1
+        self.incidental += file.place.is_bin or file.place.is_temporary
         self.office_documents += file.is_document and file.extension in types()["office"]
         tally(self.own_files, file.place.tree)
         if self.is_bare.get(file.place.tree, True):
@@ -66,8 +82,11 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
 
     def note(self, file: File, name: NoteName, folders: int, time: float, example: str, count: Count) -> None:
         """A file that may be a note has appeared, in the last of `folders` folders that have got its name."""
-        self.appeared += 1
         self.notes = max(self.notes, folders)
+        if self.writer == "installed_tool" and not name.asks_ransom:
+            self.own_file(file, count)
+            return
+        self.appeared += 1
         if name.is_telling:
             is_alone = folders >= _FEW and 2 * self.own_files.get(file.place.tree, 0) <= folders
             is_among_documents = folders >= _SEVERAL and 2 * self.office_documents >= self.appeared - folders
@@ -76,9 +95,18 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
             tally(self.own_files, file.place.tree)
         self._mark(file, True)
         self._hide_unless_bare(count)
+        is_second_form = bool(name.wording) and file.place.folder == self.last_note_folder
+        # If the notes are in a temporary folder themselves, then a tree is being filled there.
+        self.incidental = 0 if file.place.is_temporary else self.incidental + is_second_form
+        self.last_note_folder = file.place.folder
+        if not is_second_form and folders == self.notes >= _MANY and self._are_mostly_notes():
+            is_stray = self.writer == "stray" and not is_in_software(file)
+            self.grounds = is_stray + (bool(name.wording) and name.is_plain_text)
+            self._weigh_grounds()
         if name.is_plain_text and self._are_only_notes(folders):
             self.is_raised |= folders >= _FEW and self._are_copies_varied()
-            if name.wording and folders >= _SEVERAL:
+            # The sensor may not log the other files that a tool writes, or that software comes with.
+            if name.wording and folders >= _SEVERAL and self.writer not in TOOLS and not is_in_software(file):
                 self.only_notes_since = time if self.only_notes_since is None else self.only_notes_since
                 self.is_raised |= time - self.only_notes_since >= SETTLE_SECONDS
             self._show_if_bare("bare_note_folders", folders, example, count)
@@ -86,6 +114,7 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
     def unknown_file(self, file: File, example: str, count: Count, is_whole_view: bool) -> None:
         """A file of an unknown type has appeared. Only a whole view can show that it came alone."""
         self.appeared += 1
+        self.incidental += file.place.is_bin or file.place.is_temporary
         self.unknown_files += 1
         self.copies += file.is_copy
         self._hide_unless_bare(count)
@@ -120,6 +149,11 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
         # One original that goes says little beside a backup of hundreds, or beside an encryption tool's output.
         self.is_raised |= pairs > _FEW or 0 < self.made_up_copies == self.copies <= _SEVERAL
 
+    def bin_emptied(self) -> None:
+        """The recycle bin is being emptied, which nothing that fills a tree does."""
+        self.has_emptied_bin = True
+        self._weigh_grounds()
+
     def end(self) -> None:
         """The process has exited, so notes that are still alone will stay so."""
         self.is_raised |= self.only_notes_since is not None
@@ -131,6 +165,13 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
         trees[tree] = is_bare = is_bare and trees.get(tree, True)
         if is_bare:
             self.is_raised |= sum(trees.values()) >= SCATTERED_TREES
+
+    def _weigh_grounds(self) -> None:
+        if self.grounds + self.has_emptied_bin >= _ENOUGH_GROUNDS and self._are_mostly_notes():
+            self.is_raised |= self.has_emptied_bin or self.notes >= _VERY_MANY
+
+    def _are_mostly_notes(self) -> bool:
+        return self.notes >= _MOST * (self.appeared - self.incidental - 1)
 
     def _are_only_notes(self, folders: int) -> bool:
         # A note's first folder has counted as a file of its own.

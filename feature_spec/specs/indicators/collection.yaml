@@ -7,9 +7,11 @@ indicators:
     example: 7z a -psecret out.7z C:\data
     when:
       - command: '\b(win)?rar a .*-hp|\bzip\b.* --password'
-      - {command: '\b(7z[ar]?|(win)?rar)\b.* (a|u|-a) (.* )?-h?p\S', unless_command: &cmdlet_option ' -pa(th|ssthru)\b'}
-      - {command: '\bzip\b.* -p \S', raw: '\s-P\s'}
-      - command: '^zip .*(-e|--encrypt) '
+      - {command: '\b(7z[arz]?|(win)?rar)\b.* (a|u|mf?|-a) (.* )?-h?p\S', unless_command: &cmdlet_option ' -pa(th|ssthru)\b'}
+      - {command: '\bzip\b.* -[qrmjy\d]*p \S', raw: '\s-[qrmjy\d]*P\s'}
+      - command: '^zip (.* )?(-[qrmjy\d]*e[qrmjy\d]*|--encrypt) '
+      # An archiver under another name is known by its options.
+      - command: ['^\S+ a (.* )?-h?p\S', ' -(sdel|mhe(=on)?|d[fw])( |$)']
   - name: archive_for_theft
     says: packed files under a password, in the way of intruders who mean to carry them off
     attack: T1560.001

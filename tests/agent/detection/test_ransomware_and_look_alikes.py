@@ -7,10 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from agent.detection.case import Case
-from agent.detection.pipeline import Pipeline
-from feature_spec.reading.batch import Batch
-from tests.support.pipeline import Bench, decode, models
+from tests.support.pipeline import Bench, decode
+from tests.support.ransomware import alerted, cases_of, verdict
 from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines, flat, security
 from trainer.recordings.workloads.index import workload_events, workload_names
@@ -18,23 +16,9 @@ from trainer.recordings.workloads.index import workload_events, workload_names
 ENCRYPT = "enc -aes-256-cbc -in a -out b"
 
 
-def cases_of(events):
-    cases = Pipeline({"ransomware": models()["ransomware"]}).run(Batch(list(getattr(events, "events", events)))).cases
-    return [case for case in cases if isinstance(case, Case) and case.why != "audit"]
-
-
-def verdict(events):
-    levels = {case.level for case in cases_of(events)}
-    return "alert" if "alert" in levels else "question" if levels else "quiet"
-
-
-def alerted(events):
-    return {case.snapshot.who.pid for case in cases_of(events) if case.level == "alert"}
-
-
-def acting(steps, windows=True, exits=False):
+def acting(steps, windows=True, exits=False, image=""):
     story = Story(windows=windows)
-    actor = story.start("C:\\Tools\\job.exe" if windows else "/opt/job")
+    actor = story.start(image or ("C:\\Tools\\job.exe" if windows else "/opt/job"))
     for step in steps:
         story.act(actor, *step)
     if exits:
@@ -119,6 +103,135 @@ def test_plain_notes_in_one_tree_are_a_question_until_it_is_clear_that_nothing_e
     assert verdict(creating(paths)) == "question"
     assert verdict(creating(paths, exits=True)) == "alert"
     assert verdict(replace(one, time=one.time + 15 * n) for n, one in enumerate(creating(paths).events)) == "alert"
+
+
+STRAY = [
+    "C:\\Users\\ann\\Desktop\\invoice\\a1.exe",
+    "C:\\Users\\ann\\Downloads\\setup.exe",
+    "C:\\Users\\ann\\AppData\\Roaming\\svchost.exe",
+    "C:\\Users\\ann\\AppData\\Local\\Vendor\\helper.exe",
+    "C:\\Users\\ann\\AppData\\Local\\Temp\\x\\OneDrive.exe",
+    "C:\\Users\\Public\\git.exe",
+    "/home/ann/.cache/run",
+    "/tmp/python3",
+]
+TOOLS = [
+    "C:\\Program Files\\Git\\mingw64\\bin\\git.exe",
+    "C:\\Users\\ann\\AppData\\Local\\GitHubDesktop\\app-3.4\\resources\\git.exe",
+    "C:\\Users\\ann\\AppData\\Local\\Microsoft\\OneDrive\\OneDrive.exe",
+    "C:\\Users\\ann\\Downloads\\7zr.exe",
+    "/home/ann/.local/bin/uv",
+    "/usr/bin/unzip",
+]
+BIN = [("file_delete", f"C:\\$Recycle.Bin\\S-1-5-21-7\\$I{n}.pdf") for n in range(5)]
+BIN_SET_UP = [("file_create", "D:\\$RECYCLE.BIN\\S-1-5-21-7\\desktop.ini")]
+
+
+def notes(count=32, name="README.txt", root="C:/Users/ann/Documents/Work", depth=1):
+    return [("file_create", f"{root}/{'/'.join(f'f{n >> up}' for up in range(depth))}/{name}") for n in range(count)]
+
+
+@settings(max_examples=40, derandomize=True)
+@given(
+    st.sampled_from(STRAY),
+    st.sampled_from(["README.txt", "read me.html", "Info.hta", "note.txt", "LEEME.txt", "READ_THIS.rtf"]),
+    st.sampled_from(["C:/Users/ann/Documents/Work", "C:/Users/ann/AppData/Local/Packages", "D:/Finance", "/srv/files"]),
+    st.integers(1, 4),
+    st.sampled_from([(8, 0, BIN), (12, 2, BIN_SET_UP), (32, 6, BIN), (32, 6, [])]),
+)
+def test_a_stray_programs_notes_in_one_tree_alert_while_it_runs(image, name, root, depth, work):
+    folders, other_files, emptying = work
+    others = [("file_create", f"C:/ProgramData/own{n}.ico") for n in range(other_files)]
+    assert verdict(acting([*others, *emptying, *notes(folders, name, root, depth)], image=image)) == "alert"
+
+
+def in_turn(*lists):
+    return [step for steps in zip(*lists, strict=True) for step in steps]
+
+
+def unpacked(folder, count=60):
+    return [("file_create", f"{folder}/part{n}.{('dll', 'pyd')[n % 2]}") for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        unpacked("C:/Users/ann/AppData/Local/Temp/_MEI7") + notes(),
+        in_turn(notes(), notes(name="README.html")),
+        in_turn(notes(), notes(name="README.bmp")),
+        BIN + notes(name="README.md"),
+        notes(root="C:/Program Files/App") + BIN,
+    ],
+)
+def test_a_stray_programs_notes_alert_in_other_forms_and_after_it_has_unpacked_itself(steps):
+    assert verdict(acting(steps, image=STRAY[0])) == "alert"
+
+
+@pytest.mark.parametrize(
+    ("image", "steps"),
+    [
+        (STRAY[1], notes(26) + unpacked("C:/Users/ann/Documents/Work")),
+        (STRAY[7], in_turn(unpacked("/tmp/build"), notes(60, root="/tmp/build"))),
+        (STRAY[3], notes(40, "help.html", "C:/Users/ann/AppData/Local/Vendor/app-2")),
+        ("C:\\Windows\\explorer.exe", BIN + notes() + unpacked("C:/Users/ann/Documents/Work")),
+    ],
+)
+def test_unpacking_updating_and_copying_do_not_alert_though_they_begin_with_read_mes(image, steps):
+    assert verdict(acting(steps, image=image)) != "alert"
+
+
+@pytest.mark.parametrize("image", ["", TOOLS[3]])
+@pytest.mark.parametrize("steps", [BIN + notes(), notes() + BIN, BIN_SET_UP + notes()])
+def test_notes_alert_from_other_programs_that_also_empty_the_recycle_bin(steps, image):
+    assert verdict(acting(steps, image=image)) == "alert"
+
+
+def test_a_name_that_says_nothing_takes_both_a_stray_program_and_the_recycle_bin():
+    steps = notes(name="results.txt")
+    found = [verdict(acting(one, image=STRAY[0])) for one in (steps, BIN + steps, steps + BIN)]
+    assert found == ["question", "alert", "alert"]
+
+
+@pytest.mark.parametrize("image", TOOLS)
+def test_a_tool_never_alerts_though_the_sensor_logs_only_its_read_mes(image):
+    story = acting(notes(200), image=image, exits=True)
+    assert verdict(replace(one, time=one.time + 15 * n) for n, one in enumerate(story.events)) != "alert"
+
+
+@pytest.mark.parametrize(("image", "expected"), [(TOOLS[0], "quiet"), (TOOLS[1], "alert")])
+def test_only_an_installed_tool_may_leave_read_mes_in_tree_after_tree(image, expected):
+    assert verdict(acting(notes(root="C:/Users/ann/Documents"), image=image)) == expected
+
+
+def test_an_installed_tool_may_not_leave_ransom_notes():
+    assert verdict(acting(notes(name="HOW_TO_DECRYPT.txt"), image=TOOLS[0])) == "alert"
+
+
+@pytest.mark.parametrize(
+    ("image", "root"),
+    [
+        (STRAY[1], "C:/Program Files/App"),
+        (STRAY[1], "C:/Users/ann/AppData/Local/Programs/App"),
+        (STRAY[1], "C:/Users/ann/AppData/Local/Temp/is-7"),
+        ("/home/ann/env/bin/python3", "/home/ann/env/lib/site-packages"),
+        ("/home/ann/.nvm/v20/bin/node", "/home/ann/app/node_modules"),
+    ],
+)
+def test_an_install_does_not_alert_though_the_sensor_logs_only_its_read_mes(image, root):
+    assert verdict(acting(notes(root=root), image=image, exits=True)) != "alert"
+
+
+def test_a_stray_program_may_unpack_read_mes_among_other_files():
+    paths = [f"/home/ann/project/{n}/{one}" for n in range(60) for one in ("README.txt", f"{n}.c")]
+    assert verdict(creating(paths, image=STRAY[1], exits=True)) == "quiet"
+
+
+@pytest.mark.parametrize(("child", "expected"), [(TOOLS[0], "quiet"), ("C:\\Windows\\System32\\cmd.exe", "alert")])
+def test_a_stray_program_answers_for_its_childrens_notes_unless_they_are_tools(child, expected):
+    story = acting([], image=STRAY[0])
+    for step in notes():
+        story.act(story.start(child, parent=story.events[0]), *step)
+    assert verdict(story) == expected
 
 
 @pytest.mark.parametrize(
