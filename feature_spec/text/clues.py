@@ -20,11 +20,11 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 # Flags, named classes and the like.
-_RARE_SYNTAX = re.compile(r"\(\?[^:]|\[:|\\[AzQpP0-9]|\\x\{")
+_RARE_SYNTAX = re.compile(r"(?<![^\\]\\)\(\?[^:]|\[:\^?[a-z]+:\]|\\[AzQpP0-9]|\\x\{")
 # A clue of this weight is rare enough, and a longer one would only make the automaton larger.
-_ENOUGH = 7
+_ENOUGH = 14
 # A clue below this weight is so common that the pattern itself takes its place.
-_TOO_LITTLE = 3.5
+_TOO_LITTLE = 3.1
 _MOST_SPELLINGS = 64
 _WEIGHTS = dict.fromkeys((".", r"\S", r"\w"), 0.0) | dict.fromkeys(("$", r"\b", r"\d", r"\s"), 0.6) | {"^": 3.0}
 
