@@ -32,6 +32,7 @@ chains:
     password_changed, program_in_command_line, system_name_taken, program_hidden_as_system_file, process_hidden,
     ping_then_delete, tree_opened_to_everyone, system_locked_out, lsass_sought, application_secrets_taken,
     archive_for_theft, cloud_copy_in_bulk, stray_library_run, stray_program_let_through, program_disguised,
+    staged_in_odd_folder, hidden_script_in_temp,
     dropped_program_run, task_poses_as_windows, autostart_fetches_code, service_account_given_login,
     anyone_may_become_system, host_taken_from_container, database_runs_command, script_from_odd_folder,
     program_fetched_to_odd_place,

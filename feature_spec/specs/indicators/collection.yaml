@@ -25,6 +25,16 @@ indicators:
       - {command: [*packs, ' (-n)?\S*\*\.(docx?|xlsx?|pdf|pst)\b.*\*\.\w'], unless_command: *cmdlet_option}
       # An archiver under another name.
       - {command: ['^\S+ a (.* )?-hp\S', ' -(r|m[0-5]|v\d\w*|inul|ep1?) '], unless_runs: '(win)?rar\w*'}
+  - name: staged_in_odd_folder
+    says: packed, dumped or sent off data that lies loose in a folder where nobody keeps files
+    attack: T1074.001
+    grade: strong
+    example: 7z a C:\ProgramData\a.zip \\files\finance
+    when:
+      - command:
+          - '^((7z[ar]?|(win)?rar) a|compress-archive|makecab|tar -?\w*c\w*f|procdump\w*|pscp|curl\b.*( -t|--upload-file|=@\w)|mega\S+ put)\b'
+          - '(:/(users/public(/(music|videos|pictures|libraries))?|programdata|perflogs|\$recycle\.bin|windows/(tasks|debug|help|fonts))|%(public|programdata)%)/[^/ ]+\.(zip|7z|rar|cab|t?gz|tar|dmp|tmp|dat)\b'
+      - command: ['^(xcopy|robocopy|copy|copy-item) .*\*\.(docx?|xlsx?|pdf|pst)\b', ' [a-z]:/(programdata|perflogs|\$recycle\.bin|windows/temp)(/[^/ ]*)?( |$)']
   - name: archive_disguised
     says: packed files into an archive that is named as something else
     attack: T1036.008
@@ -67,6 +77,9 @@ indicators:
       - command:
           - '^(whoami|systeminfo|ipconfig|tasklist|netstat|arp|route|nltest|quser|query|dsquery|gpresult|dir|tree|net1? (user|view|group|localgroup|share|use|start|accounts))\b'
           - '>>? \S*(/(te?mp|public|programdata|perflogs)/|%(te?mp|appdata|public|programdata)%)'
+      - command:
+          - '^(csvde|ldifde|adfind|dnscmd|get-ad\w+|wevtutil (qe|epl) security|get-(eventlog|winevent) .*\bsecurity)\b'
+          - '(>|-f|out-file|export-csv|security)( -\w+)* (\S*(/(users/public|perflogs|programdata|windows/temp))|%(public|programdata)%)/[^/ ]+( |$)'
   - name: files_staged
     says: copied files from a share or from users' folders into a temporary or public folder
     attack: T1039

@@ -169,10 +169,11 @@ indicators:
     example: cloudflared tunnel run
     when:
       - command: '\b(ngrok (http|start|authtoken|config)|cloudflared tunnel|frpc|iodine|proxychains4?|psiphon3?|code tunnel|devtunnel host)\b|\bsocat\b.*tcp\d?-listen:.* tcp\d?:'
+        unless_command: '^cloudflared tunnel (login|create|list|info|route|delete|cleanup)\b'
       - {program: ssh, raw: ' -\w*[RD] ?\S*\d'}
       - program: tor
       - command: '^(code(-insiders|-tunnel|-server)?|cursor|codium|windsurf) (\S+ )*tunnel\b| tunnel .*--accept-server-license-terms| tunnel (\S+ )*(run (\S+ )*--token|--url) |^cloudflared (service install|access (tcp|ssh|rdp))'
-      - command: '^(tmate|upterm host|sshx|bore local|lt --port|localtonet|zrok share|loclx tunnel|wstunnel|rathole|gost -[lf]|3proxy|microsocks|sshuttle|torsocks|autossh|ttyd|gotty|tailscale funnel)\b'
+      - command: '^(tmate|upterm host|sshx|bore local|lt --port|localtonet|zrok share|loclx tunnel|wstunnel|rathole|gost -[lf]|3proxy|microsocks|sshuttle|torsocks (-\S+ )*(curl|wget|ssh|nc)|autossh|ttyd|gotty|tailscale funnel)\b'
       - command: '--socks5(-hostname)? (127\.0\.0\.1|localhost):9[01]50|socks5h?://(127\.0\.0\.1|localhost):9[01]50|\bhiddenservice(dir|port)\b|^qemu\S* .*-netdev socket,\S*connect='
   - name: tunnel_left_open
     says: opened a tunnel into this host as the system, for an agent or from a shared folder

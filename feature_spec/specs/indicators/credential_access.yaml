@@ -213,6 +213,7 @@ indicators:
     example: cmd /c copy "Login Data" a
     when:
       - command: '\blogin data\b|logins\.json|key[34]\.db|cookies\.sqlite|/network/cookies|/default/cookies|signons\.sqlite'
+      - command: '^esentutl .*/windows/webcache\b'
       # The user's own profile, opened unseen for remote control.
       - command: ['^(chrome|msedge|brave) .*--remote-debugging-p', '--user-data-dir=\S*/(google/chrome|microsoft/edge|brave-browser)/user data', '--(headless|window-position=-\d{4})']
       - {read: '/(login data|logins\.json|key4\.db)$', unless_program: 'chrome|chromium|msedge|firefox.*|brave|opera|thunderbird|msmpeng|searchprotocolhost'}

@@ -104,7 +104,7 @@ indicators:
     grade: strong
     example: {command: update, original_name: PowerShell.EXE}
     when:
-      - {renamed: 'cmd|powershell|[wc]script|mshta|rundll32|regsvr32|certutil|wmic|reg|bitsadmin|installutil|msbuild|psexec\.c|procdump|adfind|rclone|mimikatz|schtasks|net|whoami', unless_program: 'psexec(64)?|procdump(64a?)?'}
+      - {renamed: 'cmd|powershell|[wc]script|mshta|rundll32|regsvr32|certutil|wmic|reg|bitsadmin|installutil|msbuild|psexec\.c|procdump|adfind|rclone|mimikatz|schtasks|net1?|whoami|netsh|ftp|vssadmin|wevtutil|nltest|forfiles|cmstp|regasm|esentutl|ntdsutil', unless_program: 'psexec(64)?|procdump(64a?)?'}
   - name: system_name_elsewhere
     says: has a system program's name but runs from another folder
     attack: T1036.005
@@ -196,6 +196,15 @@ indicators:
     when:
       - command: '(^(mkdir|cd|cp|mv|touch|chmod) (.* )?|> )/((var/)?tmp|dev(/shm)?)/\.\w[^ ]*$'
         unless_command: '/\.(x11-unix|ice-unix|font-unix|x\d+-lock|mount_|udev|initramfs|docker|ansible|s\.pgsql)|lock$'
+      - line: '(^|; )cd /((var/)?tmp|dev/shm)/? ;(.*;)? mkdir (-p )?\.\w'
+  - name: hidden_script_in_temp
+    says: ran a script with a hidden name from a temporary folder
+    attack: T1564.001
+    grade: strong
+    example: sh /var/tmp/.a/run
+    when:
+      - command: '^((ba|da)?sh|perl|python[0-9.]*) /((var/)?tmp|dev/shm)/\.\w'
+        unless_command: '/\.(mount_|ansible|tmp\w{6}|venv|cache/)'
   - name: name_of_dots
     says: used a folder whose name is only dots and spaces
     attack: T1564.001

@@ -64,7 +64,7 @@ indicators:
       - command: '\bset-mppreference .*-(mapsreporting (0|disabled)|submitsamplesconsent (2|never)|(enable\w+|puaprotection) (0|disabled))'
       - command: '^((ip6?tables|firewalld|apparmor|auditd|r?syslog) stop|chkconfig (ip6?tables|auditd) off)\b'
       - command: 'nmi_watchdog ?= ?0|^echo 0 > /(proc/sys/kernel/nmi_watchdog|(sys/fs/)?selinux/enforce)'
-      - command: '^(echo|:|true|cat /dev/null)? ?> /etc/hosts\.deny|^rm (-\w+ )*/etc/hosts\.deny'
+      - command: '^rm (-\w+ )*/etc/hosts\.deny'
       - command: '^mdatp exclusion \w+ add|^citool .*(-rp|--remove-policy)|^fltmc detach'
       - command: '^sysctl .*\b(unprivileged_bpf_disabled|modules_disabled|protected_(sym|hard)links|dmesg_restrict) ?= ?0'
   - name: esxi_protection_lowered
@@ -98,7 +98,7 @@ indicators:
     grade: medium
     example: cmd /c echo 0.0.0.0 a.example >> C:\Windows\System32\drivers\etc\hosts
     when:
-      - command: '(>|add-content|set-content|out-file|\btee\b).*(drivers| )/etc/hosts\b|\bnetsh winhttp set proxy|add-dnsclientnrptrule'
+      - command: '(>|add-content|set-content|out-file|\btee\b).*(drivers| )/etc/hosts($|[^.\w])|\bnetsh winhttp set proxy|add-dnsclientnrptrule'
       - {wrote: '^/etc/hosts$', program: '(ba|da|z)?sh|tee|sed'}
   - name: amsi_or_etw_bypass
     says: tampered with script scanning or event tracing
@@ -173,6 +173,7 @@ indicators:
     when:
       - command: '\bnetsh\b.*firewall set .*(state off|opmode (mode=)?disable)|set-netfirewallprofile.*-enabled (false|0)|\breg add .*enablefirewall'
       - command: '^netsh (adv)?firewall set \w+ firewallpolicy allowinbound'
+      - command: '^(echo|:|true|cat /dev/null)? ?> /etc/hosts\.deny'
       # Only a bot stops the firewalls of several distributions, one after another.
       - line: ['\b(re)?susefirewall2 stop', '\biptables stop']
   - name: firewall_rule_added

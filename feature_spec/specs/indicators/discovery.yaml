@@ -24,7 +24,7 @@ indicators:
     grade: medium
     example: net user
     when:
-      - command: '\bnet1? (users?|localgroup|accounts)\b|\bget-local(user|group)|\bwmic (useraccount|group)|win32_(useraccount|group)\b|\bsecedit /export'
+      - command: '\bnet1? (users?|localgroup|accounts)($|[^-\w])|\bget-local(user|group)|\bwmic (useraccount|group)|win32_(useraccount|group)\b|\bsecedit /export'
         unless_command: '/(add|del(ete)?|active:\w+)\b|\bnet1? (accounts /\w+:|user [^\s/&|>]\S* ([^\s/&|>2]|2[^>]))|useraccount .*\b(rename|set)\b'
   - name: unix_account_discovery
     says: read the list of accounts

@@ -48,7 +48,7 @@ indicators:
     changes: true
     example: bcdedit /set safeboot network
     when:
-      - command: '\bbcdedit\b.*(safeboot|testsigning on|nointegritychecks on)|\breg add .*/control/safeboot/'
+      - command: '\bbcdedit\b.*(safeboot|testsigning on|nointegritychecks on)|\breg (add|copy) .*/control/safeboot/'
   - name: data_service_stopped
     says: stopped a database, mail or backup service
     attack: T1489
@@ -171,6 +171,7 @@ indicators:
       - command: 'stratum\+(tcp|ssl)|\bxmrig\b|--donate-level|\bminerd\b|cryptonight'
       - command: '\b(supportxmr\.com|moneroocean\.stream|c3pool\.(com|org)|minexmr\.com|nanopool\.org|hashvault\.pro|2miners\.com|f2pool\.com|unmineable\.com|herominers\.com|xmrpool\.\w+|nicehash\.com):\d'
       - command: ' --(randomx-\w+|cpu-max-threads-hint|max-cpu-usage|coin[ =](monero|xmr)|nicehash)\b| (-a|--algo)[ =](rx/0|randomx|kawpow|etc?hash|ghostrider|yespower)\b'
+      - command: ' -o [a-z0-9-]+(\.[a-z0-9-]+)+:(3333|4444|5555|7777|14444|14433|45700)( |$)'
       - command: ' (-u|--user|-s|--wallet)[ =]4[0-9ab][0-9a-z]{93}\b'
       - command: '\bsetup_\w+_miner\.(sh|bat)\b|^wrmsr .*\b0x(1a4|c001102[0-2b])\b'
       - runs: 'xmr-stak\S*|cnrig|cpuminer\S*|(nb|lol|eth|phoenix|srb|g|cc|nano|teamred)miner\S*'

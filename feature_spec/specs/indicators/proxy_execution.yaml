@@ -32,16 +32,17 @@ indicators:
       - command: '^rundll32 \S*(/(users/public|perflogs|\$recycle\.bin|windows/(tasks|debug|help|fonts))/|%public%)'
       - command: '^rundll32 \S*(/(te?mp|programdata|roaming|local)|%(te?mp|appdata|programdata)%)/[^/ ]+[, ]+dllregisterserver'
   - name: stray_library_run
-    says: ran a library that lies loose at the top of a temporary or data folder
+    says: ran a library that lies loose in a temporary or data folder
     attack: T1218.011
     grade: strong
     example: rundll32 C:\ProgramData\a.dll,Start
     when:
       # Products and installers make a folder of their own there.
-      - command: '^(rundll32|regsvr32) ([-/]\S+ )*(\S*(/appdata/(local|roaming|local/temp)|:/programdata|:/windows/temp)|%(te?mp|(local)?appdata|programdata|allusersprofile)%|\$env:(te?mp|appdata|programdata))/[^/ ,]+\.(dll|ocx|cpl)\b'
+      - command: '^(rundll32|regsvr32) ([-/]\S+ )*(\S*(/appdata/(local|roaming|local/temp)|:/programdata|:/windows(/temp)?)|%(te?mp|(local)?appdata|programdata|allusersprofile)%|\$env:(te?mp|appdata|programdata))/[^/ ,]+\.(dll|ocx|cpl)\b'
       - command: '^rundll32 (\S*(/appdata/\S+|:/programdata|:/windows|/te?mp)|%\w+%)/[\w-]+, ?\w+( |$)'
         unless_command: 'shell32|user32|/system32/'
         unless_raw: '(?i)\.exe"?,'
+      - command: '^(regsvr32 ([-/]s )?\S*/appdata/(local|roaming)/\w+/\w+\.(dll|ocx)$|rundll32 \S*/appdata/\S+[, ]+dllregisterserver)'
       - command: '^regsvr32 ([-/]\S+ )*(//\w|\.\./[^/ ]+$)'
         unless_command: '/(netlogon|sysvol)/'
   - name: host_for_injection
