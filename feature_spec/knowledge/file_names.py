@@ -19,7 +19,7 @@ _SOFTWARE_PLACE = re.compile(
     r"/(?:node_modules|(?:site|dist)-packages|appdata/local/(?:programs|temp)|\.(?:cargo|nuget|m2))/"
 )
 _BIN = re.compile(r"/(?:\$recycle\.bin|recycler|\.local/share/trash)/")
-_TEMPORARY = re.compile(r"(?:/(?:var/)?tmp|.*/appdata/local/temp|.:/windows/temp)/")
+TEMPORARY = re.compile(r"(?:/(?:var/)?tmp|.*/appdata/local/temp|.:/windows/temp)/")
 _BACKUPS = r"back-?ups?|bkp|snapshots?|filehistory|veeam|sicherung(?:en)?"
 _NAMES_BACKUPS = re.compile(rf"(?:{_BACKUPS})(?![a-z])")
 _NAMES_A_JOBS_FILES = re.compile(
@@ -150,7 +150,7 @@ def _place_of(folder: str) -> Place:
         is_programs=is_programs or bool(_SYSTEM_PLACE.match(inside)),
         is_backups=bool(_NAMES_BACKUPS.search(folder)),
         is_bin=bool(_BIN.search(inside)),
-        is_temporary=bool(_TEMPORARY.match(inside)),
+        is_temporary=bool(TEMPORARY.match(inside)),
     )
 
 

@@ -186,9 +186,7 @@ def test_an_install_script_may_scan_its_project_for_secrets_but_not_the_home(fol
     assert len(findings_under(*install, ("/home/ann/.cache/trufflehog", f"filesystem {folder}"))) == findings
 
 
-@pytest.mark.parametrize(
-    ("change", "findings"), [("", 0), ("echo root:a1b2 | chpasswd", 1), ("setenforce 0", 1)]
-)
+@pytest.mark.parametrize(("change", "findings"), [("", 0), ("echo root:a1b2 | chpasswd", 1), ("setenforce 0", 1)])
 def test_a_survey_of_the_host_alerts_once_a_change_follows(change, findings):
     survey = "grep -c processor /proc/cpuinfo; uname -m; w"
     assert len(findings_under(("/usr/sbin/sshd", "-D"), ("/usr/bin/bash", f"-c {survey}; {change}"))) == findings

@@ -119,7 +119,8 @@ def observe_change(event: Event, file: File, observation: Observation) -> None:
         return
     if event.kind == "file_rename":
         file = parse(event.detail)
-    if is_note_type(file):
+    # A picture or a PDF that is only written to was there before.
+    if file.extension in types()["plain_notes"] or (event.kind != "file_write" and is_note_type(file)):
         _text_appeared(event, file, observation)
     elif _is_backup(file) and file.extension and not _packing_of(observation.process, event).adds_backups:
         for packing in _telling(_line(observation), event, observation):

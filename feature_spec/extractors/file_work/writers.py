@@ -9,7 +9,7 @@ from typing import Literal
 
 from feature_spec.cache import cached
 from feature_spec.event import program_name
-from feature_spec.knowledge.file_names import File
+from feature_spec.knowledge.file_names import TEMPORARY, File
 from feature_spec.knowledge.programs import is_a, is_in
 
 # A tool is named as one that fills trees. Anybody can choose that name, unless it is installed. A stray program is no
@@ -18,12 +18,10 @@ Writer = Literal["installed_tool", "tool", "other", "stray"]
 TOOLS: tuple[Writer, ...] = ("installed_tool", "tool")
 
 _HOME = r"(?:(?:/device/[^/]+|//[^/]+(?:/[^/]+)?|.:)?/(?:users|home|documents and settings)/[^/]+|/root)"
-_TEMPORARY = rf"(?:{_HOME}/appdata/local/temp|.:/(?:windows/)?te?mp|.:/\$recycle\.bin|/(?:var/)?tmp|/dev/shm)/"
-_USERS_OWN = re.compile(rf"{_HOME}/|{_TEMPORARY}|.:/programdata/[^/]+$")
+_SCRATCH = rf"{TEMPORARY.pattern}|.:/(?:te?mp|\$recycle\.bin)/|/dev/shm/"
+_USERS_OWN = re.compile(rf"{_HOME}/|{_SCRATCH}|.:/programdata/[^/]+$")
 # With no folder of its own. Of the tools, only those that come as one file run from there.
-_DROPPED = re.compile(
-    rf"{_TEMPORARY}|(?:{_HOME}(?:/(?:desktop|downloads|documents|appdata/\w+))?|.:/programdata)/[^/]+$"
-)
+_DROPPED = re.compile(rf"{_SCRATCH}|(?:{_HOME}(?:/(?:desktop|downloads|documents|appdata/\w+))?|.:/programdata)/[^/]+$")
 _INSTALLED_FOR_USER = re.compile(
     rf"{_HOME}/(?:appdata/local/(?:programs|microsoft/winget)|scoop|\.(?:cargo|rustup|dotnet)|go/bin)/"
 )
