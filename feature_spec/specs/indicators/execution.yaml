@@ -371,7 +371,7 @@ indicators:
     example: wscript //b C:\ProgramData\a.vbs
     when:
       - command: '^([wc]script( //?\S+)*|powershell .*-f(ile)?|run) (.:/(users/public|perflogs|\$recycle\.bin|windows/(tasks|debug|help|fonts))|%public%|\$env:public)/(\w+/)?[^/]+\.(vb[se]|jse?|wsf|ps1|bat|cmd)\b'
-        unless_command: '/public/desktop/'
+        unless_command: '/public/(desktop|documents)/'
       - command: '^[wc]script( //?\S+)* (.:/programdata|%(programdata|appdata)%|.:/users/[^/]+/appdata/(roaming|local))/[^/ ]+\.(vb[se]|jse?|wsf)\b'
       - command: ['^powershell .*-w(in?|ind\w*)? (h\w*|1)\b', ' -f(ile)? (.:/programdata|%(programdata|appdata)%|.:/users/[^/]+/appdata/(roaming|local))/[^/ ]+\.ps1']
   - name: keys_sent
