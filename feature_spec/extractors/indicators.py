@@ -43,6 +43,9 @@ class Indicators(Extractor):
     def observed_signs(self) -> Mapping[str, Sign]:
         return self._all
 
+    def prepare(self, starts: list[Event]) -> None:
+        self._matcher.prepare([start.command_line for start in starts])
+
     def observe(self, event: Event, observation: Observation) -> None:
         kind = event.kind
         # Nearly every event meets no clause whoever acted, and then this look-up is all that it costs.

@@ -36,6 +36,10 @@ _NONE = frozenset[int]()
 _RAW_BESIDE = "raw beside a command"
 
 
+# The patterns that a program with its arguments meets, and whether it only takes some of them as text.
+_Stage = tuple[tuple[int, ...], bool]
+
+
 class _Patterns:
     """The patterns of one field. They are compiled when the field is first searched."""
 
@@ -113,6 +117,8 @@ class Matcher:
         self._met = cached(8192)(self._clauses_met)
         self._in_text = cached(4096)(self._search_text)
         self._in_names = cached(8192)(self._search_names)
+        self._in_name = cached(8192)(self._search_name)
+        self._ahead: dict[str, _Stage | None] = {}
         self._shown_by_stage = cached(8192)(self._find_shown_by_stage)
         self._shown_by_reading = cached(4096)(self._find_shown_by_reading)
 
@@ -170,19 +176,32 @@ class Matcher:
         if not command or (program == "cmd" and command.lstrip().startswith("/")):
             command = f"{program} {command}"
         # Most starts are one program with its arguments.
-        if not (renamed_from or self._reads_whole) and (stage := as_one_stage(command)):
-            name, text = stage
-            found = self._in_command(text)
-            if self._may_hold_command not in found:
-                raw = self._in_raw(event.command_line) if found else self._in_raw_alone(event.command_line)
-                shown = self._shown_by_stage(setting, raw, found, self._in_names((name,)))
-                if not text_taker_named(name) or all(one.grade == "context" for one in shown):
-                    return shown
+        stage = self._ahead[command] if command in self._ahead else self._as_stage(command)
+        if stage and command is event.command_line and not (renamed_from or self._reads_whole):
+            found, takes_text = stage
+            shown = self._shown_by_stage(setting, found)
+            if not takes_text or all(one.grade == "context" for one in shown):
+                return shown
         in_text = self._in_raw(_as_typed(event.command_line))
         if self._reads_whole:
             renamed = f" {renamed_from} {first_word(command)[1]}" if renamed_from else ""
             in_text += self._fields["whole"].search(whole_command(command + renamed))
         return self._shown_by_reading(command, renamed_from, setting, in_text)
+
+    def prepare(self, commands: Iterable[str]) -> None:
+        """These come next. They are searched in one run, while the automata are in the processor's cache."""
+        self._ahead = {command: self._as_stage(command) for command in set(commands)}
+
+    def _as_stage(self, command: str) -> _Stage | None:
+        """None unless it is one program that was given no further command."""
+        stage = as_one_stage(command)
+        if stage is None or self._may_hold_command in (found := self._in_command(stage[1])):
+            return None
+        in_name, takes_text = self._in_name(stage[0])
+        return found + in_name + (self._in_raw(command) if found else self._in_raw_alone(command)), takes_text
+
+    def _search_name(self, name: str) -> _Stage:
+        return self._search_names((name,)), text_taker_named(name) is not None
 
     def _in_raw(self, command: str) -> tuple[int, ...]:
         return self._in_raw_alone(command) + self._fields[_RAW_BESIDE].search(command)
