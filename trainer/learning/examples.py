@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from agent.detection.model import Array
+from feature_spec.spec import load_spec
 from trainer.datasets.dataset import Dataset, row_classes
 from trainer.datasets.sources import Source
 
@@ -81,8 +82,11 @@ def sources_by_class(data: Dataset, classes: Array, rows: Array) -> Array:
 
 
 def useful_features(data: Dataset) -> list[str]:
-    """All features, unless there are very many: then distinct columns, the attacks' and the commonest first."""
-    if len(data.features) <= MAX_FEATURES:
+    """All features, unless there are very many: then distinct columns, the attacks' and the commonest first.
+
+    Those that a spec lists are never cut, since a sign counts by its grade even if no training row shows it.
+    """
+    if len(data.features) <= MAX_FEATURES or (data.spec and data.features == list(load_spec(data.spec).feature_names)):
         return data.features
     by_column = sparse.csr_array(data.matrix.T)
     distinct = np.unique(row_classes(by_column), return_index=True)[1]

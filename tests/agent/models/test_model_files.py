@@ -5,6 +5,7 @@ import pytest
 
 from agent.models.files import MANIFEST, SHIPPED, WEIGHTS, load_model, require_runnable
 from feature_spec.errors import InputError
+from feature_spec.spec import load_spec
 
 
 @pytest.fixture
@@ -35,3 +36,8 @@ def test_one_changed_byte_of_the_weights_is_noticed(folder):
     (folder / WEIGHTS).write_bytes(data)
     with pytest.raises(InputError, match="checksum"):
         load_model(folder)
+
+
+@pytest.mark.parametrize("name", ["intrusion", "ransomware"])
+def test_a_shipped_model_has_a_column_for_every_strong_sign(name):
+    assert load_spec(name).strong_features <= set(load_model(SHIPPED / name).manifest.features)
