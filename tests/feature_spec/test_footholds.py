@@ -199,3 +199,9 @@ def test_a_way_in_alerts(line):
 @pytest.mark.parametrize("line", ORDINARY.values(), ids=ORDINARY)
 def test_its_ordinary_twin_does_not(line):
     assert not findings_of(line)
+
+
+def test_a_management_tools_inventory_shares_no_sign_with_a_look_at_the_system():
+    inventory = signs_of("cmd", "powershell (Get-WmiObject -ClassName Win32_OperatingSystem).LastBootUpTime")
+    assert "system_inventory" in inventory
+    assert "system_discovery" not in inventory

@@ -87,8 +87,15 @@ indicators:
       - command: '^uname (-\w ){2}-\w|^uname -[a-z]{3,}'
       - command: '^(set|hostnamectl|lsb_release -a|psinfo\w*|vol( [a-z]:)?)( >.*)?$|^ver >>? [^n]'
       - command: '^echo .*(%computername%|%processor_\w+%|%os%)|^cat /etc/\*\S*(release|version)'
-      - command: '\b(get-(wmiobject|ciminstance)|gwmi|gcim) .*win32_(operatingsystem|computersystem|bios|quickfixengineering)'
       - command: '^(esx|local)cli system (version|hostname|uuid) get|^vmware -\w*v|^vim-cmd hostsvc/hostsummary'
+  # Management tools do this daily. As a sign of its own, it makes no other question about the system usual at a site.
+  - name: system_inventory
+    says: asked WMI about the system from PowerShell
+    attack: T1082
+    grade: weak
+    example: powershell Get-CimInstance Win32_OperatingSystem
+    when:
+      - command: '\b(get-(wmiobject|ciminstance)|gwmi|gcim) .*win32_(operatingsystem|computersystem|bios|quickfixengineering)'
   - name: hardware_discovery
     says: asked about the processor, the memory or the graphics card
     attack: T1082
