@@ -10,6 +10,7 @@ from agent.cli.models import tell_forecast
 from agent.cli.options import Json, State, open_state
 from agent.cli.output import print_json, print_table, progress
 from agent.cli.running import tell
+from agent.presentation import counted
 from trainer.cli.data import DataOptions, Drop, Group, Inputs, LabelColumn, RecipeName, Seed, Truth
 
 
@@ -53,12 +54,12 @@ def finetune(
             tell_forecast(result.forecast, result.decision == "promoted")
         by_reason = defaultdict(list)
         for outcome in result.labels:
-            if outcome.fate != "learnt":
+            if outcome.fate not in ("learnt", "set_aside"):
                 by_reason[outcome.in_words].append(outcome.case_id[:8])
         for reason, cases in by_reason.items():
             tell(f"  {', '.join(cases)} {reason}")
-        if any(outcome.fate == "set_aside" for outcome in result.labels):
-            tell("  To learn what is set aside: vedette models relearn")
+        if aside := sum(outcome.fate == "set_aside" for outcome in result.labels):
+            tell(f"  A rollback has set aside {counted(aside, 'label')}, until `vedette models relearn`.")
     if any(result.decision == "failed" for result in results):
         raise typer.Exit(1)
 

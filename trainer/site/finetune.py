@@ -72,6 +72,8 @@ class _Job:
     vouched_for: bool
     # By label: how each stands with the running model.
     outcomes: dict[str, LabelOutcome]
+    # Under a budget: the model that would keep to it with no labels.
+    untaught: Model | None = None
 
     @property
     def held_back(self) -> dict[str, LabelOutcome]:
@@ -205,6 +207,8 @@ def _rebuild(database: Database, job: _Job) -> Result:
     choice = spare_harmless(candidates, choice, is_waiting, is_running, trial, partial(_site_model, job, candidates))
 
     recent = RecentWork(database, base)
+    if job.budget:
+        job.untaught = _site_model(job, candidates, candidates.make(np.zeros_like(is_new)))
     wanted = tried = _try_on_site(job, candidates, choice.candidate, recent)
     if wanted.objection:
         tried = _without_swamping(job, candidates, wanted, is_running, trial, recent)
@@ -286,8 +290,8 @@ def _try_on_site(job: _Job, candidates: "Candidates", candidate: "Candidate", re
 
 
 def _objection(job: _Job, model: Model, recent: RecentWork) -> str:
-    # A model that is out of date has to go, even if the site then has as much work as under the base model.
-    if job.why_stale and not recent.objection(recent.forecast(job.base.model, model)):
+    # A model that is out of date has to go, even if the site then has as much work as with no labels at all.
+    if job.why_stale and not recent.objection(recent.forecast(job.untaught or job.base.model, model)):
         return ""
     return recent.objection(recent.forecast(job.running, model))
 

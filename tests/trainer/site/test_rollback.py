@@ -59,7 +59,7 @@ def test_the_next_label_does_not_bring_the_lesson_back_and_repeats_are_still_cov
     site.says("models", "rollback")
     site.label("benign", *CHECKS)
     told = train("finetune", "--state", tmp_path, "--detector", "intrusion", "--again").stderr
-    assert "promoted" in told and f"{site.cases[0][:8]} set aside" in told and "models relearn" in told
+    assert "promoted" in told and "set aside 3 labels, until `vedette models relearn`" in told
     assert (fates(site), site.alerts(LIKE_THEM, CHECKS[0])) == (["set_aside"] * 3 + ["learnt"] * 3, [False, False])
     findings = len(site.findings)
     site.run(MISSED[0])
