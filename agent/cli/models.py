@@ -103,10 +103,9 @@ def install(
     objections = "; ".join(filter(None, found))
     if objections and not force:
         model_versions.log_decision(database, model, "install", "refused", objections, forecast)
-        if forecast:
-            tell_forecast(forecast, will_run=False)
+        meant = f"It would have meant {forecast.says}. " if forecast and forecast.says else ""
         raise InputError(
-            f"{manifest.version} would replace the {slot} model, and is worse: {objections}. "
+            f"{manifest.version} would replace the {slot} model, and is worse: {objections}. {meant}"
             "To install it all the same, give --force"
         )
     reason = f"installed by {current_user()}" + (f", with --force: {objections}" if objections else "")

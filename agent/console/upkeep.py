@@ -65,7 +65,9 @@ def model_versions(visit: Visit) -> Response:
 
 
 def _quality_chart(entries: list[ModelDecision]) -> Chart | None:
-    tuned = [entry for entry in reversed(entries) if entry.decision == "promoted" and "labels_cost" in entry.figures]
+    """Of the versions that have not been rolled back."""
+    last = {entry.version: entry for entry in reversed(entries) if entry.decision != "refused"}
+    tuned = [entry for entry in last.values() if entry.decision == "promoted" and "labels_cost" in entry.figures]
     if not tuned:
         return None
 

@@ -63,7 +63,10 @@ class ModelDecision(msgspec.Struct, kw_only=True):
     @property
     def in_words(self) -> str:
         """The forecast and the reason."""
-        return "; ".join(filter(None, (self.forecast.says if self.forecast else "", self.reason)))
+        if not (self.forecast and self.forecast.says):
+            return self.reason
+        opening = "it would have meant" if self.decision == "refused" else "forecast:"
+        return f"{opening} {self.forecast.says}; {self.reason}"
 
 
 _AS_JSON = ("figures", "forecast")

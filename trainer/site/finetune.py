@@ -212,7 +212,7 @@ def _rebuild(database: Database, job: _Job) -> Result:
     wanted = tried = _try_on_site(job, candidates, choice.candidate, recent)
     if wanted.objection:
         tried = _without_swamping(job, candidates, wanted, is_running, trial, recent)
-        why = f"it waits, since with it {wanted.objection}. {_ADVICE}"
+        why = f"a model with it was refused, since {wanted.objection}. {_ADVICE}"
         for row in np.flatnonzero(wanted.candidate.included & ~tried.candidate.included):
             label = job.labels[row]
             held_back[label.id] = LabelOutcome(label.id, label.case_id, "not_learnt", why)
@@ -233,8 +233,11 @@ def _rebuild(database: Database, job: _Job) -> Result:
     learns_more = bool((choice.candidate.included & (is_new | is_waiting)).any())
     why_stale = "the model before it alerted on harmless commands" if is_harmful else job.why_stale
     promoted, forecast = learns_more or bool(why_stale), tried.forecast
-    swamping = f"with all the labels, {wanted.objection}" if tried is not wanted else ""
-    reason = summary_of(candidates, choice, outcomes, swamping, why_stale)
+    swamping = wanted.objection if tried is not wanted else ""
+    if swamping and not promoted:
+        choice.refusal = choice.refusal or swamping
+    why_less = f"with all the labels, {swamping}" if swamping and promoted else ""
+    reason = summary_of(candidates, choice, outcomes, why_less, why_stale)
     if not promoted:
         refused = wanted.candidate.included | (is_new | is_waiting) & ~np.isin(
             range(len(is_new)), [*choice.unteachable]

@@ -13,7 +13,7 @@ from agent.store.labels import Label
 from agent.triage.forecast.recent import Move, RecentWork
 
 # The cosine of two processes' facts and words, each weighed by how rare it is in those that have not moved.
-_ALIKE_FROM = 0.15
+_ALIKE_FROM, _NEARLY = 0.15, 0.8
 _MOST_PAIRS = 2_000_000
 
 
@@ -49,12 +49,15 @@ def _terms(vector: Vector) -> set[str | int]:
 
 
 def moved_with(moves: list[Move], labels: list[Label], recent: RecentWork) -> list[int]:
-    """For each label: the processes that moved and are more like it than like any other, without those answered."""
+    """For each label: the unanswered processes that moved, and are about as like it as they are like any other."""
     if not (moves and labels):
         return [0] * len(labels)
-    likeness, answered = likeness_of(moves, labels, recent), {one.case.snapshot.who.id for one in labels if one.case}
-    others = np.array([move.processes - (move.snapshot.who.id in answered) for move in moves])
-    counts = np.bincount(likeness.argmax(axis=1), others * (likeness.sum(axis=1) > 0), len(labels))
+    answered = [label.case.snapshot for label in labels if label.case]
+    ids, vectors = {snapshot.who.id for snapshot in answered}, Counter(map(recent.vector_of, answered))
+    others = np.array([move.processes - max(vectors[move.vector], move.snapshot.who.id in ids) for move in moves])
+    pairs = likeness_of(moves, labels, recent).tocoo()
+    is_near = pairs.data >= _NEARLY * pairs.max(axis=1).toarray().ravel()[pairs.row]
+    counts = np.bincount(pairs.col, others.clip(min=0)[pairs.row] * is_near, len(labels))
     return [round(count) for count in counts.tolist()]
 
 

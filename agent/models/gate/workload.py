@@ -23,9 +23,8 @@ def objection_to_workload(forecast: Forecast, daily_budget: int, false_alarm_bud
     if after.alerts > before.alerts + more_alerts:
         return f"it would swamp the alerts, which go from {before.alerts:,.0f} to {after.alerts:,.0f} {_when(forecast)}"
     if lost >= _FEWEST_LOST and lost > forecast.quiet_reports / 2:
-        return (
-            f"it would leave only {forecast.quiet_reports - lost:,} of {forecast.quiet_reports:,} quiet reports quiet"
-        )
+        left = f"only {forecast.quiet_reports - lost:,}" if lost < forecast.quiet_reports else "none"
+        return f"it would leave {left} of {forecast.quiet_reports:,} quiet reports quiet"
     if after.questions > before.questions + max(before.questions, daily_budget):
         change = f"from {before.questions:,.0f} to {after.questions:,.0f} {_when(forecast)}"
         return f"it would swamp the queue, whose questions go {change}"

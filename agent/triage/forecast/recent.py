@@ -124,7 +124,7 @@ class RecentWork:
         """One process for each of the largest changes: those of one program, from one level to another."""
         sizes, examples = Counter[tuple[str, ...]](), dict[tuple[str, ...], Changed]()
         for process, was, now in zip(self._processes, before.met, after.met, strict=True):
-            if was is not now and was != now:
+            if (was.alerts, was.questions) != (now.alerts, now.questions):
                 who = process[0].snapshot.who
                 levels = (
                     before.levels[_highest(process, before.levels)],

@@ -11,6 +11,7 @@ from agent.models.files import save_model
 from agent.store import labels, model_history, site_sample
 from agent.store.settings import FALSE_ALARM_BUDGET
 from agent.triage.forecast.recent import RecentWork
+from agent.triage.labels import answers
 from agent.triage.labels.applying import apply_labels
 from tests.support.pipeline import Bench, models
 from tests.support.running import command, json_lines, train
@@ -239,3 +240,28 @@ def test_models_list_gives_the_forecast_as_data(tmp_path):
     assert (entry["version"], entry["forecast"]["says"][:18]) == (version, "about 1 more alert")
     assert [one["after"] for one in entry["forecast"]["examples"]] == ["alert"]
     assert versions.history(site.database)[0].forecast.examples[0].name.endswith("--collect keys --upload drop")
+
+
+def test_the_alerts_that_a_new_budget_asks_for_cost_no_label(tmp_path):
+    site = Site(tmp_path, rounds=100).feed(
+        doubtful(NAMES[:3]), report(0, writes), *(report(n, persists) for n in (1, 2))
+    )
+    site.label("malicious", *MISSED)
+    site.learn()
+    FALSE_ALARM_BUDGET.save(site.database, 0.1)
+    result = site.learn(min_labels=3)
+    assert (result.decision, len(site.model.manifest.labels)) == ("promoted", 3)
+    assert result.forecast.after.alerts > result.forecast.before.alerts
+
+
+def test_undone_dismissals_are_forgotten_though_their_alerts_come_back(tmp_path):
+    site = Site(tmp_path)
+    site.run(*(f"psexec \\\\{name} iisreset /status" for name in NAMES[:60]))
+    given = site.label("benign", *CHECKS)
+    assert site.learn().forecast.after.alerts == 0
+    for answer in given:
+        answers.undo(site.database, answer.id)
+    site.label("malicious", *MISSED)
+    result = site.learn()
+    assert (result.decision, [one.fate for one in result.labels]) == ("promoted", ["learnt"] * 3)
+    assert result.forecast.says.startswith("about 63 more alerts")

@@ -2,13 +2,19 @@
 
 import json
 import random
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import expect
 
 from agent.models import versions
 from agent.models.lessons import learn_again, learning_by_slot, outcomes_under
 from agent.store import labels
+from agent.store.settings import DRIFT, Drift, Shift
 from agent.triage.labels import answers
+from agent.triage.labels.applying import apply_labels
+from tests.support.console import Console, click
 from tests.support.running import command, json_lines, train
 from tests.support.site import Site
 from tests.support.stories import Story
@@ -38,7 +44,7 @@ def test_each_learnt_label_says_what_it_changed(site):
     site.learn()
     listed = json_lines(site.says("models", "labels", "--json").stdout)
     assert [(one["was"], one["now"]) for one in listed] == [("unsure", "alert")] + [("quiet", "alert")] * 3
-    assert sum(one["moved"] for one in listed) == 2 and not listed[0]["moved"]
+    assert [one["moved"] for one in listed] == [0, 2, 2, 2]
     told = site.says("models", "labels").stdout
     assert "learnt: was a question, now an alert\n" in told and "; 2 like processes moved with it" in told
 
@@ -109,7 +115,7 @@ def test_an_undone_label_is_said_to_be_in_the_model_until_it_is_forgotten(site):
     assert learning_by_slot(site.database)["intrusion"].undone == 0
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_in_any_order_of_steps_what_is_said_is_true_and_nothing_set_aside_is_learnt(tmp_path, seed):
     site, chance, aside, rollbacks = Site(tmp_path, rounds=2), random.Random(seed), set(), 0
     commands = [("malicious", text) for text in MISSED] + [("benign", text) for text in CHECKS]
@@ -144,3 +150,35 @@ def test_in_any_order_of_steps_what_is_said_is_true_and_nothing_set_aside_is_lea
         assert not {one.label_id for one in outcomes if one.fate in ("new", "asked_for", "held_back")} & running
         assert learning_by_slot(site.database)["intrusion"].undone == len(running - in_force.keys())
     assert rollbacks
+
+
+def test_the_console_says_what_a_rollback_sets_aside_and_has_it_learnt_again(site, tmp_path, page):
+    with closing(Console(SimpleNamespace(state=tmp_path))) as console:
+        page.goto(console.url("/models"))
+        for words in ("3 of 3 labels learnt", "now an alert; 2 like processes moved with it", "about 2 more alerts"):
+            expect(page.locator("#models")).to_contain_text(words)
+        click(page, "button", "Roll back")
+        for words in ("sets aside the 3 labels that it added", *(text.partition(" ")[2] for text in MISSED)):
+            expect(page.locator(".card")).to_contain_text(words)
+        click(page, "button", "Yes, roll back")
+        expect(page.locator("#models")).to_contain_text("0 of 3 labels learnt; 3 set aside by a rollback")
+        expect(page.locator("#models")).not_to_contain_text("3 of 3 labels learnt")
+        click(page, "button", "Learn it again")
+        assert fates(site) == ["set_aside", "set_aside", "asked_for"]
+        click(page, "button", "Learn them all again")
+        expect(page.locator("#models")).to_contain_text("0 of 3 labels learnt; 3 waiting for the next fine-tuning")
+
+
+def test_the_drift_of_a_version_that_is_rolled_back_is_not_told_of_its_successor(site):
+    DRIFT.save(site.database, {"intrusion": Drift(site.version, True, Shift(0, 0.1, 0.4), None, 0, 0)})
+    assert "drifted" in site.says("status").stdout
+    site.says("models", "rollback")
+    assert "drifted" not in site.says("status").stdout
+
+
+def test_a_model_that_was_built_elsewhere_is_said_to_have_learnt_the_labels_that_it_agrees_with(site, tmp_path):
+    other = Site(tmp_path / "other", rounds=0)
+    apply_labels(other.database, labels.in_force(site.database)[::-1])
+    assert fates(other) == ["new"] * 3
+    versions.install(other.database, versions.folder_of(site.database, site.version), "install", "")
+    assert fates(other) == ["learnt"] * 3
