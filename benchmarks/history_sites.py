@@ -5,25 +5,34 @@ import lzma
 import random
 from collections.abc import Callable
 from functools import cache
-from itertools import count, cycle
+from itertools import count
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from benchmarks.abuses import abuses, quoted_by_attack
 from benchmarks.common import DATA
-from benchmarks.site_data import Name, Part, Truth, name_of, recordings
+from benchmarks.site_data import (
+    LATER_SHARE,
+    MONTH,
+    Name,
+    Part,
+    Truth,
+    benign_days,
+    benign_of,
+    events_of_month,
+    name_in_event,
+    name_of,
+    on_day,
+    recordings,
+)
 from feature_spec.event import Event
-from feature_spec.history.days import DAY_SECONDS
 from feature_spec.processes.actors import Actor
 from trainer.datasets.commands import Command, documented, is_trained_on, one_liners
 from trainer.datasets.corpus import radar_labeller
 from trainer.datasets.sessions import session
 from trainer.recordings.reading import events_in, record_events
 
-DAYS = 30
-LATER_SHARE = 0.4
-_FIRST_DAY = 20_000
 _numbers = count()
 
 
@@ -35,50 +44,23 @@ class Site(NamedTuple):
     truths: dict[Name, Truth]
 
 
-def _name(event: Event) -> Name:
-    return name_of(event.host, event.pid, event.uid, event.image)
-
-
-def _on_day(events: list[Event], day: int) -> list[Event]:
-    """A recording that is longer than a day is pressed into one."""
-    first, last = min(event.time for event in events), max(event.time for event in events)
-    start, pace = (_FIRST_DAY + day) * DAY_SECONDS + 600, min(1.0, 80_000 / (last - first + 1))
-    return [replace(event, time=start + pace * (event.time - first)) for event in events]
-
-
 def _site(days: list[list[Part]], later: list[Part]) -> Site:
-    """A part that comes twice runs on another host the second time, or its processes would be the same ones."""
-    month = [
-        replace(event, host=f"{event.host}-{day}")
-        for day, parts in enumerate(days)
-        for part in parts
-        if part.events
-        for event in _on_day(part.events, day)
-    ]
     truths = {name: truth for part in later for name, truth in part.truths.items()}
-    return Site(month, [event for part in later if part.events for event in _on_day(part.events, DAYS)], truths)
-
-
-def _benign(part: Part) -> Part:
-    benign = {name[:3] for name, truth in part.truths.items() if not truth.is_attack}
-    return Part([event for event in part.events if _name(event)[:3] in benign], {})
+    return Site(events_of_month(days), [event for part in later for event in on_day(part.events, MONTH)], truths)
 
 
 def _lab(parts: list[Part], more_attacks: list[Part], chance: random.Random) -> Site:
     """The month has the benign processes of some recordings, and the later day all of the others."""
     parts = chance.sample(parts, len(parts))
     cut = round(LATER_SHARE * len(parts))
-    earlier, days = list(map(_benign, parts[cut:])), [[] for _ in range(DAYS)]
-    for number, part in zip(range(max(DAYS, len(earlier))), cycle(earlier)):
-        days[number % DAYS].append(part)
-    return _site(days, parts[:cut] + more_attacks)
+    return _site(benign_days(parts[cut:]), parts[:cut] + more_attacks)
 
 
 def _run(commands: list[Command], system: str, chance: random.Random, actor: Actor = "person") -> Part:
     events = session(commands, system, actor, next(_numbers) % 9000, 0, chance)
     events = [replace(event, host=f"{system}-{number}") for number in [next(_numbers)] for event in events]
     each = zip(events[1:], commands, strict=True)
-    return Part(events, {_name(event): Truth(command.is_attack, command.text) for event, command in each})
+    return Part(events, {name_in_event(event): Truth(command.is_attack, command.text) for event, command in each})
 
 
 def _each_alone(commands: list[Command], system: str, chance: random.Random) -> list[Part]:
@@ -108,7 +90,7 @@ def _desktop_runs() -> list[Part]:
         events = [replace(one, host=f"desk-{number}") for one in events_in(path) if not one.kind.startswith("file_")]
         label = radar_labeller(path)
         part = _recording(events, lambda process, label=label: None if label(process) != 0 else 0)
-        parts.append(part._replace(events=_benign(part).events))
+        parts.append(part._replace(events=benign_of(part).events))
     return parts
 
 
@@ -140,21 +122,21 @@ def servers(chance: random.Random) -> Site:
         return [_run([job], "linux", random.Random(seed), "unknown") for job, seed in chosen]
 
     visits = [
-        [_run(commands[150 + day : 160 + day], "linux", chance)] * (day % 10 in (0, 7)) for day in range(DAYS + 1)
+        [_run(commands[150 + day : 160 + day], "linux", chance)] * (day % 10 in (0, 7)) for day in range(MONTH + 1)
     ]
-    days = [work(200) + visits[day] for day in range(DAYS)]
-    return _site(days, work(3000) + visits[DAYS] + _each_alone(abuses("linux"), "linux", chance))
+    days = [work(200) + visits[day] for day in range(MONTH)]
+    return _site(days, work(3000) + visits[MONTH] + _each_alone(abuses("linux"), "linux", chance))
 
 
 def _busy(commands: list[Command], system: str, chance: random.Random) -> Site:
     """A quarter of the pages or programs come only on the later day, with a fifth of the other commands."""
     sources = sorted({command.source for command in commands})
-    only_later, days = set(chance.sample(sources, len(sources) // 4)), [[] for _ in range(DAYS + 1)]
+    only_later, days = set(chance.sample(sources, len(sources) // 4)), [[] for _ in range(MONTH + 1)]
     for command in commands:
         is_later = command.source in only_later or chance.random() < 0.2
-        for day in [DAYS] if is_later else chance.sample(range(DAYS), chance.choice([1, 1, 2, 5])):
+        for day in [MONTH] if is_later else chance.sample(range(MONTH), chance.choice([1, 1, 2, 5])):
             days[day].append(_run([command], system, chance))
-    return _site(days[:DAYS], days[DAYS] + _each_alone(abuses(system), system, chance))
+    return _site(days[:MONTH], days[MONTH] + _each_alone(abuses(system), system, chance))
 
 
 def windows_busy(chance: random.Random) -> Site:
