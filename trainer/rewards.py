@@ -24,15 +24,16 @@ class Reward(msgspec.Struct, frozen=True):
         return (self.correct + self.false_alarm) / (2 * self.correct + self.false_alarm + self.miss)
 
     def table(self, labels: Array, novelty: Array | None = None, shaping: Shaping = "none", beta: float = 0) -> Array:
-        """Each sample's reward for (allow, alert).
+        """Each sample's reward for (allow, alert). A label between 0 and 1 is a chance, and gets the expected reward.
 
         `paper` adds beta times the novelty to both, as EAAMARL's equation 9 does, which cannot change the better
         action. `scaled` makes a novel attack dearer to miss, which can.
         """
         bonus = np.zeros(len(labels)) if novelty is None else beta * novelty
         miss = self.miss * (1 + bonus) if shaping == "scaled" else self.miss
+        attack, benign = labels.astype(float), 1 - labels.astype(float)
         table = np.column_stack(
-            [np.where(labels, -miss, self.correct), np.where(labels, self.correct, -self.false_alarm)]
+            [benign * self.correct - attack * miss, attack * self.correct - benign * self.false_alarm]
         )
         return (table + bonus[:, None] if shaping == "paper" else table).astype(np.float32)
 

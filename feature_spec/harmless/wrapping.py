@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple, cast
+from typing import Literal, NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -27,6 +27,9 @@ _SECONDS_APART = 3600
 _SHARED_BY = 3
 _WINDOWS_PROGRAMS, _LINUX_PROGRAMS = "C:\\Windows\\System32\\", "/usr/bin/"
 
+# Fine-tuning learns from some harmless commands, and the gate tries others.
+Use = Literal["learnt", "tried"]
+
 
 class Wrapping(NamedTuple):
     """A way to start a command. With a `launch`, `who` is given the command; with none, the command takes its place."""
@@ -40,11 +43,10 @@ class Wrapping(NamedTuple):
     # What the shell wrote by itself.
     routine: tuple[KeptEvent, ...] = ()
 
-    @property
-    def harmless_commands(self) -> list[str]:
-        """Those of `specs/harmless.yaml` that fit it."""
+    def harmless_commands(self, use: Use) -> list[str]:
+        """Those in `specs/harmless/` that fit it."""
         lists = (self.launch and self.launch.takes) or ("windows" if self.is_windows else "linux",)
-        return [command for name in lists for command in _harmless()[name]]
+        return [command for name in lists for command in _harmless(use)[name]]
 
     def identity_with(self, command: str) -> Identity:
         """The process that runs a command."""
@@ -67,8 +69,8 @@ _LEFT_OPEN = Launch(takes=("nothing",))
 
 
 @cache
-def _harmless() -> dict[str, list[str]]:
-    return {name: text.splitlines() for name, text in load_bundled("harmless").items()} | {"nothing": [""]}
+def _harmless(use: Use) -> dict[str, list[str]]:
+    return {name: text.splitlines() for name, text in load_bundled(f"harmless/{use}").items()} | {"nothing": [""]}
 
 
 def wrappings_in(snapshots: Iterable[Snapshot]) -> list[Wrapping]:

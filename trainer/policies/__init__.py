@@ -7,8 +7,7 @@ from typing import Any, cast
 import msgspec
 import torch
 
-from agent.detection.model import Layers
-from trainer.policies.contract import Algorithm, Run, Settings
+from trainer.policies.contract import Algorithm, Run, Settings, Trained
 
 ALGORITHMS = ("dqn", "ddqn", "ppo", "a2c", "q_learning", "adversarial")
 # Past this many weights in a stack, the optimiser's state no longer fits the processor's cache.
@@ -25,7 +24,7 @@ def settings_for(name: str, overrides: dict[str, Any]) -> Settings:
     return msgspec.convert(msgspec.structs.asdict(load_algorithm(name).DEFAULTS) | overrides, Settings)
 
 
-def train_runs(name: str, runs: list[Run], settings: Settings) -> list[Layers]:
+def train_runs(name: str, runs: list[Run], settings: Settings) -> list[Trained]:
     """Train in stacks of even size, on one thread, so that results do not depend on the machine's cores."""
     torch.set_num_threads(1)
     width = max(run.task.states.shape[1] for run in runs)
@@ -40,6 +39,6 @@ def train_runs(name: str, runs: list[Run], settings: Settings) -> list[Layers]:
         torch.set_flush_denormal(False)
     # Narrower states were padded with zeros to share a stack.
     return [
-        [(layers[0][0][: run.task.states.shape[1]], layers[0][1]), *layers[1:]]
-        for run, layers in zip(runs, trained, strict=True)
+        Trained([(layers[0][0][: run.task.states.shape[1]], layers[0][1]), *layers[1:]], term_weights)
+        for run, (layers, term_weights) in zip(runs, trained, strict=True)
     ]

@@ -4,15 +4,15 @@ import math
 
 import torch
 
-from agent.detection.model import Layers
 from trainer.policies.advantage import VALUE_WEIGHT, actor_and_critic, advantages_of, entropy_of, sample_actions
-from trainer.policies.contract import Run, Settings
-from trainer.policies.stack import Optimiser, Timelines, chosen
+from trainer.policies.contract import Run, Settings, Trained
+from trainer.policies.stack import Optimiser, chosen
+from trainer.policies.timelines import Timelines
 
 DEFAULTS = Settings(learning_rate=7e-4, update_every=5, max_gradient=0.5)
 
 
-def train(runs: list[Run], settings: Settings) -> list[Layers]:
+def train(runs: list[Run], settings: Settings) -> list[Trained]:
     """An actor for each run."""
     length = settings.update_every
     total = math.ceil(settings.steps / length) * length
@@ -24,7 +24,7 @@ def train(runs: list[Run], settings: Settings) -> list[Layers]:
     for start in range(0, total, length):
         rollout = timelines.span(start, start + length)
         states = timelines.states(timelines.span(start, start + length + 1))
-        log_chances, values = actor(states)[:, :-1].log_softmax(dim=2), critic(states)[..., 0]
+        log_chances, values = actor(states)[:, :-1].log_softmax(dim=2), critic(states.values)[..., 0]
         with torch.no_grad():
             actions = sample_actions(log_chances, draws.gather(1, rollout))
             rewards, discounts = timelines.rewards(rollout, actions), timelines.discounts.gather(1, rollout)
@@ -33,4 +33,4 @@ def train(runs: list[Run], settings: Settings) -> list[Layers]:
         gain = (advantages * chosen(log_chances, actions)).mean(dim=1)
         value_error = (values[:, :-1] - returns).square().mean(dim=1)
         optimiser.step(VALUE_WEIGHT * value_error - gain - settings.entropy * entropy_of(log_chances), start / total)
-    return actor.export()
+    return actor.trained()

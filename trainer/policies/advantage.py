@@ -5,15 +5,15 @@ import torch
 from torch import Tensor
 
 from trainer.policies.contract import Settings
-from trainer.policies.stack import Networks, Timelines
+from trainer.policies.stack import Networks, Policies
+from trainer.policies.timelines import Timelines
 
 VALUE_WEIGHT = 0.5
 
 
-def actor_and_critic(timelines: Timelines, settings: Settings) -> tuple[Networks, Networks]:
+def actor_and_critic(timelines: Timelines, settings: Settings) -> tuple[Policies, Networks]:
     """The policy and value networks of each run."""
-    actor = timelines.networks(settings.hidden, 2, last_gain=0.01)
-    return actor, timelines.networks(settings.hidden, 1, last_gain=1.0)
+    return timelines.policies(settings.hidden, last_gain=0.01), timelines.critics(settings.hidden)
 
 
 def sample_actions(log_chances: Tensor, uniform: Tensor) -> Tensor:

@@ -8,8 +8,9 @@ import torch
 
 from agent.detection.model import Array, Layers
 from trainer.policies.contract import Positive, Run, Settings
-from trainer.policies.stack import Networks, Optimiser, Timelines, new_layers, pad
+from trainer.policies.stack import Networks, Optimiser, new_layers, pad
 from trainer.policies.task import Task
+from trainer.policies.timelines import Timelines
 
 _BATCH = 64
 
@@ -50,7 +51,7 @@ def train(training_sets: list[TrainingSet], shape: Shape) -> list[list[Layers]]:
     )
     optimiser = Optimiser([attention, encoder, decoder], Settings(learning_rate=shape.learning_rate, anneal=True), 1e-8)
     for update in range(shape.updates):
-        rows = timelines.states(timelines.span(update * _BATCH, (update + 1) * _BATCH))
+        rows = timelines.states(timelines.span(update * _BATCH, (update + 1) * _BATCH)).values
         rebuilt = decoder(encoder(rows * 2 * attention(rows).sigmoid()).tanh())
         optimiser.step((rebuilt - rows).square().sum(dim=2).mean(dim=1), update / shape.updates)
     trained = zip(attention.export(), encoder.export(), decoder.export(), strict=True)

@@ -1,11 +1,11 @@
 """What every algorithm is given and must return."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Literal, NamedTuple, Protocol
 
 import msgspec
 
-from agent.detection.model import Layers
+from agent.detection.model import Array, Layers
 from trainer.policies.task import Task
 
 Positive = Annotated[int, msgspec.Meta(gt=0)]
@@ -32,6 +32,9 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # The settings below are ours, and not in the papers.
     weight_decay: float = 0.0
     anneal: bool = False
+    # For the weights of a site's terms: their learning rate, and their cost beside the loss on a sample that counts 1.
+    term_rate: float = 0.05
+    term_cost: float = 1.0
 
 
 @dataclass
@@ -45,10 +48,17 @@ class Run:
     start: Layers | None = None
 
 
+class Trained(NamedTuple):
+    """A network whose outputs rank (allow, alert), and a weight for each of its task's terms."""
+
+    layers: Layers
+    term_weights: Array
+
+
 class Algorithm(Protocol):
     """What an algorithm's module holds."""
 
     DEFAULTS: Settings
 
-    def train(self, runs: list[Run], settings: Settings) -> list[Layers]:
-        """One network for each run, whose outputs rank (allow, alert). A run's seed alone decides its chance events."""
+    def train(self, runs: list[Run], settings: Settings) -> list[Trained]:
+        """One policy for each run. A run's seed alone decides its chance events."""

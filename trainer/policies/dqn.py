@@ -1,28 +1,29 @@
 """Deep Q-learning with a replay buffer and a target network (SA-DRL, equation 25)."""
 
+import copy
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from agent.detection.model import Layers
-from trainer.policies.contract import Run, Settings
-from trainer.policies.stack import Networks, Optimiser, Timelines, chosen
+from trainer.policies.contract import Run, Settings, Trained
+from trainer.policies.stack import Optimiser, Policies, States, chosen
+from trainer.policies.timelines import Timelines
 
 DEFAULTS = Settings()
 WARM_UP_STEPS = 100
 EXPLORING_SHARE = 0.1
 
-Loss = Callable[[Tensor], Tensor]
+Loss = Callable[[States], Tensor]
 
 
-def best_target_value(online: Networks, target: Networks, following: Tensor) -> Tensor:
+def best_target_value(online: Policies, target: Policies, following: States) -> Tensor:
     """The target network's value of its own best action."""
     return target(following).amax(dim=2)
 
 
-def clean_loss(loss_on: Loss, states: Tensor, settings: Settings) -> Tensor:
+def clean_loss(loss_on: Loss, states: States, settings: Settings) -> Tensor:
     """The loss on the states as they are."""
     return loss_on(states)
 
@@ -30,14 +31,14 @@ def clean_loss(loss_on: Loss, states: Tensor, settings: Settings) -> Tensor:
 def train(
     runs: list[Run],
     settings: Settings,
-    next_value: Callable[[Networks, Networks, Tensor], Tensor] = best_target_value,
-    total_loss: Callable[[Loss, Tensor, Settings], Tensor] = clean_loss,
-) -> list[Layers]:
+    next_value: Callable[[Policies, Policies, States], Tensor] = best_target_value,
+    total_loss: Callable[[Loss, States, Settings], Tensor] = clean_loss,
+) -> list[Trained]:
     """A Q-network for each run. Variants of DQN replace `next_value` or `total_loss`."""
     steps, stride = settings.steps, settings.update_every
     timelines = Timelines(runs, steps)
-    online = timelines.networks(settings.hidden, 2)
-    target = Networks(online.export())
+    online = timelines.policies(settings.hidden)
+    target = copy.deepcopy(online)
     optimiser = Optimiser([online], settings, epsilon=1e-8)
     error = functional.smooth_l1_loss if settings.loss == "huber" else functional.mse_loss
 
@@ -66,8 +67,8 @@ def train(
                 future = next_value(online, target, timelines.states(replayed + 1))
                 goal += timelines.discounts.gather(1, replayed) * future
 
-        def loss_on(states: Tensor, taken: Tensor = taken, goal: Tensor = goal) -> Tensor:
+        def loss_on(states: States, taken: Tensor = taken, goal: Tensor = goal) -> Tensor:
             return error(chosen(online(states), taken), goal, reduction="none").mean(dim=1)
 
         optimiser.step(total_loss(loss_on, timelines.states(replayed), settings), now / steps)
-    return online.export()
+    return online.trained()

@@ -2,17 +2,17 @@
 
 import torch
 
-from agent.detection.model import Layers
-from trainer.policies.contract import Run, Settings
-from trainer.policies.stack import Optimiser, Timelines, chosen
+from trainer.policies.contract import Run, Settings, Trained
+from trainer.policies.stack import Optimiser, chosen
+from trainer.policies.timelines import Timelines
 
 DEFAULTS = Settings(hidden=(), learning_rate=0.01, update_every=16, exploration=0.3, anneal=True)
 
 
-def train(runs: list[Run], settings: Settings) -> list[Layers]:
+def train(runs: list[Run], settings: Settings) -> list[Trained]:
     """A Q-function for each run."""
     timelines = Timelines(runs, settings.steps)
-    values = timelines.networks(settings.hidden, 2)
+    values = timelines.policies(settings.hidden)
     optimiser = Optimiser([values], settings, epsilon=1e-8)
     exploring = timelines.uniform(settings.steps) < settings.exploration
     coin = (timelines.uniform(settings.steps) < 0.5).long()
@@ -25,4 +25,4 @@ def train(runs: list[Run], settings: Settings) -> list[Layers]:
             future = timelines.discounts.gather(1, steps) * values(timelines.states(steps + 1)).amax(dim=2)
             goal = timelines.rewards(steps, actions) + future
         optimiser.step((chosen(estimates, actions) - goal).square().mean(dim=1), start / settings.steps)
-    return values.export()
+    return values.trained()

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from agent.detection.model import Array, Layers
-from trainer.policies.contract import Run, Settings
+from trainer.policies.contract import Settings, Trained
 
 
 class Networks:
@@ -36,6 +38,56 @@ class Networks:
         ]
 
 
+class States(NamedTuple):
+    """What each run's environment shows at some steps: see `Task`. `terms` has a row for each run and step."""
+
+    values: Tensor
+    terms: sparse.csr_array | None = None
+    fixed_margins: Tensor | None = None
+
+
+class _SumOfWeights(torch.autograd.Function):
+    """Terms times weights. SciPy does this several times faster than torch's own sparse products."""
+
+    @staticmethod
+    def forward(context: Any, weights: Tensor, terms: sparse.csr_array) -> Tensor:
+        context.terms = terms
+        return torch.from_numpy(terms @ weights.detach().numpy())
+
+    @staticmethod
+    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, None]:
+        return torch.from_numpy(context.terms.T @ slopes[0].numpy()), None
+
+
+class Policies:
+    """For each run: a network that ranks (allow, alert), and weights that move its margin by a state's terms."""
+
+    def __init__(self, each: Sequence[Layers], terms: int, samples: Sequence[float], gains: Tensor | None) -> None:
+        """`gains` is for networks whose outputs are values: see `Task`."""
+        self.networks, self.gains = Networks(each), gains
+        self.term_weights = torch.zeros(len(each), terms, requires_grad=True)
+        self.parameters = [*self.networks.parameters, *([self.term_weights] if terms else [])]
+        # How many samples each run's task counts as. The more there are, the less the weights' cost matters.
+        self.samples = torch.tensor(samples, dtype=torch.float32)
+
+    def __call__(self, states: States) -> Tensor:
+        outputs = self.networks(states.values)
+        if states.fixed_margins is None:
+            return outputs
+        margins = outputs[..., 1] - outputs[..., 0]
+        margins = states.fixed_margins[..., 0] + states.fixed_margins[..., 1] * margins
+        margins = margins + _SumOfWeights.apply(self.term_weights.flatten(), states.terms).view_as(margins)
+        if self.gains is not None:
+            # Evidence adds up without end, but a value cannot. Unbounded, a sure sample would count as an error.
+            benign, attack = self.gains.T[..., None]
+            margins = (benign + attack) * torch.sigmoid(margins + (benign / attack).log()) - benign
+        return outputs.mean(dim=2, keepdim=True) + torch.stack([-margins, margins], dim=2) / 2
+
+    def trained(self) -> list[Trained]:
+        """Each run's policy, copied to NumPy."""
+        return list(map(Trained, self.networks.export(), self.term_weights.detach().numpy().copy()))
+
+
 def new_layers(generator: np.random.Generator, sizes: Sequence[int], last_gain: float | None = None) -> Layers:
     """Uniform weights, as torch makes them; with `last_gain`, orthogonal ones, as policy gradients want."""
     layers: Layers = []
@@ -58,79 +110,40 @@ def pad(array: Array, axis: int, size: int) -> Array:
 
 
 class Optimiser:
-    """Adam or RMSprop, with each run's gradient clipped by its own norm."""
+    """Adam or RMSprop, with each run's gradient clipped by its own norm. No term's weight goes below zero."""
 
-    def __init__(self, networks: Sequence[Networks], settings: Settings, epsilon: float, rmsprop: bool = False) -> None:
+    def __init__(
+        self, networks: Sequence[Networks | Policies], settings: Settings, epsilon: float, rmsprop: bool = False
+    ) -> None:
         self._parameters = [parameter for network in networks for parameter in network.parameters]
+        self._with_terms = [one for one in networks if isinstance(one, Policies) and one.term_weights.numel()]
         self._settings = settings
+        of_terms = [one.term_weights for one in self._with_terms]
+        others = [one for one in self._parameters if not any(one is weights for weights in of_terms)]
+        groups: list[dict[str, Any]] = [{"params": others}, {"params": of_terms, "weight_decay": 0}]
         decay = settings.weight_decay
         self._optimiser: torch.optim.Optimizer = (
-            torch.optim.RMSprop(self._parameters, alpha=0.99, eps=epsilon, weight_decay=decay, foreach=True)
+            torch.optim.RMSprop(groups, alpha=0.99, eps=epsilon, weight_decay=decay, foreach=True)
             if rmsprop
-            else torch.optim.AdamW(self._parameters, eps=epsilon, weight_decay=decay, fused=True)
+            else torch.optim.AdamW(groups, eps=epsilon, weight_decay=decay, fused=True)
         )
 
     def step(self, losses: Tensor, progress: float) -> None:
         """`losses` holds one loss for each run; `progress` goes from 0 to 1."""
+        for one in self._with_terms:
+            losses = losses + self._settings.term_cost / 2 * one.term_weights.square().sum(dim=1) / one.samples
         gradients = torch.autograd.grad(losses.sum(), self._parameters)
         norms = torch.stack([gradient.flatten(1).norm(dim=1) for gradient in gradients]).norm(dim=0)
         shrink = (self._settings.max_gradient / (norms + 1e-6)).clamp(max=1)
         clipping = bool((shrink < 1).any())
         for parameter, gradient in zip(self._parameters, gradients, strict=True):
             parameter.grad = gradient.mul_(shrink.view(-1, *[1] * (gradient.dim() - 1))) if clipping else gradient
-        rate = self._settings.learning_rate * (1 - progress if self._settings.anneal else 1)
-        self._optimiser.param_groups[0]["lr"] = rate
+        rates = self._settings.learning_rate, self._settings.term_rate
+        for group, rate in zip(self._optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * (1 - progress if self._settings.anneal else 1)
         self._optimiser.step()
-
-
-class Timelines:
-    """What each run's environment shows at each step. Steps are given as (run, sample) tensors."""
-
-    def __init__(self, runs: list[Run], steps: int) -> None:
-        self.runs = runs
-        self.generators = [np.random.default_rng(run.seed) for run in runs]
-        self.width = max(run.task.states.shape[1] for run in runs)
-        # Runs on the same fold share one copy of its states.
-        shared = {id(run.task.states): run.task.states for run in runs}
-        offsets = dict(zip(shared, np.cumsum([0, *map(len, shared.values())]), strict=False))
-        self._states = torch.from_numpy(np.vstack([pad(states, 1, self.width) for states in shared.values()])).float()
-        drawn = [run.task.timeline(chance, steps + 1) for run, chance in zip(runs, self.generators, strict=True)]
-        pairs = list(zip(runs, (order for order, _ in drawn), strict=True))
-        self._rows = torch.tensor(np.stack([order + offsets[id(run.task.states)] for run, order in pairs]))
-        self._rewards = torch.tensor(np.stack([run.task.rewards[order] for run, order in pairs])).flatten(1)
-        # The discount of what follows each step: nothing follows an episode's end.
-        self.discounts = torch.tensor(np.stack([~ends for _, ends in drawn])) * torch.tensor(
-            [[run.discount] for run in runs]
-        )
-
-    def span(self, start: int, stop: int) -> Tensor:
-        """The same consecutive steps for every run."""
-        return torch.arange(start, stop).expand(len(self.runs), -1)
-
-    def states(self, steps: Tensor) -> Tensor:
-        """The states shown at some steps."""
-        return self._states.index_select(0, self._rows.gather(1, steps).flatten()).view(*steps.shape, -1)
-
-    def rewards(self, steps: Tensor, actions: Tensor) -> Tensor:
-        """What some actions earn at some steps."""
-        return self._rewards.gather(1, 2 * steps + actions)
-
-    def uniform(self, *shape: int) -> Tensor:
-        """Random numbers from each run's own generator."""
-        return torch.from_numpy(np.stack([chance.random(shape, dtype=np.float32) for chance in self.generators]))
-
-    def networks(self, hidden: Sequence[int], outputs: int, last_gain: float | None = None) -> Networks:
-        """A network for each run. One that chooses actions begins from the run's `start`, if it has one."""
-        each = []
-        for run, chance in zip(self.runs, self.generators, strict=True):
-            states = run.task.states
-            layers = run.start if run.start and outputs == 2 else None
-            if layers is None:
-                layers = new_layers(chance, [states.shape[1], *hidden, outputs], last_gain)
-                # An input that training never shows would keep its random weights and add noise when it does appear.
-                layers[0][0][~states.any(axis=0)] = 0
-            each.append([(pad(layers[0][0], 0, self.width), layers[0][1]), *layers[1:]])
-        return Networks(each)
+        for one in self._with_terms:
+            one.term_weights.detach().clamp_(min=0)
 
 
 def chosen(values: Tensor, actions: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from agent.detection.model import Array
 
@@ -16,6 +17,12 @@ class Task:
     rewards: Array
     # How often each sample is drawn. Without these, an episode shows each sample exactly once.
     chances: Array | None = None
+    # At a site, each sample also has terms, such as its words. A policy adds a weight for each to its network's margin.
+    terms: sparse.csr_array | None = None
+    # For each sample with terms: a margin that stands in for the network's, or NaN.
+    fixed_margins: Array | None = None
+    # With terms: what the right action gains on a benign sample, and on an attack. No true margin is beyond these.
+    gains: tuple[float, float] = (1, 1)
 
     def episode(self, generator: np.random.Generator) -> Array:
         """The order of one episode's samples."""

@@ -148,7 +148,7 @@ def run_job(study: Study, job: tuple[str, str, int]) -> list[Result]:
     runs = [Run(tasks[fold], discount, seed * 100 + fold) for fold, discount in cells]
     networks = train_runs(name, runs, settings_for(name, recipe.policies[0].settings))
     seconds = (time.process_time() - began) / len(runs)
-    for (fold, discount), layers in zip(cells, networks, strict=True):
+    for (fold, discount), (layers, _) in zip(cells, networks, strict=True):
         margins = partial(_margins, learners[fold].model, layers)
         results.append(_measure((name, reward, discount, seed, fold), splits[fold], margins, 0, seconds))
     return results

@@ -58,7 +58,7 @@ class HarmlessTrial:
         # Wrappings whose probes give the same vectors are tried once. None is tried if words alone cannot alert.
         distinct: dict[tuple[Vector, ...], tuple[Wrapping, _Tried]] = {}
         for wrapping in wrappings if self._base.spec.words_are_evidence else ():
-            commands = wrapping.harmless_commands
+            commands = wrapping.harmless_commands("tried")
             probes = self._run(wrapping, commands[:: -(-len(commands) // _PROBES)])
             distinct.setdefault(tuple(probes.vectors), (wrapping, probes))
         self._probes = list(distinct.values())
@@ -81,7 +81,7 @@ class HarmlessTrial:
 
         for wrapping, _ in sorted(self._probes, key=blame, reverse=True)[:_MOST_TRIED]:
             if wrapping not in self._tried:
-                self._tried[wrapping] = self._run(wrapping, wrapping.harmless_commands)
+                self._tried[wrapping] = self._run(wrapping, wrapping.harmless_commands("tried"))
             commands, vectors, base_alerts = self._tried[wrapping]
             rows = np.flatnonzero(_alerts(scorer, vectors) & ~base_alerts)
             # One command may happen to be much like a true attack, so one is allowed unless it is the only one.

@@ -96,7 +96,7 @@ def test_the_signs_of_an_attacks_parent_are_no_wrapping():
 def test_the_shipped_model_alerts_on_none_of_the_harmless_commands():
     others = [started(image, "x") for image in ("/usr/bin/python3", "/usr/bin/perl", "/usr/bin/node")]
     for wrapping in (*common_wrappings(), *wrappings_in([*others, started(f"{SYSTEM}cscript.exe", "x.vbs")])):
-        cases = Judge(models()).cases_of(run_in(wrapping, wrapping.harmless_commands, "intrusion"))
+        cases = Judge(models()).cases_of(run_in(wrapping, wrapping.harmless_commands("tried"), "intrusion"))
         assert len(cases) >= 8
         assert [case.snapshot.who.command_line for case in cases if case.level == "alert"] == []
 
@@ -116,4 +116,4 @@ _PIECES = ["-c", "/c", "-e", "-", "--", "sh", "sudo", "cmd", "exec", "-o", '"', 
 )
 def test_any_command_line_gives_wrappings_that_can_be_run(image, pieces, times):
     wrappings = wrappings_in([started(image, " ".join(pieces * times))] * 3)
-    assert {len(run_in(one, one.harmless_commands[:1], "intrusion")) for one in wrappings} == {1}
+    assert {len(run_in(one, one.harmless_commands("tried")[:1], "intrusion")) for one in wrappings} == {1}
