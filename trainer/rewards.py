@@ -19,9 +19,20 @@ class Reward(msgspec.Struct, frozen=True):
     correct: float = 1.0
 
     @property
+    def gains(self) -> tuple[float, float]:
+        """How much more the right action earns than the wrong one, on a benign sample and on an attack."""
+        return self.correct + self.false_alarm, self.correct + self.miss
+
+    def with_dearer_miss(self, factor: float) -> "Reward":
+        """A reward of the same size, in which catching an attack gains `factor` times as much beside the rest."""
+        benign, attack = self.gains[0] * max(1 / factor, 1), self.gains[1] * max(factor, 1)
+        size = sum(self.gains) / (benign + attack)
+        return Reward(size * (attack - self.correct), size * (benign - self.correct), size * self.correct)
+
+    @property
     def break_even(self) -> float:
         """The chance of attack above which alerting earns more."""
-        return (self.correct + self.false_alarm) / (2 * self.correct + self.false_alarm + self.miss)
+        return self.gains[0] / sum(self.gains)
 
     def table(self, labels: Array, novelty: Array | None = None, shaping: Shaping = "none", beta: float = 0) -> Array:
         """Each sample's reward for (allow, alert). A label between 0 and 1 is a chance, and gets the expected reward.

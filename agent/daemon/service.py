@@ -31,7 +31,7 @@ from agent.state import open_state
 from agent.store import allowed, counters, outbox, private_files
 from agent.store.database import StateReplaced, StorageError, describe_damage, is_damage, may_pass
 from agent.store.heartbeat import Heartbeat, HeartbeatWriter
-from agent.store.settings import AGENT, FALSE_ALARM_BUDGET, AgentSettings
+from agent.store.settings import AGENT, AgentSettings, save_stated
 from agent.triage.labels import suppressing
 from agent.triage.recording.announcer import Announcer
 from agent.triage.samples.allow_list import read_allow_lists
@@ -99,8 +99,7 @@ class Daemon:
         )
         self._use_notify_targets(agent)
         AGENT.save(database, agent)
-        if config.false_alarm_budget is not None:
-            FALSE_ALARM_BUDGET.save(database, config.false_alarm_budget)
+        save_stated(database, config.false_alarm_budget, config.miss_cost)
         suppressing.follow_config(database, config.suppressions)
         allowed.replace_all(database, read_allow_lists(config.allow_lists))
         if self._metrics and self._metrics.port != config.metrics_port:

@@ -10,7 +10,7 @@ import numpy as np
 
 from agent.detection import format_2
 from agent.detection.decision import Thresholds, scores_as_shown
-from agent.detection.terms import Array, SiteWeights, StrongSigns, TermReader, WordKeys, flatten
+from agent.detection.terms import Array, Layers, SiteWeights, StrongSigns, TermReader, WordKeys, flatten
 from feature_spec.extractors.history import HistoryFacts
 from feature_spec.spec import EVIDENCE, load_spec
 from feature_spec.weighing.chains import TALLIES
@@ -21,9 +21,6 @@ MODEL_FORMAT = 3
 _SUREST_BENIGN, _SUREST_ATTACK = 1.5, 1.25
 # Words that add this much to the margin are evidence in themselves, where the spec allows it.
 _EVIDENT_WORDS = 0.5
-
-# Weights (inputs by outputs) and biases, with ReLU between the layers.
-Layers = list[tuple[Array, Array]]
 
 DetectorName = Literal["ransomware", "intrusion"]
 State = Literal["raw", "latent", "both"]
@@ -47,7 +44,7 @@ class Calibration(msgspec.Struct):
 
 
 class Base(msgspec.Struct):
-    """The model that a site's model was built from. Its networks are the site model's own."""
+    """The model that a site's model was built from. The site's model holds its networks unchanged."""
 
     version: str
     is_shipped: bool
@@ -171,13 +168,12 @@ class Model:
         parts = {"raw": [raw], "latent": [latent, novelty[:, None]], "both": [latent, novelty[:, None], raw]}
         return np.hstack(parts[self.manifest.state]), novelty
 
-    def margins(self, matrix: Array) -> tuple[Array, Array]:
-        """Each network's margin on each row, and each row's novelty. With no policies, novelty gives the one margin."""
-        states, novelty = self.states(np.asarray(matrix, dtype=np.float64))
+    def margins(self, states: Array, novelty: Array) -> Array:
+        """Each network's margin on each row. With no policies, novelty gives the one margin."""
         if not self.policies:
             calibration = self.manifest.calibration
-            return (calibration.novelty * novelty + calibration.bias)[:, None], novelty
-        return np.column_stack([margin_of(layers, states) for layers in self.policies]), novelty
+            return (calibration.novelty * novelty + calibration.bias)[:, None]
+        return margins_of(self.policies, states)
 
     def margin_at(self, score: float) -> float:
         """The margin at which all policies together give a score."""
@@ -194,12 +190,13 @@ class Model:
 
     def from_features(self, matrix: Array) -> FromFeatures:
         """The part of scoring that needs no words. Many processes share a vector, so callers may keep the result."""
-        margins, novelty = self.margins(matrix)
+        states, novelty = self.states(np.asarray(matrix, dtype=np.float64))
+        margins = self.margins(states, novelty)
         signs = StrongSigns(np.zeros(len(matrix), np.int64), np.zeros(len(matrix), bool), np.zeros(len(matrix), bool))
         if self.site:
             signs = self.term_reader.signs(matrix)
             from_terms = self.site.add_up(self.term_reader.feature_terms(matrix, signs), len(matrix))
-            margins = self.teachable(margins) + from_terms
+            margins = self.teachable(margins) + from_terms + added_by(self.site.networks, states, signs.keys > 0)
         return FromFeatures(margins, novelty, self.has_evidence(matrix), *signs)
 
     def with_words(self, so_far: FromFeatures, words: Sequence[WordKeys]) -> tuple[Assessment, Array]:
@@ -262,6 +259,16 @@ def margin_of(layers: Layers, states: Array) -> Array:
     """Q(s, alert) - Q(s, allow), or the same difference of a policy's logits."""
     outputs = forward(layers, states)
     return outputs[:, 1] - outputs[:, 0]
+
+
+def margins_of(networks: list[Layers], states: Array) -> Array:
+    """A column for each network."""
+    return np.column_stack([margin_of(layers, states) for layers in networks])
+
+
+def added_by(networks: list[Layers], states: Array, has_strong_sign: Array) -> Array | float:
+    """What a site's own networks add to each policy's margin."""
+    return margins_of(networks, states) * ~has_strong_sign[:, None] if networks else 0
 
 
 def uncertainty(leans: Array) -> Array:

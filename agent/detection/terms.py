@@ -1,18 +1,19 @@
-"""What a site's answers add to each policy's margin: one weight for each term that a process shows.
+"""What a site's answers add to each policy's margin: a network's output, and a weight for each term of a process.
 
 A term is a feature, a word, or how rare the process is at the site. Words are known only by a checksum. A sign that
 has no feature of its own, as an imported one has not, is known by a word.
 
-Under a strong sign, padding an attack with a site's benign words must hide nothing. There, words and features can only
-raise the margin, and what padding could shed (pairs, the outline, the shape) cannot raise it. Only terms that go with
-that very set of signs can lower it. For a blatant sign, that takes a particular parent and command too.
+Under a strong sign, padding an attack with a site's benign words must hide nothing. There the network does not count,
+words and features can only raise the margin, and what padding could shed (pairs, the outline, the shape) cannot raise
+it. Only terms that go with that very set of signs can lower it. For a blatant sign, that takes a particular parent and
+command too.
 
 What installed software runs has weights of its own. An inventory script runs what an intruder runs, and an
 answer on one says little about the other.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -25,6 +26,8 @@ from feature_spec.sign import SIGN_WORD, STRONG_ACT_WORD, STRONG_SIGN_WORD
 from feature_spec.spec import Spec
 
 Array = NDArray[Any]
+# Weights (inputs by outputs) and biases, with ReLU between the layers.
+Layers = list[tuple[Array, Array]]
 # The checksums of a process's words, in order. 0 stands in for one that is left out.
 WordKeys = Sequence[int]
 
@@ -254,6 +257,8 @@ class SiteWeights:
     raising: Array
     lowering: Array
     familiar: Familiar
+    # For each policy, or for none: a network whose margin is added too, except beside a strong sign.
+    networks: list[Layers] = field(default_factory=list)
 
     def add_up(self, terms: Terms, count: int) -> Array:
         """What the terms add to the margin, for each of `count` rows and each policy."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from itertools import count, takewhile
 from pathlib import Path
 
 import msgspec
@@ -29,8 +30,10 @@ def save_model(model: Model, folder: Path) -> None:
     """Also gives the model its version, which is a digest of its content."""
     manifest = model.manifest
     tensors = {"centre": model.centre, "scale": model.scale}
-    names = [*(f"policy{index}" for index in range(len(model.policies))), *_AUTOENCODER_PARTS]
-    for name, layers in zip(names, [*model.policies, *model.autoencoder], strict=False):
+    networks = dict(zip(_AUTOENCODER_PARTS, model.autoencoder, strict=False))
+    for kind, each in (("policy", model.policies), ("site.policy", model.site.networks if model.site else [])):
+        networks |= {f"{kind}{index}": layers for index, layers in enumerate(each)}
+    for name, layers in networks.items():
         for depth, (weights, bias) in enumerate(layers):
             tensors |= {f"{name}.{depth}.weights": weights, f"{name}.{depth}.bias": bias}
     keys = {}
@@ -94,8 +97,9 @@ def _site(tensors: dict[str, Array]) -> SiteWeights | None:
     if "site.keys" not in tensors:
         return None
     familiar = Familiar(tensors["familiar.keys"].astype(np.int64), tensors["familiar.counts"])
+    networks = list(takewhile(bool, (_layers(tensors, f"site.policy{index}") for index in count())))
     site = SiteWeights(
-        tensors["site.keys"].astype(np.int64), tensors["site.raising"], tensors["site.lowering"], familiar
+        tensors["site.keys"].astype(np.int64), tensors["site.raising"], tensors["site.lowering"], familiar, networks
     )
     amounts = (site.raising, site.lowering, familiar.counts)
     fits = site.raising.shape == site.lowering.shape and site.raising.shape[:1] == site.keys.shape

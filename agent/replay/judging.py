@@ -11,7 +11,7 @@ from agent.engine import Engine
 from agent.store import reports
 from agent.store.database import Database
 from agent.store.rule_records import CONFIG_TUNINGS
-from agent.store.settings import AGENT, FALSE_ALARM_BUDGET
+from agent.store.settings import AGENT, save_stated
 from agent.triage.labels import suppressing
 from agent.triage.samples.summaries import ReportSummary, summary_of
 from feature_spec.event import Report
@@ -25,8 +25,7 @@ def engine_on(database: Database, models: Mapping[str, Model], config: Config | 
         agent = AGENT.load(database)
         agent.queue = config.queue
         AGENT.save(database, agent)
-        if config.false_alarm_budget is not None:
-            FALSE_ALARM_BUDGET.save(database, config.false_alarm_budget)
+        save_stated(database, config.false_alarm_budget, config.miss_cost)
         CONFIG_TUNINGS.save(database, config.tuning)
         suppressing.follow_config(database, config.suppressions)
     suppressing.release_expired(database)

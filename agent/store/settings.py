@@ -88,6 +88,8 @@ FILE_SIZES = Setting("file_sizes", dict[str, int])
 RESTORED_AT = Setting("restored_at", float)
 # The share of processes that may be false alarms, or 0 if the user has not said.
 FALSE_ALARM_BUDGET = Setting("false_alarm_budget", float)
+# How many false alarms a miss costs, or 0 if the user has not said.
+STATED_MISS_COST = Setting("miss_cost", float)
 SENT_RULES = Setting("announced_rules", SentRules)
 
 # The rest go by model slot. Versions that were promoted and not rolled back, oldest first:
@@ -95,7 +97,14 @@ PROMOTIONS = Setting("promotions", dict[str, list[str]])
 DRIFT = Setting("drift", dict[str, Drift])
 # The version that the queue was last ranked by.
 RANKED_BY = Setting("ranked_by", dict[str, str])
-# A digest of the base model, labels and budget of the last fine-tuning.
+# A digest of the base model, labels, budget and cost of a miss at the last fine-tuning.
 LAST_ATTEMPTS = Setting("last_attempts", dict[str, str])
 SENT_MODELS = Setting("announced_models", dict[str, SentModel])
 RECEIVED_RELEASES = Setting("releases", dict[str, int])
+
+
+def save_stated(database: Database, false_alarm_budget: float | None, miss_cost: float | None) -> None:
+    """Remember what the user has said about errors. What is None stays as it was."""
+    for setting, value in ((FALSE_ALARM_BUDGET, false_alarm_budget), (STATED_MISS_COST, miss_cost)):
+        if value is not None:
+            setting.save(database, value)

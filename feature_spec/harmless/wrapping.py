@@ -5,7 +5,7 @@ The commands are only made into events, which a process table then reads like an
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Literal, NamedTuple, cast
 
@@ -43,6 +43,12 @@ class Wrapping(NamedTuple):
     # What the shell wrote by itself.
     routine: tuple[KeptEvent, ...] = ()
 
+    @property
+    def kind(self) -> Hashable:
+        """What it has in common with the same wrapping on another host or day."""
+        image = self.who.image if self.launch else self.who.image.removesuffix(base_name(self.who.image))
+        return image, self.launch, self.who.user, bool(self.routine), tuple(one.image for one in self.ancestors)
+
     def harmless_commands(self, use: Use) -> list[str]:
         """Those in `specs/harmless/` that fit it."""
         lists = (self.launch and self.launch.takes) or ("windows" if self.is_windows else "linux",)
@@ -73,11 +79,24 @@ def _harmless(use: Use) -> dict[str, list[str]]:
     return {name: text.splitlines() for name, text in load_bundled(f"harmless/{use}").items()} | {"nothing": [""]}
 
 
+@cache
+def harmless_acts() -> list[KeptEvent]:
+    """What harmless programs write, set and contact."""
+    lines = (line.split(" ", 1) for line in _harmless("learnt")["acts"])
+    return [KeptEvent(0, kind, *rest.split("  ")) for kind, rest in lines]
+
+
+def wrappings_of_each(snapshots: Iterable[Snapshot]) -> list[list[Wrapping]]:
+    """For each of some processes: each way in which a harmless command could have been started as it was."""
+    found = [list(_wrappings_of(snapshot)) for snapshot in snapshots]
+    shared = Counter(one.launch.through for each in found for one in each if one.launch)
+    rare = {through for through, count in shared.items() if through and count < _SHARED_BY}
+    return [[one for one in each if not (one.launch and one.launch.through in rare)] for each in found]
+
+
 def wrappings_in(snapshots: Iterable[Snapshot]) -> list[Wrapping]:
-    """Each way in which a harmless command could have been started as one of some processes was."""
-    found = [wrapping for snapshot in snapshots for wrapping in _wrappings_of(snapshot)]
-    shared = Counter(one.launch.through for one in found if one.launch)
-    return [one for one in found if not (one.launch and one.launch.through) or shared[one.launch.through] >= _SHARED_BY]
+    """One of each kind among some processes' wrappings."""
+    return list({one.kind: one for each in wrappings_of_each(snapshots) for one in each}.values())
 
 
 def _wrappings_of(snapshot: Snapshot) -> Iterator[Wrapping]:

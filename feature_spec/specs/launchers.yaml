@@ -2,7 +2,7 @@
 # Where an option can be read in two ways, repeat it with `*+`, or a hostile command takes for ever to match.
 #
 #   program         Its names, written as in programs.yaml.
-#   takes           The lists in harmless.yaml that it can run. By default, the system's programs.
+#   takes           The lists in harmless/ that it can run. By default, the system's programs.
 #   options         Its own options, where they are to be kept even if no command follows.
 #   before          The further arguments that stand before the command.
 #   usual           What to put there for one that was given no command, such as a shell that waits for input.

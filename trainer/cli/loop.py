@@ -33,17 +33,25 @@ def finetune(
             help="The share of processes that may be false alarms. It is remembered; 0 leaves it to Vedette.",
         ),
     ] = None,
+    miss_cost: Annotated[
+        float | None,
+        typer.Option(
+            min=1,
+            max=100,
+            metavar="N",
+            help="How many false alarms a miss costs; 4 at first. It is remembered.",
+        ),
+    ] = None,
     again: Annotated[bool, typer.Option("--again", help="Judge afresh the labels that the gate held back.")] = False,
     as_json: Json = False,
 ) -> None:
     """Check for drift, rebuild each model on the labels in force, and promote it if it passes the gate."""
-    from agent.store.settings import FALSE_ALARM_BUDGET
+    from agent.store.settings import save_stated
     from trainer.site import finetune as finetuning
     from trainer.site.drift import watch_drift
 
     database = open_state(state)
-    if budget is not None:
-        FALSE_ALARM_BUDGET.save(database, budget)
+    save_stated(database, budget, miss_cost)
     watch_drift(database)
     results = finetuning.finetune(database, min_labels, detector, if_due, again)
     if as_json:

@@ -24,7 +24,7 @@ class Examples:
     matrix: Array
     labels: Array
     counts: Array
-    # How much more often than its count says a row is replayed: an analyst's answers are stressed.
+    # How much more often than its count says the autoencoder is shown a row: an analyst's answers are stressed.
     stress: Array
     # For each row, a tuple of some of the `Source`s that gave it, in random order.
     sources: Array

@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from agent.detection.model import Array, Manifest, Model, Policy
+from agent.detection.model import Manifest, Model, Policy
 from feature_spec.extractors.history import HistoryFacts
 from feature_spec.spec import EVIDENCE, load_spec
 from trainer.datasets.dataset import Dataset, hold_out
+from trainer.learning.buffers import Buffer, buffer_of, train_on
 from trainer.learning.calibration import calibrate
 from trainer.learning.examples import Examples, collapse, useful_features
-from trainer.policies import autoencoder, settings_for, train_runs
-from trainer.policies.contract import Run, Settings
-from trainer.policies.task import Task
-from trainer.recipe import Member, Recipe
-from trainer.rewards import parse_reward
+from trainer.policies import autoencoder
+from trainer.policies.contract import Trained
+from trainer.recipe import Recipe
 
 VALIDATION_SHARE = 0.15
 
@@ -29,6 +28,10 @@ class Learner:
     examples: Examples
     validation: Dataset
     seed: int
+
+    def can_train(self, recipe: Recipe) -> bool:
+        """Whether there are policies to train. They need an attack to learn from."""
+        return bool(recipe.policies and self.examples.labels.any())
 
 
 def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: bool = False) -> list[Learner]:
@@ -48,7 +51,7 @@ def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: b
             learner = replace(learner, examples=collapse(recorded, learner.model.manifest.features, seed))
         as_recorded.append(learner)
     train_autoencoders(recipe, as_recorded)
-    train_policies(recipe, learners)
+    train_policies(recipe, [learner for learner in learners if learner.can_train(recipe)])
     for learner, (data, _) in zip(learners, jobs, strict=True):
         calibrate(learner.model, recipe, learner.examples, learner.validation, data.as_recorded())
     return learners
@@ -113,60 +116,15 @@ def train_autoencoders(recipe: Recipe, learners: list[Learner], updates: int | N
             learner.model.manifest.usual_error = max(float(np.average(errors, weights=training_set.chances)), 1e-4)
 
 
-def task_for(recipe: Recipe, member: Member, examples: Examples, states: Array, novelty: Array) -> Task:
-    """What one member learns from: the rewards, and how often each row is drawn."""
-    reward = parse_reward(member.reward or recipe.reward)
-    rewards = reward.table(examples.labels, novelty, recipe.shaping, recipe.beta)
-    if member.attack_share is None and (examples.stress == 1).all() and examples.counts.sum() <= 4 * len(examples):
-        rows = np.repeat(np.arange(len(examples)), examples.counts.round().astype(int))
-        return Task(states[rows], rewards[rows])
-    chances = examples.counts**member.repeat_power * examples.stress
-    if recipe.shaping == "scaled":
-        chances = chances * (1 + recipe.beta * novelty)
-    for members in (examples.labels == 0, examples.labels == 1):
-        made_up, real = chances[members & examples.synthetic].sum(), chances[members & ~examples.synthetic].sum()
-        if real and made_up > recipe.synthetic_share * (made_up + real):
-            chances[members & examples.synthetic] *= (
-                recipe.synthetic_share / (1 - recipe.synthetic_share) * real / made_up
-            )
-    if member.attack_share is not None:
-        for label, share in ((0, 1 - member.attack_share), (1, member.attack_share)):
-            members = examples.labels == label
-            chances[members] *= share / max(chances[members].sum(), 1e-12)
-    return Task(states, rewards, chances)
-
-
 def train_policies(
     recipe: Recipe,
     learners: list[Learner],
-    adjust: Callable[[Settings], Settings] = lambda settings: settings,
-    stress_for: Callable[[Learner, int], Array] | None = None,
+    train: Callable[[Recipe, list[Buffer]], list[list[Trained]]] = train_on,
 ) -> None:
-    """A policy that exists goes on from its weights. `stress_for(learner, policy)` gives it its own buffer."""
-    learners = [learner for learner in learners if learner.examples.labels.any() and recipe.policies]
-    if not learners:
-        return
-    seen = [learner.model.states(learner.examples.matrix) for learner in learners]
-    seen = [(states.astype(np.float32), novelty) for states, novelty in seen]
-    trained: list[list] = [[] for _ in learners]
-    first = 0
-    for member in recipe.policies:
-        runs = []
-        for number, learner in enumerate(learners):
-            task = task_for(recipe, member, learner.examples, *seen[number])
-            for index in range(first, first + member.count):
-                if stress_for:
-                    examples = replace(learner.examples, stress=stress_for(learner, index))
-                    task = task_for(recipe, member, examples, *seen[number])
-                start = learner.model.policies[index] if learner.model.policies else None
-                runs.append(Run(task, member.discount, learner.seed * 1000 + index, start))
-        settings = settings_for(member.algorithm, member.settings)
-        results = train_runs(member.algorithm, runs, adjust(settings) if runs[0].start else settings)
-        for number, layers in enumerate(trained):
-            layers += results[number * member.count : (number + 1) * member.count]
-        first += member.count
-    for learner, layers in zip(learners, trained, strict=True):
-        learner.model.policies = layers
+    """Gives each learner the policies that `train` makes of its examples. One that exists goes on from its weights."""
+    buffers = [buffer_of(learner.model, learner.examples, learner.seed) for learner in learners]
+    for learner, policies in zip(learners, train(recipe, buffers), strict=True):
+        learner.model.policies = [policy.layers for policy in policies]
         learner.model.manifest.policies = learner.model.manifest.policies or [
             Policy(f"{member.algorithm}-{index + 1}", member.algorithm)
             for index, member in enumerate(recipe.each_policy())

@@ -1,77 +1,56 @@
-"""Retrains on an analyst's answers, mixed with rehearsal data so that nothing else is forgotten."""
+"""Retrains policies on an analyst's answers, among rehearsal rows so that nothing else is forgotten.
 
-import copy
+As in EAAMARL's Algorithm 1, each policy has a buffer of its own, which stresses the answers that it was unsure or wrong
+about, and is updated by its own rule under the shaped reward.
+"""
 
-import msgspec
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from agent.detection.model import Array
-from trainer.learning.calibration import weigh_votes
-from trainer.learning.examples import Examples
-from trainer.learning.fitting import Learner, train_autoencoders, train_policies
-from trainer.policies.contract import Settings
+from trainer.learning.buffers import Buffer, train_on
+from trainer.policies.contract import Settings, Trained
 from trainer.recipe import Recipe
 
-# Each answer in a policy's buffer gets this share of the steps on its class, and all at most BUFFER_SHARE.
-SHARE_PER_ANSWER = 0.03
+# The stressed answers together get at most this share of the steps on their class.
 BUFFER_SHARE = 0.3
-REFINING_UPDATES = 60
 SURE_LEAN = 0.4
 
 
-def retrain(
-    recipe: Recipe, learners: list[Learner], answers: list[Examples], effort: float, rate: float = 0.5
-) -> list[Learner]:
-    """New learners that know the answers. `effort` and `rate` are shares of the recipe's steps and learning rate.
+class Schedule(NamedTuple):
+    """How hard a retraining works."""
 
-    As in EAAMARL's Algorithm 1, each policy has a buffer of its own: the answers that it was unsure or wrong about.
-    """
-    copies, buffers = [], []
-    for learner, given in zip(learners, answers, strict=True):
-        leans = learner.model.assess(given.matrix).leans * np.where(given.labels, 1, -1)[:, None]
-        buffers.append(leans < SURE_LEAN)
-        copied = Learner(copy.deepcopy(learner.model), learner.examples + given, learner.validation, learner.seed + 1)
-        copied.examples.stress = _stress(copied.examples, np.ones(len(given), bool), 0.5)
-        copies.append(copied)
-    # Confirmed false alarms refine the autoencoder. That moves the latent space, so the policies must follow.
-    corrected = [copied for copied, given in zip(copies, answers, strict=True) if not given.labels.all()]
-    if corrected:
-        train_autoencoders(recipe, corrected, REFINING_UPDATES)
-    members = recipe.each_policy()
+    # From a policy's settings in its recipe to those of the retraining.
+    settings: Callable[[Settings], Settings]
+    # A stressed answer gets this share of the steps on its class, and at least so many times its own.
+    share_per_answer: float = 0
+    least_stress: float = 1
 
-    def stress_for(copied: Learner, policy: int) -> Array:
-        buffer = next(buffer for other, buffer in zip(copies, buffers, strict=True) if other is copied)
-        own = buffer[:, policy] if buffer.shape[1] else np.ones(len(buffer), bool)
-        return _stress(copied.examples, own, members[policy].repeat_power)
-
-    def shortened(settings: Settings) -> Settings:
-        steps = max(int(settings.steps * effort), 256)
-        return msgspec.structs.replace(
-            settings,
-            steps=steps,
-            update_every=min(settings.update_every, steps // 2),
-            learning_rate=settings.learning_rate * rate,
-            anneal=True,
-        )
-
-    # A baseline model has no policies yet. Its first ones get the recipe's full training, in stacks of their own.
-    baselines = [one for one in copies if not one.model.policies]
-    others = [one for one in copies if one.model.policies]
-    for group in (baselines, others):
-        train_policies(recipe, group, shortened, stress_for)
-    for copied in copies:
-        copied.examples.stress = np.ones(len(copied.examples))
-        weigh_votes(copied.model, recipe, copied.validation)
-    return copies
+    def stress(self, labels: Array, chances: Array, is_stressed: Array) -> Array:
+        """How many times more often to replay each row. The answers are the last rows, and `is_stressed` is theirs."""
+        stress = np.ones(len(labels))
+        stressed = np.concatenate([np.zeros(len(labels) - len(is_stressed), bool), is_stressed]) & (chances > 0)
+        for label in (0, 1):
+            rows = stressed & (labels == label)
+            if rows.any():
+                each = min(self.share_per_answer, BUFFER_SHARE / rows.sum()) * chances[labels == label].sum()
+                stress[rows] = np.maximum(each / chances[rows], self.least_stress)
+        return stress
 
 
-def _stress(examples: Examples, in_buffer: Array, power: float) -> Array:
-    """How many times more often to replay each row. The answers are the last rows, and `in_buffer` marks them."""
-    stress, chances = np.ones(len(examples)), examples.counts**power
-    stressed = np.concatenate([np.zeros(len(examples) - len(in_buffer), bool), in_buffer])
-    for label in (0, 1):
-        rows = stressed & (examples.labels == label)
-        if rows.any():
-            each = min(SHARE_PER_ANSWER, BUFFER_SHARE / rows.sum()) * chances[examples.labels == label].sum()
-            stress[rows] = np.maximum(each / chances[rows], 1)
-    return stress
+def retrain(recipe: Recipe, buffers: list[Buffer], leans: list[Array], schedule: Schedule) -> list[list[Trained]]:
+    """Each buffer's new policies. It ends with its answers, and `leans` has each policy's lean on those so far."""
+    stressed = []
+    for buffer, so_far in zip(buffers, leans, strict=True):
+        sides = np.where(buffer.labels[len(buffer.labels) - len(so_far) :], 1, -1)
+        # A model that has no policies yet is unsure of every answer.
+        doubts = (so_far.T * sides < SURE_LEAN) if so_far.shape[1] else [sides != 0] * len(recipe.each_policy())
+        stress = [
+            schedule.stress(buffer.labels, buffer.counts**member.repeat_power, own)
+            for member, own in zip(recipe.each_policy(), doubts, strict=True)
+        ]
+        stressed.append(replace(buffer, stress=np.array(stress).T))
+    return train_on(recipe, stressed, schedule.settings)

@@ -53,8 +53,9 @@ def train(
     for update, now in enumerate(range(stride, steps + 1, stride)):
         with torch.no_grad():
             recent = slice(now - stride, now)
-            best = online(timelines.states(timelines.span(now - stride, now))).argmax(dim=2)
-            actions[:, recent] = torch.where(greedy[:, recent], best, actions[:, recent])
+            if greedy[:, recent].any():
+                best = online(timelines.states(timelines.span(now - stride, now))).argmax(dim=2)
+                actions[:, recent] = torch.where(greedy[:, recent], best, actions[:, recent])
             if now % settings.target_every < stride:
                 for old, new in zip(target.parameters, online.parameters, strict=True):
                     old.copy_(new)

@@ -19,7 +19,7 @@ class Task:
     chances: Array | None = None
     # At a site, each sample also has terms, such as its words. A policy adds a weight for each to its network's margin.
     terms: sparse.csr_array | None = None
-    # For each sample with terms: a margin that stands in for the network's, or NaN.
+    # With terms, for each sample: a margin to begin from, and 1 if the network's own is added to it, or else 0.
     fixed_margins: Array | None = None
     # With terms: what the right action gains on a benign sample, and on an attack. No true margin is beyond these.
     gains: tuple[float, float] = (1, 1)

@@ -31,11 +31,10 @@ class Timelines:
         self.discounts = torch.tensor(np.stack([~ends for _, ends in drawn])) * torch.tensor(
             [[run.discount] for run in runs]
         )
-        # Runs with terms do not share their states, so one row number serves for both.
-        terms = [run.task.terms for run in runs if run.task.terms is not None]
+        # Runs with terms all have the same samples, and differ only in their rewards, chances and margins.
+        self._terms = runs[0].task.terms
         fixed = [run.task.fixed_margins for run in runs if run.task.fixed_margins is not None]
-        self._terms = _side_by_side(terms) if terms else None
-        self._fixed_margins = torch.from_numpy(np.concatenate(fixed or [[]])).float()
+        self._fixed_margins = torch.from_numpy(np.array(fixed, np.float32))
 
     def span(self, start: int, stop: int) -> Tensor:
         """The same consecutive steps for every run."""
@@ -47,7 +46,11 @@ class Timelines:
         values = self._states.index_select(0, rows.flatten()).view(*steps.shape, -1)
         if self._terms is None:
             return States(values)
-        return States(values, self._terms[rows.flatten().numpy()], self._fixed_margins[rows])
+        # Each run gets columns of its own, so that one product serves them all.
+        terms, width = self._terms[rows.flatten().numpy()], self._terms.shape[1]
+        columns = terms.indices + np.repeat(np.arange(len(rows)) * width, np.diff(terms.indptr[:: rows.shape[1]]))
+        side_by_side = sparse.csr_array((terms.data, columns, terms.indptr), (rows.numel(), width * len(rows)))
+        return States(values, side_by_side, self._fixed_margins[torch.arange(len(rows))[:, None], rows])
 
     def rewards(self, steps: Tensor, actions: Tensor) -> Tensor:
         """What some actions earn at some steps."""
@@ -63,7 +66,7 @@ class Timelines:
         each = [self._padded(run.start or _new_for(run, chance, [*hidden, 2], last_gain)) for run, chance in pairs]
         samples = [1 if run.task.chances is None else run.task.chances.sum() for run in self.runs]
         gains = None if last_gain else torch.tensor([run.task.gains for run in self.runs])
-        return Policies(each, 0 if self._terms is None else self._terms.shape[1] // len(each), samples, gains)
+        return Policies(each, 0 if self._terms is None else self._terms.shape[1], samples, gains)
 
     def critics(self, hidden: Sequence[int]) -> Networks:
         """A new value network for each run."""
@@ -79,13 +82,3 @@ def _new_for(run: Run, chance: np.random.Generator, sizes: list[int], last_gain:
     # An input that training never shows would keep its random weights and add noise when it does appear.
     layers[0][0][~run.task.states.any(axis=0)] = 0
     return layers
-
-
-def _side_by_side(each: list[sparse.csr_array]) -> sparse.csr_array:
-    """Each run has rows and columns of its own, so that one product serves them all."""
-    width = each[0].shape[1]
-    moved = [
-        sparse.csr_array((one.data, one.indices + run * width, one.indptr), (one.shape[0], width * len(each)))
-        for run, one in enumerate(each)
-    ]
-    return sparse.vstack(moved, "csr", np.float32)

@@ -1,42 +1,45 @@
 """A site's model for some choice of the answers, with its cross-validated errors."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
-from scipy.special import expit
 
 from agent.detection.model import Model
 from agent.detection.terms import Array, WordKeys, command_in
 from agent.models import gate
 from agent.models.gate.costs import MISS_COST
-from trainer.site.improvement import Improver, Prepared, stacked
+from feature_spec.harmless.wrapping import Wrapping
+from trainer.site.contrast import Contrast
+from trainer.site.improvement import DOUBT_STRESS, Improver
+from trainer.site.prepared import Judged, Prepared, Preparer, Taught, stacked
 from trainer.site.rows import Memory, Rows, Site
 from trainer.site.threshold import Traffic, threshold_at
 
 FOLDS = 4
-# How much a row counts, where an answer counts 1. A quiet row of the sample may be an attack, so it counts little,
-# and more the more often it has run.
+# How much a row counts, where an answer that the policy was unsure or wrong about counts 1.
+_ANSWER_TRUST = 1 / DOUBT_STRESS
+# A quiet row of the sample may be an attack, so it counts little, and more the more often it has run.
 _QUIET_TRUST, _MOST_QUIET_TRUST = 0.005, 0.5
-_REHEARSAL_TRUST = 0.02
-# As in EAAMARL's Algorithm 1, each policy's own buffer stresses the answers that it was unsure or wrong about.
-_SURE_MARGIN, _SURE_ANSWER_TRUST = 0.85, 0.7
+_REHEARSAL_TRUST = 0.04
+# All the contrast to one answer together, and by how much that is raised where it proves too little.
+_CONTRAST_TRUST, _CONTRAST_STRESS = 0.4, 4
 _MAX_QUIET_ROWS = 4000
-# The share of the site's processes that may be asked about for a low margin, and the narrowest that margin can be.
-_DOUBTED_SHARE, _NARROWEST_MARGIN = 0.02, 0.05
 
 
 @dataclass
 class Candidate:
-    """Weights and a threshold, and how they did."""
+    """What was taught and a threshold, and how they did."""
 
     included: Array
-    weights: Array
+    taught: Taught
     threshold: float
     # Added to the margin of a process with a strong sign, so that the raised threshold loses none of them.
     head_start: float
     traffic: Traffic
-    # For each answer: its score from weights that were learnt without it, and from the weights themselves.
+    # For each answer: its score from policies that were taught without it, and from these.
     held_out_scores: Array
     own_scores: Array
     validation_alerts: Array
@@ -50,21 +53,33 @@ class Candidate:
 class Candidates:
     """Makes candidates that differ only in the answers that they include."""
 
-    def __init__(self, base: Model, site: Site, memory: Memory) -> None:
+    def __init__(self, base: Model, site: Site, memory: Memory, contrast: Contrast) -> None:
         self.base, self.site, self.validation = base, site, memory.validation
-        self.improver = improver = Improver(base, site.answers, site.familiar, site.private_keys)
-        self.answers = improver.prepare(site.answers, of_site=True)
+        self.preparer = preparer = Preparer(base, site.answers, site.familiar, site.private_keys)
+        self.answers = preparer.prepare(site.answers, of_site=True)
         on_validation = base.alerts(memory.validation.matrix)[memory.validation.rows]
         base_alerts = gate.Alerts(np.zeros(len(site.answers), bool), base.alerts(site.answers.matrix), on_validation)
         self.baseline = gate.Baseline(site.verdicts, memory.validation, base_alerts)
         validation_rows = Rows(memory.validation.matrix[memory.validation.rows], memory.validation_words)
-        self.validation_rows = improver.prepare(validation_rows, of_site=False)
+        self.validation_rows = preparer.prepare(validation_rows, of_site=False)
         # Words can only raise the score of a blatant attack, so these are tried without any: that is their worst case.
         core = gate.blatant_attacks(base, memory.validation)
-        self._core = improver.prepare(Rows(core, [()] * len(core)), of_site=False)
-        self._prepare_sample(memory)
+        self._core = preparer.prepare(Rows(core, [()] * len(core)), of_site=False)
+        self._made: dict[bytes, Candidate] = {}
 
-    def _prepare_sample(self, memory: Memory) -> None:
+        # The buffer: the contrast, the base model's rehearsal rows, the site's quiet processes, and the answers.
+        quiet, quiet_trust = self._prepare_sample()
+        rehearsed = [preparer.prepare(contrast.rows, of_site=True), preparer.prepare(memory.rehearsal, of_site=False)]
+        rehearsal_trust = np.full(len(memory.rehearsal), _REHEARSAL_TRUST)
+        self._trust = np.concatenate([_CONTRAST_TRUST * contrast.answers, rehearsal_trust, quiet_trust])
+        self._contrast_kinds = contrast.kinds
+        labels = np.concatenate([np.zeros(len(self._trust), int), site.verdicts])
+        is_rehearsed = np.arange(len(labels)) < len(contrast.rows) + len(memory.rehearsal)
+        rows = stacked([*rehearsed, quiet, self.answers])
+        self._improver = Improver(base, rows, labels, is_rehearsed, memory.validation.miss_cost)
+
+    def _prepare_sample(self) -> tuple[Prepared, Array]:
+        """Returns its quiet rows, and how much each counts."""
         site = self.site
         commands = [_command_of(site.answers, row) for row in range(len(site.answers))]
         # Repeats of a command stay in one fold, or each would be tested on a model that has learnt it.
@@ -84,92 +99,79 @@ class Candidates:
         answered = set(commands)
         unanswered = np.flatnonzero([command not in answered for command in sampled])
         rows = site.sample.take(unanswered)
-        self._sample, self._sample_weights = self.improver.prepare(rows, of_site=True), site.weights[unanswered]
+        self._sample, self._sample_weights = self.preparer.prepare(rows, of_site=True), site.weights[unanswered]
         self._sample_alerts = self.base.alerts(rows.matrix)
         leans = np.tanh(self._sample.margins / 2).mean(axis=1)
         quiet = np.flatnonzero(~self._sample_alerts & (leans <= -self.base.manifest.thresholds.margin))
         counts = site.counts[unanswered]
         quiet = quiet[np.argsort(-counts[quiet], kind="stable")[:_MAX_QUIET_ROWS]]
-        rehearsal = self.improver.prepare(memory.rehearsal, of_site=False)
-        self._buffer = stacked([self.answers, self._sample.take(quiet), rehearsal])
-        labels = np.concatenate([site.verdicts, np.zeros(len(quiet)), memory.rehearsal_labels])
-        # A rehearsal row's target is its present score, not its label: surer scores would be harder to overrule.
-        self._targets = expit(self._buffer.margins)
-        self._targets[: len(self.answers.margins) + len(quiet)] = labels[: -len(rehearsal.margins), None]
-        was_sure = self.answers.margins * (2 * site.verdicts - 1)[:, None] > _SURE_MARGIN
-        others = np.concatenate(
-            [
-                np.minimum(_QUIET_TRUST * np.sqrt(counts[quiet]), _MOST_QUIET_TRUST),
-                np.full(len(rehearsal.margins), _REHEARSAL_TRUST),
-            ]
-        )
-        trust = np.vstack([np.where(was_sure, _SURE_ANSWER_TRUST, 1), np.repeat(others[:, None], was_sure.shape[1], 1)])
-        self._stakes = trust * self.improver.stakes(labels, self._buffer.novelty)
+        return self._sample.take(quiet), np.minimum(_QUIET_TRUST * np.sqrt(counts[quiet]), _MOST_QUIET_TRUST)
 
-    def _learn(self, included: Array) -> Array:
-        stakes = self._stakes.copy()
-        stakes[: len(included)][~included] = 0
-        return self.improver.improve(self._buffer, self._targets, stakes) if included.any() else self._no_weights
+    def stress_contrast(self, wrappings: Iterable[Wrapping]) -> None:
+        """From now on, the harmless commands in these wrappings count for more."""
+        kinds = {wrapping.kind for wrapping in wrappings}
+        self._trust[np.flatnonzero([kind in kinds for kind in self._contrast_kinds])] *= _CONTRAST_STRESS
+        self._made.clear()
 
-    @property
-    def _no_weights(self) -> Array:
-        return np.zeros((self.answers.terms.shape[1], self.answers.margins.shape[1]))
+    def _learn(self, each: list[Array]) -> list[Taught]:
+        """For each choice of the answers. With none, only the cost of a miss can teach anything."""
+        untaught = Taught(np.zeros((self.answers.terms.shape[1], self.answers.margins.shape[1])), [])
+        teaches = [included.any() or self.validation.miss_cost != MISS_COST for included in each]
+        counts = [np.concatenate([self._trust, _ANSWER_TRUST * included]) for included in compress(each, teaches)]
+        learnt = iter(self._improver.improve(counts, len(self.site.verdicts)) if counts else ())
+        return [next(learnt) if does else untaught for does in teaches]
 
     def make(self, included: Array) -> Candidate:
         """The candidate that learns these answers."""
-        scores_of, weights = self.improver.scores, self._learn(included)
+        if included.tobytes() not in self._made:
+            self._made[included.tobytes()] = self._make(included.copy())
+        return self._made[included.tobytes()]
+
+    def _make(self, included: Array) -> Candidate:
         folds = [included & (self._folds == fold) for fold in np.unique(self._folds[included])]
-        without = [self._learn(included & ~inside) for inside in folds]
+        taught, *without = self._learn([included, *(included & ~inside for inside in folds)])
+        own, *of_others = (Judged(self.base, self.answers, one) for one in (taught, *without))
 
         def held_out(head_start: float) -> Array:
-            scores = scores_of(self.answers, weights, head_start)
-            for inside, others in zip(folds, without, strict=True):
-                scores[inside] = scores_of(self.answers, others, head_start)[inside]
+            scores = own.scores(head_start)
+            for inside, others in zip(folds, of_others, strict=True):
+                scores[inside] = others.scores(head_start)[inside]
             return scores
 
         traffic = Traffic(
             self.base,
-            np.concatenate([held_out(0)[included], scores_of(self._sample, weights)]),
+            np.concatenate([held_out(0)[included], Judged(self.base, self._sample, taught).scores()]),
             self.site.verdicts[included],
             np.concatenate([np.ones(included.sum()), self._sample_weights]),
             np.concatenate([self.baseline.alerts.on_answers[included], self._sample_alerts]),
             np.concatenate([self.answers.has_strong_sign[included], self._sample.has_strong_sign]),
         )
-        shift = self._sparing_validation(traffic.usual_shift(self._new_share), weights)
+        validation = Judged(self.base, self.validation_rows, taught)
+        usual = traffic.usual_shift(self._new_share, self.validation.miss_cost) if included.any() else 0
+        shift = self._sparing_validation(usual, validation)
         head_start = max(shift, 0)
-        threshold = self.threshold(weights, shift, head_start)
-        own, validation = (scores_of(rows, weights, head_start) for rows in (self.answers, self.validation_rows))
+        threshold = self.threshold(taught, shift, head_start)
+        scores = held_out(head_start), own.scores(head_start)
         return Candidate(
-            included, weights, threshold, head_start, traffic, held_out(head_start), own, validation >= threshold
+            included, taught, threshold, head_start, traffic, *scores, validation.scores(head_start) >= threshold
         )
 
-    def _sparing_validation(self, shift: float, weights: Array) -> float:
+    def _sparing_validation(self, shift: float, validation: Judged) -> float:
         """Raising the threshold may use only half of the validation set's allowance: the rest is for the answers."""
 
         def misses_at(shift: float) -> int:
-            scores = self.improver.scores(self.validation_rows, weights, shift)
-            return self.validation.errors(scores >= threshold_at(self.base, np.array(shift))).misses
+            return self.validation.errors(validation.scores(shift) >= threshold_at(self.base, np.array(shift))).misses
 
         base_misses = self.validation.errors(self.baseline.alerts.on_validation).misses
-        most = base_misses + self.validation.allowance / 2 / MISS_COST
+        most = base_misses + self.validation.allowance / 2 / self.validation.miss_cost
         while shift > 0 and misses_at(shift) > most:
             shift = max(shift - 0.1, 0)
         return shift
 
-    def threshold(self, weights: Array, shift: float, head_start: float = 0) -> float:
+    def threshold(self, taught: Taught, shift: float, head_start: float = 0) -> float:
         """The threshold at a shift, but never so high that a blatant attack is lost."""
         wanted = float(threshold_at(self.base, np.array(shift)))
-        return min(wanted, float(self.improver.scores(self._core, weights, head_start).min(initial=1)) - 1e-5)
-
-    def question_margin(self, weights: Array) -> float:
-        """Narrows the margin in which a process is asked about, since learnt words would otherwise flood the queue."""
-        widest = self.base.manifest.thresholds.margin
-        leans = np.tanh((self._sample.margins + self._sample.terms @ weights) / 2).mean(axis=1)
-        if self._sample_alerts.all():
-            return widest
-        others, weights = leans[~self._sample_alerts], self._sample_weights[~self._sample_alerts]
-        lowest_asked = np.quantile(others, 1 - _DOUBTED_SHARE, weights=weights, method="inverted_cdf")
-        return float(np.clip(-lowest_asked, _NARROWEST_MARGIN, widest))
+        return min(wanted, float(Judged(self.base, self._core, taught).scores(head_start).min(initial=1)) - 1e-5)
 
     def objection_to(self, candidate: Candidate, earlier: Candidate) -> str:
         """What the gate says to a candidate's costs."""

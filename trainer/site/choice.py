@@ -7,7 +7,7 @@ import numpy as np
 from agent.detection.terms import Array
 from agent.models import gate
 from trainer.site.candidates import Candidate, Candidates
-from trainer.site.improvement import stacked
+from trainer.site.prepared import stacked
 
 # A command that has run this often without a sign is routine.
 _ROUTINE_FROM = 20

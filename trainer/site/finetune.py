@@ -18,7 +18,8 @@ from agent.detection.model import Model
 from agent.detection.terms import Array
 from agent.models import versions as model_versions
 from agent.models.files import MEMORY, save_model
-from agent.models.gate.harmless import HarmlessTrial
+from agent.models.gate.costs import MISS_COST, miss_cost_at
+from agent.models.gate.harmless import HarmlessTrial, leeway_at
 from agent.models.gate.workload import has_few_more_questions
 from agent.models.lessons import outcomes_under
 from agent.presentation import counted
@@ -69,10 +70,11 @@ class _Job:
     # By label: the outcomes of those that the last attempt did not learn.
     unlearnt: dict[str, LabelOutcome]
     budget: float
+    miss_cost: float
     vouched_for: bool
     # By label: how each stands with the running model.
     outcomes: dict[str, LabelOutcome]
-    # Under a budget: the model that would keep to it with no labels.
+    # Under a budget or a cost of the site's own: the model that would keep to it with no labels.
     untaught: Model | None = None
 
     @property
@@ -112,6 +114,8 @@ class _Job:
             return "labels that were undone or corrected are forgotten"
         if self.is_untried:
             return "it had not been tried on harmless commands"
+        if manifest.figures.get("miss_cost", MISS_COST) != self.miss_cost:
+            return "the cost of a miss has changed"
         return "the false-alarm budget has changed" if manifest.figures.get("budget", 0) != self.budget else ""
 
 
@@ -141,14 +145,16 @@ def _finetune_slot(database: Database, running: Model, min_labels: int, if_due: 
     aside = {key: one for key, one in outcomes.items() if one.fate == "set_aside"}
     usable, budget = [label for label in labels if label.id not in aside], FALSE_ALARM_BUDGET.load(database)
     try:
-        job = _Job(running, base_of(database, running), usable, unlearnt, budget, again, outcomes)
+        job = _Job(
+            running, base_of(database, running), usable, unlearnt, budget, miss_cost_at(database), again, outcomes
+        )
         if not job.why_stale and (why := _why_not_now(database, job, 1 if again else min_labels, if_due)):
             return Result(slot, "skipped", why, labels=list(aside.values()))
         # The same attempt is not made twice: it was refused, or an analyst has rolled it back.
         versions = (running.manifest.version, job.base.model.manifest.version)
         # An attempt that was made before the gate tried harmless commands does not count as this one.
         untried = [WRAPPINGS_TRIED] if job.is_untried else []
-        attempt = digest(*versions, str(job.budget), *(label.id for label in labels), *untried)
+        attempt = digest(*versions, f"{job.budget} {job.miss_cost}", *(label.id for label in labels), *untried)
         if LAST_ATTEMPTS.load(database).get(slot) == attempt and not again:
             return Result(
                 slot, "skipped", "these labels have been tried on this model already", labels=[*aside.values()]
@@ -177,9 +183,10 @@ def _why_not_now(database: Database, job: _Job, min_labels: int, if_due: bool) -
 
 
 def _rebuild(database: Database, job: _Job) -> Result:
-    # Imported here, so that a timer's run with nothing to do does not pay for SciPy.
+    # Imported here, so that a timer's run with nothing to do does not pay for SciPy and torch.
     from trainer.site.candidates import Candidates
     from trainer.site.choice import choose
+    from trainer.site.contrast import contrast_to
     from trainer.site.likeness import moved_with
     from trainer.site.report import figures_of, outcomes_of, summary_of
     from trainer.site.rows import read_base_memory, read_site
@@ -189,8 +196,9 @@ def _rebuild(database: Database, job: _Job) -> Result:
     snapshots = [label.case.snapshot for label in job.labels if label.case]
     verdicts = np.array([label.verdict == "malicious" for label in job.labels], int)
     site = read_site(base, snapshots, verdicts, site_sample.of_spec(database, base.manifest.spec))
-    candidates = Candidates(base, site, read_base_memory(base, job.base.folder))
-    trial = HarmlessTrial(base, wrappings_in(snapshots), job.budget)
+    memory = read_base_memory(base, job.base.folder, job.miss_cost)
+    candidates = Candidates(base, site, memory, contrast_to(base, snapshots, verdicts))
+    trial = HarmlessTrial(base, wrappings_in(snapshots), leeway_at(database))
     # The running model may alert on harmless commands too: in a wrapping of the new answers, or if it was never tried.
     is_harmful = bool(job.running.site and job.running.manifest.labels and trial.harms(job.running))
     # Only if no gate has tried it: otherwise a wrong batch could lower the bar by bringing a new wrapping.
@@ -207,7 +215,7 @@ def _rebuild(database: Database, job: _Job) -> Result:
     choice = spare_harmless(candidates, choice, is_waiting, is_running, trial, partial(_site_model, job, candidates))
 
     recent = RecentWork(database, base)
-    if job.budget:
+    if job.budget or job.miss_cost != MISS_COST:
         job.untaught = _site_model(job, candidates, candidates.make(np.zeros_like(is_new)))
     wanted = tried = _try_on_site(job, candidates, choice.candidate, recent)
     if wanted.objection:
@@ -222,7 +230,7 @@ def _rebuild(database: Database, job: _Job) -> Result:
     left_out = {job.labels[row].id for row in (*choice.held_back, *choice.waiting)} | held_back.keys()
     model.manifest.labels = [label.id for label in job.labels if label.id not in left_out]
     model.manifest.figures = figures_of(candidates, choice.candidate)
-    model.manifest.figures |= {"budget": job.budget, WRAPPINGS_TRIED: len(trial)}
+    model.manifest.figures |= {"budget": job.budget, "miss_cost": job.miss_cost, WRAPPINGS_TRIED: len(trial)}
     outcomes = outcomes_of(job.labels, candidates, choice, recent.decisions(model, snapshots), held_back)
     added = [job.labels[row] for row in np.flatnonzero(choice.candidate.included & ~is_running)]
     moved = moved_with(list(recent.moves(job.running, model)), added, recent)
@@ -266,11 +274,11 @@ def _site_model(job: _Job, candidates: "Candidates", candidate: "Candidate") -> 
     manifest.parent, manifest.base = job.running.manifest.version, job.base.as_base()
     if job.budget:
         # A stated budget holds for every process, so none has a head start.
-        model.site = candidates.improver.export(candidate.weights, 0)
+        model.site = candidates.preparer.export(candidate.taught, 0)
         shift = candidate.traffic.shift_for_budget(job.budget)
-        manifest.thresholds.alert = candidates.threshold(candidate.weights, shift)
-    elif candidate.included.any():
-        model.site = candidates.improver.export(candidate.weights, candidate.head_start)
+        manifest.thresholds.alert = candidates.threshold(candidate.taught, shift)
+    elif candidate.taught.networks:
+        model.site = candidates.preparer.export(candidate.taught, candidate.head_start)
         manifest.thresholds.alert = candidate.threshold
     return model
 

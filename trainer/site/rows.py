@@ -8,7 +8,7 @@ import numpy as np
 
 from agent.detection.model import Model
 from agent.detection.terms import Array, Familiar, WordKeys, word_keys
-from agent.models.gate.costs import Validation
+from agent.models.gate.costs import MISS_COST, Validation
 from agent.models.gate.memory import read_memory, unpack_matrix, validation_in
 from agent.store.site_sample import SampleRow
 from feature_spec.errors import InputError
@@ -97,7 +97,7 @@ def _familiar(sample: list[SampleRow], rows: Rows, private_keys: Array) -> Famil
     return Familiar(np.array(kept, np.int64), np.array([seen[key] for key in kept], float))
 
 
-def read_base_memory(model: Model, folder: Path) -> Memory:
+def read_base_memory(model: Model, folder: Path, miss_cost: float = MISS_COST) -> Memory:
     """A bounded draw from the rehearsal rows, and the whole validation set. A row without a source has no words."""
     tensors, width = read_memory(folder), len(model.manifest.features)
     try:
@@ -109,7 +109,10 @@ def read_base_memory(model: Model, folder: Path) -> Memory:
         classes = labels[[row for row, _ in distinct]][order]
         drawn = [distinct[place] for label in (0, 1) for place in order[classes == label][:MAX_REHEARSED]]
         rows = [row for row, _ in drawn]
-        rehearsal = Rows(matrix[rows], [words for _, words in drawn])
-        return Memory(rehearsal, labels[rows], validation_in(tensors, width), list(map(words_of, sources.validation)))
+        rehearsal, validation = (
+            Rows(matrix[rows], [words for _, words in drawn]),
+            validation_in(tensors, width, miss_cost),
+        )
+        return Memory(rehearsal, labels[rows], validation, list(map(words_of, sources.validation)))
     except (LookupError, ValueError, TypeError) as error:
         raise InputError(f"the rehearsal vectors of {model.manifest.version} are damaged: {error}") from error

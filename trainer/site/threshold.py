@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 
 from agent.detection.model import Model
 from agent.detection.terms import Array
+from agent.models.gate.costs import MISS_COST
 
 DEFAULT_BUDGET = 0.0001
 # Without a budget, a process alerts when it is this likely to be an attack.
@@ -87,16 +88,17 @@ class Traffic:
         shift = _SHIFTS[within.argmax()] if within.any() else _SHIFTS[-1]
         return float(shift if self.weights.sum() >= _ENOUGH_TRAFFIC else max(shift + _CLEARANCE, 0))
 
-    def usual_shift(self, new_share: float) -> float:
+    def usual_shift(self, new_share: float, miss_cost: float = MISS_COST) -> float:
         """The shift without a stated budget. It does not apply to strong signs.
 
         It is the lowest of three: where an attack is likely enough, the highest that catches as many attacks as the
         base model, and the lowest within the default budget.
         `new_share` is the share of the site's processes whose command it had not run before.
         """
-        slope, offset = self._calibration
+        # A dearer miss has raised the policies' margins by this much, and the threshold must not follow them.
+        tilt, (slope, offset) = np.log(miss_cost / MISS_COST), self._calibration
         least = _LEAST_SHIFT_IF_QUIET + new_share * (_LEAST_SHIFT_IF_BUSY - _LEAST_SHIFT_IF_QUIET)
-        sure = max((logit(_SURE_ENOUGH) - offset) / slope, least) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS)
+        sure = max((logit(_SURE_ENOUGH) - offset) / slope - tilt, least) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS)
         attacks = self._chances * ~self.has_strong_sign
         losing_none = _SHIFTS[self._at_each_shift(attacks) >= attacks[self.base_alerts].sum()].max(initial=0)
-        return float(min(sure, losing_none, self.shift_for_budget(DEFAULT_BUDGET)))
+        return float(min(sure, losing_none - tilt, self.shift_for_budget(DEFAULT_BUDGET) - tilt))

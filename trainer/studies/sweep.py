@@ -16,7 +16,8 @@ from agent.detection.model import Array, Layers, Model, margin_of
 from agent.parallel import Workers
 from feature_spec.errors import InputError
 from trainer.datasets.dataset import Dataset, folds, hold_out
-from trainer.learning.fitting import VALIDATION_SHARE, new_learner, task_for
+from trainer.learning.buffers import buffer_of, task_for
+from trainer.learning.fitting import VALIDATION_SHARE, new_learner
 from trainer.learning.scoring import on_distinct_rows
 from trainer.policies import settings_for, train_runs
 from trainer.policies.contract import Run
@@ -140,9 +141,7 @@ def run_job(study: Study, job: tuple[str, str, int]) -> list[Result]:
         return results
     recipe = study.recipe_for(name, reward, 0)
     learners = [new_learner(recipe, training, validation, seed) for training, validation, _ in splits]
-    tasks = [
-        task_for(recipe, recipe.policies[0], one.examples, *one.model.states(one.examples.matrix)) for one in learners
-    ]
+    tasks = [task_for(recipe, recipe.policies[0], buffer_of(one.model, one.examples, one.seed)) for one in learners]
     cells = list(product(range(len(splits)), study.design.discounts))
     began = time.process_time()
     runs = [Run(tasks[fold], discount, seed * 100 + fold) for fold, discount in cells]

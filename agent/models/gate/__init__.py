@@ -18,12 +18,11 @@ from agent.detection.judge import Judge
 from agent.detection.model import Model
 from agent.detection.terms import Array, TermReader
 from agent.models.files import SHIPPED
-from agent.models.gate.costs import MISS_COST, Comparison, Errors, Validation, count_errors
-from agent.models.gate.harmless import HarmlessTrial, without_site
+from agent.models.gate.costs import Comparison, Errors, Validation, count_errors, miss_cost_at
+from agent.models.gate.harmless import HarmlessTrial, leeway_at, without_site
 from agent.models.gate.memory import read_memory, recorded_validation_in
 from agent.store import labels
 from agent.store.database import Database
-from agent.store.settings import FALSE_ALARM_BUDGET
 from feature_spec.extractors.rules.extractor import Rules
 from feature_spec.harmless.wrapping import common_wrappings, wrappings_in
 from feature_spec.knowledge.indicators import all_indicators
@@ -31,8 +30,8 @@ from feature_spec.process import Snapshot
 from feature_spec.spec import load_spec
 
 # Cross-validation is noisy, so the cost on the answers may rise by two misses, or by one false alarm in ten answers.
-_LEAST_ALLOWANCE, _ALLOWANCE_AN_ANSWER = 2 * MISS_COST, 0.1
-# New answers may raise the cost on the earlier ones by this share, and by the least allowance.
+_MISSES_ALLOWED, _ALLOWANCE_AN_ANSWER = 2, 0.1
+# New answers may raise the cost on the earlier ones by this share, and by those two misses.
 _EARLIER_ALLOWANCE = 0.5
 # A batch is refused if this share of its answers, and at least two, are slips.
 _WRONG_BATCH_SHARE = 0.3
@@ -46,14 +45,12 @@ def objections_to_installing(
     database: Database, model: Model, shipped: Model | None, running: Model | None
 ) -> list[str]:
     """All objections to a model that a user brings. `shipped` and `running` are those of its slot."""
-    slot, found = model.manifest.slot, []
+    slot, found, miss_cost = model.manifest.slot, [], miss_cost_at(database)
     given = [label for label in labels.in_force(database, slot) if label.case]
     snapshots = [label.case.snapshot for label in given if label.case]
     if shipped:
-        validation = recorded_validation_in(read_memory(SHIPPED / slot), len(shipped.manifest.features))
-        trial = HarmlessTrial(
-            shipped, [*wrappings_in(snapshots), *common_wrappings()], FALSE_ALARM_BUDGET.load(database)
-        )
+        validation = recorded_validation_in(read_memory(SHIPPED / slot), len(shipped.manifest.features), miss_cost)
+        trial = HarmlessTrial(shipped, [*wrappings_in(snapshots), *common_wrappings()], leeway_at(database))
         found += [
             _on_shipped_validation(model, shipped, validation).objection,
             _objection_to_blatant_misses(model, shipped, validation),
@@ -61,8 +58,9 @@ def objections_to_installing(
         ]
     if given and running:
         verdicts = np.array([label.verdict == "malicious" for label in given])
-        before, after = (count_errors(verdicts, _alerts_on_snapshots(one, snapshots)) for one in (running, model))
-        found.append(Comparison("on your labels", before, after, MISS_COST).objection)
+        alerts = (_alerts_on_snapshots(one, snapshots) for one in (running, model))
+        before, after = (count_errors(verdicts, each, miss_cost=miss_cost) for each in alerts)
+        found.append(Comparison("on your labels", before, after, miss_cost).objection)
     return list(filter(None, found))
 
 
@@ -108,7 +106,7 @@ def objection_to_running_again(database: Database, model: Model) -> str:
     if not (model.site and model.manifest.labels):
         return ""
     given = (one.case.snapshot for one in labels.everything(database) if one.case and one.slot == model.manifest.slot)
-    trial = HarmlessTrial(without_site(model), wrappings_in(given), FALSE_ALARM_BUDGET.load(database))
+    trial = HarmlessTrial(without_site(model), wrappings_in(given), leeway_at(database))
     return trial.objection_to(model)
 
 
@@ -135,17 +133,17 @@ class Baseline(NamedTuple):
     def on_answers(self, model: Alerts) -> Comparison:
         """The model beside its base, on the answers that it has learnt."""
         before, after = (self._errors(one, model.included) for one in (self.alerts, model))
-        allowance = max(_LEAST_ALLOWANCE, _ALLOWANCE_AN_ANSWER * model.included.sum())
+        allowance = max(_MISSES_ALLOWED * before.miss_cost, _ALLOWANCE_AN_ANSWER * model.included.sum())
         return Comparison("on the labels, by cross-validation", before, after, allowance)
 
     def on_earlier_answers(self, model: Alerts, earlier: Alerts) -> Comparison:
         """The model beside one without its new answers, on the answers that both have learnt."""
         before, after = (self._errors(one, earlier.included) for one in (earlier, model))
-        allowance = _LEAST_ALLOWANCE + _EARLIER_ALLOWANCE * before.cost
+        allowance = _MISSES_ALLOWED * before.miss_cost + _EARLIER_ALLOWANCE * before.cost
         return Comparison("on the earlier labels, by cross-validation", before, after, allowance)
 
     def _errors(self, model: Alerts, answers: Array) -> Errors:
-        return count_errors(self.verdicts[answers], model.on_answers[answers])
+        return count_errors(self.verdicts[answers], model.on_answers[answers], miss_cost=self.validation.miss_cost)
 
 
 def objection_to_costs(baseline: Baseline, model: Alerts, earlier: Alerts) -> str:

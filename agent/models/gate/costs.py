@@ -5,10 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.detection.terms import Array
+from agent.store.database import Database
+from agent.store.settings import STATED_MISS_COST
 
+# How many false alarms a miss costs, unless a site says otherwise. The recipes' rewards are made for this.
 MISS_COST = 4
 # A site may differ from the labs. The validation cost may rise by this share of the cost of missing every attack.
 _VALIDATION_ALLOWANCE = 0.1
+
+
+def miss_cost_at(database: Database) -> float:
+    """How many false alarms a miss costs at this site."""
+    return STATED_MISS_COST.load(database) or MISS_COST
 
 
 class Errors(NamedTuple):
@@ -16,11 +24,12 @@ class Errors(NamedTuple):
 
     misses: int
     false_alarms: int
+    miss_cost: float = MISS_COST
 
     @property
-    def cost(self) -> int:
-        """A miss costs as much as four false alarms."""
-        return MISS_COST * self.misses + self.false_alarms
+    def cost(self) -> float:
+        """In false alarms."""
+        return self.miss_cost * self.misses + self.false_alarms
 
 
 class Comparison(NamedTuple):
@@ -45,11 +54,11 @@ class Comparison(NamedTuple):
         return f"{self.where}, {self.change}" if self.after.cost > self.before.cost + self.allowance else ""
 
 
-def count_errors(labels: Array, alerts: Array, cases: Array | None = None) -> Errors:
+def count_errors(labels: Array, alerts: Array, cases: Array | None = None, miss_cost: float = MISS_COST) -> Errors:
     """Rows of one case are one process, which is flagged if any of them is."""
     cases, attacks = np.arange(len(labels)) if cases is None else cases, labels == 1
     caught = len(set(cases[attacks & alerts]))
-    return Errors(len(set(cases[attacks])) - caught, len(set(cases[~attacks & alerts])))
+    return Errors(len(set(cases[attacks])) - caught, len(set(cases[~attacks & alerts])), miss_cost)
 
 
 class Validation(NamedTuple):
@@ -59,15 +68,16 @@ class Validation(NamedTuple):
     rows: Array
     labels: Array
     cases: Array
+    miss_cost: float = MISS_COST
 
     def errors(self, alerts: Array) -> Errors:
         """The errors of an alert or none on each row."""
-        return count_errors(self.labels, alerts, self.cases)
+        return count_errors(self.labels, alerts, self.cases, self.miss_cost)
 
     @property
     def allowance(self) -> float:
         """How much the cost may rise. One miss is always within it."""
-        return MISS_COST * max(1, _VALIDATION_ALLOWANCE * len(set(self.cases[self.labels == 1])))
+        return self.miss_cost * max(1, _VALIDATION_ALLOWANCE * len(set(self.cases[self.labels == 1])))
 
     def compare(self, where: str, before: Array, after: Array) -> Comparison:
         """Two models, by whether each alerts on each row."""

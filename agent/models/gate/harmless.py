@@ -13,13 +13,16 @@ import numpy as np
 from agent.detection.model import Model
 from agent.detection.scorer import Scorer, Vector
 from agent.detection.terms import Array
+from agent.models.gate.costs import MISS_COST, miss_cost_at
 from agent.presentation import printable
+from agent.store.database import Database
+from agent.store.settings import FALSE_ALARM_BUDGET
 from feature_spec.harmless.wrapping import Wrapping, run_in
 from feature_spec.process import shorten
 
 # In any one wrapping, a model may flag this share of the harmless commands that its base does not.
 _ALLOWED_SHARE = 0.03
-# A model that has failed, and is cut down until it passes, is fitted to these very commands. So it must pass by more.
+# A model that is trained again until it passes is fitted to these very commands. So it must pass by more.
 _STRICT_SHARE = _ALLOWED_SHARE * 2 / 3
 # Each wrapping is first probed with a few commands. Only those that score highest are tried with all of them.
 _PROBES, _MOST_TRIED = 3, 200
@@ -31,7 +34,6 @@ class Harm(NamedTuple):
 
     wrapping: Wrapping
     commands: list[str]
-    vectors: list[Vector]
     tried: int
 
     @property
@@ -49,11 +51,16 @@ class _Tried(NamedTuple):
     base_alerts: Array
 
 
-class HarmlessTrial:
-    """Compares models with one base. `budget` is the share of false alarms that the site has asked for, if any."""
+def leeway_at(database: Database) -> float:
+    """The further share of harmless commands that a site has allowed, by a budget or by a dearer miss."""
+    return FALSE_ALARM_BUDGET.load(database) + _ALLOWED_SHARE * max(miss_cost_at(database) / MISS_COST - 1, 0)
 
-    def __init__(self, base: Model, wrappings: Iterable[Wrapping], budget: float = 0) -> None:
-        self._base, self._budget = Scorer(base), budget
+
+class HarmlessTrial:
+    """Compares models with one base."""
+
+    def __init__(self, base: Model, wrappings: Iterable[Wrapping], leeway: float = 0) -> None:
+        self._base, self._leeway = Scorer(base), leeway
         self._tried: dict[Wrapping, _Tried] = {}
         # Wrappings whose probes give the same vectors are tried once. None is tried if words alone cannot alert.
         distinct: dict[tuple[Vector, ...], tuple[Wrapping, _Tried]] = {}
@@ -73,7 +80,7 @@ class HarmlessTrial:
     def harms(self, model: Model, is_strict: bool = False) -> list[Harm]:
         """Each wrapping in which the model flags too many of the commands, the worst first."""
         scorer, found = Scorer(model), []
-        share = (_STRICT_SHARE if is_strict else _ALLOWED_SHARE) + self._budget
+        share = (_STRICT_SHARE if is_strict else _ALLOWED_SHARE) + self._leeway
 
         def blame(probed: tuple[Wrapping, _Tried]) -> float:
             scores = np.array([opinion.score for opinion in scorer.opinions(probed[1].vectors)])
@@ -86,9 +93,7 @@ class HarmlessTrial:
             rows = np.flatnonzero(_alerts(scorer, vectors) & ~base_alerts)
             # One command may happen to be much like a true attack, so one is allowed unless it is the only one.
             if len(rows) > max(share * len(commands), len(commands) > 1):
-                found.append(
-                    Harm(wrapping, [commands[row] for row in rows], [vectors[row] for row in rows], len(commands))
-                )
+                found.append(Harm(wrapping, [commands[row] for row in rows], len(commands)))
         return sorted(found, key=lambda harm: -len(harm.commands))
 
     def objection_to(self, model: Model) -> str:

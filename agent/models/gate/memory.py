@@ -8,7 +8,7 @@ from safetensors.numpy import load
 
 from agent.detection.terms import Array
 from agent.models.files import MEMORY
-from agent.models.gate.costs import Validation
+from agent.models.gate.costs import MISS_COST, Validation
 from feature_spec.errors import InputError
 from feature_spec.text.user_files import read_bytes
 
@@ -31,14 +31,14 @@ def unpack_matrix(memory: dict[str, Array], name: str, width: int) -> Array:
     return matrix
 
 
-def validation_in(memory: dict[str, Array], width: int) -> Validation:
+def validation_in(memory: dict[str, Array], width: int, miss_cost: float = MISS_COST) -> Validation:
     """A memory's validation set."""
-    parts = (memory[f"validation.{name}"] for name in ("rows", "labels", "cases"))
-    return Validation(unpack_matrix(memory, "validation", width), *parts)
+    rows, labels, cases = (memory[f"validation.{name}"] for name in ("rows", "labels", "cases"))
+    return Validation(unpack_matrix(memory, "validation", width), rows, labels, cases, miss_cost)
 
 
-def recorded_validation_in(memory: dict[str, Array], width: int) -> Validation:
+def recorded_validation_in(memory: dict[str, Array], width: int, miss_cost: float = MISS_COST) -> Validation:
     """Without the made-up rows, which hold this model's own grading and are no fair test of another."""
-    validation = validation_in(memory, width)
+    matrix, rows, labels, cases, _ = validation_in(memory, width)
     recorded = memory["validation.made_up"] == 0
-    return Validation(validation.matrix, *(part[recorded] for part in validation[1:]))
+    return Validation(matrix, rows[recorded], labels[recorded], cases[recorded], miss_cost)

@@ -1197,3 +1197,40 @@ windows_script: |
   //h:cscript //s
   //b \\files\scripts\inventory.js
   C:\Users\kim\Documents\rename-scans.vbs E:\Scans
+
+# What harmless programs do in a sandbox: the kind of event, its target and, after two spaces, its detail.
+acts: |
+  file_create C:\Users\kim\AppData\Roaming\Planner\settings.json
+  file_create C:\Users\kim\AppData\Roaming\Planner\recent.xml
+  file_create C:\Users\kim\AppData\Local\Viewer\cache\index.dat
+  file_create C:\Users\kim\AppData\Local\Viewer\logs\viewer.log
+  file_create C:\Users\kim\AppData\Local\Temp\setup.log
+  file_create C:\Users\kim\AppData\Local\Temp\is-7Q2.tmp\helper.dll
+  file_create C:\Users\kim\AppData\Local\Temp\unpacked\setup.exe
+  file_create C:\Users\kim\AppData\Local\Temp\print.tmp
+  file_create C:\Users\kim\AppData\Local\Programs\Planner\planner.exe
+  file_create C:\Users\kim\AppData\Roaming\Microsoft\Windows\Recent\minutes.lnk
+  file_create C:\Users\kim\Desktop\Planner.lnk
+  file_create C:\Users\kim\Documents\export.txt
+  file_create C:\Users\Public\Documents\manual.pdf
+  file_create C:\ProgramData\Planner\licence.dat
+  file_create C:\ProgramData\Planner\config.ini
+  file_create C:\Program Files\Planner\uninstall.exe
+  file_create C:\Windows\Temp\install.log
+  file_create /home/kim/.config/planner/settings.conf
+  file_create /tmp/planner.lock
+  registry_set HKCU\Software\Planner\WindowSize
+  registry_set HKCU\Software\Microsoft\Windows\CurrentVersion\Explorer\RecentDocs\MRUListEx
+  registry_set HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings\ZoneMap\AutoDetect
+  registry_set HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings\ZoneMap\ProxyBypass
+  registry_set HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings\5.0\Cache\Content\CachePrefix
+  registry_set HKCU\Software\Classes\Local Settings\MuiCache\LanguageList
+  registry_set HKLM\Software\Microsoft\Windows\CurrentVersion\Uninstall\Planner\DisplayName
+  registry_set HKLM\Software\Microsoft\Tracing\planner_RASAPI32\EnableFileTracing
+  dns_query updates.example.com
+  dns_query www.example.org
+  dns_query ocsp.example.net
+  dns_query ctldl.windowsupdate.com
+  network_connect 192.0.2.80  80
+  network_connect 198.51.100.43  443
+  network_connect 10.0.2.3  53

@@ -13,8 +13,8 @@ from trainer.datasets.collector import Collector, Notes
 from trainer.datasets.dataset import hold_out
 from trainer.datasets.sites import add_sites
 from trainer.datasets.stock import Stock, pieces_of
-from trainer.learning.examples import Examples
-from trainer.learning.fitting import new_learner, task_for
+from trainer.learning.buffers import Buffer, task_for
+from trainer.learning.fitting import new_learner
 from trainer.recipe import load_recipe
 from trainer.recordings.reading import record_events
 
@@ -72,7 +72,7 @@ def test_policies_that_never_met_a_history_are_not_given_one(data):
 
 def test_synthetic_rows_do_not_outvote_real_ones():
     labels, synthetic = np.array([0, 0, 1, 1]), np.array([False, True, False, True])
-    examples = Examples(np.eye(4), labels, np.array([90, 10, 1, 99.0]), np.ones(4), np.empty(4, object), synthetic)
+    buffer = Buffer(np.eye(4), np.zeros(4), labels, np.array([90, 10, 1, 99.0]), synthetic, 0, [])
     recipe = msgspec.structs.replace(load_recipe("intrusion").for_sites(), shaping="none")
-    chances = task_for(recipe, recipe.policies[0], examples, examples.matrix, np.zeros(4)).chances
+    chances = task_for(recipe, recipe.policies[0], buffer).chances
     assert (chances[1] / chances[0], chances[3] / chances[2]) == pytest.approx((1 / 9, 1))

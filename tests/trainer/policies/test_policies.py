@@ -27,8 +27,12 @@ def task(seed=0, count=400):
     return Task(states, NAMED["R2"].table(labels))
 
 
+def networks_of(name, runs, settings):
+    return [policy.layers for policy in train_runs(name, runs, settings)]
+
+
 def train(name, *seeds):
-    return train_runs(name, [Run(task(), 0.1, seed) for seed in seeds], settings_for(name, {"steps": 4200}))
+    return networks_of(name, [Run(task(), 0.1, seed) for seed in seeds], settings_for(name, {"steps": 4200}))
 
 
 @pytest.fixture(scope="module", params=ALGORITHMS)
@@ -60,7 +64,7 @@ def test_numpy_gives_the_scores_that_torch_gives(trained):
 def test_a_dearer_miss_makes_a_policy_alert_on_a_doubtful_state(reward, alerts):
     states, labels = np.ones((100, 2), np.float32), np.arange(100) < 30
     settings = settings_for("ddqn", {"steps": 3000, "loss": "squared", "exploration": 0.5})
-    (layers,) = train_runs("ddqn", [Run(Task(states, parse_reward(reward).table(labels)), 0.1, 0)], settings)
+    (layers,) = networks_of("ddqn", [Run(Task(states, parse_reward(reward).table(labels)), 0.1, 0)], settings)
     assert (margin_of(layers, states[:1])[0] > 0) == alerts
 
 
@@ -76,7 +80,7 @@ def test_ddqn_overestimates_less_than_dqn_where_rewards_are_only_noise():
     plain, double = (
         [
             values_of(layers, noise.states).max(axis=1).mean()
-            for layers in train_runs(name, runs, settings_for(name, overrides))
+            for layers in networks_of(name, runs, settings_for(name, overrides))
         ]
         for name in ("dqn", "ddqn")
     )
@@ -91,7 +95,7 @@ def test_only_adversarial_training_prefers_a_sturdy_feature_to_a_perfect_but_fra
     states = np.hstack([0.2 * side, np.where(is_right, 2 * side, -2 * side)]).astype(np.float32)
     settings = settings_for(name, {"steps": 3000, "target_every": 500, "perturbation": 0.6})
     runs = [Run(Task(states, NAMED["R1"].table(labels)), 0.1, seed) for seed in range(2)]
-    for layers in train_runs(name, runs, settings):
+    for layers in networks_of(name, runs, settings):
         assert ((margin_of(layers, states) > 0) == labels).mean() > 0.8
         assert least <= ((margin_of(layers, (states - 0.6 * side).astype(np.float32)) > 0) == labels).mean() <= most
 
