@@ -21,6 +21,7 @@ from trainer.learning.fitting import Learner, fit_many
 from trainer.learning.scoring import assess
 from trainer.recipe import Recipe, load_recipe
 from trainer.site.improvement import Improver
+from trainer.site.prepared import Judged, Preparer
 from trainer.site.rows import Rows
 from trainer.studies.baselines import BASELINES
 
@@ -180,10 +181,10 @@ def alerts_with_words(model: Model, training: Dataset, test: Dataset, more_benig
     if more_benign:
         rows = Rows(np.vstack([rows.matrix, more_benign.matrix]), rows.words + more_benign.words)
         labels = np.concatenate([labels, np.zeros(len(more_benign))])
-    improver = Improver(model, rows, Familiar(np.zeros(0, np.int64), np.zeros(0)), np.zeros(0, np.int64))
-    buffer = improver.prepare(rows, of_site=False)
-    weights = improver.improve(buffer, labels[:, None], WORDS_TRUST * improver.stakes(labels, buffer.novelty))
-    scores = improver.scores(improver.prepare(rows_with_words(test), of_site=False), weights)
+    preparer = Preparer(model, rows, Familiar(np.zeros(0, np.int64), np.zeros(0)), np.zeros(0, np.int64))
+    improver = Improver(model, preparer.prepare(rows, of_site=False), labels, np.zeros(len(rows), bool))
+    (taught,) = improver.improve([np.full(len(rows), WORDS_TRUST)], answers=len(rows))
+    scores = Judged(model, preparer.prepare(rows_with_words(test), of_site=False), taught).scores()
     return scores >= model.manifest.thresholds.alert
 
 

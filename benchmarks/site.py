@@ -2,12 +2,16 @@
 
 The protocol, for each site and seed:
 
+- A quiet site first has a month without attacks, which is its history.
 - On each of four days the day's events are replayed, the analyst gives 25 answers, and `finetune` runs. Ten answers
   are on findings, and the rest on the top of the queue.
-- The weights alone are then judged on the later events. Each distinct command counts once, and none counts that was
-  answered in any of the trials here.
+- The model alone is then judged on the later events, at a copy of the site that has the history and no answers. Each
+  distinct command counts once, and none counts that was answered in any of the trials here.
+- The later events also hold 500 published harmless commands, each started as one of the answered days' attacks was.
+  They are counted apart, and none of them is among the harmless commands that fine-tuning learns from or is tried on.
 - Random questions: the same number of answers, on commands drawn at random.
-- Logistic regression gets our answers and terms, and the best threshold that has no more false alarms than we have.
+- Logistic regression gets our answers, sample and terms: see `site_baseline.py`. We are no worse than it if our errors
+  cost no more, with a miss at four false alarms. Its oracle has the best threshold with our number of false alarms.
 - Slips: the four days again, with one answer in twenty wrong.
 - Two wrong batches take the place of the fourth day's answers, each on a copy. One dismisses up to 15 true findings and
   calls 10 benign commands malicious. The other is that day's work with every answer reversed.
@@ -19,6 +23,7 @@ Nothing was tuned on `kept-lab`.
 from benchmarks.common import print_table  # isort: skip
 
 import random
+import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -32,10 +37,14 @@ from agent.models.files import SHIPPED
 from agent.models.gate.costs import MISS_COST
 from benchmarks.site_analyst import ANSWERS_A_DAY, Analyst, name_in_finding, run
 from benchmarks.site_baseline import regression_scores
-from benchmarks.site_data import DAYS, SITES, Name, Site, Truth
+from benchmarks.site_data import DAYS, SITES, Name, Site, Truth, add_wrapped
+from feature_spec.history.history import History
+from feature_spec.process import Snapshot
+from feature_spec.table import ProcessTable
 
 SEEDS = (1, 2, 3, 4, 5)
 SLIP_EVERY = 20
+_KINDS = ("attacks", "benign", "wrapped")
 
 
 def starting_model(lab: str | None, scratch: Path) -> Path:
@@ -58,16 +67,23 @@ class Trial:
         self._site, self._seed, self._base, self._folder = site, seed, base, folder
         self._truths = {name: truth for day in range(DAYS) for name, truth in site.truths(day).items()}
         self.counts: Counter[str] = Counter()
-        for period in range(DAYS + 1):
-            (folder / f"{period}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(site.events(period)))
+        for period, events in [("month", site.month), *enumerate(map(site.events, range(DAYS + 1)))]:
+            (folder / f"{period}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(events))
+        self._first = Analyst(folder / "first", self._truths, random.Random(seed))
+        self._first.state.mkdir()
+        if not base.is_relative_to(SHIPPED):
+            self._first.vedette("models", "install", base, "--force")
+        if site.month:
+            self._replay(self._first, "month")
+        # The site after its four days, had nobody answered.
+        self._unanswered = self._analyst("unanswered").state
+        run("replay", *(folder / f"{day}.jsonl" for day in range(DAYS)), "--json", "--state", self._unanswered)
 
     def _analyst(self, name: str) -> Analyst:
-        analyst = Analyst(self._folder / name, self._truths, random.Random(self._seed))
-        if not self._base.is_relative_to(SHIPPED):
-            analyst.vedette("models", "install", self._base, "--force")
-        return analyst
+        state = shutil.copytree(self._first.state, self._folder / name)
+        return Analyst(state, self._truths, random.Random(self._seed))
 
-    def _replay(self, analyst: Analyst, day: int) -> None:
+    def _replay(self, analyst: Analyst, day: int | str) -> None:
         analyst.vedette("replay", self._folder / f"{day}.jsonl", "--json")
 
     def four_days(self, name: str, slips: bool = False, wrong_batches: bool = False) -> Analyst:
@@ -114,7 +130,10 @@ class Trial:
 
     def alerted(self, model: Path | None) -> set[Name]:
         """The later processes that a model alerts on."""
-        findings = run("replay", self._folder / f"{DAYS}.jsonl", "--json", "--model", model or self._base)
+        with tempfile.TemporaryDirectory() as scratch:
+            state = shutil.copytree(self._unanswered, Path(scratch, "state"))
+            later = self._folder / f"{DAYS}.jsonl"
+            findings = run("replay", later, "--json", "--model", model or self._base, "--state", state)
         return {name_in_finding(one) for one in findings if "intrusion" in one["finding_info"]["types"]}
 
     def measure(self) -> Counter[str]:
@@ -126,20 +145,29 @@ class Trial:
         self._count("all", set(judged.values()))
         for name, model in ({"before": None} | {name: one.running_model() for name, one in analysts.items()}).items():
             self._count(name, {judged[process] for process in self.alerted(model) & judged.keys()})
-        scores = regression_scores(analysts["own"].state, self._base, self._site.events(DAYS))
+        scores, honest = regression_scores(analysts["own"].state, self._base, later_snapshots(self._site))
         highest: dict[Truth, float] = {}
         for process, truth in judged.items():
             highest[truth] = max(highest.get(truth, -np.inf), scores[process])
         benign = sorted((score for truth, score in highest.items() if not truth.is_attack), reverse=True)
-        limit = [*benign, -np.inf][self.counts["own benign"]]
-        self._count("regression", {truth for truth, score in highest.items() if score > limit})
+        oracle = [*benign, -np.inf][self.counts["own benign"] + self.counts["own wrapped"]]
+        for name, limit in (("regression", honest), ("oracle", oracle)):
+            self._count(name, {truth for truth, score in highest.items() if score > limit})
         return self.counts
 
     def _count(self, name: str, truths: set[Truth]) -> None:
         for truth in truths:
-            kind = "attacks" if truth.is_attack else "benign"
+            kind = "attacks" if truth.is_attack else "wrapped" if truth.is_wrapped else "benign"
             self.counts[f"{name} {kind}"] += 1
             self.counts[f"{name} known {kind}"] += not truth.new_source
+
+
+def later_snapshots(site: Site) -> list[Snapshot]:
+    """With what the site's history says of each."""
+    table, history = ProcessTable(["intrusion"]), History()
+    for events in (site.month, *map(site.events, range(DAYS + 1))):
+        history.take(snapshots := table.observe(events))
+    return snapshots
 
 
 def _measure(job: tuple[Site, int, Path]) -> Counter[str]:
@@ -152,26 +180,22 @@ def _measure(job: tuple[Site, int, Path]) -> Counter[str]:
 def print_results(results: dict[str, Counter[str]]) -> None:
     """Sums over the seeds."""
 
-    def pair(counts: Counter[str], name: str) -> str:
-        return f"{counts[f'{name} attacks']:,} / {counts[f'{name} benign']:,}"
+    def cell(counts: Counter[str], name: str) -> str:
+        return " / ".join(f"{counts[f'{name} {kind}']:,}" for kind in _KINDS)
 
     def gain(counts: Counter[str], name: str) -> int:
-        caught, flagged = (counts[f"{name} {kind}"] - counts[f"before {kind}"] for kind in ("attacks", "benign"))
-        return MISS_COST * caught - flagged
+        caught, *flagged = (counts[f"{name} {kind}"] - counts[f"before {kind}"] for kind in _KINDS)
+        return MISS_COST * caught - sum(flagged)
 
     arms = {"all": "Later commands", "before": "Before", "own": "After", "slips": "With slips"}
-    arms |= {
-        "regression": "Regression",
-        "random": "Random questions",
-        "before known": "Known pages: before",
-        "own known": "After",
-    }
-    rows = ((site, *(pair(counts, name) for name in arms)) for site, counts in results.items())
-    print_table(("Attacks / benign", *arms.values()), rows)
+    arms |= {"regression": "Regression", "oracle": "Its oracle", "random": "Random questions"}
+    arms |= {"before known": "Known pages: before", "own known": "After"}
+    rows = ((site, *(cell(counts, name) for name in arms)) for site, counts in results.items())
+    print_table(("Attacks / benign / wrapped", *arms.values()), rows)
     rows = (
         (
             site,
-            *(gain(counts, name) for name in ("own", "random")),
+            *(gain(counts, name) for name in ("own", "regression", "random")),
             *(f"{counts[f'{name} promoted']} of {counts[f'{name} batches']}" for name in ("own", "slips")),
             counts["own whole"],
             f"{counts['own waiting']} of {counts['own answers']}",
@@ -179,8 +203,8 @@ def print_results(results: dict[str, Counter[str]]) -> None:
         )
         for site, counts in results.items()
     )
-    columns = ("Site", "Cost saved", "By random questions", "Promoted", "With slips", "With no label waiting")
-    print_table((*columns, "Waiting at the end", "Wrong batches stopped", "Reversed"), rows)
+    columns = ("Site", "Cost saved", "By regression", "By random questions", "Promoted", "With slips")
+    print_table((*columns, "With no label waiting", "Waiting at the end", "Wrong batches stopped", "Reversed"), rows)
 
 
 def main() -> None:
@@ -192,7 +216,8 @@ def main() -> None:
         for name in sys.argv[1:] or SITES:
             build, lab = SITES[name]
             base = starting_model(lab, Path(scratch))
-            pending[name] = pool.map(_measure, [(build(random.Random(seed)), seed, base) for seed in SEEDS])
+            sites = (add_wrapped(build(chance), chance) for chance in map(random.Random, SEEDS))
+            pending[name] = pool.map(_measure, [(site, seed, base) for site, seed in zip(sites, SEEDS, strict=True)])
         print_results({name: sum(counts, Counter()) for name, counts in pending.items()})
 
 

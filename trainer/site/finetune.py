@@ -145,9 +145,8 @@ def _finetune_slot(database: Database, running: Model, min_labels: int, if_due: 
     aside = {key: one for key, one in outcomes.items() if one.fate == "set_aside"}
     usable, budget = [label for label in labels if label.id not in aside], FALSE_ALARM_BUDGET.load(database)
     try:
-        job = _Job(
-            running, base_of(database, running), usable, unlearnt, budget, miss_cost_at(database), again, outcomes
-        )
+        base = base_of(database, running)
+        job = _Job(running, base, usable, unlearnt, budget, miss_cost_at(database), again, outcomes)
         if not job.why_stale and (why := _why_not_now(database, job, 1 if again else min_labels, if_due)):
             return Result(slot, "skipped", why, labels=list(aside.values()))
         # The same attempt is not made twice: it was refused, or an analyst has rolled it back.

@@ -31,7 +31,9 @@ _SEED = 0
 class Improver:
     """The rows end with the answers. One that `is_rehearsed` is kept where the base model has it."""
 
-    def __init__(self, base: Model, rows: Prepared, labels: Array, is_rehearsed: Array, miss_cost: float) -> None:
+    def __init__(
+        self, base: Model, rows: Prepared, labels: Array, is_rehearsed: Array, miss_cost: float = MISS_COST
+    ) -> None:
         self._recipe, self._rows = _recipe_of(base), rows
         site = AtSite(
             rows.terms.astype(np.float32), rows.margins, ~rows.has_strong_sign, is_rehearsed, miss_cost / MISS_COST
@@ -63,6 +65,7 @@ def _recipe_of(base: Model) -> Recipe:
         [Member(name, len(list(alike)), discount, reward) for (name, discount, reward), alike in groupby(kinds)]
         or [Member("q_learning")],
         stored.get("reward", "R2"),
+        # It is not trained here, but a recipe must name one to shape its reward by novelty.
         autoencoder=Shape(),
         shaping=stored.get("shaping", "none"),
         beta=stored.get("beta", 0),

@@ -109,10 +109,8 @@ def read_base_memory(model: Model, folder: Path, miss_cost: float = MISS_COST) -
         classes = labels[[row for row, _ in distinct]][order]
         drawn = [distinct[place] for label in (0, 1) for place in order[classes == label][:MAX_REHEARSED]]
         rows = [row for row, _ in drawn]
-        rehearsal, validation = (
-            Rows(matrix[rows], [words for _, words in drawn]),
-            validation_in(tensors, width, miss_cost),
-        )
+        rehearsal = Rows(matrix[rows], [words for _, words in drawn])
+        validation = validation_in(tensors, width, miss_cost)
         return Memory(rehearsal, labels[rows], validation, list(map(words_of, sources.validation)))
     except (LookupError, ValueError, TypeError) as error:
         raise InputError(f"the rehearsal vectors of {model.manifest.version} are damaged: {error}") from error
