@@ -9,12 +9,12 @@ The protocol, for each site and seed:
   distinct command counts once, and none counts that was answered in any of the trials here.
 - The later events also hold 500 published harmless commands, each started as one of the answered days' attacks was.
   They are counted apart, and none of them is among the harmless commands that fine-tuning learns from or is tried on.
-- Random questions: the same number of answers, on commands drawn at random.
 - Logistic regression gets our answers, sample and terms: see `site_baseline.py`. We are no worse than it if our errors
   cost no more, with a miss at four false alarms. Its oracle has the best threshold with our number of false alarms.
-- Slips: the four days again, with one answer in twenty wrong.
 - Two wrong batches take the place of the fourth day's answers, each on a copy. One dismisses up to 15 true findings and
   calls 10 benign commands malicious. The other is that day's work with every answer reversed.
+- `--others` adds two analysts, and doubles the time. One gets one answer in twenty wrong. The other answers as many
+  commands, drawn at random.
 
 Settings were tuned on seeds from 100 up. Installed software got weights of its own with `windows-quiet` in view.
 Nothing was tuned on `kept-lab`.
@@ -28,6 +28,8 @@ import sys
 import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import msgspec
@@ -136,10 +138,11 @@ class Trial:
             findings = run("replay", later, "--json", "--model", model or self._base, "--state", state)
         return {name_in_finding(one) for one in findings if "intrusion" in one["finding_info"]["types"]}
 
-    def measure(self) -> Counter[str]:
+    def measure(self, with_others: bool) -> Counter[str]:
         """Run the whole protocol."""
-        analysts = {"own": self.four_days("own", wrong_batches=True), "slips": self.four_days("slips", slips=True)}
-        analysts["random"] = self.random_questions()
+        analysts = {"own": self.four_days("own", wrong_batches=True)}
+        if with_others:
+            analysts |= {"slips": self.four_days("slips", slips=True), "random": self.random_questions()}
         answered = set().union(*(analyst.answered for analyst in analysts.values()))
         judged = {name: truth for name, truth in self._site.truths(DAYS).items() if truth.command not in answered}
         self._count("all", set(judged.values()))
@@ -170,14 +173,14 @@ def later_snapshots(site: Site) -> list[Snapshot]:
     return snapshots
 
 
-def _measure(job: tuple[Site, int, Path]) -> Counter[str]:
+def _measure(with_others: bool, job: tuple[Site, int, Path]) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder:
-        counts = Trial(*job, Path(folder)).measure()
+        counts = Trial(*job, Path(folder)).measure(with_others)
     print(f"seed {job[1]}: {dict(counts)}", file=sys.stderr, flush=True)
     return counts
 
 
-def print_results(results: dict[str, Counter[str]]) -> None:
+def print_results(results: dict[str, Counter[str]], with_others: bool) -> None:
     """Sums over the seeds."""
 
     def cell(counts: Counter[str], name: str) -> str:
@@ -187,15 +190,17 @@ def print_results(results: dict[str, Counter[str]]) -> None:
         caught, *flagged = (counts[f"{name} {kind}"] - counts[f"before {kind}"] for kind in _KINDS)
         return MISS_COST * caught - sum(flagged)
 
-    arms = {"all": "Later commands", "before": "Before", "own": "After", "slips": "With slips"}
-    arms |= {"regression": "Regression", "oracle": "Its oracle", "random": "Random questions"}
+    learners = {"own": "After", "regression": "Regression"}
+    learners |= {"slips": "With slips", "random": "Random questions"} if with_others else {}
+    arms = {"all": "Later commands", "before": "Before", **learners, "oracle": "Regression's oracle"}
     arms |= {"before known": "Known pages: before", "own known": "After"}
     rows = ((site, *(cell(counts, name) for name in arms)) for site, counts in results.items())
     print_table(("Attacks / benign / wrapped", *arms.values()), rows)
+    rows = ((site, *(gain(counts, name) for name in learners)) for site, counts in results.items())
+    print_table(("Cost saved", *learners.values()), rows)
     rows = (
         (
             site,
-            *(gain(counts, name) for name in ("own", "regression", "random")),
             *(f"{counts[f'{name} promoted']} of {counts[f'{name} batches']}" for name in ("own", "slips")),
             counts["own whole"],
             f"{counts['own waiting']} of {counts['own answers']}",
@@ -203,22 +208,23 @@ def print_results(results: dict[str, Counter[str]]) -> None:
         )
         for site, counts in results.items()
     )
-    columns = ("Site", "Cost saved", "By regression", "By random questions", "Promoted", "With slips")
-    print_table((*columns, "With no label waiting", "Waiting at the end", "Wrong batches stopped", "Reversed"), rows)
+    columns = ("Site", "Promoted", "With slips", "With no label waiting", "Waiting at the end")
+    print_table((*columns, "Wrong batches stopped", "Reversed"), rows)
 
 
 def main() -> None:
     """Measure the sites that are named, or all."""
-    if unknown := set(sys.argv[1:]) - SITES.keys():
+    names, with_others = [one for one in sys.argv[1:] if one != "--others"], "--others" in sys.argv
+    if unknown := set(names) - SITES.keys():
         raise SystemExit(f"there is no site {', '.join(unknown)}; there are {', '.join(SITES)}")
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
         pending = {}
-        for name in sys.argv[1:] or SITES:
+        for name in names or SITES:
             build, lab = SITES[name]
             base = starting_model(lab, Path(scratch))
             sites = (add_wrapped(build(chance), chance) for chance in map(random.Random, SEEDS))
-            pending[name] = pool.map(_measure, [(site, seed, base) for site, seed in zip(sites, SEEDS, strict=True)])
-        print_results({name: sum(counts, Counter()) for name, counts in pending.items()})
+            pending[name] = pool.map(partial(_measure, with_others), zip(sites, SEEDS, repeat(base)))
+        print_results({name: sum(counts, Counter()) for name, counts in pending.items()}, with_others)
 
 
 if __name__ == "__main__":

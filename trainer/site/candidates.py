@@ -25,7 +25,7 @@ _ANSWER_TRUST = 1 / DOUBT_STRESS
 _QUIET_TRUST, _MOST_QUIET_TRUST = 0.005, 0.5
 _REHEARSAL_TRUST = 0.04
 # All the contrast to one answer together, and by how much that is raised where it proves too little.
-_CONTRAST_TRUST, _CONTRAST_STRESS = 0.4, 4
+_CONTRAST_TRUST, _CONTRAST_STRESS = 1.0, 4
 _MAX_QUIET_ROWS = 4000
 
 
@@ -65,7 +65,10 @@ class Candidates:
         # Words can only raise the score of a blatant attack, so these are tried without any: that is their worst case.
         core = gate.blatant_attacks(base, memory.validation)
         self._core = preparer.prepare(Rows(core, [()] * len(core)), of_site=False)
-        self._made: dict[bytes, Candidate] = {}
+        # By the choice of answers: what it teaches, and what it teaches without each fold.
+        self._taught: dict[bytes, list[Taught]] = {}
+        # By how much more than the answers ask for the threshold is raised.
+        self.caution = 0.0
 
         # The buffer: the contrast, the base model's rehearsal rows, the site's quiet processes, and the answers.
         quiet, quiet_trust = self._prepare_sample()
@@ -111,7 +114,7 @@ class Candidates:
         """From now on, the harmless commands in these wrappings count for more."""
         kinds = {wrapping.kind for wrapping in wrappings}
         self._trust[np.flatnonzero([kind in kinds for kind in self._contrast_kinds])] *= _CONTRAST_STRESS
-        self._made.clear()
+        self._taught.clear()
 
     def _learn(self, each: list[Array]) -> list[Taught]:
         """For each choice of the answers. With none, only the cost of a miss can teach anything."""
@@ -123,13 +126,10 @@ class Candidates:
 
     def make(self, included: Array) -> Candidate:
         """The candidate that learns these answers."""
-        if included.tobytes() not in self._made:
-            self._made[included.tobytes()] = self._make(included.copy())
-        return self._made[included.tobytes()]
-
-    def _make(self, included: Array) -> Candidate:
         folds = [included & (self._folds == fold) for fold in np.unique(self._folds[included])]
-        taught, *without = self._learn([included, *(included & ~inside for inside in folds)])
+        if (key := included.tobytes()) not in self._taught:
+            self._taught[key] = self._learn([included, *(included & ~inside for inside in folds)])
+        taught, *without = self._taught[key]
         own, *of_others = (Judged(self.base, self.answers, one) for one in (taught, *without))
 
         def held_out(head_start: float) -> Array:
@@ -147,8 +147,8 @@ class Candidates:
             np.concatenate([self.answers.has_strong_sign[included], self._sample.has_strong_sign]),
         )
         validation = Judged(self.base, self.validation_rows, taught)
-        usual = traffic.usual_shift(self._new_share, self.validation.miss_cost) if included.any() else 0
-        shift = self._sparing_validation(usual, validation)
+        usual = traffic.usual_shift(self._new_share, self.validation.miss_cost) + self.caution
+        shift = self._sparing_validation(usual, validation) if included.any() else 0
         head_start = max(shift, 0)
         threshold = self.threshold(taught, shift, head_start)
         scores = held_out(head_start), own.scores(head_start)

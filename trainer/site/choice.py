@@ -1,11 +1,13 @@
 """Chooses which answers a site's model learns: as many as the gate lets through. The rest are named, with why."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
 from agent.detection.terms import Array
 from agent.models import gate
+from agent.store.labels import Label
 from trainer.site.candidates import Candidate, Candidates
 from trainer.site.prepared import stacked
 
@@ -30,7 +32,7 @@ class Choice:
     why_waiting: str = ""
 
 
-def choose(candidates: Candidates, is_new: Array, is_left_out: Array, vouched_for: bool) -> Choice:
+def choose(candidates: Candidates, labels: list[Label], is_new: Array, is_left_out: Array, vouched_for: bool) -> Choice:
     """`is_new` marks the answers that no gate has passed yet, and `is_left_out` those that are refused or wait.
 
     If the user has `vouched_for` the labels, they are not refused for looking like a wrong batch, but only for cost.
@@ -46,7 +48,9 @@ def choose(candidates: Candidates, is_new: Array, is_left_out: Array, vouched_fo
             earlier, unteachable, dict.fromkeys(np.flatnonzero(new).tolist(), f"its batch was refused: {why}"), why
         )
 
-    if not vouched_for and (objection := gate.objection_to_slips(is_new[list(slips)].sum(), is_new.sum())):
+    objection = gate.objection_to_slips(is_new[list(slips)].sum(), is_new.sum())
+    objection = objection or gate.objection_to_turnabout(compress(labels, ~is_new), compress(labels, is_new))
+    if objection and not vouched_for:
         return refused(objection)
     if not new.any():
         return Choice(earlier, unteachable)

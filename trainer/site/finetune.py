@@ -210,7 +210,7 @@ def _rebuild(database: Database, job: _Job) -> Result:
     is_held_back, is_running = job.among(held_back), job.among(job.running.manifest.labels)
     is_running &= ~(is_discredited & (verdicts == 1))
     is_waiting = ~(is_new | is_held_back | is_running)
-    choice = choose(candidates, is_new, is_held_back | is_waiting, job.vouched_for)
+    choice = choose(candidates, job.labels, is_new, is_held_back | is_waiting, job.vouched_for)
     choice = spare_harmless(candidates, choice, is_waiting, is_running, trial, partial(_site_model, job, candidates))
 
     recent = RecentWork(database, base)

@@ -1,7 +1,6 @@
-"""Chooses the answers that must wait, because with them the model would alert on harmless commands.
+"""Keeps a model from alerting on harmless commands: by a higher threshold, by more contrast, or else by fewer answers.
 
-First the contrast in those wrappings is stressed, which is nearly always enough. The answers may well be true, so they
-are not refused: each later fine-tuning tries them again.
+Answers that are left out may well be true, so they are not refused. They wait: each later fine-tuning tries them again.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,7 +14,8 @@ from agent.models.gate.harmless import Harm, HarmlessTrial
 from trainer.site.candidates import Candidate, Candidates
 from trainer.site.choice import Choice
 
-_MOST_STRESSES = 2
+# How often the contrast is stressed, and how far the threshold is raised: one step further each time.
+_MOST_STRESSES, _CAUTIONS = 2, (0, 0.25, 0.5, 1)
 _WRAPPING_LEARNT = "the model would learn how the attacks were started and not what they did"
 
 
@@ -40,10 +40,13 @@ def spare_harmless(
         return trial.harms(model_of(candidate), is_strict=bool(harms))
 
     def others() -> Iterator[Candidate]:
-        for _ in range(_MOST_STRESSES if harms else 0):
-            if remaining := harms_of(candidates.make(wanted.included)):
-                candidates.stress_contrast(harm.wrapping for harm in remaining)
+        for stresses in range(_MOST_STRESSES + 1 if harms else 0):
+            if stresses:
+                candidates.stress_contrast(harm.wrapping for harm in harms_of(candidates.make(wanted.included)))
+            for caution in _CAUTIONS[: stresses + 2]:
+                candidates.caution = caution
                 yield candidates.make(wanted.included)
+            candidates.caution = 0
         attacks = candidates.site.verdicts == 1
         for kept in (passed.included, ~attacks | is_running, is_running, ~attacks):
             yield candidates.make(wanted.included & kept)

@@ -5,11 +5,12 @@
 | `models install` | `objections_to_installing` |
 | `models restore` and `rollback` | `objection_to_running_again` |
 | `finetune`, of each model that it builds | `objection_to_costs`, and the harms in a `HarmlessTrial` |
-| `finetune`, of the new answers | `objection_to_slips` and `objection_to_reversal` |
+| `finetune`, of the new answers | `objection_to_slips`, `objection_to_turnabout` and `objection_to_reversal` |
 
 An objection is a phrase for the user, and is empty if there is none. The gate changes nothing, and needs only NumPy.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ from agent.models.gate.harmless import HarmlessTrial, leeway_at, without_site
 from agent.models.gate.memory import read_memory, recorded_validation_in
 from agent.store import labels
 from agent.store.database import Database
+from agent.store.labels import Label
+from feature_spec.event import program_name
 from feature_spec.extractors.rules.extractor import Rules
 from feature_spec.harmless.wrapping import common_wrappings, wrappings_in
 from feature_spec.knowledge.indicators import all_indicators
@@ -37,6 +40,8 @@ _EARLIER_ALLOWANCE = 0.5
 _WRONG_BATCH_SHARE = 0.3
 # It is also refused if fewer than this share of its attacks score above its benign answers, given enough of each.
 _REVERSED_BELOW, _FEWEST_OF_EACH = 0.25, 5
+# Or if this share of the kinds of finding were confirmed before it and are dismissed in it, given enough of each.
+_TURNABOUT_SHARE, _FEWEST_CONFIRMED, _FEWEST_DISMISSED = 0.8, 10, 6
 # Each blatant indicator must alert alone, under a shell, and under the desktop.
 _WAYS_TO_START = ((), ("started_by_shell", "is_system_program"), ("started_by_desktop",))
 
@@ -160,6 +165,30 @@ def objection_to_slips(slips: int, new_answers: int) -> str:
     if slips < max(2, _WRONG_BATCH_SHARE * new_answers):
         return ""
     return f"{slips} of the {new_answers} new labels call a blatant attack benign or a routine command malicious"
+
+
+def objection_to_turnabout(earlier: Iterable[Label], new: Iterable[Label]) -> str:
+    """Whether a batch dismisses findings of many kinds, at a site whose findings have nearly all been true."""
+
+    def kinds_with(verdict: str, given: Iterable[Label]) -> tuple[int, int]:
+        """How many kinds of finding have this verdict, and how many there are. A user's new rules may all be noisy."""
+        cases = ((label.verdict, label.case) for label in given if label.case and label.case.level == "alert")
+        kinds = {
+            (answer, program_name(case.snapshot.who.image), *case.evidence)
+            for answer, case in cases
+            if not case.snapshot.citations
+        }
+        return sum(kind[0] == verdict for kind in kinds), len(kinds)
+
+    (confirmed, before), (dismissed, now) = kinds_with("malicious", earlier), kinds_with("benign", new)
+    if confirmed < max(_FEWEST_CONFIRMED, _TURNABOUT_SHARE * before):
+        return ""
+    if dismissed < max(_FEWEST_DISMISSED, _TURNABOUT_SHARE * now):
+        return ""
+    return (
+        f"the new labels look reversed: they dismiss {dismissed} of {now} kinds of finding, "
+        f"where the earlier ones confirm {confirmed} of {before}"
+    )
 
 
 def objection_to_reversal(verdicts: Array, earlier_scores: Array, held_out_scores: Array) -> str:

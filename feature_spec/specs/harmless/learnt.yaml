@@ -207,6 +207,18 @@ windows: |
   wordpad minutes.rtf
   mspaint C:\Users\kim\Pictures\logo.bmp
   calc.exe
+  copy C:\Build\ledger.exe C:\Temp\ledger-old.exe
+  xcopy C:\Users\kim\Downloads\planner.exe D:\Installers /y
+  comp C:\Build\ledger.dll C:\Apps\Ledger\ledger.dll
+  attrib -r C:\Apps\Ledger\ledger.exe
+  sigcheck C:\Windows\Temp\update.exe
+  certutil -hashfile C:\Users\kim\Downloads\planner.exe SHA256
+  taskkill /im teams.exe /t
+  7z a C:\Temp\tools.zip C:\Tools\stock.exe C:\Tools\stock.dll
+  cl /Fe:C:\Build\parser.exe C:\Source\parser.c
+  upx -t C:\Build\parser.exe
+  strings C:\Windows\System32\calc.exe
+  powercfg /requestsoverride process player.exe display
   osk
   magnify
   narrator
