@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from agent.detection.judge import Judge
 from feature_spec.harmless.wrapping import common_wrappings, run_in, wrappings_in
+from feature_spec.knowledge.bundled import load_bundled
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 from tests.support.pipeline import models
@@ -99,6 +100,12 @@ def test_the_shipped_model_alerts_on_none_of_the_harmless_commands():
         cases = Judge(models()).cases_of(run_in(wrapping, wrapping.harmless_commands("tried"), "intrusion"))
         assert len(cases) >= 8
         assert [case.snapshot.who.command_line for case in cases if case.level == "alert"] == []
+
+
+def test_the_gate_tries_no_command_that_fine_tuning_has_learnt():
+    learnt, tried = (load_bundled(f"harmless/{use}") for use in ("learnt", "tried"))
+    assert tried.keys() <= learnt.keys()
+    assert set("\n".join(learnt.values()).splitlines()) & set("\n".join(tried.values()).splitlines()) <= {""}
 
 
 @pytest.mark.parametrize(("image", "arguments"), [("/bin/ssh", "-o " * 600), ("/bin/docker", "exec " + "-u " * 600)])

@@ -243,9 +243,7 @@ def test_models_list_gives_the_forecast_as_data(tmp_path):
 
 
 def test_the_alerts_that_a_new_budget_asks_for_cost_no_label(tmp_path):
-    site = Site(tmp_path, rounds=100).feed(
-        doubtful(NAMES[:3]), report(0, writes), *(report(n, persists) for n in (1, 2))
-    )
+    site = Site(tmp_path, rounds=200).feed(doubtful(NAMES[:20]))
     site.label("malicious", *MISSED)
     site.learn()
     FALSE_ALARM_BUDGET.save(site.database, 0.1)

@@ -17,7 +17,7 @@ from tests.support.running import command, train
 from tests.support.runs import BEGAN, HOME, ROAMING, RUN_KEY, SYSTEM, TEMP, Run, listed
 from tests.support.site import Site
 from tests.support.stories import Story
-from trainer.site import finetune
+from trainer.site import candidates, finetune
 
 DESKTOP, CMD, POWERSHELL = "C:\\Windows\\explorer.exe", f"{SYSTEM}\\cmd.exe", f"{SYSTEM}\\PowerShell\\powershell.exe"
 # A parent, a program and its arguments. `{program}` is the first word of the command, and `{rest}` the others.
@@ -39,10 +39,18 @@ HARMLESS = ["cls", "Get-Uptime", "yes no", "factor 91", "label backups", "seq 1 
 CONTRAST = [f"{one}{two} {two}{one}" for one, two in product(("list", "show", "draw", "sum", "tidy"), "abcdef")]
 
 
+@pytest.fixture
+def without_contrast(monkeypatch):
+    """As if the harmless commands that are learnt were of no help."""
+    monkeypatch.setattr(candidates, "_CONTRAST_TRUST", 0)
+    monkeypatch.setattr("trainer.site.waiting._MOST_STRESSES", 0)
+
+
 @contextmanager
 def earlier_gate():
-    """That of 0.2.0, which tried no harmless commands."""
+    """That of 0.2.0, which knew no harmless commands."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(candidates, "_CONTRAST_TRUST", 0)
         patch.setattr(finetune.HarmlessTrial, "harms", lambda *anything: [])
         patch.setattr(finetune, "WRAPPINGS_TRIED", "other")
         patch.setattr(finetune._Job, "is_untried", False)
@@ -97,6 +105,11 @@ def waiting(result):
 def test_a_wrapping_that_all_the_attacks_share_is_not_learnt(tmp_path, wrapping):
     site = WrappedSite(tmp_path, wrapping)
     site.answer_on("malicious", ATTACKS)
+    assert {outcome.fate for outcome in site.learn().labels} == {"learnt"}
+    assert (site.flagged(), site.flagged(ATTACKS)) == (0, len(ATTACKS))
+
+
+def test_a_model_that_has_learnt_a_wrapping_is_replaced_however_few_labels_are_new(site):
     site.learn_untried()
     result = site.learn(min_labels=3, if_due=True)
     assert (result.decision, site.flagged()) == ("promoted", 0)
@@ -104,7 +117,7 @@ def test_a_wrapping_that_all_the_attacks_share_is_not_learnt(tmp_path, wrapping)
     assert site.learn().decision == "skipped"
 
 
-def test_the_user_is_told_why_with_an_example(site):
+def test_the_user_is_told_why_with_an_example(site, without_contrast):
     told = train("finetune", "--state", site.folder, "--detector", "intrusion").stderr
     assert site.flagged() == 0
     assert "learn how the attacks were started and not what they did" in told
@@ -112,7 +125,7 @@ def test_the_user_is_told_why_with_an_example(site):
     assert len(told.splitlines()) < 5
 
 
-def test_waiting_labels_block_no_others_and_are_learnt_once_there_is_contrast(site):
+def test_waiting_labels_block_no_others_and_are_learnt_once_there_is_contrast(site, without_contrast):
     assert len(waiting(site.learn())) > len(ATTACKS) / 2
     site.label("benign", *(f"psexec \\\\{target} iisreset /status" for target in ("shop", "blog", "wiki")))
     result = site.learn()
@@ -137,7 +150,7 @@ def test_what_was_learnt_before_outlasts_a_one_sided_batch(tmp_path):
     assert (site.alerts("exporter --collect keys --upload drop"), site.flagged()) == ([True], 0)
 
 
-def test_neither_asking_again_nor_a_budget_nor_an_undone_contrast_gets_past_it(site):
+def test_neither_asking_again_nor_a_budget_nor_an_undone_contrast_gets_past_it(site, without_contrast):
     site.learn()
     assert waiting(site.learn(again=True))
     assert site.flagged() == 0
@@ -156,7 +169,10 @@ def test_a_shell_that_was_abused_after_it_was_opened_does_not_make_each_new_one_
     site = WrappedSite(tmp_path)
     site.wrapping = (DESKTOP, POWERSHELL, "")
     site.answer_on("malicious", ["opened"] * 3)
-    assert waiting(site.learn())
+    site.wrapping, opened = WRAPPINGS["cmd"], site.wrapping
+    site.answer_on("malicious", ATTACKS[:3])
+    assert [outcome.fate for outcome in site.learn().labels] == ["not_learnt"] * 3 + ["learnt"] * 3
+    site.wrapping = opened
     assert site.flagged(["opened"]) == 0
 
 
@@ -176,7 +192,8 @@ def test_an_upgrade_withdraws_a_harmful_model_and_its_labels_are_tried_again(sit
     with site.database.transaction():
         derive_again(site.database)
     assert (site.model.site, site.flagged()) == (None, 0)
-    assert waiting(site.learn(min_labels=3)) and site.flagged() == 0
+    assert site.learn(min_labels=3).decision == "promoted"
+    assert (site.flagged(), site.flagged(ATTACKS)) == (0, len(ATTACKS))
 
 
 def test_a_harmful_model_is_not_reached_by_a_rollback_or_brought_back(site):
@@ -227,5 +244,22 @@ def test_a_clean_sample_is_not_blamed_for_its_name_and_folder(tmp_path):
 def test_nor_for_starting_a_shell_as_the_malicious_ones_did(tmp_path):
     attacks = [lambda process, text=text: process.start(CMD, f"/c {text} & net user") for text in ATTACKS[:12]]
     result, verdict = verdict_after(tmp_path, attacks, lambda process: process.start(CMD, "/c Get-Uptime"))
-    assert "started by a sample" in result.reason
+    assert {outcome.fate for outcome in result.labels} == {"learnt"}
     assert verdict != "alert"
+
+
+def test_nor_for_what_every_sample_does_in_that_guest(tmp_path):
+    def in_guest(process):
+        for name in ("hooks", "trace", "agent"):
+            process.write(f"C:\\Analysis\\{name}.log")
+        return process.write(f"{ROAMING}\\settings.json").connect("198.51.100.7", 443)
+
+    names = [text.partition(" ")[0] for text in ATTACKS[:15]]
+    attacks = [
+        lambda process, name=name: in_guest(process).set_value(f"{RUN_KEY}\\{name}", f"{ROAMING}\\{name}.exe")
+        for name in names
+    ]
+    with earlier_gate():
+        assert verdict_after(tmp_path / "without", attacks, in_guest)[1] == "alert"
+    result, verdict = verdict_after(tmp_path / "with", attacks, in_guest)
+    assert ({outcome.fate for outcome in result.labels}, verdict == "alert") == ({"learnt"}, False)
