@@ -281,7 +281,8 @@ class Config(Section):
     queue: Queue = msgspec.field(default_factory=Queue)
     limits: Limits = msgspec.field(default_factory=Limits)
     false_alarm_budget: Annotated[float, msgspec.Meta(ge=0, le=0.1)] | None = None
-    miss_cost: Annotated[float, msgspec.Meta(ge=1, le=100)] | None = None
+    # Under 2, the reward would lower every score by more than the base model is trusted, and hardly any would alert.
+    miss_cost: Annotated[float, msgspec.Meta(ge=2, le=100)] | None = None
     suppressions: list[SuppressionRule] = []
     fleet: Fleet = msgspec.field(default_factory=Fleet)
 

@@ -36,7 +36,7 @@ def finetune(
     miss_cost: Annotated[
         float | None,
         typer.Option(
-            min=1,
+            min=2,
             max=100,
             metavar="N",
             help="How many false alarms a miss costs; 4 at first. It is remembered.",

@@ -18,6 +18,9 @@ MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "co
 CHECKS = [f"psexec \\\\{target} iisreset /status" for target in ("shop", "blog", "wiki")]
 # From much like the attacks to hardly like them.
 DOUBTFUL = [
+    "exporter --collect keys --upload drop",
+    "exporter --collect wallets",
+    "sender --collect wallets --upload drop",
     "exporter --collect keys",
     "sender --collect keys --upload drop",
     "sender --upload drop",
@@ -66,9 +69,9 @@ def test_a_dearer_miss_gives_a_model_that_alerts_more(tmp_path):
     site.label("malicious", *MISSED)
     site.label("benign", *CHECKS)
     alerts = []
-    for cost in (1, 4, 10):
+    for cost in (2, 4, 10):
         told = train("finetune", "--state", tmp_path, "--detector", "intrusion", "--json", "--miss-cost", cost).stdout
-        assert json.loads(told)["decision"] == "promoted"
+        assert "it learnt 6 of 6 labels" in json.loads(told)["reason"]
         alerts.append(sum(site.alerts(*DOUBTFUL)))
         assert not any(site.alerts(*ORDINARY))
     assert alerts[0] < alerts[1] < alerts[2]
