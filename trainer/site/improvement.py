@@ -5,7 +5,8 @@ plus a weight for each term. Retraining the base networks themselves forgets mor
 """
 
 from dataclasses import replace
-from itertools import groupby, zip_longest
+from itertools import chain, groupby, repeat
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -57,8 +58,10 @@ class Improver:
 def _recipe_of(base: Model) -> Recipe:
     """The algorithms and rewards that a model was trained with. One without policies gets a linear Q-function."""
     stored = base.manifest.recipe
-    members = [member for member in stored.get("policies", ()) for _ in range(member.get("count", 1))]
-    pairs = zip_longest(base.manifest.policies, members[: len(base.policies)], fillvalue={})
+    members: list[dict[str, Any]] = [
+        member for member in stored.get("policies", ()) for _ in range(member.get("count", 1))
+    ]
+    pairs = zip(base.manifest.policies, chain(members, repeat({})), strict=False)
     kinds = [(policy.algorithm, member.get("discount", 0.1), member.get("reward")) for policy, member in pairs]
     return Recipe(
         base.manifest.detector,
