@@ -80,6 +80,8 @@ class Candidates:
         is_rehearsed = np.arange(len(labels)) < len(contrast.rows) + len(memory.rehearsal)
         rows = stacked([*rehearsed, quiet, self.answers])
         self._improver = Improver(base, rows, labels, is_rehearsed, memory.validation.miss_cost)
+        # For each term: how firmly the buffer holds its weight.
+        self._firmness = 1 + rows.terms.power(2).T @ np.concatenate([self._trust, np.ones(len(site.answers))])
 
     def _prepare_sample(self) -> tuple[Prepared, Array]:
         """Returns its quiet rows, and how much each counts."""
@@ -178,8 +180,11 @@ class Candidates:
         return gate.objection_to_costs(self.baseline, candidate.alerts, earlier.alerts)
 
     def likeness(self, rows: Prepared, labels: Array) -> Array:
-        """For each answer: how far the terms that it shares with these rows move them away from their labels."""
-        pull = rows.terms.T @ np.where(labels, 1.0, -1.0)
+        """For each answer: how far the terms that it shares with these rows move them away from their labels.
+
+        One answer hardly moves a term that many other rows have too, such as the shell that they all ran in.
+        """
+        pull = rows.terms.T @ np.where(labels, 1.0, -1.0) / self._firmness
         return -(2 * self.site.verdicts - 1) * (self.answers.terms @ pull)
 
 
