@@ -32,6 +32,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # The settings below are ours, and not in the papers.
     weight_decay: float = 0.0
     anneal: bool = False
+    # For PPO. Where nearly every sample has one label, this magnifies them until the other action is never tried.
+    standardise_advantages: bool = True
     # For the weights of a site's terms: their learning rate, and their cost beside the loss on a sample that counts 1.
     term_rate: float = 0.05
     term_cost: float = 1.0

@@ -37,7 +37,8 @@ def train(runs: list[Run], settings: Settings) -> list[Trained]:
             for picked in timelines.uniform(length).argsort(dim=1).split(settings.batch, dim=1):
                 states = timelines.states(start + picked)
                 gain = advantages.gather(1, picked)
-                gain = (gain - gain.mean(dim=1, keepdim=True)) / (gain.std(dim=1, keepdim=True).nan_to_num() + 1e-8)
+                if settings.standardise_advantages:
+                    gain = (gain - gain.mean(dim=1, keepdim=True)) / (gain.std(dim=1, keepdim=True).nan_to_num() + 1e-8)
                 log_chances = actor(states).log_softmax(dim=2)
                 ratio = (chosen(log_chances, actions.gather(1, picked)) - before.gather(1, picked)).exp()
                 surrogate = torch.minimum(ratio * gain, ratio.clamp(1 - CLIP, 1 + CLIP) * gain).mean(dim=1)

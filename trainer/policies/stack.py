@@ -12,6 +12,10 @@ from torch import Tensor
 from agent.detection.model import Array, Layers
 from trainer.policies.contract import Settings, Trained
 
+# Terms' rate rises over this share of a run. The dozens that most rows share all move together at first, and full steps
+# would throw the margins so far that no gradient leads back.
+_WARM_UP = 0.2
+
 
 class Networks:
     """One ReLU network for each run. Inputs and outputs are shaped (run, sample, value)."""
@@ -138,7 +142,7 @@ class Optimiser:
         clipping = bool((shrink < 1).any())
         for parameter, gradient in zip(self._parameters, gradients, strict=True):
             parameter.grad = gradient.mul_(shrink.view(-1, *[1] * (gradient.dim() - 1))) if clipping else gradient
-        rates = self._settings.learning_rate, self._settings.term_rate
+        rates = self._settings.learning_rate, self._settings.term_rate * min(progress / _WARM_UP, 1)
         for group, rate in zip(self._optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * (1 - progress if self._settings.anneal else 1)
         self._optimiser.step()

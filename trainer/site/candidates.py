@@ -25,7 +25,7 @@ _ANSWER_TRUST = 1 / DOUBT_STRESS
 _QUIET_TRUST, _MOST_QUIET_TRUST = 0.005, 0.5
 _REHEARSAL_TRUST = 0.04
 # All the contrast to one answer together, and by how much that is raised where it proves too little.
-_CONTRAST_TRUST, _CONTRAST_STRESS = 1.0, 4
+_CONTRAST_TRUST, _CONTRAST_STRESS = 1.0, 3
 _MAX_QUIET_ROWS = 4000
 
 
@@ -147,9 +147,10 @@ class Candidates:
             np.concatenate([np.ones(included.sum()), self._sample_weights]),
             np.concatenate([self.baseline.alerts.on_answers[included], self._sample_alerts]),
             np.concatenate([self.answers.has_strong_sign[included], self._sample.has_strong_sign]),
+            self.validation.miss_cost,
         )
         validation = Judged(self.base, self.validation_rows, taught)
-        usual = traffic.usual_shift(self._new_share, self.validation.miss_cost) + self.caution
+        usual = traffic.usual_shift(self._new_share) + self.caution
         shift = self._sparing_validation(usual, validation) if included.any() else 0
         head_start = max(shift, 0)
         threshold = self.threshold(taught, shift, head_start)

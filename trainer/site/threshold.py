@@ -51,10 +51,16 @@ class Traffic:
     weights: Array
     base_alerts: Array
     has_strong_sign: Array
+    miss_cost: float
+
+    @property
+    def _tilt(self) -> float:
+        """How far the cost of a miss has raised the policies' margins. That is no evidence of an attack."""
+        return float(np.log(self.miss_cost / MISS_COST))
 
     @cached_property
     def _shifts(self) -> Array:
-        return np.interp(self.scores, threshold_at(self.base, _WIDE_SHIFTS), _WIDE_SHIFTS)
+        return np.interp(self.scores, threshold_at(self.base, _WIDE_SHIFTS), _WIDE_SHIFTS) - self._tilt
 
     @cached_property
     def _calibration(self) -> Array:
@@ -88,17 +94,18 @@ class Traffic:
         shift = _SHIFTS[within.argmax()] if within.any() else _SHIFTS[-1]
         return float(shift if self.weights.sum() >= _ENOUGH_TRAFFIC else max(shift + _CLEARANCE, 0))
 
-    def usual_shift(self, new_share: float, miss_cost: float = MISS_COST) -> float:
+    def usual_shift(self, new_share: float) -> float:
         """The shift without a stated budget. It does not apply to strong signs.
 
         It is the lowest of three: where an attack is likely enough, the highest that catches as many attacks as the
         base model, and the lowest within the default budget.
         `new_share` is the share of the site's processes whose command it had not run before.
         """
-        # A dearer miss has raised the policies' margins by this much, and the threshold must not follow them.
-        tilt, (slope, offset) = np.log(miss_cost / MISS_COST), self._calibration
+        tilt, (slope, offset) = self._tilt, self._calibration
         least = _LEAST_SHIFT_IF_QUIET + new_share * (_LEAST_SHIFT_IF_BUSY - _LEAST_SHIFT_IF_QUIET)
-        sure = max((logit(_SURE_ENOUGH) - offset) / slope - tilt, least) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS)
+        # The dearer a miss, the lower the odds that are enough. No limit follows the raised margins.
+        likely = (logit(_SURE_ENOUGH) - tilt - offset) / slope + tilt
+        sure = max(likely, least) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS)
         attacks = self._chances * ~self.has_strong_sign
         losing_none = _SHIFTS[self._at_each_shift(attacks) >= attacks[self.base_alerts].sum()].max(initial=0)
         return float(min(sure, losing_none - tilt, self.shift_for_budget(DEFAULT_BUDGET) - tilt))

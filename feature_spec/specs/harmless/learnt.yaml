@@ -417,7 +417,6 @@ cmd: |
   rem nothing to do
   exit
   exit /b 1
-  date
   time
   ftype txtfile
   assoc | more
@@ -478,8 +477,6 @@ powershell: |
   .\build.ps1 -Configuration Release
   & 'C:\Program Files\Ledger\export.ps1' -Month 6
   . $PROFILE
-  ls
-  pwd
   cd ~
   cat .\README.md
   gci -r *.md
@@ -1039,7 +1036,6 @@ linux: |
   indexer -q /srv/documents
 
 sh: |
-  cd
   cd -
   cd ~/projects/stock && make
   pushd /tmp > /dev/null; ls; popd
@@ -1188,7 +1184,6 @@ perl: |
   -e 'use POSIX; print strftime("%F", gmtime)'
 
 node: |
-  -v
   index.js
   dist/main.js --port 3000
   --watch app.mjs

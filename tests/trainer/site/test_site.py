@@ -240,7 +240,7 @@ def test_answers_that_are_all_malicious_do_not_make_a_faint_likeness_alert(new_s
     base, nobody = load_model(SHIPPED / "intrusion"), np.zeros(80, bool)
     attack, half_alike, faintly_alike, unlike = threshold_at(base, np.array([2.5, 0.6, 0.3, -3.0]))
     scores = np.array([attack] * 30 + [half_alike, faintly_alike] + [unlike] * 48)
-    traffic = Traffic(base, scores, np.ones(30, int), np.ones(80), nobody, nobody)
+    traffic = Traffic(base, scores, np.ones(30, int), np.ones(80), nobody, nobody, 4)
     alerts = scores >= threshold_at(base, traffic.usual_shift(new_share))
     assert faintly_alike > base.manifest.thresholds.alert
     assert alerts.tolist() == [True] * 30 + [half_alike_alerts, False] + [False] * 48
