@@ -243,13 +243,14 @@ def test_models_list_gives_the_forecast_as_data(tmp_path):
 
 
 def test_the_alerts_that_a_new_budget_asks_for_cost_no_label(tmp_path):
-    site = Site(tmp_path, rounds=200).feed(doubtful(NAMES[:20]))
+    site = Site(tmp_path, rounds=200)
+    site.run(*(f"{name} --collect {name} --upload" for name in NAMES[:20]))
     site.label("malicious", *MISSED)
     site.learn()
     FALSE_ALARM_BUDGET.save(site.database, 0.1)
     result = site.learn(min_labels=3)
     assert (result.decision, len(site.model.manifest.labels)) == ("promoted", 3)
-    assert result.forecast.after.alerts > result.forecast.before.alerts
+    assert result.forecast.after.alerts == result.forecast.before.alerts + 20
 
 
 def test_undone_dismissals_are_forgotten_though_their_alerts_come_back(tmp_path):
