@@ -26,7 +26,8 @@ launchers:
     usual: -c
   - {program: su|runuser, takes: [sh, linux], before: '(\s+\S+){0,4}?\s+(-l?c|--command)\b', usual: -c}
   - {program: +elevator pkexec, before: '(\s+(-[ugp]\s+\S+|--user\s+\S+|-\S+|\w+=\S*))*'}
-  - {program: env|nohup|nice|ionice|setsid|stdbuf|time|timeout|busybox, before: '(\s+(-\S+|\w+=\S*|\d\S*))*'}
+  # Windows' `timeout /t` and `time /t` run nothing.
+  - {program: env|nohup|nice|ionice|setsid|stdbuf|time|timeout|busybox, before: '(?!(\s+\d+)?\s+/(t|nobreak)(?![\w/]))(\s+(-\S+|\w+=\S*|\d\S*))*'}
   # An option such as ProxyCommand holds a command of its own, and so is no wrapping.
   - {program: ssh|plink, takes: [sh, linux], before: '(?!.*-o\s*\W?\w*command)(\s+((?-i:-[46AaCfgNnqTtvXx]*[BbcDEeFIiJLlmOoPpRSWw]|-pw)\s+\S+|-\S+))*+\s+[^-\s]\S*', starts: false}
   - {program: docker|podman, takes: [linux], before: '\s+exec(\s+(-[uew]\s+\S+|-\S+))*+\s+[^-\s]\S*', starts: false}

@@ -86,8 +86,8 @@ indicators:
     grade: medium
     example: cmd /c copy /b a.dat + b.dat C:\Temp\c.exe
     when:
-      - command: '\bcopy (/y )?/b .*\+.* \S+\.(dll|com|scr|pif|a3x)\b'
-      - {command: '\bcopy (/y )?/b .*\+', raw: '(?i)\.exe"?\s*($|[&>])'}
+      - command: '\bcopy (/y )?/b .*(\+|\*\S*\.(dat|tmp|txt|bin|log)).* \S+\.(dll|com|scr|pif|a3x)\b'
+      - {command: '\bcopy (/y )?/b .*(\+|\*\S*\.(dat|tmp|txt|bin|log))', raw: '(?i)\.exe"?\s*($|[&>])'}
       - command: '\b(expand|extrac32) (\S+ )*\S+\.(jpe?g|png|gif|txt|dat|tmp|log|pdf|docx?) '
       - command: '\b(expand|extrac32|wusa) .*\.cab .*(/users/public|/programdata|/appdata|%(te?mp|appdata|public)%)'
       - {command: '\b(7z[ar]?|(win|un)?rar) [xe] (.* )?-p\S', raw: '(?i)\\(public|programdata|temp)\b|%(te?mp|appdata|public)%'}
@@ -143,6 +143,7 @@ indicators:
     example: cmd /c ren C:\Temp\logo.png logo.dll
     when:
       - {runs: 'x?copy|copy-item|move|move-item|ren|rename|rename-item', raw: '(?i)\.(jpe?g|png|gif|bmp|pdf|docx?|mp[34])"?\s+"?[^\s&|;]+\.(exe|dll|scr|vbs|ps1|bat|hta)"?\s*($|[&;/>])', unless_raw: '\*'}
+      - {command: '^copy (/y )?/b \S+\.(dat|tmp|txt|log|jpe?g|png|gif)\b.* (.:/(users/public|programdata|perflogs|windows/temp)|%(public|programdata|te?mp|appdata)%)/', raw: '(?i)\.(exe|dll|scr)"?\s*($|[&>])'}
       - command: '^(x?copy|copy-item|cp|move|mv|ren|rename) .* \S+\.(pdf|docx?|xlsx?|jpe?g|png)\.(scr|com|pif|lnk)$'
       - {runs: 'x?copy|copy-item|move|move-item|ren|rename|rename-item', raw: '(?i)\.(pdf|docx?|xlsx?|jpe?g|png|rtf)\.exe\b'}
       - command: '^cat \S+\.(jpe?g|png|gif) \S+\.(zip|7z|rar|t?gz|sh|elf) > \S+\.(jpe?g|png|gif)$|^copy /b \S+\.(jpe?g|png|gif) ?\+ ?\S+\.(zip|7z|rar|ps1|dll) '
@@ -328,6 +329,16 @@ indicators:
       - command: 'msacpi_thermalzonetemperature|(findstr|grep|select-string|-like|-match|contains).*\b(vmware|virtualbox|vbox|qemu)\b'
       - command: ['^(tasklist|ps)\b.*\| (findstr|grep|find) |^get-process ', '\b(wireshark|procmon|ollydbg|x(32|64)dbg|ida64|fiddler|vboxservice|vboxtray|sbiesvc)\b']
       - command: '\bgrep .*\btracerpid\b|debugger\]::isattached'
+  # An updater waits a few seconds for its program to end.
+  - name: long_wait_then_run
+    says: waited as long as a sandbox watches, and then ran a program from a temporary or shared folder
+    attack: T1497.003
+    grade: strong
+    example: cmd /c ping 127.0.0.1 -n 90 && %temp%\a.exe
+    when:
+      - line: '(^|; )(ping [^;]*-n|(timeout|choice[^;]*) /t|timeout|start-sleep( -s\w*)?) ([3-9]\d|\d{3,})\b[^;]*; (start ; )?run '
+        starts: '(%(te?mp|public|appdata)%|\$env:(te?mp|public|appdata)|/appdata/(local/temp|roaming)|:/(users/public|programdata|windows/temp))/[^/]+$'
+        unless_starts: 'setup|install|unins|update'
   - name: honeypot_probed
     says: tested whether the host's shell and tools are real
     attack: T1497.001

@@ -109,7 +109,7 @@ indicators:
       - command: '^schtasks .*[-/]create.*[-/]tr .*\b(msiexec .*http|curl |certutil |bitsadmin |ssh .*-\w*r |conhost --headless|forfiles .*/c powershell)'
       - command: '^at (//\S+ )?\d+:\d\d (/\S+ )*(cmd|powershell|rundll32|.:/(windows/temp|programdata|users)/)'
       - command: ['^schtasks .*[-/]create', '[-/]tr (.:/users/[^/]+/appdata|%(local)?appdata%)/', '[-/](sc (minute|onlogon|onstart)|ru (nt authority/)?system)\b']
-      - command: ['^schtasks .*[-/]create', '[-/]tr (.:/programdata|%programdata%)/', '[-/]sc minute\b']
+      - command: ['^schtasks .*[-/]create', '[-/]tr (.:/programdata|%programdata%|\S*/(downloads|music|pictures|videos))/', '[-/]sc minute\b']
       - {command: '^schtasks .*[-/]create.*[-/](tr (.:/windows|%(windir|systemroot)%)/[^/ ]+( [-/]|$)|xml .:/(users/public|perflogs)/)', unless_command: '/explorer\b'}
   - name: task_poses_as_windows
     says: made a task among Windows' own

@@ -26,6 +26,7 @@ indicators:
       - command: '\brundll32\b.*(javascript:|vbscript:|runhtmlapplication|launchinfsection.*(/temp/|/users/|,1,)|registerocx|pcwutl.*launchapplication|zipfldr.*routethecall|(url\.dll|ieframe|shdocvw).*openurl|fileprotocolhandler (file|calc|.:)|shellexec_rundll|setupinfobjectinstallaction|installhinfsection.* 128|installscreensaver|krshowkeymgr|[, ]#-?\d+|\.(jpg|png|gif|txt|dat|bin|log|init) ?,| -sta \{| //\S+/)'
       # Windows Installer unpacks a package's own actions as MSI….tmp.
       - {command: '^rundll32 .*\.(tmp|db|ini|cfg|tlb|pdf|bmp|jpeg|mp[34]|xml|html?|ico|chk|cache) ?, ?\w', unless_command: '/msi\w{1,5}\.tmp ?,'}
+      - command: '^rundll32 [^ ,]+\.(tmp|db|dat|ini|cfg|log|txt|pdf|bmp|png|jpe?g|gif|mp[34]|xml|ico|chk|cache)$'
       - command: '^rundll32 .*(dfshim\S*[, ]+shopenverb\w+|(shimgvw|photoviewer)\S*[, ]+imageview_fullscreen) https?:'
       - command: '^rundll32 .*(scrobj\S*[, ]+generatetypelib|mshtml\S*[, ]+printhtml .*\.hta\b)'
       - command: '^rundll32 (\S*/)?\.\./\S+,'
