@@ -1,50 +1,38 @@
 """`vedette-train finetune`: from the labels in a state folder to a new running model."""
 
-import copy
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from agent.detection.case import digest
 from agent.detection.model import Model
-from agent.detection.terms import Array
 from agent.models import versions as model_versions
 from agent.models.files import MEMORY, save_model
 from agent.models.gate.costs import MISS_COST, miss_cost_at
 from agent.models.gate.harmless import HarmlessTrial, leeway_at
-from agent.models.gate.workload import has_few_more_questions
 from agent.models.lessons import outcomes_under
 from agent.presentation import counted
 from agent.store import label_outcomes, model_history, private_files, site_sample
 from agent.store import labels as stored_labels
 from agent.store.database import Database
 from agent.store.label_outcomes import LabelOutcome
-from agent.store.labels import Label
 from agent.store.model_history import Forecast
 from agent.store.settings import DRIFT, FALSE_ALARM_BUDGET, LAST_ATTEMPTS
 from agent.triage.forecast.recent import RecentWork
 from agent.triage.recording.reranking import rank_again
 from feature_spec.errors import InputError
 from feature_spec.harmless.wrapping import wrappings_in
-from trainer.site.base_model import BaseModel, base_of
-
-if TYPE_CHECKING:
-    from trainer.site.candidates import Candidate, Candidates
+from trainer.site.base_model import base_of
+from trainer.site.job import WRAPPINGS_TRIED, Job
+from trainer.site.trying import site_model, try_on_site, without_swamping
 
 DUE_AFTER_SECONDS = 24 * 3600
-# Among a model's figures: in how many wrappings the gate tried harmless commands.
-WRAPPINGS_TRIED = "wrappings_tried"
-# The question margins that are tried after the base model's own. Below zero, a process is not asked about though the
-# policies lean a little to attack, so the last ones are only to save a model from refusal.
-_MARGINS, _LAST_MARGINS = (0.3, 0.2, 0.1, 0.05), (-0.1, -0.25, -0.5)
 _ADVICE = "Each fine-tuning tries it again, and answers on some of the processes or reports that would change will help"
 
 
@@ -59,64 +47,6 @@ class Result:
     labels: list[LabelOutcome] = field(default_factory=list)
     # What the new model changes; or, if it was refused, what it would have changed.
     forecast: Forecast | None = None
-
-
-@dataclass
-class _Job:
-    running: Model
-    base: BaseModel
-    # Oldest first, without those that a rollback has set aside.
-    labels: list[Label]
-    # By label: the outcomes of those that the last attempt did not learn.
-    unlearnt: dict[str, LabelOutcome]
-    budget: float
-    miss_cost: float
-    vouched_for: bool
-    # By label: how each stands with the running model.
-    outcomes: dict[str, LabelOutcome]
-    # Under a budget or a cost of the site's own: the model that would keep to it with no labels.
-    untaught: Model | None = None
-
-    @property
-    def held_back(self) -> dict[str, LabelOutcome]:
-        """The labels that a gate has refused."""
-        return {key: outcome for key, outcome in self.unlearnt.items() if outcome.fate == "held_back"}
-
-    def among(self, ids: Iterable[str]) -> Array:
-        """For each label: whether it is one of these."""
-        wanted = set(ids)
-        return np.array([label.id in wanted for label in self.labels], bool)
-
-    @property
-    def has_new_base(self) -> bool:
-        """Whether the running model is built on an earlier one."""
-        manifest = self.running.manifest
-        return (manifest.base.version if manifest.base else manifest.version) != self.base.model.manifest.version
-
-    @property
-    def is_untried(self) -> bool:
-        """Whether the running model is a site's that no gate has tried on harmless commands."""
-        return bool(self.running.site) and WRAPPINGS_TRIED not in self.running.manifest.figures
-
-    @property
-    def new(self) -> list[bool]:
-        """For each label: whether no gate has passed or refused it yet, on this base."""
-        judged = {*self.unlearnt, *(() if self.has_new_base else self.running.manifest.labels)}
-        return [label.id not in judged for label in self.labels]
-
-    @property
-    def why_stale(self) -> str:
-        """What makes the running model out of date, however few labels are new."""
-        manifest = self.running.manifest
-        if self.has_new_base:
-            return f"it is built on {self.base.model.manifest.version} now"
-        if set(manifest.labels if manifest.base else ()) - {label.id for label in self.labels}:
-            return "labels that were undone or corrected are forgotten"
-        if self.is_untried:
-            return "it had not been tried on harmless commands"
-        if manifest.figures.get("miss_cost", MISS_COST) != self.miss_cost:
-            return "the cost of a miss has changed"
-        return "the false-alarm budget has changed" if manifest.figures.get("budget", 0) != self.budget else ""
 
 
 def finetune(
@@ -146,7 +76,7 @@ def _finetune_slot(database: Database, running: Model, min_labels: int, if_due: 
     usable, budget = [label for label in labels if label.id not in aside], FALSE_ALARM_BUDGET.load(database)
     try:
         base = base_of(database, running)
-        job = _Job(running, base, usable, unlearnt, budget, miss_cost_at(database), again, outcomes)
+        job = Job(running, base, usable, unlearnt, budget, miss_cost_at(database), again, outcomes)
         if not job.why_stale and (why := _why_not_now(database, job, 1 if again else min_labels, if_due)):
             return Result(slot, "skipped", why, labels=list(aside.values()))
         # The same attempt is not made twice: it was refused, or an analyst has rolled it back.
@@ -166,7 +96,7 @@ def _finetune_slot(database: Database, running: Model, min_labels: int, if_due: 
     return result
 
 
-def _why_not_now(database: Database, job: _Job, min_labels: int, if_due: bool) -> str:
+def _why_not_now(database: Database, job: Job, min_labels: int, if_due: bool) -> str:
     if any(outcome.fate == "asked_for" for outcome in job.outcomes.values()):
         return ""
     manifest = job.running.manifest
@@ -181,7 +111,7 @@ def _why_not_now(database: Database, job: _Job, min_labels: int, if_due: bool) -
     return f"{counted(sum(job.new), 'new label')}, and {needed} needed" if sum(job.new) < needed else ""
 
 
-def _rebuild(database: Database, job: _Job) -> Result:
+def _rebuild(database: Database, job: Job) -> Result:
     # Imported here, so that a timer's run with nothing to do does not pay for SciPy and torch.
     from trainer.site.candidates import Candidates
     from trainer.site.choice import choose
@@ -211,14 +141,14 @@ def _rebuild(database: Database, job: _Job) -> Result:
     is_running &= ~(is_discredited & (verdicts == 1))
     is_waiting = ~(is_new | is_held_back | is_running)
     choice = choose(candidates, job.labels, is_new, is_held_back | is_waiting, job.vouched_for)
-    choice = spare_harmless(candidates, choice, is_waiting, is_running, trial, partial(_site_model, job, candidates))
+    choice = spare_harmless(candidates, choice, is_waiting, is_running, trial, partial(site_model, job, candidates))
 
     recent = RecentWork(database, base)
     if job.budget or job.miss_cost != MISS_COST:
-        job.untaught = _site_model(job, candidates, candidates.make(np.zeros_like(is_new)))
-    wanted = tried = _try_on_site(job, candidates, choice.candidate, recent)
+        job.untaught = site_model(job, candidates, candidates.make(np.zeros_like(is_new)))
+    wanted = tried = try_on_site(job, candidates, choice.candidate, recent)
     if wanted.objection:
-        tried = _without_swamping(job, candidates, wanted, is_running, trial, recent)
+        tried = without_swamping(job, candidates, wanted, is_running, trial, recent)
         why = f"a model with it was refused, since {wanted.objection}. {_ADVICE}"
         for row in np.flatnonzero(wanted.candidate.included & ~tried.candidate.included):
             label = job.labels[row]
@@ -249,7 +179,7 @@ def _rebuild(database: Database, job: _Job) -> Result:
         refused = wanted.candidate.included | (is_new | is_waiting) & ~np.isin(
             range(len(is_new)), [*choice.unteachable]
         )
-        forecast = (wanted if swamping else _try_on_site(job, candidates, candidates.make(refused), recent)).forecast
+        forecast = (wanted if swamping else try_on_site(job, candidates, candidates.make(refused), recent)).forecast
     with tempfile.TemporaryDirectory() as scratch, database.transaction():
         save_model(model, Path(scratch))
         shutil.copyfile(job.base.folder / MEMORY, Path(scratch, MEMORY))
@@ -265,79 +195,3 @@ def _rebuild(database: Database, job: _Job) -> Result:
             ]
         label_outcomes.save(database, (model if promoted else job.running).manifest.version, outcomes)
     return Result(slot, "promoted" if promoted else "refused", reason, model.manifest.version, outcomes, forecast)
-
-
-def _site_model(job: _Job, candidates: "Candidates", candidate: "Candidate") -> Model:
-    model = copy.deepcopy(job.base.model)
-    manifest = model.manifest
-    manifest.parent, manifest.base = job.running.manifest.version, job.base.as_base()
-    if job.budget:
-        # A stated budget holds for every process, so none has a head start.
-        model.site = candidates.preparer.export(candidate.taught, 0)
-        shift = candidate.traffic.shift_for_budget(job.budget)
-        manifest.thresholds.alert = candidates.threshold(candidate.taught, shift)
-    elif candidate.taught.networks:
-        model.site = candidates.preparer.export(candidate.taught, candidate.head_start)
-        manifest.thresholds.alert = candidate.threshold
-    return model
-
-
-class _Tried(NamedTuple):
-    """A candidate as a model, with what it would change at the site and what the gate says to that."""
-
-    candidate: "Candidate"
-    model: Model
-    forecast: Forecast
-    objection: str
-
-
-def _try_on_site(job: _Job, candidates: "Candidates", candidate: "Candidate", recent: RecentWork) -> _Tried:
-    model = _site_model(job, candidates, candidate)
-    model.manifest.labels = [job.labels[row].id for row in np.flatnonzero(candidate.included)]
-    if model.site:
-        _narrow_margin(job, model, recent)
-    return _Tried(candidate, model, recent.forecast(job.running, model), _objection(job, model, recent))
-
-
-def _objection(job: _Job, model: Model, recent: RecentWork) -> str:
-    # A model that is out of date has to go, even if the site then has as much work as with no labels at all.
-    if job.why_stale and not recent.objection(recent.forecast(job.untaught or job.base.model, model)):
-        return ""
-    return recent.objection(recent.forecast(job.running, model))
-
-
-def _narrow_margin(job: _Job, model: Model, recent: RecentWork) -> None:
-    """Learnt words bring many processes near the boundary. Narrows the margin in which those are asked about.
-
-    The questions are held to the base model's too, or they could grow a little with each fine-tuning.
-    """
-    thresholds, widest = model.manifest.thresholds, dict[float, float]()
-    for margin in (thresholds.margin, *(one for one in (*_MARGINS, *_LAST_MARGINS) if one < thresholds.margin)):
-        thresholds.margin = margin
-        forecast = recent.forecast(job.base.model, model)
-        # A margin that spares no further question is of no use.
-        thresholds.margin = widest.setdefault(forecast.after.questions, margin)
-        is_enough = margin <= _MARGINS[-1] or has_few_more_questions(forecast, recent.daily_budget)
-        if is_enough and not _objection(job, model, recent):
-            return
-
-
-def _without_swamping(
-    job: _Job, candidates: "Candidates", wanted: _Tried, is_running: Array, trial: HarmlessTrial, recent: RecentWork
-) -> _Tried:
-    """Leaves out ever more answers: the new attacks most to blame, all new attacks, all that are new, and then all."""
-    from trainer.site.likeness import most_to_blame
-
-    included, attacks = wanted.candidate.included, np.array([one.verdict == "malicious" for one in job.labels], bool)
-    suspects = np.flatnonzero(included & attacks & ~is_running)
-    moves = list(recent.moves(job.running, wanted.model))
-    blamed = suspects[most_to_blame(moves, [job.labels[row] for row in suspects], recent)]
-    tried = wanted
-    for left_out in (np.isin(range(len(included)), blamed), attacks & ~is_running, ~is_running, included):
-        if (tried.candidate.included & left_out).any():
-            tried = _try_on_site(job, candidates, candidates.make(included & ~left_out), recent)
-            adds_nothing = not (job.why_stale or (tried.candidate.included & ~is_running).any())
-            is_sound = not (tried.objection or candidates.objection_to(tried.candidate, tried.candidate))
-            if (adds_nothing or is_sound) and not trial.harms(tried.model):
-                break
-    return tried

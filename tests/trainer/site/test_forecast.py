@@ -19,7 +19,7 @@ from tests.support.runs import BEGAN as RUN_BEGAN
 from tests.support.runs import ROAMING, RUN_KEY, TEMP, Run, listed
 from tests.support.site import Site, story_of
 from tests.support.stories import BEGAN, Story
-from trainer.site import finetune
+from trainer.site import trying
 
 NAMES = ["".join(letters) for letters in product("bcdfghklmn", "aeiou", "prstvwxz", "aeo")]
 MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "cookies", "mailboxes")]
@@ -227,7 +227,7 @@ def test_where_only_the_questions_would_swamp_the_margin_is_narrowed(tmp_path, m
     site, result = learnt(tmp_path / "narrowed")
     assert result.decision == "promoted" and result.forecast.after.questions <= 12
     assert site.model.manifest.thresholds.margin < models()["intrusion"].manifest.thresholds.margin
-    monkeypatch.setattr(finetune, "_narrow_margin", lambda *anything: None)
+    monkeypatch.setattr(trying, "_narrow_margin", lambda *anything: None)
     assert "swamp the queue" in learnt(tmp_path / "wide")[1].reason
 
 

@@ -53,7 +53,7 @@ def earlier_gate():
         patch.setattr(candidates, "_CONTRAST_TRUST", 0)
         patch.setattr(finetune.HarmlessTrial, "harms", lambda *anything: [])
         patch.setattr(finetune, "WRAPPINGS_TRIED", "other")
-        patch.setattr(finetune._Job, "is_untried", False)
+        patch.setattr(finetune.Job, "is_untried", False)
         yield
 
 
