@@ -11,7 +11,7 @@ The protocol, for each site and seed:
   one with the lowest cost, at four false alarms a miss, over all the sites but `kept`.
 - `--rules` does all of this with SigmaHQ's rules in force.
 
-Settings were tuned with seeds from 100 up. Nothing was tuned on `kept`.
+Settings were tuned with seeds from 100 up. None was tuned on `kept`, but one indicator was split with it in view.
 """
 
 from benchmarks.common import DATA, print_table  # isort: skip

@@ -5,11 +5,12 @@ The protocol was fixed before any result. The shipped models judge, with no hist
 - `commands` takes each distinct command alone, on a host of its own, through `trainer.datasets.sessions`: once from a
   scheduled script, and once as a person types it. Both classes get that same wrapping, and the same seed.
 - The attacks are ATT&CK's quotations from reports on real groups. One is beyond discovery if any of its techniques is
-  outside that tactic. Whoever wrote the indicators did not read them.
+  outside that tactic. They were unread until the first result. A few indicators were then added for
+  what it missed.
 - The harmless commands are those of tldr and NL2Bash that no model was trained on, and the paragraphs of this
   machine's Debian package scripts. All of those were in view while the indicators were graded.
-- `server` replays that recording whole, and counts its processes by their labels, which are model-labelled. Whoever
-  wrote the indicators did not read it either.
+- `server` replays that recording whole, and counts its processes by their labels, which are model-labelled. It too was
+  unread until the first result.
 - A process counts once, at the highest level that it reaches. An audit is drawn by lot, and is no question. A sign is
   one of the bundled indicators, weak or worse.
 - The baselines alert on any strong sign, whoever shows it, or on any of SigmaHQ's high and critical rules.
