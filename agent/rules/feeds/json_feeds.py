@@ -15,8 +15,9 @@ from feature_spec.reading.values import text_of
 
 OTHER_FORMATS = "export it as STIX 2, MISP JSON or CSV"
 
-_START = re.compile(r'(?:\s*+#.*+)*+\s*+(?:\{\s*+["}]|\[\s*+[\[{"\]])')
-_BETWEEN_DOCUMENTS = re.compile(r"(?:\s++|#.*+)*+")
+# Spaces, comments, and the fence around JSON that was copied from a page.
+_BETWEEN_DOCUMENTS = re.compile(r"(?:\s++|(?:#|//|```).*+)*+")
+_START = re.compile(_BETWEEN_DOCUMENTS.pattern + r'(?:\{\s*+["}]|\[\s*+[\[{"\]])')
 _MAX_DEPTH = 8
 _MAX_KEYS = 200
 # A recording or a rule has hashes and addresses too, and may lie among the lists.

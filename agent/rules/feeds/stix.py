@@ -1,5 +1,6 @@
 """The indicators among STIX 2 objects. All other objects are context or observations, which may be harmless."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,26 +11,32 @@ from agent.rules.parsed import one_line
 from feature_spec.reading.values import text_of
 
 _SOURCE = "its STIX indicators"
+_ID = re.compile(r"([a-z][a-z\d-]{2,250}?)--[\da-f-]{1,36}")
 _OBSERVATIONS = ("observed-data", "file", "domain-name", "hostname", "ipv4-addr", "ipv6-addr", "url")
 
 
 def is_stix(record: dict[str, Any]) -> bool:
-    """Whether it is one object, and no bundle. An object's id begins with its type."""
-    kind = record.get("type")
-    if kind == "indicator" and "pattern" in record:
-        return True
-    return isinstance(kind, str) and kind != "bundle" and text_of(record.get("id")).startswith(f"{kind}--")
+    """Whether it is one object, and no bundle."""
+    kind = _type_of(record)
+    has_its_id = "type" in record and _ID.fullmatch(text_of(record.get("id"))) is not None
+    return kind != "bundle" and (has_its_id or (kind == "indicator" and "pattern" in record))
+
+
+def _type_of(record: dict[str, Any]) -> str:
+    """An object's id begins with its type."""
+    found = _ID.fullmatch(text_of(record.get("id")))
+    return found[1] if found else text_of(record.get("type")).lower()
 
 
 def read_stix(objects: Iterable[dict[str, Any]], intake: Intake) -> None:
     """Of several versions of one indicator, the last modified counts."""
     latest: dict[object, dict[str, Any]] = {}
     for number, one in enumerate(objects):
-        if one["type"] == "indicator":
+        if _type_of(one) == "indicator":
             key = text_of(one.get("id")) or number
             if key not in latest or _version_of(one) >= _version_of(latest[key]):
                 latest[key] = one
-        elif one["type"] in _OBSERVATIONS:
+        elif _type_of(one) in _OBSERVATIONS:
             intake.set_aside("it is an observation, and no indicator", text_of(one.get("value") or one.get("id")))
     for indicator in latest.values():
         _read_indicator(indicator, intake)

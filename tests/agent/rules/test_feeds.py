@@ -43,7 +43,7 @@ TABLES = {
     f'# id,url,url_status,urlhaus_link\n"1","http://{BAD}/","online","https://feed.example/"\n': {BAD},
     f"# Listingdate,SHA1,Listingreason\n2026-01-01 10:00:00,{SHA1},C&C\n": set(),
     f"# ja3_md5,Firstseen\n{MD5},2026-01-01\n": set(),
-    f"uuid,type,value,comment,to_ids\n1,domain|ip,{BAD}|{IP},,1\n2,filename|md5,a.zip|{MD5},,1\n3,domain,good.example,,0\n"
+    f"uuid,type,value,comment,to_ids\n1,domain|ip,{BAD}|{IP},,1\n2,filename|md5,a.zip|{MD5},,1\n3,domain,good.example,,0.0\n"
     f"4,filename,b.zip,,1\n5,x509-fingerprint-sha1,{SHA1},,1\n": {BAD, IP, MD5},
     f"Indicator type,Indicator,Description\nFileHash-SHA1,{SHA1},\nemail,a@good.example,\nCIDR,{NET},\n"
     f'hostname,{BAD},"seen at\ngood.example, twice"\ndomain,none,\nIPv4,192.0.2.1,\n': {SHA1, NET, BAD, "192.0.2.1"},
@@ -203,8 +203,8 @@ def test_an_entry_stops_matching_when_it_expires(monkeypatch):
     assert matched(rules, sysmon(3, DestinationIp=IP)) == []
     monkeypatch.setattr(time, "time", lambda: 5e9)
     assert matched(rules, look_up) == []
-    table = read(f"domain,valid_until\n{BAD},2020-01-31\n{WORSE},\n").rules[0].listed
-    assert table.expiry == {BAD: 1580515199}
+    for date in ("2020-01-31", "31/01/2020", "31.01.2020", "43861", "2020-01-31T23:59:59Z"):
+        assert read(f"domain,valid_until\n{BAD},{date}\n{WORSE},\n").rules[0].listed.expiry == {BAD: 1580515199}
 
 
 def attribute(kind, value, to_ids=True, **rest):
@@ -243,6 +243,7 @@ def test_of_misp_only_what_is_meant_for_detection_is_taken():
         ({"data": [{"sha256_hash": SHA256, "imphash": IMPORTS, "intel": [{"domain": "a.example"}]}]}, {SHA256}),
         ({"indicators": [{"indicator": BAD, "type": "domain"}, {"indicator": WORSE, "is_active": 0}]}, {BAD}),
         (f'{{"cidr": "{NET}"}}\n{{"type": "metadata", "terms": "https://feed.example/"}}\n', {NET}),
+        (f'```json\n// Ours\n["{BAD}"]\n```', {BAD}),
         ({"host": "siem.corp.example"}, set()),
         ([sysmon(3, DestinationIp=IP)], set()),
     ],
