@@ -5,7 +5,6 @@ import zlib
 from pathlib import Path
 
 import msgspec
-from backports import zstd
 
 from agent.config import Fleet
 from agent.engine import Engine
@@ -19,6 +18,7 @@ from agent.store import labels
 from agent.store.database import Database
 from agent.store.settings import PROMOTIONS, RECEIVED_RELEASES
 from agent.triage.labels.applying import apply_labels
+from feature_spec.compression import zstd
 from feature_spec.errors import InputError
 
 

@@ -4,7 +4,6 @@ import time
 from pathlib import PurePosixPath
 
 import msgspec
-from backports import zstd
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from xxhash import xxh3_128_hexdigest
 
@@ -15,6 +14,7 @@ from agent.rules.parsed import RULES_FORMAT, Note, Parsed
 from agent.store import outbox, rule_records
 from agent.store.database import Database
 from agent.store.settings import SENT_RULES, SentRules
+from feature_spec.compression import zstd
 from feature_spec.errors import InputError
 from feature_spec.rules.rule import Rule
 

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 
 import msgspec
-from backports import zstd
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from agent.engine import Engine
@@ -15,6 +14,7 @@ from agent.store import outbox
 from agent.store.history import HistoryNews, SiteHistory
 from agent.store.settings import AGENT
 from agent.triage.recording.announcer import FLEET_FORMAT, Announcer
+from feature_spec.compression import zstd
 from feature_spec.history.bounds import MAX_DAYS
 from feature_spec.history.days import Calendar, Days, Watched, day_of
 from feature_spec.history.habits import sign_of

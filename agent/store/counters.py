@@ -7,7 +7,7 @@ from agent.store.database import Database
 
 def add(database: Database, counts: Mapping[str, int]) -> None:
     """Raise each named total."""
-    statement = "INSERT INTO counters VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value"
+    statement = "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = value + excluded.value"
     database.execute_many(statement, ((name, count) for name, count in counts.items() if count))
 
 

@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +13,8 @@ from agent.store import private_files
 from feature_spec.errors import InputError
 
 STATE_FORMAT = 3
+# The first with the trigram index, and that of RHEL 9.
+OLDEST_SQLITE = (3, 34)
 DATABASE_FILE = "state.db"
 SCHEMA = Path(__file__).with_name("schema")
 
@@ -56,6 +57,8 @@ class Database:
         self.folder = folder
         self._depth = 0
         self._expected_restore: bytes | None = None
+        self._upserts: dict[tuple[str, ...], str] = {}
+        _require_sqlite()
         try:
             self._connection = _connect(folder, create)
             try:
@@ -197,7 +200,23 @@ class Database:
 
     def put(self, table: str, **columns: Any) -> int:
         """Insert a row, or update the one with its key. The names come from our code, never from input."""
-        return self.execute(upsert(table, *columns), tuple(columns.values())).lastrowid or 0
+        return self.execute(self.upsert(table, *columns), tuple(columns.values())).lastrowid or 0
+
+    def upsert(self, table: str, *columns: str) -> str:
+        """The statement that `put` runs. A row that is given without any key is always new."""
+        if (table, *columns) not in self._upserts:
+            statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+            if key := next((key for key in self._keys_of(table) if set(key) <= set(columns)), None):
+                updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
+                statement += f" ON CONFLICT ({', '.join(key)}) DO UPDATE SET {updates}"
+            self._upserts[table, *columns] = statement
+        return self._upserts[table, *columns]
+
+    def _keys_of(self, table: str) -> Iterator[list[str]]:
+        """A `UNIQUE` key comes first, since the primary key beside it is a number that a new row does not know."""
+        for index in self.column("SELECT name FROM pragma_index_list(?) WHERE origin = 'u'", table):
+            yield self.column("SELECT name FROM pragma_index_info(?)", index)
+        yield self.column("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", table)
 
     def path(self, *names: str) -> Path:
         """A place in the state folder."""
@@ -209,12 +228,12 @@ class Database:
         return private_files.open_private(self.path(name))
 
 
-@cache
-def upsert(table: str, *columns: str) -> str:
-    """The statement that inserts a row, or updates the one with its key."""
-    names, places = ", ".join(columns), ", ".join("?" * len(columns))
-    updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
-    return f"INSERT INTO {table} ({names}) VALUES ({places}) ON CONFLICT DO UPDATE SET {updates}"
+def _require_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise InputError(
+            f"Vedette needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or newer, and this Python has "
+            f"{sqlite3.sqlite_version}; install it with a Python that brings its own, as conda's and uv's do"
+        )
 
 
 def _connect(folder: Path | None, create: bool) -> sqlite3.Connection:

@@ -6,11 +6,11 @@ from itertools import accumulate
 from sys import intern
 
 import msgspec
-from backports import zstd
 
 from agent.detection.case import Case
 from agent.store.database import Database
 from agent.store.settings import AGENT, Setting
+from feature_spec.compression import zstd
 from feature_spec.history.days import Day, Days, Watched
 from feature_spec.history.habits import Habit, marks_of
 from feature_spec.history.history import History, Period

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from agent.store import correlation_groups
-from agent.store.database import Database, upsert
+from agent.store.database import Database
 from agent.store.filters import Conditions, searchable, words_of
 from feature_spec.process import Identity, Process
 from feature_spec.processes.host import HostState
@@ -35,7 +35,7 @@ class _Setting(msgspec.Struct, array_like=True, gc=False):
 _encode = msgspec.msgpack.Encoder().encode
 _decode_process = msgspec.msgpack.Decoder(Process).decode
 _decode_setting = msgspec.msgpack.Decoder(_Setting).decode
-_UPSERT = upsert("processes", "id", "is_live", "stored", "last_time", "repeat_key", "text", "state", "setting")
+_COLUMNS = ("id", "is_live", "stored", "last_time", "repeat_key", "text", "state", "setting")
 
 
 def restore_table(database: Database, table: ProcessTable) -> None:
@@ -65,7 +65,7 @@ def _save(database: Database, processes: Iterable[Process], key_start_of: KeyOf,
         (one.who.id, is_live, now, one.last_time, key_start_of(one), *_taken_apart(database, one, numbers))
         for one in processes
     )
-    database.execute_many(_UPSERT, rows)
+    database.execute_many(database.upsert("processes", *_COLUMNS), rows)
 
 
 def _taken_apart(database: Database, process: Process, numbers: dict[bytes, int]) -> tuple[str, bytes, int]:

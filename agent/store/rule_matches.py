@@ -53,7 +53,7 @@ def note_case(database: Database, case: Case) -> None:
     database.execute("UPDATE rule_matches SET evidence = '' WHERE case_id = ? AND evidence != ?", (case.id, evidence))
     database.execute_many(
         "INSERT INTO rule_matches VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
-        "ON CONFLICT DO UPDATE SET evidence = ?6, is_cause = ?7 WHERE evidence = ''",
+        "ON CONFLICT (case_id, rule_id) DO UPDATE SET evidence = ?6, is_cause = ?7 WHERE evidence = ''",
         ((case.id, sign.id, snapshot.who.id, task, snapshot.time, evidence, needs) for sign in signs),
     )
     rule_records.remember_signatures(database, signs)

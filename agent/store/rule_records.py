@@ -77,7 +77,7 @@ def tunings(database: Database, of_config: list[Tuning] | None = None) -> list[T
 def follow(database: Database, rules: RuleSet) -> None:
     """These are now the rules. One that has gone is remembered if it ever matched."""
     statement = (
-        "INSERT INTO rules VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 = '', 0, NULL, ?8) ON CONFLICT DO UPDATE "
+        "INSERT INTO rules VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 = '', 0, NULL, ?8) ON CONFLICT (id) DO UPDATE "
         "SET title = ?2, level = ?3, author = ?4, kind = ?5, file = ?6, always_alert = ?7, in_force = ?8 = '', off = ?8"
     )
     with database.transaction():

@@ -10,8 +10,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import IO, Any
 
-from backports.zstd import ZstdError
-
+from feature_spec.compression import zstd
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.limits import (
     EXPANSION_GRACE_BYTES,
@@ -21,7 +20,7 @@ from feature_spec.reading.limits import (
     MAX_EXPANSION_RATIO,
 )
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "backports.zstd"}
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": zstd.__name__}
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _SIGNATURE_BYTES = 512
 _HELD_BYTES = 4 << 20
@@ -34,7 +33,7 @@ _DAMAGE = (
     OverflowError,
     zlib.error,
     lzma.LZMAError,
-    ZstdError,
+    zstd.ZstdError,
     zipfile.BadZipFile,
     tarfile.TarError,
 )

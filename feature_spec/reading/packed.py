@@ -3,7 +3,8 @@
 from typing import TypeVar
 
 import msgspec
-from backports import zstd
+
+from feature_spec.compression import zstd
 
 Value = TypeVar("Value")
 

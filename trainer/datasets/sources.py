@@ -4,10 +4,10 @@ from functools import partial
 
 import msgspec
 import numpy as np
-from backports import zstd
 from msgspec.structs import replace
 
 from agent.detection.terms import Array, word_keys
+from feature_spec.compression import zstd
 from feature_spec.extractors.words.unstaging import unstaged
 from feature_spec.process import Identity, Snapshot
 from feature_spec.spec import load_spec

@@ -18,11 +18,11 @@ ALTER TABLE cases RENAME COLUMN label TO label_id;
 ALTER TABLE cases RENAME COLUMN suppression TO suppression_id;
 ALTER TABLE cases RENAME COLUMN likeness TO repeat_key;
 ALTER TABLE cases RENAME COLUMN grp TO group_id;
-ALTER TABLE cases ADD COLUMN uid TEXT NOT NULL DEFAULT '';
+-- SQLite 3.34 cannot drop a column, so the one that goes becomes one that is new.
+ALTER TABLE cases RENAME COLUMN text TO uid;
 ALTER TABLE cases ADD COLUMN scope BLOB NOT NULL DEFAULT '{"detector": ""}';
 ALTER TABLE cases ADD COLUMN changed REAL NOT NULL DEFAULT 0;
-UPDATE cases SET changed = time;
-ALTER TABLE cases DROP COLUMN text;
+UPDATE cases SET changed = time, uid = '';
 DROP INDEX findings_by_time;
 ALTER TABLE case_bodies RENAME COLUMN uid TO id;
 DROP INDEX cases_by_likeness;

@@ -4,7 +4,6 @@ import random
 
 import msgspec
 import pytest
-from backports import zstd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,6 +17,7 @@ from agent.store import history, outbox
 from agent.store.settings import AGENT, AgentSettings
 from agent.triage.labels import answers
 from agent.triage.recording.announcer import FLEET_FORMAT
+from feature_spec.compression import zstd
 from feature_spec.errors import InputError
 from feature_spec.extractors.history import Seen
 from feature_spec.history.habits import Habit

@@ -7,8 +7,8 @@ import tarfile
 import zipfile
 
 import pytest
-from backports import zstd
 
+from feature_spec.compression import zstd
 from feature_spec.reading import containers, limits
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.values import parse_id, parse_time
