@@ -5,7 +5,7 @@ SOURCE := feature_spec agent trainer
 PYTEST := $(VENV)/bin/pytest --numprocesses 2 --dist worksteal
 LOAD ?= 2
 
-.PHONY: demo quick test test-under-load lint systemd-test auditd-test system-packages
+.PHONY: demo quick test test-both-ends test-under-load lint systemd-test auditd-test system-packages
 
 demo: $(VENV)/.agent
 	$(VENV)/bin/vedette demo
@@ -16,6 +16,10 @@ quick: $(VENV)/.everything
 
 test: $(VENV)/.everything system-packages
 	$(PYTEST)
+
+# The agent's tests with the oldest Python and SQLite that it supports, and with the newest. Needs micromamba or conda.
+test-both-ends: system-packages
+	tests/at-both-ends.sh
 
 # The suite beside LOAD busy processes for each core, which end with it.
 test-under-load: $(VENV)/.everything system-packages

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Installs Vedette from this checkout as a systemd service. Run it again to upgrade.
+# Installs Vedette as a systemd service. Run it again to upgrade.
 #
-#   install.sh [--no-trainer] [--auditd | --no-auditd]
+#   install.sh [--wheel=FILE] [--no-trainer] [--auditd | --no-auditd]
+#     --wheel=FILE           installs the wheel that this script came in, where there is no checkout
 #     --no-trainer           leaves out torch and the fine-tuning timer, as a fleet member wants
 #     --auditd               watches this host through its auditd. Upgrades keep that, until --no-auditd.
 #   install.sh --uninstall   keeps the config and the state
@@ -32,7 +33,7 @@ uninstall() {
 install_release() {
   local python=${PYTHON:-python3} said
   "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
-    fail "Python 3.11 or newer is needed, with its venv module (on Debian: python3-venv)"
+    fail "Python 3.11 or newer is needed, with its venv module (on Debian: python3-venv). To name another: sudo PYTHON=python3.12 $0"
   if [ "$auditd" = yes ]; then "$checkout/deploy/auditd.sh" ready; fi
   umask 022
   # The running version is untouched until the new one has installed and passed its demo.
@@ -41,7 +42,7 @@ install_release() {
   trap 'rm -rf "$release"' EXIT
   chmod 755 "$release"
   "$python" -m venv "$release"
-  "$release/bin/pip" install --quiet --disable-pip-version-check --constraint "$checkout/constraints.txt" "$checkout$extras"
+  "$release/bin/pip" install --quiet --disable-pip-version-check --constraint "$checkout/constraints.txt" "$package$extras"
   id vedette >/dev/null 2>&1 ||
     useradd --system --user-group --home-dir /var/lib/vedette --no-create-home --shell /usr/sbin/nologin vedette
   if ! said=$(cd / && runuser -u vedette -- "$release/bin/vedette" demo 2>&1); then
@@ -82,11 +83,12 @@ install_release() {
   fi
 }
 
-usage="usage: install.sh [--no-trainer] [--auditd | --no-auditd], or install.sh --uninstall | --purge"
-action=install extras="[train]" auditd=no
+usage="usage: install.sh [--wheel=FILE] [--no-trainer] [--auditd | --no-auditd], or install.sh --uninstall | --purge"
+action=install package=$checkout extras="[train]" auditd=no
 if uses_auditd; then auditd=yes; fi
 for option in "$@"; do
   case $option in
+    --wheel=?*) package=$(realpath -m -- "${option#*=}") ;;
     --no-trainer) extras="" ;;
     --auditd) auditd=yes ;;
     --no-auditd) auditd=no ;;
@@ -95,6 +97,8 @@ for option in "$@"; do
   esac
 done
 [ "$action" = install ] || [ $# -eq 1 ] || fail "$usage" 2
+[ "$action" != install ] || [ -f "$package" ] || [ -f "$package/pyproject.toml" ] ||
+  fail "$package is neither a checkout nor a wheel; give --wheel=FILE" 2
 [ "$(id -u)" -eq 0 ] || fail "run this as root"
 [ -d /run/systemd/system ] || fail "this host does not run systemd; use \`vedette run\` directly"
 

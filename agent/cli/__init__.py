@@ -53,6 +53,7 @@ for command in (
     processes.processes,
     status.status,
     service.console,
+    service.deploy_files,
     notify.notify,
     backups.backup,
     backups.restore,

@@ -1,4 +1,4 @@
-"""`vedette run`, `vedette console` and `vedette demo`."""
+"""`vedette run`, `vedette console`, `vedette demo` and `vedette deploy-files`."""
 
 import logging
 import tempfile
@@ -46,6 +46,13 @@ def console(state: State = None, port: Port = CONSOLE_PORT) -> None:
     from agent.console.server import serve
 
     serve(open_state(state).path(), port)
+
+
+def deploy_files() -> None:
+    """Print the folder that holds deploy/, systemd/ and the manual."""
+    root = Path(__file__).resolve().parents[2]
+    from_wheel = root / "vedette-files"
+    print(from_wheel if from_wheel.is_dir() else root)
 
 
 def demo(

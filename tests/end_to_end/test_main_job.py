@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 from tests.support.other_shapes import anyrun_report
 from tests.support.running import BIN, CHECKOUT, json_lines, train, wait_for
@@ -55,7 +56,8 @@ def test_real_ransomware_alerts_from_a_folder_and_from_the_broker(public_data, b
     wait_for(lambda: {one["evidences"][0]["process"]["name"] for one in client.on("vedette/alerts")} == samples)
 
 
-def test_the_wheel_works_outside_the_checkout(tmp_path):
+def test_the_wheel_works_outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, CHECKOUT], check=True, capture_output=True
     )
@@ -73,6 +75,11 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     assert "Review queue" in run("vedette", "demo").stdout
     assert len(json_lines(run("vedette", "replay", "a.jsonl", "--json").stdout)) == 1
     assert "`train` extra" in run("vedette-train", "finetune").stderr
+    files = Path(run("vedette", "deploy-files").stdout.strip())
+    assert files.is_relative_to(tmp_path)
+    for name in ("deploy/sysmon.xml", "deploy/mosquitto.acl", "systemd/vedette.service", "docs/install.md"):
+        assert (files / name).read_bytes() == (CHECKOUT / name).read_bytes()
+    assert "give --wheel=FILE" in subprocess.run([files / "deploy/install.sh"], capture_output=True, text=True).stderr
     tracked = subprocess.run(
         ["git", "ls-files", "agent", "feature_spec", "trainer"], cwd=CHECKOUT, capture_output=True, text=True
     ).stdout.split()
