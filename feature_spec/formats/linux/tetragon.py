@@ -16,7 +16,7 @@ KEYS = frozenset({"process_exec", "process_exit", *_HOOKED, *_OTHERS})
 
 # By the function's name, without the prefix of a system call or a security hook.
 _KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("file_open", "fd_install"), "file_read"),
+    **dict.fromkeys(("file_open", "fd_install", "mmap_file"), "file_read"),
     **dict.fromkeys(("path_truncate", "file_truncate", "truncate"), "file_write"),
     **dict.fromkeys(("path_mknod", "inode_create", "creat"), "file_create"),
     **dict.fromkeys(("path_unlink", "inode_unlink", "unlink", "unlinkat"), "file_delete"),
@@ -27,8 +27,12 @@ _KINDS: dict[str, Kind] = {
     "getaddrinfo": "dns_query",
 }
 # These read a file, unless the number after its path has one of these bits.
-_WRITE_BITS = {"file_permission": 0x2, "mmap_file": 0x2, "open": 0x3, "openat": 0x3}
+_WRITE_BITS = {"file_permission": 0x2, "open": 0x3, "openat": 0x3}
 _CREATES = 0x40
+_PROT_WRITE, _PROT_EXEC, _MAP_SHARED = 0x2, 0x4, 0x1
+_LIBRARY = re.compile(r"\.so(?:\.\d+)*$")
+# Those of 64 bits are written as text.
+_NUMBERS = ("int_arg", "uint_arg", "size_arg", "long_arg")
 _PREFIX = re.compile(r"^(?:__\w+?_)?(?:sys_(?:enter_)?|security_)")
 _EINPROGRESS = -115
 
@@ -119,13 +123,14 @@ def _endpoint(arguments: list[dict[str, Any]]) -> tuple[str, str]:
 
 def _as_file_act(event: Event, name: str, arguments: list[dict[str, Any]], directory: str) -> None:
     paths: list[str] = []
-    flags = None
+    numbers: list[int] = []
     for argument in arguments:
         path = dig(argument, "file_arg", "path") or dig(argument, "path_arg", "path") or argument.get("string_arg")
         if path:
             paths.append(posixpath.join(directory, text_of(path).removesuffix(" (deleted)")))
-        elif paths and flags is None:
-            flags = next((value for value in argument.values() if isinstance(value, int)), None)
+        elif paths:
+            given = (text_of(argument[key]) for key in _NUMBERS if key in argument)
+            numbers += (int(text[:20]) for text in given if text.isdecimal())
     if name.startswith("path_") and len(paths) == (4 if event.kind == "file_rename" else 2):
         # A folder, and an entry in it whose own path stops at its mount point.
         paths = [posixpath.join(paths[n], posixpath.basename(paths[n + 1])) for n in range(0, len(paths), 2)]
@@ -133,7 +138,20 @@ def _as_file_act(event: Event, name: str, arguments: list[dict[str, Any]], direc
         return
     event.target = posixpath.normpath(paths[0])
     event.detail = posixpath.normpath(paths[-1]) if event.kind == "file_rename" else ""
-    if name.startswith("open") and (flags or 0) & _CREATES:
+    flags = numbers[0] if numbers else 0
+    if name == "mmap_file":
+        event.kind = _mapping(event.target, numbers)
+    elif name.startswith("open") and flags & _CREATES:
         event.kind = "file_create"
-    elif (flags or 0) & _WRITE_BITS.get(name, 0):
+    elif flags & _WRITE_BITS.get(name, 0):
         event.kind = "file_write"
+
+
+def _mapping(path: str, numbers: list[int]) -> Kind:
+    """Only a shared mapping writes to its file. The loader maps each library's data as writable, but in private."""
+    is_library = bool(_LIBRARY.search(path))
+    # The hook ends with the protection and the flags. A policy may leave out the flags, or both.
+    protection, flags = numbers[-2:] if numbers[1:] else (sum(numbers), 0 if is_library else _MAP_SHARED)
+    if protection & _PROT_WRITE and flags & _MAP_SHARED:
+        return "file_write"
+    return "module_load" if is_library or protection & _PROT_EXEC else "file_read"

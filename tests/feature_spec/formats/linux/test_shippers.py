@@ -124,6 +124,29 @@ def test_tetragons_hooks(hook, expected):
     assert (sum(read.skipped.values()), read.rejected) == (1 - len(expected), {})
 
 
+@pytest.mark.parametrize(
+    ("path", "numbers", "kind"),
+    [
+        ("/usr/lib/libc.so.6", [3, 0x812], "module_load"),
+        ("/usr/lib/libc.so.6", [3], "module_load"),
+        ("/usr/lib/libc.so.6", [3, 1], "file_write"),
+        ("/tmp/plugin", [5, 2], "module_load"),
+        ("/srv/a.db", [3, 2], "file_read"),
+        ("/srv/a.db", [1, 1], "file_read"),
+        ("/srv/a.db", [], "file_read"),
+        ("/srv/a.db", [3], "file_write"),
+        ("/srv/a.db", [3, 3], "file_write"),
+        ("/srv/a.db", [3, 3, 2], "file_read"),
+    ],
+)
+@pytest.mark.parametrize(("key", "spell"), [("uint_arg", int), ("size_arg", str)])
+def test_only_a_shared_mapping_is_a_write(path, numbers, kind, key, spell):
+    arguments = [{"file_arg": {"path": path}}, *({key: spell(number)} for number in numbers)]
+    hook = {"function_name": "security_mmap_file", "args": arguments, "process": tetragon_process("a", 7, "/bin/a")}
+    (event,) = decode(as_lines([{"process_kprobe": hook, "time": "2024-06-10T06:13:20Z"}])).events
+    assert (event.kind, event.target) == (kind, path)
+
+
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(["%", "%D0", "%bf", "%20", "%2", "%25", "%FF", "a", "4", "я", "\\"])).map("".join))
 def test_laurels_escapes_are_undone_as_the_standard_library_does(text):
