@@ -20,6 +20,8 @@ NUMERIC_DATE = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE_OR_QUOTE = re.compile("[\u200e\u200f']")
 _EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
+# A spreadsheet counts days.
+_SERIAL_DATE, _SERIAL_OF_1970 = re.compile(r"[3-9][0-9]{4}([.,][0-9]+)?"), 25569
 
 
 class AmbiguousDate(BadRecord):
@@ -49,6 +51,15 @@ def parse_time(value: object) -> float:
     if not 0 <= seconds < _LAST_TIME:
         raise BadRecord("bad_time", f"the time {quoted(value)} is out of range")
     return seconds
+
+
+def parse_cell_time(text: str, time_of_day: str) -> float:
+    """`parse_time` for a cell that a person or a spreadsheet wrote. A date alone is taken at `time_of_day`."""
+    if serial := _SERIAL_DATE.fullmatch(text):
+        days = float(text.replace(",", ".")) - _SERIAL_OF_1970
+        return round(days * 86400) + (0 if serial[1] else parse_time(f"1970-01-01 {time_of_day}"))
+    is_whole = ":" in text or _EPOCH_NUMBER.fullmatch(text) or re.search(r"\dT\d{6}", text)
+    return parse_time(text if is_whole else f"{text} {time_of_day}")
 
 
 def without_marks(stamp: str) -> str:
@@ -109,7 +120,7 @@ def parse_id(value: int | str) -> int | None:
         return int(text)
     if text in PLACEHOLDERS or text == "-1":
         return None
-    if re.fullmatch(r"0x[0-9a-f]{1,12}", text):
+    if re.fullmatch(r"0x0{0,16}[0-9a-f]{1,12}", text):
         return int(text, 16)
     if re.fullmatch(r"[0-9]{1,3}([,. '\xa0\u202f][0-9]{3}){1,3}", text):
         return int(re.sub(r"\D", "", text))

@@ -11,7 +11,7 @@ from agent.rules.feeds.names import WITH_ENTRIES, Meaning, meaning_of, words_of
 from agent.rules.parsed import one_line
 from feature_spec.cache import cached
 from feature_spec.reading.batch import BadRecord
-from feature_spec.reading.values import AmbiguousDate, parse_time
+from feature_spec.reading.values import AmbiguousDate, parse_cell_time
 
 _BLANKS = frozenset({"", "-", "?", "n/a", "na", "none", "null", "nil", "unknown"})
 _BETWEEN_VALUES = re.compile(r"[\s,;|]+")
@@ -24,8 +24,6 @@ _END = re.compile(r"(?:ip|range|address)?(?:end|last|to|stop|high)(?:ip|addr|add
 _MASK = re.compile(r"(?:net|subnet)?mask|prefix(?:len|length)?|cidr|bits")
 _EXPIRY = re.compile(r"valid(?:until|to)|expir(?:y|es|ation)(?:at|on|date|time|datetime)?(?:utc)?")
 _SOURCE, _DESTINATION = re.compile(r"(?:src|source)(?:ip|addr).*"), re.compile(r"(?:dst|dest|destination)(?:ip|addr).*")
-# A spreadsheet counts days.
-_SERIAL_DATE, _SERIAL_OF_1970 = re.compile(r"[3-9]\d{4}(?:\.\d+)?", re.ASCII), 25569
 _YES, _NO = {"1", "1.0", "true", "yes", "y"}, {"0", "0.0", "false", "no", "n"}
 _HARMLESS = {"allow", "allowed", "benign", "clean", "harmless", "quiet", "whitelisted", "false positive"}
 # By a field's name: the values by which a publisher says not to use a row.
@@ -211,11 +209,9 @@ def _time_in(text: str) -> float | None:
     """A date alone lasts to its end. Of a date that reads two ways, the later counts."""
     if text.startswith("9999-"):
         return NEVER
-    if _SERIAL_DATE.fullmatch(text):
-        return (float(text) - _SERIAL_OF_1970) * 86400 + (86399 if text.isdecimal() else 0)
     with suppress(BadRecord):
         try:
-            return parse_time(text if ":" in text or text.isdecimal() else f"{text} 23:59:59")
+            return parse_cell_time(text, "23:59:59")
         except AmbiguousDate as date:
             return max(date.month_first, date.day_first)
     return None

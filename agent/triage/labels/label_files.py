@@ -21,11 +21,10 @@ from agent.store.migrations.cases_1 import upgrade_case
 from agent.store.migrations.masking_again import mask_case
 from agent.triage.labels import answers
 from agent.triage.labels.label_rows import LabelRow, import_rows
+from agent.triage.labels.label_times import date_order, time_in
 from agent.triage.labels.targets import Target, find_target
 from agent.triage.recording.reranking import next_questions
 from feature_spec.errors import InputError
-from feature_spec.reading.batch import BadRecord
-from feature_spec.reading.values import parse_time
 from feature_spec.text.user_files import read_lines, table_rows
 
 _COLUMNS = "id verdict note analyst time detector host image command_line reasons evidence replaced_verdict"
@@ -78,7 +77,7 @@ def _cells(case: Case, label: Label | None) -> dict[str, str]:
 def import_labels(database: Database, path: Path, analyst: str, complain: Callable[[str], None]) -> Counter[str]:
     """Give each row's answer. Returns how many rows were imported, unchanged, unanswered and refused."""
     counts: Counter[str] = Counter()
-    rows = []
+    parsed, rows = [], []
 
     def refuse(line: int, error: InputError) -> None:
         counts["refused"] += 1
@@ -87,11 +86,17 @@ def import_labels(database: Database, path: Path, analyst: str, complain: Callab
     for line, cells in _named_cells(path):
         try:
             if cells.get("verdict") or cells.get("replaced_verdict"):
-                rows.append(_parse_row(database, line, cells, analyst))
+                parsed.append((cells.get("time", ""), _parse_row(database, line, cells, analyst)))
             else:
                 counts["unanswered"] += 1
         except InputError as error:
             refuse(line, error)
+    first = date_order((cell, row.time) for cell, row in parsed)
+    for cell, row in parsed:
+        try:
+            rows.append(_dated(row, cell, first))
+        except InputError as error:
+            refuse(row.line, error)
     for row, result in import_rows(database, rows):
         if isinstance(result, InputError):
             refuse(row.line, result)
@@ -123,19 +128,17 @@ def _parse_row(database: Database, line: int, cells: dict[str, str], analyst: st
         target = find_target(database, cells.get("id", ""))
         if not target.cases:
             raise InputError(f"the report {target.task} shows no process to label")
-    when, is_replaced = _time_of(cells.get("time", ""), exact_time), not cells.get("verdict")
-    if is_replaced and when is None:
-        raise InputError("an answer that was replaced needs its `time`")
     analyst = (cells.get("analyst") or analyst)[: answers.MAX_ANALYST_CHARACTERS]
-    return LabelRow(target, verdict, analyst, cells.get("note", ""), when, is_replaced, line)
+    return LabelRow(target, verdict, analyst, cells.get("note", ""), exact_time, not cells.get("verdict"), line)
 
 
-def _time_of(cell: str, exact: float | None) -> float | None:
-    """A spreadsheet may have respelled the cell, or dropped its seconds. Without a time, a label dates from now."""
-    try:
-        return min(exact or parse_time(cell), time.time())
-    except BadRecord:
-        return None
+def _dated(row: LabelRow, cell: str, first: str) -> LabelRow:
+    """The evidence's time leads, since a spreadsheet may have respelled the cell. With neither, a label is of now."""
+    when = row.time or time_in(cell, first)
+    if row.is_replaced and when is None:
+        raise InputError("an answer that was replaced needs its `time`")
+    row.time = when and min(when, time.time())
+    return row
 
 
 def _decode_evidence(text: str) -> _Evidence:

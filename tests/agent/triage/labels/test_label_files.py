@@ -3,6 +3,7 @@
 import csv
 import io
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -165,3 +166,51 @@ def test_repeats_that_are_scattered_through_a_file_are_revised_once(tmp_path, mo
     rows = [{"id": finding["finding_info"]["uid"], "verdict": "benign"} for finding in by_host]
     assert imported(bench, rows, tmp_path)[0] == {"imported": 12}
     assert sorted(stored) == sorted(row["id"] for row in rows)
+
+
+def dated(folder, *cells):
+    """The time of each label that rows with these `time` cells give, and the complaints."""
+    bench = Bench().feed(*(Story(f"desk{number}").dump_hashes() for number in range(len(cells))))
+    ids = [find_target(bench.database, incident.id).cases[0].id for incident in bench.incidents]
+    rows = [{"id": one, "verdict": "malicious", "time": cell} for one, cell in zip(ids, cells, strict=True)]
+    complaints = imported(bench, rows, folder)[1]
+    return sorted({timestamp(label.time) for label in labels.everything(bench.database)}), complaints
+
+
+@pytest.mark.parametrize(
+    ("cells", "times"),
+    [
+        (["03/04/2025 09:30", "25/04/2025 10:00"], ["2025-04-03 09:30:00", "2025-04-25 10:00:00"]),
+        (["3/4/25 9:30 PM", "4/25/25"], ["2025-03-04 21:30:00", "2025-04-25 00:00:00"]),
+        (["03.04.2025", "3 April 2025 09:30"], ["2025-04-03 00:00:00", "2025-04-03 09:30:00"]),
+        (["45750", "45750.39583333", "45750,75"], [f"2025-04-03 {time}:00" for time in ("00:00", "09:30", "18:00")]),
+    ],
+)
+def test_times_as_a_spreadsheet_saves_them(cells, times, tmp_path):
+    assert dated(tmp_path, *cells) == (times, [])
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("03/04/2025 09:30", "the day or the month is first")]
+    + [(cell, "not a whole date") for cell in ("########", "30:00.0", "last week", "3 April", "12")],
+)
+def test_a_time_that_cannot_be_read_refuses_its_row_alone(cell, cause, tmp_path):
+    times, (complaint,) = dated(tmp_path, cell, "2025-04-25 10:00:00")
+    assert times == ["2025-04-25 10:00:00"]
+    assert "line 2" in complaint and cell in complaint and cause in complaint
+
+
+def test_dates_that_contradict_each_other_settle_nothing(tmp_path):
+    times, (complaint,) = dated(tmp_path, "03/04/2025", "25/04/2025", "04/26/2025")
+    assert len(times) == 2 and "line 2" in complaint
+
+
+def test_an_exported_row_settles_the_order_for_a_typed_one(tmp_path):
+    bench = Bench().feed(Story().dump_hashes(), Story("other").dump_hashes())
+    first, second = (find_target(bench.database, incident.id) for incident in bench.incidents)
+    answers.give(bench.database, first, "malicious", "ann", "", when=1_743_672_600.0)
+    row = exported(bench)[0] | {"time": "03/04/2025 09:30"}
+    typed = dict.fromkeys(row, "") | {"id": second.cases[0].id, "verdict": "malicious", "time": "05/04/2025"}
+    assert imported(bench, [row, typed], tmp_path)[1] == []
+    assert timestamp(max(label.time for label in labels.everything(bench.database))) == "2025-04-05 00:00:00"
