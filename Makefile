@@ -40,6 +40,7 @@ auditd-test: $(VENV)/.everything
 	$(VENV)/bin/python -m tests.auditd.run
 
 $(VENV)/bin/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Vedette needs Python 3.11 or newer, and this is " + sys.version.split()[0] + "; name another, as in PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.agent: pyproject.toml constraints.txt | $(VENV)/bin/python
