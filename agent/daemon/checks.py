@@ -1,10 +1,9 @@
-"""Everything that can be wrong with the daemon's config, found before any of it is applied."""
+"""What can be wrong with the daemon's config, short of its rules and lists, found before any of it is applied."""
 
 from pathlib import Path
 
 from agent.config import Config
 from agent.sources.watches import Watches
-from agent.triage.samples.allow_list import read_allow_lists
 from feature_spec.errors import InputError
 
 
@@ -27,7 +26,6 @@ def require_usable(config: Config) -> Config:
 
         client_options(config.mqtt)
         fleet_role(config)
-    read_allow_lists(config.allow_lists)
     if config.notify_targets:
         from agent.outputs.target import load_targets
 

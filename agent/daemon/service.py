@@ -1,5 +1,6 @@
 """The daemon's loop: read, judge and commit in one transaction; then acknowledge and deliver."""
 
+import gc
 import logging
 import os
 import threading
@@ -14,6 +15,7 @@ import msgspec
 from agent.config import Config, Sandbox
 from agent.daemon.checks import require_usable
 from agent.daemon.housekeeping import apply_retention
+from agent.daemon.reloading import Reload, allowed_by
 from agent.daemon.rule_reloading import DaemonRules
 from agent.daemon.signals import Signals
 from agent.daemon.systemd import notify
@@ -34,8 +36,8 @@ from agent.store.heartbeat import Heartbeat, HeartbeatWriter
 from agent.store.settings import AGENT, AgentSettings, save_stated
 from agent.triage.labels import suppressing
 from agent.triage.recording.announcer import Announcer
-from agent.triage.samples.allow_list import read_allow_lists
 from feature_spec.errors import InputError
+from feature_spec.text.masking import mask_secrets
 
 if TYPE_CHECKING:
     from agent.daemon.broker_side import BrokerSide
@@ -65,6 +67,7 @@ class Daemon:
     def __init__(self, load_config: Callable[[], Config], signals: Signals) -> None:
         self._signals, self._load_config = signals, load_config
         self.config = require_usable(load_config())
+        self._allowed = allowed_by(self.config)
         self.database = open_state(Path(self.config.state), create=True)
         self._lock = private_files.lock(self.database.path(private_files.READER_LOCK), "daemon or replay")
         self._rules = DaemonRules(self.config, self.database)
@@ -76,14 +79,16 @@ class Daemon:
         self._metrics: MetricsServer | None = None
         self._notifier: Notifier | None = None
         self._model_problems: list[str] = []
-        self._storage_problem = ""
-        self._restored = False
+        self._reload: Reload | None = None
+        self._storage_problem = self._reload_problem = ""
+        self._restored = self._has_old_rules = False
         self._outside_writes: int | None = None
         self._last_beat, self._events_since_beat = 0.0, 0
         self._published: tuple[object, float] = (None, 0.0)
         self._next_retention = 0.0
         self.database.notice_restores()
         self._apply_config()
+        allowed.replace_all(self.database, self._allowed.splitlines())
         self._sandbox_clients = _clients_of(self.config)
         self._load_state()
 
@@ -101,7 +106,6 @@ class Daemon:
         AGENT.save(database, agent)
         save_stated(database, config.false_alarm_budget, config.miss_cost)
         suppressing.follow_config(database, config.suppressions)
-        allowed.replace_all(database, read_allow_lists(config.allow_lists))
         if self._metrics and self._metrics.port != config.metrics_port:
             self._metrics.close()
             self._metrics = None
@@ -139,6 +143,10 @@ class Daemon:
         self._engine = Engine(
             database, running_models(database), True, self.config.limits.processes, self._rules.in_force
         )
+        self._open_sources()
+
+    def _open_sources(self) -> None:
+        database = self.database
         children = Children(self._engine.pipeline.run)
         self._directory = DirectorySource(database, self.config.folders, self._wake.set, children)
         self._stop_pulling()
@@ -149,6 +157,7 @@ class Daemon:
         self._outside_writes = None
         if self._broker:
             self._broker.load_state()
+        self._has_old_rules = True
 
     def _stop_pulling(self) -> None:
         if self._sandboxes:
@@ -176,6 +185,7 @@ class Daemon:
         worked = False
         try:
             self._recover()
+            self._go_on_reloading()
             worked = self._work()
             self._storage_problem = ""
         except StateReplaced:
@@ -190,11 +200,13 @@ class Daemon:
     def _recover(self) -> None:
         if self._restored:
             self.database.notice_restores()
+            if self._reload:
+                self._end_reload()
+                self._signals.reload = True
             self._apply_config()
+            allowed.replace_all(self.database, self._allowed.splitlines())
             self._rules.read()
-        if self._signals.reload:
-            self._reload()
-        elif self._restored or self._storage_problem:
+        if self._restored or self._storage_problem:
             self._directory.close()
             self._load_state()
         self._restored = False
@@ -214,11 +226,12 @@ class Daemon:
 
     def _work(self) -> bool:
         database, engine, broker = self.database, self._engine, self._broker
-        if self._rules.may_be_mended():
-            self._rules.read()
+        if self._rules.keep_up(may_read=not self._reload):
             self._outside_writes = None
         self._take_up_changes()
-        readers = [source for source in (self._directory, self._sandboxes) if source and source.look()]
+        # A source holds on to the rules that it last read with.
+        has_old_rules, self._has_old_rules = self._has_old_rules, False
+        readers = [one for one in (self._directory, self._sandboxes) if one and (one.look() or has_old_rules)]
         has_work = bool(readers or (broker and broker.has_work))
         if has_work:
             with database.transaction():
@@ -248,6 +261,9 @@ class Daemon:
         if time.monotonic() - self._last_beat >= HEARTBEAT_SECONDS:
             suppressing.release_expired(database, RELEASED_EACH_SECOND)
         flush_findings(database)
+        if has_old_rules:
+            # A rule set and its caches refer to each other, and are too few objects ever to rouse the collector.
+            gc.collect()
         if time.monotonic() >= self._next_retention:
             apply_retention(database, self.config.limits)
             # A labelled attack may have come back on another host.
@@ -274,6 +290,7 @@ class Daemon:
             log.info("now running %s", ", ".join(versions_of(running).values()))
         if self._rules.take_up():
             pipeline.match_with(self._rules.in_force)
+            self._has_old_rules = True
         self._engine.take_up_labels()
         if broker:
             broker.heard_from_fleet = False
@@ -287,6 +304,7 @@ class Daemon:
         problems = [*self._directory.problems(), *self._model_problems, *(broker.problems() if broker else [])]
         problems += [*self._rules.problems, *(self._notifier.problems() if self._notifier else [])]
         problems += self._sandboxes.problems() if self._sandboxes else []
+        problems += [self._reload_problem] if self._reload_problem else []
         heartbeat = Heartbeat(
             time=time.time(),
             stopped_cleanly=stopping,
@@ -320,30 +338,55 @@ class Daemon:
                 brief = {"agent": self.config.name, "running": True, "state": "online", "condition": "failing"}
                 broker.publish_status(brief | {"problems": [problem]})
 
-    def _reload(self) -> None:
-        notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
-        self._signals.reload, former = False, self.config
+    def _go_on_reloading(self) -> None:
+        """A reload that fails for the state's sake stays under way, and is applied again when that can be written."""
         try:
-            self.config = require_usable(self._load_config())
-            if self.config.state != former.state:
-                raise InputError("`state` cannot change while the daemon runs")
-            rules, clients = DaemonRules(self.config, self.database), _clients_of(self.config)
-            self._apply_config()
-            self._rules, self._sandbox_clients = rules, clients
+            if self._signals.reload and not self._reload:
+                notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+                self._signals.reload = False
+                self._reload = Reload(self.config, require_usable(self._load_config()), self.database)
+            if not (self._reload and self._reload.is_ready):
+                return
+            self._apply_reload(self._reload)
+            self._reload_problem = ""
             log.info("the config was reloaded")
         except InputError as error:
-            log.error("the new config is refused, and the old one stays: %s", error)
-            self.config = former
-            self._apply_config()
+            self._reload_problem = f"the new config is refused, and the old one stays: {mask_secrets(str(error))}"
+            log.error("%s", self._reload_problem)
             counters.add(self.database, {"config.refused": 1})
-        except (StorageError, OSError, StateReplaced):
-            # It was only half applied, so it is tried again once the state can be written.
-            self._signals.reload = True
+        except (StorageError, OSError):
+            self._signals.reload |= self._reload is None
             raise
-        finally:
-            notify("READY=1")
+        self._end_reload()
+        notify("READY=1")
+
+    def _apply_reload(self, reload: Reload) -> None:
+        (entries, own), config, former = reload.files, reload.config, reload.former
+        rules, clients = DaemonRules(config, self.database, own), _clients_of(config)
+        try:
+            self.config = config
+            self._apply_config()
+        except InputError:
+            self.config, self._outside_writes = former, None
+            self._apply_config()
+            raise
+        if entries != self._allowed:
+            allowed.replace_all(self.database, entries.splitlines())
+        self._rules.close()
+        self._rules, self._sandbox_clients, self._allowed = rules, clients, entries
         self._directory.close()
-        self._load_state()
+        if (config.limits.processes, config.fleet.role) != (former.limits.processes, former.fleet.role):
+            self._load_state()
+            return
+        # To build the engine anew would read all live processes and the whole history.
+        rules.take_up()
+        self._engine.pipeline.match_with(rules.in_force)
+        self._open_sources()
+
+    def _end_reload(self) -> None:
+        if self._reload:
+            self._reload.close()
+            self._reload = None
 
     def _drain(self) -> None:
         """Finish what has arrived and deliver what is owed, for a while. The rest waits safely for the next start."""
@@ -356,6 +399,8 @@ class Daemon:
                     break
                 time.sleep(0.01)
         self._beat(stopping=True)
+        self._end_reload()
+        self._rules.close()
         self._directory.close()
         if self._broker:
             self._broker.link.close()

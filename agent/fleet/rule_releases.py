@@ -2,6 +2,7 @@
 
 import time
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -33,33 +34,46 @@ class _Part(msgspec.Struct):
     body: bytes
 
 
-def send_rules(database: Database, key: Ed25519PrivateKey, own: Parsed, gaps: list[Fault]) -> Fault | None:
-    """Send the rules if they have changed. If a new fault in `gaps` may have lost some, return it and send nothing."""
+class Packed(NamedTuple):
+    """Rules that are ready to be sent."""
+
+    digest: str
+    ids: set[str]
+    is_empty: bool
+    # Nothing if they are those that were last sent.
+    body: bytes
+
+
+def pack(own: Parsed, last_digest: str = "") -> Packed:
+    """The slow part of sending, which needs no database."""
     # Sigma filters are sent as they are, and each member applies them together with its own.
     shared = [msgspec.structs.replace(one, file=f"{CENTRAL}: {PurePosixPath(one.file).name}") for one in own.rules]
     tunings = [
         msgspec.structs.replace(one, author=f"{one.author} on {CENTRAL}".removeprefix(" on ")) for one in own.tunings
     ]
-    body, last = (
-        msgspec.msgpack.encode(Parsed(shared, tunings=tunings), order="deterministic"),
-        SENT_RULES.load(database),
-    )
-    digest, ids = f"{RULES_FORMAT} {xxh3_128_hexdigest(body)}", {one.id for one in shared}
-    if digest != last.digest:
+    body = msgspec.msgpack.encode(Parsed(shared, tunings=tunings), order="deterministic")
+    digest = f"{RULES_FORMAT} {xxh3_128_hexdigest(body)}"
+    body = b"" if digest == last_digest else zstd.compress(body, level=9)
+    return Packed(digest, {one.id for one in shared}, not (shared or tunings), body)
+
+
+def send_rules(database: Database, key: Ed25519PrivateKey, packed: Packed, gaps: list[Fault]) -> Fault | None:
+    """Send the rules if they have changed. If a new fault in `gaps` may have lost some, return it and send nothing."""
+    last, ids = SENT_RULES.load(database), packed.ids
+    if packed.body and packed.digest != last.digest:
         sent = rule_records.SENT_CONTENTS.load(database)
         # If nothing was ever sent, a broken rule takes nothing from the members. A file that failed to load may.
         suspects = [gap for gap in gaps if gap.file not in sent.gaps and (last.release or gap.is_failure)]
         if suspects and (sent.ids is None or not sent.ids <= ids):
             return suspects[0]
-        if not (shared or tunings or last.release):
+        if packed.is_empty and not last.release:
             return None
-        _release(database, key, body, digest, last)
+        _release(database, key, packed.body, packed.digest, last)
     rule_records.SENT_CONTENTS.save(database, rule_records.SentContents(ids, {gap.file for gap in gaps}))
     return None
 
 
-def _release(database: Database, key: Ed25519PrivateKey, body: bytes, digest: str, last: SentRules) -> None:
-    packed = zstd.compress(body, level=9)
+def _release(database: Database, key: Ed25519PrivateKey, packed: bytes, digest: str, last: SentRules) -> None:
     pieces = [packed[start : start + _PART_BYTES] for start in range(0, len(packed), _PART_BYTES)]
     # Numbered by the clock, so that the numbers still rise if the central state is ever lost.
     release = max(last.release + 1, int(time.time()))

@@ -60,6 +60,25 @@ class Reading:
             rule_files.save(database, path, file, versions)
 
 
+@dataclass(frozen=True)
+class Kept:
+    """The last good versions under one path, apart from the database, so that a child process can use them."""
+
+    given: RulesPath
+    versions: dict[Path, list[KeptVersion]]
+    contents: dict[tuple[Path, str], bytes]
+
+    @classmethod
+    def load(cls, database: Database, given: RulesPath) -> "Kept":
+        """As the state has them now."""
+        path = _absolute(given)
+        return cls(given, rule_files.versions_under(database, path), rule_files.contents_under(database, path))
+
+    def content_of(self, file: Path, version: KeptVersion) -> bytes:
+        """A version's bytes. There are none if a backup has just been restored that lacks it."""
+        return self.contents.get((file, version.digest), b"")
+
+
 def require_paths(database: Database, paths: Iterable[RulesPath]) -> None:
     """A path that is missing, and that has never held a rule, is a mistake in the config."""
     for path in map(_absolute, paths):
@@ -67,17 +86,17 @@ def require_paths(database: Database, paths: Iterable[RulesPath]) -> None:
             require_path(path)
 
 
-def read_with_last_good(database: Database, paths: list[RulesPath], cache_folder: Path, now: float) -> Reading:
+def read_with_last_good(kept: list[Kept], cache_folder: Path, now: float) -> Reading:
     """All that some paths hold, in their order."""
-    reading = Reading(paths)
-    readers = [_PathReader(database, path, Cache(cache_folder, path), reading) for path in map(_absolute, paths)]
+    reading = Reading([one.given for one in kept])
+    readers = [_PathReader(one, Cache(cache_folder, _absolute(one.given)), reading) for one in kept]
     for reader in readers:
         reader.read_present()
     if any(reader.missing for reader in readers):
         present = contents_of(rule for reader in readers for one in reader.by_file.values() for rule in one.rules)
         for reader in readers:
             reader.stand_in_for_missing(present, now)
-    for given, reader in zip(paths, readers, strict=True):
+    for given, reader in zip(reading.paths, readers, strict=True):
         reading.parsed.add(as_given(given, reader.finish()))
     return reading
 
@@ -88,7 +107,7 @@ def read_kept(database: Database, cache_folder: Path) -> Parsed:
     for name, always_alert in rule_files.PATHS.load(database):
         given = RulesPath(path=os.fsdecode(name), always_alert=always_alert)
         # Under a name of its own, since a cache keeps only what it was last asked for.
-        reader = _PathReader(database, Path(given.path), Cache(cache_folder, Path(given.path, "kept")), Reading([]))
+        reader = _PathReader(Kept.load(database, given), Cache(cache_folder, Path(given.path, "kept")), Reading([]))
         reader.read_kept()
         whole.add(as_given(given, reader.finish()))
     return whole
@@ -102,10 +121,10 @@ def _absolute(given: RulesPath) -> Path:
 class _PathReader:
     """Reads one path of the config into a `Reading`."""
 
-    def __init__(self, database: Database, path: Path, cache: Cache, reading: Reading) -> None:
-        self._database, self._path, self._cache, self._reading = database, path, cache, reading
-        self._kept = rule_files.versions_under(database, path)
-        self._stamp = stamp_of(path)
+    def __init__(self, kept: Kept, cache: Cache, reading: Reading) -> None:
+        self._path, self._cache, self._reading = _absolute(kept.given), cache, reading
+        self._kept, self._content_of = kept.versions, kept.content_of
+        self._stamp = stamp_of(self._path)
         # Why each file or folder with no last good version could not be used.
         self._failures: dict[Path, str] = {}
         self._unfinished: dict[Path, list[Path]] = {}
@@ -169,7 +188,7 @@ class _PathReader:
             return why_spoilt(file.parsed, _joined(last)) if file.parsed.notes else "it holds no rule file"
         if is_container(file.data[:512]):
             return ""
-        last_data = rule_files.content_of(self._database, self._path, file.path, self._kept[file.path][-1].digest)
+        last_data = self._content_of(file.path, self._kept[file.path][-1])
         before = _joined(last)
         return why_spoilt(file.parsed, before) or why_not_whole(file.data, file.parsed, last_data, before)
 
@@ -222,8 +241,7 @@ class _PathReader:
     def _last_good(self, file: Path) -> dict[str, Parsed]:
         members: dict[str, Parsed] = {}
         for version in self._kept[file]:
-            content = rule_files.content_of(self._database, self._path, file, version.digest)
-            found = _by_member(self._cache.parsed(file.name, content))
+            found = _by_member(self._cache.parsed(file.name, self._content_of(file, version)))
             members |= {name: found[name] for name in version.members if name in found}
         return members
 

@@ -1,7 +1,7 @@
-"""Reads and judges a large report in a forked child, so that the daemon's loop goes on meanwhile.
+"""Does long work, such as judging a large report, in a forked child, so that the daemon's loop goes on meanwhile.
 
 The child has a copy of the models, the rules and what has been parsed so far. It stores nothing: the daemon records its
-outcome, in the same transaction as the position.
+outcome, for a report in the same transaction as the position.
 """
 
 import faulthandler
@@ -11,9 +11,10 @@ import pickle
 import signal
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import IO, Any, NoReturn, TypeVar
+from typing import IO, Any, Generic, NoReturn, TypeVar
 
 from agent.detection.pipeline import Judged, Outcome
+from feature_spec.errors import InputError
 from feature_spec.reading.batch import Batch
 
 # A smaller report takes the loop no longer than a few ordinary turns.
@@ -46,7 +47,7 @@ class Children:
 
     def __init__(self, judge: Callable[[Batch, str], Outcome]) -> None:
         self._judge = judge
-        self._running: set[_Child] = set()
+        self._running: set[Child[Any]] = set()
 
     def judged(self, batches: Iterable[Batch], source: str) -> Judged:
         """For a child to call: what comes of some batches, as one."""
@@ -63,7 +64,7 @@ class Children:
         # The two processes share the file's offset.
         descriptor = file.fileno()
         offset = os.lseek(descriptor, 0, os.SEEK_CUR)
-        child = _Child(work, descriptor)
+        child = Child(work, "judging it", descriptor)
         self._running.add(child)
         try:
             while not child.has_ended():
@@ -86,15 +87,19 @@ def cases_ahead(batch: Batch, name: str) -> Iterator[tuple[str, Batch]]:
             yield name, Wait(is_over=lambda: True, is_under_way=True)
 
 
-class _Child:
-    def __init__(self, work: Callable[[], object], descriptor: int) -> None:
+class Child(Generic[Result]):
+    """Some work under way. It can use no open file but `descriptor`, and so no database. `doing` is for messages."""
+
+    def __init__(self, work: Callable[[], Result], doing: str, descriptor: int = 2) -> None:
+        self._doing = doing
         self._exit_code: int | None = None
+        self._why_not_started = ""
         self._result = os.fdopen(os.memfd_create("outcome"), "r+b")
         try:
             self._pid = os.fork()
         except OSError as error:
-            self._result.close()
-            raise ChildFailed(f"no process could be started for it ({error.strerror})") from error
+            self._exit_code, self._why_not_started = 1, f"no process could be started for {doing} ({error.strerror})"
+            return
         if not self._pid:
             self._work_and_exit(work, descriptor)
 
@@ -113,8 +118,10 @@ class _Child:
             os.nice(_LOWER_PRIORITY)
             try:
                 result = work()
+            except InputError as error:
+                result = ChildFailed(str(error))
             except Exception as error:
-                result = ChildFailed(f"judging it failed with {type(error).__name__}")
+                result = ChildFailed(f"{self._doing} failed with {type(error).__name__}")
             pickle.dump(result, self._result)
             self._result.flush()
             exit_code = 0
@@ -122,16 +129,20 @@ class _Child:
             os._exit(exit_code)
 
     def has_ended(self) -> bool:
+        """Whether `result` can be had."""
         if self._exit_code is None:
             pid, status = os.waitpid(self._pid, os.WNOHANG)
             self._exit_code = os.waitstatus_to_exitcode(status) if pid else None
         return self._exit_code is not None
 
-    def result(self) -> Any:
+    def result(self) -> Result:
+        """What the work returned. Raises ChildFailed."""
+        if self._why_not_started:
+            raise ChildFailed(self._why_not_started)
         if self._exit_code == -signal.SIGALRM:
-            raise ChildFailed(f"judging it took more than {_MOST_SECONDS // 60} minutes")
+            raise ChildFailed(f"{self._doing} took more than {_MOST_SECONDS // 60} minutes")
         if self._exit_code:
-            raise ChildFailed(f"the process that judged it died (status {self._exit_code}), perhaps for lack of memory")
+            raise ChildFailed(f"the process {self._doing} died (status {self._exit_code}), perhaps for lack of memory")
         self._result.seek(0)
         result = pickle.load(self._result)
         if isinstance(result, ChildFailed):
@@ -139,7 +150,8 @@ class _Child:
         return result
 
     def close(self) -> None:
+        """End the child, if it is still at work."""
         if self._exit_code is None:
             os.kill(self._pid, signal.SIGKILL)
-            os.waitpid(self._pid, 0)
+            self._exit_code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         self._result.close()

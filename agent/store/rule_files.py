@@ -35,10 +35,10 @@ def versions_under(database: Database, path: Path) -> dict[Path, list[KeptVersio
     return dict(versions)
 
 
-def content_of(database: Database, path: Path, file: Path, digest: str) -> bytes:
-    """A version's bytes. There are none if a backup has just been restored that lacks it."""
-    query = "SELECT content FROM rule_files WHERE path = ? AND file = ? AND digest = ?"
-    return database.value(query, bytes(path), bytes(file), digest) or b""
+def contents_under(database: Database, path: Path) -> dict[tuple[Path, str], bytes]:
+    """By file and digest, the bytes of what is kept for one path of the config."""
+    rows = database.rows("SELECT file, digest, content FROM rule_files WHERE path = ?", bytes(path))
+    return {(Path(os.fsdecode(file)), digest): content for file, digest, content in rows}
 
 
 def save(database: Database, path: Path, file: Path, versions: list[KeptVersion]) -> None:

@@ -3,8 +3,7 @@
 import ipaddress
 import re
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from feature_spec.rules.rule import Check, Condition, Group, Listed, Test
@@ -39,21 +38,33 @@ def address_in(text: str) -> Address | None:
     return None
 
 
-class Networks:
-    """Finds the networks that hold an address, with one look-up for each length of prefix."""
+def spelt(address: int, bits: int) -> str:
+    """An address of so many bits, as `ipaddress` writes it."""
+    if bits == 32:
+        return f"{address >> 24}.{address >> 16 & 255}.{address >> 8 & 255}.{address & 255}"
+    return str(ipaddress.IPv6Address(address))
 
-    def __init__(self, networks: Iterable[str]) -> None:
-        self._by_length: dict[tuple[int, int], dict[int, str]] = defaultdict(dict)
-        for text in networks:
-            network = ipaddress.ip_network(text)
-            spare = network.max_prefixlen - network.prefixlen
-            self._by_length[network.version, spare][int(network.network_address) >> spare] = text
+
+class Networks:
+    """Finds the networks that hold an address, with one look-up for each length of prefix.
+
+    They must be written as `ipaddress` writes them. None is parsed, since a reload would wait for that.
+    """
+
+    def __init__(self, networks: Collection[str]) -> None:
+        self._known = set(networks)
+        # By the bits of an address, the longest first.
+        self._lengths: dict[int, list[int]] = {}
+        for bits in (32, 128):
+            ends = {text[-4:] for text in networks if (":" in text) == (bits == 128)}
+            self._lengths[bits] = sorted({int(end.rpartition("/")[2]) for end in ends}, reverse=True)
 
     def holding(self, address: Address) -> Iterator[str]:
-        """Each of them, as it was given."""
-        for (version, spare), known in self._by_length.items():
-            if version == address.version and (network := known.get(int(address) >> spare)):
-                yield network
+        """Each of them, the smallest first."""
+        number, bits = int(address), address.max_prefixlen
+        for length in self._lengths[bits]:
+            if (text := f"{spelt(number >> bits - length << bits - length, bits)}/{length}") in self._known:
+                yield text
 
 
 def condition_of(list_id: str) -> Condition:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from agent.presentation import counted
 from agent.rules.feeds.entries import Entry, entry_of
 from agent.rules.parsed import MAX_LIST_ENTRIES, Note, one_line
+from feature_spec.rules.lists import spelt
 from feature_spec.rules.rule import Listed
 from feature_spec.text.masking import mask_secrets
 
@@ -139,12 +140,12 @@ class Intake:
     def _take_addresses(self, entry: Entry, source: str, until: float) -> None:
         for first, last in [(entry.first, entry.last)] if self._is_allow_list else self._without_local(entry):
             if first == last and entry.first == entry.last:
-                self._add(self.listed.addresses, "address", _spelt(first, entry.bits), source, until)
+                self._add(self.listed.addresses, "address", spelt(first, entry.bits), source, until)
                 continue
             while first <= last:
                 # The largest network that begins here and fits.
                 spare = min((first & -first or 1 << entry.bits).bit_length(), (last - first + 1).bit_length()) - 1
-                self._add(self._networks, "network", f"{_spelt(first, entry.bits)}/{entry.bits - spare}", source, until)
+                self._add(self._networks, "network", f"{spelt(first, entry.bits)}/{entry.bits - spare}", source, until)
                 first += 1 << spare
 
     def _without_local(self, entry: Entry) -> Iterator[tuple[int, int]]:
@@ -233,12 +234,6 @@ class Intake:
 def looks_mistyped(value: str) -> bool:
     """Whether a text that is no entry was probably meant as one."""
     return _MEANT_AS_ENTRY.fullmatch(value.strip()[:300].lower()) is not None
-
-
-def _spelt(address: int, bits: int) -> str:
-    if bits == 32:
-        return f"{address >> 24}.{address >> 16 & 255}.{address >> 8 & 255}.{address & 255}"
-    return str(ipaddress.IPv6Address(address))
 
 
 def _shown(value: str) -> str:

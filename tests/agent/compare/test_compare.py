@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from agent.config import RulesPath, Tuning, load_config
 from agent.daemon.rule_reloading import DaemonRules
-from agent.fleet.rule_releases import send_rules, take_part
+from agent.fleet.rule_releases import pack, send_rules, take_part
 from agent.fleet.signing import verify
 from agent.rules.loading import read_paths
 from agent.state import open_state
@@ -106,7 +106,7 @@ def test_a_fleets_member_keeps_the_central_rules_beside_new_ones(work):
     with closing(open_state(work / "state", create=True)) as database:
         AGENT.save(database, AgentSettings(is_fleet_member=True))
         central, key = Database(None), Ed25519PrivateKey.generate()
-        send_rules(central, key, read_paths([RulesPath(path="critical.yml")], work / "cache"), [])
+        send_rules(central, key, pack(read_paths([RulesPath(path="critical.yml")], work / "cache")), [])
         ((topic, payload),) = central.rows("SELECT topic, payload FROM outbox")
         take_part(database, verify([key.public_key()], topic, payload))
     Path("own.yml").write_text(sigma({"Image|endswith": "cmd.exe"}, "shell", "critical"))

@@ -132,10 +132,9 @@ def test_a_removed_file_goes_with_no_second_reload(folder, tmp_path, monkeypatch
     own = daemon_rules.DaemonRules(config, database)
     own.take_up()
     assert (rule_records.count_in_force(database), len(own.problems)) == (6, 1)
-    wait_for(own.may_be_mended)
-    own.read()
+    wait_for(lambda: own.keep_up(may_read=True))
     own.take_up()
-    assert (rule_records.count_in_force(database), own.problems, own.may_be_mended()) == (2, [], False)
+    assert (rule_records.count_in_force(database), own.problems) == (2, [])
 
 
 def test_many_faults_make_few_problems_whatever_the_files_are_called(tmp_path):
@@ -158,7 +157,9 @@ def test_a_file_with_no_good_version_stops_a_release_only_if_it_may_have_cost_a_
 
     def is_sent(names, *gaps):
         before = SENT_RULES.load(central)
-        gap = fleet_rules.send_rules(central, key, parse_file("a.yml", rules_named(*names)), list(gaps))
+        gap = fleet_rules.send_rules(
+            central, key, fleet_rules.pack(parse_file("a.yml", rules_named(*names))), list(gaps)
+        )
         assert (gap is None) == (SENT_RULES.load(central) != before)
         return gap is None
 

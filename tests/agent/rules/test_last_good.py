@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from agent.config import RulesPath
 from agent.rules.faults import contents_of
-from agent.rules.last_good import REMOVED_SECONDS, read_with_last_good, require_paths
+from agent.rules.last_good import REMOVED_SECONDS, Kept, read_with_last_good, require_paths
 from agent.state import open_state
 from feature_spec.errors import InputError
 from tests.support.rules import sigma
@@ -82,7 +82,7 @@ class Site:
         self.now += after
         paths = [RulesPath(path=str(path)) for path in self.paths]
         require_paths(self.database, paths)
-        self.reading = read_with_last_good(self.database, paths, self.cache, self.now)
+        self.reading = read_with_last_good([Kept.load(self.database, one) for one in paths], self.cache, self.now)
         self.reading.save(self.database)
         return contents_of(one for one in self.reading.parsed.rules if not one.off)
 
@@ -250,7 +250,7 @@ def test_the_last_good_version_needs_no_cache_and_follows_the_config(site):
     shutil.rmtree(site.cache)
     (site.folder / "feed.txt").write_bytes(b"")
     paths = [RulesPath(path=str(site.folder), always_alert=True)]
-    (rule,) = read_with_last_good(site.database, paths, site.cache, site.now).parsed.rules
+    (rule,) = read_with_last_good([Kept.load(site.database, one) for one in paths], site.cache, site.now).parsed.rules
     assert (rule.listed.domains, rule.always_alert) == ({"host1.example"}, True)
 
 

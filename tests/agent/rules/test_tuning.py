@@ -7,7 +7,7 @@ import yaml
 
 from agent.config import RulesPath, Tuning
 from agent.rules.documents import parse_file
-from agent.rules.last_good import read_with_last_good
+from agent.rules.last_good import Kept, read_with_last_good
 from agent.rules.loading import link, read_paths
 from agent.state import open_state
 from tests.support.rules import correlation, lines, load, matched, sigma, start
@@ -62,7 +62,8 @@ def test_folders_and_archives_are_read_in_one_order_by_commands_and_the_daemon(t
             archive.write(path, name)
     for name in ("folder", "rules.zip"):
         paths, cache = [RulesPath(path=str(tmp_path / name))], tmp_path / "cache"
-        for parsed in (read_paths(paths, cache), read_with_last_good(open_state(None), paths, cache, 0).parsed):
+        kept = [Kept.load(open_state(None), one) for one in paths]
+        for parsed in (read_paths(paths, cache), read_with_last_good(kept, cache, 0).parsed):
             assert link(parsed).rules.rules[UUID].level == "low"
 
 

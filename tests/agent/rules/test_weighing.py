@@ -181,7 +181,7 @@ def test_a_release_counts_once_whole_and_an_old_one_never_again(tmp_path, monkey
 
     def release(word):
         before = len(outbox.next_messages(central, 100))
-        fleet_rules.send_rules(central, key, parse_file("a.yml", rule(word).encode()), [])
+        fleet_rules.send_rules(central, key, fleet_rules.pack(parse_file("a.yml", rule(word).encode())), [])
         return [one.payload[64:] for one in sorted(outbox.next_messages(central, 100), key=lambda one: one.id)][before:]
 
     def in_force():
