@@ -8,10 +8,10 @@ import msgspec
 
 from agent import VERSION
 from agent.models.versions import running_models, versions_of
-from agent.presentation import printable, timestamp
+from agent.presentation import counted, printable, timestamp
 from agent.sources.auditd_check import auditd_problems
 from agent.sources.backlog import unread_bytes
-from agent.store import counters, incidents, labels, outbox, processes, queue, rule_records, sandbox_tasks
+from agent.store import counters, incidents, labels, outbox, processes, queue, rule_records, sandbox_tasks, set_aside
 from agent.store.database import Database, describe_damage
 from agent.store.heartbeat import Heartbeat, daemon_is_alive, last_heartbeat
 from agent.store.settings import AGENT, DRIFT, LAST_EVENT_TIME, Drift
@@ -31,6 +31,8 @@ LOSS_PREFIXES = (
     "queue.over_cap",
     "retention.undelivered",
     "outbox.too",
+    "outbox.set_aside",
+    "outbox.dropped",
     "notify.dropped",
     "rules.over_cap",
     "correlations.forgotten",
@@ -100,6 +102,7 @@ class Status(msgspec.Struct, kw_only=True):
     reports: int
     queue: int
     outbox: int
+    outbox_set_aside: int
     labels: int
     rules: int
     history: Progress
@@ -138,6 +141,8 @@ def read_status(database: Database, damage: str = "") -> Status:
         sources.append(
             BrokerSource(agent.broker_url, bool(current and current.broker_connected and condition != "stalled"))
         )
+    problems = _problems(database, condition, heartbeat, damage) + auditd_problems(agent.folders)
+    undelivered = set_aside.tallies(database)
 
     def total(prefix: str) -> int:
         return sum(count for name, count in totals.items() if name.startswith(prefix))
@@ -161,6 +166,7 @@ def read_status(database: Database, damage: str = "") -> Status:
         reports=totals.get("reports", 0),
         queue=queue.depth(database),
         outbox=outbox.depth(database),
+        outbox_set_aside=sum(tally.count for tally in undelivered),
         labels=labels.count_not_undone(database),
         rules=rule_records.count_in_force(database),
         history=progress_of(database),
@@ -168,7 +174,7 @@ def read_status(database: Database, damage: str = "") -> Status:
         skipped=total("skipped."),
         models=current.models if current else versions_of(running_models(database)),
         sources=sources,
-        problems=_problems(database, condition, heartbeat, damage) + auditd_problems(agent.folders),
+        problems=problems + [_set_aside_in_words(tally) for tally in undelivered],
         drift=DRIFT.load(database),
         counters=totals,
     )
@@ -214,6 +220,14 @@ def _problems(database: Database, condition: Condition, heartbeat: Heartbeat | N
             f"{len(awaited):,} labels cover no repeats until the central Vedette, upgraded, sends them again"
         )
     return problems
+
+
+def _set_aside_in_words(tally: set_aside.Tally) -> str:
+    latest = tally.latest
+    return printable(
+        f"{counted(tally.count, 'message')} set aside for {latest.target}, last {latest.about} ({latest.why}); "
+        "see `vedette outbox list`"
+    )
 
 
 class DamageCheck:

@@ -14,6 +14,7 @@ from agent.cli import (
     incidents,
     models,
     notify,
+    outbox,
     processes,
     queue,
     replay,
@@ -59,7 +60,7 @@ for command in (
     backups.restore,
 ):
     app.command()(command)
-for group in (incidents, reports, queue, history, models, rules, suppress, fleet):
+for group in (incidents, reports, queue, history, models, rules, suppress, outbox, fleet):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

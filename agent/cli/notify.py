@@ -27,7 +27,7 @@ def notify(config: Annotated[Path, typer.Option("--config", metavar="FILE", help
             refusal = target.send(Notice(target.severity, f"A trial from Vedette on {defanged(settings.name)}", lines))
         else:
             refusal = target.send(json_line({"trial": True, "agent": settings.name})[:-1])
-        tell(f"{target.name}: failed ({refusal})" if refusal else f"{target.name}: sent")
+        tell(f"{target.name}: failed ({refusal.why})" if refusal else f"{target.name}: sent")
         has_failed = has_failed or bool(refusal)
     if has_failed:
         raise typer.Exit(1)

@@ -52,6 +52,7 @@ def _print_status(now: "Status", learning: "dict[str, Learning]") -> None:
         ("events", f"{now.events:,} ({now.events_per_second:,.0f} a second{last})"),
         ("lag", "unknown" if now.lag_bytes is None else f"{now.lag_bytes:,} bytes"),
         *((name, f"{getattr(now, name):,}") for name in depths),
+        *([("set aside", f"{now.outbox_set_aside:,}")] if now.outbox_set_aside else []),
         ("history", now.history.says),
         *(("model", version) for version in now.models.values()),
         *(("learning", f"{slot}: {one.in_words}") for slot, one in learning.items() if one.in_words),

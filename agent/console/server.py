@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from agent.console import answering, history, incidents, rule_pages, samples, suppressions, triage, upkeep
+from agent.console import answering, history, incidents, outbox, rule_pages, samples, suppressions, triage, upkeep
 from agent.console.guard import Guard
 from agent.console.rendering import endpoint
 from agent.report.templating import STATIC
@@ -45,6 +45,7 @@ PAGES = {
     "/models": upkeep.model_versions,
     "/models/rollback": upkeep.ask_to_roll_back,
     "/rejections": upkeep.rejected_input,
+    "/outbox": outbox.messages,
     "/health": upkeep.health,
 }
 ACTIONS = {
@@ -59,6 +60,8 @@ ACTIONS = {
     "/rollback": upkeep.roll_back,
     "/restore": upkeep.restore,
     "/relearn": upkeep.relearn,
+    "/send-again": outbox.send_again,
+    "/drop": outbox.drop,
     "/analyst": upkeep.set_analyst,
 }
 

@@ -4,12 +4,15 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from agent.config import Broker, Config
 from agent.engine import Engine
 from agent.mqtt.connection import Message, client_options
 from agent.mqtt.courier import Courier
 from agent.mqtt.link import Link, Plan
 from agent.mqtt.probes import Probe, is_probe
+from agent.mqtt.status import StatusSender
 from agent.presentation import json_line, topic_level
 from agent.sources.messages import EVENTS_TOPIC, EventMessages, Redeliveries
 from agent.store.database import Database
@@ -56,7 +59,7 @@ class BrokerSide:
         session = f"vedette-{STATE_ID.load(database)}"
         plan = Plan(session, events, fleet, stale, f"vedette/status/{name}", offline, probes)
         self.link = Link(client_options(broker), plan, wake)
-        self.courier = Courier(database, self.link)
+        self.courier, self._status = Courier(database, self.link), StatusSender(self.link)
         # Set when a fleet message may have changed the models or the labels.
         self.heard_from_fleet = False
         self.load_state()
@@ -142,8 +145,11 @@ class BrokerSide:
 
     def publish_status(self, status: object) -> None:
         """Replace the retained status."""
-        self.link.send(None, self.link.plan.status_topic, json_line(status)[:-1], retain=True)
+        self._status.publish(msgspec.to_builtins(status))
 
     def problems(self) -> list[str]:
         """What is wrong between us and the broker."""
-        return [problem for problem in (*self.link.problems(), self.courier.problem) if problem]
+        problems = [*self.link.problems(), self._status.problem]
+        if self.role and not self.link.retains:
+            problems.append("a fleet needs retained messages, and the broker keeps none; see its `retain_available`")
+        return [problem for problem in problems if problem]

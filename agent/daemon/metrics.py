@@ -25,6 +25,7 @@ _GAUGES = {
     "vedette_queue_depth": ("queue", "Items in the review queue"),
     "vedette_new_incidents": ("incidents", "Incidents that nobody has answered"),
     "vedette_outbox_depth": ("outbox", "Messages that wait for the broker or a notify target"),
+    "vedette_outbox_set_aside": ("outbox_set_aside", "Messages that were refused, and are set aside"),
     "vedette_labels": ("labels", "Labels that were given and not undone"),
 }
 

@@ -25,6 +25,7 @@ from agent.engine import Engine
 from agent.health import read_status
 from agent.models.versions import running_models, versions_of
 from agent.outputs.findings_file import flush_findings
+from agent.outputs.succession import enter_targets, former_names
 from agent.presentation import printable
 from agent.sources.children import Children
 from agent.sources.directory import DirectorySource
@@ -33,7 +34,7 @@ from agent.state import open_state
 from agent.store import allowed, counters, outbox, private_files
 from agent.store.database import StateReplaced, StorageError, describe_damage, is_damage, may_pass
 from agent.store.heartbeat import Heartbeat, HeartbeatWriter
-from agent.store.settings import AGENT, AgentSettings, save_stated
+from agent.store.settings import AGENT, STATE_ID, AgentSettings, save_stated
 from agent.triage.labels import suppressing
 from agent.triage.recording.announcer import Announcer
 from feature_spec.errors import InputError
@@ -102,8 +103,7 @@ class Daemon:
             is_fleet_member=config.fleet.role == "member",
             queue=config.queue,
         )
-        self._use_notify_targets(agent)
-        AGENT.save(database, agent)
+        self._save_with_notify_targets(agent)
         save_stated(database, config.false_alarm_budget, config.miss_cost)
         suppressing.follow_config(database, config.suppressions)
         if self._metrics and self._metrics.port != config.metrics_port:
@@ -121,20 +121,22 @@ class Daemon:
 
             self._broker = BrokerSide(database, config, config.mqtt, self._wake.set)
 
-    def _use_notify_targets(self, agent: AgentSettings) -> None:
-        """Enters each one's name and lowest severity. Apprise is large, so it is loaded only if there is a target."""
-        if self.config.notify_targets or self._notifier:
+    def _save_with_notify_targets(self, agent: AgentSettings) -> None:
+        """Apprise is large, so it is loaded only if there is a target."""
+        database, targets = self.database, []
+        if self.config.notify_targets:
             from agent.outputs.notifier import Notifier
-            from agent.outputs.target import Target, load_targets
+            from agent.outputs.target import load_targets
 
             targets = load_targets(self.config.notify_targets)
-            self._notifier = self._notifier or Notifier(self.database)
-            self._notifier.use(targets)
-            for target in targets:
-                (agent.notify if isinstance(target, Target) else agent.verdict_hooks)[target.name] = target.severity
-        with self.database.transaction():
-            dropped = outbox.drop_notices_except(self.database, agent.notify | agent.verdict_hooks)
-            counters.add(self.database, {"notify.dropped": dropped})
+            self._notifier = self._notifier or Notifier(database)
+        enter_targets(agent, targets, STATE_ID.load(database))
+        with database.transaction():
+            former = former_names(AGENT.load(database), agent)
+            counters.add(database, {"notify.dropped": outbox.keep_notices_of(database, former)})
+            AGENT.save(database, agent)
+        if self._notifier:
+            self._notifier.use(targets, former)
 
     def _load_state(self) -> None:
         """Build all memory from the database: at the start, and whenever the two may have parted."""

@@ -13,12 +13,13 @@ import ssl
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import aiomqtt
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties, VariableByteIntegers
+from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from agent.config import Broker, parse_broker_url
@@ -29,6 +30,15 @@ RECEIVE_MAXIMUM = 16_384
 SESSION_SECONDS = 30 * 86400
 PASSWORD_CREDENTIAL = "mqtt-password"
 TOO_LARGE = "Packet too large"
+NO_RETAINING = "Retain not supported"
+# What the broker's reasons for turning us away mean for its owner.
+_NEEDS = {
+    "Unsupported protocol version": "Vedette needs MQTT 5, which Mosquitto has from version 1.6",
+    "QoS not supported": "Vedette needs QoS 1; in Mosquitto, raise `max_qos`",
+    "timed out": "if something answers at that port, check that it speaks MQTT 5, and whether it needs mqtts://",
+}
+# Mosquitto refuses a message over its `message_size_limit` with this code, which MQTT does not allow there.
+_TOO_LARGE_CODE = 0x95
 _PIECE_BYTES = 64 << 10
 # An acknowledgement's type and length. The packet id follows.
 _PUBACK = b"\x40\x02"
@@ -104,21 +114,18 @@ class Connection:
     ) -> None:
         self._client, self._paho = client, client._client
         self._replies: dict[int, asyncio.Future[str]] = {}
-        self._largest_packet = 1 << 28
+        self._largest_packet, self.retains = 1 << 28, True
         self._paho.manual_ack_set(True)
         _ReadAhead(self._paho)
         connected = self._paho.on_connect
 
         def on_connect(paho: Any, data: Any, flags: Any, reason: Any, properties: Any) -> None:
             self._largest_packet = getattr(properties, "MaximumPacketSize", self._largest_packet)
+            self.retains = bool(getattr(properties, "RetainAvailable", True))
+            paho._max_inflight_messages = getattr(properties, "ReceiveMaximum", paho._max_inflight_messages)
             if not reason.is_failure and not flags.session_present:
                 on_new_session()
             connected(paho, data, flags, reason, properties)  # type: ignore[misc,call-arg]
-
-        def on_publish(paho: Any, data: Any, packet_id: int, reason: Any, properties: Any) -> None:
-            reply = self._replies.pop(packet_id, None)
-            if reply is not None and not reply.done():
-                reply.set_result(str(reason) if reason.is_failure else "")
 
         def watch_if_open(sock: Any) -> None:
             if sock == self._paho.socket():
@@ -127,7 +134,8 @@ class Connection:
         # aiomqtt defers this too, but then also watches a socket that has closed in between.
         loop = asyncio.get_running_loop()
         self._paho.on_socket_register_write = lambda paho, data, sock: loop.call_soon_threadsafe(watch_if_open, sock)  # type: ignore[assignment]
-        self._paho.on_connect, self._paho.on_publish = on_connect, on_publish
+        self._paho.on_connect, self._paho.on_publish = on_connect, lambda *told: None
+        self._forget_sent, self._paho._handle_pubackcomp = self._paho._handle_pubackcomp, self._take_reply  # type: ignore[method-assign]
         self._on_message, self._paho._handle_publish = on_message, self._take_message  # type: ignore[method-assign]
 
     def _take_message(self) -> MQTTErrorCode:
@@ -139,6 +147,16 @@ class Connection:
         topic, packet_id = body[2:topic_end].decode(), int.from_bytes(body[topic_end:id_end])
         self._on_message(Message(topic, bytes(body[payload_start:]), packet_id, qos, self))
         return MQTTErrorCode.MQTT_ERR_SUCCESS
+
+    def _take_reply(self, cmd: Literal["PUBACK", "PUBCOMP"]) -> MQTTErrorCode:
+        """Keep the reason from paho, which would end the connection over one that it does not expect."""
+        packet = self._paho._in_packet
+        packet_id, code = packet["packet"][:2], int.from_bytes(packet["packet"][2:3])
+        reply = self._replies.pop(int.from_bytes(packet_id), None)
+        if reply is not None and not reply.done():
+            reply.set_result(_reason_for(code))
+        packet["packet"], packet["remaining_length"] = packet_id, 2
+        return self._forget_sent(cmd)
 
     def _write(self) -> None:
         try:
@@ -169,6 +187,8 @@ class Connection:
         reply: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         if len(payload) + len(topic) + 16 > self._largest_packet:
             reply.set_result(TOO_LARGE)  # Sending it would only get us disconnected, again and again.
+        elif retain and not self.retains:
+            reply.set_result(NO_RETAINING)
         else:
             properties = None
             if expires_in:
@@ -191,6 +211,15 @@ class Connection:
         return awaited.result()
 
 
+def _reason_for(code: int) -> str:
+    if code < 0x80:
+        return ""
+    try:
+        return TOO_LARGE if code == _TOO_LARGE_CODE else str(ReasonCode(PacketTypes.PUBACK, identifier=code))
+    except (KeyError, ValueError):
+        return "Unspecified error"
+
+
 @asynccontextmanager
 async def connect(
     options: dict[str, Any],
@@ -198,6 +227,7 @@ async def connect(
     session: str | None = None,
     on_new_session: Callable[[], None] = lambda: None,
     will: tuple[str, bytes] | None = None,
+    retain_will: bool = True,
 ) -> AsyncIterator[Connection]:
     """With `session`, the broker keeps our subscriptions and their messages while we are away."""
     properties = Properties(PacketTypes.CONNECT)
@@ -208,7 +238,7 @@ async def connect(
         protocol=aiomqtt.ProtocolVersion.V5,
         clean_start=session is None,
         properties=properties,
-        will=will and aiomqtt.Will(*will, qos=1, retain=True),
+        will=will and aiomqtt.Will(*will, qos=1, retain=retain_will),
         keepalive=30,
         logger=_quiet,
         socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
@@ -218,7 +248,8 @@ async def connect(
         async with client:
             yield connection
     except (aiomqtt.MqttError, BrokerError) as error:
-        raise BrokerError(f"the broker at {options['hostname']}:{options['port']}: {error}") from error
+        need = "".join(f"; {need}" for reason, need in _NEEDS.items() if reason in str(error))
+        raise BrokerError(f"the broker at {options['hostname']}:{options['port']}: {error}{need}") from error
     finally:
         if client._disconnected.done() and not client._disconnected.cancelled():
             client._disconnected.exception()  # Or asyncio logs it as never retrieved.

@@ -7,20 +7,20 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-from agent.mqtt.connection import BrokerError, Connection, Message, connect
+from agent.mqtt.connection import NO_RETAINING, BrokerError, Connection, Message, connect
 from agent.mqtt.probes import Probe
+from agent.mqtt.publisher import Outgoing, Publisher
 
 log = logging.getLogger("vedette")
 
 # Past this much unprocessed payload we stop reading the socket, which pushes back on the broker.
 MAX_INBOX_BYTES = 64 << 20
-MAX_RETRY_SECONDS = 15.0
-CONNECTION_LOST = "connection lost"
+_FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 0.1, 15.0
 _MESSAGE_OVERHEAD = 400
 
 
@@ -46,13 +46,12 @@ class Link:
         # None marks the start of a new session.
         self.inbox: deque[Message | None] = deque()
         self.inbox_bytes = 0
-        # Outbox ids, each with the reason that it was not delivered, or an empty string.
-        self.replies: deque[tuple[int, str]] = deque()
         self.problem = "connecting"
         self.connections = 0
+        # Whether the broker keeps retained messages.
+        self.retains = True
         self._room = threading.Condition()
-        self._connection: Connection | None = None
-        self._unanswered: set[int] = set()
+        self._publisher = Publisher()
         self._closing = False
         self._loop = asyncio.new_event_loop()
         self._stop = self._loop.create_future()
@@ -62,40 +61,50 @@ class Link:
     @property
     def connected(self) -> bool:
         """Whether we are talking to the broker now."""
-        return self._connection is not None
+        return self._publisher.connection is not None
 
     def problems(self) -> list[str]:
         """What keeps messages from us, if anything does."""
         return [self.problem] if self.problem else [probe.problem for probe in self.plan.probes if probe.problem]
 
     async def _run(self) -> None:
-        plan, delay = self.plan, 0.1
+        delay = _FIRST_RETRY_SECONDS
         while not self._closing:
+            connections = self.connections
             try:
-                will = (plan.status_topic, plan.offline_status)
-                async with connect(
-                    self._options, self._receive, plan.session, partial(self.inbox.append, None), will
-                ) as connection:
-                    await connection.unsubscribe(plan.stale_topics)
-                    await connection.subscribe(plan.event_topics, fresh_retained=False)
-                    await connection.subscribe(plan.fleet_topics)
-                    self._connection, self.problem, delay = connection, "", 0.1
-                    self.connections += 1
-                    log.info("connected to the broker at %s:%s", self._options["hostname"], self._options["port"])
-                    self._wake()
-                    await self._probe_until_stopped(connection)
-                    await asyncio.wait(
-                        [connection.publish(plan.status_topic, plan.offline_status, retain=True)], timeout=2
-                    )
+                await self._talk()
             except BrokerError as error:
                 if str(error) != self.problem:
                     log.warning("%s; trying again, and detection goes on", error)
                 self.problem = str(error)
-            self._connection = None
-            self.replies.extend((number, CONNECTION_LOST) for number in self._unanswered)
-            self._unanswered.clear()
+            self._publisher.lose_connection()
+            delay = delay if self.connections == connections else _FIRST_RETRY_SECONDS
             await asyncio.wait([self._stop], timeout=delay * random.uniform(0.5, 1))
             delay = min(2 * delay, MAX_RETRY_SECONDS)
+
+    async def _talk(self) -> None:
+        """A broker that retains nothing turns away a client whose last will is to be retained."""
+        try:
+            await self._talk_once(retain_will=True)
+        except BrokerError as error:
+            if NO_RETAINING not in str(error) or self.connected:
+                raise
+            await self._talk_once(retain_will=False)
+
+    async def _talk_once(self, retain_will: bool) -> None:
+        plan, on_new_session = self.plan, partial(self.inbox.append, None)
+        will = (plan.status_topic, plan.offline_status)
+        async with connect(self._options, self._receive, plan.session, on_new_session, will, retain_will) as connection:
+            await connection.unsubscribe(plan.stale_topics)
+            await connection.subscribe(plan.event_topics, fresh_retained=False)
+            await connection.subscribe(plan.fleet_topics)
+            self.retains = connection.retains = connection.retains and retain_will
+            self._publisher.connection, self.problem = connection, ""
+            self.connections += 1
+            log.info("connected to the broker at %s:%s", self._options["hostname"], self._options["port"])
+            self._wake()
+            await self._probe_until_stopped(connection)
+            await asyncio.wait([connection.publish(*will, retain=self.retains)], timeout=2)
 
     async def _probe_until_stopped(self, connection: Connection) -> None:
         probing = asyncio.gather(*(probe.run(connection) for probe in self.plan.probes), return_exceptions=True)
@@ -130,23 +139,14 @@ class Link:
 
         self._loop.call_soon_threadsafe(acknowledge)
 
-    def send(self, number: int | None, topic: str, payload: bytes, retain: bool) -> None:
-        """A numbered message gets exactly one entry in `replies`."""
+    def send(self, message: Outgoing) -> None:
+        """Its `answer` is called in the link's thread."""
 
-        def answered(reply: "asyncio.Future[str]") -> None:
-            if number in self._unanswered:
-                self._unanswered.remove(number)
-                self.replies.append((number, reply.result()))
-                self._wake()
+        def answer(reason: str) -> None:
+            message.answer(reason)
+            self._wake()
 
-        def publish() -> None:
-            if self._connection is not None:
-                self._unanswered.update([] if number is None else [number])
-                self._connection.publish(topic, payload, retain).add_done_callback(answered)
-            elif number is not None:
-                self.replies.append((number, CONNECTION_LOST))
-
-        self._loop.call_soon_threadsafe(publish)
+        self._loop.call_soon_threadsafe(self._publisher.publish, replace(message, answer=answer))
 
     def close(self) -> None:
         """Say that we are going offline, and end the thread."""

@@ -5,6 +5,7 @@ under a topic, we publish an empty message there and expect it back.
 """
 
 import asyncio
+import time
 from dataclasses import dataclass
 
 from agent.mqtt.connection import Connection
@@ -25,6 +26,7 @@ class Probe:
     expects_traffic: bool = False
     problem: str = ""
     _heard: int = 0
+    _next_allowed: float = 0.0
 
     @property
     def topic(self) -> str:
@@ -40,8 +42,11 @@ class Probe:
         """Probe until cancelled."""
         await connection.subscribe_if_allowed(self.topic)
         heard_before = self._heard
+        # Some brokers hang up on what they refuse. The outbox must get its turn on the next connection.
+        await asyncio.sleep(self._next_allowed - time.monotonic())
         while True:
             if self._heard == heard_before:
+                self._next_allowed = time.monotonic() + RETRY_SECONDS
                 refusal = await connection.publish(self.topic, b"", expires_in=2 * ECHO_SECONDS)
                 await asyncio.sleep(ECHO_SECONDS)
                 if self._heard == heard_before:

@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 import msgspec
 
 from agent.presentation import counted, printable
 from agent.severity import Severity, by_severity
 
-_LISTED_IN_DIGEST = 10
 _LONGEST_LINE = 300
+_TITLE_STEP = 10
 
 # Chat and mail programs make a mention or a link of each of these. `.exe` and `.dll` end no domain.
 _LIVE = (
@@ -42,11 +43,27 @@ def defanged(text: str) -> str:
     return text
 
 
-def digest_of(notices: list[Notice]) -> Notice:
+def digest_of(notices: list[Notice], listed: int) -> Notice:
     """Many notices as one, which names the worst of them."""
     severities = [notice.severity for notice in notices]
-    lines = [notice.title for notice in sorted(notices, key=lambda notice: -notice.severity)[:_LISTED_IN_DIGEST]]
+    lines = [notice.title for notice in sorted(notices, key=lambda notice: -notice.severity)[:listed]]
     if len(notices) > len(lines):
-        lines.append(f"and {len(notices) - len(lines):,} more: see `vedette incidents` and `vedette reports`")
+        more = f"and {len(notices) - len(lines):,} more: " if lines else ""
+        lines.append(f"{more}see `vedette incidents` and `vedette reports`")
     title = f"Vedette digest: {counted(len(notices), 'notice')} ({by_severity(severities)})"
     return Notice(max(severities), title, lines)
+
+
+def ever_shorter(notice: Notice) -> Iterator[Notice]:
+    """The notice, then with fewer lines, then with less of its title. The last line stays: it says where to look."""
+    for kept in reversed(range(len(notice.lines))):
+        yield Notice(notice.severity, notice.title, [*notice.lines[:kept], notice.lines[-1]])
+    for length in range(len(notice.title) - _TITLE_STEP, _TITLE_STEP, -_TITLE_STEP):
+        yield Notice(notice.severity, cut_to(notice.title, length), notice.lines[-1:])
+
+
+def cut_to(text: str, length: int) -> str:
+    """Defanged text in at most so many characters. A bare `.ex` or `.dl` that the cut leaves would end a domain."""
+    if len(text) <= length:
+        return text
+    return re.sub(r"\.[a-z]{0,2}$", "", text[: length - 3], flags=re.IGNORECASE) + "..."

@@ -6,15 +6,18 @@ import urllib3
 
 from agent import VERSION
 from agent.config import is_loopback
+from agent.outputs.refusals import Refusal, of_failure, of_status
 from agent.severity import Severity
 
 
 class VerdictHook:
     """It is known by its name in all that is logged, stored or shown."""
 
+    takes_verdicts = True
+
     def __init__(self, url: str, name: str, severity: Severity, authorization: str, seconds: float) -> None:
         # The outbox goes by this name, so what waited for people is never taken for a verdict.
-        self.name, self.severity = f"{name} (verdicts)", severity
+        self.url, self.name, self.severity = url, f"{name} (verdicts)", severity
         try:
             parts = urllib3.util.parse_url(url)
         except ValueError:
@@ -27,18 +30,16 @@ class VerdictHook:
             raise ValueError("its `authorization_file` must hold one line of ASCII, such as `Bearer TOKEN`")
         headers = urllib3.make_headers(user_agent=f"Vedette/{VERSION}", basic_auth=parts.auth and unquote(parts.auth))
         headers |= {"content-type": "application/json"} | ({"authorization": authorization} if authorization else {})
-        self._url = parts._replace(auth=None).url
+        self._address = parts._replace(auth=None).url
         # Without retries no redirect is followed either, so we call no address that the config does not name.
         self._pool = urllib3.PoolManager(headers=headers, retries=False, timeout=seconds)
 
-    def send(self, verdict: bytes) -> str:
-        """Nothing if the verdict was accepted, and otherwise why not."""
+    def send(self, verdict: bytes) -> Refusal | None:
+        """Nothing if the verdict was accepted."""
         try:
-            reply = self._pool.request("POST", self._url, body=verdict, preload_content=False)
-        except urllib3.exceptions.SSLError:
-            return "TLS failed, or its certificate is not trusted"
-        except urllib3.exceptions.HTTPError:
-            return "it did not answer"
+            reply = self._pool.request("POST", self._address, body=verdict, preload_content=False)
+        except urllib3.exceptions.HTTPError as error:
+            return of_failure(error)
         # Its body is not read, since it could be of any size.
         reply.close()
-        return "" if 200 <= reply.status < 300 else f"it answered with status {reply.status}"
+        return None if 200 <= reply.status < 300 else of_status(reply.status, reply.headers)

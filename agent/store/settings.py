@@ -42,6 +42,8 @@ class AgentSettings(msgspec.Struct, kw_only=True):
     notify: dict[str, int] = {}
     # The same of the targets that are sent verdicts instead of notices.
     verdict_hooks: dict[str, int] = {}
+    # By the name of each target of either kind.
+    notify_url_hashes: dict[str, str] = {}
 
 
 class Shift(msgspec.Struct, rename={"before": "from", "after": "to"}):

@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from http.client import HTTPException
 from pathlib import Path
 from typing import IO
@@ -25,6 +24,7 @@ from urllib3.util import make_headers
 
 from agent import VERSION
 from agent.config import Sandbox, is_loopback
+from agent.pace import seconds_in, time_in
 from agent.presentation import printable
 from agent.sources.sandboxes.services import service_of
 from feature_spec.errors import InputError
@@ -181,8 +181,8 @@ class Request:
         with connection.getresponse() as response:
             headers = response.headers
             reply.status, reply.location = response.status, headers.get("Location", "")
-            reply.date = _time_in(headers.get("Date", ""))
-            reply.retry_after = _seconds_in(headers.get("Retry-After", ""), reply.date or time.time())
+            reply.date = time_in(headers.get("Date", ""))
+            reply.retry_after = seconds_in(headers.get("Retry-After", ""), reply.date or time.time())
             most_bytes = most_bytes if reply.status == 200 else _MOST_OF_AN_ERROR_BYTES
             reply.is_too_large = (response.length_remaining or 0) > most_bytes
             while not reply.is_too_large and (piece := response.read(_PIECE_BYTES)):
@@ -200,18 +200,3 @@ def _in_words(error: BaseException) -> str:
     if isinstance(error, TimeoutError):
         return f"it was silent for {SILENCE_SECONDS:,.0f} s"
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
-
-
-def _time_in(header: str) -> float | None:
-    with suppress(ValueError, OverflowError, IndexError):
-        if parts := parsedate_tz(header):
-            return mktime_tz(parts)
-    return None
-
-
-def _seconds_in(retry_after: str, now: float) -> float:
-    """It is a number of seconds, or a date on the service's clock."""
-    try:
-        return max(0.0, float(retry_after))
-    except ValueError:
-        return max(0.0, (_time_in(retry_after) or now) - now)

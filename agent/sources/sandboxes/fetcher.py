@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Generator
 from functools import partial
 
+from agent.pace import Backoff
 from agent.sources import children
 from agent.sources.children import ChildFailed, Children
 from agent.sources.sandboxes.client import Reply
 from agent.sources.sandboxes.line import Job, Line
-from agent.sources.sandboxes.pace import Backoff
 from agent.sources.sandboxes.replies import Failure, report_in, require_report
 from agent.store import rejections, sandbox_tasks
 from agent.store.sandbox_tasks import Task

@@ -5,9 +5,9 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 
 from agent.config import Sandbox
+from agent.pace import Backoff, Pace
 from agent.sources.children import Wait
 from agent.sources.sandboxes.client import Client, Reply
-from agent.sources.sandboxes.pace import Backoff, Pace
 from agent.sources.sandboxes.replies import Failure
 from agent.sources.sandboxes.services import service_of
 from agent.store import counters, sandbox_tasks

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Generator
 
+from agent.pace import Backoff
 from agent.sources.sandboxes.line import Job, Line
-from agent.sources.sandboxes.pace import Backoff
 from agent.sources.sandboxes.replies import MAX_LIST_BYTES, Failure, page_in
 from agent.sources.sandboxes.services import Page
 from agent.sources.sandboxes.sweep import Sweep

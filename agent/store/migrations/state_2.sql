@@ -119,6 +119,17 @@ SELECT CASE fate WHEN 'held_back' THEN '' ELSE (
 ) END, label_id, labels.case_id, fate, why, '', '', 0 FROM last_outcomes JOIN labels ON labels.id = label_id;
 DROP TABLE last_outcomes;
 
+-- Messages can be set aside: see OutboxMessage.
+ALTER TABLE outbox ADD COLUMN tries INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE outbox ADD COLUMN fault TEXT NOT NULL DEFAULT '';
+ALTER TABLE outbox ADD COLUMN why TEXT NOT NULL DEFAULT '';
+ALTER TABLE outbox ADD COLUMN due REAL DEFAULT 0;
+ALTER TABLE outbox ADD COLUMN reached TEXT NOT NULL DEFAULT '';
+UPDATE outbox SET subject = topic WHERE retain AND subject = '';
+DROP INDEX outbox_by_turn;
+CREATE INDEX outbox_by_turn ON outbox (target, fault, turn);
+CREATE INDEX outbox_set_aside ON outbox (target, fault, topic, due) WHERE fault > '';
+
 -- Where the pulling from each sandbox stands: see Place and Task.
 CREATE TABLE sandboxes (
     url TEXT PRIMARY KEY, since REAL NOT NULL, swept REAL NOT NULL, answered REAL NOT NULL, updated REAL NOT NULL,

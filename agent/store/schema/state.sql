@@ -97,9 +97,13 @@ CREATE TABLE scores (id INTEGER PRIMARY KEY AUTOINCREMENT, version TEXT NOT NULL
 CREATE TABLE journal (id INTEGER PRIMARY KEY, line BLOB NOT NULL, file TEXT NOT NULL);
 CREATE TABLE outbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT, lane TEXT NOT NULL, turn INTEGER NOT NULL, time REAL NOT NULL,
-    topic TEXT NOT NULL, retain INTEGER NOT NULL, payload BLOB NOT NULL, target TEXT NOT NULL, subject TEXT NOT NULL
+    topic TEXT NOT NULL, retain INTEGER NOT NULL, payload BLOB NOT NULL, target TEXT NOT NULL, subject TEXT NOT NULL,
+    -- See OutboxMessage.
+    tries INTEGER NOT NULL DEFAULT 0, fault TEXT NOT NULL DEFAULT '', why TEXT NOT NULL DEFAULT '', due REAL DEFAULT 0,
+    reached TEXT NOT NULL DEFAULT ''
 );
-CREATE INDEX outbox_by_turn ON outbox (target, turn);
+CREATE INDEX outbox_by_turn ON outbox (target, fault, turn);
+CREATE INDEX outbox_set_aside ON outbox (target, fault, topic, due) WHERE fault > '';
 CREATE INDEX outbox_by_subject ON outbox (subject) WHERE subject != '';
 CREATE INDEX outbox_by_lane ON outbox (lane, turn);
 CREATE TABLE agents (name TEXT PRIMARY KEY, time REAL NOT NULL, status BLOB NOT NULL);

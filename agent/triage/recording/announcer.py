@@ -64,7 +64,8 @@ class Announcer:
         if self._database.folder:
             journal.add(self._database, FINDINGS_FILE, line)
         if self._publish:
-            outbox.enqueue(self._database, f"vedette/alerts/{topic_level(host)}/{case.detector}", line[:-1], host)
+            topic = f"vedette/alerts/{topic_level(host)}/{case.detector}"
+            outbox.enqueue(self._database, topic, line[:-1], host, about=f"finding {case.id}")
 
     def incident(self, incident: IncidentSummary) -> None:
         """Send one revision of an incident, in a lane of its own, so that a broker that refuses it delays no alert."""
@@ -89,25 +90,25 @@ class Announcer:
 
     def verdict(self, report: ReportSummary, is_ours: bool) -> None:
         """Send a report's verdict. A fleet member publishes those of its own reports itself."""
-        line = json_line(report)
+        line, subject = json_line(report), f"task {report.task}"
         if self._database.folder and is_ours:
             journal.add(self._database, VERDICTS_FILE, line)
         if self._publish and is_ours:
             topic = f"vedette/verdicts/{topic_level(report.task)}"
-            outbox.enqueue(self._database, topic, line[:-1], "verdicts")
+            outbox.enqueue(self._database, topic, line[:-1], "verdicts", about=subject)
         for hook, lowest in self._verdict_hooks.items():
             # Whoever has acted on a verdict must hear that it has changed, though it is now less severe.
             if report.severity_id >= lowest or report.sequence:
-                outbox.enqueue_notice(self._database, hook, "", line[:-1])
+                outbox.enqueue_verdict(self._database, hook, subject, line[:-1])
         for target, lowest in self._targets.items():
-            notice, subject = notices.of_verdict(report), f"task {report.task}"
+            notice = notices.of_verdict(report)
             outbox.withdraw(self._database, subject, target)
             if notice.severity >= lowest:
                 outbox.enqueue_notice(self._database, target, subject, msgspec.json.encode(notice))
 
     def case_to_central(self, case: Case) -> None:
         """On a fleet member, pass a case on."""
-        self._to_central(FleetNews(FLEET_FORMAT, case=case), case.snapshot.host)
+        self._to_central(FleetNews(FLEET_FORMAT, case=case), case.snapshot.host, about=f"case {case.id}")
 
     def report_to_central(self, report: ReportOutcome) -> None:
         """On a fleet member, pass a report on."""
@@ -128,7 +129,7 @@ class Announcer:
         """Whether the broker has yet to take some of that."""
         return outbox.has_any_in(self._database, f"review {_HISTORY_LANE}")
 
-    def _to_central(self, news: FleetNews, lane: str) -> None:
+    def _to_central(self, news: FleetNews, lane: str, about: str = "") -> None:
         if self._member_name:
             topic = f"vedette/review/{topic_level(self._member_name)}"
-            outbox.enqueue(self._database, topic, msgspec.json.encode(news), f"review {lane}")
+            outbox.enqueue(self._database, topic, msgspec.json.encode(news), f"review {lane}", about=about)

@@ -155,7 +155,7 @@ def test_batch_size_changes_no_finding_and_no_announcement(size):
     )
     assert pieces.findings == whole.findings
     announced = [
-        [row[0] for row in bench.database.rows("SELECT payload FROM outbox WHERE subject = '' ORDER BY id")]
+        [row[0] for row in bench.database.rows("SELECT payload FROM outbox WHERE lane != 'incidents' ORDER BY id")]
         for bench in (whole, pieces)
     ]
     assert announced[0] == announced[1]

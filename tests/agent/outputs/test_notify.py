@@ -64,7 +64,7 @@ def test_chat_mail_a_webhook_and_syslog_each_hear_once_and_telemetry_stays_inert
 def test_nothing_is_lost_while_the_target_fails_or_the_daemon_is_killed_and_the_url_is_never_shown(new_agent, hook):
     hook.status = 503
     # No second try is on its way when the daemon is killed.
-    waits = {f"agent.outputs.notifier._{which}_RETRY_SECONDS": PATIENCE for which in ("FIRST", "LAST")}
+    waits = {f"agent.outputs.line.{which}_RETRY_SECONDS": PATIENCE for which in ("FIRST", "LAST")}
     agent = new_agent(notify=hook.url).with_limits(waits).start()
     (agent.inbox / "a.jsonl").write_bytes(Story().dump_hashes().lines())
     (problem,) = wait_for(lambda: [one for one in agent.status["problems"] if "notify" in one])
@@ -101,7 +101,7 @@ def test_a_steady_trickle_is_held_to_a_few_messages_a_minute(hook, monkeypatch):
     monkeypatch.setattr(notifier, "SETTLE_SECONDS", 0)
     bench = Bench(notify={"chat": Severity.HIGH})
     sender = notifier.Notifier(bench.database)
-    sender.use([Target(hook.url, "chat", Severity.HIGH)])
+    sender.use([Target(hook.url, "chat", Severity.HIGH)], {})
 
     def deliver():
         sender.run()
@@ -121,7 +121,7 @@ def test_people_hear_of_an_incident_when_it_reaches_their_severity_and_when_it_g
     shell = story.start("C:\\Windows\\System32\\mshta.exe", "http://files.example/a.hta")
 
     def after(program, arguments):
-        outbox.drop_notices_except(bench.database, [])
+        outbox.keep_notices_of(bench.database, {})
         bench.feed([story.start(f"C:\\Windows\\System32\\{program}.exe", arguments, shell)])
         return [Severity(notice["severity"]) for notice in owed(bench)]
 

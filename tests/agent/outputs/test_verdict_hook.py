@@ -29,7 +29,7 @@ def hook():
 
 def deliver(bench, url):
     sender = Notifier(bench.database)
-    sender.use(load_targets([NotifyTarget(url=url, send="verdicts")]))
+    sender.use(load_targets([NotifyTarget(url=url, send="verdicts")]), {})
     wait_for(lambda: sender.run() or not sender.busy)
     return sender.problems()
 

@@ -1,6 +1,8 @@
-"""When a sandbox may next be asked. All times are monotonic."""
+"""When another service may next be asked."""
 
 import time
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 
 # Nobody who gives `Retry-After` means more, and a wrong one must not end the pulling for good.
 LONGEST_REST_SECONDS = 86_400.0
@@ -50,3 +52,19 @@ class Backoff:
     def succeed(self) -> None:
         """Forget the failures."""
         self.failures, self._retry_at = 0, 0.0
+
+
+def time_in(header: str) -> float | None:
+    """The date in an HTTP header, in seconds since 1970."""
+    with suppress(ValueError, OverflowError, IndexError):
+        if parts := parsedate_tz(header):
+            return mktime_tz(parts)
+    return None
+
+
+def seconds_in(retry_after: str, now: float) -> float:
+    """`Retry-After` is a number of seconds, or a date on the service's clock."""
+    try:
+        return max(0.0, float(retry_after))
+    except ValueError:
+        return max(0.0, (time_in(retry_after) or now) - now)
