@@ -177,7 +177,7 @@ class Pulling:
         # Whether a turn waits for the replies that are on their way.
         self.waits = True
         for name, module in list(sys.modules.items()):
-            if name.startswith("agent.sources.sandboxes.") and hasattr(module, "time"):
+            if name.startswith(("agent.sources.sandboxes.", "agent.pace")) and hasattr(module, "time"):
                 monkeypatch.setattr(module, "time", self.clock)
         monkeypatch.setattr(Client, "get", lambda *given: self._note(Request(*given)))
 
