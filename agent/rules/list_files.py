@@ -13,6 +13,10 @@ from feature_spec.rules.lists import condition_of
 from feature_spec.rules.rule import LIST_ID, Listed, Rule
 
 _XML = re.compile(r"\s*<(?:\?xml|[\w:]+[\s>])")
+_OTHER_RULES = {
+    "Snort or Suricata": re.compile(r"^(?:alert|drop|pass|reject) \w+ .*[-<]> .*\(", re.MULTILINE),
+    "YARA": re.compile(r"^(?:private |global )*rule \w+[\w :]*\s*\{", re.MULTILINE),
+}
 _PLURALS = {"hash": "hashes", "address": "addresses"}
 
 
@@ -49,6 +53,9 @@ def _read(lines: Sequence[str], rule: Rule, intake: Intake) -> str:
     if is_json(head):
         read_json(documents_in("".join(lines)), intake)
         return ""
+    for language, pattern in _OTHER_RULES.items():
+        if pattern.search(head):
+            raise ValueError(f"it holds {language} rules, which are not read")
     reader = TextReader(lines, rule, intake)
     reader.read()
     return reader.why_no_list()

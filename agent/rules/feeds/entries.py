@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from feature_spec.rules.lists import address_in
+from feature_spec.rules.lists import address_in, spelt
 from feature_spec.text.defanging import refanged
 
 Kind = Literal["hash", "domain", "addresses", "other hash", "link", "mail", "file"]
@@ -12,7 +12,8 @@ _LONGEST_VALUE = 2048
 _HASH = re.compile(r"(?:(?:md5|sha-?1|sha-?256|sha-?512|imphash)[:=])?([0-9a-f]{32,128})")
 _DOMAIN = re.compile(r"(?:[\w-]{1,63}\.){1,30}([^\W\d_]{2,24}|xn--[a-z0-9-]{1,59})")
 _IPV4 = re.compile(r"(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})", re.ASCII)
-_WILDCARD = re.compile(r"(?:\d{1,3}\.){1,3}\*(?:\.\*){0,2}", re.ASCII)
+_WILDCARD = re.compile(r"(?:\d{1,3}\.){1,3}\*(?:\.\*){0,2}|(?:\d{1,3}\.){3}x", re.ASCII)
+_BETWEEN_ENDS = re.compile(r"-|~|\.\.\.?")
 _SCHEME = re.compile(r"[a-z]{2,8}(?:\[s\])?://(?:[^/@]{1,256}@)?")
 _PORT = re.compile(r"\[(.+)\](?::\d{1,5})?|([^:]+):\d{1,5}(?:/(?:tcp|udp))?")
 _MAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
@@ -112,6 +113,13 @@ def network_of(address: Entry, mask: str) -> Entry | None:
     return Entry("addresses", f"{address.text}/{mask}", first, first + (1 << spare) - 1, address.bits)
 
 
+def numbered(text: str) -> Entry | None:
+    """An IPv4 address that is written as one number."""
+    if text.isascii() and text.isdecimal() and len(text) <= 10 and (number := int(text)) < 1 << 32:
+        return Entry("addresses", spelt(number, 32), number, number, 32)
+    return None
+
+
 def range_of(start: Entry, end: Entry) -> Entry | None:
     """All the addresses from one to another."""
     if start.kind == end.kind == "addresses" and start.bits == end.bits and start.first <= end.last:
@@ -122,12 +130,12 @@ def range_of(start: Entry, end: Entry) -> Entry | None:
 def _range(text: str) -> Entry | None:
     """As `192.0.2.1-192.0.2.9`, `192.0.2.1-9` or `192.0.2.*`."""
     if _WILDCARD.fullmatch(text):
-        parts = text.rstrip(".*").split(".")
+        parts = text.rstrip(".*x").split(".")
         start = _address(".".join([*parts, "0", "0", "0"][:4]))
         return start and network_of(start, str(8 * len(parts)))
-    first, dash, last = text.rpartition("-")
-    start = _address(first) if dash else None
-    if start is None:
+    ends = _BETWEEN_ENDS.split(text, maxsplit=1)
+    if not ends[1:] or (start := _address(ends[0])) is None:
         return None
+    last = ends[1]
     end = _address(f"{start.text.rpartition('.')[0]}.{last}" if last.isdecimal() else last)
     return end and range_of(start, end)

@@ -20,6 +20,9 @@ NEVER = math.inf
 NO_ENTRY = "it is not an MD5, SHA-1 or SHA-256 hash, a domain, an address or a network"
 FILE_NAME = "it is a file's name"
 
+_EVERYDAY = "private, loopback, link-local and multicast addresses are everyday traffic"
+# With so many public addresses, a list is a published one, whose private addresses are somebody else's.
+_PUBLISHED_ADDRESSES = 100
 _MAX_NAMED_MISTAKES = 5
 # A file's own words are part of some reasons and sources.
 _MAX_KINDS_OF_NOTE = 30
@@ -56,7 +59,9 @@ _LOCAL = {
         "0.0.0.0/8 127.0.0.0/8 169.254.0.0/16 224.0.0.0/3",
         "10.0.0.0/8 100.64.0.0/10 172.16.0.0/12 192.0.0.0/24 192.168.0.0/16 198.18.0.0/15",
     ),
-    128: _blocks("::/8 fe80::/10 ff00::/8", "fc00::/7 fec0::/10"),
+    128: _blocks(
+        "::/3 4000::/2 8000::/2 c000::/3 e000::/4 f000::/5 f800::/6 fe00::/9 fe80::/10 ff00::/8", "fc00::/7 fec0::/10"
+    ),
 }
 
 
@@ -85,6 +90,8 @@ class Intake:
         self._networks: set[str] = set()
         self._taken: dict[str, Counter[str]] = {}
         self._import_hashes: list[tuple[Entry, str, float, int]] = []
+        self._private: list[tuple[Entry, str, float, int]] = []
+        self._has_whole_private_range = False
         # By kind and reason.
         self._notes: dict[tuple[str, str], Note] = {}
         self._mistakes: list[Note] = []
@@ -134,21 +141,29 @@ class Intake:
             self._taken.setdefault(source, Counter())
         self._taken[source][noun] += 1
         self._size += 1
-        if self._size > MAX_LIST_ENTRIES:
+        self._check_size(self._size)
+
+    @staticmethod
+    def _check_size(size: int) -> None:
+        if size > MAX_LIST_ENTRIES:
             raise TooMany
 
     def _take_addresses(self, entry: Entry, source: str, until: float) -> None:
-        for first, last in [(entry.first, entry.last)] if self._is_allow_list else self._without_local(entry):
-            if first == last and entry.first == entry.last:
-                self._add(self.listed.addresses, "address", spelt(first, entry.bits), source, until)
-                continue
+        for part in [entry] if self._is_allow_list else self._without_local(entry, source, until):
+            self._add_addresses(part, source, until)
+
+    def _add_addresses(self, entry: Entry, source: str, until: float) -> None:
+        first, last = entry.first, entry.last
+        if first == last:
+            self._add(self.listed.addresses, "address", spelt(first, entry.bits), source, until)
+        else:
             while first <= last:
                 # The largest network that begins here and fits.
                 spare = min((first & -first or 1 << entry.bits).bit_length(), (last - first + 1).bit_length()) - 1
                 self._add(self._networks, "network", f"{spelt(first, entry.bits)}/{entry.bits - spare}", source, until)
                 first += 1 << spare
 
-    def _without_local(self, entry: Entry) -> Iterator[tuple[int, int]]:
+    def _without_local(self, entry: Entry, source: str, until: float) -> Iterator[Entry]:
         """A firewall's list names what must not come in from outside, while inside it is everyday traffic."""
         first, last = entry.first, entry.last
         if last - first >= 1 << entry.bits - 3:
@@ -159,16 +174,31 @@ class Intake:
                 break
             if block.last < first:
                 continue
-            is_most_of_it = 2 * (min(last, block.last) - max(first, block.first) + 1) > block.last - block.first
+            low, high = max(first, block.first), min(last, block.last)
+            is_most_of_it = 2 * (high - low + 1) > block.last - block.first
+            self._has_whole_private_range |= block.is_private and is_most_of_it
             if block.is_private and self.keeps_private and not is_most_of_it:
-                self.doubt("it is in a private range, so it matches traffic inside your own network", entry.text)
-                continue
-            self.leave("private, loopback, link-local and multicast addresses are everyday traffic", entry.text)
+                self._private.append((entry._replace(first=low, last=high), source, until, self.line))
+                self._check_size(len(self._private))
+            else:
+                self.leave(_EVERYDAY, entry.text)
             if first < block.first:
-                yield first, block.first - 1
+                yield entry._replace(first=first, last=block.first - 1)
             first = block.last + 1
         if first <= last:
-            yield first, last
+            yield entry if first == entry.first else entry._replace(first=first)
+
+    def _take_private(self) -> None:
+        public = len(self.listed.addresses) + len(self._networks)
+        is_published = self._has_whole_private_range or public >= max(_PUBLISHED_ADDRESSES, len(self._private))
+        for entry, source, until, self.line in self._private:  # noqa: B020
+            if is_published:
+                self.leave(
+                    "it is a private address in a public list; to match it, give it a list of its own", entry.text
+                )
+            else:
+                self.doubt("it is in a private range, so it matches traffic inside your own network", entry.text)
+                self._add_addresses(entry, source, until)
 
     def leave(self, reason: str, value: str) -> None:
         """Note a value that is left out."""
@@ -214,6 +244,7 @@ class Intake:
 
     def finish(self) -> list[Note]:
         """Complete `listed`, and give the notes on all else."""
+        self._take_private()
         has_samples = self.has_samples or bool(self.listed.hashes)
         for entry, source, until, self.line in self._import_hashes:  # noqa: B020
             if has_samples:

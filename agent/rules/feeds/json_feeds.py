@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
+from agent.rules.feeds.entries import entry_of
 from agent.rules.feeds.intake import Intake
 from agent.rules.feeds.misp import is_misp, read_misp
-from agent.rules.feeds.names import Meaning, meaning_of
+from agent.rules.feeds.names import WITH_ENTRIES, Meaning, meaning_of
 from agent.rules.feeds.records import Fields
 from agent.rules.feeds.stix import is_stix, read_stix
 from feature_spec.reading.values import text_of
@@ -53,6 +55,14 @@ def read_json(documents: list[object], intake: Intake) -> None:
     read_stix(_Walk(intake).stix_in(documents[0] if len(documents) == 1 else documents, 0, False), intake)
 
 
+def _is_keyed_by_entries(record: dict[str, Any]) -> bool:
+    """A name with a dot may be a field's or a file's, so some key must be a hash or an address."""
+    entries = [entry_of(key.lower()) for key in islice(record, _MAX_KEYS)]
+    if not entries or not all(entries):
+        return False
+    return any(one and one.kind in ("hash", "addresses") for one in entries)
+
+
 class _Walk:
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
@@ -76,6 +86,9 @@ class _Walk:
             yield value
         elif is_misp(value):
             read_misp(value, self._intake)
+        elif not is_listed and _is_keyed_by_entries(value):
+            for key in value:
+                self._intake.take_value(key, "its keys")
         elif not self._read_record(value, is_listed):
             for key, inner in value.items():
                 if isinstance(inner, list | dict) and (meaning_of(key) is not Meaning.OTHER or key == "reports"):
@@ -92,5 +105,6 @@ class _Walk:
                 cells[key] = text_of(value)
         if not 0 < len(cells) <= _MAX_KEYS or not (fields := self._fields_of(tuple(cells))).are_known:
             return False
-        has_more = any(isinstance(one, list | dict) and meaning_of(key) is Meaning.ANY for key, one in record.items())
+        inner = (key for key, one in record.items() if isinstance(one, list | dict) and key not in cells)
+        has_more = any(meaning_of(key) in (*WITH_ENTRIES, Meaning.FILE) for key in inner)
         return fields.read(list(cells.values()), self._intake) and is_listed and not has_more

@@ -4,13 +4,11 @@ from typing import Any
 
 from agent.rules.feeds.intake import NEVER, Intake
 from agent.rules.feeds.names import Meaning
-from agent.rules.feeds.records import take_typed
+from agent.rules.feeds.records import NOT_FILES, take_typed
 from feature_spec.reading.values import objects_at, text_of
 
 _SOURCE = "its MISP attributes"
 _YES, _NO = (True, "1", "true", "True"), (False, "0", "false", "False")
-# The hashes in these objects are not those of a file.
-_NOT_FILES = ("pe-section", "elf-section", "macho-section", "x509")
 
 
 def is_misp(record: dict[str, Any]) -> bool:
@@ -34,7 +32,7 @@ def _read_attribute(attribute: dict[str, Any], holder: dict[str, Any], intake: I
         intake.withdraw("it is deleted", value)
     elif attribute.get("to_ids") in _NO:
         intake.withdraw("it is not meant for detection (`to_ids`)", value)
-    elif holder.get("name") in _NOT_FILES:
+    elif holder.get("name") in NOT_FILES:
         intake.leave(f"a list cannot match the object `{holder['name']}`", value)
     else:
         take_typed(text_of(attribute.get("type")), value, _SOURCE, NEVER, intake, unknown=Meaning.OTHER)

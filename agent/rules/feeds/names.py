@@ -40,7 +40,7 @@ _MEANINGS = (
     | _each(Meaning.HOST, "domain subdomain fqdn host dns url uri c2 cnc callback sni")
     | _each(Meaning.HOST, "ip ipv4 ipv6 ip4 ip6 ipaddr ipaddress addr address addresses")
     | _each(Meaning.HOST, "cidr network netblock subnet prefix range iprange destination dst")
-    | _each(Meaning.ANY, "ioc indicator observable artifact artefact")
+    | _each(Meaning.ANY, "ioc indicator observable artifact artefact blocklist blacklist denylist")
     | _each(Meaning.VALUE, "value data entry entries")
     | _each(Meaning.FILE, "file sample payload dropper malware")
     | _each(Meaning.OTHER, "filepath path mutex link text comment description note source tag")

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from agent.rules.feeds.entries import Entry, entry_of, network_of, range_of
+from agent.rules.feeds.entries import Entry, entry_of, network_of, numbered, range_of
 from agent.rules.feeds.intake import NEVER, NO_ENTRY, Intake
 from agent.rules.feeds.lines import with_whole_values
 from agent.rules.feeds.names import WITH_ENTRIES, Meaning, meaning_of, words_of
+from agent.rules.feeds.stix_patterns import values_in
 from agent.rules.parsed import one_line
 from feature_spec.cache import cached
 from feature_spec.reading.batch import BadRecord
@@ -18,19 +19,35 @@ _BETWEEN_VALUES = re.compile(r"[\s,;|]+")
 # In so many rows, the fields that are not read are searched for what looks like an entry.
 _ROWS_SEARCHED = 200
 
-_TYPE = re.compile(r"(?:ioc|indicator|attribute|observable|artifact|value|data|entity|hash)?(?:type|kind)")
-_START = re.compile(r"(?:ip|range|address)?(?:start|first|from|begin|low)(?:ip|addr|address|ipaddress)?")
-_END = re.compile(r"(?:ip|range|address)?(?:end|last|to|stop|high)(?:ip|addr|address|ipaddress)?")
+_TYPE = re.compile(
+    r"(?:ioc|indicator|attribute|observable|artifact|value|data|entity|hash|i)?(?:type|kind)|observablekey"
+)
+_START = re.compile(r"(?:ip|range|address)?(?:start|first|from|begin|low|lower|min)(?:ip|addr|address|ipaddress)?")
+_END = re.compile(r"(?:ip|range|address)?(?:end|last|to|stop|high|upper|max)(?:ip|addr|address|ipaddress)?")
 _MASK = re.compile(r"(?:net|subnet)?mask|prefix(?:len|length)?|cidr|bits")
 _EXPIRY = re.compile(r"valid(?:until|to)|expir(?:y|es|ation)(?:at|on|date|time|datetime)?(?:utc)?")
+_PATTERN = re.compile(r"(?:stix|indicator)?pattern")
+_STIX_PATTERN = re.compile(r"[(\s]*\[[(\s]*[\w-]+:")
+# Beside any of some fields, a name after an address was looked up for it, and is its provider's.
+_LOOKED_UP_BESIDE = {
+    "hostname": ("asn", "asnumber", "asname", "isp", "abuseconfidencescore"),
+    "domain": ("isp", "abuseconfidencescore"),
+}
 _SOURCE, _DESTINATION = re.compile(r"(?:src|source)(?:ip|addr).*"), re.compile(r"(?:dst|dest|destination)(?:ip|addr).*")
 _YES, _NO = {"1", "1.0", "true", "yes", "y"}, {"0", "0.0", "false", "no", "n"}
-_HARMLESS = {"allow", "allowed", "benign", "clean", "harmless", "quiet", "whitelisted", "false positive"}
+_HARMLESS = {
+    *("allow", "allowed", "benign", "clean", "harmless", "legitimate", "safe", "quiet", "whitelisted"),
+    *("false positive", "false_positive", "no_action"),
+}
+# The hashes in these objects of MISP's are not those of a file.
+NOT_FILES = ("pe-section", "elf-section", "macho-section", "x509")
 # By a field's name: the values by which a publisher says not to use a row.
 _WITHDRAWALS = (
     dict.fromkeys(("toids", "active", "isactive", "enabled"), _NO)
     | dict.fromkeys(("deleted", "revoked", "expired", "falsepositive", "whitelisted"), _YES)
     | dict.fromkeys(("action", "verdict", "disposition", "status"), _HARMLESS | {"revoked", "expired"})
+    | dict.fromkeys(("classification", "reputation", "label", "category"), _HARMLESS)
+    | {"objectname": set(NOT_FILES)}
 )
 
 
@@ -48,6 +65,9 @@ class Fields:
         self._type, self._mask, self._expiry = place_of(_TYPE), place_of(_MASK), place_of(_EXPIRY)
         start, end = place_of(_START), place_of(_END)
         self._range = None if start is None or end is None else (start, end)
+        # Any other `start` and `end` that are numbers may be times.
+        self._takes_numbers = start is not None and "ip" in plain[start]
+        self._pattern = place_of(_PATTERN)
         self._flags = [(place, _WITHDRAWALS[name]) for place, name in enumerate(plain) if name in _WITHDRAWALS]
         meanings = list(map(meaning_of, names))
         if "listingreason" in plain:
@@ -55,6 +75,8 @@ class Fields:
             meanings = [Meaning.OTHER_HASH if one is Meaning.HASH else one for one in meanings]
         if place_of(_DESTINATION) is not None and (victim := place_of(_SOURCE)) is not None:
             meanings[victim] = Meaning.OTHER
+        for place in _looked_up(plain):
+            meanings[place] = Meaning.OTHER
         if Meaning.ANY not in meanings and (self._type is not None or not any(one in WITH_ENTRIES for one in meanings)):
             meanings = [Meaning.ANY if one is Meaning.VALUE else one for one in meanings]
         self._read = [(place, one) for place, one in enumerate(meanings) if one in WITH_ENTRIES]
@@ -69,7 +91,7 @@ class Fields:
         }
         self._rows = 0
         # Whether the names are those of a feed at all, even of one with nothing that can be used.
-        self.are_known = bool(self._read or self._range) or Meaning.OTHER_HASH in meanings
+        self.are_known = bool(self._read or self._range) or self._pattern is not None or Meaning.OTHER_HASH in meanings
         self.has_types = bool(self._typed)
 
     def __len__(self) -> int:
@@ -83,6 +105,8 @@ class Fields:
             self._point_out_unread(cells, intake)
         filled = [(place, one) for place, one in self._read if not _is_blank(cells[place])]
         filled += [(place, Meaning.HASH) for place in self._files if _is_hash(cells[place])]
+        if self._pattern is not None and _STIX_PATTERN.match(cells[self._pattern]):
+            filled = [(self._pattern, Meaning.ANY)]
         span = self._range_in(cells)
         if not (filled or span):
             return False
@@ -98,7 +122,9 @@ class Fields:
         for place, meaning in filled:
             if span and place in (self._range or ()):
                 continue
-            if self._type is not None and place in self._typed:
+            if place == self._pattern:
+                take_pattern(cells[place], "a row", self._sources[place], until, intake)
+            elif self._type is not None and place in self._typed:
                 take_typed(cells[self._type], cells[place], self._sources[place], until, intake)
             elif mask and place != self._mask and (network := _network_in(cells[place], mask)):
                 intake.take(network, self._sources[place], until)
@@ -110,7 +136,9 @@ class Fields:
         """`start` and `end` may as well be dates."""
         if self._range is None:
             return None
-        start, end = (entry_of(cells[place].lower()) for place in self._range)
+        start, end = (
+            (self._takes_numbers and numbered(cells[place])) or entry_of(cells[place].lower()) for place in self._range
+        )
         if start and end:
             return range_of(start, end)
         return start if start and start.kind == "addresses" else None
@@ -129,6 +157,14 @@ class Fields:
                     intake.set_aside(
                         f"all of {self._sources[place]} is left, since by its name it is {what}", entry.text
                     )
+
+
+def _looked_up(names: list[str]) -> Iterator[int]:
+    is_after_address = False
+    for place, name in enumerate(names):
+        if is_after_address and any(other in names for other in _LOOKED_UP_BESIDE.get(name.removesuffix("s"), ())):
+            yield place
+        is_after_address |= name in ("ip", "ipaddress")
 
 
 def _is_blank(cell: str) -> bool:
@@ -164,6 +200,25 @@ def take_typed(
             take_cell(meaning, part, source, until, intake)
         elif not parts[1:] or name not in ("port", "filename"):
             intake.leave(f"a list cannot match the type `{one_line(name, 40)}`", part)
+
+
+def take_pattern(
+    pattern: str, name: str, source: str, until: float, intake: Intake, is_from_misp: bool = False
+) -> None:
+    """Take the values of a STIX pattern. MISP writes its `domain|ip` as where a domain leads, and means both."""
+    try:
+        found = values_in(pattern)
+    except ValueError as error:
+        intake.mistake(f"the pattern of {name} is not valid: {error}")
+        return
+    takes_resolutions = is_from_misp or all(value.is_resolution for value in found.values)
+    for value in found.values:
+        if takes_resolutions or not value.is_resolution:
+            take_cell(value.meaning, value.text, source, until, intake)
+        else:
+            intake.set_aside("it is only where a listed domain leads, and others may share it", value.text)
+    for reason in dict.fromkeys(found.reasons):
+        intake.leave(reason, pattern)
 
 
 def take_cell(meaning: Meaning, cell: str, source: str, until: float, intake: Intake) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agent.rules.feeds.intake import Intake
-from agent.rules.feeds.records import expiry_in, take_cell
-from agent.rules.feeds.stix_patterns import values_in
+from agent.rules.feeds.records import expiry_in, take_pattern
 from agent.rules.parsed import one_line
 from feature_spec.reading.values import text_of
 
@@ -59,21 +58,6 @@ def _read_indicator(indicator: dict[str, Any], intake: Intake) -> None:
     elif language != "stix":
         intake.leave(f"its pattern is in {language}, and only STIX's own are read", pattern)
     else:
-        try:
-            found = values_in(pattern)
-        except ValueError as error:
-            intake.mistake(
-                f"the pattern of {one_line(indicator.get('id') or 'an indicator', 60)} is not valid: {error}"
-            )
-            return
         until = expiry_in(text_of(indicator.get("valid_until")), intake)
-        # MISP writes its `domain|ip` so, and means both.
-        is_from_misp = any(label.startswith("misp:") for label in labels)
-        takes_resolutions = is_from_misp or all(value.is_resolution for value in found.values)
-        for value in found.values:
-            if takes_resolutions or not value.is_resolution:
-                take_cell(value.meaning, value.text, _SOURCE, until, intake)
-            else:
-                intake.set_aside("it is only where a listed domain leads, and others may share it", value.text)
-        for reason in dict.fromkeys(found.reasons):
-            intake.leave(reason, pattern)
+        name = one_line(indicator.get("id") or "an indicator", 60)
+        take_pattern(pattern, name, _SOURCE, until, intake, any(label.startswith("misp:") for label in labels))

@@ -15,6 +15,8 @@ _TOKEN = re.compile(rf"[\w-]++:(?:[\w.-]++|{_TEXT}|\[[*\d-]++\])++|[tbh]?{_TEXT}
 _ESCAPE = re.compile(r"\\(.)")
 _OPERATORS = ("=", "==", "!=", "<>", "<", ">", "<=", ">=", "IN", "LIKE", "MATCHES", "ISSUBSET", "ISSUPERSET")
 _MAX_BRACKETS = 20
+# With no wildcard but for a domain's subdomains.
+_PLAIN_LIKENESS = re.compile(r"'(?:%\.(?=[^.]+\.[^.]*[^\d.]))?([^%_]+)'")
 
 _HASH = re.compile(r"(file|artifact|process:(?:image|binary)_ref)[:.]hashes\.(.+)")
 _IMPORT_HASH = re.compile(r"file:extensions\.windows-pebinary-ext\.imphash")
@@ -130,6 +132,8 @@ class _Parser:
             return Found([], [])
         if meaning is Meaning.OTHER:
             return Found([], [f"a list cannot match `{subject}`"])
+        if operator == "LIKE" and (plain := _PLAIN_LIKENESS.fullmatch(literals[0])):
+            operator, literals = "=", [f"'{plain[1]}'"]
         if operator not in ("=", "==", "IN", "ISSUBSET"):
             return Found([], [f"a list cannot honour `{operator}`"])
         if not all(len(one) > 1 and one[0] == one[-1] == "'" for one in literals):

@@ -17,6 +17,7 @@ from feature_spec.text.user_files import SEPARATORS
 _SETTINGS = ("title", "author", "level", "always_alert")
 _SETTING = re.compile(r"#\s*([a-z]+(?:[-_ ]alerts?)?)\s*[:=]\s*(.+)", re.IGNORECASE)
 _COMMENT_MARKS = ("#", ";", "!", "//", "```", "[Adblock", "[adblock", '"#')
+_MARKDOWN_HEADING = re.compile(r"#{2,6} [^#]+")
 _BEFORE_HEADER = re.compile(r"^[#;!/]+ *(?:(?:format|columns|fields)(?: *: *|\t))?", re.IGNORECASE)
 _RULED_LINE = re.compile(r"[-=|:+*_,;\"\s\ufeff]*")
 # Names that look like domains.
@@ -38,7 +39,7 @@ class TextReader:
 
     def __init__(self, lines: Sequence[str], rule: Rule, intake: Intake) -> None:
         self._lines, self._rule, self._intake = lines, rule, intake
-        self._plain = LineReader(intake, any("[.]" in line for line in lines))
+        self._plain = LineReader(intake, lines)
         self._table: _Table | None = None
         self._next = self._rows = 0
         # Those since the last line of any other kind. One of them may be a header.
@@ -74,6 +75,8 @@ class TextReader:
         self._comments = [*self._comments[-_COMMENTS_KEPT:], text]
         self._is_after_gap = True
         self._plain.end_paragraph()
+        if _MARKDOWN_HEADING.fullmatch(text):
+            self._plain.begin_section(text)
         if setting := _SETTING.fullmatch(text[:_LONGEST_HEADER].rstrip(",;\t")):
             try:
                 _set(self._rule, re.sub("[- ]", "_", setting[1].lower()), setting[2])

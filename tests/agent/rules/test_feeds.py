@@ -66,6 +66,18 @@ TABLES = {
         BAD
     },
     f"SHA256  Imphash\n{SHA256}  {IMPORTS}\n": {SHA256},
+    "ip_from,ip_to,name\n3405803776,3405804031,x\n": {NET},
+    f"start,end,ip\n1700000000,1700000255,{IP}\n": {IP},
+    "min_ip,max_ip\n203.0.113.0,203.0.113.255\n": {NET},
+    f"dst_ip,hostname\n{IP},{BAD}\n": {IP, BAD},
+    f"ip_address,port,hostname,as_number\n{IP},443,node.hoster.example,64500\n": {IP},
+    f"asn,ip,hostname\n64500,{IP},node.hoster.example\n": {IP},
+    f"ip,domain,asn\n{IP},{BAD},64500\n": {IP, BAD},
+    f"isp,ipAddress,domain\nA hoster,{IP},hoster.example\n": {IP},
+    f"name,pattern\n{WORSE},\"[domain-name:value IN ('{BAD}', 'b.example')]\"\n": {BAD, "b.example"},
+    f"itype,value\nmal_domain,{BAD}\nmal_file_name,a.zip\n": {BAD},
+    f"domain,classification\n{BAD},malicious\ngood.example,Legitimate\n": {BAD},
+    f"type,value,object_name\nmd5,{MD5},file\nsha1,{SHA1},pe-section\n": {MD5},
 }
 LINES = {
     f"{BAD},{IP},{SHA256}": {BAD, IP, SHA256},
@@ -94,12 +106,24 @@ LINES = {
     f"d41d8cd98f00b204e9800998ecf8427e\nf34d5f2d4577ed6d9ceec516c1f5a744\n{MD5}": {MD5},
     "192.0.2.1 192.0.2.200": {"192.0.2.1", "192.0.2.200"},
     "2001:db8::-2001:db8::ff": {"2001:db8::/120"},
+    "192.0.2.2 192.0.2.3\n198.51.100.4 198.51.100.7": {"192.0.2.2/31", "198.51.100.4/30"},
+    f"192.0.2.2 192.0.2.3\n192.0.2.9 {IP}": {"192.0.2.2", "192.0.2.3", "192.0.2.9", IP},
+    f"10.0.0.0/8\n192.168.1.1\n{IP}": {IP},
+    "100::/8\n4000::/2\n2001:db8::1": {"2001:db8::1"},
+    f"{IP}#4#2#Malicious Host#US": {IP},
+    f"deny {IP};\nDeny from 192.0.2.1\nadd blocked {NET} timeout 0\n-A INPUT -s 192.0.2.2/32 -j DROP\n"
+    "-A INPUT -s 192.0.2.3/32 -j ACCEPT\nallow 192.0.2.4;": {IP, NET, "192.0.2.1", "192.0.2.2"},
+    f"{MD5}:1024:Win.Trojan.Agent": {MD5},
+    f"192.0.2.9 git.corp.example\n127.0.0.1 desk.corp.example desk\n127.0.0.1 app.local\n127.0.0.1 {BAD}": {BAD},
+    f"## Domains\n\n{BAD}\n\n## References\n\nvendor.example\n\n## Addresses\n{IP}": {BAD, IP},
 }
 RANGES = (
     *("203.0.113.0-203.0.113.255", "203.0.113.0 - 203.0.113.255", "203.0.113.0\u2013203.0.113.255", "203.0.113.0-255"),
     *("203.0.113.0 to 203.0.113.255", "203.0.113.0 203.0.113.255 24 312 NAME", "203.0.113.0,203.0.113.255"),
     *("203.0.113.0 255.255.255.0", "203.0.113.9/255.255.255.0", "203.0.113.*", "Some name:203.0.113.0-203.0.113.255"),
     *("203.000.113.000 - 203.000.113.255 , 000 , Name", "203[.]0[.]113[.]0/24"),
+    *("203.0.113.0..203.0.113.255", "203.0.113.0 ~ 203.0.113.255", "203.0.113.x", "203.0.113.0 / 24"),
+    *("inetnum: 203.0.113.0 - 203.0.113.255", "203.0.113.0 203.0.113.255 hoster.example"),
 )
 TEXTS = TABLES | LINES | {text: {NET} for text in RANGES}
 
@@ -115,6 +139,18 @@ def test_a_range_is_the_networks_that_the_standard_library_makes_of_it(one, othe
     first, last = sorted(ipaddress.ip_address("203.0.112.0") + number for number in (one, other))
     networks = set(map(str, ipaddress.summarize_address_range(first, last)))
     assert entries(f"{first}-{last}") == (networks if first != last else {str(first)})
+
+
+def test_a_private_address_is_left_from_a_long_public_list():
+    public = {f"203.0.113.{number}" for number in range(100)}
+    assert entries("\n".join(["192.168.1.1", *public])) == public
+    assert "give it a list of its own" in read("\n".join(["192.168.1.1", *public])).notes[0].reason
+
+
+def test_rules_in_other_languages_are_refused_by_name():
+    snort = f'alert tcp $HOME_NET any -> {IP} any (msg:"C2"; reference:url,vendor.example; sid:1;)'
+    assert "Snort" in read(snort).broken[0].reason
+    assert "YARA" in read(f'rule Dropper : loader\n{{\n meta:\n  hash = "{MD5}"\n}}').broken[0].reason
 
 
 def test_only_a_mistyped_entry_is_broken():
@@ -143,6 +179,8 @@ PATTERNS = {
     f"[{DOMAIN} AND domain-name:resolves_to_refs[*].value = '{IP}']": {BAD},
     f"[ipv4-addr:value ISSUBSET '{NET}']": {NET},
     f"[url:value = 'https://{BAD}/' OR url:value = 'https://shared.example/a']": {BAD},
+    f"[domain-name:value LIKE '%.{BAD}' OR domain-name:value LIKE '{WORSE}']": {BAD, WORSE},
+    "[domain-name:value LIKE '%.example' OR domain-name:value LIKE '%bad.example']": set(),
     "[ipv4-addr:value = '192.168.56.1']": set(),
     f"[{TO_IP} AND network-traffic:extensions.'http-request-ext'.request_value = '/a']": set(),
     f"[{TO_IP} AND network-traffic:src_ref.value = '192.0.2.1']": set(),
@@ -244,6 +282,10 @@ def test_of_misp_only_what_is_meant_for_detection_is_taken():
         ({"indicators": [{"indicator": BAD, "type": "domain"}, {"indicator": WORSE, "is_active": 0}]}, {BAD}),
         (f'{{"cidr": "{NET}"}}\n{{"type": "metadata", "terms": "https://feed.example/"}}\n', {NET}),
         (f'```json\n// Ours\n["{BAD}"]\n```', {BAD}),
+        ({IP: {"score": 9}, BAD: {"score": 5}}, {IP, BAD}),
+        ({"event.id": 1, "report.zip": 2}, set()),
+        ({"blacklist": [BAD], "whitelist": ["good.example"]}, {BAD}),
+        ([{"domain": BAD, "files": [{"sha256": SHA256}]}], {BAD, SHA256}),
         ({"host": "siem.corp.example"}, set()),
         ([sysmon(3, DestinationIp=IP)], set()),
     ],
