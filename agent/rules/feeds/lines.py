@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent.rules.feeds.entries import Entry, entry_of, is_defanged, network_of, range_of
 from agent.rules.feeds.intake import FILE_NAME, Intake, is_local, looks_mistyped
+from agent.rules.feeds.names import Meaning, meaning_of, words_of
 
 _SOURCE = "its lines"
 _REMARK_OR_BULLET = re.compile(r"(?:^|\s)(?:#|//|;\s|!).*|(?<=\d)#\d.*|^(?:[-*+•]|\d{1,4}[.)])\s")
@@ -19,12 +20,13 @@ _SPACED_RANGE = re.compile(
 )
 _SPACED_PREFIX = re.compile(rf"({_ADDRESS}) {{1,2}}/ ?(?=\d)")
 _PAIR = re.compile(rf"""["']?({_ADDRESS})["']?[\s,;|]+["']?({_ADDRESS})(?![\d.])(?!["']?[\s,;|]+["']?{_ADDRESS})""")
-# The blocking rules of ad blockers, dnsmasq, Unbound, PeerGuardian, web servers, ipset, iptables and ClamAV.
+# The blocking rules of ad blockers, dnsmasq, Unbound, PeerGuardian, web servers, firewalls and ClamAV.
 _BLOCKING = re.compile(
     r"\|\|([^\s^/$|]+)\^?\|?(?:\$(?:all|important|document|doc|third-party|3p|popup|,)+)?"
     r'|(?:address|local)=/([^\s/]+)/\S*|server=/([^\s/]+)/|local-(?:zone|data): *"?([^\s"]+).*'
     r"|[^:]*: ?((?:\d{1,3}\.){3}\d{1,3}-[\d.]{7,15})"
     r"|deny (?:from )?([\d.:/a-f]{7,}+);?|add [\w-]+ ([\d.:/a-f]{7,}+)(?: (?:timeout|comment) .*)?"
+    r"|add (?:list=\S+ )?address=(\S+).*"
     r"|(?:ip6?tables )?-[ai] \w+ -[sd] (\S+) -j (?:drop|reject).*|([0-9a-f]{32,64}):(?:\d+|\*):\S+"
 )
 # Their ways to let a domain through, or to block a part of a page.
@@ -40,10 +42,7 @@ _LINES_SEARCHED = 500
 _NO_REMARK = re.compile(r"[\d./:+tz-]+|n/a|none|null")
 _NUMBERS = re.compile(r"[\d./]+")
 # Labels and headings. What stands after the first kind is no indicator, and after the second kind only a hash is one.
-_ASIDE = re.compile(
-    r"false positives?|ja3s?(?: hash)?|jarm|authentihash|vhash|thumbprint"
-    r"|(?:legitimate|benign|victim|certificate)s?(?: [\w-]+){0,2}"
-)
+_ASIDE = re.compile(r"false positives?|(?:legitimate|benign|victim|certificate)s?(?: [\w-]+){0,2}")
 _NO_HOST = re.compile(r"references?|sources?|further reading|see also|file ?(?:name|path)s?")
 _IMPORT_HASH = re.compile(r"imp(?:ort )?hash(?:es)?")
 _HOST_LABEL = re.compile(
@@ -187,7 +186,7 @@ class LineReader:
         for value in values:
             entry, label = value.entry, value.label or (self._heading if len(values) == 1 and leads else "")
             is_md5 = entry.kind == "hash" and len(entry.text) == 32
-            if label and (_ASIDE.fullmatch(label) or (entry.kind != "hash" and _NO_HOST.fullmatch(label))):
+            if label and _sets_aside(label, entry):
                 intake.set_aside(f"it stands under `{label}`", entry.text)
             elif is_md5 and (_IMPORT_HASH.fullmatch(label.rpartition(": ")[2]) or (is_one_sample and has_md5)):
                 intake.take_import_hash(entry, _SOURCE)
@@ -237,6 +236,15 @@ def _values_in(cells: list[list[str]]) -> Iterator[_Value]:
             label = " ".join(cell).strip(" :*")
         elif before:
             label = ""
+
+
+def _sets_aside(label: str, entry: Entry) -> bool:
+    if _ASIDE.fullmatch(label):
+        return True
+    if entry.kind != "hash":
+        return _NO_HOST.fullmatch(label) is not None
+    # A longer label may list several kinds of hash.
+    return len(words_of(label)) <= 2 and meaning_of(label) is Meaning.OTHER_HASH
 
 
 def _is_own_name(name: str) -> bool:

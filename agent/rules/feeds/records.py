@@ -22,8 +22,9 @@ _ROWS_SEARCHED = 200
 _TYPE = re.compile(
     r"(?:ioc|indicator|attribute|observable|artifact|value|data|entity|hash|i)?(?:type|kind)|observablekey"
 )
-_START = re.compile(r"(?:ip|range|address)?(?:start|first|from|begin|low|lower|min)(?:ip|addr|address|ipaddress)?")
-_END = re.compile(r"(?:ip|range|address)?(?:end|last|to|stop|high|upper|max)(?:ip|addr|address|ipaddress)?")
+_OF_RANGE = "(?:ip(?:v[46])?|addr(?:ess)?|range|net(?:work)?|block|bound|of|num(?:ber)?|int)*"
+_START = re.compile(f"{_OF_RANGE}(?:start(?:ing)?|first|from|begin(?:ning)?|low(?:er|est)?|min){_OF_RANGE}")
+_END = re.compile(f"{_OF_RANGE}(?:end(?:ing)?|last|to|stop|high(?:er|est)?|upper|max){_OF_RANGE}")
 _MASK = re.compile(r"(?:net|subnet)?mask|prefix(?:len|length)?|cidr|bits")
 _EXPIRY = re.compile(r"valid(?:until|to)|expir(?:y|es|ation)(?:at|on|date|time|datetime)?(?:utc)?")
 _PATTERN = re.compile(r"(?:stix|indicator)?pattern")

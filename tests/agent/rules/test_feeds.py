@@ -68,7 +68,10 @@ TABLES = {
     f"SHA256  Imphash\n{SHA256}  {IMPORTS}\n": {SHA256},
     "ip_from,ip_to,name\n3405803776,3405804031,x\n": {NET},
     f"start,end,ip\n1700000000,1700000255,{IP}\n": {IP},
-    "min_ip,max_ip\n203.0.113.0,203.0.113.255\n": {NET},
+    **{
+        f"{names}\n192.0.2.2,192.0.2.3\n": {"192.0.2.2/31"}
+        for names in ("min_ip,max_ip", "Starting Address,Ending Address", "ip_range_start,ip_range_end")
+    },
     f"dst_ip,hostname\n{IP},{BAD}\n": {IP, BAD},
     f"ip_address,port,hostname,as_number\n{IP},443,node.hoster.example,64500\n": {IP},
     f"asn,ip,hostname\n64500,{IP},node.hoster.example\n": {IP},
@@ -113,6 +116,8 @@ LINES = {
     f"{IP}#4#2#Malicious Host#US": {IP},
     f"deny {IP};\nDeny from 192.0.2.1\nadd blocked {NET} timeout 0\n-A INPUT -s 192.0.2.2/32 -j DROP\n"
     "-A INPUT -s 192.0.2.3/32 -j ACCEPT\nallow 192.0.2.4;": {IP, NET, "192.0.2.1", "192.0.2.2"},
+    f"/ip firewall address-list\nadd list=blocked address={NET} comment=x": {NET},
+    f"ja3_md5\n{MD5}\n\nHASSH: {IMPORTS}\nSHA-256 or ssdeep\n{SHA256}": {SHA256},
     f"{MD5}:1024:Win.Trojan.Agent": {MD5},
     f"192.0.2.9 git.corp.example\n127.0.0.1 desk.corp.example desk\n127.0.0.1 app.local\n127.0.0.1 {BAD}": {BAD},
     f"## Domains\n\n{BAD}\n\n## References\n\nvendor.example\n\n## Addresses\n{IP}": {BAD, IP},
