@@ -9,6 +9,7 @@ import gc
 import os
 import pickle
 import signal
+import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, Generic, NoReturn, TypeVar
@@ -87,6 +88,11 @@ def cases_ahead(batch: Batch, name: str) -> Iterator[tuple[str, Batch]]:
             yield name, Wait(is_over=lambda: True, is_under_way=True)
 
 
+def _unnamed_file() -> IO[bytes]:
+    """In memory, so that a full disk does not matter. Some builds of Python, such as conda's, cannot do that."""
+    return os.fdopen(os.memfd_create("outcome"), "r+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()
+
+
 class Child(Generic[Result]):
     """Some work under way. It can use no open file but `descriptor`, and so no database. `doing` is for messages."""
 
@@ -94,7 +100,7 @@ class Child(Generic[Result]):
         self._doing = doing
         self._exit_code: int | None = None
         self._why_not_started = ""
-        self._result = os.fdopen(os.memfd_create("outcome"), "r+b")
+        self._result = _unnamed_file()
         try:
             self._pid = os.fork()
         except OSError as error:

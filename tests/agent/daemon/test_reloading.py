@@ -125,6 +125,13 @@ def test_a_spoilt_allow_list_leaves_the_old_entries_and_a_good_one_replaces_them
     assert allowed.first_of(site.daemon.database, names) == "theirs.example"
 
 
+def test_a_reload_works_with_a_python_that_has_no_files_in_memory(site, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    site.feed.write_text("second.example\n")
+    site.reload()
+    assert site.alerts_on("second.example")
+
+
 def test_a_child_that_dies_refuses_the_reload(site, monkeypatch):
     before_reading(monkeypatch, lambda: os.kill(os.getpid(), signal.SIGKILL))
     site.reload()

@@ -200,7 +200,7 @@ def test_an_overlong_line_is_refused_and_the_next_is_read():
 
 
 def test_deep_nesting_is_refused():
-    read = decode(TEXTS["flat"] + b'{"a":' * 50_000 + b"1" + b"}" * 50_000 + b"\n")
+    read = decode(TEXTS["flat"] + b'{"a":' * 500_000 + b"1" + b"}" * 500_000 + b"\n")
     assert (read.events, read.rejected) == (EVENTS, {"too_deep": 1})
     assert decode(gzip.compress(gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))))).rejected == {
         "too_deep": 1
