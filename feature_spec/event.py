@@ -105,7 +105,8 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     installs: Installs = ""
     # For a script that was logged in parts: its id, a space, and this part's number.
     part: str = ""
-    # The fields that rules ask for, under Sigma's names. None where the event itself must give them.
+    # The fields that rules ask for, under Sigma's names. None where the event itself must give them. A record that
+    # names no log only adds to those.
     record: dict[str, str] | None = None
     # For an injection: the process that it went into.
     target_pid: int | None = None

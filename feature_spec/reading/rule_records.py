@@ -28,11 +28,13 @@ def record_for_rules(keep: KeptFields, log: str, values: Mapping[str, str]) -> d
 
 
 def given_record(given: object) -> dict[str, str] | None:
-    """The `record` of an event in Vedette's own format, if it has one that names its log."""
-    if not isinstance(given, dict) or not isinstance(log := given.get(LOG), str):
+    """The `record` of an event in Vedette's own format, if it has one."""
+    if not isinstance(given, dict):
         return None
     values = {text_of(name)[:128]: text_of(value) for name, value in islice(given.items(), _MAX_FIELDS) if name != LOG}
-    return as_record(text_of(log)[:256], values)
+    if isinstance(log := given.get(LOG), str):
+        return as_record(text_of(log)[:256], values)
+    return {name.lower(): bound_command(value) for name, value in values.items() if name.lower() != LOG} or None
 
 
 def summary_of(record: dict[str, str]) -> str:

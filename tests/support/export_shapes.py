@@ -5,7 +5,7 @@ import io
 import json
 from xml.sax.saxutils import escape
 
-from tests.support.windows_shapes import CHANNEL, as_lines, data_of, ecs, flat, iso, moment, security, xml
+from tests.support.windows_shapes import CHANNEL, as_lines, data_of, ecs, flat, iso, moment, nxlog, security, xml
 
 PROVIDER = "Microsoft-Windows-Sysmon"
 # As Sysmon 15 writes them.
@@ -53,9 +53,9 @@ def security_message(event, runs_as=("-", "-")):
     )
 
 
-def as_csv(header, rows, separator=","):
+def as_csv(header, rows, separator=",", quoting=csv.QUOTE_MINIMAL):
     text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows([header, *rows])
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([header, *rows])
     return text.getvalue().encode()
 
 
@@ -181,6 +181,94 @@ def defender_csv(events):
     return as_csv(list(rows[0]), (row.values() for row in rows))
 
 
+def elastic_defend(event):
+    actions = {"process_start": "start", "file_create": "creation", "file_delete": "deletion"}
+    category = event.kind.partition("_")[0]
+    about = {"module": "endpoint", "kind": "event", "category": [category], "action": actions[event.kind]}
+    record = ecs(event) | {"event": about, "host": {"name": event.host}, "message": f"Endpoint {category} event"}
+    return {key: value for key, value in record.items() if key != "winlog"}
+
+
+def dicts_as_csv(records):
+    rows = [dict(dotted(record)) for record in records]
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    cells = ([row.get(name, "-") for name in header] for row in rows)
+    texts = ([", ".join(cell) if isinstance(cell, list) else cell for cell in row] for row in cells)
+    return as_csv(header, texts, quoting=csv.QUOTE_ALL)
+
+
+def typed(value):
+    """OpenTelemetry's spelling of a value."""
+    if isinstance(value, dict):
+        return {"kvlistValue": {"values": [{"key": key, "value": typed(one)} for key, one in value.items()]}}
+    if isinstance(value, list):
+        return {"arrayValue": {"values": list(map(typed, value))}}
+    return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
+
+
+def otel_body(event):
+    head = {"channel": CHANNEL, "computer": event.host, "event_id": {"id": number_of(event), "qualifiers": 0}}
+    head |= {"system_time": iso(event), "execution": {"process_id": 77}, "message": ""}
+    return head | {"event_data": {"data": [{name: value} for name, value in data_of(event).items()]}}
+
+
+def otel(bodies, host="collector"):
+    entries = [{"timeUnixNano": "1718000000000000000", "body": typed(body)} for body in bodies]
+    resource = {"attributes": typed({"host.name": host})["kvlistValue"]["values"]}
+    return {"resourceLogs": [{"resource": resource, "scopeLogs": [{"scope": {}, "logRecords": entries}]}]}
+
+
+def graylog(event):
+    fields = {f"winlogbeat_{key.replace('.', '_')}": value for key, value in dotted(ecs(event))}
+    return {"timestamp": iso(event), "source": "collector", "message": "-"} | fields
+
+
+def gelf(event):
+    fields = {f"_{name}": value for name, value in nxlog(event).items() if name not in ("Hostname", "Message")}
+    return {"host": event.host, "short_message": message(event)[:64], "full_message": message(event)} | fields
+
+
+def graylog_nxlog(event):
+    names = {"host": "source", "short_message": "message"}
+    return {"timestamp": iso(event)} | {names.get(key, key.lstrip("_")): value for key, value in gelf(event).items()}
+
+
+def alloy(event):
+    head = {"source": PROVIDER, "channel": CHANNEL, "computer": event.host, "event_id": number_of(event)}
+    data = "".join(f"<Data Name='{name}'>{escape(value)}</Data>" for name, value in data_of(event).items())
+    head |= {"timeCreated": iso(event), "eventRecordID": 1, "execution": {"processId": 77}}
+    return head | {"event_data": data, "user_data": data}
+
+
+def loki(events):
+    stream = {"stream": {"job": "windows"}, "values": [["1", json.dumps(alloy(one))] for one in events[::-1]]}
+    return json.dumps({"status": "success", "data": {"resultType": "streams", "result": [stream]}}, indent=1).encode()
+
+
+def azure_row(event):
+    head = {"RoleInstance": event.host, "ProviderName": PROVIDER, "EventId": number_of(event), "Pid": 77, "Tid": 78}
+    return head | {"Channel": CHANNEL, "Description": message(event)}
+
+
+def azure(event, **more):
+    return {"time": iso(event), "category": "WindowsEventLogsTable", "properties": azure_row(event) | more}
+
+
+def plaso(event, time_name="Creation Time"):
+    head = {"data_type": "windows:evtx:record", "timestamp": round(event.time * 10**6), "timestamp_desc": time_name}
+    head |= {"event_identifier": number_of(event), "source_name": PROVIDER, "computer_name": event.host}
+    return head | {"hostname": "image", "strings": list(all_data(event).values()), "xml_string": xml(event) + "\n"}
+
+
+def plaso_rows(events):
+    return [plaso(one, name) for one in events for name in ("Content Modification Time", "Creation Time")]
+
+
+def plaso_document(events):
+    members = (f'"event_{number}": {json.dumps(row)}\n' for number, row in enumerate(plaso_rows(events)))
+    return ("{" + ", ".join(members) + "}").encode()
+
+
 def _lines(shape):
     return lambda events: as_lines(map(shape, events))
 
@@ -204,6 +292,25 @@ EXPORTS = {
     "log_analytics": log_analytics,
     "velociraptor": _lines(velociraptor),
     "journald": _lines(lambda event: journal_entry(event, xml(event))),
+    "otel": lambda events: as_lines(otel(map(otel_body, events[n : n + 3])) for n in range(0, len(events), 3)),
+    "otel_xml": _lines(lambda event: otel([xml(event)])),
+    "graylog_csv": lambda events: dicts_as_csv(map(graylog, events)),
+    "graylog_search": lambda events: json.dumps(
+        {"query": "*", "messages": [{"message": graylog(one), "index": "graylog_0"} for one in events]}
+    ).encode(),
+    "graylog_nxlog": lambda events: dicts_as_csv(map(graylog_nxlog, events)),
+    "gelf": _lines(gelf),
+    "alloy_xml": _lines(alloy),
+    "loki_xml": loki,
+    "azure": _lines(azure),
+    "azure_xml": _lines(lambda event: azure(event, Description="", RoleInstance="_vm", RawXml=xml(event))),
+    "azure_table": lambda events: dicts_as_csv({"Timestamp": iso(one)} | azure_row(one) for one in events),
+    "plaso_xml": lambda events: as_lines(plaso_rows(events)),
+    "plaso_strings": _lines(lambda event: plaso(event) | {"xml_string": "<Event><Syst"}),
+    "plaso_document_xml": plaso_document,
+    "any_key": lambda events: json.dumps({"Export": {"Count": 1}, "Found": list(map(flat, events))}, indent=1).encode(),
 }
 # These name no host, or have no GUIDs.
 OTHER_EXPORTS = {"event_viewer": event_viewer, "event_viewer_security": event_viewer_security, "defender": defender_csv}
+OTHER_EXPORTS |= {"elastic_defend": _lines(elastic_defend)}
+OTHER_EXPORTS |= {"elastic_defend_csv": lambda events: dicts_as_csv(map(elastic_defend, events))}

@@ -41,7 +41,7 @@ class RuleWatcher(Watcher):
         # Sigma rules are written for a sensor's own spelling of paths, and indicators for ours.
         logged, process = observation.logged, observation.process
         record: Record | None = logged.record
-        if record is None:
+        if record is None or (record and LOG not in record):
             record = self._record_of(event if event.staged else logged, process)
         met: list[Rule] = []
         if record and (matches := self._match(record)) is not NO_MATCHES:
@@ -60,7 +60,7 @@ class RuleWatcher(Watcher):
 
     def _record_of(self, event: Event, process: Process) -> Record | None:
         log = log_of(event, process)
-        return fields_of(event, process, log) if log and self._rules.index_of[log] else None
+        return fields_of(event, process, log) | (event.record or {}) if log and self._rules.index_of[log] else None
 
     def _match(self, record: Record) -> Matches:
         index = self._rules.index_of[record[LOG]]

@@ -7,12 +7,13 @@ from itertools import repeat
 from typing import ClassVar
 
 from feature_spec.formats import syslog
+from feature_spec.formats.edr import defender, elastic
 from feature_spec.formats.envelopes import wrappers
 from feature_spec.formats.envelopes.records import Records
 from feature_spec.formats.envelopes.text_log import kind_of
-from feature_spec.formats.windows import defender
+from feature_spec.formats.windows import plaso
 from feature_spec.formats.windows import records as windows_records
-from feature_spec.formats.windows.names import fields_named, place_of
+from feature_spec.formats.windows.names import fields_named, meant_keys, place_of
 from feature_spec.formats.windows.shapes import EMBEDDED
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
@@ -25,8 +26,9 @@ _MAX_TITLE_LINES = 30
 _MAX_LINES_IN_ROW = 20_000
 # For a row that begins among the lines of a broken one. Otherwise each of those could cost as much again.
 _MAX_LINES_AFTER_DAMAGE = 100
-_OTHER_USED_COLUMNS = frozenset({*EMBEDDED, "threadid", "sourcemoduletype"})
+_OTHER_USED_COLUMNS = frozenset({*EMBEDDED, "userdata", "threadid", "sourcemoduletype"})
 _AUDITBEAT_COLUMN = "auditd.data.syscall"
+_PLASO_COLUMNS = {plaso.KEY, "xml_string"}
 # Event Viewer's columns in English. It writes the message after them, under no name.
 _EVENT_VIEWER = ["Level", "Date and Time", "Source", "Event ID", "Task Category"]
 _PADDING = "\x1a\0 \t"
@@ -76,21 +78,28 @@ class CsvExport(Reader):
         self._records.close(out)
 
     def _row_reader(self, header: list[str]) -> Callable[[list[str], int, Batch], None]:
+        holds_others, header = _may_hold_other_sensors(header), _as_meant(header)
         used = [(column, name) for column, name in enumerate(header) if _is_used(name)]
         names = [name.strip().removeprefix("_source.") for name in header]
 
         def read_windows(cells: list[str], line: int, out: Batch) -> None:
             record = {name: cells[column].strip() for column, name in used if column < len(cells)}
             known = len(out.events)
-            windows_records.read(record, out, partial(_filled_cells, header, cells))
-            out.place(known, line)
+            try:
+                windows_records.read(record, out, partial(_filled_cells, header, cells))
+            except BadRecord:
+                if not elastic.may_be_in(header):
+                    raise
+                read_any(cells, line, out)
+            else:
+                out.place(known, line)
 
         def read_any(cells: list[str], line: int, out: Batch) -> None:
             texts = zip(names, map(str.strip, cells), strict=False)
             record = {name: text for name, text in texts if text not in PLACEHOLDERS}
             self._records.read(wrappers.nested(record), line, out)
 
-        return read_any if _may_hold_other_sensors(header) else read_windows
+        return read_any if holds_others else read_windows
 
     def _read_rows(self, lines: list[bytes], index: int, unread: Unread, out: Batch) -> int:
         """Returns the index of the first line that must wait."""
@@ -126,10 +135,22 @@ def _is_used(name: str) -> bool:
     return bool(fields_named(name[:128])) or place_of(name[:128])[1] in _OTHER_USED_COLUMNS
 
 
+def _as_meant(header: list[str]) -> list[str]:
+    meant = meant_keys(tuple(header))
+    return [meant.get(name, name) for name in header]
+
+
+def _fields_in(header: list[str]) -> set[str]:
+    return {field for name in header for field, _ in fields_named(name[:128])}
+
+
 def _may_hold_other_sensors(header: list[str]) -> bool:
     names = {name.strip().lower() for name in header}
-    return (
-        _AUDITBEAT_COLUMN in names or not names.isdisjoint(wrappers.LINE_COLUMNS) or defender.recognises(tuple(header))
+    if _AUDITBEAT_COLUMN in names or not names.isdisjoint(wrappers.LINE_COLUMNS) or names >= _PLASO_COLUMNS:
+        return True
+    has_no_event_id = "EventID" not in _fields_in(header)
+    return defender.recognises(tuple(header)) or (
+        has_no_event_id and (elastic.may_be_in(header) or wrappers.may_hold_lines(names))
     )
 
 
@@ -173,7 +194,7 @@ def _as_event_viewer(names: list[str], lines: list[bytes], first_row: int, separ
 
 
 def _is_header(names: list[str]) -> bool:
-    known = {field for name in names for field, _ in fields_named(name[:128])}
+    known = _fields_in(_as_meant(names))
     has_time = "Message" in known or (len(known) > 2 and not known.isdisjoint(("UtcTime", "TimeCreated")))
     return ("EventID" in known and has_time) or _may_hold_other_sensors(names)
 

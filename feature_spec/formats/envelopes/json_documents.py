@@ -7,7 +7,8 @@ from typing import ClassVar
 
 from feature_spec.formats.envelopes.json_lines import LENIENT_JSON, is_whole_record
 from feature_spec.formats.envelopes.large_json import LargeValue, looks_cut_off
-from feature_spec.formats.envelopes.records import DOCUMENT_PARTS, Records, is_report
+from feature_spec.formats.envelopes.records import DOCUMENT_PARTS, Records, holds_records, is_report
+from feature_spec.formats.refusals import what_record_seems
 from feature_spec.reading.batch import Batch
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
 from feature_spec.reading.limits import (
@@ -24,6 +25,7 @@ _OPENS_ARRAY = re.compile(rb"\s*\[\s*(\{|\]|$)")
 _WHOLE_LINE = re.compile(rb'\n\{\s?"[^\n]*\}[ \t\r]*\n')
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]\0]*")
 _OPENING = re.compile(r'\{\s{0,64}"[^"]{0,64}"')
+_KEY = re.compile(r'"([\w.]{1,64})"\s*:')
 _LONGEST_OPENING = 132
 _LONGEST_MARK = 5
 
@@ -33,6 +35,12 @@ class DocumentState(ResumeState):
 
     name: ClassVar[str] = "json_documents"
     open_arrays: int = 0
+
+
+def _may_hand_over(document: dict[str, object], value: object) -> bool:
+    """Whether a value in a large document holds records. A report's parts never do."""
+    entries = value if isinstance(value, list) else [value]
+    return not (is_report(document) or any(map(is_report, entries))) and holds_records(value)
 
 
 class JsonDocuments(Reader):
@@ -45,6 +53,7 @@ class JsonDocuments(Reader):
         self._state, self._records = states.of(DocumentState), Records(states)
         self._large: LargeValue | None = None
         self._large_line = self._large_records = 0
+        self._large_seems = ""
         self._damaged = 0
         # How the latest record opened, and whether the reader is passing over damage to the next that opens so.
         self._opening = ""
@@ -61,6 +70,8 @@ class JsonDocuments(Reader):
         line_end = head.find(b"\n", first)
         if line_end >= 0:
             is_line = line_end - first <= MAX_LINE_BYTES and head[first:line_end].rstrip().endswith(b"}")
+            # plaso begins each later member's line with the comma.
+            is_line = is_line and not head.startswith(b', "', line_end + 1)
             return not is_line and (line_end > HEAD_BYTES or not _WHOLE_LINE.search(head, 0, HEAD_BYTES))
         if len(head) < HEAD_BYTES and (b"}\r{" in head or (b"\r" not in head.strip() and is_whole_record(head))):
             return False
@@ -146,11 +157,12 @@ class JsonDocuments(Reader):
 
     def _begins_large_value(self, text: str, line: int) -> bool:
         """Whether the first value goes on past all this text. If so, it is being streamed from now on."""
-        large = LargeValue(DOCUMENT_PARTS, MAX_REPORT_MEMORY)
+        large = LargeValue(DOCUMENT_PARTS, MAX_REPORT_MEMORY, _may_hand_over)
         with suppress(ValueError, RecursionError):  # The whole parse names the damage.
             if large.feed(text) is None:
                 self._note_opening(text, 0)
                 self._large, self._large_line, self._large_records = large, line, 0
+                self._large_seems = what_record_seems(dict.fromkeys(_KEY.findall(text, 0, HEAD_BYTES)))
         return self._large is not None
 
     def _stream(self, text: str, out: Batch) -> int:
@@ -174,7 +186,7 @@ class JsonDocuments(Reader):
             for report in out.reports[known:] if large.is_cut else ():
                 report.overview.gap = "cut"
         elif not self._large_records:
-            out.reject("too_large", LINE_TOO_LONG, self._large_line)
+            out.reject("too_large", self._large_seems or LINE_TOO_LONG, self._large_line)
             return len(text) - left
         if large.left_out:
             explanation = f"{large.left_out:,} entries of the document are past its limits, and were not judged"

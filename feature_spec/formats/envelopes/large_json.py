@@ -11,10 +11,13 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any, TypeAlias
 
 from feature_spec.formats.envelopes.json_lines import LENIENT_JSON
+from feature_spec.formats.envelopes.records import ENTRIES_TRIED
 from feature_spec.formats.sandbox.report_parts import ANY_KEY, RECORDS, Condensed, Entries, Parts
 from feature_spec.reading.limits import MAX_LINE_BYTES
 
 _MAX_DEPTH = 64
+# Down to this depth, records are looked for under any key.
+_ENVELOPE_DEPTH = 3
 # The parser gives up on each object that is open at the end of the text at hand, so that is kept short.
 _SLICE_CHARACTERS = 1 << 17
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -27,6 +30,8 @@ _SCALAR_BYTES = 48
 
 # A step of the walk. It yields when it needs more text, and is sent that.
 Walk: TypeAlias = Generator[None, str, Any]
+# Given what is kept of a document so far, and an object or the start of a list in it: whether that holds records.
+HoldsRecords: TypeAlias = Callable[[dict[str, Any], Any], bool]
 
 
 def looks_cut_off(text: str, error: ValueError) -> bool:
@@ -37,8 +42,11 @@ def looks_cut_off(text: str, error: ValueError) -> bool:
 class LargeValue:
     """Call `feed` with each piece of text. Once `budget` bytes are kept, further entries are counted as left out."""
 
-    def __init__(self, parts: Parts, budget: int) -> None:
+    def __init__(self, parts: Parts, budget: int, holds_records: HoldsRecords | None = None) -> None:
         self.value: Any = None
+        self._holds_records = holds_records
+        # What is kept so far of the outermost object.
+        self._outermost: dict[str, Any] = {}
         # The entries of `RECORDS` lists so far, for the caller to take away.
         self.records: list[Any] = []
         self.left_out = 0
@@ -110,7 +118,7 @@ class LargeValue:
         return (yield from self._object(parts, depth + 1))
 
     def _object(self, parts: Mapping[str, Parts] | None, depth: int) -> Walk:
-        kept = {}
+        kept = self._outermost if depth == 1 else {}
         closed = (yield from self._peek()) == "}"
         self._position += closed
         while not closed:
@@ -119,11 +127,46 @@ class LargeValue:
             key = yield from self._string(wanted=True)
             yield from self._expect(":")
             inner = parts.get(key, parts.get(ANY_KEY)) if parts else None
-            value = yield from self._value(inner, depth)
-            if inner is not None:
-                kept[key] = value
+            may_hold_records = depth <= _ENVELOPE_DEPTH and inner is not RECORDS and (inner is None or depth == 1)
+            if not (may_hold_records and (yield from self._handed_over_records())):
+                value = yield from self._value(inner, depth)
+                if inner is not None:
+                    kept[key] = value
             closed = (yield from self._expect(",}")) == "}"
         return kept
+
+    def _handed_over_records(self) -> Walk:
+        """Hand over the next value, if it turns out to be a record or a list of them."""
+        first = yield from self._peek()
+        if self._holds_records is None or first not in "{[":
+            return False
+        entries, end = self._first_entries(first)
+        while end is None and len(self._text) - self._position < _SLICE_CHARACTERS:
+            yield from self._more()
+            entries, end = self._first_entries(first)
+        if not (entries and self._holds_records(self._outermost, entries if first == "[" else entries[0])):
+            return False
+        if first == "[":
+            self._position += 1
+            yield from self._hand_over()
+        else:
+            self.records += entries
+            self._position = end or 0
+        return True
+
+    def _first_entries(self, first: str) -> tuple[list[Any], int | None]:
+        """The next object, or the first entries of the next list, and where they end. None if more text may tell."""
+        text, entries = self._text, list[Any]()
+        end = _SPACE.match(text, self._position + (first == "[")).end()  # type: ignore[union-attr]
+        while len(entries) < (ENTRIES_TRIED if first == "[" else 1) and not text.startswith("]", end):
+            try:
+                entry, end = LENIENT_JSON.raw_decode(text, end)
+            except ValueError as error:
+                return entries, None if looks_cut_off(text, error) else end
+            entries.append(entry)
+            if first == "[":
+                end = (_COMMA.match(text, end) or _SPACE.match(text, end)).end()  # type: ignore[union-attr]
+        return entries, end
 
     def _array(self, parts: Parts | None, depth: int) -> Walk:
         kept = Entries()

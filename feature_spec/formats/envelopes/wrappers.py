@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from feature_spec.formats.envelopes import opentelemetry
 from feature_spec.formats.sandbox.report_parts import RECORDS, Parts
 from feature_spec.reading.values import dig, text_of
 
@@ -15,23 +16,30 @@ _LISTS = (
     ("tables",),  # Log Analytics
     ("Events", "Event"),  # An XML export that was turned into JSON
 )
-# The key of one record, and a key that must stand beside it.
+# The key of one record, a key that must stand beside it, and those beside it that are part of the record.
 _SINGLE = (
-    ("_source", "_source"),  # Elasticsearch
-    ("fields", "_index"),  # A document copied from Kibana's Discover
-    ("result", "result"),  # Splunk's export
-    ("properties", "category"),  # Defender's streaming export
+    ("_source", "_source", ()),  # Elasticsearch
+    ("fields", "_index", ()),  # A document copied from Kibana's Discover
+    ("result", "result", ()),  # Splunk's export
+    ("properties", "category", ("category", "time")),  # Defender's streaming export; Azure Diagnostics
+    ("message", "index", ()),  # Graylog's search
 )
-# The key that names the columns of `rows`: Log Analytics' and Splunk's.
-_COLUMNS = ("columns", "fields")
+# The keys of a table's rows, and of its columns: in Log Analytics and Splunk, ES|QL, and Graylog and OpenSearch.
+_ROWS, _COLUMNS = ("rows", "values", "datarows"), ("columns", "fields", "schema")
+# Graylog's own format, GELF, has this key, and a `_` before each of the sender's fields.
+_GELF = "short_message"
 # What stands between records, and holds none: the end of Splunk's export, and the commands of a bulk file.
 _FILLERS = frozenset({"preview", "lastrow", "offset", "index", "create"})
-# Where a line of a log is kept: by Splunk, Wazuh, journald, Elastic's agents and Fluent Bit.
-_LINES = (("_raw",), ("full_log",), ("MESSAGE",), ("event", "original"), ("message",), ("log",))
-_HOSTS = (("_HOSTNAME",), ("host", "name"), ("agent", "name"), ("host",), ("hostname",))
+# Where a line of a log is kept: by Splunk, Wazuh, journald, Elastic's agents, Graylog, Fluent Bit and Loki.
+_LINES: tuple[tuple[str, ...], ...] = (("_raw",), ("full_log",), ("MESSAGE",), ("event", "original"))
+_LINES += (("full_message",), ("message",), ("log",), ("line",), ("Line",))
+_HOSTS = (("_HOSTNAME",), ("host", "name"), ("agent", "name"), ("host",), ("hostname",), ("labels", "host"))
 
-KEYS = frozenset({path[0] for path in (*_LISTS, *_SINGLE)} | {"rows"} | _FILLERS)
+KEYS = frozenset({path[0] for path in _LISTS} | {beside for _, beside, _ in _SINGLE} | {*_ROWS, _GELF})
+KEYS |= _FILLERS | opentelemetry.KEYS
 LINE_COLUMNS = frozenset({"_raw", "full_log", "_source.full_log", "event.original"})
+# Columns that hold lines only in a table with all of these: Graylog's, and Grafana's.
+_WITH_LINES = ({"timestamp", "source", "message"}, {"time", "line"})
 
 
 def _parts(path: tuple[str, ...]) -> Parts:
@@ -40,6 +48,7 @@ def _parts(path: tuple[str, ...]) -> Parts:
 
 # For an envelope that is too large to parse whole.
 PARTS: dict[str, Parts] = {path[0]: _parts(path[1:]) for path in _LISTS if path != ("tables",)}
+PARTS |= opentelemetry.PARTS
 
 
 def records_in(envelope: dict[str, Any]) -> list[Any] | None:
@@ -48,14 +57,34 @@ def records_in(envelope: dict[str, Any]) -> list[Any] | None:
         found = dig(envelope, *path) if path[0] in envelope else None
         if isinstance(found, list) and all(isinstance(one, dict) for one in found[:1]):
             return found
-    for key, beside in _SINGLE:
-        if isinstance(inner := envelope.get(key), dict) and beside in envelope:
+    for key, beside, shared in _SINGLE:
+        if beside in envelope and isinstance(inner := envelope.get(key), dict):
+            if shared:
+                inner = {name: envelope[name] for name in shared if name in envelope} | inner
             return [nested(_without_lists(inner)) if key == "fields" else inner]
-    rows, columns = envelope.get("rows"), next(filter(None, map(envelope.get, _COLUMNS)), None)
-    if isinstance(rows, list) and isinstance(columns, list):
-        names = [text_of(dig(column, "name") or column) for column in columns]
-        return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in rows]
-    return [] if _FILLERS.issuperset(envelope) else None
+    if not opentelemetry.KEYS.isdisjoint(envelope):
+        return opentelemetry.records_in(envelope)
+    if _GELF in envelope:
+        return [{"message" if key == _GELF else key.lstrip("_"): value for key, value in envelope.items()}]
+    rows = next((envelope[key] for key in _ROWS if key in envelope), None)
+    if isinstance(rows, list) and (records := _rows_as_records(rows, envelope)) is not None:
+        return records
+    return [] if _FILLERS.issuperset(envelope) and list not in map(type, envelope.values()) else None
+
+
+def _rows_as_records(rows: list[Any], table: dict[str, Any]) -> list[Any] | None:
+    columns, shared = next(filter(None, map(table.get, _COLUMNS)), None), {}
+    if "stream" in table:  # Loki gives times and lines, under the labels that they share.
+        columns, shared = ["time", "line"], {"labels": table["stream"]}
+    if not isinstance(columns, list):
+        return None
+    names = [text_of(dig(column, "field") or dig(column, "name") or column) for column in columns]
+    return [shared | dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in rows]
+
+
+def may_hold_lines(columns: set[str]) -> bool:
+    """For a table with no event id, whose columns have these names in lower case."""
+    return any(columns >= names for names in _WITH_LINES)
 
 
 def _without_lists(fields: dict[str, Any]) -> dict[str, Any]:
@@ -91,4 +120,5 @@ def host_in(record: dict[str, Any]) -> str:
     for path in _HOSTS:
         if path[0] in record and (host := text_of(dig(record, *path))):
             return host
-    return ""
+    # Graylog's. To others, the source is a file.
+    return text_of(record.get("source")) if "timestamp" in record else ""

@@ -79,7 +79,8 @@ def _report(body: Any, out: Batch) -> Report:
         raise BadRecord("unfinished_report", f"an unfinished ANY.RUN report (its status is {quoted(status)})")
     task = text_of(dig(body, "analysis", "uuid"))[:128]
     if not task:
-        raise BadRecord("missing_field", f"an ANY.RUN report without `analysis.uuid` (its status is {quoted(status)})")
+        lacks = f"one of ANY.RUN's would have `analysis.uuid` (its status is {quoted(status)})"
+        raise BadRecord("missing_field", f"not a whole report that Vedette reads: {lacks}")
     subject = dig(body, "analysis", "content", "mainObject")
     submitted = text_of(dig(subject, "filename") or dig(subject, "url"))[:2048]
     # Newer reports give the file's whole path in the guest.

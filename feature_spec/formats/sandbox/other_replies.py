@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from feature_spec.formats.refusals import OTHER_SANDBOX
+from feature_spec.formats.sandbox.report_parts import values
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.values import dig, objects_at, text_of
 
@@ -9,7 +11,7 @@ _ANYRUN = "get the JSON report, at /v1/analysis/UUID"
 _CAPE = "get each report, at /apiv2/tasks/get/report/ID/json/"
 _CUCKOO = "get each report, at /tasks/report/ID/json"
 _EXPORT = "give Vedette the sandbox's JSON report"
-_OTHER_SANDBOX = "Vedette reads those of ANY.RUN, CAPE and Cuckoo"
+_TRIAGE = ("a report of Triage", OTHER_SANDBOX)
 _LIST_OF_IOCS = ("ANY.RUN's list of IOCs, not a report", _ANYRUN)
 _MISP = ("a MISP event, not a report", _EXPORT)
 _STIX = ("a STIX bundle, not a report", f"{_EXPORT}, or give the bundle to `--rules`")
@@ -33,9 +35,15 @@ _REPLIES = (
     (("data",), "malscore info", ("CAPE's list of IOCs, not a report", _CAPE)),
     (("tasks",), "id status", ("Cuckoo's list of tasks, not a report", _CUCKOO)),
     (("task",), "id status", ("Cuckoo's view of a task, not a report", _CUCKOO)),
-    ((), "sample analysis version", ("a report of Triage", _OTHER_SANDBOX)),
-    (("data",), "type id attributes", ("a report of VirusTotal", _OTHER_SANDBOX)),
+    ((), "sample analysis version", _TRIAGE),
+    ((), "sample task version", _TRIAGE),
+    ((), "sample tasks version", _TRIAGE),
+    ((), "sample tasks score target", _TRIAGE),
 )
+# Many services answer with a `type`, an `id` and `attributes`. These types are VirusTotal's.
+_OF_VIRUSTOTAL = ("file", "file_behaviour", "analysis", "url", "domain", "ip_address")
+# What must be kept of a large reply to name it.
+PARTS = values("sample version")
 
 
 def refusal_of(record: object) -> BadRecord | None:
@@ -45,11 +53,20 @@ def refusal_of(record: object) -> BadRecord | None:
     if record.get("error") is True:
         return BadRecord("api_error", _error_in(record))
     for path, keys, (what, remedy) in _REPLIES:
-        inner = dig(record, *path)
-        first = next(iter(objects_at(record, *path)), {}) if isinstance(inner, list) else inner
-        if isinstance(first, dict) and all(key in first for key in keys.split()):
+        if (first := _object_at(record, *path)) and all(key in first for key in keys.split()):
             return BadRecord("not_a_report", f"{what}; {remedy}")
+    if text_of(record.get("kind")).startswith("onemon."):
+        return BadRecord("not_a_report", f"the log of a run in Triage; {OTHER_SANDBOX}")
+    resource = _object_at(record, "data") or record
+    if "attributes" in resource and resource.get("type") in _OF_VIRUSTOTAL:
+        return BadRecord("not_a_report", f"a report of VirusTotal; {OTHER_SANDBOX}")
     return None
+
+
+def _object_at(record: dict[str, Any], *path: str) -> dict[str, Any]:
+    """Of a list, the first."""
+    inner = dig(record, *path)
+    return inner if isinstance(inner, dict) else next(iter(objects_at(record, *path)), {})
 
 
 def _error_in(reply: dict[str, Any]) -> str:

@@ -106,8 +106,13 @@ def _wmi(what: str, name: str, body: str) -> ActReader:
 
 
 def _wmi_binding(values: Values) -> Act | None:
-    commands = "; ".join(map(_unquoted, _CONSUMER_COMMAND.findall(values["possiblecause"])))
+    commands = wmi_commands(values["possiblecause"])
     return ("wmi_subscription", f"consumer {values['consumer']}", commands) if commands else None
+
+
+def wmi_commands(definition: str) -> str:
+    """What a WMI consumer's definition says that it runs."""
+    return "; ".join(map(_unquoted, _CONSUMER_COMMAND.findall(definition)))
 
 
 def _unquoted(text: str) -> str:

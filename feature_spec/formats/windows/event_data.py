@@ -22,6 +22,9 @@ _VALUES_IN_ORDER = ("stringinserts", "replacementstrings", "properties")
 # What PowerShell writes in place of an object that lies too deep.
 _LOST_VALUE = "System.Diagnostics."
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d ")
+_KNOWN = "under names that Vedette knows"
+# Words of the first sentence of most English messages.
+_ENGLISH = re.compile(r"[ -~]{0,80}\b(?:was|has|have|were) ")
 _REMEDY = "save the log as EVTX or XML, which hold the fields themselves"
 
 
@@ -123,8 +126,10 @@ def _text_of_value(value: object) -> str:
 def _why_unreadable(log: Log, message: str) -> BadRecord:
     event = f"{log.service.capitalize()} event {log.event}"
     if message.strip() in PLACEHOLDERS:
-        return BadRecord("missing_field", f"{event} has none of its fields and no message; export those too")
-    if log.service == "sysmon" or message.startswith("The description for Event ID"):
+        return BadRecord("missing_field", f"{event} has none of its fields and no message {_KNOWN}; export those too")
+    if message.startswith("The description for Event ID"):
         return BadRecord("missing_field", f"the machine that exported {event} could not describe it; {_REMEDY}")
+    if log.service == "sysmon" or (_ENGLISH.match(message) and not language_of(message)):
+        return BadRecord("missing_field", f"{event} has its fields neither by name nor in its message; {_REMEDY}")
     language = language_of(message) or "another language"
     return BadRecord("other_language", f"{event} is only message text in {language}, and English is read; {_REMEDY}")

@@ -6,6 +6,7 @@ import msgspec
 
 from feature_spec.cache import cached
 from feature_spec.event import OVERWRITTEN, Event, Kind
+from feature_spec.formats.refusals import UNKNOWN_RECORD
 from feature_spec.formats.windows.acts import ACT_READERS, ActReader
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.dates import parse_event_time
@@ -121,7 +122,7 @@ def type_of(channel: str, event_id: int | str) -> RecordType:
     """Raises BadRecord if there is no event id."""
     number = parse_id(event_id)
     if number is None:
-        raise BadRecord("unknown_record", "not a record that Vedette reads: it has no `kind` and no event id")
+        raise BadRecord("unknown_record", UNKNOWN_RECORD)
     log, skipped_as = windows_log(channel, number), "other_channel"
     if log.service == "sysmon":
         skipped_as = "" if number in _SYSMON_IDS else f"sysmon_{min(number, 255)}"
@@ -156,7 +157,7 @@ def event_if_complete(fields: Fields, record_type: RecordType) -> Event | str | 
 def time_of(sensor_time: str, log_time: str) -> float:
     """The sensor's own stamp, or else the log's."""
     if not (sensor_time or log_time):
-        raise BadRecord("bad_time", "the record has no time")
+        raise BadRecord("bad_time", "the record has no time under a name that Vedette knows, such as TimeCreated")
     try:
         return _parse_stamp(sensor_time or log_time)
     except AmbiguousDate:

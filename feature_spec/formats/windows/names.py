@@ -20,7 +20,7 @@ class Place(Enum):
 
 # Other names of each field, best first. Windows' own name ranks above them all. Case, spaces and `_` do not count.
 _ALIASES = {
-    "EventID": "eventid.value event.code eventcode id",
+    "EventID": "eventid.value eventid.id event.code eventcode id",
     "Channel": "logname eventlog providername provider.name provider event.provider sourcename eventsourcename",
     "Hostname": "computer computername machinename host.name host.hostname agent.name host",
     "TimeCreated": "timecreated.systemtime timecreated.value systemtime @timestamp timegenerated eventtime dateandtime "
@@ -54,7 +54,9 @@ _ALIASES = {
 _HEADER_FIELDS = frozenset({"EventID", "Channel", "Hostname", "TimeCreated"})
 # What exporters put around a field's name, which is the pattern's group.
 _PLACES = {
-    Place.USER_DATA: re.compile(r".*(?:user[_ ]data|userdata\.[^.]+|\bwin\.(?!system\.|eventdata\.)[^.]+)\.([^.]+)"),
+    Place.USER_DATA: re.compile(
+        r".*(?:user[_ ]data[._]|(?:userdata\.[^.]+|\bwin\.(?!system\.|eventdata\.)[^.]+)\.)([^.]+)"
+    ),
     Place.EVENT_DATA: re.compile(r"(?:.*[._ ])?event[_ ]?data[._ ](.+)"),
     Place.HEADER: re.compile(r"(?:(?:event\.|payload\.|(?:data\.)?win\.)?system\.|winlog\.(?=[\w ]+$))(.+)"),
 }
@@ -62,12 +64,31 @@ _DECORATION = re.compile(
     r"^(?:_source|result)\.|#attributes\.|(?<=\.)@(?!timestamp)|\.#text$|\.keyword$"
     r"| \[[^\]]*\]$|(?:\.keyword)?: \w+scending$"
 )
+# Graylog puts the shipper's name before a field, and `_` in place of each dot.
+_FROM_GRAYLOG = re.compile(
+    r"^(?:winlogbeat[_ ]|(?=winlog[_ ]))((?:(?:winlog|parent|pe|hash|dll|registry|data|destination|network|dns|question"
+    r"|host|agent|powershell|(?:event|user|process|source|file)(?![_ ](?:data|id|version)|(?<=source)[_ ]name))[_ ])*)"
+)
 _WORD_GAPS = re.compile(r"(?<=.)[ _]")
 _THREAD_KEYS = {"ThreadId": "ProcessId", "ThreadID": "ProcessID", "threadid": "processid", "THREADID": "PROCESSID"}
 WRITER = "writerprocessid"
 # The rank of an event id that is only called `id`, as a field of any JSON may be.
 BARE_ID_RANK = 2 + _ALIASES["EventID"].split().index("id")
 _LAST_RANK = 50
+# Keys that mean one thing to one exporter, and another to the next. An entry has the names that give the exporter away,
+# each of which may be one of several, and what its keys then are. The first that fits counts.
+_OWN_MEANINGS = (
+    # Get-EventLog. Its `Data` is raw bytes, not the event's values.
+    ("source entrytype", {"source": "ProviderName", "data": "RawBytes"}),
+    # Azure Diagnostics
+    ("roleinstance", {"description": "Message", "roleinstance": "host", "pid": "Execution.ProcessID"}),
+    # Alloy and Promtail
+    ("source timecreated eventrecordid", {"source": "ProviderName"}),
+    # Graylog
+    ("source timestamp channel|logname|sourcename|providername|gl2sourceinput", {"source": "host"}),
+)
+# A record of any of those has one of these keys.
+KEYS_WITH_OWN_MEANINGS = frozenset({"source", "Source", "RoleInstance"})
 
 
 def _ranked_names() -> dict[str, list[tuple[str, int]]]:
@@ -75,7 +96,8 @@ def _ranked_names() -> dict[str, list[tuple[str, int]]]:
     for field in (*Fields.__struct_fields__, "Message"):
         for rank, name in enumerate((field.lower(), *_ALIASES.get(field, "").split()), 1):
             names.setdefault(name, []).append((field, rank))
-    return names
+    # Beside this, Graylog's `message` is only its start.
+    return names | {"fullmessage": [("Message", -1)]}
 
 
 _NAMES = _ranked_names()
@@ -85,6 +107,7 @@ _NAMES = _ranked_names()
 def place_of(key: str) -> tuple[Place, str]:
     """Where a dotted key is in its record, and its name there in one spelling."""
     place, name = Place.UNKNOWN, _DECORATION.sub("", key.strip().lower())
+    name = _FROM_GRAYLOG.sub(lambda found: re.sub("[_ ]", ".", found[1]), name)
     for candidate, pattern in _PLACES.items():
         if found := pattern.fullmatch(name):
             place, name = candidate, found[1]
@@ -93,6 +116,20 @@ def place_of(key: str) -> tuple[Place, str]:
     # Winlogbeat's `process_id` and a header's own are the log writer's.
     is_writer = (place is Place.HEADER and plain == "processid") or (place is Place.UNKNOWN and name == "process_id")
     return place, WRITER if is_writer else plain
+
+
+@cached(512)
+def meant_keys(keys: tuple[str, ...]) -> dict[str, str]:
+    """For a record with these keys: those whose meaning depends on the exporter, each with a name that does not."""
+    places = {key: place_of(key[:128]) for key in keys}
+    names = {key: name for key, (place, name) in places.items() if place in (Place.HEADER, Place.UNKNOWN)}
+    given = set(names.values())
+    for signs, meanings in _OWN_MEANINGS:
+        if all(not given.isdisjoint(sign.split("|")) for sign in signs.split()):
+            return {
+                key: meanings[name] for key, name in names.items() if name in meanings and meanings[name] not in keys
+            }
+    return {}
 
 
 def writer_key(keys: Container[str]) -> str | None:

@@ -41,6 +41,7 @@ class _Sieve:
         names = keep.among(log.name, by_name)
         names += [part for name in sorted(named) if name not in by_name for part in MADE_FROM.get(name, ())]
         names += ["domain", "mandatorylabel"] if log.event == "4688" or "user.name" in keys else []
+        names += ["registrytype"] if "details" in names else []
         self._names = [name for name in dict.fromkeys(names) if name in by_name and name != "eventid"]
         # The getter gives a tuple only for two keys or more.
         wanted = [by_name[name] for name in self._names]

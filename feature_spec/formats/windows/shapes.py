@@ -11,13 +11,14 @@ import orjson
 from feature_spec.cache import cached
 from feature_spec.formats.windows import splunk_classic
 from feature_spec.formats.windows.mapping import Fields
-from feature_spec.formats.windows.names import BARE_ID_RANK, ranked_keys
+from feature_spec.formats.windows.names import BARE_ID_RANK, KEYS_WITH_OWN_MEANINGS, meant_keys, ranked_keys
 from feature_spec.formats.windows.xml_element import parse_element
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.values import PLACEHOLDERS, text_of
 
 # The keys whose text may hold more of the record, each with the prefix that its JSON's keys get.
-EMBEDDED = {"eventdata": "EventData.", "system": "System.", "payload": "", "_raw": "", "xml": ""}
+EMBEDDED = {"eventdata": "EventData.", "system": "System.", "payload": "", "_raw": "", "xml": "", "rawxml": ""}
+EMBEDDED |= {"event_data": "EventData.", "user_data": "UserData.Data."}
 _MAX_DEPTH = 6
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 # Each is searched for in the message. No event has this many fields.
@@ -85,9 +86,12 @@ def leaves_of(record: dict[str, Any], keeps_order: bool) -> dict[str, object]:
     """Every value of a record, under its dotted key."""
     if "Message" in record or "SourceModuleType" in record:
         record = _without_entities(record)
-    if "EntryType" in record and "Source" in record:
-        # Get-EventLog's `Source` is the provider, and its `Data` is raw bytes, not the event's values.
-        record = {"ProviderName" if key == "Source" else key: value for key, value in record.items() if key != "Data"}
+    if (
+        "winlog" not in record
+        and not KEYS_WITH_OWN_MEANINGS.isdisjoint(record)
+        and (meant := meant_keys(tuple(record)))
+    ):
+        record = {meant.get(key, key): value for key, value in record.items()}
     leaves: dict[str, object] = {}
     if _SCALARS.issuperset(map(type, record.values())) and not _may_embed(tuple(record)):
         leaves.update(record)
@@ -128,16 +132,26 @@ def _add_leaves(leaves: dict[str, object], node: dict[str, Any], prefix: str, de
         if isinstance(value, str):
             # PowerShell's log has a field called `Payload`.
             may_embed = key.lower() in EMBEDDED and depth < _MAX_DEPTH and "data." not in prefix.lower()
-            if may_embed and (inner := _parse_embedded(value)) is not None:
+            if may_embed and (inner := _parse_embedded(key, value)) is not None:
                 _add_leaves(leaves, inner, EMBEDDED[key.lower()] if value.startswith("{") else "", depth + 1)
             else:
                 leaves[prefix + key] = value
         elif key == "Data" and isinstance(value, list | dict):
             leaves.update(_data_entries(value if isinstance(value, list) else [value]))
+        elif key == "data" and prefix.endswith(("event_data.", "user_data.")):
+            _add_pairs(leaves, value if isinstance(value, list) else [value], prefix)
         elif not isinstance(value, dict):
             leaves[prefix + key] = value
         elif depth < _MAX_DEPTH:
             _add_leaves(leaves, value, f"{prefix}{key}.", depth + 1)
+
+
+def _add_pairs(leaves: dict[str, object], entries: list[Any], prefix: str) -> None:
+    """OpenTelemetry gives each value an object of its own, and no name where the log has none."""
+    pairs = [pair for entry in entries if isinstance(entry, dict) for pair in entry.items()]
+    leaves.update((prefix + name, value) for name, value in pairs if name)
+    if unnamed := [value for name, value in pairs if not name]:
+        leaves["EventData.Data"] = unnamed
 
 
 def _data_entries(entries: list[Any]) -> Iterator[tuple[str, object]]:
@@ -153,9 +167,13 @@ def _data_entries(entries: list[Any]) -> Iterator[tuple[str, object]]:
         yield "EventData.Data", unnamed
 
 
-def _parse_embedded(text: str) -> dict[str, Any] | None:
+def _parse_embedded(key: str, text: str) -> dict[str, Any] | None:
     if text.startswith(("<Event", "<DataItem", "<UserData", "<?xml", "<!DOCTYPE")):
         return parse_element(text_of(text))
+    if key.lower().endswith("_data") and text.lstrip().startswith("<"):
+        # Alloy gives what is inside the element.
+        tag = "UserData" if key.lower() == "user_data" else "EventData"
+        return parse_element(f"<{tag}>{text_of(text)}</{tag}>")
     if not text.startswith('{"') and not re.match(r'\{\s+"', text):
         return splunk_classic.parse(text)
     try:

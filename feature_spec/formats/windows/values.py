@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from feature_spec.cache import cached
 from feature_spec.formats.windows.names import WRITER, Place, fields_named, place_of, writer_key
+from feature_spec.formats.windows.registry import details_of
 from feature_spec.reading.values import text_of
 
 _MAX_FIELDS = 512
@@ -44,6 +45,7 @@ _OTHER_NAMES = {
     "messagenumber": "powershell.sequence",
     "messagetotal": "powershell.total",
     "path": "file.path",
+    "registrytype": "registry.data.type",
 }
 _NAMES_OF: dict[str, list[str]] = {}
 for _name, _keys in _OTHER_NAMES.items():
@@ -65,7 +67,7 @@ _DIRECTIONS = {"egress": "true", "outbound": "true", "ingress": "false", "inboun
 MADE_FROM = {"hashes": _DIGESTS, "hash": _DIGESTS, "user": ("domain",), "data": ("message",)}
 # Windows prints these in hex. Velociraptor and PowerShell give them as numbers.
 _MASKS = frozenset({"grantedaccess", "accessmask", "ticketencryptiontype", "ticketoptions"})
-NEEDS_TIDYING = frozenset({*_DIGESTS, *_MASKS, "domain", "initiated", "message"})
+NEEDS_TIDYING = frozenset({*_DIGESTS, *_MASKS, "domain", "initiated", "message", "registrytype"})
 
 
 @cached(512)
@@ -116,6 +118,8 @@ def tidy(values: dict[str, str]) -> None:
     for name in _MASKS.intersection(values):
         if values[name].isdecimal() and len(values[name]) <= 20:
             values[name] = hex(int(values[name]))
+    if values.get("registrytype") and "details" in values:
+        values["details"] = details_of(values["details"], values["registrytype"])
     if values.get("initiated") in _DIRECTIONS:
         values["initiated"] = _DIRECTIONS[values["initiated"]]
     # Older logs have no named fields, and most shippers give only the sentence that their values were put into.

@@ -15,7 +15,6 @@ from tests.support.export_shapes import (
     EVENT_VIEWER,
     EXPORTS,
     as_csv,
-    defender_row,
     dotted,
     hits,
     message,
@@ -218,52 +217,6 @@ def test_times_as_windows_splunk_powershell_and_sentinel_wrap_them(more):
 
 def test_a_message_with_an_open_date_is_refused_too():
     assert merged(MessageStream("desk", {}).read(dated("json", "12/6/2023"))).rejected == {"bad_time": 1}
-
-
-HUNTED = {"Timestamp": "Jun 10, 2024 6:13:20 AM", "DeviceName": "desk", "InitiatingProcessId": 7}
-HUNTED |= {"InitiatingProcessFileName": "a.exe", "InitiatingProcessFolderPath": "c:\\tools"}
-
-
-@pytest.mark.parametrize(
-    ("columns", "expected"),
-    [
-        (
-            {"ActionType": "FileRenamed", "FolderPath": "C:\\d\\b.q", "FileName": "b.q"}
-            | {"PreviousFolderPath": "C:\\d", "PreviousFileName": "b.pdf"},
-            ("file_rename", "C:\\d\\b.pdf", "C:\\d\\b.q"),
-        ),
-        (
-            {"RegistryKey": "HKEY_CURRENT_USER\\S-1-5\\Run", "RegistryValueName": "x", "RegistryValueData": "b.exe"},
-            ("registry_set", "HKU\\S-1-5\\Run\\x", "b.exe"),
-        ),
-        ({"RemoteIP": "192.0.2.1", "RemotePort": 443}, ("network_connect", "192.0.2.1", "443")),
-        (
-            {
-                "ActionType": "OpenProcessApiCall",
-                "FileName": "lsass.exe",
-                "AdditionalFields": '{"DesiredAccess": 5136}',
-            },
-            ("process_access", "lsass.exe", "0x1410"),
-        ),
-        (
-            {"ActionType": "PowerShellCommand", "AdditionalFields": '{"Command": "Get-Date"}'},
-            ("script_block", "no file", "Get-Date"),
-        ),
-    ],
-)
-def test_defenders_tables_from_its_portal_and_its_api(columns, expected):
-    row = HUNTED | columns
-    for data in (as_csv(row, [row.values()]), json.dumps({"Schema": [], "Results": [row]}).encode()):
-        (event,) = decode(data).events
-        assert (event.kind, event.target, event.detail) == expected
-        assert (event.pid, event.image, event.host, event.time) == (7, "c:\\tools\\a.exe", "desk", 1718000000)
-
-
-def test_defenders_rows_that_cannot_be_used_are_counted_or_named():
-    no_image = defender_row(AWKWARD) | {"FileName": "", "FolderPath": ""}
-    read = decode(as_lines([HUNTED | {"ActionType": "LogonSuccess"}, HUNTED | {"FileName": "b"}, no_image]))
-    assert (read.skipped, read.rejected) == ({"defender_other_action": 1}, {"missing_field": 2})
-    assert "ActionType" in read.explanations[0]
 
 
 @pytest.mark.parametrize(

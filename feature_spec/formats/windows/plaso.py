@@ -1,0 +1,60 @@
+"""The rows of a plaso or Timesketch timeline. Those from EVTX files are Windows records."""
+
+import hashlib
+import re
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from feature_spec.formats.windows import records
+from feature_spec.formats.windows.xml_element import parse_element
+from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.checkpoint import ResumeState
+from feature_spec.reading.values import text_of
+
+KEY = "timestamp_desc"
+_HEADER = {"event_identifier": "EventID", "source_name": "Provider", "computer_name": "Computer"}
+_HEADER |= {"timestamp": "TimeCreated", "datetime": "TimeCreated", "record_number": "EventRecordID"}
+# plaso fills a number up with zeros, which Windows does not.
+_PADDED = re.compile(r"0x0+([0-9a-fA-F]+)")
+_MOST_REMEMBERED = 4096
+
+
+class SeenRecords(ResumeState):
+    """plaso gives a record one row for each of its two times. These have had only one so far, under this name."""
+
+    name: ClassVar[str] = "plaso"
+    times: dict[bytes, str] = {}  # noqa: RUF012
+
+
+def read(row: dict[str, Any], seen: SeenRecords, out: Batch) -> None:
+    """Read one row, or count it as skipped."""
+    xml, listed = text_of(row.get("xml_string")), row.get("strings")
+    if not xml and text_of(row.get("data_type")) != "windows:evtx:record":
+        out.skipped["plaso_other_source"] += 1
+        return
+    record: dict[str, Any] = {name: row[key] for key, name in _HEADER.items() if key in row}
+    strings = [_unpadded(text_of(one)) for one in listed] if isinstance(listed, list) else []
+    identity = xml or repr((strings, record.get("Computer"), record.get("EventRecordID")))
+    if _is_second_row(identity, text_of(row[KEY])[:64], seen):
+        out.skipped["plaso_second_time"] += 1
+        return
+    with suppress(*([BadRecord] if strings else [])):
+        record |= {name: _unpadded(text) for name, text in parse_element(xml.strip()).items()} if xml else {}
+    if not (xml or strings):
+        raise BadRecord("missing_field", "plaso's row has no `xml_string`; export with `psort -o json_line`")
+    records.read(record | {"StringInserts": strings}, out)
+
+
+def _unpadded(text: str) -> str:
+    padded = text.startswith("0x0") and _PADDED.fullmatch(text)
+    return f"0x{padded[1]}" if padded else text
+
+
+def _is_second_row(identity: str, time_name: str, seen: SeenRecords) -> bool:
+    key = hashlib.blake2b(identity.encode(), digest_size=8).digest()
+    if seen.times.setdefault(key, time_name) != time_name:
+        del seen.times[key]
+        return True
+    if len(seen.times) > _MOST_REMEMBERED:
+        del seen.times[next(iter(seen.times))]
+    return False
