@@ -34,9 +34,8 @@ class IncidentRecord(msgspec.Struct, kw_only=True, gc=False):
     # Separated by spaces. The tactics are in the order in which they were first seen.
     tactics: str = ""
     techniques: str = ""
-    # The analyst who resolved it, and the answer in which they did.
+    # The analyst whose labels resolve it.
     resolved_by: str = ""
-    resolved_in: str = ""
     merged_into: str = ""
     stored: float = 0.0
     revision: int = NEVER_ANNOUNCED
@@ -74,13 +73,6 @@ def is_rollout(database: Database, incident_id: str) -> bool:
 def mark_rollout(database: Database, incident_id: str) -> None:
     """From now on it is one."""
     database.execute("UPDATE incidents SET is_rollout = 1 WHERE id = ?", (incident_id,))
-
-
-def resolved_in(database: Database, answer: str) -> list[IncidentRecord]:
-    """The incidents that an answer has resolved."""
-    return database.records(
-        IncidentRecord, "SELECT * FROM incidents WHERE resolved_in = ? AND resolved_in != ''", answer
-    )
 
 
 def worst_of_task(database: Database, task: str) -> IncidentRecord | None:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from agent.detection.case import Case, Verdict, decode_case
-from agent.store import history
+from agent.store import history, resolutions
 from agent.store.database import Database
 from agent.store.scope import Scope, decode_scope
 
@@ -29,18 +29,23 @@ class Label(msgspec.Struct, kw_only=True):
     # Set if it answered a question of the queue: see `QueueRow.kind`.
     question_kind: str = ""
     undone: bool = False
+    # If the answer resolved an incident: the label's own finding, and the repeats that it stands for. It is not loaded.
+    resolves: tuple[str, ...] = ()
+    # Set once that incident has opened again.
+    reopened: bool = False
     # False once it is undone or corrected.
     in_force: bool = False
     # Loaded only where asked for. A label from the fleet has none: one host's command lines do not go to the others.
     case: Case | None = None
 
 
-_FIELDS = [name for name in Label.__struct_fields__ if name != "case"]
+_FIELDS = [name for name in Label.__struct_fields__ if name not in ("case", "resolves")]
 
 
 def _label(row: sqlite3.Row) -> Label:
     label = Label(**dict(zip(_FIELDS, row, strict=False)), case=decode_case(row["body"]) if row["body"] else None)
     label.scope, label.undone, label.in_force = decode_scope(row["scope"]), bool(label.undone), bool(label.in_force)
+    label.reopened = bool(label.reopened)
     return label
 
 
@@ -60,6 +65,8 @@ def save(database: Database, label: Label) -> None:
         if label.verdict == "malicious":
             history.note_verdict(database, label.id, label.case, is_attack=True)
     database.put("labels", **columns, repeat_key=label.scope.repeat_key, sent_to_fleet=False)
+    if label.resolves:
+        resolutions.add(database, label.id, label.resolves)
 
 
 def find(database: Database, label_id: str, with_case: bool = False) -> Label | None:
@@ -118,6 +125,11 @@ def for_repeat_key(database: Database, repeat_key: str) -> list[Label]:
     """The labels in force that might cover any case with this key."""
     own = "case_id IN (SELECT id FROM cases WHERE repeat_key = ?1)"
     return _select(database, f"in_force AND (repeat_key = ?1 OR {own})", repeat_key)
+
+
+def has_case(database: Database, label_id: str) -> bool:
+    """Whether a label keeps its case. On a fleet's member, that tells those which were given there."""
+    return bool(database.value("SELECT body IS NOT NULL FROM labels WHERE id = ?", label_id))
 
 
 def ids_without_scope(database: Database) -> list[str]:

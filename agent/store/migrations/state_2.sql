@@ -16,14 +16,19 @@ UPDATE ties SET is_loose = 1 WHERE says IN ('came close in time', 'is in the sam
 
 ALTER TABLE incidents ADD COLUMN told_of TEXT NOT NULL DEFAULT '';
 ALTER TABLE incidents ADD COLUMN latest_news TEXT NOT NULL DEFAULT '';
-ALTER TABLE incidents ADD COLUMN resolved_in TEXT NOT NULL DEFAULT '';
 ALTER TABLE incidents ADD COLUMN is_rollout INTEGER NOT NULL DEFAULT 0;
 DROP INDEX incidents_by_host;
-UPDATE incidents SET resolved_in = coalesce((
-    SELECT answer FROM findings JOIN labels USING (case_id)
-    WHERE incident_id = incidents.id AND analyst = resolved_by AND NOT undone ORDER BY labels.time DESC LIMIT 1
-), '') WHERE resolved_by != '';
-CREATE INDEX incidents_by_answer ON incidents (resolved_in) WHERE resolved_in != '';
+
+-- An incident is now resolved by labels: on each finding, the resolver's newest or else the one that confirms it.
+ALTER TABLE labels ADD COLUMN reopened INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE resolved_findings (case_id TEXT NOT NULL, label_id TEXT NOT NULL, PRIMARY KEY (case_id, label_id)) WITHOUT ROWID;
+CREATE INDEX resolved_findings_by_label ON resolved_findings (label_id);
+INSERT INTO resolved_findings
+SELECT cases.id, coalesce((
+    SELECT id FROM labels WHERE labels.case_id = cases.id AND analyst = resolved_by AND verdict = 'malicious' AND NOT undone
+    ORDER BY labels.time DESC LIMIT 1
+), label_id) FROM incidents JOIN findings ON incident_id = incidents.id JOIN cases ON cases.id = findings.case_id
+WHERE resolved_by != '' AND cases.status = 'confirmed' AND label_id IS NOT NULL;
 
 CREATE INDEX event_digests_by_input ON event_digests (input_id, host, last, first);
 CREATE INDEX labels_by_time ON labels (time);

@@ -29,12 +29,11 @@ CREATE TABLE incidents (
     last_time REAL NOT NULL, size INTEGER NOT NULL, tactics TEXT NOT NULL, techniques TEXT NOT NULL,
     resolved_by TEXT NOT NULL, merged_into TEXT NOT NULL, stored REAL NOT NULL, revision INTEGER NOT NULL,
     announced TEXT NOT NULL, told INTEGER NOT NULL, told_of TEXT NOT NULL, latest_news TEXT NOT NULL,
-    resolved_in TEXT NOT NULL, is_rollout INTEGER NOT NULL
+    is_rollout INTEGER NOT NULL
 );
 CREATE INDEX incidents_worst_first ON incidents (severity, first_time, status, size, last_time, host_name);
 CREATE INDEX incidents_by_time ON incidents (first_time, status, size);
 CREATE INDEX incidents_by_status ON incidents (status, size);
-CREATE INDEX incidents_by_answer ON incidents (resolved_in) WHERE resolved_in != '';
 CREATE INDEX incidents_by_task ON incidents (task) WHERE task != '';
 -- The hashes and destinations that link incidents across hosts.
 CREATE TABLE marks (

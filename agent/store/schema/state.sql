@@ -48,7 +48,7 @@ CREATE TABLE labels (
     id TEXT PRIMARY KEY, answer TEXT NOT NULL, case_id TEXT NOT NULL, slot TEXT NOT NULL, verdict TEXT NOT NULL,
     analyst TEXT NOT NULL, time REAL NOT NULL, note TEXT NOT NULL, repeat_key TEXT NOT NULL, scope BLOB NOT NULL,
     task TEXT NOT NULL, undone INTEGER NOT NULL, sent_to_fleet INTEGER NOT NULL, body BLOB, in_force INTEGER NOT NULL,
-    question_kind TEXT NOT NULL
+    question_kind TEXT NOT NULL, reopened INTEGER NOT NULL
 );
 CREATE INDEX labels_by_case ON labels (case_id, time);
 CREATE INDEX labels_by_repeat_key ON labels (repeat_key, time);
@@ -57,6 +57,8 @@ CREATE INDEX labels_by_task ON labels (task, time) WHERE task != '';
 CREATE INDEX labels_by_time ON labels (time);
 CREATE INDEX labels_unsent ON labels (time) WHERE NOT sent_to_fleet;
 CREATE INDEX labels_malicious ON labels (scope, in_force, verdict) WHERE in_force AND verdict = 'malicious';
+CREATE TABLE resolved_findings (case_id TEXT NOT NULL, label_id TEXT NOT NULL, PRIMARY KEY (case_id, label_id)) WITHOUT ROWID;
+CREATE INDEX resolved_findings_by_label ON resolved_findings (label_id);
 CREATE TABLE suppressions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, image TEXT NOT NULL, parent TEXT NOT NULL,
     command TEXT NOT NULL, reason TEXT NOT NULL, expires REAL NOT NULL, author TEXT NOT NULL, created REAL NOT NULL,

@@ -75,9 +75,9 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
         return " → ".join(map(tactic_name, self.tactics))
 
 
-def sum_up(record: IncidentRecord, rows: list[FindingRow]) -> None:
+def sum_up(record: IncidentRecord, rows: list[FindingRow], resolver: str | None) -> None:
     """Make the record say what its findings do. Once some are dismissed, the others speak for it."""
-    record.size = len(rows)
+    record.size, record.resolved_by = len(rows), resolver or ""
     if not rows:
         record.status = "merged" if record.merged_into else "dismissed"
         return
@@ -88,10 +88,8 @@ def sum_up(record: IncidentRecord, rows: list[FindingRow]) -> None:
     record.first_time, record.last_time = min(row.first_time for row in rows), max(row.time for row in rows)
     record.tactics = " ".join(dict.fromkeys(tactic for row in counting for tactic in row.tactics.split()))
     record.techniques = " ".join(sorted({technique for row in counting for technique in row.techniques.split()}))
-    if "new" in statuses or "confirmed" not in statuses:
-        record.resolved_by = record.resolved_in = ""
     status = next(one for one in ("confirmed", "new", "dismissed", "suppressed") if one in statuses)
-    record.status = "resolved" if record.resolved_by else status
+    record.status = status if resolver is None else "resolved"
 
 
 def news_of(summary: IncidentSummary) -> str:

@@ -10,9 +10,10 @@ from agent.detection.case import Verdict
 from agent.models.versions import running_models
 from agent.outputs.findings_file import flush_findings
 from agent.presentation import counted
-from agent.store import cases, incidents, label_outcomes, labels
+from agent.store import cases, label_outcomes, labels, resolutions
 from agent.store.database import Database
 from agent.store.labels import Label
+from agent.store.settings import AGENT
 from agent.triage.cases.findings import label_on
 from agent.triage.cases.scope import scope_of
 from agent.triage.incidents.summary import incident_named
@@ -96,15 +97,22 @@ def give(
     analyst: str,
     note: str = "",
     when: float | None = None,
-    is_own_step: bool = False,
+    resolves: bool = False,
 ) -> Answer:
     """Label a case, a process, an incident or a report, or several as one answer. That corrects any earlier one.
 
-    An answer that is in force already is not stored again, unless it `is_own_step`, which must be undone on its own.
+    An answer that is in force already is not stored again, unless it `resolves` an open incident: that step must
+    be undone on its own.
     """
     with database.transaction():
         batch, given = LabelBatch(database), new_labels(target, verdict, analyst, note, when or time.time())
-        subject = subject_of(database, given)
+        subject, is_own_step = subject_of(database, given), False
+        if resolves:
+            whole = target if isinstance(target, list) else [target]
+            is_own_step = any(incident_named(database, one.incident).status != "resolved" for one in whole)
+            resolved = {case_id: found for one in whole for case_id, found in one.resolved_by_each().items()}
+            for label in given:
+                label.resolves = resolved[label.case_id]
         answer = store_answer(batch, given, is_own_step)
         answer.subject, answer.changed = subject, batch.apply()
     flush_findings(database)
@@ -128,30 +136,25 @@ def store_answer(batch: LabelBatch, given: list[Label], is_own_step: bool = Fals
 
 def close(database: Database, targets: list[Target], verdict: Verdict, analyst: str, note: str = "") -> Answer:
     """Give an answer on incidents that ends them: they were false alarms, or attacks that have been dealt with."""
-    with database.transaction():
-        resolved = [incident_named(database, target.incident) for target in targets if verdict == "malicious"]
-        is_own_step = any(incident.status != "resolved" for incident in resolved)
-        answer = give(database, targets, verdict, analyst, note, is_own_step=is_own_step)
-        if not answer.repeated:
-            _set_resolved(database, [incident.id for incident in resolved], answer.labels[0])
-    flush_findings(database)
-    return answer
+    return give(database, targets, verdict, analyst, note, resolves=verdict == "malicious")
 
 
 def reopen(database: Database, name: str) -> None:
     """Open a resolved incident again. Its labels stay."""
-    incident = incident_named(database, name)
-    if incident.status != "resolved":
-        raise InputError(f"the incident {incident.id[:8]} is {incident.status}, not resolved")
-    _set_resolved(database, [incident.id], None)
-
-
-def _set_resolved(database: Database, incident_ids: list[str], by: Label | None) -> None:
     with recording(database) as recorder:
-        for incident in (incident_named(database, one) for one in incident_ids):
-            incident.resolved_by, incident.resolved_in = (by.analyst, by.answer) if by else ("", "")
-            incidents.save(database, incident)
-            recorder.reconsider_incident(incident.id)
+        incident = incident_named(database, name)
+        if incident.status != "resolved":
+            raise InputError(f"the incident {incident.id[:8]} is {incident.status}, not resolved")
+        resolving = resolutions.labels_in(database, incident.id)
+        _require_given_here(database, resolving)
+        resolutions.reopen(database, resolving)
+        for label_id in resolving:
+            recorder.reconsider_incidents(resolutions.incidents_of_label(database, label_id))
+
+
+def _require_given_here(database: Database, label_ids: list[str]) -> None:
+    if AGENT.load(database).is_fleet_member and not all(labels.has_case(database, one) for one in label_ids):
+        raise InputError("that answer was given on the central Vedette; take it back there, and the fleet follows")
 
 
 def new_labels(target: Target | list[Target], verdict: Verdict, analyst: str, note: str, when: float) -> list[Label]:
@@ -205,9 +208,9 @@ def undo(database: Database, name: str) -> Answer:
         standing = [label for label in labels.of_answer(database, answer) if not label.undone] if answer else []
         if not standing:
             raise InputError(f"there is no answer to undo on {name!r}")
+        _require_given_here(database, [standing[0].id])
         undone = [msgspec.structs.replace(label, undone=True) for label in standing]
         subject, changed = subject_of(database, undone), apply_labels(database, undone)
-        _set_resolved(database, [incident.id for incident in incidents.resolved_in(database, standing[0].answer)], None)
     flush_findings(database)
     return Answer(undone, changed, subject)
 

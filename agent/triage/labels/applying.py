@@ -1,7 +1,7 @@
 """Stores labels, and then opens and closes the cases that they cover."""
 
 from agent.detection.case import Case
-from agent.store import cases, labels
+from agent.store import cases, labels, resolutions
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.triage.cases.queue import kind_of
@@ -30,17 +30,21 @@ class LabelBatch:
                 groups.add(record.group_id)
         self._answered_groups |= groups
 
-    def store(self, given: list[Label]) -> None:
-        """Store new or changed labels, and those that they put in or out of force."""
-        for label in revised(self.database, given).values():
+    def store(self, given: list[Label]) -> list[Label]:
+        """Store new or changed labels, and those that they put in or out of force. Returns them all."""
+        changed = revised(self.database, given)
+        for label in changed.values():
             labels.save(self.database, label)
-            self._revised[label.id] = label
+        self._revised |= changed
+        return list(changed.values())
 
     def apply(self) -> list[Change]:
         """Returns the cases that the stored labels opened or closed."""
         database, stored = self.database, self._revised.values()
         with recording(database) as recorder:
             recorder.reconsider(label.task for label in stored if label.task)
+            for label in stored:
+                recorder.reconsider_incidents(resolutions.incidents_of_label(database, label.id))
             visible = carry_out(database, recorder, changes_from_labels(database, self._revised))
             # A label from the fleet or a file may find that its process has done more than the analyst saw.
             recorder.record(filter(None, (_outgrown_case(database, label) for label in stored)))

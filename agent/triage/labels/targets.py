@@ -50,6 +50,15 @@ class Target:
         # What was closed on its own stays closed, unless the answer corrects one on the whole.
         return [row for row in rows if row.status in OPEN] or rows
 
+    def resolved_by_each(self) -> dict[str, tuple[str, ...]]:
+        """For each of an incident's findings that gets a label when it is resolved: itself, and those it stands for."""
+        found = {}
+        for alike in grouped(self.rows_reached("malicious"), lambda row: row.repeat_id).values():
+            first, *others = (row.case_id for row in alike if row.case_id not in self.repeats)
+            found |= {case_id: (case_id,) for case_id in others}
+            found[first] = (first, *(row.case_id for row in alike if row.case_id in self.repeats))
+        return found
+
     def to_label(self, verdict: Verdict) -> list[Case]:
         """The cases that get the label."""
         if self.incident:

@@ -10,6 +10,7 @@ from agent.store.cases import NEVER_ANNOUNCED, OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
+from agent.triage.incidents.resolving import reopen_outgrown, resolver_of
 from agent.triage.incidents.summary import MAX_LINKS, news_of, sum_up, summary_of
 from agent.triage.recording.announcer import Announcer
 
@@ -23,6 +24,7 @@ def revise_incidents(
     database: Database, announcer: Announcer, ids: Collection[str], unseen: Mapping[str, Case]
 ) -> None:
     """Once in a transaction, so that one batch makes one announcement. `unseen` has the findings with new evidence."""
+    reopen_outgrown(database, unseen)
     changed = list(filter(None, (incidents.find(database, one) for one in sorted(ids))))
     news = {}
     for record in changed:
@@ -63,9 +65,8 @@ def sum_up_quietly(database: Database, ids: Iterable[str]) -> None:
 def _sum_up_with_news(database: Database, record: IncidentRecord, unseen: Mapping[str, Case]) -> bool:
     """Bring an incident's record up to date. True if people should hear of it."""
     rows = findings.of_incident(database, record.id)
-    if is_past_answer := _goes_past_answer(record, rows, unseen):
-        record.resolved_by = record.resolved_in = ""
-    sum_up(record, rows)
+    is_past_answer = _goes_past_answer(record, rows, unseen)
+    sum_up(record, rows, resolver_of(database, record.id, rows))
     news = _take_new_points(record, rows) + ["more was done after an analyst's answer"] * is_past_answer
     if news and (record.told or is_past_answer):
         record.latest_news = "; ".join(news[-_NEWS_NAMED:])

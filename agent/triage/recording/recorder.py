@@ -201,9 +201,9 @@ class Recorder:
         """Have `finish` decide these reports again, though none of their cases may have changed."""
         self._changed_tasks.update(tasks)
 
-    def reconsider_incident(self, incident_id: str) -> None:
-        """Have `finish` sum up an incident again, though none of its findings may have changed."""
-        self._joiner.changed.add(incident_id)
+    def reconsider_incidents(self, ids: Iterable[str]) -> None:
+        """Have `finish` sum up these incidents again, though none of their findings may have changed."""
+        self._joiner.changed.update(ids)
 
     def finish(self) -> None:
         """Revise the incidents and the verdicts whose cases have changed, and store the counts."""
