@@ -18,7 +18,10 @@ from agent.state import open_state
 from agent.store import private_files, rule_files
 from agent.store.database import DATABASE_FILE, DamagedState, Database
 from agent.store.heartbeat import daemon_is_alive
-from agent.store.settings import FILE_SIZES, PROMOTIONS, RESTORED_AT
+from agent.store.settings import AGENT, FILE_SIZES, PROMOTIONS, RESTORED_AT
+from agent.triage.labels.merging import keep_answers
+from agent.triage.recording.incident_news import keep_sequences
+from agent.triage.recording.recorder import recording
 from feature_spec.errors import InputError
 
 _MEMBER = re.compile(rf"{DATABASE_FILE}|{MODELS_FOLDER}/\w[\w.-]{{0,79}}/\w[\w.-]{{0,79}}", re.ASCII)
@@ -122,11 +125,16 @@ def _names_for_kept(folder: Path, stamp: str) -> Iterator[Path]:
 
 
 def _prepare(restored: Database, current: Database) -> None:
-    """The output files go on from where they are. So do the rule files, with their good versions."""
+    """The output files go on from where they are. So do the rule files' good versions, and a fleet's labels."""
     folder = current.path()
     sizes = {name: (folder / name).stat().st_size for name in LOG_FILES if (folder / name).exists()}
     with restored.transaction():
         if not current.damage():
             rule_files.copy(current, restored)
+            outdated = keep_sequences(current, restored)
+            if AGENT.load(current).is_fleet_central:
+                keep_answers(current, restored)
+            with recording(restored) as recorder:
+                recorder.reconsider_incidents(outdated)
         FILE_SIZES.save(restored, sizes)
         RESTORED_AT.save(restored, time.time())

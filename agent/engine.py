@@ -23,6 +23,7 @@ from agent.store import (
     site_sample,
 )
 from agent.store.database import Database
+from agent.store.labels import Label
 from agent.store.settings import LAST_EVENT_TIME
 from agent.triage.cases import queue
 from agent.triage.cases.scope import MaliciousRepeats, key_start_of
@@ -64,6 +65,14 @@ class Engine:
         self.history.catch_up()
         scopes = labels.malicious_scopes(self.database)
         self.pipeline.judge.wanted = MaliciousRepeats(scopes) if scopes else None
+
+    def take_up_changed(self, changed: list[Label]) -> None:
+        """Like `take_up_labels`, but it reads no other labels. What one no longer covers is judged until then."""
+        scopes = [label.scope for label in changed if label.in_force and label.verdict == "malicious"]
+        if isinstance(wanted := self.pipeline.judge.wanted, MaliciousRepeats):
+            wanted.add(scopes)
+        elif scopes:
+            self.pipeline.judge.wanted = MaliciousRepeats(scopes)
 
     @property
     def recorder(self) -> Recorder:

@@ -69,7 +69,9 @@ def list_all(as_json: Json = False, state: State = None) -> None:
         print_json(asdict(one) | {"hidden": hidden[one.id]} for one in found)
         return
     rows = (
-        (one.id, one.patterns, one.reason, timestamp(one.expires)[:10], one.author, hidden[one.id]) for one in found
+        (one.id, one.patterns, one.reason, timestamp(one.expires)[:10], by, hidden[one.id])
+        for one in found
+        for by in [f"{one.author} on the central Vedette" if one.is_central else one.author]
     )
     print_table("Suppressions", ("id", "matches", "reason", "expires", "by", "hidden"), rows, ("matches", "reason"))
     if not found:

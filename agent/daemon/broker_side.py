@@ -16,6 +16,7 @@ from agent.mqtt.status import StatusSender
 from agent.presentation import json_line, topic_level
 from agent.sources.messages import EVENTS_TOPIC, EventMessages, Redeliveries
 from agent.store.database import Database
+from agent.store.labels import Label
 from agent.store.settings import STATE_ID, SUBSCRIPTIONS
 from feature_spec.errors import InputError
 from feature_spec.reading.batch import Batch, rejection
@@ -57,7 +58,9 @@ class BrokerSide:
             # An agent that has other sources may have its broker only to publish on.
             probes.append(Probe(EVENTS_TOPIC, name, expects_traffic=not (config.folders or config.sandboxes)))
         session = f"vedette-{STATE_ID.load(database)}"
-        plan = Plan(session, events, fleet, stale, f"vedette/status/{name}", offline, probes)
+        in_step = self.role.topics_in_step(database) if self.role else []
+        fleet = [topic for topic in fleet if topic not in in_step]
+        plan = Plan(session, [*events, *in_step], fleet, stale, f"vedette/status/{name}", offline, probes)
         self.link = Link(client_options(broker), plan, wake)
         self.courier, self._status = Courier(database, self.link), StatusSender(self.link)
         # Set when a fleet message may have changed the models or the labels.
@@ -68,7 +71,7 @@ class BrokerSide:
         """Build what is remembered of messages from the database."""
         self._redeliveries = Redeliveries(self._database)
         self._messages = EventMessages(self._database, self._broker.shard)
-        self._taken, self._gathered, self._has_new_labels = 0, Batch(), False
+        self._taken, self._gathered, self._labels = 0, Batch(), list[Label]()
 
     @property
     def has_work(self) -> bool:
@@ -84,6 +87,8 @@ class BrokerSide:
             self._taken += 1
             if message is None:
                 self._redeliveries.forget()
+                if self.role:
+                    self.role.begin_session(self._database)
             elif is_probe(message.topic, message.payload):
                 continue
             elif self._redeliveries.is_repeat(message):
@@ -119,21 +124,22 @@ class BrokerSide:
         engine.take(_GATHERED_SOURCE, gathered)
 
     def _take_up_labels(self, engine: Engine) -> None:
-        """Once for a run of labels from the fleet, since it reads all that are stored."""
-        if self._has_new_labels:
-            engine.take_up_labels()
-            self._has_new_labels = False
+        """A run of labels from the fleet is applied together, so that each case that they cover is revised once."""
+        if self.role and self._labels:
+            received, self._labels = self._labels, []
+            # A label reaches the repeats that already ran, so those of this turn must be stored first.
+            engine.save_processes()
+            engine.take_up_changed(self.role.take_labels(engine.database, received))
 
     def _from_fleet(self, engine: Engine, message: Message) -> None:
         if self.role is None or not message.topic.startswith(tuple(topic[:-1] for topic in self.role.topics)):
             engine.counters["skipped.message_on_other_topic"] += 1
             return
-        # A label reaches the repeats that already ran, so those of this turn must be stored first.
-        engine.save_processes()
+        if not message.topic.startswith("vedette/labels/"):
+            self._take_up_labels(engine)
         try:
-            self.role.receive(engine, message.topic, message.payload)
+            self._labels += self.role.receive(engine, message.topic, message.payload)
             self.heard_from_fleet = message.topic.startswith("vedette/models/")
-            self._has_new_labels |= message.topic.startswith("vedette/labels/")
         except InputError as error:
             engine.take(message.topic, rejection("fleet_message", f"refused: {error}"))
 
@@ -148,8 +154,8 @@ class BrokerSide:
         self._status.publish(msgspec.to_builtins(status))
 
     def problems(self) -> list[str]:
-        """What is wrong between us and the broker."""
-        problems = [*self.link.problems(), self._status.problem]
+        """What is wrong between us and the broker, or the rest of the fleet."""
+        problems = [*self.link.problems(), self._status.problem, *(self.role.problems if self.role else ())]
         if self.role and not self.link.retains:
             problems.append("a fleet needs retained messages, and the broker keeps none; see its `retain_available`")
         return [problem for problem in problems if problem]

@@ -101,11 +101,14 @@ class Daemon:
             sandboxes={sandbox.url: sandbox.kind for sandbox in config.sandboxes},
             broker_url=config.mqtt.url if config.mqtt else "",
             is_fleet_member=config.fleet.role == "member",
+            is_fleet_central=config.fleet.role == "central",
             queue=config.queue,
         )
         self._save_with_notify_targets(agent)
         save_stated(database, config.false_alarm_budget, config.miss_cost)
         suppressing.follow_config(database, config.suppressions)
+        if not agent.is_fleet_member:
+            suppressing.follow_central(database, [])
         if self._metrics and self._metrics.port != config.metrics_port:
             self._metrics.close()
             self._metrics = None
@@ -256,7 +259,7 @@ class Daemon:
         if broker:
             broker.committed()
             if broker.role:
-                broker.role.history_sender.run(engine)
+                broker.role.run(engine, broker.link.connections)
             broker.courier.run()
         if self._notifier:
             self._notifier.run()
@@ -278,7 +281,8 @@ class Daemon:
     def _take_up_changes(self) -> None:
         """If another process has written to the state, there may be new labels, models or rules, or a restore."""
         writes, broker = self.database.outside_writes, self._broker
-        if writes == self._outside_writes and not (broker and broker.heard_from_fleet):
+        must_send_rules = bool(broker and broker.role and broker.role.take_wish_for_rules())
+        if writes == self._outside_writes and not (must_send_rules or (broker and broker.heard_from_fleet)):
             return
         self.database.require_not_restored()
         pipeline, problems = self._engine.pipeline, list[str]()
@@ -290,14 +294,14 @@ class Daemon:
         if versions_of(running) != versions_of(pipeline.models):
             pipeline.use_models(running)
             log.info("now running %s", ", ".join(versions_of(running).values()))
-        if self._rules.take_up():
+        if self._rules.take_up(again=must_send_rules):
             pipeline.match_with(self._rules.in_force)
             self._has_old_rules = True
         self._engine.take_up_labels()
         if broker:
             broker.heard_from_fleet = False
             if broker.role:
-                broker.role.announce(self._engine)
+                broker.role.notice_change(self._engine)
         self._outside_writes = writes
 
     def _beat(self, stopping: bool, tell_systemd: bool = True) -> None:

@@ -1,18 +1,15 @@
-"""The fleet's topics, and models, labels and news as they travel."""
+"""The fleet's topics, and the check of a message's format."""
 
-import zlib
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from agent.models.files import MANIFEST, WEIGHTS
-from agent.store.labels import Label
 from agent.triage.recording.announcer import FLEET_FORMAT, FleetNews
 from feature_spec.errors import InputError
-from feature_spec.text.user_files import read_bytes
 
 REVIEW, STATUS, MODELS, LABELS = (f"vedette/{name}/" for name in ("review", "status", "models", "labels"))
+# Under the models' topic, so that the same ACL lines cover them. No slot's name has a dot, so none can clash.
+CALL, WANTED = f"{MODELS}roll.call", f"{MODELS}roll.wanted"
 # Mosquitto 2.1 refuses packets over 2,000,000 bytes.
 MAX_MODEL_BYTES = 1_990_000
 CENTRAL = "the central Vedette"
@@ -20,41 +17,12 @@ CENTRAL = "the central Vedette"
 Message = TypeVar("Message")
 
 
-class Release(msgspec.Struct):
-    """Numbers only rise: a rollback is a newer release of an older model. No manifest withdraws the slot's model."""
+class Wanted(msgspec.Struct):
+    """The versions of labels that the central Vedette asks one member to give back."""
 
-    number: int
-    manifest: bytes = b""
-    weights: bytes = b""
-
-
-def pack_release(number: int, folder: Path | None) -> bytes:
-    """A model folder as the body of a message."""
-    # The rehearsal vectors stay behind: members do not train.
-    release = (
-        Release(number, read_bytes(folder / MANIFEST), read_bytes(folder / WEIGHTS)) if folder else Release(number)
-    )
-    return zlib.compress(msgspec.msgpack.encode(release))
-
-
-def unpack_release(body: bytes) -> Release:
-    """Undo `pack_release`."""
-    return msgspec.msgpack.decode(zlib.decompress(body), type=Release)
-
-
-class _SentLabel(msgspec.Struct):
     format: int
-    label: Label
-
-
-def pack_label(label: Label) -> bytes:
-    """A label as the body of a message. Its case stays behind."""
-    return msgspec.json.encode(_SentLabel(FLEET_FORMAT, msgspec.structs.replace(label, case=None)))
-
-
-def unpack_label(body: bytes) -> Label:
-    """Undo `pack_label`."""
-    return decode_message(body, _SentLabel, CENTRAL).label
+    member: str
+    versions: list[int]
 
 
 def unpack_news(payload: bytes, member: str) -> FleetNews:

@@ -23,6 +23,11 @@ def generate_key(path: Path) -> str:
             file.write(pem)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    return public_text(key)
+
+
+def public_text(key: Ed25519PrivateKey) -> str:
+    """The public key as a config has it."""
     return base64.b64encode(key.public_key().public_bytes_raw()).decode()
 
 
@@ -48,8 +53,13 @@ def sign(key: Ed25519PrivateKey, topic: str, body: bytes) -> bytes:
     return key.sign(topic.encode() + b"\0" + body) + body
 
 
+def body_of(payload: bytes) -> bytes:
+    """Of a message whose signature was checked before it was stored."""
+    return payload[_SIGNATURE_BYTES:]
+
+
 def verify(keys: list[Ed25519PublicKey], topic: str, payload: bytes) -> bytes:
-    signature, body = payload[:_SIGNATURE_BYTES], payload[_SIGNATURE_BYTES:]
+    signature, body = payload[:_SIGNATURE_BYTES], body_of(payload)
     for key in keys:
         try:
             key.verify(signature, topic.encode() + b"\0" + body)

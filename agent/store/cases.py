@@ -97,6 +97,13 @@ def all_ids(database: Database) -> list[str]:
     return database.column("SELECT id FROM cases ORDER BY first_time, rowid")
 
 
+def ids_after(database: Database, number: int, most: int) -> dict[int, str]:
+    """The next cases' ids in the order of storing, each by its number."""
+    return dict(
+        map(tuple, database.rows("SELECT rowid, id FROM cases WHERE rowid > ? ORDER BY 1 LIMIT ?", number, most))
+    )
+
+
 def with_uid(database: Database, uid: str) -> list[CaseRecord]:
     """The cases of the processes to which their sensor gave this id."""
     return _select(database, "uid = ? AND uid != ''", uid)

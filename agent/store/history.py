@@ -159,6 +159,11 @@ def fold_marks_of_deleted_cases(database: Database) -> None:
     database.execute(f"UPDATE OR REPLACE attack_habits SET case_id = '' WHERE {gone}")
 
 
+def mark_all_unsent(database: Database) -> None:
+    """Have every habit sent to the central Vedette again."""
+    database.execute("UPDATE habits SET unsent = 1")
+
+
 def has_unsent(database: Database) -> bool:
     """Whether `take_unsent` would give anything."""
     return database.row("SELECT 1 FROM habits WHERE unsent LIMIT 1") is not None

@@ -75,6 +75,11 @@ def mark_rollout(database: Database, incident_id: str) -> None:
     database.execute("UPDATE incidents SET is_rollout = 1 WHERE id = ?", (incident_id,))
 
 
+def announced_ever(database: Database) -> list[IncidentRecord]:
+    """Those of which any revision has been published."""
+    return database.records(IncidentRecord, "SELECT * FROM incidents WHERE revision != ?", NEVER_ANNOUNCED)
+
+
 def worst_of_task(database: Database, task: str) -> IncidentRecord | None:
     """A sandbox run's incident."""
     query = "SELECT * FROM incidents WHERE task = ? AND task != '' AND size ORDER BY severity DESC LIMIT 1"

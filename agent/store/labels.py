@@ -156,8 +156,28 @@ def kinds_answered_since(database: Database, since: float) -> list[str]:
     return database.column(query, since)
 
 
-def take_unsent(database: Database) -> list[Label]:
-    """The labels that the fleet has not been sent, which now count as sent."""
-    unsent = _select(database, "NOT sent_to_fleet")
-    database.execute("UPDATE labels SET sent_to_fleet = 1 WHERE NOT sent_to_fleet")
+def count_answers_not_from_fleet(database: Database) -> int:
+    """On a member: the answers in force that were given there, and that the central Vedette has not given too."""
+    from_fleet = """SELECT 1 FROM labels AS other JOIN label_copies ON label_id = other.id
+        WHERE other.case_id = labels.case_id AND other.verdict = labels.verdict AND NOT other.undone"""
+    query = (
+        f"SELECT count(DISTINCT answer) FROM labels WHERE in_force AND body IS NOT NULL AND NOT EXISTS ({from_fleet})"
+    )
+    return database.value(query)
+
+
+def has_unsent(database: Database) -> bool:
+    """Whether `take_unsent` would give anything."""
+    return database.row("SELECT 1 FROM labels WHERE NOT sent_to_fleet LIMIT 1") is not None
+
+
+def take_unsent(database: Database, most: int) -> list[Label]:
+    """Labels that the fleet has not been sent as they are now, with their cases. They now count as sent."""
+    unsent = _select(database, "NOT sent_to_fleet", with_cases=True, most=most)
+    database.execute_many("UPDATE labels SET sent_to_fleet = 1 WHERE id = ?", ((label.id,) for label in unsent))
     return unsent
+
+
+def mark_all_unsent(database: Database) -> None:
+    """Have every label sent to the fleet again."""
+    database.execute("UPDATE labels SET sent_to_fleet = 0")

@@ -133,6 +133,13 @@ def has_any_in(database: Database, lane: str) -> bool:
     return database.row("SELECT 1 FROM outbox WHERE lane = ? AND due IS NOT NULL LIMIT 1", lane) is not None
 
 
+def has_any_in_lanes(database: Database, start: str) -> bool:
+    """Whether a message waits in a lane whose name starts so."""
+    return (
+        database.row("SELECT 1 FROM outbox WHERE lane >= ?1 AND lane < ?1 || char(1114111) LIMIT 1", start) is not None
+    )
+
+
 def depth(database: Database) -> int:
     """How many messages wait, apart from those that are sent only if a user asks."""
     given_up = "SELECT count(*) FROM outbox WHERE fault > '' AND due IS NULL"

@@ -118,6 +118,12 @@ def all_tasks(database: Database) -> list[str]:
     return database.column("SELECT task FROM reports")
 
 
+def tasks_after(database: Database, number: int, most: int) -> dict[int, str]:
+    """The next reports' tasks in the order of storing, each by its number."""
+    query = "SELECT number, task FROM reports WHERE number > ? ORDER BY number LIMIT ?"
+    return dict(map(tuple, database.rows(query, number, most)))
+
+
 def of_sample(database: Database, hash_or_task: str) -> list[ReportRecord]:
     """Every run of one sample, newest first."""
     query, value = having(term("hash", hash_or_task))

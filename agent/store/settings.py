@@ -37,6 +37,7 @@ class AgentSettings(msgspec.Struct, kw_only=True):
     sandboxes: dict[str, str] = {}
     broker_url: str = ""
     is_fleet_member: bool = False
+    is_fleet_central: bool = False
     queue: Queue = msgspec.field(default_factory=Queue)
     # The name of each notify target, with the lowest severity that it is told of. Its URL is never stored.
     notify: dict[str, int] = {}

@@ -15,7 +15,7 @@ _LEFT_OUT = {
     *("hosts", "correlation_groups", "processes", "process_settings", "cases", "case_bodies", "queue"),
     *("reports", "report_bodies", "allowed"),
     *("findings", "ties", "incidents", "marks", "journal", "outbox", "rule_matches"),
-    *("sandboxes", "sandbox_tasks"),
+    *("sandboxes", "sandbox_tasks", "label_copies"),
 }
 # Each is several tables, whose names begin with its own.
 _INDEXES = ("finding_text", "report_text", "report_terms")

@@ -22,6 +22,12 @@ class Suppression(msgspec.Struct, kw_only=True):
     created: float
     rule: str = ""
     account: str = ""
+    # Whether a fleet's member has it from the central Vedette.
+    is_central: bool = False
+
+    def as_shared(self) -> "Suppression":
+        """As the members of a fleet have it, but for the id, which each gives it itself."""
+        return msgspec.structs.replace(self, id=0, is_central=True)
 
     @property
     def patterns(self) -> str:

@@ -1,42 +1,30 @@
-"""Three agents and a central Vedette with its trainer, under the shipped Mosquitto config and ACL."""
+"""Three agents and a central Vedette with its trainer, over TLS and under the shipped Mosquitto config and ACL."""
 
 import json
-import re
-import subprocess
 from contextlib import closing
 
 import pytest
 
-from agent.fleet.protocol import MAX_MODEL_BYTES, pack_release
+from agent.fleet.model_releases import pack_release
+from agent.fleet.protocol import MAX_MODEL_BYTES
 from agent.fleet.signing import generate_key, load_signing_key, sign
 from agent.fleet.site_history import HISTORY
 from agent.models.files import SHIPPED
 from agent.store import cases, history, site_sample
 from agent.store.database import Database
 from feature_spec.extractors.history import seen_in
+from tests.support.fleet import AGENTS, HOSTS, guard, login
 from tests.support.history import daily, lines, seen_by, work
-from tests.support.running import CHECKOUT, command, json_lines, train, wait_for
+from tests.support.running import command, json_lines, train, wait_for
 from tests.support.stories import BEGAN, Story
 
-HOSTS = ("desk-1", "desk-2", "desk-3")
-AGENTS = ("agent-1", "agent-2", "agent-3")
 MODELS = "vedette/models/intrusion"
 UPGRADE = "upgrade the central Vedette and all its members together"
 
 
 @pytest.fixture
 def guarded_broker(broker):
-    folder, acl = broker.folder, (CHECKOUT / "deploy/mosquitto.acl").read_text()
-    block = re.search(r"user agent-1\n(topic .*\n)+", acl)[0]
-    (folder / "vedette.acl").write_text(acl + "".join(block.replace("agent-1", name) for name in AGENTS[1:]))
-    users = (*HOSTS, *AGENTS, "central", "oncall")
-    (folder / "vedette.passwords").write_text("".join(f"{user}:{user}\n" for user in users))
-    subprocess.run(["mosquitto_passwd", "-U", folder / "vedette.passwords"], check=True, capture_output=True)
-    for user in users:
-        (folder / user).write_text(user)
-    settings = (CHECKOUT / "deploy/mosquitto.conf").read_text().replace("/etc/mosquitto", str(folder))
-    broker.configure(re.sub(r"(?m)^(listener|persistence_location) .*", "", settings))
-    return broker.start()
+    return guard(broker).start()
 
 
 def false_alarm(host, began):
@@ -46,15 +34,12 @@ def false_alarm(host, began):
 def test_a_fleet_learns_as_one(guarded_broker, new_agent, tmp_path):
     broker, public_key = guarded_broker, command("fleet", "keygen", tmp_path / "key").stdout.strip()
 
-    def login(name, **rest):
-        return {"url": broker.url, "username": name, "password_file": str(broker.folder / name), **rest}
-
     central = new_agent(
-        name="central", broker=login("central"), fleet={"role": "central", "signing_key_file": str(tmp_path / "key")}
+        name="central", broker=login(broker, "central"), fleet={"role": "central", "signing_key_file": str(tmp_path / "key")}
     ).start()
     membership = {"role": "member", "trusted_keys": [public_key]}
     agents = [
-        new_agent(name=name, broker=login(name, hosts=[host]), fleet=membership).start()
+        new_agent(name=name, broker=login(broker, name, hosts=[host]), fleet=membership).start()
         for name, host in zip(AGENTS, HOSTS, strict=True)
     ]
     sensors, oncall = [broker.client(user=host) for host in HOSTS], broker.client("vedette/alerts/#", user="oncall")
@@ -179,8 +164,7 @@ def test_a_new_member_is_judged_by_its_sites_history(guarded_broker, new_agent, 
     broker, key = guarded_broker, command("fleet", "keygen", tmp_path / "key").stdout.strip()
 
     def start(name, **fleet):
-        login = {"url": broker.url, "username": name, "password_file": str(broker.folder / name)}
-        return new_agent(name=name, broker=login, fleet=fleet).start()
+        return new_agent(name=name, broker=login(broker, name), fleet=fleet).start()
 
     def act_days(agent):
         with closing(Database(agent.state)) as database:

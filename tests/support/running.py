@@ -101,7 +101,7 @@ class Mosquitto(Process):
     def __init__(self, folder, settings="allow_anonymous true\nmax_queued_messages 2000000000\npersistence true"):
         self.folder, self.port, self.clients = folder, free_port(), []
         folder.mkdir(exist_ok=True)
-        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.url, self.ca_file = f"mqtt://127.0.0.1:{self.port}", None
         self.configure(settings)
 
     def configure(self, settings):
@@ -116,7 +116,7 @@ class Mosquitto(Process):
         return self
 
     def client(self, *topics, user=None):
-        self.clients.append(Client(self.port, topics, user, f"test-{len(self.clients)}"))
+        self.clients.append(Client(self.port, topics, user, f"test-{len(self.clients)}", self.ca_file))
         return self.clients[-1]
 
     def close(self):
@@ -128,11 +128,13 @@ class Mosquitto(Process):
 class Client:
     """It keeps its session, so it misses nothing while the broker restarts. A user's password is their name."""
 
-    def __init__(self, port, topics, user, name):
+    def __init__(self, port, topics, user, name, ca_file=None):
         self.messages, self.refusals = [], []
         self.paho = paho.Client(paho.CallbackAPIVersion.VERSION2, name, protocol=paho.MQTTv5)
         if user:
             self.paho.username_pw_set(user, user)
+        if ca_file:
+            self.paho.tls_set(ca_file)
         ready = threading.Event()
         self.paho.on_message = lambda client, data, message: self.messages.append(message)
         self.paho.on_publish = lambda client, data, number, reason, rest: (

@@ -29,6 +29,9 @@ SELECT cases.id, coalesce((
     ORDER BY labels.time DESC LIMIT 1
 ), label_id) FROM incidents JOIN findings ON incident_id = incidents.id JOIN cases ON cases.id = findings.case_id
 WHERE resolved_by != '' AND cases.status = 'confirmed' AND label_id IS NOT NULL;
+-- Labels as a fleet's central Vedette has signed them.
+CREATE TABLE label_copies (version INTEGER PRIMARY KEY, label_id TEXT NOT NULL, signed BLOB NOT NULL);
+CREATE INDEX label_copies_by_label ON label_copies (label_id);
 
 CREATE INDEX event_digests_by_input ON event_digests (input_id, host, last, first);
 CREATE INDEX labels_by_time ON labels (time);
@@ -53,6 +56,7 @@ UPDATE sample SET unsent_weight = unsent;
 ALTER TABLE rules ADD COLUMN off TEXT NOT NULL DEFAULT '';
 ALTER TABLE suppressions ADD COLUMN rule TEXT NOT NULL DEFAULT '';
 ALTER TABLE suppressions ADD COLUMN account TEXT NOT NULL DEFAULT '';
+ALTER TABLE suppressions ADD COLUMN is_central INTEGER NOT NULL DEFAULT 0;
 -- The matches of users' rules that can be listed: see agent/store/rule_matches.py.
 CREATE TABLE rule_matches (
     case_id TEXT NOT NULL, rule_id TEXT NOT NULL, process_id TEXT NOT NULL, task TEXT NOT NULL, time REAL NOT NULL,

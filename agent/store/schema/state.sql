@@ -59,10 +59,13 @@ CREATE INDEX labels_unsent ON labels (time) WHERE NOT sent_to_fleet;
 CREATE INDEX labels_malicious ON labels (scope, in_force, verdict) WHERE in_force AND verdict = 'malicious';
 CREATE TABLE resolved_findings (case_id TEXT NOT NULL, label_id TEXT NOT NULL, PRIMARY KEY (case_id, label_id)) WITHOUT ROWID;
 CREATE INDEX resolved_findings_by_label ON resolved_findings (label_id);
+-- Labels as a fleet's central Vedette has signed them.
+CREATE TABLE label_copies (version INTEGER PRIMARY KEY, label_id TEXT NOT NULL, signed BLOB NOT NULL);
+CREATE INDEX label_copies_by_label ON label_copies (label_id);
 CREATE TABLE suppressions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, image TEXT NOT NULL, parent TEXT NOT NULL,
     command TEXT NOT NULL, reason TEXT NOT NULL, expires REAL NOT NULL, author TEXT NOT NULL, created REAL NOT NULL,
-    rule TEXT NOT NULL, account TEXT NOT NULL
+    rule TEXT NOT NULL, account TEXT NOT NULL, is_central INTEGER NOT NULL
 );
 
 -- What the site runs, and what became of each label.

@@ -7,7 +7,6 @@ import msgspec
 
 from agent.detection.acts import acts_of, is_shown_by_acts
 from agent.detection.case import Verdict, digest
-from agent.grouping import grouped
 from agent.store.scope import Scope
 from agent.triage.cases.interpreters import runs_unseen_code
 from agent.triage.cases.run_details import is_windows_path, steady_command, steady_image, without_own_name
@@ -127,8 +126,15 @@ class MaliciousRepeats:
     """Picks out the snapshots that malicious labels cover, which the judge then passes on however they score."""
 
     def __init__(self, scopes: Iterable[Scope]) -> None:
-        self._by_key = grouped(scopes, lambda scope: scope.repeat_key)
-        self._key_starts = set(map(start_of_key, self._by_key))
+        self._by_key: dict[str, set[Scope]] = {}
+        self._key_starts: set[str] = set()
+        self.add(scopes)
+
+    def add(self, scopes: Iterable[Scope]) -> None:
+        """Pick out what these cover too."""
+        for scope in scopes:
+            self._by_key.setdefault(scope.repeat_key, set()).add(scope)
+            self._key_starts.add(start_of_key(scope.repeat_key))
 
     def __call__(self, snapshot: Snapshot, detector: str) -> bool:
         labelled = key_start_of(snapshot) in self._key_starts and self._by_key.get(repeat_key_of(snapshot))

@@ -33,23 +33,34 @@ def _joined(ours: Label, theirs: Label) -> Label:
     )
 
 
-def merge_labels(database: Database, copies: Iterable[Label], check_resolving: bool = False) -> list[Label]:
-    """Store what these copies add to the labels here, and apply it. Returns the labels that have changed.
-
-    With `check_resolving`, a finding that has meanwhile done more than the analyst saw is not resolved by them.
-    """
+def merge_labels(database: Database, copies: Iterable[Label], is_central: bool = False) -> list[Label]:
+    """Store what these copies add to the labels here, and apply it. Returns the labels that have changed."""
     changed: dict[str, Label] = {}
     for copy in copies:
         known = changed.get(copy.id) or labels.find(database, copy.id)
-        # A member's label has no scope after an upgrade.
-        if not (known and includes(known, copy) and known.scope == copy.scope):
+        # A member's label has no scope after an upgrade, and resolves nothing.
+        is_whole = (
+            known and known.scope == copy.scope and (not copy.resolves or resolutions.of_label(database, copy.id))
+        )
+        if not (known and is_whole and includes(known, copy)):
             changed[copy.id] = _joined(known, copy) if known else copy
     if not changed:
         return []
     with database.transaction():
         batch = LabelBatch(database)
-        stored = batch.store(list(changed.values()))
-        if check_resolving:
-            reopen_outgrown(database, (one for label_id in changed for one in resolutions.of_label(database, label_id)))
+        # A label's case must not become a finding of ours. The member whose it is will send it.
+        stored = batch.store([replace(label, case=None) for label in changed.values()])
+        for label in stored:
+            if label.id in changed and (case := changed[label.id].case):
+                labels.save(database, replace(label, case=case))
+        # The finding may have done more while its label was lost. Members hear of that from the central Vedette.
+        if is_central:
+            reopen_outgrown(database, (case_id for label in changed.values() for case_id in label.resolves))
         batch.apply()
     return stored
+
+
+def keep_answers(replaced: Database, restored: Database) -> None:
+    """Give a restored central Vedette the labels of the state that it replaces, which the fleet may not have had."""
+    given = (replace(one, resolves=resolutions.of_label(replaced, one.id)) for one in labels.everything(replaced))
+    merge_labels(restored, given, is_central=True)

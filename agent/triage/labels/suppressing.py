@@ -83,14 +83,27 @@ def doubt_about(database: Database, rule: SuppressionRule) -> str:
 
 def suppress(database: Database, rule: SuppressionRule, author: str) -> int:
     """Add a suppression, and return how many open cases it hides."""
-    suppression = _suppression_of(rule, author, time.time())
+    return _add(database, [_suppression_of(rule, author, time.time())])
+
+
+def _add(database: Database, new: list[Suppression]) -> int:
     with database.transaction():
-        suppressions.add(database, suppression)
-    return _decide_again(database, (record for record, case in cases.open_cases(database) if fits(suppression, case)))
+        for one in new:
+            suppressions.add(database, one)
+    fitting = (record for record, case in cases.open_cases(database) if any(fits(one, case) for one in new))
+    return _decide_again(database, fitting)
 
 
 def lift(database: Database, suppression_id: int) -> int:
     """Remove a suppression, and return how many cases came back. Those that another one hides do not count."""
+    if any(one.is_central and one.id == suppression_id for one in suppressions.everything(database)):
+        raise InputError(
+            f"suppression {suppression_id} is the central Vedette's; remove it there, and the fleet follows"
+        )
+    return _remove(database, suppression_id)
+
+
+def _remove(database: Database, suppression_id: int) -> int:
     with database.transaction():
         by_rule = {one.id for one in suppressions.everything(database) if one.rule}
         if not suppressions.remove(database, suppression_id):
@@ -108,7 +121,7 @@ def release_expired(database: Database, most: int = -1) -> int:
 
 def follow_config(database: Database, rules: list[SuppressionRule]) -> None:
     """Make the stored suppressions from the config file equal to the file's."""
-    stored = [one for one in suppressions.everything(database) if one.author == FROM_CONFIG]
+    stored = [one for one in suppressions.everything(database) if one.author == FROM_CONFIG and not one.is_central]
 
     def same(one: Suppression, rule: SuppressionRule) -> bool:
         return one == msgspec.structs.replace(_suppression_of(rule, FROM_CONFIG, one.created), id=one.id)
@@ -121,6 +134,17 @@ def follow_config(database: Database, rules: list[SuppressionRule]) -> None:
     for one in stored:
         if not any(same(one, rule) for rule in rules):
             lift(database, one.id)
+
+
+def follow_central(database: Database, shared: list[Suppression]) -> None:
+    """Make the stored suppressions from a fleet's central Vedette equal to these."""
+    stored = {msgspec.json.encode(one.as_shared()): one for one in suppressions.everything(database) if one.is_central}
+    wanted = {msgspec.json.encode(one): one for one in shared}
+    # The new ones come first, so that nothing that they hide comes back for a moment.
+    if new := [one for key, one in wanted.items() if key not in stored]:
+        _add(database, new)
+    for key in stored.keys() - wanted.keys():
+        _remove(database, stored[key].id)
 
 
 def _suppression_of(rule: SuppressionRule, author: str, created: float) -> Suppression:

@@ -52,7 +52,7 @@ class Target:
 
     def resolved_by_each(self) -> dict[str, tuple[str, ...]]:
         """For each of an incident's findings that gets a label when it is resolved: itself, and those it stands for."""
-        found = {}
+        found: dict[str, tuple[str, ...]] = {}
         for alike in grouped(self.rows_reached("malicious"), lambda row: row.repeat_id).values():
             first, *others = (row.case_id for row in alike if row.case_id not in self.repeats)
             found |= {case_id: (case_id,) for case_id in others}

@@ -12,6 +12,7 @@ from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.history import HistoryNews
 from agent.store.labels import Label
+from agent.store.roll_calls import Held, Reply
 from agent.store.settings import AGENT
 from agent.triage.incidents.summary import IncidentSummary
 from agent.triage.recording import notices
@@ -21,7 +22,7 @@ from feature_spec.overview import Overview
 
 # Of all that a member and the central Vedette tell each other of cases, labels and history.
 FLEET_FORMAT = 3
-_HISTORY_LANE = "of history"
+_HISTORY_LANE, _ROLL_LANE = "of history", "of the roll"
 _MAX_TREE_SENT = 50
 _MAX_SAMPLE_SENT, _SAMPLE_ROWS_A_MESSAGE = 100, 25
 
@@ -41,9 +42,15 @@ class FleetNews(msgspec.Struct, omit_defaults=True):
 
     format: int
     case: Case | None = None
+    # See `CaseRecord.known_since`. Both sides go by the member's, so that they give the case the same status.
+    known_since: float | None = None
     report: ReportNews | None = None
     sample: list[Examined] = []
     history: HistoryNews | None = None
+    reply: Reply | None = None
+    held: Held | None = None
+    # Signed copies that it gives back, each with its label's id.
+    labels: list[tuple[str, bytes]] = []
 
 
 class Announcer:
@@ -106,9 +113,10 @@ class Announcer:
             if notice.severity >= lowest:
                 outbox.enqueue_notice(self._database, target, subject, msgspec.json.encode(notice))
 
-    def case_to_central(self, case: Case) -> None:
+    def case_to_central(self, case: Case, known_since: float) -> None:
         """On a fleet member, pass a case on."""
-        self._to_central(FleetNews(FLEET_FORMAT, case=case), case.snapshot.host, about=f"case {case.id}")
+        news = FleetNews(FLEET_FORMAT, case=case, known_since=known_since)
+        self._to_central(news, case.snapshot.host, about=f"case {case.id}")
 
     def report_to_central(self, report: ReportOutcome) -> None:
         """On a fleet member, pass a report on."""
@@ -128,6 +136,26 @@ class Announcer:
     def has_history_waiting(self) -> bool:
         """Whether the broker has yet to take some of that."""
         return outbox.has_any_in(self._database, f"review {_HISTORY_LANE}")
+
+    def reply_to_central(self, reply: Reply) -> None:
+        """On a fleet member, answer a roll call."""
+        self._to_central(FleetNews(FLEET_FORMAT, reply=reply), _ROLL_LANE)
+
+    def held_to_central(self, held: Held) -> None:
+        """On a fleet member, say which labels it holds."""
+        self._to_central(FleetNews(FLEET_FORMAT, held=held), _ROLL_LANE)
+
+    def labels_to_central(self, copies: list[tuple[str, bytes]]) -> None:
+        """On a fleet member, give labels back."""
+        self._to_central(FleetNews(FLEET_FORMAT, labels=copies), _ROLL_LANE)
+
+    def has_reply_waiting(self) -> bool:
+        """Whether the broker has yet to take some of these three."""
+        return outbox.has_any_in(self._database, f"review {_ROLL_LANE}")
+
+    def has_waiting_for_central(self) -> bool:
+        """Whether the broker has yet to take any news at all."""
+        return outbox.has_any_in_lanes(self._database, "review ")
 
     def _to_central(self, news: FleetNews, lane: str, about: str = "") -> None:
         if self._member_name:

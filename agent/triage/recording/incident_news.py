@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from msgspec.structs import replace
+
 from agent.detection.case import Case, digest
 from agent.store import counters, findings, incidents
 from agent.store.cases import NEVER_ANNOUNCED, OPEN
@@ -60,6 +62,19 @@ def sum_up_quietly(database: Database, ids: Iterable[str]) -> None:
         record.stored = record.stored or time.time()
         record.revision, record.announced = max(record.revision, 0), news_of(summary_of(database, record))
         incidents.save(database, record)
+
+
+def keep_sequences(replaced: Database, restored: Database) -> list[str]:
+    """Readers keep an incident's highest `sequence`, so it goes on after a restore. Returns those to sum up again."""
+    outdated = []
+    for last in incidents.announced_ever(replaced):
+        if not (record := incidents.find(restored, last.id)):
+            # It has no findings yet, and takes its number along if they come again.
+            incidents.save(restored, replace(last, status="dismissed", size=0, merged_into="", resolved_by=""))
+        elif record.revision < last.revision:
+            incidents.save(restored, replace(record, revision=last.revision, announced=last.announced))
+            outdated += [record.id] if record.size else []
+    return outdated
 
 
 def _sum_up_with_news(database: Database, record: IncidentRecord, unseen: Mapping[str, Case]) -> bool:

@@ -59,15 +59,15 @@ class Recorder:
         # The cases that became findings.
         self.raised: list[Case] = []
 
-    def record(self, judged: Iterable[Case | Contacts], agent: str = "") -> None:
-        """Take in what a judge found. `agent` names the fleet member that it came from."""
+    def record(self, judged: Iterable[Case | Contacts], agent: str = "", known_since: float | None = None) -> None:
+        """Take in what a judge found. `agent` names the fleet member that it came from, and `known_since` is its."""
         for one in judged:
             if isinstance(one, Contacts):
                 self._add_contacts_to_all(one.first_id, one)
             elif (placed := self._place(one, agent)) is None:
                 self._add_contacts_to_all(one.first_id, one.snapshot)
             elif placed.before is None or _replaces(placed.case, placed.before):
-                self._take(placed.case, placed.before, agent)
+                self._take(placed.case, placed.before, agent, known_since)
             else:
                 self._add_contacts(placed.before, one.snapshot)
 
@@ -92,16 +92,17 @@ class Recorder:
             kept.planted = max(kept.planted, now.planted, key=len)
             self._take(case, before, before.agent)
             if has_planted and before.is_finding and not before.agent:
-                self._announcer.case_to_central(case)
+                self._announcer.case_to_central(case, before.known_since)
 
-    def _take(self, case: Case, before: CaseRecord | None, agent: str) -> None:
+    def _take(self, case: Case, before: CaseRecord | None, agent: str, since: float | None = None) -> None:
         if earlier := before and cases.body(self._database, before.id):
             case = _with_what_raised_it(case, earlier, before.is_finding)
         scope = scope_of(case.snapshot, case.detector)
         near = labels.for_case(self._database, case.id, scope.repeat_key)
         known = [one.scope for one in (before, *(label for label in near if label.case_id == case.id)) if one]
         has_grown = not any(did_no_more(scope, one) for one in known)
-        since = before.known_since if before and not has_grown else time.time()
+        if since is None:
+            since = before.known_since if before and not has_grown else time.time()
         standing = standing_of(case.id, case.level, scope, since, near, self._hider, lambda: case)
         was_unanswered = before is not None and before.is_finding and before.status == "new"
         if standing.is_finding and not was_unanswered and (has_grown or standing.status == "new"):
@@ -143,7 +144,7 @@ class Recorder:
                 self.raised.append(case)
         # The central Vedette decides a case's status itself, so it hears only of new evidence.
         if before is None or before.scope != record.scope or (has_news and before.status == record.status):
-            self._announcer.case_to_central(case)
+            self._announcer.case_to_central(case, record.known_since)
 
     def _announce_moves(self, when: float) -> None:
         """When two incidents prove to be one, the findings of the smaller get the other's id."""
