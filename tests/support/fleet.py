@@ -78,7 +78,7 @@ class Node(Agent):
         daemon, self.daemon = self.daemon, None
         if daemon:
             daemon._beat(stopping=True)
-            for part in (daemon._directory, daemon._broker.link, daemon.database, daemon._heartbeats):
+            for part in filter(None, (daemon._directory, daemon._broker and daemon._broker.link, daemon.database, daemon._heartbeats)):
                 part.close()
             os.close(daemon._lock)
 
@@ -144,7 +144,7 @@ class Fleet:
                 time.sleep(0.005)
 
     def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + 15
         while not (result := condition()):
             assert time.monotonic() < deadline, f"waited in vain; {self.disagreement()}"
             self.turn(5)
