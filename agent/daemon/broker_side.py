@@ -121,7 +121,8 @@ class BrokerSide:
 
     def _judge_gathered(self, engine: Engine) -> None:
         gathered, self._gathered = self._gathered, Batch()
-        engine.take(_GATHERED_SOURCE, gathered)
+        if gathered != self._gathered:
+            engine.take(_GATHERED_SOURCE, gathered)
 
     def _take_up_labels(self, engine: Engine) -> None:
         """A run of labels from the fleet is applied together, so that each case that they cover is revised once."""

@@ -85,11 +85,16 @@ class Caller:
             send_models_again(database, self._key, versions_of(engine.pipeline.models), reply.releases)
             if "suppressions" in reply.differences:
                 send_suppressions(database, self._key)
-            sent = SENT_RULES.load(database)
-            if "rules" in reply.differences and self._last and reply.number == self._last.number:
-                # With a release on record, even an empty set of rules is sent.
-                SENT_RULES.save(database, msgspec.structs.replace(sent, digest="", release=sent.release or 1))
-                self.are_rules_wanted = True
+            if "rules" in reply.differences:
+                self._want_rules(database, reply)
+
+    def _want_rules(self, database: Database, reply: Reply) -> None:
+        sent = SENT_RULES.load(database)
+        # A member may differ from an earlier call only because it has later rules already.
+        if self._last and (reply.number, sent.release) == (self._last.number, self._last.rules):
+            # With a release on record, even an empty set of rules is sent.
+            SENT_RULES.save(database, msgspec.structs.replace(sent, digest="", release=sent.release or 1))
+            self.are_rules_wanted = True
 
     def take_held(self, database: Database, held: Held, member: str) -> None:
         """Send the labels that a member lacks, and ask for those that we lack."""

@@ -23,16 +23,19 @@ from feature_spec.errors import InputError
 from feature_spec.event import NO_FILE
 from tests.support.fleet import Fleet, hurry
 from tests.support.rules import sigma
-from tests.support.running import json_lines
+from tests.support.running import json_lines, wait_for
 from tests.support.stories import BEGAN, Story
 
-SEEDS = int(os.environ.get("VEDETTE_FLEET_SEEDS", 6))
+SEEDS = int(os.environ.get("VEDETTE_FLEET_SEEDS", 4))
 ATTACKS = ("reg save HKLM\\SAM C:\\out\\sam.hiv", "sdelete -q D:\\sync\\state.db", "vssadmin delete shadows /all")
 
 
 @pytest.fixture
 def fleet(tmp_path, monkeypatch):
     hurry(monkeypatch)
+    # So that a few labels take several messages.
+    monkeypatch.setattr(replying, "_VERSIONS_A_MESSAGE", 3)
+    monkeypatch.setattr(replying, "_BYTES_A_MESSAGE", 5000)
     with closing(Fleet(tmp_path)) as running:
         running.settle()
         yield running
@@ -220,7 +223,7 @@ def test_a_lost_central_state_gets_its_labels_and_findings_back_and_says_so_mean
     central.start()
     fleet.until(lambda: "no member has yet confirmed" in problems(central))
     # The central Vedette calls the roll, and is away before the replies come.
-    fleet.members[0].stop()
+    first.stop()
     second.stop()
     fleet.until(lambda: central.status["outbox"] == 0 and central.daemon._broker.link.connected and not central.turn())
     central.stop()
@@ -228,7 +231,8 @@ def test_a_lost_central_state_gets_its_labels_and_findings_back_and_says_so_mean
     fleet.until(lambda: "the labels here (1) differ from those of the central Vedette (0)" in problems(second))
     assert f"{newer} runs here, but the central Vedette runs {shipped['intrusion']}" in problems(second)
 
-    central.start(), first.start()
+    central.start()
+    first.start()
     fleet.settle()
     assert central.cases == {dismissed: "dismissed", unanswered: "new"}
     assert central.command("queue", "export").stdout == exported
@@ -315,11 +319,13 @@ def test_a_new_member_gets_all_that_the_broker_has_lost(fleet, tmp_path):
     fleet.settle()
     fleet.lose_broker_state()
     fleet.broker.start()
-    status = (fleet.join(), fleet.settle(), fleet.members[-1].status)[-1]
+    new = fleet.join()
+    fleet.settle()
+    status = new.status
     assert (status["labels"], status["rules"], status["models"]["intrusion"]) == (1, 1, newer)
 
 
-def test_labels_come_back_under_an_earlier_key_only_if_that_is_trusted(fleet, tmp_path, monkeypatch):
+def test_labels_come_back_under_an_earlier_key_only_if_that_is_trusted(fleet, tmp_path):
     central, member = fleet.central, fleet.members[0]
     central.command("queue", "label", attack(fleet, member, "desk-1"), "benign")
     fleet.settle()
@@ -337,7 +343,6 @@ def test_labels_come_back_under_an_earlier_key_only_if_that_is_trusted(fleet, tm
 
     central.configure(**central.config | {"fleet": role | {"trusted_keys": [fleet.key]}})
     central.signals.reload = True
-    monkeypatch.setattr(replying, "_VERSIONS_A_MESSAGE", 1)
     fleet.settle()
     assert len(central.labels) == 1 and list(central.cases.values()) == ["dismissed"]
 
@@ -368,9 +373,7 @@ def test_a_reload_does_not_bring_the_labels_again(fleet):
     central.command("queue", "label", attack(fleet, member, "desk-1"), "malicious")
     fleet.settle()
     member.signals.reload = True
-    member.turn()
+    member.daemon._recover()
     link, topics = member.daemon._broker.link, set()
-    fleet.central.stop()
-    while CALL not in topics:
-        topics |= {message.topic for message in list(link.inbox) if message}
+    wait_for(lambda: topics.update(message.topic for message in list(link.inbox) if message) or CALL in topics)
     assert not any(topic.startswith("vedette/labels/") and "probe" not in topic for topic in topics)

@@ -35,7 +35,9 @@ def test_a_fleet_learns_as_one(guarded_broker, new_agent, tmp_path):
     broker, public_key = guarded_broker, command("fleet", "keygen", tmp_path / "key").stdout.strip()
 
     central = new_agent(
-        name="central", broker=login(broker, "central"), fleet={"role": "central", "signing_key_file": str(tmp_path / "key")}
+        name="central",
+        broker=login(broker, "central"),
+        fleet={"role": "central", "signing_key_file": str(tmp_path / "key")},
     ).start()
     membership = {"role": "member", "trusted_keys": [public_key]}
     agents = [

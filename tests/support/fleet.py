@@ -78,7 +78,9 @@ class Node(Agent):
         daemon, self.daemon = self.daemon, None
         if daemon:
             daemon._beat(stopping=True)
-            for part in filter(None, (daemon._directory, daemon._broker and daemon._broker.link, daemon.database, daemon._heartbeats)):
+            for part in filter(
+                None, (daemon._directory, daemon._broker and daemon._broker.link, daemon.database, daemon._heartbeats)
+            ):
                 part.close()
             os.close(daemon._lock)
 
@@ -165,7 +167,9 @@ class Fleet:
         for node in running:
             name, daemon = node.config["name"], node.daemon
             if daemon._broker.has_work or outbox.depth(daemon.database) or RETELLING.load(daemon.database).is_due:
-                return f"{name} is at work"
+                return (
+                    f"{name} is at work, with {[one.topic for one in outbox.next_messages(daemon.database, 5)]} to send"
+                )
             if LAST_CALL.load(daemon.database) != central._ask(LAST_CALL.load) or not daemon._broker.link.connected:
                 return f"{name} has not had the last roll call"
             if problems := node.status["problems"]:
