@@ -129,15 +129,18 @@ def remove(database: Database, ids: Iterable[int]) -> None:
 
 
 def has_any_in(database: Database, lane: str) -> bool:
-    """Whether a message waits in this lane."""
-    return database.row("SELECT 1 FROM outbox WHERE lane = ? AND due IS NOT NULL LIMIT 1", lane) is not None
+    """Whether a message waits in this lane. One that is set aside for a fault of its own does not count."""
+    return _has_any(database, "lane = ?", lane)
 
 
 def has_any_in_lanes(database: Database, start: str) -> bool:
-    """Whether a message waits in a lane whose name starts so."""
-    return (
-        database.row("SELECT 1 FROM outbox WHERE lane >= ?1 AND lane < ?1 || char(1114111) LIMIT 1", start) is not None
-    )
+    """The same of all lanes whose names start so."""
+    return _has_any(database, "lane >= ? AND lane < ? || char(1114111)", start, start)
+
+
+def _has_any(database: Database, lanes: str, *names: str) -> bool:
+    query = f"SELECT 1 FROM outbox WHERE {lanes} AND +fault IN ('', ?) LIMIT 1"
+    return database.row(query, *names, TOPIC_FAULT) is not None
 
 
 def depth(database: Database) -> int:

@@ -14,8 +14,10 @@ from agent.fleet.protocol import CALL
 from agent.fleet.signing import generate_key, load_signing_key, sign
 from agent.models import versions
 from agent.models.files import SHIPPED, load_model, save_model
-from agent.store import label_copies, labels, suppressions
+from agent.outputs.refusals import Fault
+from agent.store import label_copies, labels, outbox, set_aside, suppressions
 from agent.store.database import Database
+from agent.store.roll_calls import LAST_CALL
 from agent.triage.labels import answers, suppressing
 from agent.triage.labels.targets import find_target
 from agent.triage.recording.announcer import FLEET_FORMAT, FleetNews
@@ -372,8 +374,25 @@ def test_a_reload_does_not_bring_the_labels_again(fleet):
     central, member = fleet.central, fleet.members[0]
     central.command("queue", "label", attack(fleet, member, "desk-1"), "malicious")
     fleet.settle()
-    member.signals.reload = True
-    member.daemon._recover()
+    member.signals.reload, before = True, member.daemon._broker
+    wait_for(lambda: member.daemon._go_on_reloading() or member.daemon._broker is not before)
     link, topics = member.daemon._broker.link, set()
     wait_for(lambda: topics.update(message.topic for message in list(link.inbox) if message) or CALL in topics)
     assert not any(topic.startswith("vedette/labels/") and "probe" not in topic for topic in topics)
+
+
+@pytest.mark.parametrize("fault", [Fault.MESSAGE, Fault.SILENCE])
+def test_a_message_that_is_set_aside_holds_up_neither_the_roll_call_nor_the_mending(fleet, fault):
+    central, member = fleet.central, fleet.members[0]
+    finding = attack(fleet, member, "desk-1")
+    fleet.settle()
+    fleet.lose_central_state()
+    central.start()
+    for node, lane in ((member, "review desk-9"), (central, "labels")):
+        with (database := node.daemon.database).transaction():
+            outbox.enqueue(database, "refused", b"", lane)
+            number = database.value("SELECT max(id) FROM outbox")
+            set_aside.put(database, number, fault, "refused", None if fault == Fault.MESSAGE else 4e9, "")
+    fleet.until(lambda: central.cases == {finding: "new"})
+    central.command("queue", "label", finding, "benign")
+    fleet.until(lambda: LAST_CALL.load(member.daemon.database).labels.copies == 1)

@@ -64,7 +64,8 @@ def test_everything_opens_whole_and_only_what_was_wrongly_closed_changes(stored)
         one | {"verdict": "alert"} if one["task"] == "task-2" else one for one in told["reports"]
     ]
     assert {one["task"]: [by["by"] for by in one["changed_by"]] for one in reports} == {"task-1": ["bob"], "task-2": []}
-    assert listed(state, "suppress", "list") == [one | {"rule": "", "account": ""} for one in told["suppressions"]]
+    added = {"rule": "", "account": "", "is_central": False}
+    assert listed(state, "suppress", "list") == [one | added for one in told["suppressions"]]
     tuned = [one for one in told["models"] if one["source"] == "finetune"]
     now = [one for one in listed(state, "models", "list") if one["source"] == "finetune"]
     assert now == [one | {"forecast": None} for one in tuned] != []

@@ -146,7 +146,7 @@ class Fleet:
                 time.sleep(0.005)
 
     def until(self, condition):
-        deadline = time.monotonic() + 15
+        deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
             assert time.monotonic() < deadline, f"waited in vain; {self.disagreement()}"
             self.turn(5)

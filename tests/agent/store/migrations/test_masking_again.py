@@ -112,6 +112,6 @@ def test_text_without_a_secret_stays_to_the_letter(tmp_path):
 def test_a_suppression_loses_a_copied_secret_and_is_not_widened_otherwise(pattern, expected):
     database = Bench().database
     columns = dict.fromkeys(("host", "image", "parent", "rule", "account", "reason", "author"), "")
-    database.put("suppressions", command=pattern, expires=2e9, created=0, **columns)
+    database.put("suppressions", command=pattern, expires=2e9, created=0, is_central=False, **columns)
     mask_again(database)
     assert database.value("SELECT command FROM suppressions") == expected
