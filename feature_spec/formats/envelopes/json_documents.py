@@ -37,10 +37,9 @@ class DocumentState(ResumeState):
     open_arrays: int = 0
 
 
-def _may_hand_over(document: dict[str, object], value: object) -> bool:
-    """Whether a value in a large document holds records. A report's parts never do."""
-    entries = value if isinstance(value, list) else [value]
-    return not (is_report(document) or any(map(is_report, entries))) and holds_records(value)
+def _may_hand_over(document: dict[str, object], entries: list[object]) -> bool:
+    """Whether values in a large document hold records. A report's parts never do."""
+    return not (is_report(document) or any(map(is_report, entries))) and holds_records(entries)
 
 
 class JsonDocuments(Reader):

@@ -11,13 +11,14 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any, TypeAlias
 
 from feature_spec.formats.envelopes.json_lines import LENIENT_JSON
-from feature_spec.formats.envelopes.records import ENTRIES_TRIED
+from feature_spec.formats.envelopes.records import ENTRIES_TRIED, has_same_keys
+from feature_spec.formats.envelopes.wrappers import HEADINGS, under_heading
 from feature_spec.formats.sandbox.report_parts import ANY_KEY, RECORDS, Condensed, Entries, Parts
 from feature_spec.reading.limits import MAX_LINE_BYTES
 
 _MAX_DEPTH = 64
 # Down to this depth, records are looked for under any key.
-_ENVELOPE_DEPTH = 3
+_ENVELOPE_DEPTH = 6
 # The parser gives up on each object that is open at the end of the text at hand, so that is kept short.
 _SLICE_CHARACTERS = 1 << 17
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -30,8 +31,8 @@ _SCALAR_BYTES = 48
 
 # A step of the walk. It yields when it needs more text, and is sent that.
 Walk: TypeAlias = Generator[None, str, Any]
-# Given what is kept of a document so far, and an object or the start of a list in it: whether that holds records.
-HoldsRecords: TypeAlias = Callable[[dict[str, Any], Any], bool]
+# Given what is kept of a document so far, and some values in it: whether those hold records.
+HoldsRecords: TypeAlias = Callable[[dict[str, Any], list[Any]], bool]
 
 
 def looks_cut_off(text: str, error: ValueError) -> bool:
@@ -49,6 +50,10 @@ class LargeValue:
         self._outermost: dict[str, Any] = {}
         # The entries of `RECORDS` lists so far, for the caller to take away.
         self.records: list[Any] = []
+        self._handed_over = 0
+        # What the open objects have said so far of their lists' entries, such as a table's columns.
+        self._heading: dict[str, Any] = {}
+        self._last_record: object = None
         self.left_out = 0
         # Whether entries are among what is left out, and not only overlong texts.
         self.is_cut = False
@@ -106,11 +111,11 @@ class LargeValue:
                 raise
         else:
             return None if parts is None else self._pruned(value, parts)
-        if depth == _MAX_DEPTH:
+        if depth >= _MAX_DEPTH:
             raise ValueError(f"a large value is nested deeper than {_MAX_DEPTH} levels")
         self._position += 1
         if first == "[" and parts is RECORDS:
-            return (yield from self._hand_over())
+            return (yield from self._hand_over(depth + 1))
         if first == "[":
             return (yield from self._array(parts, depth + 1))
         if isinstance(parts, Condensed):
@@ -118,7 +123,7 @@ class LargeValue:
         return (yield from self._object(parts, depth + 1))
 
     def _object(self, parts: Mapping[str, Parts] | None, depth: int) -> Walk:
-        kept = self._outermost if depth == 1 else {}
+        kept, outer_heading = self._outermost if depth == 1 else {}, self._heading
         closed = (yield from self._peek()) == "}"
         self._position += closed
         while not closed:
@@ -128,51 +133,70 @@ class LargeValue:
             yield from self._expect(":")
             inner = parts.get(key, parts.get(ANY_KEY)) if parts else None
             may_hold_records = depth <= _ENVELOPE_DEPTH and inner is not RECORDS and (inner is None or depth == 1)
-            if not (may_hold_records and (yield from self._handed_over_records())):
+            if not (may_hold_records and (yield from self._handed_over_records(depth + 1))):
+                if may_hold_records and key in HEADINGS:
+                    self._heading = self._heading | {key: value for value in (yield from self._look_ahead(False))[0]}
                 value = yield from self._value(inner, depth)
                 if inner is not None:
                     kept[key] = value
             closed = (yield from self._expect(",}")) == "}"
+        self._heading = outer_heading
         return kept
 
-    def _handed_over_records(self) -> Walk:
+    def _handed_over_records(self, depth: int) -> Walk:
         """Hand over the next value, if it turns out to be a record or a list of them."""
         first = yield from self._peek()
         if self._holds_records is None or first not in "{[":
             return False
-        entries, end = self._first_entries(first)
+        entries, end = yield from self._look_ahead(first == "[")
+        if first == "[" and self._are_records(entries):
+            self._position += 1
+            yield from self._hand_over(depth)
+            return True
+        if first == "{" and entries and (has_same_keys(entries[0], self._last_record) or self._are_records(entries)):
+            self._give(entries[0])
+            self._position = end
+            return True
+        return False
+
+    def _are_records(self, entries: list[Any]) -> bool:
+        tried = [under_heading(self._heading, entry) for entry in entries] if self._heading else entries
+        return bool(tried and self._holds_records and self._holds_records(self._outermost, tried))
+
+    def _give(self, record: object) -> None:
+        self.records.append(under_heading(self._heading, record) if self._heading else record)
+        self._handed_over, self._last_record = self._handed_over + 1, record
+
+    def _look_ahead(self, into_list: bool) -> Walk:
+        """The next value, or the first entries of the next list, and where they end. Nothing of a long one."""
+        entries, end = self._first_entries(into_list)
         while end is None and len(self._text) - self._position < _SLICE_CHARACTERS:
             yield from self._more()
-            entries, end = self._first_entries(first)
-        if not (entries and self._holds_records(self._outermost, entries if first == "[" else entries[0])):
-            return False
-        if first == "[":
-            self._position += 1
-            yield from self._hand_over()
-        else:
-            self.records += entries
-            self._position = end or 0
-        return True
+            entries, end = self._first_entries(into_list)
+        return entries, end
 
-    def _first_entries(self, first: str) -> tuple[list[Any], int | None]:
-        """The next object, or the first entries of the next list, and where they end. None if more text may tell."""
+    def _first_entries(self, into_list: bool) -> tuple[list[Any], int | None]:
+        """Their end is None if more text may tell."""
         text, entries = self._text, list[Any]()
-        end = _SPACE.match(text, self._position + (first == "[")).end()  # type: ignore[union-attr]
-        while len(entries) < (ENTRIES_TRIED if first == "[" else 1) and not text.startswith("]", end):
+        end = _SPACE.match(text, self._position + into_list).end()  # type: ignore[union-attr]
+        while len(entries) < (ENTRIES_TRIED if into_list else 1) and not text.startswith("]", end):
             try:
                 entry, end = LENIENT_JSON.raw_decode(text, end)
             except ValueError as error:
                 return entries, None if looks_cut_off(text, error) else end
             entries.append(entry)
-            if first == "[":
+            if into_list:
                 end = (_COMMA.match(text, end) or _SPACE.match(text, end)).end()  # type: ignore[union-attr]
         return entries, end
 
     def _array(self, parts: Parts | None, depth: int) -> Walk:
-        kept = Entries()
+        kept, known = Entries(), self._handed_over
         closed = (yield from self._peek()) == "]"
         self._position += closed
         while not closed:
+            if parts is None and self._handed_over > known:
+                # A long entry has turned out to be an envelope, so the others are too.
+                return (yield from self._hand_over(depth))
             self._whole_entries(kept, parts)
             has_room = self._budget > 0
             value = yield from self._value(parts if has_room else None, depth)
@@ -181,7 +205,7 @@ class LargeValue:
             closed = (yield from self._expect(",]")) == "]"
         return kept
 
-    def _hand_over(self) -> Walk:
+    def _hand_over(self, depth: int) -> Walk:
         closed = (yield from self._peek()) == "]"
         self._position += closed
         while not closed:
@@ -194,10 +218,11 @@ class LargeValue:
                 if len(self._text) - self._position <= MAX_LINE_BYTES:
                     yield from self._more()
                     continue
-                yield from self._value(None, 0)
-                self.left_out += 1
+                known = self._handed_over
+                yield from self._value(None, depth)
+                self.left_out += self._handed_over == known  # Unless it was an envelope itself.
             else:
-                self.records.append(record)
+                self._give(record)
             closed = (yield from self._expect(",]")) == "]"
 
     def _whole_entries(self, kept: Entries, parts: Parts | None) -> None:
@@ -244,7 +269,8 @@ class LargeValue:
 
     def _pruned(self, value: Any, parts: Parts) -> Any:
         if parts is RECORDS and isinstance(value, list):
-            self.records += value
+            for record in value:
+                self._give(record)
             return None
         if isinstance(value, dict):
             if isinstance(parts, Condensed):

@@ -3,31 +3,30 @@
 from typing import Any
 
 from feature_spec.formats.linux import journald
-from feature_spec.formats.sandbox.report_parts import RECORDS, Parts
 from feature_spec.reading.values import dig, objects_at, text_of
 
-_BATCH, _TIMES = "resourceLogs", ("timeUnixNano", "observedTimeUnixNano")
-KEYS = frozenset({_BATCH, *_TIMES})
-PARTS: dict[str, Parts] = {_BATCH: {"scopeLogs": {"logRecords": RECORDS}}}
+# The lists that lead from a batch down to its entries, and what stands beside the second of them.
+_LEVELS, RESOURCE = ("resourceLogs", "scopeLogs", "logRecords"), "resource"
+_TIMES = ("timeUnixNano", "observedTimeUnixNano")
+KEYS = frozenset({*_LEVELS, *_TIMES})
 _MAX_DEPTH = 8
 
 
-def records_in(envelope: dict[str, Any]) -> list[Any]:
-    """What was logged, in a batch or in one of its entries."""
-    if _BATCH not in envelope:
-        return [_record(envelope, {})]
-    found = []
-    for logs in objects_at(envelope, _BATCH):
-        resource = _pairs(objects_at(logs, "resource", "attributes"), 0)
-        for scope in objects_at(logs, "scopeLogs"):
-            found += [_record(entry, resource) for entry in objects_at(scope, "logRecords")]
-    return found
+def records_in(envelope: dict[str, Any], host: object = "", level: int = 0) -> list[Any]:
+    """What was logged, in a batch or in any part of one."""
+    if RESOURCE in envelope:
+        host = _pairs(dig(envelope, RESOURCE, "attributes"), 0).get("host.name", host)
+    for below, key in enumerate(_LEVELS[level:], level + 1):
+        if key in envelope:
+            return [record for part in objects_at(envelope, key) for record in records_in(part, host, below)]
+    is_entry = level in (0, len(_LEVELS))
+    return [_record(envelope, host)] if is_entry else []
 
 
-def _record(entry: dict[str, Any], resource: dict[str, Any]) -> dict[str, Any]:
-    attributes, body = _pairs(objects_at(entry, "attributes"), 0), _plain(entry.get("body"), 0)
-    time = next((stamp for key in _TIMES if (stamp := text_of(entry.get(key)).lstrip("0"))), "")
-    record = {"host": attributes.pop("host.name", resource.get("host.name", "")), "time": time}
+def _record(entry: dict[str, Any], host: object) -> dict[str, Any]:
+    attributes, body = _pairs(entry.get("attributes"), 0), _plain(entry.get("body"), 0)
+    time = text_of(entry.get(_TIMES[0])).lstrip("0") or text_of(entry.get(_TIMES[1]))
+    record = {"host": attributes.pop("host.name", host), "time": time}
     if not isinstance(body, dict):
         # A parser in the collector puts what it finds among the attributes.
         return record | attributes | {"message": attributes.get("log.record.original") or body}
@@ -35,21 +34,25 @@ def _record(entry: dict[str, Any], resource: dict[str, Any]) -> dict[str, Any]:
     return record | ({journald.KEY: time} if "__CURSOR" in body else {}) | body
 
 
-def _pairs(pairs: list[dict[str, Any]], depth: int) -> dict[str, Any]:
-    return {text_of(pair.get("key")): _plain(pair.get("value"), depth + 1) for pair in pairs}
+def _pairs(pairs: object, depth: int) -> dict[str, Any]:
+    found = {}
+    for pair in pairs if type(pairs) is list else ():
+        if type(pair) is dict and type(key := pair.get("key")) is str:
+            found[key] = _plain(pair.get("value"), depth + 1)
+    return found
 
 
 def _plain(value: object, depth: int) -> Any:
-    if not isinstance(value, dict):
+    if type(value) is not dict:
         return value
     if "stringValue" in value:
         return value["stringValue"]
     if depth > _MAX_DEPTH:
         return None
-    if "kvlistValue" in value:
-        return _pairs(objects_at(value, "kvlistValue", "values"), depth)
+    if type(inner := value.get("kvlistValue")) is dict:
+        return _pairs(inner.get("values"), depth)
     if "arrayValue" in value:
         return [_plain(one, depth + 1) for one in objects_at(value, "arrayValue", "values")]
     # A whole number is written as text.
-    number = text_of(dig(value, "intValue"))[:20]
+    number = text_of(value.get("intValue"))[:20]
     return int(number) if number.removeprefix("-").isdecimal() else next(iter(value.values()), None)

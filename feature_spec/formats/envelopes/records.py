@@ -97,6 +97,8 @@ class Records:
         elif not wrappers.KEYS.isdisjoint(record) and (inner := wrappers.records_in(record)) is not None:
             out.skipped.update(() if inner else ["empty_envelope"])
             return inner
+        elif record.keys() <= wrappers.AROUND_A_LINE:
+            return self._read_line(wrappers.line_in(record), record, out)
         else:
             return self._read_sensor(record, out, depth)
         return None
@@ -190,11 +192,16 @@ def _under_any_key(record: object, failure: BadRecord, depth: int) -> list[Any]:
 def _records_among(record: dict[str, Any], kinds: type | tuple[type, ...], depth: int) -> list[Any]:
     found: list[Any] = []
     for tried, value in enumerate(one for one in record.values() if isinstance(one, kinds)):
-        if holds_records(value, depth):
+        if (found and has_same_keys(value, found[-1])) or holds_records(value, depth):
             found += value if isinstance(value, list) else [value]
         elif tried >= _MOST_VALUES_TRIED and not found:
             break
     return found
+
+
+def has_same_keys(value: object, record: object) -> bool:
+    """A value with the keys of the record before it needs no trial."""
+    return isinstance(value, dict) and isinstance(record, dict) and value.keys() == record.keys()
 
 
 def holds_records(value: object, depth: int = 0) -> bool:

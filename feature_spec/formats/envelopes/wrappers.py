@@ -37,6 +37,8 @@ _HOSTS = (("_HOSTNAME",), ("host", "name"), ("agent", "name"), ("host",), ("host
 
 KEYS = frozenset({path[0] for path in _LISTS} | {beside for _, beside, _ in _SINGLE} | {*_ROWS, _GELF})
 KEYS |= _FILLERS | opentelemetry.KEYS
+# A record with no other keys than these holds nothing but a line.
+AROUND_A_LINE = frozenset({"time", "timestamp", "host", "labels", "message", "line"})
 LINE_COLUMNS = frozenset({"_raw", "full_log", "_source.full_log", "event.original"})
 # Columns that hold lines only in a table with all of these: Graylog's, and Grafana's.
 _WITH_LINES = ({"timestamp", "source", "message"}, {"time", "line"})
@@ -48,7 +50,15 @@ def _parts(path: tuple[str, ...]) -> Parts:
 
 # For an envelope that is too large to parse whole.
 PARTS: dict[str, Parts] = {path[0]: _parts(path[1:]) for path in _LISTS if path != ("tables",)}
-PARTS |= opentelemetry.PARTS
+# What stands before a list of such an envelope, and tells how to read its entries.
+HEADINGS = frozenset({*_COLUMNS, "stream", opentelemetry.RESOURCE})
+
+
+def under_heading(heading: dict[str, Any], entry: object) -> object:
+    """An entry of a large envelope's list, with what it needs of the heading to be read alone."""
+    if isinstance(entry, list):
+        return (_rows_as_records([entry], heading) or [entry])[0]
+    return heading | entry if isinstance(entry, dict) and not opentelemetry.KEYS.isdisjoint(entry) else entry
 
 
 def records_in(envelope: dict[str, Any]) -> list[Any] | None:
@@ -73,12 +83,12 @@ def records_in(envelope: dict[str, Any]) -> list[Any] | None:
 
 
 def _rows_as_records(rows: list[Any], table: dict[str, Any]) -> list[Any] | None:
-    columns, shared = next(filter(None, map(table.get, _COLUMNS)), None), {}
     if "stream" in table:  # Loki gives times and lines, under the labels that they share.
-        columns, shared = ["time", "line"], {"labels": table["stream"]}
-    if not isinstance(columns, list):
+        names, shared = ["time", "line"], {"labels": table["stream"]}
+    elif isinstance(columns := next(filter(None, map(table.get, _COLUMNS)), None), list):
+        names, shared = [text_of(dig(column, "field") or dig(column, "name") or column) for column in columns], {}
+    else:
         return None
-    names = [text_of(dig(column, "field") or dig(column, "name") or column) for column in columns]
     return [shared | dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in rows]
 
 

@@ -32,17 +32,26 @@ def read(row: dict[str, Any], seen: SeenRecords, out: Batch) -> None:
     if not xml and text_of(row.get("data_type")) != "windows:evtx:record":
         out.skipped["plaso_other_source"] += 1
         return
-    record: dict[str, Any] = {name: row[key] for key, name in _HEADER.items() if key in row}
-    strings = [_unpadded(text_of(one)) for one in listed] if isinstance(listed, list) else []
-    identity = xml or repr((strings, record.get("Computer"), record.get("EventRecordID")))
+    identity = xml or repr((listed, row.get("computer_name"), row.get("record_number")))
     if _is_second_row(identity, text_of(row[KEY])[:64], seen):
         out.skipped["plaso_second_time"] += 1
         return
-    with suppress(*([BadRecord] if strings else [])):
-        record |= {name: _unpadded(text) for name, text in parse_element(xml.strip()).items()} if xml else {}
-    if not (xml or strings):
+    record = {name: row[key] for key, name in _HEADER.items() if key in row}
+    records.read(record | _values(xml, listed if isinstance(listed, list) else []), out)
+
+
+def _values(xml: str, listed: list[object]) -> dict[str, Any]:
+    """The event's values by name, or else in order. plaso's XML is not always well formed."""
+    if not (xml or listed):
         raise BadRecord("missing_field", "plaso's row has no `xml_string`; export with `psort -o json_line`")
-    records.read(record | {"StringInserts": strings}, out)
+    named: dict[str, Any] = {}
+    with suppress(*([BadRecord] if listed else [])):
+        named = parse_element(xml.strip()) if xml else {}
+    if "0x0" in xml:
+        named = {name: _unpadded(text) for name, text in named.items()}
+    if "<Data Name=" in xml and named:
+        return named
+    return named | {"StringInserts": [_unpadded(text_of(one)) for one in listed]}
 
 
 def _unpadded(text: str) -> str:

@@ -92,6 +92,8 @@ def leaves_of(record: dict[str, Any], keeps_order: bool) -> dict[str, object]:
         and (meant := meant_keys(tuple(record)))
     ):
         record = {meant.get(key, key): value for key, value in record.items()}
+    if "user_data" in record and record["user_data"] == record.get("event_data"):  # Promtail repeats it there.
+        record = record | {"user_data": ""}
     leaves: dict[str, object] = {}
     if _SCALARS.issuperset(map(type, record.values())) and not _may_embed(tuple(record)):
         leaves.update(record)

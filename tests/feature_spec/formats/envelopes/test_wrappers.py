@@ -1,10 +1,12 @@
 """Records under keys that no table names, in pipelines' envelopes, and what is refused instead."""
 
 import json
+from collections import Counter
 
 import pytest
 
 from feature_spec.formats.envelopes import wrappers
+from feature_spec.reading.limits import MAX_LINE_BYTES
 from tests.support.export_shapes import EXPORTS, alloy, as_csv, defender_row, otel, otel_body, plaso
 from tests.support.linux_shapes import auditd
 from tests.support.pipeline import decode
@@ -69,6 +71,44 @@ def test_a_document_too_large_to_parse_whole_is_streamed(write):
     events = Story().chatter(1100).events
     read = decode(write(events))
     assert (read.events, read.rejected) == (events, {})
+
+
+def table(events, columns="columns", rows="rows"):
+    records = padded(events)
+    names = sorted({name for record in records for name in record})
+    return {columns: [{"name": name} for name in names], rows: [list(map(one.get, names)) for one in records]}
+
+
+def loki_stream(events):
+    return {"stream": {"job": "windows"}, "values": [["1", json.dumps(one)] for one in padded(events)]}
+
+
+ENVELOPES = {
+    "loki": lambda parts: {"data": {"resultType": "streams", "result": list(map(loki_stream, parts))}},
+    "log_analytics": lambda parts: {"tables": list(map(table, parts))},
+    "esql": lambda parts: table([one for part in parts for one in part], rows="values"),
+    "graylog": lambda parts: table([one for part in parts for one in part], "schema", "datarows"),
+    "msearch": lambda parts: {"responses": [{"hits": {"hits": padded(part)}} for part in parts]},
+    "hosts": lambda parts: {"Hosts": [{"Name": "desk", "Logged": padded(part)} for part in parts]},
+}
+
+
+@pytest.mark.parametrize("cuts", [(1096, 1098), (2, 1098), (100, 102)])
+@pytest.mark.parametrize("name", ENVELOPES)
+def test_a_large_envelope_may_have_long_and_short_parts(name, cuts):
+    events = Story().chatter(1100).events
+    parts = [events[: cuts[0]], events[cuts[0] : cuts[1]], events[cuts[1] :]]
+    data = json.dumps(ENVELOPES[name](parts)).encode()
+    read = decode(data)
+    assert len(data) > MAX_LINE_BYTES and (read.events, read.rejected) == (events, {})
+
+
+def test_a_large_batch_of_opentelemetry_keeps_each_resources_host():
+    records = [one | {"Hostname": ""} for one in padded(Story().chatter(1100).events)]
+    parts = {"first": records[:1098], "second": records[1098:]}
+    batch = {"resourceLogs": [otel(map(json.dumps, part), host)["resourceLogs"][0] for host, part in parts.items()]}
+    hosts = Counter(event.host for event in decode(json.dumps(batch).encode()).events)
+    assert hosts == {host: len(part) for host, part in parts.items()}
 
 
 def test_a_pipeline_may_carry_audit_records():
