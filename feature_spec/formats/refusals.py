@@ -61,7 +61,8 @@ _SEEMS = (
     (rb"\bevent_simpleName\b", "telemetry of CrowdStrike", _A_SENSOR),
     (
         rb"(?i:\b(?:src|tgt)[._ ]?proc(?:ess[._ ])?(?:cmd_?line|image|pid|name|storyline))"
-        rb'|\bSource Process Command Line|"(?:threatInfo|agentRealtimeInfo|trueContext|storyline)"',
+        rb'|\bSource Process Command Line|"(?:threatInfo|agentRealtimeInfo|trueContext|storyline)"'
+        rb'|\b(?:agentUuid|primaryDescription|dataSource\.name)\b|"(?:src|tgt)" .*"process" .*"cmdline"',
         "an export of SentinelOne",
         _A_SENSOR,
     ),
@@ -69,6 +70,11 @@ _SEEMS = (
         rb'\b(?:timestamp_desc|MACB)"?[,;\t]',
         "a timeline of plaso as a table, which lacks the events' fields",
         "export with `psort -o json_line`",
+    ),
+    (
+        rb'\A(?:"(?:timestamp|source|message)" ?){3}\Z',
+        "only Graylog's default fields, and the message is neither an event's XML nor an audit record",
+        "export all fields",
     ),
     (rb'"procid_parent"', "a report of Triage", OTHER_SANDBOX),
     (

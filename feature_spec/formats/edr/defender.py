@@ -207,6 +207,8 @@ def _name_actor(event: Event, values: Values) -> None:
 def _respell(event: Event, values: Values) -> None:
     if event.kind == "registry_set":
         event.detail = details_of(event.detail, values["registryvaluetype"])
+    elif event.kind == "group_change" and not (values["groupname"] or values["groupsid"]):
+        raise _lacks("AdditionalFields")
     elif event.kind == "task_create":
         event.detail = task_commands(event.detail)
     elif event.kind == "wmi_subscription":

@@ -148,7 +148,8 @@ def _may_hold_other_sensors(header: list[str]) -> bool:
     names = {name.strip().lower() for name in header}
     if _AUDITBEAT_COLUMN in names or not names.isdisjoint(wrappers.LINE_COLUMNS) or names >= _PLASO_COLUMNS:
         return True
-    has_no_event_id = "EventID" not in _fields_in(header)
+    # Grafana gives each line an `id`.
+    has_no_event_id = "EventID" not in _fields_in([name for name in header if name != "id"])
     return defender.recognises(tuple(header)) or (
         has_no_event_id and (elastic.may_be_in(header) or wrappers.may_hold_lines(names))
     )

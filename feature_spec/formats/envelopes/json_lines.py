@@ -16,12 +16,13 @@ from feature_spec.reading.limits import LINE_TOO_LONG, MAX_LINE_BYTES, TOO_DEEP
 from feature_spec.reading.reader import BLANK, Unread
 
 _OPENS_RECORD = re.compile(rb'[\s\0,]*(?:\xef\xbb\xbf)?\{\s*["}]')
-# What Fluent Bit's file output, Laurel or syslog puts before a record. Other programs write JSON to syslog too, so
-# there it must have a key that one of ours has.
+# What Fluent Bit's file output, Laurel, Loki's logcli, Grafana or syslog puts before a record. Other programs write
+# JSON to syslog too, so there it must have a key that one of ours has.
 _PREFIX = re.compile(
     rb"(?:(?P<listed>\S{1,256}: \[\d[\d.]{0,24}, )|@cee: ?|"
+    rb"\d{4}-[\dT:.Z+-]{14,32} \{[^{}\n]{0,512}\} {1,512}|(?:\d{13,19}\t)?\d{4}-[\dT :.Z+-]{14,32}\t|"
     + syslog.LINE_START
-    + rb'[^{]{0,256}(?=.{0,1500}"(?:EventID"|ID":"\d|sequence":)))(?=\{")'
+    + rb'[^{]{0,256}(?=.{0,1500}"(?:EventID"|eventRecordID"|ID":"\d|sequence":)))(?=\{")'
 )
 
 LENIENT_JSON = json.JSONDecoder(strict=False)

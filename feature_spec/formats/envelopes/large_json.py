@@ -135,7 +135,8 @@ class LargeValue:
             may_hold_records = depth <= _ENVELOPE_DEPTH and inner is not RECORDS and (inner is None or depth == 1)
             if not (may_hold_records and (yield from self._handed_over_records(depth + 1))):
                 if may_hold_records and key in HEADINGS:
-                    self._heading = self._heading | {key: value for value in (yield from self._look_ahead(False))[0]}
+                    ahead, _ = yield from self._look_ahead(into_list=False)
+                    self._heading = self._heading | {key: ahead[0] if ahead else None}
                 value = yield from self._value(inner, depth)
                 if inner is not None:
                     kept[key] = value

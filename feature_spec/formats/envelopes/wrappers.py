@@ -30,9 +30,10 @@ _ROWS, _COLUMNS = ("rows", "values", "datarows"), ("columns", "fields", "schema"
 _GELF = "short_message"
 # What stands between records, and holds none: the end of Splunk's export, and the commands of a bulk file.
 _FILLERS = frozenset({"preview", "lastrow", "offset", "index", "create"})
-# Where a line of a log is kept: by Splunk, Wazuh, journald, Elastic's agents, Graylog, Fluent Bit and Loki.
+# Where a line of a log is kept: by Splunk, Wazuh, journald, Elastic's agents, Graylog, Fluent Bit, Loki and the
+# stores that OpenTelemetry writes to.
 _LINES: tuple[tuple[str, ...], ...] = (("_raw",), ("full_log",), ("MESSAGE",), ("event", "original"))
-_LINES += (("full_message",), ("message",), ("log",), ("line",), ("Line",))
+_LINES += (("full_message",), ("message",), ("log",), ("line",), ("Line",), ("body",), ("Body",))
 _HOSTS = (("_HOSTNAME",), ("host", "name"), ("agent", "name"), ("host",), ("hostname",), ("labels", "host"))
 
 KEYS = frozenset({path[0] for path in _LISTS} | {beside for _, beside, _ in _SINGLE} | {*_ROWS, _GELF})

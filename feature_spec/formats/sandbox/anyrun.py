@@ -68,7 +68,7 @@ def read(record: dict[str, Any], out: Batch) -> list[Report]:
         body.get("data", body) for body in (inner if isinstance(inner, list) else [inner]) if isinstance(body, dict)
     ]
     if not bodies:
-        raise BadRecord("missing_field", "an ANY.RUN envelope with no report in it")
+        raise BadRecord("missing_field", "not a report that Vedette reads: its `reports` or `data` holds none")
     return [_report(body, out) for body in bodies]
 
 

@@ -39,6 +39,7 @@ _REPLIES = (
     ((), "sample task version", _TRIAGE),
     ((), "sample tasks version", _TRIAGE),
     ((), "sample tasks score target", _TRIAGE),
+    ((), "id status kind private submitted", ("Triage's view of a sample", OTHER_SANDBOX)),
 )
 # Many services answer with a `type`, an `id` and `attributes`. These types are VirusTotal's.
 _OF_VIRUSTOTAL = ("file", "file_behaviour", "analysis", "url", "domain", "ip_address")

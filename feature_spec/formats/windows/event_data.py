@@ -17,8 +17,8 @@ from feature_spec.rules.log_sources import Log
 
 # Exporters have fields of these names too, for the record's header. Their `ProcessId` is the log writer's.
 _ALSO_IN_HEADERS = frozenset({"ProcessId", "User", "EventType", "Type", "AccountName", "SourceName", "Channel"})
-# Fluent Bit's, Get-EventLog's and Get-WinEvent's.
-_VALUES_IN_ORDER = ("stringinserts", "replacementstrings", "properties")
+# Fluent Bit's, Get-EventLog's, Get-WinEvent's and early OpenTelemetry's.
+_VALUES_IN_ORDER = ("stringinserts", "replacementstrings", "properties", "eventdata")
 # What PowerShell writes in place of an object that lies too deep.
 _LOST_VALUE = "System.Diagnostics."
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d ")

@@ -66,8 +66,9 @@ _DECORATION = re.compile(
 )
 # Graylog puts the shipper's name before a field, and `_` in place of each dot.
 _FROM_GRAYLOG = re.compile(
-    r"^(?:winlogbeat[_ ]|(?=winlog[_ ]))((?:(?:winlog|parent|pe|hash|dll|registry|data|destination|network|dns|question"
-    r"|host|agent|powershell|(?:event|user|process|source|file)(?![_ ](?:data|id|version)|(?<=source)[_ ]name))[_ ])*)"
+    r"^(?:(?:winlog|file)beat[_ ]|(?=winlog[_ ]))"
+    r"((?:(?:winlog|parent|pe|hash|dll|registry|data|destination|network|dns|question|host|agent|powershell"
+    r"|(?:event|user|process|source|file)(?![_ ](?:data|id|version)|(?<=source)[_ ]name))[_ ])*)"
 )
 _WORD_GAPS = re.compile(r"(?<=.)[ _]")
 _THREAD_KEYS = {"ThreadId": "ProcessId", "ThreadID": "ProcessID", "threadid": "processid", "THREADID": "PROCESSID"}
@@ -76,7 +77,8 @@ WRITER = "writerprocessid"
 BARE_ID_RANK = 2 + _ALIASES["EventID"].split().index("id")
 _LAST_RANK = 50
 # Keys that mean one thing to one exporter, and another to the next. An entry has the names that give the exporter away,
-# each of which may be one of several, and what its keys then are. The first that fits counts.
+# each of which may be one of several, and what its keys then are. A name after `=` must be spelled just so. The first
+# entry that fits counts.
 _OWN_MEANINGS = (
     # Get-EventLog. Its `Data` is raw bytes, not the event's values.
     ("source entrytype", {"source": "ProviderName", "data": "RawBytes"}),
@@ -84,8 +86,11 @@ _OWN_MEANINGS = (
     ("roleinstance", {"description": "Message", "roleinstance": "host", "pid": "Execution.ProcessID"}),
     # Alloy and Promtail
     ("source timecreated eventrecordid", {"source": "ProviderName"}),
-    # Graylog
-    ("source timestamp channel|logname|sourcename|providername|gl2sourceinput", {"source": "host"}),
+    # Graylog. To Windows, `Source` is the provider.
+    (
+        "=source =timestamp channel|logname|sourcename|providername|event.code|beatstype|gl2sourceinput",
+        {"source": "host"},
+    ),
 )
 # A record of any of those has one of these keys.
 KEYS_WITH_OWN_MEANINGS = frozenset({"source", "Source", "RoleInstance"})
@@ -123,7 +128,7 @@ def meant_keys(keys: tuple[str, ...]) -> dict[str, str]:
     """For a record with these keys: those whose meaning depends on the exporter, each with a name that does not."""
     places = {key: place_of(key[:128]) for key in keys}
     names = {key: name for key, (place, name) in places.items() if place in (Place.HEADER, Place.UNKNOWN)}
-    given = set(names.values())
+    given = {*names.values(), *(f"={key}" for key in names)}
     for signs, meanings in _OWN_MEANINGS:
         if all(not given.isdisjoint(sign.split("|")) for sign in signs.split()):
             return {

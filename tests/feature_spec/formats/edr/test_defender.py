@@ -96,6 +96,14 @@ def test_a_new_administrator_is_a_finding_in_any_language():
     assert Bench().feed(as_lines(rows)).findings
 
 
+def test_a_group_may_have_only_a_name_but_not_nothing():
+    row = HUNTED | {"ActionType": "UserAccountAddedToLocalGroup", "AccountName": "help"}
+    created = row | {"ActionType": "UserAccountCreated"}
+    assert Bench().feed(as_lines([created, row | {"GroupName": "Administrators"}])).findings
+    assert not Bench().feed(as_lines([created, row | {"GroupName": "Users"}])).findings
+    assert "AdditionalFields" in decode(as_lines([row])).explanations[0]
+
+
 def set_value(value_type, data, name="v"):
     row = {"ActionType": "RegistryValueSet", "RegistryKey": "HKEY_LOCAL_MACHINE\\SYSTEM\\ControlSet001\\a"}
     return row | {"RegistryValueName": name, "RegistryValueType": value_type, "RegistryValueData": data}

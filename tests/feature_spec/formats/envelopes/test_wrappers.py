@@ -7,12 +7,23 @@ import pytest
 
 from feature_spec.formats.envelopes import wrappers
 from feature_spec.reading.limits import MAX_LINE_BYTES
-from tests.support.export_shapes import EXPORTS, alloy, as_csv, defender_row, otel, otel_body, plaso
+from tests.support.export_shapes import (
+    EXPORTS,
+    all_data,
+    alloy,
+    as_csv,
+    defender_row,
+    dicts_as_csv,
+    message,
+    otel,
+    otel_body,
+    plaso,
+)
 from tests.support.linux_shapes import auditd
 from tests.support.pipeline import decode
 from tests.support.rules import matched, rules_of, sigma, start
 from tests.support.stories import Story
-from tests.support.windows_shapes import as_lines, flat, security
+from tests.support.windows_shapes import as_lines, data_of, flat, iso, security, xml
 
 EVENTS = Story().chatter(2).events
 RECORDS = list(map(flat, EVENTS))
@@ -122,6 +133,12 @@ def test_a_pipeline_may_carry_audit_records():
         assert [(one.host, one.command_line) for one in read] == [("desk", one.command_line) for one in events]
 
 
+def test_grafanas_table_of_lines():
+    rows = [['{"job":"windows"}', iso(one), json.dumps(alloy(one)), "1718_ab"] for one in EVENTS]
+    read = decode(as_csv(["labels", "Time", "Line", "id"], rows))
+    assert (read.events, read.rejected) == (EVENTS, {})
+
+
 def test_alloys_user_data_and_provider():
     inner = "<LogFileCleared xmlns='a'><SubjectUserName>ann</SubjectUserName></LogFileCleared>"
     record = alloy(EVENTS[0]) | {"channel": "Security", "event_id": 1102, "event_data": "", "user_data": inner}
@@ -148,6 +165,42 @@ def test_a_source_is_the_host_only_in_graylog():
     assert {one.host for one in decode(EXPORTS["graylog_nxlog"](EVENTS)).events} == {"desk"}
     record = {key: value for key, value in RECORDS[0].items() if key != "Hostname"} | {"source": "WinEventLog"}
     assert decode(as_lines([record])).events[0].host.startswith("recording:")
+    record["Source"], record["Timestamp"] = record.pop("source"), record["UtcTime"]
+    assert decode(dicts_as_csv([record])).events[0].host.startswith("recording:")
+
+
+@pytest.mark.parametrize("beat", ["winlogbeat", "filebeat"])
+def test_graylog_with_few_fields(beat):
+    rows = [[iso(one), "desk", message(one), flat(one)["EventID"]] for one in EVENTS]
+    assert decode(as_csv(["timestamp", "source", "message", f"{beat}_event_code"], rows)).events == EVENTS
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "2024-06-10T06:13:20Z {} ",
+        '2024-06-10T08:13:20+02:00 {job="windows"}   ',
+        "1718000000000\t2024-06-10T06:13:20.000Z\t",
+        "2024-06-10 06:13:20.000\t",
+    ],
+)
+def test_lokis_lines_as_logcli_and_grafana_print_them(before):
+    read = decode("".join(f"{before}{json.dumps(alloy(one))}\n" for one in EVENTS).encode())
+    assert (read.events, read.rejected) == (EVENTS, {})
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda event: otel([otel_body(event) | {"event_data": data_of(event)}]),
+        lambda event: otel([otel_body(event) | {"event_data": list(all_data(event).values())}]),
+        lambda event: {"Timestamp": iso(event), "Body": json.dumps(otel_body(event))},
+        lambda event: {"timestamp": iso(event), "body": xml(event)},
+    ],
+)
+def test_opentelemetry_of_other_releases_and_from_its_stores(shape):
+    read = decode(as_lines(map(shape, EVENTS)))
+    assert (read.events, read.rejected) == (EVENTS, {})
 
 
 def test_an_own_event_may_bring_further_fields_for_rules():
@@ -168,6 +221,12 @@ LARGE = [{"text": "x" * 4000}] * 1100
         ({"data": [{"id": "9" * 18, "srcProcCmdLine": "a"}], "pagination": {}}, "SentinelOne"),
         ({"data": [{"srcProcCmdLine": "a"}, *LARGE]}, "SentinelOne"),
         (as_csv(SENTINELONE, [SENTINELONE.values()]), "SentinelOne"),
+        ({"src": {"process": {"cmdline": "a"}}}, "SentinelOne"),
+        ({"dataSource.name": "SentinelOne", "event.dns.request": "a.example"}, "SentinelOne"),
+        ({"data": [{"activityType": 19, "primaryDescription": "a"}]}, "SentinelOne"),
+        (b"agentUuid,eventType,processCmd\n1,2,3\n", "SentinelOne"),
+        ({"id": "1", "status": "reported", "kind": "file", "private": False, "submitted": "2024"}, "Triage"),
+        (b"timestamp,source,message\n2024-06-10T06:13:20Z,desk,Process Create:\n", "Graylog's default fields"),
         (TRIAGE | {"dumped": LARGE}, "Triage"),
         ({"sample": "1", "tasks": {}, "score": 8, "target": "a.exe"}, "Triage"),
         ({"kind": "onemon.Process", "event": {}}, "Triage"),
@@ -177,6 +236,7 @@ LARGE = [{"text": "x" * 4000}] * 1100
         ({"analysis": {"generalinfo": {}}}, "Joe Sandbox"),
         ({"analysis": {"of": "sales"}}, "not a whole report"),
         ({"data": [{"type": "article", "id": "1", "attributes": {}}]}, "not a record that Vedette reads"),
+        ({"name": "sales", "reports": []}, "not a report that Vedette reads"),
         ({"class_uid": 1007}, "OCSF"),
         ({"resourceMetrics": []}, "traces or metrics"),
         (b"datetime,timestamp_desc,source,source_long,message\n1,2,3,4,5\n", "psort -o json_line"),
