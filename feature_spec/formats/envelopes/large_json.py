@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any, TypeAlias
 
 from feature_spec.formats.envelopes.json_lines import LENIENT_JSON
-from feature_spec.formats.envelopes.records import ENTRIES_TRIED, has_same_keys
+from feature_spec.formats.envelopes.records import ENTRIES_TRIED, MOST_VALUES_TRIED, has_same_keys
 from feature_spec.formats.envelopes.wrappers import HEADINGS, under_heading
 from feature_spec.formats.sandbox.report_parts import ANY_KEY, RECORDS, Condensed, Entries, Parts
 from feature_spec.reading.limits import MAX_LINE_BYTES
@@ -126,6 +126,7 @@ class LargeValue:
         kept, outer_heading = self._outermost if depth == 1 else {}, self._heading
         closed = (yield from self._peek()) == "}"
         self._position += closed
+        known, tried = self._handed_over, 0
         while not closed:
             if (yield from self._peek()) != '"':
                 raise ValueError("expecting a name in double quotes")
@@ -133,6 +134,8 @@ class LargeValue:
             yield from self._expect(":")
             inner = parts.get(key, parts.get(ANY_KEY)) if parts else None
             may_hold_records = depth <= _ENVELOPE_DEPTH and inner is not RECORDS and (inner is None or depth == 1)
+            may_hold_records &= tried <= MOST_VALUES_TRIED or self._handed_over > known
+            tried += may_hold_records and (yield from self._peek()) in "{["
             if not (may_hold_records and (yield from self._handed_over_records(depth + 1))):
                 if may_hold_records and key in HEADINGS:
                     ahead, _ = yield from self._look_ahead(into_list=False)

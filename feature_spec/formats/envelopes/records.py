@@ -31,7 +31,9 @@ DOCUMENT_PARTS: Parts = joined(
 _MAX_ENVELOPES = 6
 # How many of a list's entries are tried, to tell whether it is a list of records.
 ENTRIES_TRIED = 3
-_MOST_VALUES_TRIED, _DEEPEST_TRIAL = 16, 4
+# How many of an object's lists and objects are tried in vain, before it is taken for no envelope.
+MOST_VALUES_TRIED = 16
+_DEEPEST_TRIAL = 4
 # The reasons for which any JSON at all may be rejected.
 _NO_RECORD = frozenset({"unknown_record", "not_a_report", "api_error", "bad_value"})
 _XML_EVENT = re.compile(r"<Event[\s>]")
@@ -194,7 +196,7 @@ def _records_among(record: dict[str, Any], kinds: type | tuple[type, ...], depth
     for tried, value in enumerate(one for one in record.values() if isinstance(one, kinds)):
         if (found and has_same_keys(value, found[-1])) or holds_records(value, depth):
             found += value if isinstance(value, list) else [value]
-        elif tried >= _MOST_VALUES_TRIED and not found:
+        elif tried >= MOST_VALUES_TRIED and not found:
             break
     return found
 

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from feature_spec.formats.envelopes import wrappers
+from feature_spec.formats.envelopes.records import MOST_VALUES_TRIED
 from feature_spec.reading.limits import MAX_LINE_BYTES
 from tests.support.export_shapes import (
     EXPORTS,
@@ -82,6 +83,12 @@ def test_a_document_too_large_to_parse_whole_is_streamed(write):
     events = Story().chatter(1100).events
     read = decode(write(events))
     assert (read.events, read.rejected) == (events, {})
+
+
+def test_only_the_first_values_of_a_large_document_are_tried():
+    others = {f"other{number}": {"a": number} for number in range(MOST_VALUES_TRIED + 1)}
+    read = decode(json.dumps(others | {"Logged": padded(Story().chatter(1100).events)}).encode())
+    assert (read.events, read.rejected) == ([], {"too_large": 1})
 
 
 def table(events, columns="columns", rows="rows"):
