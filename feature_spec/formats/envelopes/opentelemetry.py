@@ -15,7 +15,7 @@ _MAX_DEPTH = 8
 def records_in(envelope: dict[str, Any], host: object = "", level: int = 0) -> list[Any]:
     """What was logged, in a batch or in any part of one."""
     if RESOURCE in envelope:
-        host = _pairs(dig(envelope, RESOURCE, "attributes"), 0).get("host.name", host)
+        host = _pairs(dig(envelope[RESOURCE], "attributes"), 0).get("host.name", host)
     for below, key in enumerate(_LEVELS[level:], level + 1):
         if key in envelope:
             return [record for part in objects_at(envelope, key) for record in records_in(part, host, below)]
@@ -38,7 +38,9 @@ def _pairs(pairs: object, depth: int) -> dict[str, Any]:
     found = {}
     for pair in pairs if type(pairs) is list else ():
         if type(pair) is dict and type(key := pair.get("key")) is str:
-            found[key] = _plain(pair.get("value"), depth + 1)
+            value: Any = pair.get("value")
+            is_text = type(value) is dict and "stringValue" in value  # Nearly all are, and a call costs much.
+            found[key] = value["stringValue"] if is_text else _plain(value, depth + 1)
     return found
 
 

@@ -36,8 +36,8 @@ _LINES: tuple[tuple[str, ...], ...] = (("_raw",), ("full_log",), ("MESSAGE",), (
 _LINES += (("full_message",), ("message",), ("log",), ("line",), ("Line",), ("body",), ("Body",))
 _HOSTS = (("_HOSTNAME",), ("host", "name"), ("agent", "name"), ("host",), ("hostname",), ("labels", "host"))
 
-KEYS = frozenset({path[0] for path in _LISTS} | {beside for _, beside, _ in _SINGLE} | {*_ROWS, _GELF})
-KEYS |= _FILLERS | opentelemetry.KEYS
+_KEYS_OF_LISTS = frozenset(path[0] for path in _LISTS)
+KEYS = _KEYS_OF_LISTS | {beside for _, beside, _ in _SINGLE} | {*_ROWS, _GELF} | _FILLERS | opentelemetry.KEYS
 # A record with no other keys than these holds nothing but a line.
 AROUND_A_LINE = frozenset({"time", "timestamp", "host", "labels", "message", "line"})
 LINE_COLUMNS = frozenset({"_raw", "full_log", "_source.full_log", "event.original"})
@@ -64,8 +64,10 @@ def under_heading(heading: dict[str, Any], entry: object) -> object:
 
 def records_in(envelope: dict[str, Any]) -> list[Any] | None:
     """The records inside, or None if this is no envelope."""
-    for path in _LISTS:
-        found = dig(envelope, *path) if path[0] in envelope else None
+    if not opentelemetry.KEYS.isdisjoint(envelope):
+        return opentelemetry.records_in(envelope)
+    for path in () if _KEYS_OF_LISTS.isdisjoint(envelope) else _LISTS:
+        found = dig(envelope, *path)
         if isinstance(found, list) and all(isinstance(one, dict) for one in found[:1]):
             return found
     for key, beside, shared in _SINGLE:
@@ -73,8 +75,6 @@ def records_in(envelope: dict[str, Any]) -> list[Any] | None:
             if shared:
                 inner = {name: envelope[name] for name in shared if name in envelope} | inner
             return [nested(_without_lists(inner)) if key == "fields" else inner]
-    if not opentelemetry.KEYS.isdisjoint(envelope):
-        return opentelemetry.records_in(envelope)
     if _GELF in envelope:
         return [{"message" if key == _GELF else key.lstrip("_"): value for key, value in envelope.items()}]
     rows = next((envelope[key] for key in _ROWS if key in envelope), None)

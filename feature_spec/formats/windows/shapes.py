@@ -134,10 +134,12 @@ def _add_leaves(leaves: dict[str, object], node: dict[str, Any], prefix: str, de
         if isinstance(value, str):
             # PowerShell's log has a field called `Payload`.
             may_embed = key.lower() in EMBEDDED and depth < _MAX_DEPTH and "data." not in prefix.lower()
-            if may_embed and (inner := _parse_embedded(key, value)) is not None:
-                _add_leaves(leaves, inner, EMBEDDED[key.lower()] if value.startswith("{") else "", depth + 1)
-            else:
+            if not (may_embed and value) or (inner := _parse_embedded(key, value)) is None:
                 leaves[prefix + key] = value
+            elif value.startswith("<"):  # XML gives its leaves at once.
+                leaves.update(inner)
+            else:
+                _add_leaves(leaves, inner, EMBEDDED[key.lower()] if value.startswith("{") else "", depth + 1)
         elif key == "Data" and isinstance(value, list | dict):
             leaves.update(_data_entries(value if isinstance(value, list) else [value]))
         elif key == "data" and prefix.endswith(("event_data.", "user_data.")):
@@ -150,9 +152,14 @@ def _add_leaves(leaves: dict[str, object], node: dict[str, Any], prefix: str, de
 
 def _add_pairs(leaves: dict[str, object], entries: list[Any], prefix: str) -> None:
     """OpenTelemetry gives each value an object of its own, and no name where the log has none."""
-    pairs = [pair for entry in entries if isinstance(entry, dict) for pair in entry.items()]
-    leaves.update((prefix + name, value) for name, value in pairs if name)
-    if unnamed := [value for name, value in pairs if not name]:
+    unnamed = []
+    for entry in entries:
+        for name, value in entry.items() if isinstance(entry, dict) else ():
+            if name:
+                leaves[prefix + name] = value
+            else:
+                unnamed.append(value)
+    if unnamed:
         leaves["EventData.Data"] = unnamed
 
 
