@@ -105,9 +105,10 @@ class TextReader:
 
     def _read_row(self, line: str, table: _Table) -> bool:
         """False if the line is not of this table."""
-        if table.separator not in line:
+        cells = self._cells_of_long_row(line, table)
+        if cells is None and table.separator not in line:
             return False
-        cells = self._cells_of_long_row(line, table) or _cells_of(line, table.separator)
+        cells = cells or _cells_of(line, table.separator)
         if len(cells) != len(table.fields) and (self._is_after_gap or table.separator == _SPACES):
             return False
         self._rows += 1
@@ -136,6 +137,16 @@ def _cells_of(line: str, separator: str) -> list[str]:
     return line.split(separator)
 
 
+def _first_row(lines: Iterable[str]) -> str:
+    """It goes on until its quotes are closed. If they never are, it is one line."""
+    parts: list[str] = []
+    for line in lines:
+        parts.append(line)
+        if sum(part.count('"') for part in parts) % 2 == 0:
+            return "".join(parts)
+    return parts[0] if parts else ""
+
+
 def _table_under(header: str, following: Iterable[str], is_comment: bool) -> _Table | None:
     """The table that a line is the header of: it names no value, and the next line has its separator."""
     separator = max(SEPARATORS, key=header.count)
@@ -146,7 +157,7 @@ def _table_under(header: str, following: Iterable[str], is_comment: bool) -> _Ta
     for name in map(str.lower, names):
         if name[:1].isdigit() or (entry_of(name.partition(" ")[0]) and not _DOTTED_NAME.fullmatch(name)):
             return None
-    row = next(iter(following), "")
+    row = _first_row(following)
     if separator not in row or not (fields := Fields(names, "column")).are_known:
         return None
     # A remark or a sentence has commas too.

@@ -78,6 +78,7 @@ TABLES = {
     f"ip,domain,asn\n{IP},{BAD},64500\n": {IP, BAD},
     f"isp,ipAddress,domain\nA hoster,{IP},hoster.example\n": {IP},
     f"name,pattern\n{WORSE},\"[domain-name:value IN ('{BAD}', 'b.example')]\"\n": {BAD, "b.example"},
+    f'note,domain,to_ids\n"Seen\nin June",{BAD},1\n"Only\nused",good.example,0\n': {BAD},
     f"itype,value\nmal_domain,{BAD}\nmal_file_name,a.zip\n": {BAD},
     f"domain,classification\n{BAD},malicious\ngood.example,Legitimate\n": {BAD},
     f"type,value,object_name\nmd5,{MD5},file\nsha1,{SHA1},pe-section\n": {MD5},
