@@ -28,7 +28,6 @@ _MAX_LINES_IN_ROW = 20_000
 _MAX_LINES_AFTER_DAMAGE = 100
 _OTHER_USED_COLUMNS = frozenset({*EMBEDDED, "userdata", "threadid", "sourcemoduletype"})
 _AUDITBEAT_COLUMN = "auditd.data.syscall"
-_PLASO_COLUMNS = {plaso.KEY, "xml_string"}
 # Event Viewer's columns in English. It writes the message after them, under no name.
 _EVENT_VIEWER = ["Level", "Date and Time", "Source", "Event ID", "Task Category"]
 _PADDING = "\x1a\0 \t"
@@ -146,7 +145,7 @@ def _fields_in(header: list[str]) -> set[str]:
 
 def _may_hold_other_sensors(header: list[str]) -> bool:
     names = {name.strip().lower() for name in header}
-    if _AUDITBEAT_COLUMN in names or not names.isdisjoint(wrappers.LINE_COLUMNS) or names >= _PLASO_COLUMNS:
+    if _AUDITBEAT_COLUMN in names or not names.isdisjoint(wrappers.LINE_COLUMNS) or plaso.XML in names:
         return True
     # Grafana gives each line an `id`.
     has_no_event_id = "EventID" not in _fields_in([name for name in header if name != "id"])

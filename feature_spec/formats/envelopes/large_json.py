@@ -37,7 +37,10 @@ HoldsRecords: TypeAlias = Callable[[dict[str, Any], list[Any]], bool]
 
 def looks_cut_off(text: str, error: ValueError) -> bool:
     """Whether more text could mend what the parser refused."""
-    return "Unterminated string" in str(error) or len(text) - getattr(error, "pos", 0) < 16
+    position = getattr(error, "pos", 0)
+    rest = text[position : position + 16]
+    # What a bracket closes is whole, so it is damaged.
+    return "Unterminated string" in str(error) or (len(rest) < 16 and "}" not in rest and "]" not in rest)
 
 
 class LargeValue:

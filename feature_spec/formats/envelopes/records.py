@@ -121,7 +121,7 @@ class Records:
                 return None
         if not tetragon.KEYS.isdisjoint(record):
             tetragon.read(record, out)
-        elif plaso.KEY in record:
+        elif not plaso.KEYS.isdisjoint(record):
             plaso.read(record, self._states.of(plaso.SeenRecords), out)
         elif elastic.recognises(record):
             elastic.read(record, out)

@@ -11,7 +11,8 @@ from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeState
 from feature_spec.reading.values import text_of
 
-KEY = "timestamp_desc"
+_TIME_NAME, XML = "timestamp_desc", "xml_string"
+KEYS = frozenset({_TIME_NAME, XML})
 _HEADER = {"event_identifier": "EventID", "source_name": "Provider", "computer_name": "Computer"}
 _HEADER |= {"timestamp": "TimeCreated", "datetime": "TimeCreated", "record_number": "EventRecordID"}
 # plaso fills a number up with zeros, which Windows does not.
@@ -28,12 +29,12 @@ class SeenRecords(ResumeState):
 
 def read(row: dict[str, Any], seen: SeenRecords, out: Batch) -> None:
     """Read one row, or count it as skipped."""
-    xml, listed = text_of(row.get("xml_string")), row.get("strings")
+    xml, listed = text_of(row.get(XML)), row.get("strings")
     if not xml and text_of(row.get("data_type")) != "windows:evtx:record":
         out.skipped["plaso_other_source"] += 1
         return
     identity = xml or repr((listed, row.get("computer_name"), row.get("record_number")))
-    if _is_second_row(identity, text_of(row[KEY])[:64], seen):
+    if _is_second_row(identity, text_of(row.get(_TIME_NAME))[:64], seen):
         out.skipped["plaso_second_time"] += 1
         return
     record = {name: row[key] for key, name in _HEADER.items() if key in row}

@@ -168,6 +168,12 @@ def test_a_plaso_record_that_has_only_its_written_time_is_kept():
     assert decode(as_lines(plaso(one, "Content Modification Time") for one in EVENTS)).events == EVENTS
 
 
+def test_plasos_xml_alone_is_enough():
+    rows = [{"xml_string": xml(one)} for one in EVENTS]
+    assert decode(as_lines(rows)).events == EVENTS
+    assert decode(dicts_as_csv({"datetime": "-", "parser": "winevtx"} | row for row in rows)).events == EVENTS
+
+
 def test_a_source_is_the_host_only_in_graylog():
     assert {one.host for one in decode(EXPORTS["graylog_nxlog"](EVENTS)).events} == {"desk"}
     record = {key: value for key, value in RECORDS[0].items() if key != "Hostname"} | {"source": "WinEventLog"}
@@ -244,6 +250,7 @@ LARGE = [{"text": "x" * 4000}] * 1100
         ({"analysis": {"of": "sales"}}, "not a whole report"),
         ({"data": [{"type": "article", "id": "1", "attributes": {}}]}, "not a record that Vedette reads"),
         ({"name": "sales", "reports": []}, "not a report that Vedette reads"),
+        (json.dumps({"Found": RECORDS}, indent=1).encode()[:-2] + b",\n}\n", "not valid JSON"),
         ({"class_uid": 1007}, "OCSF"),
         ({"resourceMetrics": []}, "traces or metrics"),
         (b"datetime,timestamp_desc,source,source_long,message\n1,2,3,4,5\n", "psort -o json_line"),
