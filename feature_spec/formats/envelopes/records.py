@@ -115,6 +115,8 @@ class Records:
         return self._read_line(journald.line_of(entry, message), entry, out)
 
     def _read_sensor(self, record: dict[str, Any], out: Batch, depth: int) -> list[Any] | None:
+        if windows_records.recognises(record):
+            return self._read_windows(record, out)
         for key, unpack in SHIPPERS.items():
             if key in record and (shipped := unpack(record)):
                 self._audit.read_shipped(shipped._replace(node=shipped.node or wrappers.host_in(record)), out)

@@ -25,6 +25,13 @@ _decode_fields = msgspec.json.Decoder(Fields).decode
 _decode_common: Callable[[bytes], Any] = msgspec.json.Decoder(CommonFields).decode
 
 
+def recognises(record: dict[str, Any]) -> bool:
+    """Whether a record is plainly Windows', so that no other reader need be asked. Many that `read` takes are not."""
+    if "Channel" in record:
+        return "EventID" in record or "EventId" in record
+    return "channel" in record and "event_id" in record
+
+
 def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]] | None = None) -> None:
     """Read one record, or count it as skipped. If it holds only the usual fields, `whole` gives all of it."""
     # A rule's match shows the fields in the record's own order.
