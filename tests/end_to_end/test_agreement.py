@@ -67,12 +67,12 @@ class Mishaps:
     WEIGHTS = {  # noqa: RUF012
         **{"attack": 6, "do_more": 2, "label": 5, "add_note": 2, "undo": 2, "resolve": 4, "reopen": 1},
         **{"suppress": 1, "lift": 1, "promote": 2, "roll_back": 1, "back_up": 2, "restore": 3, "lose_disk": 2},
-        **{"stop_or_start": 4, "stop_or_start_broker": 2, "wipe_broker": 1},
+        **{"stop_or_start": 4, "stop_or_start_broker": 2, "wipe_broker": 1, "change_rules": 2, "reload": 2},
     }
 
     def __init__(self, fleet, seed):
         self.fleet, self.central, self.random, self.count = fleet, fleet.central, random.Random(seed), 0
-        self.backups, self.shells = {}, []
+        self.backups, self.shells, self.rules = {}, [], 0
         # By label: whether it was undone, and its notes.
         self.owed = {}
         for node in fleet.nodes:
@@ -149,6 +149,15 @@ class Mishaps:
     def roll_back(self):
         self.central._ask(lambda state: versions.roll_back(state, None, "ann"))
 
+    def change_rules(self):
+        file, self.rules = self.fleet.folder / "rules.yml", self.random.randint(1, 5)
+        file.write_text("---\n".join(sigma({"Image": f"odd-{one}"}, f"rule-{one}") for one in range(self.rules)))
+        self.central.configure(**self.central.config | {"rules": [str(file)]})
+        self.central.signals.reload = True
+
+    def reload(self):
+        self._any(self.fleet.nodes).signals.reload = True
+
     def back_up(self, node=None):
         node = node or self._any([self.central, *self.fleet.nodes])
         self.backups.setdefault(node, []).append(self.fleet.folder / f"{node.config['name']}-{self.count}.zip")
@@ -201,6 +210,7 @@ def test_any_order_of_outages_restores_and_answers_ends_in_agreement(fleet, seed
     for node in fleet.nodes:
         node.start()
     fleet.join()
+    fleet.until(lambda: all(node.status["rules"] == mishaps.rules for node in fleet.nodes))
     fleet.settle()
 
     kept = fleet.central.labels

@@ -78,9 +78,9 @@ class Node(Agent):
         daemon, self.daemon = self.daemon, None
         if daemon:
             daemon._beat(stopping=True)
-            for part in filter(
-                None, (daemon._directory, daemon._broker and daemon._broker.link, daemon.database, daemon._heartbeats)
-            ):
+            to_broker = daemon._broker and daemon._broker.link
+            parts = (daemon._reload, daemon._rules, daemon._directory, to_broker, daemon.database, daemon._heartbeats)
+            for part in filter(None, parts):
                 part.close()
             os.close(daemon._lock)
 
@@ -166,6 +166,8 @@ class Fleet:
         central, running = self.central, [node for node in self.nodes if node.daemon]
         for node in running:
             name, daemon = node.config["name"], node.daemon
+            if node.signals.reload or daemon._reload:
+                return f"{name} is reloading"
             if daemon._broker.has_work or outbox.depth(daemon.database) or RETELLING.load(daemon.database).is_due:
                 return (
                     f"{name} is at work, with {[one.topic for one in outbox.next_messages(daemon.database, 5)]} to send"
@@ -177,10 +179,12 @@ class Fleet:
         shared, at_central, incidents = central.shared, central.cases, central.incidents
         for member in (node for node in running if node is not central):
             own = member.incidents
+            # A finding that was closed before it reached the central Vedette has no incident there.
+            closed = {id: status for id, status in own.items() if status in ("dismissed", "suppressed")}
             for ours, theirs in (
                 (member.shared, shared),
                 (member.cases, {id: at_central.get(id) for id in member.cases}),
-                (own, {id: incidents.get(id, "dismissed" if own[id] == "dismissed" else None) for id in own}),
+                (own, {id: incidents.get(id, closed.get(id)) for id in own}),
                 (member.open_in_a_siem, {id for id, status in own.items() if status in ("new", "confirmed")}),
             ):
                 if ours != theirs:
