@@ -102,7 +102,7 @@ class Central:
 
     def take_labels(self, database: Database, received: list[Label]) -> list[Label]:
         """Returns the labels that have changed."""
-        return merge_labels(database, received, is_central=True)
+        return merge_labels(database, received)
 
     def notice_change(self, engine: Engine) -> None:
         """Call it when the models, rules, suppressions or labels may have changed."""

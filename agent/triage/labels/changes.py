@@ -17,6 +17,7 @@ from agent.store.cases import CaseRecord
 from agent.store.database import Database
 from agent.store.labels import Label
 from agent.store.scope import Scope
+from agent.store.settings import AGENT
 from agent.triage.cases.hiding import Hider
 from agent.triage.cases.rule_causes import RuleCauses
 from agent.triage.cases.scope import covers, repeat_key_of, scope_of, start_of_key
@@ -81,9 +82,9 @@ def changes_from_labels(database: Database, revised: Mapping[str, Label]) -> lis
     found = {change.case_id: change for change in decider.of_records(records.values())}
     malicious = (label for label in revised.values() if label.in_force and label.verdict == "malicious")
     alike = grouped(malicious, lambda label: (label.slot, label.scope.repeat_key, label.scope.sample))
-    models = cache(partial(running_models, database))
+    models, is_central = cache(partial(running_models, database)), AGENT.load(database).is_fleet_central
     for together in alike.values():
-        for case, agent, label in _already_ran(database, together, records, models):
+        for case, agent, label in _already_ran(database, together, records, models, is_central):
             if case.id not in found and not cases.find(database, case.id):
                 # The analyst was shown our own processes, but not those of the fleet's members.
                 change = decider.of_unstored(case, agent, label.time if label.case else time.time())
@@ -145,7 +146,11 @@ class _Decider:
 
 
 def _already_ran(
-    database: Database, alike: list[Label], skip: Container[str], models: Callable[[], Mapping[str, Model]]
+    database: Database,
+    alike: list[Label],
+    skip: Container[str],
+    models: Callable[[], Mapping[str, Model]],
+    is_central: bool,
 ) -> Iterator[tuple[Case, str, Label]]:
     """The labelled processes and their true repeats, each with the fleet member that saw it and a label that covers it.
 
@@ -177,7 +182,10 @@ def _already_ran(
             snapshots = (snapshot_of(run, model.manifest.spec, run.last_time) for run in runs)
             found = [(case, "") for case in Judge({slot: model}).cases_of(filter(is_covered, snapshots))]
     yield from ((case, agent, covering[case.snapshot.who.id]) for case, agent in found)
-    yield from ((label.case, "", label) for label in alike if label.case)
+    for label in alike:
+        # A case that the central Vedette has lost must not come back as its own. The member whose it is will send it.
+        if label.case and (not is_central or processes.find(database, label.case.snapshot.who.id)):
+            yield label.case, "", label
 
 
 def _body(database: Database, case_id: str) -> Case:

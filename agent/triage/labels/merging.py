@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from agent.store import labels, resolutions
 from agent.store.database import Database
 from agent.store.labels import Label
+from agent.store.settings import AGENT
 from agent.triage.incidents.resolving import reopen_outgrown
 from agent.triage.labels.applying import LabelBatch
 
@@ -33,7 +34,7 @@ def _joined(ours: Label, theirs: Label) -> Label:
     )
 
 
-def merge_labels(database: Database, copies: Iterable[Label], is_central: bool = False) -> list[Label]:
+def merge_labels(database: Database, copies: Iterable[Label]) -> list[Label]:
     """Store what these copies add to the labels here, and apply it. Returns the labels that have changed."""
     changed: dict[str, Label] = {}
     for copy in copies:
@@ -48,13 +49,9 @@ def merge_labels(database: Database, copies: Iterable[Label], is_central: bool =
         return []
     with database.transaction():
         batch = LabelBatch(database)
-        # A label's case must not become a finding of ours. The member whose it is will send it.
-        stored = batch.store([replace(label, case=None) for label in changed.values()])
-        for label in stored:
-            if label.id in changed and (case := changed[label.id].case):
-                labels.save(database, replace(label, case=case))
+        stored = batch.store(list(changed.values()))
         # The finding may have done more while its label was lost. Members hear of that from the central Vedette.
-        if is_central:
+        if AGENT.load(database).is_fleet_central:
             reopen_outgrown(database, (case_id for label in changed.values() for case_id in label.resolves))
         batch.apply()
     return stored
@@ -63,4 +60,5 @@ def merge_labels(database: Database, copies: Iterable[Label], is_central: bool =
 def keep_answers(replaced: Database, restored: Database) -> None:
     """Give a restored central Vedette the labels of the state that it replaces, which the fleet may not have had."""
     given = (replace(one, resolves=resolutions.of_label(replaced, one.id)) for one in labels.everything(replaced))
-    merge_labels(restored, given, is_central=True)
+    AGENT.save(restored, replace(AGENT.load(restored), is_fleet_central=True))
+    merge_labels(restored, given)
