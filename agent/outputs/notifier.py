@@ -77,7 +77,9 @@ class _Sender:
         target = self.target
         if isinstance(target, VerdictHook):
             verdicts = self._waiting(time.time(), _VERDICTS_IN_A_ROW)
-            return [_Call([one], partial(target.send, one.payload)) for one in verdicts]
+            # A refusal ends the calls, so they begin with the one that has been due for the longest.
+            first = min(range(len(verdicts)), key=lambda place: verdicts[place].due or 0, default=0)
+            return [_Call([one], partial(target.send, one.payload)) for one in verdicts[first:]]
         waiting = self._waiting(time.time() - SETTLE_SECONDS, _MOST_IN_DIGEST)
         if not waiting:
             return []

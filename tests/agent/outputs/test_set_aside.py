@@ -143,6 +143,17 @@ def test_a_refused_notice_or_verdict_is_set_aside_and_can_be_sent_again(clock, h
         assert (len(hook.messages), site.aside, counters.totals(site.database)["outbox.set_aside"]) == (3, [], 1)
 
 
+def test_verdicts_that_are_always_refused_keep_no_later_one_from_its_next_try(clock, hook):
+    site, hook.status = Site(clock, f"http://{hook.at}", "verdicts"), 403
+    for task in (*range(20), "good"):
+        site.verdict(task)
+    site.run(600, step=4)
+    assert len(site.aside) == 21
+    hook.status = lambda body: 200 if b"good" in body else 403
+    site.run(600, step=10)
+    assert tasks(hook) == ["good"]
+
+
 def test_an_old_verdict_never_follows_the_one_that_took_it_back(clock, hook):
     site = Site(clock, f"http://{hook.at}", "verdicts")
     hook.status = lambda body: 500 if b"alert" in body else 200
