@@ -19,7 +19,7 @@ from tests.support.pipeline import Bench
 from tests.support.running import Mosquitto, command, wait_for
 from tests.support.stories import BEGAN, Story
 
-COUNTS = (0, 500, 2000, 8000)
+COUNTS = (0, 2000, 8000)
 _CONNECTED = "connected to the broker"
 
 

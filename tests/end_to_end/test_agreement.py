@@ -422,3 +422,18 @@ def test_a_lost_case_stays_its_members_when_its_label_comes_into_force_again(fle
     fleet.until(lambda: member.cases == central.cases == {finding: "confirmed"})
     assert not (central.state / "findings.jsonl").exists()
     fleet.settle()
+
+
+def test_an_incident_that_a_restore_has_lost_is_published_as_closed_if_it_comes_back_so(fleet, tmp_path):
+    central, member = fleet.central, fleet.members[0]
+    member.command("backup", tmp_path / "backup.zip")
+    finding, log = attack(fleet, member, "desk-1"), member.inbox / "desk-1.jsonl"
+    member.stop()
+    member.command("restore", tmp_path / "backup.zip")
+    central.command("queue", "label", finding, "benign")
+    log.rename(tmp_path / log.name)
+    member.start()
+    fleet.until(lambda: member.labels)
+    assert len(member.open_in_a_siem) == 1
+    (tmp_path / log.name).rename(log)
+    fleet.until(lambda: member.cases == {finding: "dismissed"} and not member.open_in_a_siem)

@@ -72,7 +72,14 @@ class Joiner:
             self._join(row, case, record, signs)
             incidents.add_marks(database, row.incident_id, marks_of(case.snapshot, traces))
             self._moved = [one for one in self._moved if one.case_id != row.case_id]
+        elif not earlier and self._began_a_lost_incident(row):
+            self._add(row, self._new_incident(row, record))
         return row
+
+    def _began_a_lost_incident(self, row: FindingRow) -> bool:
+        """One that was published and then lost in a restore. Its readers must hear that it has come back closed."""
+        incident = incidents.find(self._database, digest("incident", row.case_id))
+        return incident is not None and not (incident.size or incident.merged_into)
 
     def save_texts(self) -> None:
         """Have searches find what was taken. SQLite writes its text index out whenever another table is written."""
