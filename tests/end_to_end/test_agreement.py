@@ -408,16 +408,15 @@ def test_a_message_that_is_set_aside_holds_up_neither_the_roll_call_nor_the_mend
     fleet.until(lambda: LAST_CALL.load(member.daemon.database).labels.copies == 1)
 
 
-def test_a_lost_case_stays_its_members_when_its_label_comes_into_force_again(fleet, tmp_path):
+def test_a_lost_case_stays_its_members_when_it_is_answered_again(fleet, tmp_path):
     central, member = fleet.central, fleet.members[0]
     central.command("backup", tmp_path / "backup.zip")
     finding = attack(fleet, member, "desk-1")
-    central.command("queue", "label", finding, "malicious", "--analyst", "ann")
-    central.command("queue", "label", finding, "benign", "--analyst", "bob")
+    central.command("queue", "label", finding, "benign")
     fleet.settle()
     member.stop()
     central.command("restore", tmp_path / "backup.zip")
-    central.command("queue", "undo", "--analyst", "bob")
+    central.command("queue", "label", finding, "malicious")
     member.start()
     fleet.until(lambda: member.cases == central.cases == {finding: "confirmed"})
     assert not (central.state / "findings.jsonl").exists()
