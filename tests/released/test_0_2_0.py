@@ -99,7 +99,8 @@ def test_a_label_file_and_a_model_are_taken_into_a_new_state(stored, tmp_path):
     (model,), state = (stored / "central/state/models").iterdir(), tmp_path / "state"
     assert "0 refused" in command("queue", "import", stored / "labels.csv", "--state", state).stderr
     assert {label.note for label in labels.in_force(open_state(state))} == {"", "rebuilt", "our sync job"}
-    command("models", "install", model, "--state", state)
+    # The shipped model catches more than this one, so the gate may object.
+    command("models", "install", model, "--force", "--state", state)
     (tmp_path / "a.jsonl").write_bytes(services("repeat", "cmd /c C:\\ops\\list.bat") + services("other", HIDDEN))
     (finding,) = listed(state, "replay", tmp_path / "a.jsonl")
     assert (host_of(finding), finding["unmapped"]["model_version"]) == ("other", model.name)
