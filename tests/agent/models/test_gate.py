@@ -1,6 +1,7 @@
 """Each of the gate's objections, on both sides of its limit. The trainer's test_choice.py meets them in real use."""
 
 import copy
+import re
 
 import numpy as np
 import pytest
@@ -115,7 +116,9 @@ def test_the_shipped_model_passes_and_one_that_never_alerts_does_not():
 def test_a_model_that_always_alerts_is_refused_for_its_false_alarms_and_for_harmless_commands():
     shipped = shipped_model("intrusion")
     on_validation, on_harmless = gate.objections_to_installing(Bench().database, alerting_from(1e-9), shipped, shipped)
-    assert on_validation.startswith("on the shipped validation set, misses go from 0 to 0 and false alarms from 0 to ")
+    assert re.match(
+        r"on the shipped validation set, misses go from 0 to 0 and false alarms from \d to \d{4}", on_validation
+    )
     assert "harmless commands such as `" in on_harmless
 
 
