@@ -98,7 +98,7 @@ class Traffic:
         """The shift without a stated budget. It does not apply to strong signs.
 
         It is the lowest of three: where an attack is likely enough, the highest that catches as many attacks as the
-        base model, and the lowest within the default budget.
+        base model, and the lowest within the default budget, if the site has enough traffic to check that on.
         `new_share` is the share of the site's processes whose command it had not run before.
         """
         tilt, (slope, offset) = self._tilt, self._calibration
@@ -108,4 +108,5 @@ class Traffic:
         sure = max(likely, least) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS)
         attacks = self._chances * ~self.has_strong_sign
         losing_none = _SHIFTS[self._at_each_shift(attacks) >= attacks[self.base_alerts].sum()].max(initial=0)
-        return float(min(sure, losing_none - tilt, self.shift_for_budget(DEFAULT_BUDGET) - tilt))
+        within_budget = self.shift_for_budget(DEFAULT_BUDGET) if self.weights.sum() >= _ENOUGH_TRAFFIC else np.inf
+        return float(min(sure, losing_none - tilt, within_budget - tilt))

@@ -246,6 +246,13 @@ def test_answers_that_are_all_malicious_do_not_make_a_faint_likeness_alert(new_s
     assert alerts.tolist() == [True] * 30 + [half_alike_alerts, False] + [False] * 48
 
 
+def test_a_site_too_small_to_check_a_budget_on_keeps_its_margin():
+    base, nobody = load_model(SHIPPED / "intrusion"), np.zeros(80, bool)
+    scores = threshold_at(base, np.array([2.5] * 30 + [-3.0] * 50))
+    small, large = (Traffic(base, scores, np.ones(30, int), np.full(80, runs), nobody, nobody, 4) for runs in (1, 99))
+    assert large.usual_shift(0) < 0 < small.usual_shift(0)
+
+
 def test_only_a_small_share_of_a_busy_site_is_asked_about(site):
     commands = [f"tool{letter}{other} --{letter} export" for letter in "abcdefghijklmnop" for other in "abcdefghij"]
     site.run(*commands)
