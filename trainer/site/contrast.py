@@ -5,16 +5,18 @@ which the policies must go on judging as the base model does:
 
 | Answer | Its contrast |
 |---|---|
-| `malicious` | Harmless commands in its wrapping |
+| `malicious` | Harmless commands in its wrapping, some of them on folders that many of the attacks name |
 | `benign` | The weak and dual-use indicators' examples in its wrapping |
 | On a rule's match | Those commands, matching another rule of that level |
 | On a sandbox's sample | A harmless program in its place, in the same guest |
 """
 
 import random
+import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +37,10 @@ _MOST_ROWS, _ROWS_AN_ANSWER, _FEWEST_ROWS = 4000, 40, 4
 # What this share of the samples do, given enough of them, may be the guest's doing.
 _GUESTS_SHARE, _FEWEST_SAMPLES = 0.8, 5
 _MOST_ACTS = 6
+# The folder of an absolute path among a command's arguments.
+_FOLDER = re.compile(r"""(?<=[\s"'=:,])(?:[A-Za-z]:(?:\\[\w.$-]+)+(?=\\)|(?:/[\w.-]+)+(?=/))""")
+# A folder that this many different attacks name may only be where the site's work is done.
+_FEWEST_IN_A_FOLDER = 4
 
 
 class Contrast(NamedTuple):
@@ -77,10 +83,28 @@ def _in_wrappings(spec: Spec, answered: list[Snapshot], verdicts: Array, chance:
                 alike[wrapping.kind, bool(verdict), unnamed].append(wrapping)
     commonest = sorted(alike.items(), key=lambda pair: (-len(pair[1]), pair[0][2]))[: _MOST_ROWS // _FEWEST_ROWS]
     rows_each = min(_ROWS_AN_ANSWER, _MOST_ROWS / max(sum(len(wrappings) for _, wrappings in commonest), 1))
+    folders = _shared_folders(compress(answered, verdicts))
     for (kind, is_attack, unnamed), wrappings in commonest:
         commands = wrappings[0].harmless_commands("learnt") if is_attack or unnamed else _dual_use_commands()
         commands = chance.sample(commands, min(max(int(rows_each * len(wrappings)), _FEWEST_ROWS), len(commands)))
+        if is_attack:
+            commands[::2] = (_moved_to(folders, command, chance) for command in commands[::2])
         yield _Lot(run_in(wrappings[0], commands, spec.name), len(wrappings), kind if is_attack else None, unnamed)
+
+
+def _shared_folders(attacks: Iterable[Snapshot]) -> list[str]:
+    lines = {one.who.command_line for one in attacks}
+    counts = Counter(folder for line in lines for folder in set(_FOLDER.findall(line)))
+    return sorted(folder for folder, count in counts.items() if count >= _FEWEST_IN_A_FOLDER)
+
+
+def _moved_to(folders: list[str], command: str, chance: random.Random) -> str:
+    """The command with each of its folders replaced by one of these, of the same system."""
+
+    def other(found: re.Match[str]) -> str:
+        return chance.choice([one for one in folders if ("/" in one) == ("/" in found[0])] or [found[0]])
+
+    return _FOLDER.sub(other, command) if folders else command
 
 
 @cache
