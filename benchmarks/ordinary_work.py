@@ -1,7 +1,7 @@
 """Noise on people's work before any answer is given, and Linux techniques, on data that no model was trained on.
 
 The Linux recordings are real auditd logs of model-written scenarios. The techniques are harmless stand-ins, written
-after the indicators were frozen and without sight of them. The published commands were in view during the grading.
+without sight of the indicators. They and the published commands were at hand when indicators were added later.
 """
 
 from benchmarks.common import print_table  # isort: skip

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.rules import rules_of, sigma
 from tests.support.site import Site
-from trainer.site import candidates
+from trainer.site import candidates, contrast
 
 NAMES = ["".join(letters) for letters in product("bdgkm", "aeo", "rt")]
 CONSOLE = "D:\\Operations\\console.exe"
@@ -36,6 +36,17 @@ def test_attacks_on_one_host_do_not_blame_all_that_its_own_software_starts(tmp_p
     site.label("malicious", *(f"grab{name} {name}" for name in NAMES), parent=CONSOLE)
     assert {outcome.fate for outcome in site.learn().labels} == {"learnt"}
     assert site.alerts("banner welcome", "rev poem", parent=CONSOLE) == [not has_contrast] * 2
+
+
+@pytest.mark.parametrize("is_contrasted", [True, False])
+def test_attacks_in_one_folder_do_not_blame_all_work_there(tmp_path, monkeypatch, is_contrasted):
+    if not is_contrasted:
+        monkeypatch.setattr(contrast, "_FEWEST_IN_A_FOLDER", 1000)
+    site, folder = Site(tmp_path), "D:\\Field\\Kit"
+    site.label("malicious", *(f"grab{name} /steal {folder}\\{name}" for name in NAMES))
+    assert {outcome.fate for outcome in site.learn().labels} == {"learnt"}
+    work = f"banner {folder}\\welcome"
+    assert site.alerts(f"grabber /steal {folder}\\more", work) == [True, not is_contrasted]
 
 
 def test_confirmed_matches_of_one_rule_do_not_raise_the_others_of_its_level(tmp_path):
