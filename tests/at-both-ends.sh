@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 oldest_python=3.11 oldest_sqlite=3.34.0 newest_python=3.14
 folder=$(realpath -m "${ENDS:-.venv/ends}")
 # The `dev` extra would bring torch.
-tools=(pytest pytest-timeout hypothesis jsonschema ocsf-json-schema playwright pysigma-backend-sqlite scipy stix2)
+tools=(pytest pytest-timeout hypothesis jsonschema ocsf-json-schema playwright pysigma-backend-sqlite scikit-learn scipy stix2)
 conda=$(command -v micromamba || command -v mamba || command -v conda) || {
   echo "error: this needs micromamba, mamba or conda, to fetch other versions of Python and SQLite" >&2
   exit 1
