@@ -134,6 +134,7 @@ def test_a_label_covers_the_same_act_and_no_other(extractor):
 
 
 @only_imported
+@pytest.mark.slow
 def test_answers_weigh_an_imported_sign_by_its_id(extractor, tmp_path):
     site, later = Site(tmp_path), ["golf it vault1", "golf it vault2"]
     assert site.alerts(*later) == [True, True]

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -46,6 +47,7 @@ def test_a_dismissal_counts_against_the_strong_evidence_if_there_is_any(tmp_path
     assert [one["rule_id"] for one in fields["teaches"]["benign"] if one["counts"]] == ["loud"]
 
 
+@pytest.mark.slow
 def test_dismissing_a_low_rules_matches_quietens_the_high_rule_that_was_named_and_both_say_so(tmp_path):
     site = Site(tmp_path, rules=(rules := rules_of(*RULES)))
     rule_records.follow(site.database, rules)

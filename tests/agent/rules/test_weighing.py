@@ -94,6 +94,7 @@ def varied(word, first=0, count=6):
     return [f"{program} {word} {program}s" for program in programs[first : first + count]]
 
 
+@pytest.mark.slow
 def test_answers_quieten_one_rule_and_raise_another(tmp_path):
     in_force = rules_of(rule("noisy"), rule("other"), rule("sharp", "low"), rule("dull", "low"))
     site = Site(tmp_path, rules=in_force)
