@@ -105,7 +105,8 @@ class Traffic:
         least = _LEAST_SHIFT_IF_QUIET + new_share * (_LEAST_SHIFT_IF_BUSY - _LEAST_SHIFT_IF_QUIET)
         # The dearer a miss, the lower the odds that are enough. No limit follows the raised margins.
         likely = (logit(_SURE_ENOUGH) - tilt - offset) / slope + tilt
-        sure = max(likely, least) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS)
+        # Dismissals alone make nothing look more like an attack, so they call for no margin.
+        sure = max(likely, least) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS) if self.verdicts.any() else 0
         attacks = self._chances * ~self.has_strong_sign
         losing_none = _SHIFTS[self._at_each_shift(attacks) >= attacks[self.base_alerts].sum()].max(initial=0)
         within_budget = self.shift_for_budget(DEFAULT_BUDGET) if self.weights.sum() >= _ENOUGH_TRAFFIC else np.inf
