@@ -141,6 +141,7 @@ def test_host_user_and_date_are_no_features(subject):
     assert list(map(subject.own_facts, subject.snapshots(moved))) == list(map(subject.own_facts, subject.snapshots()))
 
 
+@pytest.mark.slow
 def test_its_state_is_bounded_and_masked(subject):
     table = subject.table()
     for number in range(1500):

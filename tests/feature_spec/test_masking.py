@@ -592,6 +592,7 @@ def planted(seed):
         yield command.replace("§", made_up_secret(chance))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_planted_secret_never_survives_wherever_the_text_is_cut(seed):
     for command in planted(seed):

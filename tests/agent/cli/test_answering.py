@@ -53,6 +53,7 @@ def test_what_an_answer_covers_is_listed_and_each_covered_case_names_it(vedette)
     assert len(json_lines(vedette("alerts", "--json").stdout)) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spreading", [(), ("--jobs", 2)])
 def test_replay_judges_under_its_config_and_leaves_the_configs_state_alone(tmp_path, spreading):
     (tmp_path / "a.jsonl").write_bytes(Story("build-1").dump_hashes().lines() + Story("desk").dump_hashes().lines())

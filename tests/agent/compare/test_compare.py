@@ -143,6 +143,7 @@ def test_what_the_site_has_already_judged_is_judged_afresh_and_the_state_is_left
     assert contents(work / "state") == held
 
 
+@pytest.mark.slow
 def test_both_sides_have_the_sites_model_labels_and_suppressions(work):
     state = ("--state", "state")
     findings = json_lines(command("replay", "logs", *state, "--rules", "critical.yml", "--json").stdout)
@@ -231,6 +232,7 @@ rule_sets = st.dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(any_work.filter(bool), rule_sets, rule_sets)
 def test_a_side_does_not_differ_from_itself_and_swapping_sides_swaps_added_and_removed(events, one, other):

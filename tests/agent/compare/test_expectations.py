@@ -20,6 +20,7 @@ def check(text, status, *options, inputs="logs"):
     return done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("entry", "status", "says"),
     [
@@ -123,6 +124,7 @@ def test_each_input_is_judged_by_itself(work):
     assert apart["findings"]["after"] == together["findings"]["after"] + 1
 
 
+@pytest.mark.slow
 def test_a_written_file_is_stable_holds_when_moved_and_notices_gains_and_losses(work):
     Path("logs/[odd] #1: ü.jsonl").write_bytes(Story("web").encrypt(image="C:\\Tools\\*a, [b].exe").lines())
     harmless = Run(name="harmless.exe", began=1_770_000_000.0)

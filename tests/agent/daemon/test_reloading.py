@@ -58,6 +58,7 @@ def before_reading(monkeypatch, act):
     monkeypatch.setattr(rule_reloading, "read_with_last_good", lambda *given: (act(), read(*given))[1])
 
 
+@pytest.mark.slow
 def test_the_old_rules_judge_until_the_new_are_read_and_a_signal_meanwhile_is_not_lost(site, tmp_path, monkeypatch):
     before_reading(monkeypatch, lambda: wait_for((tmp_path / "go").exists))
     site.feed.write_text("second.example\n")
@@ -90,6 +91,7 @@ def test_the_old_rules_leave_memory(site, how, monkeypatch):
         gc.enable()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "reason"),
     [

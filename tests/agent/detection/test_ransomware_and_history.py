@@ -77,6 +77,7 @@ def verdict(cases):
 DOUBTFUL = [overwrite, overwrite_in_a_loop, seal_copies]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("image", [INSTALLED, DOWNLOADED])
 @pytest.mark.parametrize("steps", DOUBTFUL)
 def test_a_job_that_has_run_nightly_for_weeks_is_no_longer_asked_about(steps, image):

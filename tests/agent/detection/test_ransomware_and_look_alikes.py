@@ -434,6 +434,7 @@ def test_recorded_loops_builds_and_backups_are_quiet(name):
     assert verdict(workload_events(name)) == "quiet"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", workload_names("stand_ins"))
 def test_recorded_stand_ins_give_one_alert_or_a_question(name):
     events = workload_events(name)

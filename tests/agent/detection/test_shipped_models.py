@@ -14,6 +14,7 @@ from tests.support.stories import Story
 from tests.support.windows_shapes import as_lines, flat, security
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_one_behaviour_gets_one_verdict_in_every_format(name):
     windows = name in WINDOWS_FORMATS
@@ -127,6 +128,7 @@ def test_a_finding_says_why_in_plain_words():
     assert finding["finding_info"]["analytic"]["version"].startswith("ransomware-")
 
 
+@pytest.mark.slow
 def test_findings_are_valid_ocsf_whatever_the_sensor_left_out():
     schema = OcsfJsonSchemaEmbedded(get_ocsf_schema("1.8.0")).get_class_schema(
         "detection_finding", profiles=["host", "security_control"]

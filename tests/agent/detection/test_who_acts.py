@@ -220,6 +220,7 @@ def test_at_a_terminal_at_most_one_in_three_single_acts_completes_a_chain(acts):
     assert chains <= (len({act.tactic for act in acts}) + 1) // 3
 
 
+@pytest.mark.slow
 def test_the_shipped_policies_follow_the_grades_in_settings_that_they_were_not_trained_on():
     spec = load_spec("intrusion")
     rows = list(processes(spec, random.Random(7)))

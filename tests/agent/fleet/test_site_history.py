@@ -82,6 +82,7 @@ class Site:
                 member.receive(self.retained)
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(any_work, st.sampled_from(["service", "users", "dump"]))
 def test_a_fleet_counts_as_one_agent_would(tmp_path_factory, events, act):

@@ -104,6 +104,7 @@ def alerting_from(threshold):
     return changed
 
 
+@pytest.mark.slow
 def test_the_shipped_model_passes_and_one_that_never_alerts_does_not():
     shipped, database = shipped_model("intrusion"), Bench().database
     assert gate.objections_to_installing(database, shipped, shipped, shipped) == []

@@ -237,6 +237,7 @@ def test_a_webhook_that_answers_after_five_seconds_gets_one_copy(clock, hook):
     assert (len(hook.bodies), outbox.depth(site.database)) == (1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("url", "send"), [("json://{at}?rto=0.1", "notices"), ("http://{at}", "verdicts")])
 def test_one_that_never_answers_gets_few_copies(clock, hook, monkeypatch, url, send):
     monkeypatch.setattr(target, "SEND_SECONDS", 0.1)
@@ -259,6 +260,7 @@ def test_a_call_that_never_ends_is_left_behind(clock, hook):
     assert (tasks(hook), site.aside) == (["next"], [("task slow", True)])
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.sampled_from([200, 200, 400, 500, 504]), st.sampled_from([0, 429, 502, 503])), max_size=6))
 def test_after_any_outages_each_verdict_has_arrived_once_or_is_set_aside(clock, hook, steps):
     site, hook.messages = Site(clock, f"http://{hook.at}", "verdicts"), []

@@ -71,6 +71,7 @@ def any_step():
     return stories(Bench().feed(Story().dump_hashes()).database)[0].steps[0]
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.data())
 def test_whatever_caused_what_no_process_is_drawn_twice_or_above_its_ancestor(any_step, data):

@@ -113,6 +113,7 @@ def test_a_bad_download_with_no_good_version_gives_no_rule_and_is_broken(site, w
     assert [fault.is_failure for fault in site.reading.gaps] == [True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in GOOD_FILES if name.startswith("set") or name.endswith(".gz")])
 def test_an_archive_loses_nothing_wherever_it_is_cut(site, name):
     whole = GOOD_FILES[name]

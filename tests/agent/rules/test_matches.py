@@ -67,6 +67,7 @@ def test_every_match_is_listed_and_a_rule_causes_only_the_alerts_that_need_it(si
     assert all(one.rule.matches == one.sizes[""] for one in standings(site.database))
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     st.lists(

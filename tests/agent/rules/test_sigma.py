@@ -83,6 +83,7 @@ _CONDITIONS = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(_SELECTION, _SELECTION, _SELECTION, _CONDITIONS, st.lists(st.dictionaries(st.sampled_from("XY"), _TEXT)))
 def test_any_condition_agrees_with_sqlite(one, two, three, condition, fields):
@@ -253,6 +254,7 @@ def test_a_start_that_two_sensors_log_counts_once():
     assert matched(rules, start(), again, start(pid=4004)) == ["twice"]
 
 
+@pytest.mark.slow
 def test_twenty_thousand_patterns_compile_and_match():
     rules = rules_of(sigma({"CommandLine": [f"*tool{number}x*--go" for number in range(20_000)]}))
     assert matched(rules, start("a tool19999x --go"), start("a tool19999x --stop")) == ["rule"]

@@ -87,6 +87,7 @@ def zipped(data):
     return file.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, zipped])
 @pytest.mark.parametrize("is_backlog", [False, True])
 def test_other_files_are_read_meanwhile_and_the_verdict_is_the_same_and_comes_once(folder, pack, is_backlog):
@@ -108,6 +109,7 @@ def test_other_files_are_read_meanwhile_and_the_verdict_is_the_same_and_comes_on
     assert (folder.bench.counters["reports"], folder.bench.counters.get("reports.repeated")) == (2, None)
 
 
+@pytest.mark.slow
 def test_many_cases_are_recorded_over_several_turns_and_a_restart_among_them_changes_nothing(folder, monkeypatch):
     monkeypatch.setattr(children, "_CASES_IN_ONE_TURN", 1)
     (folder.inbox / "a.json").write_bytes(data := large())
@@ -120,6 +122,7 @@ def test_many_cases_are_recorded_over_several_turns_and_a_restart_among_them_cha
     assert (ours.reasons, ours.findings, ours.score) == (alone.reasons, alone.findings, alone.score)
 
 
+@pytest.mark.slow
 def test_no_more_than_two_children_run_and_the_others_wait(folder):
     for number in range(4):
         (folder.inbox / f"{number}.json").write_bytes(large(1.78e9 + number))
@@ -135,6 +138,7 @@ def test_a_report_that_kills_its_child_twice_is_set_aside_until_it_is_renamed(fo
     assert folder.finish() == [(0, "alert")]
 
 
+@pytest.mark.slow
 def test_a_child_that_hangs_is_ended(folder, monkeypatch):
     monkeypatch.setattr(children, "_MOST_SECONDS", 1)
     (folder.inbox / "a.json").write_bytes(large())

@@ -48,6 +48,7 @@ def die(watched, shape, death, times):
     watched.append(SHAPES["flat"](GOOD))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "death"), [("array", "SIGKILL"), ("flat", "SIGABRT"), ("flat", "error")])
 def test_a_file_that_kills_the_daemon_twice_is_set_aside_until_it_is_renamed(watched, shape, death):
     die(watched, shape, death, times=2)
@@ -61,6 +62,7 @@ def test_a_file_that_kills_the_daemon_twice_is_set_aside_until_it_is_renamed(wat
     assert (watched.read().events, watched.source.problems()) == (GOOD + BAD, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "times"), [("array", 1), ("flat", 3)])
 def test_one_death_and_kills_from_outside_lose_nothing(watched, shape, times):
     die(watched, shape, "SIGKILL", times)

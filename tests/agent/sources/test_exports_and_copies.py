@@ -139,6 +139,7 @@ def test_a_busy_log_that_began_newest_first_is_read_while_it_is_busy(watched, mo
     assert watched.read(until_idle=False).events == events
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_old", [False, True])
 @pytest.mark.parametrize(("files", "name"), [(1, "{}"), (60, "{:02}"), (60, "b.log-20240610-{:02}")])
 def test_a_new_file_does_not_wait_for_a_backlog(watched, monkeypatch, files, name, is_old):

@@ -75,6 +75,7 @@ def findings(*arguments):
     return sorted((one["finding_info"]["uid"], one["confidence_score"], str(one["evidences"])) for one in found), done
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["serial", "jobs", "archive"])
 def test_replay_of_overlapping_exports_gives_the_findings_of_one(tmp_path, way):
     (tmp_path / "whole").write_bytes(SHAPES["flat"](EVENTS))

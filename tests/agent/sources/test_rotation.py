@@ -160,6 +160,7 @@ def test_any_rotation_gives_the_events_and_findings_of_the_whole_log(shape, seed
         assert findings_of(watched.batches) == calm
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", range(3, 9))
 def test_equal_events_on_both_sides_of_a_rotation_all_count(watched, line):
     rotated, live = cut(LOGS["flat"], after_line(LOGS["flat"], line))

@@ -36,6 +36,7 @@ def work_done(monkeypatch):
     return calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flooded", ["program", "host", "account"])
 def test_a_flood_of_names_pushes_out_only_itself(flooded, work_done):
     history = month(max_habits=500)

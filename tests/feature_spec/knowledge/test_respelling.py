@@ -132,6 +132,7 @@ def test_most_indicators_of_commands_have_an_example_to_respell():
     assert len({name for name, *_ in EXAMPLES}) > 0.8 * len(of_commands)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_an_example_shows_its_indicator_however_it_is_spelt(seed):
     chance = random.Random(seed)

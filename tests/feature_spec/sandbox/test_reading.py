@@ -308,6 +308,7 @@ def spoilt(value, chance):
     return [spoilt(inner, chance) for inner in value] if isinstance(value, list) else value
 
 
+@pytest.mark.slow
 @given(st.integers())
 def test_no_odd_value_breaks_a_reader(seed):
     chance, linux = (

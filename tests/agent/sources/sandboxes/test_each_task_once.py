@@ -16,6 +16,7 @@ def short_pages(monkeypatch):
         monkeypatch.setattr(service, "page_size", 6)
 
 
+@pytest.mark.slow
 @every_kind
 @pytest.mark.parametrize("seed", range(4))
 def test_each_task_is_judged_once_whatever_happens_between_two_requests(pull, short_pages, kind, seed):

@@ -62,6 +62,7 @@ def test_an_absurd_retry_after_does_not_end_the_pulling(pull, wait, seconds):
     assert pulling.run(30) == ids(task)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "said"),
     [
@@ -201,6 +202,7 @@ def test_a_service_that_is_away_or_silent_is_a_problem(pull, monkeypatch):
     assert "Connection refused" in pulling.problem
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", [b"HTTP/1.0 200 OK\r\nX: ", b"HTTP/1.0 200 OK\r\n\r\n{"], ids=["headers", "body"])
 def test_a_reply_that_trickles_holds_up_no_other_and_is_broken_off(pull, part):
     pulling = pull()

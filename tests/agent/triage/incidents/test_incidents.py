@@ -181,6 +181,7 @@ def test_further_files_of_one_encryption_are_no_news():
     assert bench.feed(*([event] for event in events[100:])).incidents[0].sequence == before
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.sampled_from([5, 400, 900, 5000]), st.integers(0, 3)), min_size=1, max_size=8), st.data())
 def test_incidents_do_not_depend_on_the_batches(steps, data):
     story = Story()

@@ -161,6 +161,7 @@ def stranger(kind, number, seconds):
     return story
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.data(), st.sampled_from(["strong", "rare"]), st.integers(0, 2), st.integers(0, 9), st.booleans())
 def test_an_attack_beside_a_rollout_stays_apart_whenever_it_comes(data, kind, host, place, in_one_batch):

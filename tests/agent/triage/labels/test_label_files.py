@@ -84,6 +84,7 @@ def test_a_verdict_changed_in_a_spreadsheet_corrects_the_answer(tmp_path):
     assert [label.verdict for label in labels.in_force(bench.database)] == ["benign"]
 
 
+@pytest.mark.slow
 @given(data=st.data())
 def test_any_answers_go_whole_into_another_state_in_any_order_and_only_once(data, tmp_path_factory):
     bench = Bench().feed(Story().dump_hashes().run("wevtutil cl Security"), implant().bytes())
@@ -139,6 +140,7 @@ def test_answers_on_the_repeats_of_one_question_use_up_one_of_the_day(tmp_path):
     assert len(labels.kinds_answered_since(bench.database, 0)) == 1
 
 
+@pytest.mark.slow
 @given(data=st.data())
 def test_a_file_leaves_the_cases_as_its_answers_would_one_by_one(data, tmp_path_factory):
     stories = [Story(host).dump_hashes().doubtful().run("whoami") for host in "abc"]

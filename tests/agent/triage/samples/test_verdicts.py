@@ -118,6 +118,7 @@ def test_a_later_answer_on_its_findings_corrects_a_samples_label(first, then, ve
     assert [one.label for one in listed(bench)] == [first]
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from(["benign", "malicious", "undo", "suppress"])), max_size=6))
 def test_whatever_is_answered_a_samples_label_and_its_causes_agree_with_its_verdict(steps):
     bench = Bench().feed(two_findings())

@@ -111,6 +111,7 @@ ENVELOPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cuts", [(1096, 1098), (2, 1098), (100, 102)])
 @pytest.mark.parametrize("name", ENVELOPES)
 def test_a_large_envelope_may_have_long_and_short_parts(name, cuts):
