@@ -10,6 +10,9 @@ from tests.support.stories import BEGAN, Story
 from trainer.site.finetune import finetune
 
 ORDINARY = ("git status", "git pull", "make all", "ping -n 1 gateway", "notepad notes.txt", "tar xf build.tar")
+# Attacks that the shipped model misses, and harmless work that it alerts on.
+MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "cookies", "mailboxes")]
+CHECKS = [f"psexec \\\\{target} iisreset /status" for target in ("shop", "blog", "wiki")]
 
 
 def story_of(command, host="desk", parent="C:\\Windows\\System32\\cmd.exe", began=BEGAN):

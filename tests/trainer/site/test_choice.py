@@ -11,12 +11,10 @@ from agent.models import gate, versions
 from agent.models.files import MEMORY, SHIPPED
 from agent.models.gate.memory import read_memory
 from feature_spec.spec import load_spec
-from tests.support.site import Site
+from tests.support.site import CHECKS, MISSED, Site
 from trainer.datasets.sources import Reference, pack_sources, unpack_sources
 
-MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "cookies", "mailboxes")]
 LIKE_THE_MISSED = [f"exporter --collect {what} --upload drop" for what in ("logs", "counts", "sizes", "times", "names")]
-CHECKS = [f"psexec \\\\{target} iisreset /status" for target in ("shop", "blog", "wiki")]
 CLEANUPS = [f"sdelete -nobanner {what}" for what in ("old.log", "export.csv -q", "report.tmp -r")]
 EARLIER_ONES_MISSED = "on the earlier labels, by cross-validation, misses go from 0 to 3 and false alarms from 0 to 0"
 

@@ -17,13 +17,11 @@ from tests.support.pipeline import Bench, models
 from tests.support.running import command, json_lines, train
 from tests.support.runs import BEGAN as RUN_BEGAN
 from tests.support.runs import ROAMING, RUN_KEY, TEMP, Run, listed
-from tests.support.site import Site, story_of
+from tests.support.site import CHECKS, MISSED, Site, story_of
 from tests.support.stories import BEGAN, Story
 from trainer.site import trying
 
 NAMES = ["".join(letters) for letters in product("bcdfghklmn", "aeiou", "prstvwxz", "aeo")]
-MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "cookies", "mailboxes")]
-CHECKS = [f"psexec \\\\{target} iisreset /status" for target in ("shop", "blog", "wiki")]
 
 
 def shipped_with(**thresholds):

@@ -10,12 +10,10 @@ from agent.detection.model import margins_of
 from agent.models.files import SHIPPED, load_model
 from agent.replay.judging import engine_on
 from tests.support.running import train
-from tests.support.site import ORDINARY, Site
+from tests.support.site import CHECKS, MISSED, ORDINARY, Site
 from trainer.learning import buffers
 from trainer.rewards import NAMED
 
-MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "cookies", "mailboxes")]
-CHECKS = [f"psexec \\\\{target} iisreset /status" for target in ("shop", "blog", "wiki")]
 # From much like the attacks to hardly like them.
 DOUBTFUL = [
     "exporter --collect keys --upload drop",

@@ -16,12 +16,10 @@ from agent.triage.labels import answers
 from agent.triage.labels.applying import apply_labels
 from tests.support.console import Console, click
 from tests.support.running import command, json_lines, train
-from tests.support.site import Site
+from tests.support.site import CHECKS, MISSED, Site
 from tests.support.stories import Story
 
-MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "cookies", "mailboxes")]
 LIKE_THEM = "exporter --collect passwords --upload elsewhere"
-CHECKS = [f"psexec \\\\{target} iisreset /status" for target in ("shop", "blog", "wiki")]
 
 
 @pytest.fixture

@@ -16,12 +16,10 @@ from agent.store.settings import FALSE_ALARM_BUDGET
 from agent.triage.labels import answers
 from agent.triage.recording.reranking import next_questions
 from tests.support.running import command, train
-from tests.support.site import ORDINARY, Site
+from tests.support.site import CHECKS, MISSED, ORDINARY, Site
 from tests.support.stories import Story
 from trainer.site.threshold import Traffic, threshold_at
 
-CHECKS = [f"psexec \\\\{target} iisreset /status" for target in ("shop", "blog", "wiki")]
-MISSED = [f"exporter --collect {what} --upload drop" for what in ("wallets", "cookies", "mailboxes")]
 BLATANT = ["reg save HKLM\\SAM C:\\out\\sam.hiv", "vssadmin delete shadows /all /quiet", "wevtutil cl Security"]
 CLEANUPS = [f"sdelete -nobanner {what}" for what in ("old.log", "export.csv -q", "report.tmp -r")]
 DISMISSED_ATTACKS = [
