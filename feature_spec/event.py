@@ -36,6 +36,9 @@ Kind = Literal[
     "directory_change",
     "share_access",
     "ticket_request",
+    "logon",
+    "logon_failure",
+    "logon_elsewhere",
     "malware_detection",
     "setting_change",
     "api_call",
@@ -117,6 +120,11 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     # Where the input holds it: the line of a text, or the record's number in a binary log. Set by the reader.
     line: int = 0
     record_id: int = 0
+    # The host's id for a logon session: the one that a logon began, or that a process was started in.
+    session: str = ""
+    # For a logon: the other computer's address, and its name. See `feature_spec.reading.logons`.
+    address: str = ""
+    computer: str = ""
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True):

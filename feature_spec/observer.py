@@ -165,6 +165,7 @@ def snapshot_of(process: Process, spec: str, time: float, origin: Origin | None 
         acts=process.acts and tuple(act for act in process.acts if load_spec(spec).reads_any((act.fact,))),
         has_lost_acts=process.has_lost_acts,
         citations=process.citations,
+        logon=process.logon,
     )
 
 

@@ -94,6 +94,30 @@ class Origin(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return ", ".join(filter(None, (self.source, place)))
 
 
+class Logon(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """How an account came to be on a host."""
+
+    time: float
+    account: str
+    # In words that follow "logged on", such as "by remote desktop".
+    how: str
+    # Where it came from: an address, and the name that the computer there gave itself. Either may be missing.
+    address: str = ""
+    computer: str = ""
+
+    @property
+    def source(self) -> str:
+        """Where it came from, or nothing if that was the host itself or is not known."""
+        return self.address or self.computer
+
+    @property
+    def text(self) -> str:
+        """All of it in one line, for display."""
+        computer = f" ({self.computer})" if self.address and self.computer else ""
+        source = f" from {self.source}{computer}" if self.source else ""
+        return f"{self.account} logged on {self.how}{source}"
+
+
 PlantKind = Literal["file", "service", "task", "autostart", "injection"]
 
 
@@ -149,6 +173,8 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     # Each sign in the script whose parts were read last, with that script's id.
     signs_in_script: tuple[tuple[str, str], ...] = ()
     citations: tuple[Citation, ...] = ()
+    # The logon that began its session, where the logs show that.
+    logon: Logon | None = None
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
@@ -181,6 +207,7 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     citations: tuple[Citation, ...] = ()
     # Those of its facts that the event which it was taken at has raised.
     news: tuple[str, ...] = ()
+    logon: Logon | None = None
 
     def first_act(self, fact: str) -> Act:
         """The first time that the process showed a fact."""
