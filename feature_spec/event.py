@@ -122,7 +122,10 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     record_id: int = 0
     # The host's id for a logon session: the one that a logon began, or that a process was started in.
     session: str = ""
-    # For a logon: the other computer's address, and its name. See `feature_spec.reading.logons`.
+    # On Sysmon's start of a process: how far the log's stamp is ahead of Sysmon's own, if that is many minutes.
+    log_ahead: float = 0.0
+    # For a logon: the other computer's address, and its name. See `feature_spec.reading.logons`. For a connection: the
+    # host's own address.
     address: str = ""
     computer: str = ""
 
@@ -155,7 +158,7 @@ class Report(msgspec.Struct):
 
 def without_place(event: Event) -> Event:
     """The event apart from the input that it came in: where it stood there, and what rules keep of that record."""
-    return msgspec.structs.replace(event, line=0, record_id=0, record=None)
+    return msgspec.structs.replace(event, line=0, record_id=0, record=None, log_ahead=0.0)
 
 
 def names_a_host(scope: str) -> bool:

@@ -13,11 +13,13 @@ from feature_spec.extractors import EXTRACTORS
 from feature_spec.process import Origin, Process, Snapshot
 from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.processes.host import Host
+from feature_spec.processes.network import NETWORK_KINDS
 from feature_spec.processes.observation import Observation
 from feature_spec.processes.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
 from feature_spec.processes.script_parts import ScriptParts
 from feature_spec.processes.signs import begin
 from feature_spec.processes.timeline import TARGETS_PER_KIND, add_to_timeline, is_new_sample
+from feature_spec.processes.zones import MOMENT_KINDS, moment_of
 from feature_spec.spec import Spec, load_spec
 from feature_spec.text.kept_text import keep_command, keep_script
 from feature_spec.text.paths import command_in_one_form, one_form, other_spelling, start_in_one_form
@@ -48,6 +50,8 @@ class Observer:
         self._watchers = watchers = [watcher for one in extractors if (watcher := one.watcher(site))]
         self._by_kind = {kind: [one.observe for one in watchers if kind in one.kinds] for kind in get_args(Kind)}
         self._by_kind["process_start"].insert(0, begin)
+        for kind in MOMENT_KINDS:
+            self._by_kind[kind].append(_note_moment)
 
     def prepared(self, events: Iterable[Event]) -> Iterator[Event]:
         """The same events. The extractors hear of each start a little before it is given out."""
@@ -94,8 +98,9 @@ class Observer:
             lasting, new_text = is_sampled or observation.keep_event, is_sampled and kind in self._text_kinds
             if lasting or observation.news:
                 add_to_timeline(process, event, lasting)
-            if kind in DESTINATION_KINDS:
-                new_destination = _add_destination(process, event)
+            if kind in NETWORK_KINDS:
+                new_destination = host.state.network.note(event, process)
+                new_destination |= kind in DESTINATION_KINDS and _add_destination(process, event)
             elif kind in PLANTING_KINDS and (process.notable or len(process.planted) < MAX_PLANTS_WITHOUT_A_SIGN):
                 note_plant(event, observation)
         observation.keep_event = False
@@ -121,9 +126,16 @@ class Observer:
                 self._add_text_only(process, spec, event.time, origin)
         if planters or len(own_facts) < len(observation.news):
             self._take_relatives(process, event.time, origin)
-        if gap := observation.host.state.clock.gap:
-            for snapshot in snapshots[known:]:
-                snapshot.clock_gap = gap
+        if len(snapshots) > known:
+            self._add_what_the_host_knows(snapshots[known:], process, event)
+
+    def _add_what_the_host_knows(self, snapshots: list[Snapshot], process: Process, event: Event) -> None:
+        host = self._observation.host
+        zones, network = host.state.clock.zones, host.state.network
+        gaps, log = zones.gaps or None, zones.unchecked_log(event) if zones.logs else ""
+        for one in snapshots:
+            owner = process if one.who is process.who else host.with_id(one.who.id)
+            one.zone_gaps, one.unchecked_log, one.network = gaps, log, network.around(owner) if owner else None
 
     def _take_relatives(self, process: Process, time: float, origin: Origin) -> None:
         relatives: dict[str, tuple[Process, list[str]]] = {}
@@ -167,6 +179,12 @@ def snapshot_of(process: Process, spec: str, time: float, origin: Origin | None 
         citations=process.citations,
         logon=process.logon,
     )
+
+
+def _note_moment(event: Event, observation: Observation) -> None:
+    # Only PowerShell's first script comes as it starts.
+    if (name := moment_of(event)) and not (event.kind == "script_block" and event.kind in observation.process.sampled):
+        observation.host.state.clock.zones.note_moment(event, name)
 
 
 def _as_features_see(event: Event) -> Event:

@@ -118,6 +118,30 @@ class Logon(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return f"{self.account} logged on {self.how}{source}"
 
 
+class Reach(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A process turned to another computer in a way that could run something there."""
+
+    time: float
+    # Its address or its name.
+    other: str
+    how: str
+    account: str = ""
+    # Whether the log shows no more than a connection.
+    is_connection: bool = False
+
+
+class Network(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What could link a process to an incident on another host. See `feature_spec.processes.network`."""
+
+    # Its host's own, each with when it was last seen to be.
+    addresses: dict[str, float] = {}
+    # Whether its host is one that everybody connects to, such as a domain controller.
+    serves_many: bool = False
+    reached: tuple[Reach, ...] = ()
+    # Those of its destinations that the host's installed programs use too.
+    everyday: tuple[str, ...] = ()
+
+
 PlantKind = Literal["file", "service", "task", "autostart", "injection"]
 
 
@@ -175,6 +199,7 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     citations: tuple[Citation, ...] = ()
     # The logon that began its session, where the logs show that.
     logon: Logon | None = None
+    reached: tuple[Reach, ...] = ()
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
@@ -199,8 +224,10 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     # Of the event that it was taken at. A finding keeps those of the event that raised it.
     origin: Origin | None = None
     script: str = ""
-    # See `HostClock.gap`.
-    clock_gap: float = 0.0
+    # See `Zones.gaps` and `Zones.unchecked_log`.
+    zone_gaps: dict[str, float] | None = None
+    unchecked_log: str = ""
+    network: Network | None = None
     acts: tuple[Act, ...] = ()
     # Whether the process has done more acts than are kept.
     has_lost_acts: bool = False

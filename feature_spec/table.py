@@ -117,11 +117,17 @@ class ProcessTable:
             if type(process) is Packed:
                 process = host.unpack(process)
             repeated, sensor = False, guid_sensor
+            # Sysmon's stamps need no correcting, and only its starts say anything of the other logs'.
+            ahead = 0.0
+            if (process is None or event.pid is None or kind == "process_start") and (
+                ahead := clock.zones.correction(event, source)
+            ):
+                event = replace(event, time=event.time - ahead)
             if process is None or process.who.pid != event.pid or kind == "process_start" or not process.events:
                 if true_path(event.image) != event.image or true_path(event.parent_image) != event.parent_image:
                     event = replace(event, image=true_path(event.image), parent_image=true_path(event.parent_image))
                 before, sensor = len(host.processes), sensor_of(event)
-                process, repeated = host.resolve(event, seen)
+                process, repeated = host.resolve(event, seen, ahead)
                 self.size += len(host.processes) - before
                 process.origin = process.origin or Origin(source, event.line, event.record_id)
             process.seen = state.seen = seen

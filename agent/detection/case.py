@@ -12,7 +12,7 @@ from agent.detection.model import DetectorName, uncertainty
 from feature_spec.event import Sample
 from feature_spec.knowledge.attack import current_id
 from feature_spec.overview import Overview
-from feature_spec.process import MAX_ANCESTORS, Identity, Plant, Snapshot
+from feature_spec.process import MAX_ANCESTORS, Identity, Network, Plant, Snapshot
 from feature_spec.sign import Sign
 from feature_spec.spec import load_spec
 
@@ -138,6 +138,7 @@ class Contacts(msgspec.Struct):
     first_id: str
     destinations: tuple[str, ...]
     planted: tuple[Plant, ...]
+    network: Network | None = None
 
 
 class Examined(msgspec.Struct, gc=False):
@@ -188,6 +189,9 @@ def require_sound_snapshot(snapshot: Snapshot) -> None:
     load_spec(snapshot.spec)
     times = (snapshot.time, snapshot.who.started or 0, *(kept.time for kept in snapshot.timeline))
     times += tuple(ancestor.started or 0 for ancestor in snapshot.ancestors)
+    if network := snapshot.network:
+        times += (*network.addresses.values(), *(reach.time for reach in network.reached))
+    times += tuple(snapshot.time - gap for gap in (snapshot.zone_gaps or {}).values())
     counts = (*snapshot.facts.values(), *(who.pid or 0 for who in (snapshot.who, *snapshot.ancestors)))
     in_range = all(0 <= time < 2e11 for time in times) and all(0 <= count < 1e18 for count in counts)
     if not in_range or len(snapshot.ancestors) > MAX_ANCESTORS:

@@ -61,9 +61,9 @@ class Judge:
             if opinion.level != "quiet" or (self.wanted and self.wanted(snapshot, manifest.detector)):
                 found.append((snapshot, None))
                 doubted.append((scorer, snapshot, vector, opinion))
-            elif snapshot.destinations or snapshot.planted:
+            elif snapshot.destinations or snapshot.planted or (snapshot.network and snapshot.network.reached):
                 first_id = case_id_of(snapshot.who.id, manifest.detector)
-                found.append((snapshot, Contacts(first_id, snapshot.destinations, snapshot.planted)))
+                found.append((snapshot, Contacts(first_id, snapshot.destinations, snapshot.planted, snapshot.network)))
         cases = iter(self._cases(doubted))
         return [(snapshot, contacts or next(cases)) for snapshot, contacts in found]
 

@@ -2,14 +2,13 @@
 
 import msgspec
 
-from feature_spec.event import STAND_IN, Event, Sensor
+from feature_spec.event import Event, Sensor
+from feature_spec.processes.zones import Zones
 
 # Stamps this far apart, such as 1970 and today, are never of one clock.
 ABSURD_SECONDS = 10 * 365 * 86400.0
 MAX_TRUST = 16
 MAX_CLOCKS = 8
-# Time zones differ by multiples of this.
-_ZONE_SECONDS = 900.0
 
 
 def sensor_of(event: Event) -> Sensor:
@@ -40,8 +39,7 @@ class HostClock(msgspec.Struct, array_like=True, gc=False):
     time: float = 0.0
     trust: int = 0
     presents: dict[Sensor, SettledTime] = {}
-    # How far the stamps of Windows' own logs are ahead of Sysmon's, as when a shipper gives them in local time.
-    gap: float = 0.0
+    zones: Zones = msgspec.field(default_factory=Zones)
 
     def believes(self, stamp: float) -> bool:
         """Take note of a stamp. If it is absurd, `time` is the best guess at the truth."""
@@ -56,21 +54,10 @@ class HostClock(msgspec.Struct, array_like=True, gc=False):
         self.time = stamp
         return True
 
-    def compare(self, stamps: dict[Sensor, float]) -> None:
-        """Learn the gap from one moment, if both kinds of sensor have stamped it."""
-        if len(stamps) > 1:
-            self.gap = round((stamps["pid"] - stamps["guid"]) / _ZONE_SECONDS) * _ZONE_SECONDS
-
     def present(self, sensor: Sensor, stamps: list[float], leap: float) -> float:
         """A sensor's time, from the lower quartile of its latest stamps: those that run ahead cannot move that."""
         time = sorted(stamps)[len(stamps) // 4]
         return self.presents.setdefault(sensor, SettledTime(time)).advance(time, leap)
-
-
-def by_both_clocks(time: float, uid: str, gap: float) -> list[float]:
-    """When the process with this uid acted, by its own sensor and by the other kind. `gap` is `HostClock.gap`."""
-    has_guid = uid and not uid.startswith(STAND_IN)
-    return sorted({time, time + gap if has_guid else time - gap})
 
 
 class LastSeen(msgspec.Struct, array_like=True, gc=False):

@@ -11,7 +11,9 @@ from feature_spec.event import CUT, FORKED, STAND_IN, Event, Sensor, base_name, 
 from feature_spec.knowledge.programs import is_a
 from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
 from feature_spec.processes.clock import ABSURD_SECONDS, HostClock, sensor_of
+from feature_spec.processes.network import HostNetwork
 from feature_spec.processes.packing import Packed, pack, whole
+from feature_spec.processes.zones import SECURITY
 from feature_spec.rules.correlation import Windows
 from feature_spec.text.kept_text import digest, keep_command, keep_name, keep_text
 
@@ -39,6 +41,7 @@ class HostState(msgspec.Struct, gc=False):
     reporter: str = ""
     clock: HostClock = msgspec.field(default_factory=HostClock)
     correlations: Windows = {}
+    network: HostNetwork = msgspec.field(default_factory=HostNetwork)
 
 
 def host_key(name: str, reporter: str = "") -> str:
@@ -105,15 +108,18 @@ class Host:
         process = self.index.get(key)
         return self.unpack(process) if type(process) is Packed else process
 
-    def resolve(self, event: Event, seen: int) -> tuple[Process, bool]:
-        """The process that acted, and whether this event is another sensor's record of a start already seen."""
+    def resolve(self, event: Event, seen: int, ahead: float = 0.0) -> tuple[Process, bool]:
+        """The process that acted, and whether this event is another sensor's record of a start already seen.
+
+        `ahead` is what has been taken off the event's stamp.
+        """
         starting, sensor = event.kind == "process_start", sensor_of(event)
         uid, image = keep_name(event.uid), keep_text(event.image)
         process = self._find(uid, event.pid, image, starting)
         repeated = False
         if process is not None and starting and process.start_times:
             # Another sensor's stamp says nothing, since its clock may differ.
-            repeated = process.start_times.get(sensor) in (None, event.time)
+            repeated = process.start_times.get(sensor) in (None, event.time + ahead)
             if not repeated and not event.uid and event.pid is not None:
                 process = None  # The PID has been reused, or the process has become another program.
         if process is not None and process.exited and not event.uid and event.pid is not None:
@@ -131,9 +137,10 @@ class Host:
             self._complete(process, event, uid, image, repeated)
         if starting:
             process.exited = process.exited and repeated
-            process.start_times[sensor] = event.time
-            if repeated:
-                self.state.clock.compare(process.start_times)
+            stamps = process.start_times
+            stamps[sensor] = event.time + ahead
+            if repeated and len(stamps) > 1 and not image.startswith("/"):
+                self.state.clock.zones.compare(SECURITY, stamps["pid"] - stamps["guid"])
         elif event.user and not process.who.user:
             process.who = replace(process.who, user=keep_text(event.user))
             self._register(process)

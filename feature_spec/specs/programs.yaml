@@ -3,7 +3,8 @@
 # A kind of program is a list of patterns, separated by spaces, for a whole name in lower case and without `.exe`. `+KIND`
 # takes in another kind.
 programs:
-  windows_shell: cmd powershell(_ise)? pwsh
+  powershell: powershell(_ise)? pwsh
+  windows_shell: cmd +powershell
   unix_shell: (a|ba|c|da|fi|k|rba|tc|z)?sh
   shell: +windows_shell +unix_shell
   scripting_language: (pythonw?|pypy)[\d.]*w? py perl[\d.]* ruby[\d.]*
@@ -15,6 +16,9 @@ programs:
   runs_code: >-
     +interpreter +implant_host busybox wsl osascript (php|lua|tclsh)[\d.]* node(js)? deno bun javaw? dotnet rscript autoit3
     autohotkey msbuild dllhost svchost wsmprovhost wmiprvse scrcons wmic netsh diskshadow ntdsutil sqlcmd psql mysql
+
+  # They connect to wherever they are told to.
+  fetches: +tool wget nc(at)? netcat socat ssh scp s?ftp tftp telnet rsync rclone git openssl nslookup dig ping nmap
 
   # What is piped into these is run, now or later.
   runs_its_input: +shell iex invoke-expression crontab at batch

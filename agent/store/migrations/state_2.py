@@ -8,6 +8,7 @@ from agent.store.database import Database
 from agent.store.migrations.masking_again import mask_again, mask_case
 from agent.store.migrations.reports_2 import complete_reports
 from agent.store.migrations.waiting_news import upgrade_news
+from feature_spec.processes.zones import SECURITY, Zones
 
 
 def upgrade(database: Database) -> None:
@@ -25,5 +26,8 @@ def upgrade(database: Database) -> None:
 def with_one_clock(host: bytes) -> bytes:
     """Format 2 kept what it knew of a host's time in three fields."""
     state = msgspec.msgpack.decode(host)
-    state["clock"] = [*state.get("clock", [0.0, 0]), state.pop("sweep_times", {}), state.pop("clock_gap", 0.0)]
+    zones = Zones()
+    if gap := state.pop("clock_gap", 0.0):
+        zones.compare(SECURITY, gap)
+    state["clock"] = [*state.get("clock", [0.0, 0]), state.pop("sweep_times", {}), zones]
     return msgspec.msgpack.encode(state)

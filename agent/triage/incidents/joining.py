@@ -17,9 +17,10 @@ from agent.triage.incidents.ties import (
     NEAR_SECONDS,
     marks_of,
     tie_across_hosts,
+    tie_in_time,
     tie_in_tree,
+    tie_of_stamp,
     tie_of_steps,
-    ties_in_time,
     ties_of,
     ties_of_runs,
     ties_of_visit,
@@ -64,6 +65,11 @@ class Joiner:
         self._texts[record.id] = row, texts_of(case, signs, traces)
         if len(self._texts) >= _TEXTS_SAVED_AT_ONCE:
             self.save_texts()
+        assert row.number is not None
+        if earlier and earlier.first_time != row.first_time:
+            ties.remove(database, row.number)
+        elif not earlier and (log := case.snapshot.unchecked_log):
+            ties.add_new(database, row.number, [tie_of_stamp(case.snapshot, row.first_time, log, Role.EFFECT)])
         if row.incident_id:
             self._note_change(row, added=0)
         if record.status in OPEN:
@@ -112,7 +118,7 @@ class Joiner:
             row.recurs = True
         else:
             self._follow(row, [tie_in_tree(snapshot, row.first_time)], self._admits_neighbour)
-            self._follow(row, ties_in_time(snapshot, row.first_time), self._admits_by_time)
+            self._follow(row, [tie_in_time(snapshot, row.first_time)], self._admits_by_time)
         if row.is_only_rare:
             self._follow(row, ties_of_visit(snapshot, row.first_time), self._admits_neighbour)
 

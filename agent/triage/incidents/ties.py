@@ -19,7 +19,6 @@ from feature_spec.knowledge.attack import parent_of
 from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.process import Identity, Plant, PlantKind, Snapshot
 from feature_spec.processes.actors import actor_in
-from feature_spec.processes.clock import by_both_clocks
 from feature_spec.processes.host import host_key, is_session_root
 from feature_spec.processes.plants import RUNNABLE_ENDINGS
 from feature_spec.sandbox.knowledge import host_tags
@@ -153,11 +152,14 @@ def tie_in_tree(snapshot: Snapshot, time: float) -> Tie:
     return tie._replace(is_loose=True)
 
 
-def ties_in_time(snapshot: Snapshot, time: float) -> list[Tie]:
-    """What any two findings of a host have, if they come close together by either of its clocks."""
-    times = by_both_clocks(time, snapshot.who.uid, snapshot.clock_gap)
-    near = (_Ties(snapshot, one)(Role.PEER, "near", "came close in time", seconds=NEAR_SECONDS) for one in times)
-    return [tie._replace(is_loose=True) for tie in near]
+def tie_in_time(snapshot: Snapshot, time: float) -> Tie:
+    """What any two findings of a host have, if they come close together."""
+    return _Ties(snapshot, time)(Role.PEER, "near", "came close in time", seconds=NEAR_SECONDS)._replace(is_loose=True)
+
+
+def tie_of_stamp(snapshot: Snapshot, time: float, log: str, role: Role) -> Tie:
+    """Between a finding whose log may be in another time zone, the effect, and whatever later shows that it is."""
+    return _Ties(snapshot, time)(role, f"stamped by {log}")
 
 
 def person_of(snapshot: Snapshot) -> str:

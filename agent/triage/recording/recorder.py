@@ -27,6 +27,7 @@ from agent.triage.cases.standing import Standing, standing_of
 from agent.triage.incidents.joining import Joiner
 from agent.triage.recording.announcer import Announcer
 from agent.triage.recording.incident_news import count_growth, revise_incidents
+from agent.triage.recording.late_zones import corrected_by
 from agent.triage.samples import verdicts
 from agent.triage.samples.indexing import index_report
 from agent.triage.samples.summaries import summary_of
@@ -62,6 +63,8 @@ class Recorder:
     def record(self, judged: Iterable[Case | Contacts], agent: str = "", known_since: float | None = None) -> None:
         """Take in what a judge found. `agent` names the fleet member that it came from, and `known_since` is its."""
         for one in judged:
+            for case, record in corrected_by(self._database, one.snapshot) if isinstance(one, Case) else ():
+                self._take(case, record, record.agent)
             if isinstance(one, Contacts):
                 self._add_contacts_to_all(one.first_id, one)
             elif (placed := self._place(one, agent)) is None:
@@ -82,16 +85,19 @@ class Recorder:
             self._add_contacts(record, now)
 
     def _add_contacts(self, before: CaseRecord, now: Contacts | Snapshot) -> None:
-        case = cases.body(self._database, before.id) if now.destinations or now.planted else None
+        reached = now.network.reached if now.network else ()
+        case = cases.body(self._database, before.id) if now.destinations or now.planted or reached else None
         if case is None:
             return
         kept = case.snapshot
-        has_planted = len(now.planted) > len(kept.planted)
-        if has_planted or len(now.destinations) > len(kept.destinations):
+        has_reached = bool(reached) and not (kept.network and reached[-1] in kept.network.reached)
+        has_acted = has_reached or len(now.planted) > len(kept.planted)
+        if has_acted or len(now.destinations) > len(kept.destinations):
             kept.destinations = max(kept.destinations, now.destinations, key=len)
             kept.planted = max(kept.planted, now.planted, key=len)
+            kept.network = now.network or kept.network
             self._take(case, before, before.agent)
-            if has_planted and before.is_finding and not before.agent:
+            if has_acted and before.is_finding and not before.agent:
                 self._announcer.case_to_central(case, before.known_since)
 
     def _take(self, case: Case, before: CaseRecord | None, agent: str, since: float | None = None) -> None:

@@ -62,6 +62,7 @@ class Fields(CommonFields, gc=False):
     ParentCommandLine: str = ""
     TargetProcessId: int | str = ""
     StartModule: str = ""
+    SourceIp: str = ""
     DestinationIp: str = ""
     DestinationPort: int | str = ""
     Initiated: str = ""
@@ -98,6 +99,8 @@ _SECURITY_IDS = frozenset({4663, 4688, 4689})
 # Where a download came from, as its mark of the web says. A query may hold a token, and is left out.
 _HOST_URL = re.compile(r"HostUrl=([^\s?#]+)")
 _DUMP_LIBRARY = re.compile(r"dbg(core|help)\.dll", re.IGNORECASE)
+# A log that stamps a record later than this may be in another time zone.
+_LONGEST_LAG_SECONDS = 600
 _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
 # Windows' clock ticks slowly, so in a busy log most records have the stamp of the one before.
 _parse_stamp = cached(16)(parse_time)
@@ -228,6 +231,10 @@ def _from_sysmon(number: int, fields: Fields) -> Event | str:
         event.parent_pid = parse_id(fields.ParentProcessId)
         event.parent_image = present(fields.ParentImage)
         event.parent_command_line = present(fields.ParentCommandLine)
+        if fields.UtcTime[11:16] != fields.TimeCreated[11:16] and fields.UtcTime:
+            event.log_ahead = _log_ahead(fields.TimeCreated, event.time)
+    elif number == 3:
+        event.address = present(fields.SourceIp)
     elif number == 8:
         event.target_pid = parse_id(fields.TargetProcessId)
     if event.uid or event.image or event.pid is not None:
@@ -235,6 +242,14 @@ def _from_sysmon(number: int, fields: Fields) -> Event | str:
     if guid or image or kind in ("dns_query", "network_connect"):
         return "process_unknown_to_sensor"
     raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
+
+
+def _log_ahead(log_time: str, time: float) -> float:
+    try:
+        seconds = parse_time(log_time) - time
+    except BadRecord:
+        return 0.0
+    return float(round(seconds)) if abs(seconds) > _LONGEST_LAG_SECONDS else 0.0
 
 
 def _was_overwritten(fields: Fields) -> bool:

@@ -44,6 +44,7 @@ _ALIASES = {
     "Signed": "file.codesignature.signed",
     "TargetObject": "registry.path",
     "Details": "registry.data.strings",
+    "SourceIp": "source.ip",
     "DestinationIp": "destination.ip",
     "DestinationPort": "destination.port",
     "Initiated": "network.direction",

@@ -65,4 +65,5 @@ def test_a_repeat_key_is_worked_out_only_for_the_program_that_a_label_names(tmp_
 def test_a_host_of_format_2_keeps_all_that_it_knew_of_its_time():
     old = {"name": "desk", "clock": [9.0, 16], "sweep_times": {"guid": [8.0, 1.0, 7.0]}, "clock_gap": 3600.0}
     host = msgspec.msgpack.decode(with_one_clock(msgspec.msgpack.encode(old)), type=HostState)
-    assert host.clock == HostClock(9.0, 16, {"guid": SettledTime(8.0, 1.0, 7.0)}, 3600.0)
+    assert host.clock == HostClock(9.0, 16, {"guid": SettledTime(8.0, 1.0, 7.0)}, host.clock.zones)
+    assert host.clock.zones.gaps["security"] == 3600
