@@ -13,7 +13,9 @@ Role = Literal["launcher", "sample", "child", "injected", "started_for", "backgr
 GapKind = Literal[
     "unfinished", "not_started", "cut", "failed", "no_calls", "not_understood", "not_run", "crashed", "asleep"
 ]
-ObservableKind = Literal["file", "domain", "address", "url", "mutex", "persistence", "ransom_note", "extension"]
+ObservableKind = Literal[
+    "file", "domain", "address", "url", "mutex", "persistence", "registry_key", "ransom_note", "extension"
+]
 
 GAPS: dict[GapKind, str] = {
     "unfinished": "the sandbox has given no verdict yet, so more of the report may be to come",

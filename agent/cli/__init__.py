@@ -23,6 +23,7 @@ from agent.cli import (
     service,
     status,
     suppress,
+    timeline,
     verdict,
 )
 from agent.cli.running import new_app, run_app
@@ -51,6 +52,7 @@ for command in (
     compare.compare,
     replay.convert,
     alerts.alerts,
+    timeline.timeline,
     processes.processes,
     status.status,
     service.console,

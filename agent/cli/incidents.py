@@ -1,6 +1,7 @@
 """`vedette incidents`."""
 
 import sys
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent.cli.options import (
+    AllowLists,
     Analyst,
     Csv,
+    CsvByDefault,
     Host,
     Json,
     LowestSeverity,
@@ -17,6 +20,7 @@ from agent.cli.options import (
     Search,
     Since,
     State,
+    Stix,
     Technique,
     Until,
     VerdictText,
@@ -27,7 +31,7 @@ from agent.cli.options import (
 )
 from agent.cli.output import print_facts, print_json, print_table, titled
 from agent.cli.running import new_app, tell
-from agent.presentation import printable, timestamp, write_csv
+from agent.presentation import counted, printable, timestamp, write_csv
 from agent.users import current_user
 
 if TYPE_CHECKING:
@@ -36,10 +40,11 @@ if TYPE_CHECKING:
     from agent.store.database import Database
     from agent.triage.incidents.summary import IncidentSummary
 
-app = new_app("List incidents, the worst first; show one, write its report, or close it.")
+app = new_app("List incidents, the worst first; show one, write its report, export it, or close it.")
 
 _CSV_COLUMNS = "id first_time last_time severity status host title tactics techniques findings linked_hosts"
 _UNREAD_PRINTED = 10
+Closed = Annotated[bool, typer.Option("--all", help="Include those that are closed.")]
 Name = Annotated[
     str, typer.Argument(metavar="ID", help="An incident's id, or one of its findings'; its start is enough.")
 ]
@@ -48,7 +53,7 @@ Name = Annotated[
 @app.callback(invoke_without_command=True, no_args_is_help=False)
 def list_incidents(
     context: typer.Context,
-    closed: Annotated[bool, typer.Option("--all", help="Include those that are closed.")] = False,
+    closed: Closed = False,
     host: Host = "",
     since: Since = "",
     until: Until = "",
@@ -188,6 +193,59 @@ def _print_unread(unread: "Unread") -> None:
     rows = list(unread.reasons.items())
     more = " A report lists the rest." if rows[_UNREAD_PRINTED:] else ""
     print_table(unread.in_words + more, ("input", "why"), rows[:_UNREAD_PRINTED], ("input", "why"))
+
+
+@app.command()
+def export(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="By default, all that the filters select.")
+    ] = None,
+    as_csv: CsvByDefault = False,
+    as_stix: Stix = False,
+    as_layer: Annotated[
+        bool, typer.Option("--navigator", help="Print their techniques as an ATT&CK Navigator layer.")
+    ] = False,
+    closed: Closed = False,
+    host: Host = "",
+    since: Since = "",
+    until: Until = "",
+    severity: LowestSeverity = "",
+    technique: Technique = "",
+    search: Search = "",
+    allow_lists: AllowLists = None,
+    state: State = None,
+) -> None:
+    """Print incidents' observables, or their techniques.
+
+    The CSV's column `use` says `block` or `hunt`, and only the first kind is a STIX indicator. Your own hosts, private
+    addresses, well-known programs and files with no hash are only to hunt for, as is all of a dismissed incident.
+    What the allow-list covers is left out, and so are public services such as GitHub.
+    """
+    from agent.triage.exports.observables import observables_of, stix_bundle, write_observables
+    from agent.triage.exports.techniques import navigator_layer
+    from agent.triage.incidents.summary import incident_named, summaries, summary_of
+    from agent.triage.samples.allow_list import read_allow_lists
+
+    given = (host, since, until, severity, technique, search)
+    if as_csv + as_stix + as_layer > 1:
+        raise typer.BadParameter("give only one of --csv, --stix and --navigator")
+    if names and any(given):
+        raise typer.BadParameter("give ids, or filters such as --host and --since, not both")
+    wanted, database, allowed = filter_option(closed, *given), open_state(state), read_allow_lists(allow_lists or ())
+    named = {one.id: one for one in (incident_named(database, printable(name)) for name in names or ())}
+    found = [summary_of(database, one) for one in named.values()] or list(summaries(database, wanted))
+    if not found:
+        tell("No incident matches.")
+    if as_layer:
+        print_json([navigator_layer(database, found)])
+        return
+    exported = observables_of(database, found, allowed)
+    if as_stix:
+        print_json([stix_bundle(exported, time.time())])
+    else:
+        write_observables(exported, sys.stdout)
+    if withheld := {(one.value, one.sha256) for incident in exported for one in incident.withheld}:
+        tell(f"Left out {counted(len(withheld), 'observable')}: allow-listed, a public service, or known harmless.")
 
 
 @app.command()

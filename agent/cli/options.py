@@ -59,6 +59,8 @@ State = Annotated[
 ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A YAML config file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")]
+Stix = Annotated[bool, typer.Option("--stix", help="Print a STIX 2.1 bundle.")]
+CsvByDefault = Annotated[bool, typer.Option("--csv", help="Print CSV, as is the default.")]
 VerdictText = Annotated[str, typer.Argument(metavar="malicious|benign")]
 ReportFile = Annotated[
     Path | None,

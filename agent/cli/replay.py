@@ -28,6 +28,7 @@ from agent.cli.output import print_findings, print_json, progress
 from agent.cli.reports import print_reports
 from agent.cli.rules import rules_of
 from agent.cli.running import tell
+from agent.cli.timeline import FROM_LOGS
 from agent.presentation import counted, safe_json
 from feature_spec.errors import InputError
 from feature_spec.reading.batch import Batch
@@ -206,6 +207,8 @@ def _show(
         print_findings(findings)
         print_reports(verdicts)
         print_incidents(found)
+    if found and not (as_json or database.folder):
+        tell(f"To keep these results, and list them in order: {FROM_LOGS}.")
     if report:
         from agent.report.overview import Coverage, Unread, overview_of
 

@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.options import AllowLists, Csv, Json, Since, State, Until, as_wrong_call, not_both, open_state
+from agent.cli.options import (
+    AllowLists,
+    Csv,
+    CsvByDefault,
+    Json,
+    Since,
+    State,
+    Stix,
+    Until,
+    as_wrong_call,
+    not_both,
+    open_state,
+)
 from agent.cli.output import print_facts, print_json, print_table, titled
 from agent.cli.running import new_app, tell
 from agent.presentation import printable, short_name, timestamp, write_csv
@@ -222,8 +234,8 @@ def _print_neighbours(related: list["Related"], alike: list["Similar"]) -> None:
 @app.command()
 def export(
     tasks: Annotated[list[str] | None, typer.Argument(metavar="[TASK]...", help="By default, all the alerts.")] = None,
-    as_stix: Annotated[bool, typer.Option("--stix", help="Print a STIX 2.1 bundle.")] = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, as is the default.")] = False,
+    as_stix: Stix = False,
+    as_csv: CsvByDefault = False,
     verdict: ByVerdict = "",
     label: ByLabel = "",
     family: Family = "",

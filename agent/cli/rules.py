@@ -1,9 +1,11 @@
 """`vedette rules`, and the loading of rules for other commands."""
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,10 +13,10 @@ import typer
 
 from agent.cli import site_rules
 from agent.cli.inputs import Inputs
-from agent.cli.options import ConfigFile, Format, Json, Recordings, RulePaths, open_state
+from agent.cli.options import ConfigFile, Csv, Format, Json, Recordings, RulePaths, not_both, open_state
 from agent.cli.output import print_json, print_table, progress
 from agent.cli.running import new_app, tell
-from agent.presentation import counted, timestamp
+from agent.presentation import counted, timestamp, write_csv
 from feature_spec.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,6 +33,10 @@ for command in (site_rules.show, site_rules.tune, site_rules.untune):
     app.command()(command)
 
 _BROKEN_NAMED = 10
+_CSV_COLUMNS = (
+    *("time", "host", "level", "title", "rule", "author", "decided", "event_id", "channel", "record", "line", "source"),
+    *("event", "act", "user", "pid", "image", "command_line"),
+)
 _HEADINGS = {"broken": "Broken", "doubtful": "Loaded, but worth a look", "unused": "Left out", "tuned": "Tuned"}
 
 
@@ -141,26 +147,38 @@ def match(
     paths: Recordings,
     rules: RulePaths = None,
     as_json: Json = False,
+    as_csv: Csv = False,
     undecided: Annotated[
         bool, typer.Option("--undecided", help="Also list what only a filter on a missing field could rule out.")
     ] = False,
     config: ConfigFile = None,
     forced_format: Format = None,
 ) -> None:
-    """List each record that a rule matches. No model weighs them."""
+    """List each record that a rule matches. No model weighs them.
+
+    CSV and JSON give its `event_id` and `channel`, and its `record` in a binary log or its `line` in a text.
+    """
     from agent.replay.spread import size_of
 
+    not_both(json=as_json, csv=as_csv)
     rule_set = rules_of(_config_with(rules, config))
-    inputs, rows, counts = Inputs(paths, forced_format, rule_set), [], {True: 0, False: 0}
-    with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
-        for line in _matches(inputs, rule_set, advance):
-            counts[line["decided"]] += 1
-            if as_json and (undecided or line["decided"]):
-                print_json([line])
-            elif undecided or line["decided"]:
-                rows.append(_row(line))
-    columns = ("time (UTC)", "host", "level", "title", "author", "process", "rule", "source")
-    print_table("Matches", columns, rows, ("title", "author", "process", "rule", "source"))
+    inputs, counts = Inputs(paths, forced_format, rule_set), Counter[bool]()
+
+    def listed() -> Iterator[dict[str, Any]]:
+        with progress("Reading", sum(map(size_of, inputs.paths))) as advance:
+            for line in _matches(inputs, rule_set, advance):
+                counts[line["decided"]] += 1
+                if undecided or line["decided"]:
+                    yield line
+
+    if as_json:
+        for line in listed():
+            print_json([line])
+    elif as_csv:
+        write_csv(chain([_CSV_COLUMNS], map(_csv_row, listed())), sys.stdout)
+    else:
+        columns = ("time (UTC)", "host", "level", "title", "author", "process", "rule", "source")
+        print_table("Matches", columns, map(_row, listed()), ("title", "author", "process", "rule", "source"))
     results = [counted(counts[True], "match", "matches")]
     if counts[False]:
         results.append(f"{counts[False]:,} undecided for want of a field{'' if undecided else ' (see --undecided)'}")
@@ -188,16 +206,27 @@ def _matches(inputs: Inputs, rules: "RuleSet | None", advance: Any) -> Iterator[
 
 
 def _seen(event: "Event", process: "Process") -> dict[str, Any]:
+    from feature_spec.rules.log_sources import LOG, log_named
     from feature_spec.text.kept_text import kept_event
 
-    who = process.who
+    who, log = process.who, log_named((event.record or {}).get(LOG, ""))
     return {
         "time": round(event.time * 1000),
         "host": process.host,
+        # Without a service, the id is only that of the Sysmon event which means the same.
+        "event_id": int(log.event) if log.service and log.event.isdecimal() else None,
+        "channel": log.channel or log.service,
+        "record": event.record_id or None,
+        "line": event.line or None,
         "event": event.kind,
         "act": "" if event.kind == "process_start" else kept_event(event).text,
         "process": {name: getattr(who, name) for name in ("id", "uid", "pid", "image", "command_line", "user")},
     }
+
+
+def _csv_row(line: dict[str, Any]) -> list[object]:
+    cells = line | line["process"] | {"time": timestamp(line["time"] / 1000), "decided": str(line["decided"]).lower()}
+    return ["" if cells[name] is None else cells[name] for name in _CSV_COLUMNS]
 
 
 def _row(line: dict[str, Any]) -> tuple[str, ...]:

@@ -1,17 +1,12 @@
-"""The pages of sandbox reports, and their exports."""
-
-import io
-import time
+"""The pages of sandbox reports."""
 
 from starlette.responses import Response
 
 from agent.console import shown
-from agent.console.rendering import Visit, download
+from agent.console.rendering import Visit
 from agent.grouping import grouped
-from agent.presentation import json_line
 from agent.store import cases, labels, reports
 from agent.triage.labels.subjects import subject_of
-from agent.triage.samples.exports import stix_bundle, write_observables
 from agent.triage.samples.neighbours import related_to, similar_to
 from agent.triage.samples.summaries import parse_report_filter, report_named, summaries, summary_of
 from feature_spec.errors import InputError
@@ -51,14 +46,3 @@ def sample(visit: Visit) -> Response:
         cases=grouped(judged, lambda case: case.uid),
         other_runs=others,
     )
-
-
-def export(visit: Visit) -> Response:
-    """One report's observables as a file."""
-    report = summary_of(visit.database, report_named(visit.database, visit.given("task")))
-    if visit.given("format") == "stix":
-        bundle = json_line(stix_bundle([report], time.time()))
-        return download(bundle, "application/stix+json", report.task, "stix.json")
-    write_observables([report], text := io.StringIO())
-    # The byte-order mark tells Excel that the text is UTF-8.
-    return download(text.getvalue().encode("utf-8-sig"), "text/csv", report.task, "csv")

@@ -12,7 +12,18 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from agent.console import answering, history, incidents, outbox, rule_pages, samples, suppressions, triage, upkeep
+from agent.console import (
+    answering,
+    exports,
+    history,
+    incidents,
+    outbox,
+    rule_pages,
+    samples,
+    suppressions,
+    triage,
+    upkeep,
+)
 from agent.console.guard import Guard
 from agent.console.rendering import endpoint
 from agent.report.templating import STATIC
@@ -27,6 +38,7 @@ PAGES = {
     "/incidents/{incident}": incidents.incident,
     "/incidents/{incident}/report": incidents.incident_report,
     "/review": triage.review,
+    "/incidents/{incident}/export": exports.of_incident,
     "/findings": incidents.finding_list,
     "/cases/{case}": triage.case,
     "/trees/{tree}": triage.tree,
@@ -36,7 +48,7 @@ PAGES = {
     "/processes/{process}": triage.case,
     "/samples": samples.samples,
     "/sample": samples.sample,
-    "/export": samples.export,
+    "/export": exports.of_sample,
     "/history": history.history,
     "/rules": rule_pages.rules,
     "/rule": rule_pages.rule,

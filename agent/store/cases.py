@@ -164,3 +164,8 @@ def with_body(database: Database, case_id: str) -> tuple[CaseRecord, Case] | Non
 def open_cases(database: Database) -> Iterator[tuple[CaseRecord, Case]]:
     """Every case that is neither dismissed nor suppressed."""
     return _with_bodies(database, "status IN (?, ?)", *OPEN)
+
+
+def questions(database: Database) -> Iterator[tuple[CaseRecord, Case]]:
+    """Every case that was asked about and is no finding, answered or not."""
+    return _with_bodies(database, "level = 'unsure' AND NOT is_finding")

@@ -196,3 +196,8 @@ def count_live(database: Database) -> int:
     return database.value(
         "SELECT (SELECT count(*) FROM processes) - (SELECT count(*) FROM processes WHERE NOT is_live)"
     )
+
+
+def host_keys(database: Database) -> list[str]:
+    """The `host_key` of each host that has a process table."""
+    return database.column("SELECT name FROM hosts")

@@ -1,4 +1,4 @@
-"""Which of a sample's observables are safe to block."""
+"""Which observables are safe to block."""
 
 from collections.abc import Set
 from typing import Literal
@@ -34,7 +34,7 @@ class Withheld(Observable, frozen=True, kw_only=True):
 
 
 def split_observables(
-    database: Database, task: str, subject: Observable, observables: list[Observable], also_allowed: Set[str]
+    database: Database, task: str, subject: Observable | None, observables: list[Observable], also_allowed: Set[str]
 ) -> tuple[list[Observable], list[Withheld]]:
     """Those that are safe to block, and the others. `subject` is the sample, which only the allow-list can withhold."""
     allow_list, safe, withheld = AllowList(database, also_allowed), [], []
@@ -54,7 +54,7 @@ def split_observables(
         of_names = (objection_to(Observable("domain", name)) for name in one.domains)
         return next(filter(None, of_names), ("no_process", "") if one.kind == "address" and not one.process else None)
 
-    if entry := allow_list.entry_for(subject):
+    if subject and (entry := allow_list.entry_for(subject)):
         withheld.append(Withheld(**asdict(subject), why="allow_list", because_of=entry))
     for one in observables:
         if objection := objection_to(one):

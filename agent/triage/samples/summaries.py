@@ -85,6 +85,11 @@ class ReportSummary(msgspec.Struct, kw_only=True):
         )
 
     @property
+    def exported(self) -> list[Observable]:
+        """Its observables, after the sample itself unless that is on the allow-list."""
+        return self.observables if self.is_allowed else [self.subject, *self.observables]
+
+    @property
     def own_reasons(self) -> list[str]:
         """Those of `reasons` that are not the sandbox's word."""
         return [reason for reason in self.reasons if reason not in self.sandbox_reasons]

@@ -1,5 +1,6 @@
 """Rules as users keep them, and what is said of those that do not load."""
 
+import csv
 import gzip
 import io
 import tarfile
@@ -17,6 +18,7 @@ from feature_spec.knowledge.bundled import SPECS
 from tests.support.pipeline import without_origins
 from tests.support.rules import POWERSHELL, correlation, lines, load, matched, record, sigma, start, sysmon
 from tests.support.running import command, json_lines
+from tests.support.stories import Story
 
 GOOD = sigma({"CommandLine|contains": "marker"}, "good")
 MD5, SHA256 = "a1" * 16, "b2" * 32
@@ -211,6 +213,19 @@ def test_the_commands_say_what_loads_and_what_matches(tmp_path):
     (line,) = json_lines(done.stdout)
     assert (line["rule"], line["source"], line["title"], line["level"]) == ("good", str(log), "Title of good", "high")
     assert (line["process"]["pid"], "hunter22" in done.stdout, "bad.yml" in done.stderr) == (4000, False, True)
+
+
+def test_a_match_names_its_event_channel_and_place_as_csv_and_json(tmp_path):
+    (rule := tmp_path / "rule.yml").write_text(sigma({"CommandLine|contains": "marker"}))
+    (log := tmp_path / "log.jsonl").write_bytes(lines(start(pid=8), start("=marker")))
+    (own := tmp_path / "own.jsonl").write_bytes(Story().run("a marker", through_shell=False).lines())
+    call, fields = ("rules", "match", log, own, "--rules", rule), ("event_id", "channel", "record", "line")
+    expected = [(1, "microsoft-windows-sysmon/operational", None, 2), (None, "", None, 1)]
+    assert [tuple(map(one.get, fields)) for one in json_lines(command(*call, "--json").stdout)] == expected
+    rows = list(csv.DictReader(io.StringIO(command(*call, "--csv").stdout)))
+    assert [[row[name] for name in fields] for row in rows] == [[str(one or "") for one in row] for row in expected]
+    assert (rows[0]["command_line"], rows[0]["source"]) == ("'=marker", str(log))
+    command(*call, "--csv", "--json", expect=2)
 
 
 def test_workers_and_converted_events_give_the_same_findings(tmp_path):

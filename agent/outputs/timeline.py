@@ -1,0 +1,158 @@
+"""A case as the rows of a timeline, in the form that Timesketch imports."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from typing import IO, Literal, NamedTuple
+
+import msgspec
+
+from agent.detection.acts import acts_of
+from agent.detection.case import Case, techniques_of
+from agent.detection.explanation import headline, program
+from agent.grouping import grouped
+from agent.presentation import write_csv
+from agent.severity import Severity
+from agent.store.findings import FindingRow
+from feature_spec.knowledge.attack import current_id
+from feature_spec.process import Origin, Snapshot
+from feature_spec.sign import ALWAYS_ALERT, Sign
+from feature_spec.spec import load_spec
+
+Kind = Literal["finding", "question", "logon"]
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_START = "process_start"
+_LOGONS = {"logon": "logged on", "logon_failure": "failed to log on", "logon_elsewhere": "was used to log on"}
+
+
+class Entry(msgspec.Struct, kw_only=True):
+    """One row. Timesketch needs the first three fields, and gives the next two their meaning."""
+
+    message: str
+    datetime: str
+    timestamp_desc: str
+    # In microseconds.
+    timestamp: int
+    data_type: str
+    host: str
+    account: str
+    process: str = ""
+    pid: int | None = None
+    command: str = ""
+    # Where a logon came from.
+    address: str = ""
+    incident: str
+    finding: str
+    severity: str
+    status: str
+    techniques: list[str] = []
+    source: str
+    line: int | None
+    record: int | None
+    # A case keeps the place of one record only, the one that raised it.
+    is_own_record: bool
+
+    @property
+    def kind(self) -> str:
+        """One of `Kind`."""
+        return self.data_type.partition(":")[2]
+
+
+class _Moment(NamedTuple):
+    """When a sign was shown. `event` is the kind of event, or nothing if that is no longer kept."""
+
+    time: float
+    event: str
+    example: str
+
+
+def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
+    """The logons that it knows of, and each act at its own time."""
+    snapshot, who = case.snapshot, case.snapshot.who
+    origin = snapshot.origin or Origin("")
+
+    def entry(time: float, kind: Kind, description: str, message: str, account: str, is_own: bool) -> Entry:
+        microseconds = round(_corrected(time, snapshot) * 1e6)
+        return Entry(
+            message=" ".join(message.split()),
+            # Timesketch drops each row whose time is not written exactly like the first row's.
+            datetime=(_EPOCH + timedelta(microseconds=microseconds)).isoformat(timespec="microseconds"),
+            timestamp_desc=description.replace("_", " ").capitalize(),
+            timestamp=microseconds,
+            data_type=f"vedette:{kind}",
+            host=row.host_name,
+            account=account,
+            incident=row.incident_id,
+            finding=case.id,
+            severity=str(Severity(row.severity)),
+            status=row.status,
+            source=origin.source,
+            line=origin.line or None,
+            record=origin.record_id or None,
+            is_own_record=is_own,
+        )
+
+    if logon := snapshot.logon:
+        made = entry(logon.time, "logon", "logon", logon.text, logon.account, False)
+        yield msgspec.structs.replace(made, address=logon.source)
+    for kept in (kept for kept in snapshot.timeline if kept.kind in _LOGONS):
+        message = f"{kept.target} {_LOGONS[kept.kind]} {kept.detail}".rstrip()
+        yield entry(kept.time, "logon", kept.kind, message, kept.target, False)
+    moments = grouped(_signs_in_time(case, row.first_time), lambda pair: pair[0])
+    at_raising = [moment for moment in moments if moment.time == row.first_time and moment.event]
+    for moment, pairs in moments.items() or [(_Moment(row.first_time, "", ""), [])]:
+        signs = [sign for _, sign in pairs]
+        said = "; ".join(dict.fromkeys(_words_for(sign, moment) for sign in signs))
+        example = f" ({moment.example})" if moment.example and moment.example not in said else ""
+        message = f"{program(who)} {said}{example}" if signs else headline(case)
+        is_own = at_raising == [moment] or not (moment.event or moment.example)
+        made = entry(moment.time, kind, moment.event or f"{kind} raised", message, who.user, is_own)
+        made.process, made.pid, made.command = who.image, who.pid, who.command_line
+        made.techniques = techniques_of(signs)
+        yield made
+
+
+def _words_for(sign: Sign, moment: _Moment) -> str:
+    """The example of a row is given once, after all its signs."""
+    return (sign.wording or sign.says) if moment.example else sign.reason
+
+
+def _corrected(time: float, snapshot: Snapshot) -> float:
+    return time
+
+
+def _signs_in_time(case: Case, raised: float) -> Iterator[tuple[_Moment, Sign]]:
+    snapshot, spec = case.snapshot, load_spec(case.snapshot.spec)
+    acts = [act for act in acts_of(snapshot) if act.fact != ALWAYS_ALERT]
+    of_acts, started = {act.fact for act in acts}, snapshot.who.started
+    for sign in (sign for sign in case.signs if sign.fact not in of_acts):
+        is_in_command = sign.fact and not (sign.is_measure or sign.relative)
+        yield _Moment(started, _START, "") if is_in_command and started else _Moment(raised, "", ""), sign
+    on_unix, of_start = snapshot.who.image.startswith("/"), f"{snapshot.who.command_line} {snapshot.who.hashes}".lower()
+    texts = [(kept.text.lower(), kept) for kept in snapshot.timeline]
+    for act in acts:
+        if (shown := spec.sign(act)) is None or shown.grade == "context":
+            continue
+        sign = msgspec.structs.replace(shown, techniques=tuple(current_id(one, on_unix) for one in shown.techniques))
+        example = act.example.lower()
+        # An example may be only a part of its event, as a list's entry is.
+        naming = [(text != example, kept) for text, kept in texts if example and example in text]
+        if naming:
+            _, kept = min(naming, key=lambda pair: pair[0])
+            yield _Moment(kept.time, kept.kind, kept.text), sign
+        elif started and example in of_start:
+            yield _Moment(started, _START, ""), sign
+        else:
+            yield _Moment(raised, "", act.example), sign
+
+
+def write_timeline(entries: Iterable[Entry], file: IO[str]) -> None:
+    """As CSV."""
+    write_csv(chain([Entry.__struct_fields__], (map(_cell, msgspec.structs.astuple(one)) for one in entries)), file)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return " ".join(value) if isinstance(value, list) else "" if value is None else value

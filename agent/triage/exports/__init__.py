@@ -1,0 +1,1 @@
+"""What is handed on to other tools: a timeline, and incidents' observables and techniques."""

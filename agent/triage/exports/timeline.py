@@ -1,0 +1,87 @@
+"""The findings, questions and logons of a case in order, across hosts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from agent.detection.case import Case
+from agent.detection.evidence import traces_of
+from agent.grouping import grouped
+from agent.outputs.timeline import Entry, Kind, entries_of
+from agent.patterns import fits_host
+from agent.store import cases, findings
+from agent.store.database import Database
+from agent.store.filters import Filter, searchable, words_of
+from agent.store.findings import FindingRow
+from agent.store.incidents import IncidentRecord
+from agent.triage.incidents.rows import row_of, texts_of
+from agent.triage.incidents.summary import IncidentSummary, current, summary_of
+
+# A question belongs to a campaign if it is on one of its hosts, and this close to an incident there.
+_NEAR_SECONDS = 3600
+# More than any two time zones differ by.
+_CLOCK_SECONDS = 2 * 86400
+
+
+def timeline_of(database: Database, wanted: Filter, incidents: Sequence[IncidentRecord] = ()) -> list[Entry]:
+    """With `incidents`, only their campaigns. The filter's times choose rows, and the rest of it chooses cases."""
+    campaign = _campaigns_of(database, incidents)
+    of_cases = replace(wanted, since=max(wanted.since - _CLOCK_SECONDS, 0), until=0.0)
+    entries, logons = [], dict[tuple[str, int, str, str], Entry]()
+    for case, row, kind in (*_findings(database, of_cases, campaign), *_questions(database, of_cases, campaign)):
+        for entry in entries_of(case, row, kind):
+            if entry.kind == "logon":
+                logons.setdefault((entry.host.lower(), entry.timestamp, entry.timestamp_desc, entry.account), entry)
+            else:
+                entries.append(entry)
+    first, last = wanted.since * 1e6, wanted.until * 1e6 or float("inf")
+    chosen = (entry for entry in (*logons.values(), *entries) if first <= entry.timestamp <= last)
+    return sorted(chosen, key=lambda entry: entry.timestamp)
+
+
+def _campaigns_of(database: Database, incidents: Iterable[IncidentRecord]) -> list[IncidentSummary]:
+    """One incident names only so many links, so theirs are followed too."""
+    found: dict[str, IncidentSummary] = {}
+    waiting = [one.id for one in incidents]
+    while waiting:
+        if (name := waiting.pop()) not in found and (record := current(database, name)):
+            found[record.id] = summary_of(database, record)
+            waiting += (link.id for link in found[record.id].links)
+    return list(found.values())
+
+
+def _findings(
+    database: Database, wanted: Filter, campaign: list[IncidentSummary]
+) -> Iterator[tuple[Case, FindingRow, Kind]]:
+    ids = {one.id for one in campaign}
+    for row in findings.oldest_first(database, wanted):
+        if (not ids or row.incident_id in ids) and (case := cases.body(database, row.case_id)):
+            yield case, row, "finding"
+
+
+def _questions(
+    database: Database, wanted: Filter, campaign: list[IncidentSummary]
+) -> Iterator[tuple[Case, FindingRow, Kind]]:
+    on_host = grouped(((host, one) for one in campaign for host in one.hosts), lambda pair: pair[0].lower())
+    for record, case in cases.questions(database):
+        if wanted.statuses and record.status not in wanted.statuses:
+            continue
+        row = row_of(case, record, case.signs, None)
+        is_near = any(
+            one.first_time - _NEAR_SECONDS <= row.first_time <= one.last_time + _NEAR_SECONDS
+            for _, one in on_host[row.host_name.lower()]
+        )
+        if (is_near or not campaign) and _fits(case, row, wanted):
+            yield case, row, "question"
+
+
+def _fits(case: Case, row: FindingRow, wanted: Filter) -> bool:
+    """A question has no row in the store, by which SQL could choose it as it does a finding."""
+    words = words_of(wanted.search)
+    text = searchable(" ".join(texts_of(case, case.signs, traces_of(case.snapshot)))) if words else ""
+    return (
+        row.severity >= wanted.severity
+        and f" {wanted.technique}" in f" {row.techniques}"
+        and (not wanted.host or fits_host(wanted.host, row.host_name))
+        and all(word in text for word in words)
+    )

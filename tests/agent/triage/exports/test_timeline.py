@@ -1,0 +1,123 @@
+"""`vedette timeline`, on states that `replay` has made."""
+
+import csv
+import io
+from datetime import datetime
+
+import pytest
+
+from tests.support.running import command, json_lines
+from tests.support.stories import BEGAN, Story
+
+TOOL = "C:\\Users\\ann\\AppData\\Local\\Temp\\=x.exe"
+
+
+def attack(host, began, digest="a"):
+    """A tool starts, reads LSASS a minute later, and clears a log a minute after that."""
+    story = Story(host, began=began)
+    tool = story.start(TOOL, "sekurlsa::logonpasswords", hashes=f"sha256={digest * 64}", user="CORP\\ann")
+    story.wait(60).act(tool, "process_access", "C:\\Windows\\System32\\lsass.exe", "0x1fffff unbacked")
+    story.wait(60).act(tool, "log_clear", "Security")
+    return story
+
+
+def replayed(folder, *stories):
+    for number, story in enumerate(stories):
+        (folder / f"{number}.jsonl").write_bytes(story.lines())
+    command("replay", *sorted(folder.glob("*.jsonl")), "--state", folder / "state")
+    return folder / "state"
+
+
+@pytest.fixture(scope="module")
+def state(tmp_path_factory):
+    """Two hosts with one tool, whose acts interleave; another attack; and questions near the first and far from it."""
+    first = attack("desk", BEGAN).wait(900).doubtful().wait(86400).doubtful("Later")
+    return replayed(
+        tmp_path_factory.mktemp("case"), attack("files", BEGAN + 30), first, attack("far", BEGAN + 7200, "b")
+    )
+
+
+def timeline(state, *options):
+    return json_lines(command("timeline", "--json", "--state", state, *options).stdout)
+
+
+def test_each_act_is_at_its_own_time_across_hosts(state):
+    rows = timeline(state, "--until", "2024-06-10 06:20")
+    assert [(round(row["timestamp"] / 1e6 - BEGAN), row["host"], row["timestamp_desc"]) for row in rows] == [
+        (0, "desk", "Process start"),
+        (30, "files", "Process start"),
+        (60, "desk", "Process access"),
+        (90, "files", "Process access"),
+        (120, "desk", "Log clear"),
+        (150, "files", "Log clear"),
+    ]
+    start, access = rows[0], rows[2]
+    assert (start["account"], start["process"], start["severity"]) == ("CORP\\ann", TOOL, "critical")
+    assert "sekurlsa" in start["command"]
+    assert ("lsass.exe" in access["message"], "T1003.001" in access["techniques"]) == (True, True)
+    assert "T1003.001" not in rows[4]["techniques"]
+    assert (start["source"], start["line"], start["is_own_record"]) == (str(state.parent / "1.jsonl"), 1, True)
+    (finding,) = json_lines(command("alerts", "--json", "--host", "desk", "--state", state).stdout)
+    assert (start["finding"], start["incident"]) == (
+        finding["finding_info"]["uid"],
+        finding["metadata"]["correlation_uid"],
+    )
+
+
+def test_both_forms_are_as_timesketch_asks(state):
+    rows = timeline(state)
+    table = list(csv.DictReader(io.StringIO(command("timeline", "--csv", "--state", state).stdout)))
+    assert [list(row) for row in table] == [list(row) for row in rows]
+    assert not {"tag", "label", "timesketch_label"} & set(rows[0])
+    for row, cells in zip(rows, table, strict=True):
+        assert row["message"]
+        assert row["timestamp_desc"]
+        # One spelling for all, since Timesketch takes it from the first row.
+        when = datetime.strptime(cells["datetime"], "%Y-%m-%dT%H:%M:%S.%f%z")
+        assert round(when.timestamp() * 1e6) == row["timestamp"]
+    assert table[0]["message"] == "'" + rows[0]["message"]
+
+
+def test_an_id_brings_its_campaign_and_the_questions_near_it(state):
+    (incident,) = {row["incident"] for row in timeline(state, "--host", "files")}
+    rows = timeline(state, incident[:8])
+    assert {row["host"] for row in rows} == {"desk", "files"}
+    assert ["Sync" in row["command"] for row in rows if row["data_type"] == "vedette:question"] == [True]
+
+
+@pytest.mark.parametrize(
+    ("options", "findings", "questions"),
+    [
+        ((), 9, 2),
+        (("--host", "f*"), 6, 0),
+        (("--search", "SC.EXE later"), 0, 1),
+        (("--technique", "T1543"), 0, 2),
+        (("--severity", "critical"), 9, 0),
+        (("--since", "2024-06-10 06:15:00", "--until", "2024-06-10"), 5, 1),
+    ],
+)
+def test_filters_choose_findings_and_questions(state, options, findings, questions):
+    kinds = [row["data_type"] for row in timeline(state, *options)]
+    assert (kinds.count("vedette:finding"), kinds.count("vedette:question")) == (findings, questions)
+
+
+def test_what_is_dismissed_needs_all(tmp_path):
+    state = replayed(tmp_path, attack("desk", BEGAN).wait(900).doubtful())
+    *_, last, question = rows = timeline(state)
+    command("incidents", "close", last["incident"], "benign", "--state", state)
+    command("queue", "label", question["finding"], "benign", "--state", state)
+    assert "--all includes" in command("timeline", "--state", state).stderr
+    assert [row["status"] for row in timeline(state, "--all")] == ["dismissed"] * len(rows)
+
+
+def test_ransomware_is_one_row(tmp_path):
+    rows = timeline(replayed(tmp_path, Story().encrypt()))
+    assert [(row["timestamp_desc"], "T1486" in row["techniques"]) for row in rows] == [("Finding raised", True)]
+
+
+def test_a_responder_with_only_logs_is_shown_the_way(state, tmp_path):
+    way, log = "vedette timeline --state DIR", state.parent / "0.jsonl"
+    assert way in command("replay", log).stderr
+    assert way in command("timeline", "--state", tmp_path / "none", expect=1).stderr
+    assert "replay" in command("timeline", log, expect=2).stderr
+    assert "cleared an event log" in command("timeline", "--state", state).stdout
