@@ -15,7 +15,7 @@ from agent.presentation import write_csv
 from agent.severity import Severity
 from agent.store.findings import FindingRow
 from feature_spec.knowledge.attack import current_id
-from feature_spec.process import Origin, Snapshot
+from feature_spec.process import Origin
 from feature_spec.sign import ALWAYS_ALERT, Sign
 from feature_spec.spec import load_spec
 
@@ -73,7 +73,7 @@ def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
     origin = snapshot.origin or Origin("")
 
     def entry(time: float, kind: Kind, description: str, message: str, account: str, is_own: bool) -> Entry:
-        microseconds = round(_corrected(time, snapshot) * 1e6)
+        microseconds = round(time * 1e6)
         return Entry(
             message=" ".join(message.split()),
             # Timesketch drops each row whose time is not written exactly like the first row's.
@@ -116,10 +116,6 @@ def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
 def _words_for(sign: Sign, moment: _Moment) -> str:
     """The example of a row is given once, after all its signs."""
     return (sign.wording or sign.says) if moment.example else sign.reason
-
-
-def _corrected(time: float, snapshot: Snapshot) -> float:
-    return time
 
 
 def _signs_in_time(case: Case, raised: float) -> Iterator[tuple[_Moment, Sign]]:

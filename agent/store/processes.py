@@ -40,8 +40,7 @@ _COLUMNS = ("id", "is_live", "stored", "last_time", "repeat_key", "text", "state
 
 def restore_table(database: Database, table: ProcessTable) -> None:
     """Fill an empty table with the stored hosts and their live processes."""
-    hosts = (msgspec.msgpack.decode(state, type=HostState) for (state,) in database.execute("SELECT state FROM hosts"))
-    table.restore(hosts, live(database))
+    table.restore(hosts(database), live(database))
     correlation_groups.restore(database, table.correlations)
 
 
@@ -198,6 +197,6 @@ def count_live(database: Database) -> int:
     )
 
 
-def host_keys(database: Database) -> list[str]:
-    """The `host_key` of each host that has a process table."""
-    return database.column("SELECT name FROM hosts")
+def hosts(database: Database) -> Iterator[HostState]:
+    """Each host that has a process table."""
+    return (msgspec.msgpack.decode(state, type=HostState) for (state,) in database.execute("SELECT state FROM hosts"))

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterable, Iterator, Set
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, get_args
 
 from msgspec.structs import replace
 
@@ -30,10 +30,13 @@ from agent.triage.samples.blocking import Withheld, split_observables
 from agent.triage.samples.observables import host_in, names_above, term_of
 from feature_spec.event import names_a_host, program_name
 from feature_spec.knowledge.programs import fits, is_in
-from feature_spec.overview import Observable
+from feature_spec.overview import Observable, ObservableKind
 from feature_spec.process import Snapshot
 from feature_spec.sandbox.knowledge import host_tags, is_address, is_guests_file, is_public, key_tags, path_tags
 
+_KINDS: dict[str, ObservableKind] = {kind: kind for kind in get_args(ObservableKind)}
+_KINDS |= {"source_address": "address", "source_computer": "domain"}
+_LOGON_SOURCE = "logon source"
 _DIGITS = {"sha256": 64, "sha1": 40, "md5": 32}
 # Wherever one of these lies, its hash is likely that of the real program.
 _WELL_KNOWN = "+starts_anything +resident +tool +opener +takes_orders +fills_trees"
@@ -51,21 +54,23 @@ def observables_of(
     database: Database, incidents: Iterable[IncidentSummary], also_allowed: Set[str] = frozenset()
 ) -> list[Exported]:
     """`also_allowed` adds entries to the site's allow-list."""
-    hosts = (name.partition(" ")[0] for name in processes.host_keys(database) if names_a_host(name))
-    own = {name for host in hosts for name in _own_names(host)}
+    own: set[str] = set()
+    for host in processes.hosts(database):
+        own.update(_own_names(host.name), host.network.shared.addresses)
     return [_exported(database, incident, own, also_allowed) for incident in incidents]
 
 
-def _exported(database: Database, incident: IncidentSummary, own: Set[str], also_allowed: Set[str]) -> Exported:
+def _exported(database: Database, incident: IncidentSummary, own: set[str], also_allowed: Set[str]) -> Exported:
     if incident.task and (record := reports.find(database, incident.task)):
         report = summaries.summary_of(database, record, also_allowed)
         uses = {one: report.verdict == "alert" and bool(comparison_for(one)) for one in report.exported}
         return Exported(incident, uses, report.withheld)
     found: dict[str, Observable] = {}
     accused, excused = set[str](), set[str]()
-    own = {*own, *(name for host in incident.hosts for name in _own_names(host.lower()))}
     for row, case in evidence_of(database, incident.id):
         snapshot = case.snapshot
+        # A central Vedette has no process table for its members' hosts.
+        own.update(_own_names(snapshot.host), snapshot.network.addresses if snapshot.network else ())
         for one in filter(None, (_observable(trace, snapshot) for trace in traces_of(snapshot))):
             key = term_of(one)
             found[key] = _merged(found.get(key, one), one)
@@ -83,16 +88,17 @@ def _exported(database: Database, incident: IncidentSummary, own: Set[str], also
 
 def _own_names(host: str) -> list[str]:
     """A host, its short name, and the domains that it is in. One such as co.uk is everybody's."""
+    host = host.lower()
     above = (name for name in names_above(host) if not re.fullmatch(r"(com?|org|net|gov|edu|ac|or|ne|go)\.\w\w", name))
-    return [host, host.partition(".")[0], *above]
+    return [host, host.partition(".")[0], *above] if names_a_host(host) else []
 
 
 def _observable(trace: Trace, snapshot: Snapshot) -> Observable | None:
     """None for what any program leaves or contacts, and for a hash, which goes with its file."""
-    who, (kind, value, detail) = snapshot.who, trace[:3]
-    if kind == "hash":
+    who, value = snapshot.who, trace.value
+    if (kind := _KINDS.get(trace.kind)) is None:
         return None
-    one = Observable(kind, value, detail, program(who))
+    one = Observable(kind, value, _LOGON_SOURCE if trace.kind.startswith("source_") else trace.detail, program(who))
     if kind == "file" and value == who.image:
         given = {name: hashes_of(who).get(name, "").lower() for name in _DIGITS}
         return replace(one, **{k: v for k, v in given.items() if re.fullmatch(f"[0-9a-f]{{{_DIGITS[k]}}}", v)})
@@ -101,7 +107,7 @@ def _observable(trace: Trace, snapshot: Snapshot) -> Observable | None:
     if kind == "registry_key":
         tags = key_tags(value)
         return replace(one, kind="persistence") if "autostart" in tags else None if "noise" in tags else one
-    if kind == "address":
+    if kind == "address" and is_address(value):
         address = ipaddress.ip_address(value)
         address = getattr(address, "ipv4_mapped", None) or address
         is_nobodys = address.is_loopback or address.is_multicast or address.is_unspecified
@@ -135,15 +141,19 @@ def _is_own(host: str, own: Set[str]) -> bool:
 
 
 def _is_accused(one: Observable, snapshot: Snapshot) -> bool:
-    """A browser or a server that was made to do harm goes on with its own work, and a script's comments have links."""
-    who, logon = snapshot.who, snapshot.logon
-    if host := host_in(one):
-        used = " ".join((*snapshot.destinations, who.command_line))
-        is_only_mentioned = host in snapshot.script.lower() and host not in used.lower()
-        is_own_work = is_in("product", who.image) and not fits("+shell", program_name(who.image))
-        is_source = logon is not None and logon.address == host
-        return "noise" not in host_tags(host) and (is_source or not (is_own_work or is_only_mentioned))
-    return one.kind == "file" or (one.kind == "persistence" and not is_in("product", one.detail.lstrip('"')))
+    """Whether there is reason to think that it is the attacker's."""
+    who, host = snapshot.who, host_in(one)
+    if not host:
+        return one.kind == "file" or (one.kind == "persistence" and not is_in("product", one.detail.lstrip('"')))
+    if one.detail == _LOGON_SOURCE:
+        # The other computer can give itself any name.
+        return one.kind == "address"
+    # A browser or a server that was made to do harm goes on with its own work, and a script's comments have links.
+    is_own_work = is_in("product", who.image) and not fits("+shell", program_name(who.image))
+    used = " ".join((*snapshot.destinations, who.command_line)).lower()
+    is_only_mentioned = host in snapshot.script.lower() and host not in used
+    is_everyday = "noise" in host_tags(host) or bool(snapshot.network and host in snapshot.network.everyday)
+    return not (is_own_work or is_only_mentioned or is_everyday)
 
 
 def write_observables(exported: Iterable[Exported], file: IO[str]) -> None:

@@ -19,14 +19,13 @@ from agent.triage.incidents.summary import IncidentSummary, current, summary_of
 
 # A question belongs to a campaign if it is on one of its hosts, and this close to an incident there.
 _NEAR_SECONDS = 3600
-# More than any two time zones differ by.
-_CLOCK_SECONDS = 2 * 86400
 
 
 def timeline_of(database: Database, wanted: Filter, incidents: Sequence[IncidentRecord] = ()) -> list[Entry]:
     """With `incidents`, only their campaigns. The filter's times choose rows, and the rest of it chooses cases."""
     campaign = _campaigns_of(database, incidents)
-    of_cases = replace(wanted, since=max(wanted.since - _CLOCK_SECONDS, 0), until=0.0)
+    # A finding may have been raised long after its logon or its first act.
+    of_cases = replace(wanted, until=0.0)
     entries, logons = [], dict[tuple[str, int, str, str], Entry]()
     for case, row, kind in (*_findings(database, of_cases, campaign), *_questions(database, of_cases, campaign)):
         for entry in entries_of(case, row, kind):

@@ -7,6 +7,7 @@ import json
 import pytest
 import stix2
 
+from tests.support.rules import lines, sysmon
 from tests.support.running import command, json_lines
 from tests.support.stories import BEGAN, Story
 
@@ -22,6 +23,7 @@ def attack():
     for address in ("203.0.113.7", "10.0.0.5", "100.64.0.9", "127.0.0.1"):
         story.act(tool, "network_connect", address, "443")
     story.act(tool, "network_connect", "203.0.113.7", "8443")
+    story.act(tool, "network_connect", "198.51.100.2", "443")
     story.act(tool, "file_write", "C:\\Windows\\System32\\drivers\\etc\\hosts")
     story.act(tool, "registry_set", "HKLM\\Software\\Vendor\\Colour", "red")
     story.act(tool, "registry_set", RUN, tool.image)
@@ -35,7 +37,9 @@ def attack():
 
 
 def replayed(folder):
-    (log := folder / "log.jsonl").write_bytes(attack().lines() + Story("other", began=BEGAN + 9).dump_hashes().lines())
+    other = Story("other", began=BEGAN + 9).dump_hashes()
+    own = sysmon(3, host="web", SourceIp="198.51.100.2", DestinationIp="10.0.0.1", DestinationPort=53, Initiated="true")
+    (log := folder / "log.jsonl").write_bytes(attack().lines() + other.lines() + lines(own))
     command("replay", log, "--state", folder / "state")
     return folder / "state"
 
@@ -67,7 +71,7 @@ def test_only_what_is_the_attackers_may_be_blocked(state):
     assert set(rows) - to_block == {
         *("mail.corp.example.com", "files", "ctldl.windowsupdate.com", "news.example.org", "10.0.0.5", "100.64.0.9"),
         *(f"{TEMP}odd.exe", f"{TEMP}copy.exe", "C:\\Windows\\System32\\drivers\\etc\\hosts"),
-        "HKLM\\Software\\Vendor\\Colour",
+        *("HKLM\\Software\\Vendor\\Colour", "198.51.100.2"),
     }
     assert patterns[f"{TEMP}=tool.exe"] == f"[file:hashes.'SHA-256' = '{'a' * 64}']"
     assert patterns[f"{TEMP}old.exe"] == f"[file:hashes.'SHA-1' = '{'b' * 40}']"

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import pytest
 
+from tests.support.rules import lines, security, start
 from tests.support.running import command, json_lines
 from tests.support.stories import BEGAN, Story
 
@@ -51,14 +52,14 @@ def test_each_act_is_at_its_own_time_across_hosts(state):
         (120, "desk", "Log clear"),
         (150, "files", "Log clear"),
     ]
-    start, access = rows[0], rows[2]
-    assert (start["account"], start["process"], start["severity"]) == ("CORP\\ann", TOOL, "critical")
-    assert "sekurlsa" in start["command"]
+    first, access = rows[0], rows[2]
+    assert (first["account"], first["process"], first["severity"]) == ("CORP\\ann", TOOL, "critical")
+    assert "sekurlsa" in first["command"]
     assert ("lsass.exe" in access["message"], "T1003.001" in access["techniques"]) == (True, True)
     assert "T1003.001" not in rows[4]["techniques"]
-    assert (start["source"], start["line"], start["is_own_record"]) == (str(state.parent / "1.jsonl"), 1, True)
+    assert (first["source"], first["line"], first["is_own_record"]) == (str(state.parent / "1.jsonl"), 1, True)
     (finding,) = json_lines(command("alerts", "--json", "--host", "desk", "--state", state).stdout)
-    assert (start["finding"], start["incident"]) == (
+    assert (first["finding"], first["incident"]) == (
         finding["finding_info"]["uid"],
         finding["metadata"]["correlation_uid"],
     )
@@ -108,6 +109,16 @@ def test_what_is_dismissed_needs_all(tmp_path):
     command("queue", "label", question["finding"], "benign", "--state", state)
     assert "--all includes" in command("timeline", "--state", state).stderr
     assert [row["status"] for row in timeline(state, "--all")] == ["dismissed"] * len(rows)
+
+
+def test_a_log_in_another_time_zone_is_in_its_right_place(tmp_path):
+    dump = start("a.exe sekurlsa::logonpasswords") | {"TimeCreated": "2024-06-09T23:00:00Z"}
+    (log := tmp_path / "log.jsonl").write_bytes(lines(dump, security(1102, TimeCreated="2024-06-09T23:01:00Z")))
+    command("replay", log, "--state", tmp_path / "state")
+    assert [(row["datetime"][:16], row["timestamp_desc"]) for row in timeline(tmp_path / "state")] == [
+        ("2024-06-10T06:00", "Process start"),
+        ("2024-06-10T06:01", "Log clear"),
+    ]
 
 
 def test_ransomware_is_one_row(tmp_path):
