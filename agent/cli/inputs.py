@@ -133,6 +133,8 @@ class Inputs:
             if kinds:
                 listed = ", ".join(f"{name} {count:,}" for name, count in kinds.items())
                 tell(f"{prefix} {sum(kinds.values()):,}: {listed}")
+        if self.counters["incomplete.year"]:
+            tell("syslog's dates lack a year and a zone: they are taken as UTC, in the year up to the file's own date")
         self._tell_shortcomings()
         if not self._tells_each and any(counts["rejected"] for counts in self._files.values()):
             tell(self._rejections_in_one_line())

@@ -77,6 +77,8 @@ def tally(batch: Batch) -> Outcome:
     outcome.counters.update({f"incomplete.{name}": len(events) for name, events in lacking.items() if events})
     if batch.bad_bytes:
         outcome.counters["replaced.bad_bytes"] = batch.bad_bytes
+    if batch.without_year:
+        outcome.counters["incomplete.year"] = batch.without_year
     for prefix, counts in (("skipped", batch.skipped), ("rejected", batch.rejected)):
         outcome.counters.update({f"{prefix}.{name}": count for name, count in counts.items()})
     return outcome

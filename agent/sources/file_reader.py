@@ -175,6 +175,7 @@ class _Stream:
             self._takeover = take_over(shared.database, member, visit.handover)
             self.saved, self._cursor.fingerprint.follows = self._takeover.checkpoint, self._takeover.follows
         self._decoder = self._takeover.decoder() if self._takeover else Decoder(self.saved)
+        self._decoder.written = member.written
         self._progress = Progress(self._cursor.fingerprint, self.saved.offset, member)
         self._position, self._piece_bytes = self.saved.offset, PIECE_BYTES
         # Whether all that follows the bytes read is zeros: room that a copy has made.

@@ -37,6 +37,8 @@ class Decoder:
         keep: KeptFields | None = None,
     ) -> None:
         self.keep = keep
+        # When the input was last written, if that is known. It gives a year to the dates that have none.
+        self.written = 0.0
         self._place = replace(start, trend=replace(start.trend)) if start else Checkpoint()
         self._states = states or ResumeStates(self._place.states)
         self._forced_format = forced_format
@@ -204,7 +206,7 @@ class Decoder:
         self._take(self._pending_bytes)
 
     def _read(self, reader: Reader, ended: bool, more_may_follow: bool = False) -> Batch:
-        out, began = Batch(keep=self.keep), self.offset
+        out, began = Batch(keep=self.keep, written=self.written), self.offset
         try:
             while self._read_pending(reader, ended, out):
                 pass

@@ -37,7 +37,9 @@ def read_file(
 ) -> Iterator[tuple[str, Batch]]:
     """Each batch, with the name of the archive member that it came from."""
     for member in members(file):
-        for batch in read_stream(member.read, Decoder(Checkpoint(scope=scope), forced_format, keep=keep)):
+        decoder = Decoder(Checkpoint(scope=scope), forced_format, keep=keep)
+        decoder.written = member.written
+        for batch in read_stream(member.read, decoder):
             yield member.name, batch
 
 

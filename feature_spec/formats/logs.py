@@ -5,6 +5,7 @@ from feature_spec.formats.cdm.records import KnownObjects
 from feature_spec.formats.envelopes.json_lines import JsonLines, is_whole_record
 from feature_spec.formats.envelopes.text_log import KINDS, TextLog, kind_of
 from feature_spec.formats.linux.auditd import OpenAuditEvents
+from feature_spec.formats.logins.connections import Connections
 from feature_spec.reading.batch import Batch
 from feature_spec.reading.checkpoint import Checkpoint, ResumeStates
 from feature_spec.reading.dates import DateOrder
@@ -13,7 +14,7 @@ from feature_spec.reading.reader import HEAD_BYTES, Unread, read_guarded
 # The name of the resume state that holds events whose records have not all arrived.
 OPEN_EVENTS = OpenAuditEvents.name
 # The resume states that one part of a rotated log leaves to the next.
-PASSED_ON = (OPEN_EVENTS, KnownObjects.name, DateOrder.name)
+PASSED_ON = (OPEN_EVENTS, KnownObjects.name, DateOrder.name, Connections.name)
 
 
 def is_inside_event(place: Checkpoint, unfinished: bytes) -> bool:

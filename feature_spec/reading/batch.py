@@ -32,6 +32,9 @@ class Batch:
     date_order: str = ""
     # What a reader must keep in each event's `record`, if the events will meet rules.
     keep: KeptFields | None = field(default=None, compare=False)
+    # When the input was last written, if that is known; and how many events had no year but the one that this gives.
+    written: float = field(default=0.0, compare=False)
+    without_year: int = 0
 
     def reject(self, reason: str, explanation: str, line: int | None = None, count: int = 1) -> None:
         """Count what cannot be used, and keep the first few explanations."""
@@ -50,6 +53,7 @@ class Batch:
         self.rejected.update(other.rejected)
         self.explanations += other.explanations[: max(0, MAX_NAMED_REJECTIONS - len(self.explanations))]
         self.bad_bytes += other.bad_bytes
+        self.without_year += other.without_year
 
     def all_events(self) -> list[Event]:
         """The events, then those of each report."""

@@ -2,9 +2,11 @@
 
 import io
 import lzma
+import os
 import tarfile
 import zipfile
 import zlib
+from calendar import timegm
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -74,6 +76,8 @@ class Member(io.RawIOBase):
 
     def __init__(self, name: str, stream: IO[bytes] | BadRecord, budget: _Budget, depth: int) -> None:
         self.name = name
+        # When it was last written, or 0 if that is not known.
+        self.written = 0.0
         self._stream: Any = stream
         # A file is read unbuffered, so that bytes which were zeros a moment ago are never served again.
         self._read_some: Any = getattr(stream, "read1", None) or getattr(stream, "read", None)
@@ -151,7 +155,15 @@ def members(file: IO[bytes]) -> Iterator[Member]:
     """The plain streams in a seekable file: itself, its decompressed content, or each file of an archive."""
     budget = _Budget(file.seek(0, io.SEEK_END))
     file.seek(0)
-    return _open(Member("", file, budget, 0), budget, 0)
+    whole = Member("", file, budget, 0)
+    with suppress(OSError, AttributeError):
+        whole.written = _if_believable(os.fstat(file.fileno()).st_mtime)
+    return _open(whole, budget, 0)
+
+
+def _if_believable(written: float) -> float:
+    """Some tools give every file the first day of 1970 or 1980."""
+    return written if 1e9 < written < 1e10 else 0.0
 
 
 def _open(outer: Member, budget: _Budget, depth: int) -> Iterator[Member]:
@@ -162,13 +174,14 @@ def _open(outer: Member, budget: _Budget, depth: int) -> Iterator[Member]:
     try:
         if depth == MAX_CONTAINER_NESTING:
             raise BadRecord("too_deep", f"archives are nested deeper than the limit of {MAX_CONTAINER_NESTING}")
-        for name, stream in _contents(outer, head):
+        for name, written, stream in _contents(outer, head):
             budget.members += 1
             if budget.members > MAX_ARCHIVE_MEMBERS:
                 raise BadRecord("too_large", f"holds more than the limit of {MAX_ARCHIVE_MEMBERS:,} files")
             if budget.spent[depth + 1] > budget.limit:
                 return
             inner = Member("/".join(filter(None, (outer.name, name))), stream, budget, depth + 1)
+            inner.written = _if_believable(written) or outer.written
             yield from _open(inner, budget, depth + 1)
     except BadRecord as error:
         yield Member(outer.name, error, budget, depth)
@@ -176,24 +189,25 @@ def _open(outer: Member, budget: _Budget, depth: int) -> Iterator[Member]:
         yield Member(outer.name, _damage(error), budget, depth)
 
 
-def _contents(outer: Any, head: bytes) -> Iterator[tuple[str, IO[bytes] | BadRecord]]:
+def _contents(outer: Any, head: bytes) -> Iterator[tuple[str, float, IO[bytes] | BadRecord]]:
     for signature, module in _COMPRESSIONS.items():
         if head.startswith(signature):
-            yield "", import_module(module).open(outer)
+            yield "", 0, import_module(module).open(outer)
             return
     if head.startswith(_ZIP):
         archive = zipfile.ZipFile(outer)
         for entry in archive.infolist():
             if not entry.is_dir() and not _is_litter(entry.filename):
+                written = timegm(entry.date_time) if 1 <= entry.date_time[1] <= 12 else 0
                 try:
-                    yield entry.filename, archive.open(entry)
+                    yield entry.filename, written, archive.open(entry)
                 except _DAMAGE as error:
-                    yield entry.filename, BadRecord("damaged_file", "encrypted or damaged: " + type(error).__name__)
+                    yield entry.filename, 0, BadRecord("damaged_file", f"encrypted or damaged: {type(error).__name__}")
         return
     with tarfile.open(fileobj=outer, mode="r:") as tar:
         for info in tar:
             if info.isfile() and not _is_litter(info.name) and (stream := tar.extractfile(info)):
-                yield info.name, _held_if_small(stream, info.size)
+                yield info.name, info.mtime, _held_if_small(stream, info.size)
         _require_end_of_tar(outer, tar.offset)
 
 

@@ -1,6 +1,8 @@
 """The events of logons, which every log's reader makes here, so that they agree."""
 
 import ipaddress
+import re
+import zlib
 from typing import Literal
 
 from feature_spec.cache import cached
@@ -20,6 +22,11 @@ How = Literal[
 ]
 # Why a logon failed. Only the first two can be a guess.
 Why = Literal["wrong password", "unknown account", "locked out", "not allowed", "other"]
+
+# What passes for the name of an account, with any domain. One that is known to be no account's must be plainer.
+_NAME = r"(?:[\w.-]{1,64}\\)?(?:%s)\$?(?:@[\w-]+(?:\.[\w-]+)+)?"
+_LIKELY_NAME = re.compile(_NAME % r"(?:[^\W\d]|[ .-]){1,32}|[a-z][a-z\d._-]{0,31}|[A-Z][A-Z\d._-]{0,31}|\d{1,10}")
+_PLAIN_NAME = re.compile(_NAME % r"[A-Z]?[a-z._-]{1,20}|[A-Z._-]{1,20}|[a-z._-]{1,20}\d{1,2}[a-z._-]{0,20}")
 
 
 def logon_event(
@@ -41,6 +48,19 @@ def logon_event(
     event = Event("logon_failure" if why else "logon", time, host, uid, target=account, detail=detail)
     event.session, event.address, event.computer = session, address, computer
     return event
+
+
+@cached(4096)
+def _kept_of_name(name: str, is_unknown: bool) -> str:
+    if (_PLAIN_NAME if is_unknown else _LIKELY_NAME).fullmatch(name):
+        return name
+    # Enough to tell a few names apart, and far too little to find one by.
+    return f"(hidden name {zlib.crc32(name.encode(errors='replace')) % 256:02x})"
+
+
+def typed_account(name: str, *, is_unknown: bool) -> str:
+    """What is kept of a name that is, or may be, no account's. People type their password there by mistake."""
+    return _kept_of_name(name[:256], is_unknown) if name else "(unknown)"
 
 
 @cached(4096)

@@ -82,7 +82,7 @@ def may_be_in(columns: Iterable[str]) -> bool:
 
 def resembles(record: dict[str, Any]) -> bool:
     """For a record that no other reader knows. Its keys may be dotted, and a user may have picked only a few."""
-    texts = _texts_of(record)
+    texts = texts_of(record)
     products = {texts[name].partition(".")[0] for name in _MARKS if texts.get(name)}
     if products:
         return "endpoint" in products
@@ -94,12 +94,12 @@ def _name(key: str) -> str:
     return place_of(key[:128])[1]
 
 
-def _texts_of(node: dict[str, Any], prefix: str = "", depth: int = 0) -> dict[str, str]:
+def texts_of(node: dict[str, Any], prefix: str = "", depth: int = 0) -> dict[str, str]:
     """Each value under its dotted name. A list gives a line for each entry."""
     texts: dict[str, str] = {}
     for key, value in node.items():
         if isinstance(value, dict):
-            texts |= _texts_of(value, f"{prefix}{key}.", depth + 1) if depth < _MAX_DEPTH else {}
+            texts |= texts_of(value, f"{prefix}{key}.", depth + 1) if depth < _MAX_DEPTH else {}
         else:
             texts[_name(prefix + key)] = "\n".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
     return texts
@@ -107,7 +107,7 @@ def _texts_of(node: dict[str, Any], prefix: str = "", depth: int = 0) -> dict[st
 
 def read(record: dict[str, Any], out: Batch) -> None:
     """Read one event, or count it as skipped. One record may tell of a short process's start and its end."""
-    values, known = Values(_texts_of(record)), len(out.events)
+    values, known = Values(texts_of(record)), len(out.events)
     dates.note_order(values["@timestamp"], out)
     categories = _categories(values)
     named = f"{values['event.action']} {values['process.ext.api.name']} {values['event.code']}"

@@ -21,7 +21,7 @@ _OPENS_RECORD = re.compile(rb'[\s\0,]*(?:\xef\xbb\xbf)?\{\s*["}]')
 _PREFIX = re.compile(
     rb"(?:(?P<listed>\S{1,256}: \[\d[\d.]{0,24}, )|@cee: ?|"
     rb"\d{4}-[\dT:.Z+-]{14,32} \{[^{}\n]{0,512}\} {1,512}|(?:\d{13,19}\t)?\d{4}-[\dT :.Z+-]{14,32}\t|"
-    + syslog.LINE_START
+    + rb"(?!%s)%s" % (syslog.QUOTES_CLIENTS, syslog.LINE_START)
     + rb'[^{]{0,256}(?=.{0,1500}"(?:EventID"|eventRecordID"|ID":"\d|sequence":)))(?=\{")'
 )
 

@@ -7,12 +7,13 @@ import orjson
 
 from feature_spec.formats import own_records, syslog
 from feature_spec.formats.cdm import records as cdm
-from feature_spec.formats.edr import defender, elastic
+from feature_spec.formats.edr import defender, elastic, system_module
 from feature_spec.formats.envelopes import wrappers
 from feature_spec.formats.linux import auditbeat_system, journald, tetragon
 from feature_spec.formats.linux.audit_shippers import SHIPPERS
 from feature_spec.formats.linux.auditd import AuditRecords
-from feature_spec.formats.linux.syslog_records import event_for_rules
+from feature_spec.formats.linux.syslog_records import read_line
+from feature_spec.formats.logins.connections import Connections
 from feature_spec.formats.own_records import REPORT_KEY
 from feature_spec.formats.refusals import UNKNOWN_RECORD, what_record_seems
 from feature_spec.formats.sandbox import anyrun, cuckoo, other_replies
@@ -127,6 +128,8 @@ class Records:
             plaso.read(record, self._states.of(plaso.SeenRecords), out)
         elif elastic.recognises(record):
             elastic.read(record, out)
+        elif system_module.recognises(record):
+            system_module.read(record, self._states.of(Connections), out)
         elif auditbeat_system.recognises(record):
             auditbeat_system.read(record, out)
         elif isinstance(line := record.get("full_log"), str) and _AUDIT_RECORD.match(line):
@@ -160,18 +163,29 @@ class Records:
             except orjson.JSONDecodeError as error:
                 raise BadRecord("broken_record", f"the wrapped line is not valid JSON ({error.msg})") from error
         raw, element = line.encode(), _XML_EVENT.search(line)
-        audit = AuditRecords.find(raw)
+        audit, is_syslog = AuditRecords.find(raw), syslog.is_syslog(raw)
+        if is_syslog and syslog.quotes_clients(raw):
+            element = audit = None
         if element and (audit is None or element.start() < audit):
             windows_records.read(parse_element(line[element.start() :].rstrip()), out)
         elif audit is not None:
             self._audit.read_text(line, wrappers.host_in(envelope), out)
-        elif syslog.is_syslog(raw) and out.keep and (event := event_for_rules(out.keep, raw)):
-            out.events.append(event)
-        elif syslog.is_syslog(raw) or journald.KEY in envelope or _WAZUH_KEYS.issubset(envelope):
+        elif is_syslog:
+            self._read_syslog(syslog.parts_of(line), envelope, out)
+        elif journald.KEY in envelope or _WAZUH_KEYS.issubset(envelope):
             out.skipped["other_syslog_line"] += 1
         else:
             raise BadRecord("unknown_record", UNKNOWN_RECORD)
         return None
+
+    def _read_syslog(self, line: syslog.Line | None, envelope: dict[str, Any], out: Batch) -> None:
+        shipped = 0.0
+        if line and syslog.lacks_year(line.stamp):
+            shipped, is_the_lines_own = wrappers.time_in(envelope)
+            line = line._replace(stamp=f"{shipped:.6f}") if is_the_lines_own else line
+        if line and not line.host:
+            line = line._replace(host=wrappers.host_in(envelope))
+        read_line(line, self._states.of(Connections), out, shipped)
 
 
 def _is_logged(line: str) -> bool:

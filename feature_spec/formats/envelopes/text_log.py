@@ -1,15 +1,17 @@
 """Logs of text, in which each record says for itself what it is: JSON, an audit record, XML, or other syslog."""
 
+import io
 import re
 from typing import ClassVar, Protocol
 
 from feature_spec.formats import syslog
 from feature_spec.formats.envelopes.json_lines import JsonLines
 from feature_spec.formats.linux.auditd import AuditRecords, OpenAuditEvents
-from feature_spec.formats.linux.syslog_records import event_for_rules
+from feature_spec.formats.linux.syslog_records import read_line, tells_of_logon
+from feature_spec.formats.logins.connections import Connections
 from feature_spec.formats.refusals import UNKNOWN_FORMAT, what_it_seems
 from feature_spec.formats.windows.xml_log import XmlElements, XmlState
-from feature_spec.reading.batch import Batch
+from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
 from feature_spec.reading.reader import BLANK, HEAD_BYTES, Ending, Reader, Unread
 
@@ -43,6 +45,8 @@ _CLOSING_TAG = re.compile(rb"</(?!Event>)\w+>\s*$")
 # A record begins within this many bytes of its line's start.
 _LONGEST_PREFIX = 2048
 _LINES_TO_GUESS_BY = 8
+# The kind of a log whose latest record is a line about a logon.
+_LOGONS = "logons"
 
 
 class LogState(ResumeState):
@@ -62,6 +66,8 @@ class LogState(ResumeState):
 def kind_of(line: bytes) -> str | None:
     """The kind whose record begins first, since a record's text may quote a record of another kind."""
     line = line[:_LONGEST_PREFIX]
+    if syslog.quotes_clients(line):
+        return None
     first_kind, first_place = None, len(line)
     for name, kind in KINDS.items():
         place = kind.find(line)
@@ -111,42 +117,61 @@ class TextLog(Reader):
         return self._state.kind == "xml" and self.states.of(XmlState).skipping
 
     def _read_records(self, kind: str, unread: Unread, out: Batch) -> None:
-        state = self._state
-        if state.unknown_lines:
-            explanation = "the text up to here is no record that Vedette reads"
-            out.reject("broken_record", explanation, unread.line, state.unknown_lines)
-        state.kind, state.unknown_lines, state.follows_syslog = kind, 0, False
+        self._note_record(kind, unread.line, out)
+        self._state.follows_syslog = False
         if kind not in self._readers:
             self._readers[kind] = KINDS[kind](self.states)
         self._readers[kind].read(unread, out)
+
+    def _note_record(self, kind: str, lines_before: int, out: Batch) -> None:
+        state = self._state
+        if state.unknown_lines:
+            explanation = "the text up to here is no record that Vedette reads"
+            out.reject("broken_record", explanation, lines_before, state.unknown_lines)
+        state.kind, state.unknown_lines = kind, 0
+
+    def _read_syslog(self, unread: Unread, out: Batch) -> None:
+        """Take one line, and then those of the programs that let people log on, which hold no other record."""
+        state, connections = self._state, self.states.of(Connections)
+        state.follows_syslog = True
+        # If rules have read it, it is no failure that the log holds nothing else.
+        state.was_named_unknown |= bool(out.keep and out.keep.reads_syslog)
+        lines = io.BytesIO(unread.data)
+        lines.seek(unread.position)
+        for count, line in enumerate(lines):
+            if count and not (line.endswith(b"\n") and syslog.quotes_clients(line)):
+                return
+            known, is_logon = len(out.events), True
+            try:
+                is_logon = read_line(syslog.parts_of(line.decode(errors="replace")), connections, out)
+            except BadRecord as error:
+                out.reject(error.reason, str(error), unread.line + 1)
+            if is_logon and state.kind != _LOGONS:
+                self._note_record(_LOGONS, unread.line, out)
+            unread.position, unread.line = unread.position + len(line), unread.line + line.endswith(b"\n")
+            if len(out.events) > known:
+                out.place(known, unread.line + (not line.endswith(b"\n")))
 
     def _read_other_line(self, line_end: int, unread: Unread, out: Batch) -> None:
         state, line = self._state, unread.data[unread.position : line_end]
         if not line.strip(BLANK):
             return
         is_decoration = len(line) < _LONGEST_PREFIX and _DECORATION.match(line)
-        if state.kind and not line.endswith(b"\n") and not is_decoration:
+        if state.kind and not line.endswith(b"\n") and not (is_decoration or tells_of_logon(line)):
             return  # It may be the start of a record, and is left to be named as truncated.
         state.has_other_lines = True
         if not (state.kind or state.seems) and unread.line < _LINES_TO_GUESS_BY:
             state.seems = what_it_seems(line)
         if syslog.is_syslog(line):
-            state.follows_syslog = True
-            if out.keep and out.keep.reads_syslog:
-                # Rules have read it, so it is no failure if the log holds nothing else.
-                state.was_named_unknown = True
-                if event := event_for_rules(out.keep, line):
-                    event.line = unread.line + 1
-                    out.events.append(event)
-                    unread.advance(line_end)
-                    return
-            out.skipped["other_syslog_line"] += 1
-        elif is_decoration:
+            self._read_syslog(unread, out)
+            return
+        if is_decoration:
             self._note_decoration(line)
         elif state.follows_syslog and line.startswith((b" ", b"\t")):
             out.skipped["other_syslog_line"] += 1
         elif state.kind:
-            out.reject("broken_record", KINDS[state.kind].complaint, unread.line + 1)
+            complaint = KINDS[state.kind].complaint if state.kind in KINDS else "not a line of syslog"
+            out.reject("broken_record", complaint, unread.line + 1)
         else:
             state.unknown_lines += 1
         unread.advance(line_end)
@@ -169,7 +194,11 @@ class TextLog(Reader):
             AuditRecords(self.states).close(out)
         if self._holds_no_telemetry():
             self._state.was_named_unknown = True
-            unknown = "a syslog with no Sysmon or audit record" if self._state.follows_syslog else UNKNOWN_FORMAT
+            unknown = (
+                "a syslog with no logon, and no Sysmon or audit record"
+                if self._state.follows_syslog
+                else UNKNOWN_FORMAT
+            )
             out.reject("unknown_format", self._state.seems or unknown)
 
 

@@ -1,10 +1,12 @@
 """What SIEMs, search APIs and log shippers put around records. Each kind of envelope is a line in a table."""
 
+from contextlib import suppress
 from typing import Any
 
 from feature_spec.formats.envelopes import opentelemetry
 from feature_spec.formats.sandbox.report_parts import RECORDS, Parts
-from feature_spec.reading.values import dig, text_of
+from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.values import dig, parse_time, text_of
 
 # The keys that lead to a list of records.
 _LISTS = (
@@ -124,6 +126,15 @@ def line_in(record: dict[str, Any]) -> str:
         if path[0] in record and isinstance(line := dig(record, *path), str) and line:
             return text_of(line)
     return ""
+
+
+def time_in(record: dict[str, Any]) -> tuple[float, bool]:
+    """The time on an envelope, or 0; and whether it was read from the line, in the host's zone, as Splunk's is."""
+    for key in ("_time", "@timestamp", "timestamp", "time", "Time", "date"):
+        if key in record:
+            with suppress(BadRecord):
+                return parse_time(record[key]), key == "_time"
+    return 0.0, False
 
 
 def host_in(record: dict[str, Any]) -> str:

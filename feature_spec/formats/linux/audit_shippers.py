@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes
 
-from feature_spec.formats.linux.auditd_fields import TEXT_FIELDS, Given
+from feature_spec.formats.linux.auditd_fields import TEXT_FIELDS, Given, all_fields_in
 from feature_spec.reading.batch import BadRecord, quoted
 from feature_spec.reading.values import dig, objects_at, parse_time, text_of
 
@@ -92,6 +92,8 @@ def _laurel_fields(kind: str, body: dict[str, Any]) -> dict[str, str]:
         return {"proctitle": "\0".join(map(_decoded, words))}
     if isinstance(inner := body.get("msg"), dict):
         body = body | inner
+    elif isinstance(inner, str):
+        body = body | all_fields_in(kind, inner)
     fields = {}
     for name, value in (body | _arguments(words) if words else body).items():
         if type(value) is int:
@@ -120,7 +122,17 @@ def from_auditbeat(record: dict[str, Any]) -> ShippedEvent | None:
         return None
     node, time = text_of(dig(record, "host", "name")), parse_time(record.get("@timestamp"))
     if "syscall" not in data:
-        return ShippedEvent(node, time, [(text_of(audit.get("message_type")).upper(), _fields(data))])
+        moved = {
+            "pid": dig(process, "pid"),
+            "exe": dig(process, "executable"),
+            "uid": dig(record, "user", "id"),
+            "ses": audit.get("session"),
+            "addr": dig(record, "source", "ip"),
+            "res": "failed" if audit.get("result") == "fail" else audit.get("result"),
+            "ID": data.get("id") and dig(audit, "summary", "actor", "secondary"),
+        }
+        fields = _fields({name: value for name, value in moved.items() if value is not None} | data)
+        return ShippedEvent(node, time, [(text_of(audit.get("message_type")).upper(), fields)])
     if not isinstance(process, dict):
         raise BadRecord("missing_field", f"Auditbeat's record of {quoted(data['syscall'])} names no process")
     call = {name: data[name] for name in data if name != "exit"} | {
@@ -130,6 +142,7 @@ def from_auditbeat(record: dict[str, Any]) -> ShippedEvent | None:
         "ppid": dig(process, "parent", "pid") or process.get("ppid"),
         "uid": dig(record, "user", "id"),
         "UID": dig(record, "user", "name"),
+        "ses": audit.get("session"),
         "exe": process.get("executable") or process.get("name"),
     }
     paths = objects_at(audit, "paths") or [{"name": dig(record, "file", "path")}]

@@ -10,8 +10,10 @@ from feature_spec.event import CUT
 from feature_spec.formats.linux.audit_shippers import ShippedEvent
 from feature_spec.formats.linux.auditd_calls import AuditEvent, is_complete, to_event
 from feature_spec.formats.linux.auditd_fields import ARGUMENT, Given, fields_in
+from feature_spec.formats.linux.auditd_logons import LOGON_TYPES, TELL_OF_LOGONS, logon_in
 from feature_spec.formats.linux.auditd_programs import common_name
 from feature_spec.formats.linux.auditd_records import MAX_RECORDS_IN_EVENT, events_for, kept_of
+from feature_spec.formats.logins.connections import Connections
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.bounds import bound_command, bound_field
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
@@ -34,14 +36,14 @@ _RECORD = re.compile(
     r"(?:node=(?<!\wnode=)(\S{1,255}) type=|type=(?<!\wtype=))"
     r"(\S{1,64}) (?:msg=)?audit\((\d{1,11}\.\d{1,9}):(\d{1,20})\):?"
 )
-_CALL_FIELDS = ("arch", "syscall", "success", "exit", "a0", "a1", "a2", "items", "pid", "ppid", "uid", "tty")
+_CALL_FIELDS = ("arch", "syscall", "success", "exit", "a0", "a1", "a2", "items", "pid", "ppid", "uid", "tty", "ses")
 _ITEMS = {str(item): item for item in range(_MAX_PATHS)}
 _DELETED = re.compile(r"(;\w+)? \(deleted\)$")
 _LONGEST_USER, _LONGEST_PATH = 256, 4 * MAX_FIELD_CHARACTERS
 _PARTS_OF_A_CALL = frozenset({"SYSCALL", "EXECVE", "CWD", "PATH", "SOCKADDR", "OPENAT2", "PROCTITLE", "EOE"})
 # The kernel's log and go-audit give types as numbers.
 _TYPES = {"1300": "SYSCALL", "1302": "PATH", "1306": "SOCKADDR", "1307": "CWD", "1309": "EXECVE", "1320": "EOE"}
-_TYPES |= {"1327": "PROCTITLE", "1337": "OPENAT2"}
+_TYPES |= {"1327": "PROCTITLE", "1337": "OPENAT2"} | LOGON_TYPES
 
 
 class OpenAuditEvents(ResumeState):
@@ -74,7 +76,7 @@ class AuditRecords:
     complaint: ClassVar[str] = "not an audit record"
 
     def __init__(self, states: ResumeStates) -> None:
-        self._open = states.of(OpenAuditEvents).events
+        self._open, self._connections = states.of(OpenAuditEvents).events, states.of(Connections)
 
     @staticmethod
     def find(line: bytes) -> int | None:
@@ -118,12 +120,15 @@ class AuditRecords:
         """Read an event whose records a shipper has gathered."""
         audit, known = AuditEvent(shipped.node, shipped.time), len(out.events)
         for given_type, given in shipped.records:
-            _add(audit, _TYPES.get(given_type, given_type), given, out.keep)
+            record_type = _TYPES.get(given_type, given_type)
+            _add(audit, record_type, given, out.keep)
+            if record_type in TELL_OF_LOGONS:
+                self._read_logon(record_type, given, audit, out)
         if audit.call:
             _give_out(audit, f"at {shipped.time}", out)
         elif audit.for_rules:
             out.events += events_for(audit, audit.for_rules)
-        else:
+        elif len(out.events) == known:
             out.skipped["auditd_not_a_system_call"] += 1
         for event in out.events[known : known + 1]:
             if event.kind == "process_start":
@@ -142,9 +147,12 @@ class AuditRecords:
         record_type, key = _TYPES.get(record_type, record_type), f"{node} {stamp}:{serial}"
         event = self._open.get(key)
         if record_type not in _PARTS_OF_A_CALL:
+            known = len(out.events)
+            if record_type in TELL_OF_LOGONS:
+                self._read_logon(record_type, text, AuditEvent(node, parse_time(float(stamp)), line), out)
             if kept := out.keep and kept_of(out.keep, record_type, text):
                 out.events += events_for(event or AuditEvent(node, parse_time(float(stamp)), line), [kept])
-            else:
+            elif len(out.events) == known:
                 out.skipped["auditd_not_a_system_call"] += 1
             return
         if event is None:
@@ -156,6 +164,11 @@ class AuditRecords:
             self._release(key, out)
         elif len(self._open) > MAX_OPEN_EVENTS:
             self._release(next(iter(self._open)), out)
+
+    def _read_logon(self, record_type: str, given: Given, audit: AuditEvent, out: Batch) -> None:
+        if event := logon_in(record_type, given, audit.node, audit.time, self._connections):
+            event.line = audit.line
+            out.events.append(event)
 
     def _release(self, key: str, out: Batch) -> None:
         _give_out(self._open.pop(key), key.strip(), out)

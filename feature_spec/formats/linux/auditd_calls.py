@@ -8,6 +8,7 @@ import msgspec
 
 from feature_spec.cache import cached
 from feature_spec.event import FORKED, Event, base_name
+from feature_spec.formats.linux.auditd_fields import session_in
 from feature_spec.formats.linux.auditd_programs import common_name, container_started, program_started
 from feature_spec.reading.batch import BadRecord, quoted
 from feature_spec.reading.values import parse_id
@@ -143,7 +144,7 @@ def _as_start(event: Event, audit: AuditEvent) -> None:
     if script and not script.startswith("/"):
         named, script = script, posixpath.normpath(posixpath.join(audit.directory, script))
         command = command.replace(f" {named}", f" {script}", 1).replace(f' "{named}"', f' "{script}"', 1)
-    event.kind, event.command_line = "process_start", command
+    event.kind, event.command_line, event.session = "process_start", command, session_in(audit.call)
     event.image = program_started(file, command, script)
     # The process's later records name the file, and are matched to it by this.
     event.original_name = base_name(file) if event.image != file else ""

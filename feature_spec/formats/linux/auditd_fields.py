@@ -42,6 +42,12 @@ def all_fields_in(record_type: str, text: str) -> dict[str, str]:
     return fields
 
 
+def session_in(fields: dict[str, str]) -> str:
+    """The id of a record's audit session, or nothing if no logon began one."""
+    session = fields.get("ses", "")
+    return session if session.isdecimal() and len(session) <= 10 and session != "4294967295" else ""
+
+
 def _decoded(value: str) -> str:
     """Audit quotes plain text, and writes anything with a space or an odd byte in hex."""
     if value[:1] == '"':

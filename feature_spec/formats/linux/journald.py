@@ -47,4 +47,5 @@ def line_of(entry: dict[str, Any], message: str) -> str:
     ):
         return message
     stamp = datetime.fromtimestamp(parse_time(entry.get("_SOURCE_REALTIME_TIMESTAMP") or entry[KEY]), UTC).isoformat()
-    return f"{stamp} {text_of(entry.get('_HOSTNAME'))} {program}: {message}"
+    pid = text_of(entry.get("_PID") or entry.get("SYSLOG_PID"))
+    return f"{stamp} {text_of(entry.get('_HOSTNAME'))} {program}{f'[{pid}]' if pid else ''}: {message}"

@@ -12,6 +12,7 @@ from feature_spec.decoding.files import files_under, read_file, read_path, read_
 from feature_spec.reading.checkpoint import Checkpoint
 from feature_spec.table import ProcessTable
 from tests.support.export_shapes import EXPORTS
+from tests.support.logon_shapes import AUDIT_SHAPES, SYSLOG_SHAPES, VISITS
 from tests.support.other_shapes import FORMATS, WINDOWS_FORMATS
 from tests.support.pipeline import decode, merged
 from tests.support.stories import Story
@@ -20,6 +21,8 @@ from tests.support.windows_shapes import SHAPES
 SAMPLES = {name: write(Story(windows=name in WINDOWS_FORMATS).encrypt(8).events) for name, write in FORMATS.items()}
 SAMPLES["own"] = Story().encrypt(8).lines()
 SAMPLES["utf16_lines"] = SAMPLES["flat"].decode().encode("utf-16")
+SAMPLES |= {f"{name}_logons": SYSLOG_SHAPES[name](VISITS) for name in ("iso", "journald", "filebeat_module")}
+SAMPLES |= {f"{name}_logons": AUDIT_SHAPES[name](VISITS) for name in ("auditd", "red_hat", "auditbeat")}
 every_format = pytest.mark.parametrize("name", SAMPLES)
 
 
@@ -84,11 +87,15 @@ def test_a_fault_in_a_reader_is_counted_and_later_input_is_read(monkeypatch):
 @pytest.mark.parametrize("name", [name for name in SAMPLES if name != "splunk_text"])
 def test_a_file_cut_off_mid_record_is_a_counted_rejection(name):
     whole = SAMPLES[name]
-    cut = whole.rindex(b"type=") + 12 if name.startswith("auditd") else len(whole) - (90 if name == "kibana" else 40)
+    cut = (
+        whole.rindex(b"type=") + 12
+        if name.startswith(("auditd", "red_hat"))
+        else len(whole) - (90 if name == "kibana" else 40)
+    )
     assert decode(whole[:cut]).rejected
 
 
-@pytest.mark.parametrize("name", ["flat", "ecs", "own", "xml_lines", "kibana", "cdm_json", "auditd"])
+@pytest.mark.parametrize("name", ["flat", "ecs", "own", "xml_lines", "kibana", "cdm_json", "auditd", "iso_logons"])
 def test_a_broken_line_costs_only_itself_and_is_named(name):
     lines = SAMPLES[name].splitlines(keepends=True)
     read = decode(b"".join([*lines[:3], b'junk "\xff\x00 {\n', *lines[3:]]))

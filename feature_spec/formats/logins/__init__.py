@@ -1,0 +1,1 @@
+"""What sshd, PAM and their like say of logons, whichever log carries it."""
