@@ -18,11 +18,13 @@ def processes(
 ) -> None:
     """List recent processes, to find one that was missed. `vedette queue label` takes their ids."""
     from agent.detection.evidence import host_name
+    from agent.store.findings import of_processes
     from agent.store.processes import matching, numbered
 
     database = open_state(state)
     found = matching(database, printable(text))
     shown = numbered(database, found[:limit])
+    raised = of_processes(database, (process.who.id for process in shown))
     if as_json:
         print_json(
             {
@@ -37,6 +39,7 @@ def processes(
                 "started": process.who.started,
                 "last_seen": process.last_time,
                 "events": process.events,
+                "findings": [row.case_id for row in raised[process.who.id]],
             }
             for process in shown
         )
@@ -49,11 +52,12 @@ def processes(
                 host_name(process),
                 "" if process.who.pid is None else process.who.pid,
                 process.who.user,
+                ", ".join(f"{row.case_id[:8]} ({row.status})" for row in raised[process.who.id]),
                 process.who.command_line or process.who.image,
             )
             for process in shown
         )
-        columns = ("id", "last seen (UTC)", "host", "pid", "user", "command")
+        columns = ("id", "last seen (UTC)", "host", "pid", "user", "finding", "command")
         print_table("Processes", columns, rows, ("last seen (UTC)", "host", "user", "command"))
     if len(found) > limit:
         tell(f"These are the last {limit:,} of {len(found):,}; give some text to search for, or a higher --limit.")

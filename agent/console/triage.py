@@ -8,7 +8,7 @@ from agent.console import shown
 from agent.console.paging import PAGE_SIZE
 from agent.console.rendering import Visit
 from agent.detection.case import Case
-from agent.store import cases, labels
+from agent.store import cases, findings, labels
 from agent.store import processes as stored_processes
 from agent.store import queue as queue_rows
 from agent.store.database import Database
@@ -85,6 +85,6 @@ def processes(visit: Visit) -> Response:
     """Recent processes, to find one that was missed."""
     numbers = stored_processes.matching(visit.database, visit.given("search"))
     paging = visit.paging(len(numbers), _PROCESSES_ON_A_PAGE)
-    return visit.page(
-        "processes", processes=stored_processes.numbered(visit.database, paging.of(numbers)), paging=paging
-    )
+    listed = stored_processes.numbered(visit.database, paging.of(numbers))
+    raised = findings.of_processes(visit.database, (process.who.id for process in listed))
+    return visit.page("processes", processes=listed, findings=raised, paging=paging)

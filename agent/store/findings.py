@@ -1,9 +1,13 @@
 """One narrow row for each finding, by which findings are listed, searched and gathered into incidents."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import get_args
 
 import msgspec
 
+from agent.detection.case import case_id_of
+from agent.detection.model import DetectorName
 from agent.store.cases import Status
 from agent.store.database import Database
 from agent.store.filters import Conditions, Filter, common_conditions, searchable, text_matches, words_of
@@ -83,6 +87,17 @@ def remove(database: Database, case_id: str) -> None:
 def find(database: Database, case_id: str) -> FindingRow | None:
     """The row of the case with this id."""
     return database.record(FindingRow, "SELECT * FROM findings WHERE case_id = ?", case_id)
+
+
+def of_processes(database: Database, process_ids: Iterable[str]) -> defaultdict[str, list[FindingRow]]:
+    """By a process's id: its findings, whatever their status."""
+    by_first_case = {case_id_of(one, detector): one for one in process_ids for detector in get_args(DetectorName)}
+    query = """SELECT value, number FROM json_each(?) CROSS JOIN cases
+        ON cases.id = value OR (follows = value AND follows != '') CROSS JOIN findings ON case_id = cases.id"""
+    found = defaultdict[str, list[FindingRow]](list)
+    for first_case, number in database.rows(query, msgspec.json.encode(list(by_first_case)).decode()):
+        found[by_first_case[first_case]] += numbered(database, [number])
+    return found
 
 
 def of_incident(database: Database, incident_id: str) -> list[FindingRow]:

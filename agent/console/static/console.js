@@ -108,7 +108,7 @@ addEventListener("DOMContentLoaded", () => {
   if (lastSent?.draft && document.querySelector(".notice.done")) dropDraft(lastSent.draft);
   if (isNewVisit()) dropDraft(here);
   for (const field of all("[name=draft]")) showDraft(field.form);
-  for (const part of all("[data-live]")) drawn.set(part.id, part.innerHTML);
+  noteDrawn(document);
   if (!lastSent) return;
   pause(Math.max(PAUSE_AFTER_CHANGE, lastSent.time + PAUSE_AFTER_ANSWER - Date.now()));
   if (lastSent.page === location.pathname && location.pathname !== "/review") scrollTo(0, lastSent.top);
@@ -123,26 +123,41 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 const drawn = new Map();
 let lastContact = new Date();
 
+// A part that only tells of changes goes by the text of its own. What was typed into a refused form is no change.
+function contentOf(part) {
+  if (part.dataset.live !== "tell") return part.innerHTML;
+  const copy = part.cloneNode(true);
+  for (const other of copy.querySelectorAll("[data-live], [role=alert]")) other.remove();
+  return copy.textContent.replace(/\s+/g, " ");
+}
+
+function noteDrawn(page) {
+  for (const part of page.querySelectorAll("[data-live]")) drawn.set(part.id, contentOf(part));
+}
+
 // Nothing may move under the pointer, or take away what is ticked, typed or selected.
 function isInUse(part) {
   if (part.dataset.live === "tell") return true;
   const isSelected = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
   if (part.dataset.live !== "rows") return isSelected;
   const isTyped = [...part.querySelectorAll("[name=note]")].some((note) => note.value);
-  return isSelected || isTyped || part.querySelector(".card:hover, :focus, :checked") !== null;
+  return isSelected || isTyped || part.querySelector(".card:hover, .item:hover, :focus, :checked") !== null;
 }
 
 function takeIn(fresh) {
   let isBehind = false;
-  for (const part of all("[data-live]")) {
+  // Inner parts come first.
+  for (const part of all("[data-live]").reverse()) {
     const successor = fresh.getElementById(part.id);
-    if (!successor || drawn.get(part.id) === successor.innerHTML) continue;
+    if (!successor || drawn.get(part.id) === contentOf(successor)) continue;
     if (isInUse(part)) {
       isBehind = true;
       continue;
     }
-    drawn.set(part.id, successor.innerHTML);
-    part.replaceWith(successor);
+    drawn.set(part.id, contentOf(successor));
+    // An empty queue gives way to a question, which is a part of the page and must then stay put.
+    if (!successor.matches("[data-live]")) noteDrawn(fresh);
+    part.replaceWith(document.importNode(successor, true));
     if (successor.querySelector("form")) pause(PAUSE_AFTER_CHANGE);
   }
   document.getElementById("behind").hidden = !isBehind;
