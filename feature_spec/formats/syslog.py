@@ -26,11 +26,11 @@ _PARTS = re.compile(
     r'(?: (?:(\d{1,10})|-) \S{1,32} (?:-|(?:\[(?:[^\]"]|"(?:[^"\\]|\\.)*+")*+\])++) \ufeff?'
     r"|(?:\[(\d{1,10})\])?:? +(?:\[ID \d+ [\w.]+\] )?)(.*)"
 )
-# These lines quote what a stranger typed, which may pose as a record of any kind.
+# The lines about logons. They quote what a stranger typed, which may pose as a record of any kind.
 QUOTES_CLIENTS = (
     rf"{_PRIORITY.decode()}(?:{_TIME.decode()}) +{_HOST.replace('([', '(?:[', 1)}"
     r"(?:(?:/[\w/]{1,32}/)?(?:sshd(?:-[a-z]+)?|login|su|sudo)(?:(?:\[\d+\])?:| (?:\d+|-) \S+ [-\[])"
-    r"|[\w./\]-]{1,64}(?:\[\d+\])?: (?:pam_|PAM ))"
+    r"|[\w./\]-]{1,64}(?:(?:\[\d+\])?:| (?:\d+|-) - -) +(?:message repeated \d+ times: \[ ?)?(?:pam_|PAM ))"
 ).encode()
 quotes_clients = re.compile(QUOTES_CLIENTS).match
 

@@ -66,8 +66,6 @@ class LogState(ResumeState):
 def kind_of(line: bytes) -> str | None:
     """The kind whose record begins first, since a record's text may quote a record of another kind."""
     line = line[:_LONGEST_PREFIX]
-    if syslog.quotes_clients(line):
-        return None
     first_kind, first_place = None, len(line)
     for name, kind in KINDS.items():
         place = kind.find(line)
@@ -75,7 +73,7 @@ def kind_of(line: bytes) -> str | None:
             return name
         if place is not None and place < first_place:
             first_kind, first_place = name, place
-    return first_kind
+    return None if first_kind and syslog.quotes_clients(line) else first_kind
 
 
 class TextLog(Reader):
@@ -131,19 +129,24 @@ class TextLog(Reader):
         state.kind, state.unknown_lines = kind, 0
 
     def _read_syslog(self, unread: Unread, out: Batch) -> None:
-        """Take one line, and then those of the programs that let people log on, which hold no other record."""
+        """Take lines until one is unfinished, is no syslog, or holds a sensor's record."""
         state, connections = self._state, self.states.of(Connections)
         state.follows_syslog = True
         # If rules have read it, it is no failure that the log holds nothing else.
-        state.was_named_unknown |= bool(out.keep and out.keep.reads_syslog)
+        has_rules = bool(out.keep and out.keep.reads_syslog)
+        state.was_named_unknown |= has_rules
         lines = io.BytesIO(unread.data)
         lines.seek(unread.position)
         for count, line in enumerate(lines):
-            if count and not (line.endswith(b"\n") and syslog.quotes_clients(line)):
+            may_be_logon = syslog.quotes_clients(line)
+            if count and not (
+                line.endswith(b"\n") and (may_be_logon or (syslog.is_syslog(line) and not kind_of(line)))
+            ):
                 return
             known, is_logon = len(out.events), True
+            parts = syslog.parts_of(line.decode(errors="replace")) if may_be_logon or has_rules else None
             try:
-                is_logon = read_line(syslog.parts_of(line.decode(errors="replace")), connections, out)
+                is_logon = read_line(parts, connections, out)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line + 1)
             if is_logon and state.kind != _LOGONS:

@@ -12,6 +12,7 @@ ARGUMENT = re.compile(r"a\d+(\[\d+\])?")
 _FIELD = re.compile(r' ([a-z0-9_\[\]-]+)=("[^"]*"|[^ ]*)')
 # A program's own record holds its fields inside `msg='…'`.
 _ANY_FIELD = re.compile(r"""(?<![^\s'])([\w-]{1,32})=(?!')("[^"]*"|[^\s']*)""")
+_LOGON_FIELD = re.compile(r"""[ '\x1d](pid|uid|ses|op|acct|id|ID|exe|hostname|addr|res)=("[^"]*"|[^ '\x1d\r\n]*)""")
 _MAX_FIELDS = 256
 _USER_NAME = re.compile(r'UID="(?<!\SUID=")([^"]*)"')
 # An enriched record repeats its fields, interpreted, after this group separator.
@@ -39,6 +40,18 @@ def all_fields_in(record_type: str, text: str) -> dict[str, str]:
     for name, value in _ANY_FIELD.findall(raw)[:_MAX_FIELDS]:
         is_text = name in TEXT_FIELDS or (record_type == "EXECVE" and name != "argc")
         fields[name] = _decoded(value) if is_text else value.strip('"')
+    return fields
+
+
+def logon_fields_in(text: str) -> dict[str, str]:
+    """The fields that a logon needs."""
+    fields = dict(_LOGON_FIELD.findall(" " + text))
+    for name in ("acct", "exe"):
+        if name in fields:
+            fields[name] = _decoded(fields[name])
+    for name in ("ID", "hostname", "addr"):
+        if name in fields:
+            fields[name] = fields[name].strip('"')
     return fields
 
 

@@ -1,7 +1,7 @@
 """The logons in the audit records that PAM, sshd and login write."""
 
 from feature_spec.event import Event, base_name
-from feature_spec.formats.linux.auditd_fields import Given, all_fields_in, session_in
+from feature_spec.formats.linux.auditd_fields import Given, logon_fields_in, session_in
 from feature_spec.formats.logins.connections import Connections, is_news
 from feature_spec.formats.logins.programs import HOW_BY_PROGRAM, how_through
 from feature_spec.reading.logons import Why, logon_event, typed_account
@@ -18,7 +18,16 @@ _NAMELESS = frozenset({"(unknown)", "(unknown user)", "(invalid user)", "UNKNOWN
 
 def logon_in(record_type: str, given: Given, node: str, time: float, connections: Connections) -> Event | None:
     """None for a record that is not the one event of its attempt."""
-    fields = all_fields_in(record_type, given) if isinstance(given, str) else given
+    fields = logon_fields_in(given) if isinstance(given, str) else given
+    why = None
+    if fields.get("res", "").startswith("fail"):
+        if not (why := _why(record_type, fields, node, time, connections)):
+            return None
+    elif record_type == "USER_END" and fields.get("op") == "PAM:session_close":
+        connections.sessions.pop(_process(node, fields), None)
+        return None
+    elif record_type == "USER_ACCT":
+        return None
     program = base_name(fields.get("exe", "").removesuffix(" (deleted)"))
     # Older versions put a comma after these. For a local logon, `hostname` is the host's own.
     address = present(fields.get("addr", "").rstrip(","))
@@ -26,10 +35,7 @@ def logon_in(record_type: str, given: Given, node: str, time: float, connections
     how, account = how_through(program, bool(address)), _account(fields)
     if how == "with other credentials":
         address = computer = ""
-    if fields.get("res", "").startswith("fail"):
-        why = _why(record_type, fields, node, time, connections)
-        if why is None:
-            return None
+    if why:
         if why != "not allowed" and how != "with other credentials":
             account = typed_account(account, is_unknown=why == "unknown account")
         return logon_event(time, node, account, how, why=why, address=address, computer=computer)
@@ -54,6 +60,10 @@ def _account(fields: dict[str, str]) -> str:
     return name if name and "(" not in name else "root" if number == "0" else number
 
 
+def _process(node: str, fields: dict[str, str]) -> str:
+    return f"{node[:255]} {fields.get('pid', '')[:10]}"
+
+
 def _session(fields: dict[str, str]) -> str:
     """Without pam_loginuid there is no audit session, and what descends from the process stands for one."""
     pid = fields.get("pid", "")[:10]
@@ -62,11 +72,8 @@ def _session(fields: dict[str, str]) -> str:
 
 def _begins_session(record_type: str, fields: dict[str, str], node: str, connections: Connections) -> bool:
     """PAM opens a session once. USER_LOGIN follows for each terminal in it, and is all there is without PAM."""
-    key, operation = f"{node[:255]} {fields.get('pid', '')[:10]}", fields.get("op", "")
-    if record_type == "USER_END" and operation == "PAM:session_close":
-        connections.sessions.pop(key, None)
-    is_start = record_type == "USER_LOGIN" or (record_type == "USER_START" and operation == "PAM:session_open")
-    return is_start and is_news(connections.sessions, key, _session(fields))
+    is_start = record_type == "USER_LOGIN" or (record_type == "USER_START" and fields.get("op") == "PAM:session_open")
+    return is_start and is_news(connections.sessions, _process(node, fields), _session(fields))
 
 
 def _why(record_type: str, fields: dict[str, str], node: str, time: float, connections: Connections) -> Why | None:
