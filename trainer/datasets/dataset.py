@@ -56,9 +56,14 @@ class Dataset:
         """Without the rows of some labs, and without the sites that were built on them."""
         return self.take(np.flatnonzero(~np.isin(self.notes["group"], groups) & ~np.isin(self.notes["site"], groups)))
 
+    @property
+    def at_sites(self) -> Array:
+        """Whether each row is from an assembled site."""
+        return self.notes["site"] != "" if "site" in self.notes else np.zeros(len(self), bool)
+
     def as_recorded(self) -> "Dataset":
         """Each process once, with no history."""
-        return self.take(np.flatnonzero(self.notes["site"] == "")) if "site" in self.notes else self
+        return self.take(np.flatnonzero(~at_sites)) if (at_sites := self.at_sites).any() else self
 
     def without_rules(self) -> "Dataset":
         """Only the rows that were read with no rules in force."""

@@ -36,7 +36,7 @@ class Learner:
 
 def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: bool = False) -> list[Learner]:
     """One model for each training set and seed. Validation data is held out only where something needs it."""
-    if any(len(data.as_recorded()) < len(data) for data, _ in jobs):
+    if any(data.at_sites.any() for data, _ in jobs):
         recipe = recipe.for_sites()
     learners, jobs = [], [(data.without_noisy_matches(), seed) for data, seed in jobs]
     as_recorded = []
@@ -46,9 +46,8 @@ def fit_many(recipe: Recipe, jobs: list[tuple[Dataset, int]], keep_validation: b
         training, validation = hold_out(data, VALIDATION_SHARE, seed) if needed else (data, data)
         learners.append(learner := new_learner(recipe, training, validation.as_recorded(), seed))
         # Assembled sites have only processes with a sign, beside which the plainest process would be novel.
-        recorded = training.as_recorded()
-        if len(recorded) < len(training):
-            learner = replace(learner, examples=collapse(recorded, learner.model.manifest.features, seed))
+        if training.at_sites.any():
+            learner = replace(learner, examples=collapse(training.as_recorded(), learner.model.manifest.features, seed))
         as_recorded.append(learner)
     train_autoencoders(recipe, as_recorded)
     train_policies(recipe, [learner for learner in learners if learner.can_train(recipe)])

@@ -66,7 +66,7 @@ def contrast_to(base: Model, answered: list[Snapshot], verdicts: Array) -> Contr
     spec, chance, lots = load_spec(base.manifest.spec), random.Random(0), list[_Lot]()
     if spec.words_are_evidence:
         lots = [*_in_wrappings(spec, answered, verdicts, chance), *_harmless_samples(spec, answered, verdicts, chance)]
-    seen = next((seen_in(one.facts) for one in reversed(answered) if seen_in(one.facts).days), Seen())
+    seen = next((counts for one in reversed(answered) if (counts := seen_in(one.facts)).days), Seen())
     each = [(lot, snapshot) for lot in lots for snapshot in lot.snapshots]
     facts = (_new_here(spec, {**one.facts, **dict.fromkeys(lot.unnamed, 1)}, seen) for lot, one in each)
     rows = Rows(base.matrix(map(spec.features, facts)), [word_keys(spec.words(one)) for _, one in each])

@@ -85,6 +85,10 @@ class Traffic:
         chances[: len(self.verdicts)] = self.verdicts
         return chances
 
+    @property
+    def _can_check_budget(self) -> bool:
+        return bool(self.weights.sum() >= _ENOUGH_TRAFFIC)
+
     def _at_each_shift(self, amounts: Array) -> Array:
         return np.array([amounts[self.scores >= one].sum() for one in threshold_at(self.base, _SHIFTS)])
 
@@ -92,7 +96,7 @@ class Traffic:
         """The lowest whose expected false alarms are at most this share of the traffic, or else the highest."""
         within = self._at_each_shift(self.weights * (1 - self._chances)) <= budget * self.weights.sum()
         shift = _SHIFTS[within.argmax()] if within.any() else _SHIFTS[-1]
-        return float(shift if self.weights.sum() >= _ENOUGH_TRAFFIC else max(shift + _CLEARANCE, 0))
+        return float(shift if self._can_check_budget else max(shift + _CLEARANCE, 0))
 
     def usual_shift(self, new_share: float) -> float:
         """The shift without a stated budget. It does not apply to strong signs.
@@ -109,5 +113,5 @@ class Traffic:
         sure = max(likely, least) * min(1, len(self.verdicts) / _ENOUGH_ANSWERS) if self.verdicts.any() else 0
         attacks = self._chances * ~self.has_strong_sign
         losing_none = _SHIFTS[self._at_each_shift(attacks) >= attacks[self.base_alerts].sum()].max(initial=0)
-        within_budget = self.shift_for_budget(DEFAULT_BUDGET) if self.weights.sum() >= _ENOUGH_TRAFFIC else np.inf
+        within_budget = self.shift_for_budget(DEFAULT_BUDGET) if self._can_check_budget else np.inf
         return float(min(sure, losing_none - tilt, within_budget - tilt))
