@@ -4,10 +4,11 @@ import sys
 from importlib.util import find_spec
 
 from agent.cli.running import new_app, run_app, tell
-from trainer.cli import fitting, loop, study
+from trainer.cli import evaluating, fitting, loop, scoring, study
 
 app = new_app("Trains, evaluates and fine-tunes Vedette's models.")
-for command in (fitting.fit, fitting.evaluate, study.sweep, loop.simulate, loop.finetune, loop.drift):
+_ON_DATA = (scoring.features, fitting.fit, scoring.predict, evaluating.evaluate, study.sweep, loop.simulate)
+for command in (*_ON_DATA, loop.finetune, loop.drift):
     app.command()(command)
 
 

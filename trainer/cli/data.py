@@ -1,6 +1,8 @@
 """The options that name labelled data, and loading it."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +12,8 @@ from agent.cli.running import tell
 from feature_spec.errors import InputError
 
 if TYPE_CHECKING:
+    from agent.cli.inputs import Inputs as ReplayInputs
+    from trainer.datasets.collector import Collector
     from trainer.datasets.dataset import Dataset
     from trainer.recipe import Recipe
 
@@ -65,42 +69,112 @@ class DataOptions:
     group: str | None
     spec: str | None
     with_verdicts: bool
+    # The reader of unlabelled recordings, once they have been read.
+    _replayed: "ReplayInputs | None" = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        if self.label and self.truth:
+            raise typer.BadParameter("give --label or --truth, not both")
+        for path in self.inputs or []:
+            if not path.exists():
+                raise InputError(f"{path}: no such file or folder")
 
     def load(
         self, recipe_name: str | None, reward: str | None = None, for_tables: str = TABLE_RECIPE
     ) -> tuple["Dataset", "Recipe"]:
-        """Without --recipe: `intrusion` for a table with a truth file and for benign recordings alone."""
+        """The rows to train on, and the recipe."""
         import msgspec
 
+        from trainer.datasets.collector import Collector
+        from trainer.datasets.labelled_tables import leaking_columns
         from trainer.recipe import load_recipe
         from trainer.rewards import parse_reward
 
-        if self.label and self.truth:
-            raise typer.BadParameter("give --label or --truth, not both")
-        if not self.inputs and (recipe_name is None or self.label or self.truth):
-            raise typer.BadParameter("name some data, or give only --recipe to use that recipe's public data")
-        for path in self.inputs or []:
-            if not path.exists():
-                raise InputError(f"{path}: no such file or folder")
-        tables = self._are_tables()
-        benign_only = not tables and not self.truth and not self._has_malicious_folder()
-        if not recipe_name and (benign_only or (tables and self.truth)):
-            recipe_name = ANOMALY_RECIPE
-        recipe = load_recipe(recipe_name or (for_tables if tables else self._recipe_for_recordings()))
-        if not recipe_name and tables:
-            tell(f"This is for the {recipe.detector} detector. To choose, give --recipe ransomware or intrusion.")
         if reward:
             parse_reward(reward)
+        if self.are_tables:
+            named = load_recipe(recipe_name) if recipe_name else None
+            data = self.labelled(self._load_tables()).for_training()
+            recipe = named or self._recipe_for_table(data, for_tables)
+            if leaks := leaking_columns(data):
+                tell(
+                    "warning: each of these columns alone gives the label away; "
+                    f"--drop any that is no feature: {', '.join(leaks[:8])}"
+                )
+        else:
+            recipe = load_recipe(self._name_of_recipe(recipe_name))
+            data = self.labelled(self._load_recordings(recipe.detector, Collector))
+        if reward:
             members = [msgspec.structs.replace(member, reward=None) for member in recipe.policies]
             recipe = msgspec.structs.replace(recipe, reward=reward, policies=members)
-        data = self._load_tables() if tables else self._load_recordings(recipe.detector)
+        return data, recipe
+
+    def detector_for(self, recipe_name: str | None) -> str:
+        """The detector whose features recordings get, as for `load`. Tables have theirs."""
+        from trainer.recipe import load_recipe
+
+        return "" if self.are_tables else load_recipe(self._name_of_recipe(recipe_name)).detector
+
+    def load_all(self, detector: str, only: list[str] | None = None) -> "Dataset":
+        """Every row, labelled or not, and also those that are only scored. Of a table, `only` these are read."""
+        from agent.cli.inputs import Inputs as ReplayInputs
+        from trainer.datasets.labelled_recordings import load_unlabelled
+        from trainer.datasets.scored_rows import ScoredRows
+
+        if self.are_tables:
+            return self._load_tables(only)
+        if not self.inputs or self.truth or (self._folder_labels and None not in self._folder_labels):
+            data = self._load_recordings(detector, ScoredRows)
+        else:
+            self._refuse_table_options()
+            self._replayed = ReplayInputs(self.inputs, None, None)
+            data = load_unlabelled(self._replayed, self.spec or detector, self.with_verdicts)
+        if not len(data):
+            raise InputError(f"the recordings hold nothing that the {data.spec} spec describes")
+        return data
+
+    def labelled(self, data: "Dataset") -> "Dataset":
+        """Only the rows that have a label. It says how many there are."""
+        import numpy as np
+
+        from trainer.datasets.dataset import UNLABELLED
+
+        if len(data) and (data.labels == UNLABELLED).all():
+            raise InputError(
+                "no row has a label: a table needs --label COLUMN or --truth FILE, "
+                "and recordings need folders named benign and malicious, or --truth FILE"
+            )
+        left_out = len(np.unique(data.cases[data.labels == UNLABELLED]))
+        data = data.take(np.flatnonzero(data.labels != UNLABELLED)) if left_out else data
         real = data.real()
         labels = real.by_case(real.labels)[0]
         tell(
             f"{int(labels.sum()):,} attacks and {int((labels == 0).sum()):,} benign cases, "
-            f"with {len(data.features):,} features"
+            f"with {len(data.features):,} features" + (f"; {left_out:,} with no label are left out" if left_out else "")
         )
-        return data, recipe
+        return data
+
+    def conclude(self, result: str) -> None:
+        """Say what came of the data. As for `replay`, a recording that could not be read is a failure."""
+        (self._replayed.conclude if self._replayed else tell)(result)
+
+    def _recipe_for_table(self, data: "Dataset", default: str) -> "Recipe":
+        """`intrusion` with a truth file or with no attack. The features of recordings get their detector's recipe."""
+        from trainer.recipe import load_recipe
+
+        if data.of_processes and data.spec in (USUAL_RECIPE, ANOMALY_RECIPE) and data.labels.any():
+            default = data.spec
+        elif self.truth or (data.of_processes and not data.labels.any()):
+            return load_recipe(ANOMALY_RECIPE)
+        recipe = load_recipe(default)
+        tell(f"This is for the {recipe.detector} detector. To choose, give --recipe ransomware or intrusion.")
+        return recipe
+
+    def _name_of_recipe(self, given: str | None) -> str:
+        """For recordings. It is `intrusion` if none is malicious."""
+        if not self.inputs and (given is None or self.label or self.truth):
+            raise typer.BadParameter("name some data, or give only --recipe to use that recipe's public data")
+        return given or (self._recipe_for_recordings() if self.truth or 1 in self._folder_labels else ANOMALY_RECIPE)
 
     def _recipe_for_recordings(self) -> str:
         """The recipe of the detector that the malicious recordings suit."""
@@ -120,38 +194,48 @@ class DataOptions:
         tell(f"This is for the {detector} detector, since {why}. To choose, give --recipe ransomware or intrusion.")
         return name
 
-    def _are_tables(self) -> bool:
-        from trainer.datasets.labelled_recordings import is_telemetry
+    @cached_property
+    def are_tables(self) -> bool:
+        """Whether the inputs are tables rather than recordings."""
+        from trainer.datasets.feature_tables import is_feature_table
+        from trainer.datasets.labelled_recordings import folder_label, is_telemetry
+        from trainer.datasets.tables import header_of
 
-        if self.label or not self.inputs:
-            return bool(self.label)
-        return bool(self.truth) and not self.inputs[0].is_dir() and not is_telemetry(self.inputs[0])
+        if self.label or not self.inputs or self.inputs[0].is_dir():
+            return bool(self.label and self.inputs)
+        first = self.inputs[0]
+        with suppress(InputError):
+            if is_feature_table(header_of(first)):
+                return True
+        if not self.truth and folder_label(first) is not None:
+            return False
+        return not any(path.is_dir() or is_telemetry(path) for path in self.inputs)
 
-    def _has_malicious_folder(self) -> bool:
+    @cached_property
+    def _folder_labels(self) -> set[int | None]:
+        """Those of the recordings. A note that lies beside their folders has none, and does not count."""
         from feature_spec.decoding.files import files_under
+        from trainer.datasets.labelled_recordings import folder_label, is_telemetry
 
-        return any(
-            part.lower() == "malicious" for file in files_under(self.inputs or []) for part in file.absolute().parts
-        )
+        labels = {file: folder_label(file) for file in files_under(self.inputs or [])}
+        found = set(labels.values()) - {None}
+        return found | {None} if any(is_telemetry(file) for file in labels if labels[file] is None) else found
 
-    def _load_tables(self) -> "Dataset":
-        from trainer.datasets.labelled_tables import TableOptions, leaking_columns, load_tables
+    def _load_tables(self, only: list[str] | None = None) -> "Dataset":
+        from trainer.datasets.labelled_tables import TableOptions, load_tables
 
-        options = TableOptions(self.label, self.truth, split_list(self.drop), self.group, self.with_verdicts)
-        data = load_tables(self.inputs or [], options)
-        if leaks := leaking_columns(data):
-            tell(
-                "warning: each of these columns alone gives the label away; "
-                f"--drop any that is no feature: {', '.join(leaks[:8])}"
-            )
-        return data
+        options = TableOptions(self.label, self.truth, split_list(self.drop), self.group, self.with_verdicts, only)
+        return load_tables(self.inputs or [], options)
 
-    def _load_recordings(self, detector: str) -> "Dataset":
+    def _refuse_table_options(self) -> None:
+        if self.drop or (self.group and not self.truth):
+            raise typer.BadParameter("--drop is for tables, and --group needs a table or a label file")
+
+    def _load_recordings(self, detector: str, gather: type["Collector"]) -> "Dataset":
         from trainer.datasets.corpus import load_corpus
         from trainer.datasets.labelled_recordings import load_recordings
 
         if not self.inputs:
             return load_corpus(detector)
-        if self.drop or (self.group and not self.truth):
-            raise typer.BadParameter("--drop is for tables, and --group needs a table or a label file")
-        return load_recordings(self.inputs, self.truth, self.spec, detector, self.with_verdicts, self.group)
+        self._refuse_table_options()
+        return load_recordings(self.inputs, self.truth, self.spec, detector, self.with_verdicts, self.group, gather)

@@ -1,20 +1,14 @@
-"""`vedette-train fit` and `evaluate`."""
+"""`vedette-train fit`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.options import Json
-from agent.cli.output import print_json, print_table, progress
 from agent.cli.running import tell
-from feature_spec.errors import InputError
 from trainer.cli.data import (
     DataOptions,
     Drop,
-    Folds,
-    Group,
     Inputs,
     LabelColumn,
     RecipeName,
@@ -23,21 +17,11 @@ from trainer.cli.data import (
     SpecName,
     Truth,
     Verdicts,
-    baseline_names,
 )
 
 if TYPE_CHECKING:
     from trainer.datasets.dataset import Dataset
     from trainer.recipe import Recipe
-
-_SHOWN = {
-    "auc": "AUC",
-    "f1": "F1",
-    "fnr": "miss rate",
-    "fpr": "false alarms",
-    "average_precision": "AP",
-    "ndcg": "nDCG",
-}
 
 
 def fit_and_save(recipe: "Recipe", data: "Dataset", seed: int, folder: Path) -> None:
@@ -83,49 +67,3 @@ def fit(
     else:
         require_both_classes(data)
     fit_and_save(recipe, data, seed, out)
-
-
-def evaluate(
-    inputs: Inputs = None,
-    label: LabelColumn = None,
-    truth: Truth = None,
-    drop: Drop = "",
-    recipe_name: RecipeName = None,
-    folds: Folds = 5,
-    seed: Seed = 42,
-    group: Group = None,
-    test: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Test on this, instead of on folds.")] = None,
-    baselines: Annotated[str, typer.Option(metavar="all|none|A,B")] = "all",
-    spec: SpecName = None,
-    with_verdicts: Verdicts = False,
-    reward: Reward = None,
-    as_json: Json = False,
-) -> None:
-    """Measure a recipe's ensemble, its policies and the baselines on the same held-out data."""
-    from trainer.datasets import dataset
-    from trainer.studies.crossvalidation import evaluate_splits
-
-    names, options = baseline_names(baselines), DataOptions(inputs, label, truth, drop, group, spec, with_verdicts)
-    data, recipe = options.load(recipe_name, reward)
-    if test:
-        tested, _ = replace(options, inputs=test).load(recipe_name)
-        missing = sorted(set(data.features) - set(tested.features))
-        if missing and not data.spec:
-            raise InputError(f"the test data lacks the columns {', '.join(missing[:5])}")
-        for part in (data, tested):
-            dataset.require_both_classes(part)
-        splits = [(data, replace(tested, features=data.features, matrix=tested.columns(data.features)))]
-    else:
-        splits = [(data.take(training), data.take(held)) for training, held in dataset.folds(data, folds, seed)]
-    with progress("Training", 1 + len(names)) as advance:
-        results = evaluate_splits(splits, recipe, names, seed, advance)
-    if as_json:
-        print_json([results])
-        return
-    rows = ((name, *(f"{metrics[key]:.4f}" for key in _SHOWN), metrics["cost"]) for name, metrics in results.items())
-    print_table(
-        "Pooled held-out predictions (cost: 4 a miss, 1 a false alarm)",
-        ("model", *_SHOWN.values(), "cost"),
-        rows,
-        ("model",),
-    )

@@ -12,6 +12,7 @@ from agent.cli.output import print_json, print_table, progress
 from agent.cli.running import tell
 from agent.presentation import counted
 from trainer.cli.data import DataOptions, Drop, Group, Inputs, LabelColumn, RecipeName, Seed, Truth
+from trainer.cli.writing import csv_option, refuse_overwriting, write_table
 
 
 def finetune(
@@ -98,6 +99,7 @@ def simulate(
     out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The plot: .png, .svg or .pdf.")] = Path(
         "learning-curves.png"
     ),
+    curves_file: Annotated[Path | None, csv_option("Write the F1 and AUC of each seed and round.", "--curves")] = None,
     as_json: Json = False,
 ) -> None:
     """Play an oracle, and plot how the model improves with its answers, against random questions."""
@@ -105,12 +107,15 @@ def simulate(
 
     if out.suffix.lower() not in (".png", ".svg", ".pdf") or not out.absolute().parent.is_dir():
         raise typer.BadParameter("--out must be a .png, .svg or .pdf file in a folder that exists")
+    refuse_overwriting(curves_file, truth, *(inputs or []))
     data, recipe = DataOptions(inputs, label, truth, drop, group, None, False).load(recipe_name, for_tables="intrusion")
     with progress("Rounds", rounds) as advance:
         curves = simulation.simulate(
             data, recipe, ["vedette", "margin", "random"], rounds, queries, list(range(seed, seed + seeds)), advance
         )
     simulation.plot_curves(curves, out)
+    if curves_file:
+        write_table(simulation.curve_rows(curves, seed), curves_file)
     summary = simulation.summarise(curves)
     if as_json:
         print_json([summary])

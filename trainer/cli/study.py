@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.options import Jobs, Scheduler, not_both
-from agent.cli.output import print_table, progress
+from agent.cli.options import Jobs, Json, Scheduler, not_both
+from agent.cli.output import print_json, print_table, progress
 from agent.cli.running import tell
 from trainer.cli.data import (
     DataOptions,
@@ -56,12 +56,13 @@ def sweep(
     with_verdicts: Verdicts = False,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    as_json: Json = False,
 ) -> None:
     """Run SA-DRL's factorial study, and train its winner. Run it again to go on after an interruption."""
     from agent.parallel import Workers
     from trainer.recipe import Member
     from trainer.rewards import parse_reward
-    from trainer.studies.report import write_report, write_results
+    from trainer.studies.report import write_report, write_results, write_tests
     from trainer.studies.selection import configurations, select
     from trainer.studies.sweep import Design, Study, run_study
 
@@ -93,18 +94,22 @@ def sweep(
     everything = configurations(results)
     winner = select([one for one in everything if one.reward], ceiling, tolerance)
     write_results(results, out / "results.csv")
+    write_tests(results, out / "significance.csv")
     write_report(study, results, winner, ceiling, tolerance, out / "report.html")
-    rows = (
-        (one.name, *(f"{one.test(key):.4f}" for key in ("fnr", "fpr", "f1", "auc")))
+    shown = {
+        one.name: {key: one.test(key) for key in ("fnr", "fpr", "f1", "auc")}
         for one in everything
         if one is winner or not one.reward
-    )
-    print_table(
-        "The winner and the baselines, on the test folds", ("model", "miss rate", "false alarms", "F1", "AUC"), rows
-    )
+    }
+    if as_json:
+        print_json([shown])
+    else:
+        rows = ((name, *(f"{value:.4f}" for value in figures.values())) for name, figures in shown.items())
+        columns = ("model", "miss rate", "false alarms", "F1", "AUC")
+        print_table("The winner and the baselines, on the test folds", columns, rows)
     if winner.validation("fpr") > ceiling:
         tell(f"warning: no configuration has a false-alarm rate of {ceiling} or less; the winner came nearest")
-    tell(f"Wrote {out / 'results.csv'} and {out / 'report.html'}.")
+    tell(f"Wrote {out / 'results.csv'}, {out / 'significance.csv'} and {out / 'report.html'}.")
     fit_and_save(
         study.recipe_for(winner.model, winner.reward, winner.discount or 0, WINNER_POLICIES), data, seed, out / "model"
     )

@@ -1,14 +1,16 @@
 """Gathers the labelled snapshots of recordings into a dataset."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from agent.presentation import timestamp
 from feature_spec.process import Process, Snapshot
 from feature_spec.spec import load_spec
 from trainer.datasets.dataset import Dataset, from_rows
-from trainer.datasets.sources import Source, excerpt_of, reference_to
+from trainer.datasets.sources import Source, excerpt_of, reference_to, words_of
 from trainer.recordings.reading import Recording, recorded_name
 
 # 1 for an attack, 0 for benign, None to leave the process out of both classes.
@@ -45,6 +47,13 @@ class Collector:
         self._case_of: dict[tuple[str, str], int] = {}
         self._too_early: list[bool] = []
         self._sources: list[Source | None] = []
+        # By case: the id, host, PID and program of a recorded process.
+        self._names: dict[int, tuple[str, str, str, str]] = {}
+        self._ids_used: Counter[tuple[str, str]] = Counter()
+        # By row, where they are known.
+        self._times: dict[int, float] = {}
+        self._words: dict[int, tuple[int, ...]] = {}
+        self._uses: dict[int, str] = {}
 
     def add(self, recording: Recording, labeller: Labeller, notes: Notes) -> None:
         """Add a case for each process that gets a label. It also has the snapshots that only rules give it."""
@@ -55,9 +64,22 @@ class Collector:
                 sources = [
                     reference_to(one, notes.recording) if self._is_public else excerpt_of(one) for one in snapshots
                 ]
-                self.add_case([one.facts for one in snapshots], label, notes, sources)
+                rows = self._add_process(process, snapshots, label, notes, sources)
+                self._words |= {row: words_of(one) for row, one in zip(rows, sources, strict=True) if self._is_public}
                 self._case_of[notes.recording, recorded_name(process)] = self._case
                 self._add_rows_with_rules(with_rules.get(recorded_name(process), []), label, notes)
+
+    def _add_process(
+        self, process: Process, snapshots: list[Snapshot], label: int, notes: Notes, sources: Sequence[Source] = ()
+    ) -> range:
+        """Returns its rows. A process that is added again, as another sensor saw it, gets a numbered id."""
+        rows, who = range(len(self._rows), len(self._rows) + len(snapshots)), process.who
+        self.add_case([one.facts for one in snapshots], label, notes, sources)
+        self._times |= {row: one.time for row, one in zip(rows, snapshots, strict=True)}
+        self._ids_used[notes.recording, who.id] += 1
+        id = who.id if (times := self._ids_used[notes.recording, who.id]) == 1 else f"{who.id}-{times}"
+        self._names[self._case] = (id, process.host, "" if who.pid is None else str(who.pid), who.image)
+        return rows
 
     def _add_rows_with_rules(self, snapshots: list[Snapshot], label: int, notes: Notes) -> None:
         """These rows get no source, since it would put the text of other people's rules into the model."""
@@ -91,7 +113,8 @@ class Collector:
     def _add_rows(
         self, snapshots: Sequence[dict[str, float]], label: int, notes: Notes, sources: Sequence[Source] = ()
     ) -> None:
-        shown = [self._spec.shows_attack(facts) for facts in snapshots] if label and notes.origin != "synthetic" else []
+        is_attacker = label == 1 and notes.origin != "synthetic"
+        shown = [self._spec.shows_attack(facts) for facts in snapshots] if is_attacker else []
         # An attacker's process may start like any other. One that never shows an attack is learnt from as it ended.
         early = shown.index(True) if any(shown) else len(shown) - 1
         for place, facts in enumerate(snapshots):
@@ -112,5 +135,11 @@ class Collector:
         notes = {name: np.array([getattr(one, name) for one in self._notes], object) for name in Notes._fields}
         notes["too_early"] = np.array(self._too_early, bool)
         notes["source"] = np.fromiter(self._sources, object, len(self._sources))
+        names = [self._names.get(case) or (f"case-{case}", "", "", "") for case in self._cases]
+        notes |= dict(zip(("id", "host", "pid", "program"), np.array(names, object).reshape(-1, 4).T, strict=True))
+        rows = range(len(self._rows))
+        notes["time"] = np.array([timestamp(self._times.get(row)) for row in rows], object)
+        notes["words"] = np.fromiter((self._words.get(row, ()) for row in rows), object, len(rows))
+        notes["use"] = np.array([self._uses.get(row, "all") for row in rows], object)
         labels, cases = np.array(self._labels, np.int8), np.array(self._cases, np.int64)
         return Dataset(features, from_rows(features, self._rows), labels, cases, self._spec.name, notes)

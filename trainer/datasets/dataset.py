@@ -11,10 +11,12 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from agent.detection.model import Array
 from feature_spec.errors import InputError
 
+UNLABELLED = -1
+
 
 @dataclass
 class Dataset:
-    """Sparse rows with their labels: 1 for an attack and 0 for benign."""
+    """Sparse rows with their labels: 1 for an attack, 0 for benign, or `UNLABELLED`."""
 
     features: list[str]
     matrix: sparse.csr_array
@@ -23,7 +25,7 @@ class Dataset:
     cases: Array
     # The spec that computes these features, if any does.
     spec: str = ""
-    # A value for each row. `group` keeps rows on one side of a split; the others come from `Collector`.
+    # A value for each row. `id` names it, and `group` keeps rows on one side of a split. For others, see `Collector`.
     notes: dict[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -76,6 +78,17 @@ class Dataset:
     def without_early_rows(self) -> "Dataset":
         """Without the attackers' snapshots from before they showed anything. Each keeps at least one."""
         return self.take(np.flatnonzero(~self.notes["too_early"])) if "too_early" in self.notes else self
+
+    def for_training(self) -> "Dataset":
+        """Without the rows that are only scored: see `ScoredRows`."""
+        return self._without_uses("history", "words")
+
+    def for_scoring(self, reads_words: bool) -> "Dataset":
+        """The rows that the agent would score with a site's model, or with another."""
+        return self._without_uses("training", *([] if reads_words else ["words"]))
+
+    def _without_uses(self, *uses: str) -> "Dataset":
+        return self.take(np.flatnonzero(~np.isin(self.notes["use"], uses))) if "use" in self.notes else self
 
     @property
     def of_processes(self) -> bool:
@@ -131,7 +144,7 @@ def folds(data: Dataset, count: int, seed: int) -> list[tuple[Array, Array]]:
     real = np.flatnonzero(~data.synthetic)
     _, first, inverse = np.unique(data.cases[real], return_index=True, return_inverse=True)
     labels = data.labels[real[first]]
-    groups = _spread_benign_group(data.notes["group"][real[first]], labels) if "group" in data.notes else None
+    groups = spread_benign_group(data.notes["group"][real[first]], labels) if "group" in data.notes else None
     for label, name in ((1, "attacks"), (0, "benign cases")):
         found = int((labels == label).sum()) if groups is None else len(set(groups[labels == label]))
         if found < count:
@@ -145,7 +158,7 @@ def folds(data: Dataset, count: int, seed: int) -> list[tuple[Array, Array]]:
     return [(np.setdiff1d(np.arange(len(data)), test), test) for test in tests]
 
 
-def _spread_benign_group(groups: Array, labels: Array) -> Array:
+def spread_benign_group(groups: Array, labels: Array) -> Array:
     """A column of malware families gives all benign rows one value. They are spread over the folds all the same."""
     numbers = np.unique(groups, return_inverse=True)[1]
     commonest = np.bincount(numbers[labels == 0]).argmax()

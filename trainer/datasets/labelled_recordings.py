@@ -1,8 +1,9 @@
-"""A user's recordings and reports, labelled by their folders or by a label file."""
+"""A user's recordings and reports, labelled by their folders, by a label file, or not at all."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent.cli.inputs import Inputs
 from feature_spec.decoding.files import files_under, read_path
 from feature_spec.errors import InputError
 from feature_spec.event import base_name
@@ -13,8 +14,10 @@ from feature_spec.spec import load_spec, spec_reading
 from trainer.datasets.collector import Collector, Notes
 from trainer.datasets.dataset import Dataset
 from trainer.datasets.labelled_tables import parse_label
+from trainer.datasets.scored_rows import ScoredRows
 from trainer.datasets.tables import rows_of, same_name
 from trainer.recordings.reading import Recording, read_recording
+from trainer.recordings.replaying import replay
 
 _FOLDER_LABELS = {"benign": 0, "malicious": 1}
 
@@ -56,30 +59,51 @@ def are_whole_reports(paths: list[Path], label_file: Path | None) -> bool:
 
 
 def load_recordings(
-    paths: list[Path], label_file: Path | None, spec: str | None, detector: str, with_verdicts: bool, group: str | None
+    paths: list[Path],
+    label_file: Path | None,
+    spec: str | None,
+    detector: str,
+    with_verdicts: bool,
+    group: str | None,
+    gather: type[Collector] = Collector,
 ) -> Dataset:
-    """Without `spec`, reports are read for their columns if they have any, and the rest by the detector's spec."""
+    """Each is replayed alone. Without `spec`, reports are read for their columns, and the rest for the detector."""
     entries = _entries(paths, label_file, group)
     spec = spec or (spec_reading(ReportColumns)[0].name if all(map(_holds_report_columns, entries)) else detector)
-    collector = Collector(spec)
+    collector = gather(spec)
     for file, entry in entries.items():
-        _add(collector, read_recording(file, spec), spec, str(file), entry)
+        _add(collector, replay(Inputs([file], None, None), spec), spec, str(file), entry)
+    return _dataset_of(collector, spec, with_verdicts, is_grouped=bool(group) or not load_spec(spec).whole_report)
+
+
+def load_unlabelled(inputs: Inputs, spec: str, with_verdicts: bool) -> Dataset:
+    """Recordings as one replay, so that what the earlier ones show is the history of the later."""
+    collector = ScoredRows(spec)
+    collector.add(replay(inputs, spec), lambda process: None, Notes("", ""))
+    return _dataset_of(collector, spec, with_verdicts, is_grouped=False)
+
+
+def _dataset_of(collector: Collector, spec: str, with_verdicts: bool, is_grouped: bool) -> Dataset:
     columns = load_spec(spec).extractor(ReportColumns)
-    if columns is None:
-        return collector.dataset()
-    data = collector.dataset(columns.column_names(with_verdicts))
-    data.notes = {"group": data.notes["group"]} if group else {}
+    data = collector.dataset(columns.column_names(with_verdicts) if columns else None)
+    if columns:
+        data.notes = {"id": data.notes["id"], "report": data.notes["recording"], "group": data.notes["group"]}
+    if not is_grouped:
+        del data.notes["group"]
     return data
+
+
+def folder_label(file: Path) -> int | None:
+    """What the nearest folder named benign or malicious says of a file."""
+    folders = map(str.lower, reversed(file.absolute().parent.parts))
+    return next((_FOLDER_LABELS[name] for name in folders if name in _FOLDER_LABELS), None)
 
 
 def _from_folders(files: list[Path]) -> dict[Path, _Entry]:
     entries = {}
     for file in files:
-        folder = next(
-            (part for part in map(str.lower, reversed(file.absolute().parent.parts)) if part in _FOLDER_LABELS), None
-        )
-        if folder:
-            entries[file] = _Entry(_FOLDER_LABELS[folder])
+        if (label := folder_label(file)) is not None:
+            entries[file] = _Entry(label)
         elif is_telemetry(file):
             raise InputError(
                 f"{file} has no label: put recordings in folders named benign and malicious, or give --truth FILE"

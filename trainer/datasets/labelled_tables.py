@@ -2,19 +2,28 @@
 
 import difflib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from agent.detection.model import Array
+from agent.presentation import from_spreadsheet_cell
 from feature_spec.errors import InputError
 from feature_spec.extractors.provenance_views import ProvenanceViews
 from feature_spec.extractors.report_columns import ReportColumns
 from feature_spec.spec import SPEC_NAMES, load_spec, spec_reading
-from trainer.datasets.dataset import Dataset
-from trainer.datasets.tables import Table, header_of, read_table, rows_of, same_name
+from trainer.datasets.dataset import UNLABELLED, Dataset
+from trainer.datasets.feature_tables import (
+    OWN_COLUMNS,
+    SPEC_COLUMN,
+    cases_in,
+    is_feature_table,
+    matching_name,
+    notes_in,
+)
+from trainer.datasets.tables import ID_NAME, Table, header_of, read_table, rows_of, same_name
 
 _ATTACK_WORDS = frozenset(
     ["1", "1.0", "1,0", "true", "yes", "malicious", "malware", "ransomware", "attack", "apt", "positive"]
@@ -31,6 +40,8 @@ class TableOptions:
     drop: list[str] = field(default_factory=list)
     group: str | None = None
     with_verdicts: bool = False
+    # The features of a model that is to score the table. Other columns are then not read.
+    only: list[str] | None = None
 
 
 def parse_label(text: str, where: str) -> int:
@@ -49,29 +60,91 @@ def load_tables(paths: list[Path], options: TableOptions) -> Dataset:
         if same_name(name) not in names:
             close = difflib.get_close_matches(same_name(name), names, n=3) or list(names)[:6]
             raise InputError(f"there is no column {name!r}; did you mean {', '.join(names[key] for key in close)}?")
+    is_own = is_feature_table(names)
+    if is_own:
+        label = options.label or (None if options.truth else names.get("label"))
+        group = options.group or (None if "group" in map(same_name, options.drop) else names.get("group"))
+        options = replace(options, label=label, group=group)
+    dropped = _unread_columns(set(names), options, is_own)
     as_text = {same_name(name) for name in (options.label, options.group) if name}
-    dropped = {same_name(name) for name in options.drop}
-    _, report_columns = spec_reading(ReportColumns)
-    if report_columns.fact_names <= names.keys():
-        dropped |= names.keys() - report_columns.column_names(options.with_verdicts)
+    may_name = {key for key in dropped - as_text if key in ("id", "name") or (key and ID_NAME.fullmatch(key))}
+    as_text |= may_name | (OWN_COLUMNS & names.keys() if is_own else set())
     layouts: dict[frozenset[str], list[Path]] = {}
     for path, header in zip(paths, headers, strict=True):
         layouts.setdefault(frozenset(map(same_name, header)) - {""}, []).append(path)
-    first_is_id = len(layouts) > 1 or options.truth is not None
-    stacks = [_stack([read_table(path, as_text, dropped, first_is_id) for path in same]) for same in layouts.values()]
-    spec = spec_reading(ProvenanceViews)[0].name if all(map(_name_by_view, stacks)) else ""
+    if is_own and len(layouts) > 1:
+        raise InputError("tables that `features` wrote can be given together only if they have the same columns")
+    first = same_name(headers[0][0])
+    is_keyed = len(layouts) > 1 or (options.truth is not None and not is_own)
+    is_read = options.only is not None and first in map(matching_name, options.only)
+
+    def read(path: Path) -> Table:
+        looks_like_id = bool(ID_NAME.fullmatch(headers[paths.index(path)][0])) and not is_read
+        return read_table(path, as_text, dropped, is_keyed or looks_like_id)
+
+    stacks = [_stack(list(map(read, same))) for same in layouts.values()]
+    is_provenance = all(map(_name_by_view, stacks))
     table = stacks[0] if len(stacks) == 1 else _join(stacks)
-    if not table.columns:
+    if not table.columns and options.only is None:
         raise InputError(f"{table.name}: no column of numbers is left to learn from")
-    for name in SPEC_NAMES:
-        if not spec and all(load_spec(name).computes(same_name(column)) for column in table.columns):
-            spec, table.columns = name, [same_name(column) for column in table.columns]
-    notes = (
-        {"group": np.array([text.casefold() for text in table.texts[same_name(options.group)]])}
-        if options.group
-        else {}
-    )
-    return Dataset(table.columns, table.matrix, _labels(table, options), np.arange(len(table.ids)), spec, notes)
+    spec = spec_reading(ProvenanceViews)[0].name if is_provenance else _name_by_spec(table)
+    if not is_keyed:
+        has_names = bool(first and ID_NAME.fullmatch(first) and not is_read) or first in dropped - as_text - {""}
+        table.ids = _ids(table, [key for key in names if key in may_name], has_names)
+    notes = {"id": np.array(table.ids, object)} | (notes_in(table) if is_own else {})
+    if options.group:
+        groups = table.texts[same_name(options.group)]
+        notes["group"] = np.array([from_spreadsheet_cell(text).casefold() for text in groups], object)
+    if is_own:
+        table.columns = list(map(from_spreadsheet_cell, table.columns))
+        spec = _written_spec(table) or spec
+    labels = _labels(table, options, may_be_empty=is_own or options.only is not None)
+    return Dataset(table.columns, table.matrix, labels, cases_in(notes, labels), spec, notes)
+
+
+def _unread_columns(keys: set[str], options: TableOptions, is_own: bool) -> set[str]:
+    """Those that are no features, by `same_name`."""
+    dropped = {same_name(name) for name in options.drop}
+    if is_own:
+        if "meta_recording" in keys and "id" not in keys:
+            raise InputError("the table has lost its column `id`, which says which rows are one process")
+        # pandas saves its index as a column with no name.
+        dropped |= OWN_COLUMNS | {key for key in keys if not key or key.startswith("unnamed:")}
+    if options.only is None:
+        _, report_columns = spec_reading(ReportColumns)
+        if report_columns.fact_names <= keys:
+            dropped |= keys - set(report_columns.column_names(options.with_verdicts))
+    elif not all(map(spec_reading(ProvenanceViews)[0].computes, options.only)):
+        # Joining puts a table's name before a column that another table has too.
+        wanted = {matching_name(part) for name in options.only for part in (name, name.partition(":")[2]) if part}
+        dropped |= {key for key in keys if matching_name(key) not in wanted}
+    return dropped & keys
+
+
+def _name_by_spec(table: Table) -> str:
+    """The first spec that computes all of a table's columns, which then get its spelling."""
+    keys = list(map(same_name, table.columns))
+    spec = next((name for name in SPEC_NAMES if keys and all(map(load_spec(name).computes, keys))), "")
+    table.columns = keys if spec else table.columns
+    return spec
+
+
+def _written_spec(table: Table) -> str:
+    """The spec that `features` named. It does not hold if other columns have since been added."""
+    named = {text.lower() for text in table.texts.get(SPEC_COLUMN, ())}
+    if len(named) > 1:
+        raise InputError(f"{table.name} mixes rows of different specs: {', '.join(sorted(named))}")
+    spec = named.pop() if named else ""
+    return spec if spec in SPEC_NAMES and all(map(load_spec(spec).computes, table.columns)) else ""
+
+
+def _ids(table: Table, id_columns: list[str], first_has_names: bool) -> list[str]:
+    """The column `id` or one that is named like it; else the first, if it tells rows apart; else numbers from 1."""
+    if id_columns:
+        return list(map(from_spreadsheet_cell, table.texts["id" if "id" in id_columns else id_columns[0]]))
+    if first_has_names and len(set(table.ids)) == len(table.ids):
+        return table.ids
+    return [str(number + 1) for number in range(len(table.ids))]
 
 
 def leaking_columns(data: Dataset) -> list[str]:
@@ -104,6 +177,8 @@ def _name_by_view(table: Table) -> bool:
     """Give an ADAPT table's columns the names of the provenance spec. False if it is no such table."""
     spec, extractor = spec_reading(ProvenanceViews)
     views = extractor.views.values()
+    if all(map(spec.computes, table.columns)):
+        return bool(table.columns)
     for view in views:
         if view.table.lower() in table.name.lower():
             table.columns = [f"{view.name}:{column}" for column in table.columns]
@@ -148,13 +223,17 @@ def _join(tables: list[Table]) -> Table:
     return joined
 
 
-def _labels(table: Table, options: TableOptions) -> Array:
+def _labels(table: Table, options: TableOptions, may_be_empty: bool) -> Array:
     if options.label:
         places = (f"line {line}" if line else f"row {key!r}" for line, key in zip(table.lines, table.ids, strict=True))
         texts = zip(table.texts[same_name(options.label)], places, strict=True)
-        return np.array([parse_label(text, f"{table.name}, {place}") for text, place in texts], np.int8)
+        found = (
+            parse_label(text, f"{table.name}, {place}") if text or not may_be_empty else UNLABELLED
+            for text, place in texts
+        )
+        return np.fromiter(found, np.int8)
     if options.truth is None:
-        raise InputError("a table needs --label COLUMN or --truth FILE")
+        return np.full(len(table.ids), UNLABELLED, np.int8)
     attacks = _attack_ids(options.truth)
     labels = np.array([key.casefold() in attacks for key in table.ids], np.int8)
     if not labels.any():

@@ -16,7 +16,7 @@ from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.containers import members
 from feature_spec.text.user_files import table_rows, text_lines
 
-_ID_NAME = re.compile(r"|(.*[_ ])?(id|uuid|guid)|sha256|md5|unnamed: 0", re.IGNORECASE)
+ID_NAME = re.compile(r"|(.*[_ ])?(id|uuid|guid)|sha256|md5|unnamed: 0", re.IGNORECASE)
 _WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _LARGEST = float(np.finfo(np.float32).max)
@@ -72,7 +72,7 @@ def read_table(path: Path, as_text: set[str], dropped: set[str], first_is_id: bo
     header = header_of(path)
     keys = [same_name(name) for name in header]
     skipped = {index for index, key in enumerate(keys) if key in as_text | dropped}
-    if first_is_id or _ID_NAME.fullmatch(header[0]):
+    if first_is_id:
         skipped.add(0)
     numeric = [index for index in range(len(header)) if index not in skipped]
     backwards = sorted(skipped, reverse=True)
@@ -122,7 +122,12 @@ class _Numbers:
                 return np.frombuffer(joined.encode(), np.uint8) - ord("0")
             if max(map(len, cells)) < 30:
                 return np.array(cells, dtype=np.float64)
-        return np.array([self._number(cell.strip(), line, row, column) for column, cell in enumerate(cells)])
+        values = np.zeros(len(cells))
+        for column in [column for column, cell in enumerate(cells) if cell not in ("0", "0.0")]:
+            values[column] = self._number(cells[column].strip(), line, row, column)
+        if "0.0" in cells:
+            self._decimal_marks.add(".")
+        return values
 
     def _number(self, text: str, line: int, row: int, column: int) -> float:
         if not text:

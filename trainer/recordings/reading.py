@@ -17,7 +17,7 @@ from feature_spec.rules.rule_set import RuleSet
 from feature_spec.spec import load_spec
 from feature_spec.table import ProcessTable
 
-_SLICE_EVENTS = 2000
+SLICE_EVENTS = 2000
 
 
 @dataclass
@@ -28,14 +28,16 @@ class Recording:
     processes: dict[str, Process] = field(default_factory=dict)
     # For sandbox reports: the tree of each sample.
     sample_trees: set[str] = field(default_factory=set)
+    # From `replaying`: all that the judge was given. Unlike `snapshots`, these have their history, or only new text.
+    judged: list[Snapshot] = field(default_factory=list)
     # The same events, as some rules see them.
     with_rules: "Recording | None" = None
 
     def observe(self, table: ProcessTable, events: list[Event]) -> None:
         """Add what a table makes of some more events."""
         # In slices, so that a process is noted before it can expire.
-        for start in range(0, len(events), _SLICE_EVENTS):
-            snapshots = table.observe(events[start : start + _SLICE_EVENTS])
+        for start in range(0, len(events), SLICE_EVENTS):
+            snapshots = table.observe(events[start : start + SLICE_EVENTS])
             self.snapshots += [snapshot for snapshot in snapshots if not snapshot.text_only]
             self.processes.update((key, process) for key, process in table.changed.items() if process)
             table.forget_changes()

@@ -1,13 +1,14 @@
 """The study's results table and its self-contained HTML report."""
 
 import csv
+from dataclasses import astuple, fields
 from pathlib import Path
 
 import jinja2
 
 from trainer.studies import plots
 from trainer.studies.selection import Configuration, configurations, select
-from trainer.studies.significance import run_tests
+from trainer.studies.significance import Significance, run_tests
 from trainer.studies.sweep import Result, Study
 
 _METRICS = ("accuracy", "precision", "recall", "f1", "fnr", "fpr", "auc", "cost")
@@ -18,6 +19,12 @@ def write_results(results: list[Result], path: Path) -> None:
     rows = list(map(_row, results))
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+
+
+def write_tests(results: list[Result], path: Path) -> None:
+    """Write one row of CSV for each statistical test."""
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([[one.name for one in fields(Significance)], *map(astuple, run_tests(results))])
 
 
 def _row(run: Result) -> dict[str, object]:

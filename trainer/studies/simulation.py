@@ -1,7 +1,7 @@
 """`vedette-train simulate`: learning curves of an oracle's answers, beside those of random questions."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -83,6 +83,14 @@ def summarise(curves: Curves) -> dict[str, dict[str, float]]:
                for when, rounds in (("mean", slice(1, None)), ("final", -1))}
         for name, metrics in curves.items()
     }  # fmt: skip
+
+
+def curve_rows(curves: Curves, first_seed: int) -> Iterator[list[object]]:
+    """The header, and a row for each strategy, seed and round."""
+    yield ["questions", "seed", "round", "f1", "auc"]
+    for name, metrics in curves.items():
+        for (seed, number), f1 in np.ndenumerate(metrics["f1"]):
+            yield [name, first_seed + seed, number, float(f1), float(metrics["auc"][seed, number])]
 
 
 def plot_curves(curves: Curves, path: Path) -> None:

@@ -64,15 +64,20 @@ def test_a_sweep_resumes_and_workers_give_the_serial_result(table, tmp_path):
     assert [path.stat().st_mtime_ns for path in kept] == times
     report = (tmp_path / "serial/report.html").read_text()
     assert "Wilcoxon" in report
+    with (tmp_path / "serial/significance.csv").open() as file:
+        assert [0 <= float(row["p_value"]) <= 1 for row in csv.DictReader(file)] == [True] * 5
     assert 'src="http' not in report
     assert (tmp_path / "serial/model/manifest.json").exists()
 
 
 def test_simulate_reports_and_plots_each_strategy(table, tmp_path):
     options = ["--label", "label", "--drop", "host", "--rounds", 8, "--seeds", 2, "--out", tmp_path / "curves.png"]
-    summary = json.loads(train("simulate", table, *options, "--json").stdout)
+    summary = json.loads(train("simulate", table, *options, "--json", "--curves", tmp_path / "c.csv").stdout)
     assert summary.keys() == {"vedette", "margin", "random"}
     assert summary["vedette"]["final_f1"] > 0.7
+    with (tmp_path / "c.csv").open() as file:
+        last = [float(row["f1"]) for row in csv.DictReader(file) if (row["questions"], row["round"]) == ("random", "8")]
+    assert np.mean(last) == pytest.approx(summary["random"]["final_f1"])
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 
