@@ -71,6 +71,8 @@ TASK_SCOPE = "task:"
 # The start of the uid of a stand-in, which takes the records that name an account but no process.
 STAND_IN = "account:"
 _STAND_IN_SECONDS = 3600
+# In the name of the stand-in that takes one source's logons, before that source.
+FROM = " from "
 
 
 class Event(msgspec.Struct, gc=False, omit_defaults=True):
@@ -166,9 +168,14 @@ def names_a_host(scope: str) -> bool:
     return not scope.startswith((RECORDING_SCOPE, TASK_SCOPE))
 
 
-def stand_in_uid(account: str, time: float) -> str:
-    """An account has a new stand-in each hour, so that the acts of months do not add up to an attack."""
-    return f"{STAND_IN}{account.lower()[:100]}:{int(time // _STAND_IN_SECONDS)}"
+def stand_in_uid(name: str, time: float) -> str:
+    """An account has a new stand-in each hour, so that the acts of months do not add up. A source has one a day."""
+    return f"{STAND_IN}{name.lower()[:160]}:{int(time // (86400 if FROM in name else _STAND_IN_SECONDS))}"
+
+
+def stand_in_name(uid: str) -> str:
+    """The name that `stand_in_uid` was given."""
+    return uid.removeprefix(STAND_IN).rpartition(":")[0]
 
 
 def base_name(path: str) -> str:

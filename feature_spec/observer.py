@@ -1,7 +1,8 @@
 """Shows each event to the extractors, and takes a snapshot when a process is worth scoring again."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import get_args
 
@@ -11,7 +12,9 @@ from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractor import Site
 from feature_spec.extractors import EXTRACTORS
 from feature_spec.process import Origin, Process, Snapshot
+from feature_spec.processes import sessions
 from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
+from feature_spec.processes.guessing import behaviours_in
 from feature_spec.processes.host import Host
 from feature_spec.processes.network import NETWORK_KINDS
 from feature_spec.processes.observation import Observation
@@ -28,7 +31,13 @@ from feature_spec.text.paths import command_in_one_form, one_form, other_spellin
 _PATH_IS_TARGET = frozenset({"file_create", "file_write", "file_read", "file_delete", "module_load"})
 _KINDS_WITH_PATHS = _PATH_IS_TARGET | {"file_rename", "registry_set", "process_start"}
 _KINDS_NOT_KEPT = frozenset({"process_start", "process_exit", "other"})
+_KINDS_WITH_SESSIONS: tuple[Kind, ...] = (
+    *("service_install", "task_create", "log_clear", "account_change", "group_change", "directory_access"),
+    *("directory_change", "share_access", "ticket_request", "setting_change", "logon_elsewhere", "record"),
+)
 _EVENTS_AHEAD = 500
+
+_Observe = Callable[[Event, Observation], None]
 
 
 class Observer:
@@ -48,8 +57,16 @@ class Observer:
         signs = [sign for one in extractors for sign in one.observed_signs.values()]
         self._observation = Observation(signs, counters)
         self._watchers = watchers = [watcher for one in extractors if (watcher := one.watcher(site))]
-        self._by_kind = {kind: [one.observe for one in watchers if kind in one.kinds] for kind in get_args(Kind)}
-        self._by_kind["process_start"].insert(0, begin)
+        self._by_kind: dict[str, list[_Observe]] = {
+            kind: [one.observe for one in watchers if kind in one.kinds] for kind in get_args(Kind)
+        }
+        self._by_kind["process_start"][:0] = begin, sessions.note_start
+        for kind in _KINDS_WITH_SESSIONS:
+            self._by_kind[kind].insert(0, sessions.note_act)
+        for kind in ("logon", "logon_failure"):
+            self._by_kind[kind].insert(0, sessions.note_logon)
+        for kind in ("logon", "logon_failure", "logon_elsewhere"):
+            self._by_kind[kind].append(partial(_observe_behaviours, self._by_kind["behaviour"]))
         for kind in MOMENT_KINDS:
             self._by_kind[kind].append(_note_moment)
 
@@ -104,16 +121,18 @@ class Observer:
             elif kind in PLANTING_KINDS and (process.notable or len(process.planted) < MAX_PLANTS_WITHOUT_A_SIGN):
                 note_plant(event, observation)
         observation.keep_event = False
-        if observation.news or new_destination or new_text or kind == "process_start" or observation.planters:
+        if observation.news or new_destination or new_text or kind == "process_start" or observation.with_contacts:
             self._take_snapshots(process, seen if event.part else event, new_destination, new_text)
             observation.news.clear()
-            observation.planters.clear()
+            observation.with_contacts.clear()
 
     def _take_snapshots(self, process: Process, event: Event, new_destination: bool, new_text: bool) -> None:
         origin, observation = Origin(self.source, event.line, event.record_id), self._observation
-        planters, snapshots, known = observation.planters, self.snapshots, len(self.snapshots)
+        with_contacts, snapshots, known = observation.with_contacts, self.snapshots, len(self.snapshots)
         own_facts = [fact for owner, fact in observation.news if owner is process] if observation.news else []
         is_start = event.kind == "process_start"
+        if process.notable and not process.logon:
+            sessions.look_for_logon(process, observation)
         for spec in self.specs:
             if (is_start and spec.scored_at_start) or (own_facts and spec.reads_any(own_facts)):
                 snapshots.append(snapshot_of(process, spec.name, event.time, origin))
@@ -122,9 +141,9 @@ class Observer:
                 # A command that fits holds its script already.
                 if process.who.command_digest if is_start else event.kind == "script_block":
                     snapshots[-1].script = keep_script(event)
-            elif new_destination or (new_text and spec.text_kinds) or (planters and planters[0] is process):
+            elif new_destination or (new_text and spec.text_kinds) or (with_contacts and with_contacts[0] is process):
                 self._add_text_only(process, spec, event.time, origin)
-        if planters or len(own_facts) < len(observation.news):
+        if with_contacts or len(own_facts) < len(observation.news):
             self._take_relatives(process, event.time, origin)
         if len(snapshots) > known:
             self._add_what_the_host_knows(snapshots[known:], process, event)
@@ -147,14 +166,21 @@ class Observer:
                 if spec.reads_any(facts):
                     self.snapshots.append(snapshot_of(relative, spec.name, time, origin))
                     self.snapshots[-1].news = tuple(facts)
-        for planter in self._observation.planters:
-            for spec in self.specs if planter is not process else ():
-                self._add_text_only(planter, spec, time, origin)
+        for other in self._observation.with_contacts:
+            for spec in self.specs if other is not process else ():
+                self._add_text_only(other, spec, time, origin)
 
     def _add_text_only(self, process: Process, spec: Spec, time: float, origin: Origin) -> None:
         if spec.applies_to(process.facts):
             self.snapshots.append(snapshot_of(process, spec.name, time, origin))
             self.snapshots[-1].text_only = True
+
+
+def _observe_behaviours(observers: list[_Observe], event: Event, observation: Observation) -> None:
+    for behaviour in behaviours_in(event, observation):
+        observation.logged = behaviour
+        for observe in observers:
+            observe(behaviour, observation)
 
 
 def snapshot_of(process: Process, spec: str, time: float, origin: Origin | None = None) -> Snapshot:

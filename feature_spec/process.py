@@ -1,10 +1,11 @@
 """The bounded state of one process, and the snapshots of it that models score. All their text is masked."""
 
+import re
 from typing import Any, Literal
 
 import msgspec
 
-from feature_spec.event import Sample, Sensor
+from feature_spec.event import Sample, Sensor, base_name
 
 MAX_STORED_COMMAND = 2048
 MAX_STORED_TEXT = 260
@@ -16,6 +17,9 @@ MAX_DESTINATIONS = 32
 DETAIL_SEPARATORS = {"file_rename": " to ", "registry_set": " = ", "network_connect": ":"}
 # The start of the entry that stands for all destinations past the bound.
 MORE_DESTINATIONS = "more:"
+
+# A computer's own account, and those that Windows logs on for its services, windows and fonts.
+_BUILT_IN = re.compile(r".*\bnt\b.*\\.*|(.*\\)?(system|anonymous logon|(dwm|umfd)-\d+|sshd_\d+|s-1-5-\d+|.*\$(@.*)?)")
 
 
 class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True):
@@ -104,6 +108,12 @@ class Logon(msgspec.Struct, frozen=True, array_like=True, gc=False):
     # Where it came from: an address, and the name that the computer there gave itself. Either may be missing.
     address: str = ""
     computer: str = ""
+    has_failed: bool = False
+
+    @property
+    def is_a_persons(self) -> bool:
+        """Whether it is neither the system's own, nor that of a service or a job."""
+        return not (self.how.startswith("as a ") or is_built_in(self.account))
 
     @property
     def source(self) -> str:
@@ -115,7 +125,7 @@ class Logon(msgspec.Struct, frozen=True, array_like=True, gc=False):
         """All of it in one line, for display."""
         computer = f" ({self.computer})" if self.address and self.computer else ""
         source = f" from {self.source}{computer}" if self.source else ""
-        return f"{self.account} logged on {self.how}{source}"
+        return f"{self.account} {'failed to log' if self.has_failed else 'logged'} on {self.how}{source}"
 
 
 class Reach(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -197,9 +207,18 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     # Each sign in the script whose parts were read last, with that script's id.
     signs_in_script: tuple[tuple[str, str], ...] = ()
     citations: tuple[Citation, ...] = ()
-    # The logon that began its session, where the logs show that.
+    # The host's id for its logon session, and the logon that began that, where the logs show these.
+    session: str = ""
     logon: Logon | None = None
     reached: tuple[Reach, ...] = ()
+    # Whether it waits for its logon, or is a logon's stand-in. The other of the two may be in a log that is read later.
+    is_unpaired: bool = False
+
+    @property
+    def sessions(self) -> list[str]:
+        """The ids that a logon may know its session by. Syslog gives only the PID of the sshd that began it."""
+        by_pid = [f"pid {who.pid}" for who in self.ancestors if "sshd" in who.image[-13:]]
+        return [self.session, *by_pid] if self.session else by_pid
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
@@ -240,6 +259,16 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
         """The first time that the process showed a fact."""
         citation = next((one for one in self.citations if one.fact == fact), None)
         return Act(fact, self.examples.get(fact, ""), "", citation)
+
+
+def plain_account(account: str) -> str:
+    """An account's name without its domain, which logs spell in several ways."""
+    return base_name(account).partition("@")[0].lower()
+
+
+def is_built_in(account: str) -> bool:
+    """Whether Windows made the account for itself."""
+    return bool(_BUILT_IN.fullmatch(account.lower()))
 
 
 def shorten(text: str, limit: int = MAX_STORED_TEXT) -> str:

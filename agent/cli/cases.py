@@ -101,6 +101,7 @@ def print_briefing(briefing: Briefing) -> None:
         "status": [briefing.status + _cause(briefing.covered_by, case)],
         "severity": [str(Severity(finding.severity))] if finding else [],
         "incident": [finding.incident_id] if finding else [],
+        "logon": [f"{snapshot.logon.text}, at {timestamp(snapshot.logon.time)}"] if snapshot.logon else [],
         "read from": [str(snapshot.origin or "")],
         "hashes": snapshot.who.hashes.split(","),
         "an answer": [reach],

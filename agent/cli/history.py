@@ -34,7 +34,7 @@ app.info.cls = _ShowsByDefault
 @app.command()
 def show(
     text: Annotated[
-        list[str] | None, typer.Argument(help="Part of a program, host, account, sign or rule title.")
+        list[str] | None, typer.Argument(help="Part of a program, source, host, account, sign or rule title.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Leave no row out.")] = False,
     as_json: Json = False,
@@ -67,7 +67,7 @@ def _row(one: "Entry") -> tuple[object, ...]:
     where = ", ".join(filter(None, (one.hosts_in_words, one.accounts_in_words)))
     how = (one.parent and f"from {one.parent}", one.actor_in_words and f"run by {one.actor_in_words}")
     what = ", ".join(filter(None, (f"{base_name(one.program)} {one.what}".strip(), *how))) if one.sign else one.program
-    return one.days, one.first_day, one.last_day, where, what
+    return one.days, one.first_day, one.last_day, where, f"from {what}" if one.kind == "logon" else what
 
 
 app.command()(forget)

@@ -12,7 +12,7 @@ from agent.detection.model import DetectorName, uncertainty
 from feature_spec.event import Sample
 from feature_spec.knowledge.attack import current_id
 from feature_spec.overview import Overview
-from feature_spec.process import MAX_ANCESTORS, Identity, Network, Plant, Snapshot
+from feature_spec.process import MAX_ANCESTORS, Identity, Logon, Network, Plant, Snapshot
 from feature_spec.sign import Sign
 from feature_spec.spec import load_spec
 
@@ -133,12 +133,13 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class Contacts(msgspec.Struct):
-    """What a process has connected to and planted by now. Its stored cases, if it has any, take them in."""
+    """What a process has connected to and planted by now, and its logon. Any stored cases of it take them in."""
 
     first_id: str
     destinations: tuple[str, ...]
     planted: tuple[Plant, ...]
     network: Network | None = None
+    logon: Logon | None = None
 
 
 class Examined(msgspec.Struct, gc=False):
@@ -188,6 +189,7 @@ def require_sound_snapshot(snapshot: Snapshot) -> None:
     """Raise ValueError unless its times and counts are in range."""
     load_spec(snapshot.spec)
     times = (snapshot.time, snapshot.who.started or 0, *(kept.time for kept in snapshot.timeline))
+    times += (snapshot.logon.time,) if snapshot.logon else ()
     times += tuple(ancestor.started or 0 for ancestor in snapshot.ancestors)
     if network := snapshot.network:
         times += (*network.addresses.values(), *(reach.time for reach in network.reached))

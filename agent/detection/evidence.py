@@ -12,7 +12,7 @@ from feature_spec.process import MORE_DESTINATIONS, Identity, Process, Snapshot
 from feature_spec.text.masking import mask_secrets
 from feature_spec.text.masking.encoded_commands import script_in
 
-TraceKind = Literal["hash", "address", "domain", "url", "file", "registry_key"]
+TraceKind = Literal["hash", "address", "domain", "url", "file", "registry_key", "source_address", "source_computer"]
 
 _URL = re.compile(r"\b(?:https?|ftp)://(\[[0-9a-f:]+\]|[\w.-]+)(?::\d+)?(?:/[^\s\"'`<>|;(),]*)?", re.IGNORECASE)
 # Base64 that the command itself decodes.
@@ -60,8 +60,9 @@ def decoded_script(snapshot: Snapshot) -> str:
 
 
 def traces_of(snapshot: Snapshot) -> list[Trace]:
-    """The process's own program, unless that came with the system, and what it reached for."""
-    return list(dict.fromkeys((*_of_program(snapshot), *_of_network(snapshot), *_of_changes(snapshot))))
+    """The process's own program, unless that came with the system, where it came from, and what it reached for."""
+    parts = _of_program, _of_logon, _of_network, _of_changes
+    return list(dict.fromkeys(trace for part in parts for trace in part(snapshot)))
 
 
 def _of_program(snapshot: Snapshot) -> Iterator[Trace]:
@@ -71,6 +72,13 @@ def _of_program(snapshot: Snapshot) -> Iterator[Trace]:
     if who.image != base_name(who.image) and not is_in("common", who.image):
         yield Trace("file", who.image)
         yield from (Trace("hash", value, name) for name, value in hashes_of(who).items())
+
+
+def _of_logon(snapshot: Snapshot) -> Iterator[Trace]:
+    if snapshot.logon and snapshot.logon.address:
+        yield Trace("source_address", snapshot.logon.address)
+    if snapshot.logon and snapshot.logon.computer:
+        yield Trace("source_computer", snapshot.logon.computer)
 
 
 def _of_network(snapshot: Snapshot) -> Iterator[Trace]:

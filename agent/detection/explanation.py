@@ -1,7 +1,7 @@
 """A case in plain words."""
 
 from agent.detection.case import Case
-from feature_spec.event import STAND_IN, base_name
+from feature_spec.event import FROM, STAND_IN, base_name, stand_in_name
 from feature_spec.extractors.history import HISTORY, seen_in
 from feature_spec.process import Identity
 from feature_spec.sign import ALWAYS_ALERT, SIGN_WORD, STRONG_SIGN_WORD, Sign
@@ -20,7 +20,9 @@ _ORDER_OF_LEVEL = {"critical": 0.25, "high": 0.5, "medium": 1.5, "low": 2.5, "in
 def program(who: Identity) -> str:
     """The shortest name that a person would know a process by."""
     if who.uid.startswith(STAND_IN):
-        return f"the account {who.user}" if who.user else "an unnamed account"
+        _, is_source, source = stand_in_name(who.uid).rpartition(FROM)
+        nobody = (f"somebody at {source}" if source else "somebody") if is_source else "an unnamed account"
+        return f"the account {who.user}" if who.user else nobody
     return base_name(who.image) or (f"process {who.pid}" if who.pid is not None else "an unnamed process")
 
 

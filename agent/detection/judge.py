@@ -61,9 +61,10 @@ class Judge:
             if opinion.level != "quiet" or (self.wanted and self.wanted(snapshot, manifest.detector)):
                 found.append((snapshot, None))
                 doubted.append((scorer, snapshot, vector, opinion))
-            elif snapshot.destinations or snapshot.planted or (snapshot.network and snapshot.network.reached):
+            elif snapshot.destinations or snapshot.planted or _has_other_contacts(snapshot):
                 first_id = case_id_of(snapshot.who.id, manifest.detector)
-                found.append((snapshot, Contacts(first_id, snapshot.destinations, snapshot.planted, snapshot.network)))
+                contacts = Contacts(first_id, snapshot.destinations, snapshot.planted, snapshot.network, snapshot.logon)
+                found.append((snapshot, contacts))
         cases = iter(self._cases(doubted))
         return [(snapshot, contacts or next(cases)) for snapshot, contacts in found]
 
@@ -93,6 +94,10 @@ class Judge:
             vectors = [scorer.vector_of(one, reads_words) for one in snapshots if one.spec == scorer.spec.name]
             by_spec[scorer.spec.name].append((scorer, zip(vectors, scorer.opinions(vectors), strict=True)))
         return [(scorer, one, *next(judged)) for one in snapshots for scorer, judged in by_spec[one.spec]]
+
+
+def _has_other_contacts(snapshot: Snapshot) -> bool:
+    return bool((snapshot.network and snapshot.network.reached) or (snapshot.text_only and snapshot.logon))
 
 
 def situation_of(snapshot: Snapshot, model: Model, is_disputed: bool = False) -> Situation:

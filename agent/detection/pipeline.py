@@ -12,7 +12,7 @@ from agent.detection.sampler import Sampler
 from feature_spec.event import FILE_CHANGES, Event, Report
 from feature_spec.extractors.signatures import SOURCE as SIGNATURE
 from feature_spec.history.days import Day
-from feature_spec.history.habits import Habit, habits_of
+from feature_spec.history.habits import Habit, habits_of, is_of_a_logon
 from feature_spec.history.history import History
 from feature_spec.process import Snapshot
 from feature_spec.reading.batch import Batch
@@ -128,7 +128,7 @@ class Pipeline:
         """The part of `run` that a worker can do, which has some hosts' processes and no history."""
         half, starts = HalfJudged(), History()
         for snapshots in self._observe(events, kept_source(source)):
-            waiting = {id(one): one for one in snapshots if habits_of(one)}
+            waiting = {id(one): one for one in snapshots if habits_of(one) or is_of_a_logon(one)}
             plain = [one for one in snapshots if id(one) not in waiting]
             starts.take(plain)
             judged = self.judge.judge_each(_without_floods(plain), self.sampler)

@@ -15,7 +15,7 @@ from agent.store.labels import Label
 from feature_spec.event import base_name, names_a_host
 from feature_spec.extractors.history import HISTORY, seen_in
 from feature_spec.knowledge.attack import catalogue, parent_of, tactic_name, technique_name
-from feature_spec.process import Identity, Origin
+from feature_spec.process import Identity, Logon, Origin
 from feature_spec.sign import Sign
 
 _CLASS_UID = 2004
@@ -33,6 +33,8 @@ _OBSERVABLE_TYPES = {
     "hash": (8, "Hash"),
     "address": (2, "IP Address"),
     "domain": (1, "Hostname"),
+    "source_address": (2, "IP Address"),
+    "source_computer": (1, "Hostname"),
     "url": (6, "URL String"),
     "file": (45, "File Path"),
     "registry_key": (46, "Registry Key Path"),
@@ -98,6 +100,7 @@ def finding_of(case: Case, record: CaseRecord, row: FindingRow, label: Label | N
                 "reasons": why,
                 "rules": rule_fields(case),
                 "history": history_fields(case),
+                "logon": snapshot.logon and logon_fields(snapshot.logon),
                 "features": [_feature(case, fact, push) for fact, push in all_pushes(case)[:8]],
                 "times_seen": case.times_seen,
                 "score": round(case.score, 6),
@@ -130,7 +133,19 @@ def _evidence(case: Case) -> dict[str, Any]:
         child["parent_process"] = child = _process(ancestor)
     script = decoded_script(snapshot)
     kind = _POWERSHELL if snapshot.script or "<decoded>" in snapshot.who.command_line else _UNKNOWN_SCRIPT
-    return {"process": process, "script": {"type_id": kind, "script_content": {"value": script}} if script else None}
+    evidence = {
+        "process": process,
+        "script": {"type_id": kind, "script_content": {"value": script}} if script else None,
+    }
+    if logon := snapshot.logon:
+        evidence["user"] = {"name": logon.account}
+        evidence["src_endpoint"] = {"ip": logon.address, "name": logon.computer} if logon.source else None
+    return evidence
+
+
+def logon_fields(logon: Logon) -> dict[str, Any]:
+    """Which account came from where, and how."""
+    return {"says": logon.text, **msgspec.structs.asdict(logon), "time": _milliseconds(logon.time)}
 
 
 def _observables(traces: list[Trace]) -> list[dict[str, Any]]:

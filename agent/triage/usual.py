@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 
@@ -15,7 +15,7 @@ from agent.store.filters import searchable, words_of
 from agent.store.settings import AGENT
 from feature_spec.extractors.history import USUAL_FROM_DAYS
 from feature_spec.history.days import DAY_SECONDS, Calendar, Day, Days
-from feature_spec.history.habits import Habit, key_of, mark_of, sign_of, steady_program
+from feature_spec.history.habits import LOGON, Habit, key_of, mark_of, sign_of, steady_program
 
 # What was first seen on one of the history's last days is new.
 NEW_FOR_DAYS = 7
@@ -30,7 +30,7 @@ _ACTORS = {
     "installed": "installed software",
 }
 
-Kind = Literal["sign", "program"]
+Kind = Literal["sign", "program", "logon"]
 Standing = Literal["new", "usual", "rare", "attack"]
 STANDINGS: tuple[Standing, ...] = ("new", "usual", "rare", "attack")
 LEGEND = (
@@ -63,7 +63,7 @@ def progress_of(database: Database) -> Progress:
 
 
 class Entry(msgspec.Struct, kw_only=True, gc=False):
-    """A sign with its program, parent and actor; or a program, however it was started."""
+    """A sign with its program, parent and actor; a program, however it was started; or a source of logons."""
 
     kind: Kind
     standing: Standing
@@ -108,6 +108,11 @@ class Key(NamedTuple):
     actor: str
     is_attack: bool
 
+    @property
+    def kind(self) -> Kind:
+        """For a logon, `program` is where that came from."""
+        return "sign" if self.sign else "logon" if self.actor == LOGON else "program"
+
 
 class Listing:
     """The habits that hold all the words of a search, summed up. So with a host's name, the counts are that host's."""
@@ -130,11 +135,11 @@ class Listing:
                 self._habits[key].append(habit)
         # The newest of the new come first, and otherwise what was seen on the most days.
         self.groups: dict[tuple[Kind, Standing], list[Key]] = {
-            (kind, standing): [] for kind in ("sign", "program") for standing in STANDINGS
+            (kind, standing): [] for kind in get_args(Kind) for standing in STANDINGS
         }
         ranks = {days: self._rank(days) for days in set(self._days.values())}
         for key, days in sorted(self._days.items(), key=lambda item: ranks[item[1]]):
-            self.groups["sign" if key.sign else "program", self._standing(key, days)].append(key)
+            self.groups[key.kind, self._standing(key, days)].append(key)
 
     def _search_for(self, search: str) -> Callable[[Habit], bool]:
         # A path is kept without its versions and its user's name.
@@ -152,7 +157,7 @@ class Listing:
 
         def fits(one: Habit) -> bool:
             found = found_in(one.host) | found_in(one.account) | found_in(one.program) | found_in(one.parent)
-            return found | found_in_sign(one.sign) == everything
+            return found | (found_in(LOGON) if one.actor == LOGON else found_in_sign(one.sign)) == everything
 
         return fits if words else lambda habit: True
 
@@ -184,7 +189,7 @@ class Listing:
         hosts, accounts = (sorted({getattr(one, name) for one in habits} - {""}) for name in ("host", "account"))
         sign = sign_of(habits[0].sign)
         return Entry(
-            kind="sign" if key.sign else "program",
+            kind=key.kind,
             standing=self._standing(key, self._days[key]),
             what=self._in_words(habits[0].sign),
             sign=key.sign,

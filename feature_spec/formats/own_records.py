@@ -11,6 +11,7 @@ from feature_spec.formats.sandbox.report_values import sample_text
 from feature_spec.overview import Configuration, Observable, Overview, SecondOpinion, TreeProcess
 from feature_spec.reading import dates
 from feature_spec.reading.batch import BadRecord, Batch, quoted
+from feature_spec.reading.logons import stand_in_for
 from feature_spec.reading.rule_records import given_record
 from feature_spec.reading.values import (
     dig,
@@ -32,7 +33,7 @@ _STAGED: dict[str, Staged] = {name: name for name in get_args(Staged)}
 _INSTALLS: dict[str, Installs] = {name: name for name in get_args(Installs)}
 _TEXT_FIELDS = frozenset(
     {"host", "image", "target", "detail", "command_line", "original_name", "user", "parent_image"}
-    | {"parent_command_line", "operation", "container", "part", "signature"}
+    | {"parent_command_line", "operation", "container", "part", "signature", "session", "address", "computer"}
 )
 
 REPORT_PARTS: Parts = {
@@ -101,6 +102,8 @@ def read_event(record: dict[str, Any], out: Batch | None = None) -> Event:
     if kind == "process_start" and "hashes" in fields:
         event.hashes = parse_hashes(fields["hashes"])
     event.record = given_record(record.get("record"))
+    if kind in ("logon", "logon_failure"):
+        event.uid = stand_in_for(event)
     if not (event.uid or event.image) and event.pid is None:
         raise BadRecord("missing_field", "the event names no process: it needs a uid, a pid or an image")
     return event

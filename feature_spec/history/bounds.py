@@ -48,8 +48,8 @@ def best_first(calendar: Calendar, habits: Mapping[Habit, Days]) -> list[Habit]:
 def _turns(ranked: list[Habit]) -> Iterator[int]:
     starts, reported = Counter[tuple[str, str]](), Counter[str]()
     for habit in ranked:
-        starts[habit.program, habit.parent] += not habit.sign
-        if not habit.sign and starts[habit.program, habit.parent] > _ENOUGH_HOSTS:
+        starts[habit.program, habit.parent] += not habit.actor
+        if not habit.actor and starts[habit.program, habit.parent] > _ENOUGH_HOSTS:
             yield len(ranked) + starts[habit.program, habit.parent]
         else:
             reported[habit.reporter] += 1

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping
 
 from feature_spec.extractors.history import Seen
 from feature_spec.history.days import Calendar, Day, Days
-from feature_spec.history.habits import SYSTEMS, Habit, key_of, sign_of
+from feature_spec.history.habits import LOGON, SYSTEMS, Habit, key_of, sign_of
 from feature_spec.history.summary import Elsewhere, Key, Summary, digest_of
 from feature_spec.processes.actors import MANAGED_SOFTWARE
 
 # A summary says how many hosts took up an act on each of the last so many days on which any did.
 _FIRST_DAYS_SUMMED_UP = 3
+# Before that, most people's usual sources are still new.
+_LEAST_DAYS_OF_LOGONS = 5
 
 
 class Counts:
@@ -21,10 +23,15 @@ class Counts:
         self._days: dict[Key, Days] = defaultdict(int)
         # For some groups of keys: how many were first seen on each day.
         self._firsts: dict[Key, Counter[Day]] = defaultdict(Counter)
+        # By source, and then by host and account.
+        self.logons: dict[str, dict[tuple[str, str], Days]] = defaultdict(dict)
 
     def add(self, habit: Habit, days: Days) -> None:
         """The habit was seen on these days."""
         counted, host = self._days, (habit.host, habit.reporter)
+        if habit.actor == LOGON:
+            theirs = self.logons[habit.program]
+            theirs[habit.host, habit.account] = theirs.get((habit.host, habit.account), 0) | days
         if habit.sign:
             act = habit.act
             self._note_first(("hosts", act), counted["host", act, host], days)
@@ -47,6 +54,11 @@ class Counts:
 
     def _days_of(self, *key: object) -> Days:
         return self._days.get(key, 0) | self.elsewhere.days(key)
+
+    def is_new_logon(self, habit: Habit, among: Days) -> bool:
+        """Whether the site has logged logons on enough of some days, and never this one."""
+        known = self.logons.get(habit.program, {}).get((habit.host, habit.account), 0)
+        return not known & among and (self._days_of(LOGON) & among).bit_count() >= _LEAST_DAYS_OF_LOGONS
 
     def site_days(self, system: str) -> Days:
         """The days on which hosts of this system logged something."""
@@ -104,6 +116,8 @@ class Counts:
 
 
 def _keys_of_site(habit: Habit) -> tuple[Key, ...]:
+    if habit.actor == LOGON:
+        return ((LOGON,),)
     keys = ("system", habit.system), ("program", habit.program), ("start", habit.program, habit.parent)
     return (*keys, _sign_key(habit), ("act", habit.act)) if habit.sign else keys
 

@@ -1,5 +1,6 @@
-"""A habit is one thing that an account does on a host: it starts a program, or shows a sign with one."""
+"""A habit is one thing that an account does on a host: it logs on, starts a program, or shows a sign with one."""
 
+import ipaddress
 import re
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from feature_spec.cache import cached
 from feature_spec.event import base_name, names_a_host
 from feature_spec.extractors.history import HistoryFacts
 from feature_spec.knowledge.programs import is_in
-from feature_spec.process import Snapshot, shorten
+from feature_spec.process import Snapshot, plain_account, shorten
 from feature_spec.processes.actors import actor_in
 from feature_spec.sign import Sign
 from feature_spec.spec import SPEC_NAMES, load_spec
@@ -17,6 +18,9 @@ from feature_spec.text.paths import one_form
 # Most programs change a file or two, so a measure of files is a habit only from this count on.
 _LEAST_MEASURE = 4
 SYSTEMS = ("windows", "unix")
+# The `actor` of a logon's habit, whose `program` is where that came from.
+LOGON = "logon"
+_REMOTE_LOGON = "remote_logon"
 
 _HOME = re.compile(r"^(.:\\users\\|/home/)[^/\\]+")
 _WHOLE_PATH = re.compile(r"/|\\\\|.:[/\\]")
@@ -73,6 +77,28 @@ def start_of(snapshot: Snapshot) -> Habit:
     return Habit(host, account, steady_program(who.image), base_name(steady_program(parent)), reporter=reporter)
 
 
+def logon_of(snapshot: Snapshot) -> Habit | None:
+    """The habit of logging on from where the snapshot's session came from."""
+    logon = snapshot.logon
+    if logon is None or logon.has_failed or not logon.source:
+        return None
+    account, source = plain_account(logon.account), steady_source(logon.source)
+    return start_of(snapshot)._replace(account=account, program=source, parent="", actor=LOGON)
+
+
+def is_of_a_logon(snapshot: Snapshot) -> bool:
+    """Whether it was taken at an account's first logon of the day from another computer."""
+    return _REMOTE_LOGON in snapshot.news
+
+
+def steady_source(source: str) -> str:
+    """A computer changes the second half of its IPv6 address every day or so."""
+    try:
+        return str(ipaddress.IPv6Network((source, 64), strict=False)) if ":" in source else source
+    except ValueError:
+        return source
+
+
 def mark_of(habit: Habit) -> str:
     """Stands for the habit of a confirmed attack, whoever reported it and whoever seemed to act at the time."""
     return digest("\0".join((habit.host, habit.account, habit.program, habit.parent, key_of(habit.sign))))
@@ -80,7 +106,8 @@ def mark_of(habit: Habit) -> str:
 
 def marks_of(snapshot: Snapshot) -> list[str]:
     """What to leave out of the history if the snapshot is of an attack. A sandbox run was never in it."""
-    return [] if snapshot.sample else [mark_of(habit) for habit in (start_of(snapshot), *habits_of(snapshot))]
+    habits = filter(None, (start_of(snapshot), logon_of(snapshot), *habits_of(snapshot)))
+    return [] if snapshot.sample else list(map(mark_of, habits))
 
 
 def habits_of(snapshot: Snapshot) -> dict[Habit, Sign]:

@@ -10,7 +10,19 @@ from feature_spec.extractors.rules.watcher import SOURCE
 from feature_spec.history.bounds import MAX_DAYS, MAX_HABITS, best_first, days_to_keep
 from feature_spec.history.counts import Counts
 from feature_spec.history.days import DAY_SECONDS, Calendar, Day, Days, Watched
-from feature_spec.history.habits import SYSTEMS, Habit, habits_of, imported_key, is_loose, key_of, mark_of, start_of
+from feature_spec.history.habits import (
+    SYSTEMS,
+    Habit,
+    habits_of,
+    imported_key,
+    is_loose,
+    is_of_a_logon,
+    key_of,
+    logon_of,
+    mark_of,
+    start_of,
+    steady_source,
+)
 from feature_spec.history.summary import Elsewhere, Summary
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import Snapshot
@@ -20,6 +32,7 @@ from feature_spec.spec import load_spec
 from feature_spec.text.kept_text import digest
 
 _GRADES = ("weak", "medium", "strong")
+_NEW_SOURCE = "logon_from_new_source"
 _RECENT_MEGABYTES, _BYTES_A_START = 8, 400
 # Making room for days goes through all habits, so it waits for one new sighting to so many of them.
 _HABITS_PER_SIGHTING = 8
@@ -99,12 +112,27 @@ class History:
                     self.add(start_of(snapshot), day)
                     self._budget.spend(self, self._forget_recent_starts, _BYTES_A_START + len(who.image))
                     self._recent_starts.add(start)
+            if snapshot.logon and is_of_a_logon(snapshot):
+                self._take_logon(snapshot, day)
             if habits := habits_of(snapshot):
                 snapshot.facts |= self.facts_of(snapshot, habits)
                 for habit in habits:
                     # A process that lives for weeks does not make its one act usual.
                     if habit.sign in snapshot.news:
                         self.add(habit, day)
+
+    def _take_logon(self, snapshot: Snapshot, day: Day) -> None:
+        if snapshot.logon and (habit := logon_of(snapshot)):
+            if self.counts.is_new_logon(habit, self.calendar.before(day)):
+                snapshot.facts[_NEW_SOURCE] = 1
+                snapshot.examples[_NEW_SOURCE] = f"first logged on from {snapshot.logon.source}"
+                snapshot.news += (_NEW_SOURCE,)
+            self.add(habit, day)
+
+    def logons_from(self, source: str) -> dict[tuple[str, str], tuple[Day, ...]]:
+        """By host and account: the days on which it logged on from a source. Confirmed attacks are left out."""
+        theirs = self.counts.logons.get(steady_source(source), {})
+        return {who: self.calendar.listed(days) for who, days in theirs.items()}
 
     def facts_of(self, snapshot: Snapshot, habits: Mapping[Habit, Sign]) -> dict[str, float]:
         """What the days before a snapshot's say of its `habits_of`. Nothing is counted."""

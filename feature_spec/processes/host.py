@@ -26,6 +26,9 @@ LATE_RECORD_SECONDS = 2
 EXEC_SECONDS = 60
 # How many of a process's forks are remembered until they act.
 MAX_SILENT_FORKS = 64
+# How many processes that wait for their logon, and how many logons, are kept past their time for a later log.
+MAX_UNPAIRED = 200
+_SESSION = "SESSION "
 
 _id_of = attrgetter("id")
 
@@ -42,6 +45,8 @@ class HostState(msgspec.Struct, gc=False):
     clock: HostClock = msgspec.field(default_factory=HostClock)
     correlations: Windows = {}
     network: HostNetwork = msgspec.field(default_factory=HostNetwork)
+    # When the last few addresses on the internet began to guess its passwords.
+    guessed_at: list[float] = []
 
 
 def host_key(name: str, reporter: str = "") -> str:
@@ -61,6 +66,9 @@ class Host:
         self._changed = changed
         # While all its processes have a GUID, a new GUID cannot belong to one of them.
         self._has_any_without_guid = False
+        self.has_sessions = False
+        # By session: the ids of the processes that wait for its logon.
+        self._waiting: dict[str, dict[str, None]] = defaultdict(dict)
         self._id_start = f"{state.name.lower()} "
         self._id_key = digest(host_key(state.name, state.reporter)).encode() if state.reporter else b""
 
@@ -68,8 +76,11 @@ class Host:
         """Take back a stored process."""
         self.processes[process.who.id] = process
         keys, process.keys = process.keys, ()
-        self._claim(process, keys)
+        self.claim(process, keys)
         self._has_any_without_guid |= not process.who.uid
+        self.has_sessions |= "sessions" in process.states
+        if process.is_unpaired and not process.logon:
+            self.wait_for_logon(process)
 
     def mark_changed(self, process: Process) -> None:
         """Have a process stored again."""
@@ -80,8 +91,46 @@ class Host:
         process = whole(self.processes.pop(process_id))
         for key in process.keys:
             del self.index[key]
+        if process.is_unpaired:
+            self._stop_waiting(process)
         self._changed[process_id] = None
         return process
+
+    def open_session(self, holder: Process, session: str) -> None:
+        """From now on this process holds the session's logon."""
+        self.has_sessions = True
+        if self.holder_of(session) is not holder:
+            self.claim(holder, (_SESSION + session,))
+
+    def close_session(self, holder: Process, session: str) -> None:
+        """Undo `open_session`."""
+        if self.holder_of(session) is holder:
+            self._release(holder, _SESSION + session)
+
+    def holder_of(self, session: str) -> Process | None:
+        """The process that holds a session's logon."""
+        return self.with_key(_SESSION + session)
+
+    def wait_for_logon(self, process: Process) -> None:
+        """Have `take_waiting` give the process when one of its sessions is opened."""
+        for session in process.sessions:
+            process.is_unpaired = True
+            self._waiting[session][process.who.id] = None
+
+    def take_waiting(self, session: str) -> list[Process]:
+        """The processes that have waited for a session's logon, oldest first and ready to change."""
+        found = sorted(filter(None, map(self.with_id, self._waiting.pop(session, ()))), key=attrgetter("seen"))
+        for process in found:
+            self._stop_waiting(process)
+            self.mark_changed(process)
+        return found
+
+    def _stop_waiting(self, process: Process) -> None:
+        process.is_unpaired = False
+        for session in process.sessions:
+            self._waiting[session].pop(process.who.id, None)
+            if not self._waiting[session]:
+                del self._waiting[session]
 
     def pack(self, process: Process) -> None:
         """Hold a process in little memory until it is needed again."""
@@ -208,7 +257,7 @@ class Host:
         forks = [one for one in process.keys if one.startswith("FORK ")]
         if len(forks) >= MAX_SILENT_FORKS:
             self._release(process, forks[0])
-        self._claim(process, (key,))
+        self.claim(process, (key,))
 
     def _take_forker(self, pid: int | None) -> Process | None:
         """The process that forked this PID, if the child has not acted before."""
@@ -283,9 +332,10 @@ class Host:
         for key in process.keys:
             del self.index[key]
         process.keys = ()
-        self._claim(process, keys)
+        self.claim(process, keys)
 
-    def _claim(self, process: Process, keys: tuple[str, ...]) -> None:
+    def claim(self, process: Process, keys: tuple[str, ...]) -> None:
+        """From now on the index has this process under these keys too."""
         index = self.index
         for key in keys:
             if index.setdefault(key, process) is not process and (previous := self.with_key(key)):
@@ -341,7 +391,10 @@ class Host:
         state.swept_at, state.next_sweep = state.seen, state.events + max(SWEEP_EVENTS, len(self.processes))
         present = state.clock.present
         now = {sensor: present(sensor, stamps, EXITED_SECONDS) for sensor, stamps in times.items() if len(stamps) >= 3}
-        return [one.who.id for one in quiet if one.last_sensor in now and _has_expired(one, now[one.last_sensor])]
+        over = [one for one in quiet if one.last_sensor in now and _has_expired(one, now[one.last_sensor])]
+        unpaired = sorted((one.seen, one.who.id, bool(one.logon)) for one in over if one.is_unpaired)
+        kept = {one[1] for has in (False, True) for one in [one for one in unpaired if one[2] is has][-MAX_UNPAIRED:]}
+        return [one.who.id for one in over if one.who.id not in kept]
 
     def first_to_evict(self, count: int) -> list[str]:
         """The ids of the processes to give up first. A tree that fills the host pays before the others do."""

@@ -48,8 +48,8 @@ class Observation:
         self.news: list[tuple[Process, str]] = []
         # An extractor sets this to keep the event in the timeline for good, because a fact rests on it alone.
         self.keep_event = False
-        # The processes with a sign that have planted something new.
-        self.planters: list[Process] = []
+        # The processes with a sign that have planted something new, or whose logon has only now been read.
+        self.with_contacts: list[Process] = []
 
     def count(self, process: Process, fact: str, value: int | None = None, example: str | Event = "") -> None:
         """Set a fact, or add one to it. The first example is kept, masked."""

@@ -5,7 +5,7 @@ from typing import final
 import msgspec
 
 from feature_spec.event import Sensor
-from feature_spec.process import Identity, Process
+from feature_spec.process import Identity, Logon, Process
 
 _encode = msgspec.msgpack.Encoder().encode_into
 _decode = msgspec.msgpack.Decoder(Process).decode
@@ -24,6 +24,8 @@ class Packed(msgspec.Struct, frozen=True, gc=False):
     last_sensor: Sensor
     seen: int
     notable: bool
+    logon: Logon | None
+    is_unpaired: bool
     rest: bytes
 
     def unpacked(self) -> Process:
@@ -46,6 +48,8 @@ def pack(process: Process) -> Packed:
         process.last_sensor,
         process.seen,
         process.notable,
+        process.logon,
+        process.is_unpaired,
         bytes(rest),
     )
 

@@ -34,7 +34,7 @@ def note_plant(event: Event, observation: Observation) -> None:
         if len(one.planted) < room and plant not in one.planted:
             one.planted = (*one.planted, plant)
             if one.notable:
-                observation.planters.append(one)
+                observation.with_contacts.append(one)
 
 
 def _has_suspect_ancestor(observation: Observation) -> bool:

@@ -32,8 +32,8 @@ def bound_batch(batch: Batch) -> None:
         if event.command_line or event.parent_command_line or event.user or event.original_name or event.parent_image:
             length += len(event.command_line) + len(event.parent_command_line) + len(event.user)
             length += len(event.original_name) + len(event.parent_image)
-        if event.operation or event.container:
-            length += len(event.operation) + len(event.container)
+        if event.operation or event.container or event.session or event.address or event.computer:
+            length += len(event.operation + event.container + event.session + event.address + event.computer)
         if length > MAX_FIELD_CHARACTERS or event.part or event.signature:
             _bound_event(event)
 
@@ -48,4 +48,5 @@ def _bound_event(event: Event) -> None:
     event.parent_command_line = bound_command(event.parent_command_line)
     event.user, event.original_name = bound_field(event.user), bound_field(event.original_name)
     event.operation, event.container = bound_field(event.operation), bound_field(event.container)
+    event.session, event.address, event.computer = map(bound_field, (event.session, event.address, event.computer))
     event.part, event.signature = event.part[:_LONGEST_PART], event.signature[:MAX_FIELD_CHARACTERS]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from feature_spec.event import STAND_IN, Event, stand_in_uid
+from feature_spec.event import STAND_IN, Event, stand_in_name, stand_in_uid
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
 from feature_spec.reading.packed import pack, unpack
@@ -103,4 +103,4 @@ def _settle(events: list[Event], times: list[tuple[float, float]], first: str) -
     for event, (month_first, day_first) in zip(events, times, strict=True):
         event.time = day_first if first == "day" else month_first
         if event.uid.startswith(STAND_IN):
-            event.uid = stand_in_uid(event.user, event.time)
+            event.uid = stand_in_uid(stand_in_name(event.uid), event.time)

@@ -6,7 +6,7 @@ import zlib
 from typing import Literal
 
 from feature_spec.cache import cached
-from feature_spec.event import Event, stand_in_uid
+from feature_spec.event import FROM, Event, stand_in_uid
 
 # Each follows the words "logged on".
 How = Literal[
@@ -42,12 +42,17 @@ def logon_event(
 ) -> Event:
     """A logon, or with `why` a failed one. `address` and `computer` are where it came from, as the log gives them."""
     address, computer = other_side(host, address, computer)
-    # A source tries many accounts, so its stand-in takes them all.
-    uid = stand_in_uid(f"from {address or computer or 'here'}", time)
-    detail = f"{how}: {why}" if why else how
-    event = Event("logon_failure" if why else "logon", time, host, uid, target=account, detail=detail)
+    event = Event("logon_failure" if why else "logon", time, host, target=account)
+    event.detail, event.user = (f"{how}: {why}", "") if why else (how, account)
     event.session, event.address, event.computer = session, address, computer
+    event.uid = stand_in_for(event)
     return event
+
+
+def stand_in_for(logon: Event) -> str:
+    """A source may try any number of names, so one stand-in takes all its failures."""
+    account = logon.target[:80] if logon.kind == "logon" else ""
+    return stand_in_uid(f"{account}{FROM}{logon.address or logon.computer}", logon.time)
 
 
 @cached(4096)

@@ -15,6 +15,8 @@ _OF_TACTIC = {
 }
 # Encrypting or destroying data, or the means to recover it.
 _DESTRUCTIVE = (ENCRYPTION, "T1485", "T1490", "T1561")
+# Nothing has been stolen yet.
+_GUESSING = ("T1110.001", "T1110.003")
 # Nearly every attack runs something, so these are no step of a chain.
 _NO_STEP = ("execution", "resource_development")
 STEPS_OF_A_CHAIN = 3
@@ -26,7 +28,7 @@ def severity_of_sign(sign: Sign) -> Severity:
     if sign.grade == "weak":
         return Severity(max(severity - 1, Severity.LOW))
     is_grave = sign.attack_tactic == "credential_access" or parent_of(sign.technique) in _DESTRUCTIVE
-    if sign.grade == "strong" and is_grave:
+    if sign.grade == "strong" and is_grave and sign.technique not in _GUESSING:
         return Severity.CRITICAL
     # A sign that names no technique has only its grade to say what it found.
     return max(severity, Severity.HIGH) if sign.grade == "strong" and not sign.technique else severity

@@ -86,13 +86,15 @@ class Recorder:
 
     def _add_contacts(self, before: CaseRecord, now: Contacts | Snapshot) -> None:
         reached = now.network.reached if now.network else ()
-        case = cases.body(self._database, before.id) if now.destinations or now.planted or reached else None
+        has_any = now.destinations or now.planted or reached or now.logon
+        case = cases.body(self._database, before.id) if has_any else None
         if case is None:
             return
         kept = case.snapshot
         has_reached = bool(reached) and not (kept.network and reached[-1] in kept.network.reached)
-        has_acted = has_reached or len(now.planted) > len(kept.planted)
+        has_acted = has_reached or len(now.planted) > len(kept.planted) or (now.logon and not kept.logon)
         if has_acted or len(now.destinations) > len(kept.destinations):
+            kept.logon = kept.logon or now.logon
             kept.destinations = max(kept.destinations, now.destinations, key=len)
             kept.planted = max(kept.planted, now.planted, key=len)
             kept.network = now.network or kept.network
@@ -290,10 +292,10 @@ def _record_of(case: Case, scope: Scope, standing: Standing, before: CaseRecord 
 
 
 def news_of(case: Case, scope: Scope, standing: Standing) -> str:
-    """A finding is announced again only when this changes: for a new sign or act, but not for each further file."""
+    """A finding is announced again only when this changes: for a new sign, act or logon, but not for each file."""
     digits = len(str(int(max(without_history(case.snapshot.facts).values(), default=0))))
     # Only so many acts are kept, so their number comes to stand still, and a flood of them is no news.
     evidence = digest(scope.repeat_key, case.snapshot.who.uid, *scope.signs, str(len(scope.acts)))
     # A finding that would now alert anyway is more severe.
     level = "rare" if case.why == "rare" else case.level
-    return f"{level} {standing.status} {standing.is_finding} {digits} {evidence}"
+    return f"{level} {standing.status} {standing.is_finding} {digits} {evidence}{'+' * bool(case.snapshot.logon)}"

@@ -169,6 +169,16 @@ def _share_access(values: Values) -> Act | None:
     return "share_access", f"{share}\\{name}", f"{'write' if is_write else 'read'} from {values['ipaddress']}"
 
 
+def _credentials_used(values: Values) -> Act | None:
+    return "logon_elsewhere", target_account(values), f"for {values['targetservername'] or 'localhost'}"
+
+
+def target_account(values: Values) -> str:
+    """The account that a record is about."""
+    name = values["targetusername"]
+    return name and "\\".join(filter(None, (values["targetdomainname"], name)))
+
+
 def _first_ticket(values: Values) -> Act | None:
     if values["preauthtype"] != "0" or _mask(values["status"]):
         return None
@@ -230,6 +240,7 @@ ACT_READERS: dict[tuple[str, int], ActReader] = {
     ("system", 7040): _service_start,
     ("system", 7045): _worded("service_install", "{servicename}", "{imagepath}"),
     ("security", 1102): _worded("log_clear", "Security"),
+    ("security", 4648): _credentials_used,
     ("security", 4662): _directory_access,
     ("security", 4697): _worded("service_install", "{servicename}", "{servicefilename}"),
     ("security", 4698): _task,

@@ -145,6 +145,13 @@ _SECURITY = {
         f"{_BY}, Logon Type=LogonType, {_AS}, Failure Reason=FailureReason, Status=Status, Sub Status=SubStatus, "
         f"Caller Process ID=ProcessId, Caller Process Name=ProcessName, {_LOGON}",
     ),
+    4648: _labelled(
+        f"{_SUBJECT} LogonGuid TargetUserName TargetDomainName TargetLogonGuid TargetServerName TargetInfo ProcessId "
+        "ProcessName IpAddress IpPort",
+        f"{_BY}, Logon GUID=LogonGuid, Account Name=TargetUserName, Account Domain=TargetDomainName, "
+        "Logon GUID=TargetLogonGuid, Target Server Name=TargetServerName, Additional Information=TargetInfo, "
+        "Process ID=ProcessId, Process Name=ProcessName, Network Address=IpAddress, Port=IpPort",
+    ),
     4662: _labelled(
         f"{_SUBJECT} ObjectServer ObjectType ObjectName OperationType HandleId AccessList AccessMask Properties "
         "AdditionalInfo AdditionalInfo2",
@@ -211,6 +218,17 @@ _SECURITY = {
         "Status LogonGuid",
         f"Account Name=TargetUserName, Account Domain=TargetDomainName, Logon GUID=LogonGuid, {_TICKET}, "
         "Ticket Encryption Type=TicketEncryptionType, Failure Code=Status, Transited Services",
+    ),
+    4771: _labelled(
+        "TargetUserName TargetSid ServiceName TicketOptions Status PreAuthType IpAddress IpPort",
+        "Security ID=TargetSid, Account Name=TargetUserName, Service Name=ServiceName, Client Address=IpAddress, "
+        "Client Port=IpPort, Ticket Options=TicketOptions, Failure Code=Status, Pre-Authentication Type=PreAuthType, "
+        "Certificate Issuer Name",
+    ),
+    4776: _labelled(
+        "PackageName TargetUserName Workstation Status",
+        "Authentication Package=PackageName, Logon Account=TargetUserName, Source Workstation=Workstation, "
+        "Error Code=Status",
     ),
     4781: _labelled(
         f"OldTargetUserName NewTargetUserName TargetDomainName TargetSid {_SUBJECT} PrivilegeList",

@@ -8,6 +8,7 @@ from feature_spec.cache import cached
 from feature_spec.event import OVERWRITTEN, Event, Kind
 from feature_spec.formats.refusals import UNKNOWN_RECORD
 from feature_spec.formats.windows.acts import ACT_READERS, ActReader
+from feature_spec.formats.windows.logons import LOGON_READERS, LogonReader, audit_session, session_of
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.dates import parse_event_time
 from feature_spec.reading.values import (
@@ -79,6 +80,10 @@ class Fields(CommonFields, gc=False):
     ObjectType: str = ""
     ObjectName: str = ""
     AccessMask: str = ""
+    LogonId: int | str = ""
+    TerminalSessionId: int | str = ""
+    SubjectLogonId: int | str = ""
+    TargetLogonId: int | str = ""
     Hashes: str = ""
     MD5: str = ""
     SHA1: str = ""
@@ -116,6 +121,7 @@ class RecordType(msgspec.Struct, frozen=True):
     skipped_as: str
     # The reader of a record that is an act of its own.
     act: ActReader | None
+    logon: LogonReader | None
     # Whether `event_of` reads more of it than `CommonFields`.
     needs_all_fields: bool
 
@@ -132,7 +138,11 @@ def type_of(channel: str, event_id: int | str) -> RecordType:
     elif log.service == "security":
         skipped_as = "" if number in _SECURITY_IDS else "windows_security"
     needs_all_fields = not skipped_as and number not in _COMMON_IDS
-    return RecordType(number, log, log.name, skipped_as, ACT_READERS.get((log.service, number)), needs_all_fields)
+    act, logon = (
+        ACT_READERS.get((log.service, number)),
+        LOGON_READERS.get(number) if log.service == "security" else None,
+    )
+    return RecordType(number, log, log.name, skipped_as, act, logon, needs_all_fields)
 
 
 def event_of(fields: Fields, record_type: RecordType) -> Event | str:
@@ -148,7 +158,7 @@ def event_if_complete(fields: Fields, record_type: RecordType) -> Event | str | 
     if not (fields.Channel and fields.Hostname) or (stamp and not stamp[:4].isdigit()):
         return None
     if record_type.skipped_as:
-        return None if record_type.act else record_type.skipped_as
+        return None if record_type.act or record_type.logon else record_type.skipped_as
     if number in _SECURITY_IDS:
         is_complete = fields.TimeCreated and fields.ProcessId != "" and (fields.NewProcessName or fields.ProcessName)
         return _from_security(number, fields) if is_complete else None
@@ -231,6 +241,7 @@ def _from_sysmon(number: int, fields: Fields) -> Event | str:
         event.parent_pid = parse_id(fields.ParentProcessId)
         event.parent_image = present(fields.ParentImage)
         event.parent_command_line = present(fields.ParentCommandLine)
+        event.session = audit_session(fields.TerminalSessionId) if image[0] == "/" else session_of(fields.LogonId)
         if fields.UtcTime[11:16] != fields.TimeCreated[11:16] and fields.UtcTime:
             event.log_ahead = _log_ahead(fields.TimeCreated, event.time)
     elif number == 3:
@@ -300,6 +311,7 @@ def _as_start(event: Event, fields: Fields) -> None:
     account = (fields.TargetDomainName, fields.TargetUserName)
     account = account if present(fields.TargetUserName) else (fields.SubjectDomainName, fields.SubjectUserName)
     event.user = "\\".join(filter(present, account))
+    event.session = session_of(fields.TargetLogonId if present(fields.TargetUserName) else fields.SubjectLogonId)
 
 
 def _object_access(object_type: str, mask: int) -> Kind | None:

@@ -1,13 +1,15 @@
-"""The event of a Windows record that is an act of its own, or that only rules have a use for."""
+"""The events of a Windows record that is a logon or an act of its own, or that only rules have a use for."""
 
 from collections.abc import Mapping
 
 from feature_spec.event import Event, program_name, stand_in_uid
 from feature_spec.formats.windows import mapping
 from feature_spec.formats.windows.acts import Values
+from feature_spec.formats.windows.logons import session_of
 from feature_spec.formats.windows.mapping import RecordType
 from feature_spec.formats.windows.names import WRITER
 from feature_spec.formats.windows.values import keys_by_name, texts_of, tidy
+from feature_spec.reading.logons import other_side
 from feature_spec.reading.rule_records import summary_of
 from feature_spec.reading.values import parse_guid, parse_id
 from feature_spec.rules.log_sources import Log
@@ -17,12 +19,17 @@ _SERVES_OTHERS = frozenset({"lsass", "services", "svchost", "winlogon"})
 _LOGONS = frozenset({"4624", "4625", "4634", "4768", "4769", "4771", "4776", "4964"})
 
 
-def other_event(record_type: RecordType, leaves: Mapping[str, object], kept: dict[str, str] | None) -> Event | None:
+def other_events(record_type: RecordType, leaves: Mapping[str, object], kept: dict[str, str] | None) -> list[Event]:
     """None for a record that is only routine. `kept` is what rules need of it."""
-    log, texts = record_type.log, texts_of((name, leaves[key]) for name, key in keys_by_name(tuple(leaves)).items())
+    texts = texts_of((name, leaves[key]) for name, key in keys_by_name(tuple(leaves)).items())
     tidy(texts)
     values = Values(texts)
-    act = record_type.act(values) if record_type.act else None
+    logon = record_type.logon and record_type.logon(values, mapping.time_of(values["utctime"], values["timecreated"]))
+    return [event for event in (logon, _act_in(record_type, values, kept)) if event]
+
+
+def _act_in(record_type: RecordType, values: Values, kept: dict[str, str] | None) -> Event | None:
+    log, act = record_type.log, record_type.act(values) if record_type.act else None
     if not (act and act[1]):
         act = ("record", f"{log.service} {log.event}", summary_of(kept)) if kept else None
     if act is None:
@@ -36,7 +43,15 @@ def other_event(record_type: RecordType, leaves: Mapping[str, object], kept: dic
     if event.kind == "script_block" and (_number(values["messagetotal"]) or 1) > 1:
         event.part = f"{values['scriptblockid'][:64]} {_number(values['messagenumber']) or 0}"
     _name_actor(event, log, values)
+    if log.service in ("security", "system"):
+        _name_session(event, log, values)
     return event
+
+
+def _name_session(event: Event, log: Log, values: Values) -> None:
+    """The actor's session, and the other computer of a record that names one."""
+    event.session = session_of(values["targetlogonid" if log.event in _LOGONS else "subjectlogonid"])
+    event.address, event.computer = other_side(event.host, values["ipaddress"], values["targetservername"])
 
 
 def _name_actor(event: Event, log: Log, values: Values) -> None:

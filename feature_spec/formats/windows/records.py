@@ -10,7 +10,7 @@ from feature_spec.event import Event
 from feature_spec.formats.windows import shapes
 from feature_spec.formats.windows.event_data import has_named_values, missing_values
 from feature_spec.formats.windows.mapping import CommonFields, Fields, RecordType, event_if_complete, event_of, type_of
-from feature_spec.formats.windows.other_events import other_event
+from feature_spec.formats.windows.other_events import other_events
 from feature_spec.formats.windows.rule_fields import attach, record_of
 from feature_spec.reading import dates
 from feature_spec.reading.batch import BadRecord, Batch
@@ -38,7 +38,7 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
     leaves = shapes.leaves_of(record, keeps_order=out.keep is not None)
     fields = shapes.unwrap(leaves)
     record_type = type_of(fields.Channel, fields.EventID)
-    needs_all_values = record_type.act or (out.keep and out.keep.reads(record_type.log_name))
+    needs_all_values = record_type.act or record_type.logon or (out.keep and out.keep.reads(record_type.log_name))
     if needs_all_values and whole:
         leaves = shapes.leaves_of(whole(), keeps_order=True)
     if needs_all_values or not record_type.skipped_as:
@@ -50,9 +50,9 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
     dates.note_order(fields.UtcTime, out)
     dates.note_order(fields.TimeCreated, out, fields.UtcTime)
     made = event_of(fields, record_type)
-    if needs_all_values:
-        made = _with_all_values(made, record_type, leaves, out)
-    if isinstance(made, str):
+    if needs_all_values and (others := _with_all_values(made, record_type, leaves, out)):
+        out.events += others
+    elif isinstance(made, str):
         out.skipped[made] += 1
     else:
         out.events.append(made)
@@ -84,7 +84,8 @@ class FlatLines:
             if leaves:
                 if "EventData" in leaves or (isinstance(made, str) and not has_named_values(record_type, leaves)):
                     return False
-                made = _with_all_values(made, record_type, leaves, out)
+                # A logon is read the long way, so this is one event at most.
+                (made,) = _with_all_values(made, record_type, leaves, out) or (made,)
         except (ValueError, RecursionError, BadRecord):
             return False
         if isinstance(made, str):
@@ -95,12 +96,11 @@ class FlatLines:
         return True
 
 
-def _with_all_values(made: Event | str, record_type: RecordType, leaves: Mapping[str, Any], out: Batch) -> Event | str:
-    """What a record comes to once the rules and the readers of acts have seen it too."""
+def _with_all_values(made: Event | str, record_type: RecordType, leaves: Mapping[str, Any], out: Batch) -> list[Event]:
+    """Show a record to the rules and the other readers too. Returns the events that they make of a skipped one."""
     kept = record_of(out.keep, record_type.log_name, leaves) if out.keep else None
     if isinstance(made, str):
-        other = other_event(record_type, leaves, kept) if kept or record_type.act else None
-        return other or made
+        return other_events(record_type, leaves, kept) if kept or record_type.act or record_type.logon else []
     if kept is not None:
         attach(kept, made)
-    return made
+    return []

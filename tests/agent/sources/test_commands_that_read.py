@@ -10,7 +10,7 @@ from tests.support.other_shapes import anyrun_report
 from tests.support.running import command
 from tests.support.stories import Story
 
-SKIPPED = b'{"EventID": 4624, "Channel": "Security", "Hostname": "desk"}\n'
+SKIPPED = b'{"EventID": 4634, "Channel": "Security", "Hostname": "desk"}\n'
 
 
 @pytest.mark.parametrize(("data", "status"), [(SKIPPED, 0), (SKIPPED + b"junk\n", 1), (b'{"a": 1}\n', 1)])

@@ -1,0 +1,177 @@
+"""Works out from one source's logons on a host whether it is guessing passwords, or has got in by that.
+
+No log holds the password, so only the pace tells a guess from a slip of the hand or from a service's stale password.
+"""
+
+import ipaddress
+from collections.abc import Iterator
+from itertools import pairwise
+
+import msgspec
+
+from feature_spec.event import Event
+from feature_spec.process import Logon, is_built_in, plain_account
+from feature_spec.processes.observation import Observation, state_of
+from feature_spec.processes.sessions import logon_in
+
+_DAY = 86400
+# So many failures of one account within so many seconds are guesses. Where a password is typed, nobody is so quick.
+_TOO_FAST_TO_TYPE, _TYPED = (5, 5), ("by SSH", "at the console", "by remote desktop")
+_FLOOD = (30, 60)
+# For these, failures in one moment count once, since a program with a stale password often tries several times at once.
+# The second needs a pace that no timer keeps.
+_FAST, _UNSTEADY, _MOMENT_SECONDS = (10, 60), (20, 300), 0.2
+# A source from which the account has logged on before is likely to hold its old password, and needs so many times more.
+_TIMES_MORE_IF_KNOWN = 3
+_SHORTEST_TIMER_SECONDS, _TIMER_JITTER = 3, 0.25
+# So many accounts within so many seconds. They must also outnumber those that get in, which a gateway's never do.
+_SPRAY, _SLOW_SPRAY = (5, 600), (10, _DAY)
+_FAILED_TO_ONE_KNOWN = 2
+# Once so many addresses on the internet have guessed at a host in a day, the next is only more of the same.
+_BACKGROUND_SOURCES = 3
+_MAX_ACCOUNTS, _FAILURES_KEPT = 200, 20
+_GUESSES = ("wrong password", "unknown account")
+_KEY = "guessing"
+
+
+class _Source(msgspec.Struct, gc=False, omit_defaults=True):
+    """What one source has done on one host in the last day. Accounts are in `plain_account`'s form."""
+
+    # By account and way of logging on, since one attempt may be logged in two ways: the times of the last failures.
+    failures: dict[str, dict[str, list[float]]] = {}
+    # By account: its first logon and its latest.
+    known: dict[str, tuple[float, float]] = {}
+    # By account, or by "" for a spray: when it was last found guessing.
+    attacked: dict[str, float] = {}
+    is_background: bool = False
+
+
+def behaviours_in(event: Event, observation: Observation) -> Iterator[Event]:
+    """The behaviours that a logon, a failed one, or the use of an account's password for another computer completes."""
+    logon, why = logon_in(event), event.detail.partition(": ")[2]
+    if not logon.is_a_persons:
+        return
+    if event.kind == "logon_elsewhere":
+        found = _tried_elsewhere(logon, observation)
+    elif event.kind == "logon":
+        found = _succeeded(logon, _source_of(logon, observation))
+    else:
+        found = _failed(logon, why, _source_of(logon, observation), observation)
+    yield from (msgspec.structs.replace(event, kind="behaviour", target=did, detail="") for did in found)
+
+
+def _source_of(logon: Logon, observation: Observation) -> _Source:
+    """A source has a stand-in for each day, and for each account that gets in. The one that acted last holds this."""
+    process, host, key = observation.process, observation.host, f"SOURCE {logon.source}"
+    if (earlier := host.with_key(key)) is not process:
+        if earlier is not None:
+            process.states[_KEY] = earlier.states.pop(_KEY, None)
+        host.claim(process, (key,))
+    return state_of(process, _KEY, _Source)
+
+
+def _failed(logon: Logon, why: str, source: _Source, observation: Observation) -> Iterator[str]:
+    account, now = plain_account(logon.account), logon.time
+    # A tool goes on after it has locked the account.
+    if why not in _GUESSES and not (why == "locked out" and account in source.failures):
+        return
+    times = _note_failure(source, account, logon.how, now)
+    observation.keep_event = len(observation.process.timeline) < _FAILURES_KEPT
+    times_more = _TIMES_MORE_IF_KNOWN if logon.source and account in source.known else 1
+    if _is_guessing(times, logon.how, times_more) and _is_news(source, account, logon, observation):
+        yield _worded(f"many wrong ones for {logon.account}", logon, source)
+    began = _start_of_spray(source, now, is_slow_too=bool(logon.source))
+    if began is not None and _is_news(source, "", logon, observation):
+        yield _worded("wrong ones for many accounts", logon, source)
+        # Where a log names no source, anybody's logon may lie among the failures.
+        early = [name for name, (first, _) in source.known.items() if first >= began and logon.source]
+        yield from (f"got in as {name} {_from(logon)}" for name in early)
+
+
+def _note_failure(source: _Source, account: str, how: str, now: float) -> list[float]:
+    by_how = source.failures[account] = source.failures.pop(account, {})
+    recent = [time for time in by_how.get(how, ()) if abs(now - time) <= _UNSTEADY[1]]
+    by_how[how] = [*recent[1 - _FLOOD[0] * _TIMES_MORE_IF_KNOWN :], now]
+    if len(source.failures) > _MAX_ACCOUNTS:
+        del source.failures[next(iter(source.failures))]
+    return by_how[how]
+
+
+def _is_guessing(times: list[float], how: str, times_more: int) -> bool:
+    def reaches(limit: tuple[int, int], among: list[float]) -> bool:
+        return sum(abs(times[-1] - time) <= limit[1] for time in among) >= limit[0] * times_more
+
+    moments = [times[0], *(later for one, later in pairwise(times) if abs(later - one) >= _MOMENT_SECONDS)]
+    if reaches(_FLOOD, times) or reaches(_FAST, moments) or (how in _TYPED and reaches(_TOO_FAST_TO_TYPE, times)):
+        return True
+    pauses = [pause for one, later in pairwise(moments) if (pause := abs(later - one)) >= _SHORTEST_TIMER_SECONDS]
+    is_timed = not pauses or max(pauses) - min(pauses) <= _TIMER_JITTER * max(pauses)
+    return reaches(_UNSTEADY, moments) and not is_timed
+
+
+def _start_of_spray(source: _Source, now: float, is_slow_too: bool) -> float | None:
+    if len(source.failures) < _SPRAY[0]:
+        return None
+    latest = [max(times[-1] for times in by_how.values()) for by_how in source.failures.values()]
+    known = sum(abs(now - last) <= _DAY for _, last in source.known.values())
+    for least, seconds in (_SPRAY, _SLOW_SPRAY) if is_slow_too else (_SPRAY,):
+        within = [time for time in latest if abs(now - time) <= seconds]
+        if len(within) >= max(least, _FAILED_TO_ONE_KNOWN * known):
+            return min(within)
+    return None
+
+
+def _is_news(source: _Source, account: str, logon: Logon, observation: Observation) -> bool:
+    """Take note of an attack. It is news once a day, and a spray says all there is of its single accounts."""
+    now, state = logon.time, observation.host.state
+    today = {name for name, time in source.attacked.items() if time // _DAY == now // _DAY}
+    if not today and _is_on_the_internet(logon.address):
+        earlier = [time for time in state.guessed_at if abs(now - time) <= _DAY]
+        source.is_background = len(earlier) >= _BACKGROUND_SOURCES
+        state.guessed_at = [*earlier, now][-_BACKGROUND_SOURCES:]
+    source.attacked = {name: time for name, time in source.attacked.items() if name in today}
+    if "" not in today or not account:
+        source.attacked[account] = now
+    return today.isdisjoint((account, ""))
+
+
+def _succeeded(logon: Logon, source: _Source) -> Iterator[str]:
+    account, now = plain_account(logon.account), logon.time
+    had_failed, known = bool(source.failures.pop(account, None)), source.known.pop(account, None)
+    source.known[account] = (known[0] if known else now, now)
+    if len(source.known) > _MAX_ACCOUNTS:
+        del source.known[next(iter(source.known))]
+    attacked = {name for name, time in source.attacked.items() if abs(now - time) <= _DAY}
+    # Behind a source that many use, an account that is new today may well be its owner.
+    is_new = not known and logon.source and len(source.known) <= _SPRAY[0]
+    if (had_failed and not attacked.isdisjoint((account, ""))) or (attacked and is_new):
+        yield f"got in as {logon.account} {_from(logon)}"
+    if logon.source and not (known and known[1] // _DAY == now // _DAY):
+        yield f"logged on {_from(logon)}"
+
+
+def _tried_elsewhere(logon: Logon, observation: Observation) -> Iterator[str]:
+    """The system's own services pass on everybody's passwords, and the outcome is not logged here."""
+    process = observation.process
+    if is_built_in(process.who.user):
+        return
+    source = state_of(process, _KEY, _Source)
+    _note_failure(source, plain_account(logon.account), "", logon.time)
+    if not source.attacked and _start_of_spray(source, logon.time, is_slow_too=False) is not None:
+        source.attacked[""] = logon.time
+        yield "five or more accounts in minutes"
+
+
+def _worded(did: str, logon: Logon, source: _Source) -> str:
+    return f"guessed {_from(logon)} as others do" if source.is_background else f"{did} {_from(logon)}"
+
+
+def _from(logon: Logon) -> str:
+    return f"from {logon.source}" if logon.source else logon.how
+
+
+def _is_on_the_internet(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address).is_global
+    except ValueError:
+        return False

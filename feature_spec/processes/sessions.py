@@ -1,0 +1,102 @@
+"""Gives each process the logon that began its session, whichever of their two logs is read first."""
+
+import msgspec
+
+from feature_spec.event import STAND_IN, Event
+from feature_spec.process import Logon, Process, plain_account
+from feature_spec.processes.host import Host
+from feature_spec.processes.observation import Observation, state_of
+from feature_spec.text.kept_text import keep_name, keep_text
+
+# How many sessions are remembered for one account and source in a day.
+MAX_SESSIONS = 64
+_OVER_THE_NETWORK = "over the network"
+
+
+class _Sessions(msgspec.Struct, gc=False):
+    logons: dict[str, Logon] = {}
+
+
+def note_logon(event: Event, observation: Observation) -> None:
+    """The stand-in of a logon, or of a failed one, says where that came from."""
+    process, logon = observation.process, logon_in(event)
+    process.logon = process.logon or logon
+    if event.kind == "logon" and event.session:
+        process.is_unpaired |= logon.is_a_persons
+        _open(keep_name(event.session), logon, observation)
+
+
+def note_start(event: Event, observation: Observation) -> None:
+    """A new process is in the session that its start names, or else in its parent's."""
+    process = observation.process
+    if event.session:
+        process.session = keep_name(event.session)
+    if observation.host.has_sessions:
+        process.logon = _find(process, observation.host)
+
+
+def note_act(event: Event, observation: Observation) -> None:
+    """Any other record may name its session too, or even where that came from."""
+    process, session = observation.process, keep_name(event.session)
+    if not process.who.uid.startswith(STAND_IN):
+        process.session = process.session or session
+        return
+    # An account may have many sessions. Its stand-in keeps the one in which it first did something of note.
+    if not (process.logon or process.is_unpaired) or observation.dual_use.isdisjoint(process.facts):
+        process.session = session
+        process.logon = _find(process, observation.host)
+    if event.address and event.kind != "logon_elsewhere" and process.session == session and not process.logon:
+        process.logon = _logon_of(event, event.user, _OVER_THE_NETWORK)
+        if session:
+            _open(session, process.logon, observation)
+
+
+def look_for_logon(process: Process, observation: Observation) -> None:
+    """For a process with a sign and no logon. If it may well be a finding, it waits for that to be read."""
+    host = observation.host
+    process.logon = _find(process, host)
+    if process.logon is None and (process.states or not observation.dual_use.isdisjoint(process.facts)):
+        host.wait_for_logon(process)
+
+
+def logon_in(event: Event) -> Logon:
+    """What an event of a logon says."""
+    return _logon_of(event, event.target, event.detail.partition(":")[0])
+
+
+def _logon_of(event: Event, account: str, how: str) -> Logon:
+    address, computer = keep_text(event.address), keep_text(event.computer)
+    return Logon(event.time, keep_text(account), keep_text(how), address, computer, event.kind == "logon_failure")
+
+
+def _open(session: str, logon: Logon, observation: Observation) -> None:
+    host, holder = observation.host, observation.process
+    logons = state_of(holder, "sessions", _Sessions).logons
+    logons[session] = logon
+    host.open_session(holder, session)
+    if len(logons) > MAX_SESSIONS:
+        # Most logons over the network only fetch a file, and start nothing.
+        oldest = next((one for one in logons if logons[one].how == _OVER_THE_NETWORK), next(iter(logons)))
+        del logons[oldest]
+        host.close_session(holder, oldest)
+    for process in host.take_waiting(session):
+        process.logon = _find(process, host)
+        if process.logon:
+            observation.with_contacts.append(process)
+
+
+def _find(process: Process, host: Host) -> Logon | None:
+    """What `runas` or `su` starts has a session of its own, but still came from where its parent's did."""
+    own = next(filter(None, (_session_logon(session, process, host) for session in process.sessions)), None)
+    parent = host.processes.get(process.ancestors[0].id) if process.ancestors else None
+    inherited = parent.logon if parent else None
+    return inherited if inherited and (own is None or (inherited.source and not own.source)) else own
+
+
+def _session_logon(session: str, process: Process, host: Host) -> Logon | None:
+    holder = host.holder_of(session)
+    logon = state_of(holder, "sessions", _Sessions).logons.get(session) if holder else None
+    # Windows gives its ids out again after a restart. On Linux a session keeps its id when it becomes root.
+    if logon and session.startswith("0x") and process.who.user:
+        return logon if plain_account(process.who.user) == plain_account(logon.account) else None
+    return logon
