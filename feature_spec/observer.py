@@ -63,10 +63,10 @@ class Observer:
         self._by_kind["process_start"][:0] = begin, sessions.note_start
         for kind in _KINDS_WITH_SESSIONS:
             self._by_kind[kind].insert(0, sessions.note_act)
-        for kind in ("logon", "logon_failure"):
-            self._by_kind[kind].insert(0, sessions.note_logon)
-        for kind in ("logon", "logon_failure", "logon_elsewhere"):
-            self._by_kind[kind].append(partial(_observe_behaviours, self._by_kind["behaviour"]))
+        add_up = partial(_observe_behaviours, self._by_kind["behaviour"])
+        for name in ("logon", "logon_failure"):
+            self._by_kind[name] = [sessions.note_logon, *self._by_kind[name], add_up]
+        self._by_kind["logon_elsewhere"].append(add_up)
         for kind in MOMENT_KINDS:
             self._by_kind[kind].append(_note_moment)
 

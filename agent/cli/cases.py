@@ -12,7 +12,7 @@ from agent.cli.running import tell
 from agent.detection.case import Case, Verdict
 from agent.detection.evidence import decoded_script, host_name
 from agent.detection.explanation import further_reasons, headline, history_reason, program, reasons
-from agent.outputs.ocsf import history_fields, label_fields, rule_fields
+from agent.outputs.ocsf import history_fields, label_fields, logon_fields, rule_fields
 from agent.presentation import counted, timestamp
 from agent.severity import Severity
 from agent.store import queue as queue_rows
@@ -49,6 +49,7 @@ def case_fields(case: Case) -> dict[str, Any]:
         "votes": case.votes,
         "features": without_history(case.snapshot.facts),
         "history": history_fields(case),
+        "logon": case.snapshot.logon and logon_fields(case.snapshot.logon),
         "words": dict(case.word_pushes),
         "model_version": case.model,
     }

@@ -51,7 +51,10 @@ def _act_in(record_type: RecordType, values: Values, kept: dict[str, str] | None
 def _name_session(event: Event, log: Log, values: Values) -> None:
     """The actor's session, and the other computer of a record that names one."""
     event.session = session_of(values["targetlogonid" if log.event in _LOGONS else "subjectlogonid"])
-    event.address, event.computer = other_side(event.host, values["ipaddress"], values["targetservername"])
+    server = values["targetservername"]
+    # Where a password was used on the host itself, the address is that of whoever gave it.
+    if event.kind != "logon_elsewhere" or any(other_side(event.host, "", server)):
+        event.address, event.computer = other_side(event.host, values["ipaddress"], server)
 
 
 def _name_actor(event: Event, log: Log, values: Values) -> None:
