@@ -67,8 +67,8 @@ class Observer:
         for name in ("logon", "logon_failure"):
             self._by_kind[name] = [sessions.note_logon, *self._by_kind[name], add_up]
         self._by_kind["logon_elsewhere"].append(add_up)
-        for kind in MOMENT_KINDS:
-            self._by_kind[kind].append(_note_moment)
+        for name in MOMENT_KINDS:
+            self._by_kind[name].append(_note_moment)
 
     def prepared(self, events: Iterable[Event]) -> Iterator[Event]:
         """The same events. The extractors hear of each start a little before it is given out."""

@@ -21,7 +21,7 @@ from feature_spec.history.habits import LOGON, Habit, key_of, mark_of, sign_of, 
 NEW_FOR_DAYS = 7
 _MOSTLY_GROWN_DAYS = 30
 _NAMES_GIVEN = 3
-_SYSTEM_NAMES = {"windows": "Windows", "unix": "Linux"}
+_SYSTEM_NAMES = {"windows": "Windows hosts", "unix": "Linux hosts", LOGON: "logons"}
 _ACTORS = {
     "script": "a script",
     "application": "an application",
@@ -53,7 +53,7 @@ def progress_of(database: Database) -> Progress:
     by_system = history.DAYS_BY_SYSTEM.load(database)
     if not by_system:
         return Progress(0, {}, "none yet; Vedette learns from each day of events what is usual at this site")
-    length = " and ".join(f"{counted(days, 'day')} of {_SYSTEM_NAMES[name]} hosts" for name, days in by_system.items())
+    length = " and ".join(f"{counted(days, 'day')} of {_SYSTEM_NAMES[name]}" for name, days in by_system.items())
     growth = (
         f"sensitivity to what is rare here is still growing, and most of it has come after {_MOSTLY_GROWN_DAYS} days"
         if min(by_system.values()) < _MOSTLY_GROWN_DAYS

@@ -58,7 +58,7 @@ class Counts:
     def is_new_logon(self, habit: Habit, among: Days) -> bool:
         """Whether the site has logged logons on enough of some days, and never this one."""
         known = self.logons.get(habit.program, {}).get((habit.host, habit.account), 0)
-        return not known & among and (self._days_of(LOGON) & among).bit_count() >= _LEAST_DAYS_OF_LOGONS
+        return not known & among and (self.site_days(LOGON) & among).bit_count() >= _LEAST_DAYS_OF_LOGONS
 
     def site_days(self, system: str) -> Days:
         """The days on which hosts of this system logged something."""
@@ -117,7 +117,7 @@ class Counts:
 
 def _keys_of_site(habit: Habit) -> tuple[Key, ...]:
     if habit.actor == LOGON:
-        return ((LOGON,),)
+        return (("system", LOGON),)
     keys = ("system", habit.system), ("program", habit.program), ("start", habit.program, habit.parent)
     return (*keys, _sign_key(habit), ("act", habit.act)) if habit.sign else keys
 

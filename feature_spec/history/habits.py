@@ -20,7 +20,7 @@ _LEAST_MEASURE = 4
 SYSTEMS = ("windows", "unix")
 # The `actor` of a logon's habit, whose `program` is where that came from.
 LOGON = "logon"
-_REMOTE_LOGON = "remote_logon"
+_REMOTE_LOGON, NEW_SOURCE = "remote_logon", "logon_from_new_source"
 
 _HOME = re.compile(r"^(.:\\users\\|/home/)[^/\\]+")
 _WHOLE_PATH = re.compile(r"/|\\\\|.:[/\\]")
@@ -49,7 +49,9 @@ class Habit(NamedTuple):
 
     @property
     def system(self) -> str:
-        """A history of Windows hosts says nothing of the first Linux host. Empty if the habit does not tell."""
+        """A history of Windows hosts says nothing of the first Linux host, or of logons. Empty if it does not tell."""
+        if self.actor == LOGON or self.sign == NEW_SOURCE:
+            return LOGON
         if self.program.startswith("/"):
             return "unix"
         return "windows" if "\\" in self.program or self.program.endswith(".exe") or "\\" in self.account else ""

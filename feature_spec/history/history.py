@@ -11,6 +11,8 @@ from feature_spec.history.bounds import MAX_DAYS, MAX_HABITS, best_first, days_t
 from feature_spec.history.counts import Counts
 from feature_spec.history.days import DAY_SECONDS, Calendar, Day, Days, Watched
 from feature_spec.history.habits import (
+    LOGON,
+    NEW_SOURCE,
     SYSTEMS,
     Habit,
     habits_of,
@@ -32,7 +34,6 @@ from feature_spec.spec import load_spec
 from feature_spec.text.kept_text import digest
 
 _GRADES = ("weak", "medium", "strong")
-_NEW_SOURCE = "logon_from_new_source"
 _RECENT_MEGABYTES, _BYTES_A_START = 8, 400
 # Making room for days goes through all habits, so it waits for one new sighting to so many of them.
 _HABITS_PER_SIGHTING = 8
@@ -124,9 +125,9 @@ class History:
     def _take_logon(self, snapshot: Snapshot, day: Day) -> None:
         if snapshot.logon and (habit := logon_of(snapshot)):
             if self.counts.is_new_logon(habit, self.calendar.before(day)):
-                snapshot.facts[_NEW_SOURCE] = 1
-                snapshot.examples[_NEW_SOURCE] = f"first logged on from {snapshot.logon.source}"
-                snapshot.news += (_NEW_SOURCE,)
+                snapshot.facts[NEW_SOURCE] = 1
+                snapshot.examples[NEW_SOURCE] = f"first logged on from {snapshot.logon.source}"
+                snapshot.news += (NEW_SOURCE,)
             self.add(habit, day)
 
     def logons_from(self, source: str) -> dict[tuple[str, str], tuple[Day, ...]]:
@@ -285,9 +286,9 @@ class History:
         return self.calendar.listed(self.habits.get(habit, 0))
 
     def days_by_system(self) -> dict[str, int]:
-        """How many days will count for what Windows hosts, and Unix hosts, do after the last day."""
+        """How many days will count for what Windows hosts do, what Unix hosts do, and logons, after the last day."""
         counting = self.calendar.latest()
-        days = {system: (self.counts.site_days(system) & counting).bit_count() for system in SYSTEMS}
+        days = {system: (self.counts.site_days(system) & counting).bit_count() for system in (*SYSTEMS, LOGON)}
         return {system: count for system, count in days.items() if count}
 
     def watched_on(self) -> Watched:

@@ -129,6 +129,7 @@ def test_a_finding_says_who_came_from_where_and_how():
     assert {SOURCE, "kali"} <= {one["value"] for one in finding["observables"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("logons_first", [True, False])
 def test_the_two_logs_may_be_long_and_come_in_either_order(tmp_path, logons_first):
     later = range(3 * DAY, 3 * DAY + 3 * SWEEP_EVENTS)
@@ -175,14 +176,14 @@ def test_with_a_history_a_first_logon_from_a_new_source_is_a_weak_sign():
     assert from_new_sources(bench, [logon(11 * DAY, "bob"), logon(11 * DAY + 1, host="srv")]) == [SOURCE, SOURCE]
 
 
-def test_at_a_quiet_site_it_is_a_low_finding_and_where_addresses_change_it_is_none():
+def test_at_a_quiet_site_it_is_a_mild_finding_and_where_addresses_change_it_is_none():
     def findings(source_on):
         bench = Bench().feed(in_order(*(logon(day * DAY, source=source_on(day)) for day in range(40))))
         before = bench.finding_ids
         bench.feed(lines(logon(40 * DAY, source="10.0.0.66")))
         return [one["severity"] for one in bench.findings if one["finding_info"]["uid"] not in before]
 
-    assert (findings(lambda day: SOURCE), findings(lambda day: f"10.0.1.{day // 2}")) == (["Low"], [])
+    assert (findings(lambda day: SOURCE), findings(lambda day: f"10.0.1.{day // 2}")) == (["Medium"], [])
 
 
 def test_the_history_lists_logons_and_a_process_is_found_by_its_source(tmp_path):
@@ -202,6 +203,7 @@ any_record = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.lists(any_record, min_size=20, max_size=60), st.integers(1, 19))
 def test_a_restart_and_a_conversion_change_nothing(tmp_path_factory, records, cut):

@@ -51,7 +51,8 @@ def test_a_record_becomes_its_event(given, expected):
     [
         (
             4771,
-            "Kerberos pre-authentication failed.\n\nAccount Information:\n\tSecurity ID:\t\tLAB\\bob\n\tAccount Name:\t\tbob"
+            "Kerberos pre-authentication failed.\n\n"
+            "Account Information:\n\tSecurity ID:\t\tLAB\\bob\n\tAccount Name:\t\tbob"
             "\n\nService Information:\n\tService Name:\t\tkrbtgt/LAB\n\nNetwork Information:\n\tClient Address:\t\t"
             "::ffff:10.0.0.5\n\tClient Port:\t\t49254\n\nAdditional Information:\n\tTicket Options:\t\t0x40810010\n\t"
             "Failure Code:\t\t0x18\n\tPre-Authentication Type:\t2",
