@@ -217,9 +217,11 @@ def export(
 ) -> None:
     """Print incidents' observables, or their techniques.
 
-    The CSV's column `use` says `block` or `hunt`, and only the first kind is a STIX indicator. Your own hosts, private
-    addresses, well-known programs and files with no hash are only to hunt for, as is all of a dismissed incident.
-    What the allow-list covers is left out, and so are public services such as GitHub.
+    The CSV's column `use` says `block` or `hunt`. Only what is to block is a STIX indicator.
+
+    To hunt for: your hosts, private addresses, well-known programs, files with no hash, and a dismissed incident's.
+
+    Left out: what the allow-list covers, and public services such as GitHub.
     """
     from agent.triage.exports.observables import observables_of, stix_bundle, write_observables
     from agent.triage.exports.techniques import navigator_layer

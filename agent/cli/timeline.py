@@ -48,11 +48,11 @@ def timeline(
 ) -> None:
     """List every flagged act, question and related logon in order, across hosts.
 
-    For collected logs, first run `vedette replay LOGS --state DIR`. Timesketch imports the CSV as FILE.csv, and the
-    JSON lines as FILE.jsonl.
+    For collected logs, first run `vedette replay LOGS --state DIR`. For Timesketch, save as FILE.csv or FILE.jsonl.
 
-    `timestamp_desc` names the event that a row's time is of, or says that the finding was raised then. `source`, with
-    `line` or `record`, points to the record that raised the finding; `is_own_record` says if the row is that one.
+    `timestamp_desc` names the event that a row's time is of, or says that the finding was raised then.
+
+    `source`, with `line` or `record`, is the record that raised the finding. `is_own_record` says if the row is that.
     """
     from agent.outputs.timeline import write_timeline
     from agent.triage.exports.timeline import timeline_of

@@ -15,7 +15,7 @@ from agent.presentation import write_csv
 from agent.severity import Severity
 from agent.store.findings import FindingRow
 from feature_spec.knowledge.attack import current_id
-from feature_spec.process import Origin
+from feature_spec.process import Logon, Origin, Snapshot
 from feature_spec.sign import ALWAYS_ALERT, Sign
 from feature_spec.spec import load_spec
 
@@ -23,7 +23,6 @@ Kind = Literal["finding", "question", "logon"]
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _START = "process_start"
-_LOGONS = {"logon": "logged on", "logon_failure": "failed to log on", "logon_elsewhere": "was used to log on"}
 
 
 class Entry(msgspec.Struct, kw_only=True):
@@ -40,7 +39,7 @@ class Entry(msgspec.Struct, kw_only=True):
     process: str = ""
     pid: int | None = None
     command: str = ""
-    # Where a logon came from.
+    # Where a logon came from, or which computer a process logged on to.
     address: str = ""
     incident: str
     finding: str
@@ -93,12 +92,12 @@ def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
             is_own_record=is_own,
         )
 
-    if logon := snapshot.logon:
-        made = entry(logon.time, "logon", "logon", logon.text, logon.account, False)
-        yield msgspec.structs.replace(made, address=logon.source)
-    for kept in (kept for kept in snapshot.timeline if kept.kind in _LOGONS):
-        message = f"{kept.target} {_LOGONS[kept.kind]} {kept.detail}".rstrip()
-        yield entry(kept.time, "logon", kept.kind, message, kept.target, False)
+    for logon, event, message in _logons_of(snapshot):
+        made = entry(logon.time, "logon", event, message, logon.account, False)
+        made.address = logon.source
+        if event == "logon_elsewhere":
+            made.process, made.pid, made.command = who.image, who.pid, who.command_line
+        yield made
     moments = grouped(_signs_in_time(case, row.first_time), lambda pair: pair[0])
     at_raising = [moment for moment in moments if moment.time == row.first_time and moment.event]
     for moment, pairs in moments.items() or [(_Moment(row.first_time, "", ""), [])]:
@@ -106,11 +105,29 @@ def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
         said = "; ".join(dict.fromkeys(_words_for(sign, moment) for sign in signs))
         example = f" ({moment.example})" if moment.example and moment.example not in said else ""
         message = f"{program(who)} {said}{example}" if signs else headline(case)
-        is_own = at_raising == [moment] or not (moment.event or moment.example)
+        is_own = at_raising == [moment] or not (moment.event or (moment.example and len(moments) > 1))
         made = entry(moment.time, kind, moment.event or f"{kind} raised", message, who.user, is_own)
         made.process, made.pid, made.command = who.image, who.pid, who.command_line
         made.techniques = techniques_of(signs)
         yield made
+
+
+def _logons_of(snapshot: Snapshot) -> Iterator[tuple[Logon, str, str]]:
+    """Each with its kind of event and its words. That of the session may come twice."""
+    if session := snapshot.logon:
+        yield session, "logon_failure" if session.has_failed else "logon", session.text
+    for kept in snapshot.timeline:
+        how, _, why = kept.detail.partition(": ")
+        if kept.kind == "logon_elsewhere":
+            reached = snapshot.network.reached if snapshot.network else ()
+            other = next((one.other for one in reached if (one.time, one.account) == (kept.time, kept.target)), "")
+            said = f"{program(snapshot.who)} used the password of {kept.target} for {other or 'another logon'}"
+            yield Logon(kept.time, kept.target, how, other), kept.kind, said
+        elif kept.kind in ("logon", "logon_failure"):
+            # These go to a stand-in, which has one source.
+            source = (session.address, session.computer) if session else ("", "")
+            logon = Logon(kept.time, kept.target, how, *source, has_failed=kept.kind == "logon_failure")
+            yield logon, kept.kind, f"{logon.text}: {why}" if why else logon.text
 
 
 def _words_for(sign: Sign, moment: _Moment) -> str:

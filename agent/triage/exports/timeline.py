@@ -26,11 +26,12 @@ def timeline_of(database: Database, wanted: Filter, incidents: Sequence[Incident
     campaign = _campaigns_of(database, incidents)
     # A finding may have been raised long after its logon or its first act.
     of_cases = replace(wanted, until=0.0)
-    entries, logons = [], dict[tuple[str, int, str, str], Entry]()
+    entries, logons = [], dict[tuple[object, ...], Entry]()
     for case, row, kind in (*_findings(database, of_cases, campaign), *_questions(database, of_cases, campaign)):
         for entry in entries_of(case, row, kind):
             if entry.kind == "logon":
-                logons.setdefault((entry.host.lower(), entry.timestamp, entry.timestamp_desc, entry.account), entry)
+                key = (entry.host.lower(), entry.timestamp, entry.timestamp_desc, entry.account, entry.address)
+                logons.setdefault(key, entry)
             else:
                 entries.append(entry)
     first, last = wanted.since * 1e6, wanted.until * 1e6 or float("inf")
