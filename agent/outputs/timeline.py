@@ -39,7 +39,7 @@ class Entry(msgspec.Struct, kw_only=True):
     process: str = ""
     pid: int | None = None
     command: str = ""
-    # Where a logon came from, or which computer a process logged on to.
+    # Where the logon or the process's session came from. For `logon_elsewhere`, the computer that it went to.
     address: str = ""
     incident: str
     finding: str
@@ -98,6 +98,8 @@ def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
         if event == "logon_elsewhere":
             made.process, made.pid, made.command = who.image, who.pid, who.command_line
         yield made
+    session = snapshot.logon or Logon(0, "", "")
+    account = who.user or ("" if session.has_failed else session.account)
     moments = grouped(_signs_in_time(case, row.first_time), lambda pair: pair[0])
     at_raising = [moment for moment in moments if moment.time == row.first_time and moment.event]
     for moment, pairs in moments.items() or [(_Moment(row.first_time, "", ""), [])]:
@@ -106,9 +108,9 @@ def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
         example = f" ({moment.example})" if moment.example and moment.example not in said else ""
         message = f"{program(who)} {said}{example}" if signs else headline(case)
         is_own = at_raising == [moment] or not (moment.event or (moment.example and len(moments) > 1))
-        made = entry(moment.time, kind, moment.event or f"{kind} raised", message, who.user, is_own)
+        made = entry(moment.time, kind, moment.event or f"{kind} raised", message, account, is_own)
         made.process, made.pid, made.command = who.image, who.pid, who.command_line
-        made.techniques = techniques_of(signs)
+        made.techniques, made.address = techniques_of(signs), session.source
         yield made
 
 
@@ -116,18 +118,21 @@ def _logons_of(snapshot: Snapshot) -> Iterator[tuple[Logon, str, str]]:
     """Each with its kind of event and its words. That of the session may come twice."""
     if session := snapshot.logon:
         yield session, "logon_failure" if session.has_failed else "logon", session.text
+    # A finding learns of the computers that its process reached even after its last kept event.
+    reached = snapshot.network.reached if snapshot.network else ()
+    elsewhere = {(one.time, one.account): one.other for one in reversed(reached) if one.account}
     for kept in snapshot.timeline:
-        how, _, why = kept.detail.partition(": ")
         if kept.kind == "logon_elsewhere":
-            reached = snapshot.network.reached if snapshot.network else ()
-            other = next((one.other for one in reached if (one.time, one.account) == (kept.time, kept.target)), "")
-            said = f"{program(snapshot.who)} used the password of {kept.target} for {other or 'another logon'}"
-            yield Logon(kept.time, kept.target, how, other), kept.kind, said
+            elsewhere.setdefault((kept.time, kept.target), kept.detail.removeprefix("for ").lower())
         elif kept.kind in ("logon", "logon_failure"):
+            how, _, why = kept.detail.partition(": ")
             # These go to a stand-in, which has one source.
             source = (session.address, session.computer) if session else ("", "")
             logon = Logon(kept.time, kept.target, how, *source, has_failed=kept.kind == "logon_failure")
             yield logon, kept.kind, f"{logon.text}: {why}" if why else logon.text
+    for (time, account), other in elsewhere.items():
+        said = f"{program(snapshot.who)} used the credentials of {account} for {other}"
+        yield Logon(time, account, "", computer=other), "logon_elsewhere", said
 
 
 def _words_for(sign: Sign, moment: _Moment) -> str:
