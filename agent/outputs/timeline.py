@@ -115,9 +115,8 @@ def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
 
 
 def _logons_of(snapshot: Snapshot) -> Iterator[tuple[Logon, str, str]]:
-    """Each with its kind of event and its words. That of the session may come twice."""
-    if session := snapshot.logon:
-        yield session, "logon_failure" if session.has_failed else "logon", session.text
+    """Each with its kind of event and its words. The session's may come twice, first with why it failed."""
+    session = snapshot.logon
     # A finding learns of the computers that its process reached even after its last kept event.
     reached = snapshot.network.reached if snapshot.network else ()
     elsewhere = {(one.time, one.account): one.other for one in reversed(reached) if one.account}
@@ -130,6 +129,8 @@ def _logons_of(snapshot: Snapshot) -> Iterator[tuple[Logon, str, str]]:
             source = (session.address, session.computer) if session else ("", "")
             logon = Logon(kept.time, kept.target, how, *source, has_failed=kept.kind == "logon_failure")
             yield logon, kept.kind, f"{logon.text}: {why}" if why else logon.text
+    if session:
+        yield session, "logon_failure" if session.has_failed else "logon", session.text
     for (time, account), other in elsewhere.items():
         said = f"{program(snapshot.who)} used the credentials of {account} for {other}"
         yield Logon(time, account, "", computer=other), "logon_elsewhere", said
