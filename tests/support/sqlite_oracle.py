@@ -17,6 +17,7 @@ from sigma.exceptions import SigmaError
 
 from feature_spec.formats.windows import records as windows_records
 from feature_spec.reading.batch import Batch
+from feature_spec.reading.checkpoint import ResumeStates
 from feature_spec.rules.kept_fields import KeptFields
 from feature_spec.rules.log_sources import LOG
 
@@ -141,7 +142,7 @@ def our_matches(rules, records):
     for place, record in enumerate(records):
         out = Batch(keep=keep)
         if not windows_records.FlatLines().read(orjson.dumps(record), 0, out):
-            windows_records.read(record, out)
+            windows_records.read(record, ResumeStates({}), out)
         if out.events and (kept := out.events[0].record):
             matches = rules.index_of[kept[LOG]].match(kept)
             # The oracle takes only Sysmon's record of a start for one.

@@ -7,7 +7,9 @@ import orjson
 from feature_spec.cache import cached
 from feature_spec.event import NO_FILE, Event, Kind, base_name, stand_in_uid
 from feature_spec.formats.edr import as_sysmon
+from feature_spec.formats.edr.logons import logon_of
 from feature_spec.formats.windows.acts import Values, task_commands, wmi_commands
+from feature_spec.formats.windows.logons import session_of
 from feature_spec.formats.windows.names import fields_named, place_of
 from feature_spec.formats.windows.registry import details_of
 from feature_spec.reading import dates
@@ -54,14 +56,20 @@ _INSPECTED = {
     "httpconnectioninspected": ("3", "destinationhostname", "host"),
     "sslconnectioninspected": ("3", "destinationhostname", "servername"),
 }
+# `LogonAttempted` is followed by one of these.
+_LOGONS = ("logonsuccess", "logonfailed")
+# Only the logons of identities and cloud apps have these. Their `DeviceName` is where a logon came from.
+_OF_OTHER_LOGONS = ("application", "destinationdevicename")
+# The Security log's names for the columns of a logon.
+_OF_A_LOGON = {"targetusername": "accountname", "targetdomainname": "accountdomain", "targetlogonid": "logonid"}
+_OF_A_LOGON |= {"ipaddress": "remoteip", "workstationname": "remotedevicename", "processname": "initiatingprocessfile"}
+_OF_A_LOGON |= {"logontype": "logontype", "failurereason": "failurereason"}
 # The process that is named for these, such as services.exe, acts on an account's behalf.
 _FOR_AN_ACCOUNT = ("service_install", "task_create", "wmi_subscription", "account_change", "group_change", "log_clear")
 _INITIATOR = "initiatingprocess"
 # For a query that leaves `ActionType` out: a column that only one table has, and what its rows then are.
 _IMPLIED = {"processcommandline": "processcreated", "remoteip": "connectionsuccess", "remoteurl": "connectionsuccess"}
 _IMPLIED |= {"registryvaluedata": "registryvalueset", "processid": "processcreated"}
-# The evidence of alerts, and logons, have such columns too.
-_OF_OTHER_TABLES = ("entitytype", "logontype")
 # Only a table of events has one of these. The others list devices, software and the like.
 _OF_EVENTS = ("filename", "folderpath", "registrykey", *(_INITIATOR + name for name in ("id", "file", "commandline")))
 # Sysmon's names for the columns that only rules read.
@@ -107,13 +115,18 @@ def read(row: dict[str, Any], out: Batch) -> None:
     for prefix in ("", "previous", _INITIATOR):
         texts[f"{prefix}file"] = _path(values[f"{prefix}folderpath"], values[f"{prefix}filename"])
     action = values["actiontype"].lower() or _implied_action(values)
-    if action not in _ACTIONS and not (action in _INSPECTED and out.keep):
+    is_logon = action in _LOGONS and not any(name in texts for name in _OF_OTHER_LOGONS)
+    if not (action in _ACTIONS or is_logon or (action in _INSPECTED and out.keep)):
         out.skipped["defender_other_action" if action else "defender_other_table"] += 1
         return
     if not stamp:
         raise _lacks("Timestamp")
     _add_additional_fields(texts, row.get("AdditionalFields") or texts.get("additionalfields"))
     event = Event("record", dates.parse_event_time(stamp), values["devicename"] or values["computername"])
+    if is_logon:
+        fields = {name: values[column] for name, column in _OF_A_LOGON.items()} | {"hostname": event.host}
+        out.events.append(logon_of(fields, event.time, parse_id(values[f"{_INITIATOR}id"]), action == "logonfailed"))
+        return
     if action in _INSPECTED:
         _read_inspected(event, action, values, out)
         return
@@ -134,9 +147,11 @@ def _lacks(column: str) -> BadRecord:
 
 
 def _implied_action(values: Values) -> str:
-    """Nothing for a row that tells of no act."""
-    if any(values[name] for name in _OF_OTHER_TABLES):
+    """Nothing for a row that tells of no act. The evidence of alerts, and logons, have those columns too."""
+    if values["entitytype"]:
         return ""
+    if values["logontype"]:
+        raise _lacks("ActionType")
     action = next((action for name, action in _IMPLIED.items() if values[name]), "")
     if not action and any(values[name] for name in _OF_EVENTS):
         raise _lacks("ActionType")
@@ -181,6 +196,7 @@ def _as_start(event: Event, values: Values) -> None:
     if not event.image:
         raise BadRecord("missing_field", "Defender's row of a new process has no FolderPath or FileName; keep those")
     event.command_line, event.user = values["processcommandline"], _account(values, "")
+    event.session = session_of(values["logonid"])
     event.original_name = values["processversioninfooriginalfilename"]
     event.hashes = parse_hashes("", values["md5"], values["sha1"], values["sha256"])
     event.parent_pid, event.parent_image = parse_id(values[f"{_INITIATOR}id"]), values[f"{_INITIATOR}file"]

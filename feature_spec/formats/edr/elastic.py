@@ -8,7 +8,9 @@ from typing import Any
 from feature_spec.cache import cached
 from feature_spec.event import OVERWRITTEN, Event, Kind, stand_in_uid
 from feature_spec.formats.edr import as_sysmon
+from feature_spec.formats.edr.logons import logon_of
 from feature_spec.formats.windows.acts import Values
+from feature_spec.formats.windows.logons import session_of
 from feature_spec.formats.windows.names import place_of
 from feature_spec.formats.windows.registry import details_of
 from feature_spec.reading import dates
@@ -46,8 +48,18 @@ _CATEGORY_OF |= {"destination.ip": "network", "dns.question.name": "network"}
 _STARTS, _ENDS = frozenset({"start", "exec", "already_running"}), frozenset({"end", "exit"})
 # Each with the system call that it is.
 _CALLS = {"ptrace": "ptrace", "memfd_create": "memfd_create", "load_module": "init_module"}
-_ROUTINE = "fork uid_change gid_change session_id_change query connection_accepted disconnect_received log_on log_off"
-_OWN_ACTIONS = frozenset({*(action for _, action in _ACTS), *_STARTS, *_ENDS, *_CALLS, *_ROUTINE.split()})
+# Each with the program that it goes through, if the action says that.
+_LOGONS = {"log_on": "", "ssh_log_on": "sshd", "rdp_log_on": ""}
+# The Security log's names for the fields of a logon.
+_OF_A_LOGON = {
+    "targetlogonid": "target.process.ext.authenticationid",
+    "logontype": "process.ext.sessioninfo.logontype",
+    "failurereason": "process.ext.sessioninfo.failurereason",
+    "ipaddress": "source.ip",
+    **{name: name for name in ("status", "substatus", "workstationname")},
+}
+_ROUTINE = "fork uid_change gid_change session_id_change query connection_accepted disconnect_received log_off"
+_OWN_ACTIONS = frozenset({*(action for _, action in _ACTS), *_STARTS, *_ENDS, *_CALLS, *_LOGONS, *_ROUTINE.split()})
 # Sysmon's names for the fields that only rules read. `{file}` is the program that starts, or the file that is acted on.
 _FURTHER = {
     "integritylevel": "process.ext.token.integritylevelname",
@@ -114,6 +126,9 @@ def read(record: dict[str, Any], out: Batch) -> None:
     actions = _WORD.findall((named.strip() or values["event.type"]).lower())
     if act := next((_ACTS[one, action] for one in categories for action in actions if (one, action) in _ACTS), None):
         _read_act(act, actions, values, out)
+    # Event 4648 is of credentials that were used, for a logon that has its own event.
+    elif actions and actions[0] in _LOGONS and "4648" not in actions:
+        out.events.append(_logon(actions[0], values))
     elif "process" in categories:
         _read_process(actions, values, out)
     if len(out.events) > known:
@@ -151,6 +166,19 @@ def _by_its_process(kind: Kind, values: Values, stamp: str = "") -> Event:
     return event
 
 
+def _logon(action: str, values: Values) -> Event:
+    """Where there is an effective or a target user, `user` is only the one who asked for the logon."""
+    actor = _by_its_process("logon", values)
+    user = next((user for user in ("user.effective", "user.target") if values[f"{user}.name"]), "user")
+    fields = {name: values[field] for name, field in _OF_A_LOGON.items()}
+    fields |= {"targetusername": values[f"{user}.name"], "targetdomainname": values[f"{user}.domain"]}
+    fields |= {"hostname": actor.host, "processname": _LOGONS[action] or actor.image}
+    fields |= {"logontype": "remoteinteractive"} if action == "rdp_log_on" else {}
+    return logon_of(
+        fields, actor.time, actor.pid, values["event.outcome"] == "failure" or "4625" in values["event.code"]
+    )
+
+
 def _read_process(actions: list[str], values: Values, out: Batch) -> None:
     if not _STARTS.isdisjoint(actions):
         start = _by_its_process(
@@ -171,6 +199,7 @@ def _describe_start(event: Event, values: Values) -> None:
         raise _lacks("process.executable")
     event.command_line, event.original_name = _command(values, "process"), values["process.pe.originalfilename"]
     event.hashes, event.container = _hashes(values, "process"), values["container.id"]
+    event.session = session_of(values["process.ext.authenticationid"])
     event.has_terminal = values["process.interactive"].lower() == "true"
     event.parent_uid, event.parent_pid = _uid(values["process.parent.entityid"]), parse_id(values["process.parent.pid"])
     event.parent_image = values["process.parent.executable"] or values["process.parent.name"]

@@ -85,7 +85,7 @@ class CsvExport(Reader):
             record = {name: cells[column].strip() for column, name in used if column < len(cells)}
             known = len(out.events)
             try:
-                windows_records.read(record, out, partial(_filled_cells, header, cells))
+                windows_records.read(record, self.states, out, partial(_filled_cells, header, cells))
             except BadRecord:
                 if not elastic.may_be_in(header):
                     raise
@@ -98,7 +98,12 @@ class CsvExport(Reader):
             record = {name: text for name, text in texts if text not in PLACEHOLDERS}
             self._records.read(wrappers.nested(record), line, out)
 
-        return read_any if holds_others else read_windows
+        def read_by_module(cells: list[str], line: int, out: Batch) -> None:
+            """Elastic Defend's logons have Windows' event ids, but not its fields."""
+            is_defends = elastic.recognises(dict(zip(names, cells, strict=False)))
+            (read_any if is_defends else read_windows)(cells, line, out)
+
+        return read_any if holds_others else read_by_module if "event.module" in names else read_windows
 
     def _read_rows(self, lines: list[bytes], index: int, unread: Unread, out: Batch) -> int:
         """Returns the index of the first line that must wait."""

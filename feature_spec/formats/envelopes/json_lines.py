@@ -34,7 +34,7 @@ class JsonLines:
     complaint: ClassVar[str] = "not valid JSON"
 
     def __init__(self, states: ResumeStates) -> None:
-        self._records, self._flat = Records(states), FlatLines()
+        self._records, self._flat = Records(states), FlatLines(states)
 
     @staticmethod
     def find(line: bytes) -> int | None:

@@ -125,7 +125,7 @@ class Records:
         if not tetragon.KEYS.isdisjoint(record):
             tetragon.read(record, out)
         elif not plaso.KEYS.isdisjoint(record):
-            plaso.read(record, self._states.of(plaso.SeenRecords), out)
+            plaso.read(record, self._states, out)
         elif elastic.recognises(record):
             elastic.read(record, out)
         elif system_module.recognises(record):
@@ -145,7 +145,7 @@ class Records:
 
     def _read_windows(self, record: dict[str, Any], out: Batch) -> list[Any] | None:
         try:
-            windows_records.read(record, out)
+            windows_records.read(record, self._states, out)
         except BadRecord as error:
             if error.reason != "unknown_record":
                 raise
@@ -167,7 +167,7 @@ class Records:
         if is_syslog and syslog.quotes_clients(raw):
             element = audit = None
         if element and (audit is None or element.start() < audit):
-            windows_records.read(parse_element(line[element.start() :].rstrip()), out)
+            windows_records.read(parse_element(line[element.start() :].rstrip()), self._states, out)
         elif audit is not None:
             self._audit.read_text(line, wrappers.host_in(envelope), out)
         elif is_syslog:

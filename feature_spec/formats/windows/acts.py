@@ -11,6 +11,8 @@ from feature_spec.event import NO_FILE, Kind
 from feature_spec.reading.values import present
 
 Act = tuple[Kind, str, str]
+# Among a record's values, the name of the PID of the process that logged it.
+WRITER = "writerprocessid"
 
 
 class Values:

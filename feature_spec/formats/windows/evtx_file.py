@@ -8,7 +8,7 @@ import orjson
 
 from feature_spec.formats.windows import records as windows_records
 from feature_spec.reading.batch import BadRecord, Batch
-from feature_spec.reading.checkpoint import ResumeState
+from feature_spec.reading.checkpoint import ResumeState, ResumeStates
 from feature_spec.reading.reader import Ending, Reader, Unread
 from feature_spec.reading.values import dig
 
@@ -47,7 +47,7 @@ class EvtxFile(Reader):
             unread.position += _CHUNK_BYTES
             is_empty = chunk == bytes(_CHUNK_BYTES)
             if chunk.startswith(b"ElfChnk\0"):
-                _read_chunk(state.header + chunk, number, out)
+                _read_chunk(state.header + chunk, number, self.states, out)
             elif number < chunks_in_use or not is_empty:
                 out.reject("damaged_chunk", f"chunk {number} is damaged")
             if not is_empty and _is_half_written(chunk):
@@ -65,7 +65,7 @@ def _is_half_written(chunk: bytes) -> bool:
     return len(chunk.rstrip(b"\0")) < min(max(end - 3, _FREE_SPACE_OFFSET.size), _CHUNK_BYTES) and end <= _CHUNK_BYTES
 
 
-def _read_chunk(image: bytes, number: int, out: Batch) -> None:
+def _read_chunk(image: bytes, number: int, states: ResumeStates, out: Batch) -> None:
     from evtx import PyEvtxParser
 
     records: list[Any] = []
@@ -78,7 +78,7 @@ def _read_chunk(image: bytes, number: int, out: Batch) -> None:
             if isinstance(record, Exception):
                 raise BadRecord("damaged_chunk", str(record).partition("\n")[0])
             known, parsed = len(out.events), _parse(record["data"])
-            windows_records.read(parsed, out)
+            windows_records.read(parsed, states, out)
             # A filtered export numbers its records anew, but Event Viewer shows the number inside each.
             own_number = dig(parsed, "Event", "System", "EventRecordID")
             is_sound = type(own_number) is int and 0 < own_number < 1 << 63

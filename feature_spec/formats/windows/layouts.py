@@ -286,6 +286,7 @@ LAYOUTS: dict[tuple[str, int], Layout] = {
         r"(?P<ScriptBlockText>.*[^\r]|.*)(?:\r\n\r\n|\n\n| )ScriptBlock ID: (?P<ScriptBlockId>[\w-]{0,64})"
         r"(?:\s{1,4}Path: ?(?P<Path>[^\r\n]*))?",
     ),
+    ("openssh", 4): Layout(("process", "payload"), sentence=r"(?P<process>[\w-]{1,32}): (?P<payload>.*)"),
     ("wmi", 5861): Layout(
         ("Namespace", "ESS", "CONSUMER", "PossibleCause"),
         sentence=r"Namespace = (?P<Namespace>[^;]*); Eventfilter = (?P<ESS>[^;]*); Consumer = (?P<CONSUMER>[^;]*); "

@@ -1,15 +1,18 @@
 """The one mapping from Sysmon and Windows Security fields to events. Each export shape only unwraps to `Fields`."""
 
 import re
+from collections.abc import Callable
 
 import msgspec
 
 from feature_spec.cache import cached
 from feature_spec.event import OVERWRITTEN, Event, Kind
 from feature_spec.formats.refusals import UNKNOWN_RECORD
-from feature_spec.formats.windows.acts import ACT_READERS, ActReader
-from feature_spec.formats.windows.logons import LOGON_READERS, LogonReader, audit_session, session_of
+from feature_spec.formats.windows import openssh
+from feature_spec.formats.windows.acts import ACT_READERS, ActReader, Values
+from feature_spec.formats.windows.logons import LOGON_READERS, audit_session, session_of
 from feature_spec.reading.batch import BadRecord
+from feature_spec.reading.checkpoint import ResumeStates
 from feature_spec.reading.dates import parse_event_time
 from feature_spec.reading.values import (
     PLACEHOLDERS,
@@ -111,6 +114,9 @@ _DELETE, _WRITE_OR_APPEND, _READ = 0x10000, 0x6, 0x1
 _parse_stamp = cached(16)(parse_time)
 
 
+LogonsReader = Callable[[Values, float, ResumeStates], list[Event]]
+
+
 class RecordType(msgspec.Struct, frozen=True):
     """What a channel and an event id say of a record."""
 
@@ -121,7 +127,7 @@ class RecordType(msgspec.Struct, frozen=True):
     skipped_as: str
     # The reader of a record that is an act of its own.
     act: ActReader | None
-    logon: LogonReader | None
+    logon: LogonsReader | None
     # Whether `event_of` reads more of it than `CommonFields`.
     needs_all_fields: bool
 
@@ -138,11 +144,14 @@ def type_of(channel: str, event_id: int | str) -> RecordType:
     elif log.service == "security":
         skipped_as = "" if number in _SECURITY_IDS else "windows_security"
     needs_all_fields = not skipped_as and number not in _COMMON_IDS
-    act, logon = (
-        ACT_READERS.get((log.service, number)),
-        LOGON_READERS.get(number) if log.service == "security" else None,
-    )
+    act, logon = ACT_READERS.get((log.service, number)), _logons_reader(log.service, number)
     return RecordType(number, log, log.name, skipped_as, act, logon, needs_all_fields)
+
+
+def _logons_reader(service: str, number: int) -> LogonsReader | None:
+    if service == "security" and (read := LOGON_READERS.get(number)):
+        return lambda values, time, _: [read(values, time)]
+    return openssh.logons_in if (service, number) == ("openssh", 4) else None
 
 
 def event_of(fields: Fields, record_type: RecordType) -> Event | str:

@@ -5,6 +5,7 @@ from collections.abc import Container
 from enum import Enum, auto
 
 from feature_spec.cache import cached
+from feature_spec.formats.windows.acts import WRITER
 from feature_spec.formats.windows.mapping import Fields
 
 
@@ -73,7 +74,6 @@ _FROM_GRAYLOG = re.compile(
 )
 _WORD_GAPS = re.compile(r"(?<=.)[ _]")
 _THREAD_KEYS = {"ThreadId": "ProcessId", "ThreadID": "ProcessID", "threadid": "processid", "THREADID": "PROCESSID"}
-WRITER = "writerprocessid"
 # The rank of an event id that is only called `id`, as a field of any JSON may be.
 BARE_ID_RANK = 2 + _ALIASES["EventID"].split().index("id")
 _LAST_RANK = 50

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from feature_spec.event import Event, program_name, stand_in_uid
 from feature_spec.formats.windows import mapping
-from feature_spec.formats.windows.acts import Values
+from feature_spec.formats.windows.acts import WRITER, Values
 from feature_spec.formats.windows.logons import session_of
 from feature_spec.formats.windows.mapping import RecordType
-from feature_spec.formats.windows.names import WRITER
 from feature_spec.formats.windows.values import keys_by_name, texts_of, tidy
+from feature_spec.reading.checkpoint import ResumeStates
 from feature_spec.reading.logons import other_side
 from feature_spec.reading.rule_records import summary_of
 from feature_spec.reading.values import parse_guid, parse_id
@@ -19,13 +19,16 @@ _SERVES_OTHERS = frozenset({"lsass", "services", "svchost", "winlogon"})
 _LOGONS = frozenset({"4624", "4625", "4634", "4768", "4769", "4771", "4776", "4964"})
 
 
-def other_events(record_type: RecordType, leaves: Mapping[str, object], kept: dict[str, str] | None) -> list[Event]:
+def other_events(
+    record_type: RecordType, leaves: Mapping[str, object], kept: dict[str, str] | None, states: ResumeStates
+) -> list[Event]:
     """None for a record that is only routine. `kept` is what rules need of it."""
     texts = texts_of((name, leaves[key]) for name, key in keys_by_name(tuple(leaves)).items())
     tidy(texts)
     values = Values(texts)
-    logon = record_type.logon and record_type.logon(values, mapping.time_of(values["utctime"], values["timecreated"]))
-    return [event for event in (logon, _act_in(record_type, values, kept)) if event]
+    read = record_type.logon
+    logons = read(values, mapping.time_of(values["utctime"], values["timecreated"]), states) if read else []
+    return [*logons, act] if (act := _act_in(record_type, values, kept)) else logons
 
 
 def _act_in(record_type: RecordType, values: Values, kept: dict[str, str] | None) -> Event | None:

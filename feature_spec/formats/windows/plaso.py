@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from feature_spec.formats.windows import records
 from feature_spec.formats.windows.xml_element import parse_element
 from feature_spec.reading.batch import BadRecord, Batch
-from feature_spec.reading.checkpoint import ResumeState
+from feature_spec.reading.checkpoint import ResumeState, ResumeStates
 from feature_spec.reading.values import text_of
 
 _TIME_NAME, XML = "timestamp_desc", "xml_string"
@@ -27,18 +27,18 @@ class SeenRecords(ResumeState):
     times: dict[bytes, str] = {}  # noqa: RUF012
 
 
-def read(row: dict[str, Any], seen: SeenRecords, out: Batch) -> None:
+def read(row: dict[str, Any], states: ResumeStates, out: Batch) -> None:
     """Read one row, or count it as skipped."""
     xml, listed = text_of(row.get(XML)), row.get("strings")
     if not xml and text_of(row.get("data_type")) != "windows:evtx:record":
         out.skipped["plaso_other_source"] += 1
         return
     identity = xml or repr((listed, row.get("computer_name"), row.get("record_number")))
-    if _is_second_row(identity, text_of(row.get(_TIME_NAME))[:64], seen):
+    if _is_second_row(identity, text_of(row.get(_TIME_NAME))[:64], states.of(SeenRecords)):
         out.skipped["plaso_second_time"] += 1
         return
     record = {name: row[key] for key, name in _HEADER.items() if key in row}
-    records.read(record | _values(xml, listed if isinstance(listed, list) else []), out)
+    records.read(record | _values(xml, listed if isinstance(listed, list) else []), states, out)
 
 
 def _values(xml: str, listed: list[object]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from feature_spec.formats.windows.other_events import other_events
 from feature_spec.formats.windows.rule_fields import attach, record_of
 from feature_spec.reading import dates
 from feature_spec.reading.batch import BadRecord, Batch
+from feature_spec.reading.checkpoint import ResumeStates
 from feature_spec.reading.values import PLACEHOLDERS
 
 # A cleared log's record has a `Channel` of its own among its values.
@@ -32,7 +33,9 @@ def recognises(record: dict[str, Any]) -> bool:
     return "channel" in record and "event_id" in record
 
 
-def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]] | None = None) -> None:
+def read(
+    record: dict[str, Any], states: ResumeStates, out: Batch, whole: Callable[[], dict[str, Any]] | None = None
+) -> None:
     """Read one record, or count it as skipped. If it holds only the usual fields, `whole` gives all of it."""
     # A rule's match shows the fields in the record's own order.
     leaves = shapes.leaves_of(record, keeps_order=out.keep is not None)
@@ -50,7 +53,7 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
     dates.note_order(fields.UtcTime, out)
     dates.note_order(fields.TimeCreated, out, fields.UtcTime)
     made = event_of(fields, record_type)
-    if needs_all_values and (others := _with_all_values(made, record_type, leaves, out)):
+    if needs_all_values and (others := _with_all_values(made, record_type, leaves, states, out)):
         out.events += others
     elif isinstance(made, str):
         out.skipped[made] += 1
@@ -61,7 +64,8 @@ def read(record: dict[str, Any], out: Batch, whole: Callable[[], dict[str, Any]]
 class FlatLines:
     """The shortcut for lines of JSON that have their fields at the top, under Windows' own names."""
 
-    def __init__(self) -> None:
+    def __init__(self, states: ResumeStates) -> None:
+        self._states = states
         # Records of one type come together, so each line is first decoded as the one before had to be.
         self._needs_all_fields = True
 
@@ -85,7 +89,7 @@ class FlatLines:
                 if "EventData" in leaves or (isinstance(made, str) and not has_named_values(record_type, leaves)):
                     return False
                 # A logon is read the long way, so this is one event at most.
-                (made,) = _with_all_values(made, record_type, leaves, out) or (made,)
+                (made,) = _with_all_values(made, record_type, leaves, self._states, out) or (made,)
         except (ValueError, RecursionError, BadRecord):
             return False
         if isinstance(made, str):
@@ -96,11 +100,13 @@ class FlatLines:
         return True
 
 
-def _with_all_values(made: Event | str, record_type: RecordType, leaves: Mapping[str, Any], out: Batch) -> list[Event]:
+def _with_all_values(
+    made: Event | str, record_type: RecordType, leaves: Mapping[str, Any], states: ResumeStates, out: Batch
+) -> list[Event]:
     """Show a record to the rules and the other readers too. Returns the events that they make of a skipped one."""
     kept = record_of(out.keep, record_type.log_name, leaves) if out.keep else None
     if isinstance(made, str):
-        return other_events(record_type, leaves, kept) if kept or record_type.act or record_type.logon else []
+        return other_events(record_type, leaves, kept, states) if kept or record_type.act or record_type.logon else []
     if kept is not None:
         attach(kept, made)
     return []

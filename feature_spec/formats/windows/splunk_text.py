@@ -35,7 +35,8 @@ class SplunkText(Reader):
                 break
             try:
                 known = len(out.events)
-                windows_records.read(splunk_classic.parse(unread.data[start:end].decode(errors="replace")) or {}, out)
+                record = splunk_classic.parse(unread.data[start:end].decode(errors="replace"))
+                windows_records.read(record or {}, self.states, out)
                 out.place(known, unread.line + 1)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line + 1)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from feature_spec.cache import cached
-from feature_spec.formats.windows.names import WRITER, Place, fields_named, place_of, writer_key
+from feature_spec.formats.windows.acts import WRITER
+from feature_spec.formats.windows.names import Place, fields_named, place_of, writer_key
 from feature_spec.formats.windows.registry import details_of
 from feature_spec.reading.values import text_of
 

@@ -32,7 +32,7 @@ class XmlElements:
     complaint: ClassVar[str] = "text that is not a whole <Event> element"
 
     def __init__(self, states: ResumeStates) -> None:
-        self._state = states.of(XmlState)
+        self._states, self._state = states, states.of(XmlState)
 
     @staticmethod
     def find(line: bytes) -> int | None:
@@ -62,7 +62,7 @@ class XmlElements:
                 if end - start > MAX_LINE_BYTES:
                     raise BadRecord("too_large", LINE_TOO_LONG)
                 known = len(out.events)
-                windows_records.read(parse_element(data[start:end].decode(errors="replace")), out)
+                windows_records.read(parse_element(data[start:end].decode(errors="replace")), self._states, out)
                 out.place(known, unread.line + 1)
             except BadRecord as error:
                 out.reject(error.reason, str(error), unread.line + 1)

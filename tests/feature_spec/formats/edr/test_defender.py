@@ -52,7 +52,7 @@ def test_defenders_tables_from_its_portal_and_its_api(columns, expected):
 
 def test_defenders_rows_that_cannot_be_used_are_counted_or_named():
     no_image = defender_row(Story().start("C:\\a.exe")) | {"FileName": "", "FolderPath": ""}
-    read = decode(as_lines([HUNTED | {"ActionType": "LogonSuccess"}, HUNTED | {"FileName": "b"}, no_image]))
+    read = decode(as_lines([HUNTED | {"ActionType": "LogonAttempted"}, HUNTED | {"FileName": "b"}, no_image]))
     assert (read.skipped, read.rejected) == ({"defender_other_action": 1}, {"missing_field": 2})
     assert "ActionType" in read.explanations[0]
 
