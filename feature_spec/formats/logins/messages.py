@@ -59,7 +59,9 @@ _SESSION = re.compile(
     r"by \S*\(uid=(?P<caller>\d+)\)"
 )
 _MODULE = re.compile(
-    r"pam_(?P<module>unix|sss)\((?P<service>[\w.-]{1,64}):auth\): authentication (?P<outcome>failure|success); "
+    r"(?:pam_(?P<module>unix|sss)\((?P<service>[\w.-]{1,64}):auth\): authentication (?P<outcome>failure|success)"
+    # pam_unix logs only a connection's first failure at once.
+    r"|PAM (?P<more>\d{1,3}) more authentication failures?); "
     r"logname=.* rhost=(?P<source>\S*)(?: +user=(?P<account>.*))?"
 )
 # These give their own verdicts, whichever of PAM's modules they have asked.
@@ -83,8 +85,8 @@ def attempt_in(program: str, message: str) -> Attempt | None:
         return attempt and attempt._replace(tries=min(attempt.tries * int(repeated[1]), _MOST_REPEATS))
     if HOW_BY_PROGRAM.get(program) == "by SSH":
         return _of_sshd(message)
-    if message.startswith("pam_"):
-        return _of_session(message) or _of_module(message)
+    if message.startswith(("pam_", "PAM ")):
+        return _of_session(message) or _of_module(program, message)
     return _of_verdict(program, message)
 
 
@@ -109,16 +111,16 @@ def _of_session(message: str) -> Attempt | None:
     return Attempt(found["account"], how) if how and is_logon else None
 
 
-def _of_module(message: str) -> Attempt | None:
+def _of_module(program: str, message: str) -> Attempt | None:
     found = _MODULE.fullmatch(message)
-    if found is None or found["service"] in _HAS_VERDICT:
+    if found is None or (service := found["service"] or program) in _HAS_VERDICT:
         return None
     # A name stands on either side of the source, so if one poses as a source, neither can be believed.
     source = found["source"] if message.count(" rhost=") == 1 else ""
-    how, account = how_through(found["service"], bool(found["source"])), found["account"] or ""
+    how, account = how_through(service, bool(found["source"])), found["account"] or ""
     why: Why = "wrong password" if account else "unknown account"
-    count = int(found["outcome"] == "failure")
-    return Attempt(account, how, why, source, "", count, False, found["service"], found["module"])
+    count = min(int(found["more"] or found["outcome"] == "failure"), _MOST_REPEATS)
+    return Attempt(account, how, why, source, "", count, False, service, found["module"] or "unix")
 
 
 def _of_verdict(program: str, message: str) -> Attempt | None:

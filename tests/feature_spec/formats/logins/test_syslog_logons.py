@@ -163,7 +163,7 @@ _OPENED = "session): session opened for user"
         (
             "vsftpd[7]",
             [f"pam_unix(vsftpd:auth): {_PAM}192.0.2.4  user=ann", f"PAM 2 more {_PAM}192.0.2.4  user=ann"],
-            [("ann", "over the network: wrong password", "192.0.2.4")],
+            [("ann", "over the network: wrong password", "192.0.2.4")] * 3,
         ),
         (
             "gdm-password][7]",
