@@ -1,14 +1,16 @@
 """What a case gives a responder to block, hunt for or read: its observables and its decoded script."""
 
 import base64
-import ipaddress
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from agent.detection.named_hosts import hosts_named_in, is_address, is_elsewhere
 from feature_spec.event import FILE_CHANGES, RECORDING_SCOPE, base_name
 from feature_spec.knowledge.programs import is_in
 from feature_spec.process import MORE_DESTINATIONS, Identity, Process, Snapshot
+from feature_spec.processes.timeline import TARGETS_PER_KIND
 from feature_spec.text.masking import mask_secrets
 from feature_spec.text.masking.encoded_commands import script_in
 
@@ -65,6 +67,17 @@ def traces_of(snapshot: Snapshot) -> list[Trace]:
     return list(dict.fromkeys(trace for part in parts for trace in part(snapshot)))
 
 
+def kinds_kept_in_part(snapshot: Snapshot) -> Iterator[TraceKind]:
+    """The kinds of which the process has filled its room, so that `traces_of` may lack some."""
+    kept = Counter(event.kind for event in snapshot.timeline)
+    if any(kept[kind] >= TARGETS_PER_KIND for kind in FILE_CHANGES - {"file_delete"}):
+        yield "file"
+    if kept["registry_set"] >= TARGETS_PER_KIND:
+        yield "registry_key"
+    if any(destination.startswith(MORE_DESTINATIONS) for destination in snapshot.destinations):
+        yield from ("address", "domain")
+
+
 def _of_program(snapshot: Snapshot) -> Iterator[Trace]:
     who = snapshot.who
     if snapshot.sample and snapshot.sample.sha256:
@@ -84,26 +97,23 @@ def _of_logon(snapshot: Snapshot) -> Iterator[Trace]:
 def _of_network(snapshot: Snapshot) -> Iterator[Trace]:
     for destination in snapshot.destinations:
         address, _, port = destination.rpartition(":")
-        if port.isdigit() and _is_address(address):
+        if port.isdigit() and is_address(address):
             yield Trace("address", address, port)
         elif not destination.startswith(MORE_DESTINATIONS) and not f"{snapshot.host.lower()}.".startswith(
             f"{destination}."
         ):
             yield _host_trace(address if port.isdigit() and "." in address else destination)
-    for url in _URL.finditer(f"{snapshot.who.command_line} {decoded_script(snapshot)}"):
-        yield Trace("url", url[0])
-        yield _host_trace(url[1].strip("[]").lower())
+    planted = ((plant.what, "") for plant in snapshot.planted if plant.kind not in ("file", "injection"))
+    for command, script in ((snapshot.who.command_line, decoded_script(snapshot)), *planted):
+        for url in _URL.finditer(f"{command} {script}"):
+            yield Trace("url", url[0])
+            yield _host_trace(url[1].strip("[]").lower())
+        named = (one for one in hosts_named_in(command, script) if is_elsewhere(one.name, snapshot.host))
+        yield from (_host_trace(*one) for one in named)
 
 
-def _host_trace(name: str) -> Trace:
-    return Trace("address" if _is_address(name) else "domain", name)
-
-
-def _is_address(text: str) -> bool:
-    try:
-        return bool(ipaddress.ip_address(text))
-    except ValueError:
-        return False
+def _host_trace(name: str, port: str = "") -> Trace:
+    return Trace("address", name, port) if is_address(name) else Trace("domain", name)
 
 
 def _of_changes(snapshot: Snapshot) -> Iterator[Trace]:
