@@ -170,6 +170,7 @@ def _print_story(story: "Story") -> None:
         "also seen with" if incident.task else "other hosts": [
             f"{link.host} ({link.id[:8]}) shares {', '.join(link.shares)}" for link in incident.links
         ],
+        "more links": ["left out; search for what these share"] if incident.has_more_links else [],
         "id": [incident.id],
     }
     print_facts(incident.title, facts)
@@ -184,9 +185,15 @@ def _print_story(story: "Story") -> None:
     print_table(titled("Timeline", story.left_out), columns, rows, ("time (UTC)", "what"))
     for step in story.scripts:
         print_table(f"Decoded, from {step.program}", ("",), ([line] for line in lines_of(step.script)), ("",))
-    title = titled("Observables", story.traces_left_out)
+    title = ". ".join(filter(None, ("Observables", " ".join(story.gaps_in_traces))))
     traces = ((trace.kind.replace("_", " "), trace.value, trace.detail, by) for trace, by in story.traces)
     print_table(title, ("kind", "value", "detail", "by"), traces, ("value", "detail", "by"))
+    if sample := story.sample:
+        left = ((one.kind.replace("_", " "), one.value, one.detail, one.sha256) for one in sample.observables)
+        title = titled(sample.observables_title, sample.observables_left_out)
+        print_table(title, ("kind", "value", "detail", "SHA-256"), left, ("value", "detail", "SHA-256"))
+        withheld = ((one.value, one.why_in_words) for one in sample.withheld)
+        print_table("Not safe to block", ("value", "why"), withheld, ("value", "why"))
 
 
 def _print_unread(unread: "Unread") -> None:

@@ -210,11 +210,13 @@ def _show(
     if found and not (as_json or database.folder):
         tell(f"To keep these results, and list them in order: {FROM_LOGS}.")
     if report:
+        from agent.report.leads import leads_in
         from agent.report.overview import Coverage, Unread, overview_of
 
         overview = overview_of(database, of_this_run)
         overview.unread, overview.verdicts = Unread(inputs.unread), verdicts
-        overview.coverage = Coverage(len(inputs.paths), inputs.counters["events"], queue.depth(database))
+        overview.coverage = Coverage(len(inputs.paths), inputs.counters["events"])
+        overview.leads = leads_in(database, began, overview.attacks)
         save_report(database, overview, report)
     in_incidents = f" in {counted(len(found), 'incident')}" if found else ""
     results = [counted(len(findings), "finding") + in_incidents, f"{queue.depth(database):,} to review"]

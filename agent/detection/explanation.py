@@ -1,6 +1,10 @@
 """A case in plain words."""
 
+import sys
+from collections.abc import Collection
+
 from agent.detection.case import Case
+from agent.presentation import counted
 from feature_spec.event import FROM, STAND_IN, base_name, stand_in_name
 from feature_spec.extractors.history import HISTORY, seen_in
 from feature_spec.process import Identity
@@ -11,7 +15,7 @@ NO_SIGN = "showed no known sign of attack"
 
 _LONGEST_NAME = 48
 _SMALL_PUSH = 0.02
-_WORDS_NAMED = 4
+_WORDS_NAMED = _MAIN_REASONS = 4
 # Reasons of a lower order are given first. An imported sign follows ours of the same weight, whose words say more.
 _ORDER_OF_GRADE = {"strong": 0, "medium": 1, "weak": 2, "context": 3}
 _ORDER_OF_LEVEL = {"critical": 0.25, "high": 0.5, "medium": 1.5, "low": 2.5, "informational": 3.5}
@@ -44,6 +48,14 @@ def reasons(case: Case, most: int = 5) -> list[str]:
     """Up to `most` things that it did, and then what the site's history says."""
     done, history = own_reasons(case, most), history_reason(case)
     return [*(done or [NO_SIGN]), history] if history else done
+
+
+def main_reasons(case: Case, told_apart: Collection[str] = ()) -> list[str]:
+    """For a line of a report: the first things that it did, how many more there are, and what the history says."""
+    done = [one for one in own_reasons(case, sys.maxsize) if one not in told_apart] or [NO_SIGN]
+    more = f"and {counted(len(done) - _MAIN_REASONS, 'lesser reason')}" if done[_MAIN_REASONS:] else ""
+    lost = "it did more than Vedette keeps of one process" if case.snapshot.has_lost_acts else ""
+    return list(filter(None, (*done[:_MAIN_REASONS], more, lost, history_reason(case))))
 
 
 def own_reasons(case: Case, most: int) -> list[str]:
@@ -86,10 +98,10 @@ def _words_reason(case: Case) -> list[str]:
         return []
     # A word that hardly counted beside the strongest would mislead in a headline.
     least = max(push for _, push in case.word_pushes) / 5
-    counted = [word for word, push in case.word_pushes if push >= least]
-    raised = [sign for sign in case.imported_signs if sign.word in counted and sign.grade == "context"]
+    weighty = [word for word, push in case.word_pushes if push >= least]
+    raised = [sign for sign in case.imported_signs if sign.word in weighty and sign.grade == "context"]
     found = [f"{sign.says}, which this site's answers tie to attacks" for sign in raised]
-    plain = [word.partition(":")[2] for word in counted if not word.startswith((SIGN_WORD, STRONG_SIGN_WORD))]
+    plain = [word.partition(":")[2] for word in weighty if not word.startswith((SIGN_WORD, STRONG_SIGN_WORD))]
     if words := ", ".join(map(_shortened, dict.fromkeys(plain[:_WORDS_NAMED]))):
         found.append(f"has words that this site's answers tie to attacks ({words})")
     return found

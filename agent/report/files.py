@@ -7,6 +7,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from agent import VERSION
+from agent.report.advice import advice_on
 from agent.report.markdown import markdown_of
 from agent.report.overview import Overview
 from agent.report.story import Story, story_of
@@ -54,6 +55,7 @@ def _page_of(overview: Overview, stories: list[Story]) -> str:
         .render(
             overview=overview,
             stories=stories,
+            advice=advice_on(overview.attacks, stories),
             told={story.incident.id for story in stories},
             styles=styles,
             now=time.time(),

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from agent.detection.evidence import host_name
 from agent.presentation import counted, printable, timestamp
+from agent.report.advice import Advice, advice_on
+from agent.report.leads import Lead
 from agent.report.overview import Overview
 from agent.report.story import Story
 from agent.report.templating import lines_of
@@ -36,21 +39,23 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def markdown_of(overview: Overview, stories: list[Story]) -> str:
     """One incident stands alone. Several, or a replay's, get a summary before them."""
     is_alone = len(stories) == 1 and overview.coverage is None
-    parts = [] if is_alone else list(_summary(overview))
+    parts = [] if is_alone else list(_summary(overview, stories))
     for story in stories:
         parts += _story(story, "#" if is_alone else "##")
+    if overview.leads.in_words:
+        parts += filter(None, ("## Leads", overview.leads.in_words, "\n".join(_leads(overview.leads.best))))
     if overview.unread.reasons:
         reasons = (f"- {_code(name)}: {_code(why)}" for name, why in overview.unread.reasons.items())
         parts += ["## What could not be read", overview.unread.in_words, "\n".join(reasons)]
     return "\n\n".join(parts) + "\n"
 
 
-def _summary(overview: Overview) -> Iterator[str]:
+def _summary(overview: Overview, stories: list[Story]) -> Iterator[str]:
     yield from (f"# {overview.title}", overview.headline)
     if overview.unread.reasons:
         yield f"{overview.unread.in_words} The list is at the end."
-    if overview.consequences:
-        yield "\n".join(f"- {what.capitalize()}: {advice}." for what, advice, _ in overview.consequences)
+    if advice := advice_on(overview.attacks, stories):
+        yield "\n".join(map(_advice, advice))
     if overview.incidents:
         severities = {one.id: one.severity for one in overview.attacks}
         rows = (
@@ -58,11 +63,36 @@ def _summary(overview: Overview) -> Iterator[str]:
             for one in overview.in_order
         )
         yield _table(("Severity", "Status", overview.place, "Incident", "Id"), rows)
+    if len(stories) < len(overview.incidents):
+        yield f"The first {len(stories):,} are told in full below."
     if overview.verdicts:
         samples = ((one.verdict, _code(one.name or one.task), _code(one.first_reason)) for one in overview.verdicts)
         yield _table(("Verdict", "Sample", "Why"), samples)
     if coverage := overview.coverage:
         yield f"It read {counted(coverage.events, 'event')} from {counted(coverage.files, 'file')}."
+
+
+def _advice(one: Advice) -> str:
+    where = ", ".join(map(_code, list(one.places)[:3])) + (
+        f" and {len(one.places) - 3:,} more" if len(one.places) > 3 else ""
+    )
+    names = f": {', '.join(map(_code, one.names))}" if one.names else ""
+    more = f" and {one.names_left_out:,} more" if one.names_left_out else ""
+    return f"- {one.what[0].upper()}{one.what[1:]} ({where}). {one.todo[0].upper()}{one.todo[1:]}{names}{more}."
+
+
+def _leads(leads: list[Lead]) -> Iterator[str]:
+    for lead in leads:
+        snapshot = lead.case.snapshot
+        yield f"- {timestamp(snapshot.time)} {_code(host_name(snapshot))} {_code(lead.says)}"
+        lines = (
+            lead.how_often,
+            *(f"command {_code(command)}" for command in lead.commands),
+            lead.commands_left_out and f"and {counted(lead.commands_left_out, 'other command')}",
+            _code(" · ".join(lead.details)),
+            lead.near and f"near incident {_code(lead.near.id[:8])}",
+        )
+        yield from (f"  - {line}" for line in lines if line)
 
 
 def _story(story: Story, level: str) -> Iterator[str]:
@@ -83,6 +113,7 @@ def _story(story: Story, level: str) -> Iterator[str]:
             f"Linked to {link.id[:8]}": f"{_code(link.host)}, by {_code(', '.join(link.shares))}"
             for link in incident.links
         },
+        "More links": "left out; search for what these share" if incident.has_more_links else "",
     }
     yield "\n".join(f"- **{name}:** {text}".rstrip() for name, text in facts.items() if text)
     if story.answers:
@@ -109,7 +140,8 @@ def _story(story: Story, level: str) -> Iterator[str]:
             + f", from {_code(by)}"
             for trace, by in story.traces
         ]
-        yield "\n".join([*lines, *([f"- and {story.traces_left_out:,} more"] if story.traces_left_out else [])])
+        yield "\n".join(lines)
+        yield from story.gaps_in_traces
     if story.sample:
         yield from _left_by(story.sample, level)
 
@@ -120,7 +152,7 @@ def _left_by(sample: ReportSummary, level: str) -> Iterator[str]:
         yield "\n".join(
             " ".join(filter(None, ("-", one.kind.replace("_", " "), *map(_code, (one.value, one.detail, one.sha256)))))
             for one in sample.observables
-        )
+        ) + (f"\n- and {sample.observables_left_out:,} more" if sample.observables_left_out else "")
     if sample.withheld:
         yield f"{level}# Not safe to block"
         yield "\n".join(f"- {_code(one.value)}: {_code(one.why_in_words)}" for one in sample.withheld)

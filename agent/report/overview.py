@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from agent.presentation import counted, timestamp
+from agent.report.leads import Leads
 from agent.severity import Severity, by_severity
 from agent.store import rejections
 from agent.store.database import Database
@@ -16,47 +17,14 @@ from agent.triage.samples.summaries import ReportSummary
 
 # A report counts resolved incidents as attacks too.
 ATTACK_STATUSES = ("new", "confirmed", "resolved")
-# For each tactic: what it means, and the first thing to do about it. The most pressing come first.
-_IN_PLAIN_WORDS = {
-    "impact": ("files, backups or services were attacked", "check that backups are whole and out of the host's reach"),
-    "credential_access": (
-        "passwords or keys were sought",
-        "change the passwords and keys that were used on these hosts",
-    ),
-    "exfiltration": ("data was sent out", "find out what was sent, and whether that must be reported"),
-    "lateral_movement": ("an attacker reached from one computer to another", "examine the computers at the other end"),
-    "command_and_control": ("a program fetched tools or orders", "block the addresses and domains that are listed"),
-    "persistence": ("a way to come back was set up", "remove the accounts, tasks, services and keys that were added"),
-    "privilege_escalation": ("higher privileges were sought", "treat the host's administrator accounts as taken"),
-    "defense_impairment": ("defences or logs were tampered with", "turn them on again, and expect gaps in the logs"),
-    "collection": ("data was gathered", "find out what the host's users could read"),
-    "initial_access": ("a way in was used", "close it, and look for the same weakness elsewhere"),
-    "stealth": ("activity was disguised", "read the decoded commands for what they hid"),
-    "execution": ("suspect code was run", "ask the host's owner whether it was meant"),
-    "discovery": ("the host or its network was explored", "ask the host's owner whether it was meant"),
-}
-# A sandbox's guest is thrown away after the run. What matters is whether the sample has reached a real computer.
-_OF_A_SAMPLE = {
-    "impact": ("a sample attacks files, backups or services", "check the backups of any computer that has run it"),
-    "credential_access": ("a sample seeks passwords or keys", "change those of anybody who has run it"),
-    "exfiltration": ("a sample sends data out", "search your network logs for its addresses and domains"),
-    "lateral_movement": ("a sample spreads to other computers", "isolate any computer that has run it"),
-    "command_and_control": ("a sample fetches tools or orders", "block the addresses and domains that are listed"),
-    "persistence": ("a sample sets itself up to come back", "search your computers for its files, tasks and keys"),
-}
-_OF_ANY_SAMPLE = (
-    "a sample acted as malware in the sandbox",
-    "do not release it; block its hash, and find out who else got it",
-)
 
 
 @dataclass
 class Coverage:
-    """How much a replay read, and how many questions it left open."""
+    """How much a replay read."""
 
     files: int
     events: int
-    questions: int
 
 
 @dataclass
@@ -89,6 +57,7 @@ class Overview:
     unread: Unread = field(default_factory=Unread)
     verdicts: list[ReportSummary] = field(default_factory=list)
     coverage: Coverage | None = None
+    leads: Leads = field(default_factory=Leads)
 
     @property
     def attacks(self) -> list[IncidentSummary]:
@@ -136,6 +105,8 @@ class Overview:
                 counts = sorted(Counter(one.verdict for one in self.verdicts).items())
                 judged = ", ".join(f"{count:,} {verdict}" for verdict, count in counts)
                 return f"Vedette found no incident. It judged {counted(len(self.verdicts), 'sample')}: {judged}."
+            if self.leads.best:
+                return f"Vedette found no incident, but has {counted(len(self.leads.best), 'lead')} to look into."
             has_read = self.coverage is None or self.coverage.events
             return "Vedette found no incident." if has_read else "Vedette could read no events, so it can say nothing."
         attacks, statuses, said = self.attacks, Counter[str](one.status for one in self.incidents), []
@@ -152,19 +123,6 @@ class Overview:
             if statuses[status]:
                 said.append(f"{counted(statuses[status], f'{noun} was', f'{noun}s were')} {fate}.")
         return " ".join(said)
-
-    @property
-    def consequences(self) -> list[tuple[str, str, list[str]]]:
-        """What happened, what to do first, and with which hosts or samples."""
-        on_hosts, runs = self.on_hosts, [one for one in self.attacks if one.task]
-        rows = [
-            *((words, [one for one in on_hosts if tactic in one.tactics]) for tactic, words in _IN_PLAIN_WORDS.items()),
-            (_OF_ANY_SAMPLE, runs),
-            *((words, [one for one in runs if tactic in one.tactics]) for tactic, words in _OF_A_SAMPLE.items()),
-        ]
-        return [
-            (*words, list(dict.fromkeys(name for one in found for name in one.hosts))) for words, found in rows if found
-        ]
 
 
 def overview_of(database: Database, wanted: Filter) -> Overview:

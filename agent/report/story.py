@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agent.detection.case import Case
-from agent.detection.evidence import Trace, decoded_script, traces_of
-from agent.detection.explanation import NO_SIGN, further_reasons, history_reason, own_reasons, program
-from agent.presentation import timestamp
+from agent.detection.evidence import Trace, decoded_script, kinds_kept_in_part, traces_of
+from agent.detection.explanation import further_reasons, main_reasons, program
+from agent.presentation import counted, timestamp
 from agent.report.overview import ATTACK_STATUSES
 from agent.severity import Severity
 from agent.store import cases, findings, reports
@@ -23,9 +23,18 @@ from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
 from agent.triage.samples import summaries
 from agent.triage.samples.summaries import ReportSummary
 from feature_spec.knowledge.attack import catalogue, tactic_name, technique_name
+from feature_spec.sign import Sign
 
 _MOST_TRACES_OF_A_KIND = 30
-_TRACE_ORDER = ("hash", "address", "domain", "url", "file", "registry_key")
+# In the order of listing.
+_TRACE_NOUNS = {
+    "hash": ("hash", "hashes"),
+    "address": ("address", "addresses"),
+    "domain": ("domain", "domains"),
+    "url": ("URL", "URLs"),
+    "file": ("file", "files"),
+    "registry_key": ("registry key", "registry keys"),
+}
 
 
 @dataclass
@@ -63,8 +72,12 @@ class Step:
     @cached_property
     def reasons(self) -> list[str]:
         """What it did, and what the site's history says of that."""
-        done = [one for one in own_reasons(self.case, 4) if one not in self.further] or [NO_SIGN]
-        return list(filter(None, (*done, history_reason(self.case))))
+        return main_reasons(self.case, told_apart=self.further)
+
+    @cached_property
+    def signs(self) -> list[Sign]:
+        """Its case's."""
+        return self.case.signs
 
     @cached_property
     def further(self) -> list[str]:
@@ -112,14 +125,14 @@ class Story:
         return len(self.incident.findings) - sum(1 + len(step.repeats) for step in self.steps)
 
     @cached_property
-    def _counting(self) -> list[Step]:
+    def counting(self) -> list[Step]:
         """The steps that give the accounts, techniques and observables: the open ones, or all if none is open."""
         return [step for step in self.steps if step.row.status in OPEN] or self.steps
 
     @property
     def users(self) -> list[str]:
         """The accounts that its processes ran as. A sandbox's guest has nobody's."""
-        steps = [] if self.incident.task else self._counting
+        steps = [] if self.incident.task else self.counting
         return list(dict.fromkeys(filter(None, (step.case.snapshot.who.user for step in steps))))
 
     @property
@@ -142,8 +155,8 @@ class Story:
     def attack_map(self) -> dict[str, list[Technique]]:
         """By each tactic's name, in the order of ATT&CK's matrix."""
         seen: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for step in self._counting:
-            for sign in step.case.signs:
+        for step in self.counting:
+            for sign in step.signs:
                 if sign.technique:
                     seen[sign.attack_tactic][sign.technique].add(step.case.id)
         return {
@@ -167,10 +180,10 @@ class Story:
     def _all_traces(self) -> dict[str, list[tuple[Trace, str]]]:
         found: dict[tuple[str, str], tuple[Trace, str]] = {}
         # A sample has its own list, of what is safe to block.
-        for step in [] if self.sample else self._counting:
+        for step in [] if self.sample else self.counting:
             for trace in traces_of(step.case.snapshot):
                 found.setdefault((trace.kind, trace.value.lower()), (trace, step.program))
-        return {kind: [one for one in found.values() if one[0].kind == kind] for kind in _TRACE_ORDER}
+        return {kind: [one for one in found.values() if one[0].kind == kind] for kind in _TRACE_NOUNS}
 
     @property
     def traces(self) -> list[tuple[Trace, str]]:
@@ -178,9 +191,20 @@ class Story:
         return [one for of_kind in self._all_traces.values() for one in of_kind[:_MOST_TRACES_OF_A_KIND]]
 
     @property
-    def traces_left_out(self) -> int:
-        """How many were past the limit on their kind."""
-        return sum(map(len, self._all_traces.values())) - len(self.traces)
+    def gaps_in_traces(self) -> list[str]:
+        """Sentences on what `traces` lacks: what was past the limit on its kind, and what was never kept."""
+        excess = {kind: len(found) - _MOST_TRACES_OF_A_KIND for kind, found in self._all_traces.items()}
+        cut = [
+            counted(count, *(f"more {noun}" for noun in _TRACE_NOUNS[kind]))
+            for kind, count in excess.items()
+            if count > 0
+        ]
+        partial = {kind for step in self.counting for kind in kinds_kept_in_part(step.case.snapshot)}
+        kinds = " and ".join(plural for kind, (_, plural) in _TRACE_NOUNS.items() if kind in partial)
+        return [
+            *([f"Left out of this list: {', '.join(cut)}."] if cut else []),
+            *([f"Vedette keeps only some {kinds} of a process, so the logs may have many more."] if kinds else []),
+        ]
 
 
 def story_of(database: Database, record: IncidentRecord, history: AnswerHistory | None = None) -> Story:

@@ -20,6 +20,22 @@ class QueueRow(msgspec.Struct):
     skipped: float = 0.0
 
 
+class Waiting(msgspec.Struct):
+    """Some cases of one group, the first of them by its id."""
+
+    case_id: str
+    kind: str
+    cases: int
+    hosts: list[str]
+
+
+def waiting_since(database: Database, stored: float) -> list[Waiting]:
+    """For each row, those of its cases that have been stored since then."""
+    query = f"""SELECT id, kind, count(*), json_group_array(DISTINCT cases.host), min(first_time)
+        FROM queue CROSS JOIN cases USING (group_id) WHERE {WAITING} AND stored >= ? GROUP BY group_id"""
+    return [Waiting(row[0], row[1], row[2], msgspec.json.decode(row[3])) for row in database.rows(query, stored)]
+
+
 def save(database: Database, row: QueueRow) -> None:
     """Add a row, or give its group another case. A skip stays."""
     columns = msgspec.structs.asdict(row)
