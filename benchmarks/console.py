@@ -14,6 +14,7 @@ PATHS = (
     "/static/console.css",
     "/incidents",
     "/incidents?search=reg.exe+save",
+    "/incidents?search=host-77+123.hiv+124.hiv",
     "/incidents?host=host-7&technique=T1003",
     "/incidents/{incident}",
     "/cases/{case}",

@@ -66,12 +66,16 @@ ReportFile = Annotated[
     Path | None,
     typer.Option("--report", metavar="FILE", callback=_report_file, help="Write a report: FILE.html or FILE.md."),
 ]
-Host = Annotated[str, typer.Option(metavar="NAME", help="Only this host; * and ? are wild.")]
+Host = Annotated[
+    str, typer.Option(metavar="NAME", help="Only this host, or else those with it in their name; * and ? are wild.")
+]
 Since = Annotated[str, typer.Option(metavar="TIME", help="From 24h or 7d ago, or from a date or time (UTC).")]
 Until = Annotated[str, typer.Option(metavar="TIME", help="Up to such a time, or through that date.")]
 LowestSeverity = Annotated[str, typer.Option(metavar="low|medium|high|critical", help="This severity and above.")]
 Technique = Annotated[str, typer.Option(metavar="ID", help="An ATT&CK technique, with its sub-techniques.")]
-Search = Annotated[str, typer.Option(metavar="WORDS", help="Only where a finding holds all these words.")]
+Search = Annotated[
+    str, typer.Option(metavar="WORDS", help="Only what shows all these words, in its row or on its page.")
+]
 Analyst = Annotated[str | None, typer.Option(metavar="NAME", help="Who answers.", show_default="your user name")]
 Jobs = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Use this many local cores.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use the Dask cluster at this address.")]

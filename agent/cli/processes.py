@@ -11,7 +11,12 @@ from agent.presentation import printable, timestamp
 
 
 def processes(
-    text: Annotated[str, typer.Argument(help="Part of a host, PID, user, program or command line.")] = "",
+    text: Annotated[
+        str,
+        typer.Argument(
+            help="Words of a host, PID, user or command; or of an ancestor, logon or event, which come last."
+        ),
+    ] = "",
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="Show at most this many.")] = 50,
     as_json: Json = False,
     state: State = None,
@@ -60,6 +65,6 @@ def processes(
         columns = ("id", "last seen (UTC)", "host", "pid", "user", "finding", "command")
         print_table("Processes", columns, rows, ("last seen (UTC)", "host", "user", "command"))
     if len(found) > limit:
-        tell(f"These are the last {limit:,} of {len(found):,}; give some text to search for, or a higher --limit.")
+        tell(f"These are the first {limit:,} of {len(found):,}; give some text to search for, or a higher --limit.")
     elif not found:
         tell("No process matches." if text else "No process has been seen.")

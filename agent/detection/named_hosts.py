@@ -33,10 +33,13 @@ _SHAPES = [
     (re.compile(pattern), port)
     for pattern, port in (
         (rf"/(?:dev/(?:tcp|udp)|inet[46]?/(?:tcp|udp)/\d+)/{_HOST}/(?:{_PORT})?", ""),
-        # WebDAV, and then a share. A path whose every backslash is doubled is neither.
+        # WebDAV, and then a share. WMI's `\\root` is neither, nor a path whose every backslash is doubled.
         (rf"\\\\{_HOST}(?:@ssl)?@{_PORT}", ""),
         (rf"\\\\{_HOST}@ssl\b(?!@)", "443"),
-        (rf"""(?:(?<![\w\\$%)}}])(?<!(?<![/\w-])[a-z]:)\\\\|\\\\\?\\unc\\){_HOST}(?=\\(?!\\)|[\s"']|$)""", "445"),
+        (
+            rf"""(?:(?<![\w\\$%)}}])(?<!(?<![/\w-])[a-z]:)\\\\|\\\\\?\\unc\\)(?!root\\){_HOST}(?=\\(?!\\)|[\s"']|$)""",
+            "445",
+        ),
         # socat's addresses, and the options that name another computer.
         (rf"\b(?:tcp|udp|sctp|openssl|ssl)[46]?(?:-connect|-sendto)?:{_HOST}:{_PORT}", ""),
         (rf"""\s(?:/node:|-computername\s+|-connect\s+|connectaddress=)["']?{_HOST}(?::{_PORT})?""", ""),
@@ -44,7 +47,7 @@ _SHAPES = [
         (rf"(?:connect|client|sock)[\w.]{{0,20}}[( ]{{1,3}}{_QUOTE}{_DOTTED}{_QUOTE}\s*,\s*[\"']?{_PORT}", ""),
         (rf"connect\({_PORT}\s*,\s*{_QUOTE}{_DOTTED}{_QUOTE}", ""),
         (rf"(?:inet_aton\(|peeraddr\s*(?:,|=>)\s*){_QUOTE}{_DOTTED}(?::{_PORT})?", ""),
-        (rf"(?<![\w.-])(?P<host>\d{{1,3}}(?:\.\d{{1,3}}){{3}}):{_PORT}", ""),
+        (rf"(?<![\w.-])(?P<host>\d{{1,3}}(?:\.\d{{1,3}}){{3}}):{_PORT}(?!\.\d)", ""),
     )
 ]
 _CLIENTS = {

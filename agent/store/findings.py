@@ -8,9 +8,21 @@ import msgspec
 
 from agent.detection.case import case_id_of
 from agent.detection.model import DetectorName
+from agent.store import ids
 from agent.store.cases import Status
 from agent.store.database import Database
-from agent.store.filters import Conditions, Filter, common_conditions, searchable, text_matches, words_of
+from agent.store.filters import (
+    Condition,
+    Conditions,
+    Filter,
+    as_json,
+    common_conditions,
+    in_standing,
+    in_times,
+    searchable,
+    text_matches,
+    words_of,
+)
 
 
 class FindingRow(msgspec.Struct, kw_only=True, gc=False):
@@ -95,7 +107,7 @@ def of_processes(database: Database, process_ids: Iterable[str]) -> defaultdict[
     query = """SELECT value, number FROM json_each(?) CROSS JOIN cases
         ON cases.id = value OR (follows = value AND follows != '') CROSS JOIN findings ON case_id = cases.id"""
     found = defaultdict[str, list[FindingRow]](list)
-    for first_case, number in database.rows(query, msgspec.json.encode(list(by_first_case)).decode()):
+    for first_case, number in database.rows(query, as_json(list(by_first_case))):
         found[by_first_case[first_case]] += numbered(database, [number])
     return found
 
@@ -150,11 +162,39 @@ def _where(database: Database, wanted: Filter) -> Conditions:
     where.add("detector = ?", wanted.detector)
     where.add("incident_id = ?", wanted.incident)
     where.add("case_id IN (SELECT id FROM cases WHERE stored >= ?)", wanted.stored_since)
-    if words_of(wanted.search):
-        query, values = text_matches("finding_text", wanted.search)
-        # `+` has it go down the index in order, instead of fetching each match and sorting them all.
-        where.add(f"+number IN ({query})", *values)
+    ways = ways_to_show(database, wanted.search)
+    # Words that can only be in the text are looked up together, which is quicker.
+    if in_text := [word for word, conditions in ways.items() if len(conditions) == 1]:
+        where.add_any(_in_text(" ".join(in_text)))
+    for word in ways.keys() - in_text:
+        where.add_any(*ways[word])
     return where
+
+
+def ways_to_show(database: Database, search: str) -> dict[str, list[Condition]]:
+    """For each word, the conditions under which a finding shows it. What can change is not in its text."""
+    words = words_of(search)
+    query = """SELECT answer, analyst || ' ' || note FROM labels
+        WHERE rowid IN (SELECT min(rowid) FROM labels GROUP BY answer) AND NOT undone"""
+    answers = {answer: searchable(text) for answer, text in database.rows(query)} if words else {}
+    ways = {}
+    for word in words:
+        ways[word] = [_in_text(word), *in_standing(word), *in_times(word, "first_time", "time")]
+        if ids.starting(database, "incident", word):
+            ways[word].append(("incident_id BETWEEN ? AND ?", word, f"{word}~"))
+        if given := [answer for answer, text in answers.items() if word in text]:
+            of_answers = "FROM labels WHERE answer IN (SELECT value FROM json_each(?))"
+            answered = (
+                f"SELECT case_id {of_answers} UNION SELECT id FROM cases WHERE label_id IN (SELECT id {of_answers})"
+            )
+            ways[word].append((f"+case_id IN ({answered})", as_json(given), as_json(given)))
+    return ways
+
+
+def _in_text(words: str) -> Condition:
+    query, values = text_matches("finding_text", words)
+    # `+` has it go down an index in order, instead of fetching each match and sorting them all.
+    return f"+number IN ({query})", *values
 
 
 def matching(database: Database, wanted: Filter) -> list[int]:

@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from agent.store import findings
 from agent.store.cases import NEVER_ANNOUNCED
 from agent.store.database import Database
-from agent.store.filters import Conditions, Filter, common_conditions, text_matches, words_of
+from agent.store.filters import Conditions, Filter, common_conditions, in_standing
 
 IncidentStatus = Literal["new", "confirmed", "resolved", "dismissed", "suppressed", "merged"]
 MAX_MARKS = 100
@@ -95,12 +96,13 @@ def _where(database: Database, wanted: Filter) -> Conditions:
     where = common_conditions(database, "incidents", "last_time", wanted)
     where.add("size")
     where.add("stored >= ?", wanted.stored_since)
-    if words := words_of(wanted.search):
-        query, values = text_matches("finding_text", wanted.search)
-        of_findings = f"SELECT incident_id FROM findings INDEXED BY findings_by_incident WHERE +number IN ({query})"
-        where.add(f"rowid IN (SELECT rowid FROM incidents WHERE id IN ({of_findings}) OR id BETWEEN ? AND ?)")
-        own_start = words[0] if len(words) == 1 and len(words[0]) > 3 else "~"
-        where.values += [*values, own_start, own_start + "~"]
+    # Each word may be in another of its findings.
+    for word, ways in findings.ways_to_show(database, wanted.search).items():
+        showing = Conditions()
+        showing.add_any(*ways)
+        of_findings = f"SELECT incident_id FROM findings INDEXED BY findings_by_incident WHERE {showing}"
+        numbers = f"SELECT rowid FROM incidents WHERE id IN ({of_findings})"
+        where.add_any((f"rowid IN ({numbers})", *showing.values), *in_standing(word))
     return where
 
 

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from agent.store import correlation_groups
 from agent.store.database import Database
-from agent.store.filters import Conditions, searchable, words_of
-from feature_spec.process import Identity, Process
+from agent.store.filters import Conditions, in_times, searchable, words_of
+from feature_spec.event import RECORDING_SCOPE, base_name
+from feature_spec.process import Identity, Logon, Process
 from feature_spec.processes.host import HostState
 from feature_spec.table import ProcessTable
 
@@ -30,11 +31,16 @@ class _Setting(msgspec.Struct, array_like=True, gc=False):
     ancestors: tuple[Identity, ...]
     # Only of a process that has done nothing yet. A busy one's would make a new setting each time that it is stored.
     facts: dict[str, int]
+    # The file or topic that it was read from, and its logon. They are here for the search alone.
+    source: str = ""
+    logon: Logon | None = None
 
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_process = msgspec.msgpack.Decoder(Process).decode
 _decode_setting = msgspec.msgpack.Decoder(_Setting).decode
+# A text to search has what a list shows of the process, then this, and then what only its page shows.
+_PAGE = "\x1f"
 _COLUMNS = ("id", "is_live", "stored", "last_time", "repeat_key", "text", "state", "setting")
 
 
@@ -71,15 +77,15 @@ def _taken_apart(database: Database, process: Process, numbers: dict[bytes, int]
     """A process's own text to search, its own state, and its setting's number. `numbers` holds those looked up."""
     who = process.who
     own_facts, shared_facts = (process.facts, {}) if process.timeline else ({}, process.facts)
-    setting = _Setting(
-        process.host, who.user, who.image, who.original_name, who.hashes, process.ancestors, shared_facts
-    )
+    program, source = (who.image, who.original_name, who.hashes), process.origin.source if process.origin else ""
+    setting = _Setting(process.host, who.user, *program, process.ancestors, shared_facts, source, process.logon)
     packed = _encode(setting)
     if (number := numbers.get(packed)) is None:
         number = numbers[packed] = _number_of(database, setting, packed)
     own_who = replace(who, id="", user="", image="", original_name="", hashes="")
     own = replace(process, who=own_who, host="", ancestors=(), facts=own_facts)
-    return searchable(f"{who.id} {who.pid} {who.uid} {who.command_line}"), _encode(own), number
+    touched = " ".join([f"{kept.target} {kept.detail}" for kept in process.timeline])
+    return searchable(f"{who.id} {who.pid} {who.uid} {who.command_line}{_PAGE}{touched}"), _encode(own), number
 
 
 def _number_of(database: Database, setting: _Setting, packed: bytes) -> int:
@@ -87,9 +93,17 @@ def _number_of(database: Database, setting: _Setting, packed: bytes) -> int:
     return database.value("SELECT id FROM process_settings WHERE digest = ?", digest) or database.put(
         "process_settings",
         digest=digest,
-        text=searchable(f"{setting.host} {setting.user} {setting.image}"),
+        text=_text_of(setting),
         body=packed,
     )
+
+
+def _text_of(setting: _Setting) -> str:
+    # A recording that names no host goes by its file's name.
+    recording = base_name(setting.source) if setting.host.startswith(RECORDING_SCOPE) else ""
+    above = " ".join(f"{one.image} {one.command_line}" for one in setting.ancestors)
+    on_page = f"{setting.source} {setting.hashes} {setting.logon.text if setting.logon else ''} {above}"
+    return searchable(f"{setting.host} {recording} {setting.user} {setting.image}{_PAGE}{on_page}")
 
 
 def _select(database: Database, condition: str, *parameters: object) -> Iterator[Process]:
@@ -175,13 +189,22 @@ def delete_unused_settings(database: Database) -> None:
 
 
 def matching(database: Database, search: str) -> list[int]:
-    """The row numbers of those whose host, ids, user, program or command hold each word, the last seen first."""
+    """The row numbers of those that show each word. Those whose own row does come first, then the last seen."""
+    before_page = f"instr(text, ?) BETWEEN 1 AND instr(text, '{_PAGE}')"
+    where, in_row = _showing(search, "instr(text, ?)"), _showing(search, before_page)
+    # With a search this stays off the index, since one pass over the table is quicker than jumping about in it.
+    order = f"({in_row}) DESC, last_time DESC" if where.values else "last_time DESC"
+    return database.integers(
+        f"SELECT rowid FROM processes WHERE {where} ORDER BY {order}", *where.values, *in_row.values
+    )
+
+
+def _showing(search: str, holds: str) -> Conditions:
     where = Conditions()
     for word in words_of(search):
-        where.add("(instr(text, ?) OR setting IN (SELECT id FROM process_settings WHERE instr(text, ?)))", word, word)
-    # `+` keeps a search off the index, since one pass over the table is quicker than jumping about in it.
-    order = "+last_time" if where.values else "last_time"
-    return database.integers(f"SELECT rowid FROM processes WHERE {where} ORDER BY {order} DESC", *where.values)
+        in_setting = f"setting IN (SELECT id FROM process_settings WHERE {holds})"
+        where.add_any((holds, word), (in_setting, word), *in_times(word, "last_time"))
+    return where
 
 
 def numbered(database: Database, numbers: Iterable[int]) -> list[Process]:

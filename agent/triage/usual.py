@@ -157,6 +157,7 @@ class Listing:
 
         def fits(one: Habit) -> bool:
             found = found_in(one.host) | found_in(one.account) | found_in(one.program) | found_in(one.parent)
+            found |= found_in(_ACTORS.get(one.actor, ""))
             return found | (found_in(LOGON) if one.actor == LOGON else found_in_sign(one.sign)) == everything
 
         return fits if words else lambda habit: True

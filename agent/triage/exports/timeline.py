@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from agent.detection.case import Case
-from agent.detection.evidence import traces_of
+from agent.detection.evidence import host_name, traces_of
 from agent.grouping import grouped
 from agent.outputs.timeline import Entry, Kind, entries_of
-from agent.patterns import fits_host
 from agent.store import cases, findings
 from agent.store.database import Database
-from agent.store.filters import Filter, searchable, words_of
+from agent.store.filters import Filter, hosts_meant, searchable, words_of
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
 from agent.triage.incidents.rows import row_of, texts_of
@@ -63,8 +62,10 @@ def _questions(
     database: Database, wanted: Filter, campaign: list[IncidentSummary]
 ) -> Iterator[tuple[Case, FindingRow, Kind]]:
     on_host = grouped(((host, one) for one in campaign for host in one.hosts), lambda pair: pair[0].lower())
-    for record, case in cases.questions(database):
-        if wanted.statuses and record.status not in wanted.statuses:
+    questions = list(cases.questions(database))
+    hosts = set(hosts_meant(database, wanted.host, (host_name(case.snapshot) for _, case in questions)))
+    for record, case in questions:
+        if host_name(case.snapshot) not in hosts or (wanted.statuses and record.status not in wanted.statuses):
             continue
         row = row_of(case, record, case.signs, None)
         is_near = any(
@@ -78,10 +79,9 @@ def _questions(
 def _fits(case: Case, row: FindingRow, wanted: Filter) -> bool:
     """A question has no row in the store, by which SQL could choose it as it does a finding."""
     words = words_of(wanted.search)
-    text = searchable(" ".join(texts_of(case, case.signs, traces_of(case.snapshot)))) if words else ""
+    text = searchable(" ".join(texts_of(case, row, case.signs, traces_of(case.snapshot)))) if words else ""
     return (
         row.severity >= wanted.severity
         and f" {wanted.technique}" in f" {row.techniques}"
-        and (not wanted.host or fits_host(wanted.host, row.host_name))
         and all(word in text for word in words)
     )

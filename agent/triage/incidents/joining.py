@@ -62,7 +62,7 @@ class Joiner:
         signs, traces = case.signs, traces_of(case.snapshot)
         row = row_of(case, record, signs, earlier)
         findings.save(database, row)
-        self._texts[record.id] = row, texts_of(case, signs, traces)
+        self._texts[record.id] = row, texts_of(case, row, signs, traces)
         if len(self._texts) >= _TEXTS_SAVED_AT_ONCE:
             self.save_texts()
         assert row.number is not None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agent.detection.case import Case, digest, techniques_of
 from agent.detection.evidence import Trace, decoded_script, host_name
-from agent.detection.explanation import headline, history_reason, reasons, short_program
+from agent.detection.explanation import further_reasons, headline, history_reason, program, reasons, short_program
 from agent.store.cases import OPEN, CaseRecord
 from agent.store.findings import FindingRow
 from agent.triage.incidents.points import points_of
@@ -57,15 +57,17 @@ def row_of(case: Case, record: CaseRecord, signs: list[Sign], earlier: FindingRo
     return row
 
 
-def texts_of(case: Case, signs: list[Sign], traces: list[Trace]) -> Iterator[str]:
-    """What a search looks in."""
+def texts_of(case: Case, row: FindingRow, signs: list[Sign], traces: list[Trace]) -> Iterator[str]:
+    """What a search looks in: all that the finding's row, its page and its incident's page tell of it."""
     snapshot, who = case.snapshot, case.snapshot.who
+    yield from (row.title, row.host_name, row.history and f"{row.history}.", program(who), str(who.pid or ""))
+    yield from (snapshot.reporter, snapshot.logon.text if snapshot.logon else "", *further_reasons(case))
     yield from (case.id, case.detector, snapshot.host, who.user, who.uid, who.image, who.hashes, who.command_line)
     yield from (decoded_script(snapshot), *reasons(case, 20), *snapshot.examples.values())
     yield from (f"{act.example} {act.uncut}" for act in snapshot.acts)
-    yield from (parent.image for parent in snapshot.ancestors[:1])
+    yield from (f"{parent.image} {parent.command_line}" for parent in case.ancestors)
     yield from (f"{one.technique} {technique_name(one.technique)} {tactic_name(one.attack_tactic)}" for one in signs)
     yield from (f"{sign.id} {sign.title} {sign.author}" for sign in case.imported_signs)
-    yield from (trace.value for trace in traces)
+    yield from (f"{trace.value} {trace.detail}" for trace in traces)
     yield from (kept.text for kept in snapshot.timeline)
-    yield from (snapshot.sample.name if snapshot.sample else "", snapshot.origin.source if snapshot.origin else "")
+    yield from (snapshot.sample.name if snapshot.sample else "", str(snapshot.origin or ""))

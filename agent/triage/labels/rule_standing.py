@@ -126,7 +126,8 @@ class RuleStanding:
         """Whether it has all the words."""
         rule, tuned = self.rule, f"tuned: {self.tuned}" if self.tuned else ""
         kind = rule.kind if rule.is_signature else ""
-        text = searchable(f"{rule.title} {rule.id} {rule.author} {self.level} {rule.file} {kind} {tuned}")
+        marks = f"{'always alerts' if rule.always_alert else ''} {'' if rule.is_loaded else 'not in force'}"
+        text = searchable(f"{rule.title} {rule.id} {rule.author} {self.level} {rule.file} {kind} {tuned} {marks}")
         return all(word in text for word in words_of(search))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from agent.detection.case import Case
+from agent.presentation import timestamp
 from agent.store import report_index
 from agent.store.database import Database
 from agent.store.report_index import HARMLESS, term
@@ -11,10 +12,6 @@ from agent.triage.samples.observables import host_in, host_term, names_above, te
 from agent.triage.samples.traits import traits_in
 from feature_spec.event import base_name
 from feature_spec.overview import Observable, Overview
-
-# Any part of these finds a report. Paths are long and much alike, so only the whole of one, or its file's name, does.
-_FOUND_BY_A_PART = ("domain", "address", "url", "mutex", "ransom_note", "extension")
-_LONGEST_SEARCHED = 120
 
 
 def index_report(
@@ -29,10 +26,18 @@ def index_report(
     terms |= {*map(term_of, overview.observables), *map(host_term, filter(None, map(host_in, overview.observables)))}
     if record.verdict == "quiet" or record.label == "benign":
         terms.add(HARMLESS)
-    words = [record.task, record.name, *hashes, *families, *grounds.reasons, *grounds.techniques]
-    words += [one.value[:_LONGEST_SEARCHED] for one in overview.observables if one.kind in _FOUND_BY_A_PART]
+    words = dict.fromkeys(" ".join((*hashes, *_texts_of(record, grounds, overview))).split())
     traits = (term("trait", trait) for trait in traits_in(overview, tree))
     report_index.save(database, record.task, " ".join(words), terms, traits)
+
+
+def _texts_of(record: ReportRecord, grounds: Grounds, overview: Overview) -> Iterator[str]:
+    """What its row and its page tell of it. The guest's own processes are the same in every run."""
+    yield from (record.task, record.name, record.sandbox, record.source, record.verdict, record.label or "")
+    yield from (timestamp(record.time), overview.sandbox_task, overview.machine, *overview.errors)
+    yield from (overview.opinion.in_words if overview.opinion else "", *grounds.reasons, *grounds.techniques)
+    yield from (f"{one.value} {one.detail} {one.sha256}" for one in overview.observables)
+    yield from (f"{one.image} {one.command_line}" for one in overview.processes if one.role != "background")
 
 
 def _values_of(one: Observable) -> Iterator[str]:

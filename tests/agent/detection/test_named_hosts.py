@@ -39,6 +39,7 @@ def hosts_in(command):
         ("tool client 203.0.113.9:8080", "203.0.113.9:8080"),
         ("bash -c 'echo > /dev/tcp/localhost/80; nc -lvp 4444; nc $HOST 80; ping -c 1 127.0.0.1'", ""),
         (r"cmd /c type \\.\pipe\a \\?\C:\a \\DESK\C$\a \\127.0.0.1\C$\a C:\\Windows\\a.txt \\wsl$\a", ""),
+        (r"wmic /node:localhost /namespace:\\root\SecurityCenter2 path AntiVirusProduct", ""),
         ("tool --host a.txt Version=4.0.0.0 nc.log", ""),
     ],
 )

@@ -211,7 +211,8 @@ def test_a_search_finds_an_id(searched):
     [
         ({"host": "FIN-SRV-02"}, ["fin"]),
         ({"host": "d*"}, ["des"]),
-        ({"host": "fin"}, []),
+        ({"host": "srv"}, ["fin"]),
+        ({"host": "laptop"}, []),
         ({"technique": "t1486"}, ["des"]),
         ({"since": "2024-06-11"}, ["des"]),
         ({"until": "10.06.2024"}, ["fin"]),
