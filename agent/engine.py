@@ -27,6 +27,7 @@ from agent.store.labels import Label
 from agent.store.settings import LAST_EVENT_TIME
 from agent.triage.cases import queue
 from agent.triage.cases.scope import MaliciousRepeats, key_start_of
+from agent.triage.incidents.hubs import follow_history
 from agent.triage.recording.recorder import Recorder
 from feature_spec.processes.signs import MATCHED
 from feature_spec.reading.batch import Batch
@@ -111,6 +112,8 @@ class Engine:
         """Call it last in the transaction. Returns the cases that became findings."""
         database, judge = self.database, self.pipeline.judge
         self.save_processes()
+        if relinked := follow_history(database, self.pipeline.history):
+            self.recorder.relinked.update(relinked)
         self.history.save()
         if (days := self.pipeline.history.calendar.bits.keys()) != self._days_known:
             self._days_known = set(days)

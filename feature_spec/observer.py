@@ -16,13 +16,14 @@ from feature_spec.processes import sessions
 from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.processes.guessing import behaviours_in
 from feature_spec.processes.host import Host
+from feature_spec.processes.late_stamps import correct_host
 from feature_spec.processes.network import NETWORK_KINDS
 from feature_spec.processes.observation import Observation
 from feature_spec.processes.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
 from feature_spec.processes.script_parts import ScriptParts
 from feature_spec.processes.signs import begin
 from feature_spec.processes.timeline import TARGETS_PER_KIND, add_to_timeline, is_new_sample
-from feature_spec.processes.zones import MOMENT_KINDS, moment_of
+from feature_spec.processes.zones import SYSMON_MOMENT_KINDS
 from feature_spec.spec import Spec, load_spec
 from feature_spec.text.kept_text import keep_command, keep_script
 from feature_spec.text.paths import command_in_one_form, one_form, other_spelling, start_in_one_form
@@ -67,7 +68,7 @@ class Observer:
         for name in ("logon", "logon_failure"):
             self._by_kind[name] = [sessions.note_logon, *self._by_kind[name], add_up]
         self._by_kind["logon_elsewhere"].append(add_up)
-        for name in MOMENT_KINDS:
+        for name in SYSMON_MOMENT_KINDS:
             self._by_kind[name].append(_note_moment)
 
     def prepared(self, events: Iterable[Event]) -> Iterator[Event]:
@@ -208,9 +209,11 @@ def snapshot_of(process: Process, spec: str, time: float, origin: Origin | None 
 
 
 def _note_moment(event: Event, observation: Observation) -> None:
-    # Only PowerShell's first script comes as it starts.
-    if (name := moment_of(event)) and not (event.kind == "script_block" and event.kind in observation.process.sampled):
-        observation.host.state.clock.zones.note_moment(event, name)
+    if event.uid and ("\\Tasks\\" in event.target or event.target.endswith("\\ImagePath")):
+        zones = observation.host.state.clock.zones
+        zones.note_moment(event)
+        if zones.late:
+            correct_host(observation.host)
 
 
 def _as_features_see(event: Event) -> Event:

@@ -11,7 +11,9 @@ from feature_spec.observer import Observer, snapshot_of
 from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Snapshot
 from feature_spec.processes.clock import MAX_TRUST, sensor_of
 from feature_spec.processes.host import Host, HostState, host_key
+from feature_spec.processes.late_stamps import correct_host
 from feature_spec.processes.packing import Packed, whole
+from feature_spec.processes.zones import log_of
 from feature_spec.rules.correlation import SharedWindows
 from feature_spec.rules.kept_fields import fields_for
 from feature_spec.rules.rule_set import RuleSet
@@ -119,15 +121,20 @@ class ProcessTable:
             repeated, sensor = False, guid_sensor
             # Sysmon's stamps need no correcting, and only its starts say anything of the other logs'.
             ahead = 0.0
-            if (process is None or event.pid is None or kind == "process_start") and (
-                ahead := clock.zones.correction(event, source)
-            ):
-                event = replace(event, time=event.time - ahead)
+            if process is None or event.pid is None or kind == "process_start":
+                if ahead := clock.zones.correction(event, source):
+                    event = replace(event, time=event.time - ahead)
+                if clock.zones.late:
+                    correct_host(host)
             if process is None or process.who.pid != event.pid or kind == "process_start" or not process.events:
                 if true_path(event.image) != event.image or true_path(event.parent_image) != event.parent_image:
                     event = replace(event, image=true_path(event.image), parent_image=true_path(event.parent_image))
                 before, sensor = len(host.processes), sensor_of(event)
                 process, repeated = host.resolve(event, seen, ahead)
+                if clock.zones.late:
+                    # This start has shown its own log's zone.
+                    event = replace(event, time=event.time - clock.zones.late.get(log_of(event), 0.0))
+                    correct_host(host)
                 self.size += len(host.processes) - before
                 process.origin = process.origin or Origin(source, event.line, event.record_id)
             process.seen = state.seen = seen

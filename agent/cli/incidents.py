@@ -35,6 +35,7 @@ from agent.presentation import counted, printable, timestamp, write_csv
 from agent.users import current_user
 
 if TYPE_CHECKING:
+    from agent.report.campaign import Campaign
     from agent.report.overview import Overview, Unread
     from agent.report.story import Story
     from agent.store.database import Database
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 
 app = new_app("List incidents, the worst first; show one, write its report, export it, or close it.")
 
-_CSV_COLUMNS = "id first_time last_time severity status host title tactics techniques findings linked_hosts"
+_CSV_COLUMNS = "id first_time last_time severity status host title tactics techniques findings linked_hosts campaign"
 _UNREAD_PRINTED = 10
 Closed = Annotated[bool, typer.Option("--all", help="Include those that are closed.")]
 Name = Annotated[
@@ -102,7 +103,7 @@ def _csv_row(one: "IncidentSummary") -> list[object]:
     times = [timestamp(one.first_time), timestamp(one.last_time)]
     lists = [" ".join(one.tactics), " ".join(one.techniques), len(one.findings)]
     linked = " ".join(dict.fromkeys(link.host for link in one.links))
-    return [one.id, *times, one.severity, one.status, one.host, one.title, *lists, linked]
+    return [one.id, *times, one.severity, one.status, one.host, one.title, *lists, linked, one.campaign]
 
 
 def print_incidents(incidents: Iterable["IncidentSummary"]) -> None:
@@ -115,7 +116,7 @@ def print_incidents(incidents: Iterable["IncidentSummary"]) -> None:
             timestamp(one.first_time),
             one.hosts_in_words,
             one.size_in_words,
-            one.title,
+            f"{one.title} [campaign {one.campaign[:8]}]" if one.campaign else one.title,
         )
         for one in incidents
     ]
@@ -131,7 +132,8 @@ def show(
     as_json: Json = False,
     state: State = None,
 ) -> None:
-    """Show one incident: its process tree, timeline, techniques, decoded commands and observables."""
+    """Show one incident: its campaign, process tree, timeline, techniques, decoded commands and observables."""
+    from agent.report.campaign import campaigns_among
     from agent.report.files import report_text
     from agent.report.overview import overview_of_one
     from agent.report.story import story_of
@@ -146,13 +148,13 @@ def show(
     elif as_markdown:
         print(report_text(database, overview, as_markdown=True), end="")
     elif not report:
-        _print_story(story_of(database, record))
+        _print_story(story_of(database, record), campaigns_among(database, overview.incidents))
         _print_unread(overview.unread)
     if report:
         save_report(database, overview, report)
 
 
-def _print_story(story: "Story") -> None:
+def _print_story(story: "Story", campaigns: list["Campaign"]) -> None:
     from agent.cli.cases import answer_line
     from agent.report.templating import lines_of
     from agent.report.tree_picture import as_text
@@ -167,13 +169,13 @@ def _print_story(story: "Story") -> None:
         "accounts": [", ".join(story.users)],
         "tactics": [incident.tactics_in_words],
         "ATT&CK": [f"{one.id} {one.name} ({tactic})" for tactic, used in story.attack_map.items() for one in used],
-        "also seen with" if incident.task else "other hosts": [
-            f"{link.host} ({link.id[:8]}) shares {', '.join(link.shares)}" for link in incident.links
-        ],
+        "also seen with": [f"{link.host} ({link.id[:8]}) shares {', '.join(link.shares)}" for link in story.run_links],
         "more links": ["left out; search for what these share"] if incident.has_more_links else [],
         "id": [incident.id],
     }
     print_facts(incident.title, facts)
+    for campaign in campaigns:
+        print_table(campaign.title, ("",), ([line] for line in campaign.lines), ("",))
     print_table("Process tree", ("",), ([line] for line in as_text(story.steps)), ("",))
     rows: list[tuple[str, ...]] = []
     for step in story.steps:

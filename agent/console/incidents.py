@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from agent.console import shown
 from agent.console.rendering import Visit, download
+from agent.report.campaign import campaigns_among
 from agent.report.files import report_text
 from agent.report.overview import overview_of_one, unread_in
 from agent.report.story import story_of
@@ -44,7 +45,8 @@ def incident(visit: Visit) -> Response:
     """One incident's story, with the buttons that answer it."""
     story = story_of(visit.database, incident_named(visit.database, visit.given("incident")))
     token = shown.of_incident(visit.database, story.incident.id, len(story.incident.findings))
-    return visit.page("incident", story=story, token=token, unread=unread_in(visit.database))
+    campaigns = campaigns_among(visit.database, [story.incident])
+    return visit.page("incident", story=story, campaigns=campaigns, token=token, unread=unread_in(visit.database))
 
 
 def incident_report(visit: Visit) -> Response:

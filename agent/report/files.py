@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from agent import VERSION
 from agent.report.advice import advice_on
+from agent.report.campaign import Campaign, campaigns_among
 from agent.report.markdown import markdown_of
 from agent.report.overview import Overview
 from agent.report.story import Story, story_of
@@ -36,7 +37,8 @@ def report_text(database: Database, overview: Overview, as_markdown: bool) -> st
     records = (incidents.find(database, one.id) for one in overview.in_order[:MOST_INCIDENTS_TOLD])
     history = AnswerHistory(database)
     stories = [story_of(database, record, history) for record in records if record]
-    return markdown_of(overview, stories) if as_markdown else _page_of(overview, stories)
+    campaigns = campaigns_among(database, (story.incident for story in stories))
+    return (markdown_of if as_markdown else _page_of)(overview, stories, campaigns)
 
 
 def write_report(database: Database, overview: Overview, path: Path) -> None:
@@ -46,7 +48,7 @@ def write_report(database: Database, overview: Overview, path: Path) -> None:
         file.write(text)
 
 
-def _page_of(overview: Overview, stories: list[Story]) -> str:
+def _page_of(overview: Overview, stories: list[Story], campaigns: list[Campaign]) -> str:
     """It has no script, and fetches nothing."""
     styles = Markup("".join((STATIC / name).read_text() for name in ("base.css", "story.css", "report.css")))
     return (
@@ -56,6 +58,7 @@ def _page_of(overview: Overview, stories: list[Story]) -> str:
             overview=overview,
             stories=stories,
             advice=advice_on(overview.attacks, stories),
+            campaigns=campaigns,
             told={story.incident.id for story in stories},
             styles=styles,
             now=time.time(),

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from agent.detection.evidence import host_name
 from agent.presentation import counted, printable, timestamp
 from agent.report.advice import Advice, advice_on
+from agent.report.campaign import Campaign
 from agent.report.leads import Lead
 from agent.report.overview import Overview
 from agent.report.story import Story
@@ -36,12 +37,13 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)
 
 
-def markdown_of(overview: Overview, stories: list[Story]) -> str:
+def markdown_of(overview: Overview, stories: list[Story], campaigns: list[Campaign]) -> str:
     """One incident stands alone. Several, or a replay's, get a summary before them."""
     is_alone = len(stories) == 1 and overview.coverage is None
     parts = [] if is_alone else list(_summary(overview, stories))
-    for story in stories:
-        parts += _story(story, "#" if is_alone else "##")
+    pictures = [part for one in campaigns for part in (f"## {one.title}", _block(one.lines))]
+    told = [part for story in stories for part in _story(story, "#" if is_alone else "##")]
+    parts += told + pictures if is_alone else pictures + told
     if overview.leads.in_words:
         parts += filter(None, ("## Leads", overview.leads.in_words, "\n".join(_leads(overview.leads.best))))
     if overview.unread.reasons:
@@ -108,10 +110,11 @@ def _story(story: Story, level: str) -> Iterator[str]:
         "When (UTC)": f"{timestamp(incident.first_time)} to {timestamp(incident.last_time)}",
         "Accounts": ", ".join(map(_code, story.users)),
         "Tactics": incident.tactics_in_words,
+        "Campaign": _code(incident.campaign_in_words),
         "Id": _code(incident.id),
         **{
             f"Linked to {link.id[:8]}": f"{_code(link.host)}, by {_code(', '.join(link.shares))}"
-            for link in incident.links
+            for link in story.run_links
         },
         "More links": "left out; search for what these share" if incident.has_more_links else "",
     }

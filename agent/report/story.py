@@ -17,8 +17,9 @@ from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
+from agent.triage.incidents.campaigns import MAX_LINKS
 from agent.triage.incidents.folding import shown_folds, where_it_ran
-from agent.triage.incidents.summary import IncidentSummary, summary_of
+from agent.triage.incidents.summary import IncidentSummary, Link, links_with_runs, summary_of
 from agent.triage.labels.answer_history import AnswerHistory, GivenAnswer
 from agent.triage.samples import summaries
 from agent.triage.samples.summaries import ReportSummary
@@ -107,6 +108,8 @@ class Story:
     answers: list[GivenAnswer]
     # If it happened in a sandbox.
     sample: ReportSummary | None = None
+    # Those of its links that are to or from a sandbox run. The others are in its campaign's picture.
+    run_links: Sequence[Link] = ()
 
     @property
     def sample_facts(self) -> dict[str, str]:
@@ -216,6 +219,7 @@ def story_of(database: Database, record: IncidentRecord, history: AnswerHistory 
             steps.append(Step(row, case, repeats, where_it_ran([row, *repeats]) if record.is_rollout else ""))
     answers = (history or AnswerHistory(database)).on(row.case_id for row in rows)
     story = Story(summary_of(database, record, rows), steps, [one for one in answers if one.standing != "undone"])
+    story.run_links = links_with_runs(database, record)[:MAX_LINKS]
     if record.task and (report := reports.find(database, record.task)):
         story.sample = summaries.summary_of(database, report)
     return story

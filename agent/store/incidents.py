@@ -1,7 +1,7 @@
-"""Incidents, and the marks that link them across hosts."""
+"""Incidents."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
@@ -11,7 +11,6 @@ from agent.store.database import Database
 from agent.store.filters import Conditions, Filter, common_conditions, in_standing
 
 IncidentStatus = Literal["new", "confirmed", "resolved", "dismissed", "suppressed", "merged"]
-MAX_MARKS = 100
 
 
 class IncidentRecord(msgspec.Struct, kw_only=True, gc=False):
@@ -46,14 +45,6 @@ class IncidentRecord(msgspec.Struct, kw_only=True, gc=False):
     # Digests of the points that its findings had by then, and the last news in words.
     told_of: str = ""
     latest_news: str = ""
-
-
-class SharedMark(NamedTuple):
-    """An incident on another host, and one thing that it has in common with ours."""
-
-    incident_id: str
-    host_name: str
-    mark: str
 
 
 def save(database: Database, record: IncidentRecord) -> None:
@@ -116,23 +107,3 @@ def numbered(database: Database, numbers: Iterable[int]) -> list[IncidentRecord]
     """The incidents with these row numbers, in their order."""
     query = "SELECT * FROM incidents WHERE rowid = ?"
     return [record for number in numbers for record in database.records(IncidentRecord, query, number)]
-
-
-def add_marks(database: Database, incident_id: str, marks: Iterable[str]) -> None:
-    """Note what an incident could share with others, up to the limit."""
-    known = marks_of(database, incident_id)
-    new = [mark for mark in dict.fromkeys(marks) if mark not in known][: MAX_MARKS - len(known)]
-    database.execute_many("INSERT INTO marks VALUES (?, ?)", ((mark, incident_id) for mark in new))
-
-
-def marks_of(database: Database, incident_id: str) -> list[str]:
-    """All that `add_marks` has noted of one incident."""
-    return database.column("SELECT mark FROM marks WHERE incident_id = ? ORDER BY mark", incident_id)
-
-
-def sharing_marks(database: Database, record: IncidentRecord, most: int) -> list[SharedMark]:
-    """For each of an incident's marks, some incidents on other hosts that have it too and are no false alarm."""
-    query = """SELECT id, host_name, mark FROM marks CROSS JOIN incidents ON id = incident_id
-        WHERE mark = ? AND host != ? COLLATE NOCASE AND status IN ('new', 'confirmed', 'resolved') AND size LIMIT ?"""
-    marks = marks_of(database, record.id)
-    return [SharedMark(*row) for mark in marks for row in database.execute(query, (mark, record.host, most))]

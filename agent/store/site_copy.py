@@ -14,7 +14,7 @@ _LEFT_OUT = {
     *("files", "cursors", "messages", "topics", "event_digests", "rejections", "counters", "scores", "sample"),
     *("hosts", "correlation_groups", "processes", "process_settings", "cases", "case_bodies", "queue"),
     *("reports", "report_bodies", "allowed"),
-    *("findings", "ties", "incidents", "marks", "journal", "outbox", "rule_matches"),
+    *("findings", "ties", "incidents", "marks", "campaign_members", "journal", "outbox", "rule_matches"),
     *("sandboxes", "sandbox_tasks", "label_copies"),
 }
 # Each is several tables, whose names begin with its own.

@@ -61,6 +61,7 @@ def _gather_incidents(database: Database) -> None:
             joiner.take(case, record)
             joiner.take_moved()
     joiner.save_texts()
+    joiner.mark_again()
     for row in findings.oldest_first(database, Filter(statuses=())):
         if stored := cases.with_body(database, row.case_id):
             stored[0].announced += f" {row.incident_id}"

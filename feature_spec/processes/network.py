@@ -17,8 +17,8 @@ LEASE_SECONDS, _SEEN_SECONDS = 86400, 600
 REACH_SECONDS = 600
 _MAX_ADDRESSES, _MAX_EVERYDAY, _CALLERS_OF_A_SERVER = 8, 64, 6
 # The ports by which one computer runs something on another.
-_WAYS_IN = {"22": "by SSH", "135": "by RPC", "139": "by SMB", "445": "by SMB", "3389": "by remote desktop"}
-_WAYS_IN |= dict.fromkeys(("5985", "5986"), "by WinRM")
+WAYS_IN = {"22": "by SSH", "135": "by RPC", "139": "by SMB", "445": "by SMB", "3389": "by remote desktop"}
+WAYS_IN |= dict.fromkeys(("5985", "5986"), "by WinRM")
 
 
 class HostNetwork(msgspec.Struct, array_like=True, gc=False):
@@ -44,7 +44,7 @@ class HostNetwork(msgspec.Struct, array_like=True, gc=False):
             self._note_own(own, event.time)
         if not process.notable and event.target not in self.everyday and _is_everyday(process.who.image, event.target):
             self.everyday = (*self.everyday[1 - _MAX_EVERYDAY :], keep_text(event.target))
-        way_in = _WAYS_IN.get(event.detail) if event.kind == "network_connect" else None
+        way_in = WAYS_IN.get(event.detail) if event.kind == "network_connect" else None
         other = way_in and _usable(event.target)
         return bool(way_in and other and _add_reach(process, Reach(event.time, other, way_in, is_connection=True)))
 

@@ -59,6 +59,13 @@ def look_for_logon(process: Process, observation: Observation) -> None:
         host.wait_for_logon(process)
 
 
+def set_back(holder: Process, seconds: float) -> None:
+    """Date the logons of the sessions that a stand-in holds so much earlier."""
+    if "sessions" in holder.states:
+        logons = state_of(holder, "sessions", _Sessions).logons
+        logons |= {session: msgspec.structs.replace(one, time=one.time - seconds) for session, one in logons.items()}
+
+
 def logon_in(event: Event) -> Logon:
     """What an event of a logon says."""
     return _logon_of(event, event.target, event.detail.partition(":")[0])

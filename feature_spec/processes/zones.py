@@ -13,8 +13,10 @@ _SAME_MOMENT_SECONDS, _SHIPPING_SECONDS = 5, 120
 # A log's next file goes on from the last if it begins within this time.
 _RUNS_ON_SECONDS = 600
 _MAX_MOMENTS = 32
-_LOG_OF_KIND = {"script_block": POWERSHELL, "service_install": SYSTEM, "driver_load": "", "wmi_subscription": ""}
-MOMENT_KINDS = ("process_start", "script_block", "service_install", "registry_set", "task_create", "file_create")
+LOG_OF_KIND = {"script_block": POWERSHELL, "service_install": SYSTEM, "driver_load": "", "wmi_subscription": ""}
+_MOMENT_KINDS = frozenset({"process_start", "script_block", "service_install", "task_create"})
+# Those that `Zones.correction` is not shown, since Sysmon logs so many.
+SYSMON_MOMENT_KINDS = ("registry_set", "file_create")
 
 
 def _zone_gap(seconds: float, tolerance: float = _SAME_MOMENT_SECONDS) -> float | None:
@@ -30,7 +32,7 @@ def log_of(event: Event) -> str:
     if (event.uid and not event.uid.startswith(STAND_IN)) or event.image.startswith("/"):
         return ""
     is_sysmons = event.kind == "record" and event.target.startswith("sysmon")
-    return "" if is_sysmons else _LOG_OF_KIND.get(event.kind, SECURITY)
+    return "" if is_sysmons else LOG_OF_KIND.get(event.kind, SECURITY)
 
 
 class LogZone(msgspec.Struct, array_like=True, gc=False):
@@ -56,22 +58,29 @@ class Zones(msgspec.Struct, array_like=True, gc=False):
     restamped: tuple[str, float] | None = None
     # Those that one log has stamped, and another may yet: the log, and its stamp.
     moments: dict[str, tuple[str, float]] = {}
+    # The gaps that have just come to light, for `late_stamps` to take off what was kept before.
+    late: dict[str, float] = {}
 
     def correction(self, event: Event, source: str) -> float:
         """Take note of an event that was read from `source`, and say how far ahead its stamp is."""
         if not (log := log_of(event)):
             if event.log_ahead or (self.restamped and event.kind == "process_start"):
                 self._note_restamping(source, _zone_gap(event.log_ahead, _SHIPPING_SECONDS))
-            return 0.0
+        else:
+            self._follow(log, event.time, source)
+        if event.kind in _MOMENT_KINDS:
+            self.note_moment(event)
+        return self.gaps.get(log, 0.0)
+
+    def _follow(self, log: str, stamp: float, source: str) -> None:
         zone = self.logs.get(log) or self.logs.setdefault(log, LogZone())
         if zone.source != source:
-            if zone.source and abs(event.time - zone.latest) > _RUNS_ON_SECONDS:
+            if zone.source and abs(stamp - zone.latest) > _RUNS_ON_SECONDS:
                 self._set(log, None, False)
             if self.restamped and self.restamped[0] == source:
                 self._set(log, self.restamped[1], True)
             zone.source = source
-        zone.latest = event.time
-        return self.gaps.get(log, 0.0)
+        zone.latest = stamp
 
     def _note_restamping(self, source: str, gap: float | None) -> None:
         is_news = self.restamped != (source, gap) and (gap or (self.restamped and self.restamped[0] == source))
@@ -93,6 +102,9 @@ class Zones(msgspec.Struct, array_like=True, gc=False):
 
     def _set(self, log: str, gap: float | None, is_sure: bool) -> None:
         zone = self.logs[log]
+        unchecked = [
+            name for name, one in self.logs.items() if one.source and not one.is_sure and name not in self.gaps
+        ]
         zone.gap, zone.is_sure, zone.rival = gap, is_sure, None
         if log == SECURITY:
             # These were measured against Security's stamps.
@@ -100,20 +112,25 @@ class Zones(msgspec.Struct, array_like=True, gc=False):
                 other.gap = other.gap if other.is_sure else None
         known = {name: one.gap for name, one in self.logs.items() if one.gap is not None}
         self.gaps = {name: ahead for name in LOGS if (ahead := known.get(name, known.get(SECURITY)))}
+        self.late |= {name: self.gaps[name] for name in unchecked if name in self.gaps}
 
-    def note_moment(self, event: Event, name: str) -> None:
-        """`event` has its corrected time, and `name` is what `moment_of` calls it."""
+    def note_moment(self, event: Event) -> None:
+        """Compare an event's own stamp with another log's of the same moment, or keep it for that."""
+        if not (name := _moment_of(event)):
+            return
         log = log_of(event)
-        other, stamp = self.moments.pop(name, (log, 0.0))
-        ours = event.time + self.gaps.get(log, 0.0)
-        if other == log:
-            self.moments[name] = log, ours
+        other, stamp = self.moments.get(name, (log, None))
+        # Sysmon's stamp is the measure, or else Security's.
+        (measure, then), (later, now) = sorted(((other, stamp or 0.0), (log, event.time)), key=_rank)
+        is_two_starts = later == SECURITY and name.startswith(POWERSHELL)
+        if other != log and not is_two_starts:
+            del self.moments[name]
+            self.compare(later, now - then + self.gaps.get(measure, 0.0), is_by_sysmon=not measure)
+        # Only PowerShell's first script comes as it starts.
+        elif log == measure and not (log == POWERSHELL and stamp):
+            self.moments[name] = log, event.time
             if len(self.moments) > _MAX_MOMENTS:
                 del self.moments[next(iter(self.moments))]
-            return
-        # Sysmon's stamp is the measure, or else Security's.
-        (measure, then), (log, now) = sorted(((other, stamp), (log, ours)), key=lambda one: ("", *LOGS).index(one[0]))
-        self.compare(log, now - then + self.gaps.get(measure, 0.0), is_by_sysmon=not measure)
 
     def unchecked_log(self, event: Event) -> str:
         """The event's log, if its stamp was left as it is and may yet prove to be in another zone."""
@@ -122,7 +139,11 @@ class Zones(msgspec.Struct, array_like=True, gc=False):
         return log if zone and not zone.is_sure and log not in self.gaps else ""
 
 
-def moment_of(event: Event) -> str:
+def _rank(moment: tuple[str, float]) -> int:
+    return ("", *LOGS).index(moment[0])
+
+
+def _moment_of(event: Event) -> str:
     """A name for what happened, if another log tells it too: PowerShell started, or a service or a task was made."""
     kind, target = event.kind, event.target
     if kind == "file_create":

@@ -54,6 +54,17 @@ programs:
   file_manager: explorer nautilus dolphin nemo thunar totalcmd(64)?
   language_runtime: +scripting_language node(js)? deno bun javaw? dotnet php[\d.]*
 
+  # Two incidents that both have one of these are not linked by it: administrators' tools, and names that anybody would pick.
+  everybodys: >-
+    +runs_code +fetches +unpacker psexec(64|\.c)? psexesvc paexec ps(kill|list|info|service|loggedon)(64)? procdump(64)?
+    proc(exp|mon)(64)? autorunsc?(64)? (tcpview|sdelete|handle|accesschk|adexplorer|sysmon)(64)? putty plink pscp winscp
+    filezilla notepad(\+\+)? wireshark tshark anydesk teamviewer\w* advanced_ip_scanner\w* ansiballz_\w+
+  plainly_named: >-
+    setup (un)?install(er)? updater? upgrade test temp tmp script run(ner)? start(up)? launch(er)? main index init agent client
+    server service host app(lication)? program tool file new logon login backup deploy build config(ure)? check clean(up)?
+    job task sync helper payload shell
+  script_ending: ps1 psm1 bat cmd vbs vbe js jse wsf hta sh py pl
+
   # The rest are about a sandbox's guest.
   # They run from the guest's start on, so none of them is the sample.
   resident: lsass services svchost explorer winlogon wininit csrss smss dwm taskhost taskhostw spoolsv wmiprvse dllhost sihost system

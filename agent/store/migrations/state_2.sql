@@ -18,6 +18,24 @@ ALTER TABLE incidents ADD COLUMN told_of TEXT NOT NULL DEFAULT '';
 ALTER TABLE incidents ADD COLUMN latest_news TEXT NOT NULL DEFAULT '';
 ALTER TABLE incidents ADD COLUMN is_rollout INTEGER NOT NULL DEFAULT 0;
 DROP INDEX incidents_by_host;
+DROP TABLE marks;
+-- What links incidents into campaigns: see Mark, SourceUse and Member.
+CREATE TABLE marks (
+    value TEXT NOT NULL, kind TEXT NOT NULL, time REAL NOT NULL, seconds REAL NOT NULL, alias TEXT NOT NULL,
+    account TEXT NOT NULL, how TEXT NOT NULL, is_weak INTEGER NOT NULL,
+    incident_id TEXT NOT NULL REFERENCES incidents ON DELETE CASCADE,
+    PRIMARY KEY (value, kind, time, incident_id, account, is_weak)
+) WITHOUT ROWID;
+CREATE INDEX marks_by_incident ON marks (incident_id);
+CREATE TABLE source_uses (
+    source TEXT PRIMARY KEY, hosts INTEGER NOT NULL, accounts INTEGER NOT NULL, is_established INTEGER NOT NULL,
+    is_new INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE campaign_members (
+    incident_id TEXT PRIMARY KEY REFERENCES incidents ON DELETE CASCADE, campaign_id TEXT NOT NULL,
+    place INTEGER NOT NULL, shares TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX campaign_members_in_order ON campaign_members (campaign_id, place);
 
 -- An incident is now resolved by labels: on each finding, the resolver's newest or else the one that confirms it.
 ALTER TABLE labels ADD COLUMN reopened INTEGER NOT NULL DEFAULT 0;

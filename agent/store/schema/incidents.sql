@@ -35,8 +35,20 @@ CREATE INDEX incidents_worst_first ON incidents (severity, first_time, status, s
 CREATE INDEX incidents_by_time ON incidents (first_time, status, size);
 CREATE INDEX incidents_by_status ON incidents (status, size);
 CREATE INDEX incidents_by_task ON incidents (task) WHERE task != '';
--- The hashes and destinations that link incidents across hosts.
+-- What links incidents into campaigns: see Mark, SourceUse and Member.
 CREATE TABLE marks (
-    mark TEXT NOT NULL, incident_id TEXT NOT NULL REFERENCES incidents ON DELETE CASCADE, PRIMARY KEY (mark, incident_id)
+    value TEXT NOT NULL, kind TEXT NOT NULL, time REAL NOT NULL, seconds REAL NOT NULL, alias TEXT NOT NULL,
+    account TEXT NOT NULL, how TEXT NOT NULL, is_weak INTEGER NOT NULL,
+    incident_id TEXT NOT NULL REFERENCES incidents ON DELETE CASCADE,
+    PRIMARY KEY (value, kind, time, incident_id, account, is_weak)
 ) WITHOUT ROWID;
 CREATE INDEX marks_by_incident ON marks (incident_id);
+CREATE TABLE source_uses (
+    source TEXT PRIMARY KEY, hosts INTEGER NOT NULL, accounts INTEGER NOT NULL, is_established INTEGER NOT NULL,
+    is_new INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE campaign_members (
+    incident_id TEXT PRIMARY KEY REFERENCES incidents ON DELETE CASCADE, campaign_id TEXT NOT NULL,
+    place INTEGER NOT NULL, shares TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX campaign_members_in_order ON campaign_members (campaign_id, place);

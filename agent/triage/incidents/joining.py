@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterable
 
 from agent.detection.case import Case, digest
 from agent.detection.evidence import traces_of
-from agent.store import findings, incidents, ties
+from agent.store import campaigns, cases, findings, incidents, ties
 from agent.store.cases import NEVER_ANNOUNCED, OPEN, CaseRecord
 from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
 from agent.store.ties import Meeting, Role, Tie
+from agent.triage.incidents.marks import marks_of
 from agent.triage.incidents.rollouts import fits_a_rollout, job_among
 from agent.triage.incidents.rows import row_of, texts_of
+from agent.triage.incidents.summary import links_with_runs
 from agent.triage.incidents.ties import (
     NEAR_SECONDS,
-    marks_of,
     tie_across_hosts,
     tie_in_time,
     tie_in_tree,
@@ -47,6 +48,8 @@ class Joiner:
         self.changed: set[str] = set()
         # The rollouts that have only got more of the same, each with how many findings that added.
         self.grown: Counter[str] = Counter()
+        # The incidents that have lost an open finding, and so perhaps a mark.
+        self.shrunk: set[str] = set()
         self._moved: list[FindingRow] = []
         # By case: its row, and the texts that a search has yet to find it by.
         self._texts: dict[str, tuple[FindingRow, Iterable[str]]] = {}
@@ -54,6 +57,9 @@ class Joiner:
     def take(self, case: Case, record: CaseRecord) -> FindingRow | None:
         """Bring a case's row up to date, and return it. For a case that has ceased to be a finding, its last row."""
         database, earlier = self._database, findings.find(self._database, record.id)
+        if earlier and earlier.status in OPEN:
+            is_as_it_was = record.is_finding and record.status in OPEN and record.first_time == earlier.first_time
+            self.shrunk.update([] if is_as_it_was else [earlier.incident_id])
         if not record.is_finding:
             findings.remove(database, record.id)
             self._texts.pop(record.id, None)
@@ -76,7 +82,7 @@ class Joiner:
             if self._is_rollout(row.incident_id) and not fits_a_rollout(case):
                 self._take_out(row)
             self._join(row, case, record, signs)
-            incidents.add_marks(database, row.incident_id, marks_of(case.snapshot, traces))
+            campaigns.add_marks(database, row.incident_id, marks_of(case.snapshot, traces, row.is_only_rare))
             self._moved = [one for one in self._moved if one.case_id != row.case_id]
         elif not earlier and self._began_a_lost_incident(row):
             self._add(row, self._new_incident(row, record))
@@ -91,6 +97,18 @@ class Joiner:
         """Have searches find what was taken. SQLite writes its text index out whenever another table is written."""
         findings.save_texts(self._database, self._texts.values())
         self._texts.clear()
+
+    def mark_again(self) -> set[str]:
+        """Leave the incidents that have shrunk only their open findings' marks. Returns the runs that shared one."""
+        database, runs = self._database, set[str]()
+        for incident in filter(None, (incidents.find(database, one) for one in sorted(self.shrunk))):
+            runs.update(link.id for link in links_with_runs(database, incident))
+            campaigns.remove_marks(database, incident.id)
+            rows = [row for row in findings.of_incident(database, incident.id) if row.status in OPEN][:MAX_FINDINGS]
+            bodies = ((row, case.snapshot) for row in rows if (case := cases.body(database, row.case_id)))
+            marks = (mark for row, one in bodies for mark in marks_of(one, traces_of(one), row.is_only_rare))
+            campaigns.add_marks(database, incident.id, marks)
+        return runs
 
     def take_moved(self) -> list[FindingRow]:
         """The findings that have gone over to another incident since the last call."""
@@ -212,11 +230,13 @@ class Joiner:
                 findings.save_incident(database, one)
         self.changed.add(incident.id)
         self._move(leaving, self._new_incident(leaving[0], incident), member)
+        self.shrunk.update((incident.id, leaving[0].incident_id))
 
     def _take_out(self, row: FindingRow) -> None:
         """It then joins as a new finding would."""
         assert row.number is not None
         self.changed.add(row.incident_id)
+        self.shrunk.add(row.incident_id)
         row.incident_id, row.place, row.tied_to, row.tied_by, row.is_caused = "", 0, "", "", False
         findings.save_incident(self._database, row)
         ties.remove(self._database, row.number)
@@ -280,7 +300,8 @@ class Joiner:
 
         kept, given_up = sorted(both, key=rank)
         self._move(findings.of_incident(database, given_up.id), kept.id, row)
-        incidents.add_marks(database, kept.id, incidents.marks_of(database, given_up.id))
+        campaigns.add_marks(database, kept.id, campaigns.marks_of(database, given_up.id))
+        self.shrunk.update([given_up.id, kept.id] if given_up.id in self.shrunk else [given_up.id])
         given_up.status, given_up.merged_into = "merged", kept.id
         incidents.save(database, given_up)
         self.changed.add(given_up.id)

@@ -7,22 +7,24 @@ import msgspec
 from agent.detection.case import digest
 from agent.presentation import counted, hosts_in_words
 from agent.severity import Severity
-from agent.store import findings, ids, incidents
+from agent.store import campaigns, findings, ids, incidents
 from agent.store.cases import OPEN
 from agent.store.database import Database
 from agent.store.filters import Filter
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord, IncidentStatus
+from agent.triage.incidents.campaigns import MAX_LINKS, listed_members
 from agent.triage.incidents.folding import folds_of, hosts_in
 from agent.triage.incidents.severity import STEPS_OF_A_CHAIN
 from feature_spec.errors import InputError
 from feature_spec.knowledge.attack import catalogue, tactic_name
 
-MAX_LINKS = 20
+# A run and an incident seldom share more values than this.
+_VALUES_SHARED = 8
 
 
 class Link(msgspec.Struct):
-    """An incident on another host, with the hashes and destinations that it shares."""
+    """Another incident of a campaign, with what it shares with ours, or else with the rest."""
 
     id: str
     host: str
@@ -50,6 +52,7 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
     findings: list[str]
     repeats: int
     unanswered: int
+    campaign: str
     links: list[Link]
     has_more_links: bool
     task: str
@@ -68,6 +71,12 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
         """Such as `2 findings and 287 repeats`."""
         distinct = counted(len(self.findings) - self.repeats, "finding")
         return f"{distinct} and {counted(self.repeats, 'repeat')}" if self.repeats else distinct
+
+    @property
+    def campaign_in_words(self) -> str:
+        """Such as `0c5e21aa, linked to desk-1 and 2 other hosts`, or nothing."""
+        hosts = list(dict.fromkeys(link.host for link in self.links))
+        return self.campaign and f"{self.campaign[:8]}, linked to {hosts_in_words(hosts)}"
 
     @property
     def tactics_in_words(self) -> str:
@@ -123,13 +132,31 @@ def _severity_reason(rows: list[FindingRow]) -> str:
     return ", in ".join(filter(None, (worst.lower(), chain))) or "no known sign"
 
 
+def _campaign_of(database: Database, incident_id: str) -> tuple[str, list[Link]]:
+    if not (own := campaigns.member(database, incident_id)):
+        return "", []
+    ours, links = set(own.shares.split("\n")), []
+    for other in listed_members(database, own.campaign_id):
+        if other.incident_id != incident_id:
+            theirs = other.shares.split("\n")
+            links.append(Link(other.incident_id, other.host_name, sorted(ours.intersection(theirs)) or theirs))
+    return own.campaign_id if links else "", links
+
+
+def links_with_runs(database: Database, record: IncidentRecord) -> list[Link]:
+    """A sandbox run is of no campaign. It is linked only to what shares a hash or a destination with the run itself."""
+    links: dict[str, Link] = {}
+    most = _VALUES_SHARED * MAX_LINKS
+    for other, host, value in sorted(campaigns.sharing_with_runs(database, record.id, bool(record.task), most)):
+        links.setdefault(other, Link(other, host, [])).shares.append(value)
+    return list(links.values())
+
+
 def summary_of(database: Database, record: IncidentRecord, rows: list[FindingRow] | None = None) -> IncidentSummary:
     """An incident with its findings' ids and its links."""
     rows = findings.of_incident(database, record.id) if rows is None else rows
-    links: dict[str, Link] = {}
-    for shared in incidents.sharing_marks(database, record, MAX_LINKS + 1) if rows else ():
-        link = links.setdefault(shared.incident_id, Link(shared.incident_id, shared.host_name, []))
-        link.shares.append(shared.mark)
+    campaign, links = _campaign_of(database, record.id)
+    links += links_with_runs(database, record)
     severity = Severity(record.severity or Severity.INFORMATIONAL)
     return IncidentSummary(
         id=record.id,
@@ -150,7 +177,8 @@ def summary_of(database: Database, record: IncidentRecord, rows: list[FindingRow
         findings=[row.case_id for row in rows],
         repeats=len(rows) - len(folds_of(rows)),
         unanswered=sum(row.status == "new" for row in rows),
-        links=sorted(links.values(), key=lambda link: link.id)[:MAX_LINKS],
+        campaign=campaign,
+        links=links[:MAX_LINKS],
         has_more_links=len(links) > MAX_LINKS,
         task=record.task,
         resolved_by=record.resolved_by,

@@ -1,13 +1,11 @@
 """What could tie a finding to others of one attack: lineage, something planted and later run, or closeness in time."""
 
-import ipaddress
 import posixpath
 import re
 from collections.abc import Iterator
 
 from xxhash import xxh3_64_intdigest
 
-from agent.detection.evidence import Trace
 from agent.detection.explanation import program
 from agent.store.findings import FindingRow
 from agent.store.scope import Scope
@@ -21,7 +19,6 @@ from feature_spec.process import Identity, Plant, PlantKind, Snapshot
 from feature_spec.processes.actors import actor_in
 from feature_spec.processes.host import host_key, is_session_root
 from feature_spec.processes.plants import RUNNABLE_ENDINGS
-from feature_spec.sandbox.knowledge import host_tags
 from feature_spec.sign import Sign
 from feature_spec.text.paths import command_in_one_form, one_form, plain_path
 
@@ -43,9 +40,6 @@ _BRINGS_A_FILE = ("T1105", "T1570", "T1140", "T1036", "T1222")
 _SYSTEM_ACCOUNT = re.compile(r".*\bnt\b.*\\.*|(.*\\)?(system|root|0|s-1-[\d-]+|.*\$)")
 _SHORTEST_ARGUMENTS, _ARGUMENTS_COMPARED = 12, 60
 _MAX_FILES_IN_COMMAND = 6
-# Name lookups, Kerberos, RPC, SMB and LDAP: every host of a domain reaches the same servers for these.
-_INFRASTRUCTURE_PORTS = frozenset({53, 88, 123, 135, 137, 138, 139, 389, 445, 464, 636, 3128, 3268, 3269, 5355, 9389})
-_FIRST_RPC_PORT = 49152
 _SAYS = {
     "file": "goes back to {what}, which {by} had written",
     "service": "goes back to a service that {by} had set up",
@@ -169,8 +163,12 @@ def person_of(snapshot: Snapshot) -> str:
 
 def user_of(who: Identity) -> str:
     """An account's name as every sensor gives it, or nothing for the system's own."""
-    user = who.user.lower()
-    return "" if _SYSTEM_ACCOUNT.fullmatch(user) else base_name(user)
+    return account_name(who.user)
+
+
+def account_name(account: str) -> str:
+    """The same for an account as a log spells it."""
+    return "" if _SYSTEM_ACCOUNT.fullmatch(account.lower()) else base_name(account.lower())
 
 
 def _line_of(snapshot: Snapshot) -> tuple[list[Identity], Identity | None]:
@@ -188,9 +186,9 @@ def _plants_in_command(who: Identity, signs: list[Sign]) -> Iterator[Plant]:
     for sign in signs:
         if made := _MADE_BY.get(parent_of(sign.technique)):
             given = _SCHEDULED.search(who.arguments)
-            yield from (Plant(made, what) for what in ([_unquoted(given[1])] if given else _files_in(who.arguments)))
+            yield from (Plant(made, what) for what in ([_unquoted(given[1])] if given else files_in(who.arguments)))
         elif parent_of(sign.technique) in _BRINGS_A_FILE:
-            yield from (Plant("file", path) for path in _files_in(who.arguments))
+            yield from (Plant("file", path) for path in files_in(who.arguments))
 
 
 def _unquoted(text: str) -> str:
@@ -216,7 +214,7 @@ def _keys_of_run(who: Identity) -> Iterator[tuple[str, str]]:
 def _keys_of_command(command: str) -> Iterator[tuple[str, str]]:
     """The files that it names, and the start of its arguments, which quoting does not change."""
     yield from map(
-        _file_key, _files_in(command if '"' in command or not _IS_ONE_PATH.fullmatch(command) else f'"{command}"')
+        _file_key, files_in(command if '"' in command or not _IS_ONE_PATH.fullmatch(command) else f'"{command}"')
     )
     arguments = "".join(filter(str.isalnum, arguments_of(command)[: 4 * _ARGUMENTS_COMPARED].lower()))
     if len(arguments) >= _SHORTEST_ARGUMENTS:
@@ -225,7 +223,7 @@ def _keys_of_command(command: str) -> Iterator[tuple[str, str]]:
 
 # A finding's plants are read again with each further act.
 @cached(1024)
-def _files_in(command: str) -> tuple[str, ...]:
+def files_in(command: str) -> tuple[str, ...]:
     """Programs and scripts, but not the system's own, whose bare names are taken for those."""
     found = []
     for quoted, bare in _WORD.findall(command_in_one_form(command[:1024])):
@@ -256,25 +254,3 @@ def _file_key(path: str) -> tuple[str, str]:
 
 def _injection_key(image: str) -> str:
     return f"injection {base_name(image).lower()}"
-
-
-def marks_of(snapshot: Snapshot, traces: list[Trace]) -> Iterator[str]:
-    """The hashes and destinations that would be telling if an incident on another host had them too."""
-    own_domain = f".{snapshot.host.lower().partition('.')[2]}"
-    for trace in traces:
-        is_foreign_name = trace.kind == "domain" and "." in trace.value and not f".{trace.value}".endswith(own_domain)
-        is_address = trace.kind == "address"
-        if (
-            trace.kind == "hash"
-            or (is_foreign_name and not host_tags(trace.value))
-            or (is_address and _is_telling(trace))
-        ):
-            yield trace.value
-
-
-def _is_telling(trace: Trace) -> bool:
-    address, port = ipaddress.ip_address(trace.value), int(trace.detail or 0)
-    if address.is_loopback or address.is_link_local or address.is_multicast or address.is_unspecified:
-        return False
-    is_routine = port in _INFRASTRUCTURE_PORTS or port >= _FIRST_RPC_PORT
-    return "noise" not in host_tags(trace.value) and not (is_routine and "local" in host_tags(trace.value))

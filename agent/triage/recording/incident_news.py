@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -12,8 +12,9 @@ from agent.store.cases import NEVER_ANNOUNCED, OPEN
 from agent.store.database import Database
 from agent.store.findings import FindingRow
 from agent.store.incidents import IncidentRecord
+from agent.triage.incidents.campaigns import relink
 from agent.triage.incidents.resolving import reopen_outgrown, resolver_of
-from agent.triage.incidents.summary import MAX_LINKS, news_of, sum_up, summary_of
+from agent.triage.incidents.summary import links_with_runs, news_of, sum_up, summary_of
 from agent.triage.recording.announcer import Announcer
 
 _MOST_REMEMBERED = 1000
@@ -23,20 +24,22 @@ _GROWTH = 1.25
 
 
 def revise_incidents(
-    database: Database, announcer: Announcer, ids: Collection[str], unseen: Mapping[str, Case]
+    database: Database, announcer: Announcer, ids: Collection[str], unseen: Mapping[str, Case], linked: set[str]
 ) -> None:
-    """Once in a transaction, so that one batch makes one announcement. `unseen` has the findings with new evidence."""
+    """Once in a transaction, so that one batch makes one announcement. `unseen` has the findings with new evidence.
+
+    `linked` are incidents whose links alone may have changed.
+    """
     reopen_outgrown(database, unseen)
     changed = list(filter(None, (incidents.find(database, one) for one in sorted(ids))))
     news = {}
     for record in changed:
         news[record.id], record.stored = _sum_up_with_news(database, record, unseen), time.time()
         incidents.save(database, record)
-    # A link runs both ways, so an incident on another host may have gained or lost one.
-    linked: set[str] = set()
+    linked = linked | relink(database, linked.union(ids))
     for record in changed:
         if _announce(database, announcer, record, news[record.id]):
-            linked.update(shared.incident_id for shared in incidents.sharing_marks(database, record, MAX_LINKS))
+            linked.update(link.id for link in links_with_runs(database, record))
     for record in filter(None, (incidents.find(database, one) for one in sorted(linked.difference(ids)))):
         _announce(database, announcer, record, False)
 
@@ -55,11 +58,13 @@ def count_growth(database: Database, grown: Mapping[str, int]) -> Iterator[str]:
             incidents.save(database, record)
 
 
-def sum_up_quietly(database: Database, ids: Iterable[str]) -> None:
+def sum_up_quietly(database: Database, ids: Collection[str]) -> None:
     """After retention or an upgrade, when nothing has happened that anybody should hear of."""
     for record in filter(None, (incidents.find(database, one) for one in ids)):
         _sum_up_with_news(database, record, {})
         record.stored = record.stored or time.time()
+        incidents.save(database, record)
+    for record in filter(None, (incidents.find(database, one) for one in sorted(relink(database, ids).union(ids)))):
         record.revision, record.announced = max(record.revision, 0), news_of(summary_of(database, record))
         incidents.save(database, record)
 

@@ -21,7 +21,7 @@ def of_incident(incident: IncidentSummary, latest_news: str) -> Notice:
     if incident.techniques:
         lines.append(f"Techniques: {' '.join(incident.techniques[:_TECHNIQUES_NAMED])}")
     if hosts := list(dict.fromkeys(link.host for link in incident.links))[:_LINKS_NAMED]:
-        lines.append(f"Shares a hash or a destination with: {defanged(', '.join(hosts))}")
+        lines.append(f"Linked to: {defanged(', '.join(hosts))}")
     where = defanged(incident.hosts_in_words)
     title = f"{incident.severity.capitalize()} incident on {where} - {defanged(incident.title)}"
     return Notice(Severity(incident.severity_id), title, [*lines, f"See: vedette incidents show {incident.id}"])

@@ -57,6 +57,8 @@ class Recorder:
         self._new_verdicts: dict[str, ReportRecord] = {}
         # By id: the findings in which new evidence has given an analyst something to answer.
         self._unseen: dict[str, Case] = {}
+        # The incidents that `finish` must link again, though none of their findings may have changed.
+        self.relinked: set[str] = set()
         # The cases that became findings.
         self.raised: list[Case] = []
 
@@ -219,7 +221,7 @@ class Recorder:
         database = self._database
         self._joiner.save_texts()
         changed = self._joiner.changed.union(count_growth(database, self._joiner.grown))
-        revise_incidents(database, self._announcer, changed, self._unseen)
+        revise_incidents(database, self._announcer, changed, self._unseen, self.relinked | self._joiner.mark_again())
         for report in filter(None, (reports.find(database, task) for task in sorted(self._changed_tasks))):
             task, before = report.task, report.verdict
             overview, tree = reports.overview(database, task), reports.tree(database, task)

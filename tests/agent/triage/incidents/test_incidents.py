@@ -270,8 +270,8 @@ def test_hosts_are_linked_by_a_tools_hash_or_a_destination_and_not_by_what_all_h
     told = {one["host"][0]: one["links"] for one in bench.published("vedette/incidents")}
     assert {host: {link["host"][0]: link["shares"] for link in links} for host, links in told.items()} == {
         "a": {"b": ["a" * 64], "c": ["192.0.2.1"]},
-        "b": {"a": ["a" * 64]},
-        "c": {"a": ["192.0.2.1"]},
+        "b": {"a": ["a" * 64], "c": ["192.0.2.1"]},
+        "c": {"a": ["192.0.2.1"], "b": ["a" * 64]},
         "d": {},
     }
 

@@ -7,6 +7,7 @@ import orjson
 import pytest
 from msgspec.structs import replace
 
+from agent.store import cases
 from feature_spec.event import Event, stand_in_uid
 from feature_spec.reading.batch import Batch
 from tests.support.pipeline import Bench, decode
@@ -88,7 +89,18 @@ def test_a_moment_that_two_logs_show_gives_the_zone_whichever_is_read_first(gap,
         bench = fed(**dict(inputs))
         began = {one["finding_info"]["uid"]: one["finding_info"]["first_seen_time"] for one in bench.published()}
         minutes_in = sorted(round((time / 1000 - BEGAN) / 60) for time in began.values())
+        snapshots = [cases.body(bench.database, one).snapshot for one in began]
+        assert all(0 <= kept.time - BEGAN < 200 for one in snapshots for kept in (one, *one.timeline))
         assert len(bench.incidents) == 1 and minutes_in[0] >= 0 and minutes_in[-2:] == [1, 3]
+
+
+@GAPS
+def test_the_finding_that_shows_the_zone_is_dated_by_it(gap):
+    story, then, command = Story(), BEGAN + gap, "cmd.exe /c powershell -nop -w hidden"
+    key = "HKLM\\System\\CurrentControlSet\\Services\\x\\ImagePath"
+    story.dump_hashes().act(story.desktop, "registry_set", key, command)
+    service = Event("service_install", then, "desk", stand_in_uid("", then), target="x", detail=command)
+    assert minutes(fed(sysmon=story.events, system=[service])) == [(0, 0)]
 
 
 def test_a_pid_that_is_used_again_or_one_stray_moment_moves_no_clock():
