@@ -1,6 +1,6 @@
 """The findings, questions and logons of a case in order, across hosts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -8,7 +8,7 @@ from agent.detection.case import Case
 from agent.detection.evidence import host_name, traces_of
 from agent.grouping import grouped
 from agent.outputs.timeline import Entry, Kind, entries_of
-from agent.store import cases, findings
+from agent.store import campaigns, cases, findings
 from agent.store.database import Database
 from agent.store.filters import Filter, hosts_meant, searchable, words_of
 from agent.store.findings import FindingRow
@@ -38,15 +38,13 @@ def timeline_of(database: Database, wanted: Filter, incidents: Sequence[Incident
     return sorted(chosen, key=lambda entry: entry.timestamp)
 
 
-def _campaigns_of(database: Database, incidents: Iterable[IncidentRecord]) -> list[IncidentSummary]:
-    """One incident names only so many links, so theirs are followed too."""
-    found: dict[str, IncidentSummary] = {}
-    waiting = [one.id for one in incidents]
-    while waiting:
-        if (name := waiting.pop()) not in found and (record := current(database, name)):
-            found[record.id] = summary_of(database, record)
-            waiting += (link.id for link in found[record.id].links)
-    return list(found.values())
+def _campaigns_of(database: Database, incidents: Sequence[IncidentRecord]) -> list[IncidentSummary]:
+    """Whole, though an incident's `links` name only so many."""
+    memberships = filter(None, (campaigns.member(database, one.id) for one in incidents))
+    ids = {one.id for one in incidents}
+    for campaign_id in {one.campaign_id for one in memberships}:
+        ids.update(one.incident_id for one in campaigns.members(database, campaign_id))
+    return [summary_of(database, record) for name in ids if (record := current(database, name))]
 
 
 def _findings(

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import pytest
 
+from agent.triage.incidents.campaigns import MAX_LINKS
 from tests.support.rules import lines, security, start
 from tests.support.running import command, json_lines
 from tests.support.stories import BEGAN, Story
@@ -84,6 +85,13 @@ def test_an_id_brings_its_campaign_and_the_questions_near_it(state):
     rows = timeline(state, incident[:8])
     assert {row["host"] for row in rows} == {"desk", "files"}
     assert ["Sync" in row["command"] for row in rows if row["data_type"] == "vedette:question"] == [True]
+
+
+@pytest.mark.slow
+def test_a_campaign_is_whole_though_its_links_are_cut(tmp_path):
+    hosts = {f"desk-{number}" for number in range(MAX_LINKS + 5)}
+    state = replayed(tmp_path, *(attack(host, BEGAN + number) for number, host in enumerate(sorted(hosts))))
+    assert {row["host"] for row in timeline(state, timeline(state)[0]["incident"])} == hosts
 
 
 @pytest.mark.parametrize(
