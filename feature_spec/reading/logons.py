@@ -55,7 +55,7 @@ def stand_in_for(logon: Event) -> str:
     return stand_in_uid(f"{account}{FROM}{logon.address or logon.computer}", logon.time)
 
 
-@cached(4096)
+@cached(32768)
 def _kept_of_name(name: str, is_unknown: bool) -> str:
     if (_PLAIN_NAME if is_unknown else _LIKELY_NAME).fullmatch(name):
         return name

@@ -109,7 +109,7 @@ def _name(column: str) -> str:
 def read(row: dict[str, Any], out: Batch) -> None:
     """Read one row, or count it as skipped."""
     texts = {_name(column): text_of(value) for column, value in row.items()}
-    values = Values(texts)
+    values = Values(texts.get)
     stamp = values["timestamp"] or values["timegenerated"] or values["eventtime"] or values["processcreationtime"]
     dates.note_order(stamp, out)
     for prefix in ("", "previous", _INITIATOR):

@@ -119,7 +119,7 @@ def texts_of(node: dict[str, Any], prefix: str = "", depth: int = 0) -> dict[str
 
 def read(record: dict[str, Any], out: Batch) -> None:
     """Read one event, or count it as skipped. One record may tell of a short process's start and its end."""
-    values, known = Values(texts_of(record)), len(out.events)
+    values, known = Values(texts_of(record).get), len(out.events)
     dates.note_order(values["@timestamp"], out)
     categories = _categories(values)
     named = f"{values['event.action']} {values['process.ext.api.name']} {values['event.code']}"

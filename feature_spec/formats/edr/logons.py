@@ -33,7 +33,7 @@ def logon_of(fields: dict[str, str], time: float, pid: int | None, has_failed: b
     # These products give a local account the host's name for a domain. No other sensor of Linux or macOS does.
     if how and fields["targetdomainname"].lower().partition(".")[0] == fields["hostname"].lower().partition(".")[0]:
         fields["targetdomainname"] = ""
-    event = LOGON_READERS[4625 if has_failed else 4624](Values(fields), time)
+    event = LOGON_READERS[4625 if has_failed else 4624](Values(fields.get), time)
     if how:
         _, colon, why = event.detail.partition(":")
         event.detail = how + colon + why

@@ -24,7 +24,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 def read(record: dict[str, Any], connections: Connections, out: Batch) -> None:
     """Read one record, or count it as skipped."""
-    values = Values(texts_of(record))
+    values = Values(texts_of(record).get)
     if not values["@timestamp"]:
         raise BadRecord("missing_field", "a record of Elastic's system module has no @timestamp; export that field too")
     time = parse_time(values["@timestamp"])

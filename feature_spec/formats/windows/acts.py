@@ -5,7 +5,7 @@ Each reader gives an event's kind, target and detail, or None for a record that 
 
 import html
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from feature_spec.event import NO_FILE, Kind
 from feature_spec.reading.values import present
@@ -18,17 +18,17 @@ WRITER = "writerprocessid"
 class Values:
     """A record's values, with nothing for one that is missing or only a placeholder."""
 
-    def __init__(self, values: Mapping[str, str]) -> None:
-        self._values = values
+    def __init__(self, look_up: Callable[[str], str | None]) -> None:
+        self._look_up = look_up
 
     def __getitem__(self, name: str) -> str:
-        value = present(self._values.get(name, "").strip())
+        value = present((self._look_up(name) or "").strip())
         # Windows' own code for a value that is not set.
         return "" if value == "%%1793" else value
 
     def as_given(self, name: str) -> str:
         """With the spaces at its ends, which matter where parts are joined."""
-        return self._values.get(name, "")
+        return self._look_up(name) or ""
 
 
 ActReader = Callable[[Values], Act | None]

@@ -7,7 +7,7 @@ from feature_spec.formats.windows import mapping
 from feature_spec.formats.windows.acts import WRITER, Values
 from feature_spec.formats.windows.logons import session_of
 from feature_spec.formats.windows.mapping import RecordType
-from feature_spec.formats.windows.values import keys_by_name, texts_of, tidy
+from feature_spec.formats.windows.values import text_reader
 from feature_spec.reading.checkpoint import ResumeStates
 from feature_spec.reading.logons import other_side
 from feature_spec.reading.rule_records import summary_of
@@ -23,9 +23,7 @@ def other_events(
     record_type: RecordType, leaves: Mapping[str, object], kept: dict[str, str] | None, states: ResumeStates
 ) -> list[Event]:
     """None for a record that is only routine. `kept` is what rules need of it."""
-    texts = texts_of((name, leaves[key]) for name, key in keys_by_name(tuple(leaves)).items())
-    tidy(texts)
-    values = Values(texts)
+    values = Values(text_reader(leaves))
     read = record_type.logon
     logons = read(values, mapping.time_of(values["utctime"], values["timecreated"]), states) if read else []
     return [*logons, act] if (act := _act_in(record_type, values, kept)) else logons

@@ -1,6 +1,6 @@
 """All of a Windows record's values under the names that rules use, whatever its exporter called them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from feature_spec.cache import cached
 from feature_spec.formats.windows.acts import WRITER
@@ -107,6 +107,25 @@ def texts_of(named: Iterable[tuple[str, object]]) -> dict[str, str]:
         elif value is not None and not isinstance(value, dict):
             values[name] = text_of(value)
     return values
+
+
+def text_reader(leaves: Mapping[str, object]) -> Callable[[str], str]:
+    """Gives a record's tidied values by name. Few of them are ever asked for, so each is made text only then."""
+    keys, to_tidy = _keys_and_untidy(tuple(leaves))
+    tidied = texts_of((name, leaves[keys[name]]) for name in to_tidy)
+    tidy(tidied)
+
+    def text(name: str) -> str:
+        value = tidied[name] if name in tidied else leaves[keys[name]] if name in keys else ""
+        return value if type(value) is str and value.isascii() else texts_of([(name, value)]).get(name, "")
+
+    return text
+
+
+@cached(512)
+def _keys_and_untidy(record_keys: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+    keys = keys_by_name(record_keys)
+    return keys, [name for name in keys if name in NEEDS_TIDYING or name in (*MADE_FROM, "details")]
 
 
 def tidy(values: dict[str, str]) -> None:
