@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 import msgspec
 from msgspec.structs import replace
 
-from agent.store import correlation_groups
+from agent.store import cases, correlation_groups, ids
 from agent.store.database import Database
 from agent.store.filters import Conditions, in_times, searchable, words_of
 from feature_spec.event import RECORDING_SCOPE, base_name
@@ -191,7 +191,7 @@ def delete_unused_settings(database: Database) -> None:
 def matching(database: Database, search: str) -> list[int]:
     """The row numbers of those that show each word. Those whose own row does come first, then the last seen."""
     before_page = f"instr(text, ?) BETWEEN 1 AND instr(text, '{_PAGE}')"
-    where, in_row = _showing(search, "instr(text, ?)"), _showing(search, before_page)
+    where, in_row = _showing(database, search, "instr(text, ?)"), _showing(database, search, before_page)
     # With a search this stays off the index, since one pass over the table is quicker than jumping about in it.
     order = f"({in_row}) DESC, last_time DESC" if where.values else "last_time DESC"
     return database.integers(
@@ -199,11 +199,13 @@ def matching(database: Database, search: str) -> list[int]:
     )
 
 
-def _showing(search: str, holds: str) -> Conditions:
+def _showing(database: Database, search: str, holds: str) -> Conditions:
     where = Conditions()
     for word in words_of(search):
         in_setting = f"setting IN (SELECT id FROM process_settings WHERE {holds})"
-        where.add_any((holds, word), (in_setting, word), *in_times(word, "last_time"))
+        raised = filter(None, (cases.body(database, one) for one in ids.starting(database, "case", word)))
+        by_finding = (("id = ?", case.snapshot.who.id) for case in raised)
+        where.add_any((holds, word), (in_setting, word), *in_times(word, "last_time"), *by_finding)
     return where
 
 

@@ -94,8 +94,9 @@ def test_words_of_a_row_or_its_page_find_the_row(site, path, own_page):
             page = site.console.ask(link)[1].partition("<main")[2]
             shown += text_of(re.sub(OF_OTHERS, "", page, flags=re.DOTALL))
         words = sorted({word for word in shown.split() if MARK in word.lower()})
-        if path in ("/incidents", "/findings", "/samples"):
+        if path not in ("/rules", "/history"):
             words += re.findall(r"\d{4}-\d\d-\d\d|\d\d:\d\d\S*|\b[0-9a-f]{8}\b", text_of(row))
+        if own_page:
             words += re.findall(r'class="tag (\w+)', row) + text_of(re.search(r'"wide">(.*?)</a>', row)[1]).split()
         draw.shuffle(words)
         # All the words of a search must be found, so one search tries several.
