@@ -29,6 +29,8 @@ from feature_spec.sign import Sign
 _MOST_TRACES_OF_A_KIND = 30
 # In the order of listing.
 _TRACE_NOUNS = {
+    "source_address": ("source address", "source addresses"),
+    "source_computer": ("source computer", "source computers"),
     "hash": ("hash", "hashes"),
     "address": ("address", "addresses"),
     "domain": ("domain", "domains"),

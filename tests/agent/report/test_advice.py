@@ -3,10 +3,13 @@
 import base64
 import html
 import re
+from typing import get_args
 
 import pytest
 
+from agent.detection.evidence import TraceKind
 from agent.report import files, leads
+from agent.report import story as story_module
 from tests.support.running import command, json_lines
 from tests.support.runs import implant
 from tests.support.stories import BEGAN, Story
@@ -113,3 +116,7 @@ def test_leads_are_those_of_this_replay(report, tmp_path):
     report(Story("earlier").doubtful(), options=state)
     told = report(Story("later").doubtful(), options=state)
     assert "later sc.exe" in told and "earlier" not in told and "2 times" not in told
+
+
+def test_a_story_lists_every_kind_of_observable():
+    assert set(story_module._TRACE_NOUNS) == set(get_args(TraceKind))

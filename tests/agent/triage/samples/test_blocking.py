@@ -56,7 +56,7 @@ def test_what_a_quiet_sample_contacts_is_withheld_until_that_is_called_malicious
 def test_so_is_all_that_a_sample_shares_with_one_that_is_labelled_benign():
     bench = Bench().feed(with_hash(implant(name="tool.exe"), 1).bytes())
     bench.answer(listed(bench)[0].task, "benign")
-    (report,) = listed(bench.feed(implant().bytes()), search="sample.exe " + SHA256)
+    (report,) = (one for one in listed(bench.feed(implant().bytes())) if one.name == "sample.exe")
     assert (report.observables, len(report.withheld)) == ([], 6)
 
 
