@@ -29,6 +29,9 @@ class Mark(NamedTuple):
     incident_id: str = ""
 
 
+_MARK = ", ".join(Mark._fields)
+
+
 class SourceUse(NamedTuple):
     """What the site's history says of the logons from one source."""
 
@@ -62,7 +65,9 @@ def add_marks(database: Database, incident_id: str, marks: Iterable[Mark]) -> No
         if likeness(mark) not in known and counts[mark.kind] < MAX_MARKS_OF_A_KIND:
             known[likeness(mark)] = mark
             counts[mark.kind] += 1
-            database.execute("REPLACE INTO marks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*mark[:-1], incident_id))
+            database.execute(
+                f"REPLACE INTO marks ({_MARK}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*mark[:-1], incident_id)
+            )
 
 
 def remove_marks(database: Database, incident_id: str) -> None:
@@ -72,13 +77,13 @@ def remove_marks(database: Database, incident_id: str) -> None:
 
 def marks_of(database: Database, incident_id: str) -> list[Mark]:
     """An incident's, the earliest first."""
-    query = "SELECT * FROM marks WHERE incident_id = ? ORDER BY time, kind, value"
+    query = f"SELECT {_MARK} FROM marks WHERE incident_id = ? ORDER BY time, kind, value"
     return list(map(Mark._make, database.execute(query, (incident_id,))))
 
 
-_NEAREST = """SELECT * FROM (
-    SELECT * FROM marks WHERE value = ?1 AND kind = ?2 AND (time, incident_id) {0} (?3, ?4)
-    ORDER BY time {1}, incident_id {1} LIMIT ?5
+_NEAREST = f"""SELECT * FROM (
+    SELECT {_MARK} FROM marks WHERE value = ?1 AND kind = ?2 AND (time, incident_id) {{0}} (?3, ?4)
+    ORDER BY time {{1}}, incident_id {{1}} LIMIT ?5
 )"""
 _AROUND = f"{_NEAREST.format('<=', 'DESC')} UNION ALL {_NEAREST.format('>', 'ASC')}"
 
@@ -137,6 +142,13 @@ def members(database: Database, campaign_id: str, most: int = -1) -> list[Member
     """In their order."""
     query = f"{_MEMBERS} WHERE campaign_id = ? ORDER BY place, incident_id LIMIT ?"
     return list(map(Member._make, database.rows(query, campaign_id, most)))
+
+
+def has_twin(database: Database, one: Member) -> bool:
+    """Whether another incident of its campaign, which still has its marks, shares just what this one does."""
+    query = """SELECT 1 FROM campaign_members AS twin WHERE campaign_id = ? AND shares = ? AND incident_id != ?
+        AND EXISTS (SELECT 1 FROM marks WHERE incident_id = twin.incident_id) LIMIT 1"""
+    return bool(database.value(query, one.campaign_id, one.shares, one.incident_id))
 
 
 def last_place(database: Database, campaign_id: str) -> int:

@@ -8,7 +8,7 @@ import msgspec
 from agent.store import findings
 from agent.store.cases import NEVER_ANNOUNCED
 from agent.store.database import Database
-from agent.store.filters import Conditions, Filter, common_conditions, in_standing
+from agent.store.filters import Condition, Conditions, Filter, common_conditions, in_standing
 
 IncidentStatus = Literal["new", "confirmed", "resolved", "dismissed", "suppressed", "merged"]
 
@@ -93,8 +93,15 @@ def _where(database: Database, wanted: Filter) -> Conditions:
         showing.add_any(*ways)
         of_findings = f"SELECT incident_id FROM findings INDEXED BY findings_by_incident WHERE {showing}"
         numbers = f"SELECT rowid FROM incidents WHERE id IN ({of_findings})"
-        where.add_any((f"rowid IN ({numbers})", *showing.values), *in_standing(word))
+        where.add_any((f"rowid IN ({numbers})", *showing.values), *in_standing(word), *_in_campaign(word))
     return where
+
+
+def _in_campaign(word: str) -> list[Condition]:
+    """If the word is the start of a campaign's id, or the word that stands before that in a list."""
+    start = "" if word == "campaign" else word
+    query = "id IN (SELECT incident_id FROM campaign_members WHERE campaign_id BETWEEN ? AND ?)"
+    return [(query, start, start + "~")] if len(word) > 3 else []
 
 
 def matching(database: Database, wanted: Filter, worst_first: bool = True) -> list[int]:

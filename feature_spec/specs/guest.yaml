@@ -109,7 +109,7 @@ hosts:
   cloud: '^(20|40|52|13\.(6[4-9]|[7-9]\d|10[0-7])|51\.(10[3-5]|11|124|13[27])|204\.79\.197|68\.219|4\.(15\d|17\d|2[0-5]\d))(\.\d+){1,3}$'
   # Where anyone may publish or send, and the ranges of Cloudflare, Fastly and GitHub. Only a page there can be blocked.
   shared:
-    - '(^|\.)(github|githubusercontent|gitlab|pastebin|discord|discordapp|dropbox|dropboxusercontent|google|googleapis|googleusercontent|gmail|youtube|twitter|facebook|steamcommunity|mediafire|imgur|tinyurl|live|outlook|yahoo|zoho|cloudflare|cloudflare-dns)\.com$'
+    - '(^|\.)(github|githubusercontent|powershellgallery|gitlab|pastebin|discord|discordapp|dropbox|dropboxusercontent|google|googleapis|googleusercontent|gmail|youtube|twitter|facebook|steamcommunity|mediafire|imgur|tinyurl|live|outlook|yahoo|zoho|cloudflare|cloudflare-dns)\.com$'
     - '(^|\.)(telegram\.org|t\.me|bitbucket\.org|archive\.org|pypi\.org|npmjs\.org|discord\.gg|discordapp\.net|jsdelivr\.net|sourceforge\.net|mega\.nz|1drv\.ms|bit\.ly|is\.gd|paste\.ee|catbox\.moe|gofile\.io|ipfs\.io|dns\.google|yandex\.(ru|com)|mail\.ru)$|^s3([.-][\w-]+)?\.amazonaws\.com$'
     - '^(104\.(1[6-9]|2[0-7])|172\.(6[4-9]|7[01])|162\.15[89]|151\.101)(\.\d+){2}$|^(188\.114\.(9[6-9]|10\d|11[01])|185\.199\.1(0[89]|1[01])|140\.82\.1(1[2-9]|2[0-7]))\.\d+$|^2606:4700:'
   own_address: '(^|\.)(ipify\.org|ip-api\.com|ipinfo\.io|icanhazip\.com|ifconfig\.(me|co)|checkip\.\w+\.(org|com)|ip-addr\.es|ip-adress\.com|myexternalip\.com|whatismyip\w*\.com|\w*freegeoip\.\w+|ipecho\.net|ident\.me|wtfismyip\.com|ipwho\.is|api\.2ip\.ua|ipapi\.co)\.?$'

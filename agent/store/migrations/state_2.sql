@@ -20,10 +20,11 @@ ALTER TABLE incidents ADD COLUMN is_rollout INTEGER NOT NULL DEFAULT 0;
 DROP INDEX incidents_by_host;
 DROP TABLE marks;
 -- What links incidents into campaigns: see Mark, SourceUse and Member.
+-- The key's columns come first: otherwise the integrity check of some SQLite releases finds NULLs that are not there.
 CREATE TABLE marks (
-    value TEXT NOT NULL, kind TEXT NOT NULL, time REAL NOT NULL, seconds REAL NOT NULL, alias TEXT NOT NULL,
-    account TEXT NOT NULL, how TEXT NOT NULL, is_weak INTEGER NOT NULL,
-    incident_id TEXT NOT NULL REFERENCES incidents ON DELETE CASCADE,
+    value TEXT NOT NULL, kind TEXT NOT NULL, time REAL NOT NULL,
+    incident_id TEXT NOT NULL REFERENCES incidents ON DELETE CASCADE, account TEXT NOT NULL, is_weak INTEGER NOT NULL,
+    seconds REAL NOT NULL, alias TEXT NOT NULL, how TEXT NOT NULL,
     PRIMARY KEY (value, kind, time, incident_id, account, is_weak)
 ) WITHOUT ROWID;
 CREATE INDEX marks_by_incident ON marks (incident_id);

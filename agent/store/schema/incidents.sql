@@ -36,10 +36,11 @@ CREATE INDEX incidents_by_time ON incidents (first_time, status, size);
 CREATE INDEX incidents_by_status ON incidents (status, size);
 CREATE INDEX incidents_by_task ON incidents (task) WHERE task != '';
 -- What links incidents into campaigns: see Mark, SourceUse and Member.
+-- The key's columns come first: otherwise the integrity check of some SQLite releases finds NULLs that are not there.
 CREATE TABLE marks (
-    value TEXT NOT NULL, kind TEXT NOT NULL, time REAL NOT NULL, seconds REAL NOT NULL, alias TEXT NOT NULL,
-    account TEXT NOT NULL, how TEXT NOT NULL, is_weak INTEGER NOT NULL,
-    incident_id TEXT NOT NULL REFERENCES incidents ON DELETE CASCADE,
+    value TEXT NOT NULL, kind TEXT NOT NULL, time REAL NOT NULL,
+    incident_id TEXT NOT NULL REFERENCES incidents ON DELETE CASCADE, account TEXT NOT NULL, is_weak INTEGER NOT NULL,
+    seconds REAL NOT NULL, alias TEXT NOT NULL, how TEXT NOT NULL,
     PRIMARY KEY (value, kind, time, incident_id, account, is_weak)
 ) WITHOUT ROWID;
 CREATE INDEX marks_by_incident ON marks (incident_id);

@@ -67,7 +67,9 @@ class _Relinking:
                 kept, place = campaigns.member(self._database, one), place + 1
                 now = Member(one, campaign_id, kept.place if kept else place, "\n".join(sorted(shares[one])))
                 campaigns.save_member(self._database, now)
-                news.update([] if (old := before[one]) and old[:-1] == now[:-1] else [one])
+                news.update(
+                    [] if (old := before[one]) and (old.campaign_id, old.shares) == (campaign_id, now.shares) else [one]
+                )
         for campaign_id in touched:
             if (listed := listed_members(self._database, campaign_id)) != self._listed(campaign_id):
                 news.update(member.incident_id for member in listed)
@@ -87,9 +89,10 @@ class _Relinking:
     def _must_open(self, member: Member, has_changed: bool) -> bool:
         if len(self._listed(member.campaign_id)) < _LISTED:
             return True
-        # One that was linked by a single value held no two others together.
         shared, has = member.shares.split("\n"), {mark.value for mark in self._linker.marks_of(member.incident_id)}
-        return has_changed and len(shared) > 1 and not (self._edges[member.incident_id] and has.intersection(shared))
+        has_lost_links = has_changed and not (self._edges[member.incident_id] and has.intersection(shared))
+        # One that was linked by a single value, or just as another is, held no two others together.
+        return has_lost_links and len(shared) > 1 and not campaigns.has_twin(self._database, member)
 
     def _open(self, campaign_id: str) -> list[str]:
         self._opened.add(campaign_id)

@@ -76,7 +76,8 @@ def _of_sources(snapshot: Snapshot) -> Iterator[Mark]:
         name = "" if logon.computer in _NOBODYS_NAMES else name_of(logon.computer)
         how = f"failed {logon.how}" if logon.has_failed else logon.how
         for value, seconds, alias in ((logon.address, _ALWAYS, name), (name, _MONTH, logon.address)):
-            if value and logon.address not in own:
+            # A link-local address is mostly the host's own.
+            if value and logon.address not in own and not value.startswith(("fe80:", "169.254.")):
                 yield Mark(value, "source", logon.time, seconds, alias, logon.account, how, logon.has_failed)
 
 
@@ -151,4 +152,5 @@ def _is_telling(trace: Trace) -> bool:
     if address.is_loopback or address.is_link_local or address.is_multicast or address.is_unspecified:
         return False
     is_routine = port in _INFRASTRUCTURE_PORTS or port >= _FIRST_RPC_PORT or trace.detail in WAYS_IN
-    return "noise" not in host_tags(trace.value) and not (is_routine and "local" in host_tags(trace.value))
+    tags = host_tags(trace.value)
+    return tags.isdisjoint(("noise", "shared")) and not (is_routine and "local" in tags)

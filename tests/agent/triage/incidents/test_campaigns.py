@@ -10,6 +10,7 @@ from agent.report.files import report_text
 from agent.report.overview import overview_of
 from agent.store.filters import Filter
 from agent.triage.incidents.campaigns import MAX_LINKS
+from agent.triage.incidents.summary import summaries
 from agent.triage.labels import answers
 from feature_spec.event import Report, Sample
 from feature_spec.reading.batch import Batch
@@ -45,6 +46,8 @@ def test_each_incident_names_all_the_others_in_the_order_of_the_moves_however_th
     bench = Bench().feed(*visits, Visit("other", 1000).attacks())
     assert campaigns(bench) == ["h0 h1 h2 h3"]
     assert [link.host for link in on(bench, "h2").links] == ["h0", "h1", "h3"]
+    found = summaries(bench.database, Filter(search=f"campaign {on(bench, 'h2').campaign[:8]}"))
+    assert (len(list(found)), bench.database.damage()) == (4, "")
     assert picture(bench) == [
         (None, OUTSIDE, None),
         (OUTSIDE, "h0", "by remote desktop"),
