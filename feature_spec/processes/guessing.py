@@ -15,12 +15,15 @@ from feature_spec.processes.observation import Observation, state_of
 from feature_spec.processes.sessions import logon_in
 
 _DAY = 86400
-# So many failures of one account within so many seconds are guesses. Where a password is typed, nobody is so quick.
-_TOO_FAST_TO_TYPE, _TYPED = (5, 5), ("by SSH", "at the console", "by remote desktop")
-_FLOOD = (30, 60)
-# For these, failures in one moment count once, since a program with a stale password often tries several times at once.
-# The second needs a pace that no timer keeps.
-_FAST, _UNSTEADY, _MOMENT_SECONDS = (10, 60), (20, 300), 0.2
+# So many failures of one account within so many seconds are guesses. A program with a stale password may try several
+# times at once, and syslog folds repeats into one line. So, except in a flood, failures in one moment count once.
+_MOMENT_SECONDS = 0.2
+_FLOOD, _FAST = (30, 60), (10, 60)
+# At a pace that no timer keeps.
+_UNSTEADY = (20, 300)
+# Where a password is typed, far fewer are enough.
+_TYPED = ("by SSH", "at the console", "by remote desktop")
+_TYPED_FLOOD, _TYPED_FAST = (8, 2), (4, 2)
 # A source from which the account has logged on before is likely to hold its old password, and needs so many times more.
 _TIMES_MORE_IF_KNOWN = 3
 _SHORTEST_TIMER_SECONDS, _TIMER_JITTER = 3, 0.25
@@ -101,10 +104,12 @@ def _is_guessing(times: list[float], how: str, times_more: int) -> bool:
     def reaches(limit: tuple[int, int], among: list[float]) -> bool:
         return sum(abs(times[-1] - time) <= limit[1] for time in among) >= limit[0] * times_more
 
-    moments = [times[0], *(later for one, later in pairwise(times) if abs(later - one) >= _MOMENT_SECONDS)]
-    if reaches(_FLOOD, times) or reaches(_FAST, moments) or (how in _TYPED and reaches(_TOO_FAST_TO_TYPE, times)):
+    # In order, so that a log which is read twice adds none.
+    moments = [min(times), *(later for one, later in pairwise(sorted(times)) if later - one >= _MOMENT_SECONDS)]
+    is_too_fast_to_type = how in _TYPED and (reaches(_TYPED_FLOOD, times) or reaches(_TYPED_FAST, moments))
+    if is_too_fast_to_type or reaches(_FLOOD, times) or reaches(_FAST, moments):
         return True
-    pauses = [pause for one, later in pairwise(moments) if (pause := abs(later - one)) >= _SHORTEST_TIMER_SECONDS]
+    pauses = [pause for one, later in pairwise(moments) if (pause := later - one) >= _SHORTEST_TIMER_SECONDS]
     is_timed = not pauses or max(pauses) - min(pauses) <= _TIMER_JITTER * max(pauses)
     return reaches(_UNSTEADY, moments) and not is_timed
 

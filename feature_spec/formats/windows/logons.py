@@ -6,7 +6,7 @@ from feature_spec.cache import cached
 from feature_spec.event import Event, program_name
 from feature_spec.formats.windows.acts import Values, target_account
 from feature_spec.reading.batch import BadRecord
-from feature_spec.reading.logons import How, Why, logon_event
+from feature_spec.reading.logons import How, Why, logon_event, typed_account
 from feature_spec.reading.values import parse_id
 
 LogonReader = Callable[[Values, float], Event]
@@ -49,11 +49,13 @@ def _event(values: Values, time: float, how: How, why: Why | None) -> Event:
     account = target_account(values)
     if not (account or why):
         raise BadRecord("missing_field", "a Security record of a logon has no TargetUserName; export that field too")
+    if why == "unknown account" or not account:
+        account = typed_account(account, is_unknown=True)
     computer = values["workstationname"] or values["workstation"]
     return logon_event(
         time,
         values["hostname"],
-        account or "an unnamed account",
+        account,
         how,
         why=why,
         address=values["ipaddress"],

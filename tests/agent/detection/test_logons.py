@@ -60,6 +60,7 @@ HARMLESS = {
         for second in range(0, 48, 8)
         for one in (failure(second, source="-"), at(second, 4776, TargetUserName="ann", Status="0xC000006A"))
     ],
+    "slips that syslog has folded into one line": failures((0, 40, 40, 40, 40, 40), kind=10),
     "a mistyped name": [failure(0, "nan"), failure(8, "an"), failure(15, "amn"), logon(25)],
     "a service each second": failures(range(200), kind=5),
     "a retry every ten seconds": failures(range(0, 3600, 10)),
@@ -84,6 +85,11 @@ def test_guessing_is_a_finding_with_no_rules(name):
 def test_slips_and_stale_passwords_are_no_sign(name):
     assert Bench().feed(in_order(*HARMLESS[name])).findings == []
     assert said(*HARMLESS[name]) == []
+
+
+def test_slips_that_are_read_three_times_are_still_slips():
+    slips = in_order(*failures(range(0, 30, 5)))
+    assert Bench().feed(slips, slips, slips).findings == []
 
 
 def test_guessing_and_getting_in_are_one_incident_that_only_the_success_makes_critical():

@@ -46,6 +46,11 @@ def test_a_record_becomes_its_event(given, expected):
     assert told(given) == [expected]
 
 
+def test_a_password_that_was_typed_as_the_name_is_not_kept():
+    (event,) = told(failure(0, "Summer#2024!", why="0xc0000064"))
+    assert event.startswith("logon_failure|(hidden name ")
+
+
 @pytest.mark.parametrize(
     ("number", "message", "expected"),
     [
