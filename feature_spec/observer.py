@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import get_args
 
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from feature_spec.processes.destinations import DESTINATION_KINDS, destination_o
 from feature_spec.processes.guessing import behaviours_in
 from feature_spec.processes.host import Host
 from feature_spec.processes.late_stamps import correct_host
-from feature_spec.processes.network import NETWORK_KINDS
+from feature_spec.processes.network import NETWORK_KINDS, REACH_SECONDS
 from feature_spec.processes.observation import Observation
 from feature_spec.processes.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
 from feature_spec.processes.script_parts import ScriptParts
@@ -37,6 +37,7 @@ _KINDS_WITH_SESSIONS: tuple[Kind, ...] = (
     *("directory_change", "share_access", "ticket_request", "setting_change", "logon_elsewhere", "record"),
 )
 _EVENTS_AHEAD = 500
+_MOST_TOLD_AGAIN = 100
 
 _Observe = Callable[[Event, Observation], None]
 
@@ -117,7 +118,7 @@ class Observer:
             if lasting or observation.news:
                 add_to_timeline(process, event, lasting)
             if kind in NETWORK_KINDS:
-                new_destination = host.state.network.note(event, process)
+                new_destination = self._note_network(host, process, event)
                 new_destination |= kind in DESTINATION_KINDS and _add_destination(process, event)
             elif kind in PLANTING_KINDS and (process.notable or len(process.planted) < MAX_PLANTS_WITHOUT_A_SIGN):
                 note_plant(event, observation)
@@ -126,6 +127,20 @@ class Observer:
             self._take_snapshots(process, seen if event.part else event, new_destination, new_text)
             observation.news.clear()
             observation.with_contacts.clear()
+
+    def _note_network(self, host: Host, process: Process, event: Event) -> bool:
+        """True if the process has reached a computer anew."""
+        network = host.state.network
+        before = network.shared
+        has_reached = network.note(event, process)
+        if network.shared is not before and network.shared.adds_to(before):
+            # Findings of the last few minutes were raised without it.
+            recent = (one for one in host.processes.values() if abs(event.time - one.last_time) <= REACH_SECONDS)
+            ids, known = [one.who.id for one in recent if one.notable][-_MOST_TOLD_AGAIN:], len(self.snapshots)
+            for other, spec in product(filter(None, map(host.with_id, ids)), self.specs):
+                self._add_text_only(other, spec, other.last_time, other.origin)
+            self._add_what_the_host_knows(self.snapshots[known:], process, event)
+        return has_reached
 
     def _take_snapshots(self, process: Process, event: Event, new_destination: bool, new_text: bool) -> None:
         origin, observation = Origin(self.source, event.line, event.record_id), self._observation
@@ -171,7 +186,7 @@ class Observer:
             for spec in self.specs if other is not process else ():
                 self._add_text_only(other, spec, time, origin)
 
-    def _add_text_only(self, process: Process, spec: Spec, time: float, origin: Origin) -> None:
+    def _add_text_only(self, process: Process, spec: Spec, time: float, origin: Origin | None) -> None:
         if spec.applies_to(process.facts):
             self.snapshots.append(snapshot_of(process, spec.name, time, origin))
             self.snapshots[-1].text_only = True

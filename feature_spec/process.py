@@ -151,6 +151,14 @@ class Network(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     # Those of its destinations that the host's installed programs use too.
     everyday: tuple[str, ...] = ()
 
+    def adds_to(self, known: "Network | None") -> bool:
+        """Whether it names an address, a role or a reach that `known` lacks."""
+        known = known or Network()
+        has_reached = bool(self.reached) and self.reached[-1] not in known.reached
+        return (
+            has_reached or self.serves_many > known.serves_many or not self.addresses.keys() <= known.addresses.keys()
+        )
+
 
 PlantKind = Literal["file", "service", "task", "autostart", "injection"]
 

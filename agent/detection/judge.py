@@ -97,7 +97,8 @@ class Judge:
 
 
 def _has_other_contacts(snapshot: Snapshot) -> bool:
-    return bool((snapshot.network and snapshot.network.reached) or (snapshot.text_only and snapshot.logon))
+    network = snapshot.network
+    return bool((network and network.reached) or (snapshot.text_only and (snapshot.logon or network)))
 
 
 def situation_of(snapshot: Snapshot, model: Model, is_disputed: bool = False) -> Situation:

@@ -17,12 +17,15 @@ from agent.models.files import SHIPPED, load_model, save_model
 from agent.outputs.refusals import Fault
 from agent.store import label_copies, labels, outbox, set_aside, suppressions
 from agent.store.database import Database
+from agent.store.filters import Filter
 from agent.store.roll_calls import LAST_CALL
+from agent.triage.incidents.summary import summaries
 from agent.triage.labels import answers, suppressing
 from agent.triage.labels.targets import find_target
 from agent.triage.recording.announcer import FLEET_FORMAT, FleetNews
 from feature_spec.errors import InputError
 from feature_spec.event import NO_FILE
+from tests.support.campaigns import Visit, chain
 from tests.support.fleet import Fleet, hurry
 from tests.support.rules import sigma
 from tests.support.running import json_lines, wait_for
@@ -48,6 +51,20 @@ def attack(fleet, member, host, command=ATTACKS[0]):
     known = set(fleet.central.cases)
     member.read(Story(host).run(command))
     return min(fleet.until(lambda: set(fleet.central.cases) - known))
+
+
+def test_the_central_vedette_links_its_members_incidents_but_not_through_their_jump_host(fleet):
+    def campaign_of_each_host():
+        return fleet.central._ask(lambda state: {one.host: one.campaign for one in summaries(state, Filter())})
+
+    for number, visit in enumerate([*chain(2), *(Visit(host).logs_on("10.0.9.9").attacks() for host in "xy")]):
+        fleet.members[number % 2].read(visit)
+    fleet.until(lambda: sum(map(bool, campaign_of_each_host().values())) == 4)
+    for number in range(5):
+        fleet.members[number % 2].read(Visit(f"srv{number}", account=f"adm{number}").logs_on("10.0.9.9"))
+    fleet.until(lambda: not campaign_of_each_host()["x"])
+    found = campaign_of_each_host()
+    assert found["h0"] == found["h1"] != found["y"] == ""
 
 
 def install_model(node, number):

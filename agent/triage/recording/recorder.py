@@ -87,13 +87,12 @@ class Recorder:
             self._add_contacts(record, now)
 
     def _add_contacts(self, before: CaseRecord, now: Contacts | Snapshot) -> None:
-        reached = now.network.reached if now.network else ()
-        has_any = now.destinations or now.planted or reached or now.logon
+        has_any = now.destinations or now.planted or now.network or now.logon
         case = cases.body(self._database, before.id) if has_any else None
         if case is None:
             return
         kept = case.snapshot
-        has_reached = bool(reached) and not (kept.network and reached[-1] in kept.network.reached)
+        has_reached = now.network and now.network.adds_to(kept.network)
         has_acted = has_reached or len(now.planted) > len(kept.planted) or (now.logon and not kept.logon)
         if has_acted or len(now.destinations) > len(kept.destinations):
             kept.logon = kept.logon or now.logon

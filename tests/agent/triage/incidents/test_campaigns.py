@@ -85,6 +85,13 @@ def test_a_logon_may_name_its_computer_and_so_tell_whose_an_address_is():
     ]
 
 
+def test_a_host_may_show_its_address_only_after_its_finding():
+    first = Visit("a").attacks().wait(200)
+    first.act(first.running(SYSTEM + "svchost.exe", 77), "network_connect", "10.0.0.53", "53", address=A)
+    bench = Bench().feed(first, Visit("b", 300).logs_on(A).attacks())
+    assert (campaigns(bench), round(on(bench, "a").last_time - BEGAN)) == (["a b"], 0)
+
+
 def test_an_address_is_whose_it_was_at_the_time():
     holders = Visit("old", address=A), Visit("new", 5 * HOUR, address=A)
     assert campaigns(Bench().feed(*(one.attacks() for one in (*holders, Visit("b", 6 * HOUR).logs_on(A))))) == ["b new"]
