@@ -1,4 +1,8 @@
-"""The table of live processes on every host: events in, snapshots out."""
+"""The table of live processes on every host: events in, snapshots out.
+
+Every start gets its process at once. Keeping it as an event would save up to a quarter on starts alone, but nothing on
+mixed logs, and the state and a site's model need the process anyway.
+"""
 
 from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterable, Iterator

@@ -1,3 +1,9 @@
+"""No test may depend on the machine's speed.
+
+Watch a folder through `Watched`, whose clock moves only with the work done, and lift a daemon's time limits with
+`Agent.with_limits`. `command` calls a command inside the test's process, and `installed` starts it as its own.
+"""
+
 import gc
 import os
 import shutil

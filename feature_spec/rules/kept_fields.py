@@ -1,4 +1,8 @@
-"""What readers must keep of a log's records for some rules. It is all that they know of those rules."""
+"""What readers must keep of a log's records for some rules. It is all that they know of those rules.
+
+A record is matched once, here, as it is read: nearly all match nothing, and need not be kept. One that matches carries
+the result. The process table matches only starts, scripts, and the events of formats that have no such records.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
