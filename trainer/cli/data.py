@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 USUAL_RECIPE, TABLE_RECIPE = "ransomware", "tables"
 # This recipe has an autoencoder, and so can learn from few attacks or none.
 ANOMALY_RECIPE = "intrusion"
+_NO_LABELS = (
+    "there are no labels: a table needs --label COLUMN or --truth FILE, "
+    "and recordings need folders named benign and malicious, or --truth FILE"
+)
 
 Inputs = Annotated[
     list[Path] | None,
@@ -93,6 +97,8 @@ class DataOptions:
         if reward:
             parse_reward(reward)
         if self.are_tables:
+            if not (self.label or self.truth or self._is_feature_table):
+                raise InputError(_NO_LABELS)
             named = load_recipe(recipe_name) if recipe_name else None
             data = self.labelled(self._load_tables()).for_training()
             recipe = named or self._recipe_for_table(data, for_tables)
@@ -122,15 +128,16 @@ class DataOptions:
         from trainer.datasets.scored_rows import ScoredRows
 
         if self.are_tables:
-            return self._load_tables(only)
-        if not self.inputs or self.truth or (self._folder_labels and None not in self._folder_labels):
+            data = self._load_tables(only)
+        elif not self.inputs or self.truth or (self._folder_labels and None not in self._folder_labels):
             data = self._load_recordings(detector, ScoredRows)
         else:
             self._refuse_table_options()
             self._replayed = ReplayInputs(self.inputs, None, None)
             data = load_unlabelled(self._replayed, self.spec or detector, self.with_verdicts)
         if not len(data):
-            raise InputError(f"the recordings hold nothing that the {data.spec} spec describes")
+            nothing = f"the recordings hold nothing that the {data.spec} spec describes"
+            raise InputError("the table has no rows" if self.are_tables else nothing)
         return data
 
     def labelled(self, data: "Dataset") -> "Dataset":
@@ -140,10 +147,7 @@ class DataOptions:
         from trainer.datasets.dataset import UNLABELLED
 
         if len(data) and (data.labels == UNLABELLED).all():
-            raise InputError(
-                "no row has a label: a table needs --label COLUMN or --truth FILE, "
-                "and recordings need folders named benign and malicious, or --truth FILE"
-            )
+            raise InputError(_NO_LABELS)
         left_out = len(np.unique(data.cases[data.labels == UNLABELLED]))
         data = data.take(np.flatnonzero(data.labels != UNLABELLED)) if left_out else data
         real = data.real()
@@ -197,19 +201,32 @@ class DataOptions:
     @cached_property
     def are_tables(self) -> bool:
         """Whether the inputs are tables rather than recordings."""
-        from trainer.datasets.feature_tables import is_feature_table
         from trainer.datasets.labelled_recordings import folder_label, is_telemetry
+
+        if not self.inputs or self.label or self._is_feature_table:
+            return bool(self.inputs)
+        if not self.truth and folder_label(self.inputs[0]) is not None:
+            return False
+        if any(path.is_dir() or is_telemetry(path) for path in self.inputs):
+            return False
+        # Anything else is a damaged recording, of which its reader can say more.
+        has_columns = len(self._header) > 1 and not self._header[0].startswith(("{", "[", "<"))
+        return bool(self.truth) or has_columns or ".csv" in self.inputs[0].name.lower()
+
+    @cached_property
+    def _header(self) -> list[str]:
+        """That of the first input, if it can be read as a table."""
         from trainer.datasets.tables import header_of
 
-        if self.label or not self.inputs or self.inputs[0].is_dir():
-            return bool(self.label and self.inputs)
-        first = self.inputs[0]
         with suppress(InputError):
-            if is_feature_table(header_of(first)):
-                return True
-        if not self.truth and folder_label(first) is not None:
-            return False
-        return not any(path.is_dir() or is_telemetry(path) for path in self.inputs)
+            return header_of(self.inputs[0]) if self.inputs else []
+        return []
+
+    @property
+    def _is_feature_table(self) -> bool:
+        from trainer.datasets.feature_tables import is_feature_table
+
+        return is_feature_table(self._header)
 
     @cached_property
     def _folder_labels(self) -> set[int | None]:
@@ -219,7 +236,10 @@ class DataOptions:
 
         labels = {file: folder_label(file) for file in files_under(self.inputs or [])}
         found = set(labels.values()) - {None}
-        return found | {None} if any(is_telemetry(file) for file in labels if labels[file] is None) else found
+        unlabelled = (file for file, label in labels.items() if label is None)
+        return (
+            found | {None} if any(file in (self.inputs or []) or is_telemetry(file) for file in unlabelled) else found
+        )
 
     def _load_tables(self, only: list[str] | None = None) -> "Dataset":
         from trainer.datasets.labelled_tables import TableOptions, load_tables

@@ -65,6 +65,7 @@ def evaluate(
     """Measure a recipe's ensemble or a trained model, its policies and the baselines on the same held-out data.
 
     A figure is worked out from one seed's predictions, pooled over the folds, and then averaged over the seeds.
+
     With --json or --csv, NAME_low and NAME_high are its 95% interval, and NAME_sd its spread between seeds.
     """
     not_both(json=as_json, csv=as_csv)
@@ -182,10 +183,10 @@ def _of_model(
 
 def _print(figures: dict[str, dict[str, float]]) -> None:
     def shown(value: float, key: str) -> str:
-        return f"{round(value, 1):g}" if key == "cost" else f"{value:.4f}"
+        return f"{value:.1f}".removesuffix(".0") if key == "cost" else f"{value:.4f}"
 
     def interval(one: dict[str, float], key: str) -> str:
-        digits = 0 if key == "cost" else 3
+        digits = 0 if key == "cost" else 4
         return f"{one[f'{key}_low']:.{digits}f}-{one[f'{key}_high']:.{digits}f}"
 
     rows = ((name, *(shown(one[key], key) for key in _SHOWN)) for name, one in figures.items())

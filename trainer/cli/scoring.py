@@ -82,9 +82,11 @@ def features(
 
     A process has a row for each time that it was scored, and its score is the highest of them.
 
-    meta_use says who reads a row: all; training alone; or scoring alone, which is history for an act with what
-    earlier days say of it, and words for a row that only a site's model scores. meta_too_early marks an attacker
-    that has shown nothing yet, and is not trained on. meta_origin is real, workload or synthetic.
+    meta_use says what reads a row: all; training alone; or scoring alone, where it is history or words.
+
+    A history row has what earlier days say of an act. A words row is scored only by a site's model.
+
+    A meta_too_early row is of an attacker that has shown nothing yet, and is not trained on.
     """
     from trainer.datasets.feature_tables import feature_lines
 
@@ -112,6 +114,7 @@ def predict(
     """Score each row of a table, or each process, as CSV. Columns are matched by name, and others are ignored.
 
     The verdict is malicious from the threshold on. Each policy's vote goes from -1 (benign) to 1 (attack).
+
     A process has the score, the votes and the time of its highest-scoring row.
     """
     from trainer.datasets.feature_tables import naming_columns

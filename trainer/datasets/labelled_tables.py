@@ -93,8 +93,12 @@ def load_tables(paths: list[Path], options: TableOptions) -> Dataset:
         table.ids = _ids(table, [key for key in names if key in may_name], has_names)
     notes = {"id": np.array(table.ids, object)} | (notes_in(table) if is_own else {})
     if options.group:
-        groups = table.texts[same_name(options.group)]
-        notes["group"] = np.array([from_spreadsheet_cell(text).casefold() for text in groups], object)
+        # Letter case does not tell groups apart. Recordings keep their spelling, and so get the same folds.
+        spelt: dict[str, str] = {}
+        groups = map(from_spreadsheet_cell, table.texts[same_name(options.group)])
+        notes["group"] = np.array(
+            [spelt.setdefault(one.casefold(), one if is_own else one.casefold()) for one in groups], object
+        )
     if is_own:
         table.columns = list(map(from_spreadsheet_cell, table.columns))
         spec = _written_spec(table) or spec

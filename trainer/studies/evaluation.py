@@ -33,9 +33,11 @@ class Evaluation:
 
     @cached_property
     def _units(self) -> Array:
-        """What is resampled: the groups, as the folds take them, or else the cases."""
+        """What is resampled: the groups, or else the cases."""
         cases = self._cases
-        units = spread_benign_group(cases.notes["group"], cases.labels) if "group" in cases.notes else cases.cases
+        units = cases.notes.get("group", cases.cases)
+        if "group" in cases.notes and not cases.of_processes:
+            units = spread_benign_group(units, cases.labels)
         return np.unique(units, return_inverse=True)[1]
 
     @cached_property
@@ -66,6 +68,8 @@ class Evaluation:
                 f"Each interval is the middle 95% of that figure over {RESAMPLES:,} resamples of the "
                 f"{counted(self._units.max() + 1, unit)} tested. The models are not trained again for them."
             )
+        if "group" in self._cases.notes and self._units.max() >= len(set(self._cases.notes["group"])):
+            yield "One group holds most benign cases and no attack, so each of its cases counts as a group."
         if self._fewest_units < _ENOUGH_UNITS:
             outcome = "the intervals are too narrow" if self._fewest_units > 1 else "there are no intervals"
             yield f"warning: one class has only {counted(self._fewest_units, unit)}, so {outcome}"

@@ -71,7 +71,7 @@ def _same_processes(sources: list[Source], data: Dataset) -> str:
     }
     rows = zip(data.cases, data.notes["time"], data.notes["id"], data.notes["words"], strict=True)
     cases = {case for case, time, id, words in rows if (time, id) in known or (time, words[:1]) in known}
-    return f"at least {len(cases):,} of these {counted(len(set(data.cases)), 'case')}" if cases else ""
+    return f"about {len(cases):,} or more of these {counted(len(set(data.cases)), 'case')}" if cases else ""
 
 
 def _same_rows(features: list[str], memory: dict[str, Array], data: Dataset) -> str:

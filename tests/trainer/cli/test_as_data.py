@@ -12,10 +12,11 @@ import pytest
 from sklearn.metrics import average_precision_score, f1_score, ndcg_score, roc_auc_score
 
 from agent.detection.pipeline import Pipeline
-from agent.models.files import shipped_models
+from agent.models.files import load_model, shipped_models
 from feature_spec.decoding.files import files_under, read_path
 from feature_spec.spec import load_spec
 from tests.support.other_shapes import anyrun_report, cdm_json
+from tests.support.released import unpacked
 from tests.support.running import CHECKOUT, command, json_lines, train
 from tests.support.site import CHECKS, MISSED, Site, story_of
 from tests.support.stories import BEGAN, Story
@@ -46,7 +47,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("research")
     for number in range(3):
         attack = Story(f"=desk{number}").run("hostname").dump_hashes().run("wevtutil cl System").encrypt(30 + number)
-        write(folder / f"recordings/malicious/{number}.jsonl", attack.lines())
+        write(folder / f"recordings/malicious/Run{number}.jsonl", attack.lines())
         write(folder / f"recordings/benign/{number}.jsonl", Story().run("hostname").compress(9).doubtful().lines())
     for day in range(14):
         story = Story(began=BEGAN + day * 86400).doubtful().run("hostname").compress(20)
@@ -92,6 +93,20 @@ def test_recordings_their_table_and_a_replay_get_the_same_scores(name, folder, t
     assert_all_agree(shipped_models()[name], folder / "logs", tmp_path / "features.csv", ["--model", name])
     if name == "intrusion":
         assert {row["meta_use"] for row in rows_in((tmp_path / "features.csv").read_text())} >= {"history", "training"}
+
+
+def test_a_model_of_the_last_release_gets_the_inputs_that_it_was_made_for(folder, tmp_path):
+    found = (path.parent for path in sorted(unpacked("0.2.0", tmp_path).rglob("manifest.json")))
+    old = next(path for path in found if "strong_act" in load_model(path).manifest.features)
+    assert_all_agree(load_model(old), folder / "logs", tmp_path / "features.csv", ["--model", old], ["--model", old])
+
+
+def test_a_damaged_recording_is_named_and_costs_no_other(folder, tmp_path):
+    bad, good = write(tmp_path / "bad.evtx", bytes(range(256))), folder / "recordings/malicious/Run0.jsonl"
+    done = train("predict", bad, good, "--model", "ransomware", expect=1)
+    assert "bad.evtx" in done.stderr
+    assert [row["verdict"] for row in rows_in(done.stdout)].count("malicious") == 1
+    assert "UTF-8" not in train("predict", bad, "--model", "ransomware", expect=1).stderr
 
 
 def test_a_sites_model_is_given_its_words(tmp_path):
@@ -144,6 +159,8 @@ def test_columns_are_matched_by_name_and_a_missing_one_is_an_error(folder, tmp_p
     lacking = save(tmp_path / "lacking.csv", rows, ["name", "Size", "user id"])
     assert "lacks 1 column that the model reads: a-b" in train("predict", lacking, *model, expect=1).stderr
     assert "lacks 97 columns" in train("predict", lacking, "--model", "ransomware", expect=1).stderr
+    assert "no rows" in train("predict", save(lacking, [], list(rows[0])), *model, expect=1).stderr
+    assert "--label COLUMN" in train("fit", folder / "table.csv", expect=1).stderr
     assert "give such a table" in train("predict", folder / "logs", *model, expect=1).stderr
 
 
@@ -232,7 +249,8 @@ def test_a_model_knows_the_recordings_that_it_was_trained_on(folder, tmp_path):
     train("fit", folder / "recordings", "--recipe", folder / "quick.yaml", "--out", tmp_path / "model")
     for model, is_known in ((tmp_path / "model", True), ("ransomware", False)):
         done = train("evaluate", folder / "recordings", "--model", model, "--baselines", "none")
-        assert ("trained or calibrated on at least" in done.stderr) == is_known
+        assert "resamples of the 6 groups" in done.stderr
+        assert ("trained or calibrated on about" in done.stderr) == is_known
 
 
 def test_the_walk_through_runs(folder):
