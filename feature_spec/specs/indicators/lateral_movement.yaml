@@ -19,7 +19,7 @@ indicators:
     when:
       - command: '\b(invoke-command|icm|(enter|new)-pssession|new-cimsession)\b.*-(computername|cn)\b|\benable-psremoting|\bwmic\b.*/node:|\bcmdkey /(add|generic)|\bmstsc\b.*/(shadow|restrictedadmin)|\bsshpass -[pfe]|\bssh_auth_sock=/tmp/ssh-|\bmstsc\b.*/v:|\b(set|si)\b.*trustedhosts|\breg (add|query) //|\bsc //\S+ (query|stop)'
   - name: remotely_started
-    says: was started from another computer
+    says: was started by a service that runs commands for remote tools
     attack: T1021.006
     grade: medium
     example: {command: cmd, parent: PSEXESVC.exe}

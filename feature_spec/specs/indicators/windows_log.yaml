@@ -53,7 +53,7 @@ indicators:
       - {service: '', detail: '%comspec%|(^"?|/)(cmd|powershell|pwsh|mshta|[wc]script|rundll32|regsvr32)(\.exe)?"?( |$)', unless_detail: 'program files'}
       - {service: '', detail: '^"?(//[^/]+/(admin|c)\$|.:/(users/public|perflogs|te?mp|windows/(temp|tasks))/[^/]+\.exe)'}
   - name: remote_tool_service
-    says: installed the service of a tool that runs commands or steals credentials from another computer
+    says: installed the service of a tool for running remote commands or stealing credentials
     tactic: lateral_movement
     attack: T1569.002
     grade: strong
@@ -214,7 +214,7 @@ indicators:
     when:
       - {ticket: '[^$]$', detail: '^no preauthentication, rc4'}
   - name: program_sent_to_admin_share
-    says: wrote a program to an administrative share from another computer
+    says: wrote a program to an administrative share
     tactic: lateral_movement
     attack: T1021.002
     grade: medium
@@ -222,7 +222,7 @@ indicators:
     when:
       - {share: '^(admin|[a-z])\$/.*\.(exe|dll|bat|cmd|ps1|vbs|sys)$', detail: '^write', unless_share: '/ccmsetup/'}
   - name: remote_shell_traffic
-    says: used the pipes or output files of a tool that runs commands from another computer
+    says: used the pipes or output files of a tool for running remote commands
     tactic: lateral_movement
     attack: T1021.002
     grade: strong
@@ -232,7 +232,7 @@ indicators:
       - share: '^(admin|[a-z])\$/.*(ntds\.dit|lsass[^/]*\.dmp|system32/config/(sam|security))$|^admin\$/(system32|temp)/[a-z]{8}\.tmp$'
       - pipe_opened: '^/(msagent_|msse-\d+-server|postex_|gruntsvc|remcom_|csexecsvc|lsadump|cachedump|wceservicepipe)'
   - name: remote_control_pipe_used
-    says: opened the pipe that controls services, tasks or the registry from another computer
+    says: opened the pipe for remote control of services, tasks or the registry
     tactic: lateral_movement
     attack: T1021.002
     grade: weak
