@@ -124,7 +124,7 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     record_id: int = 0
     # The host's id for a logon session: the one that a logon began, or that a process was started in.
     session: str = ""
-    # On Sysmon's start of a process: how far the log's stamp is ahead of Sysmon's own, if that is many minutes.
+    # On Sysmon's start or connection: how far the log's stamp is ahead of Sysmon's own, if that is many minutes.
     log_ahead: float = 0.0
     # For a logon: the other computer's address, and its name. See `feature_spec.reading.logons`. For a connection: the
     # host's own address.

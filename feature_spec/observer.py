@@ -168,6 +168,8 @@ class Observer:
         host = self._observation.host
         zones, network = host.state.clock.zones, host.state.network
         gaps, log = zones.gaps or None, zones.unchecked_log(event) if zones.logs else ""
+        if not (log or gaps or network.has_anything):
+            return
         for one in snapshots:
             owner = process if one.who is process.who else host.with_id(one.who.id)
             one.zone_gaps, one.unchecked_log, one.network = gaps, log, network.around(owner) if owner else None

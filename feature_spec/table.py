@@ -113,6 +113,8 @@ class ProcessTable:
                 name, reporter = event.host, event.reporter
                 host = self._host(keep_name(name), keep_name(reporter))
                 state, index, clock = host.state, host.index, host.state.clock
+            if event.log_ahead and event.kind == "network_connect":
+                event = replace(event, time=event.time - clock.zones.drift(event, source, clock.time))
             # Most events have the stamp of the one before, which tells a clock that is fully trusted nothing.
             if (event.time != clock.time or clock.trust < MAX_TRUST) and not clock.believes(event.time):
                 event = replace(event, time=clock.time)
@@ -125,7 +127,7 @@ class ProcessTable:
             repeated, sensor = False, guid_sensor
             # Sysmon's stamps need no correcting, and only its starts say anything of the other logs'.
             ahead = 0.0
-            if process is None or event.pid is None or kind == "process_start":
+            if (process is None or event.pid is None or kind == "process_start") and event.image[:1] != "/":
                 if ahead := clock.zones.correction(event, source):
                     event = replace(event, time=event.time - ahead)
                 if clock.zones.late:

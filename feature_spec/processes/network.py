@@ -30,9 +30,12 @@ class HostNetwork(msgspec.Struct, array_like=True, gc=False):
     callers: tuple[str, ...] = ()
     # The latest destinations of its installed programs.
     everyday: tuple[str, ...] = ()
+    # Until it has, `around` has nothing to give.
+    has_anything: bool = False
 
     def note(self, event: Event, process: Process) -> bool:
         """Learn from an event of one of `NETWORK_KINDS`. True if the process has reached a computer anew."""
+        self.has_anything = True
         if event.kind == "logon":
             self._note_caller(event)
             return False

@@ -64,13 +64,27 @@ class Zones(msgspec.Struct, array_like=True, gc=False):
     def correction(self, event: Event, source: str) -> float:
         """Take note of an event that was read from `source`, and say how far ahead its stamp is."""
         if not (log := log_of(event)):
-            if event.log_ahead or (self.restamped and event.kind == "process_start"):
+            if (event.log_ahead or self.restamped) and event.kind == "process_start":
                 self._note_restamping(source, _zone_gap(event.log_ahead, _SHIPPING_SECONDS))
         else:
             self._follow(log, event.time, source)
         if event.kind in _MOMENT_KINDS:
             self.note_moment(event)
         return self.gaps.get(log, 0.0)
+
+    def drift(self, connection: Event, source: str, last: float) -> float:
+        """How far ahead Sysmon has stamped a connection. Its clock for those stands still while a machine is suspended.
+
+        The log's stamp is believed only if that fits the host's `last` one, and Sysmon's does not.
+        """
+        gap = self.restamped[1] if self.restamped and self.restamped[0] == source else None
+        if gap is None and _zone_gap(connection.log_ahead, _SHIPPING_SECONDS) is not None:
+            return 0.0
+        logged = connection.time + connection.log_ahead
+        right = logged - (gap or 0.0)
+        fits = min(abs(logged - last), abs(right - last)) <= _RUNS_ON_SECONDS
+        is_astray = min(abs(connection.time - last), abs(connection.time - right)) > _RUNS_ON_SECONDS
+        return connection.time - right if fits and is_astray else 0.0
 
     def _follow(self, log: str, stamp: float, source: str) -> None:
         zone = self.logs.get(log) or self.logs.setdefault(log, LogZone())

@@ -251,10 +251,9 @@ def _from_sysmon(number: int, fields: Fields) -> Event | str:
         event.parent_image = present(fields.ParentImage)
         event.parent_command_line = present(fields.ParentCommandLine)
         event.session = audit_session(fields.TerminalSessionId) if image[0] == "/" else session_of(fields.LogonId)
-        if fields.UtcTime[11:16] != fields.TimeCreated[11:16] and fields.UtcTime:
-            event.log_ahead = _log_ahead(fields.TimeCreated, event.time)
+        event.log_ahead = _log_ahead(fields, event.time)
     elif number == 3:
-        event.address = present(fields.SourceIp)
+        event.address, event.log_ahead = present(fields.SourceIp), _log_ahead(fields, event.time)
     elif number == 8:
         event.target_pid = parse_id(fields.TargetProcessId)
     if event.uid or event.image or event.pid is not None:
@@ -264,9 +263,12 @@ def _from_sysmon(number: int, fields: Fields) -> Event | str:
     raise BadRecord("missing_field", f"a Sysmon {number} record names no process")
 
 
-def _log_ahead(log_time: str, time: float) -> float:
+def _log_ahead(fields: Fields, time: float) -> float:
+    own, logs = fields.UtcTime, fields.TimeCreated
+    if not (own and logs) or (own[:10] == logs[:10] and own[11:16] == logs[11:16]):
+        return 0.0
     try:
-        seconds = parse_time(log_time) - time
+        seconds = parse_time(logs) - time
     except BadRecord:
         return 0.0
     return float(round(seconds)) if abs(seconds) > _LONGEST_LAG_SECONDS else 0.0

@@ -103,6 +103,14 @@ def test_the_finding_that_shows_the_zone_is_dated_by_it(gap):
     assert minutes(fed(sysmon=story.events, system=[service])) == [(0, 0)]
 
 
+@pytest.mark.parametrize("gap", [0, -7 * HOUR])
+@pytest.mark.parametrize("drift", [0, -11.3 * 24 * HOUR, -5.1 * HOUR])
+def test_a_connection_that_sysmon_stamps_long_ago_takes_the_logs_time(gap, drift):
+    fields = {"EventID": 3, "Image": "C:\\Windows\\notepad.exe", "DestinationIp": "192.0.2.7", "DestinationPort": 443}
+    bench = fed(export=[*dump(gap), *sysmon_record(BEGAN + 60 + drift, BEGAN + 60 + gap, **fields)])
+    assert minutes(bench) == [(0, 1)]
+
+
 def test_a_pid_that_is_used_again_or_one_stray_moment_moves_no_clock():
     story = Story()
     first, second, third = (story.start(f"C:\\Tools\\{name}.exe") for name in "abc")
