@@ -68,7 +68,7 @@ class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class Shard(Section):
-    """This agent's share of the hosts."""
+    """This agent's share of the hosts. MQTT's shared subscriptions would split one process's events between agents."""
 
     index: Annotated[int, msgspec.Meta(ge=0)]
     of: Positive

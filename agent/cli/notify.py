@@ -11,7 +11,10 @@ from feature_spec.errors import InputError
 
 
 def notify(config: Annotated[Path, typer.Option("--config", metavar="FILE", help="The daemon's config file.")]) -> None:
-    """Send a trial message to each target under `notify:`, and say which accepted it."""
+    """Send a trial message to each target under `notify:`, and say which accepted it.
+
+    A notice that is too long for its service loses lines. With `overflow=split` in the URL it is sent in parts instead.
+    """
     from agent.config import load_config
     from agent.outputs.notices import Notice, defanged
     from agent.outputs.target import Target, load_targets

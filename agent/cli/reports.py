@@ -199,7 +199,10 @@ def show(task: Annotated[str, Task], as_json: Json = False, state: State = None)
 
 @app.command()
 def similar(task: Annotated[str, Task], as_json: Json = False, state: State = None) -> None:
-    """List the samples that left the same things as one, and the earlier ones that behaved most like it."""
+    """List the samples that left the same things as one, and the earlier ones that behaved most like it.
+
+    Likeness is the share of their signs, programs, folders, keys and observables that both have. Rare ones weigh more.
+    """
     from agent.triage.samples.summaries import report_named, summary_of
 
     database = open_state(state)
@@ -244,7 +247,11 @@ def export(
     allow_lists: AllowLists = None,
     state: State = None,
 ) -> None:
-    """Print what is safe to block or hunt for."""
+    """Print what is safe to block or hunt for.
+
+    The CSV has a row for each sample and each of its observables. The STIX bundle has a malware-analysis for each
+    report, and indicators only for an alert. Its ids stay the same from one export to the next.
+    """
     from agent.store import reports
     from agent.triage.samples.allow_list import read_allow_lists
     from agent.triage.samples.exports import stix_bundle, write_observables

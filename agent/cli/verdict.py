@@ -30,7 +30,10 @@ def verdict(
     allow_lists: AllowLists = None,
     config: ConfigFile = None,
 ) -> None:
-    """Print the verdict of each sandbox report. It needs no state, and stores nothing."""
+    """Print the verdict of each sandbox report. It needs no state, and stores nothing.
+
+    Each report is judged alone, with the shipped models. The exit status is 1 if any input gave no verdict.
+    """
     from agent.config import load_config
     from agent.models.files import shipped_models
     from agent.replay.judging import verdict_alone

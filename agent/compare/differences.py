@@ -1,4 +1,4 @@
-"""What differs between the results of two sides. docs/compare.md describes each field."""
+"""What differs between the results of two sides. The structs are the lines of `--json`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal

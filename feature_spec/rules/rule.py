@@ -65,7 +65,7 @@ class LogSource(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class Correlation(msgspec.Struct, omit_defaults=True):
-    """A rule about the matches of other rules."""
+    """A rule about the matches of other rules. Its match goes to the process or account whose record completes it."""
 
     kind: Literal["event_count", "value_count", "temporal", "temporal_ordered"]
     rules: list[str]

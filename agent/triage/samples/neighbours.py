@@ -27,7 +27,7 @@ _LEAST_LIKENESS = 0.1
 
 
 class Neighbour(msgspec.Struct, kw_only=True):
-    """Another sample, with what is known of it. docs/sandbox.md describes each field."""
+    """Another sample, with what is known of it. `note` is its label's, and `families` are the sandbox's."""
 
     task: str
     name: str
