@@ -35,7 +35,8 @@ lint: $(VENV)/.everything
 systemd-test: $(VENV)/.everything
 	tests/systemd/run.sh
 
-# Needs root, QEMU and mmdebstrap. Auditing is turned on only inside a virtual machine that has no network.
+# Needs root, and Debian's qemu-system-x86, mmdebstrap and e2fsprogs. It takes about 22 minutes of one core.
+# Auditing is turned on only inside a virtual machine that has no network.
 auditd-test: $(VENV)/.everything
 	$(VENV)/bin/python -m tests.auditd.run
 

@@ -79,7 +79,7 @@ Source = FolderSource | PulledSource | BrokerSource
 
 
 class Status(msgspec.Struct, kw_only=True):
-    """docs/operations.md describes the fields."""
+    """What `vedette status --json` prints. docs/operations.md describes `condition`."""
 
     agent: str
     version: str

@@ -34,17 +34,21 @@ metrics_port: 9477
 # broker:
 #   url: mqtts://broker.example:8883
 #   username: agent-1                     # must equal `name` under the ACL in mosquitto.acl
-#   password_file: /etc/vedette/mqtt-password
-#   ca_file: /etc/vedette/ca.pem
+#   password_file: /etc/vedette/mqtt-password   # or the systemd credential `mqtt-password`
+#   ca_file: /etc/vedette/ca.pem          # by default, the system's; the certificate is always checked
 # name: agent-1                           # by default, the host name
 
 # queue:
-#   daily_budget: 50                      # questions put to analysts each day
-#   cap: 2000
+#   daily_budget: 50                      # questions put to analysts each day (UTC)
+#   cap: 2000                             # past this, the host with the most loses its least useful questions
 
 # limits:
 #   processes: 120000
-#   retention_days: 90
+#   retention_days: 90                    # for findings, incidents, reports and past processes
+#   findings_files: 20                    # rotated files of 256 MiB each
+
+# miss_cost: 4                            # how many false alarms a missed attack costs, from 2 to 100
+# false_alarm_budget: 0.001               # the share of processes that may be false alarms
 
 # tuning:
 #   - {rule: "A rule's id or title", level: off, reason: Our logon script matches it}

@@ -17,7 +17,46 @@ _REJECTIONS_LISTED, _REJECTIONS_SHOWN = 20, 5
 
 
 def status(state: State = None, as_json: Json = False) -> None:
-    """Show the agent at a glance, whether or not it is running. The exit status is 1 if its database is damaged."""
+    """Show the agent at a glance, whether or not it is running. The exit status is 1 if its database is damaged.
+
+    The counters are totals since the state folder was made. Those whose names do not explain them:
+
+    skipped.*: good records that are of no use, that were read before, or that a sandbox's guest caused by itself.
+
+    rejected.*: input that could not be read, by reason. `set_aside` is a file that crashed the agent twice.
+
+    incomplete.*: events that were used, but lack this field.
+
+    replaced.bad_bytes, times.replaced: bytes that were not text, and timestamps that were decades off.
+
+    processes.expired: processes forgotten 10 minutes after their exit, or after a silent day.
+
+    *.evicted, *.over_cap, *.over_limit, correlations.forgotten, history.days_dropped: dropped to stay within a limit.
+
+    history.refused: entries from a fleet's member that were too long, or named an unknown sign.
+
+    cases.*: findings and questions that an answer or a suppression closed, or that opened again.
+
+    queue.became_usual: questions dropped because the act has become usual at this site.
+
+    sandbox.throttled, .deleted: requests that got HTTP 429, and tasks that were gone before they were fetched.
+
+    signatures.*: a sandbox's signatures that were turned off or unreadable.
+
+    rules.undecided: matches that could not be decided, because a record lacked a field that a filter needs.
+
+    mqtt.redelivered, reports.repeated: messages and reports that came twice, and were used once.
+
+    outbox.retried, .dropped: messages left unanswered when a connection ended, and those that a user gave up.
+
+    notify.dropped: notices for a target that was removed from the config.
+
+    fleet.case_too_large: answers sent to members without their evidence, so that a restore gets back only the answer.
+
+    retention.*: what was removed for its age. `undelivered` counts messages that were never accepted.
+
+    models.refused, config.refused: damaged models and wrong configs. The one before stays in use.
+    """
     import msgspec
 
     from agent.health import read_status

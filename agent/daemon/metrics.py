@@ -121,7 +121,7 @@ def _counters(status: Status) -> Iterable[Metric]:
         # One metric cannot be both a plain total and one with kinds.
         metric = f"vedette_{family}_by_kind" if kind and family in ("reports", "events") else f"vedette_{family}"
         if metric not in families:
-            text = f"See the `{family}` counters in docs/operations.md"
+            text = f"See the `{family}` counters in `vedette status --help`"
             families[metric] = CounterMetricFamily(metric, text, labels=["kind"] if kind else [])
         families[metric].add_metric([kind] if kind else [], count)
     return families.values()

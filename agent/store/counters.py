@@ -1,4 +1,4 @@
-"""Named totals since the state was made. docs/operations.md lists them."""
+"""Named totals since the state was made. `vedette status --help` explains them."""
 
 from collections.abc import Mapping
 

@@ -1,11 +1,20 @@
-"""What the guest is to act out. docs/linux.md describes the files in scenarios/."""
+"""What the guest is to act out. Each file in scenarios/ is a YAML list of `Scenario`.
+
+To add recordings, write such a file and run `python -m trainer.recordings.linux.record FILE.yaml [NAME]...` as root.
+Scenarios share one boot, so each must undo what could disturb the next. guest/prepare.sh sets up the accounts,
+documents and servers that they can use, and build-image.sh lists the packages.
+"""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
+# `train` and `attack_dev` are for training and tuning. `kept` and `attack_final` are for measuring only.
 Split = Literal["train", "kept", "attack_dev", "attack_final"]
+# How the commands arrive: typed into a login shell over SSH; one `ssh HOST COMMAND` each; as a job of cron's or
+# systemd's; through system() in a PHP page; as a runc container's command; from another machine, so that only the
+# servers' side is logged; or not at all, where the recording is the boot.
 Via = Literal["terminal", "ssh", "cron", "service", "web", "container", "outside", "boot"]
 
 
@@ -20,6 +29,7 @@ class Scenario(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     run: str = ""
     technique: Annotated[str, msgspec.Meta(pattern=r"^(T\d{4}(\.\d{3})?)?$")] = ""
     via: Via = "terminal"
+    # alice, who has sudo; bob; root; or a service's account.
     user: str = "alice"
     # Where to save `run` as a shell script, which is then the only command.
     script: str = ""
