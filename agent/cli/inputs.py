@@ -122,7 +122,7 @@ class Inputs:
 
     def conclude(self, *results: str, failure: int = 1) -> None:
         """Say what was read. It is a failure if a file gave rejections and no event, or mostly lacks what is needed."""
-        parts = [f"{self.counters['events']:,} events from {counted(len(self.paths), 'file')}"]
+        parts = [f"{counted(self.counters['events'], 'event')} from {counted(len(self.paths), 'file')}"]
         tell(f"{', '.join([*parts, *results])} ({time.monotonic() - self._began:.1f} s)")
         for prefix in ("skipped", "replaced", "incomplete", *["rejected"] * self._tells_each):
             kinds = {

@@ -20,6 +20,11 @@ def test_a_file_that_gives_rejections_and_no_event_is_a_failure(tmp_path, data, 
     assert "2 events from 2 files" in command("replay", tmp_path, expect=status).stderr
 
 
+def test_one_event_is_counted_in_the_singular(tmp_path):
+    (tmp_path / "log").write_bytes(Story().chatter(1).lines().splitlines(keepends=True)[0])
+    assert "1 event from 1 file" in command("convert", tmp_path).stderr
+
+
 def test_convert_prints_no_secret_and_counts_bad_bytes(tmp_path):
     story = Story().run("curl https://bob:Tr0ub4dor@files.example/QQ", through_shell=False)
     (tmp_path / "log").write_bytes(story.lines().replace(b"QQ", b"\xff"))
