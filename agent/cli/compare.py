@@ -57,11 +57,13 @@ def compare(
 ) -> None:
     """Show the findings, questions and verdicts that another model, rule set or config would add or remove.
 
-    One has changed if its severity or its rules differ, and not for its score alone. The queue's cap and its random
-    audits are left out. What the site has already seen is judged afresh.
+    One has changed if its severity or its rules differ, and not for its score alone.
 
-    A config that names no rules keeps those before, unless --old-config named them. A fleet's member keeps the central
-    rules on both sides.
+    The queue's cap and its random audits are left out. What the site has already seen is judged afresh.
+
+    A config that names no rules keeps those before, unless --old-config named them.
+
+    A fleet's member keeps the central rules on both sides.
     """
     from agent.cli.compare_output import Comparison
     from agent.compare.expectations import Checker

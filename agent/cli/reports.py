@@ -249,8 +249,9 @@ def export(
 ) -> None:
     """Print what is safe to block or hunt for.
 
-    The CSV has a row for each sample and each of its observables. The STIX bundle has a malware-analysis for each
-    report, and indicators only for an alert. Its ids stay the same from one export to the next.
+    The CSV has a row for each sample and each of its observables.
+
+    STIX has a malware-analysis for each report, and indicators only for an alert. Ids stay the same in each export.
     """
     from agent.store import reports
     from agent.triage.samples.allow_list import read_allow_lists

@@ -105,8 +105,9 @@ def check(
 ) -> None:
     """Say what loads and from where, what is tuned, and what is left out and why. It fails if anything is broken.
 
-    In a folder or an archive it reads YAML, JSON, STIX, CSV, TSV and text (.txt, .list, .lst, .ioc, .netset, .ipset and
-    hosts), and passes over hidden files. Compiled rules are kept in ~/.cache/vedette/rules, which may be deleted.
+    In a folder or an archive it reads YAML, JSON, STIX, CSV, TSV, .txt, .list, .lst, .ioc, .netset, .ipset and hosts.
+
+    Hidden files are passed over. Compiled rules are kept in ~/.cache/vedette/rules, which may be deleted.
     """
     from agent.rules.list_files import notes_on_expiry, taken_from
 

@@ -24,8 +24,9 @@ def list_rules(
 ) -> None:
     """List the rules with their matches, the alerts that they cause, what was learnt, and their tuning.
 
-    A rule has `caused` an alert that the model would not have raised without it, and stood `beside` any other. What was
-    learnt (quieter, louder, mixed or unchanged) is your model against the base model, on its last labelled matches.
+    A rule has `caused` an alert that the model would not have raised without it, and stood `beside` any other.
+
+    `learnt` (quieter, louder, mixed or unchanged) is your model against the base model, on the last labelled matches.
     """
     from agent.triage.labels.rule_standing import add_lessons, idle_tunings, standings
 
