@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from feature_spec.knowledge.attack import catalogue, parent_of, tactic_name, tactic_of, technique_name
+from feature_spec.knowledge.attack import catalogue, parent_of, tactic_name, tactic_of
 from feature_spec.knowledge.indicators import Indicator, all_indicators
 
 # The strongest first.
@@ -31,7 +31,7 @@ def page(indicators: Iterable[Indicator]) -> str:
     for tactic in filter(grades.get, catalogue().tactics):
         cells: dict[str, list[str]] = {grade: [] for grade in HEADINGS}
         for technique, found in sorted(grades[tactic].items()):
-            cells[min(found, key=list(HEADINGS).index)].append(f"{technique} {technique_name(technique)}")
+            cells[min(found, key=list(HEADINGS).index)].append(technique)
         lines.append(f"| {tactic_name(tactic)} | {' | '.join(map(', '.join, cells.values()))} |")
     return "\n".join(lines) + "\n"
 

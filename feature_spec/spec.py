@@ -47,17 +47,26 @@ class _Pairing(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
-    """A spec's file. docs/features.md describes each key."""
+    """A spec's file."""
 
+    # The settings of each one, by its name in `EXTRACTORS`.
     extractors: dict[str, Any]
+    # It describes a sandbox report, and not a process.
     whole_report: bool = False
+    # A process is scored at each new sign and whenever a count passes a step, and with this at its start too.
     scored_at_start: bool = False
+    # Only processes with one of its facts are judged. For a spec that needs a particular sensor.
     needs_own_facts: bool = False
+    # The shipped policies see how many of these a process has, and not which. A site's model sees them all.
     hidden_from_policies: list[Literal["signs", "tactics"]] = []
+    # The model may alert only once one of these extractors has found evidence.
     evidence_from: list[str] = []
     evidence_beside: list[_Pairing] = []
+    # Training leaves out an attacker's snapshots until one of these features has its value. If none does, it keeps one.
     attack_shows_from: dict[str, float] = {}
+    # The counts from which answers can hardly excuse a process.
     blatant_from: dict[str, float] = {}
+    # Sums of signs by grade and tactic. Through them a new sign moves the score without retraining.
     rollups: list[Rollup] = []
     chains: ChainSettings | None = None
 

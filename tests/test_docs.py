@@ -49,4 +49,4 @@ def test_a_technique_stands_once_under_its_strongest_grade():
     page = coverage.page(
         Indicator("", "", grade, "", [], attack, tactic="credential_access") for attack, grade in graded
     )
-    assert page.endswith("---|\n| Credential Access | T1003 OS Credential Dumping | T1110 Brute Force |  |\n")
+    assert page.endswith("---|\n| Credential Access | T1003 | T1110 |  |\n")

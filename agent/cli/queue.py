@@ -179,7 +179,11 @@ def export(
 
 @app.command("import")
 def import_file(file: Path, analyst: Analyst = None, state: State = None) -> None:
-    """Read labels from CSV with the columns `id` and `verdict`."""
+    """Read labels from CSV with the columns `id` and `verdict`.
+
+    An export's other columns restore its labels whole. A row with a `replaced_verdict` is kept only for the record.
+    A row whose `time` is unreadable or ambiguous is refused, and one with none dates from now.
+    """
     from agent.triage.labels.label_files import import_labels
 
     counts = import_labels(open_state(state, create=True), file, printable(analyst or current_user()), tell)

@@ -1,6 +1,6 @@
 """The one place that decides: whether a process alerts or is asked about, and a sandbox report's verdict.
 
-docs/decisions.md follows one process through it.
+docs/decisions.md lists its steps.
 """
 
 from collections.abc import Callable, Collection

@@ -1,4 +1,8 @@
-"""Event time, which cannot be trusted: a host's sensors may keep different clocks, and any stamp may be wrong."""
+"""Event time, which cannot be trusted: a host's sensors may keep different clocks, and any stamp may be wrong.
+
+So the times of a sensor that gives GUIDs, such as Sysmon, are never compared with those of one that does not. A stamp
+that is absurdly far from the host's recent ones is replaced by the host's latest, in findings too.
+"""
 
 import msgspec
 

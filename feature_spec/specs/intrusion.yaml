@@ -1,4 +1,4 @@
-# Features of the intrusion detector. docs/features.md explains the keys.
+# Features of the intrusion detector. feature_spec/spec.py explains the keys.
 scored_at_start: true
 # Which signs and tactics the recordings show is the labs' own taste, so the policies see only how many there are.
 hidden_from_policies: [signs, tactics]

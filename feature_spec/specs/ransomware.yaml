@@ -1,4 +1,4 @@
-# Features of the ransomware detector. docs/features.md explains the keys.
+# Features of the ransomware detector. feature_spec/spec.py explains the keys.
 
 # Tampering alone is the intrusion detector's business.
 evidence_from: [file_work]
@@ -34,7 +34,7 @@ extractors:
 
   file_work:
     # Counts of distinct files or folders. `evidence_at` is the count from which a measure is evidence in itself.
-    # Those of repeated names and unknown extensions wait while the process only fills a tree: see docs/features.md.
+    # Those of repeated names and unknown extensions wait while the process only fills a tree: see suspicion.py.
     measures:
       - {name: files_created, says: 'created {n} files'}
       - {name: files_overwritten, says: 'wrote to {n} files that it had not created'}

@@ -1,6 +1,8 @@
 """Splits a script for sh, cmd or PowerShell into pipelines, and undoes its quoting, escapes and simple variables.
 
-It runs nothing and refuses nothing, and takes one pass whatever the text. docs/features.md says why it is no grammar.
+It runs nothing and refuses nothing, and takes one pass whatever the text. It is no grammar, because logged commands are
+cut off, lose their quotes and may be hostile. On NL2Bash's one-liners, tree-sitter-bash 0.25 took 1.8 times its CPU
+time, and bashlex 0.18 took 26 times. On 16,000 characters of `a|a|…`, tree-sitter took 3 s against 0.03 s.
 """
 
 import re

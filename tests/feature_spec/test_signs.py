@@ -61,7 +61,7 @@ class Tripwires(Extractor):
 
 @pytest.fixture(params=[Signatures, Tripwires])
 def extractor(request, monkeypatch):
-    """Name it in `EXTRACTORS` and in the spec, as docs/features.md says. The shipped model stays as it is."""
+    """Name it in `EXTRACTORS` and in the spec, as `feature_spec.extractors` says. The shipped model is unchanged."""
     bundled = spec_module.load_bundled
     document = bundled("intrusion")
     document["extractors"]["new"] = {}
