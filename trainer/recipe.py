@@ -1,4 +1,4 @@
-"""A recipe says how to train a model. docs/training.md describes each key."""
+"""A recipe says how to train a model. The bundled ones are in `recipes/`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,6 +22,7 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 class Member(msgspec.Struct, forbid_unknown_fields=True):
     """One or more policies of an ensemble that are trained alike."""
 
+    # dqn, ddqn, ppo, a2c, q_learning or adversarial.
     algorithm: str
     count: Positive = 1
     discount: Share = 0.1
@@ -31,6 +32,7 @@ class Member(msgspec.Struct, forbid_unknown_fields=True):
     attack_share: Share | None = None
     # A row that occurs n times is drawn n to this power times as often.
     repeat_power: Share = 1.0
+    # The algorithm's own: see `trainer.policies.contract`.
     settings: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
@@ -50,15 +52,21 @@ class AtSites(msgspec.Struct, forbid_unknown_fields=True):
 class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     """How to train one model."""
 
+    # ransomware or intrusion.
     detector: DetectorName
     policies: list[Member] = []
+    # R1, R2, EQ9, or MISS:FALSE_ALARM such as 5:0.5.
     reward: str = "R2"
+    # Whether to take log(1 + x) of each feature, before it is scaled by its standard deviation or its range.
     logarithm: bool = False
     scaling: Literal["standard", "range"] = "standard"
+    # The attention autoencoder's shape, and what the policies see: raw features, its latent vector, or both.
     autoencoder: Shape | None = None
     state: State = "raw"
+    # How novelty changes the reward (none, paper or scaled: see `Reward.table`), and its weight.
     shaping: Shaping = "none"
     beta: float = 0.0
+    # mean, majority, auc or auc-majority.
     vote: Vote = "mean"
     # For tables: whether the policies' own vote decides, or a probability calibrated to the table's share of attacks.
     threshold: Literal["vote", "calibrated"] = "vote"

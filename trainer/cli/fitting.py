@@ -58,7 +58,10 @@ def fit(
     reward: Reward = None,
     seed: Seed = 42,
 ) -> None:
-    """Train a model. Benign recordings alone give a baseline model."""
+    """Train a model. Benign recordings alone give a baseline model.
+
+    Without --recipe it trains ransomware if half of the malicious recordings show its file work, and else intrusion.
+    """
     from trainer.datasets.dataset import require_both_classes
 
     data, recipe = DataOptions(inputs, label, truth, drop, None, spec, with_verdicts).load(recipe_name, reward)

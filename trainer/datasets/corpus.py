@@ -1,4 +1,4 @@
-"""The data that each shipped model is trained on. docs/training.md says where each set is published."""
+"""The data that each shipped model is trained on. `trainer.datasets.public` says where each set is published."""
 
 import random
 from collections.abc import Callable, Iterator
