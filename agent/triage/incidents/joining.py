@@ -82,7 +82,10 @@ class Joiner:
             if self._is_rollout(row.incident_id) and not fits_a_rollout(case):
                 self._take_out(row)
             self._join(row, case, record, signs)
-            campaigns.add_marks(database, row.incident_id, marks_of(case.snapshot, traces, row.is_only_rare))
+            # No move leads to or from a rollout, and its hosts are many.
+            unused = "host" if self._is_rollout(row.incident_id) else ""
+            if marks := [one for one in marks_of(case.snapshot, traces, row.is_only_rare) if one.kind != unused]:
+                campaigns.add_marks(database, row.incident_id, marks)
             self._moved = [one for one in self._moved if one.case_id != row.case_id]
         elif not earlier and self._began_a_lost_incident(row):
             self._add(row, self._new_incident(row, record))
