@@ -92,6 +92,7 @@ for option in "$@"; do
     --no-trainer) extras="" ;;
     --auditd) auditd=yes ;;
     --no-auditd) auditd=no ;;
+    -h | --help) echo "$usage" && exit ;;
     --uninstall | --purge) action=$option ;;
     *) fail "$usage" 2 ;;
   esac

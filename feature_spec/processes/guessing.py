@@ -94,7 +94,9 @@ def _failed(logon: Logon, why: str, source: _Source, observation: Observation) -
 def _note_failure(source: _Source, account: str, how: str, now: float) -> list[float]:
     by_how = source.failures[account] = source.failures.pop(account, {})
     recent = [time for time in by_how.get(how, ()) if abs(now - time) <= _UNSTEADY[1]]
-    by_how[how] = [*recent[1 - _FLOOD[0] * _TIMES_MORE_IF_KNOWN :], now]
+    # Where stamps are whole seconds, only a step back shows that a log is being read again.
+    if not (now in recent and (now % 1 or now < recent[-1])):
+        by_how[how] = [*recent[1 - _FLOOD[0] * _TIMES_MORE_IF_KNOWN :], now]
     if len(source.failures) > _MAX_ACCOUNTS:
         del source.failures[next(iter(source.failures))]
     return by_how[how]
@@ -104,7 +106,6 @@ def _is_guessing(times: list[float], how: str, times_more: int) -> bool:
     def reaches(limit: tuple[int, int], among: list[float]) -> bool:
         return sum(abs(times[-1] - time) <= limit[1] for time in among) >= limit[0] * times_more
 
-    # In order, so that a log which is read twice adds none.
     moments = [min(times), *(later for one, later in pairwise(sorted(times)) if later - one >= _MOMENT_SECONDS)]
     is_too_fast_to_type = how in _TYPED and (reaches(_TYPED_FLOOD, times) or reaches(_TYPED_FAST, moments))
     if is_too_fast_to_type or reaches(_FLOOD, times) or reaches(_FAST, moments):
@@ -142,15 +143,18 @@ def _is_news(source: _Source, account: str, logon: Logon, observation: Observati
 
 def _succeeded(logon: Logon, source: _Source) -> Iterator[str]:
     account, now = plain_account(logon.account), logon.time
-    had_failed, known = bool(source.failures.pop(account, None)), source.known.pop(account, None)
+    failed, known = source.failures.pop(account, {}), source.known.pop(account, None)
     source.known[account] = (known[0] if known else now, now)
     if len(source.known) > _MAX_ACCOUNTS:
         del source.known[next(iter(source.known))]
     attacked = {name for name, time in source.attacked.items() if abs(now - time) <= _DAY}
     # Behind a source that many use, an account that is new today may well be its owner.
     is_new = not known and logon.source and len(source.known) <= _SPRAY[0]
-    if (had_failed and not attacked.isdisjoint((account, ""))) or (attacked and is_new):
+    if (failed and not attacked.isdisjoint((account, ""))) or (attacked and is_new):
         yield f"got in as {logon.account} {_from(logon)}"
+    elif not known and any(len(times) >= _UNSTEADY[0] for times in failed.values()):
+        # Either a patient tool, or a service whose stale password has just been mended.
+        yield f"a steady run of them from {logon.source or 'the host itself'}"
     if logon.source and not (known and known[1] // _DAY == now // _DAY):
         yield f"logged on {_from(logon)}"
 

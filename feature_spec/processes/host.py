@@ -185,7 +185,8 @@ class Host:
         else:
             self._complete(process, event, uid, image, repeated)
         if starting:
-            process.exited = process.exited and repeated
+            # Where a log is read again, the rest of the process's life is still to come.
+            process.exited &= repeated and sensor not in process.start_times
             stamps = process.start_times
             stamps[sensor] = event.time + ahead
             if repeated and len(stamps) > 1 and not image.startswith("/"):

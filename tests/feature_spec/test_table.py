@@ -286,3 +286,11 @@ def test_an_extractor_hears_of_each_start_ahead_and_as_it_will_see_it(monkeypatc
     image, command = "C:\\Windows\\SysWOW64\\cmd.exe", "cmd /c %temp%\\a.bat"
     observed(Event("process_start", 1, "desk", f"g{pid}", pid, image, command_line=command) for pid in range(1200))
     assert seen == [True] * 1200
+
+
+def test_a_log_without_guids_that_is_read_again_gives_the_same_processes():
+    who = {"host": "web", "pid": 252, "image": "/usr/bin/bash"}
+    life = [Event("process_start", 10, **who), Event("file_create", 20, **who), Event("process_exit", 50, **who)]
+    table = ProcessTable(["intrusion"])
+    table.observe(life + life)
+    assert [one.exited for one in table.hosts["web"].processes.values()] == [True]

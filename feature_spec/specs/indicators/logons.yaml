@@ -7,6 +7,8 @@ indicators:
      example: {did: wrong ones for many accounts from 10.0.0.5}, when: [{did: '^wrong ones for many accounts '}]}
   - {name: logon_after_guessing, says: logged on after passwords had been guessed, attack: T1110, grade: strong,
      blatant: true, example: {did: got in as alice from 10.0.0.5}, when: [{did: '^got in as '}]}
+  - {name: logon_after_many_failures, says: logged on after many wrong passwords, attack: T1110.001, grade: medium,
+     example: {did: a steady run of them from 10.0.0.5}, when: [{did: '^a steady run of them '}]}
   - {name: many_passwords_used, says: tried the passwords of other accounts, attack: T1110.003, grade: medium,
      example: {did: five or more accounts in minutes}, when: [{did: '^five or more accounts in minutes'}]}
   - {name: guessing_from_internet, says: is one of many on the internet that guess passwords here, tactic: context,

@@ -87,9 +87,15 @@ def test_slips_and_stale_passwords_are_no_sign(name):
     assert said(*HARMLESS[name]) == []
 
 
-def test_slips_that_are_read_three_times_are_still_slips():
-    slips = in_order(*failures(range(0, 30, 5)))
+@pytest.mark.parametrize("seconds", [range(0, 30, 5), [0.01 + n / 50 for n in range(16)], [0, 1, 2] * 5])
+def test_harmless_failures_that_are_read_three_times_stay_harmless(seconds):
+    slips = in_order(*failures(seconds))
     assert Bench().feed(slips, slips, slips).findings == []
+
+
+def test_a_first_logon_after_failures_at_a_timers_pace_is_a_question():
+    bench = Bench().feed(in_order(*failures(range(0, 700, 7)), logon(700)))
+    assert (bench.findings, [case.evidence for case in bench.questions]) == ([], [["logon_after_many_failures"]])
 
 
 def test_guessing_and_getting_in_are_one_incident_that_only_the_success_makes_critical():
