@@ -72,7 +72,7 @@ def _of_case(case: Case, verdict: Verdict, model: Model) -> Iterator[Taught]:
         if CUT in words:
             return False, "since the command is too long to be read whole"
         if not reader.can_be_excused(strong, [word_keys(words)])[0]:
-            return False, "since answers excuse so clear an attack only if a product, not a shell or a person, starts it"
+            return False, "since answers excuse so clear an attack only if a product starts it, and not a shell"
         if strong.blatant[0] or spec.excused_by_command_only:
             return True, "only for this command" + " under this parent" * bool(strong.blatant[0])
         if others := sum(are_strong) - 1:
