@@ -1,10 +1,11 @@
 """Vedette's own events and reports, as JSON."""
 
+import math
 from typing import Any, get_args
 
 import msgspec
 
-from feature_spec.event import Event, Installs, Kind, Report, Sample, Staged
+from feature_spec.event import TASK_SCOPE, Event, Installs, Kind, Report, Sample, Staged
 from feature_spec.formats.sandbox.anyrun_table import amount, table_row
 from feature_spec.formats.sandbox.report_parts import Parts, values
 from feature_spec.formats.sandbox.report_values import sample_text
@@ -59,8 +60,8 @@ def read_report(body: object) -> Report:
     report = Report(Sample(**texts), parse_time(dig(body, "time")), [])
     for given in objects_at(body, "events"):
         event = read_event(given)
-        event.host, event.staged = report.scope, _STAGED.get(text_of(given.get("staged")), "")
-        event.installs = _INSTALLS.get(text_of(given.get("installs")), "")
+        event.host = report.scope
+        _read_staging(given, event)
         report.events.append(event)
     try:
         report.overview = fit_to_publish(msgspec.convert(dig(body, "overview") or {}, Overview))
@@ -101,9 +102,29 @@ def read_event(record: dict[str, Any], out: Batch | None = None) -> Event:
     event.has_terminal = fields.get("has_terminal", "").lower() in ("true", "1")
     if kind == "process_start" and "hashes" in fields:
         event.hashes = parse_hashes(fields["hashes"])
+    if "log_ahead" in fields:
+        event.log_ahead = _seconds(fields["log_ahead"])
+    if event.host.startswith(TASK_SCOPE):
+        _read_staging(fields, event)
     event.record = given_record(record.get("record"))
     if kind in ("logon", "logon_failure"):
         event.uid = stand_in_for(event)
     if not (event.uid or event.image) and event.pid is None:
         raise BadRecord("missing_field", "the event names no process: it needs a uid, a pid or an image")
     return event
+
+
+def _read_staging(given: dict[str, Any], event: Event) -> None:
+    """Only for a sandbox's event. On a real host these would excuse a process."""
+    event.staged = _STAGED.get(text_of(given.get("staged")), "")
+    event.installs = _INSTALLS.get(text_of(given.get("installs")), "")
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(present(text) or 0)
+    except ValueError:
+        seconds = math.nan
+    if not math.isfinite(seconds):
+        raise BadRecord("bad_value", f"{quoted(text)} is not a number of seconds")
+    return seconds
