@@ -119,7 +119,7 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     grandparent_uid: str = ""
     # For a sandbox's signature: its level, its id and any ATT&CK ids, with spaces between them.
     signature: str = ""
-    # Where the input holds it: the line of a text, or the record's number in a binary log. Set by the reader.
+    # Where the input holds it: the line of a text, and the record's own number or else its place. Set by the reader.
     line: int = 0
     record_id: int = 0
     # The host's id for a logon session: the one that a logon began, or that a process was started in.

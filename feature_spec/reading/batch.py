@@ -43,9 +43,9 @@ class Batch:
             self.explanations.append((f"line {line}: " if line else "") + mask_secrets(explanation)[:300])
 
     def place(self, since: int, line: int = 0, record_id: int = 0) -> None:
-        """Say where the input holds the events from index `since` on."""
+        """Say where the input holds the events from index `since` on. One that has a number of its own keeps it."""
         for event in self.events[since:]:
-            event.line, event.record_id = line, record_id
+            event.line, event.record_id = line, event.record_id or record_id
 
     def add_counts(self, other: "Batch") -> None:
         """Take over all of another batch but its events and reports."""

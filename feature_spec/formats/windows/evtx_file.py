@@ -10,7 +10,6 @@ from feature_spec.formats.windows import records as windows_records
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
 from feature_spec.reading.reader import Ending, Reader, Unread
-from feature_spec.reading.values import dig
 
 _HEADER_BYTES = 4096
 _CHUNK_BYTES = 65536
@@ -79,10 +78,8 @@ def _read_chunk(image: bytes, number: int, states: ResumeStates, out: Batch) -> 
                 raise BadRecord("damaged_chunk", str(record).partition("\n")[0])
             known, parsed = len(out.events), _parse(record["data"])
             windows_records.read(parsed, states, out)
-            # A filtered export numbers its records anew, but Event Viewer shows the number inside each.
-            own_number = dig(parsed, "Event", "System", "EventRecordID")
-            is_sound = type(own_number) is int and 0 < own_number < 1 << 63
-            out.place(known, record_id=own_number if is_sound else record["event_record_id"] % (1 << 63))
+            # A filtered export numbers its records anew, so this counts only for one with no number inside.
+            out.place(known, record_id=record["event_record_id"] % (1 << 63))
         except BadRecord as error:
             out.reject(error.reason, f"chunk {number}: {error}")
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Annotated
 
 import msgspec
 
@@ -24,6 +25,8 @@ from feature_spec.reading.values import (
     present,
 )
 from feature_spec.rules.log_sources import Log, windows_log
+
+_RecordNumber = Annotated[int, msgspec.Meta(ge=0, lt=10**18)] | str | None
 
 
 class CommonFields(msgspec.Struct, gc=False):
@@ -49,6 +52,9 @@ class CommonFields(msgspec.Struct, gc=False):
     EventType: str = ""
     TargetObject: str = ""
     Details: str = ""
+    EventRecordID: _RecordNumber = 0
+    # NXLog's name for it.
+    RecordNumber: _RecordNumber = 0
 
 
 class Fields(CommonFields, gc=False):

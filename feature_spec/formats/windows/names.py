@@ -26,6 +26,7 @@ _ALIASES = {
     "Hostname": "computer computername machinename host.name host.hostname agent.name host",
     "TimeCreated": "timecreated.systemtime timecreated.value systemtime @timestamp timegenerated eventtime dateandtime "
     "_time timestamp time date",
+    "EventRecordID": "recordid recordnumber",
     "ProcessGuid": "process.entityid",
     "ProcessId": "process.pid",
     "NewProcessId": "process.pid",
@@ -53,7 +54,7 @@ _ALIASES = {
     "PipeName": "file.name",
     "Message": "rendereddescription renderinginfo.message",
 }
-_HEADER_FIELDS = frozenset({"EventID", "Channel", "Hostname", "TimeCreated"})
+_HEADER_FIELDS = frozenset({"EventID", "Channel", "Hostname", "TimeCreated", "EventRecordID"})
 # What exporters put around a field's name, which is the pattern's group.
 _PLACES = {
     Place.USER_DATA: re.compile(

@@ -54,11 +54,20 @@ def read(
     dates.note_order(fields.TimeCreated, out, fields.UtcTime)
     made = event_of(fields, record_type)
     if needs_all_values and (others := _with_all_values(made, record_type, leaves, states, out)):
+        for event in others:
+            event.record_id = _record_number(fields.EventRecordID)
         out.events += others
     elif isinstance(made, str):
         out.skipped[made] += 1
     else:
+        made.record_id = _record_number(fields.EventRecordID)
         out.events.append(made)
+
+
+def _record_number(given: object) -> int:
+    """It only says where a record is, so one that is no number must not cost the event."""
+    digits = given.replace(",", "") if type(given) is str else ""
+    return int(digits) if digits.isdecimal() and len(digits) <= 18 else 0
 
 
 class FlatLines:
@@ -96,6 +105,8 @@ class FlatLines:
             out.skipped[made] += 1
         else:
             made.line = line_number
+            if number := fields.EventRecordID or fields.RecordNumber:
+                made.record_id = number if type(number) is int else _record_number(number)
             out.events.append(made)
         return True
 

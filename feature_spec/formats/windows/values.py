@@ -15,7 +15,6 @@ _OTHER_NAMES = {
     WRITER: "execution.processid executionprocessid winlog.process.pid",
     "userid": "security.userid securityuserid userid.value winlog.user.identifier user.identifier",
     "executionthreadid": "execution.threadid threadid winlog.process.thread.id winlog.thread_id",
-    "eventrecordid": "recordid recordnumber",
     "providerguid": "provider.guid",
     "correlationactivityid": "correlation.activityid activityid",
     "accountname": "winlog.user.name",
