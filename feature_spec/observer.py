@@ -49,8 +49,6 @@ class Observer:
         self.specs = specs
         self._script_parts = ScriptParts()
         self.snapshots: list[Snapshot] = []
-        # The file or topic that the events come from.
-        self.source = ""
         # The `id` of each prepared start that features see as it stands.
         self._plain_starts: set[int] = set()
         in_use = {name: extractor for spec in specs for name, extractor in spec.extractors.items()}
@@ -72,8 +70,9 @@ class Observer:
         for name in SYSMON_MOMENT_KINDS:
             self._by_kind[name].append(_note_moment)
 
-    def prepared(self, events: Iterable[Event]) -> Iterator[Event]:
-        """The same events. The extractors hear of each start a little before it is given out."""
+    def prepared(self, events: Iterable[Event], source: str) -> Iterator[Event]:
+        """The same events, of one file or topic. The extractors hear of each start a little before it is given out."""
+        self._observation.source = source
         rest = iter(events)
         return chain.from_iterable(map(self._prepare, iter(lambda: list(islice(rest, _EVENTS_AHEAD)), [])))
 
@@ -116,7 +115,7 @@ class Observer:
             is_sampled = may_be_new and is_new_sample(process, event)
             lasting, new_text = is_sampled or observation.keep_event, is_sampled and kind in self._text_kinds
             if lasting or observation.news:
-                add_to_timeline(process, event, lasting)
+                add_to_timeline(process, event, observation.source, lasting)
             if kind in NETWORK_KINDS:
                 new_destination = self._note_network(host, process, event)
                 new_destination |= kind in DESTINATION_KINDS and _add_destination(process, event)
@@ -132,7 +131,7 @@ class Observer:
         """True if the process has reached a computer anew."""
         network = host.state.network
         before = network.shared
-        has_reached = network.note(event, process)
+        has_reached = network.note(event, process, self._observation.source)
         if network.shared is not before and network.shared.adds_to(before):
             # Findings of the last few minutes were raised without it.
             recent = (one for one in host.processes.values() if abs(event.time - one.last_time) <= REACH_SECONDS)
@@ -143,7 +142,8 @@ class Observer:
         return has_reached
 
     def _take_snapshots(self, process: Process, event: Event, new_destination: bool, new_text: bool) -> None:
-        origin, observation = Origin(self.source, event.line, event.record_id), self._observation
+        observation = self._observation
+        origin = Origin(observation.source, event.line, event.record_id)
         with_contacts, snapshots, known = observation.with_contacts, self.snapshots, len(self.snapshots)
         own_facts = [fact for owner, fact in observation.news if owner is process] if observation.news else []
         is_start = event.kind == "process_start"
@@ -222,6 +222,8 @@ def snapshot_of(process: Process, spec: str, time: float, origin: Origin | None 
         has_lost_acts=process.has_lost_acts,
         citations=process.citations,
         logon=process.logon,
+        first_origin=process.origin,
+        start_origin=process.start_origin,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from feature_spec.event import Sample, Sensor, base_name
+from feature_spec.event import Event, Sample, Sensor, base_name
 
 MAX_STORED_COMMAND = 2048
 MAX_STORED_TEXT = 260
@@ -51,6 +51,25 @@ class Identity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, cache_
         return command.partition(" ")[2]
 
 
+class Origin(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """Where an event was read: the file or topic, and its `line` and `record_id` there.
+
+    Among a process's own events, `source` is empty where it is that of the process's first.
+    """
+
+    source: str
+    line: int = 0
+    record_id: int = 0
+
+    def __str__(self) -> str:
+        places = (f"{name} {number}" for name, number in (("line", self.line), ("record", self.record_id)) if number)
+        return ", ".join(filter(None, (self.source, *places)))
+
+    def in_full(self, first: "Origin | None") -> "Origin":
+        """With its source, given the origin of the process's first event."""
+        return self if self.source or first is None else Origin(first.source, self.line, self.record_id)
+
+
 class KeptEvent(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """An event as a timeline keeps it: masked and cut."""
 
@@ -58,6 +77,7 @@ class KeptEvent(msgspec.Struct, frozen=True, array_like=True, gc=False):
     kind: str
     target: str
     detail: str = ""
+    origin: Origin | None = None
 
     @property
     def text(self) -> str:
@@ -86,18 +106,6 @@ class Act(msgspec.Struct, frozen=True, array_like=True, gc=False):
     citation: Citation | None = None
 
 
-class Origin(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """Where an event was read: the file or topic, and its `line` or `record_id` there."""
-
-    source: str
-    line: int = 0
-    record_id: int = 0
-
-    def __str__(self) -> str:
-        place = f"record {self.record_id}" if self.record_id else f"line {self.line}" if self.line else ""
-        return ", ".join(filter(None, (self.source, place)))
-
-
 class Logon(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """How an account came to be on a host."""
 
@@ -109,6 +117,7 @@ class Logon(msgspec.Struct, frozen=True, array_like=True, gc=False):
     address: str = ""
     computer: str = ""
     has_failed: bool = False
+    origin: Origin | None = None
 
     @property
     def is_a_persons(self) -> bool:
@@ -138,6 +147,8 @@ class Reach(msgspec.Struct, frozen=True, array_like=True, gc=False):
     account: str = ""
     # Whether the log shows no more than a connection.
     is_connection: bool = False
+    # Only where it used an account's credentials.
+    origin: Origin | None = None
 
 
 class Network(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -207,8 +218,9 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
     # Who sent its events, if that was not the host which they name.
     reporter: str = ""
     planted: tuple[Plant, ...] = ()
-    # Of its first event.
+    # Of its first event, and of the one that `who.started` is the time of.
     origin: Origin | None = None
+    start_origin: Origin | None = None
     # Its different acts that are dual-use or worse, oldest first.
     acts: tuple[Act, ...] = ()
     has_lost_acts: bool = False
@@ -227,6 +239,10 @@ class Process(msgspec.Struct, omit_defaults=True, gc=False):
         """The ids that a logon may know its session by. Syslog gives only the PID of the sshd that began it."""
         by_pid = [f"pid {who.pid}" for who in self.ancestors if "sshd" in who.image[-13:]]
         return [self.session, *by_pid] if self.session else by_pid
+
+    def origin_of(self, event: Event, source: str) -> Origin:
+        """Where an event was read, as this process keeps that."""
+        return Origin("" if self.origin and self.origin.source == source else source, event.line, event.record_id)
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
@@ -262,6 +278,9 @@ class Snapshot(msgspec.Struct, omit_defaults=True, gc=False):
     # Those of its facts that the event which it was taken at has raised.
     news: tuple[str, ...] = ()
     logon: Logon | None = None
+    # The process's `origin` and `start_origin`.
+    first_origin: Origin | None = None
+    start_origin: Origin | None = None
 
     def first_act(self, fact: str) -> Act:
         """The first time that the process showed a fact."""

@@ -105,10 +105,10 @@ class ProcessTable:
         """Update the table, and return the snapshots that are worth scoring, in the events' order."""
         # This loop runs once for every event, so it does as little as it can for one that shows nothing.
         observer, changed, seen = self._observer, self.changed, self._seen
-        observe, observer.source = observer.observe, source
+        observe = observer.observe
         guid_sensor: Sensor = "guid"
         name = reporter = None
-        for event in observer.prepared(events):
+        for event in observer.prepared(events, source):
             if event.host != name or event.reporter != reporter:
                 name, reporter = event.host, event.reporter
                 host = self._host(keep_name(name), keep_name(reporter))
@@ -143,6 +143,8 @@ class ProcessTable:
                     correct_host(host)
                 self.size += len(host.processes) - before
                 process.origin = process.origin or Origin(source, event.line, event.record_id)
+                if kind == "process_start" and (event.uid or not repeated):
+                    process.start_origin = process.origin_of(event, source)
             process.seen = state.seen = seen
             process.last_time, process.last_sensor = event.time, sensor
             process.events += 1

@@ -52,7 +52,7 @@ def timeline(
 
     `timestamp_desc` names the event that a row's time is of, or says that the finding was raised then.
 
-    `source`, with `line` or `record`, is the record that raised the finding. `is_own_record` says if the row is that.
+    `source`, `line` and `record` say where that event was read. `record` is Windows' EventRecordID, if the log has it.
     """
     from agent.outputs.timeline import write_timeline
     from agent.triage.exports.timeline import timeline_of

@@ -46,11 +46,10 @@ class Entry(msgspec.Struct, kw_only=True):
     severity: str
     status: str
     techniques: list[str] = []
+    # Of the record that the row's time is of. Earlier releases kept only that of the one that raised a case.
     source: str
     line: int | None
     record: int | None
-    # A case keeps the place of one record only, the one that raised it.
-    is_own_record: bool
 
     @property
     def kind(self) -> str:
@@ -64,15 +63,15 @@ class _Moment(NamedTuple):
     time: float
     event: str
     example: str
+    origin: Origin | None
 
 
 def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
     """The logons that it knows of, and each act at its own time."""
     snapshot, who = case.snapshot, case.snapshot.who
-    origin = snapshot.origin or Origin("")
 
-    def entry(time: float, kind: Kind, description: str, message: str, account: str, is_own: bool) -> Entry:
-        microseconds = round(time * 1e6)
+    def entry(time: float, kind: Kind, description: str, message: str, account: str, kept: Origin | None) -> Entry:
+        microseconds, origin = round(time * 1e6), kept.in_full(snapshot.first_origin) if kept else Origin("")
         return Entry(
             message=" ".join(message.split()),
             # Timesketch drops each row whose time is not written exactly like the first row's.
@@ -89,11 +88,10 @@ def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
             source=origin.source,
             line=origin.line or None,
             record=origin.record_id or None,
-            is_own_record=is_own,
         )
 
     for logon, event, message in _logons_of(snapshot):
-        made = entry(logon.time, "logon", event, message, logon.account, False)
+        made = entry(logon.time, "logon", event, message, logon.account, logon.origin)
         made.address = logon.source
         if event == "logon_elsewhere":
             made.process, made.pid, made.command = who.image, who.pid, who.command_line
@@ -102,13 +100,13 @@ def entries_of(case: Case, row: FindingRow, kind: Kind) -> Iterator[Entry]:
     account = who.user or ("" if session.has_failed else session.account)
     moments = grouped(_signs_in_time(case, row.first_time), lambda pair: pair[0])
     at_raising = [moment for moment in moments if moment.time == row.first_time and moment.event]
-    for moment, pairs in moments.items() or [(_Moment(row.first_time, "", ""), [])]:
+    for moment, pairs in moments.items() or [(_Moment(row.first_time, "", "", snapshot.origin), [])]:
         signs = [sign for _, sign in pairs]
         said = "; ".join(dict.fromkeys(_words_for(sign, moment) for sign in signs))
         example = f" ({moment.example})" if moment.example and moment.example not in said else ""
         message = f"{program(who)} {said}{example}" if signs else headline(case)
-        is_own = at_raising == [moment] or not (moment.event or (moment.example and len(moments) > 1))
-        made = entry(moment.time, kind, moment.event or f"{kind} raised", message, account, is_own)
+        origin = moment.origin or (snapshot.origin if at_raising == [moment] else None)
+        made = entry(moment.time, kind, moment.event or f"{kind} raised", message, account, origin)
         made.process, made.pid, made.command = who.image, who.pid, who.command_line
         made.techniques, made.address = techniques_of(signs), session.source
         yield made
@@ -119,21 +117,21 @@ def _logons_of(snapshot: Snapshot) -> Iterator[tuple[Logon, str, str]]:
     session = snapshot.logon
     # A finding learns of the computers that its process reached even after its last kept event.
     reached = snapshot.network.reached if snapshot.network else ()
-    elsewhere = {(one.time, one.account): one.other for one in reversed(reached) if one.account}
+    elsewhere = {(one.time, one.account): (one.other, one.origin) for one in reversed(reached) if one.account}
     for kept in snapshot.timeline:
         if kept.kind == "logon_elsewhere":
-            elsewhere.setdefault((kept.time, kept.target), kept.detail.removeprefix("for ").lower())
+            elsewhere.setdefault((kept.time, kept.target), (kept.detail.removeprefix("for ").lower(), kept.origin))
         elif kept.kind in ("logon", "logon_failure"):
             how, _, why = kept.detail.partition(": ")
             # These go to a stand-in, which has one source.
             source = (session.address, session.computer) if session else ("", "")
-            logon = Logon(kept.time, kept.target, how, *source, has_failed=kept.kind == "logon_failure")
+            logon = Logon(kept.time, kept.target, how, *source, kept.kind == "logon_failure", kept.origin)
             yield logon, kept.kind, f"{logon.text}: {why}" if why else logon.text
     if session:
         yield session, "logon_failure" if session.has_failed else "logon", session.text
-    for (time, account), other in elsewhere.items():
+    for (time, account), (other, origin) in elsewhere.items():
         said = f"{program(snapshot.who)} used the credentials of {account} for {other}"
-        yield Logon(time, account, "", computer=other), "logon_elsewhere", said
+        yield Logon(time, account, "", computer=other, origin=origin), "logon_elsewhere", said
 
 
 def _words_for(sign: Sign, moment: _Moment) -> str:
@@ -145,9 +143,11 @@ def _signs_in_time(case: Case, raised: float) -> Iterator[tuple[_Moment, Sign]]:
     snapshot, spec = case.snapshot, load_spec(case.snapshot.spec)
     acts = [act for act in acts_of(snapshot) if act.fact != ALWAYS_ALERT]
     of_acts, started = {act.fact for act in acts}, snapshot.who.started
+    at_start = _Moment(started or 0, _START, "", snapshot.start_origin)
+    at_raising = _Moment(raised, "", "", snapshot.origin)
     for sign in (sign for sign in case.signs if sign.fact not in of_acts):
         is_in_command = sign.fact and not (sign.is_measure or sign.relative)
-        yield _Moment(started, _START, "") if is_in_command and started else _Moment(raised, "", ""), sign
+        yield at_start if is_in_command and started else at_raising, sign
     on_unix, of_start = snapshot.who.image.startswith("/"), f"{snapshot.who.command_line} {snapshot.who.hashes}".lower()
     texts = [(kept.text.lower(), kept) for kept in snapshot.timeline]
     for act in acts:
@@ -159,11 +159,11 @@ def _signs_in_time(case: Case, raised: float) -> Iterator[tuple[_Moment, Sign]]:
         naming = [(text != example, kept) for text, kept in texts if example and example in text]
         if naming:
             _, kept = min(naming, key=lambda pair: pair[0])
-            yield _Moment(kept.time, kept.kind, kept.text), sign
+            yield _Moment(kept.time, kept.kind, kept.text, kept.origin), sign
         elif started and example in of_start:
-            yield _Moment(started, _START, ""), sign
+            yield at_start, sign
         else:
-            yield _Moment(raised, "", act.example), sign
+            yield at_raising._replace(example=act.example), sign
 
 
 def write_timeline(entries: Iterable[Entry], file: IO[str]) -> None:
@@ -172,6 +172,4 @@ def write_timeline(entries: Iterable[Entry], file: IO[str]) -> None:
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
     return " ".join(value) if isinstance(value, list) else "" if value is None else value

@@ -31,7 +31,7 @@ class _Setting(msgspec.Struct, array_like=True, gc=False):
     ancestors: tuple[Identity, ...]
     # Only of a process that has done nothing yet. A busy one's would make a new setting each time that it is stored.
     facts: dict[str, int]
-    # The file or topic that it was read from, and its logon. They are here for the search alone.
+    # The file or topic that it was read from. It is here for the search alone.
     source: str = ""
     logon: Logon | None = None
 
@@ -83,7 +83,7 @@ def _taken_apart(database: Database, process: Process, numbers: dict[bytes, int]
     if (number := numbers.get(packed)) is None:
         number = numbers[packed] = _number_of(database, setting, packed)
     own_who = replace(who, id="", user="", image="", original_name="", hashes="")
-    own = replace(process, who=own_who, host="", ancestors=(), facts=own_facts)
+    own = replace(process, who=own_who, host="", ancestors=(), facts=own_facts, logon=None)
     touched = " ".join([f"{kept.target} {kept.detail}" for kept in process.timeline])
     return searchable(f"{who.id} {who.pid} {who.uid} {who.command_line}{_PAGE}{touched}"), _encode(own), number
 
@@ -130,6 +130,7 @@ def _put_together(process_id: str, own: Process, shared: _Setting) -> None:
         hashes=shared.hashes,
     )
     own.host, own.ancestors, own.facts = shared.host, shared.ancestors, own.facts or shared.facts.copy()
+    own.logon = shared.logon
 
 
 def live(database: Database) -> Iterator[Process]:

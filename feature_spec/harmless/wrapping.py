@@ -83,7 +83,7 @@ def _harmless(use: Use) -> dict[str, list[str]]:
 def harmless_acts() -> list[KeptEvent]:
     """What harmless programs write, set and contact."""
     lines = (line.split(" ", 1) for line in _harmless("learnt")["acts"])
-    return [KeptEvent(0, kind, *rest.split("  ")) for kind, rest in lines]
+    return [KeptEvent(0, kind, *rest.partition("  ")[::2]) for kind, rest in lines]
 
 
 def wrappings_of_each(snapshots: Iterable[Snapshot]) -> list[list[Wrapping]]:

@@ -33,7 +33,7 @@ class HostNetwork(msgspec.Struct, array_like=True, gc=False):
     # Until it has, `around` has nothing to give.
     has_anything: bool = False
 
-    def note(self, event: Event, process: Process) -> bool:
+    def note(self, event: Event, process: Process, source: str) -> bool:
         """Learn from an event of one of `NETWORK_KINDS`. True if the process has reached a computer anew."""
         self.has_anything = True
         if event.kind == "logon":
@@ -42,7 +42,9 @@ class HostNetwork(msgspec.Struct, array_like=True, gc=False):
         if event.kind == "logon_elsewhere":
             how, account = "with other credentials", keep_text(event.target)
             others = filter(None, (event.computer, event.address))
-            return sum(_add_reach(process, Reach(event.time, keep_text(one), how, account)) for one in others) > 0
+            origin = process.origin_of(event, source)
+            reaches = (Reach(event.time, keep_text(one), how, account, origin=origin) for one in others)
+            return sum(_add_reach(process, reach) for reach in reaches) > 0
         if event.address and (own := _usable(event.address)):
             self._note_own(own, event.time)
         if not process.notable and event.target not in self.everyday and _is_everyday(process.who.image, event.target):

@@ -33,6 +33,8 @@ class Observation:
     repeated_start: bool
     # The event as its sensor gave it. Extractors are given it with each path in one spelling.
     logged: Event
+    # The file or topic that it was read from.
+    source = ""
     # `close_ancestors`, once they have been found for this event.
     known_ancestors: list[Process] | None = None
 

@@ -2,8 +2,9 @@
 
 import msgspec
 
+from feature_spec.cache import cached
 from feature_spec.event import STAND_IN, Event
-from feature_spec.process import Logon, Process, plain_account
+from feature_spec.process import Logon, Origin, Process, plain_account
 from feature_spec.processes.host import Host
 from feature_spec.processes.observation import Observation, state_of
 from feature_spec.text.kept_text import keep_name, keep_text
@@ -19,8 +20,9 @@ class _Sessions(msgspec.Struct, gc=False):
 
 def note_logon(event: Event, observation: Observation) -> None:
     """The stand-in of a logon, or of a failed one, says where that came from."""
-    process, logon = observation.process, logon_in(event)
-    process.logon = process.logon or logon
+    process = observation.process
+    logon = logon_in(event, process.origin_of(event, observation.source))
+    process.logon = process.logon or _in_full(logon, process.origin)
     if event.kind == "logon" and event.session:
         process.is_unpaired |= logon.is_a_persons
         _open(keep_name(event.session), logon, observation)
@@ -46,9 +48,10 @@ def note_act(event: Event, observation: Observation) -> None:
         process.session = session
         process.logon = _find(process, observation.host)
     if event.address and event.kind != "logon_elsewhere" and process.session == session and not process.logon:
-        process.logon = _logon_of(event, event.user, _OVER_THE_NETWORK)
+        logon = _logon_of(event, event.user, _OVER_THE_NETWORK, process.origin_of(event, observation.source))
+        process.logon = _in_full(logon, process.origin)
         if session:
-            _open(session, process.logon, observation)
+            _open(session, logon, observation)
 
 
 def look_for_logon(process: Process, observation: Observation) -> None:
@@ -66,14 +69,22 @@ def set_back(holder: Process, seconds: float) -> None:
         logons |= {session: msgspec.structs.replace(one, time=one.time - seconds) for session, one in logons.items()}
 
 
-def logon_in(event: Event) -> Logon:
+def logon_in(event: Event, origin: Origin | None = None) -> Logon:
     """What an event of a logon says."""
-    return _logon_of(event, event.target, event.detail.partition(":")[0])
+    return _logon_of(event, event.target, event.detail.partition(":")[0], origin)
 
 
-def _logon_of(event: Event, account: str, how: str) -> Logon:
+def _logon_of(event: Event, account: str, how: str, origin: Origin | None) -> Logon:
     address, computer = keep_text(event.address), keep_text(event.computer)
-    return Logon(event.time, keep_text(account), keep_text(how), address, computer, event.kind == "logon_failure")
+    has_failed = event.kind == "logon_failure"
+    return Logon(event.time, keep_text(account), keep_text(how), address, computer, has_failed, origin)
+
+
+# The processes of a session share the result.
+@cached(1024)
+def _in_full(logon: Logon, holders: Origin | None) -> Logon:
+    """A process's logon names its file, since it is handed on to other processes."""
+    return msgspec.structs.replace(logon, origin=logon.origin and logon.origin.in_full(holders))
 
 
 def _open(session: str, logon: Logon, observation: Observation) -> None:
@@ -102,8 +113,9 @@ def _find(process: Process, host: Host) -> Logon | None:
 
 def _session_logon(session: str, process: Process, host: Host) -> Logon | None:
     holder = host.holder_of(session)
-    logon = state_of(holder, "sessions", _Sessions).logons.get(session) if holder else None
+    if holder is None or (logon := state_of(holder, "sessions", _Sessions).logons.get(session)) is None:
+        return None
     # Windows gives its ids out again after a restart. On Linux a session keeps its id when it becomes root.
-    if logon and session.startswith("0x") and process.who.user:
-        return logon if plain_account(process.who.user) == plain_account(logon.account) else None
-    return logon
+    user = process.who.user
+    is_anothers = session.startswith("0x") and user and plain_account(user) != plain_account(logon.account)
+    return None if is_anothers else _in_full(logon, holder.origin)

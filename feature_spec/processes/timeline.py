@@ -18,7 +18,7 @@ def is_new_sample(process: Process, event: Event) -> bool:
     return True
 
 
-def add_to_timeline(process: Process, event: Event, lasting: bool) -> None:
+def add_to_timeline(process: Process, event: Event, source: str, lasting: bool) -> None:
     """Keep an event for good, or only while it is among the latest. The order is that of arrival, not of stamps."""
     timeline, places = process.timeline, process.temporary_places
     if not lasting or len(timeline) - len(places) >= MAX_LASTING_EVENTS:
@@ -26,4 +26,4 @@ def add_to_timeline(process: Process, event: Event, lasting: bool) -> None:
             timeline = timeline[: places[0]] + timeline[places[0] + 1 :]
             places = tuple(place - 1 for place in places[1:])
         process.temporary_places = (*places, len(timeline))
-    process.timeline = (*timeline, kept_event(event))
+    process.timeline = (*timeline, kept_event(event, process.origin_of(event, source)))

@@ -7,7 +7,7 @@ import hashlib
 
 from feature_spec.cache import cached
 from feature_spec.event import Event
-from feature_spec.process import MAX_STORED_COMMAND, MAX_STORED_SCRIPT, MAX_STORED_TEXT, KeptEvent, shorten
+from feature_spec.process import MAX_STORED_COMMAND, MAX_STORED_SCRIPT, MAX_STORED_TEXT, KeptEvent, Origin, shorten
 from feature_spec.text.masking import mask_secrets, mask_value
 from feature_spec.text.masking.encoded_commands import script_in
 
@@ -31,12 +31,12 @@ def keep_command(command: str) -> tuple[str, str]:
     return shorten(masked, MAX_STORED_COMMAND), digest(masked)
 
 
-def kept_event(event: Event) -> KeptEvent:
+def kept_event(event: Event, origin: Origin | None = None) -> KeptEvent:
     """What an event did, masked and cut."""
     detail = (
         shorten(_mask_value(event.target, event.detail)) if event.kind == "registry_set" else keep_text(event.detail)
     )
-    return KeptEvent(event.time, event.kind, keep_text(event.target), detail)
+    return KeptEvent(event.time, event.kind, keep_text(event.target), detail, origin)
 
 
 def keep_script(event: Event) -> str:

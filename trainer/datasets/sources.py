@@ -94,11 +94,17 @@ def excerpt_of(snapshot: Snapshot) -> Excerpt:
             host="",
             reporter="",
             sample=None,
+            origin=None,
+            first_origin=None,
+            start_origin=None,
+            logon=None,
+            network=None,
             who=anonymous(snapshot.who),
             ancestors=tuple(map(anonymous, snapshot.ancestors)),
             examples={fact: nameless(text) for fact, text in snapshot.examples.items()},
             timeline=tuple(
-                replace(one, target=nameless(one.target), detail=nameless(one.detail)) for one in snapshot.timeline
+                replace(one, target=nameless(one.target), detail=nameless(one.detail), origin=None)
+                for one in snapshot.timeline
             ),
             destinations=tuple(map(nameless, snapshot.destinations)),
         )

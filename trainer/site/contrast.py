@@ -114,12 +114,16 @@ def _dual_use_commands() -> list[str]:
     return [example for example in chosen if isinstance(example, str)]
 
 
+def _anywhere(act: KeptEvent) -> KeptEvent:
+    return replace(act, time=0, origin=None)
+
+
 def _harmless_samples(spec: Spec, answered: list[Snapshot], verdicts: Array, chance: random.Random) -> Iterator[_Lot]:
     pairs = zip(answered, verdicts, strict=True)
     samples = [one for one, verdict in pairs if verdict and one.sample and unstaged(one).who.image == SAMPLE]
     if not samples:
         return
-    done = Counter(act for one in samples for act in {replace(act, time=0) for act in unstaged(one).timeline})
+    done = Counter(act for one in samples for act in {_anywhere(act) for act in unstaged(one).timeline})
     least = max(_FEWEST_SAMPLES, _GUESTS_SHARE * len(samples))
     guests = sorted((act for act, count in done.items() if count >= least), key=lambda act: (act.kind, act.target))
 

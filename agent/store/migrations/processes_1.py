@@ -91,7 +91,8 @@ def upgrade_process(blob: bytes) -> Process:
     )
     for place, kept in enumerate(timeline):
         event = _event(kept)
-        add_to_timeline(process, event, lasting=is_new_sample(process, event) or place < _LASTING_EVENTS)
+        add_to_timeline(process, event, "", lasting=is_new_sample(process, event) or place < _LASTING_EVENTS)
+    process.timeline = tuple(msgspec.structs.replace(kept, origin=None) for kept in process.timeline)
     return process
 
 

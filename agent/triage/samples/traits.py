@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from msgspec.structs import replace
+
 from agent.detection.case import Case
 from agent.triage.samples.observables import host_in, term_of
 from feature_spec.event import arguments_of, program_name
@@ -57,7 +59,7 @@ def _programs(processes: list[TreeProcess]) -> Iterator[str]:
 
 
 def _touched(tree: list[Case]) -> Iterator[str]:
-    for event in dict.fromkeys(event for case in tree for event in case.snapshot.timeline):
+    for event in dict.fromkeys(replace(event, origin=None) for case in tree for event in case.snapshot.timeline):
         if event.kind.startswith("file_"):
             yield f"{event.kind} {_folder(event.target)} {extension_of(event.detail or event.target)}"
         elif event.kind.startswith("registry_"):

@@ -143,7 +143,7 @@ def observe_change(event: Event, file: File, observation: Observation) -> None:
             # What one child alone could have handed up is that child's business.
             observation.news[news:] = [one for one in observation.news[news:] if ancestor.facts[one[1]] > MOST_FILES]
             if len(observation.news) > news:
-                add_to_timeline(ancestor, event, lasting=False)
+                add_to_timeline(ancestor, event, observation.source, lasting=False)
         if share is not Share.CHANGE:
             state.handing_up.is_outgrown = True
 

@@ -234,6 +234,6 @@ def _telling(line: list[Process], event: Event, observation: Observation) -> Ite
         observation.count(process, NOTE, int(is_packing and bool(packing.note)), packing.note)
         observation.count(process, BACKUPS, int(is_packing and packing.lost_backups), packing.first_backup)
         if len(observation.news) > news and event.target and process is not observation.process:
-            add_to_timeline(process, event, lasting=False)
+            add_to_timeline(process, event, observation.source, lasting=False)
         if packing.documents >= _ENOUGH_DOCUMENTS and (packing.note or packing.lost_backups):
             return

@@ -6,8 +6,10 @@ from datetime import datetime
 
 import pytest
 
+from agent.cli.options import open_state
+from agent.store import processes
 from agent.triage.incidents.campaigns import MAX_LINKS
-from tests.support.rules import lines, security, start
+from tests.support.rules import lines, security, start, sysmon
 from tests.support.running import command, json_lines
 from tests.support.stories import BEGAN, Story
 
@@ -58,7 +60,9 @@ def test_each_act_is_at_its_own_time_across_hosts(state):
     assert "sekurlsa" in first["command"]
     assert ("lsass.exe" in access["message"], "T1003.001" in access["techniques"]) == (True, True)
     assert "T1003.001" not in rows[4]["techniques"]
-    assert (first["source"], first["line"], first["is_own_record"]) == (str(state.parent / "1.jsonl"), 1, True)
+    assert [(row["source"], row["line"]) for row in rows] == [
+        (str(state.parent / name), line) for line in (1, 2, 3) for name in ("1.jsonl", "0.jsonl")
+    ]
     (finding,) = json_lines(command("alerts", "--json", "--host", "desk", "--state", state).stdout)
     assert (first["finding"], first["incident"]) == (
         finding["finding_info"]["uid"],
@@ -140,3 +144,37 @@ def test_a_responder_with_only_logs_is_shown_the_way(state, tmp_path):
     assert way in command("timeline", "--state", tmp_path / "none", expect=1).stderr
     assert "replay" in command("timeline", log, expect=2).stderr
     assert "cleared an event log" in command("timeline", "--state", state).stdout
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_row_cites_its_own_record_across_files_and_runs(tmp_path, order):
+    session = {"TargetLogonId": "0x5a1", "TargetUserName": "ann", "TargetDomainName": "LAB", "IpAddress": "10.0.0.9"}
+    tool = {"ProcessId": "0xfa0", "ProcessName": "C:\\Tools\\a.exe", "TargetServerName": "files"}
+    lsass = {"TargetImage": "C:\\Windows\\System32\\lsass.exe", "GrantedAccess": "0x1fffff", "CallTrace": "UNKNOWN"}
+    logs = {
+        "sysmon": lines(
+            sysmon(11, second=4, TargetFilename="C:\\a.txt", EventRecordID=70),
+            start("a.exe sekurlsa::logonpasswords", second=3, LogonId="0x5a1", User="LAB\\ann", EventRecordID=71),
+            sysmon(10, second=5, EventRecordID=72, **lsass),
+        ),
+        "security": lines(security(4624, second=1, LogonType=10, EventRecordID=500, **session)),
+        "later": lines(security(4648, second=9, TargetUserName="bob", EventRecordID=501, **tool)),
+    }
+    for name in (*("sysmon", "security")[::order], "later"):
+        (tmp_path / name).write_bytes(logs[name])
+        command("replay", tmp_path / name, "--state", tmp_path / "state")
+    assert [
+        (row["timestamp_desc"], row["source"], row["line"], row["record"]) for row in timeline(tmp_path / "state")
+    ] == [
+        ("Logon", str(tmp_path / "security"), 1, 500),
+        ("Process start", str(tmp_path / "sysmon"), 2, 71),
+        ("Process access", str(tmp_path / "sysmon"), 3, 72),
+        ("Logon elsewhere", str(tmp_path / "later"), 1, 501),
+    ]
+
+
+def test_a_process_stores_the_name_of_its_own_file_once(state):
+    database = open_state(state)
+    (tool,) = (one for one in processes.everything(database) if one.host == "files" and one.timeline)
+    stored = database.value("SELECT state FROM processes WHERE id = ?", tool.who.id)
+    assert (len(tool.timeline), stored.count(b"0.jsonl")) == (2, 1)
