@@ -13,6 +13,7 @@ from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
 from feature_spec.processes.clock import ABSURD_SECONDS, HostClock, sensor_of
 from feature_spec.processes.network import HostNetwork
 from feature_spec.processes.packing import Packed, pack, whole
+from feature_spec.processes.unpaired import Waiting, kept_for_a_later_log
 from feature_spec.processes.zones import SECURITY
 from feature_spec.rules.correlation import Windows
 from feature_spec.text.kept_text import digest, keep_command, keep_name, keep_text
@@ -26,9 +27,6 @@ LATE_RECORD_SECONDS = 2
 EXEC_SECONDS = 60
 # How many of a process's forks are remembered until they act.
 MAX_SILENT_FORKS = 64
-# How many processes that wait for their logon, and how many logons, are kept past their time for a later log.
-MAX_UNPAIRED = 200
-_SESSION = "SESSION "
 
 _id_of = attrgetter("id")
 
@@ -67,8 +65,7 @@ class Host:
         # While all its processes have a GUID, a new GUID cannot belong to one of them.
         self._has_any_without_guid = False
         self.has_sessions = False
-        # By session: the ids of the processes that wait for its logon.
-        self._waiting: dict[str, dict[str, None]] = defaultdict(dict)
+        self.waiting = Waiting()
         self._id_start = f"{state.name.lower()} "
         self._id_key = digest(host_key(state.name, state.reporter)).encode() if state.reporter else b""
 
@@ -80,7 +77,7 @@ class Host:
         self._has_any_without_guid |= not process.who.uid
         self.has_sessions |= "sessions" in process.states
         if process.is_unpaired and not process.logon:
-            self.wait_for_logon(process)
+            self.waiting.add(process)
 
     def mark_changed(self, process: Process) -> None:
         """Have a process stored again."""
@@ -92,45 +89,9 @@ class Host:
         for key in process.keys:
             del self.index[key]
         if process.is_unpaired:
-            self._stop_waiting(process)
+            self.waiting.remove(process)
         self._changed[process_id] = None
         return process
-
-    def open_session(self, holder: Process, session: str) -> None:
-        """From now on this process holds the session's logon."""
-        self.has_sessions = True
-        if self.holder_of(session) is not holder:
-            self.claim(holder, (_SESSION + session,))
-
-    def close_session(self, holder: Process, session: str) -> None:
-        """Undo `open_session`."""
-        if self.holder_of(session) is holder:
-            self._release(holder, _SESSION + session)
-
-    def holder_of(self, session: str) -> Process | None:
-        """The process that holds a session's logon."""
-        return self.with_key(_SESSION + session)
-
-    def wait_for_logon(self, process: Process) -> None:
-        """Have `take_waiting` give the process when one of its sessions is opened."""
-        for session in process.sessions:
-            process.is_unpaired = True
-            self._waiting[session][process.who.id] = None
-
-    def take_waiting(self, session: str) -> list[Process]:
-        """The processes that have waited for a session's logon, oldest first and ready to change."""
-        found = sorted(filter(None, map(self.with_id, self._waiting.pop(session, ()))), key=attrgetter("seen"))
-        for process in found:
-            self._stop_waiting(process)
-            self.mark_changed(process)
-        return found
-
-    def _stop_waiting(self, process: Process) -> None:
-        process.is_unpaired = False
-        for session in process.sessions:
-            self._waiting[session].pop(process.who.id, None)
-            if not self._waiting[session]:
-                del self._waiting[session]
 
     def pack(self, process: Process) -> None:
         """Hold a process in little memory until it is needed again."""
@@ -257,14 +218,14 @@ class Host:
             return
         forks = [one for one in process.keys if one.startswith("FORK ")]
         if len(forks) >= MAX_SILENT_FORKS:
-            self._release(process, forks[0])
+            self.release(process, forks[0])
         self.claim(process, (key,))
 
     def _take_forker(self, pid: int | None) -> Process | None:
         """The process that forked this PID, if the child has not acted before."""
         forker = self.with_key(f"FORK {pid}")
         if forker is not None:
-            self._release(forker, f"FORK {pid}")
+            self.release(forker, f"FORK {pid}")
         return forker
 
     def _silent_fork(self, pid: int | None, event: Event, seen: int) -> Process | None:
@@ -340,11 +301,12 @@ class Host:
         index = self.index
         for key in keys:
             if index.setdefault(key, process) is not process and (previous := self.with_key(key)):
-                self._release(previous, key)
+                self.release(previous, key)
                 index[key] = process
         process.keys += keys
 
-    def _release(self, process: Process, key: str) -> None:
+    def release(self, process: Process, key: str) -> None:
+        """Undo `claim` for one key."""
         del self.index[key]
         process.keys = tuple(one for one in process.keys if one != key)
         self.mark_changed(process)
@@ -393,8 +355,7 @@ class Host:
         present = state.clock.present
         now = {sensor: present(sensor, stamps, EXITED_SECONDS) for sensor, stamps in times.items() if len(stamps) >= 3}
         over = [one for one in quiet if one.last_sensor in now and _has_expired(one, now[one.last_sensor])]
-        unpaired = sorted((one.seen, one.who.id, bool(one.logon)) for one in over if one.is_unpaired)
-        kept = {one[1] for has in (False, True) for one in [one for one in unpaired if one[2] is has][-MAX_UNPAIRED:]}
+        kept = kept_for_a_later_log(over)
         return [one.who.id for one in over if one.who.id not in kept]
 
     def first_to_evict(self, count: int) -> list[str]:

@@ -12,6 +12,8 @@ from feature_spec.text.kept_text import keep_name, keep_text
 # How many sessions are remembered for one account and source in a day.
 MAX_SESSIONS = 64
 _OVER_THE_NETWORK = "over the network"
+# With a session's id: the key under which a host's index has the process that holds its logon.
+_HOLDER = "SESSION "
 
 
 class _Sessions(msgspec.Struct, gc=False):
@@ -59,7 +61,7 @@ def look_for_logon(process: Process, observation: Observation) -> None:
     host = observation.host
     process.logon = _find(process, host)
     if process.logon is None and (process.states or not observation.dual_use.isdisjoint(process.facts)):
-        host.wait_for_logon(process)
+        host.waiting.add(process)
 
 
 def set_back(holder: Process, seconds: float) -> None:
@@ -91,13 +93,23 @@ def _open(session: str, logon: Logon, observation: Observation) -> None:
     host, holder = observation.host, observation.process
     logons = state_of(holder, "sessions", _Sessions).logons
     logons[session] = logon
-    host.open_session(holder, session)
+    host.has_sessions = True
+    if host.with_key(_HOLDER + session) is not holder:
+        host.claim(holder, (_HOLDER + session,))
     if len(logons) > MAX_SESSIONS:
         # Most logons over the network only fetch a file, and start nothing.
         oldest = next((one for one in logons if logons[one].how == _OVER_THE_NETWORK), next(iter(logons)))
         del logons[oldest]
-        host.close_session(holder, oldest)
-    for process in host.take_waiting(session):
+        if host.with_key(_HOLDER + oldest) is holder:
+            host.release(holder, _HOLDER + oldest)
+    _tell_those_waiting(session, observation)
+
+
+def _tell_those_waiting(session: str, observation: Observation) -> None:
+    host = observation.host
+    for process in sorted(filter(None, map(host.with_id, host.waiting.take(session))), key=lambda one: one.seen):
+        host.waiting.remove(process)
+        host.mark_changed(process)
         process.logon = _find(process, host)
         if process.logon:
             observation.with_contacts.append(process)
@@ -112,7 +124,7 @@ def _find(process: Process, host: Host) -> Logon | None:
 
 
 def _session_logon(session: str, process: Process, host: Host) -> Logon | None:
-    holder = host.holder_of(session)
+    holder = host.with_key(_HOLDER + session)
     if holder is None or (logon := state_of(holder, "sessions", _Sessions).logons.get(session)) is None:
         return None
     # Windows gives its ids out again after a restart. On Linux a session keeps its id when it becomes root.
