@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from agent.detection.named_hosts import hosts_named_in, is_address, is_elsewhere
+from agent.detection.named_hosts import hosts_named_in, is_elsewhere
 from feature_spec.event import FILE_CHANGES, RECORDING_SCOPE, base_name
 from feature_spec.knowledge.programs import is_in
 from feature_spec.process import MORE_DESTINATIONS, Identity, Process, Snapshot
 from feature_spec.processes.timeline import TARGETS_PER_KIND
+from feature_spec.text.addresses import is_address
 from feature_spec.text.masking import mask_secrets
 from feature_spec.text.masking.encoded_commands import script_in
 

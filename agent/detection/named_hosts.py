@@ -1,11 +1,11 @@
 """The hosts that a command or a script names without a URL, as a reverse shell or a path on a share does."""
 
-import ipaddress
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from feature_spec.knowledge.commands import read_script, read_start
+from feature_spec.text.addresses import is_address, is_here, parse_address
 
 
 class NamedHost(NamedTuple):
@@ -111,19 +111,9 @@ def _is_operand(client: _Client, before: str, word: str) -> bool:
     return is_plainly_remote or not (before and re.fullmatch(client.valued, before))
 
 
-def is_address(text: str) -> bool:
-    """Whether it is an IP address."""
-    try:
-        return bool(ipaddress.ip_address(text))
-    except ValueError:
-        return False
-
-
 def is_elsewhere(name: str, own_host: str) -> bool:
     """False for the ways in which a host speaks of itself."""
-    if is_address(name):
-        address = ipaddress.ip_address(name)
-        address = getattr(address, "ipv4_mapped", None) or address
-        return not (address.is_loopback or address.is_unspecified)
+    if address := parse_address(name):
+        return not is_here(address)
     name, own = f"{name.lower()}.", f"{own_host.lower()}."
     return not (name.endswith("localhost.") or own.startswith(name) or name.startswith(own))

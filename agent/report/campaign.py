@@ -12,7 +12,7 @@ from agent.store.incidents import IncidentRecord
 from agent.triage.incidents.campaigns import MAX_LINKS, listed_members, moves_in
 from agent.triage.incidents.linking import Edge, Linker
 from agent.triage.incidents.summary import IncidentSummary
-from feature_spec.sandbox.knowledge import is_address
+from feature_spec.text.addresses import is_address
 
 WIDTH, ROW, BOX = 900, 42, 26
 # A long chain of moves gets narrower steps, so that its text keeps its room.

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_hexdigest
 
 from agent.store.database import Database
 from agent.store.filters import searchable
-from feature_spec.rules.lists import address_in
+from feature_spec.text.addresses import address_in
 from feature_spec.text.defanging import refanged
 
 # What a term's text is: one of the sample's hashes, its family, the sandbox's id of the task, any value to find it by,

@@ -1,9 +1,8 @@
 """The addresses and names that a process has contacted. A label covers a process only while these match."""
 
-import ipaddress
-
 from feature_spec.cache import cached
 from feature_spec.process import MAX_DESTINATIONS, MORE_DESTINATIONS
+from feature_spec.text.addresses import parse_address
 from feature_spec.text.kept_text import keep_text
 
 DESTINATION_KINDS = frozenset({"network_connect", "dns_query"})
@@ -27,8 +26,4 @@ def with_destination(known: tuple[str, ...], destination: str, process_id: str) 
 
 @cached(4096)
 def _is_loopback(text: str) -> bool:
-    try:
-        address = ipaddress.ip_address(text)
-    except ValueError:
-        return text == "localhost"
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+    return address.is_loopback if (address := parse_address(text)) else text == "localhost"

@@ -3,7 +3,6 @@
 No log holds the password, so only the pace tells a guess from a slip of the hand or from a service's stale password.
 """
 
-import ipaddress
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -13,6 +12,7 @@ from feature_spec.event import Event
 from feature_spec.process import Logon, is_built_in, plain_account
 from feature_spec.processes.observation import Observation, state_of
 from feature_spec.processes.sessions import logon_in
+from feature_spec.text.addresses import parse_address
 
 _DAY = 86400
 # So many failures of one account within so many seconds are guesses. A program with a stale password may try several
@@ -131,7 +131,7 @@ def _is_news(source: _Source, account: str, logon: Logon, observation: Observati
     """Take note of an attack. It is news once a day, and a spray says all there is of its single accounts."""
     now, state = logon.time, observation.host.state
     today = {name for name, time in source.attacked.items() if time // _DAY == now // _DAY}
-    if not today and _is_on_the_internet(logon.address):
+    if not today and (address := parse_address(logon.address)) and address.is_global:
         earlier = [time for time in state.guessed_at if abs(now - time) <= _DAY]
         source.is_background = len(earlier) >= _BACKGROUND_SOURCES
         state.guessed_at = [*earlier, now][-_BACKGROUND_SOURCES:]
@@ -177,10 +177,3 @@ def _worded(did: str, logon: Logon, source: _Source) -> str:
 
 def _from(logon: Logon) -> str:
     return f"from {logon.source}" if logon.source else logon.how
-
-
-def _is_on_the_internet(address: str) -> bool:
-    try:
-        return ipaddress.ip_address(address).is_global
-    except ValueError:
-        return False

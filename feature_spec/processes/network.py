@@ -1,13 +1,12 @@
 """A host's place in the network, and the computers that a process reached. No feature: it links incidents."""
 
-import ipaddress
-
 import msgspec
 
 from feature_spec.cache import cached
 from feature_spec.event import Event, program_name
 from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.process import MAX_DESTINATIONS, Network, Process, Reach
+from feature_spec.text.addresses import parse_address, usable_address
 from feature_spec.text.kept_text import keep_text
 
 NETWORK_KINDS = frozenset({"network_connect", "dns_query", "logon", "logon_elsewhere"})
@@ -45,12 +44,12 @@ class HostNetwork(msgspec.Struct, array_like=True, gc=False):
             origin = process.origin_of(event, source)
             reaches = (Reach(event.time, keep_text(one), how, account, origin=origin) for one in others)
             return sum(_add_reach(process, reach) for reach in reaches) > 0
-        if event.address and (own := _usable(event.address)):
+        if event.address and (own := usable_address(event.address)):
             self._note_own(own, event.time)
         if not process.notable and event.target not in self.everyday and _is_everyday(process.who.image, event.target):
             self.everyday = (*self.everyday[1 - _MAX_EVERYDAY :], keep_text(event.target))
         way_in = WAYS_IN.get(event.detail) if event.kind == "network_connect" else None
-        other = way_in and _usable(event.target)
+        other = way_in and usable_address(event.target)
         return bool(way_in and other and _add_reach(process, Reach(event.time, other, way_in, is_connection=True)))
 
     def _note_own(self, address: str, time: float) -> None:
@@ -88,22 +87,11 @@ def _add_reach(process: Process, reach: Reach) -> bool:
 
 
 @cached(4096)
-def _usable(text: str) -> str:
-    """An address in its usual spelling, or nothing if it is none that a host could be known by."""
-    try:
-        address = ipaddress.ip_address(text.partition("%")[0])
-    except ValueError:
-        return ""
-    address = getattr(address, "ipv4_mapped", None) or address
-    return "" if address.is_loopback or address.is_multicast or address.is_unspecified else str(address)
-
-
-@cached(4096)
 def _is_everyday(image: str, destination: str) -> bool:
     """Whether this program's going there shows it to be a proxy, an update server or the like."""
     name = program_name(image)
     if not is_in("common", image) or (name != "svchost" and (is_a("runs_code", name) or is_a("fetches", name))):
         return False
     # A browser goes wherever a link leads.
-    address = _usable(destination)
-    return not is_a("takes_orders", name) or bool(address and ipaddress.ip_address(address).is_private)
+    address = parse_address(usable_address(destination))
+    return not is_a("takes_orders", name) or bool(address and address.is_private)

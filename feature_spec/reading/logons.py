@@ -1,12 +1,12 @@
 """The events of logons, which every log's reader makes here, so that they agree."""
 
-import ipaddress
 import re
 import zlib
 from typing import Literal
 
 from feature_spec.cache import cached
 from feature_spec.event import FROM, Event, stand_in_uid
+from feature_spec.text.addresses import address_in, is_here
 
 # Each follows the words "logged on".
 How = Literal[
@@ -72,17 +72,9 @@ def typed_account(name: str, *, is_unknown: bool) -> str:
 def other_side(host: str, address: str, computer: str) -> tuple[str, str]:
     """An address in its usual spelling, and a name in lower case. Each is empty if it is the host's own or nobody's."""
     name = computer.lstrip("\\").lower()[:255]
-    given, named = _address_in(address), _address_in(name)
+    given, named = (address_in(text.strip("[]")) for text in (address, name))
     name = "" if named else name or ("" if given else address.lower()[:255])
     parsed = given or named
-    is_nobodys = parsed is None or parsed.is_loopback or parsed.is_unspecified
+    is_nobodys = parsed is None or is_here(parsed)
     is_own = name.partition(".")[0] in ("-", "?", "localhost", "unknown", host.lower().partition(".")[0])
     return "" if is_nobodys else str(parsed), "" if is_own else name
-
-
-def _address_in(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        address = ipaddress.ip_address(text.partition("%")[0].strip("[]"))
-    except ValueError:
-        return None
-    return getattr(address, "ipv4_mapped", None) or address

@@ -4,9 +4,9 @@ import ipaddress
 import re
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 
 from feature_spec.rules.rule import Check, Condition, Group, Listed, Test
+from feature_spec.text.addresses import Address, address_in
 
 # How each field is looked up.
 _FIELDS = {
@@ -26,16 +26,6 @@ LIST_CATEGORIES = frozenset(
 
 _HASH = re.compile(r"\b[0-9a-f]{32,64}\b")
 _LINK_HOST = re.compile(r"""(?:://(?:[^\s/@'"]{1,256}@)?|(?<![^\s'"])\\\\)(?:\[([0-9a-f:.]{2,45})\]|([\w.-]{1,253}))""")
-
-Address = ipaddress.IPv4Address | ipaddress.IPv6Address
-
-
-def address_in(text: str) -> Address | None:
-    """The address that a text is. Windows writes some IPv4 addresses as `::ffff:10.0.0.1`."""
-    with suppress(ValueError):
-        address = ipaddress.ip_address(text[:64].partition("%")[0])
-        return getattr(address, "ipv4_mapped", None) or address
-    return None
 
 
 def spelt(address: int, bits: int) -> str:

@@ -15,8 +15,9 @@ import ahocorasick
 import re2
 
 from feature_spec.cache import Budget, Memo, cached
-from feature_spec.rules.lists import LookUp, Networks, address_in
+from feature_spec.rules.lists import LookUp, Networks
 from feature_spec.rules.rule import END, START, Check
+from feature_spec.text.addresses import address_in
 from feature_spec.text.patterns import filter_of
 
 _MAX_PATTERN_MEMORY = 2 << 20

@@ -1,6 +1,5 @@
 """What `specs/guest.yaml` knows of paths, keys and hosts, as tags."""
 
-import ipaddress
 import re
 from functools import _lru_cache_wrapper, cache
 from itertools import chain
@@ -9,6 +8,7 @@ import re2
 
 from feature_spec.cache import cached
 from feature_spec.knowledge.bundled import load_bundled
+from feature_spec.text.addresses import parse_address
 from feature_spec.text.paths import one_form
 from feature_spec.text.patterns import automaton_of, byte_options
 
@@ -80,26 +80,12 @@ def extension_of(path: str) -> str:
     return extension if dot else ""
 
 
-def is_address(host: str) -> bool:
-    """Whether a host is given as an IP address rather than by a name."""
-    return _address(host[:64]) is not None
-
-
 def is_public(host: str) -> bool:
     """Whether a name or an address is one on the internet."""
-    address = _address(host[:64])
+    address = parse_address(host)
     if address is None:
         return "." in host.strip(".") and "local" not in host_tags(host)
     return not (address.is_multicast or "local" in host_tags(str(address)))
-
-
-@cached(4096)
-def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        address = ipaddress.ip_address(text)
-    except ValueError:
-        return None
-    return getattr(address, "ipv4_mapped", None) or address
 
 
 class Files:

@@ -7,9 +7,10 @@ from statistics import median
 
 from feature_spec.knowledge.programs import is_a
 from feature_spec.sandbox.commands import host_of
-from feature_spec.sandbox.knowledge import host_tags, is_address, is_public, path_tags
+from feature_spec.sandbox.knowledge import host_tags, is_public, path_tags
 from feature_spec.sandbox.launch import is_guests_program
 from feature_spec.sandbox.run import GuestEvent, GuestProcess, Traffic, behaviour
+from feature_spec.text.addresses import is_address
 
 _BEATS = 5
 _SHORTEST_BEAT_SECONDS = 1.0

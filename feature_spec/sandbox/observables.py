@@ -16,7 +16,6 @@ from feature_spec.sandbox.knowledge import (
     extension_of,
     file_key,
     host_tags,
-    is_address,
     is_guests_file,
     key_tags,
     mutex_tags,
@@ -25,6 +24,7 @@ from feature_spec.sandbox.knowledge import (
 from feature_spec.sandbox.lineage import Lineage
 from feature_spec.sandbox.network import is_foreign
 from feature_spec.sandbox.run import GuestProcess
+from feature_spec.text.addresses import is_address
 
 _FILES_WITH_A_NEW_EXTENSION = 5
 _FOLDERS_WITH_A_NOTE = 3

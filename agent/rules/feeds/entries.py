@@ -3,7 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from feature_spec.rules.lists import address_in, spelt
+from feature_spec.rules.lists import spelt
+from feature_spec.text.addresses import address_in
 from feature_spec.text.defanging import refanged
 
 Kind = Literal["hash", "domain", "addresses", "other hash", "link", "mail", "file"]

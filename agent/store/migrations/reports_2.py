@@ -9,9 +9,9 @@ from agent.store.database import Database
 from feature_spec.event import base_name
 from feature_spec.overview import Observable, Overview
 from feature_spec.sandbox.commands import servers_in
-from feature_spec.sandbox.knowledge import is_address
 from feature_spec.sandbox.network import is_foreign
 from feature_spec.sandbox.publishing import fit_to_publish
+from feature_spec.text.addresses import is_address
 
 
 def complete_reports(database: Database) -> None:

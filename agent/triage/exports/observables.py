@@ -32,7 +32,8 @@ from feature_spec.event import names_a_host, program_name
 from feature_spec.knowledge.programs import fits, is_in
 from feature_spec.overview import Observable, ObservableKind
 from feature_spec.process import Snapshot
-from feature_spec.sandbox.knowledge import host_tags, is_address, is_guests_file, is_public, key_tags, path_tags
+from feature_spec.sandbox.knowledge import host_tags, is_guests_file, is_public, key_tags, path_tags
+from feature_spec.text.addresses import is_address, parse_address, usable_address
 
 _KINDS: dict[str, ObservableKind] = {kind: kind for kind in get_args(ObservableKind)}
 _KINDS |= {"source_address": "address", "source_computer": "domain"}
@@ -108,10 +109,7 @@ def _observable(trace: Trace, snapshot: Snapshot) -> Observable | None:
         tags = key_tags(value)
         return replace(one, kind="persistence") if "autostart" in tags else None if "noise" in tags else one
     if kind == "address" and is_address(value):
-        address = ipaddress.ip_address(value)
-        address = getattr(address, "ipv4_mapped", None) or address
-        is_nobodys = address.is_loopback or address.is_multicast or address.is_unspecified
-        return None if is_nobodys else replace(one, value=str(address))
+        return replace(one, value=usable) if (usable := usable_address(value)) else None
     return None if value == "localhost" else replace(one, value=value.rstrip(".") if kind == "domain" else value)
 
 
@@ -128,7 +126,7 @@ def _is_the_sites(one: Observable, snapshot: Snapshot, own: Set[str]) -> bool:
     who, logon = snapshot.who, snapshot.logon
     if host := host_in(one):
         is_own_source = logon and logon.address == host and logon.computer and _is_own(logon.computer, own)
-        is_shared = is_address(host) and ipaddress.ip_address(host) in ipaddress.ip_network("100.64.0.0/10")
+        is_shared = (address := parse_address(host)) and address in ipaddress.ip_network("100.64.0.0/10")
         return bool(is_own_source or is_shared or _is_own(host, own) or not is_public(host))
     if one.kind != "file" or one.value != who.image:
         return False

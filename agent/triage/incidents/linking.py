@@ -10,7 +10,7 @@ from agent.store.database import Database
 from agent.triage.incidents.hubs import is_hub
 from agent.triage.incidents.ties import CAUSE_SECONDS, NEAR_SECONDS, TREE_SECONDS, account_name
 from feature_spec.processes.network import LEASE_SECONDS
-from feature_spec.sandbox.knowledge import is_address
+from feature_spec.text.addresses import is_address
 
 # The nearest few on each side are enough, since those have met theirs. But one host may lead to many.
 _NEAREST, _LED_TO = 10, 100

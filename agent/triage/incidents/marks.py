@@ -1,6 +1,5 @@
 """What a finding shows that could link its incident to another: its host, source, tools, and what it reached for."""
 
-import ipaddress
 import re
 from collections.abc import Iterator
 
@@ -13,7 +12,8 @@ from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.process import Logon, Network, Reach, Snapshot, shorten
 from feature_spec.processes.network import LEASE_SECONDS, WAYS_IN
 from feature_spec.reading.logons import other_side
-from feature_spec.sandbox.knowledge import host_tags, is_address
+from feature_spec.sandbox.knowledge import host_tags
+from feature_spec.text.addresses import is_address, parse_address, usable_address
 
 # For how long a mark says anything. Names and private destinations come to mean something else.
 _ALWAYS, _MONTH = 1e11, 30 * DAY_SECONDS
@@ -148,8 +148,8 @@ def _of_destinations(snapshot: Snapshot, traces: list[Trace]) -> Iterator[Mark]:
 
 
 def _is_telling(trace: Trace) -> bool:
-    address, port = ipaddress.ip_address(trace.value), int(trace.detail or 0)
-    if address.is_loopback or address.is_link_local or address.is_multicast or address.is_unspecified:
+    address, port = parse_address(usable_address(trace.value)), int(trace.detail or 0)
+    if address is None or address.is_link_local:
         return False
     is_routine = port in _INFRASTRUCTURE_PORTS or port >= _FIRST_RPC_PORT or trace.detail in WAYS_IN
     tags = host_tags(trace.value)

@@ -15,7 +15,7 @@ from feature_spec.event import arguments_of, base_name, program_name
 from feature_spec.history.days import DAY_SECONDS, day_of
 from feature_spec.knowledge.attack import parent_of
 from feature_spec.knowledge.programs import is_a, is_in
-from feature_spec.process import Identity, Plant, PlantKind, Snapshot
+from feature_spec.process import Identity, Plant, PlantKind, Snapshot, is_built_in
 from feature_spec.processes.actors import actor_in
 from feature_spec.processes.host import host_key, is_session_root
 from feature_spec.processes.plants import RUNNABLE_ENDINGS
@@ -37,7 +37,8 @@ _MADE_BY |= dict.fromkeys(("T1037", "T1546", "T1547"), "autostart")
 _IS_ONE_PATH = re.compile(r"[a-z]:\\[^:/]+\.\w{2,3}", re.IGNORECASE)
 _LAUNCHED = "launched "
 _BRINGS_A_FILE = ("T1105", "T1570", "T1140", "T1036", "T1222")
-_SYSTEM_ACCOUNT = re.compile(r".*\bnt\b.*\\.*|(.*\\)?(system|root|0|s-1-[\d-]+|.*\$)")
+# Anybody may be behind root, and a bare SID is no name that another sensor would give.
+_NOBODYS = re.compile(r"root|0|s-1-[\d-]+")
 _SHORTEST_ARGUMENTS, _ARGUMENTS_COMPARED = 12, 60
 _MAX_FILES_IN_COMMAND = 6
 _SAYS = {
@@ -168,7 +169,8 @@ def user_of(who: Identity) -> str:
 
 def account_name(account: str) -> str:
     """The same for an account as a log spells it."""
-    return "" if _SYSTEM_ACCOUNT.fullmatch(account.lower()) else base_name(account.lower())
+    name = base_name(account.lower())
+    return "" if is_built_in(account) or _NOBODYS.fullmatch(name) else name
 
 
 def _line_of(snapshot: Snapshot) -> tuple[list[Identity], Identity | None]:

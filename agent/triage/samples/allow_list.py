@@ -9,7 +9,7 @@ from agent.store.database import Database
 from agent.triage.samples.observables import host_in, names_above
 from feature_spec.errors import InputError
 from feature_spec.overview import Observable
-from feature_spec.rules.lists import address_in
+from feature_spec.text.addresses import address_in
 from feature_spec.text.user_files import read_lines
 
 

@@ -3,7 +3,8 @@
 from agent.store.report_index import term
 from feature_spec.overview import Observable
 from feature_spec.sandbox.commands import host_of
-from feature_spec.sandbox.knowledge import file_key, is_address
+from feature_spec.sandbox.knowledge import file_key
+from feature_spec.text.addresses import is_address
 
 
 def host_in(one: Observable) -> str:

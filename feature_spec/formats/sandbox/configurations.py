@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from feature_spec.formats.sandbox.report_parts import Parts, anything
 from feature_spec.overview import MAX_OBSERVABLES_OF_A_KIND, Configuration
 from feature_spec.reading.values import text_of
-from feature_spec.sandbox.knowledge import is_address, path_tags
+from feature_spec.sandbox.knowledge import path_tags
+from feature_spec.text.addresses import is_address
 from feature_spec.text.defanging import refanged
 
 _LEVELS = 5

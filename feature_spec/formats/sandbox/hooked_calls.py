@@ -9,8 +9,9 @@ from feature_spec.formats.sandbox.hooks import Call, is_own_handle
 from feature_spec.formats.sandbox.report_values import number_in, pid_in
 from feature_spec.reading.bounds import bound_field
 from feature_spec.sandbox.commands import host_of
-from feature_spec.sandbox.knowledge import is_address, path_tags, search_tags
+from feature_spec.sandbox.knowledge import path_tags, search_tags
 from feature_spec.sandbox.run import Clue, GuestEvent, GuestProcess, Step, is_crash
+from feature_spec.text.addresses import is_address
 from feature_spec.text.paths import true_path
 
 # The purposes whose values are an act's target and detail, and those whose first two name another process.
