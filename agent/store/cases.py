@@ -51,6 +51,8 @@ class CaseRecord(msgspec.Struct, kw_only=True, gc=False):
     follows: str
     # Since when, by our clock, it has shown all that it shows now.
     known_since: float
+    # The host's log that `first_time` is from, while that may yet prove to be in another time zone.
+    unchecked_log: str
 
 
 _COLUMNS = ", ".join(CaseRecord.__struct_fields__)
@@ -132,6 +134,12 @@ def hidden_by(database: Database, suppression_id: int, most: int = -1, skip: int
 def of_task(database: Database, task: str) -> list[CaseRecord]:
     """The cases of one sandbox report."""
     return _select(database, "task = ? AND task != '' ORDER BY id", task)
+
+
+def dated_by(database: Database, unchecked_log: str, since: float, until: float, most: int) -> list[CaseRecord]:
+    """The latest open cases that have their time from this log."""
+    condition = "unchecked_log = ? AND unchecked_log != '' AND first_time BETWEEN ? AND ? AND status IN (?, ?)"
+    return _select(database, f"{condition} ORDER BY first_time DESC LIMIT ?", unchecked_log, since, until, *OPEN, most)
 
 
 def first_waiting(database: Database, group_id: str) -> Case | None:

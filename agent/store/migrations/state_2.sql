@@ -1,6 +1,8 @@
 -- From format 2 to 3. `agent.triage.upgrade` fills the columns that follow from the evidence.
 ALTER TABLE cases ADD COLUMN follows TEXT NOT NULL DEFAULT '';
 ALTER TABLE cases ADD COLUMN known_since REAL NOT NULL DEFAULT 0;
+ALTER TABLE cases ADD COLUMN unchecked_log TEXT NOT NULL DEFAULT '';
+CREATE INDEX cases_by_unchecked_log ON cases (unchecked_log, first_time) WHERE unchecked_log != '';
 CREATE INDEX cases_by_first ON cases (follows) WHERE follows != '';
 
 ALTER TABLE findings ADD COLUMN points TEXT NOT NULL DEFAULT '';

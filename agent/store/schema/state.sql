@@ -26,7 +26,8 @@ CREATE TABLE cases (
     agent TEXT NOT NULL, level TEXT NOT NULL, status TEXT NOT NULL, is_finding INTEGER NOT NULL, label_id TEXT,
     suppression_id INTEGER, repeat_key TEXT NOT NULL, group_id TEXT NOT NULL, first_time REAL NOT NULL,
     time REAL NOT NULL, stored REAL NOT NULL, revision INTEGER NOT NULL, announced TEXT NOT NULL,
-    uid TEXT NOT NULL, scope BLOB NOT NULL, changed REAL NOT NULL, follows TEXT NOT NULL, known_since REAL NOT NULL
+    uid TEXT NOT NULL, scope BLOB NOT NULL, changed REAL NOT NULL, follows TEXT NOT NULL, known_since REAL NOT NULL,
+    unchecked_log TEXT NOT NULL
 );
 -- Apart from the rest, so that a scan reads narrow rows.
 CREATE TABLE case_bodies (id TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE, body BLOB NOT NULL);
@@ -36,6 +37,7 @@ CREATE INDEX cases_by_tree ON cases (tree);
 CREATE INDEX cases_by_task ON cases (task) WHERE task != '';
 CREATE INDEX cases_by_uid ON cases (uid) WHERE uid != '';
 CREATE INDEX cases_by_first ON cases (follows) WHERE follows != '';
+CREATE INDEX cases_by_unchecked_log ON cases (unchecked_log, first_time) WHERE unchecked_log != '';
 CREATE INDEX cases_by_label ON cases (label_id) WHERE label_id IS NOT NULL;
 CREATE INDEX cases_by_suppression ON cases (suppression_id) WHERE suppression_id IS NOT NULL;
 CREATE INDEX cases_by_age ON cases (stored);

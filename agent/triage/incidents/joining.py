@@ -20,7 +20,6 @@ from agent.triage.incidents.ties import (
     tie_across_hosts,
     tie_in_time,
     tie_in_tree,
-    tie_of_stamp,
     tie_of_steps,
     ties_of,
     ties_of_runs,
@@ -74,8 +73,6 @@ class Joiner:
         assert row.number is not None
         if earlier and earlier.first_time != row.first_time:
             ties.remove(database, row.number)
-        elif not earlier and (log := case.snapshot.unchecked_log):
-            ties.add_new(database, row.number, [tie_of_stamp(case.snapshot, row.first_time, log, Role.EFFECT)])
         if row.incident_id:
             self._note_change(row, added=0)
         if record.status in OPEN:

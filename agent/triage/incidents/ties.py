@@ -152,11 +152,6 @@ def tie_in_time(snapshot: Snapshot, time: float) -> Tie:
     return _Ties(snapshot, time)(Role.PEER, "near", "came close in time", seconds=NEAR_SECONDS)._replace(is_loose=True)
 
 
-def tie_of_stamp(snapshot: Snapshot, time: float, log: str, role: Role) -> Tie:
-    """Between a finding whose log may be in another time zone, the effect, and whatever later shows that it is."""
-    return _Ties(snapshot, time)(role, f"stamped by {log}")
-
-
 def person_of(snapshot: Snapshot) -> str:
     """Who a finding belongs to, or nothing if it may be anybody's doing, as the system's processes are."""
     return snapshot.who.container or user_of(snapshot.who)

@@ -27,7 +27,7 @@ from agent.triage.cases.standing import Standing, standing_of
 from agent.triage.incidents.joining import Joiner
 from agent.triage.recording.announcer import Announcer
 from agent.triage.recording.incident_news import count_growth, revise_incidents
-from agent.triage.recording.late_zones import corrected_by
+from agent.triage.recording.late_zones import corrected_by, log_on_host
 from agent.triage.samples import verdicts
 from agent.triage.samples.indexing import index_report
 from agent.triage.samples.summaries import summary_of
@@ -266,6 +266,7 @@ def _with_what_raised_it(case: Case, earlier: Case, was_finding: bool) -> Case:
 
 def _record_of(case: Case, scope: Scope, standing: Standing, before: CaseRecord | None, agent: str) -> CaseRecord:
     snapshot = case.snapshot
+    unchecked_log = log_on_host(snapshot, snapshot.unchecked_log)
     return CaseRecord(
         id=case.id,
         uid=snapshot.who.uid,
@@ -289,6 +290,7 @@ def _record_of(case: Case, scope: Scope, standing: Standing, before: CaseRecord 
         changed=before.changed if before and before.is_finding else snapshot.time,
         follows=case.first_id if case.sequel else "",
         known_since=standing.known_since,
+        unchecked_log=before.unchecked_log if before and before.is_finding else unchecked_log,
     )
 
 

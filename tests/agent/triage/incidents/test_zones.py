@@ -111,6 +111,22 @@ def test_a_connection_that_sysmon_stamps_long_ago_takes_the_logs_time(gap, drift
     assert minutes(bench) == [(0, 1)]
 
 
+@GAPS
+def test_a_question_is_corrected_once_and_only_on_its_own_host(gap):
+    desk, other = Story(), Story("other")
+    shell = desk.start("C:\\Tools\\a.exe")
+    asked = [as_4688(one.wait(60).doubtful().events.pop(), gap) for one in (desk, other)]
+    desk.wait(60).dump_hashes().wait(60).run("reg save HKLM\\SYSTEM C:\\out\\system.hiv")
+    bench = fed(security=[as_4688(shell, gap), *asked], sysmon=desk.events)
+    times = {
+        record.host: {
+            round(time - BEGAN) for time in (record.first_time, case.snapshot.time, case.snapshot.who.started)
+        }
+        for record, case in cases.questions(bench.database)
+    }
+    assert times == {"desk": {60}, "other": {60 + gap}}
+
+
 def test_a_pid_that_is_used_again_or_one_stray_moment_moves_no_clock():
     story = Story()
     first, second, third = (story.start(f"C:\\Tools\\{name}.exe") for name in "abc")
