@@ -145,7 +145,8 @@ def _evidence(case: Case) -> dict[str, Any]:
 
 def logon_fields(logon: Logon) -> dict[str, Any]:
     """Which account came from where, and how."""
-    return {"says": logon.text, **msgspec.structs.asdict(logon), "time": _milliseconds(logon.time)}
+    fields = {name: value for name, value in msgspec.structs.asdict(logon).items() if name != "origin"}
+    return {"says": logon.text, **fields, "time": _milliseconds(logon.time)}
 
 
 def _observables(traces: list[Trace]) -> list[dict[str, Any]]:

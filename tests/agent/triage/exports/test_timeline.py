@@ -171,6 +171,8 @@ def test_each_row_cites_its_own_record_across_files_and_runs(tmp_path, order):
         ("Process access", str(tmp_path / "sysmon"), 3, 72),
         ("Logon elsewhere", str(tmp_path / "later"), 1, 501),
     ]
+    (finding,) = json_lines(command("alerts", "--json", "--state", tmp_path / "state").stdout)
+    assert str(tmp_path) not in str(list(finding["unmapped"]["logon"].values()))
 
 
 def test_a_process_stores_the_name_of_its_own_file_once(state):
