@@ -1,4 +1,8 @@
-"""A rollout is one job on several hosts. Its incident holds that job's findings, and no other of those hosts'."""
+"""A rollout is one job on several hosts. Its incident holds that job's findings, and no other of those hosts'.
+
+Findings on two hosts join if they are repeats that were started in the same way. If a person ran them, it must be the
+same account, within an hour. A further command joins if that account starts it in the same way within ten minutes.
+"""
 
 from agent.detection.case import Case
 from agent.severity import Severity
