@@ -75,7 +75,7 @@ def finding_of(case: Case, record: CaseRecord, row: FindingRow, label: Label | N
                 "correlation_uid": row.incident_id or snapshot.tree,
                 "sequence": revision,
                 "log_source": origin.source,
-                "original_event_uid": str(origin.record_id or origin.line or ""),
+                "original_event_uid": str(origin.line or origin.record_id or ""),
             },
             "finding_info": {
                 "uid": case.id,
