@@ -181,7 +181,8 @@ def _print_story(story: "Story", campaigns: list["Campaign"]) -> None:
     for step in story.steps:
         said, snapshot = f"{step.program} {'; '.join(step.reasons)}", step.case.snapshot
         rows.append((timestamp(step.row.first_time), step.case.id[:8], step.standing, said))
-        details = (step.how_often, *(f"also {one}" for one in step.further), snapshot.who.command_line, snapshot.origin)
+        further, logon = (f"also {one}" for one in step.further), snapshot.logon and snapshot.logon.text
+        details = (step.how_often, *further, snapshot.who.command_line, logon, snapshot.origin)
         rows += [("", "", "", f"  {more}") for more in details if more and str(more)]
     columns = ("time (UTC)", "finding", "severity", "what")
     print_table(titled("Timeline", story.left_out), columns, rows, ("time (UTC)", "what"))

@@ -177,7 +177,8 @@ def _timeline(story: Story) -> Iterator[str]:
         if step.how_often:
             yield f"  - {_code(step.how_often) if step.where else step.how_often}"
         yield from (f"  - also {_code(reason)}" for reason in step.further)
-        details = {"command": snapshot.who.command_line, "joined because it": step.row.tied_by, "from": snapshot.origin}
+        details = {"command": snapshot.who.command_line, "joined because it": step.row.tied_by}
+        details |= {"logon": snapshot.logon.text if snapshot.logon else "", "from": str(snapshot.origin or "")}
         yield from (f"  - {name} {_code(text)}" for name, text in details.items() if text and str(text))
     if story.left_out:
         yield f"- and {counted(story.left_out, 'more finding')}"

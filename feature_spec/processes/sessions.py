@@ -45,15 +45,28 @@ def note_act(event: Event, observation: Observation) -> None:
     if not process.who.uid.startswith(STAND_IN):
         process.session = process.session or session
         return
-    # An account may have many sessions. Its stand-in keeps the one in which it first did something of note.
-    if not (process.logon or process.is_unpaired) or observation.dual_use.isdisjoint(process.facts):
-        process.session = session
-        process.logon = _find(process, observation.host)
-    if event.address and event.kind != "logon_elsewhere" and process.session == session and not process.logon:
-        logon = _logon_of(event, event.user, _OVER_THE_NETWORK, process.origin_of(event, observation.source))
-        process.logon = _in_full(logon, process.origin)
-        if session:
-            _open(session, logon, observation)
+    # An account may have many sessions. Once its stand-in has done something of note, the first known logon stays.
+    is_of_note = not observation.dual_use.isdisjoint(process.facts)
+    if is_of_note and process.logon:
+        return
+    logon = _session_logon(session, process, observation.host) or _implied_logon(event, session, observation)
+    if logon or not (is_of_note and process.session):
+        if process.is_unpaired:
+            observation.host.waiting.remove(process)
+        process.session, process.logon = session, logon
+    if logon and is_of_note:
+        observation.with_contacts.append(process)
+
+
+def _implied_logon(event: Event, session: str, observation: Observation) -> Logon | None:
+    """A record that names its client, as an access to a share does, stands for a logon that was not logged."""
+    if not event.address or event.kind == "logon_elsewhere":
+        return None
+    process = observation.process
+    logon = _logon_of(event, event.user, _OVER_THE_NETWORK, process.origin_of(event, observation.source))
+    if session:
+        _open(session, logon, observation)
+    return _in_full(logon, process.origin)
 
 
 def look_for_logon(process: Process, observation: Observation) -> None:

@@ -172,6 +172,17 @@ def test_a_share_access_stands_for_a_logon_that_was_not_logged():
     assert logons_in(Bench().feed(lines(*records))) == ["LAB\\ann logged on over the network from 10.0.0.5"]
 
 
+def test_an_account_whose_first_act_names_no_known_session_takes_the_next_that_does(tmp_path):
+    share = {"ShareName": "\\\\*\\C$", "RelativeTargetName": "a.txt", "AccessMask": "0x1", "IpAddress": SOURCE}
+    records = security(1102, SubjectLogonId="0x4000"), security(5145, second=9, SubjectLogonId="0x5000", **share)
+    bench, said = Bench(tmp_path).feed(lines(*records)), "logged on over the network from 10.0.0.5"
+    assert logons_in(bench) == [f"LAB\\ann {said}"]
+    show = ("incidents", "show", bench.incidents[0].id, "--state", tmp_path)
+    command(*show, "--report", tmp_path / "a.html")
+    shown = command(*show).stdout, command(*show, "--markdown").stdout, (tmp_path / "a.html").read_text()
+    assert [said in " ".join(text.split()) for text in shown] == [True] * 3
+
+
 def from_new_sources(bench, records):
     snapshots = bench.engine.pipeline.table.observe(decode(in_order(*records)).events)
     bench.engine.pipeline.history.take(snapshots)
