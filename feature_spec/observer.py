@@ -17,7 +17,7 @@ from feature_spec.processes.destinations import DESTINATION_KINDS, destination_o
 from feature_spec.processes.guessing import behaviours_in
 from feature_spec.processes.host import Host
 from feature_spec.processes.late_stamps import correct_host
-from feature_spec.processes.network import NETWORK_KINDS, REACH_SECONDS
+from feature_spec.processes.network import LEASE_SECONDS, NETWORK_KINDS, REACH_SECONDS
 from feature_spec.processes.observation import Observation
 from feature_spec.processes.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
 from feature_spec.processes.script_parts import ScriptParts
@@ -132,6 +132,11 @@ class Observer:
         network = host.state.network
         before = network.shared
         has_reached = network.note(event, process, self._observation.source)
+        for other in filter(None, map(host.with_id, network.suspects_behind(event))) if has_reached else ():
+            is_recent = abs(event.time - other.last_time) <= LEASE_SECONDS
+            if is_recent and network.note(event, other, self._observation.source):
+                host.mark_changed(other)
+                self._observation.with_contacts.append(other)
         if network.shared is not before and network.shared.adds_to(before):
             # Findings of the last few minutes were raised without it.
             recent = (one for one in host.processes.values() if abs(event.time - one.last_time) <= REACH_SECONDS)
@@ -149,6 +154,8 @@ class Observer:
         is_start = event.kind == "process_start"
         if process.notable and not process.logon:
             sessions.look_for_logon(process, observation)
+        if own_facts and not observation.dual_use.isdisjoint(own_facts):
+            observation.host.state.network.note_suspect(process)
         for spec in self.specs:
             if (is_start and spec.scored_at_start) or (own_facts and spec.reads_any(own_facts)):
                 snapshots.append(snapshot_of(process, spec.name, event.time, origin))

@@ -130,7 +130,7 @@ def _logons_of(snapshot: Snapshot) -> Iterator[tuple[Logon, str, str]]:
     if session:
         yield session, "logon_failure" if session.has_failed else "logon", session.text
     for (time, account), (other, origin) in elsewhere.items():
-        said = f"{program(snapshot.who)} used the credentials of {account} for {other}"
+        said = f"{snapshot.who.user or program(snapshot.who)} used the credentials of {account} for {other}"
         yield Logon(time, account, "", computer=other, origin=origin), "logon_elsewhere", said
 
 

@@ -19,7 +19,7 @@ class Mark(NamedTuple):
     time: float
     # For how long before and after `time` it says anything.
     seconds: float
-    # For a source, its other name: the computer's or the address. For a host's address, its name.
+    # For a source or a reach, its other name: the computer's or the address. For a host's address, its name.
     alias: str = ""
     account: str = ""
     how: str = ""

@@ -355,7 +355,7 @@ class Host:
         present = state.clock.present
         now = {sensor: present(sensor, stamps, EXITED_SECONDS) for sensor, stamps in times.items() if len(stamps) >= 3}
         over = [one for one in quiet if one.last_sensor in now and _has_expired(one, now[one.last_sensor])]
-        kept = kept_for_a_later_log(over)
+        kept = kept_for_a_later_log(over) | {id for _, id in state.network.suspects}
         return [one.who.id for one in over if one.who.id not in kept]
 
     def first_to_evict(self, count: int) -> list[str]:

@@ -5,7 +5,7 @@ import msgspec
 from feature_spec.cache import cached
 from feature_spec.event import Event, program_name
 from feature_spec.knowledge.programs import is_a, is_in
-from feature_spec.process import MAX_DESTINATIONS, Network, Process, Reach
+from feature_spec.process import MAX_DESTINATIONS, Network, Process, Reach, is_built_in, plain_account
 from feature_spec.text.addresses import parse_address, usable_address
 from feature_spec.text.kept_text import keep_text
 
@@ -14,7 +14,7 @@ NETWORK_KINDS = frozenset({"network_connect", "dns_query", "logon", "logon_elsew
 LEASE_SECONDS, _SEEN_SECONDS = 86400, 600
 # Reaching a computer again after this long is a new attempt.
 REACH_SECONDS = 600
-_MAX_ADDRESSES, _MAX_EVERYDAY, _CALLERS_OF_A_SERVER = 8, 64, 6
+_MAX_ADDRESSES, _MAX_EVERYDAY, _MAX_SUSPECTS, _CALLERS_OF_A_SERVER = 8, 64, 16, 6
 # The ports by which one computer runs something on another.
 WAYS_IN = {"22": "by SSH", "135": "by RPC", "139": "by SMB", "445": "by SMB", "3389": "by remote desktop"}
 WAYS_IN |= dict.fromkeys(("5985", "5986"), "by WinRM")
@@ -31,6 +31,19 @@ class HostNetwork(msgspec.Struct, array_like=True, gc=False):
     everyday: tuple[str, ...] = ()
     # Until it has, `around` has nothing to give.
     has_anything: bool = False
+    # The account and id of the latest processes with a dual-use sign. The host keeps them even after they have ended.
+    suspects: tuple[tuple[str, str], ...] = ()
+
+    def note_suspect(self, process: Process) -> None:
+        """It has shown a dual-use sign or worse."""
+        suspect = plain_account(process.who.user), process.who.id
+        if process.who.user and suspect not in self.suspects and not is_built_in(process.who.user):
+            self.suspects = (*self.suspects[1 - _MAX_SUSPECTS :], suspect)
+
+    def suspects_behind(self, event: Event) -> list[str]:
+        """An intruder mostly moves on with a program that shows no sign, so that counts for its whole account."""
+        account = plain_account(event.user) if event.kind == "logon_elsewhere" else None
+        return [id for name, id in self.suspects if name == account]
 
     def note(self, event: Event, process: Process, source: str) -> bool:
         """Learn from an event of one of `NETWORK_KINDS`. True if the process has reached a computer anew."""

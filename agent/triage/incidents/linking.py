@@ -49,6 +49,10 @@ class Linker:
     def may_lead_to(self, incident_id: str) -> Iterator[str]:
         """The other incidents whose edges may end at this one."""
         for mark in self.marks_of(incident_id):
+            # A reach may tell whose an address is.
+            reaches = self._around(mark.value, "reach", mark) if mark.kind == "host" else [mark]
+            for address in {one.alias for one in reaches if one.kind == "reach" and is_address(one.alias)}:
+                yield from (one.incident_id for one in self._around(address, "source", mark, _LED_TO))
             for kind in ("source", "reach") if mark.kind == "host" else ():
                 around = self._around(mark.value, kind, mark, _LED_TO)
                 seconds = mark.seconds if kind == "source" or mark.value != mark.alias else TREE_SECONDS
@@ -73,7 +77,9 @@ class Linker:
             # Hosts behind different routers have one address at one time.
             names = {name for apart, name in claims if apart <= claims[0][0] + NEAR_SECONDS}
             return names.pop() if len(names) == 1 else mark.alias
-        others = [] if mark.alias else self._around(mark.value, "source", mark)
+        others = (
+            [] if mark.alias else [*self._around(mark.value, "source", mark), *self._around(mark.value, "reach", mark)]
+        )
         named = sorted((abs(one.time - mark.time), one.alias) for one in others if one.alias)
         return named[0][1] if named and named[0][0] <= LEASE_SECONDS else mark.alias
 
@@ -127,11 +133,14 @@ class Linker:
             yield Edge(min(candidates)[-1], logon.incident_id, logon, is_move=True)
 
     def _move_to(self, reach: Mark) -> Iterator[Edge]:
-        """To the incidents that began just after a finding reached their host."""
+        """To the incidents that began, or whose logon came, just after a finding reached their host."""
         hosts = self._hosts_named(self.computer_of(reach), reach)
         # Everybody connects to a domain controller or a file server.
         for host in [] if reach.is_weak and any(one.is_weak for one in hosts) else hosts:
             record = self.incident(host.incident_id)
-            is_next = record and -_SKEW_SECONDS <= record.first_time - reach.time <= NEAR_SECONDS
+            logons = (one for one in self.marks_of(host.incident_id) if one.kind == "source")
+            times = [one.time for one in logons if account_name(one.account) == account_name(reach.account) != ""]
+            times += [record.first_time] if record else []
+            is_next = any(-_SKEW_SECONDS <= time - reach.time <= NEAR_SECONDS for time in times)
             if is_next and self._is_elsewhere(reach, host):
                 yield Edge(reach.incident_id, host.incident_id, reach, is_move=True)

@@ -86,13 +86,14 @@ def _of_reaches(snapshot: Snapshot) -> Iterator[Mark]:
     named = (next(filter(None, groups)) for groups in _REMOTE.findall(f"{who.command_line} {decoded_script(snapshot)}"))
     how = f"by {base_name(who.image) or 'a script'}"
     began = snapshot.time if snapshot.script or who.started is None else who.started
+    # One record may give the other computer's name and its address.
+    given = {(one.time, is_address(one.other)): name_of(one.other) for one in network.reached if one.account}
     for reach in (*network.reached, *(Reach(began, other, how) for other in named)):
         is_routine = any(f"{reach.other}:{port}" in snapshot.destinations for port in _PORTS_OF_A_DOMAIN_CONTROLLER)
         if not (reach.is_connection and is_routine):
-            account = reach.account or who.user
-            yield Mark(
-                name_of(reach.other), "reach", reach.time, NEAR_SECONDS, "", account, reach.how, reach.is_connection
-            )
+            account, value = reach.account or who.user, name_of(reach.other)
+            alias = given.get((reach.time, not is_address(value)), "") if reach.account else ""
+            yield Mark(value, "reach", reach.time, NEAR_SECONDS, alias, account, reach.how, reach.is_connection)
 
 
 def _is_everybodys(snapshot: Snapshot) -> bool:

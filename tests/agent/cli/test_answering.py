@@ -34,7 +34,7 @@ def test_a_missed_process_is_found_labelled_and_raised_on_every_host(vedette):
     assert [one["evidences"][0]["process"]["name"] for one in raised] == ["collector.exe"] * 2
     assert "changed 2" in vedette("queue", "undo", printed).stderr
     assert "No process matches" in vedette("processes", "%").stderr
-    assert "last 1 of 10;" in vedette("processes", "--limit", 1).stderr
+    assert "first 1 of 10;" in vedette("processes", "--limit", 1).stderr
 
 
 def test_what_an_answer_covers_is_listed_and_each_covered_case_names_it(vedette):

@@ -1,6 +1,7 @@
 """Which incidents are one campaign, in which order, and what links nothing."""
 
 import random
+from itertools import permutations
 
 import pytest
 
@@ -75,6 +76,17 @@ def test_a_finding_that_reaches_a_host_just_before_its_incident_is_a_move(how):
     assert picture(Bench().feed(second(30), reaching(how))) == [(None, "a", None), ("a", "b", how)]
     assert campaigns(Bench().feed(reaching(how), second(30))) == ["a b"]
     assert campaigns(Bench().feed(reaching(how), second(HOUR), second(-HOUR))) == []
+
+
+@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize(("account", "expected"), [("CORP\\eve", ["a b c"]), ("CORP\\bob", [])])
+def test_security_logs_alone_show_a_move_by_a_program_that_is_no_finding(order, account, expected):
+    first = Visit("a").attacks().wait(HOUR)
+    harmless = first.start(SYSTEM + "mstsc.exe", user=account)
+    first.act(harmless, "logon_elsewhere", "CORP\\adm", computer="b.corp.example", address=B, user=account)
+    second = Visit("b", HOUR, "CORP\\adm").logs_on(A).wait(HOUR / 2).attacks()
+    visits = [first, second, Visit("c", 2 * HOUR).logs_on(B).attacks()]
+    assert campaigns(Bench().feed(*(visits[place] for place in order))) == expected
 
 
 def test_a_logon_may_name_its_computer_and_so_tell_whose_an_address_is():
