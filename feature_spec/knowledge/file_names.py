@@ -22,9 +22,8 @@ _BIN = re.compile(r"/(?:\$recycle\.bin|recycler|\.local/share/trash)/")
 TEMPORARY = re.compile(r"(?:/(?:var/)?tmp|.*/appdata/local/temp|.:/windows/temp)/")
 _BACKUPS = r"back-?ups?|bkp|snapshots?|filehistory|veeam|sicherung(?:en)?"
 _NAMES_BACKUPS = re.compile(rf"(?:{_BACKUPS})(?![a-z])")
-_NAMES_A_JOBS_FILES = re.compile(
-    rf"(?:{_BACKUPS}|(?<![a-z])(?:logs?|logfiles|dumps?|sql|bak|staging|archives?))(?![a-z])"
-)
+_NAMES_COPIES = re.compile(rf"(?:{_BACKUPS}|(?<![a-z])(?:dumps?|sql|bak|staging))(?![a-z])")
+_NAMES_A_JOBS_FILES = re.compile(rf"{_NAMES_COPIES.pattern}|(?<![a-z])(?:logs?|logfiles|archives?)(?![a-z])")
 # A tree is the first folder below those that hold everything: a drive, a home, a share, Documents and the like.
 _TREE = re.compile(
     r"<inode|(?:/device/[^/]+|//[^/]+/[^/]+|[a-z]:)?"
@@ -38,6 +37,12 @@ _NOTE_WORDS = re.compile(r"decrypt|encrypt|recover|restore|ransom|unlock|how.?to
 _RANSOM_WORDS = re.compile(
     r"ransom|(?:decrypt|recover|restore|unlock).{0,9}(?:files|data|instruction)|back.?(?:your.?)?files"
     r"|to.?(?:decrypt|unlock)|(?:files|data|network).{0,12}(?:encrypted|locked|stolen)|!!"
+)
+# Of those, what speaks to a victim. A job may write restore_instructions.txt or files_locked.txt, but not this.
+_DEMAND = re.compile(
+    r"ransom.?note|how.?to.?(?:decrypt|(?:recover|unlock|back).?files)|decrypt.?instruction"
+    r"|(?:decrypt|recover|restore|unlock|back).?(?:my|your).?(?:files|data)"
+    r"|(?:files|data|network).?(?:is|are|was|were|ha(?:s|ve).?been).?(?:encrypted|stolen)"
 )
 _README = re.compile(
     r"(?:read|open).?(?:me|this)|help|info|important|attention|warning|^note\.|leeme|leia.?me|lisez.?moi|lies.?mich|прочт"
@@ -99,6 +104,8 @@ class NoteName(msgspec.Struct, frozen=True, gc=False):
     is_telling: bool
     # Whether one such file is a sign, beside documents that were overwritten.
     is_about_recovery: bool
+    # The words with which such text speaks to a victim, if it does.
+    demand: str
 
 
 @cache
@@ -169,6 +176,16 @@ def names_a_jobs_files(text: str) -> bool:
     return bool(_NAMES_A_JOBS_FILES.search(text.lower()))
 
 
+def names_copies(text: str) -> bool:
+    """Whether it speaks of those of a job's files that are only copies. An archive may hold the originals."""
+    return bool(_NAMES_COPIES.search(text.lower()))
+
+
+def is_office_document(file: File) -> bool:
+    """Whether it is of a type that people make, and neither source trees nor jobs are full of."""
+    return file.is_document and file.extension in types()["office"] and file.extension not in types()["made_by_jobs"]
+
+
 def is_note_type(file: File) -> bool:
     """Whether a note could be written as this file."""
     return file.extension in types()["notes"] or (not file.extension and bool(_NOTE_WORDS.search(file.name)))
@@ -182,7 +199,8 @@ def note_name(name: str, extension: str) -> NoteName:
     asks_ransom, is_plain_text = bool(_RANSOM_WORDS.search(name)), not extension or extension in types()["plain_notes"]
     is_telling = is_plain_text and (asks_ransom or bool(wording and _TAGGED_README.search(name)))
     is_about_recovery = is_telling or (is_plain_text and bool(_ABOUT_RECOVERY.search(name)))
-    return NoteName(wording, asks_ransom, is_plain_text, is_telling, is_about_recovery)
+    demand = _DEMAND.search(name) if asks_ransom and is_plain_text else None
+    return NoteName(wording, asks_ransom, is_plain_text, is_telling, is_about_recovery, demand[0] if demand else "")
 
 
 def key_of(*parts: str) -> int:

@@ -77,6 +77,11 @@ def actor_in(facts: Container[str]) -> Actor:
     return "unknown"
 
 
+def is_persons(who: Identity) -> bool:
+    """Whether a process itself is a person's shell or desktop, and no script."""
+    return _tells(who.image, who.arguments) == "person"
+
+
 def _is_relayed(shell: Identity, parent: Identity, in_sandbox: bool) -> bool:
     """Implants on Windows hand each command to a new shell. On Unix so does every makefile and cron job."""
     return bool(

@@ -9,6 +9,7 @@ from feature_spec.extractors.file_work.suspicion import HELD_MEASURES, Suspicion
 from feature_spec.knowledge.file_names import (
     File,
     is_note_type,
+    is_office_document,
     key_of,
     note_name,
     parse,
@@ -22,6 +23,8 @@ from feature_spec.knowledge.programs import is_a
 FIRST_COPIES = 64
 # Among more new files than this, one name says nothing.
 FEW_NEW_FILES = 8
+# So many documents may be turned into another type before it matters how varied they are.
+_FIRST_PAIRS = 3
 
 # The measures that ordinary work moves too.
 ROUTINE_MEASURES = frozenset(
@@ -76,6 +79,12 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
     # The folder of the latest new file that was no note.
     last_busy_folder: int | None = None
 
+    @property
+    def may_be_encrypting(self) -> bool:
+        """Whether documents have become files of a made-up type. A converter's documents are all of one type."""
+        is_varied = self.pairs < _FIRST_PAIRS or len(self.inner_types) > 1
+        return bool(self.pairs and self.suspicion.made_up_copies) and is_varied
+
     def observe(self, event: Event, file: File, count: Count, is_whole_view: bool) -> None:
         """Report to `count` each measure that one change moves. The view is not whole if other changes go untold."""
         path, kind, recent = event.target, event.kind, self.recent
@@ -111,8 +120,7 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
     def observe_made_elsewhere(self, file: File) -> None:
         """A document that the process had another one make is its own, and no loss when it goes."""
         if len(self.staged) < RECENT_LIMIT:
-            is_copied = file.extension in types()["office"] and file.extension not in types()["made_by_jobs"]
-            self.staged[key_of(file.folder, file.name)] = is_copied
+            self.staged[key_of(file.folder, file.name)] = is_office_document(file)
         elif len(self.staged) < RECENT_LIMIT + TALLY_LIMIT and file.extension in types()["office"]:
             self.staged[file.place.tree] = True
 
@@ -246,12 +254,15 @@ class FileActivity(msgspec.Struct, array_like=True, gc=False):
             return
         if file.inner and file.extension in types()["wrappers"]:
             count("known_extension_added", None, example)
-        folders = tally(self.folders_by_name, tally_key(file.name[:80]))
+        name = note_name(file.name, file.extension) if is_note_type(file) else None
+        # A ransom note may have another number or id in each folder.
+        demand = f"{name.demand}.{file.extension}" if name and name.demand else ""
+        tallied = demand if demand and recent.is_new("demand", file.folder, demand) else file.name[:80]
+        folders = tally(self.folders_by_name, tally_key(tallied))
         if folders > self.most_folders:
             self.most_folders = folders
             count("repeated_name_folders", folders, "")
-        if is_note_type(file) and file.name not in types()["per_folder_names"]:
-            name = note_name(file.name, file.extension)
+        if name and file.name not in types()["per_folder_names"]:
             if name.is_about_recovery and suspicion.appeared < FEW_NEW_FILES and event.detail != OVERWRITTEN:
                 count("ransom_named_files", None, example)
             if folders > 1:

@@ -18,6 +18,7 @@ from feature_spec.extractors.file_work.suspicion import HELD_MEASURES
 from feature_spec.extractors.file_work.writers import TOOLS, Writer, chooser_of
 from feature_spec.knowledge.file_names import File, parse
 from feature_spec.process import Process
+from feature_spec.processes.actors import is_persons
 from feature_spec.processes.clock import LastSeen, sensor_of
 from feature_spec.processes.host import is_session_root
 from feature_spec.processes.observation import Observation, state_of
@@ -93,6 +94,13 @@ class Burst(msgspec.Struct, array_like=True, gc=False):
             activity.observe(event, file, count_or_hold, is_whole_view)
             if activity.suspicion.is_raised:
                 self.release(count)
+
+    def gap(self, process: Process) -> int:
+        """The pause that ends it. A script that has each file encrypted by a child cannot hide by waiting."""
+        if self.childrens_lead <= 0:
+            return BURST_GAP_SECONDS
+        is_slow_loop = self.activity.may_be_encrypting and not self.has_busy_child and not is_persons(process.who)
+        return BURST_GAP_SECONDS if is_slow_loop else CHILDREN_GAP_SECONDS
 
     def release(self, count: Count) -> None:
         """Suspicion has been raised, so what was held back counts."""
@@ -188,7 +196,7 @@ def _add(
     writer: Writer,
     observation: Observation,
 ) -> None:
-    gap = CHILDREN_GAP_SECONDS if state.burst.childrens_lead > 0 else BURST_GAP_SECONDS
+    gap = state.burst.gap(process)
     stamps, sensor = state.burst.last_change.stamps, sensor_of(event)
     if len(stamps) == 1 and stamps[0][0] == sensor and abs(event.time - stamps[0][1]) <= gap:
         stamps[0] = sensor, event.time  # The usual case, with one clock and no pause.

@@ -18,8 +18,10 @@ from feature_spec.extractors.file_work.writers import TOOLS, writer_of
 from feature_spec.knowledge.file_names import (
     File,
     is_note_type,
+    is_office_document,
     names_a_jobs_files,
     names_backups,
+    names_copies,
     note_name,
     parse,
     types,
@@ -75,6 +77,10 @@ class Packing(msgspec.Struct, array_like=True, gc=False):
     first_backup: str = ""
     # A job that adds to the backups is only making room when it deletes some.
     adds_backups: bool = False
+    # Office documents in a folder named like Archive or Logs. A job that packs those may well leave a read-me or prune
+    # its backups, so beside them only a note that speaks to a victim counts, or an act against recovery.
+    archived: int = 0
+    demand: str = ""
 
     @property
     def lost_backups(self) -> bool:
@@ -139,12 +145,18 @@ def _text_appeared(event: Event, file: File, observation: Observation) -> None:
         return
     if not name.asks_ransom and (not name.is_plain_text or _JOBS_REPORT.search(file.name)):
         return
-    if writer_of(process.who.image) in TOOLS or names_a_jobs_files(file.folder) or _packing_of(process, event).note:
+    is_note, is_demand = not names_a_jobs_files(file.folder), bool(name.demand) and not names_copies(file.folder)
+    if writer_of(process.who.image) in TOOLS or not (is_note or is_demand):
+        return
+    own = _packing_of(process, event)
+    if (own.note or not is_note) and (own.demand or not is_demand):
         return
     # A child that copies a tree may copy a read-me with it.
     is_one_of_many = process.facts.get("ordinary_files_created", 0) > FEW_NEW_FILES and not name.is_about_recovery
     for packing in _telling([process] if is_one_of_many else _line(observation), event, observation):
-        packing.note = packing.note or keep_text(event.detail if event.kind == "file_rename" else event.target)
+        path = keep_text(event.detail if event.kind == "file_rename" else event.target)
+        packing.note = packing.note or (path if is_note else "")
+        packing.demand = packing.demand or (path if is_demand else "")
 
 
 def _deleted(event: Event, file: File, observation: Observation) -> None:
@@ -176,14 +188,19 @@ def _deleted(event: Event, file: File, observation: Observation) -> None:
                 packing.names.is_new("staged", str(file.place.tree))
         is_staged = is_staged or any(packing.names.has("staged", str(file.place.tree)) for packing in known)
         if not is_staged and _is_a_loss(file, command):
+            is_archived = names_a_jobs_files(command or file.folder)
             for packing in _telling(line, event, observation):
-                packing.documents += 1
+                packing.archived += is_archived
+                packing.documents += not is_archived
 
 
 def _is_a_loss(file: File, command: str) -> bool:
     """Ordinary jobs pack and delete logs, dumps, other archives, and copies in a temporary folder."""
-    named_by = file.folder if file.extension in types()["office"] else f"{file.folder}/{file.name}"
-    is_of_a_job = file.extension in types()["made_by_jobs"] or names_a_jobs_files(command or named_by)
+    if is_office_document(file):
+        is_of_a_job = names_copies(command or file.folder)
+    else:
+        named_by = command or f"{file.folder}/{file.name}"
+        is_of_a_job = file.extension in types()["made_by_jobs"] or names_a_jobs_files(named_by)
     return is_peoples(file) and not is_of_a_job and not file.place.is_temporary
 
 
@@ -228,12 +245,15 @@ def _telling(line: list[Process], event: Event, observation: Observation) -> Ite
         yield packing
         # The first command's deletions may be still to come.
         moves = packing.moves if packing.moves > 1 and not packing.shows_deletions else 0
-        is_packing = bool(packing.documents or moves)
-        observation.count(process, DOCUMENTS, packing.documents, event.target)
+        is_archiving = packing.archived > 0 and packing.documents < _ENOUGH_DOCUMENTS
+        is_packing = bool(moves or (packing.documents and not is_archiving))
+        note = packing.note if is_packing else packing.demand if is_archiving else ""
+        observation.count(process, DOCUMENTS, packing.documents + packing.archived, event.target)
         observation.count(process, MOVES, moves)
-        observation.count(process, NOTE, int(is_packing and bool(packing.note)), packing.note)
+        observation.count(process, NOTE, int(bool(note)), note)
         observation.count(process, BACKUPS, int(is_packing and packing.lost_backups), packing.first_backup)
         if len(observation.news) > news and event.target and process is not observation.process:
             add_to_timeline(process, event, observation.source, lasting=False)
-        if packing.documents >= _ENOUGH_DOCUMENTS and (packing.note or packing.lost_backups):
+        has_another_part = note or (is_packing and packing.lost_backups)
+        if packing.documents + packing.archived >= _ENOUGH_DOCUMENTS and has_another_part:
             return

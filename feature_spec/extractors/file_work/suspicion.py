@@ -87,7 +87,8 @@ class Suspicion(msgspec.Struct, array_like=True, gc=False):
             self.own_file(file, count)
             return
         self.appeared += 1
-        if name.is_telling:
+        # A project about ransomware holds such names too, so an installed tool must leave them in several trees.
+        if name.is_telling and self.writer != "installed_tool":
             is_alone = folders >= _FEW and 2 * self.own_files.get(file.place.tree, 0) <= folders
             is_among_documents = folders >= _SEVERAL and 2 * self.office_documents >= self.appeared - folders
             self.is_raised |= is_alone or is_among_documents

@@ -203,8 +203,34 @@ def test_only_an_installed_tool_may_leave_read_mes_in_tree_after_tree(image, exp
     assert verdict(acting(notes(root="C:/Users/ann/Documents"), image=image)) == expected
 
 
-def test_an_installed_tool_may_not_leave_ransom_notes():
-    assert verdict(acting(notes(name="HOW_TO_DECRYPT.txt"), image=TOOLS[0])) == "alert"
+@pytest.mark.parametrize("image", [TOOLS[0], TOOLS[5]])
+def test_an_installed_tool_may_fill_one_tree_with_files_named_like_ransom_notes(image):
+    def said(count, root="C:/Users/ann/Documents/Work"):
+        return verdict(acting(notes(count, "HOW_TO_DECRYPT.txt", root), image=image, exits=True))
+
+    assert (said(4), said(32), said(8, "C:/Users/ann/Documents")) == ("quiet", "question", "alert")
+
+
+def numbered(name, root, count=40):
+    return [("file_create", f"{root}/f{n}/{name.format(1000 + 7 * n)}") for n in range(count)]
+
+
+@pytest.mark.parametrize("root", ["C:/Users/ann/Documents/Work", "C:/Users/ann"])
+@pytest.mark.parametrize("name", ["HOW_TO_DECRYPT_{}.txt", "{:x}-Restore-My-Files.hta", "ransom note ({}).html"])
+def test_ransom_notes_alert_though_each_has_its_own_id(name, root):
+    assert verdict(acting(numbered(name, root), image=STRAY[1])) == "alert"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        *(numbered(name, "D:") for name in ("README_{}.txt", "restore_data_{}.txt", "ransomware-news-{}.html")),
+        [("file_create", f"D:/Samples/how_to_decrypt_{n}.txt") for n in range(40)],
+        in_turn(*(numbered(name, "D:/Rules") for name in ("rule{}.yml", "how_to_decrypt_{}.txt"))),
+    ],
+)
+def test_numbered_read_mes_reports_and_collections_of_ransom_notes_are_quiet(steps):
+    assert verdict(acting(steps, image=STRAY[1], exits=True)) == "quiet"
 
 
 @pytest.mark.parametrize(
@@ -319,6 +345,37 @@ def test_a_script_may_stage_thousands_of_documents_to_encrypt_and_remove_them():
 
 def test_files_that_a_person_encrypts_one_by_one_never_add_up():
     assert verdict(loop(LOOPS["copy, then delete"], pause=90, count=100)) == "quiet"
+
+
+def one_file_a_run(parent, ending, pause, only_type=""):
+    story = Story(windows=False)
+    starter = story.start(*parent, parent=story.start("/usr/bin/xterm"))
+    for path in story.documents(24):
+        child = story.wait(pause).start("/opt/tool", parent=starter)
+        story.act(child, "file_create", f"{path}{only_type}.{ending}")
+        story.act(child, "file_delete", path + only_type)
+    return story
+
+
+SCRIPT = ("/bin/bash", "job.sh")
+
+
+@pytest.mark.parametrize("pause", [70, 900])
+def test_a_script_that_waits_between_files_alerts(pause):
+    story = one_file_a_run(SCRIPT, "vq7lock", pause)
+    assert alerted(story) == {story.events[1].pid}
+
+
+@pytest.mark.parametrize(
+    ("parent", "ending", "only_type"),
+    [
+        *((parent, ending, "") for parent in (SCRIPT, ("/usr/sbin/cron", "-f")) for ending in ("gz", "gpg")),
+        (SCRIPT, "sealed", ".pdf"),
+        (("/bin/bash", "-i"), "sealed", ""),
+    ],
+)
+def test_jobs_and_people_may_compress_or_encrypt_one_file_at_a_time(parent, ending, only_type):
+    assert verdict(one_file_a_run(parent, ending, 70, only_type)) == "quiet"
 
 
 def test_an_attackers_ancestors_are_not_even_asked_about_for_its_first_files():

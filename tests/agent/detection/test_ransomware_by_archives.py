@@ -154,6 +154,17 @@ def test_where_no_deletion_is_logged_a_staged_copy_is_still_no_loss():
     assert verdict(creates(Job().stage().pack().note().story.events)) == "quiet"
 
 
+@pytest.mark.parametrize("root", ["D:/Shares/Archive", "D:/Shares/Logs"])
+@pytest.mark.parametrize("part", [lambda job: job.note("HOW_TO_DECRYPT.txt"), Job.delete_shadows])
+def test_a_folders_name_excuses_neither_a_ransom_note_nor_deleted_shadow_copies(root, part):
+    assert verdict(part(Job(root).pack()).story) == verdict(part(Job(root)).pack(KEEPING).story) == "alert"
+
+
+def archiving(root):
+    job = Job(root).pack().remove_backups()
+    return job.note("RESTORE_INSTRUCTIONS.txt").note(folder="D:/Shares").note("HOW_TO_DECRYPT.txt", "E:/Backups")
+
+
 def logs_by_name():
     job = Job()
     job.tree = {"/srv/app/out": [f"/srv/app/out/access-log-{n}.txt" for n in range(30)]}
@@ -183,6 +194,9 @@ ORDINARY = {
     "a staged copy": lambda: Job(folders=12, pause=200).stage().pack().note("HOW_TO_RESTORE.txt").remove_backups(),
     "logs": lambda: Job("/srv/app", types=("log",)).pack().note().remove_backups(),
     "logs as text": lambda: Job("D:/App/Logs", types=("txt", "csv")).pack().remove_backups(),
+    "rotated logs, explained": lambda: Job("D:/App/Logs", types=("txt", "log")).pack().note("HOW_TO_DECRYPT.txt"),
+    "documents in an archive": lambda: archiving("D:/Shares/Archive"),
+    "reports among logs": lambda: archiving("D:/App/Logs"),
     "logs by name": logs_by_name,
     "a copy in a temporary folder": lambda: Job("/tmp/tmp.x8").pack().note(),
     "reports on its work": lambda: Job().pack().note("backup-info.txt").note("encrypt_log.txt").note("README.md"),
@@ -192,6 +206,7 @@ ORDINARY = {
     "drops the oldest": lambda: Job().pack().remove_backups(1),
     "drops by age": lambda: Job().pack().remove_backups(9, "/usr/bin/find", "old -mtime +30 -delete"),
     "explains its backups": lambda: Job().pack(into="E:/Backups").note("HOW_TO_RESTORE.txt", "E:/Backups"),
+    "explains its archives": lambda: Job().pack(into="E:/Archive").note("HOW_TO_DECRYPT.txt", "E:/Archive"),
     "lists its files": lambda: Job().pack().note("manifest.txt"),
     "deletes other files": other_files_deleted,
     "checks out a read-me": a_read_me_is_checked_out,
