@@ -78,7 +78,7 @@ def test_a_finding_that_reaches_a_host_just_before_its_incident_is_a_move(how):
     assert campaigns(Bench().feed(reaching(how), second(HOUR), second(-HOUR))) == []
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 @pytest.mark.parametrize(("account", "expected"), [("CORP\\eve", ["a b c"]), ("CORP\\bob", [])])
 def test_security_logs_alone_show_a_move_by_a_program_that_is_no_finding(order, account, expected):
     first = Visit("a").attacks().wait(HOUR)
