@@ -5,13 +5,15 @@ No log holds the password, so only the pace tells a guess from a slip of the han
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import get_args
 
 import msgspec
 
 from feature_spec.event import Event
-from feature_spec.process import Logon, is_built_in, plain_account
+from feature_spec.process import Logon, is_built_in, plain_account, shorten
 from feature_spec.processes.observation import Observation, state_of
 from feature_spec.processes.sessions import logon_in
+from feature_spec.reading.logons import How
 from feature_spec.text.addresses import parse_address
 
 _DAY = 86400
@@ -31,14 +33,14 @@ _SHORTEST_TIMER_SECONDS, _TIMER_JITTER = 3, 0.25
 _SPRAY, _SLOW_SPRAY = (5, 600), (10, _DAY)
 _FAILED_TO_ONE_KNOWN = 2
 # Once so many addresses on the internet have guessed at a host in a day, the next is only more of the same.
-_BACKGROUND_SOURCES = 3
-_MAX_ACCOUNTS, _FAILURES_KEPT = 200, 20
+_BACKGROUND_SOURCES = 2
+_MAX_ACCOUNTS, _LONGEST_NAME, _FAILURES_KEPT = 100, 32, 20
 _GUESSES = ("wrong password", "unknown account")
 _KEY = "guessing"
 
 
 class _Source(msgspec.Struct, gc=False, omit_defaults=True):
-    """What one source has done on one host in the last day. Accounts are in `plain_account`'s form."""
+    """What one source has done on one host in the last day. Accounts are named by `_key_of`."""
 
     # By account and way of logging on, since one attempt may be logged in two ways: the times of the last failures.
     failures: dict[str, dict[str, list[float]]] = {}
@@ -63,6 +65,10 @@ def behaviours_in(event: Event, observation: Observation) -> Iterator[Event]:
     yield from (msgspec.structs.replace(event, kind="behaviour", target=did, detail="") for did in found)
 
 
+def _key_of(logon: Logon) -> str:
+    return shorten(plain_account(logon.account), _LONGEST_NAME)
+
+
 def _source_of(logon: Logon, observation: Observation) -> _Source:
     """A source has a stand-in for each day, and for each account that gets in. The one that acted last holds this."""
     process, host, key = observation.process, observation.host, f"SOURCE {logon.source}"
@@ -74,7 +80,7 @@ def _source_of(logon: Logon, observation: Observation) -> _Source:
 
 
 def _failed(logon: Logon, why: str, source: _Source, observation: Observation) -> Iterator[str]:
-    account, now = plain_account(logon.account), logon.time
+    account, now = _key_of(logon), logon.time
     # A tool goes on after it has locked the account.
     if why not in _GUESSES and not (why == "locked out" and account in source.failures):
         return
@@ -92,6 +98,7 @@ def _failed(logon: Logon, why: str, source: _Source, observation: Observation) -
 
 
 def _note_failure(source: _Source, account: str, how: str, now: float) -> list[float]:
+    how = how if how in get_args(How) else ""
     by_how = source.failures[account] = source.failures.pop(account, {})
     recent = [time for time in by_how.get(how, ()) if abs(now - time) <= _UNSTEADY[1]]
     # Where stamps are whole seconds, only a step back shows that a log is being read again.
@@ -142,7 +149,7 @@ def _is_news(source: _Source, account: str, logon: Logon, observation: Observati
 
 
 def _succeeded(logon: Logon, source: _Source) -> Iterator[str]:
-    account, now = plain_account(logon.account), logon.time
+    account, now = _key_of(logon), logon.time
     failed, known = source.failures.pop(account, {}), source.known.pop(account, None)
     source.known[account] = (known[0] if known else now, now)
     if len(source.known) > _MAX_ACCOUNTS:
@@ -165,7 +172,7 @@ def _tried_elsewhere(logon: Logon, observation: Observation) -> Iterator[str]:
     if is_built_in(process.who.user):
         return
     source = state_of(process, _KEY, _Source)
-    _note_failure(source, plain_account(logon.account), "", logon.time)
+    _note_failure(source, _key_of(logon), "", logon.time)
     if not source.attacked and _start_of_spray(source, logon.time, is_slow_too=False) is not None:
         source.attacked[""] = logon.time
         yield "five or more accounts in minutes"

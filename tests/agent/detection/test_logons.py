@@ -108,9 +108,9 @@ def test_guessing_and_getting_in_are_one_incident_that_only_the_success_makes_cr
 def test_a_host_on_the_internet_soon_tells_only_of_those_that_get_in():
     noise = [one for n in range(1, 30) for one in failures(range(3000 * n, 3000 * n + 15), source=f"11.0.0.{n}")]
     bench = Bench().feed(in_order(*noise))
-    assert len(bench.findings) == 3
+    assert len(bench.findings) == 2
     bench.feed(in_order(logon(87020, source="11.0.0.29"), *failures(range(87100, 87115))))
-    assert len(bench.findings) == 5
+    assert len(bench.findings) == 4
 
 
 def test_dismissing_a_scanner_covers_it_the_next_day_and_no_other_source():
