@@ -141,7 +141,7 @@ def our_matches(rules, records):
     sure, undecided, keep = set(), set(), KeptFields(rules)
     for place, record in enumerate(records):
         out = Batch(keep=keep)
-        if not windows_records.FlatLines().read(orjson.dumps(record), 0, out):
+        if not windows_records.FlatLines(ResumeStates({})).read(orjson.dumps(record), 0, out):
             windows_records.read(record, ResumeStates({}), out)
         if out.events and (kept := out.events[0].record):
             matches = rules.index_of[kept[LOG]].match(kept)

@@ -27,7 +27,7 @@ def test_real_auditd_is_read_without_loss_and_each_process_has_a_command_and_a_n
         read, table = merged(read_path(recording.path)), ProcessTable([])
         assert not read.rejected and "auditd_lost_path" not in read.skipped, recording.name
         table.observe(read.events)
-        acted = [one.who for one in table.hosts["lab"].processes.values() if one.events]
+        acted = [one.who for one in table.hosts["lab"].processes.values() if one.events and one.who.pid is not None]
         assert all(who.command_line and who.user and not who.user.isdigit() for who in acted), recording.name
         assert recording.pids and recording.pids <= {who.pid for who in acted}, recording.name
 

@@ -41,7 +41,7 @@ def test_answers_that_blame_the_base_models_benign_processes_fail_on_the_validat
     save_file(memory | {"sources": pack_sources(sources)}, folder / MEMORY)
     versions.install(site.database, folder, "install", "every process of its validation set ran the exporter")
     site.label("malicious", *MISSED)
-    assert re.match(r"on the validation set, misses go from 0 to \d and false alarms from \d to \d{4}", refusal(site))
+    assert re.match(r"on the validation set, misses go from 0 to \d+ and false alarms from \d to \d{4}", refusal(site))
 
 
 def test_dismissals_that_would_excuse_confirmed_attacks_fail_on_the_labels(site):

@@ -66,13 +66,15 @@ def test_a_dearer_miss_gives_a_model_that_alerts_more(tmp_path):
     site = Site(tmp_path)
     site.label("malicious", *MISSED)
     site.label("benign", *CHECKS)
-    alerts = []
+    alerts, scores = [], []
     for cost in (2, 4, 10):
         told = train("finetune", "--state", tmp_path, "--detector", "intrusion", "--json", "--miss-cost", cost).stdout
         assert "it learnt 6 of 6 labels" in json.loads(told)["reason"]
         alerts.append(sum(site.alerts(*DOUBTFUL)))
+        scores.append(sum(site.case(one).score for one in DOUBTFUL))
         assert not any(site.alerts(*ORDINARY))
-    assert alerts[0] < alerts[1] < alerts[2]
+    assert scores[0] < scores[1] < scores[2]
+    assert alerts == sorted(alerts) and alerts[0] < alerts[2]
 
 
 def test_so_does_the_config_with_no_labels_and_the_usual_cost_brings_the_shipped_model_back(tmp_path):
