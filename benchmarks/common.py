@@ -69,7 +69,8 @@ def running(folder: Path, start: bool = True, **config: object) -> Iterator[Any]
 
 def cpu_seconds(program: Any) -> float:
     fields = Path(f"/proc/{program.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    # Its own, and that of the children which have ended.
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def megabytes(program: Any, field: str = "VmRSS") -> float:

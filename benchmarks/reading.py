@@ -4,6 +4,8 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.common import cpu_seconds, megabytes, print_table, run_parts, running  # isort: skip
@@ -80,17 +82,30 @@ def _read_through(agent, count: int) -> dict[str, int]:
     return agent.status["counters"]
 
 
+def _peak_of_family(pid: int) -> float:
+    peaks = [0.0]
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError, IndexError):
+            text = status.read_text()
+            if f"Pid:\t{pid}\n" in text:
+                peaks.append(int(text.partition("VmHWM:")[2].split()[0]) / 1024)
+    return max(peaks)
+
+
 def memory(scratch: Path) -> None:
-    """The peak of a daemon that reads one large file."""
+    """The peak of a daemon that reads one large file, or of the child that it gives a report to."""
 
     def row(writer: Writer, size: int) -> tuple[object, ...]:
         count = _write(scratch / "input", writer, size * MB)
-        with running(scratch / f"{writer.__name__}{size}") as agent:
+        with running(scratch / f"{writer.__name__}{size}") as agent, ThreadPoolExecutor(1) as pool:
             (scratch / "input").rename(agent.inbox / "input")
-            counters = _read_through(agent, count)
+            reading, peak = pool.submit(_read_through, agent, count), 0.0
+            while not wait([reading], 0.05).done:
+                peak = max(peak, _peak_of_family(agent.process.pid))
+            counters = reading.result()
             (agent.inbox / "input").unlink()
             counts = (f"{counters.get(name, 0):,}" for name in ("events", "rejected.too_large"))
-            return writer.__name__, size, *counts, f"{cpu_seconds(agent):.0f}", f"{megabytes(agent, 'VmHWM'):.0f}"
+            return writer.__name__, size, *counts, f"{cpu_seconds(agent):.0f}", f"{peak:.0f}"
 
     cases = [(cuckoo_report, 200), (cuckoo_report, 500), (anyrun_report, 500), (json_array, 500), (csv_export, 500)]
     print_table(("Input", "MiB", "Events", "Left out", "CPU seconds", "Peak MB"), (row(*case) for case in cases))

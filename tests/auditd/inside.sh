@@ -50,7 +50,7 @@ python3 act.py
 # Two wrong passwords, and then a key that sshd does not know before one that it does.
 visit() { unlogged ssh -b 198.51.100.7 -o IdentitiesOnly=yes "$@" bob@192.0.2.10 /bin/true visited </dev/null; }
 unlogged ssh-keygen -q -t ed25519 -N '' -f stranger
-SSH_ASKPASS=/bin/hostname SSH_ASKPASS_REQUIRE=force visit -o PubkeyAuthentication=no -o NumberOfPasswordPrompts=2
+SSH_ASKPASS=/bin/echo SSH_ASKPASS_REQUIRE=force visit -o PubkeyAuthentication=no -o NumberOfPasswordPrompts=2
 expect "sshd lets a key in" "visit -i stranger -i key && catch_up visited"
 for source in $log /var/log/auth.log; do
   expect "$source has each attempt once" "unlogged vedette convert $source | python3 /var/tmp/src/tests/auditd/visit.py $source"

@@ -143,7 +143,7 @@ def our_matches(rules, records):
         out = Batch(keep=keep)
         if not windows_records.FlatLines(ResumeStates({})).read(orjson.dumps(record), 0, out):
             windows_records.read(record, ResumeStates({}), out)
-        if out.events and (kept := out.events[0].record):
+        if out.events and (kept := out.events[-1].record):
             matches = rules.index_of[kept[LOG]].match(kept)
             # The oracle takes only Sysmon's record of a start for one.
             is_counted = lambda rule: not (rule.source.category and record["EventID"] == 4688)  # noqa: B023, E731
