@@ -36,6 +36,7 @@ _FAILED_TO_ONE_KNOWN = 2
 _BACKGROUND_SOURCES = 2
 _MAX_ACCOUNTS, _LONGEST_NAME, _FAILURES_KEPT = 100, 32, 20
 _GUESSES = ("wrong password", "unknown account")
+_WAYS = frozenset(get_args(How))
 _KEY = "guessing"
 
 
@@ -98,7 +99,7 @@ def _failed(logon: Logon, why: str, source: _Source, observation: Observation) -
 
 
 def _note_failure(source: _Source, account: str, how: str, now: float) -> list[float]:
-    how = how if how in get_args(How) else ""
+    how = how if how in _WAYS else ""
     by_how = source.failures[account] = source.failures.pop(account, {})
     recent = [time for time in by_how.get(how, ()) if abs(now - time) <= _UNSTEADY[1]]
     # Where stamps are whole seconds, only a step back shows that a log is being read again.
