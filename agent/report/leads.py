@@ -14,7 +14,6 @@ from agent.store.queue import Waiting
 from agent.triage.incidents.summary import IncidentSummary
 
 MOST_LEADS, _MOST_COMMANDS = 20, 3
-_NEAR_SECONDS = 3600
 # These are added to a question's score, as a share of the score that alerts. Most such shares are near 0.15.
 _FOR_GRADE = {"strong": 0.5, "medium": 0.25}
 _FOR_BEING_NEAR = 0.25
@@ -110,8 +109,6 @@ def _finder_of_near(attacks: list[IncidentSummary]) -> Callable[[Case], Incident
 
     def near(case: Case) -> IncidentSummary | None:
         time, there = case.snapshot.time, on_host[host_name(case.snapshot).lower()]
-        return next(
-            (one for _, one in there if one.first_time - _NEAR_SECONDS <= time <= one.last_time + _NEAR_SECONDS), None
-        )
+        return next((one for _, one in there if one.is_near(time)), None)
 
     return near

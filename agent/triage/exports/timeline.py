@@ -16,9 +16,6 @@ from agent.store.incidents import IncidentRecord
 from agent.triage.incidents.rows import row_of, texts_of
 from agent.triage.incidents.summary import IncidentSummary, current, summary_of
 
-# A question belongs to a campaign if it is on one of its hosts, and this close to an incident there.
-_NEAR_SECONDS = 3600
-
 
 def timeline_of(database: Database, wanted: Filter, incidents: Sequence[IncidentRecord] = ()) -> list[Entry]:
     """With `incidents`, only their campaigns. The filter's times choose rows, and the rest of it chooses cases."""
@@ -66,10 +63,8 @@ def _questions(
         if host_name(case.snapshot) not in hosts or (wanted.statuses and record.status not in wanted.statuses):
             continue
         row = row_of(case, record, case.signs, None)
-        is_near = any(
-            one.first_time - _NEAR_SECONDS <= row.first_time <= one.last_time + _NEAR_SECONDS
-            for _, one in on_host[row.host_name.lower()]
-        )
+        # A question belongs to a campaign if it is near an incident on its own host.
+        is_near = any(one.is_near(row.first_time) for _, one in on_host[row.host_name.lower()])
         if (is_near or not campaign) and _fits(case, row, wanted):
             yield case, row, "question"
 

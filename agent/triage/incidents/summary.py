@@ -61,6 +61,10 @@ class IncidentSummary(msgspec.Struct, kw_only=True):
     sequence: int
     updated: float
 
+    def is_near(self, time: float) -> bool:
+        """Whether a time is within an hour of the incident."""
+        return self.first_time - 3600 <= time <= self.last_time + 3600
+
     @property
     def hosts_in_words(self) -> str:
         """Such as `desk-1 and 999 other hosts`."""
