@@ -77,8 +77,10 @@ def later_facts(site: Site, rules: RuleSet | None) -> list[tuple[Name, Facts]]:
     """What the pipeline knows of each snapshot of the later day."""
     table, history = ProcessTable(["intrusion"], rules=rules), History()
     history.watch(rules)
-    history.take(table.observe(site.month))
-    history.take(snapshots := table.observe(site.later))
+    for events in (site.month, site.later):
+        snapshots = table.observe(events)
+        history.note_logged(table.take_logged())
+        history.take(snapshots)
     return [(name_of(one.host, one.who.pid, one.who.uid, one.who.image), one.facts) for one in snapshots]
 
 

@@ -169,7 +169,9 @@ def later_snapshots(site: Site) -> list[Snapshot]:
     """With what the site's history says of each."""
     table, history = ProcessTable(["intrusion"]), History()
     for events in (site.month, *map(site.events, range(DAYS + 1))):
-        history.take(snapshots := table.observe(events))
+        snapshots = table.observe(events)
+        history.note_logged(table.take_logged())
+        history.take(snapshots)
     return snapshots
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractor import Site
 from feature_spec.extractors import EXTRACTORS
+from feature_spec.history.logged_kinds import EVERYDAY_KINDS, Logged, logged_by
 from feature_spec.process import Origin, Process, Snapshot
 from feature_spec.processes import sessions
 from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
@@ -43,12 +44,13 @@ _Observe = Callable[[Event, Observation], None]
 
 
 class Observer:
-    """Runs the extractors that some specs of processes read. Snapshots gather in `snapshots`."""
+    """Runs the extractors that some specs of processes read. What comes of that gathers in `snapshots` and `logged`."""
 
     def __init__(self, specs: Collection[Spec], site: Site, counters: Counter[str]) -> None:
         self.specs = specs
         self._script_parts = ScriptParts()
         self.snapshots: list[Snapshot] = []
+        self.logged: set[Logged] = set()
         # The `id` of each prepared start that features see as it stands.
         self._plain_starts: set[int] = set()
         in_use = {name: extractor for spec in specs for name, extractor in spec.extractors.items()}
@@ -116,6 +118,8 @@ class Observer:
             lasting, new_text = is_sampled or observation.keep_event, is_sampled and kind in self._text_kinds
             if lasting or observation.news:
                 add_to_timeline(process, event, observation.source, lasting)
+                if kind in EVERYDAY_KINDS:
+                    self.logged.add(logged_by(event, process))
             if kind in NETWORK_KINDS:
                 new_destination = self._note_network(host, process, event)
                 new_destination |= kind in DESTINATION_KINDS and _add_destination(process, event)
@@ -164,7 +168,11 @@ class Observer:
                 # A command that fits holds its script already.
                 if process.who.command_digest if is_start else event.kind == "script_block":
                     snapshots[-1].script = keep_script(event)
-            elif new_destination or (new_text and spec.text_kinds) or (with_contacts and with_contacts[0] is process):
+            elif (
+                new_destination
+                or (new_text and spec.text_kinds)
+                or (with_contacts and _is_among(process, with_contacts))
+            ):
                 self._add_text_only(process, spec, event.time, origin)
         if with_contacts or len(own_facts) < len(observation.news):
             self._take_relatives(process, event.time, origin)
@@ -199,6 +207,10 @@ class Observer:
         if spec.applies_to(process.facts):
             self.snapshots.append(snapshot_of(process, spec.name, time, origin))
             self.snapshots[-1].text_only = True
+
+
+def _is_among(process: Process, others: list[Process]) -> bool:
+    return any(one is process for one in others)
 
 
 def _observe_behaviours(observers: list[_Observe], event: Event, observation: Observation) -> None:

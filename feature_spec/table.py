@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from feature_spec.event import Event, Report, Sensor
 from feature_spec.extractor import Listener, Site
+from feature_spec.history.logged_kinds import Logged
 from feature_spec.observer import Observer, snapshot_of
 from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Snapshot
 from feature_spec.processes.clock import MAX_TRUST, sensor_of
@@ -161,6 +162,11 @@ class ProcessTable:
         self._seen = seen
         snapshots, observer.snapshots = observer.snapshots, []
         return snapshots
+
+    def take_logged(self) -> set[Logged]:
+        """Which kinds of event have been observed since the last call, and on which days."""
+        logged, self._observer.logged = self._observer.logged, set()
+        return logged
 
     def observe_report(self, report: Report, source: str = "") -> tuple[list[Snapshot], list[Snapshot]]:
         """A report's snapshots, and the last state of each of the sample's processes. Nothing of it is kept."""

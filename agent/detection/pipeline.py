@@ -14,6 +14,7 @@ from feature_spec.extractors.signatures import SOURCE as SIGNATURE
 from feature_spec.history.days import Day
 from feature_spec.history.habits import Habit, habits_of, is_of_a_logon
 from feature_spec.history.history import History
+from feature_spec.history.logged_kinds import Logged
 from feature_spec.process import Snapshot
 from feature_spec.reading.batch import Batch
 from feature_spec.rules.rule_set import RuleSet
@@ -52,6 +53,7 @@ class HalfJudged:
     """What can be made of some of one host's events without the site's history."""
 
     starts: list[tuple[Habit, Day]] = field(default_factory=list)
+    logged: set[Logged] = field(default_factory=set)
     # In their order: what the judge has found, and the snapshots on which the history has a say.
     items: list[Case | Contacts | Snapshot] = field(default_factory=list)
     uncut_commands: dict[str, str] = field(default_factory=dict)
@@ -115,6 +117,7 @@ class Pipeline:
         """Observe and judge a batch from the file or topic `source`."""
         outcome, source = tally(batch), kept_source(source)
         for snapshots in self._observe(batch.events, source):
+            self.history.note_logged(self.table.take_logged())
             self.history.take(snapshots)
             outcome.cases += self.judge.judge(_without_floods(snapshots), self.sampler)
         for case in outcome.cases:
@@ -136,10 +139,12 @@ class Pipeline:
             for one in (*waiting.values(), *(snapshot for snapshot, _ in judged)):
                 half.uncut_commands |= self.table.uncut_commands(one)
         half.starts = [(habit, day) for habit in starts.habits for day in starts.days_of(habit)]
+        half.logged = self.table.take_logged()
         return half
 
     def finish(self, half: HalfJudged) -> list[Case | Contacts]:
         """The rest of `run`. Halves of different days must come in the order of their events."""
+        self.history.note_logged(half.logged)
         for habit, day in half.starts:
             self.history.add(habit, day)
         waiting = [one for one in half.items if isinstance(one, Snapshot)]
@@ -162,8 +167,7 @@ class Pipeline:
 
     def _observe(self, events: list[Event], source: str) -> Iterator[list[Snapshot]]:
         for start in range(0, len(events), _SLICE_EVENTS):
-            if snapshots := self.table.observe(events[start : start + _SLICE_EVENTS], source):
-                yield snapshots
+            yield self.table.observe(events[start : start + _SLICE_EVENTS], source)
 
     def _judge_report(self, report: Report, source: str) -> ReportOutcome:
         snapshots, last = self.table.observe_report(report, source)

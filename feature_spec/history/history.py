@@ -25,6 +25,7 @@ from feature_spec.history.habits import (
     start_of,
     steady_source,
 )
+from feature_spec.history.logged_kinds import LOGGING_KEYS, Logged, logging_behind
 from feature_spec.history.summary import Elsewhere, Summary
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import Snapshot
@@ -80,6 +81,7 @@ class History:
         self._max_habits, self._budget, self._sightings_to_wait = max_habits, Budget(_RECENT_MEGABYTES), 0
         self._in_force: Collection[str] = all_indicators()
         # By sign: the days on which it was looked for. A rule that is new today has not been quiet for a month.
+        # And by each of `LOGGING_KEYS`: the days on which that was logged.
         self._watched = {key: bits for bits, keys in watched for key in keys}
         self._count_again()
 
@@ -100,6 +102,11 @@ class History:
         """From now on these rules are in force, beside Vedette's own signs."""
         self._in_force = [*all_indicators(), *(imported_key(SOURCE, id) for id in (rules.rules if rules else ()))]
         self._days_watched.clear()
+
+    def note_logged(self, logged: Iterable[Logged]) -> None:
+        """Call this before `take` is given the snapshots of the same events."""
+        for key, day in sorted(logged):
+            self._note_watched((key,), self._bit_of(day))
 
     def take(self, snapshots: Iterable[Snapshot]) -> None:
         """Give each snapshot that has a sign the facts of `HistoryFacts`, and count what is new in it."""
@@ -149,17 +156,26 @@ class History:
         for habit, sign in habits.items():
             by_grade[spec.grade_of(sign, snapshot.facts)].append(habit)
         grade = next((one for one in reversed(_GRADES) if one in by_grade), "")
-        each = [self.seen(habit, day) for habit in by_grade[grade]]
+        each = [self.seen(habit, day, self._blind_days(snapshot, habit)) for habit in by_grade[grade]]
         return min(each, key=lambda one: (one.act_days, one.sign_days, -one.days, one), default=Seen()), grade
+
+    def _blind_days(self, snapshot: Snapshot, habit: Habit) -> Days:
+        """The days on which its program may have had the habit unseen, since some kind of event was not logged yet."""
+        firsts = [self.calendar.listed(days)[0] for key in logging_behind(snapshot) if (days := self._watched.get(key))]
+        if not (unlogged := self.calendar.before(max(firsts)) if firsts else 0):
+            return 0
+        then = self.counts.seen(habit, unlogged)
+        may_have_run = then.program_days or not snapshot.who.started
+        return unlogged if may_have_run and not then.act_days else 0
 
     def is_usual_by_now(self, snapshot: Snapshot) -> bool:
         """Whether what an earlier snapshot shows has become one of the site's jobs."""
         seen, grade = self._rarest(snapshot, habits_of(snapshot), max(self.calendar.bits, default=0))
         return seen.is_usual and grade != "strong"
 
-    def seen(self, habit: Habit, day: Day) -> Seen:
+    def seen(self, habit: Habit, day: Day, left_out: Days = 0) -> Seen:
         """What the days before `day` say of a habit with a sign."""
-        among = self.calendar.before(day)
+        among = self.calendar.before(day) & ~left_out
         key = key_of(habit.sign)
         # A measure is made of counts that have always been kept.
         if key != habit.sign or key in all_indicators():
@@ -254,7 +270,7 @@ class History:
         distinct = {days for _, days in habits}
         for day in sorted(set().union(*distinct)):
             self._bit_of(day)
-        bits, in_force = {days: self.calendar.of(days) for days in distinct}, set(self._in_force)
+        bits, in_force = {days: self.calendar.of(days) for days in distinct}, LOGGING_KEYS.union(self._in_force)
         for habit, days in habits:
             self._note(habit, bits[days])
         for its_days, keys in watched:

@@ -31,6 +31,15 @@ def work(day, *acts, host="desk", user="LAB\\ann", minute=0):
     return story.events
 
 
+def registry_work(day, is_logged=True, value="Wallpaper", command=""):
+    """A tool that sets a value each day. Setting the wallpaper is a dual-use act."""
+    story = day_on(day)
+    tool = story.start(*(ACTS[command] if command else ("C:\\Tools\\banner.exe", "")), user="LAB\\ann")
+    if is_logged:
+        story.act(tool, "registry_set", f"HKU\\S-1-5-21\\Control Panel\\Desktop\\{value}", "C:\\Tools\\a.bmp")
+    return story.events
+
+
 def daily(days, *acts, **where):
     return [event for day in days for event in work(day, *acts, **where)]
 
@@ -58,7 +67,9 @@ def snapshots_of(events, rules=None):
 
 def seen_by(history, events, rules=None):
     """What a history says of the last of some events that shows a sign. It takes them in."""
-    snapshots = snapshots_of(events, rules)
+    table = Pipeline(models(), rules=rules).table
+    snapshots = table.observe(events)
+    history.note_logged(table.take_logged())
     history.take(snapshots)
     return seen_in([one for one in snapshots if habits_of(one)][-1].facts)
 

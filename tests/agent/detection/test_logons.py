@@ -189,6 +189,13 @@ def from_new_sources(bench, records):
     return [one.logon.source for one in snapshots if "logon_from_new_source" in one.facts]
 
 
+def test_a_logon_reaches_all_that_waited_for_it_at_once():
+    share = {"ShareName": "\\\\*\\C$", "RelativeTargetName": "a.txt", "AccessMask": "0x1", "IpAddress": SOURCE}
+    bench = Bench().feed(lines(security(1102, SubjectLogonId="0x4000"), started(5, THEFT)))
+    bench.feed(lines(security(5145, second=9, SubjectLogonId="0x5000", **share)))
+    assert logons_in(bench) == ["LAB\\ann logged on over the network from 10.0.0.5"] * 2
+
+
 def test_with_a_history_a_first_logon_from_a_new_source_is_a_weak_sign():
     bench, other = Bench(), "10.0.0.66"
     assert from_new_sources(bench, [logon(0), logon(DAY, source="10.0.0.7")]) == []

@@ -21,7 +21,7 @@ from feature_spec.compression import zstd
 from feature_spec.errors import InputError
 from feature_spec.extractors.history import Seen
 from feature_spec.history.habits import Habit
-from tests.support.history import FIRST_DAY, any_work, daily, seen_by, work
+from tests.support.history import FIRST_DAY, any_work, daily, registry_work, seen_by, work
 from tests.support.pipeline import Bench
 from tests.support.rules import rules_of, sigma
 from tests.support.running import command
@@ -107,6 +107,13 @@ def test_a_new_member_knows_for_how_long_each_rule_was_watched(tmp_path):
     new = site.join("new")
     assert (new.seen(work(14, "edit")).days, new.seen(work(14, "service", minute=1)).days) == (4, 14)
     assert history.DAYS_BY_SYSTEM.load(new.database) == {"windows": 14}
+
+
+def test_a_new_member_knows_since_when_a_kind_of_event_is_logged(tmp_path):
+    site = Site(tmp_path)
+    site.join("old").feed(*(registry_work(day, day >= 10, "Colour") for day in range(14)))
+    site.settle()
+    assert site.join("new").seen(registry_work(14)).days == 4
 
 
 def test_no_name_goes_to_other_members_and_nothing_is_sent_twice(tmp_path):

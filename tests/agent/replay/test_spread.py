@@ -13,7 +13,7 @@ from agent.replay.inputs import read_input
 from agent.replay.spread import spread
 from agent.state import open_state
 from agent.store import history
-from tests.support.history import any_work, contents, daily, day_on, lines, work
+from tests.support.history import any_work, contents, daily, day_on, lines, registry_work, work
 from tests.support.pipeline import models
 from tests.support.running import command, installed, json_lines
 
@@ -56,6 +56,7 @@ def test_workers_go_on_from_a_stored_history_and_add_to_it(tmp_path):
     (tmp_path / "later").mkdir()
     for host in ("desk", "srv", "lab"):
         (tmp_path / "later" / host).write_bytes(lines(daily([30, 31], "users", "service", "dump", host=host)))
+    (tmp_path / "later" / "registry").write_bytes(lines([*registry_work(30, value="Colour"), *registry_work(31)]))
     results = []
     for run, jobs in ((command, 1), (installed, 2)):
         state = tmp_path / f"state-{jobs}"
