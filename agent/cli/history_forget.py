@@ -24,7 +24,7 @@ def forget(
     """Drop whole days (UTC) from the history, as when a host was compromised. At a terminal it asks first."""
     from agent.store import history
     from agent.store.settings import AGENT
-    from feature_spec.history.days import day_of
+    from feature_spec.day import day_of
 
     if not since.strip() or (host is not None and not host.strip()):
         raise typer.BadParameter("--since and --host must not be empty")
@@ -46,7 +46,7 @@ def _period(history: "History", first: int, host: str | None) -> "Period":
     import time
     from difflib import get_close_matches
 
-    from feature_spec.history.days import day_of
+    from feature_spec.day import day_of
     from feature_spec.history.history import Period
     from feature_spec.text.kept_text import digest
 

@@ -18,7 +18,14 @@ _JOURNAL_PRIORITIES = {logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
 
 def new_app(purpose: str) -> typer.Typer:
     """A command or a group of commands, set up as all ours are."""
-    return typer.Typer(help=purpose, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    return typer.Typer(
+        help=purpose,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        # This wraps each paragraph of help to the terminal. Other modes keep the line breaks of the source.
+        rich_markup_mode="markdown",
+    )
 
 
 def tell(message: object) -> None:

@@ -13,7 +13,7 @@ from agent.users import current_user
 
 app = new_app("Hide what matches a pattern, for a reason and until a date.")
 
-Pattern = Annotated[str, typer.Option(metavar="PATTERN", help="* and ? are wild; case does not matter.")]
+Pattern = Annotated[str, typer.Option(metavar="PATTERN", help="The wildcards are * and ?, and case does not matter.")]
 
 
 @app.command()
