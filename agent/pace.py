@@ -4,8 +4,10 @@ import time
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
+from feature_spec.day import DAY_SECONDS
+
 # Nobody who gives `Retry-After` means more, and a wrong one must not end the pulling for good.
-LONGEST_REST_SECONDS = 86_400.0
+LONGEST_REST_SECONDS = DAY_SECONDS
 # A service counts the requests that arrive in any 60 s, and one may arrive a little late.
 _MINUTE_SECONDS = 61.0
 

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from benchmarks.abuses import abuses
 from benchmarks.common import DATA
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import Event, base_name
-from feature_spec.history.days import DAY_SECONDS
 from trainer.datasets.commands import Command, documented, filled_in, is_trained_on, one_liners, start_of
 from trainer.datasets.corpus import class_of
 from trainer.recordings.labels.table import match_labels, read_labels, recordings_in

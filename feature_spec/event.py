@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from feature_spec.day import DAY_SECONDS
 from feature_spec.overview import Overview
 
 Kind = Literal[
@@ -170,7 +171,7 @@ def names_a_host(scope: str) -> bool:
 
 def stand_in_uid(name: str, time: float) -> str:
     """An account has a new stand-in each hour, so that the acts of months do not add up. A source has one a day."""
-    return f"{STAND_IN}{name.lower()[:160]}:{int(time // (86400 if FROM in name else _STAND_IN_SECONDS))}"
+    return f"{STAND_IN}{name.lower()[:160]}:{int(time // (DAY_SECONDS if FROM in name else _STAND_IN_SECONDS))}"
 
 
 def stand_in_name(uid: str) -> str:

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from feature_spec.event import Event, Kind, arguments_of
 from feature_spec.extractor import Site
 from feature_spec.extractors import EXTRACTORS
-from feature_spec.history.logged_kinds import EVERYDAY_KINDS, Logged, logged_by
 from feature_spec.process import Origin, Process, Snapshot
 from feature_spec.processes import sessions
 from feature_spec.processes.destinations import DESTINATION_KINDS, destination_of, with_destination
 from feature_spec.processes.guessing import behaviours_in
 from feature_spec.processes.host import Host
 from feature_spec.processes.late_stamps import correct_host
+from feature_spec.processes.logged_kinds import EVERYDAY_KINDS, Logged, logged_by
 from feature_spec.processes.network import LEASE_SECONDS, NETWORK_KINDS, REACH_SECONDS
 from feature_spec.processes.observation import Observation
 from feature_spec.processes.plants import MAX_PLANTS_WITHOUT_A_SIGN, PLANTING_KINDS, note_plant
@@ -158,6 +158,7 @@ class Observer:
         is_start = event.kind == "process_start"
         if process.notable and not process.logon:
             sessions.look_for_logon(process, observation)
+        has_contacts = bool(with_contacts) and _is_among(process, with_contacts)
         if own_facts and not observation.dual_use.isdisjoint(own_facts):
             observation.host.state.network.note_suspect(process)
         for spec in self.specs:
@@ -168,11 +169,7 @@ class Observer:
                 # A command that fits holds its script already.
                 if process.who.command_digest if is_start else event.kind == "script_block":
                     snapshots[-1].script = keep_script(event)
-            elif (
-                new_destination
-                or (new_text and spec.text_kinds)
-                or (with_contacts and _is_among(process, with_contacts))
-            ):
+            elif new_destination or (new_text and spec.text_kinds) or has_contacts:
                 self._add_text_only(process, spec, event.time, origin)
         if with_contacts or len(own_facts) < len(observation.news):
             self._take_relatives(process, event.time, origin)

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from feature_spec.event import Event, Report, Sensor
 from feature_spec.extractor import Listener, Site
-from feature_spec.history.logged_kinds import Logged
 from feature_spec.observer import Observer, snapshot_of
 from feature_spec.process import MAX_STORED_TEXT, Identity, Origin, Process, Snapshot
 from feature_spec.processes.clock import MAX_TRUST, sensor_of
 from feature_spec.processes.host import Host, HostState, host_key
 from feature_spec.processes.late_stamps import correct_host
+from feature_spec.processes.logged_kinds import Logged
 from feature_spec.processes.packing import Packed, whole
 from feature_spec.processes.zones import log_of
 from feature_spec.rules.correlation import SharedWindows

@@ -12,10 +12,11 @@ from agent.presentation import timestamp
 from agent.store import cases, reports, rule_records, suppressions
 from agent.triage.cases.hiding import patterns_for
 from agent.triage.labels import suppressing
+from feature_spec.day import DAY_SECONDS
 from feature_spec.errors import InputError
 
 _HIDDEN_SHOWN = 10
-_SUGGESTED_SECONDS = 30 * 86400
+_SUGGESTED_SECONDS = 30 * DAY_SECONDS
 
 
 def suppression_list(visit: Visit) -> Response:

@@ -20,6 +20,7 @@ from agent.store.model_history import ModelDecision
 from agent.store.settings import DRIFT, PROMOTIONS
 from agent.triage.labels.answers import MAX_ANALYST_CHARACTERS
 from agent.users import current_user
+from feature_spec.day import DAY_SECONDS
 from feature_spec.errors import InputError
 
 _DRIFT_POINTS = 40
@@ -150,5 +151,5 @@ def set_analyst(visit: Visit) -> Response:
     """Remember the name that this browser's answers carry."""
     name = visit.given("name")[:MAX_ANALYST_CHARACTERS]
     response = visit.done(f"Your answers now carry the name {name or current_user()}.")
-    response.set_cookie(NAME_COOKIE, quote(name), max_age=365 * 86400, samesite="strict")
+    response.set_cookie(NAME_COOKIE, quote(name), max_age=365 * DAY_SECONDS, samesite="strict")
     return response

@@ -12,11 +12,12 @@ from agent.store.positions import prune_positions
 from agent.store.settings import AGENT
 from agent.triage.cases import queue
 from agent.triage.recording.incident_news import sum_up_quietly
+from feature_spec.day import DAY_SECONDS
 
 
 def apply_retention(database: Database, limits: Limits) -> None:
     """Delete what is past its age or number, and count it."""
-    oldest = time.time() - limits.retention_days * 86400
+    oldest = time.time() - limits.retention_days * DAY_SECONDS
     with database.transaction():
         old_files, excess_files = delete_old_files(database, oldest, limits.findings_files)
         deleted = {

@@ -9,13 +9,13 @@ from agent.detection.case import Case, Contacts, Examined, ReportOutcome
 from agent.detection.judge import Judge
 from agent.detection.model import Model
 from agent.detection.sampler import Sampler
+from feature_spec.day import Day
 from feature_spec.event import FILE_CHANGES, Event, Report
 from feature_spec.extractors.signatures import SOURCE as SIGNATURE
-from feature_spec.history.days import Day
 from feature_spec.history.habits import Habit, habits_of, is_of_a_logon
 from feature_spec.history.history import History
-from feature_spec.history.logged_kinds import Logged
 from feature_spec.process import Snapshot
+from feature_spec.processes.logged_kinds import Logged
 from feature_spec.reading.batch import Batch
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.table import MAX_PROCESSES, ProcessTable

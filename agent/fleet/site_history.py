@@ -15,8 +15,9 @@ from agent.store.history import HistoryNews, SiteHistory
 from agent.store.settings import AGENT
 from agent.triage.recording.announcer import FLEET_FORMAT, Announcer
 from feature_spec.compression import zstd
+from feature_spec.day import day_of
 from feature_spec.history.bounds import MAX_DAYS
-from feature_spec.history.days import Calendar, Days, Watched, day_of
+from feature_spec.history.days import Calendar, Days, Watched
 from feature_spec.history.habits import sign_of
 from feature_spec.history.history import History, hosts_that_cover
 from feature_spec.process import MAX_STORED_TEXT, shorten

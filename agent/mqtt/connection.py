@@ -23,11 +23,12 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from agent.config import Broker, parse_broker_url
+from feature_spec.day import DAY_SECONDS
 from feature_spec.errors import InputError
 from feature_spec.text.user_files import read_bytes
 
 RECEIVE_MAXIMUM = 16_384
-SESSION_SECONDS = 30 * 86400
+SESSION_SECONDS = 30 * DAY_SECONDS
 PASSWORD_CREDENTIAL = "mqtt-password"
 TOO_LARGE = "Packet too large"
 NO_RETAINING = "Retain not supported"

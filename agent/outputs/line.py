@@ -12,6 +12,7 @@ from agent.pace import Backoff
 from agent.store import outbox, set_aside
 from agent.store.database import Database
 from agent.store.outbox import OutboxMessage
+from feature_spec.day import DAY_SECONDS
 
 log = logging.getLogger("vedette")
 
@@ -20,7 +21,7 @@ FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 2.0, 120.0
 ROUND_SECONDS = 10.0
 # A wrong `Retry-After` must not silence a target for long.
 LONGEST_REST_SECONDS = 3600.0
-_LONGEST_WAIT_AFTER_SILENCE = 86_400.0
+_LONGEST_WAIT_AFTER_SILENCE = DAY_SECONDS
 
 
 class Line:

@@ -20,8 +20,8 @@ from agent.detection.sampler import Sampler
 from agent.grouping import grouped
 from agent.parallel import Workers
 from agent.replay.inputs import RepeatFilter, read_input
+from feature_spec.day import day_of
 from feature_spec.event import Event
-from feature_spec.history.days import day_of
 from feature_spec.process import Process
 from feature_spec.processes.host import HostState, host_key
 from feature_spec.processes.packing import whole

@@ -8,11 +8,12 @@ import msgspec
 
 from agent.presentation import timestamp
 from agent.sources.watches import Watch
+from feature_spec.day import DAY_SECONDS
 
 REPORT = Path("/run/vedette-auditd/report")
 # The timer fires every five minutes.
 OVERDUE_SECONDS = 20 * 60
-LOSS_SHOWN_SECONDS = 24 * 3600
+LOSS_SHOWN_SECONDS = DAY_SECONDS
 
 
 class _Report(msgspec.Struct):

@@ -11,7 +11,8 @@ from agent.detection.case import Case
 from agent.store.database import Database
 from agent.store.settings import AGENT, Setting
 from feature_spec.compression import zstd
-from feature_spec.history.days import Day, Days, Watched
+from feature_spec.day import Day
+from feature_spec.history.days import Days, Watched
 from feature_spec.history.habits import Habit, marks_of
 from feature_spec.history.history import History, Period
 from feature_spec.history.summary import Summary

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import msgspec
 
 from agent.store.database import Database
+from feature_spec.day import DAY_SECONDS
 from feature_spec.reading.checkpoint import Checkpoint
 
 MAX_ORPHANED_CURSORS = 20_000
 MESSAGE_DIGEST_BYTES = 12
 _MAX_CURSORS_PER_FILE = 100
-_TOPIC_SECONDS = 7 * 86400
+_TOPIC_SECONDS = 7 * DAY_SECONDS
 _CANDIDATES = 20
 
 

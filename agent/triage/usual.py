@@ -13,8 +13,9 @@ from agent.store import history, rule_records
 from agent.store.database import Database
 from agent.store.filters import searchable, words_of
 from agent.store.settings import AGENT
+from feature_spec.day import DAY_SECONDS, Day
 from feature_spec.extractors.history import USUAL_FROM_DAYS
-from feature_spec.history.days import DAY_SECONDS, Calendar, Day, Days
+from feature_spec.history.days import Calendar, Days
 from feature_spec.history.habits import LOGON, Habit, key_of, mark_of, sign_of, steady_program
 
 # What was first seen on one of the history's last days is new.

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, time
 from typing import NamedTuple
 
 from feature_spec.cache import cached
+from feature_spec.day import DAY_SECONDS
 from feature_spec.reading.batch import BadRecord, quoted
 from feature_spec.reading.values import parse_time
 
@@ -37,7 +38,7 @@ quotes_clients = re.compile(QUOTES_CLIENTS).match
 _WITHOUT_YEAR = re.compile(r"(?:[A-Z][a-z]{2} )?([A-Z][a-z]{2}) +(\d+) (\d\d:\d\d:\d\d\S*)")
 _MONTHS = {name: number for number, name in enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)}  # noqa: SIM905
 # A host's zone, and a clock that is a little ahead, put a line after the time of its file.
-_SLACK_SECONDS = 2 * 86400
+_SLACK_SECONDS = 2 * DAY_SECONDS
 
 
 class Line(NamedTuple):
@@ -77,7 +78,7 @@ def time_of(stamp: str, written: float) -> float:
         return parse_time(stamp)
     try:
         clock = time.fromisoformat(parts[3])
-        day = _latest_day(_MONTHS[parts[1]], int(parts[2]), int((written + _SLACK_SECONDS) // 86400))
+        day = _latest_day(_MONTHS[parts[1]], int(parts[2]), int((written + _SLACK_SECONDS) // DAY_SECONDS))
     except (KeyError, ValueError) as error:
         raise BadRecord("bad_time", f"{quoted(stamp)} is not a time") from error
     return day + clock.hour * 3600 + clock.minute * 60 + clock.second + clock.microsecond / 1e6
@@ -85,7 +86,7 @@ def time_of(stamp: str, written: float) -> float:
 
 @cached(64)
 def _latest_day(month: int, day: int, last_day: int) -> float:
-    last = datetime.fromtimestamp(last_day * 86400, UTC)
+    last = datetime.fromtimestamp(last_day * DAY_SECONDS, UTC)
     year = last.year - ((month, day) > (last.month, last.day))
     while (month, day) == (2, 29) and not isleap(year):
         year -= 1

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
+from feature_spec.day import Day
 from feature_spec.extractors.history import Seen
-from feature_spec.history.days import Calendar, Day, Days
+from feature_spec.history.days import Calendar, Days
 from feature_spec.history.habits import LOGON, SYSTEMS, Habit, key_of, sign_of
 from feature_spec.history.summary import Elsewhere, Key, Summary, digest_of
 from feature_spec.processes.actors import MANAGED_SOFTWARE

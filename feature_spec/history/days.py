@@ -3,22 +3,15 @@
 from collections.abc import Iterable, Mapping
 
 from feature_spec.cache import cached
+from feature_spec.day import Day
 
-DAY_SECONDS = 86_400
 # The history looks back over so many days on which the site logged something. A pause forgets nothing.
 REMEMBERED_DAYS = 180
 
-# A day's number since 1970, in UTC.
-Day = int
 # Some of a `Calendar`'s days.
 Days = int
 # Some days, each lot with the signs that were looked for on just those.
 Watched = list[tuple[Days, list[str]]]
-
-
-def day_of(time: float) -> Day:
-    """The day of an event."""
-    return int(time // DAY_SECONDS)
 
 
 class Calendar:

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from feature_spec.cache import Budget
+from feature_spec.day import DAY_SECONDS, Day
 from feature_spec.extractors.history import Seen, as_facts
 from feature_spec.extractors.rules.watcher import SOURCE
 from feature_spec.history.bounds import MAX_DAYS, MAX_HABITS, best_first, days_to_keep
 from feature_spec.history.counts import Counts
-from feature_spec.history.days import DAY_SECONDS, Calendar, Day, Days, Watched
+from feature_spec.history.days import Calendar, Days, Watched
 from feature_spec.history.habits import (
     LOGON,
     NEW_SOURCE,
@@ -25,10 +26,10 @@ from feature_spec.history.habits import (
     start_of,
     steady_source,
 )
-from feature_spec.history.logged_kinds import LOGGING_KEYS, Logged, logging_behind
 from feature_spec.history.summary import Elsewhere, Summary
 from feature_spec.knowledge.indicators import all_indicators
 from feature_spec.process import Snapshot
+from feature_spec.processes.logged_kinds import LOGGING_KEYS, Logged, logging_behind
 from feature_spec.rules.rule_set import RuleSet
 from feature_spec.sign import Sign
 from feature_spec.spec import load_spec

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import msgspec
 
 from feature_spec.cache import cached
-from feature_spec.history.days import Calendar, Day, Days, Watched
+from feature_spec.day import Day
+from feature_spec.history.days import Calendar, Days, Watched
 from feature_spec.text.kept_text import digest
 
 Key = tuple[object, ...]

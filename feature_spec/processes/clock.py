@@ -6,11 +6,12 @@ that is absurdly far from the host's recent ones is replaced by the host's lates
 
 import msgspec
 
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import Event, Sensor
 from feature_spec.processes.zones import Zones
 
 # Stamps this far apart, such as 1970 and today, are never of one clock.
-ABSURD_SECONDS = 10 * 365 * 86400.0
+ABSURD_SECONDS = 10 * 365 * DAY_SECONDS
 MAX_TRUST = 16
 MAX_CLOCKS = 8
 

@@ -9,6 +9,7 @@ from typing import get_args
 
 import msgspec
 
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import Event
 from feature_spec.process import Logon, is_built_in, plain_account, shorten
 from feature_spec.processes.observation import Observation, state_of
@@ -16,7 +17,6 @@ from feature_spec.processes.sessions import logon_in
 from feature_spec.reading.logons import How
 from feature_spec.text.addresses import parse_address
 
-_DAY = 86400
 # So many failures of one account within so many seconds are guesses. A program with a stale password may try several
 # times at once, and syslog folds repeats into one line. So, except in a flood, failures in one moment count once.
 _MOMENT_SECONDS = 0.2
@@ -30,7 +30,7 @@ _TYPED_FLOOD, _TYPED_FAST = (8, 2), (4, 2)
 _TIMES_MORE_IF_KNOWN = 3
 _SHORTEST_TIMER_SECONDS, _TIMER_JITTER = 3, 0.25
 # So many accounts within so many seconds. They must also outnumber those that get in, which a gateway's never do.
-_SPRAY, _SLOW_SPRAY = (5, 600), (10, _DAY)
+_SPRAY, _SLOW_SPRAY = (5, 600), (10, DAY_SECONDS)
 _FAILED_TO_ONE_KNOWN = 2
 # Once so many addresses on the internet have guessed at a host in a day, the next is only more of the same.
 _BACKGROUND_SOURCES = 2
@@ -127,7 +127,7 @@ def _start_of_spray(source: _Source, now: float, is_slow_too: bool) -> float | N
     if len(source.failures) < _SPRAY[0]:
         return None
     latest = [max(times[-1] for times in by_how.values()) for by_how in source.failures.values()]
-    known = sum(abs(now - last) <= _DAY for _, last in source.known.values())
+    known = sum(abs(now - last) <= DAY_SECONDS for _, last in source.known.values())
     for least, seconds in (_SPRAY, _SLOW_SPRAY) if is_slow_too else (_SPRAY,):
         within = [time for time in latest if abs(now - time) <= seconds]
         if len(within) >= max(least, _FAILED_TO_ONE_KNOWN * known):
@@ -138,9 +138,9 @@ def _start_of_spray(source: _Source, now: float, is_slow_too: bool) -> float | N
 def _is_news(source: _Source, account: str, logon: Logon, observation: Observation) -> bool:
     """Take note of an attack. It is news once a day, and a spray says all there is of its single accounts."""
     now, state = logon.time, observation.host.state
-    today = {name for name, time in source.attacked.items() if time // _DAY == now // _DAY}
+    today = {name for name, time in source.attacked.items() if time // DAY_SECONDS == now // DAY_SECONDS}
     if not today and (address := parse_address(logon.address)) and address.is_global:
-        earlier = [time for time in state.guessed_at if abs(now - time) <= _DAY]
+        earlier = [time for time in state.guessed_at if abs(now - time) <= DAY_SECONDS]
         source.is_background = len(earlier) >= _BACKGROUND_SOURCES
         state.guessed_at = [*earlier, now][-_BACKGROUND_SOURCES:]
     source.attacked = {name: time for name, time in source.attacked.items() if name in today}
@@ -155,7 +155,7 @@ def _succeeded(logon: Logon, source: _Source) -> Iterator[str]:
     source.known[account] = (known[0] if known else now, now)
     if len(source.known) > _MAX_ACCOUNTS:
         del source.known[next(iter(source.known))]
-    attacked = {name for name, time in source.attacked.items() if abs(now - time) <= _DAY}
+    attacked = {name for name, time in source.attacked.items() if abs(now - time) <= DAY_SECONDS}
     # Behind a source that many use, an account that is new today may well be its owner.
     is_new = not known and logon.source and len(source.known) <= _SPRAY[0]
     if (failed and not attacked.isdisjoint((account, ""))) or (attacked and is_new):
@@ -163,7 +163,7 @@ def _succeeded(logon: Logon, source: _Source) -> Iterator[str]:
     elif not known and any(len(times) >= _UNSTEADY[0] for times in failed.values()):
         # Either a patient tool, or a service whose stale password has just been mended.
         yield f"a steady run of them from {logon.source or 'the host itself'}"
-    if logon.source and not (known and known[1] // _DAY == now // _DAY):
+    if logon.source and not (known and known[1] // DAY_SECONDS == now // DAY_SECONDS):
         yield f"logged on {_from(logon)}"
 
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from feature_spec.cache import cached
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import CUT, FORKED, STAND_IN, Event, Sensor, base_name, program_name
 from feature_spec.knowledge.programs import is_a
 from feature_spec.process import MAX_ANCESTORS, Identity, Process, shorten
@@ -19,7 +20,7 @@ from feature_spec.rules.correlation import Windows
 from feature_spec.text.kept_text import digest, keep_command, keep_name, keep_text
 
 EXITED_SECONDS = 600
-IDLE_SECONDS = 24 * 3600
+IDLE_SECONDS = DAY_SECONDS
 SWEEP_EVENTS = 4096
 # A record without a GUID that comes later than this after an exit is of another process.
 LATE_RECORD_SECONDS = 2

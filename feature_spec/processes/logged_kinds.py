@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from feature_spec.day import Day, day_of
 from feature_spec.event import FILE_CHANGES, Event
-from feature_spec.history.days import Day, day_of
 from feature_spec.process import Process, Snapshot
 
 # A site that logs one of these has it every day. Other kinds may be missing because nothing of the sort happened.

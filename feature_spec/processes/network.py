@@ -3,6 +3,7 @@
 import msgspec
 
 from feature_spec.cache import cached
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import Event, program_name
 from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.process import MAX_DESTINATIONS, Network, Process, Reach, is_built_in, plain_account
@@ -11,7 +12,7 @@ from feature_spec.text.kept_text import keep_text
 
 NETWORK_KINDS = frozenset({"network_connect", "dns_query", "logon", "logon_elsewhere"})
 # How long an address is taken to stay with a host after it was last seen there, and how exactly that time is kept.
-LEASE_SECONDS, _SEEN_SECONDS = 86400, 600
+LEASE_SECONDS, _SEEN_SECONDS = DAY_SECONDS, 600
 # Reaching a computer again after this long is a new attempt.
 REACH_SECONDS = 600
 _MAX_ADDRESSES, _MAX_EVERYDAY, _MAX_SUSPECTS, _CALLERS_OF_A_SERVER = 8, 64, 16, 6

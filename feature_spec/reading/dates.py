@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import STAND_IN, Event, stand_in_name, stand_in_uid
 from feature_spec.reading.batch import BadRecord, Batch
 from feature_spec.reading.checkpoint import ResumeState, ResumeStates
 from feature_spec.reading.packed import pack, unpack
 from feature_spec.reading.values import NUMERIC_DATE, AmbiguousDate, parse_time, without_marks
 
-_DAY = 86400
 _UNSETTLED = (
     "dates such as 6/12/2023 are ambiguous, and none in the file shows whether the day or the month is first; "
     "export them as YYYY-MM-DD, or save the log as EVTX or XML"
@@ -46,7 +46,11 @@ def note_order(stamp: str, out: Batch, in_utc: str = "") -> None:
             return
         if isinstance(time, OpenTime):
             out.date_order = (
-                "month" if abs(time - known) < _DAY else "day" if abs(time.day_first - known) < _DAY else ""
+                "month"
+                if abs(time - known) < DAY_SECONDS
+                else "day"
+                if abs(time.day_first - known) < DAY_SECONDS
+                else ""
             )
 
 

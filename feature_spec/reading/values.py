@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from feature_spec.cache import cached
+from feature_spec.day import DAY_SECONDS
 from feature_spec.reading.batch import BadRecord, quoted
 
 PLACEHOLDERS = frozenset({"", "-", "<unknown process>", "(null)", "?", "null", "N/A"})
@@ -57,7 +58,7 @@ def parse_cell_time(text: str, time_of_day: str) -> float:
     """`parse_time` for a cell that a person or a spreadsheet wrote. A date alone is taken at `time_of_day`."""
     if serial := _SERIAL_DATE.fullmatch(text):
         days = float(text.replace(",", ".")) - _SERIAL_OF_1970
-        return round(days * 86400) + (0 if serial[1] else parse_time(f"1970-01-01 {time_of_day}"))
+        return round(days * DAY_SECONDS) + (0 if serial[1] else parse_time(f"1970-01-01 {time_of_day}"))
     is_whole = ":" in text or _EPOCH_NUMBER.fullmatch(text) or re.search(r"\dT\d{6}", text)
     return parse_time(text if is_whole else f"{text} {time_of_day}")
 

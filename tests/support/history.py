@@ -3,8 +3,8 @@
 from hypothesis import strategies as st
 
 from agent.detection.pipeline import Pipeline
+from feature_spec.day import DAY_SECONDS, day_of
 from feature_spec.extractors.history import seen_in
-from feature_spec.history.days import DAY_SECONDS, day_of
 from feature_spec.history.habits import habits_of
 from tests.support.pipeline import models
 from tests.support.stories import BEGAN, Story

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from feature_spec.history.days import DAY_SECONDS, day_of
+from feature_spec.day import DAY_SECONDS, day_of
 from feature_spec.history.habits import Habit, habits_of, start_of
 from feature_spec.history.history import History
 from feature_spec.process import Snapshot

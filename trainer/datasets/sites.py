@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple, get_args
 
 from msgspec.structs import replace
 
+from feature_spec.day import DAY_SECONDS
 from feature_spec.extractors.history import Seen, seen_in, without_history
-from feature_spec.history.days import DAY_SECONDS
 from feature_spec.history.habits import habits_of
 from feature_spec.history.history import History
 from feature_spec.process import Snapshot

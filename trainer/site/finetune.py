@@ -26,13 +26,14 @@ from agent.store.model_history import Forecast
 from agent.store.settings import DRIFT, FALSE_ALARM_BUDGET, LAST_ATTEMPTS
 from agent.triage.forecast.recent import RecentWork
 from agent.triage.recording.reranking import rank_again
+from feature_spec.day import DAY_SECONDS
 from feature_spec.errors import InputError
 from feature_spec.harmless.wrapping import wrappings_in
 from trainer.site.base_model import base_of
 from trainer.site.job import WRAPPINGS_TRIED, Job
 from trainer.site.trying import site_model, try_on_site, without_swamping
 
-DUE_AFTER_SECONDS = 24 * 3600
+DUE_AFTER_SECONDS = DAY_SECONDS
 _ADVICE = "Each fine-tuning tries it again, and answers on some of the processes or reports that would change will help"
 
 

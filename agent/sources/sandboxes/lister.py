@@ -9,6 +9,7 @@ from agent.sources.sandboxes.replies import MAX_LIST_BYTES, Failure, page_in
 from agent.sources.sandboxes.services import Page
 from agent.sources.sandboxes.sweep import Sweep
 from agent.store import sandbox_tasks
+from feature_spec.day import DAY_SECONDS
 from feature_spec.reading.batch import Batch, rejection
 
 POLL_SECONDS = 15.0
@@ -16,9 +17,8 @@ SWEEP_SECONDS = 600.0
 LIST_SECONDS = 120.0
 # Polls and sweeps take at most these shares of the service's rate.
 _POLL_SHARE, _SWEEP_SHARE = 0.25, 0.1
-_DAY = 86_400
 # How long after its run a task may be reported and still be found.
-_LATE_SECONDS = 7 * _DAY
+_LATE_SECONDS = 7 * DAY_SECONDS
 _RECENT_SECONDS = 3600
 _SKEW_THAT_MATTERS = 300.0
 _FAILURES_TO_BEGIN_AGAIN = 8
@@ -96,7 +96,7 @@ class Lister:
     def _window_start(self) -> float:
         """On the service's clock. It goes back to before the last sweep, however long ago that was."""
         place, now = self._line.place, time.time() + self._line.skew
-        first = now - self._days * _DAY
+        first = now - self._days * DAY_SECONDS
         if not place.since or first < place.since - _SKEW_THAT_MATTERS:
             return max(1.0, first)
         return max(1.0, place.since, min(place.swept, now) - _LATE_SECONDS)
@@ -143,7 +143,7 @@ class Lister:
         sandbox_tasks.forget(database, line.url, [key for key in old if key not in sweep.found])
         for task in sandbox_tasks.failed(database, line.url, listed_before=self._sweep_began):
             # One that was listed for days without a report has only grown too old for the list.
-            is_deleted = task.is_missing and task.first_tried > self._sweep_began - _DAY
+            is_deleted = task.is_missing and task.first_tried > self._sweep_began - DAY_SECONDS
             if task.key in sweep.found or task.is_begun or not (is_deleted or task.tries >= _FEWEST_TRIES):
                 continue
             sandbox_tasks.forget(database, line.url, [task.key])

@@ -5,12 +5,13 @@ import time
 
 from agent.severity import parse_severity
 from agent.store.filters import Filter
+from feature_spec.day import DAY_SECONDS
 from feature_spec.errors import InputError
 from feature_spec.knowledge.attack import current_id
 from feature_spec.reading.batch import BadRecord
 from feature_spec.reading.values import parse_time
 
-_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_SECONDS = {"m": 60, "h": 3600, "d": DAY_SECONDS, "w": 7 * DAY_SECONDS}
 
 
 def parse_filter(

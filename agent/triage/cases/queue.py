@@ -10,6 +10,7 @@ from agent.store.database import Database
 from agent.store.queue import QueueRow
 from agent.store.settings import AGENT
 from agent.triage.cases.ranking import in_turns
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import program_name
 from feature_spec.history.history import History
 
@@ -66,7 +67,7 @@ def budget_left(database: Database) -> int:
 
 
 def _answered_today(database: Database) -> list[str]:
-    return labels.kinds_answered_since(database, time.time() // 86400 * 86400)
+    return labels.kinds_answered_since(database, time.time() // DAY_SECONDS * DAY_SECONDS)
 
 
 def _with_variety(ranked: list[QueueRow], answered: list[str]) -> list[QueueRow]:

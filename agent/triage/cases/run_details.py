@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection
 from functools import partial
 
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import base_name
 from feature_spec.text.paths import true_path
 
@@ -20,7 +21,7 @@ _TIME = re.compile(
     rf"|[0-3]?\d/[0-3]?\d/20\d\d|{_CLOCK})(?!\d)"
 )
 _UNIX_TIME = re.compile(r"(?<!\d)(\d{10})(?:\d{3}|\.\d{1,9})?(?!\d)")
-_NEAR_SECONDS = 2 * 86400
+_NEAR_SECONDS = 2 * DAY_SECONDS
 _PID_OPTION = r"(?:\b|_)(?:p|parent)?(?:pid|process[-_]?id)"
 _PID_IN_WORD = re.compile(rf"({_PID_OPTION}[=:]|/proc/)\d+", re.IGNORECASE)
 _BEFORE_A_PID = re.compile(

@@ -13,7 +13,7 @@ from agent.store.cases import CaseRecord
 from agent.store.database import Database
 from agent.store.history import CALENDAR
 from agent.store.reports import ReportFilter, ReportRecord
-from feature_spec.history.days import DAY_SECONDS, day_of
+from feature_spec.day import DAY_SECONDS, day_of
 from feature_spec.overview import Overview
 from feature_spec.process import Snapshot
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from agent.detection.evidence import Trace, decoded_script
 from agent.store.campaigns import Mark
 from agent.triage.incidents.ties import CAUSE_SECONDS, NEAR_SECONDS, files_in
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import base_name, names_a_host, program_name
-from feature_spec.history.days import DAY_SECONDS
 from feature_spec.knowledge.programs import is_a, is_in
 from feature_spec.process import Logon, Network, Reach, Snapshot, shorten
 from feature_spec.processes.network import LEASE_SECONDS, WAYS_IN

@@ -11,11 +11,11 @@ from agent.store.findings import FindingRow
 from agent.store.scope import Scope
 from agent.store.ties import Role, Tie
 from feature_spec.cache import cached
+from feature_spec.day import DAY_SECONDS, day_of
 from feature_spec.event import arguments_of, base_name, program_name
-from feature_spec.history.days import DAY_SECONDS, day_of
 from feature_spec.knowledge.attack import parent_of
 from feature_spec.knowledge.programs import is_a, is_in
-from feature_spec.process import Identity, Plant, PlantKind, Snapshot, is_built_in
+from feature_spec.process import Identity, Plant, PlantKind, Snapshot, is_built_in, plain_account
 from feature_spec.processes.actors import actor_in
 from feature_spec.processes.host import host_key, is_session_root
 from feature_spec.processes.plants import RUNNABLE_ENDINGS
@@ -23,7 +23,7 @@ from feature_spec.sign import Sign
 from feature_spec.text.paths import command_in_one_form, one_form, plain_path
 
 # How far apart two findings may be: if one led to the other, if they share only a tree, and if they share nothing.
-CAUSE_SECONDS = 7 * 86400
+CAUSE_SECONDS = 7 * DAY_SECONDS
 TREE_SECONDS = 3600
 NEAR_SECONDS = 600
 # The longest pause in a visit that goes on past midnight (UTC).
@@ -164,7 +164,7 @@ def user_of(who: Identity) -> str:
 
 def account_name(account: str) -> str:
     """The same for an account as a log spells it."""
-    name = base_name(account.lower())
+    name = plain_account(account)
     return "" if is_built_in(account) or _NOBODYS.fullmatch(name) else name
 
 

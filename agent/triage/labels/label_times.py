@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from feature_spec.day import DAY_SECONDS
 from feature_spec.errors import InputError
 from feature_spec.reading.batch import BadRecord, quoted
 from feature_spec.reading.values import NUMERIC_DATE, AmbiguousDate, parse_cell_time, present, without_marks
 
-_DAY = 86400
 _REMEDY = "write it as YYYY-MM-DD HH:MM, or empty it to date the label from now"
 
 
@@ -21,7 +21,7 @@ def _order_shown(cell: str, exported: float | None) -> str:
         parse_cell_time(cell, "00:00")
     except AmbiguousDate as date:
         readings = {"day": date.day_first, "month": date.month_first}
-        return next((first for first, time in readings.items() if exported and abs(time - exported) < _DAY), "")
+        return next((first for first, time in readings.items() if exported and abs(time - exported) < DAY_SECONDS), "")
     except BadRecord:
         return ""
     found = NUMERIC_DATE.match(without_marks(cell))

@@ -5,6 +5,7 @@ import re
 from itertools import islice
 from typing import Any
 
+from feature_spec.day import DAY_SECONDS
 from feature_spec.formats.sandbox.hooked_calls import CallReader
 from feature_spec.formats.sandbox.hooks import UNREADABLE, Call
 from feature_spec.formats.sandbox.report_values import number_in, pid_in, time_or
@@ -44,7 +45,6 @@ CALLS: dict[str, tuple[str, tuple[int | None, ...]]] = {
 }
 ARGUMENT_NAMES = [f"p{place}" for place in range(6)]
 
-_DAY_SECONDS = 86_400
 _FILES_INHERITED = 64
 _TIME_OF_DAY = re.compile(r"(\d\d):(\d\d):(\d\d(?:\.\d+)?)")
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
@@ -91,9 +91,9 @@ def time_of(stamp: object) -> float:
 
 def time_in_run(time: float, began: float) -> float:
     """A time of day is on the day nearest to the run's beginning."""
-    if not time or time >= _DAY_SECONDS:
+    if not time or time >= DAY_SECONDS:
         return time or began
-    return max(0.0, time + round((began - time) / _DAY_SECONDS) * _DAY_SECONDS)
+    return max(0.0, time + round((began - time) / DAY_SECONDS) * DAY_SECONDS)
 
 
 def _unescaped(text: str) -> str:

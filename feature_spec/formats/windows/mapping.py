@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from feature_spec.cache import cached
+from feature_spec.day import DAY_SECONDS
 from feature_spec.event import OVERWRITTEN, Event, Kind
 from feature_spec.formats.refusals import UNKNOWN_RECORD
 from feature_spec.formats.windows import openssh
@@ -290,7 +291,7 @@ def _was_overwritten(fields: Fields) -> bool:
     except BadRecord:
         return False
     # An export that has dropped Sysmon's own time may give the log's in any zone.
-    return age > (60 if fields.UtcTime else 86400)
+    return age > (60 if fields.UtcTime else DAY_SECONDS)
 
 
 @cached(256)

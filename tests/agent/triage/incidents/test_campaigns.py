@@ -79,7 +79,9 @@ def test_a_finding_that_reaches_a_host_just_before_its_incident_is_a_move(how):
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
-@pytest.mark.parametrize(("account", "expected"), [("CORP\\eve", ["a b c"]), ("CORP\\bob", [])])
+@pytest.mark.parametrize(
+    ("account", "expected"), [("CORP\\eve", ["a b c"]), ("Eve@corp.example", ["a b c"]), ("CORP\\bob", [])]
+)
 def test_security_logs_alone_show_a_move_by_a_program_that_is_no_finding(order, account, expected):
     first = Visit("a").attacks().wait(HOUR)
     harmless = first.start(SYSTEM + "mstsc.exe", user=account)
