@@ -32,6 +32,16 @@ def usage_of(command: Sequence[object]) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def bare_subscriber(port: int, count: int) -> float:
+    """The CPU seconds of a client that only receives so many messages of events."""
+    program = (
+        "import sys, paho.mqtt.subscribe as mqtt; "
+        "mqtt.simple('vedette/events/#', 1, int(sys.argv[2]), port=int(sys.argv[1]), "
+        "client_id='bare', clean_session=False)"
+    )
+    return usage_of([sys.executable, "-c", program, port, count])[0]
+
+
 def compound_recordings() -> list[Path]:
     return sorted((DATA / "sysmon/otrf/compound").glob("*.xz"))
 

@@ -22,6 +22,7 @@ from agent.store import counters
 from agent.store.database import Database
 from benchmarks.common import (
     VEDETTE,
+    bare_subscriber,
     compound_recordings,
     cpu_seconds,
     megabytes,
@@ -149,20 +150,15 @@ def latency(scratch: Path) -> None:
 def _drain(folder: Path, lines: list[bytes], size: int) -> tuple[object, ...]:
     """Lines for each CPU second, of the agent and of a client that only receives."""
     messages = [b"".join(lines[start : start + size]) for start in range(0, len(lines), size)]
-    subscriber = (
-        "import sys, paho.mqtt.subscribe as mqtt; "
-        "mqtt.simple('vedette/events/#', 1, int(sys.argv[2]), port=int(sys.argv[1]), "
-        "client_id='bare', clean_session=False)"
-    )
     with closing(Mosquitto(folder).start()) as broker, running(folder / "agent", broker=broker.url) as agent:
         client = broker.client("vedette/alerts/last/#")
         client.publish("vedette/events/a", b"\n", retain=True)
-        bare_start = usage_of([sys.executable, "-c", subscriber, broker.port, 1])[0]
+        bare_start = bare_subscriber(broker.port, 1)
         before = cpu_seconds(agent)
         client.publish("vedette/events/a", *messages, Story("last").dump_hashes().lines())
         wait_for(lambda: client.messages, 200)
         ours = cpu_seconds(agent) - before
-        bare = usage_of([sys.executable, "-c", subscriber, broker.port, len(messages)])[0] - bare_start
+        bare = bare_subscriber(broker.port, len(messages)) - bare_start
     return size, f"{len(lines) / ours:,.0f}", f"{len(lines) / bare:,.0f}", f"{bare / ours:.2f}"
 
 

@@ -11,7 +11,6 @@ import random
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +22,16 @@ from statistics import median
 import msgspec
 
 from benchmarks.abuses import abuses
-from benchmarks.common import VEDETTE, compound_recordings, cpu_seconds, print_table, run_parts, running, usage_of
+from benchmarks.common import (
+    VEDETTE,
+    bare_subscriber,
+    compound_recordings,
+    cpu_seconds,
+    print_table,
+    run_parts,
+    running,
+    usage_of,
+)
 from tests.support.console import Console
 from tests.support.running import Mosquitto, wait_for
 from tests.support.stories import Story
@@ -156,27 +164,18 @@ def real_lines(count: int) -> list[bytes]:
         return list(islice(file, count))
 
 
-def _bare_subscriber(port: int, count: int) -> float:
-    program = (
-        "import sys, paho.mqtt.subscribe as mqtt; "
-        "mqtt.simple('vedette/events/#', 1, int(sys.argv[2]), port=int(sys.argv[1]), "
-        "client_id='bare', clean_session=False)"
-    )
-    return usage_of([sys.executable, "-c", program, port, count])[0]
-
-
 def messages(scratch: Path) -> None:
     """A backlog of OTRF's lines, one in each message, against a client that only receives them."""
     lines = real_lines(20_000)
     with closing(Mosquitto(scratch / "broker").start()) as broker, running(scratch, broker=broker.url) as agent:
         client = broker.client("vedette/alerts/last/#")
         client.publish("vedette/events/a", b"\n", retain=True)
-        bare_start, before = _bare_subscriber(broker.port, 1), cpu_seconds(agent)
+        bare_start, before = bare_subscriber(broker.port, 1), cpu_seconds(agent)
         agent.process.send_signal(signal.SIGSTOP)
         client.publish("vedette/events/a", *lines, Story("last").dump_hashes().lines())
         agent.process.send_signal(signal.SIGCONT)
         wait_for(lambda: client.messages, 600)
-        ours, bare = cpu_seconds(agent) - before, _bare_subscriber(broker.port, len(lines)) - bare_start
+        ours, bare = cpu_seconds(agent) - before, bare_subscriber(broker.port, len(lines)) - bare_start
     row = (f"{len(lines) / ours:,.0f}", f"{len(lines) / bare:,.0f}", f"{ours / bare:.2f}")
     print_table(("Messages a CPU second: agent", "Bare subscriber", "Times its cost"), [row])
 
