@@ -110,11 +110,18 @@ def _note_failure(source: _Source, account: str, how: str, now: float) -> list[f
     return by_how[how]
 
 
+def _moments(times: list[float]) -> list[float]:
+    """A stamp in whole seconds beside a finer one is the same attempt in a second log, as in syslog beside auditd."""
+    finer = {int(time) for time in times if time % 1}
+    once = sorted(time for time in times if time not in finer)
+    return [once[0], *(later for one, later in pairwise(once) if later - one >= _MOMENT_SECONDS)]
+
+
 def _is_guessing(times: list[float], how: str, times_more: int) -> bool:
     def reaches(limit: tuple[int, int], among: list[float]) -> bool:
         return sum(abs(times[-1] - time) <= limit[1] for time in among) >= limit[0] * times_more
 
-    moments = [min(times), *(later for one, later in pairwise(sorted(times)) if later - one >= _MOMENT_SECONDS)]
+    moments = _moments(times)
     is_too_fast_to_type = how in _TYPED and (reaches(_TYPED_FLOOD, times) or reaches(_TYPED_FAST, moments))
     if is_too_fast_to_type or reaches(_FLOOD, times) or reaches(_FAST, moments):
         return True
@@ -160,7 +167,7 @@ def _succeeded(logon: Logon, source: _Source) -> Iterator[str]:
     is_new = not known and logon.source and len(source.known) <= _SPRAY[0]
     if (failed and not attacked.isdisjoint((account, ""))) or (attacked and is_new):
         yield f"got in as {logon.account} {_from(logon)}"
-    elif not known and any(len(times) >= _UNSTEADY[0] for times in failed.values()):
+    elif not known and any(len(_moments(times)) >= _UNSTEADY[0] for times in failed.values()):
         # Either a patient tool, or a service whose stale password has just been mended.
         yield f"a steady run of them from {logon.source or 'the host itself'}"
     if logon.source and not (known and known[1] // DAY_SECONDS == now // DAY_SECONDS):

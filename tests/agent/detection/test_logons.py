@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feature_spec.processes.host import SWEEP_EVENTS
+from tests.support import logon_shapes
 from tests.support.logons import DAY, LOCKED_OUT, SOURCE, at, failure, failures, in_order, logon, spray, started
 from tests.support.pipeline import Bench, decode, processes_with
 from tests.support.rules import lines, security
@@ -39,7 +40,7 @@ ATTACKS = {
     "a guess every two seconds": (failures(range(0, 24, 2)), [GUESSING]),
     "a flood within a second": (failures(n / 100 for n in range(40)), [GUESSING]),
     "a slow tool with jitter": (failures(unsteady(30, 6, 18)), [GUESSING]),
-    "quicker than typing": (failures((0, 0.5, 1, 1.5, 2), kind=10), [GUESSING]),
+    "quicker than typing": (failures((0.1, 0.6, 1.1, 1.6, 2.1), kind=10), [GUESSING]),
     "going on after the lockout": (failures(range(4)) + failures(range(4, 20), why=LOCKED_OUT), [GUESSING]),
     "across midnight": (failures(range(DAY // 2 - 6, DAY // 2 + 6)), [GUESSING]),
     "guessing that gets in": ([*failures(range(20)), logon(21)], [GUESSING, GOT_IN]),
@@ -91,6 +92,17 @@ def test_slips_and_stale_passwords_are_no_sign(name):
 def test_harmless_failures_that_are_read_three_times_stay_harmless(seconds):
     slips = in_order(*failures(seconds))
     assert Bench().feed(slips, slips, slips).findings == []
+
+
+@pytest.mark.parametrize("form", ["traditional", "iso"])
+@pytest.mark.parametrize(("count", "findings"), [(7, 0), (12, 1)])
+def test_an_attempt_that_is_in_the_audit_log_and_in_syslog_counts_once(form, count, findings):
+    times = [logon_shapes.BEGAN + 0.6 + 4 * number for number in range(count)]
+    own = {"op": "PAM:authentication", "acct": "ann", "exe": "/usr/sbin/sshd", "addr": SOURCE, "res": "failed"}
+    audit = [logon_shapes.audit_line(time, "USER_AUTH", {"pid": 7, "uid": 0}, own) for time in times]
+    syslog = [logon_shapes.line(time, 7, f"Failed password for ann from {SOURCE} port 9 ssh2", form) for time in times]
+    bench = Bench().feed(*(f"{line}\n".encode() for pair in zip(audit, syslog, strict=True) for line in pair))
+    assert (bench.counters["events"], len(bench.findings)) == (2 * count, findings)
 
 
 def test_a_first_logon_after_failures_at_a_timers_pace_is_a_question():
