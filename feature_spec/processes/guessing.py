@@ -112,8 +112,9 @@ def _note_failure(source: _Source, account: str, how: str, now: float) -> list[f
 
 def _moments(times: list[float]) -> list[float]:
     """A stamp in whole seconds beside a finer one is the same attempt in a second log, as in syslog beside auditd."""
-    finer = {int(time) for time in times if time % 1}
-    once = sorted(time for time in times if time not in finer)
+    twice = {int(time) for time in times if time % 1}.intersection(times)
+    # One fine stamp may be whole by chance.
+    once = sorted(time for time in times if time not in twice or len(twice) == 1)
     return [once[0], *(later for one, later in pairwise(once) if later - one >= _MOMENT_SECONDS)]
 
 

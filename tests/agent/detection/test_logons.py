@@ -40,7 +40,7 @@ ATTACKS = {
     "a guess every two seconds": (failures(range(0, 24, 2)), [GUESSING]),
     "a flood within a second": (failures(n / 100 for n in range(40)), [GUESSING]),
     "a slow tool with jitter": (failures(unsteady(30, 6, 18)), [GUESSING]),
-    "quicker than typing": (failures((0.1, 0.6, 1.1, 1.6, 2.1), kind=10), [GUESSING]),
+    "quicker than typing": (failures((0.6, 1, 1.4, 1.8), kind=10), [GUESSING]),
     "going on after the lockout": (failures(range(4)) + failures(range(4, 20), why=LOCKED_OUT), [GUESSING]),
     "across midnight": (failures(range(DAY // 2 - 6, DAY // 2 + 6)), [GUESSING]),
     "guessing that gets in": ([*failures(range(20)), logon(21)], [GUESSING, GOT_IN]),
