@@ -98,6 +98,7 @@ class FromFeatures(NamedTuple):
     margins: Array
     novelty: Array
     has_evidence: Array
+    head_start_from: Array
     sign_keys: Array
     is_blatant: Array
     by_software: Array
@@ -184,20 +185,33 @@ class Model:
 
     def teachable(self, margins: Array) -> Array:
         """The networks' margins as a site's weights find them."""
-        manifest = self.manifest
-        alerts_from = self.margin_at(manifest.base.alert_threshold if manifest.base else manifest.thresholds.alert)
-        return margins.clip(-_SUREST_BENIGN, alerts_from + _SUREST_ATTACK)
+        return margins.clip(-_SUREST_BENIGN, self.margin_at(self._base_threshold) + _SUREST_ATTACK)
+
+    @property
+    def _base_threshold(self) -> float:
+        return self.manifest.base.alert_threshold if self.manifest.base else self.manifest.thresholds.alert
+
+    def head_start_from(self, untaught: Array, novelty: Array, has_strong_sign: Array) -> Array:
+        """For `with_head_start`, from the `teachable` margins.
+
+        A site's threshold is raised to guard against what answers add. That must not lose a strong sign, nor an alert
+        of the base model's that the answers have not spoken against.
+        """
+        base_alerts = self.scores_of(untaught, novelty) >= self._base_threshold
+        return np.where(has_strong_sign, -np.inf, np.where(base_alerts, untaught.mean(axis=1), np.inf))
 
     def from_features(self, matrix: Array) -> FromFeatures:
         """The part of scoring that needs no words. Many processes share a vector, so callers may keep the result."""
         states, novelty = self.states(np.asarray(matrix, dtype=np.float64))
         margins = self.margins(states, novelty)
         signs = StrongSigns(np.zeros(len(matrix), np.int64), np.zeros(len(matrix), bool), np.zeros(len(matrix), bool))
+        head_start_from = np.full(len(matrix), np.inf)
         if self.site:
-            signs = self.term_reader.signs(matrix)
+            signs, untaught = self.term_reader.signs(matrix), self.teachable(margins)
             from_terms = self.site.add_up(self.term_reader.feature_terms(matrix, signs), len(matrix))
-            margins = self.teachable(margins) + from_terms + added_by(self.site.networks, states, signs.keys > 0)
-        return FromFeatures(margins, novelty, self.has_evidence(matrix), *signs)
+            margins = untaught + from_terms + added_by(self.site.networks, states, signs.keys > 0)
+            head_start_from = self.head_start_from(untaught, novelty, signs.keys > 0)
+        return FromFeatures(margins, novelty, self.has_evidence(matrix), head_start_from, *signs)
 
     def with_words(self, so_far: FromFeatures, words: Sequence[WordKeys]) -> tuple[Assessment, Array]:
         """Finish scoring, and say which rows have evidence. Only a site's model reads the words."""
@@ -207,6 +221,7 @@ class Model:
             signs = StrongSigns(so_far.sign_keys, so_far.is_blatant, so_far.by_software)
             from_words = site.add_up(reader.word_terms(flat, signs), len(words))
             margins = margins + from_words + site.add_up(reader.rarity_terms(flat, signs, site.familiar), len(words))
+            margins = with_head_start(margins, so_far.head_start_from, site.head_start)
             has_evidence = has_evidence | self.are_evident(from_words)
         leans = np.tanh(margins[:, : len(self.policies)] / 2)
         # The last bits of a matrix product depend on the batch's size; a verdict must not.
@@ -269,6 +284,11 @@ def margins_of(networks: list[Layers], states: Array) -> Array:
 def added_by(networks: list[Layers], states: Array, has_strong_sign: Array) -> Array | float:
     """What a site's own networks add to each policy's margin."""
     return margins_of(networks, states) * ~has_strong_sign[:, None] if networks else 0
+
+
+def with_head_start(margins: Array, given_from: Array, head_start: float) -> Array:
+    """It is added to the rows whose mean margin reaches `given_from`."""
+    return margins + head_start * (margins.mean(axis=1) >= given_from - 1e-6)[:, None]
 
 
 def uncertainty(leans: Array) -> Array:

@@ -50,7 +50,7 @@ _SIGN_WORD_VALUE = 4.0
 _FEATURE, _SIGNS, _SIGNS_WITH_WORD, _RARITY, _UNFAMILIAR, _CONSTANT = (kind << 32 for kind in range(1, 7))
 # Added to the key of each term of what installed software ran.
 BY_SOFTWARE = 8 << 32
-# The term of every process with a strong sign. Its weight is not learnt: it makes up for a raised threshold.
+# No term has this key. Its weight is not learnt, but makes up for a raised threshold: see `model.with_head_start`.
 HEAD_START = 16 << 32
 # Added to the checksum of a sign's word, and of a strong sign's or act's. The first is also the kind of their terms.
 _OF_SIGN, _OF_STRONG_SIGN = 7 << 32, 32 << 32
@@ -168,7 +168,6 @@ class TermReader:
             signs,
             (rows, _FEATURE + self._keys[columns], values, directions[rows]),
             (np.arange(len(matrix)), _CONSTANT, 1.0, directions),
-            (np.flatnonzero(signs.keys), HEAD_START, 1.0, UP),
         )
 
     def word_terms(self, words: FlatWords, signs: StrongSigns) -> Terms:
@@ -238,7 +237,7 @@ def _joined(signs: StrongSigns, *parts: tuple[Array, Any, Any, Any]) -> Terms:
     """Each part is rows, keys, values and directions. A single number stands for all of its rows."""
     filled = ([one if isinstance(one, np.ndarray) else np.full(len(part[0]), one) for one in part] for part in parts)
     terms = Terms(*map(np.concatenate, zip(*filled, strict=True)))
-    return terms._replace(keys=terms.keys + BY_SOFTWARE * (signs.by_software[terms.rows] & (terms.keys != HEAD_START)))
+    return terms._replace(keys=terms.keys + BY_SOFTWARE * signs.by_software[terms.rows])
 
 
 def look_up(ordered: Array, keys: Array) -> tuple[Array, Array]:
@@ -259,6 +258,11 @@ class SiteWeights:
     familiar: Familiar
     # For each policy, or for none: a network whose margin is added too, except beside a strong sign.
     networks: list[Layers] = field(default_factory=list)
+
+    @property
+    def head_start(self) -> float:
+        """By how much the margin that alerts has been raised."""
+        return float(self.raising[-1, 0]) if HEAD_START in self.keys[-1:] else 0.0
 
     def add_up(self, terms: Terms, count: int) -> Array:
         """What the terms add to the margin, for each of `count` rows and each policy."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from agent.detection.model import Model, added_by
+from agent.detection.model import Model, added_by, with_head_start
 from agent.detection.terms import (
     BY_SOFTWARE,
     DOWN,
@@ -42,6 +42,7 @@ class Prepared(NamedTuple):
     novelty: Array
     has_evidence: Array
     has_strong_sign: Array
+    head_start_from: Array
 
     def take(self, rows: Array) -> "Prepared":
         """Some of the rows, by their numbers."""
@@ -65,7 +66,7 @@ class Judged:
 
     def scores(self, head_start: float = 0) -> Array:
         """A row that could not alert gets 0."""
-        margins = self._margins + head_start * self._rows.has_strong_sign[:, None]
+        margins = with_head_start(self._margins, self._rows.head_start_from, head_start)
         return np.where(self._can_alert, self._base.scores_of(margins, self._rows.novelty), 0)
 
 
@@ -76,7 +77,7 @@ class Preparer:
         self.base, self._familiar = base, familiar
         keys, counts = np.unique(np.concatenate([one.keys for one in self._terms(answers, True)]), return_counts=True)
         commonest = keys[np.argsort(-counts, kind="stable")[:MAX_TERMS]]
-        self._keys = np.setdiff1d(commonest, np.concatenate([private_keys, private_keys + BY_SOFTWARE, [HEAD_START]]))
+        self._keys = np.setdiff1d(commonest, np.concatenate([private_keys, private_keys + BY_SOFTWARE]))
 
     def _terms(self, rows: Rows, of_site: bool) -> list[Terms]:
         reader = self.base.term_reader
@@ -91,7 +92,8 @@ class Preparer:
         words, *others = (self._matrix(terms, len(rows)) for terms in self._terms(rows, of_site))
         states, novelty = base.states(rows.matrix)
         margins, is_strong = base.teachable(base.margins(states, novelty)), base.term_reader.signs(rows.matrix).keys > 0
-        return Prepared(sum(others, words), words, states, margins, novelty, base.has_evidence(rows.matrix), is_strong)
+        of_base = base.has_evidence(rows.matrix), is_strong, base.head_start_from(margins, novelty, is_strong)
+        return Prepared(sum(others, words), words, states, margins, novelty, *of_base)
 
     def _matrix(self, terms: Terms, count: int) -> sparse.csr_array:
         (places, known), size = look_up(self._keys, terms.keys), len(self._keys)

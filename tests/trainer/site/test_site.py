@@ -18,6 +18,7 @@ from agent.triage.recording.reranking import next_questions
 from tests.support.running import command, train
 from tests.support.site import CHECKS, MISSED, ORDINARY, Site
 from tests.support.stories import Story
+from trainer.site.rows import read_base_memory
 from trainer.site.threshold import Traffic, threshold_at
 
 BLATANT = ["reg save HKLM\\SAM C:\\out\\sam.hiv", "vssadmin delete shadows /all /quiet", "wevtutil cl Security"]
@@ -266,6 +267,23 @@ def test_a_raised_threshold_loses_no_strong_sign(site):
     site.learn()
     assert site.model.manifest.thresholds.alert > 0.7
     assert all(site.alerts(*DISMISSED_ATTACKS, *CHECKS, *CLEANUPS, MISSED[0]))
+
+
+@pytest.mark.parametrize("is_spoken_against", [False, True])
+def test_a_raised_threshold_spares_the_alerts_that_the_answers_left_alone(site, is_spoken_against):
+    site.label("malicious", *(f"exporter --collect part{number} --upload drop" for number in range(30)))
+    site.learn()
+    base, model = load_model(SHIPPED / "intrusion"), site.model
+    rows = read_base_memory(base, SHIPPED / "intrusion").rehearsal.matrix
+    rows = rows[base.term_reader.signs(rows).keys == 0]
+    model.manifest.thresholds.alert = float(threshold_at(base, np.array(0.8)))
+    weights = model.site
+    weights.networks, weights.raising[:-1], weights.raising[-1] = [], 0, 0.8
+    weights.lowering[:-1] = 0.001 * is_spoken_against
+    before, after = base.alerts(rows), model.alerts(rows)
+    assert not (after & ~before).any()
+    # Where the policies disagree, a head start lifts their vote by less than the threshold has risen.
+    assert (after.sum() > 0.95 * before.sum()) != is_spoken_against
 
 
 @pytest.mark.parametrize("asks", ["reg query", "showkey --all"], ids=["a weak sign", "no sign"])
