@@ -17,7 +17,7 @@ The protocol, for each site and seed:
   commands, drawn at random.
 
 Settings were tuned on seeds from 100 up. Installed software got weights of its own with `windows-quiet` in view.
-Nothing was tuned on `kept-lab`.
+No setting was tuned on `kept-lab`, but the head start of the base model's alerts was added with it in view.
 """
 
 from benchmarks.common import print_table  # isort: skip
