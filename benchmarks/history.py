@@ -78,9 +78,7 @@ def later_facts(site: Site, rules: RuleSet | None) -> list[tuple[Name, Facts]]:
     table, history = ProcessTable(["intrusion"], rules=rules), History()
     history.watch(rules)
     for events in (site.month, site.later):
-        snapshots = table.observe(events)
-        history.note_logged(table.take_logged())
-        history.take(snapshots)
+        history.take(snapshots := table.observe(events), table.take_logged())
     return [(name_of(one.host, one.who.pid, one.who.uid, one.who.image), one.facts) for one in snapshots]
 
 

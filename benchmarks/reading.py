@@ -87,6 +87,7 @@ def _peak_of_family(pid: int) -> float:
     for status in Path("/proc").glob("[0-9]*/status"):
         with suppress(OSError, IndexError):
             text = status.read_text()
+            # This matches its own line and its children's `PPid:`.
             if f"Pid:\t{pid}\n" in text:
                 peaks.append(int(text.partition("VmHWM:")[2].split()[0]) / 1024)
     return max(peaks)

@@ -169,9 +169,7 @@ def later_snapshots(site: Site) -> list[Snapshot]:
     """With what the site's history says of each."""
     table, history = ProcessTable(["intrusion"]), History()
     for events in (site.month, *map(site.events, range(DAYS + 1))):
-        snapshots = table.observe(events)
-        history.note_logged(table.take_logged())
-        history.take(snapshots)
+        history.take(snapshots := table.observe(events), table.take_logged())
     return snapshots
 
 

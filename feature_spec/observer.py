@@ -158,7 +158,7 @@ class Observer:
         is_start = event.kind == "process_start"
         if process.notable and not process.logon:
             sessions.look_for_logon(process, observation)
-        has_contacts = bool(with_contacts) and _is_among(process, with_contacts)
+        has_contacts = bool(with_contacts) and any(one is process for one in with_contacts)
         if own_facts and not observation.dual_use.isdisjoint(own_facts):
             observation.host.state.network.note_suspect(process)
         for spec in self.specs:
@@ -204,10 +204,6 @@ class Observer:
         if spec.applies_to(process.facts):
             self.snapshots.append(snapshot_of(process, spec.name, time, origin))
             self.snapshots[-1].text_only = True
-
-
-def _is_among(process: Process, others: list[Process]) -> bool:
-    return any(one is process for one in others)
 
 
 def _observe_behaviours(observers: list[_Observe], event: Event, observation: Observation) -> None:

@@ -117,8 +117,7 @@ class Pipeline:
         """Observe and judge a batch from the file or topic `source`."""
         outcome, source = tally(batch), kept_source(source)
         for snapshots in self._observe(batch.events, source):
-            self.history.note_logged(self.table.take_logged())
-            self.history.take(snapshots)
+            self.history.take(snapshots, self.table.take_logged())
             outcome.cases += self.judge.judge(_without_floods(snapshots), self.sampler)
         for case in outcome.cases:
             if isinstance(case, Case):
@@ -144,11 +143,10 @@ class Pipeline:
 
     def finish(self, half: HalfJudged) -> list[Case | Contacts]:
         """The rest of `run`. Halves of different days must come in the order of their events."""
-        self.history.note_logged(half.logged)
         for habit, day in half.starts:
             self.history.add(habit, day)
         waiting = [one for one in half.items if isinstance(one, Snapshot)]
-        self.history.take(waiting)
+        self.history.take(waiting, half.logged)
         judged = self.judge.judge_each(_without_floods(waiting), self.sampler) if waiting else []
         found = _in_order(half.items, [*judged, *((one, one) for one in half.items if not isinstance(one, Snapshot))])
         for case in found:

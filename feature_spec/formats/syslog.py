@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time
 from typing import NamedTuple
 
 from feature_spec.cache import cached
-from feature_spec.day import DAY_SECONDS
+from feature_spec.day import DAY_SECONDS, day_of
 from feature_spec.reading.batch import BadRecord, quoted
 from feature_spec.reading.values import parse_time
 
@@ -78,7 +78,7 @@ def time_of(stamp: str, written: float) -> float:
         return parse_time(stamp)
     try:
         clock = time.fromisoformat(parts[3])
-        day = _latest_day(_MONTHS[parts[1]], int(parts[2]), int((written + _SLACK_SECONDS) // DAY_SECONDS))
+        day = _latest_day(_MONTHS[parts[1]], int(parts[2]), day_of(written + _SLACK_SECONDS))
     except (KeyError, ValueError) as error:
         raise BadRecord("bad_time", f"{quoted(stamp)} is not a time") from error
     return day + clock.hour * 3600 + clock.minute * 60 + clock.second + clock.microsecond / 1e6

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from feature_spec.cache import Budget
-from feature_spec.day import DAY_SECONDS, Day
+from feature_spec.day import DAY_SECONDS, Day, day_of
 from feature_spec.extractors.history import Seen, as_facts
 from feature_spec.extractors.rules.watcher import SOURCE
 from feature_spec.history.bounds import MAX_DAYS, MAX_HABITS, best_first, days_to_keep
@@ -104,13 +104,13 @@ class History:
         self._in_force = [*all_indicators(), *(imported_key(SOURCE, id) for id in (rules.rules if rules else ()))]
         self._days_watched.clear()
 
-    def note_logged(self, logged: Iterable[Logged]) -> None:
-        """Call this before `take` is given the snapshots of the same events."""
+    def take(self, snapshots: Iterable[Snapshot], logged: Iterable[Logged] = ()) -> None:
+        """Give each snapshot that has a sign the facts of `HistoryFacts`, and count what is new in it.
+
+        `logged` is what the same events show of the site's logging.
+        """
         for key, day in sorted(logged):
             self._note_watched((key,), self._bit_of(day))
-
-    def take(self, snapshots: Iterable[Snapshot]) -> None:
-        """Give each snapshot that has a sign the facts of `HistoryFacts`, and count what is new in it."""
         # This loop runs once for every process, so it does as little as it can for one that shows nothing.
         for snapshot in snapshots:
             who, day = snapshot.who, int(snapshot.time // DAY_SECONDS)
@@ -145,8 +145,7 @@ class History:
 
     def facts_of(self, snapshot: Snapshot, habits: Mapping[Habit, Sign]) -> dict[str, float]:
         """What the days before a snapshot's say of its `habits_of`. Nothing is counted."""
-        day = int(snapshot.time // DAY_SECONDS)
-        return as_facts(*self._rarest(snapshot, habits, day), is_loose(snapshot.who.image))
+        return as_facts(*self._rarest(snapshot, habits, day_of(snapshot.time)), is_loose(snapshot.who.image))
 
     def _forget_recent_starts(self) -> None:
         self._recent_starts.clear()
@@ -157,14 +156,19 @@ class History:
         for habit, sign in habits.items():
             by_grade[spec.grade_of(sign, snapshot.facts)].append(habit)
         grade = next((one for one in reversed(_GRADES) if one in by_grade), "")
-        each = [self.seen(habit, day, self._blind_days(snapshot, habit)) for habit in by_grade[grade]]
+        unlogged = self._unlogged_days(snapshot)
+        each = [
+            self.seen(habit, day, unlogged and self._blind_days(snapshot, habit, unlogged)) for habit in by_grade[grade]
+        ]
         return min(each, key=lambda one: (one.act_days, one.sign_days, -one.days, one), default=Seen()), grade
 
-    def _blind_days(self, snapshot: Snapshot, habit: Habit) -> Days:
-        """The days on which its program may have had the habit unseen, since some kind of event was not logged yet."""
+    def _unlogged_days(self, snapshot: Snapshot) -> Days:
+        """Those before the site had begun to log each kind of event that the process has shown."""
         firsts = [self.calendar.listed(days)[0] for key in logging_behind(snapshot) if (days := self._watched.get(key))]
-        if not (unlogged := self.calendar.before(max(firsts)) if firsts else 0):
-            return 0
+        return self.calendar.before(max(firsts)) if firsts else 0
+
+    def _blind_days(self, snapshot: Snapshot, habit: Habit, unlogged: Days) -> Days:
+        """The unlogged days, if the program may have had the habit on them unseen."""
         then = self.counts.seen(habit, unlogged)
         may_have_run = then.program_days or not snapshot.who.started
         return unlogged if may_have_run and not then.act_days else 0

@@ -9,7 +9,7 @@ from typing import get_args
 
 import msgspec
 
-from feature_spec.day import DAY_SECONDS
+from feature_spec.day import DAY_SECONDS, day_of
 from feature_spec.event import Event
 from feature_spec.process import Logon, is_built_in, plain_account, shorten
 from feature_spec.processes.observation import Observation, state_of
@@ -146,7 +146,7 @@ def _start_of_spray(source: _Source, now: float, is_slow_too: bool) -> float | N
 def _is_news(source: _Source, account: str, logon: Logon, observation: Observation) -> bool:
     """Take note of an attack. It is news once a day, and a spray says all there is of its single accounts."""
     now, state = logon.time, observation.host.state
-    today = {name for name, time in source.attacked.items() if time // DAY_SECONDS == now // DAY_SECONDS}
+    today = {name for name, time in source.attacked.items() if day_of(time) == day_of(now)}
     if not today and (address := parse_address(logon.address)) and address.is_global:
         earlier = [time for time in state.guessed_at if abs(now - time) <= DAY_SECONDS]
         source.is_background = len(earlier) >= _BACKGROUND_SOURCES
@@ -171,7 +171,7 @@ def _succeeded(logon: Logon, source: _Source) -> Iterator[str]:
     elif not known and any(len(_moments(times)) >= _UNSTEADY[0] for times in failed.values()):
         # Either a patient tool, or a service whose stale password has just been mended.
         yield f"a steady run of them from {logon.source or 'the host itself'}"
-    if logon.source and not (known and known[1] // DAY_SECONDS == now // DAY_SECONDS):
+    if logon.source and not (known and day_of(known[1]) == day_of(now)):
         yield f"logged on {_from(logon)}"
 
 

@@ -69,8 +69,7 @@ def seen_by(history, events, rules=None):
     """What a history says of the last of some events that shows a sign. It takes them in."""
     table = Pipeline(models(), rules=rules).table
     snapshots = table.observe(events)
-    history.note_logged(table.take_logged())
-    history.take(snapshots)
+    history.take(snapshots, table.take_logged())
     return seen_in([one for one in snapshots if habits_of(one)][-1].facts)
 
 

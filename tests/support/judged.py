@@ -27,7 +27,7 @@ class QuietSite(Bench):
         super().__init__(folder, notify={"chat": Severity.LOW})
         self.seen, self._pipeline = seen, Pipeline({"intrusion": models()["intrusion"]})
         self._pipeline.judge.wanted = lambda snapshot, detector: True
-        self._pipeline.history.take = lambda snapshots: None
+        self._pipeline.history.take = lambda snapshots, logged=(): None
 
     def judge(self, events):
         found = self._pipeline.run(Batch(list(events))).cases

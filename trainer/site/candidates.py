@@ -151,7 +151,7 @@ class Candidates:
         )
         validation = Judged(self.base, self.validation_rows, taught)
         usual = traffic.usual_shift(self._new_share) + self.caution
-        shift = self._sparing_validation(usual, taught) if included.any() else 0
+        shift = self._sparing_validation(usual, validation) if included.any() else 0
         head_start = max(shift, 0)
         threshold = self.threshold(taught, shift, head_start)
         scores = held_out(head_start), own.scores(head_start)
@@ -159,17 +159,16 @@ class Candidates:
             included, taught, threshold, head_start, traffic, *scores, validation.scores(head_start) >= threshold
         )
 
-    def _sparing_validation(self, shift: float, taught: Taught) -> float:
+    def _sparing_validation(self, shift: float, validation: Judged) -> float:
         """Raising the threshold may use only half of the validation set's allowance: the rest is for the answers.
 
         Its attacks stand for newly learnt ones too, which have no head start without a strong sign.
         """
-        rows = self.validation_rows
-        rows = rows._replace(head_start_from=np.where(rows.has_strong_sign, -np.inf, np.inf))
-        validation = Judged(self.base, rows, taught)
+        only_strong = np.where(self.validation_rows.has_strong_sign, -np.inf, np.inf)
 
         def misses_at(shift: float) -> int:
-            return self.validation.errors(validation.scores(shift) >= threshold_at(self.base, np.array(shift))).misses
+            scores = validation.scores(shift, only_strong)
+            return self.validation.errors(scores >= threshold_at(self.base, np.array(shift))).misses
 
         base_misses = self.validation.errors(self.baseline.alerts.on_validation).misses
         most = base_misses + self.validation.allowance / 2 / self.validation.miss_cost

@@ -64,9 +64,10 @@ class Judged:
         self._margins = rows.margins + added
         self._can_alert = rows.has_evidence | base.are_evident(rows.words @ taught.weights)
 
-    def scores(self, head_start: float = 0) -> Array:
-        """A row that could not alert gets 0."""
-        margins = with_head_start(self._margins, self._rows.head_start_from, head_start)
+    def scores(self, head_start: float = 0, given_from: Array | None = None) -> Array:
+        """A row that could not alert gets 0. `given_from` takes the place of the rows' own `head_start_from`."""
+        given_from = self._rows.head_start_from if given_from is None else given_from
+        margins = with_head_start(self._margins, given_from, head_start)
         return np.where(self._can_alert, self._base.scores_of(margins, self._rows.novelty), 0)
 
 
